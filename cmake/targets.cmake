@@ -1,0 +1,28 @@
+# The settings of every target here. None of them reaches a consumer.
+function(datafs_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF)
+  # Fused multiply-add would make results depend on the machine.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wno-missing-field-initializers -ffp-contract=off)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # GCC 12 sees faults inside std::string and std::optional where there are none.
+    target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized)
+  endif()
+  if(DATAFS_WARNINGS_AS_ERRORS)
+    target_compile_options(${target} PRIVATE -Werror)
+  endif()
+  if(DATAFS_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=${DATAFS_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_link_options(${target} PRIVATE -fsanitize=${DATAFS_SANITIZE})
+  endif()
+endfunction()
+
+# A library datafs::NAME, installed with its public headers.
+function(datafs_library target name)
+  add_library(datafs::${name} ALIAS ${target})
+  datafs_configure(${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON
+                        VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  install(TARGETS ${target} EXPORT datafs-targets FILE_SET HEADERS)
+endfunction()

@@ -1,0 +1,12 @@
+find_package(nlohmann_json REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+# A room's own headers are public, and those in its subfolders are not.
+file(GLOB headers CONFIGURE_DEPENDS *.hpp */*.hpp)
+
+add_library(datafs ${sources})
+target_sources(datafs PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${headers})
+target_link_libraries(datafs
+  PUBLIC fmt::fmt xtensor
+  PRIVATE Threads::Threads PkgConfig::datafs_c_libraries $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+datafs_library(datafs datafs)

@@ -1,0 +1,222 @@
+#include "datafs/io/detail/disk.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <set>
+#include <thread>
+
+namespace datafs::detail {
+namespace {
+
+std::atomic<Disk*> replacement_disk = nullptr;
+
+// Paths that this process has claimed. Each is kept with the claimant's id, as a forked child inherits no claim.
+class Claims {
+ public:
+  bool add(const fs::path& path) {
+    const std::lock_guard lock(mutex_);
+    return paths_.emplace(getpid(), path).second;
+  }
+  void remove(const fs::path& path) {
+    const std::lock_guard lock(mutex_);
+    paths_.erase({getpid(), path});
+  }
+  bool has(const fs::path& path) {
+    const std::lock_guard lock(mutex_);
+    return paths_.contains({getpid(), path});
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::pair<pid_t, fs::path>> paths_;
+};
+
+// Never destroyed, since a static `Autosave` or `Mount` may outlive any other static.
+Claims& locks() {
+  static auto* claims = new Claims;
+  return *claims;
+}
+Claims& mounts() {
+  static auto* claims = new Claims;
+  return *claims;
+}
+
+Fd create_anew(const fs::path& temporary, const fs::path& target) {
+  struct stat old {};
+  const bool replaces = stat(target.c_str(), &old) == 0;
+  if (replaces && !S_ISREG(old.st_mode)) {
+    fail(S_ISDIR(old.st_mode) ? std::errc::is_a_directory : std::errc::invalid_argument, "it is not a regular file");
+  }
+  disk().remove(temporary);
+  Fd file = disk().create(temporary);
+  if (replaces) fchmod(file.get(), old.st_mode & 0777);
+  return file;
+}
+
+}  // namespace
+
+Fd::~Fd() {
+  if (fd_ >= 0) close(fd_);
+}
+
+Fd Disk::create(const fs::path& path) { return Fd(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)); }
+
+void Disk::write(const Fd& file, std::uint64_t offset, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) fail_errno();
+    bytes.remove_prefix(static_cast<std::size_t>(written));
+    offset += static_cast<std::uint64_t>(written);
+  }
+}
+
+void Disk::sync(const Fd& file) {
+  // Some file systems have nothing to sync, and say so.
+  if (fsync(file.get()) != 0 && errno != EINVAL && errno != ENOSYS) fail_errno();
+}
+
+void Disk::rename(const fs::path& from, const fs::path& to) {
+  if (::rename(from.c_str(), to.c_str()) != 0) fail_errno();
+}
+
+void Disk::remove(const fs::path& path) {
+  if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_errno();
+}
+
+void Disk::sync_folder(const fs::path& folder) {
+  Disk::sync(Fd(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
+}
+
+Disk& disk() {
+  static auto* real = new Disk;
+  Disk* chosen = replacement_disk;
+  return chosen != nullptr ? *chosen : *real;
+}
+
+void use_disk(Disk* replacement) { replacement_disk = replacement; }
+
+void FileSink::write_at(std::uint64_t offset, std::string_view bytes) {
+  constexpr std::size_t capacity = std::size_t{1} << 20;
+  if (offset + bytes.size() <= buffered_at_) return disk().write(file_, offset, bytes);
+  if (offset < buffered_at_ || offset > buffered_at_ + buffer_.size()) {
+    flush();
+    buffered_at_ = offset;
+  }
+  buffer_.replace(offset - buffered_at_, bytes.size(), bytes);
+  if (buffer_.size() < capacity) return;
+  const auto begin = static_cast<off_t>(buffered_at_);
+  flush();
+  if (durable_) sync_file_range(file_.get(), begin, static_cast<off_t>(buffered_at_) - begin, SYNC_FILE_RANGE_WRITE);
+}
+
+void FileSink::flush() {
+  if (buffer_.empty()) return;
+  disk().write(file_, buffered_at_, buffer_);
+  buffered_at_ += buffer_.size();
+  buffer_.clear();
+}
+
+void FileSink::sync() {
+  flush();
+  disk().sync(file_);
+}
+
+fs::path writable_path(const fs::path& path) {
+  std::error_code error;
+  fs::path real = fs::absolute(path, error);
+  if (!error) real = fs::weakly_canonical(real, error);
+  if (error) fail(static_cast<std::errc>(error.value()), "{}", error.message());
+  if (!real.has_filename()) real = real.parent_path();
+  for (fs::path folder = real; folder.has_relative_path(); folder = folder.parent_path()) {
+    if (mounts().has(folder)) {
+      fail(std::errc::resource_deadlock_would_occur, "it is inside this program's own mount '{}'", folder.string());
+    }
+  }
+  return real;
+}
+
+fs::path hidden_beside(const fs::path& path, std::string_view suffix) {
+  return path.parent_path() / fmt::format(".{}.{}", path.filename().string(), suffix);
+}
+
+void note_own_mount(const fs::path& folder, bool mounted) {
+  if (mounted) {
+    mounts().add(folder);
+  } else {
+    mounts().remove(folder);
+  }
+}
+
+WriteLock::WriteLock(const fs::path& path)
+    : target_(writable_path(path)), lock_path_(hidden_beside(target_, "lock")), owner_(getpid()) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  while (!try_lock()) {
+    if (std::chrono::steady_clock::now() > deadline)
+      fail(std::errc::device_or_resource_busy, "another writer has it open");
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+}
+
+// `lockf`, since a forked child would inherit `flock`. It does not tell threads apart, which `locks` does. The lock
+// is on a file of its own, because the target is replaced by renaming.
+bool WriteLock::try_lock() {
+  if (!locks().add(target_)) return false;
+  try {
+    Fd file(open(lock_path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
+    // Where the file system has no locks, writing goes ahead without.
+    const bool held = lockf(file.get(), F_TLOCK, 0) == 0 || (errno != EACCES && errno != EAGAIN);
+    struct stat opened {};
+    struct stat named {};
+    if (held && fstat(file.get(), &opened) == 0 && stat(lock_path_.c_str(), &named) == 0 &&
+        opened.st_ino == named.st_ino) {
+      file_ = std::move(file);
+      return true;
+    }
+  } catch (...) {
+    locks().remove(target_);
+    throw;
+  }
+  locks().remove(target_);
+  return false;
+}
+
+WriteLock::~WriteLock() {
+  if (owner_ != getpid()) return;
+  unlink(lock_path_.c_str());
+  file_ = {};
+  locks().remove(target_);
+}
+
+Replacement::Replacement(fs::path target)
+    : target_(std::move(target)),
+      temporary_(hidden_beside(target_, "tmp")),
+      sink_(create_anew(temporary_, target_), true) {}
+
+Replacement::~Replacement() {
+  if (!published_) unlink(temporary_.c_str());
+}
+
+void Replacement::publish() {
+  sink_.sync();
+  disk().rename(temporary_, target_);
+  published_ = true;
+  disk().sync_folder(target_.parent_path());
+}
+
+Fd scratch_file() {
+  const char* folder = std::getenv("TMPDIR");
+  std::string name = fmt::format("{}/datafs-XXXXXX", folder != nullptr && *folder != 0 ? folder : "/tmp");
+  return doing("make the scratch file", name, [&] {
+    Fd file(mkostemp(name.data(), O_CLOEXEC));
+    unlink(name.c_str());
+    return file;
+  });
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,141 @@
+// Writing to disk. Every step that a crash or a full disk can interrupt goes through `Disk`, so tests can fail it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string>
+#include <utility>
+
+#include "datafs/store/error.hpp"
+
+namespace datafs::detail {
+
+namespace fs = std::filesystem;
+
+class Fd {
+ public:
+  Fd() = default;
+  /// Throws `errno` if `fd` is negative.
+  explicit Fd(int fd) : fd_(fd) {
+    if (fd < 0) fail_errno();
+  }
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Fd& operator=(Fd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Fd();
+  int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+/// The real disk. Errors are thrown with only a reason.
+class Disk {
+ public:
+  virtual ~Disk() = default;
+  /// A new file; there must be none at `path`.
+  virtual Fd create(const fs::path& path);
+  virtual void write(const Fd& file, std::uint64_t offset, std::string_view bytes);
+  virtual void sync(const Fd& file);
+  virtual void rename(const fs::path& from, const fs::path& to);
+  /// Nothing happens if there is no such file.
+  virtual void remove(const fs::path& path);
+  virtual void sync_folder(const fs::path& folder);
+};
+
+Disk& disk();
+/// For tests. Null restores the real disk.
+void use_disk(Disk* replacement);
+
+/// Where a format writes. Only zip goes back to bytes that it has written.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+  virtual void write_at(std::uint64_t offset, std::string_view bytes) = 0;
+  void write(std::string_view bytes) {
+    write_at(position, bytes);
+    position += bytes.size();
+  }
+  std::uint64_t position = 0;
+};
+
+class StringSink final : public Sink {
+ public:
+  void write_at(std::uint64_t offset, std::string_view bytes) override { text.replace(offset, bytes.size(), bytes); }
+  std::string text;
+};
+
+/// A buffered file. Call `flush` or `sync`: the destructor writes nothing.
+class FileSink final : public Sink {
+ public:
+  /// With `durable`, the disk starts on each full buffer at once, so that `sync` has little left to wait for.
+  FileSink(Fd file, bool durable) : file_(std::move(file)), durable_(durable) {}
+  void write_at(std::uint64_t offset, std::string_view bytes) override;
+  void flush();
+  void sync();
+  Fd& file() { return file_; }
+
+ private:
+  Fd file_;
+  bool durable_;
+  std::string buffer_;
+  std::uint64_t buffered_at_ = 0;
+};
+
+/// `path`, absolute and with links followed. Throws if it lies in a mount that this process serves.
+fs::path writable_path(const fs::path& path);
+/// The hidden file `.NAME.suffix` beside `path`.
+fs::path hidden_beside(const fs::path& path, std::string_view suffix);
+/// Mounts announce themselves, for `writable_path`.
+void note_own_mount(const fs::path& folder, bool mounted);
+
+/// The right to write one file, among threads and processes. A killed holder loses it, and its children never have it.
+class WriteLock {
+ public:
+  /// Waits a moment for a holder that is about to finish, then throws `std::errc::device_or_resource_busy`.
+  explicit WriteLock(const fs::path& path);
+  WriteLock(const WriteLock&) = delete;
+  WriteLock& operator=(const WriteLock&) = delete;
+  ~WriteLock();
+  /// The `writable_path` of the file.
+  const fs::path& target() const { return target_; }
+
+ private:
+  bool try_lock();
+
+  fs::path target_;
+  fs::path lock_path_;
+  Fd file_;
+  pid_t owner_;
+};
+
+/// A file that replaces `target` all at once, or not at all. Hold the target's `WriteLock`.
+class Replacement {
+ public:
+  explicit Replacement(fs::path target);
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+  ~Replacement();
+
+  FileSink& sink() { return sink_; }
+  const fs::path& temporary() const { return temporary_; }
+  /// Syncs the file, renames it and syncs the folder.
+  void publish();
+  /// Whether it got as far as the rename.
+  bool published() const { return published_; }
+
+ private:
+  fs::path target_;
+  fs::path temporary_;
+  FileSink sink_;
+  bool published_ = false;
+};
+
+/// A file without a name, in `TMPDIR`.
+Fd scratch_file();
+
+}  // namespace datafs::detail

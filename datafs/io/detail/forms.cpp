@@ -1,0 +1,113 @@
+#include "datafs/io/detail/forms.hpp"
+
+#include "datafs/io/detail/layout.hpp"
+#include "datafs/io/text/growing.hpp"
+#include "datafs/io/zip/zip.hpp"
+#include "datafs/store/detail/inspect.hpp"
+#include "datafs/store/detail/text.hpp"
+
+namespace datafs::detail {
+namespace {
+
+class ScratchContent final : public Content {
+ public:
+  explicit ScratchContent(Reader reader) : reader_(std::move(reader)) {}
+  std::uint64_t size() const override { return reader_.size(); }
+  std::string_view piece(std::uint64_t offset, std::size_t most, std::string& scratch) const override {
+    scratch.resize(std::min<std::uint64_t>(most, size() - offset));
+    reader_.read(offset, scratch);
+    return scratch;
+  }
+
+ private:
+  Reader reader_;
+};
+
+// A whole form may be as large as the store, so it is made on disk.
+ContentPtr render_whole(const Format& format, const Pinned& node) {
+  FileSink sink(scratch_file(), false);
+  write_as(format, node, {}, sink);
+  sink.flush();
+  return std::make_shared<ScratchContent>(Reader(std::move(sink.file()), sink.position));
+}
+
+void summarize(const Pinned& node, Rendering& rendering) {
+  rendering.version = mix(mix(rendering.version, node.id), node.generation);
+  rendering.version = mix(rendering.version, node.is_directory() ? 0 : node.outline().rows());
+  rendering.modified = std::max(rendering.modified, node.modified);
+  for (const Pinned& child : node.children) summarize(child, rendering);
+}
+
+bool has_form(const Format& format, Kind kind) {
+  return format.is_written() && format.extension != npy_suffix && (kind == Kind::directory || kind == Kind::value);
+}
+
+}  // namespace
+
+std::optional<Form> find_form(const Dir& dir, std::string_view name) {
+  if (name == sidecar_name) return Form{Form::Role::sidecar, "", Kind::directory};
+  if (const Kind kind = kind_at(dir, name); kind == Kind::directory || kind == Kind::file) {
+    return Form{Form::Role::layout, std::string(name), kind};
+  }
+  const Format* format = find_format(name);
+  const std::string stem(stem_of(name));
+  if (format == nullptr || !name.ends_with(format->extension) || stem == "." || stem == "..") return std::nullopt;
+  const Kind kind = kind_at(dir, stem);
+  if (kind == Kind::value && format->extension == npy_suffix) return Form{Form::Role::layout, stem, kind};
+  if (has_form(*format, kind)) return Form{Form::Role::other, stem, kind, format};
+  return std::nullopt;
+}
+
+std::vector<std::string> form_names(std::string_view node, Kind kind) {
+  std::vector<std::string> names;
+  for (const Format& format : formats()) {
+    if (has_form(format, kind) && format.extension != ".npz")
+      names.push_back(std::string(node).append(format.extension));
+  }
+  return names;
+}
+
+Renderer::Renderer(bool live) : live_(live), texts_(std::make_shared<TextCache>()) {}
+
+std::shared_ptr<const Rendering> Renderer::render(const Dir& dir, const Form& form,
+                                                  const std::shared_ptr<const Rendering>& previous) const {
+  const std::size_t levels = form.role == Form::Role::other     ? Pinned::all_levels
+                             : form.role == Form::Role::sidecar ? 1
+                                                                : 0;
+  Rendering rendering;
+  const auto pin = [&] {
+    Pinned pinned = dir.pin(form.node, levels);
+    if (pinned.kind != form.kind) fail(std::errc::no_such_file_or_directory, "it has just been replaced");
+    rendering.node_id = pinned.id;
+    summarize(pinned, rendering);
+    return pinned;
+  };
+  Pinned node;
+  if (form.format != nullptr && form.format->text) {
+    texts_->render(pin, dir.status(form.node).id, *form.format->text, live_, rendering);
+  } else {
+    node = pin();
+  }
+  if (previous && previous->version == rendering.version && previous->modified == rendering.modified) return previous;
+  if (rendering.open) return std::make_shared<const Rendering>(std::move(rendering));
+
+  std::optional<std::uint64_t> size;
+  if (form.role == Form::Role::layout) {
+    size = layout_size(node);
+    rendering.open = [node = std::move(node)] { return layout_content(node); };
+  } else if (form.role == Form::Role::sidecar) {
+    rendering.open = [content = layout_content(node)] { return content; };
+  } else {
+    if (form.format->extension == ".zip") size = stored_zip_size(as_directory(node));
+    rendering.open = [format = form.format, node = std::move(node)] { return render_whole(*format, node); };
+  }
+  if (!size) {
+    const ContentPtr content = rendering.open();
+    size = content->size();
+    rendering.open = [content] { return content; };
+  }
+  rendering.size = *size;
+  return std::make_shared<const Rendering>(std::move(rendering));
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,152 @@
+// Folders, on disk or in an archive, as lazy directories.
+#include <algorithm>
+#include <unordered_map>
+
+#include "datafs/io/detail/formats.hpp"
+#include "datafs/io/detail/layout.hpp"
+#include "datafs/io/npy/npy.hpp"
+#include "datafs/store/detail/text.hpp"
+#include "datafs/store/limits.hpp"
+#include "datafs/table/detail/names.hpp"
+
+namespace datafs::detail {
+namespace {
+
+class LazyDirectory final : public Source {
+ public:
+  LazyDirectory(std::string label, std::function<Pinned()> list) : label_(std::move(label)), list_(std::move(list)) {}
+  Pinned listing() const override {
+    return doing("read", label_, [&] {
+      Pinned dir = list_();
+      dir.expand(1);
+      return dir;
+    });
+  }
+
+ private:
+  std::string label_;
+  std::function<Pinned()> list_;
+};
+
+class PlainFile final : public Source {
+ public:
+  explicit PlainFile(FilePtr file) : file_(std::move(file)) {}
+  Outline outline() const override { return {DType::uint8, {file_->size()}}; }
+  Array elements() const override {
+    const Bytes bytes = doing(
+        "read", [&] { return file_->label(); }, [&] { return file_->open().all(); });
+    return Array::from_bytes(DType::uint8, {bytes.size()}, bytes);
+  }
+
+ private:
+  FilePtr file_;
+};
+
+// What a sidecar lists and the folder lacks. It keeps its place, so that using it is an error and not a silent gap.
+class Absent final : public Source {
+ public:
+  explicit Absent(const std::string& label)
+      : error_(Errc::damaged, "read", label, fmt::format("{} lists it, but it is not there", sidecar_name)) {}
+  Pinned listing() const override { throw error_; }
+  Outline outline() const override { throw error_; }
+  Array elements() const override { throw error_; }
+
+ private:
+  Error error_;
+};
+
+class FolderReader {
+ public:
+  FolderReader(const Folder& folder, const Import& import)
+      : folder_(folder), import_(import), entries_(folder.list()) {}
+
+  Pinned read() && {
+    dir_.children.reserve(entries_.size());
+    const auto sidecar = std::ranges::find_if(
+        entries_, [](const FolderEntry& entry) { return entry.file && entry.name == sidecar_name; });
+    if (sidecar != entries_.end()) add_listed(std::exchange(sidecar->file, nullptr));
+    add_others();
+    return std::move(dir_);
+  }
+
+ private:
+  void add_listed(const FilePtr& file) {
+    Sidecar sidecar = doing("read", file->label(), [&] {
+      if (file->size() > limits::sidecar_bytes)
+        fail(Errc::too_large, "it is larger than the limit of {} MiB", limits::sidecar_bytes >> 20);
+      return parse_sidecar(file->open().all().view());
+    });
+    dir_.shared_meta = sidecar.meta;
+    std::unordered_map<std::string_view, FolderEntry*> by_name(entries_.size());
+    for (FolderEntry& entry : entries_) by_name.emplace(entry.name, &entry);
+    for (SidecarEntry& listed : sidecar.entries) {
+      const std::string name = layout_name(listed.name, listed.kind);
+      const auto found = by_name.find(name);
+      FolderEntry none;
+      FolderEntry& entry = found != by_name.end() ? *found->second : none;
+      Pinned child;
+      std::string own_name = listed.name;
+      if (listed.kind == Kind::directory && entry.folder) {
+        child = import_folder(std::exchange(entry.folder, nullptr), import_);
+      } else if (listed.kind == Kind::file && entry.file) {
+        child = import_plain_file(std::exchange(entry.file, nullptr));
+        child.shared_meta = listed.meta;
+      } else if (listed.kind == Kind::value && entry.file) {
+        child = import_listed_npy(entry.file, std::move(listed), entry.file->written_with(*file));
+        entry.file = nullptr;
+      } else if (file->disk_path() != nullptr) {
+        continue;  // people delete files from folders on purpose
+      } else {
+        child = {.kind = listed.kind, .source = std::make_shared<Absent>(folder_.label() + '/' + name)};
+      }
+      child.name = std::move(own_name);
+      names_.add(dir_, std::move(child));
+    }
+  }
+
+  void add_others() {
+    std::erase_if(entries_, [](const FolderEntry& entry) { return !entry.file && !entry.folder; });
+    std::unordered_map<std::string_view, std::size_t> uses;
+    for (const FolderEntry& entry : entries_) {
+      ++uses[entry.name];
+      if (format_of(entry) != nullptr) ++uses[stem_of(entry.name)];
+    }
+    for (const FolderEntry& entry : entries_) {
+      const Format* format = format_of(entry);
+      Pinned child = entry.folder        ? import_folder(entry.folder, import_)
+                     : format != nullptr ? format->read(entry.file, import_)
+                                         : import_plain_file(entry.file);
+      const std::string stem(stem_of(entry.name));
+      child.name = format != nullptr && uses[stem] == 1 && names_.is_free(stem, child.kind) ? stem : entry.name;
+      names_.add(dir_, std::move(child));
+    }
+  }
+
+  static const Format* format_of(const FolderEntry& entry) {
+    // Hidden files, such as the `._x.csv` that macOS leaves, are not data.
+    const Format* format = entry.file && !entry.name.starts_with('.') ? find_format(entry.name) : nullptr;
+    return format != nullptr && format->read != nullptr && !format->only_by_name ? format : nullptr;
+  }
+
+  const Folder& folder_;
+  const Import& import_;
+  std::vector<FolderEntry> entries_;
+  Pinned dir_;
+  NameSet names_;
+};
+
+}  // namespace
+
+Pinned lazy_directory(std::string label, Time modified, std::function<Pinned()> list) {
+  return {.modified = modified, .source = std::make_shared<LazyDirectory>(std::move(label), std::move(list))};
+}
+
+Pinned import_folder(const FolderPtr& folder, const Import& import) {
+  return lazy_directory(folder->label(), folder->modified(), [=] { return FolderReader(*folder, import).read(); });
+}
+
+Pinned import_plain_file(const FilePtr& file) {
+  return {.kind = Kind::file, .modified = file->modified(), .source = std::make_shared<PlainFile>(file)};
+}
+
+}  // namespace datafs::detail

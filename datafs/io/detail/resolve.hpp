@@ -1,0 +1,44 @@
+// One namespace: paths that begin on disk and may go on inside data files.
+#pragma once
+
+#include "datafs/io/detail/input.hpp"
+
+namespace datafs::detail {
+
+/// A path, divided where the disk ends.
+struct SplitPath {
+  fs::path on_disk;                // the longest beginning that exists
+  bool is_folder = false;          // whether that is a folder
+  std::vector<std::string> inner;  // the names after it
+};
+
+SplitPath split_path(const fs::path& path);
+
+/// Finds nodes by path. It keeps the directories along the last path, so that neighbours are found quickly and
+/// memory stays flat.
+class Resolver {
+ public:
+  explicit Resolver(const LoadOptions& options) : import_(options) {}
+
+  /// The node, lazy. A plain file with a data extension is opened as that; with `tables`, so is any file on disk.
+  Pinned open(const fs::path& path, bool tables = false);
+  /// The paths that match, in order. `**` goes into folders, and into an archive only from inside it.
+  std::vector<Path> glob(const Path& pattern);
+  /// The names that a path can go on with.
+  std::vector<DirEntry> list(const Path& path);
+  const Import& import() const { return import_; }
+
+ private:
+  struct Step {
+    std::string path;
+    Pinned node;
+  };
+  Pinned resolve(const fs::path& path, bool tables);
+  Pinned& remember(std::size_t depth, const std::string& path, const std::function<Pinned()>& make);
+  Pinned entered(Pinned node, const std::string& label) const;
+
+  Import import_;
+  std::vector<Step> trail_;
+};
+
+}  // namespace datafs::detail

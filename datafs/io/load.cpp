@@ -1,0 +1,169 @@
+#include <algorithm>
+
+#include "datafs/io/detail/formats.hpp"
+#include "datafs/io/detail/layout.hpp"
+#include "datafs/io/detail/resolve.hpp"
+#include "datafs/io/text/read.hpp"
+#include "datafs/store/detail/glob.hpp"
+#include "datafs/store/detail/text.hpp"
+
+namespace datafs {
+
+using namespace detail;
+
+namespace {
+
+// A name is a child's own, or a child's with the extension of a file that it was or could be.
+const Pinned* find_child(const Pinned& dir, const std::string& name) {
+  if (const Pinned* child = dir.find(name)) return child;
+  if (const Pinned* child = dir.find(legal_name(name))) return child;
+  return dir.find(stem_of(name));
+}
+
+// By content, for a file whose name does not say.
+const Format* format_by_content(const File& file) {
+  const Bytes head = file.head(6);
+  return find_format(head.view() == "\x93NUMPY" ? ".npy" : head.view().starts_with("PK\3\4") ? ".zip" : ".dat");
+}
+
+Pinned open_on_disk(const SplitPath& path, bool tables, const Import& import) {
+  const fs::path whole = fs::absolute(path.on_disk).lexically_normal();
+  const std::string name = (whole.has_filename() ? whole : whole.parent_path()).filename();
+  Pinned node;
+  std::string_view stem = name;
+  if (path.is_folder) {
+    node = import_folder(disk_folder(path.on_disk, import), import);
+  } else {
+    const FilePtr file = disk_file(path.on_disk, import);
+    const Format* format = find_format(name);
+    if (format == nullptr && (tables || !path.inner.empty())) format = format_by_content(*file);
+    const bool is_data = format != nullptr && format->read != nullptr;
+    node = is_data ? format->read(file, import) : import_plain_file(file);
+    if (is_data) stem = stem_of(name);
+  }
+  node.name = legal_name(stem);
+  return node;
+}
+
+}  // namespace
+
+SplitPath detail::split_path(const fs::path& path) {
+  SplitPath split{path.is_absolute() ? "/" : "", true, {}};
+  for (const std::string& name : Path(path.string()).names()) {
+    if (!split.inner.empty() || !split.is_folder) {
+      if (name == ".." && split.inner.empty()) {
+        split = {split.on_disk.parent_path(), true, {}};
+      } else if (name == "..") {
+        split.inner.pop_back();
+      } else if (name != ".") {
+        split.inner.push_back(name);
+      }
+      continue;
+    }
+    std::error_code error;
+    const fs::file_status status = fs::status(split.on_disk / name, error);
+    if (error && error != std::errc::no_such_file_or_directory)
+      fail(static_cast<std::errc>(error.value()), "{}", error.message());
+    if (error) {
+      split.inner.push_back(name);
+    } else {
+      split = {split.on_disk / name, fs::is_directory(status), {}};
+    }
+  }
+  if (split.on_disk.empty()) split.on_disk = ".";
+  return split;
+}
+
+Pinned& Resolver::remember(std::size_t depth, const std::string& path, const std::function<Pinned()>& make) {
+  if (trail_.size() <= depth || trail_[depth].path != path) {
+    trail_.resize(depth);
+    trail_.push_back({path, make()});
+  }
+  return trail_[depth].node;
+}
+
+Pinned Resolver::entered(Pinned node, const std::string& label) const {
+  const Format* format = node.kind == Kind::file ? find_format(node.name) : nullptr;
+  if (format == nullptr || format->read == nullptr) return node;
+  Pinned data = format->read(memory_file(label, node.elements().bytes()), import_);
+  data.name = legal_name(stem_of(node.name));
+  return data;
+}
+
+Pinned Resolver::resolve(const fs::path& path, bool tables) {
+  SplitPath split = split_path(path);
+  // A value's missing rows and metadata are in the sidecar beside it.
+  std::error_code ignored;
+  if (!split.is_folder && split.on_disk.extension() == npy_suffix &&
+      fs::exists(split.on_disk.parent_path() / sidecar_name, ignored)) {
+    split.inner.insert(split.inner.begin(), split.on_disk.filename());
+    split.on_disk = split.on_disk.has_parent_path() ? split.on_disk.parent_path() : ".";
+    split.is_folder = true;
+  }
+  if (split.inner.empty() && (split.is_folder || find_format(split.on_disk.string()) == nullptr))
+    return open_on_disk(split, tables, import_);
+  std::string at = split.on_disk;
+  Pinned* node = &remember(0, at, [&] { return open_on_disk(split, tables, import_); });
+  for (std::size_t depth = 0; depth < split.inner.size(); ++depth) {
+    const std::string& name = split.inner[depth];
+    if (node->kind == Kind::file) *node = entered(*node, at);
+    if (!node->is_directory())
+      fail(std::errc::not_a_directory, "'{}' is a {}, not a directory", at, to_string(node->kind));
+    node->expand(1);
+    const Pinned* child = find_child(*node, name);
+    if (child == nullptr && depth == 0 && split.is_folder)
+      fail(std::errc::no_such_file_or_directory, "there is no such file or folder");
+    if (child == nullptr) fail(std::errc::no_such_file_or_directory, "'{}' has no '{}'", at, name);
+    at += '/' + name;
+    node = &remember(depth + 1, at, [&] { return *child; });
+  }
+  return entered(*node, at);
+}
+
+Pinned Resolver::open(const fs::path& path, bool tables) {
+  return doing("open", path.string(), [&] {
+    if (path.empty()) fail(std::errc::no_such_file_or_directory, "the path is empty");
+    return resolve(path, tables);
+  });
+}
+
+std::vector<DirEntry> Resolver::list(const Path& path) {
+  const fs::path where = path.empty() ? "." : path.string();
+  std::vector<DirEntry> entries;
+  if (const SplitPath split = split_path(where); split.is_folder && split.inner.empty()) {
+    for (const FolderEntry& entry :
+         doing("list", where.string(), [&] { return disk_folder(where, import_)->list(); })) {
+      entries.push_back({path / entry.name, entry.name, entry.folder ? Kind::directory : Kind::file});
+    }
+  } else if (Pinned node = open(where); node.is_directory()) {
+    node.expand(1);
+    for (const Pinned& child : node.children) entries.push_back({path / child.name, child.name, child.kind});
+  }
+  return entries;
+}
+
+std::vector<Path> Resolver::glob(const Path& pattern) {
+  const auto exists = [&](const Path& path) {
+    try {
+      const SplitPath split = split_path(path.string());
+      if (split.inner.empty()) return true;
+      if (!split.is_folder && find_format(split.on_disk.string()) == nullptr) return false;
+      open(path.string());
+      return true;
+    } catch (const Error& error) {
+      if (error.code() != std::errc::no_such_file_or_directory && error.code() != std::errc::not_a_directory) throw;
+      return false;
+    }
+  };
+  return detail::glob({[&](const Path& path) { return list(path); }, exists}, pattern);
+}
+
+Pinned load_pinned(const fs::path& path, const LoadOptions& options) {
+  Pinned node = Resolver(options).open(path, true);
+  doing("open", path.string(), [&] { node.is_directory() ? node.expand(1) : void(node.outline()); });
+  return node;
+}
+
+Store load(const fs::path& path, const LoadOptions& options) { return Store(load_pinned(path, options)); }
+
+}  // namespace datafs

@@ -1,0 +1,27 @@
+// numpy's .npy files.
+#pragma once
+
+#include "datafs/io/detail/content.hpp"
+#include "datafs/io/detail/input.hpp"
+#include "datafs/io/detail/sidecar.hpp"
+
+namespace datafs::detail {
+
+/// The two fields of the structured scalar that holds strings as offsets and bytes.
+inline constexpr std::string_view packed_offsets = "utf8_offsets";
+inline constexpr std::string_view packed_bytes = "utf8_bytes";
+
+ContentPtr npy_content(const Array& array);
+/// The size of `npy_content`, if possible without reading the elements.
+std::uint64_t npy_size(const Pinned& value);
+std::uint64_t npy_size(const Outline& numbers);
+
+/// A value or, of a structured array, a directory; only the header is read now. What cannot be read gives a value
+/// that throws when it is used, so that the rest of its folder still opens.
+Pinned import_npy(const FilePtr& file, const Import& import);
+/// The value that a sidecar lists. With `trusted`, not even the header is read now.
+Pinned import_listed_npy(const FilePtr& file, SidecarEntry entry, bool trusted);
+/// The size of the file behind a value, if datafs wrote that file.
+std::optional<std::uint64_t> stored_npy_size(const Source& source);
+
+}  // namespace datafs::detail

@@ -1,0 +1,267 @@
+#include <algorithm>
+#include <bit>
+
+#include "datafs/io/npy/header.hpp"
+#include "datafs/io/npy/npy.hpp"
+#include "datafs/store/detail/text.hpp"
+#include "datafs/table/detail/names.hpp"
+
+namespace datafs::detail {
+namespace {
+
+/// The fields to go through to reach a value; none for a plain array.
+using FieldPath = std::vector<std::size_t>;
+
+// Where one value's elements lie in a file.
+struct Strided {
+  const NpyType* type;
+  Shape shape;
+  Shape strides;
+  std::size_t offset = 0;
+
+  void add_dimensions(const Shape& extents, std::size_t item, bool fortran_order) {
+    Shape steps(extents.size());
+    for (std::size_t k = 0; k < extents.size(); ++k) {
+      const std::size_t d = fortran_order ? k : extents.size() - 1 - k;
+      steps[d] = std::exchange(item, item * extents[d]);
+    }
+    shape.insert(shape.end(), extents.begin(), extents.end());
+    strides.insert(strides.end(), steps.begin(), steps.end());
+  }
+};
+
+Strided locate(const NpyHeader& header, const FieldPath& path) {
+  Strided where{&header.type, {}, {}, header.data_offset};
+  where.add_dimensions(header.shape, header.type.size, header.fortran_order);
+  for (const std::size_t field : path) {
+    if (field >= where.type->fields.size()) fail(Errc::damaged, "it has changed since it was opened");
+    where.type = &where.type->fields[field];
+    where.offset += where.type->offset;
+    where.add_dimensions(where.type->shape, where.type->size, false);
+  }
+  return where;
+}
+
+// The elements' bytes, row-major, and without a copy if they lie so already.
+Bytes gather(const Bytes& file, const Strided& where) {
+  const std::size_t item = where.type->size;
+  const std::size_t count = count_of(where.shape);
+  Strided packed{};
+  packed.add_dimensions(where.shape, item, false);
+  if (count == 0 || item == 0) return {};
+  if (packed.strides == where.strides) return file.slice(where.offset, count * item);
+  Buffer out(count * item);
+  char* to = out.edit();
+  Shape index(where.shape.size());
+  for (std::size_t i = 0, from = where.offset; i < count; ++i, to += item) {
+    std::memcpy(to, file.data() + from, item);
+    for (std::size_t d = index.size(); d-- > 0;) {
+      from += where.strides[d];
+      if (++index[d] < where.shape[d]) break;
+      from -= where.strides[d] * std::exchange(index[d], 0);
+    }
+  }
+  return out.bytes();
+}
+
+Bytes in_host_order(Bytes bytes, const NpyType& type) {
+  const std::size_t unit = type.kind == 'U' ? 4 : type.kind == 'c' ? type.size / 2 : type.size;
+  if (!type.swapped || type.kind == 'S' || bytes.empty()) return bytes;
+  Buffer swapped(std::move(bytes));
+  char* data = swapped.edit();
+  for (std::size_t at = 0; at < swapped.size(); at += unit) std::reverse(data + at, data + at + unit);
+  return swapped.bytes();
+}
+
+float widen_half(std::uint16_t half) {
+  const int exponent = half >> 10 & 0x1F;
+  const auto fraction = static_cast<float>(half & 0x3FF);
+  const float special =
+      fraction == 0 ? std::numeric_limits<float>::infinity() : std::numeric_limits<float>::quiet_NaN();
+  const float magnitude = exponent == 0x1F ? special
+                          : exponent == 0  ? std::ldexp(fraction, -24)
+                                           : std::ldexp(fraction + 1024, exponent - 25);
+  return half >> 15 != 0 ? -magnitude : magnitude;
+}
+
+Array decode_strings(std::string_view bytes, const NpyType& type, std::size_t count) {
+  if (type.size == 0 && count > std::size_t{1} << 24) fail(Errc::too_large, "it claims {} strings of no width", count);
+  Builder strings(DType::string);
+  // Bytes that are not UTF-8 throughout are taken as Latin-1, which loses nothing.
+  bool utf8 = type.kind == 'S';
+  for (std::size_t i = 0; utf8 && i < count; ++i) utf8 = is_utf8(bytes.substr(i * type.size, type.size));
+  const std::size_t unit = type.kind == 'U' ? 4 : 1;
+  std::string text;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::string_view item = bytes.substr(i * type.size, type.size);
+    const std::size_t used = item.find_last_not_of('\0') + 1;
+    text.assign(utf8 ? item.substr(0, used) : "");
+    for (std::size_t at = 0; !utf8 && at < used; at += unit) {
+      std::uint32_t point = 0;
+      std::memcpy(&point, &item[at], unit);
+      if (!append_code_point(text, point))
+        fail(Errc::malformed, "string {} has {:#x}, which is no character", i, point);
+    }
+    strings.push_text(text);
+  }
+  return strings.pin();
+}
+
+Array decode(const Bytes& file, const Strided& where) {
+  const NpyType& type = *where.type;
+  const DType dtype = type.dtype();
+  const std::size_t count = count_of(where.shape);
+  const Bytes bytes = in_host_order(gather(file, where), type);
+  if (dtype == DType::string) return decode_strings(bytes.view(), type, count).reshaped(where.shape);
+  if (type.kind == 'f' && type.size == 2) {
+    const View<std::uint16_t> halves(Array::from_bytes(DType::uint16, {count}, bytes));
+    std::vector<float> floats(count);
+    std::ranges::transform(halves, floats.begin(), widen_half);
+    return Array(std::move(floats)).reshaped(where.shape);
+  }
+  if (dtype == DType::boolean && std::ranges::any_of(bytes.view(), [](char byte) { return (byte & ~1) != 0; })) {
+    return Array(std::vector<bool>(bytes.view().begin(), bytes.view().end())).reshaped(where.shape);
+  }
+  Array array = Array::from_bytes(dtype, where.shape, bytes);
+  if (type.kind != 'M' && type.kind != 'm') return array;
+  // "Not a time" is a missing row. Within a tensor cell it stays as numpy stores it, since only rows can be missing.
+  constexpr std::int64_t not_a_time = std::numeric_limits<std::int64_t>::min();
+  if (array.cell_size() != 1 || std::ranges::count(array.numbers<std::int64_t>(), not_a_time) == 0) return array;
+  Builder times(DType::int64);
+  for (const std::int64_t time : array.numbers<std::int64_t>())
+    time == not_a_time ? times.append_missing(1) : times.push(time);
+  return times.pin().reshaped(where.shape);
+}
+
+bool holds_packed_strings(const NpyHeader& header) {
+  const auto& fields = header.type.fields;
+  return header.shape.empty() && fields.size() == 2 && fields[0].name == packed_offsets && fields[0].kind == 'u' &&
+         fields[0].size == 8 && fields[1].name == packed_bytes && fields[1].kind == 'u' && fields[1].size == 1;
+}
+
+Array decode_packed_strings(const Bytes& file, const NpyHeader& header) {
+  const Array ends = decode(file, locate(header, {0}));
+  const Bytes text = decode(file, locate(header, {1})).bytes();
+  std::uint64_t begin = 0;
+  for (const std::uint64_t end : ends.numbers<std::uint64_t>()) {
+    if (end < begin || end > text.size() || !is_utf8(text.view().substr(begin, end - begin))) {
+      fail(Errc::damaged, "its offsets do not divide its bytes into UTF-8 strings");
+    }
+    begin = end;
+  }
+  return Array::from_bytes(DType::string, ends.shape(), ends.bytes(), text.slice(0, begin));
+}
+
+void check_size(const NpyHeader& header, std::uint64_t size) {
+  const std::size_t needed = header.data_offset + count_of({count_of(header.shape), header.type.size});
+  if (size < needed) fail(Errc::damaged, "it ends early: its header calls for {} bytes, and it has {}", needed, size);
+}
+
+class NpySource final : public Source {
+ public:
+  NpySource(FilePtr file, FieldPath path, Outline outline)
+      : file(std::move(file)), path(std::move(path)), known(std::move(outline)) {}
+
+  Outline outline() const override { return known; }
+  std::vector<RowRange> missing_rows() const override {
+    return trusted || (missing.empty() && !is_time) ? missing : elements().missing_rows();
+  }
+  Array elements() const override {
+    return doing(
+        "read", [&] { return file->label(); },
+        [&] {
+          const Bytes bytes = file->open().all();
+          const NpyHeader header = parse_npy_header(bytes.view());
+          check_size(header, bytes.size());
+          const Array array =
+              holds_packed_strings(header) ? decode_packed_strings(bytes, header) : decode(bytes, locate(header, path));
+          return apply_missing(array, missing);
+        });
+  }
+
+  FilePtr file;
+  FieldPath path;
+  Outline known;
+  std::vector<RowRange> missing;
+  bool trusted = false;
+  bool is_time = false;
+};
+
+class Unreadable final : public Source {
+ public:
+  Unreadable(const Error& error, const File& file)
+      : error_(error.action().empty() ? Error(error.code(), "read", file.label(), error.reason()) : error) {}
+  Outline outline() const override { throw error_; }
+  Array elements() const override { throw error_; }
+
+ private:
+  Error error_;
+};
+
+Pinned unreadable(const Error& error, const File& file) {
+  return {.kind = Kind::value, .source = std::make_shared<Unreadable>(error, file)};
+}
+
+Pinned node_for(const FilePtr& file, const NpyHeader& header, const FieldPath& path,
+                const std::vector<RowRange>& missing) try {
+  const bool packed = holds_packed_strings(header);
+  const Strided where = locate(header, packed ? FieldPath{0} : path);
+  Pinned node{.modified = file->modified()};
+  if (!packed && !where.type->fields.empty()) {
+    NameSet names;
+    for (std::size_t i = 0; i < where.type->fields.size(); ++i) {
+      FieldPath inner = path;
+      inner.push_back(i);
+      Pinned field = node_for(file, header, inner, {});
+      field.name = where.type->fields[i].name;
+      names.add(node, std::move(field));
+    }
+    return node;
+  }
+  count_of(where.shape);
+  auto source =
+      std::make_shared<NpySource>(file, path, Outline{packed ? DType::string : where.type->dtype(), where.shape});
+  source->missing = missing;
+  source->is_time = where.type->kind == 'M' || where.type->kind == 'm';
+  if (source->is_time)
+    node.set_meta(
+        Meta::Object{{"unit", where.type->unit}, {"time", where.type->kind == 'M' ? "datetime" : "timedelta"}});
+  node.kind = Kind::value;
+  node.source = std::move(source);
+  return node;
+} catch (const Error& error) {
+  return unreadable(error, *file);
+}
+
+Pinned import_with(const FilePtr& file, const std::vector<RowRange>& missing) try {
+  Bytes head = file->head(256);
+  if (const std::size_t size = npy_header_size(head.view()); size > head.size()) head = file->head(size);
+  return node_for(file, parse_npy_header(head.view()), {}, missing);
+} catch (const Error& error) {
+  return unreadable(error, *file);
+}
+
+}  // namespace
+
+Pinned import_npy(const FilePtr& file, const Import& /*import*/) { return import_with(file, {}); }
+
+Pinned import_listed_npy(const FilePtr& file, SidecarEntry entry, bool trusted) {
+  Pinned node{.kind = Kind::value, .modified = file->modified()};
+  if (trusted && (entry.outline.dtype == DType::string || npy_size(entry.outline) == file->size())) {
+    auto source = std::make_shared<NpySource>(file, FieldPath(), std::move(entry.outline));
+    source->missing = std::move(entry.missing);
+    source->trusted = true;
+    node.source = std::move(source);
+  } else {
+    node = import_with(file, entry.missing);
+  }
+  if (entry.meta) node.shared_meta = std::move(entry.meta);
+  return node;
+}
+
+std::optional<std::uint64_t> stored_npy_size(const Source& source) {
+  const auto* npy = dynamic_cast<const NpySource*>(&source);
+  return npy != nullptr && npy->trusted ? std::optional(npy->file->size()) : std::nullopt;
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,129 @@
+#include "datafs/io/text/cells.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace datafs::detail {
+namespace {
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+bool take(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+std::string_view take_digits(std::string_view& text) {
+  std::size_t count = 0;
+  while (count < text.size() && is_digit(text[count])) ++count;
+  const std::string_view digits = text.substr(0, count);
+  text.remove_prefix(count);
+  return digits;
+}
+
+template <class T>
+std::errc parse_all(std::string_view text, T& number) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return end == text.data() + text.size() ? error : std::errc::invalid_argument;
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
+  while (!text.empty() && (text.back() == ' ' || text.back() == '\t')) text.remove_suffix(1);
+  return text;
+}
+
+bool is_missing_mark(std::string_view text) {
+  static constexpr std::array<std::string_view, 13> marks = {"",     "NA",   "N/A",  "n/a",  "NaN",  "nan", "-nan",
+                                                             "-NaN", "null", "NULL", "#N/A", "<NA>", "NAN"};
+  return text.size() <= 4 && std::ranges::find(marks, text) != marks.end();
+}
+
+PlainNumber parse_plain_number(std::string_view text) {
+  using Kind = PlainNumber::Kind;
+  PlainNumber number;
+  if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
+  std::string_view rest = text;
+  const bool negative = take(rest, "-");
+  const std::string_view digits = take_digits(rest);
+  if (rest.empty() && !digits.empty() && text != "-0") {
+    std::uint64_t large = 0;
+    if (digits.size() > 1 && digits.front() == '0') return {Kind::inexact};
+    if (parse_all(text, number.integer) == std::errc()) return {Kind::integer, number.integer};
+    return parse_all(text, large) == std::errc() ? PlainNumber{Kind::large, static_cast<std::int64_t>(large)}
+                                                 : PlainNumber{Kind::inexact};
+  }
+  const std::errc error = parse_all(text, number.real);
+  if (error == std::errc()) number.kind = Kind::real;
+  if (error == std::errc::result_out_of_range && text.find('-', 1) != std::string_view::npos)
+    return {Kind::real, 0, negative ? -0.0 : 0.0};
+  return number;
+}
+
+std::optional<bool> parse_bool(std::string_view text) {
+  if (text == "true" || text == "True" || text == "TRUE") return true;
+  if (text == "false" || text == "False" || text == "FALSE") return false;
+  return std::nullopt;
+}
+
+std::optional<std::complex<double>> parse_complex(std::string_view text) {
+  if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
+  if (!text.ends_with('j')) return std::nullopt;
+  double real = 0;
+  double imag = 0;
+  const auto [end, error] = std::from_chars(text.data(), &text.back(), real);
+  std::string_view rest(end, &text.back());
+  const bool has_sign = rest.starts_with('-') || (take(rest, "+") && !rest.starts_with('-'));
+  if (error != std::errc() || !has_sign || parse_all(rest, imag) != std::errc()) return std::nullopt;
+  return std::complex(real, imag);
+}
+
+std::optional<std::string> plain_form(std::string_view text, char decimal) {
+  std::string plain = take(text, "-") || take(text, "−") ? "-" : "";
+  if (plain.empty()) take(text, "+");
+  if (parse_plain_number(text).kind == PlainNumber::Kind::real &&
+      std::isalpha(static_cast<unsigned char>(text.front())) != 0) {
+    return plain.append(text);  // inf
+  }
+  const std::string_view first = take_digits(text);
+  plain += first;
+  const std::array<std::string_view, 7> group_marks = {
+      decimal == '.' ? "," : ".", " ", "\u00A0", "\u202F", "\u2009", "'", "’"};
+  const auto* mark = std::ranges::find_if(group_marks, [&](std::string_view m) { return text.starts_with(m); });
+  while (mark != group_marks.end() && take(text, *mark)) {
+    const std::string_view group = take_digits(text);
+    if (group.size() != 3 || first.empty() || first.size() > 3 || first.front() == '0') return std::nullopt;
+    plain += group;
+  }
+  if (take(text, {&decimal, 1})) {
+    const std::string_view fraction = take_digits(text);
+    if (fraction.empty() && decimal == ',') return std::nullopt;
+    plain.append(".").append(fraction);
+  }
+  if (text.find_first_of("eE") == 0 || (text.find_first_of("dD") == 0 && text.find_first_of("+-") == 1)) {
+    plain.append("e").append(text.substr(1));
+  } else if (!text.empty()) {
+    return std::nullopt;
+  }
+  return parse_plain_number(plain).kind != PlainNumber::Kind::none ? std::optional(plain) : std::nullopt;
+}
+
+bool looks_like_number(std::string_view text) {
+  return !is_missing_mark(text) && (parse_plain_number(text).kind != PlainNumber::Kind::none || plain_form(text, '.') ||
+                                    plain_form(text, ',') || parse_complex(text));
+}
+
+bool reads_as_text(std::string_view text) {
+  return !is_missing_mark(text) && !parse_bool(text) && !looks_like_number(text);
+}
+
+bool looks_like_formula(std::string_view text) {
+  const std::size_t first = text.find_first_not_of('\'');
+  return first != std::string_view::npos && std::string_view("=+-@\t\r").find(text[first]) != std::string_view::npos;
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,47 @@
+// What one field of delimited text means.
+#pragma once
+
+#include <complex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace datafs::detail {
+
+/// Without the spaces and tabs around it.
+std::string_view trimmed(std::string_view text);
+
+/// Empty, `NA`, `N/A`, `NaN`, `null`, `#N/A` and the like.
+bool is_missing_mark(std::string_view text);
+
+/// A number as C writes it.
+struct PlainNumber {
+  enum class Kind {
+    none,
+    integer,
+    large,  ///< Fits only in uint64; `integer` holds its bits.
+    real,
+    inexact,  ///< Digits that no number keeps: `007`, or an integer past 64 bits.
+  };
+  Kind kind = Kind::none;
+  std::int64_t integer = 0;
+  double real = 0;
+};
+
+PlainNumber parse_plain_number(std::string_view text);
+std::optional<bool> parse_bool(std::string_view text);
+/// `1+2j`, perhaps in brackets.
+std::optional<std::complex<double>> parse_complex(std::string_view text);
+
+/// A number as people write it, with this decimal mark, rewritten for `parse_plain_number`. The other mark, a space or
+/// an apostrophe may group thousands; `−` is a minus, and `D` Fortran's exponent.
+std::optional<std::string> plain_form(std::string_view text, char decimal);
+/// Whether `text` is a number in any of those ways.
+bool looks_like_number(std::string_view text);
+/// Whether an unquoted `text` could only ever be read as that text.
+bool reads_as_text(std::string_view text);
+
+/// Whether a spreadsheet would run `text`, perhaps once the `'`s before it are taken off.
+bool looks_like_formula(std::string_view text);
+
+}  // namespace datafs::detail

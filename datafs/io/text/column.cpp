@@ -1,0 +1,229 @@
+#include "datafs/io/text/column.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "datafs/table/detail/convert.hpp"
+
+namespace datafs::detail {
+namespace {
+
+using Kind = PlainNumber::Kind;
+
+bool is_missing(const Field& field) { return is_missing_mark(trimmed(field.raw)); }
+
+// An array of what `parse` makes of each field that is not missing. Nothing if it refuses one.
+template <class Parse>
+std::optional<Array> parse_each(std::span<const Field> fields, DType dtype, Parse parse) {
+  Builder values(dtype);
+  for (const Field& field : fields) {
+    if (is_missing(field)) {
+      values.append_missing(1);
+    } else if (const auto value = parse(trimmed(field.raw))) {
+      values.push(*value);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return values.pin();
+}
+
+std::optional<Array> parse_numbers(std::span<const Field> fields, char decimal) {
+  NumberColumn column;
+  for (const Field& field : fields) {
+    const auto plain = is_missing(field) ? "" : plain_form(trimmed(field.raw), decimal);
+    if (!plain || !column.add(*plain)) return std::nullopt;
+  }
+  NumberColumn* const only = &column;
+  return NumberColumn::join({&only, 1});
+}
+
+}  // namespace
+
+bool NumberColumn::widen(DType dtype) {
+  if (values_.dtype() == dtype) return true;
+  const auto wider = converted_exactly(values_.pin(), dtype);
+  if (wider) values_ = Builder(*wider);
+  return wider.has_value();
+}
+
+bool NumberColumn::add(std::string_view text) {
+  const PlainNumber number = parse_plain_number(text);
+  if (number.kind == Kind::none || (number.kind == Kind::real && std::isnan(number.real))) {
+    if (number.kind == Kind::none && !is_missing_mark(text)) return false;
+    values_.append_missing(1);
+    return true;
+  }
+  any_ = true;
+  if (number.kind == Kind::real) {
+    if (!widen(DType::float64)) return false;
+    values_.push(number.real);
+  } else if (number.kind == Kind::integer && values_.dtype() == DType::int64) {
+    values_.push(number.integer);
+  } else if (number.kind == Kind::integer && values_.dtype() == DType::float64) {
+    const auto real = static_cast<double>(number.integer);
+    if (std::int64_t back = 0; !convert(real, back) || back != number.integer) return false;
+    values_.push(real);
+  } else {
+    const bool is_unsigned = number.kind == Kind::large || (number.kind == Kind::integer && number.integer >= 0);
+    if (!is_unsigned || values_.dtype() == DType::float64 || !widen(DType::uint64)) return false;
+    values_.push(static_cast<std::uint64_t>(number.integer));
+  }
+  return true;
+}
+
+std::optional<Array> NumberColumn::join(std::span<NumberColumn* const> parts) {
+  DType dtype = std::ranges::any_of(parts, &NumberColumn::any_) ? DType::int64 : DType::float64;
+  std::size_t rows = 0;
+  for (const NumberColumn* part : parts) {
+    dtype = std::max(dtype, part->values_.dtype());
+    rows += part->values_.rows();
+  }
+  if (!std::ranges::all_of(parts, [&](NumberColumn* part) { return part->widen(dtype); })) return std::nullopt;
+  if (parts.size() == 1) return parts.front()->values_.pin();
+  Builder whole(dtype);
+  whole.reserve(rows);
+  for (NumberColumn* part : parts) whole.append(std::exchange(part->values_, Builder()).pin());
+  return whole.pin();
+}
+
+void FieldReader::survey(std::span<const Field> fields) {
+  bool comma = false;
+  bool point = false;
+  for (const Field& field : fields) {
+    if (is_missing(field)) continue;
+    const bool with_comma = plain_form(trimmed(field.raw), ',').has_value();
+    const bool with_point = plain_form(trimmed(field.raw), '.').has_value();
+    if ((!with_comma && !with_point) || quoted_as_text(field)) return;
+    comma = comma || !with_point;
+    point = point || !with_comma;
+  }
+  comma_ = comma_ || comma;
+  point_ = point_ || point;
+}
+
+bool FieldReader::quoted_as_text(const Field& field) const {
+  if (!field.quoted || field.raw.find(dialect_.separator) != std::string_view::npos) return false;
+  if (dialect_.separator == '\n' && field.raw.find(',') != std::string_view::npos) return false;
+  return !dialect_.header.fields.empty() && !std::ranges::all_of(dialect_.header.fields, [](const Field& name) {
+    return name.raw.empty() || (name.quoted && reads_as_text(name.raw));
+  });
+}
+
+Array FieldReader::text(std::span<const Field> fields) const {
+  const bool guarded = context_.options().guard_formulas && dialect_.separator != '\t' &&
+                       (dialect_.separator != '\n' || context_.label.ends_with(".csv"));
+  Builder values(DType::string);
+  for (const Field& field : fields) {
+    const bool missing = dialect_.emer ? field.blank() || (dialect_.width == 1 && !field.quoted && field.raw == "NA")
+                                       : is_missing_mark(field.raw) && !field.quoted;
+    if (missing && !context_.options().all_text) {
+      values.append_missing(1);
+    } else {
+      const bool unguard = guarded && field.raw.starts_with('\'') && looks_like_formula(field.raw);
+      values.push_text(std::string_view(field.text()).substr(unguard ? 1 : 0));
+    }
+  }
+  return values.pin();
+}
+
+Array FieldReader::typed(std::span<const Field> fields, const TextColumn& column) const {
+  if (column.dtype == DType::string) return text(fields);
+  Builder values(*column.dtype);
+  for (const Field& field : fields) {
+    const std::string_view raw = trimmed(field.raw);
+    // `0,5` must not pass for a number unless the file is known to have decimal commas, nor `1,500` for 1500.
+    const bool stray_comma =
+        !points_in_doubt() && raw.find(',') != std::string_view::npos && raw.find('.') == std::string_view::npos;
+    const std::string plain = stray_comma ? "" : plain_form(raw, points_in_doubt() ? ',' : '.').value_or("");
+    const PlainNumber number = parse_plain_number(plain);
+    try {
+      float single = 0;
+      if (is_missing(field)) {
+        values.append_missing(1);
+      } else if (const auto truth = parse_bool(raw)) {
+        values.push_item(*truth);
+      } else if (const auto complex = parse_complex(raw)) {
+        values.push_item(*complex);
+      } else if (column.dtype == DType::float32 &&
+                 std::from_chars(plain.data(), plain.data() + plain.size(), single).ec == std::errc()) {
+        values.push(single);  // by way of double it would be rounded twice
+      } else {
+        values.push_item(number.kind == Kind::real      ? number.real
+                         : number.kind == Kind::integer ? number.integer
+                         : number.kind == Kind::large   ? Item(static_cast<std::uint64_t>(number.integer))
+                                                        : Item(raw));
+      }
+    } catch (const Error& error) {
+      context_.refuse(field.raw.data(), "{}{}", column.name.empty() ? "" : "in column '" + column.name + "', ",
+                      error.reason());
+    }
+  }
+  return values.pin();
+}
+
+std::optional<Array> FieldReader::numbers(std::span<const Field> fields, const std::string& name) const {
+  if (const auto decimal = context_.options().decimal) return parse_numbers(fields, *decimal);
+  const auto with_point = parse_numbers(fields, '.');
+  const auto with_comma = parse_numbers(fields, ',');
+  if (!with_comma || (with_point && *with_point == *with_comma)) return with_point;
+  const Field& marked = *std::ranges::find_if(
+      fields, [](const Field& field) { return field.raw.find_first_of(",.") != std::string_view::npos; });
+  if (with_point && marked.raw.find('.') != std::string_view::npos && !points_in_doubt()) return with_point;
+  if (dialect_.separator == ',') {  // where "4,8" is as likely a list
+    if (with_point && point_) return with_point;
+    context_.warn(marked.raw.data(),
+                  "column '{}' is read as text; if '{}' is a number, name its decimal mark with --decimal", name,
+                  marked.raw);
+    return text(fields);
+  }
+  if (!with_point) return with_comma;
+  const bool usual_comma = dialect_.separator == ';' && !point_;
+  if (marked.raw.find(',') != std::string_view::npos && (comma_ != point_ || usual_comma))
+    return point_ ? with_point : with_comma;
+  context_.refuse(
+      marked.raw.data(),
+      "in column '{}', '{}' may have decimals or thousands; name the decimal mark with --decimal . or --decimal ,",
+      name, marked.raw);
+}
+
+void FieldReader::warn_if_mostly_numbers(std::span<const Field> fields, const std::string& name) const {
+  const Field* odd = nullptr;
+  std::ptrdiff_t balance = 0;
+  bool padded = false;
+  for (const Field& field : fields) {
+    if (is_missing(field)) continue;
+    const std::string_view raw = trimmed(field.raw);
+    const bool number = looks_like_number(raw);
+    balance += number ? 1 : -1;
+    padded = padded || (raw.starts_with('0') && parse_plain_number(raw).kind == Kind::inexact);
+    if (!number && odd == nullptr) odd = &field;
+  }
+  if (odd != nullptr && balance >= 0) {
+    context_.warn(odd->raw.data(), "column '{}' is read as text, because '{}' is not a number", name,
+                  odd->raw.substr(0, 40));
+  } else if (odd == nullptr && !padded) {
+    context_.warn(std::ranges::find_if_not(fields, is_missing)->raw.data(),
+                  "column '{}' is read as text, because no one type and decimal mark keeps all its numbers exact",
+                  name);
+  }
+}
+
+Array FieldReader::read(std::span<const Field> fields, const TextColumn& column) const {
+  if (context_.options().all_text) return text(fields);
+  if (column.dtype) return typed(fields, column);
+  const bool quoted =
+      std::ranges::any_of(fields, [&](const Field& field) { return quoted_as_text(field) && !field.raw.empty(); });
+  const bool bare_number =
+      std::ranges::any_of(fields, [](const Field& field) { return !field.quoted && looks_like_number(field.raw); });
+  const bool only_empty = std::ranges::all_of(fields, is_missing) &&
+                          std::ranges::any_of(fields, [&](const Field& field) { return quoted_as_text(field); });
+  if ((quoted && !bare_number) || only_empty) return text(fields);
+  if (auto values = numbers(fields, column.name)) return *values;
+  if (auto values = parse_each(fields, DType::boolean, parse_bool)) return *values;
+  if (auto values = parse_each(fields, DType::complex128, parse_complex)) return *values;
+  warn_if_mostly_numbers(fields, column.name);
+  return text(fields);
+}
+
+}  // namespace datafs::detail

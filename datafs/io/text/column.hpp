@@ -1,0 +1,51 @@
+// The fields of one position, row after row, becoming an array.
+#pragma once
+
+#include "datafs/io/text/cells.hpp"
+#include "datafs/io/text/dialect.hpp"
+
+namespace datafs::detail {
+
+/// Parses plain numbers as they come: int64 until one is not. The quick way, which most columns take.
+class NumberColumn {
+ public:
+  /// False if the field is neither a plain number nor missing, or if the column's integers would not stay exact.
+  bool add(std::string_view text);
+  /// The parts in turn, as one array. Nothing if their integers would not stay exact.
+  static std::optional<Array> join(std::span<NumberColumn* const> parts);
+
+ private:
+  bool widen(DType dtype);
+
+  Builder values_{DType::int64};
+  bool any_ = false;
+};
+
+/// What the whole file says about its numbers, and what follows for each column that is not plain numbers.
+class FieldReader {
+ public:
+  FieldReader(const TextContext& context, const Dialect& dialect) : context_(context), dialect_(dialect) {}
+
+  /// Takes note of numbers that can be read with only one decimal mark.
+  void survey(std::span<const Field> fields);
+  /// Whether numbers such as `1.234` may not be what they seem.
+  bool points_in_doubt() const {
+    return context_.options().decimal ? context_.options().decimal == ',' : comma_ && dialect_.separator != ',';
+  }
+  /// Whether a field is text by its quotes alone: it has no need of them, and the header has none.
+  bool quoted_as_text(const Field& field) const;
+  Array read(std::span<const Field> fields, const TextColumn& column) const;
+
+ private:
+  Array typed(std::span<const Field> fields, const TextColumn& column) const;
+  std::optional<Array> numbers(std::span<const Field> fields, const std::string& name) const;
+  Array text(std::span<const Field> fields) const;
+  void warn_if_mostly_numbers(std::span<const Field> fields, const std::string& name) const;
+
+  const TextContext& context_;
+  const Dialect& dialect_;
+  bool comma_ = false;
+  bool point_ = false;
+};
+
+}  // namespace datafs::detail

@@ -1,0 +1,105 @@
+#include "datafs/io/text/records.hpp"
+
+#include <algorithm>
+
+#include "datafs/io/text/cells.hpp"
+
+namespace datafs::detail {
+namespace {
+
+class Scanner {
+ public:
+  Scanner(std::string_view text, char separator) : at_(text.data()), end_(at_ + text.size()), separator_(separator) {}
+
+  const char* at() const { return at_; }
+  bool at_line_end() const { return at_ == end_ || *at_ == '\n' || *at_ == '\r'; }
+
+  void skip_padding() {
+    while (at_ != end_ && (*at_ == ' ' || (*at_ == '\t' && separator_ != '\t'))) ++at_;
+  }
+
+  // Leaves the scanner on the separator or the line end.
+  Field field(bool& open_quote) {
+    const char* begin = at_;
+    if (at_ != end_ && *at_ == '"') {
+      const char* close = std::find(at_ + 1, end_, '"');
+      while (end_ - close > 1 && close[1] == '"') close = std::find(close + 2, end_, '"');
+      open_quote = close == end_;
+      at_ = open_quote ? end_ : close + 1;
+      if (separator_ != ' ') skip_padding();
+      if (at_line_end() || is_separator(*at_)) return {{begin + 1, close}, true};
+      at_ = begin;  // such as `"big" one`, where the quotes are part of the text
+    }
+    // Comma, tab, space and the line ends all sort below the digits, so most bytes need one comparison.
+    const auto highest = static_cast<unsigned char>(std::max(separator_, ' '));
+    while (at_ != end_ && (static_cast<unsigned char>(*at_) > highest || !(at_line_end() || is_separator(*at_)))) ++at_;
+    return {trimmed({begin, at_})};
+  }
+
+  void skip_separator() { ++at_; }
+
+ private:
+  bool is_separator(char c) const { return c == separator_ || (separator_ == ' ' && c == '\t'); }
+
+  const char* at_;
+  const char* end_;
+  char separator_;
+};
+
+void skip_line_end(std::string_view& text) { text.remove_prefix(text.starts_with("\r\n") ? 2 : text.empty() ? 0 : 1); }
+
+}  // namespace
+
+std::string Field::text() const {
+  std::string out;
+  out.reserve(raw.size());
+  for (std::size_t i = 0; i < raw.size(); i += quoted && raw[i] == '"' ? 2 : 1) out += raw[i];
+  return out;
+}
+
+std::size_t Record::filled() const {
+  return static_cast<std::size_t>(std::ranges::count_if(fields, [](const Field& field) { return !field.raw.empty(); }));
+}
+
+std::size_t Record::used() const {
+  std::size_t count = fields.size();
+  while (count > 0 && fields[count - 1].raw.empty()) --count;
+  return count;
+}
+
+bool Record::blank() const { return std::ranges::all_of(fields, &Field::blank); }
+
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line(text.data(), std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }));
+  text.remove_prefix(line.size());
+  skip_line_end(text);
+  return line;
+}
+
+void take_record(std::string_view& text, char separator, Record& record) {
+  record.fields.clear();
+  record.open_quote = false;
+  Scanner scanner(text, separator);
+  for (;; scanner.skip_separator()) {
+    scanner.skip_padding();
+    if (separator == ' ' && scanner.at_line_end()) break;
+    record.fields.push_back(scanner.field(record.open_quote));
+    if (scanner.at_line_end()) break;
+  }
+  record.text = {text.data(), scanner.at()};
+  text.remove_prefix(record.text.size());
+  skip_line_end(text);
+}
+
+bool is_comment(std::string_view line) {
+  const std::size_t first = line.find_first_not_of(' ');
+  return first != std::string_view::npos && (line[first] == '#' || line[first] == '@');
+}
+
+std::size_t line_number(std::string_view text, const char* at) {
+  std::size_t line = 1;
+  for (take_line(text); !text.empty() && text.data() <= at; take_line(text)) ++line;
+  return line;
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,60 @@
+#include "datafs/io/zip/deflate.hpp"
+
+#include <isa-l/igzip_lib.h>
+
+#include "datafs/io/zip/zip.hpp"
+#include "datafs/stats/threads.hpp"
+
+namespace datafs::detail {
+namespace {
+
+constexpr std::size_t piece_size = 256 << 10;
+constexpr std::size_t batch_pieces = 32;
+
+Bytes deflate_piece(std::string_view input, bool last) {
+  Buffer out(input.size() + input.size() / 64 + 512);
+  // Zeroed, so that nothing left over from an earlier piece can steer the search for matches.
+  std::vector<std::uint8_t> workspace(ISAL_DEF_LVL1_DEFAULT);
+  const auto stream = std::make_unique<isal_zstream>();
+  isal_deflate_stateless_init(stream.get());
+  stream->level = 1;
+  stream->level_buf = workspace.data();
+  stream->level_buf_size = static_cast<std::uint32_t>(workspace.size());
+  stream->flush = last ? NO_FLUSH : FULL_FLUSH;
+  stream->end_of_stream = last ? 1 : 0;
+  stream->next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(input.data()));
+  stream->avail_in = static_cast<std::uint32_t>(input.size());
+  stream->next_out = reinterpret_cast<std::uint8_t*>(out.edit());
+  stream->avail_out = static_cast<std::uint32_t>(out.size());
+  if (const int code = isal_deflate_stateless(stream.get()); code != COMP_OK)
+    fail(std::errc::io_error, "ISA-L failed with code {}", code);
+  out.truncate(stream->total_out);
+  return out.bytes();
+}
+
+}  // namespace
+
+std::string_view Deflater::next() {
+  if (given_ == batch_.size()) compress_batch();
+  return given_ < batch_.size() ? batch_[given_++].view() : std::string_view();
+}
+
+void Deflater::compress_batch() {
+  const std::size_t count =
+      std::min<std::uint64_t>(batch_pieces, (content_->size() - offset_ + piece_size - 1) / piece_size);
+  std::vector<std::string> scratch(count);
+  std::vector<std::string_view> input(count);
+  batch_.assign(count, {});
+  given_ = 0;
+  parallel_for(count, [&](std::size_t i) {
+    const std::uint64_t begin = offset_ + i * piece_size;
+    input[i] = content_->read(begin, piece_size, scratch[i]);
+    batch_[i] = deflate_piece(input[i], begin + piece_size >= content_->size());
+  });
+  for (const std::string_view piece : input) {
+    crc_ = crc32_of(piece, crc_);
+    offset_ += piece.size();
+  }
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,127 @@
+#include "datafs/log/detail/level.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace datafs::detail {
+
+using Staged = LogColumn::Staged;
+
+void LogColumn::stage(const Item& item) {
+  const auto* real = std::get_if<double>(&item);
+  const auto* integer = std::get_if<std::int64_t>(&item);
+  if (real != nullptr && dtype == DType::float64) return stage(std::bit_cast<std::uint64_t>(*real));
+  if (integer != nullptr && dtype == DType::int64) return stage(static_cast<std::uint64_t>(*integer));
+  Builder row(dtype);
+  row.push_item(item);
+  stage(row.pin());
+}
+
+LogColumn& LogLevel::column(const Transaction& txn, ValueNode& value) {
+  for (LogColumn* known : columns_) {
+    if (known->slot == &value.body) return *known;
+  }
+  LogColumn& added = storage_.emplace_back();
+  added.handle = txn.handle(value);
+  added.slot = &value.body;
+  {
+    const std::lock_guard lock(value.body.lock);
+    added.dtype = value.body.dtype();
+    added.cell = value.body.cell();
+  }
+  if (added.cell.empty() && added.dtype < DType::complex128)
+    added.plain_size = static_cast<std::uint8_t>(item_size(added.dtype));
+  columns_.push_back(&added);
+  values_.insert(std::ranges::upper_bound(values_, &value), &value);
+  return added;
+}
+
+void LogLevel::align() {
+  unstage();
+  commit(0);
+}
+
+bool LogLevel::put_plain_row() noexcept {
+  const std::size_t rows = counters.front()->slot->byte_size() / sizeof(std::int64_t);
+  for (LogColumn* column : columns_) {
+    const Slot& slot = *column->slot;
+    if (!slot.has_room() || column->plain_size == 0 || slot.byte_size() != rows * column->plain_size) return false;
+    if (column->staged == Staged::bits) continue;
+    if (column->staged == Staged::rows || !has_nan(column->dtype)) return false;
+    fill_missing(column->dtype, reinterpret_cast<char*>(&column->bits), 1);
+  }
+  const auto put = []<class T>(LogColumn& column, T number) {
+    std::memcpy(&number, &column.bits, sizeof number);
+    column.slot->put(number);
+  };
+  for (LogColumn* column : columns_) {
+    switch (column->plain_size) {
+      case 8: put(*column, std::uint64_t{}); break;
+      case 4: put(*column, std::uint32_t{}); break;
+      case 2: put(*column, std::uint16_t{}); break;
+      default: put(*column, std::uint8_t{}); break;
+    }
+    column->staged = Staged::nothing;
+  }
+  return true;
+}
+
+void LogLevel::append_staged(std::size_t rows) {
+  if (rows == 1 && put_plain_row()) return;
+  std::size_t length = 0;
+  for (LogColumn* column : columns_) {
+    if (column->slot->cell() != column->cell) {
+      fail(Errc::wrong_shape, "a column was given rows of shape {} in place of {}", to_string(column->slot->cell()),
+           to_string(column->cell));
+    }
+    length = std::max(length, column->slot->rows());
+    if (column->staged == Staged::bits) {
+      column->rows = Array::from_bytes(column->dtype, {}, Bytes::borrow(&column->bits, column->plain_size));
+    }
+  }
+  const auto each_column = [&](auto step) {
+    for (LogColumn* column : columns_) {
+      const bool staged = column->staged != Staged::nothing;
+      (column->slot->*step)(length - column->slot->rows() + (staged ? 0 : rows), staged ? &column->rows : nullptr);
+    }
+  };
+  each_column(&Builder::prepare);
+  each_column(&Builder::finish);
+  unstage();
+}
+
+bool LogLevel::try_commit() {
+  const auto is_mine = [](const LogColumn* column) { return column->slot->lock.is_mine(); };
+  if (is_mine(columns_.front())) {
+    const BiasedSection section;
+    if (std::ranges::all_of(columns_, is_mine) && put_plain_row()) return true;
+  }
+  const ValueLocks locks(values_);
+  if (put_plain_row()) {
+    for (LogColumn* column : columns_) column->slot->lock.favour_caller();
+    return true;
+  }
+  if (!std::ranges::all_of(values_, &ValueNode::is_ready)) return false;
+  append_staged(1);
+  return true;
+}
+
+void LogLevel::check(Transaction& txn) const {
+  for (ValueNode* value : values_) {
+    if (value->removed) fail(Errc::removed, "its column '{}' has been removed", value->name);
+    txn.ready(*value);
+  }
+}
+
+void LogLevel::commit(std::size_t rows) {
+  const ValueLocks locks(values_);
+  append_staged(rows);
+}
+
+void LogLevel::unstage() {
+  for (LogColumn* column : columns_) {
+    if (std::exchange(column->staged, Staged::nothing) == Staged::rows) column->rows = {};
+  }
+}
+
+}  // namespace datafs::detail

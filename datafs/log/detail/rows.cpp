@@ -1,0 +1,197 @@
+// `LogState`: ending rows, and taking them back.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "datafs/log/detail/state.hpp"
+#include "datafs/stats/detail/sample.hpp"
+
+namespace datafs::detail {
+namespace {
+
+bool is_set(const LogStat& stat) {
+  return stat.pending.times_set.load(std::memory_order_acquire) != stat.pending.times_taken;
+}
+
+void truncate(const LogLevel& level, std::size_t rows) {
+  const ValueLocks locks(level.values());
+  for (ValueNode* value : level.values()) value->truncate(rows);
+}
+
+void replace_meta(DirNode& dir, std::shared_ptr<const Meta> meta) {
+  dir.meta = std::move(meta);
+  dir.changed();
+}
+
+}  // namespace
+
+LogColumn* LogStat::column_at(std::size_t at) const {
+  if (at >= level) return at == level ? column : nullptr;
+  return above[at].columns.empty() ? nullptr : above[at].columns.front();
+}
+
+Array LogState::open_rows(const LogColumn& column, std::size_t at) const {
+  return column.handle.read().slice(levels[at].first_open, Array::no_row);
+}
+
+bool LogState::has_unaccounted(std::size_t level) const {
+  if (level + 1 < levels.size() && levels[level + 1].rows() > levels[level + 1].first_open) return true;
+  return std::ranges::any_of(stats, [&](const auto& stat) { return stat->level == level && is_set(*stat); });
+}
+
+void LogState::end(std::size_t level) {
+  for (std::size_t below = levels.size() - 1; below > level; --below) {
+    if (has_unaccounted(below)) end_one(below);
+  }
+  end_one(level);
+}
+
+void LogState::stage_aggregates(LogStat& stat, std::size_t level) {
+  const auto& [reducers, columns] = stat.above[level];
+  if (reducers.empty()) return;
+  Array rows = open_rows(*stat.column_at(level + 1), level + 1);
+  if (rows.cell().empty()) {
+    Sample sample(std::move(rows));
+    for (std::size_t r = 0; r < reducers.size(); ++r) columns[r]->stage(reducers[r].apply(sample));
+  } else {
+    const RowRange all{0, rows.rows()};
+    std::vector<Array> reduced = reduce_ranges(rows, {&all, 1}, reducers);
+    for (std::size_t r = 0; r < reducers.size(); ++r) columns[r]->stage(std::move(reduced[r]));
+  }
+}
+
+void LogState::end_one(std::size_t index) {
+  LogLevel& level = levels[index];
+  const bool lowest = index + 1 == levels.size();
+  try {
+    for (std::size_t k = 0; k <= index; ++k) level.counters[k]->stage(static_cast<std::uint64_t>(levels[k].counter));
+    for (const auto& stat : stats) {
+      if (stat->level > index) stage_aggregates(*stat, index);
+      if (stat->level != index) continue;
+      Pending& pending = stat->pending;
+      pending.times_staged = pending.times_set.load(std::memory_order_acquire);
+      if (pending.times_staged == pending.times_taken) continue;
+      if (pending.plain) {
+        stat->column->stage(pending.bits.load(std::memory_order_relaxed));
+      } else {
+        stat->column->stage(stat->pending_row);
+      }
+    }
+    if (!lowest) {
+      LogLevel& below = levels[index + 1];
+      std::vector<std::size_t> open = first_open();
+      open[index + 1] = below.keep_open_only ? 0 : below.rows();
+      transact(*Access::tree(dir), [&](Transaction& txn) {
+        level.check(txn);
+        if (below.keep_open_only) below.check(txn);
+        auto meta = meta_with(open);
+        level.commit(1);
+        if (below.keep_open_only) truncate(below, 0);
+        replace_meta(Access::node(dir), std::move(meta));
+      });
+      below.first_open = open[index + 1];
+    } else if (!level.try_commit()) {
+      transact(*Access::tree(dir), [&](Transaction& txn) {
+        level.check(txn);
+        level.commit(1);
+      });
+    }
+  } catch (...) {
+    level.unstage();
+    throw;
+  }
+  for (const auto& stat : stats) {
+    if (stat->level == index) stat->pending.times_taken = stat->pending.times_staged;
+  }
+  ++level.counter;
+  for (std::size_t k = index + 1; k < levels.size(); ++k) levels[k].counter = 0;
+}
+
+void LogState::end_rows(const Row& columns) {
+  if (columns.empty()) return;
+  LogLevel& level = levels.back();
+  const auto stat_named = [&](const Path& name) {
+    const auto found = std::ranges::find_if(stats, [&](const auto& stat) { return stat->name == name.string(); });
+    return found != stats.end() ? found->get() : nullptr;
+  };
+  std::vector<Array> batch;
+  for (const auto& [name, array] : columns) {
+    const LogStat* stat = stat_named(name);
+    const LogColumn* column = name == level.name ? level.counters.back() : stat != nullptr ? stat->column : nullptr;
+    if (stat != nullptr && stat->level + 1 != levels.size())
+      fail(Errc::wrong_shape, "'{}' is not a stat of the lowest level", name);
+    batch.push_back(column != nullptr ? as_rows(array, column->cell, Rows::n).astype(column->dtype) : array);
+    if (batch.back().rows() != batch.front().rows()) {
+      fail(Errc::wrong_shape, "'{}' is given {} rows, and the columns before it {}", name, batch.back().rows(),
+           batch.front().rows());
+    }
+  }
+  const std::size_t rows = batch.front().rows();
+  if (rows == 0) return;
+  std::vector<LogColumn*> targets;
+  for (const auto& [name, array] : columns) {
+    if (name != level.name && stat_named(name) == nullptr)
+      declare(name.string(), array.dtype(), {.cell = array.cell()});
+    targets.push_back(name == level.name ? level.counters.back() : stat_named(name)->column);
+  }
+  try {
+    for (std::size_t k = 0; k < levels.size(); ++k) {
+      std::vector<std::int64_t> counts(rows, levels[k].counter);
+      if (k + 1 == levels.size()) std::iota(counts.begin(), counts.end(), level.counter);
+      level.counters[k]->stage(Array(std::move(counts)));
+    }
+    for (std::size_t i = 0; i < batch.size(); ++i) targets[i]->stage(batch[i]);
+    const std::int64_t last = View<std::int64_t>(level.counters.back()->rows).back();
+    transact(*Access::tree(dir), [&](Transaction& txn) {
+      level.check(txn);
+      level.commit(rows);
+    });
+    level.counter = last + 1;
+  } catch (...) {
+    level.unstage();
+    throw;
+  }
+}
+
+void LogState::rewind(const std::vector<std::int64_t>& step) {
+  std::vector<std::int64_t> now;
+  for (const LogLevel& level : levels) now.push_back(level.counter);
+  if (step > now) fail(std::errc::result_out_of_range, "it has only come to step ({})", fmt::join(now, ", "));
+
+  std::vector<std::size_t> kept(levels.size());
+  std::vector<std::size_t> open(levels.size());
+  for (std::size_t i = 0; i < levels.size(); ++i) {
+    std::vector<View<std::int64_t>> counters;
+    for (const LogColumn* counter : levels[i].counters) counters.emplace_back(counter->handle.read());
+    // How the first `count` counters of a row compare with the step's.
+    const auto compare = [&](std::size_t row, std::size_t count) {
+      for (std::size_t k = 0; k < count; ++k) {
+        if (counters[k][row] != step[k]) return counters[k][row] < step[k] ? -1 : 1;
+      }
+      return 0;
+    };
+    kept[i] = levels[i].rows();
+    while (kept[i] > 0 && compare(kept[i] - 1, i + 1) >= 0) --kept[i];
+    open[i] = kept[i];
+    while (open[i] > 0 && compare(open[i] - 1, i) == 0) --open[i];
+    const bool parent_closed = !std::equal(step.begin(), step.begin() + static_cast<std::ptrdiff_t>(i), now.begin());
+    if (levels[i].keep_open_only && parent_closed && step[i] != 0) {
+      fail(std::errc::result_out_of_range, "the rows of '{}' at that step were dropped when their {} ended",
+           levels[i].name, levels[i - 1].name);
+    }
+  }
+  transact(*Access::tree(dir), [&](Transaction& txn) {
+    for (const LogLevel& level : levels) level.check(txn);
+    replace_meta(Access::node(dir), meta_with(open));
+    for (std::size_t i = 0; i < levels.size(); ++i) truncate(levels[i], kept[i]);
+  });
+  for (std::size_t i = 0; i < levels.size(); ++i) {
+    levels[i].counter = step[i];
+    levels[i].first_open = open[i];
+  }
+  for (const auto& stat : stats) stat->pending.times_taken = stat->pending.times_set;
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <mutex>
+
+#include "datafs/log/detail/level.hpp"
+#include "datafs/log/log.hpp"
+
+namespace datafs::detail {
+
+struct LogStat {
+  /// What the stat has at one level above its own.
+  struct Aggregates {
+    std::vector<Reducer> reducers;
+    std::vector<LogColumn*> columns;
+  };
+  /// The stat's own column at its level, or its first aggregate above; null where it has none.
+  LogColumn* column_at(std::size_t at) const;
+
+  Pending pending;
+  Array pending_row;  // unless it is a plain number
+  std::string name;
+  std::size_t level = 0;
+  LogColumn* column = nullptr;
+  std::vector<Aggregates> above;  // by level
+};
+
+/// Everything behind a `Log` and its stats. Callers hold `mutex`.
+class LogState {
+ public:
+  LogState(const Dir& dir, const std::vector<std::string>& levels, const LogOptions& options);
+
+  std::size_t level_index(std::string_view name) const;
+  /// The position of the stat in `stats`.
+  std::size_t declare(const std::string& name, DType dtype, const StatOptions& options);
+  void end(std::size_t level);
+  void end_rows(const Row& columns);
+  void rewind(const std::vector<std::int64_t>& step);
+  /// The rows of `column`, of level `at`, that belong to the open row above.
+  Array open_rows(const LogColumn& column, std::size_t at) const;
+
+  std::mutex mutex;
+  Dir dir;
+  std::vector<LogLevel> levels;
+  std::vector<std::unique_ptr<LogStat>> stats;
+
+ private:
+  void open_levels(const std::vector<std::string>& names);
+  void resume_counters();
+  bool has_unaccounted(std::size_t level) const;
+  void end_one(std::size_t level);
+  void stage_aggregates(LogStat& stat, std::size_t level);
+  /// The directory's metadata, with this as each level's first open row.
+  std::shared_ptr<const Meta> meta_with(const std::vector<std::size_t>& first_open) const;
+  std::vector<std::size_t> first_open() const;
+};
+
+}  // namespace datafs::detail

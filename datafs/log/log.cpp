@@ -1,0 +1,121 @@
+#include "datafs/log/log.hpp"
+
+#include "datafs/log/detail/state.hpp"
+
+namespace datafs {
+
+using detail::LogState;
+
+namespace {
+
+// Runs `work` under the log's lock. Errors name `action`, and `name` within the log's directory.
+template <class Work>
+decltype(auto) locked(LogState& log, std::string_view action, std::string_view name, Work work) {
+  const std::lock_guard lock(log.mutex);
+  return detail::doing(
+      action, [&] { return detail::Access::shown(log.dir, name); }, work);
+}
+
+Array last_cell(const Array& column) {
+  const std::size_t row = column.rows() - 1;  // of no rows, `Array::no_row`
+  return column.take({&row, 1}).reshaped(column.cell());
+}
+
+}  // namespace
+
+Log::Log(const Dir& dir, const std::vector<std::string>& levels, const LogOptions& options)
+    : state_(detail::doing(
+          "open a log in", [&] { return dir.path().string(); },
+          [&] { return std::make_shared<LogState>(dir, levels, options); })) {}
+
+detail::StatHandle Log::declare(const Path& name, DType dtype, const StatOptions& options) const {
+  return locked(*state_, "declare the stat", name.string(), [&] {
+    const std::size_t index = state_->declare(name.string(), dtype, options);
+    return detail::StatHandle(state_, index, state_->stats[index]->pending);
+  });
+}
+
+void Log::end(std::string_view level) const {
+  locked(*state_, "end a row of", level, [&] { state_->end(state_->level_index(level)); });
+}
+
+void Log::end_rows(const Row& columns) const {
+  locked(*state_, "add rows to", "", [&] { state_->end_rows(columns); });
+}
+
+std::int64_t Log::counter(std::string_view level) const {
+  return locked(*state_, "read the counter", level,
+                [&] { return +state_->levels[state_->level_index(level)].counter; });
+}
+
+void Log::set_counter(std::string_view level, std::int64_t value) const {
+  locked(*state_, "set the counter", level, [&] { state_->levels[state_->level_index(level)].counter = value; });
+}
+
+std::vector<std::int64_t> Log::step() const {
+  const std::lock_guard lock(state_->mutex);
+  std::vector<std::int64_t> counters;
+  for (const detail::LogLevel& level : state_->levels) counters.push_back(level.counter);
+  return counters;
+}
+
+void Log::rewind(std::vector<std::int64_t> step) const {
+  locked(*state_, "rewind", "", [&] {
+    const std::size_t levels = state_->levels.size();
+    if (step.size() > levels) detail::fail(Errc::wrong_shape, "it has {} levels, not {}", levels, step.size());
+    step.resize(levels);
+    state_->rewind(step);
+  });
+}
+
+Array Log::latest(std::string_view level, const Path& column) const {
+  return last_cell(state_->dir.read(Path(level) / column));
+}
+
+void detail::StatHandle::set(const Array& value) const {
+  const std::lock_guard lock(log_->mutex);
+  LogStat& stat = *log_->stats[index_];
+  const Array row = Builder(as_rows(value, stat.column->cell, Rows::one).astype(stat.column->dtype)).pin();
+  if (pending_->plain && row.has_missing_rows()) {
+    pending_->times_taken = pending_->times_set;
+    return;
+  }
+  if (pending_->plain) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, row.bytes().data(), row.bytes().size());
+    pending_->bits = bits;
+  } else {
+    stat.pending_row = row;
+  }
+  ++pending_->times_set;
+}
+
+std::string detail::StatHandle::path() const {
+  const std::lock_guard lock(log_->mutex);
+  return Access::shown(log_->dir, log_->stats[index_]->name);
+}
+
+double detail::StatHandle::latest(std::string_view level, std::string_view aggregate) const {
+  return locked(*log_, "read the latest row of", level, [&] {
+    const LogStat& stat = *log_->stats[index_];
+    const std::size_t at = log_->level_index(level);
+    const LogColumn* column = aggregate.empty() ? stat.column_at(at) : nullptr;
+    for (std::size_t r = 0; at < stat.level && r < stat.above[at].reducers.size(); ++r) {
+      if (stat.above[at].reducers[r].name() == aggregate) column = stat.above[at].columns[r];
+    }
+    if (column == nullptr) fail(std::errc::no_such_file_or_directory, "it has no '{}'", Path(stat.name) / aggregate);
+    return last_cell(column->handle.read()).as<double>();
+  });
+}
+
+double detail::StatHandle::so_far(std::string_view level, const Reducer& reducer) const {
+  return locked(*log_, "reduce the open row of", level, [&] {
+    const LogStat& stat = *log_->stats[index_];
+    const std::size_t below = log_->level_index(level) + 1;
+    const LogColumn* column = stat.column_at(below);
+    if (column == nullptr) fail(std::errc::no_such_file_or_directory, "'{}' has no rows below it", stat.name);
+    return reduce(log_->open_rows(*column, below), reducer).as<double>();
+  });
+}
+
+}  // namespace datafs

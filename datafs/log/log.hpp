@@ -1,0 +1,133 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+
+#include "datafs/stats/reducer.hpp"
+#include "datafs/store/dir.hpp"
+
+namespace datafs {
+
+struct LogOptions {
+  /// Levels that keep only the rows of their open parent, such as the trials of the current epoch.
+  std::vector<std::string> keep_open_only;
+};
+
+struct StatOptions {
+  /// The level at which the stat is set; by default the lowest.
+  std::string level;
+  Shape cell;
+  /// The aggregates at some of the levels above, in place of mean, sd, sem and count (none, for strings). Each
+  /// level reduces the first aggregate of the level below, so an empty list ends the stat there.
+  std::map<std::string, std::vector<Reducer>> reducers;
+};
+
+namespace detail {
+
+class LogState;
+
+/// A stat's value for the open row. A plain number is handed over without a lock.
+struct Pending {
+  std::atomic<std::uint64_t> bits = 0;
+  std::atomic<std::uint64_t> times_set = 0;
+  std::uint64_t times_staged = 0;  // `times_set` when the row in hand was staged
+  std::uint64_t times_taken = 0;   // and when the last committed one was
+  bool plain = false;
+};
+
+/// What `Stat` does whatever its type.
+class StatHandle {
+ public:
+  StatHandle(std::shared_ptr<LogState> log, std::size_t index, Pending& pending)
+      : pending_(&pending), log_(std::move(log)), index_(index) {}
+
+  /// The stat in the last row of `level`: its first aggregate, or the one named. NaN if there is no row yet.
+  double latest(std::string_view level, std::string_view aggregate = {}) const;
+  /// What `reducer` would give if `level` ended now, such as the streak of perfect epochs in this run.
+  double so_far(std::string_view level, const Reducer& reducer) const;
+
+ protected:
+  void set(const Array& value) const;
+  std::string path() const;
+  Pending* pending_;
+
+ private:
+  std::shared_ptr<LogState> log_;
+  std::size_t index_;
+};
+
+}  // namespace detail
+
+/// One statistic of a `Log`. Assign to it; the value goes into the next row of its level, and into no later one.
+template <Element T>
+class Stat : public detail::StatHandle {
+ public:
+  explicit Stat(StatHandle handle) : StatHandle(std::move(handle)) {}
+  Stat(const Stat&) = default;
+  /// `a = b` would look like copying the number.
+  Stat& operator=(const Stat&) = delete;
+  ~Stat() = default;
+
+  /// A number, text or cell, converted as by `Dir::set`.
+  template <detail::ArrayLike U>
+  Stat& operator=(const U& x) {
+    if constexpr (detail::Number<T> && detail::Number<U> && sizeof(T) <= sizeof(std::uint64_t)) {
+      if (T to{}; pending_->plain && detail::convert(x, to)) [[likely]] {
+        std::uint64_t bits = 0;
+        std::memcpy(&bits, &to, sizeof to);
+        pending_->bits.store(bits, std::memory_order_relaxed);
+        pending_->times_set.store(pending_->times_set.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+        return *this;
+      }
+    }
+    set_slowly(x);
+    return *this;
+  }
+
+ private:
+  template <class U>
+  [[gnu::noinline]] void set_slowly(const U& x) const {
+    detail::doing(
+        "set the stat", [&] { return path(); }, [&] { set(detail::borrow(x)); });
+  }
+};
+
+/// Nested loops as tables: a directory for each level, with its counters, its own stats and the aggregates of the
+/// level below. All its state is in the store, so a `Log` on a directory that holds one goes on where that stopped.
+class Log {
+ public:
+  /// `levels` are outermost first.
+  Log(const Dir& dir, const std::vector<std::string>& levels, const LogOptions& options = {});
+
+  /// The stat of that name, declared if need be. It is missing in the rows before.
+  template <Element T>
+  Stat<T> stat(const Path& name, const StatOptions& options = {}) const {
+    return Stat<T>(declare(name, dtype_of<T>, options));
+  }
+
+  /// Adds a row to `level` as one commit, advances its counter and resets those below to 0. A lower level with
+  /// values or rows that no row accounts for yet is ended first.
+  void end(std::string_view level) const;
+  /// Adds many rows to the lowest level as one commit; dimension 0 of each array counts them. Names are stats,
+  /// declared if need be, or that level's counter.
+  void end_rows(const Row& columns) const;
+
+  /// The counter that the level's open row will have.
+  std::int64_t counter(std::string_view level) const;
+  void set_counter(std::string_view level, std::int64_t value) const;
+  /// All the counters, outermost first: what a checkpoint keeps for `rewind`.
+  std::vector<std::int64_t> step() const;
+  /// Drops all that was logged from `step` on, at every level, as one commit. Counters left out are 0. Throws if the
+  /// log has not come that far, or no longer has the rows of that step's open parents.
+  void rewind(std::vector<std::int64_t> step) const;
+
+  /// The last row of a column, such as `latest("epoch", "act/mean")`, as one cell; missing if there is no row yet.
+  Array latest(std::string_view level, const Path& column) const;
+
+ private:
+  detail::StatHandle declare(const Path& name, DType dtype, const StatOptions& options) const;
+
+  std::shared_ptr<detail::LogState> state_;
+};
+
+}  // namespace datafs

@@ -1,0 +1,108 @@
+// Compiled once for each instruction set; Highway picks one at run time.
+#include <algorithm>
+#include <array>
+
+#include "datafs/stats/detail/moments.hpp"
+
+// Vectors of unknown size cannot be kept in arrays; such machines use their fixed-size set.
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "datafs/stats/detail/kernels.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come first.
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace datafs::detail::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Element i always adds to lane i % 16, whatever the vector width, so every machine gives the same bits.
+constexpr std::size_t lanes = 16;
+using Tag = hn::CappedTag<double, 8>;
+using Vector = hn::Vec<Tag>;
+constexpr std::size_t width = hn::MaxLanes(Tag());
+constexpr std::size_t vectors = lanes / width;
+
+HWY_INLINE Vector load(const double* x) { return hn::LoadU(Tag(), x); }
+HWY_INLINE Vector load(const float* x) { return hn::PromoteTo(Tag(), hn::LoadU(hn::Rebind<float, Tag>(), x)); }
+
+struct Sum {
+  HWY_INLINE Sum() {
+    for (Vector& part : parts) part = hn::Zero(Tag());
+  }
+  HWY_INLINE void add(std::size_t k, Vector x) { parts[k] = hn::Add(parts[k], x); }
+  HWY_INLINE double total() const {
+    std::array<double, lanes> x;
+    for (std::size_t k = 0; k < vectors; ++k) hn::StoreU(parts[k], Tag(), &x[k * width]);
+    const auto quarter = [&](std::size_t i) { return (x[i] + x[i + 8]) + (x[i + 4] + x[i + 12]); };
+    return (quarter(0) + quarter(2)) + (quarter(1) + quarter(3));
+  }
+  Vector parts[vectors];  // NOLINT(*-avoid-c-arrays): std::array would drop the vector's attributes
+};
+
+// Two passes: the sum gives a centre, and the deviations from it give the spread and the centre's own error.
+template <class T>
+HWY_INLINE Moments two_passes(const T* x, std::size_t size) {
+  const std::size_t whole = size / lanes * lanes;
+  std::array<T, lanes> tail;
+  tail.fill(std::numeric_limits<T>::quiet_NaN());
+  std::copy(x + whole, x + size, tail.begin());
+  const std::size_t padded = whole == size ? size : whole + lanes;
+
+  Sum sum;
+  Sum count;
+  for (std::size_t i = 0; i < padded; i += lanes) {
+    const T* group = i < whole ? x + i : tail.data();
+#pragma GCC unroll 16
+    for (std::size_t k = 0; k < vectors; ++k) {
+      const Vector v = load(group + k * width);
+      sum.add(k, hn::IfThenElseZero(hn::Eq(v, v), v));
+      count.add(k, hn::IfThenElseZero(hn::Eq(v, v), hn::Set(Tag(), 1)));
+    }
+  }
+  Moments m{.count = count.total(), .sum = sum.total()};
+  if (m.count == 0) return m;
+  m.centre = m.sum / m.count;
+
+  Sum deviations;
+  Sum squares;
+  const Vector centre = hn::Set(Tag(), m.centre);
+  for (std::size_t i = 0; i < padded; i += lanes) {
+    const T* group = i < whole ? x + i : tail.data();
+    // Memory would idle during this pass, so it fetches the next block.
+    hwy::Prefetch(x + i + moments_block);
+    hwy::Prefetch(x + i + moments_block + lanes / 2);
+#pragma GCC unroll 16
+    for (std::size_t k = 0; k < vectors; ++k) {
+      const Vector v = load(group + k * width);
+      const Vector deviation = hn::IfThenElseZero(hn::Eq(v, v), hn::Sub(v, centre));
+      deviations.add(k, deviation);
+      squares.add(k, hn::Mul(deviation, deviation));
+    }
+  }
+  const double error = deviations.total();
+  m.offset = error / m.count;
+  m.squares = squares.total();
+  if (std::isfinite(m.squares)) m.squares = std::max(m.squares - error * m.offset, 0.0);
+  return m;
+}
+
+Moments of_doubles(const double* x, std::size_t size) { return two_passes(x, size); }
+Moments of_floats(const float* x, std::size_t size) { return two_passes(x, size); }
+
+}  // namespace datafs::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace datafs::detail {
+
+HWY_EXPORT(of_doubles);
+HWY_EXPORT(of_floats);
+
+Moments block_moments(const double* x, std::size_t size) { return HWY_DYNAMIC_DISPATCH(of_doubles)(x, size); }
+Moments block_moments(const float* x, std::size_t size) { return HWY_DYNAMIC_DISPATCH(of_floats)(x, size); }
+
+}  // namespace datafs::detail
+#endif

@@ -1,0 +1,84 @@
+#include "datafs/stats/detail/sample.hpp"
+
+#include <algorithm>
+
+#include "datafs/store/convert.hpp"
+
+namespace datafs::detail {
+namespace {
+
+Array without_missing(const Array& all) {
+  if (all.has_missing_rows()) {
+    Builder kept(all.dtype());
+    std::size_t begin = 0;
+    for (const RowRange& gap : all.missing_rows()) kept.append(all.slice(std::exchange(begin, gap.end), gap.begin));
+    kept.append(all.slice(begin, all.rows()));
+    return kept.pin();
+  }
+  return visit(all.dtype(), [&]<class T>(std::type_identity<T>) {
+    if constexpr (has_nan(dtype_of<T>)) {
+      const auto x = all.numbers<T>();
+      if (std::ranges::any_of(x, is_nan<T>)) {
+        std::vector<T> kept;
+        std::ranges::remove_copy_if(x, std::back_inserter(kept), is_nan<T>);
+        return Array(std::move(kept));
+      }
+    }
+    return all;
+  });
+}
+
+template <class Map>
+Array map_complex(const Array& array, Map map) {
+  const View<std::complex<double>> z(array.astype(DType::complex128));
+  std::vector<double> mapped(z.size());
+  std::ranges::transform(z, mapped.begin(), map);
+  return mapped;
+}
+
+}  // namespace
+
+Array complex_part(const Array& array, bool imaginary) {
+  return map_complex(array, [&](std::complex<double> z) { return imaginary ? z.imag() : z.real(); });
+}
+
+const Array& Sample::present() {
+  if (!present_) present_ = without_missing(all_);
+  return *present_;
+}
+
+std::size_t Sample::count() {
+  return moments_ || is_float(dtype()) ? static_cast<std::size_t>(moments().count) : present().rows();
+}
+
+const Moments& Sample::moments() {
+  if (moments_) return *moments_;
+  if (!is_complex(dtype())) return moments_.emplace(moments_of(all_.has_missing_rows() ? present() : all_));
+  Moments both = moments_of(complex_part(present(), false));
+  both.squares += moments_of(complex_part(present(), true)).squares;
+  return moments_.emplace(both);
+}
+
+std::span<const double> Sample::values() {
+  if (!values_) {
+    values_ = is_complex(dtype()) ? map_complex(present(), [](std::complex<double> z) { return std::abs(z); })
+                                  : present().astype(DType::float64);
+  }
+  return values_->numbers<double>();
+}
+
+double Sample::quantile(double fraction) {
+  if (scratch_.empty()) scratch_.assign(values().begin(), values().end());
+  if (scratch_.empty()) return std::numeric_limits<double>::quiet_NaN();
+  const double position = fraction * static_cast<double>(scratch_.size() - 1);
+  const double part = position - std::floor(position);
+  const auto at = scratch_.begin() + static_cast<std::ptrdiff_t>(position);
+  std::ranges::nth_element(scratch_, at);
+  if (part == 0) return *at;
+  const double low = *at;
+  const double high = *std::min_element(at + 1, scratch_.end());
+  if (!std::isfinite(high - low)) return low * (1 - part) + high * part;
+  return part < 0.5 ? low + (high - low) * part : high - (high - low) * (1 - part);
+}
+
+}  // namespace datafs::detail

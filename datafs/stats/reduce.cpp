@@ -1,0 +1,76 @@
+// Running reducers over arrays.
+#include <algorithm>
+
+#include "datafs/stats/detail/sample.hpp"
+#include "datafs/stats/reducer.hpp"
+#include "datafs/stats/threads.hpp"
+
+namespace datafs {
+
+using detail::Builder;
+
+Array detail::column_of(const Array& array, std::size_t element) {
+  if (array.cell().empty()) return array;
+  const std::size_t step = array.cell_size();
+  Builder column(array.dtype());
+  visit(array.dtype(), [&]<class T>(std::type_identity<T>) {
+    if constexpr (detail::Number<T>) column.reserve(array.rows());
+    for (std::size_t i = element; i < array.size(); i += step) {
+      if constexpr (detail::Number<T>) {
+        column.push(array.numbers<T>()[i]);
+      } else {
+        column.push_text(array.text(i));
+      }
+    }
+  });
+  return array.has_missing_rows() ? column.pin().with_missing(array.missing_rows()) : column.pin();
+}
+
+DType detail::checked_result_type(const Reducer& reducer, DType input) {
+  const auto result = reducer.result_type(input);
+  if (!result) fail(Errc::wrong_type, "{} does not apply to {}", reducer.name(), to_string(input));
+  return *result;
+}
+
+std::vector<Array> detail::reduce_ranges(const Array& array, std::span<const RowRange> ranges,
+                                         std::span<const Reducer> reducers) {
+  const auto builders = [&] {
+    std::vector<Builder> made;
+    for (const Reducer& reducer : reducers) made.emplace_back(checked_result_type(reducer, array.dtype()));
+    return made;
+  };
+  // Each task takes a run of results, so that many small ones share the threads as well as one large one does.
+  const std::size_t results = ranges.size() * array.cell_size();
+  const std::size_t tasks = std::min(results, std::clamp<std::size_t>(array.size() >> 18, 1, 64));
+  std::vector<std::vector<Builder>> parts(tasks);
+  parallel_for(tasks, [&](std::size_t task) {
+    parts[task] = builders();
+    for (std::size_t i = results * task / tasks; i < results * (task + 1) / tasks; ++i) {
+      const RowRange range = ranges[i / array.cell_size()];
+      Sample sample(column_of(array.slice(range.begin, range.end), i % array.cell_size()));
+      for (std::size_t r = 0; r < reducers.size(); ++r) parts[task][r].push_item(reducers[r].apply(sample));
+    }
+  });
+  Shape shape = array.cell();
+  shape.insert(shape.begin(), ranges.size());
+  std::vector<Array> reduced;
+  for (Builder& whole : builders()) {
+    for (const auto& part : parts) whole.append(part[reduced.size()].pin());
+    reduced.push_back(whole.pin().reshaped(shape));
+  }
+  return reduced;
+}
+
+Array reduce(const Array& array, const Reducer& reducer) {
+  const RowRange all{0, array.rows()};
+  return detail::reduce_ranges(array, {&all, 1}, {&reducer, 1}).front().reshaped(array.cell());
+}
+
+Summary summarize(const Array& array) {
+  if (!is_real(array.dtype())) detail::fail(Errc::wrong_type, "cannot summarize {}", to_string(array.dtype()));
+  detail::Sample sample(array.reshaped({array.size()}));
+  const auto number = [&](const char* name) { return std::get<double>(Reducer(name).apply(sample)); };
+  return {sample.count(), number("mean"), number("sd"), number("sem")};
+}
+
+}  // namespace datafs

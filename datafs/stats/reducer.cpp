@@ -1,0 +1,325 @@
+// The table of reducers.
+#include "datafs/stats/reducer.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <mutex>
+#include <numeric>
+
+#include "datafs/stats/detail/sample.hpp"
+#include "datafs/store/detail/text.hpp"
+
+namespace datafs {
+
+using detail::fail;
+using detail::Moments;
+using detail::Sample;
+
+namespace {
+
+using Result = std::optional<DType>;
+using Complex = std::complex<double>;
+__extension__ using Wide = __int128;
+
+constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+
+// What a reducer makes of each input type.
+Result any_to_count(DType /*input*/) { return DType::int64; }
+Result any_to_double(DType /*input*/) { return DType::float64; }
+Result any_to_same(DType input) { return input; }
+Result ordered_to_same(DType input) { return is_complex(input) ? Result() : input; }
+Result real_to_double(DType input) { return is_real(input) ? DType::float64 : Result(); }
+Result real_to_count(DType input) { return is_real(input) ? DType::int64 : Result(); }
+Result number_to_double(DType input) { return input == DType::string ? Result() : DType::float64; }
+Result number_to_wide(DType input) { return is_complex(input) ? DType::complex128 : real_to_double(input); }
+Result number_to_sum(DType input) {
+  if (has_nan(input) || input == DType::string) return number_to_wide(input);
+  return is_unsigned(input) ? DType::uint64 : DType::int64;
+}
+
+Wide exact_sum(const Array& integers) {
+  return visit(integers.dtype(), [&]<class T>(std::type_identity<T>) -> Wide {
+    if constexpr (std::is_integral_v<T>)
+      return std::accumulate(integers.numbers<T>().begin(), integers.numbers<T>().end(), Wide{0});
+    return 0;
+  });
+}
+
+template <class Of>
+Complex of_parts(Sample& s, Of of) {
+  return {std::invoke(of, s.moments()), std::invoke(of, detail::moments_of(detail::complex_part(s.present(), true)))};
+}
+
+Item sum(Sample& s) {
+  if (is_complex(s.dtype())) return of_parts(s, &Moments::sum);
+  if (is_float(s.dtype())) return s.moments().sum;
+  const Wide total = exact_sum(s.present());
+  if (is_unsigned(s.dtype()) && static_cast<std::uint64_t>(total) == total) return static_cast<std::uint64_t>(total);
+  if (static_cast<std::int64_t>(total) == total) return static_cast<std::int64_t>(total);
+  fail(Errc::too_large, "the sum, about {}, does not fit in 64 bits", static_cast<double>(total));
+}
+
+Item mean(Sample& s) {
+  if (is_complex(s.dtype())) {
+    const Complex total = of_parts(s, &Moments::sum);
+    return total / s.moments().count;
+  }
+  if (is_float(s.dtype()) || s.count() == 0) return s.moments().mean();
+  const Wide total = exact_sum(s.present());
+  // Below 2^53 one division of doubles rounds once, and so correctly.
+  if (std::abs(static_cast<double>(total)) < 0x1p53) return static_cast<double>(total) / static_cast<double>(s.count());
+  return static_cast<double>(static_cast<long double>(total) / static_cast<long double>(s.count()));
+}
+
+Item product(Sample& s) {
+  if (!is_complex(s.dtype())) return std::accumulate(s.values().begin(), s.values().end(), 1.0, std::multiplies());
+  const View<Complex> z(s.present().astype(DType::complex128));
+  return std::accumulate(z.begin(), z.end(), Complex(1), std::multiplies());
+}
+
+// Calls `pick` with the typed elements that are present, of which there is at least one.
+template <class Pick>
+Item pick_ordered(Sample& s, Pick pick) {
+  if (s.present().empty()) return {};
+  return visit(s.dtype(), [&]<class T>(std::type_identity<T>) -> Item {
+    if constexpr (detail::Complex<T>) {
+      return {};
+    } else {
+      return detail::to_item(pick(View<T>(s.present())));
+    }
+  });
+}
+
+template <class Less>
+Item extreme(Sample& s) {
+  return pick_ordered(s, [](const auto& x) {
+    auto best = x[0];
+    for (const auto v : x) best = Less()(v, best) ? v : best;
+    return best;
+  });
+}
+
+// The least of the most frequent, as in scipy.
+Item mode(Sample& s) {
+  return pick_ordered(s, [](const auto& x) {
+    using T = std::remove_cvref_t<decltype(x[0])>;
+    std::vector<std::conditional_t<std::is_same_v<T, bool>, char, T>> sorted(x.begin(), x.end());
+    std::sort(sorted.begin(), sorted.end());
+    auto best = sorted.begin();
+    std::ptrdiff_t most = 0;
+    for (auto run = sorted.begin(), end = run; run != sorted.end(); run = end) {
+      while (end != sorted.end() && *end == *run) ++end;
+      if (end - run > most) most = end - (best = run);
+    }
+    return static_cast<T>(*best);
+  });
+}
+
+template <bool Last>
+Item outermost(Sample& s) {
+  const std::size_t rows = s.all().rows();
+  for (std::size_t i = 0; i < rows; ++i) {
+    if (const Item item = s.all().item(Last ? rows - 1 - i : i); item.index() != 0) return item;
+  }
+  return {};
+}
+
+template <class Term>
+double sum_of(std::span<const double> x, Term term) {
+  if (x.size() > 64) return sum_of(x.first(x.size() / 2), term) + sum_of(x.subspan(x.size() / 2), term);
+  double total = 0;
+  for (const double v : x) total += term(v);
+  return total;
+}
+
+double sum_of_squares(Sample& s) {
+  return sum_of(s.values(), [](double v) { return v * v; });
+}
+
+template <class Less>
+Item extreme_magnitude(Sample& s) {
+  if (s.values().empty()) return nan;
+  return std::abs(*std::ranges::min_element(s.values(), Less(), [](double v) { return std::abs(v); }));
+}
+
+// The mean of the standard scores to the power 3 or 4.
+template <int Power>
+double standard_moment(Sample& s) {
+  const Moments& m = s.moments();
+  const double sd = std::sqrt(m.variance(0));
+  if (!(sd > 0)) return nan;
+  return sum_of(s.values(),
+                [&](double v) {
+                  const double z = (v - m.centre - m.offset) / sd;
+                  return z * z * (Power == 3 ? z : z * z);
+                }) /
+         m.count;
+}
+
+Reducer::Definition spread(double lost, bool root, bool of_mean) {
+  return {number_to_double,
+          [=](Sample& s) -> Item {
+            const double variance = s.moments().variance(lost);
+            if (!root) return variance;
+            return of_mean ? std::sqrt(variance) / std::sqrt(s.moments().count) : std::sqrt(variance);
+          },
+          true};
+}
+
+Reducer::Definition quantile(double fraction) {
+  return {real_to_double, [=](Sample& s) { return Item(s.quantile(fraction)); }};
+}
+
+double ratio(std::size_t part, std::size_t whole) {
+  return whole == 0 ? nan : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+const std::vector<std::pair<std::string_view, Reducer::Definition>>& built_in() {
+  static const std::vector<std::pair<std::string_view, Reducer::Definition>> table = {
+      {"count", {any_to_count, [](Sample& s) { return Item(static_cast<std::int64_t>(s.count())); }, true}},
+      {"sum", {number_to_sum, sum, true}},
+      {"prod", {number_to_wide, product}},
+      {"min", {ordered_to_same, extreme<std::less<>>}},
+      {"max", {ordered_to_same, extreme<std::greater<>>}},
+      {"min_abs", {number_to_double, extreme_magnitude<std::less<>>}},
+      {"max_abs", {number_to_double, extreme_magnitude<std::greater<>>}},
+      {"mean", {number_to_wide, mean, true}},
+      {"var", spread(1, false, false)},
+      {"sd", spread(1, true, false)},
+      {"sem", spread(1, true, true)},
+      {"var_pop", spread(0, false, false)},
+      {"sd_pop", spread(0, true, false)},
+      {"sem_pop", spread(0, true, true)},
+      {"sum_sq", {number_to_double, sum_of_squares}},
+      {"l1", {number_to_double, [](Sample& s) { return sum_of(s.values(), [](double v) { return std::abs(v); }); }}},
+      {"l2", {number_to_double, [](Sample& s) { return std::sqrt(sum_of_squares(s)); }}},
+      {"first", {any_to_same, outermost<false>}},
+      {"last", {any_to_same, outermost<true>}},
+      {"median", quantile(0.5)},
+      {"q1", quantile(0.25)},
+      {"q3", quantile(0.75)},
+      {"mode", {ordered_to_same, mode}},
+      {"skew", {real_to_double, standard_moment<3>}},
+      {"kurtosis", {real_to_double, [](Sample& s) { return standard_moment<4>(s) - 3; }}},
+      {"nan_ratio", {any_to_double, [](Sample& s) { return ratio(s.all().rows() - s.count(), s.all().rows()); }}},
+      {"zero_ratio",
+       {number_to_double,
+        [](Sample& s) { return ratio(static_cast<std::size_t>(std::ranges::count(s.values(), 0.0)), s.count()); }}},
+  };
+  return table;
+}
+
+// The number in a name such as "p99.9".
+template <class T>
+std::optional<T> number_after(std::string_view prefix, std::string_view name) {
+  if (!name.starts_with(prefix) || name.find_first_not_of("0123456789.", prefix.size()) != std::string_view::npos)
+    return {};
+  T number{};
+  const auto [end, error] = std::from_chars(name.data() + prefix.size(), name.data() + name.size(), number);
+  return error == std::errc() && end == name.data() + name.size() ? std::optional(number) : std::nullopt;
+}
+
+std::optional<Reducer> find_built_in(std::string_view name) {
+  for (const auto& [known, definition] : built_in()) {
+    if (known == name) return Reducer::define(std::string(name), definition);
+  }
+  if (const auto percent = number_after<double>("p", name); percent && *percent <= 100) {
+    return Reducer::define(std::string(name), quantile(*percent / 100));
+  }
+  if (const auto n = number_after<std::size_t>("mean_last", name)) return mean_last(*n);
+  return std::nullopt;
+}
+
+struct Registry {
+  std::mutex mutex;
+  std::map<std::string, Reducer, std::less<>> reducers;
+};
+
+Registry& registry() {
+  static Registry instance;
+  return instance;
+}
+
+Reducer find_reducer(std::string_view name) {
+  if (auto reducer = find_built_in(name)) return *reducer;
+  {
+    const std::lock_guard lock(registry().mutex);
+    if (const auto found = registry().reducers.find(name); found != registry().reducers.end()) return found->second;
+  }
+  std::string known;
+  for (const std::string& other : reducer_names()) known += other + ' ';
+  throw Error(std::make_error_code(std::errc::invalid_argument), "find the reducer", std::string(name),
+              "there are " + known + "p0…p100 mean_lastN");
+}
+
+}  // namespace
+
+Reducer::Reducer(std::string_view name) : Reducer(find_reducer(name)) {}
+
+Reducer::Reducer(std::string name, Function function)
+    : Reducer(define(std::move(name), {real_to_double, [function = std::move(function)](Sample& s) {
+                                         return s.values().empty() ? nan : function(s.values());
+                                       }})) {}
+
+Reducer Reducer::define(std::string name, Definition definition) {
+  Reducer reducer;
+  reducer.result_type_ = definition.result_type;
+  reducer.reduce_ = std::move(definition.reduce);
+  reducer.moments_only_ = definition.moments_only;
+  return reducer.named(std::move(name));
+}
+
+Reducer Reducer::named(std::string name) const {
+  detail::doing("name a reducer", name, [&] { detail::check_name(name); });
+  Reducer reducer = *this;
+  reducer.name_ = std::move(name);
+  return reducer;
+}
+
+Reducer mean_last(std::size_t n) {
+  return Reducer::define(fmt::format("mean_last{}", n),
+                         {real_to_double, [n](Sample& s) {
+                            Sample last(s.present().slice(s.count() - std::min(n, s.count()), s.count()));
+                            return mean(last);
+                          }});
+}
+
+Reducer first_row(std::function<bool(double)> condition, std::string name) {
+  const auto find = [condition = std::move(condition)](Sample& s) {
+    const View<double> x(s.all().astype(DType::float64));
+    const double* found = std::ranges::find_if(x, [&](double v) { return !std::isnan(v) && condition(v); });
+    return found != x.end() ? static_cast<double>(found - x.begin()) : nan;
+  };
+  return Reducer::define(std::move(name), {real_to_double, find});
+}
+
+Reducer streak(std::function<bool(double)> condition, std::string name) {
+  const auto count = [condition = std::move(condition)](Sample& s) -> std::int64_t {
+    const auto x = s.values();
+    return std::find_if_not(x.rbegin(), x.rend(), condition) - x.rbegin();
+  };
+  return Reducer::define(std::move(name), {real_to_count, count});
+}
+
+void register_reducer(const Reducer& reducer) {
+  if (find_built_in(reducer.name()))
+    throw Error(Errc::bad_name, "register the reducer", reducer.name(), "it is built in");
+  const std::lock_guard lock(registry().mutex);
+  registry().reducers.insert_or_assign(reducer.name(), reducer);
+}
+
+std::vector<std::string> reducer_names() {
+  std::vector<std::string> names;
+  for (const auto& entry : built_in()) names.emplace_back(entry.first);
+  const std::lock_guard lock(registry().mutex);
+  for (const auto& entry : registry().reducers) names.push_back(entry.first);
+  return names;
+}
+
+const std::vector<Reducer>& default_reducers() {
+  static const std::vector<Reducer> reducers = {"mean", "sd", "sem", "count"};
+  return reducers;
+}
+
+}  // namespace datafs

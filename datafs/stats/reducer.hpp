@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "datafs/store/convert.hpp"
+
+namespace datafs {
+
+namespace detail {
+class Sample;
+}
+
+/// Turns rows into one row, cell by cell, skipping what is missing. docs/statistics.md defines the built-in ones.
+class Reducer {
+ public:
+  /// Gets the values that are present, in row order.
+  using Function = std::function<double(std::span<const double>)>;
+
+  /// A built-in or registered reducer. Throws `std::errc::invalid_argument` if there is none of that name.
+  Reducer(std::string_view name);
+  Reducer(const char* name) : Reducer(std::string_view(name)) {}
+  Reducer(const std::string& name) : Reducer(std::string_view(name)) {}
+  /// Your own. It may be called from several threads at once, and is not called for no values: those give NaN.
+  Reducer(std::string name, Function function);
+
+  const std::string& name() const { return name_; }
+  /// The same under another name, which is also that of the column it makes.
+  Reducer named(std::string name) const;
+  /// The type that it makes of `input`, or nothing if it does not apply.
+  std::optional<DType> result_type(DType input) const { return result_type_(input); }
+
+  /// How the library defines and runs reducers.
+  struct Definition {
+    std::optional<DType> (*result_type)(DType);
+    std::function<Item(detail::Sample&)> reduce;
+    bool moments_only = false;
+  };
+  static Reducer define(std::string name, Definition definition);
+  Item apply(detail::Sample& sample) const { return reduce_(sample); }
+  /// Whether count, sum, mean and variance are all that it needs of floats.
+  bool moments_only() const { return moments_only_; }
+
+ private:
+  Reducer() = default;
+
+  std::string name_;
+  std::optional<DType> (*result_type_)(DType) = nullptr;
+  std::function<Item(detail::Sample&)> reduce_;
+  bool moments_only_ = false;
+};
+
+/// The mean of the last `n` values, named "mean_lastN". That name finds it too.
+Reducer mean_last(std::size_t n);
+/// The position, from 0, of the first row whose value meets the condition; NaN if none does.
+Reducer first_row(std::function<bool(double)> condition, std::string name = "first_row");
+/// How many values in a row, counting back from the last, meet the condition.
+Reducer streak(std::function<bool(double)> condition, std::string name = "streak");
+
+/// Makes `reducer` known by its name throughout the program. Built-in names cannot be taken.
+void register_reducer(const Reducer& reducer);
+std::vector<std::string> reducer_names();
+/// mean, sd, sem and count.
+const std::vector<Reducer>& default_reducers();
+
+/// Reduces along dimension 0; the result has the shape of one cell.
+Array reduce(const Array& array, const Reducer& reducer);
+
+struct Summary {
+  std::size_t count = 0;
+  double mean = 0;
+  double sd = 0;
+  double sem = 0;
+};
+
+/// Of all the elements that are present, taken together.
+Summary summarize(const Array& array);
+
+namespace detail {
+
+/// One element of each cell, as a column of its own.
+Array column_of(const Array& array, std::size_t element);
+/// `reducer.result_type`, or else `Errc::wrong_type`.
+DType checked_result_type(const Reducer& reducer, DType input);
+/// For each reducer, one row for each range of rows.
+std::vector<Array> reduce_ranges(const Array& array, std::span<const RowRange> ranges,
+                                 std::span<const Reducer> reducers);
+
+}  // namespace detail
+}  // namespace datafs

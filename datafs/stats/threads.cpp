@@ -1,0 +1,68 @@
+#include "datafs/stats/threads.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <mutex>
+#include <vector>
+
+#include "datafs/store/detail/thread.hpp"
+
+namespace datafs {
+namespace {
+
+std::atomic<std::size_t> cap = 0;
+thread_local bool in_parallel = false;
+
+}  // namespace
+
+void set_max_threads(std::size_t threads) { cap = threads; }
+
+std::size_t max_threads() {
+  if (const std::size_t threads = cap; threads != 0) return threads;
+  if (const char* text = std::getenv("DATAFS_THREADS")) {
+    if (const long threads = std::strtol(text, nullptr, 10); threads > 0) return static_cast<std::size_t>(threads);
+  }
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<std::size_t>(CPU_COUNT(&cores)) : 1;
+}
+
+void detail::parallel_for(std::size_t count, const std::function<void(std::size_t)>& task) {
+  if (count < 2 || in_parallel) {
+    for (std::size_t i = 0; i < count; ++i) task(i);
+    return;
+  }
+  std::atomic<std::size_t> next = 0;
+  std::mutex mutex;
+  std::size_t failed = count;
+  std::exception_ptr error;
+  const auto work = [&] {
+    in_parallel = true;
+    for (std::size_t i = next++; i < count; i = next++) {
+      try {
+        task(i);
+      } catch (...) {
+        next = count;
+        const std::lock_guard lock(mutex);
+        if (i < failed) error = std::current_exception();
+        failed = std::min(failed, i);
+      }
+    }
+    in_parallel = false;
+  };
+  const std::size_t helpers = std::min(count, max_threads()) - 1;
+  std::vector<std::thread> threads;
+  threads.reserve(helpers);
+  try {
+    while (threads.size() < helpers) threads.push_back(start_thread(work));
+  } catch (const std::system_error&) {
+    // The threads that did start share the work.
+  }
+  work();
+  for (std::thread& thread : threads) thread.join();
+  if (error) std::rethrow_exception(error);
+}
+
+}  // namespace datafs

@@ -1,0 +1,240 @@
+#include "datafs/store/array.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "datafs/store/builder.hpp"
+
+namespace datafs {
+
+using detail::Buffer;
+using detail::Builder;
+using detail::Bytes;
+using detail::fail;
+
+namespace {
+
+template <class To, class From>
+void convert_all(std::span<const From> from, To* to) {
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    if (!detail::convert(from[i], to[i])) detail::fail_conversion(detail::to_item(from[i]), dtype_of<To>);
+  }
+}
+
+// Joins ranges that touch or overlap, and drops empty ones.
+void add_range(std::vector<RowRange>& ranges, RowRange range) {
+  if (range.begin >= range.end) return;
+  if (!ranges.empty() && ranges.back().end >= range.begin) {
+    ranges.back().end = range.end;
+  } else {
+    ranges.push_back(range);
+  }
+}
+
+}  // namespace
+
+void detail::fail_conversion(const Item& item, DType dtype) {
+  const std::string what = std::visit(
+      []<class T>(const T& x) -> std::string {
+        if constexpr (std::is_same_v<T, std::monostate>) {
+          return "a missing value";
+        } else if constexpr (Complex<T>) {
+          return fmt::format("{}{:+}j", x.real(), x.imag());
+        } else if constexpr (Text<T>) {
+          return fmt::format("the string \"{}\"", x.substr(0, 40));
+        } else {
+          return fmt::format("{}", x);
+        }
+      },
+      item);
+  fail(Errc::wrong_type, "{} does not fit in {}", what, to_string(dtype));
+}
+
+Array Array::blank(DType dtype, std::size_t rows, const Shape& cell) {
+  Builder builder(dtype, cell);
+  builder.append_missing(rows);
+  return builder.pin();
+}
+
+Array Array::from_bytes(DType dtype, const Shape& shape, Bytes data, Bytes text) {
+  Array array;
+  array.dtype_ = dtype;
+  array.set_shape(shape);
+  if (data.size() != array.size() * detail::item_size(dtype)) {
+    fail(Errc::wrong_shape, "{} bytes do not make {} of shape {}", data.size(), to_string(dtype), to_string(shape));
+  }
+  const bool aligned =
+      reinterpret_cast<std::uintptr_t>(data.data()) % std::min<std::size_t>(detail::item_size(dtype), 8) == 0;
+  array.data_ = aligned ? std::move(data) : Bytes::copy(data.view());
+  array.text_ = std::move(text);
+  return array;
+}
+
+Array Array::owned() && {
+  if (data_.borrowed()) data_ = Bytes::copy(data_.view());
+  return std::move(*this);
+}
+
+void Array::set_shape(const Shape& shape) {
+  detail::count_of(shape);
+  scalar_ = shape.empty();
+  rows_ = scalar_ ? 1 : shape.front();
+  cell_.assign(shape.begin() + (scalar_ ? 0 : 1), shape.end());
+  cell_size_ = detail::count_of(cell_);
+}
+
+Shape Array::shape() const {
+  if (scalar_) return {};
+  Shape shape(1 + cell_.size(), rows_);
+  std::ranges::copy(cell_, shape.begin() + 1);
+  return shape;
+}
+
+bool Array::in_gap(std::size_t row) const {
+  const auto turns = gaps_.as<std::uint64_t>();
+  return (std::ranges::upper_bound(turns, row) - turns.begin()) % 2 == 1;
+}
+
+Item Array::item(std::size_t i) const {
+  if (has_missing_rows() && in_gap(i / cell_size_)) return {};
+  return visit(dtype_, [&]<class T>(std::type_identity<T>) -> Item {
+    if constexpr (detail::Number<T>) {
+      const T x = numbers<T>()[i];
+      return detail::is_nan(x) ? Item() : detail::to_item(x);
+    } else {
+      return text(i);
+    }
+  });
+}
+
+bool Array::is_missing(std::size_t row) const {
+  if (!has_nan(dtype_)) return in_gap(row);
+  for (std::size_t i = 0; i < cell_size_; ++i) {
+    if (!std::holds_alternative<std::monostate>(item(row * cell_size_ + i))) return false;
+  }
+  return cell_size_ != 0;
+}
+
+std::vector<RowRange> Array::missing_rows() const {
+  std::vector<RowRange> ranges;
+  const auto turns = gaps_.as<std::uint64_t>();
+  for (std::size_t i = 0; i < turns.size(); i += 2)
+    add_range(ranges, {turns[i], i + 1 < turns.size() ? turns[i + 1] : rows_});
+  return ranges;
+}
+
+Array Array::with_missing(std::span<const RowRange> rows) const {
+  std::vector<std::uint64_t> turns;
+  for (const RowRange& range : rows) {
+    if (range.begin >= range.end || range.end > rows_ || (!turns.empty() && range.begin <= turns.back())) {
+      fail(Errc::wrong_shape, "the missing rows {} to {} are out of order, or outside its {} rows", range.begin,
+           range.end, rows_);
+    }
+    turns.insert(turns.end(), {range.begin, range.end});
+  }
+  if (!turns.empty() && turns.back() == rows_) turns.pop_back();
+  Array array = *this;
+  if (!has_nan(dtype_)) {
+    array.gaps_ = Bytes::copy({reinterpret_cast<const char*>(turns.data()), turns.size() * sizeof(std::uint64_t)});
+  } else if (!rows.empty()) {
+    Buffer data(std::move(array.data_));
+    char* out = data.edit();
+    const std::size_t row_bytes = cell_size_ * detail::item_size(dtype_);
+    for (const RowRange& range : rows) {
+      detail::fill_missing(dtype_, out + range.begin * row_bytes, (range.end - range.begin) * cell_size_);
+    }
+    array.data_ = data.bytes();
+  }
+  return array;
+}
+
+Array Array::astype(DType dtype) const {
+  if (dtype == dtype_) return *this;
+  if (dtype == DType::string || dtype_ == DType::string) {
+    for (std::size_t row = 0; row < rows_; ++row) {
+      if (!is_missing(row)) fail(Errc::wrong_type, "{} does not convert to {}", to_string(dtype_), to_string(dtype));
+    }
+    return blank(dtype, rows_, cell_).reshaped(shape());
+  }
+  Buffer data(size() * detail::item_size(dtype));
+  visit(dtype_, [&]<class From>(std::type_identity<From>) {
+    visit(dtype, [&]<class To>(std::type_identity<To>) {
+      if constexpr (detail::Number<From> && detail::Number<To>) {
+        convert_all(numbers<From>(), reinterpret_cast<To*>(data.edit()));
+      }
+    });
+  });
+  const Array converted = from_bytes(dtype, shape(), data.bytes());
+  return has_missing_rows() ? converted.with_missing(missing_rows()) : converted;
+}
+
+Array Array::reshaped(const Shape& shape) const {
+  if (detail::count_of(shape) != size()) {
+    fail(Errc::wrong_shape, "the shape {} does not fit {}", to_string(this->shape()), to_string(shape));
+  }
+  Array array = *this;
+  array.set_shape(shape);
+  if (!has_missing_rows() || (array.cell_size_ == cell_size_ && array.rows_ == rows_)) return array;
+  std::vector<RowRange> ranges;
+  if (const std::size_t n = array.cell_size_; n != 0) {
+    for (const RowRange& old : missing_rows())
+      add_range(ranges, {old.begin * cell_size_ / n, (old.end * cell_size_ + n - 1) / n});
+  }
+  return array.with_missing(ranges);
+}
+
+Array Array::slice(std::size_t begin, std::size_t end) const {
+  end = std::min(end, rows_);
+  begin = std::min(begin, end);
+  Array part = *this;
+  part.scalar_ = false;
+  part.rows_ = end - begin;
+  const std::size_t row_bytes = cell_size_ * detail::item_size(dtype_);
+  part.data_ = data_.slice(begin * row_bytes, part.rows_ * row_bytes);
+  if (dtype_ == DType::string) {
+    const auto offset = [&](std::size_t i) { return i == 0 ? text_begin_ : data_.as<std::uint64_t>()[i - 1]; };
+    part.text_begin_ = offset(begin * cell_size_);
+    part.text_ = text_.slice(0, offset(end * cell_size_));
+  }
+  if (!has_missing_rows() || part.rows_ == rows_) return part;
+  const auto turns = gaps_.as<std::uint64_t>();
+  std::vector<RowRange> ranges;
+  auto i = static_cast<std::size_t>(std::ranges::upper_bound(turns, begin) - turns.begin()) / 2 * 2;
+  for (; i < turns.size() && turns[i] < end; i += 2) {
+    const std::size_t stop = i + 1 < turns.size() ? std::min<std::size_t>(turns[i + 1], end) : end;
+    add_range(ranges, {std::max<std::size_t>(turns[i], begin) - begin, stop - begin});
+  }
+  return part.with_missing(ranges);
+}
+
+Array Array::take(std::span<const std::size_t> rows) const {
+  Builder builder(dtype_, cell_);
+  const bool plain = cell_.empty() && !has_missing_rows();
+  if (plain && dtype_ != DType::string) builder.reserve(rows.size());
+  visit(dtype_, [&]<class T>(std::type_identity<T>) {
+    for (const std::size_t row : rows) {
+      if (row >= rows_) {
+        builder.append_missing(1);
+      } else if (!plain) {
+        builder.append(slice(row, row + 1));
+      } else if constexpr (detail::Number<T>) {
+        builder.push(numbers<T>()[row]);
+      } else {
+        builder.push_text(text(row));
+      }
+    }
+  });
+  return builder.pin();
+}
+
+bool operator==(const Array& a, const Array& b) {
+  if (a.dtype_ != b.dtype_ || a.shape() != b.shape() || a.missing_rows() != b.missing_rows()) return false;
+  if (a.dtype_ != DType::string) return a.data_.view() == b.data_.view();
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (a.text(i) != b.text(i)) return false;
+  }
+  return true;
+}
+
+}  // namespace datafs

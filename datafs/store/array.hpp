@@ -1,0 +1,197 @@
+#pragma once
+
+#include <span>
+#include <variant>
+
+#include "datafs/store/bytes.hpp"
+#include "datafs/store/dtype.hpp"
+#include "datafs/store/error.hpp"
+
+namespace datafs {
+
+/// Rows `begin` up to, but not including, `end`.
+struct RowRange {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  friend bool operator==(const RowRange&, const RowRange&) = default;
+};
+
+/// One element in the widest type of its kind; `std::monostate` is missing. Text points into its `Array`.
+using Item =
+    std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, std::complex<double>, std::string_view>;
+
+namespace detail {
+
+class Builder;
+
+/// Makes an `Array` from a `T` and back; see convert.hpp.
+template <class T>
+struct Converter;
+
+template <class T>
+concept ArrayLike = requires(T&& x) {
+  Converter<std::remove_cvref_t<T>>::borrow(std::forward<T>(x));
+};
+
+template <class T>
+Item to_item(const T& x) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return x;
+  } else if constexpr (Text<T>) {
+    return std::string_view(x);
+  } else if constexpr (Complex<T>) {
+    return std::complex<double>(x);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return static_cast<double>(x);
+  } else {
+    return static_cast<std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>(x);
+  }
+}
+
+/// Throws `Errc::wrong_type`, saying that `item` does not fit in `dtype`.
+[[noreturn]] void fail_conversion(const Item& item, DType dtype);
+
+}  // namespace detail
+
+/// A frozen tensor of any element type, row-major. Copying one shares its elements, which never change.
+class Array {
+ public:
+  /// Stands for a missing row in `take`.
+  static constexpr std::size_t no_row = static_cast<std::size_t>(-1);
+
+  /// No rows of float64.
+  Array() = default;
+  /// From a number, text, a range of either, or an xtensor expression. A moved vector or xtensor is not copied.
+  template <detail::ArrayLike T>
+  Array(T&& x) requires(!std::is_base_of_v<Array, std::remove_cvref_t<T>>)  // NOLINT(*-forwarding-reference-overload)
+      : Array(detail::Converter<std::remove_cvref_t<T>>::borrow(std::forward<T>(x)).owned()) {}
+
+  /// `rows` missing rows.
+  static Array blank(DType dtype, std::size_t rows, const Shape& cell = {});
+  /// Numbers laid out in `data`; for strings, each one's end offset in `text`.
+  static Array from_bytes(DType dtype, const Shape& shape, detail::Bytes data, detail::Bytes text = {});
+
+  DType dtype() const { return dtype_; }
+  Shape shape() const;
+  bool is_scalar() const { return scalar_; }
+  /// The extent of dimension 0; 1 for a scalar.
+  std::size_t rows() const { return rows_; }
+  /// The shape of one row.
+  const Shape& cell() const { return cell_; }
+  std::size_t cell_size() const { return cell_size_; }
+  /// The number of elements.
+  std::size_t size() const { return rows_ * cell_size_; }
+  bool empty() const { return size() == 0; }
+
+  /// Element `i`, counted row-major. NaN and the elements of a missing row come as `std::monostate`.
+  Item item(std::size_t i) const;
+  /// Whether the row is recorded as missing or, in floats, is all NaN.
+  bool is_missing(std::size_t row) const;
+  /// The rows recorded as missing, which hold 0 or "". Always empty for floats.
+  std::vector<RowRange> missing_rows() const;
+
+  /// Converted as `Dir::get` does.
+  template <class T>
+  T as() const {
+    return detail::Converter<T>::from(*this);
+  }
+  /// In another type, if nothing but floating-point rounding is lost; else throws `Errc::wrong_type`.
+  Array astype(DType dtype) const;
+  /// The same elements in another shape. A row is missing if any of its elements was.
+  Array reshaped(const Shape& shape) const;
+  /// Some rows, sharing their elements.
+  Array slice(std::size_t begin, std::size_t end) const;
+  /// A copy of the given rows, in that order.
+  Array take(std::span<const std::size_t> rows) const;
+  /// With exactly these rows recorded as missing. They must be in order and apart.
+  Array with_missing(std::span<const RowRange> rows) const;
+
+  /// Equal type, shape, missing rows and element bytes.
+  friend bool operator==(const Array& a, const Array& b);
+
+  /// The elements of a numeric array whose type is `T`. Unchecked; `View` checks.
+  template <detail::Number T>
+  std::span<const T> numbers() const {
+    return data_.as<T>();
+  }
+  /// Element `i` of a string array. Unchecked.
+  std::string_view text(std::size_t i) const {
+    const auto ends = data_.as<std::uint64_t>();
+    const std::size_t begin = i == 0 ? text_begin_ : ends[i - 1];
+    return {text_.data() + begin, ends[i] - begin};
+  }
+  /// All the text of a string array, end to end.
+  std::string_view text() const { return text_.view().substr(text_begin_); }
+  const detail::Bytes& bytes() const { return data_; }
+  bool has_missing_rows() const { return !gaps_.empty(); }
+
+ private:
+  friend class detail::Builder;
+  Array owned() &&;
+  void set_shape(const Shape& shape);
+  bool in_gap(std::size_t row) const;
+
+  DType dtype_ = DType::float64;
+  bool scalar_ = false;
+  std::size_t rows_ = 0;
+  Shape cell_;
+  std::size_t cell_size_ = 1;
+  std::size_t text_begin_ = 0;
+  detail::Bytes data_;
+  detail::Bytes text_;
+  // The rows at which missing starts and stops, in turn. An odd count leaves the last gap open, so it only grows.
+  detail::Bytes gaps_;
+};
+
+/// An `Array` whose element type is known. `View<std::string>` gives `std::string_view`s.
+template <Element T>
+class View : public Array {
+ public:
+  using value_type = T;
+
+  View() : Array(blank(dtype_of<T>, 0)) {}
+  /// Throws `Errc::wrong_type` unless `array` holds exactly `T`.
+  explicit View(Array array) : Array(std::move(array)) {
+    if (dtype() == dtype_of<T>) return;
+    detail::fail(Errc::wrong_type, "it holds {}, not {}", to_string(dtype()), to_string(dtype_of<T>));
+  }
+
+  /// Element `i`, counted row-major. Unchecked.
+  decltype(auto) operator[](std::size_t i) const {
+    if constexpr (detail::Number<T>) {
+      return data()[i];
+    } else {
+      return text(i);
+    }
+  }
+  decltype(auto) front() const { return (*this)[0]; }
+  decltype(auto) back() const { return (*this)[size() - 1]; }
+  const T* data() const requires detail::Number<T> { return reinterpret_cast<const T*>(bytes().data()); }
+
+  struct TextIterator {
+    using value_type = std::string_view;
+    using difference_type = std::ptrdiff_t;
+    using iterator_category = std::input_iterator_tag;
+    using reference = std::string_view;
+    using pointer = void;
+    std::string_view operator*() const { return array->text(i); }
+    TextIterator& operator++() { return ++i, *this; }
+    TextIterator operator++(int) { return {array, i++}; }
+    bool operator==(const TextIterator&) const = default;
+    const Array* array = nullptr;
+    std::size_t i = 0;
+  };
+  auto begin() const { return iterator_at(0); }
+  auto end() const { return iterator_at(size()); }
+
+ private:
+  auto iterator_at(std::size_t i) const {
+    if constexpr (detail::Number<T>) {
+      return data() + i;
+    } else {
+      return TextIterator{this, i};
+    }
+  }
+};
+
+}  // namespace datafs

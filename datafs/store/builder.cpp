@@ -1,0 +1,187 @@
+#include "datafs/store/builder.hpp"
+
+#include <algorithm>
+
+#include "datafs/store/detail/text.hpp"
+
+namespace datafs::detail {
+namespace {
+
+constexpr std::size_t word = sizeof(std::uint64_t);
+
+void put_word(Buffer& buffer, std::uint64_t x) noexcept { buffer.put(&x, word); }
+
+}  // namespace
+
+void fill_missing(DType dtype, char* out, std::size_t count) noexcept {
+  const std::size_t size = count * item_size(dtype);
+  if (dtype == DType::float32 || dtype == DType::complex64) {
+    std::fill_n(reinterpret_cast<float*>(out), size / sizeof(float), std::numeric_limits<float>::quiet_NaN());
+  } else if (has_nan(dtype)) {
+    std::fill_n(reinterpret_cast<double*>(out), size / sizeof(double), std::numeric_limits<double>::quiet_NaN());
+  } else {
+    std::fill_n(out, size, 0);
+  }
+}
+
+Builder::Builder(DType dtype, const Shape& cell) : dtype_(dtype) {
+  if (cell.empty() && dtype != DType::string) return;
+  Shape one_row(1 + cell.size(), 1);
+  std::ranges::copy(cell, one_row.begin() + 1);
+  extra().cell_size = count_of(one_row);
+  extra_->cell = cell;
+}
+
+Builder::Builder(const Array& array) : Builder(array.dtype(), array.cell()) {
+  if (array.text_begin_ != 0) {
+    append(array);
+  } else {
+    data_ = Buffer(array.data_);
+    if (extra_ || array.has_missing_rows()) {
+      extra().rows = array.rows();
+      extra_->text = Buffer(array.text_);
+      extra_->gaps = Buffer(array.gaps_);
+    }
+  }
+  scalar_ = array.is_scalar();
+}
+
+Builder::Extra& Builder::extra() {
+  if (!extra_) extra_ = std::make_unique<Extra>();
+  return *extra_;
+}
+
+const Shape& Builder::cell() const {
+  static const Shape none;
+  return extra_ ? extra_->cell : none;
+}
+
+std::size_t Builder::rows() const {
+  return extra_ && !extra_->cell.empty() ? extra_->rows : data_.size() / item_size(dtype_);
+}
+
+Array Builder::outline() const {
+  Array array;
+  array.dtype_ = dtype_;
+  array.scalar_ = scalar_;
+  array.rows_ = rows();
+  array.cell_ = cell();
+  array.cell_size_ = cell_size();
+  return array;
+}
+
+Array Builder::pin() const {
+  Array array = outline();
+  array.data_ = data_.bytes();
+  if (extra_) {
+    array.text_ = extra_->text.bytes();
+    array.gaps_ = extra_->gaps.bytes();
+  }
+  return array;
+}
+
+void Builder::open_room() noexcept {
+  const bool plain = dtype_ != DType::string && !scalar_ && cell().empty() && !in_gap();
+  room_ = plain ? data_.capacity() / item_size(dtype_) * item_size(dtype_) : 0;
+}
+
+void Builder::reserve(std::size_t rows) {
+  data_.reserve(count_of({rows, cell_size()}) * item_size(dtype_));
+  open_room();
+}
+
+void Builder::push_text(std::string_view text) {
+  if (!is_utf8(text)) fail(Errc::wrong_type, "the string \"{}\" is not UTF-8", text.substr(0, 40));
+  data_.reserve(word);
+  if (in_gap()) extra_->gaps.reserve(word);
+  extra_->text.append(text);
+  turn(false, rows());
+  put_word(data_, extra_->text.size());
+}
+
+void Builder::push_item(const Item& item) {
+  if (std::holds_alternative<std::monostate>(item)) return append_missing(1);
+  visit(dtype_, [&]<class To>(std::type_identity<To>) {
+    std::visit(
+        [&]<class From>(const From& from) {
+          if constexpr (Number<To> && Number<From>) {
+            if (To to{}; convert(from, to)) return push(to);
+          } else if constexpr (Text<To> && Text<From>) {
+            return push_text(from);
+          }
+          fail_conversion(item, dtype_);
+        },
+        item);
+  });
+}
+
+void Builder::prepare(std::size_t missing, const Array* rows) {
+  room_ = 0;
+  const std::size_t blanks = missing == 0 ? 0 : count_of({missing, cell_size()});
+  data_.reserve((blanks + (rows != nullptr ? rows->size() : 0)) * item_size(dtype_));
+  if (rows != nullptr && dtype_ == DType::string) extra_->text.reserve(rows->text().size());
+  if (!has_nan(dtype_) && (missing != 0 || in_gap() || (rows != nullptr && rows->has_missing_rows()))) {
+    extra().gaps.reserve(2 * word + (rows != nullptr ? rows->gaps_.size() : 0));
+  }
+}
+
+void Builder::turn(bool missing, std::size_t row) noexcept {
+  if (missing != in_gap() && !has_nan(dtype_)) put_word(extra_->gaps, row);
+}
+
+void Builder::finish(std::size_t missing, const Array* rows) noexcept {
+  std::size_t row = this->rows();
+  if (missing != 0) {
+    turn(true, row);
+    const std::size_t count = missing * cell_size();
+    if (dtype_ == DType::string) {
+      for (std::size_t i = 0; i < count; ++i) put_word(data_, extra_->text.size());
+    } else {
+      fill_missing(dtype_, data_.extend(count * item_size(dtype_)), count);
+    }
+    row += missing;
+    scalar_ = false;
+  }
+  if (rows != nullptr && rows->rows() != 0) {
+    const auto turns = rows->gaps_.as<std::uint64_t>();
+    if (turns.empty() || turns.front() != 0) turn(false, row);
+    for (std::size_t i = 0; i < turns.size(); ++i) turn(i % 2 == 0, row + turns[i]);
+    if (dtype_ == DType::string) {
+      const std::uint64_t shift = extra_->text.size() - rows->text_begin_;
+      for (const std::uint64_t end : rows->data_.as<std::uint64_t>()) put_word(data_, end + shift);
+      extra_->text.put(rows->text().data(), rows->text().size());
+    } else {
+      data_.put(rows->data_.data(), rows->data_.size());
+    }
+    row += rows->rows();
+    scalar_ = false;
+  }
+  if (extra_) extra_->rows = row;
+  open_room();
+}
+
+void Builder::append(const Array& rows) {
+  prepare(0, &rows);
+  finish(0, &rows);
+}
+
+void Builder::append_missing(std::size_t rows) {
+  prepare(rows, nullptr);
+  finish(rows, nullptr);
+}
+
+void Builder::truncate(std::size_t rows) noexcept {
+  if (rows >= this->rows()) return;
+  const std::size_t count = rows * cell_size();
+  if (extra_) {
+    if (dtype_ == DType::string) extra_->text.truncate(count == 0 ? 0 : data_.bytes().as<std::uint64_t>()[count - 1]);
+    const auto turns = extra_->gaps.bytes().as<std::uint64_t>();
+    extra_->gaps.truncate(static_cast<std::size_t>(std::ranges::lower_bound(turns, rows) - turns.begin()) * word);
+    extra_->rows = rows;
+  }
+  data_.truncate(count * item_size(dtype_));
+  scalar_ = false;
+  open_room();
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <memory>
+
+#include "datafs/store/array.hpp"
+
+namespace datafs::detail {
+
+/// Writes `count` missing elements: NaN in floats, else zero bytes.
+void fill_missing(DType dtype, char* out, std::size_t count) noexcept;
+
+/// An `Array` that grows: the body of every value, and what parsers and reducers fill. Not thread-safe.
+class Builder {
+ public:
+  explicit Builder(DType dtype = DType::float64, const Shape& cell = {});
+  /// Shares the elements of `array` until the first write.
+  explicit Builder(const Array& array);
+
+  DType dtype() const { return dtype_; }
+  bool is_scalar() const { return scalar_; }
+  const Shape& cell() const;
+  std::size_t rows() const;
+  std::size_t byte_size() const { return data_.size(); }
+  /// The rows so far, in O(1). Nothing done to the builder afterwards shows in them.
+  Array pin() const;
+  /// The same type and shape without the elements, which must not be read.
+  Array outline() const;
+
+  /// Whether `put` may add one number without `prepare`.
+  bool has_room() const { return data_.size() < room_; }
+  template <Number T>
+  void put(T x) noexcept {
+    *reinterpret_cast<T*>(data_.extend(sizeof x)) = x;
+  }
+  /// Makes `has_room` false until the next append.
+  void close_room() { room_ = 0; }
+
+  /// Adds a row to a builder of type `T` whose cell is `()`.
+  template <Number T>
+  void push(T x) {
+    if (has_room()) {
+      put(x);
+    } else {
+      append(Array::from_bytes(dtype_, {}, Bytes::borrow(&x, sizeof x)));
+    }
+  }
+  /// The same for strings. Throws unless `text` is UTF-8.
+  void push_text(std::string_view text);
+  /// The same for any type, converting as `Array::astype` does.
+  void push_item(const Item& item);
+  /// Makes room for `rows` more rows of numbers.
+  void reserve(std::size_t rows);
+
+  /// An append in two steps, so that several builders take their rows all or none: `missing` rows, then `rows`, if
+  /// given, whose type and cell must be the builder's. `prepare` changes nothing that shows.
+  void prepare(std::size_t missing, const Array* rows);
+  void finish(std::size_t missing, const Array* rows) noexcept;
+  void append(const Array& rows);
+  void append_missing(std::size_t rows);
+
+  void truncate(std::size_t rows) noexcept;
+  /// The numbers, writable, in place unless they are pinned.
+  char* edit() { return data_.edit(); }
+  bool is_shared() const { return !data_.exclusive(); }
+
+ private:
+  // What most values lack, kept apart so that a plain number stays small.
+  struct Extra {
+    Shape cell;
+    std::size_t cell_size = 1;
+    std::size_t rows = 0;  // only if `cell` is not empty; else the data's size tells
+    Buffer text;
+    Buffer gaps;
+  };
+  Extra& extra();
+  std::size_t cell_size() const { return extra_ ? extra_->cell_size : 1; }
+  bool in_gap() const { return extra_ && extra_->gaps.size() / sizeof(std::uint64_t) % 2 == 1; }
+  void turn(bool missing, std::size_t row) noexcept;
+  void open_room() noexcept;
+
+  Buffer data_;
+  std::size_t room_ = 0;
+  std::unique_ptr<Extra> extra_;
+  DType dtype_;
+  bool scalar_ = false;
+};
+
+}  // namespace datafs::detail

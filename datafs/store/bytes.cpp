@@ -1,0 +1,172 @@
+#include "datafs/store/bytes.hpp"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <fstream>
+#include <new>
+
+namespace datafs::detail {
+
+// A heap block's bytes follow this header, so that a scalar costs one small allocation.
+struct alignas(16) Block {
+  enum class Kind : std::uint8_t { heap, mapped, foreign };
+  explicit Block(Kind kind) : kind(kind) {}
+  std::atomic<std::size_t> holders = 1;
+  Kind kind;
+};
+
+namespace {
+
+struct MappedBlock : Block {
+  MappedBlock() : Block(Kind::mapped) {}
+  char* base = nullptr;
+  std::size_t length = 0;
+};
+
+struct ForeignBlock : Block {
+  explicit ForeignBlock(std::shared_ptr<const void> owner) : Block(Kind::foreign), owner(std::move(owner)) {}
+  std::shared_ptr<const void> owner;
+};
+
+// Page faults dominate appending, so large values live in huge pages. Small ones would be bloated by them, and
+// would use up the process's mappings.
+constexpr std::size_t huge_page = std::size_t{2} << 20;
+constexpr std::size_t largest_on_heap = huge_page / 2;
+
+std::size_t whole_pages(std::size_t size) { return (size + huge_page - 1) / huge_page * huge_page; }
+
+// Whether untouched address space counts against a limit, so that reserving much of it would starve the host.
+bool address_space_is_scarce() {
+  static const bool strict_overcommit = std::ifstream("/proc/sys/vm/overcommit_memory").get() == '2';
+  rlimit space{};
+  rlimit data{};
+  getrlimit(RLIMIT_AS, &space);
+  getrlimit(RLIMIT_DATA, &data);
+  return strict_overcommit || space.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY;
+}
+
+// Calls `map(length)` with ever less headroom beyond `needed` until it succeeds. Returns null if it never does.
+template <class Map>
+char* map_with_headroom(std::size_t needed, bool growing, std::size_t& length, Map map) {
+  constexpr std::size_t most_headroom = std::size_t{64} << 30;
+  std::size_t headroom = 0;
+  if (growing) headroom = address_space_is_scarce() ? needed / 8 : std::min(needed, most_headroom / 64) * 64;
+  for (;; headroom /= 4) {
+    const std::size_t asked = whole_pages(needed + headroom);
+    if (void* base = map(asked); base != MAP_FAILED) {
+      length = asked;
+      return static_cast<char*>(base);
+    }
+    if (headroom < huge_page) return nullptr;
+  }
+}
+
+// Columns that all began on a huge-page boundary would share their cache sets.
+std::size_t next_stagger() {
+  static std::atomic<std::size_t> count = 0;
+  return count.fetch_add(1, std::memory_order_relaxed) % 61 * 17 * 64;
+}
+
+}  // namespace
+
+void retain(Block* block) noexcept { block->holders.fetch_add(1, std::memory_order_relaxed); }
+
+void release(Block* block) noexcept {
+  if (block->holders.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  if (block->kind == Block::Kind::heap) {
+    std::free(block);
+  } else if (block->kind == Block::Kind::foreign) {
+    delete static_cast<ForeignBlock*>(block);
+  } else {
+    const std::unique_ptr<MappedBlock> mapped(static_cast<MappedBlock*>(block));
+    munmap(mapped->base, mapped->length);
+  }
+}
+
+Bytes Bytes::copy(std::string_view text) { return Buffer(borrow(text.data(), text.size())).bytes(); }
+
+Bytes Bytes::adopt(std::shared_ptr<const void> owner, const void* data, std::size_t size) {
+  Bytes bytes = borrow(data, size);
+  bytes.block_ = new ForeignBlock(std::move(owner));
+  return bytes;
+}
+
+Bytes Bytes::adopt(std::string text) {
+  const auto owner = std::make_shared<const std::string>(std::move(text));
+  return adopt(owner, owner->data(), owner->size());
+}
+
+Buffer::Buffer(Bytes bytes) : bytes_(std::move(bytes)) {
+  if (bytes_.borrowed()) move_to(size(), false);
+}
+
+Buffer::Buffer(std::size_t size) {
+  if (size != 0) move_to(size, false);
+  bytes_.size_ = size;
+}
+
+bool Buffer::exclusive() const noexcept {
+  const Block* block = bytes_.block_;
+  return block != nullptr && block->kind != Block::Kind::foreign && block->holders.load(std::memory_order_acquire) == 1;
+}
+
+void Buffer::truncate(std::size_t size) noexcept {
+  if (size >= bytes_.size_) return;
+  if (!exclusive()) capacity_ = 0;
+  bytes_.size_ = size;
+  if (size == 0 && capacity_ == 0) bytes_ = {};
+}
+
+char* Buffer::edit() {
+  if (size() != 0 && !exclusive()) move_to(size(), false);
+  return const_cast<char*>(bytes_.data_);
+}
+
+void Buffer::grow(std::size_t needed) {
+  if (exclusive() && bytes_.block_->kind == Block::Kind::mapped) {
+    auto& block = static_cast<MappedBlock&>(*bytes_.block_);
+    const auto offset = static_cast<std::size_t>(bytes_.data_ - block.base);
+    char* base = map_with_headroom(offset + needed, true, block.length, [&](std::size_t length) {
+      return mremap(block.base, block.length, length, MREMAP_MAYMOVE);
+    });
+    if (base != nullptr) {
+      block.base = base;
+      bytes_.data_ = base + offset;
+      capacity_ = block.length - offset;
+      return;
+    }
+  }
+  move_to(needed, true);
+}
+
+void Buffer::move_to(std::size_t needed, bool growing) {
+  Buffer moved;
+  if (needed > (growing ? largest_on_heap : 8 * huge_page)) {
+    auto block = std::make_unique<MappedBlock>();
+    const std::size_t stagger = next_stagger();
+    block->base = map_with_headroom(stagger + needed, growing, block->length, [](std::size_t length) {
+      return mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    });
+    if (block->base != nullptr) {
+      madvise(block->base, block->length, MADV_HUGEPAGE);
+      moved.bytes_.data_ = block->base + stagger;
+      moved.capacity_ = block->length - stagger;
+      moved.bytes_.block_ = block.release();
+    }
+  }
+  if (moved.capacity_ == 0) {
+    moved.capacity_ = growing ? std::max({needed, 2 * size(), std::size_t{32}}) : needed;
+    void* memory = std::malloc(sizeof(Block) + moved.capacity_);
+    if (memory == nullptr) throw std::bad_alloc();
+    moved.bytes_.block_ = new (memory) Block(Block::Kind::heap);
+    moved.bytes_.data_ = static_cast<char*>(memory) + sizeof(Block);
+  }
+  moved.put(bytes_.data_, size());
+  *this = std::move(moved);
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "datafs/store/dir.hpp"
+
+namespace datafs::detail {
+
+/// A tree that patterns can be matched in.
+struct Globbed {
+  /// The entries of a directory; none for anything else.
+  std::function<std::vector<DirEntry>(const Path&)> list;
+  std::function<bool(const Path&)> exists;
+};
+
+std::vector<Path> glob(const Globbed& tree, const Path& pattern);
+
+}  // namespace datafs::detail

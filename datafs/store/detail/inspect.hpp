@@ -1,0 +1,18 @@
+// Looking at a tree without reading any value.
+#pragma once
+
+#include "datafs/store/dir.hpp"
+
+namespace datafs::detail {
+
+Kind kind_at(const Dir& dir, const Path& path);
+
+struct Usage {
+  std::size_t nodes = 0;
+  std::size_t bytes = 0;  // of the numbers that are loaded
+};
+
+/// Stamps the time of every change below `dir` that has not been seen yet. Holds few values at a time.
+Usage observe(const Dir& dir);
+
+}  // namespace datafs::detail

@@ -1,0 +1,127 @@
+#include "datafs/store/detail/node.hpp"
+
+#include <algorithm>
+
+#include "datafs/store/detail/text.hpp"
+#include "datafs/store/limits.hpp"
+
+namespace datafs::detail {
+
+Node::Node(Kind kind, std::string name) : kind(kind), name(std::move(name)) {
+  static std::atomic<std::uint64_t> next_id = 1;
+  id = next_id.fetch_add(1, std::memory_order_relaxed);
+}
+
+Time Node::observe(std::size_t rows, Time now) {
+  const auto low_bits = static_cast<std::uint32_t>(rows);
+  if (modified == Time() || seen_rows != low_bits) modified = now;
+  seen_rows = low_bits;
+  return modified;
+}
+
+void ValueNode::truncate(std::size_t rows) {
+  if (rows >= body.rows()) return;
+  body.truncate(rows);
+  rewrite();
+}
+
+void DirNode::check_room(std::string_view child, Kind child_kind, const Node* except) const {
+  check_name(child);
+  // The value `x` is saved as `x.npy`, and numpy finds it under both names.
+  const Node* other = nullptr;
+  if (child_kind == Kind::value) other = find(std::string(child) + std::string(npy_suffix));
+  if ((other == nullptr || other == except) && child.ends_with(npy_suffix)) {
+    other = find(child.substr(0, child.size() - npy_suffix.size()));
+    if (other != nullptr && other->kind != Kind::value) other = nullptr;
+  }
+  if (other != nullptr && other != except) {
+    fail(Errc::bad_name, "'{}' would clash with its sibling '{}' in a snapshot", child, other->name);
+  }
+}
+
+Node& DirNode::attach(std::shared_ptr<Node> child, Node* before) {
+  Node& node = **children_.insert(std::move(child)).first;
+  node.parent = this;
+  node.next = before;
+  node.previous = std::exchange(before != nullptr ? before->previous : last_, &node);
+  (node.previous != nullptr ? node.previous->next : first_) = &node;
+  changed();
+  return node;
+}
+
+std::shared_ptr<Node> DirNode::detach(Node& child) {
+  (child.previous != nullptr ? child.previous->next : first_) = child.next;
+  (child.next != nullptr ? child.next->previous : last_) = child.previous;
+  child.parent = nullptr;
+  changed();
+  return std::move(children_.extract(children_.find(child.name)).value());
+}
+
+void DirNode::take_children(DirNode& other) {
+  children_.swap(other.children_);
+  std::swap(first_, other.first_);
+  std::swap(last_, other.last_);
+  for (Node* child = first_; child != nullptr; child = child->next) child->parent = this;
+}
+
+Path path_of(const Node& node) {
+  if (node.removed) return node.name;
+  return node.parent != nullptr ? path_of(*node.parent) / node.name : "/";
+}
+
+std::size_t depth_of(const Node& node) { return node.parent != nullptr ? depth_of(*node.parent) + 1 : 0; }
+
+void check_depth(std::size_t depth) {
+  if (depth > limits::depth) fail(Errc::too_large, "a path may have at most {} names", limits::depth);
+}
+
+std::shared_ptr<Node> make_nodes(const Pinned& pinned, std::string name, std::size_t depth) {
+  check_depth(depth);
+  std::shared_ptr<Node> node;
+  if (pinned.is_directory()) {
+    auto dir = std::make_shared<DirNode>(std::move(name));
+    for (const Pinned& child : pinned.children) {
+      dir->check_room(child.name, child.kind);
+      if (dir->find(child.name) != nullptr) fail(std::errc::file_exists, "the name '{}' occurs twice", child.name);
+      dir->attach(make_nodes(child, child.name, depth + 1));
+    }
+    node = std::move(dir);
+  } else {
+    const Array& array = pinned.array;
+    if (pinned.kind == Kind::none) fail(std::errc::invalid_argument, "'{}' is of no kind", name);
+    if (pinned.kind == Kind::file && !pinned.source && (array.dtype() != DType::uint8 || array.shape().size() != 1)) {
+      fail(Errc::wrong_type, "the plain file '{}' must be one row of uint8 for each byte", name);
+    }
+    auto value = std::make_shared<ValueNode>(pinned.kind, std::move(name));
+    Builder body(array);
+    value->swap_body(body);
+    value->seen_rows = static_cast<std::uint32_t>(array.rows());
+    node = std::move(value);
+  }
+  if (pinned.id == 0) {  // from a file or a caller; what comes from a store was checked, and is a new copy
+    if (pinned.shared_meta) check_meta(*pinned.shared_meta);
+    node->modified = pinned.modified;
+  }
+  node->meta = pinned.shared_meta;
+  node->source = pinned.source;
+  return node;
+}
+
+ValueLocks::ValueLocks(std::span<ValueNode* const> sorted) noexcept : values_(sorted) {
+  std::array<std::uint16_t, 64> owners;
+  std::size_t count = 0;
+  for (ValueNode* value : values_) {
+    const std::uint16_t owner = value->body.lock.begin_lock();
+    if (owner == 0 || std::count(owners.begin(), owners.begin() + count, owner) != 0) continue;
+    if (count == owners.size()) ValueLock::wait_for({owners.data(), std::exchange(count, 0)});
+    owners[count++] = owner;
+  }
+  if (count != 0) ValueLock::wait_for({owners.data(), count});
+}
+
+void ValueLocks::sort(std::vector<ValueNode*>& values) {
+  if (!std::ranges::is_sorted(values)) std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
+}  // namespace datafs::detail

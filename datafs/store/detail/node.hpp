@@ -1,0 +1,132 @@
+// The tree itself.
+//
+// Locks, outermost first: `Tree::mutex` guards every field of `Node` and `DirNode`; a value's `body.lock` guards its
+// body. Several values are locked only through `ValueLocks`. A value's `removed`, `editing` and `source` change under
+// both locks, so either is enough to read them. No I/O and no user code runs under any of them.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <unordered_set>
+
+#include "datafs/store/pinned.hpp"
+#include "datafs/store/series.hpp"
+
+namespace datafs::detail {
+
+struct DirNode;
+
+struct Node {
+  Node(Kind kind, std::string name);
+  /// Records a change other than an append.
+  void changed() {
+    ++generation;
+    modified = {};
+  }
+  /// The modification time, stamped now if a change has not been seen before.
+  Time observe(std::size_t rows, Time now);
+
+  Kind kind;
+  bool removed = false;
+  bool editing = false;
+  std::uint32_t seen_rows = 0;  // the low bits suffice to notice an append
+  std::uint64_t id;
+  std::uint64_t generation = 0;
+  Time modified;
+  DirNode* parent = nullptr;
+  Node* previous = nullptr;
+  Node* next = nullptr;
+  std::string name;  // once removed, the path that it had
+  std::shared_ptr<const Meta> meta;
+  std::shared_ptr<const Source> source;
+};
+
+struct ValueNode : Node {
+  using Node::Node;
+  bool is_ready() const { return !removed && !editing && !source; }
+  // These need both locks.
+  void rewrite() {
+    changed();
+    rewritten = generation;
+  }
+  /// Leaves the old elements in `other`, to be freed under no lock.
+  void swap_body(Builder& other) { std::swap(static_cast<Builder&>(body), other); }
+  void truncate(std::size_t rows);
+
+  std::uint64_t rewritten = 0;
+  Slot body;
+};
+
+struct DirNode : Node {
+  explicit DirNode(std::string name) : Node(Kind::directory, std::move(name)) {}
+
+  Node* find(std::string_view child) const {
+    const auto found = children_.find(child);
+    return found != children_.end() ? found->get() : nullptr;
+  }
+  const std::shared_ptr<Node>& share(const Node& child) const { return *children_.find(child.name); }
+  std::size_t size() const { return children_.size(); }
+  Node* first() const { return first_; }
+
+  /// Throws unless a child of this name and kind would have a legal name that clashes with no sibling but `except`.
+  void check_room(std::string_view child, Kind child_kind, const Node* except = nullptr) const;
+  /// Adds a child before `before`, or last.
+  Node& attach(std::shared_ptr<Node> child, Node* before = nullptr);
+  std::shared_ptr<Node> detach(Node& child);
+  /// Takes over the children of `other`; this has none.
+  void take_children(DirNode& other);
+
+ private:
+  struct ByName {
+    using is_transparent = void;
+    static std::string_view key(std::string_view name) { return name; }
+    static std::string_view key(const std::shared_ptr<Node>& node) { return node->name; }
+    std::size_t operator()(const auto& x) const noexcept { return std::hash<std::string_view>()(key(x)); }
+    bool operator()(const auto& a, const auto& b) const noexcept { return key(a) == key(b); }
+  };
+  std::unordered_set<std::shared_ptr<Node>, ByName, ByName> children_;
+  Node* first_ = nullptr;
+  Node* last_ = nullptr;
+};
+
+struct Waiter;
+
+struct Tree : std::enable_shared_from_this<Tree> {
+  std::mutex mutex;
+  std::shared_ptr<DirNode> root = std::make_shared<DirNode>("");
+  std::vector<std::pair<const ValueNode*, std::thread::id>> guards;
+  std::vector<Waiter*> waiters;  // transactions that met a guard
+  std::condition_variable woken;
+};
+
+inline DirNode* as_dir(Node* node) {
+  return node != nullptr && node->kind == Kind::directory ? static_cast<DirNode*>(node) : nullptr;
+}
+inline ValueNode* as_value(Node* node) {
+  return node != nullptr && node->kind != Kind::directory ? static_cast<ValueNode*>(node) : nullptr;
+}
+
+Path path_of(const Node& node);
+std::size_t depth_of(const Node& node);
+void check_depth(std::size_t depth);
+/// New nodes for `pinned` and all below it, in no tree yet, to stand at `depth`.
+std::shared_ptr<Node> make_nodes(const Pinned& pinned, std::string name, std::size_t depth);
+
+/// Holds several values at once, which makes a commit or a pin one instant.
+class ValueLocks {
+ public:
+  /// Puts `values` in the one order in which they may be locked, each once.
+  static void sort(std::vector<ValueNode*>& values);
+  explicit ValueLocks(std::span<ValueNode* const> sorted) noexcept;
+  ValueLocks(const ValueLocks&) = delete;
+  ValueLocks& operator=(const ValueLocks&) = delete;
+  ~ValueLocks() {
+    for (ValueNode* value : values_) value->body.lock.unlock();
+  }
+
+ private:
+  std::span<ValueNode* const> values_;
+};
+
+}  // namespace datafs::detail

@@ -1,0 +1,313 @@
+#include "datafs/store/detail/transaction.hpp"
+
+#include <algorithm>
+
+namespace datafs::detail {
+
+struct Waiter {
+  Work work;
+  std::thread::id caller;
+  std::vector<std::shared_ptr<void>>& garbage;
+  enum class State { waiting, done, try_again } state = State::waiting;
+};
+
+namespace {
+
+struct Restart {
+  std::function<void()> task;
+};
+struct Blocked {};
+
+void run_once(Tree& tree, const Waiter& job) {
+  Transaction txn(tree, job.caller, job.garbage);
+  try {
+    job.work(txn);
+  } catch (...) {
+    txn.roll_back();
+    throw;
+  }
+}
+
+// What loads one node under no lock. Whoever loads it first wins.
+std::function<void()> loader(Tree& tree, std::shared_ptr<Node> shared) {
+  const std::size_t depth = depth_of(*shared);
+  return [&tree, depth, source = shared->source, node = std::move(shared)] {
+    if (DirNode* dir = as_dir(node.get())) {
+      Pinned listing = source->listing();
+      listing.source = nullptr;
+      const std::shared_ptr<Node> loaded = make_nodes(listing, "", depth);
+      const std::lock_guard lock(tree.mutex);
+      if (dir->source != source) return;
+      dir->take_children(*as_dir(loaded.get()));
+      if (loaded->meta) dir->meta = loaded->meta;
+      dir->source = nullptr;
+    } else {
+      ValueNode& value = *as_value(node.get());
+      Builder body(source->elements());
+      const std::lock_guard lock(tree.mutex);
+      const std::lock_guard body_lock(value.body.lock);
+      if (value.source != source) return;
+      value.swap_body(body);
+      value.seen_rows = static_cast<std::uint32_t>(value.body.rows());
+      value.source = nullptr;
+    }
+  };
+}
+
+void find_unloaded(Node& node, std::size_t levels, std::vector<Node*>& found) {
+  const DirNode* dir = as_dir(&node);
+  if (dir == nullptr || levels == 0) return;
+  if (dir->source) found.push_back(&node);
+  for (Node* child = dir->first(); child != nullptr; child = child->next) find_unloaded(*child, levels - 1, found);
+}
+
+void describe(Node& node, std::size_t levels, Time now, Pinned& out,
+              std::vector<std::pair<ValueNode*, Pinned*>>& values) {
+  out.name = node.name;
+  out.kind = node.kind;
+  out.id = node.id;
+  out.generation = node.generation;
+  out.shared_meta = node.meta;
+  out.source = node.source;
+  const DirNode* dir = as_dir(&node);
+  if (dir == nullptr) {
+    out.rewritten = as_value(&node)->rewritten;
+    values.emplace_back(as_value(&node), &out);
+    return;
+  }
+  out.modified = node.observe(0, now);
+  if (levels == 0) return;
+  out.children.resize(dir->size());
+  Pinned* slot = out.children.data();
+  for (Node* child = dir->first(); child != nullptr; child = child->next)
+    describe(*child, levels - 1, now, *slot++, values);
+}
+
+[[noreturn]] void fail_missing(const DirNode& parent, std::string_view name) {
+  fail(std::errc::no_such_file_or_directory, "'{}' has no '{}'", path_of(parent), name);
+}
+
+DirNode& require_dir(Node& node) {
+  if (node.kind != Kind::directory) {
+    fail(std::errc::not_a_directory, "'{}' is a {}, not a directory", path_of(node), to_string(node.kind));
+  }
+  return static_cast<DirNode&>(node);
+}
+
+}  // namespace
+
+void transact(Tree& tree, Work work) {
+  std::vector<std::shared_ptr<void>> garbage;
+  Waiter job{work, std::this_thread::get_id(), garbage};
+  for (;;) {
+    std::unique_lock lock(tree.mutex);
+    try {
+      return run_once(tree, job);
+    } catch (const Restart& restart) {
+      lock.unlock();
+      restart.task();
+    } catch (const Blocked&) {
+      job.state = Waiter::State::waiting;
+      tree.waiters.push_back(&job);
+      tree.woken.wait(lock, [&] { return job.state != Waiter::State::waiting; });
+      if (job.state == Waiter::State::done) return;
+    }
+  }
+}
+
+void end_guard(Tree& tree, ValueNode& value) noexcept {
+  const std::lock_guard lock(tree.mutex);
+  std::erase_if(tree.guards, [&](const auto& guard) { return guard.first == &value; });
+  {
+    const std::lock_guard body_lock(value.body.lock);
+    value.editing = false;
+    value.rewrite();
+  }
+  if (tree.waiters.empty()) return;
+  // Waiting work is done here and now. Were it only woken, a loop of edits would have the guard again first.
+  std::erase_if(tree.waiters, [&](Waiter* waiter) {
+    try {
+      run_once(tree, *waiter);
+      waiter->state = Waiter::State::done;
+    } catch (const Blocked&) {
+      return false;
+    } catch (...) {
+      waiter->state = Waiter::State::try_again;
+    }
+    return true;
+  });
+  tree.woken.notify_all();
+}
+
+void Transaction::restart_after(std::function<void()> task) { throw Restart{std::move(task)}; }
+
+void Transaction::roll_back() noexcept {
+  for (auto node = added_.rbegin(); node != added_.rend(); ++node) (*node)->parent->detach(**node);
+}
+
+void Transaction::load(Node& node) {
+  if (node.source) restart_after(loader(tree_, share(node)));
+}
+
+void Transaction::load_below(Node& node, std::size_t levels) {
+  std::vector<Node*> unloaded;
+  find_unloaded(node, levels, unloaded);
+  load_all(unloaded);
+}
+
+void Transaction::load_all(const std::vector<Node*>& nodes) {
+  std::vector<std::function<void()>> tasks;
+  for (Node* node : nodes) {
+    if (node->source) tasks.push_back(loader(tree_, share(*node)));
+  }
+  if (tasks.empty()) return;
+  restart_after([tasks = std::move(tasks)] {
+    for (const auto& task : tasks) task();
+  });
+}
+
+void Transaction::wait_for(ValueNode& value) {
+  if (value.removed) fail(Errc::removed, "it has been removed");
+  if (!value.editing) return;
+  if (std::ranges::find(tree_.guards, std::pair<const ValueNode*, std::thread::id>(&value, caller_)) !=
+      tree_.guards.end()) {
+    fail(Errc::guarded, "this thread holds an edit guard on '{}'", path_of(value));
+  }
+  throw Blocked{};
+}
+
+void Transaction::ready(ValueNode& value) {
+  wait_for(value);
+  load(value);
+}
+
+void Transaction::guard(ValueNode& value) {
+  ready(value);
+  tree_.guards.emplace_back(&value, caller_);
+  const std::lock_guard lock(value.body.lock);
+  value.editing = true;
+  value.body.close_room();
+}
+
+DirNode& Transaction::start(DirNode& from, std::string_view path) const {
+  return path.starts_with('/') ? *tree_.root : from;
+}
+
+Node* Transaction::step(DirNode& dir, std::string_view name) {
+  if (name == ".") return &dir;
+  if (name == "..") return dir.parent != nullptr ? dir.parent : &dir;
+  load(dir);
+  return dir.find(name);
+}
+
+Node* Transaction::find(DirNode& from, std::string_view path) {
+  Node* node = &start(from, path);
+  if (node->removed) return nullptr;
+  for (auto name = take_name(path); !name.empty(); name = take_name(path)) {
+    DirNode* dir = as_dir(node);
+    if (dir == nullptr) return nullptr;
+    node = step(*dir, name);
+  }
+  return node;
+}
+
+Transaction::Place Transaction::locate(DirNode& from, std::string_view path, bool create) {
+  Place place{.node = &start(from, path)};
+  if (place.node->removed) fail(Errc::removed, "'{}' has been removed", place.node->name);
+  for (auto name = take_name(path); !name.empty(); name = take_name(path)) {
+    if (place.node == nullptr && !create) fail_missing(*place.parent, place.name);
+    DirNode& dir = require_dir(place.node != nullptr ? *place.node : add(place, {}));
+    place = {&dir, name == "." || name == ".." ? "" : name, step(dir, name)};
+  }
+  return place;
+}
+
+Node& Transaction::node(DirNode& from, std::string_view path) {
+  const Place place = locate(from, path);
+  if (place.node == nullptr) fail_missing(*place.parent, place.name);
+  return *place.node;
+}
+
+DirNode& Transaction::dir(DirNode& from, std::string_view path, bool create) {
+  const Place place = locate(from, path, create);
+  if (place.node == nullptr && !create) fail_missing(*place.parent, place.name);
+  DirNode& found = require_dir(place.node != nullptr ? *place.node : add(place, {}));
+  load(found);
+  return found;
+}
+
+ValueNode& Transaction::value(DirNode& from, std::string_view path) {
+  ValueNode* found = as_value(&node(from, path));
+  if (found == nullptr) fail(std::errc::is_a_directory, "it is a directory, not a value");
+  ready(*found);
+  return *found;
+}
+
+ValueNode& Transaction::series(DirNode& from, std::string_view path, DType dtype, const Shape& cell) {
+  const Place place = locate(from, path, true);
+  if (place.node == nullptr) return *as_value(&add(place, Pinned::value("", Builder(dtype, cell).pin())));
+  ValueNode& found = value(from, path);
+  const std::lock_guard lock(found.body.lock);
+  if (found.body.dtype() != dtype) {
+    fail(Errc::wrong_type, "'{}' holds {}, not {}", found.name, to_string(found.body.dtype()), to_string(dtype));
+  }
+  if (found.body.cell() != cell) {
+    fail(Errc::wrong_shape, "the rows of '{}' have shape {}, not {}", found.name, to_string(found.body.cell()),
+         to_string(cell));
+  }
+  return found;
+}
+
+Node& Transaction::add(const Place& place, const Pinned& content) {
+  place.parent->check_room(place.name, content.kind);
+  if (added_.size() == added_.capacity()) added_.reserve(2 * added_.size() + 1);
+  Node& node = place.parent->attach(make_nodes(content, std::string(place.name), depth_of(*place.parent) + 1));
+  added_.push_back(&node);
+  return node;
+}
+
+std::size_t Transaction::remove(Node& node) {
+  std::size_t count = 1;
+  if (const DirNode* dir = as_dir(&node)) {
+    while (dir->first() != nullptr) count += remove(*dir->first());
+  }
+  std::string last_path = path_of(node).string();
+  discard(node.parent->detach(node));
+  node.name = std::move(last_path);
+  ValueNode* value = as_value(&node);
+  std::unique_lock<ValueLock> lock;
+  if (value != nullptr) {
+    lock = std::unique_lock(value->body.lock);
+    if (!value->editing) {  // else the guard still writes to them
+      auto elements = std::make_shared<Builder>(value->body.dtype());
+      value->swap_body(*elements);
+      discard(std::move(elements));
+    }
+  }
+  node.removed = true;
+  node.source = nullptr;
+  return count;
+}
+
+Pinned Transaction::pin(Node& node, std::size_t levels, bool elements) {
+  load_below(node, levels);
+  const Time now = std::chrono::system_clock::now();
+  Pinned top;
+  std::vector<std::pair<ValueNode*, Pinned*>> values;
+  describe(node, levels, now, top, values);
+  std::vector<ValueNode*> sorted;
+  sorted.reserve(values.size());
+  for (const auto& [value, out] : values) {
+    if (elements) wait_for(*value);
+    sorted.push_back(value);
+  }
+  ValueLocks::sort(sorted);
+  const ValueLocks locks(sorted);
+  for (const auto& [value, out] : values) {
+    out->array = elements ? value->body.pin() : value->body.outline();
+    out->modified = value->observe(out->array.rows(), now);
+  }
+  return top;
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+
+/// The limits that docs/format.md states. Past one comes `Errc::too_large`, or `Errc::bad_name` for a name.
+namespace datafs::limits {
+
+inline constexpr std::size_t name_bytes = 240;
+inline constexpr std::size_t depth = 128;
+inline constexpr std::size_t rank = 32;
+inline constexpr std::size_t meta_depth = 64;
+inline constexpr std::size_t meta_bytes = std::size_t{16} << 20;
+inline constexpr std::size_t sidecar_bytes = std::size_t{1} << 30;
+inline constexpr std::size_t npy_header_bytes = std::size_t{1} << 20;
+inline constexpr std::size_t archive_nesting = 8;
+inline constexpr std::size_t inflation_ratio = 1100;
+
+}  // namespace datafs::limits

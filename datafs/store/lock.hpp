@@ -1,0 +1,67 @@
+// The lock on one value.
+//
+// An atomic exchange can cost more than all the rest of an append. So a thread that keeps appending to a value is
+// given the lock's bias, and then enters with plain loads and stores. Any other thread takes the bias away first and
+// pays for both sides, with a `membarrier`. Where the kernel has none, no bias is ever given.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <span>
+
+namespace datafs::detail {
+
+struct alignas(64) ThreadFlag {
+  std::atomic<bool> inside = false;
+};
+
+/// One for each thread that may hold a bias; the first is for all the threads that may not.
+extern std::array<ThreadFlag, 1024> thread_flags;
+extern thread_local constinit std::uint16_t thread_slot;
+
+/// While it lives, the calling thread holds every lock that `is_mine`. It must not wait for anything.
+class BiasedSection {
+ public:
+  BiasedSection() noexcept : slot_(thread_slot) {
+    thread_flags[slot_].inside.store(true, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+  BiasedSection(const BiasedSection&) = delete;
+  BiasedSection& operator=(const BiasedSection&) = delete;
+  ~BiasedSection() { thread_flags[slot_].inside.store(false, std::memory_order_release); }
+
+ private:
+  std::uint16_t slot_;
+};
+
+/// Held only for work on memory.
+class ValueLock {
+ public:
+  /// Readies the process for biases. It can take milliseconds once there are threads, so stores do it when made.
+  static void set_up() noexcept;
+
+  void lock() noexcept {
+    if (const std::uint16_t owner = begin_lock(); owner != 0) wait_for({&owner, 1});
+  }
+  void unlock() noexcept { held_.store(false, std::memory_order_release); }
+
+  /// `lock` in two steps, so that many locks share one barrier. Returns the thread to wait for, or 0.
+  std::uint16_t begin_lock() noexcept;
+  static void wait_for(std::span<const std::uint16_t> threads) noexcept;
+
+  /// Under the lock: counts an append towards the bias.
+  void favour_caller() noexcept;
+  /// Only a hint, unless asked within a `BiasedSection`.
+  bool is_mine() const noexcept { return owner_.load(std::memory_order_relaxed) == thread_slot; }
+
+ private:
+  static constexpr std::uint16_t nobody = 0xFFFF;
+
+  std::atomic<bool> held_ = false;
+  std::uint8_t streak_ = 0;
+  std::uint16_t candidate_ = 0;
+  std::atomic<std::uint16_t> owner_ = nobody;
+};
+
+}  // namespace datafs::detail

@@ -1,0 +1,81 @@
+#include "datafs/store/pinned.hpp"
+
+#include <algorithm>
+
+#include "datafs/store/limits.hpp"
+
+namespace datafs {
+namespace {
+
+void load_listing(Pinned& dir) {
+  if (!dir.is_directory() || !dir.source) return;
+  Pinned listing = dir.source->listing();
+  dir.children = std::move(listing.children);
+  if (listing.shared_meta) dir.shared_meta = std::move(listing.shared_meta);
+  dir.source = nullptr;
+}
+
+void load_below(Pinned& dir, const Path& path, const Filter& keep, std::size_t depth, std::size_t levels) {
+  if (!dir.is_directory() || depth >= levels) return;
+  load_listing(dir);
+  if (depth >= limits::depth && !dir.children.empty()) {
+    detail::fail(Errc::too_large, "directories nest more than {} deep", limits::depth);
+  }
+  if (keep) {
+    for (Pinned& child : dir.children) load_listing(child);  // the filter may ask for its metadata
+    std::erase_if(dir.children, [&](const Pinned& child) { return !keep(path / child.name, child); });
+  }
+  for (Pinned& child : dir.children) {
+    if (child.is_directory()) load_below(child, keep ? path / child.name : Path(), keep, depth + 1, levels);
+  }
+}
+
+}  // namespace
+
+std::string_view to_string(Kind kind) {
+  return kind == Kind::directory ? "directory" : kind == Kind::value ? "value" : kind == Kind::file ? "file" : "none";
+}
+
+Pinned Source::listing() const { detail::fail(std::errc::not_a_directory, "it is not a directory"); }
+Outline Source::outline() const { detail::fail(std::errc::is_a_directory, "it is a directory"); }
+Array Source::elements() const { detail::fail(std::errc::is_a_directory, "it is a directory"); }
+
+Pinned Pinned::value(std::string name, Array array) {
+  Pinned node;
+  node.name = std::move(name);
+  node.kind = Kind::value;
+  node.array = std::move(array);
+  return node;
+}
+
+const Meta& Pinned::meta() const {
+  static const Meta none = Meta::Object();
+  return shared_meta ? *shared_meta : none;
+}
+
+void Pinned::set_meta(Meta meta) {
+  shared_meta = meta.items().empty() ? nullptr : std::make_shared<const Meta>(std::move(meta));
+}
+
+void Pinned::expand(std::size_t depth) { load_below(*this, {}, {}, 0, depth); }
+
+const Pinned* Pinned::find(std::string_view child) const {
+  const auto found = std::ranges::find(children, child, &Pinned::name);
+  return found != children.end() ? &*found : nullptr;
+}
+
+void detail::prune(Pinned& top, const Filter& keep) { load_below(top, {}, keep, 0, Pinned::all_levels); }
+
+Pinned detail::as_directory(Pinned node) {
+  if (node.is_directory()) return node;
+  Pinned dir;
+  dir.children.push_back(std::move(node));
+  return dir;
+}
+
+bool detail::is_hidden(const Meta& meta) {
+  const Meta& hidden = meta["hidden"];
+  return !hidden.is_null() && hidden != Meta(false) && hidden != Meta(0);
+}
+
+}  // namespace datafs

@@ -1,0 +1,195 @@
+// `Dir`: reading and writing values.
+#include <algorithm>
+#include <unordered_map>
+
+#include "datafs/store/detail/transaction.hpp"
+#include "datafs/store/dir.hpp"
+
+namespace datafs {
+
+using namespace detail;
+
+namespace {
+
+// The loaded value at a place where something is.
+ValueNode& value_at(Transaction& txn, const Transaction::Place& place) { return txn.value(*place.parent, place.name); }
+
+Transaction::Place locate_value(Transaction& txn, DirNode& from, const Path& path) {
+  const auto place = txn.locate(from, path.string(), true);
+  if (as_dir(place.node) != nullptr) fail(std::errc::is_a_directory, "it is a directory, not a value");
+  return place;
+}
+
+DType dtype_in(ValueNode& value) {
+  const std::lock_guard lock(value.body.lock);
+  return value.body.dtype();
+}
+
+// The values that are columns of the table `dir`.
+void find_columns(const DirNode& dir, std::vector<ValueNode*>& columns) {
+  for (Node* child = dir.first(); child != nullptr; child = child->next) {
+    if (child->kind == Kind::file || (child->meta && is_hidden(*child->meta))) continue;
+    if (child->kind == Kind::value) {
+      columns.push_back(as_value(child));
+    } else {
+      find_columns(*as_dir(child), columns);
+    }
+  }
+}
+
+void commit_rows(Transaction& txn, DirNode& from, const Row& input, Rows how) {
+  DirNode& dir = txn.dir(from, "");
+  txn.load_below(dir, Pinned::all_levels);
+  std::unordered_map<ValueNode*, Array> given;
+  std::vector<ValueNode*> columns;
+  std::optional<std::size_t> count;
+  for (const auto& entry : input) {
+    const Array& array = entry.second;
+    const auto place = locate_value(txn, dir, entry.first);
+    ValueNode& value = place.node != nullptr
+                           ? value_at(txn, place)
+                           : txn.series(*place.parent, place.name, array.dtype(), cell_for(array, how));
+    std::unique_lock lock(value.body.lock);
+    const Array existing = value.body.outline();
+    lock.unlock();
+    Array rows = doing(
+        "append to", [&] { return path_of(value).string(); },
+        [&] { return as_rows(array, existing.cell(), how).astype(existing.dtype()); });
+    if (count && *count != rows.rows()) {
+      fail(Errc::wrong_shape, "'{}' is given {} rows, and the columns before it {}", entry.first, rows.rows(), *count);
+    }
+    count = rows.rows();
+    if (!given.emplace(&value, std::move(rows)).second) fail(Errc::bad_name, "'{}' is given twice", entry.first);
+    columns.push_back(&value);
+  }
+  if (!count) return;
+  find_columns(dir, columns);
+  ValueLocks::sort(columns);
+  txn.load_all({columns.begin(), columns.end()});
+  for (ValueNode* column : columns) txn.ready(*column);
+
+  const ValueLocks locks(columns);
+  std::size_t length = 0;
+  for (ValueNode* column : columns) {
+    if (!column->body.is_scalar() || given.contains(column)) length = std::max(length, column->body.rows());
+  }
+  const auto each_column = [&](auto step) {
+    for (ValueNode* column : columns) {
+      Builder& body = column->body;
+      if (const auto found = given.find(column); found != given.end()) {
+        (body.*step)(length - body.rows(), &found->second);
+      } else if (!body.is_scalar()) {
+        (body.*step)(length + *count - body.rows(), nullptr);
+      }
+    }
+  };
+  each_column(&Builder::prepare);
+  each_column(&Builder::finish);
+}
+
+}  // namespace
+
+void Dir::set_array(const Path& path, const Array& array, Kind kind) const {
+  Builder body(array);  // copies the caller's elements now, and takes the old ones away, under no lock
+  Access::run(*this, "set", path, [&](Transaction& txn, DirNode& from) {
+    const auto place = locate_value(txn, from, path);
+    if (place.node == nullptr) {
+      ValueNode& value = *as_value(&txn.add(place, {.kind = kind, .array = Builder(DType::uint8).pin()}));
+      return value.swap_body(body);
+    }
+    if (place.node->kind != kind)
+      fail(Errc::wrong_type, "it is a {}, not a {}", to_string(place.node->kind), to_string(kind));
+    ValueNode& value = value_at(txn, place);
+    if (const DType dtype = dtype_in(value); dtype != body.dtype()) {
+      const auto convert = [&body, &array, dtype] { body = Builder(array.astype(dtype)); };
+      if (array.size() > 1024) Transaction::restart_after(convert);
+      convert();
+    }
+    const std::lock_guard lock(value.body.lock);
+    value.swap_body(body);
+    value.rewrite();
+  });
+}
+
+Array Dir::read(const Path& path) const {
+  Array array;
+  Access::run(*this, "read", path, [&](Transaction& txn, DirNode& from) {
+    ValueNode& value = txn.value(from, path.string());
+    const std::lock_guard lock(value.body.lock);
+    array = value.body.pin();
+  });
+  return array;
+}
+
+// The common case of `append`, without a transaction. Whatever is unusual is left to `append_array`.
+bool Dir::try_append(const Path& path, DType dtype, Put put, const void* x) const {
+  Node* node = &Access::node(*this);
+  std::string_view rest = path.string();
+  const std::lock_guard lock(tree_->mutex);
+  if (path.is_absolute()) node = tree_->root.get();
+  for (auto name = take_name(rest); !name.empty(); name = take_name(rest)) {
+    const DirNode* dir = as_dir(node);
+    if (dir == nullptr) return false;
+    node = dir->find(name);
+  }
+  ValueNode* value = as_value(node);
+  return value != nullptr && value->is_ready() && value->body.dtype() == dtype && put(value->body, x);
+}
+
+void Dir::append_array(const Path& path, const Array& array) const {
+  Handle existing;
+  Access::run(*this, "append to", path, [&](Transaction& txn, DirNode& from) {
+    const auto place = locate_value(txn, from, path);
+    if (place.node != nullptr) {
+      existing = txn.handle(value_at(txn, place));
+    } else {
+      txn.add(place, Pinned::value("", as_rows(array, array.shape(), Rows::one)));
+    }
+  });
+  if (existing.slot() != nullptr) existing.append(array, Rows::one_or_n);
+}
+
+void Dir::append_row(const Row& row) const {
+  Access::run(*this, "append a row to", {},
+              [&](Transaction& txn, DirNode& from) { commit_rows(txn, from, row, Rows::one); });
+}
+
+void Dir::append_rows(const Row& columns) const {
+  Access::run(*this, "append rows to", {},
+              [&](Transaction& txn, DirNode& from) { commit_rows(txn, from, columns, Rows::n); });
+}
+
+void Dir::truncate(const Path& path, std::size_t rows) const { handle("truncate", path).truncate(rows); }
+
+Handle Dir::handle(std::string_view action, const Path& path) const {
+  Handle found;
+  Access::run(*this, action, path,
+              [&](Transaction& txn, DirNode& from) { found = txn.handle(txn.value(from, path.string())); });
+  return found;
+}
+
+Handle Dir::series_handle(const Path& path, DType dtype, const Shape& cell) const {
+  Handle found;
+  Access::run(*this, "open the series", path, [&](Transaction& txn, DirNode& from) {
+    found = txn.handle(txn.series(from, path.string(), dtype, cell));
+  });
+  return found;
+}
+
+Handle Dir::edit_handle(const Path& path, DType dtype) const {
+  Handle found = handle("edit", path);
+  if (const DType held = dtype_in(found.node()); held != dtype) {
+    throw Error(Errc::wrong_type, "edit", shown(path),
+                fmt::format("it holds {}, not {}", to_string(held), to_string(dtype)));
+  }
+  return found;
+}
+
+void Dir::write_file(const Path& path, std::string_view bytes) const {
+  set_array(path, Array::from_bytes(DType::uint8, {bytes.size()}, Bytes::borrow(bytes.data(), bytes.size())),
+            Kind::file);
+}
+
+std::string Dir::read_file(const Path& path) const { return std::string(read<std::uint8_t>(path).bytes().view()); }
+
+}  // namespace datafs

@@ -1,0 +1,35 @@
+// Several runs side by side.
+#pragma once
+
+#include "datafs/table/table.hpp"
+
+namespace datafs {
+
+/// Adds rows so that runs which stopped early go on with their last row, up to the highest `key` of any run. Rows are
+/// of one run if they agree in the columns `runs`; within a run, no key may occur twice.
+Table carry_forward(const Table& table, const std::string& key, const std::vector<std::string>& runs);
+
+enum class Correlation { pearson, spearman };
+
+/// A row and a column for each plain numeric column, each pair over the rows that both have.
+Table correlate(const Table& table, Correlation method = Correlation::pearson);
+
+/// Stacks each table within several trees, as `stack` does, keeping the trees' structure. `sources` names the trees.
+Pinned merge(std::vector<Pinned> trees, const std::vector<std::string>& sources);
+
+struct DiffOptions {
+  /// Numbers are the same if |a - b| <= absolute + relative * max(|a|, |b|).
+  double absolute = 0;
+  double relative = 0;
+  /// Compares names, shapes and values, and not types, order or metadata.
+  bool values_only = false;
+};
+
+struct Difference {
+  Path path;
+  std::string what;
+};
+
+std::vector<Difference> diff(Pinned a, Pinned b, const DiffOptions& options = {});
+
+}  // namespace datafs

@@ -1,0 +1,27 @@
+// Giving legal names to what comes from outside.
+#pragma once
+
+#include <unordered_map>
+
+#include "datafs/store/pinned.hpp"
+
+namespace datafs::detail {
+
+/// The metadata in which a name that no node may have is kept. Tables show it in place of the node's.
+inline constexpr std::string_view original_name_key = "original_name";
+
+/// The names in one directory that is being built.
+class NameSet {
+ public:
+  bool is_free(const std::string& name, Kind kind) const;
+  /// Adds `child` to `dir`. A name that is illegal or taken is changed, and kept in the metadata.
+  Pinned& add(Pinned& dir, Pinned child);
+
+ private:
+  std::unordered_map<std::string, Kind> kinds_;
+};
+
+/// The name that tables show for a node: its original one, unless it has been renamed since.
+std::string column_name(const Pinned& node);
+
+}  // namespace datafs::detail

@@ -1,0 +1,34 @@
+// Numbers as text: always the shortest that reads back exactly.
+#pragma once
+
+#include <fmt/compile.h>
+
+#include <algorithm>
+
+#include "datafs/store/array.hpp"
+
+namespace datafs::detail {
+
+/// The most that `write_number` writes.
+inline constexpr std::size_t longest_number = 64;
+
+template <Number T>
+char* write_number(char* out, T x) {
+  if (is_nan(x)) return std::copy_n("NaN", 3, out);
+  if constexpr (Complex<T>) {
+    out = write_number(out, x.real());
+    if (!std::signbit(x.imag())) *out++ = '+';
+    out = write_number(out, x.imag());
+    *out++ = 'j';
+    return out;
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return x ? std::copy_n("true", 4, out) : std::copy_n("false", 5, out);
+  } else {
+    return fmt::format_to(out, FMT_COMPILE("{}"), +x);
+  }
+}
+
+/// Element `i`. A missing number is "NaN", and missing text is empty.
+std::string element_text(const Array& array, std::size_t i);
+
+}  // namespace datafs::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "datafs/stats/reducer.hpp"
+#include "datafs/table/table.hpp"
+
+namespace datafs {
+
+struct GroupOptions {
+  /// The key columns. With none, the whole table is one group.
+  std::vector<std::string> by;
+  std::vector<Reducer> reducers = default_reducers();
+  /// As for `Table::select`. By default, every column but the keys to which all the reducers apply.
+  std::vector<std::string> columns;
+};
+
+/// A row for each group, in order of first appearance: the keys, then `x/mean`, `x/sd`, …. Rows whose key is missing
+/// form a group too.
+Table group(const Table& table, const GroupOptions& options);
+
+/// count, mean, sd, sem, min, median and max.
+const std::vector<Reducer>& describe_reducers();
+
+/// A row for each column, or each element of its cell: `name`, then the statistics. `columns` is as in `group`.
+Table describe(const Table& table, const std::vector<Reducer>& reducers = describe_reducers(),
+               const std::vector<std::string>& columns = {});
+
+/// Writes `group(table(from), options)` into `to` as one commit, replacing values of the same names.
+void aggregate(const Dir& from, const Dir& to, const GroupOptions& options);
+
+}  // namespace datafs

@@ -1,0 +1,129 @@
+// Putting rows end to end.
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "datafs/table/detail/convert.hpp"
+#include "datafs/table/detail/number_text.hpp"
+#include "datafs/table/table.hpp"
+
+namespace datafs {
+
+using detail::Builder;
+
+namespace {
+
+bool all_missing(const Array& array) {
+  for (std::size_t row = 0; row < array.rows(); ++row) {
+    if (!array.is_missing(row)) return false;
+  }
+  return true;
+}
+
+Array as_text(const Array& array) {
+  if (array.dtype() == DType::string) return array;
+  Builder text(DType::string);
+  for (std::size_t i = 0; i < array.size(); ++i) {
+    if (array.is_missing(i / array.cell_size())) {
+      text.append_missing(1);
+    } else {
+      text.push_text(detail::element_text(array, i));
+    }
+  }
+  return text.pin().reshaped(array.shape());
+}
+
+}  // namespace
+
+std::optional<Array> detail::converted_exactly(const Array& array, DType dtype) {
+  try {
+    Array converted = array.astype(dtype);
+    if (is_integer(array.dtype()) && has_nan(dtype)) {
+      const Array plain = array.with_missing({});
+      if (plain.astype(dtype).astype(array.dtype()) != plain) return std::nullopt;
+    }
+    return converted;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::string detail::element_text(const Array& array, std::size_t i) {
+  return visit(array.dtype(), [&]<class T>(std::type_identity<T>) -> std::string {
+    if constexpr (Number<T>) {
+      if (array.item(i).index() == 0) return "NaN";
+      std::array<char, longest_number> text;
+      return {text.data(), write_number(text.data(), array.numbers<T>()[i])};
+    } else {
+      return std::string(array.text(i));
+    }
+  });
+}
+
+Array detail::concatenate(const std::vector<Array>& parts) {
+  if (parts.size() <= 1) return parts.empty() ? Array() : parts.front().slice(0, parts.front().rows());
+  // A part with nothing in it has no say in type or shape.
+  const auto first = std::ranges::find_if_not(parts, all_missing);
+  const Array& model = first != parts.end() ? *first : parts.front();
+  std::optional<DType> dtype = model.dtype();
+  for (const Array& part : parts) {
+    if (all_missing(part)) continue;
+    if (part.cell() != model.cell()) {
+      fail(Errc::wrong_shape, "it has rows of shape {} and rows of shape {}", to_string(model.cell()),
+           to_string(part.cell()));
+    }
+    if (dtype) dtype = common_dtype(*dtype, part.dtype());
+  }
+  for (;; dtype.reset()) {
+    Builder whole(dtype.value_or(DType::string), model.cell());
+    const bool exact = std::ranges::all_of(parts, [&](const Array& part) {
+      const auto converted = all_missing(part) ? Array::blank(whole.dtype(), part.rows(), model.cell())
+                             : dtype           ? converted_exactly(part, *dtype)
+                                               : as_text(part);
+      if (converted) whole.append(*converted);
+      return converted.has_value();
+    });
+    if (exact) return whole.pin();
+  }
+}
+
+std::string detail::source_column_name(const std::vector<Table>& tables) {
+  std::string name = "source";
+  while (std::ranges::any_of(tables, [&](const Table& table) { return table.contains(name); })) name.insert(0, "_");
+  return name;
+}
+
+Table stack(const std::vector<Table>& tables, const std::vector<std::string>& sources) {
+  std::vector<Pinned> values;
+  if (!sources.empty()) {
+    if (sources.size() != tables.size()) {
+      detail::fail(Errc::wrong_shape, "{} tables have {} sources", tables.size(), sources.size());
+    }
+    Builder labels(DType::string);
+    for (std::size_t t = 0; t < tables.size(); ++t) {
+      for (std::size_t row = 0; row < tables[t].rows(); ++row) labels.push_text(sources[t]);
+    }
+    values.push_back(Pinned::value(detail::source_column_name(tables), labels.pin()));
+  }
+  // For each column, its position in each table that has it.
+  std::unordered_map<std::string, std::vector<std::optional<std::size_t>>> positions;
+  for (std::size_t t = 0; t < tables.size(); ++t) {
+    for (std::size_t c = 0; c < tables[t].columns(); ++c) {
+      const Pinned& source = tables[t].source(c);
+      const auto [entry, added] = positions.try_emplace(source.name, tables.size());
+      entry->second[t] = c;
+      if (added) values.push_back({.name = source.name, .kind = Kind::value, .shared_meta = source.shared_meta});
+    }
+  }
+  for (Pinned& value : std::span(values).subspan(sources.empty() ? 0 : 1)) {
+    std::vector<Array> parts;
+    for (const auto& position : positions[value.name]) {
+      const Table& table = tables[parts.size()];
+      parts.push_back(position ? table.column(*position) : Array::blank(DType::float64, table.rows()));
+    }
+    value.array = detail::doing("stack the column", value.name, [&] { return detail::concatenate(parts); });
+  }
+  return Table::of_values(std::move(values));
+}
+
+}  // namespace datafs

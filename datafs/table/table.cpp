@@ -1,0 +1,193 @@
+#include "datafs/table/table.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <unordered_set>
+
+#include "datafs/store/detail/text.hpp"
+#include "datafs/table/detail/select.hpp"
+
+namespace datafs {
+
+using detail::fail;
+
+namespace {
+
+// Orders `rows` by one column, keeping the order of equals.
+void sort_by(std::vector<std::size_t>& rows, const Array& column, bool descending) {
+  if (column.cell_size() != 1 || is_complex(column.dtype()))
+    fail(Errc::wrong_type, "tensors and complex numbers have no order");
+  const auto present =
+      std::stable_partition(rows.begin(), rows.end(), [&](std::size_t row) { return !column.is_missing(row); });
+  const auto sort_as = [&]<class T>(const View<T>& x) {
+    std::stable_sort(rows.begin(), present,
+                     [&](std::size_t a, std::size_t b) { return descending ? x[b] < x[a] : x[a] < x[b]; });
+  };
+  if (column.dtype() == DType::string) return sort_as(View<std::string>(column));
+  if (is_float(column.dtype())) return sort_as(View<double>(column.astype(DType::float64)));
+  if (column.dtype() == DType::uint64) return sort_as(View<std::uint64_t>(column));
+  sort_as(View<std::int64_t>(column.astype(DType::int64)));
+}
+
+}  // namespace
+
+Table::Table(const Row& columns, ShortColumns short_columns) {
+  std::vector<Pinned> values;
+  for (const auto& [name, array] : columns) values.push_back(Pinned::value(name.string(), array));
+  *this = of_values(std::move(values), short_columns);
+}
+
+Table Table::of_values(std::vector<Pinned> values, ShortColumns short_columns) {
+  Table table;
+  table.repeat_ = short_columns == ShortColumns::repeat;
+  std::optional<std::size_t> rows;
+  std::unordered_set<std::string_view> names;
+  table.columns_.reserve(values.size());
+  for (Pinned& value : values) {
+    if (const Outline outline = value.outline(); !outline.shape.empty()) {
+      const std::size_t so_far = rows.value_or(outline.rows());
+      rows = short_columns == ShortColumns::cut ? std::min(so_far, outline.rows()) : std::max(so_far, outline.rows());
+    }
+    table.columns_.push_back({.value = std::move(value), .sliced = short_columns != ShortColumns::pad});
+    const std::string& name = table.columns_.back().value.name;
+    if (!names.insert(name).second)
+      throw Error(Errc::bad_name, "add the column", name, "the table has one of that name");
+  }
+  table.rows_ = rows.value_or(values.empty() ? 0 : 1);
+  return table;
+}
+
+std::vector<std::string> Table::names() const {
+  std::vector<std::string> names;
+  names.reserve(columns_.size());
+  for (const Column& column : columns_) names.push_back(column.value.name);
+  return names;
+}
+
+bool Table::contains(std::string_view name) const {
+  return std::ranges::any_of(columns_, [&](const Column& column) { return column.value.name == name; });
+}
+
+std::size_t Table::position(std::string_view name) const {
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (columns_[i].value.name == name) return i;
+  }
+  detail::fail_no_column(name, names());
+}
+
+Array Table::column(std::size_t column) const {
+  const Column& it = columns_.at(column);
+  const Array values = it.value.elements();
+  const bool repeats = (values.is_scalar() || repeat_) && values.rows() != 0;
+  if (!it.index && it.first + rows_ <= values.rows()) return values.slice(it.first, it.first + rows_);
+  if (!it.index && !repeats) {
+    detail::Builder padded(values.slice(it.first, values.rows()));
+    padded.append_missing(rows_ - padded.rows());
+    return padded.pin();
+  }
+  std::vector<std::size_t> rows(rows_);
+  for (std::size_t i = 0; i < rows_; ++i) {
+    const std::size_t row = it.index ? (*it.index)[it.first + i] : it.first + i;
+    rows[i] = repeats && row != Array::no_row ? row % values.rows() : row;
+  }
+  return values.take(rows);
+}
+
+Array Table::observations(std::size_t column) const {
+  const Column& it = columns_.at(column);
+  return it.index || it.sliced ? this->column(column) : it.value.elements();
+}
+
+Table Table::select(const std::vector<std::string>& names) const {
+  Table table = *this;
+  table.columns_.clear();
+  for (const std::size_t i : detail::select_columns(this->names(), names)) table.columns_.push_back(columns_[i]);
+  return table;
+}
+
+Table Table::with_column(std::string name, Array values) const {
+  if (columns_.empty()) return Table({{name, values}});
+  if (!values.is_scalar() && values.rows() != rows_) {
+    throw Error(Errc::wrong_shape, "add the column", name,
+                fmt::format("it has {} rows, and the table {}", values.rows(), rows_));
+  }
+  Table table = *this;
+  Column& slot = contains(name) ? table.columns_[position(name)] : table.columns_.emplace_back();
+  slot = {Pinned::value(std::move(name), std::move(values))};
+  return table;
+}
+
+Table Table::sort(const std::vector<SortKey>& keys) const {
+  std::vector<std::size_t> rows(rows_);
+  std::iota(rows.begin(), rows.end(), 0);
+  for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
+    detail::doing("sort by", key->column, [&] { sort_by(rows, column(key->column), key->descending); });
+  }
+  return take(std::move(rows));
+}
+
+Table Table::filter(const std::function<bool(std::size_t)>& keep) const {
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < rows_; ++row) {
+    if (keep(row)) rows.push_back(row);
+  }
+  return take(std::move(rows));
+}
+
+Table Table::take(std::vector<std::size_t> rows) const {
+  for (const std::size_t row : rows) {
+    if (row >= rows_ && row != Array::no_row)
+      fail(std::errc::result_out_of_range, "a table of {} rows has no row {}", rows_, row);
+  }
+  Table table = *this;
+  table.rows_ = rows.size();
+  const Index picked = std::make_shared<const std::vector<std::size_t>>(std::move(rows));
+  std::map<std::pair<Index, std::size_t>, Index> composed = {{{nullptr, 0}, picked}};
+  for (Column& column : table.columns_) {
+    Index& index = composed[{column.index, column.first}];
+    if (!index) {
+      auto through = std::make_shared<std::vector<std::size_t>>(*picked);
+      for (std::size_t& row : *through) {
+        if (row != Array::no_row) row = column.index ? (*column.index)[column.first + row] : column.first + row;
+      }
+      index = std::move(through);
+    }
+    column.index = index;
+    column.first = 0;
+  }
+  return table;
+}
+
+Table Table::slice(std::size_t begin, std::size_t end) const {
+  end = std::min(end, rows_);
+  begin = std::min(begin, end);
+  Table table = *this;
+  table.rows_ = end - begin;
+  for (Column& column : table.columns_) {
+    column.first += begin;
+    column.sliced = true;
+  }
+  return table;
+}
+
+Table Table::loaded() const {
+  Table table = *this;
+  for (Column& column : table.columns_) {
+    column.value.array = column.value.elements();
+    column.value.source = nullptr;
+  }
+  return table;
+}
+
+std::string detail::element_name(std::string_view name, const Shape& cell, std::size_t element) {
+  if (cell.empty()) return std::string(name);
+  Shape index(cell.size());
+  for (std::size_t d = cell.size(); d-- > 0; element /= cell[d]) index[d] = element % cell[d];
+  return fmt::format("{}[{}]", name, fmt::join(index, ","));
+}
+
+}  // namespace datafs

@@ -1,0 +1,71 @@
+// Trains a network five times, logging every trial, and leaves a snapshot.
+//
+//   learner SNAPSHOT [MOUNT_FOLDER [MILLISECONDS_PER_EPOCH]]
+#include <datafs/datafs.hpp>
+#include <iostream>
+#include <thread>
+#if WITH_MOUNT
+#include <datafs/mount.hpp>
+#endif
+
+#include "network.hpp"
+
+namespace {
+
+// Runs every pattern once, and returns for how many epochs in a row there has been no mistake.
+double run_epoch(const datafs::Log& log, Network& network, float rate) {
+  auto name = log.stat<std::string>("name");
+  auto sse = log.stat<float>("sse");
+  auto wrong = log.stat<bool>(
+      "wrong",
+      {.reducers = {{"epoch", {"mean"}}, {"run", {datafs::first_row([](double x) { return x == 0; }, "first_zero")}}}});
+  auto hidden = log.stat<float>("hidden", {.cell = {4, 4}, .reducers = {{"epoch", {"mean"}}, {"run", {"last"}}}});
+  for (std::size_t pattern = 0; pattern < patterns; ++pattern) {
+    const Network::Outcome outcome = network.trial(pattern, rate);
+    name = pattern_name(pattern);
+    sse = outcome.sse;
+    wrong = outcome.wrong;
+    hidden = network.hidden;
+    log.end("trial");
+  }
+  log.end("epoch");
+  return wrong.so_far("run", datafs::streak([](double x) { return x == 0; }));
+}
+
+void simulate(const datafs::Store& store, std::chrono::milliseconds pause) {
+  store.set("/params/lrate", 0.2F);
+  const datafs::Log train(store.dir("/log/train"), {"run", "epoch", "trial"});
+  const datafs::Log test(store.dir("/log/test"), {"run", "epoch", "trial"});
+  for (unsigned run = 0; run < 5; ++run) {
+    Network network(run);
+    for (int epoch = 0; epoch < 100; ++epoch) {
+      run_epoch(train, network, store.get<float>("/params/lrate"));
+      if (run_epoch(test, network, 0) >= 5) break;  // early stopping
+      std::this_thread::sleep_for(pause);
+    }
+    train.end("run");
+    test.end("run");
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (arguments.empty()) throw std::invalid_argument("usage: learner SNAPSHOT [MOUNT_FOLDER [MILLISECONDS_PER_EPOCH]]");
+  const datafs::Store store;
+#if WITH_MOUNT
+  std::optional<datafs::Mount> mount;
+  try {
+    if (arguments.size() > 1) mount.emplace(store, arguments[1]);
+  } catch (const datafs::Error& error) {
+    std::cerr << error.what() << "\nGoing on without the live mount.\n";
+  }
+#endif
+  simulate(store, std::chrono::milliseconds(arguments.size() > 2 ? std::stoi(arguments[2]) : 0));
+  datafs::save(store, arguments[0]);
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

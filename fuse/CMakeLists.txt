@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(datafs_fuse ${sources})
+target_sources(datafs_fuse PUBLIC FILE_SET HEADERS BASE_DIRS include FILES include/datafs/mount.hpp)
+target_compile_definitions(datafs_fuse PRIVATE FUSE_USE_VERSION=35)
+target_link_libraries(datafs_fuse PUBLIC datafs::datafs PRIVATE Threads::Threads PkgConfig::datafs_fuse3)
+datafs_library(datafs_fuse fuse)

@@ -1,0 +1,209 @@
+#include "fuse/filesystem.hpp"
+
+#include <unistd.h>
+
+#include "datafs/io/detail/json.hpp"
+#include "datafs/io/detail/layout.hpp"
+#include "datafs/store/detail/inspect.hpp"
+#include "datafs/store/detail/text.hpp"
+#include "datafs/store/limits.hpp"
+
+namespace datafs::detail {
+namespace {
+
+constexpr double forever = 86400;
+constexpr std::size_t block_size = 4096;
+constexpr std::uint64_t growing_ino = std::uint64_t{1} << 62;
+constexpr std::uint64_t errors_ino = 1;
+
+Inode directory_inode(const Dir& dir, bool lasting) {
+  const Form form{Form::Role::layout, "", Kind::directory};
+  return {.dir = dir, .form = form, .st_ino = st_ino_of(dir.status().id, form), .lasting = lasting};
+}
+
+}  // namespace
+
+std::uint64_t st_ino_of(std::uint64_t node_id, const Form& form) {
+  const auto format = static_cast<std::uint64_t>(form.format != nullptr ? form.format - formats().data() : 0);
+  return node_id * 64 + static_cast<std::uint64_t>(form.role) + format;
+}
+
+Filesystem::Filesystem(const Dir& dir, MountOptions options)
+    : options(std::move(options)), inodes(directory_inode(dir, true)), renderer_(!this->options.frozen) {}
+
+std::optional<Entry> Filesystem::lookup(std::uint64_t parent, const std::string& name) {
+  const InodePtr holder = inodes.at(parent);
+  const auto form = find_form(holder->dir, name);
+  InodePtr inode;
+  if (form && form->role == Form::Role::layout && form->kind == Kind::directory) {
+    inode = std::make_shared<Inode>(directory_inode(holder->dir.open_dir(name), options.frozen));
+  } else if (form) {
+    inode = file_inode(*holder, *form, inodes.named(parent, name));
+  } else if (parent == InodeTable::root && name == errors_name) {
+    inode = errors_inode(holder->dir);
+  } else {
+    return std::nullopt;
+  }
+  return entry_for(*inodes.give_out(inode, parent, name));
+}
+
+InodePtr Filesystem::file_inode(const Inode& parent, const Form& form, const InodePtr& known) {
+  const bool same_form = known && known->form.role == form.role && known->form.kind == form.kind;
+  const auto previous = same_form ? inodes.with(*known, [](const Inode& it) { return it.rendering; }) : nullptr;
+  const auto rendering = renderer_.render(parent.dir, form, previous);
+  if (previous && rendering == previous) return known;
+  if (previous && rendering->growth_id != 0 && rendering->growth_id == previous->growth_id) {
+    grow(*known, rendering);
+    return known;
+  }
+  // A new st_ino is what makes `tail -F` start again. On any other file it would make `cp` refuse to copy.
+  return std::make_shared<Inode>(Inode{
+      .dir = parent.dir,
+      .form = form,
+      .st_ino = rendering->growth_id != 0 ? growing_ino + rendering->growth_id : st_ino_of(rendering->node_id, form),
+      .lasting = options.frozen && form.role != Form::Role::other,
+      .rendering = rendering,
+      .refreshed = Inode::Clock::now()});
+}
+
+void Filesystem::grow(Inode& inode, const std::shared_ptr<const Rendering>& rendering) {
+  inodes.with(inode, [&](Inode& it) {
+    it.refreshed = Inode::Clock::now();
+    const bool longer = rendering->growth_id == it.rendering->growth_id && rendering->size >= it.rendering->size;
+    return longer ? std::exchange(it.rendering, rendering) : nullptr;
+  });
+}
+
+InodePtr Filesystem::errors_inode(const Dir& dir) {
+  std::string text;
+  const std::lock_guard lock(errors_mutex_);
+  for (const std::string& line : errors_) text += line;
+  const ContentPtr content = content_of({Bytes::adopt(std::move(text))});
+  const Rendering rendering{
+      .modified = std::chrono::system_clock::now(), .size = content->size(), .open = [content] { return content; }};
+  return std::make_shared<Inode>(
+      Inode{.dir = dir, .st_ino = errors_ino, .rendering = std::make_shared<Rendering>(rendering)});
+}
+
+void Filesystem::note_error(std::string_view message) {
+  const std::lock_guard lock(errors_mutex_);
+  errors_.push_back(printable(message) + '\n');
+  if (errors_.size() > 100) errors_.pop_front();
+}
+
+Entry Filesystem::entry_for(Inode& inode) const {
+  Entry entry{.timeout = options.frozen && inode.lasting ? forever : 0};
+  const auto rendering = inodes.with(inode, [&](const Inode& it) {
+    entry.number = it.number;
+    return it.rendering;
+  });
+  struct stat& status = entry.status;
+  status.st_ino = inode.st_ino;
+  status.st_mode = inode.is_directory() ? S_IFDIR | 0755 : S_IFREG | 0644;
+  status.st_nlink = 1;  // for a directory, tells `find` that its subdirectories are not counted
+  status.st_uid = geteuid();
+  status.st_gid = getegid();
+  status.st_size = static_cast<off_t>(rendering ? rendering->size : 0);
+  status.st_blocks = (status.st_size + 511) / 512;
+  status.st_blksize = 1 << 17;
+  const auto time = (rendering ? rendering->modified : inode.dir.status().modified).time_since_epoch();
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
+  status.st_atim = status.st_ctim =
+      status.st_mtim = {seconds.count(), std::chrono::nanoseconds(time - seconds).count()};
+  return entry;
+}
+
+Entry Filesystem::attributes(std::uint64_t number, bool reading) {
+  const InodePtr inode = inodes.at(number);
+  // A reader that has caught up gets to see an end, or `cat` would chase a quick writer for ever.
+  const auto due = inodes.with(*inode, [&](const Inode& it) {
+    const bool rested = !reading || Inode::Clock::now() - it.refreshed > std::chrono::milliseconds(100);
+    return it.rendering && it.rendering->growth_id != 0 && rested ? it.rendering : nullptr;
+  });
+  try {
+    if (due) grow(*inode, renderer_.render(inode->dir, inode->form, due));
+  } catch (const Error&) {
+    // Its node is gone. As on a disk, the open file keeps what it had.
+  }
+  return entry_for(*inode);
+}
+
+std::vector<Listed> Filesystem::list(std::uint64_t number) const {
+  const InodePtr inode = inodes.at(number);
+  std::vector<Listed> listed = {{".", true, inode->st_ino}, {"..", true, inode->st_ino}};
+  for (const DirEntry& child : inode->dir.list()) {
+    listed.push_back({layout_name(child.name, child.kind), child.is_directory(), st_ino_of(child.id, {})});
+    if (!options.list_forms) continue;
+    for (std::string& name : form_names(child.name, child.kind)) {
+      const auto form = find_form(inode->dir, name);
+      if (form && form->role == Form::Role::other)
+        listed.push_back({std::move(name), false, st_ino_of(child.id, *form)});
+    }
+  }
+  listed.push_back({std::string(sidecar_name), false, inode->st_ino + static_cast<std::uint64_t>(Form::Role::sidecar)});
+  return listed;
+}
+
+struct statvfs Filesystem::usage() const {
+  // The store lives in memory, so that is what is used and what is free.
+  const Usage used = observe(inodes.at(InodeTable::root)->dir);
+  const auto free_bytes =
+      static_cast<std::uint64_t>(sysconf(_SC_AVPHYS_PAGES)) * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+  struct statvfs usage {};
+  usage.f_bsize = usage.f_frsize = block_size;
+  usage.f_bavail = usage.f_bfree = usage.f_favail = usage.f_ffree = options.frozen ? 0 : free_bytes / block_size;
+  usage.f_blocks = usage.f_bfree + used.bytes / block_size + 1;
+  usage.f_files = usage.f_ffree + used.nodes;
+  usage.f_namemax = limits::name_bytes + npy_suffix.size();
+  return usage;
+}
+
+std::unique_ptr<OpenFile> Filesystem::open(std::uint64_t number, bool with_content) {
+  auto file = std::make_unique<OpenFile>(OpenFile{inodes.at(number)});
+  const auto rendering = inodes.with(*file->inode, [&](const Inode& it) {
+    file->content = it.content.lock();
+    return it.rendering;
+  });
+  if (with_content && rendering && rendering->growth_id == 0 && !file->content) {
+    file->content = rendering->open();
+    if (file->content->size() != rendering->size) fail(Errc::damaged, "a file has changed on disk since it was opened");
+  }
+  inodes.with(*file->inode, [&](Inode& it) {
+    it.content = file->content;
+    ++it.opens;
+  });
+  return file;
+}
+
+std::string_view Filesystem::read(const OpenFile& file, std::uint64_t offset, std::size_t size, std::string& scratch) {
+  if (file.content) return file.content->read(offset, size, scratch);
+  const ContentPtr text = inodes.with(*file.inode, [](const Inode& it) { return it.rendering; })->open();
+  const std::string_view bytes = text->read(offset, size, scratch);
+  return bytes.data() == scratch.data() ? bytes : scratch = bytes;
+}
+
+void Filesystem::close(const OpenFile& file) {
+  inodes.with(*file.inode, [](Inode& it) {
+    --it.opens;
+    it.used = Inode::Clock::now();
+  });
+}
+
+std::vector<std::pair<std::string, std::string>> Filesystem::xattrs(std::uint64_t number) const {
+  const InodePtr inode = inodes.at(number);
+  std::vector<std::pair<std::string, std::string>> all;
+  const Status status = inode->dir.status(inode->form.node);
+  if (inode->form.role == Form::Role::sidecar || status.kind != inode->form.kind || status.kind == Kind::none)
+    return all;
+  all.emplace_back("user.datafs.type", status.kind == Kind::value ? to_string(status.dtype) : to_string(status.kind));
+  if (status.kind == Kind::value) all.emplace_back("user.datafs.shape", to_json(status.shape));
+  const Meta meta = inode->dir.meta(inode->form.node);
+  for (const auto& [key, value] : meta.items()) {
+    // The kernel allows no other names. They are still in the sidecar.
+    if (!key.empty() && key.size() <= 250 && key.find('\0') == std::string::npos)
+      all.emplace_back("user." + key, to_json_or_text(value));
+  }
+  return all;
+}
+
+}  // namespace datafs::detail

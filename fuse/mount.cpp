@@ -1,0 +1,139 @@
+#include "datafs/mount.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <condition_variable>
+#include <fstream>
+
+#include "datafs/store/detail/inspect.hpp"
+#include "datafs/store/detail/thread.hpp"
+#include "fuse/mount_point.hpp"
+#include "fuse/operations.hpp"
+#include "fuse/session.hpp"
+
+namespace datafs {
+
+using namespace detail;
+
+namespace {
+
+// A mount while it is mounted.
+class Running {
+ public:
+  Running(const Dir& dir, const fs::path& folder, const MountOptions& options)
+      : dir_(dir),
+        folder_(folder),
+        served_(dir, options),
+        session_(operations_for(options), &served_, folder,
+                 fmt::format("fsname=datafs,subtype=datafs,{}{}", options.writable ? "rw" : "ro",
+                             options.allow_other ? ",allow_other,default_permissions" : "")) {
+    observe(dir_);
+    keeper_ = start_thread([this] { keep_house(); });
+    note_own_mount(folder_, true);
+  }
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+
+  // The keeper stops first, since it may be waiting for a handler.
+  ~Running() {
+    {
+      const std::lock_guard lock(mutex_);
+      stopping_ = true;
+    }
+    woken_.notify_all();
+    keeper_.join();
+    note_own_mount(folder_, false);
+  }
+
+  bool is_mounted() const { return session_.is_mounted(); }
+
+ private:
+  // Stamps changes soon after they happen, so that times are true, and has the kernel let go of old versions.
+  void keep_house() {
+    using Clock = std::chrono::steady_clock;
+    Clock::time_point observe_at = Clock::now();
+    std::unique_lock lock(mutex_);
+    while (!woken_.wait_for(lock, std::chrono::milliseconds(250), [&] { return stopping_.load(); })) {
+      try {
+        if (const auto start = Clock::now(); start >= observe_at && !served_.files.options.frozen) {
+          observe(dir_);
+          observe_at = start + 500 * (Clock::now() - start);  // so a large store loses at most 0.2% of its time
+        }
+        for (const auto& [parent, name] : served_.files.inodes.idle_names()) {
+          if (!stopping_) session_.forget_name(parent, name);
+        }
+      } catch (const std::bad_alloc&) {
+        // The next round tries again.
+      }
+    }
+  }
+
+  Dir dir_;
+  fs::path folder_;
+  Served served_;
+  Session session_;
+  std::mutex mutex_;
+  std::condition_variable woken_;
+  std::atomic<bool> stopping_ = false;
+  std::thread keeper_;
+};
+
+void sync_before_unmount(const fs::path& folder) {
+  const int opened = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (opened < 0) return;  // dead, or another user's
+  const Fd top(opened);
+  if (fsync(top.get()) == 0) return;
+  const int error = errno;
+  std::string reason = std::generic_category().message(error);
+  std::ifstream errors(folder / errors_name);
+  for (std::string line; std::getline(errors, line);) reason = line;
+  fail(static_cast<std::errc>(error), "it stays mounted, so that nothing is lost: {}", reason);
+}
+
+}  // namespace
+
+struct Mount::State {
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  explicit State(fs::path folder) : folder(std::move(folder)) {}
+  ~State() { stop(); }
+
+  // A forked child has neither the threads nor the mount, so it must leave them be.
+  void stop() { owner == getpid() ? running.reset() : void(running.release()); }
+
+  fs::path folder;
+  pid_t owner = getpid();
+  std::unique_ptr<Running> running;
+};
+
+Mount::Mount(const Dir& dir, const fs::path& folder, const MountOptions& options) {
+  doing("mount on", folder.string(), [&] {
+    if (options.frozen && options.writable)
+      fail(std::errc::invalid_argument, "a mount cannot be both frozen and writable");
+    state_ = std::make_unique<State>(prepare_mount_point(folder));
+    state_->running = std::make_unique<Running>(dir, state_->folder, options);
+  });
+}
+
+Mount::Mount(Mount&&) noexcept = default;
+Mount& Mount::operator=(Mount&&) noexcept = default;
+Mount::~Mount() = default;
+
+const fs::path& Mount::folder() const { return state_->folder; }
+bool Mount::is_mounted() const { return state_ && state_->running && state_->running->is_mounted(); }
+
+void Mount::unmount() {
+  if (state_) state_->stop();
+}
+
+void unmount(const fs::path& folder, bool force) {
+  doing("unmount", folder.string(), [&] {
+    const fs::path real = real_mount_point(folder);
+    if (mounted_type(real) != mount_type) fail(std::errc::invalid_argument, "no store is mounted there");
+    sync_before_unmount(real);
+    detach(real, force);
+  });
+}
+
+}  // namespace datafs

@@ -1,0 +1,124 @@
+#include "fuse/session.hpp"
+
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "datafs/store/detail/thread.hpp"
+
+namespace datafs::detail {
+namespace {
+
+constexpr std::size_t most_workers = 256;
+
+// A forked child that kept a mount's device open would keep the mount alive, with nobody to serve it.
+class Devices {
+ public:
+  static Devices& all() {
+    static Devices* const devices = [] {
+      pthread_atfork([] { all().mutex_.lock(); }, [] { all().mutex_.unlock(); }, [] { all().close_in_child(); });
+      return new Devices;
+    }();
+    return *devices;
+  }
+  void note(int fd, bool open) {
+    const std::lock_guard lock(mutex_);
+    std::erase(fds_, fd);
+    if (open) fds_.push_back(fd);
+  }
+
+ private:
+  void close_in_child() {
+    for (const int fd : fds_) close(fd);
+    fds_.clear();
+    mutex_.unlock();
+  }
+  std::mutex mutex_;
+  std::vector<int> fds_;
+};
+
+}  // namespace
+
+void Session::Deleter::operator()(fuse_session* session) const {
+  if (fuse_session_fd(session) >= 0) {
+    Devices::all().note(fuse_session_fd(session), false);
+    fuse_session_unmount(session);
+  }
+  fuse_session_destroy(session);
+}
+
+Session::Session(const fuse_lowlevel_ops& operations, void* user_data, const fs::path& folder,
+                 const std::string& options)
+    : stop_(eventfd(0, EFD_CLOEXEC)) {
+  std::array<const char*, 3> words = {"datafs", "-o", options.c_str()};
+  fuse_args arguments = FUSE_ARGS_INIT(words.size(), const_cast<char**>(words.data()));
+  session_.reset(fuse_session_new(&arguments, &operations, sizeof operations, user_data));
+  fuse_opt_free_args(&arguments);
+  if (!session_ || fuse_session_mount(session_.get(), folder.c_str()) != 0) {
+    fail(std::errc::operation_not_permitted,
+         "the system refused, for the reason printed above; a container needs `--cap-add SYS_ADMIN`, and allow_other "
+         "needs `user_allow_other` in /etc/fuse.conf");
+  }
+  const int device = fuse_session_fd(session_.get());
+  Devices::all().note(device, true);
+  if (fcntl(device, F_SETFD, FD_CLOEXEC) != 0 || fcntl(device, F_SETFL, O_NONBLOCK) != 0) fail_errno();
+  add_worker();
+}
+
+Session::~Session() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  eventfd_write(stop_.get(), 1);
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void Session::forget_name(fuse_ino_t parent, const std::string& name) const {
+  fuse_lowlevel_notify_inval_entry(session_.get(), parent, name.c_str(), name.size());
+}
+
+void Session::add_worker() {
+  const std::lock_guard lock(mutex_);
+  if (stopping_ || workers_.size() == most_workers) return;
+  Fd events(epoll_create1(EPOLL_CLOEXEC));
+  epoll_event request{.events = EPOLLIN | EPOLLEXCLUSIVE};  // each wakes one worker
+  epoll_event stop{.events = EPOLLIN};
+  if (epoll_ctl(events.get(), EPOLL_CTL_ADD, fuse_session_fd(session_.get()), &request) != 0 ||
+      epoll_ctl(events.get(), EPOLL_CTL_ADD, stop_.get(), &stop) != 0) {
+    fail_errno();
+  }
+  workers_.reserve(workers_.size() + 1);
+  workers_.push_back(start_thread([this, events = std::move(events)] { serve(events); }));
+  ++idle_;
+}
+
+void Session::serve(const Fd& events) {
+  fuse_buf buffer{};
+  while (!stopping_ && mounted_) {
+    const int size = fuse_session_receive_buf(session_.get(), &buffer);
+    if (size == -EAGAIN || size == -EINTR) {
+      epoll_event event{};
+      epoll_wait(events.get(), &event, 1, -1);
+    } else if (size <= 0) {
+      mounted_ = false;
+    } else {
+      // A request may wait long, as for an edit guard, so another worker must be free for the next.
+      if (--idle_ == 0) {
+        try {
+          add_worker();
+        } catch (const std::exception&) {
+          // The workers that there are must do.
+        }
+      }
+      fuse_session_process_buf(session_.get(), &buffer);
+      ++idle_;
+    }
+  }
+  std::free(buffer.mem);
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Installs the Debian packages of the named groups that are missing, and says which. Elsewhere it lists them.
+#
+#   scripts/packages.sh build|test|lint|bench...
+set -euo pipefail
+
+declare -A groups=(
+  [build]="g++ cmake ninja-build pkgconf libfmt-dev libxtensor-dev libzip-dev libisal-dev libhwy-dev
+           nlohmann-json3-dev libcli11-dev libedit-dev libfuse3-dev fuse3"
+  [test]="catch2 python3-pytest python3-numpy python3-scipy python3-pandas unzip zip fuse-zip rsync vim attr tmux"
+  [lint]="clang clang-format clang-tidy libclang-rt-dev shellcheck flake8"
+  [bench]="libsqlite3-dev libhdf5-dev python3-numpy python3-pandas python3-h5py archivemount"
+)
+
+wanted=()
+for group in "$@"; do
+  read -r -d '' -a names <<<"${groups[$group]}" || true
+  wanted+=("${names[@]}")
+done
+
+if ! grep -qs '^ID=debian' /etc/os-release; then
+  echo "This is not Debian, so nothing is installed. You need what these Debian packages give: ${wanted[*]}"
+  exit 0
+fi
+
+missing=()
+for name in "${wanted[@]}"; do
+  [[ $(dpkg-query -W -f '${db:Status-Status}' "$name" 2>/dev/null) == installed* ]] || missing+=("$name")
+done
+((${#missing[@]})) || exit 0
+
+as_root=()
+if ((EUID != 0)); then
+  if ! command -v sudo >/dev/null; then
+    echo "There is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+    exit 1
+  fi
+  as_root=(sudo)
+fi
+echo "Installing: ${missing[*]}"
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null

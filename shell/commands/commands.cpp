@@ -1,0 +1,142 @@
+#include "shell/commands/commands.hpp"
+
+namespace datafs::shell {
+namespace {
+
+std::vector<Option> with_table_options(std::vector<Option> options) {
+  options.insert(options.end(), {
+                                    {"--columns", "A,B", "Only these: names, directories of columns, or globs"},
+                                    {"--calc", "NAME=EXPR", "Add a column; may be repeated"},
+                                    {"--where", "EXPR", "Only the rows for which it is true"},
+                                    {"--sort", "A,-B", "Sort the result; a minus reverses"},
+                                    {"--short", "HOW", "What to do with short columns: pad (default), repeat or cut"},
+                                    {"--flatten", "", "Make each tensor one long column"},
+                                    {"--format", "FORMAT", "tsv, csv, json or emer"},
+                                });
+  return options;
+}
+
+}  // namespace
+
+const std::vector<Option>& reading_options() {
+  static const std::vector<Option> options = {
+      {"--separator", "CHAR", "Of delimited text: a character, tab, space or none"},
+      {"--decimal", "MARK", "The decimal mark, . or ,"},
+      {"--header", "yes|no", "Whether the first row has the names"},
+      {"--skip", "N", "Lines above the table"},
+      {"--encoding", "NAME", "Such as latin1 or shift_jis"},
+      {"--ragged", "", "Rows may leave out their last fields"},
+      {"--text", "", "Every field is text"},
+      {"--no-guard", "", "In CSV, neither add nor remove the ' before formulas"},
+      {"--no-map", "", "Read files rather than map them"},
+  };
+  return options;
+}
+
+const std::vector<Command>& commands() {
+  const Option force = {"-f,--force", "", "Replace what is there"};
+  const Option compress = {"--compress", "", "Deflate the members of a zip"};
+  const Option lines = {"-n,--lines", "N", "How many rows (10)"};
+  static const std::vector<Command> table = {
+      {"ls",
+       "[PATH...]",
+       "List names, in insertion order",
+       "ls -l run.zip/log/train/epoch",
+       {{"-l,--long", "", "With type and shape"}, {"-R,--recursive", "", "And all below"}},
+       run_ls},
+      {"tree",
+       "[PATH...]",
+       "Draw the tree, with types and shapes",
+       "tree run.zip --depth 3",
+       {{"-L,--depth", "N", "Only so many levels"}},
+       run_tree},
+      {"find",
+       "[PATH...]",
+       "Find nodes by name, type and metadata",
+       "find runs --name 'sse*' --type float32 --meta unit=mV",
+       {{"--name", "GLOB", "Its own name"},
+        {"--type", "TYPE", "directory, value, file, or an element type such as float32"},
+        {"--meta", "KEY[=VALUE]", "It has this metadata; may be repeated"}},
+       run_find},
+      {"cat", "PATH...", "Print the table; several paths are stacked",
+       "cat run.zip/log/train/epoch --where 'run == 0' --columns epoch,sse", with_table_options({}), run_cat},
+      {"head", "PATH...", "Print the first rows of the table", "head -n 3 trials.csv --sort -sse",
+       with_table_options({lines}), run_head},
+      {"tail", "PATH...", "Print the last rows of the table", "tail run.zip/log/train/epoch",
+       with_table_options({lines}), run_tail},
+      {"stats", "PATH...", "Summarise columns, or groups of rows",
+       "stats 'runs/*.zip/log/train/epoch' --by epoch --columns sse/mean --stat mean,sem,count",
+       with_table_options({{"--by", "A,B", "A row for each group; `source` is the path"},
+                           {"--stat", "A,B", "Reducers, such as mean, sd, sem, count, median, p95"},
+                           {"--carry", "", "Runs that stopped early go on with their last row"},
+                           {"--runs", "A,B", "For --carry: what tells runs in one path apart (run)"}}),
+       run_stats},
+      {"corr", "PATH...", "Correlate the numeric columns", "corr trials.csv --columns sse,rt,lrate",
+       with_table_options({{"--method", "NAME", "pearson (default) or spearman"}}), run_corr},
+      {"cp",
+       "SRC... DST",
+       "Copy anything to anything; DST/ is copied into",
+       "cp run.zip/log/train/epoch epoch.csv",
+       {force, compress},
+       run_cp},
+      {"merge",
+       "SRC... DST",
+       "Stack each table of several runs, with a column `source`",
+       "merge 'runs/*.zip' all.zip",
+       {force, compress},
+       run_merge},
+      {"diff",
+       "A B",
+       "Compare structure, metadata and values",
+       "diff old.zip new.zip --rtol 1e-6",
+       {{"--atol", "X", "Absolute tolerance"},
+        {"--rtol", "X", "Relative tolerance"},
+        {"--values", "", "Ignore types, order and metadata"}},
+       run_diff},
+      {"mv", "SRC... DST", "Rename or move within an archive", "mv run.zip/log/tset run.zip/log/test", {force}, run_mv},
+      {"rm",
+       "PATH...",
+       "Remove from an archive",
+       "rm -r run.zip/log/train/trial",
+       {{"-r,--recursive", "", "Also directories, with all in them"}},
+       run_rm},
+      {"mkdir",
+       "PATH...",
+       "Make a directory, and its parents, in an archive",
+       "mkdir run.zip/notes",
+       {{"-p,--parents", "", "No error if it exists"}},
+       run_mkdir},
+      {"set",
+       "PATH VALUE...",
+       "Set a value in an archive; several make a series",
+       "set run.zip/params/lrate 0.04",
+       {{"--type", "TYPE", "The element type of a new value"}},
+       run_set},
+      {"meta",
+       "PATH [KEY[=VALUE]...]",
+       "Show metadata, or set it in an archive",
+       "meta run.zip/log/train/trial/v unit=mV hidden=true",
+       {{"--remove", "A,B", "Remove these keys"}},
+       run_meta},
+      {"mount",
+       "SRC DIR",
+       "Show a snapshot or any data file as a folder",
+       "mount run.zip view",
+       {{"--list-forms", "", "List .tsv, .zip and the other forms too"},
+        {"--no-xattrs", "", "No extended attributes, which makes `ls -l` quicker"},
+        {"--allow-other", "", "Let other users in"},
+        {"--foreground", "", "Stay until it is unmounted"}},
+       run_mount},
+      {"unmount", "DIR", "End a mount", "unmount view", {{"--force", "", "Even if it is in use"}}, run_unmount, false},
+      {"shell",
+       "[PATH]",
+       "Run these commands with cd, history and completion",
+       "shell run.zip",
+       {{"--script", "FILE", "Run the commands in a file, up to the first error"}},
+       run_shell,
+       false},
+  };
+  return table;
+}
+
+}  // namespace datafs::shell

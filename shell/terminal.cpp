@@ -1,0 +1,146 @@
+#include "shell/terminal.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cwchar>
+
+#include "datafs/store/detail/text.hpp"
+#include "datafs/table/detail/number_text.hpp"
+
+namespace datafs::shell {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+std::string pending;
+bool bar_is_shown = false;
+std::optional<Clock::time_point> next_bar;
+
+void clear_bar() {
+  if (std::exchange(bar_is_shown, false)) std::fputs("\r\033[K", stderr);
+}
+
+void print_raw(std::string_view text) {
+  pending += text;
+  if (pending.size() >= 1 << 16) flush_output();
+}
+
+std::size_t width_of(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) {
+    const int columns = wcwidth(static_cast<wchar_t>(detail::take_code_point(text).value_or(U'?')));
+    width += columns < 0 ? 1 : static_cast<std::size_t>(columns);
+  }
+  return width;
+}
+
+class OutputSink final : public detail::Sink {
+  void write_at(std::uint64_t /*offset*/, std::string_view bytes) override { print(bytes); }
+};
+
+// Columns only ever widen, a block of rows at a time, so that a long table starts at once.
+void print_aligned(const Table& table) {
+  constexpr std::size_t block_rows = 10000;
+  std::vector<std::size_t> widths;
+  for (std::size_t begin = 0; begin == 0 || begin < table.rows(); begin += block_rows) {
+    const Table block = table.slice(begin, begin + block_rows);
+    std::vector<std::vector<std::string>> fields;
+    std::vector<bool> is_text;
+    for (std::size_t c = 0; c < block.columns(); ++c) {
+      const Array column = block.column(c);
+      for (std::size_t e = 0; e < column.cell_size(); ++e) {
+        auto& cells = fields.emplace_back();
+        is_text.push_back(column.dtype() == DType::string);
+        if (begin == 0)
+          cells.push_back(detail::printable(detail::element_name(block.source(c).name, column.cell(), e)));
+        for (std::size_t i = e; i < column.size(); i += column.cell_size())
+          cells.push_back(detail::printable(detail::element_text(column, i)));
+        widths.resize(std::max(widths.size(), fields.size()));
+        for (const std::string& cell : cells)
+          widths[fields.size() - 1] = std::max(widths[fields.size() - 1], width_of(cell));
+      }
+    }
+    for (std::size_t line = 0; !fields.empty() && line < fields.front().size(); ++line) {
+      for (std::size_t f = 0; f < fields.size(); ++f) {
+        const std::string padding(widths[f] - width_of(fields[f][line]), ' ');
+        if (!is_text[f]) print_raw(padding);
+        print_styled(fields[f][line], begin + line == 0 ? Style::heading : Style::plain);
+        print_raw(f + 1 == fields.size() ? "\n" : is_text[f] ? padding + "  " : "  ");
+      }
+    }
+  }
+}
+
+}  // namespace
+
+bool output_is_terminal() {
+  static const bool terminal = isatty(STDOUT_FILENO) != 0;
+  return terminal;
+}
+
+void print(std::string_view text) {
+  while (output_is_terminal() && !text.empty()) {
+    const std::size_t end = std::min(text.find_first_of("\t\n"), text.size());
+    print_raw(detail::printable(text.substr(0, end)));
+    print_raw(text.substr(end, 1));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  print_raw(text);
+}
+
+void flush_output() {
+  clear_bar();
+  next_bar.reset();
+  const std::string text = std::exchange(pending, {});
+  for (std::string_view rest = text; !rest.empty();) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(STDOUT_FILENO, rest.data(), rest.size()));
+    if (written < 0 && errno == EPIPE) throw ReaderGone{};
+    if (written < 0) detail::doing("write to", "standard output", detail::fail_errno);
+    rest.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+void print_styled(std::string_view text, Style style) {
+  const bool colour = style != Style::plain && output_is_terminal() && std::getenv("NO_COLOR") == nullptr;
+  if (colour) print_raw(style == Style::heading ? "\033[1m" : "\033[1;34m");
+  print(text);
+  if (colour) print_raw("\033[0m");
+}
+
+void report(std::string_view message) {
+  try {
+    flush_output();
+  } catch (...) {
+    // The message matters more.
+  }
+  std::fputs(fmt::format("datafs: {}\n", detail::printable(message)).c_str(), stderr);
+}
+
+void show_progress(std::size_t finished, std::size_t total) {
+  static const bool terminal = isatty(STDERR_FILENO) != 0;
+  if (!terminal) return;
+  if (!next_bar) next_bar = Clock::now() + std::chrono::milliseconds(300);
+  if (Clock::now() < *next_bar) return;
+  next_bar = Clock::now() + std::chrono::milliseconds(100);
+  constexpr std::size_t width = 30;
+  std::string bar(width, '-');
+  if (total != 0) {
+    std::fill_n(bar.begin(), width * finished / total, '#');
+  } else {
+    bar.replace(
+        static_cast<std::size_t>(Clock::now().time_since_epoch() / std::chrono::milliseconds(100)) % (width - 2), 3,
+        "###");
+  }
+  std::fputs(fmt::format("\r[{}] {}{}\033[K", bar, finished, total != 0 ? fmt::format("/{}", total) : "").c_str(),
+             stderr);
+  bar_is_shown = true;
+}
+
+void print_table(const Table& table, const std::optional<detail::TextFormat>& format) {
+  if (!format && output_is_terminal()) return print_aligned(table.loaded());
+  OutputSink sink;
+  detail::write_text(table, format.value_or(detail::TextFormat()), sink);
+}
+
+}  // namespace datafs::shell

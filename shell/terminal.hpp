@@ -1,0 +1,29 @@
+// Standard output and standard error. Control characters never reach a terminal raw.
+#pragma once
+
+#include "datafs/io/text/write.hpp"
+
+namespace datafs::shell {
+
+/// Thrown when whoever reads the output has stopped, as `head` does.
+struct ReaderGone {};
+
+bool output_is_terminal();
+/// Buffered. On a terminal, control characters other than tab and newline are escaped.
+void print(std::string_view text);
+void flush_output();
+
+enum class Style { plain, heading, directory };
+/// A name or a cell, as `print` shows it, coloured on a terminal.
+void print_styled(std::string_view text, Style style);
+
+/// One line on standard error.
+void report(std::string_view message);
+
+/// Shows a bar on standard error if that is a terminal and the work is slow. `total` is 0 if unknown.
+void show_progress(std::size_t finished, std::size_t total);
+
+/// In `format`, or by default as aligned columns on a terminal and TSV elsewhere.
+void print_table(const Table& table, const std::optional<detail::TextFormat>& format);
+
+}  // namespace datafs::shell

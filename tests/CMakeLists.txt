@@ -1,0 +1,44 @@
+find_package(Catch2 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
+add_executable(unit_tests ${sources})
+datafs_configure(unit_tests)
+target_link_libraries(unit_tests PRIVATE datafs::datafs Catch2::Catch2WithMain Threads::Threads)
+# The tests are small and Catch2's macros are large, so optimising them would cost more than it saves.
+target_compile_options(unit_tests PRIVATE -O0)
+target_compile_definitions(unit_tests PRIVATE DATAFS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+foreach(source IN LISTS sources)
+  cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE name)
+  cmake_path(GET source STEM stem)
+  add_test(NAME ${name} COMMAND unit_tests --filenames-as-tags --warn NoAssertions "[#${stem}]")
+endforeach()
+
+# A simulation for the Python tests to watch, steer and kill.
+add_executable(test_simulation support/simulation.cpp)
+datafs_configure(test_simulation)
+target_compile_definitions(test_simulation PRIVATE WITH_MOUNT=$<BOOL:${DATAFS_WITH_FUSE}>)
+target_link_libraries(test_simulation PRIVATE datafs::datafs $<TARGET_NAME_IF_EXISTS:datafs::fuse>)
+
+function(has_test_modules result candidate)
+  execute_process(COMMAND ${candidate} -c "import numpy, scipy, pandas, pytest" RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(DATAFS_TEST_PYTHON python3 VALIDATOR has_test_modules)
+if(NOT DATAFS_TEST_PYTHON)
+  message(WARNING "No python3 has numpy, scipy, pandas and pytest, so the tests that need them will be skipped.")
+endif()
+
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(script IN LISTS scripts)
+  if(DATAFS_TEST_PYTHON)
+    add_test(NAME ${script} COMMAND ${DATAFS_TEST_PYTHON} -B -m pytest ${script} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  else()
+    add_test(NAME ${script} COMMAND ${CMAKE_COMMAND} -E echo "\n1 skipped in 0s")
+  endif()
+  set_tests_properties(${script} PROPERTIES TIMEOUT 1200 SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
+                       ENVIRONMENT "DATAFS_BUILD=${PROJECT_BINARY_DIR}")
+endforeach()
+
+add_subdirectory(bench)

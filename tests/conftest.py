@@ -1,0 +1,46 @@
+import os
+import subprocess
+
+import pytest
+from harness import BUILD, Simulation, datafs, mounted_under, option
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{BUILD / 'bin'}:{os.environ['PATH']}")
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / ".state"))
+    yield
+    os.chdir("/")
+    for folder in mounted_under(tmp_path):
+        subprocess.run(["fusermount3", "-uz", folder], check=False)
+
+
+@pytest.fixture
+def fuse():
+    if option("DATAFS_WITH_FUSE") != "ON":
+        pytest.skip("built without FUSE")
+    if not os.access("/dev/fuse", os.R_OK | os.W_OK):
+        pytest.skip("/dev/fuse is missing, or not open to this user")
+
+
+@pytest.fixture
+def simulation():
+    """Starts test_simulation with the given arguments, and ends it after the test."""
+    started = []
+
+    def start(*arguments):
+        started.append(Simulation(*arguments))
+        return started[-1]
+
+    yield start
+    for one in started:
+        one.finish()
+
+
+@pytest.fixture
+def sample():
+    """run.zip, with every kind of node."""
+    subprocess.run(["test_simulation", "sample", "run.zip"], check=True)
+    assert datafs("ls", "run.zip").split() == ["params", "types", "log", "odd", "notes.md", "empty"]
+    return "run.zip"

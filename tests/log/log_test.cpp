@@ -1,0 +1,157 @@
+#include "datafs/log/log.hpp"
+
+#include "tests/support/support.hpp"
+
+namespace {
+
+const Names levels = {"run", "epoch", "trial"};
+
+// Logs the steps from the log's own up to `stop`, of 2 runs of 3 epochs of 4 trials.
+void simulate(const Log& log, int stop) {
+  auto sse = log.stat<float>("sse");
+  auto odd = log.stat<int>("odd");
+  const Integers at = log.step();
+  for (auto step = at[0] * 12 + at[1] * 4 + at[2]; step < stop; ++step) {
+    sse = std::sin(static_cast<double>(step));
+    if (step % 2 == 1) odd = step;
+    log.end("trial");
+    if (step % 4 == 3) log.end("epoch");
+    if (step % 12 == 11) log.end("run");
+  }
+}
+
+}  // namespace
+
+TEST_CASE("each level reduces the first aggregate of the one below") {
+  const Store store;
+  const Log log(store, levels);
+  auto sse = log.stat<float>("sse");
+  for (const int value : {1, 3, 0, 5, 7, 9, 0}) {
+    if (value != 0) sse = value;
+    log.end(value != 0 ? "trial" : "epoch");
+  }
+  log.end("run");
+  CHECK(text(table(store.dir("trial"))) == "run epoch trial sse|0 0 0 1|0 0 1 3|0 1 0 5|0 1 1 7|0 1 2 9|");
+  CHECK(text(table(store.dir("epoch")).select({"epoch", "sse/mean", "sse/sd", "sse/count"})) ==
+        "epoch sse/mean sse/sd sse/count|0 2 1.4142135623730951 2|1 7 2 3|");
+  CHECK(text(table(store.dir("run"))) == "run sse/mean sse/sd sse/sem sse/count|0 4.5 3.5355339059327378 2.5 2|");
+  CHECK(sse.latest("trial") == 9);
+  CHECK(sse.latest("epoch") == 7);
+  CHECK(sse.latest("run", "sem") == 2.5);
+  CHECK(log.step() == Integers{1, 0, 0});
+  STATIC_REQUIRE(!std::is_assignable_v<Stat<float>&, Stat<float>&>);
+  STATIC_REQUIRE(!std::is_assignable_v<Stat<float>&, Stat<float>>);
+  STATIC_REQUIRE(!std::is_assignable_v<Stat<float>&, Stat<int>&>);
+}
+
+TEST_CASE("a stat added mid-run appears, and one not set is missing, never stale") {
+  const Store store;
+  const Log log(store, {"epoch", "trial"});
+  log.stat<int>("n", {.reducers = {{"epoch", {"sum"}}}}) = 5;
+  log.end("trial");
+  log.end("epoch");
+  log.end("trial");
+  log.stat<double>("late", {.reducers = {{"epoch", {"mean", "count"}}}}) = 2;
+  log.stat<std::string>("name") = "x";
+  log.end("trial");
+  log.end("trial");
+  log.end("epoch");
+  CHECK(text(table(store.dir("trial"))) == "epoch trial n late name|0 0 5 NaN |1 0 NaN NaN |1 1 NaN 2 x|1 2 NaN NaN |");
+  CHECK(text(table(store.dir("epoch"))) == "epoch n/sum late/mean late/count|0 5 NaN NaN|1 0 2 1|");
+}
+
+TEST_CASE("stats can start higher, be tensors, and stop a run early") {
+  const Store store;
+  const Log log(store, levels, {.keep_open_only = {"trial"}});
+  const auto perfect = [](double x) { return x == 0; };
+  auto err = log.stat<bool>("err", {.reducers = {{"epoch", {"mean"}}, {"run", {first_row(perfect), mean_last(2)}}}});
+  auto act = log.stat<float>("act", {.cell = {2}, .reducers = {{"epoch", {"mean"}}, {"run", {}}}});
+  auto rate = log.stat<double>("rate", {.level = "epoch", .reducers = {{"run", {"last"}}}});
+  CHECK(std::isnan(err.latest("epoch")));
+  log.set_counter("run", 12346);
+  for (int epoch = 0; err.so_far("run", streak(perfect)) < 2; ++epoch) {
+    for (int trial = 0; trial < 2; ++trial) {
+      err = epoch < 3 && trial == 0;
+      act = std::array{epoch, trial};
+      log.end("trial");
+    }
+    CHECK(store.status("trial/act").shape == Shape{2, 2});
+    rate = epoch;
+    log.end("epoch");
+  }
+  CHECK(log.latest("epoch", "act/mean").as<Doubles>() == Doubles{4, 0.5});
+  log.end("run");
+  CHECK(text(table(store.dir("run"))) == "run err/first_row err/mean_last2 rate/last|12346 3 0 4|");
+  CHECK(table(store.dir("trial")).rows() == 0);
+}
+
+TEST_CASE("ending a level loses no row of the levels below") {
+  const Store store;
+  const Log log(store, levels);
+  log.stat<int>("x") = 4;
+  log.end("run");
+  CHECK(store.get<double>("run/x/mean") == 4);
+  CHECK(store.status("trial/x").shape == Shape{1});
+}
+
+TEST_CASE("a batch of rows is like as many single ones") {
+  const Store store;
+  const Log log(store, {"epoch", "trial"});
+  log.stat<float>("sse");
+  log.end_rows({{"sse", Doubles{1, 2}}, {"new", Names{"a", "b"}}});
+  log.end_rows({{"trial", Integers{10}}, {"sse", Doubles{6}}});
+  CHECK(error_of([&] { log.end_rows({{"sse", Doubles{1}}, {"other", Doubles{1, 2}}}); }).code() == Errc::wrong_shape);
+  CHECK(log.counter("trial") == 11);
+  log.end("epoch");
+  CHECK(text(table(store.dir("trial"))) == "epoch trial sse new|0 0 1 a|0 1 2 b|0 10 6 |");
+  CHECK(store.get<double>("epoch/sse/mean") == 3);
+}
+
+TEST_CASE("a log goes on from the store at any step, and rewinds to any") {
+  const LogOptions options{GENERATE(Names{}, Names{"trial"})};
+  const Store whole;
+  simulate(Log(whole, levels, options), 24);
+  const Scratch scratch;
+  for (int stop = 0; stop <= 24; ++stop) {
+    const Store first;
+    const Log log(first, levels, options);
+    simulate(log, stop);
+    save(first, scratch / "part.zip");
+    const Store resumed = load(scratch / "part.zip");
+    simulate(Log(resumed, levels, options), 24);
+    CHECK(differences(whole.pin(), resumed.pin()).empty());
+
+    const Log later(resumed, levels, options);
+    if (!options.keep_open_only.empty() && stop % 4 != 0) {
+      CHECK(says(error_of([&] { later.rewind(log.step()); }), "were dropped"));
+      CHECK(differences(whole.pin(), resumed.pin()).empty());
+    } else {
+      later.rewind(log.step());
+      CHECK(differences(first.pin(), resumed.pin()).empty());
+    }
+    CHECK(says(error_of([&] { log.rewind({3}); }), "has only come to"));
+  }
+}
+
+TEST_CASE("misuse names its cause, and changes nothing") {
+  const Store store;
+  const Log log(store.dir("log"), levels);
+  auto n = log.stat<int>("n");
+  log.stat<double>(
+      "boom",
+      {.reducers = {{"epoch", {{"own", [](std::span<const double>) -> double { throw std::range_error("own"); }}}}}}) =
+      1;
+  log.end("trial");
+  const Pinned before = store.pin();
+  CHECK(says(error_of([&] { log.end("epoc"); }), "only run, epoch, trial"));
+  CHECK(says(error_of([&] { n = 0.5; }), "'/log/n': 0.5 does not fit in int32"));
+  CHECK(error_of([&] { log.stat<float>("n"); }).code() == Errc::wrong_type);
+  CHECK(error_of([&] { log.stat<int>("epoch"); }).code() == Errc::bad_name);
+  CHECK(error_of([&] { log.stat<int>("../x"); }).code() == Errc::bad_name);
+  CHECK(error_of([&] { log.stat<std::string>("s", {.reducers = {{"epoch", {"mean"}}}}); }).code() == Errc::wrong_type);
+  CHECK(says(error_of([&] { const Log other(store.dir("log"), {"a", "b"}); }), "run, epoch, trial"));
+  CHECK_THROWS_AS(log.end("epoch"), std::range_error);
+  CHECK(differences(before, store.pin()).empty());
+  store.remove("log/trial/n");
+  CHECK(says(error_of([&] { log.end("trial"); }), "'/log/trial/n' has been removed"));
+}

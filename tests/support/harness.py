@@ -1,0 +1,105 @@
+"""What the Python tests share."""
+import io
+import os
+import pathlib
+import re
+import subprocess
+import time
+
+import pandas as pd
+import pytest
+
+SOURCE = pathlib.Path(__file__).resolve().parents[2]
+BUILD = pathlib.Path(os.environ.get("DATAFS_BUILD", SOURCE / "build"))
+DATA = SOURCE.parent / "shared" / "data"
+
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public data set is not beside the checkout")
+
+
+def option(name):
+    return re.search(rf"^{name}:\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.M).group(1)
+
+
+def attempt(*words, **options):
+    return subprocess.run(["datafs", *map(str, words)], capture_output=True, timeout=120, **options)
+
+
+def datafs(*words, warns=None, **options):
+    """The output of a command that must succeed, and must warn only as `warns` says."""
+    result = attempt(*words, **options)
+    message = result.stderr.decode()
+    assert result.returncode == 0, message
+    assert re.search(warns, message) if warns is not None else message == "", message
+    return result.stdout.decode()
+
+
+def refused(*words, status=1, **options):
+    """The message of a command that must fail."""
+    result = attempt(*words, **options)
+    assert result.returncode == status, result.stderr
+    return result.stderr.decode()
+
+
+def frame(*words, **options):
+    return pd.read_csv(io.StringIO(datafs(*words, **options)), sep="\t", float_precision="round_trip")
+
+
+def sh(script):
+    result = subprocess.run(["bash", "-euo", "pipefail", "-c", script], capture_output=True, text=True, timeout=120)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def write(path, content):
+    path = pathlib.Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def read(path):
+    return pathlib.Path(path).read_text()
+
+
+def files_in(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in pathlib.Path(folder).rglob("*") if path.is_file()}
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.02)
+
+
+def mounted_under(folder):
+    points = (line.split()[1].replace("\\040", " ") for line in read("/proc/self/mounts").splitlines())
+    return [point for point in points if point.startswith(f"{pathlib.Path(folder).absolute()}/")]
+
+
+class Simulation:
+    """A running test_simulation, which answers each command with one line."""
+
+    def __init__(self, *arguments):
+        self.process = subprocess.Popen(["test_simulation", *map(str, arguments)], text=True,
+                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert self.process.stdout.readline() == "ready\n"
+
+    def __call__(self, command):
+        print(command, file=self.process.stdin, flush=True)
+        return self.process.stdout.readline().rstrip("\n")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def finish(self):
+        if self.process.returncode is None:
+            self.process.stdin.close()
+            try:
+                assert self.process.wait(60) == 0
+            finally:
+                self.kill()
+
+    def memory(self):
+        return int(re.search(r"RssAnon:\s+(\d+)", read(f"/proc/{self.process.pid}/status")).group(1)) * 1024
