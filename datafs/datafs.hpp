@@ -1,6 +1,7 @@
 // All of the library but the mount, which is <datafs/mount.hpp>.
 #pragma once
 
+#include "datafs/io/autosave.hpp"
 #include "datafs/io/io.hpp"
 #include "datafs/log/log.hpp"
 #include "datafs/stats/reducer.hpp"

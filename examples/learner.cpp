@@ -1,4 +1,5 @@
-// Trains a network five times, logging every trial, and leaves a snapshot.
+// Trains a network five times, logging every trial, and leaves a snapshot. While it runs,
+// `echo 0.05 > MOUNT_FOLDER/params/lrate.txt` steers it.
 //
 //   learner SNAPSHOT [MOUNT_FOLDER [MILLISECONDS_PER_EPOCH]]
 #include <datafs/datafs.hpp>
@@ -54,16 +55,17 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   if (arguments.empty()) throw std::invalid_argument("usage: learner SNAPSHOT [MOUNT_FOLDER [MILLISECONDS_PER_EPOCH]]");
   const datafs::Store store;
+  datafs::Autosave autosave(store, arguments[0], {.if_exists = datafs::IfExists::replace});
 #if WITH_MOUNT
   std::optional<datafs::Mount> mount;
   try {
-    if (arguments.size() > 1) mount.emplace(store, arguments[1]);
+    if (arguments.size() > 1) mount.emplace(store, arguments[1], datafs::MountOptions{.writable = true});
   } catch (const datafs::Error& error) {
     std::cerr << error.what() << "\nGoing on without the live mount.\n";
   }
 #endif
   simulate(store, std::chrono::milliseconds(arguments.size() > 2 ? std::stoi(arguments[2]) : 0));
-  datafs::save(store, arguments[0]);
+  autosave.close();
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -2,11 +2,14 @@
 
 #include <unistd.h>
 
+#include <atomic>
+
 #include "datafs/io/detail/json.hpp"
 #include "datafs/io/detail/layout.hpp"
 #include "datafs/store/detail/inspect.hpp"
 #include "datafs/store/detail/text.hpp"
 #include "datafs/store/limits.hpp"
+#include "fuse/draft.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -14,6 +17,7 @@ namespace {
 constexpr double forever = 86400;
 constexpr std::size_t block_size = 4096;
 constexpr std::uint64_t growing_ino = std::uint64_t{1} << 62;
+constexpr std::uint64_t draft_ino = std::uint64_t{1} << 61;
 constexpr std::uint64_t errors_ino = 1;
 
 Inode directory_inode(const Dir& dir, bool lasting) {
@@ -29,11 +33,16 @@ std::uint64_t st_ino_of(std::uint64_t node_id, const Form& form) {
 }
 
 Filesystem::Filesystem(const Dir& dir, MountOptions options)
-    : options(std::move(options)), inodes(directory_inode(dir, true)), renderer_(!this->options.frozen) {}
+    : options(std::move(options)),
+      inodes(directory_inode(dir, true)),
+      updater([this](const std::string& message) { note_error("warning: " + message); }),
+      renderer_(!this->options.frozen) {}
 
-std::optional<Entry> Filesystem::lookup(std::uint64_t parent, const std::string& name) {
+std::optional<Entry> Filesystem::lookup(std::uint64_t parent, const std::string& name, pid_t caller) {
   const InodePtr holder = inodes.at(parent);
-  const auto form = find_form(holder->dir, name);
+  const auto hidden_from = [](const Inode& it) { return it.sidecar_hidden_from; };
+  if (name == sidecar_name && caller != 0 && inodes.with(*holder, hidden_from) == caller) return std::nullopt;
+  const auto form = updater.find(holder->dir, name);
   InodePtr inode;
   if (form && form->role == Form::Role::layout && form->kind == Kind::directory) {
     inode = std::make_shared<Inode>(directory_inode(holder->dir.open_dir(name), options.frozen));
@@ -76,7 +85,7 @@ void Filesystem::grow(Inode& inode, const std::shared_ptr<const Rendering>& rend
 
 InodePtr Filesystem::errors_inode(const Dir& dir) {
   std::string text;
-  const std::lock_guard lock(errors_mutex_);
+  const std::lock_guard lock(mutex_);
   for (const std::string& line : errors_) text += line;
   const ContentPtr content = content_of({Bytes::adopt(std::move(text))});
   const Rendering rendering{
@@ -85,15 +94,48 @@ InodePtr Filesystem::errors_inode(const Dir& dir) {
       Inode{.dir = dir, .st_ino = errors_ino, .rendering = std::make_shared<Rendering>(rendering)});
 }
 
+Entry Filesystem::created(std::uint64_t parent, const std::string& name, const Form& form,
+                          const std::shared_ptr<Draft>& draft) {
+  static std::atomic<std::uint64_t> next_ino = draft_ino;
+  const Dir dir = inodes.at(parent)->dir;
+  const std::uint64_t id = dir.status(form.node).id;
+  return entry_for(*inodes.give_out(
+      std::make_shared<Inode>(
+          Inode{.dir = dir, .form = form, .st_ino = id != 0 ? st_ino_of(id, form) : next_ino++, .draft = draft}),
+      parent, name));
+}
+
+void Filesystem::hide_sidecar(std::uint64_t directory, pid_t from) {
+  inodes.with(*inodes.at(directory), [&](Inode& it) { it.sidecar_hidden_from = from; });
+}
+
+void Filesystem::add_draft(const std::shared_ptr<Draft>& draft) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(drafts_, [](const auto& known) { return known.expired(); });
+  drafts_.push_back(draft);
+}
+
+std::vector<std::shared_ptr<Draft>> Filesystem::drafts() {
+  std::vector<std::shared_ptr<Draft>> open;
+  const std::lock_guard lock(mutex_);
+  for (const auto& known : drafts_) {
+    if (auto draft = known.lock()) open.push_back(std::move(draft));
+  }
+  return open;
+}
+
 void Filesystem::note_error(std::string_view message) {
-  const std::lock_guard lock(errors_mutex_);
-  errors_.push_back(printable(message) + '\n');
+  const std::lock_guard lock(mutex_);
+  std::string line = printable(message) + '\n';
+  if (errors_.empty() || errors_.back() != line) errors_.push_back(std::move(line));
   if (errors_.size() > 100) errors_.pop_front();
 }
 
 Entry Filesystem::entry_for(Inode& inode) const {
   Entry entry{.timeout = options.frozen && inode.lasting ? forever : 0};
+  std::shared_ptr<Draft> draft;
   const auto rendering = inodes.with(inode, [&](const Inode& it) {
+    draft = it.draft.lock();
     entry.number = it.number;
     return it.rendering;
   });
@@ -103,7 +145,7 @@ Entry Filesystem::entry_for(Inode& inode) const {
   status.st_nlink = 1;  // for a directory, tells `find` that its subdirectories are not counted
   status.st_uid = geteuid();
   status.st_gid = getegid();
-  status.st_size = static_cast<off_t>(rendering ? rendering->size : 0);
+  status.st_size = static_cast<off_t>(rendering ? rendering->size : draft ? draft->size() : 0);
   status.st_blocks = (status.st_size + 511) / 512;
   status.st_blksize = 1 << 17;
   const auto time = (rendering ? rendering->modified : inode.dir.status().modified).time_since_epoch();
@@ -128,7 +170,8 @@ Entry Filesystem::attributes(std::uint64_t number, bool reading) {
   return entry_for(*inode);
 }
 
-std::vector<Listed> Filesystem::list(std::uint64_t number) const {
+std::vector<Listed> Filesystem::list(std::uint64_t number) {
+  hide_sidecar(number, 0);
   const InodePtr inode = inodes.at(number);
   std::vector<Listed> listed = {{".", true, inode->st_ino}, {"..", true, inode->st_ino}};
   for (const DirEntry& child : inode->dir.list()) {
@@ -164,18 +207,20 @@ std::unique_ptr<OpenFile> Filesystem::open(std::uint64_t number, bool with_conte
     file->content = it.content.lock();
     return it.rendering;
   });
-  if (with_content && rendering && rendering->growth_id == 0 && !file->content) {
+  if (with_content && !rendering) fail(static_cast<std::errc>(ESTALE), "it must be looked up again");
+  if (with_content && rendering->growth_id == 0 && !file->content) {
     file->content = rendering->open();
     if (file->content->size() != rendering->size) fail(Errc::damaged, "a file has changed on disk since it was opened");
   }
   inodes.with(*file->inode, [&](Inode& it) {
-    it.content = file->content;
+    if (file->content) it.content = file->content;
     ++it.opens;
   });
   return file;
 }
 
 std::string_view Filesystem::read(const OpenFile& file, std::uint64_t offset, std::size_t size, std::string& scratch) {
+  if (file.draft) return scratch = file.draft->read(offset, size);
   if (file.content) return file.content->read(offset, size, scratch);
   const ContentPtr text = inodes.with(*file.inode, [](const Inode& it) { return it.rendering; })->open();
   const std::string_view bytes = text->read(offset, size, scratch);

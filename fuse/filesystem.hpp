@@ -5,6 +5,7 @@
 
 #include <deque>
 
+#include "datafs/io/detail/update.hpp"
 #include "datafs/mount.hpp"
 #include "fuse/inodes.hpp"
 
@@ -32,17 +33,17 @@ struct Listed {
   std::uint64_t st_ino = 0;
 };
 
-/// A store as the reading half of a file system, in the kernel's terms but without libfuse. Thread-safe. It throws
+/// A store as a file system, in the kernel's terms but without libfuse. Thread-safe. It throws
 /// `Error`, whose code becomes the errno.
 class Filesystem {
  public:
   Filesystem(const Dir& dir, MountOptions options);
 
   /// Nothing if there is no such name. The kernel now holds one more reference to the entry.
-  std::optional<Entry> lookup(std::uint64_t parent, const std::string& name);
+  std::optional<Entry> lookup(std::uint64_t parent, const std::string& name, pid_t caller = 0);
   /// With `reading`, it is the kernel that asks, at the end of an open file.
   Entry attributes(std::uint64_t number, bool reading);
-  std::vector<Listed> list(std::uint64_t number) const;
+  std::vector<Listed> list(std::uint64_t number);
   struct statvfs usage() const;
 
   std::unique_ptr<OpenFile> open(std::uint64_t number, bool with_content);
@@ -52,12 +53,22 @@ class Filesystem {
   /// Names and values, with their `user.` prefix.
   std::vector<std::pair<std::string, std::string>> xattrs(std::uint64_t number) const;
 
+  /// The entry of a file that has just been created.
+  Entry created(std::uint64_t parent, const std::string& name, const Form& form, const std::shared_ptr<Draft>& draft);
+  /// `cp -r` and tar insist on creating `.datafs.json` in a directory that they have made, or removed it from. So it
+  /// is not there for that process until the directory is listed.
+  void hide_sidecar(std::uint64_t directory, pid_t from);
+  void add_draft(const std::shared_ptr<Draft>& draft);
+  /// Those that are open.
+  std::vector<std::shared_ptr<Draft>> drafts();
+
   Entry entry_for(Inode& inode) const;
   /// Adds a line to the errors file.
   void note_error(std::string_view message);
 
   const MountOptions options;
   InodeTable inodes;
+  Updater updater;
 
  private:
   InodePtr file_inode(const Inode& parent, const Form& form, const InodePtr& known);
@@ -65,7 +76,8 @@ class Filesystem {
   InodePtr errors_inode(const Dir& dir);
 
   Renderer renderer_;
-  std::mutex errors_mutex_;
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<Draft>> drafts_;
   std::deque<std::string> errors_;
 };
 

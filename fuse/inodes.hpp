@@ -33,7 +33,8 @@ struct Inode {
   std::string name;
   std::shared_ptr<const Rendering> rendering;
   std::weak_ptr<const Content> content;  // of `rendering`, while some file has it open
-  std::shared_ptr<Draft> draft;          // of a file that was made through the mount, while it is open
+  std::weak_ptr<Draft> draft;            // of a file that was made through the mount, while it is open
+  pid_t sidecar_hidden_from = 0;
   std::uint64_t lookups = 0;
   std::size_t opens = 0;
   Clock::time_point used;

@@ -1,8 +1,10 @@
 #include "fuse/operations.hpp"
 
-#include <algorithm>
+#include <fcntl.h>
 
+#include "fuse/draft.hpp"
 #include "fuse/reply.hpp"
+#include "fuse/writes.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -17,7 +19,7 @@ void init(void* /*served*/, fuse_conn_info* connection) {
 }
 
 void lookup(Served& it, fuse_req_t request, fuse_ino_t parent, const char* name) {
-  const auto entry = it.files.lookup(parent, name);
+  const auto entry = it.files.lookup(parent, name, fuse_req_ctx(request)->pid);
   entry ? reply_entry(request, *entry) : void(fuse_reply_err(request, ENOENT));
 }
 
@@ -27,7 +29,9 @@ void forget(Served& it, fuse_req_t request, fuse_ino_t number, std::uint64_t loo
 }
 
 void getattr(Served& it, fuse_req_t request, fuse_ino_t number, fuse_file_info* info) {
-  const Entry entry = it.files.attributes(number, info != nullptr);
+  Entry entry = it.files.attributes(number, info != nullptr);
+  const auto draft = info != nullptr && S_ISREG(entry.status.st_mode) ? it.held<OpenFile>(info->fh)->draft : nullptr;
+  if (draft && !draft->is_appending()) entry.status.st_size = static_cast<off_t>(draft->size());
   fuse_reply_attr(request, &entry.status, entry.timeout);
 }
 
@@ -87,8 +91,12 @@ void fsyncdir(Served& it, fuse_req_t request, fuse_ino_t number, int /*data_only
 }
 
 void open(Served& it, fuse_req_t request, fuse_ino_t number, fuse_file_info* info) {
-  info->fh = it.hold(it.files.open(number, true));
+  const bool writing = (info->flags & O_ACCMODE) != O_RDONLY;
   info->keep_cache = 1;
+  const auto draft = writing ? start_draft(it, *it.files.inodes.at(number), *info) : nullptr;
+  auto file = it.files.open(number, !writing);
+  file->draft = draft;
+  info->fh = it.hold(std::move(file));
   if (fuse_reply_open(request, info) != 0) it.files.close(*it.held<OpenFile>(info->fh, true));
 }
 
@@ -154,6 +162,7 @@ fuse_lowlevel_ops operations_for(const MountOptions& options) {
     operations.getxattr = guarded<getxattr>;
     operations.listxattr = guarded<listxattr>;
   }
+  if (options.writable) add_write_operations(operations, options);
   return operations;
 }
 

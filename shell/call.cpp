@@ -74,7 +74,8 @@ std::size_t Call::choice(const std::string& option, const std::vector<std::strin
 }
 
 LoadOptions Call::load_options() const {
-  LoadOptions load{.map = !has("no-map"), .warn = [](const std::string& message) { report("warning: " + message); }};
+  LoadOptions load{.map = !has("no-map") && !has("follow"),
+                   .warn = [](const std::string& message) { report("warning: " + message); }};
   TextOptions& text = load.text;
   if (has("separator")) text.separator = parse_separator(value("separator"));
   if (has("decimal")) text.decimal = ".,"[choice("decimal", {".", ","})];

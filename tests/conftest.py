@@ -1,8 +1,9 @@
 import os
+import shlex
 import subprocess
 
 import pytest
-from harness import BUILD, Simulation, datafs, mounted_under, option
+from harness import BUILD, Simulation, datafs, mounted_under, option, sh
 
 
 @pytest.fixture(autouse=True)
@@ -44,3 +45,22 @@ def sample():
     subprocess.run(["test_simulation", "sample", "run.zip"], check=True)
     assert datafs("ls", "run.zip").split() == ["params", "types", "log", "odd", "notes.md", "empty"]
     return "run.zip"
+
+
+@pytest.fixture
+def small_disk():
+    """`disk`, a file system of 1 MiB."""
+    os.mkdir("disk")
+    folder = os.path.abspath("disk")
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "none", folder], capture_output=True).returncode != 0:
+        pytest.skip("this user may not mount a tmpfs")
+    yield
+    subprocess.run(["umount", "-l", folder], check=True)
+
+
+@pytest.fixture
+def private_system():
+    """Runs a script in a mount namespace of its own, so that what it mounts and hides affects nothing else."""
+    if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode != 0:
+        pytest.skip("this user may not make a mount namespace")
+    return lambda script: sh(f"unshare --mount bash -euc {shlex.quote(script)}")

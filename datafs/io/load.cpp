@@ -3,7 +3,7 @@
 #include "datafs/io/detail/formats.hpp"
 #include "datafs/io/detail/layout.hpp"
 #include "datafs/io/detail/resolve.hpp"
-#include "datafs/io/text/read.hpp"
+#include "datafs/io/journal/run.hpp"
 #include "datafs/store/detail/glob.hpp"
 #include "datafs/store/detail/text.hpp"
 
@@ -124,6 +124,24 @@ Pinned Resolver::open(const fs::path& path, bool tables) {
   return doing("open", path.string(), [&] {
     if (path.empty()) fail(std::errc::no_such_file_or_directory, "the path is empty");
     return resolve(path, tables);
+  });
+}
+
+bool Resolver::refresh(const fs::path& path) {
+  return doing("follow", path.string(), [&] {
+    import_.following = true;
+    const SplitPath split = split_path(path);
+    if (split.is_folder || !is_zip_name(split.on_disk.string())) {
+      const FileStamp before = std::exchange(stamp_, stamp_of(split.on_disk));
+      if (!split.is_folder && before == stamp_) return false;
+      trail_.clear();
+      return true;
+    }
+    if (run_ && !run_->refresh()) return false;
+    if (!run_) run_ = std::make_shared<Run>(split.on_disk, import_);
+    run_->warn_of_problem();
+    trail_ = {{split.on_disk, run_->tree()}};
+    return true;
   });
 }
 

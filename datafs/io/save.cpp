@@ -3,6 +3,8 @@
 #include "datafs/io/detail/formats.hpp"
 #include "datafs/io/detail/layout.hpp"
 #include "datafs/io/detail/save.hpp"
+#include "datafs/io/journal/file.hpp"
+#include "datafs/io/zip/zip.hpp"
 
 namespace datafs {
 
@@ -41,6 +43,10 @@ const Format* detail::format_to_write(const fs::path& path) {
 void detail::save_locked(Pinned node, const Format* format, const WriteLock& lock, const SaveOptions& options) {
   if (format == nullptr) return save_folder(std::move(node), lock.target(), options);
   Replacement file(lock.target());
+  if (is_zip_name(format->extension)) {
+    prune(node, options.keep);
+    return publish_snapshot(file, write_zip(as_directory(std::move(node)), options.compress, file.sink()));
+  }
   write_as(*format, std::move(node), options, file.sink());
   file.publish();
 }

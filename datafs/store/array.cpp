@@ -16,9 +16,12 @@ using detail::fail;
 namespace {
 
 template <class To, class From>
-void convert_all(std::span<const From> from, To* to) {
-  for (std::size_t i = 0; i < from.size(); ++i) {
-    if (!detail::convert(from[i], to[i])) detail::fail_conversion(detail::to_item(from[i]), dtype_of<To>);
+void convert_all(const Array& array, char* out) {
+  if constexpr (detail::Number<From> && detail::Number<To>) {
+    To* to = reinterpret_cast<To*>(out);
+    for (const From from : array.numbers<From>()) {
+      if (!detail::convert(from, *to++)) detail::fail_conversion(detail::to_item(from), dtype_of<To>);
+    }
   }
 }
 
@@ -159,11 +162,7 @@ Array Array::astype(DType dtype) const {
   }
   Buffer data(size() * detail::item_size(dtype));
   visit(dtype_, [&]<class From>(std::type_identity<From>) {
-    visit(dtype, [&]<class To>(std::type_identity<To>) {
-      if constexpr (detail::Number<From> && detail::Number<To>) {
-        convert_all(numbers<From>(), reinterpret_cast<To*>(data.edit()));
-      }
-    });
+    visit(dtype, [&]<class To>(std::type_identity<To>) { convert_all<To, From>(*this, data.edit()); });
   });
   const Array converted = from_bytes(dtype, shape(), data.bytes());
   return has_missing_rows() ? converted.with_missing(missing_rows()) : converted;

@@ -11,6 +11,21 @@ constexpr std::size_t word = sizeof(std::uint64_t);
 
 void put_word(Buffer& buffer, std::uint64_t x) noexcept { buffer.put(&x, word); }
 
+template <class To, class From>
+bool push_converted(Builder& builder, const From& from) {
+  if constexpr (Number<To> && Number<From>) {
+    if (To to{}; convert(from, to)) return builder.push(to), true;
+  } else if constexpr (Text<To> && Text<From>) {
+    return builder.push_text(from), true;
+  }
+  return false;
+}
+
+template <class To>
+bool push_as(Builder& builder, const Item& item) {
+  return std::visit([&](const auto& from) { return push_converted<To>(builder, from); }, item);
+}
+
 }  // namespace
 
 void fill_missing(DType dtype, char* out, std::size_t count) noexcept {
@@ -101,18 +116,8 @@ void Builder::push_text(std::string_view text) {
 
 void Builder::push_item(const Item& item) {
   if (std::holds_alternative<std::monostate>(item)) return append_missing(1);
-  visit(dtype_, [&]<class To>(std::type_identity<To>) {
-    std::visit(
-        [&]<class From>(const From& from) {
-          if constexpr (Number<To> && Number<From>) {
-            if (To to{}; convert(from, to)) return push(to);
-          } else if constexpr (Text<To> && Text<From>) {
-            return push_text(from);
-          }
-          fail_conversion(item, dtype_);
-        },
-        item);
-  });
+  if (!visit(dtype_, [&]<class To>(std::type_identity<To>) { return push_as<To>(*this, item); }))
+    fail_conversion(item, dtype_);
 }
 
 void Builder::prepare(std::size_t missing, const Array* rows) {

@@ -31,11 +31,6 @@ Node* to_remove(Transaction& txn, DirNode& from, const Path& path) {
   return node;
 }
 
-bool is_within(const Node* node, const Node& ancestor) {
-  while (node != nullptr && node != &ancestor) node = node->parent;
-  return node != nullptr;
-}
-
 }  // namespace
 
 Status Dir::status(const Path& path) const {

@@ -26,6 +26,7 @@ using Time = std::chrono::system_clock::time_point;
 struct Outline {
   DType dtype = DType::float64;
   Shape shape;
+  Shape cell() const { return {shape.begin() + (shape.empty() ? 0 : 1), shape.end()}; }
   std::size_t rows() const { return shape.empty() ? 1 : shape.front(); }
   friend bool operator==(const Outline&, const Outline&) = default;
 };

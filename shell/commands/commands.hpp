@@ -18,6 +18,7 @@ int run_corr(const Call& call);
 int run_cp(const Call& call);
 int run_merge(const Call& call);
 int run_diff(const Call& call);
+int run_check(const Call& call);
 
 int run_mv(const Call& call);
 int run_rm(const Call& call);

@@ -3,19 +3,92 @@
 
 #if DATAFS_WITH_FUSE
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 
+#include "datafs/io/autosave.hpp"
+#include "datafs/io/detail/change.hpp"
+#include "datafs/io/journal/file.hpp"
 #include "datafs/mount.hpp"
+#include "datafs/store/detail/mirror.hpp"
+#include "fuse/mount_point.hpp"
 #include "shell/terminal.hpp"
 
 namespace datafs::shell {
 namespace {
 
 using detail::Fd;
+
+namespace fs = std::filesystem;
+
+// What is mounted: a file as it is, a running job's file as it grows, or an archive that takes the changes.
+class Backing {
+ public:
+  explicit Backing(const Call& call) : path_(fs::absolute(call.path(call.operands[0]))), resolver_(unmapped(call)) {
+    const detail::SplitPath split = detail::split_path(path_);
+    following_ = !call.has("write") && !split.is_folder && fs::exists(detail::journal_path(split.on_disk));
+    if (call.has("write")) {
+      open_for_writing(call);
+    } else if (following_) {
+      catch_up();
+    } else {
+      store_ = load(call.path(call.operands[0]), unmapped(call));
+    }
+  }
+
+  Dir dir() const { return store_.open_dir(inner_); }
+
+  void complete(MountOptions& options) {
+    options.writable = autosave_.has_value();
+    options.frozen = !options.writable && !following_;
+    if (options.writable) options.on_sync = [this] { autosave_->fold(); };
+  }
+
+  void catch_up() {
+    if (!following_ || !resolver_.refresh(path_)) return;
+    Pinned now = detail::as_directory(resolver_.open(path_));
+    now.expand();
+    detail::mirror(store_, now);
+  }
+
+  void close() {
+    if (autosave_) autosave_->close();
+  }
+
+ private:
+  // The file may be overwritten while it is mounted.
+  static LoadOptions unmapped(const Call& call) {
+    LoadOptions options = call.load_options();
+    options.map = false;
+    return options;
+  }
+
+  void open_for_writing(const Call& call) {
+    const auto target = detail::find_archive(path_, true);
+    if (!target)
+      throw Error(Errc::unsupported, "write to", call.operands[0],
+                  "--write saves to a .zip or .npz; `datafs cp` makes one");
+    const bool compress =
+        fs::exists(target->archive) &&
+        is_compressed(detail::open_zip(disk_file(target->archive, resolver_.import()), resolver_.import()));
+    autosave_.emplace(store_, target->archive, AutosaveOptions{.if_exists = IfExists::resume, .compress = compress});
+    inner_ = target->inner;
+  }
+
+  fs::path path_;
+  detail::Resolver resolver_;
+  bool following_ = false;
+  Store store_;
+  Path inner_;
+  std::optional<Autosave> autosave_;
+};
+
+// A lock on the folder beneath a mount. Its server holds it shared until it has finished, and `unmount` waits for that.
+Fd open_folder(const fs::path& folder) { return Fd(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)); }
 
 // Serves until it is unmounted or told to end. `ready` is called once the folder can be used.
 void serve(const Call& call, const std::function<void()>& ready) {
@@ -24,18 +97,28 @@ void serve(const Call& call, const std::function<void()>& ready) {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&endings, signal);
   pthread_sigmask(SIG_BLOCK, &endings, nullptr);
 
-  LoadOptions reading = call.load_options();
-  reading.map = false;  // the file may be overwritten while it is mounted
-  const Store store = load(call.path(call.operands[0]), reading);
-  const Mount mount(store, call.operands[1],
-                    {.list_forms = call.has("list-forms"),
-                     .xattrs = !call.has("no-xattrs"),
-                     .allow_other = call.has("allow-other"),
-                     .frozen = true});
+  const std::string& folder = call.operands[1];
+  const Fd beneath =
+      detail::doing("mount on", folder, [&] { return open_folder(detail::prepare_mount_point(folder)); });
+  flock(beneath.get(), LOCK_SH | LOCK_NB);
+  Backing backing(call);
+  MountOptions options{
+      .list_forms = call.has("list-forms"), .xattrs = !call.has("no-xattrs"), .allow_other = call.has("allow-other")};
+  backing.complete(options);
+  Mount mount(backing.dir(), folder, options);
   ready();
   const timespec pause{0, 100'000'000};
+  std::string last_error;
   while (mount.is_mounted() && sigtimedwait(&endings, nullptr, &pause) < 0) {
+    try {
+      backing.catch_up();
+    } catch (const Error& error) {
+      if (std::exchange(last_error, error.what()) != last_error)
+        report(last_error);  // it shows what it last could read
+    }
   }
+  mount.unmount();
+  backing.close();
 }
 
 // Lets go of the terminal, the pipes and the directory of whoever started it.
@@ -81,7 +164,14 @@ int run_mount(const Call& call) {
 }
 
 int run_unmount(const Call& call) {
+  const fs::path folder =
+      detail::doing("unmount", call.operands.front(), [&] { return detail::real_mount_point(call.operands.front()); });
   unmount(call.operands.front(), call.has("force"));
+  const int beneath = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (beneath < 0 || call.has("force")) return done;
+  const Fd lock(beneath);
+  while (flock(beneath, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && detail::mounted_type(folder).empty())
+    usleep(5000);
   return done;
 }
 

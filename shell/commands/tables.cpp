@@ -1,8 +1,10 @@
 // cat, head, tail, stats and corr.
 #include <algorithm>
+#include <thread>
 
 #include "datafs/io/detail/query.hpp"
 #include "datafs/io/text/cells.hpp"
+#include "datafs/io/text/growing.hpp"
 #include "datafs/store/detail/text.hpp"
 #include "datafs/table/compare.hpp"
 #include "shell/commands/commands.hpp"
@@ -53,6 +55,40 @@ int print_made(const Call& call, Make make) {
   return done;
 }
 
+// Prints the rows that a file gains, until it is interrupted.
+[[noreturn]] void follow(const Call& call, std::size_t lines) {
+  using Clock = std::chrono::steady_clock;
+  const detail::TextFormat format = format_of(call).value_or(detail::TextFormat());
+  const Query query = query_of(call);
+  if (query.paths.size() != 1 || !query.sort.empty() || format.style == TextStyle::json) {
+    throw UsageError("--follow takes one PATH, and neither --sort nor JSON");
+  }
+  Table table;
+  std::optional<detail::TextWriter> writer;
+  Clock::time_point quiet_at;
+  std::size_t printed = 0;
+  std::optional<std::string> mark;  // the header and the last row printed
+  const auto mark_now = [&] { return writer->header() + (printed != 0 ? writer->rows(printed - 1, printed) : ""); };
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(200))) {
+    if (call.resolver().refresh(query.paths.front())) {
+      const std::size_t before = table.rows();
+      table = query_table(call.resolver(), query);
+      writer.emplace(table, format);
+      if (table.rows() != before) quiet_at = Clock::now() + std::chrono::seconds(2);
+    }
+    if (!mark || printed > table.rows() || mark != mark_now()) {
+      if (mark) report(fmt::format("'{}' has changed, and is shown anew", query.paths.front()));
+      print(writer->header());
+      printed = table.rows() - std::min(lines, table.rows());
+    }
+    const bool hold_back = Clock::now() < quiet_at && detail::last_row_is_incomplete(table);
+    const std::size_t rows = std::max(printed, table.rows() - (hold_back ? 1 : 0));
+    print(writer->rows(std::exchange(printed, rows), rows));
+    mark = mark_now();
+    flush_output();
+  }
+}
+
 }  // namespace
 
 int run_cat(const Call& call) {
@@ -74,6 +110,7 @@ int run_head(const Call& call) {
 
 int run_tail(const Call& call) {
   const std::size_t lines = call.count("lines", 10);
+  if (call.has("follow")) follow(call, lines);
   return print_made(call, [&](const Query& query) {
     const Table table = query_table(call.resolver(), query);
     return table.slice(table.rows() - std::min(lines, table.rows()), table.rows());

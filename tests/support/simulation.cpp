@@ -2,6 +2,8 @@
 //
 //   test_simulation sample FILE      saves the sample store
 //   test_simulation replay FILE OUT  logs the trials of an emer table through `Log`, and saves
+//   test_simulation log FILE STEPS   resumes FILE and logs up to STEPS, printing each step that it has flushed
+//   test_simulation save FILE        saves ever longer series over FILE
 //   test_simulation mount FOLDER [OPTION...]   obeys a command a line, answering each with a line
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,7 +14,7 @@
 #include <sstream>
 #include <thread>
 
-#include "datafs/io/io.hpp"
+#include "datafs/io/autosave.hpp"
 #include "tests/support/sample.hpp"
 #if WITH_MOUNT
 #include "datafs/mount.hpp"
@@ -38,6 +40,38 @@ void replay(const std::string& file, const std::string& out) {
     }
   }
   save(store, out);
+}
+
+void log_steps(const std::string& file, std::int64_t steps) {
+  const Store store;
+  Autosave autosave(store, file,
+                    {.if_exists = IfExists::resume, .interval = std::chrono::milliseconds(2), .fold_above = 1});
+  const Log log(store.dir("log"), {"epoch", "trial"});
+  auto step = log.stat<std::int64_t>("step");
+  auto half = log.stat<double>("half");
+  auto name = log.stat<std::string>("name");
+  std::cout << "ready" << std::endl;
+  for (std::int64_t i = log.counter("epoch") * 10 + log.counter("trial"); i < steps; ++i) {
+    if (log.counter("trial") == 10) log.end("epoch");
+    step = i;
+    half = static_cast<double>(i) / 2;
+    if (i % 3 == 0) name = std::to_string(i);
+    log.end("trial");
+    store.set("last", i);
+    if (i % 7 != 0) continue;
+    autosave.flush();
+    std::cout << i << std::endl;
+  }
+  autosave.close();
+}
+
+[[noreturn]] void keep_saving(const std::string& file) {
+  const Store store;
+  for (std::int64_t i = 0;; ++i) {
+    store.append_row({{"a", i}, {"b", i}});
+    save(store, file, {.compress = i % 2 == 1});
+    std::cout << (i == 0 ? "ready\n" : "") << i << std::endl;
+  }
 }
 
 #if WITH_MOUNT
@@ -76,6 +110,11 @@ class Simulation {
     if (verb == "rename") store_.rename(path, other);
     if (verb == "big") store_.set(path, std::vector<double>(std::stoul(other), 1));
     if (verb == "save") save(store_, path);
+    if (verb == "autosave") autosave_.emplace(store_, path, AutosaveOptions{.interval = std::chrono::hours(1)});
+    if (verb == "flush") autosave_->flush();
+    if (verb == "fold") autosave_->fold();
+    if (verb == "close") autosave_->close();
+    if (verb == "daemon" && fork() == 0) sleep(3), _exit(0);
     if (verb == "edit") guard_.emplace(store_.edit<double>(path)).data()[0] = std::stod(other);
     if (verb == "unedit") guard_.reset();
     if (verb == "grow" || verb == "churn") start(verb == "churn");
@@ -117,6 +156,7 @@ class Simulation {
   }
 
   Store store_;
+  std::optional<Autosave> autosave_;
   std::optional<Mount> mount_;
   std::optional<Edit<double>> guard_;
   Series<double> handle_;
@@ -148,6 +188,8 @@ int main(int argc, char** argv) try {
     save(store, words.at(1));
   }
   if (words[0] == "replay") replay(words.at(1), words.at(2));
+  if (words[0] == "log") log_steps(words.at(1), std::stol(words.at(2)));
+  if (words[0] == "save") keep_saving(words.at(1));
 #if WITH_MOUNT
   if (words[0] == "mount") serve(words);
 #endif

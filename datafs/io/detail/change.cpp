@@ -5,16 +5,11 @@
 
 #include "datafs/io/detail/layout.hpp"
 #include "datafs/io/detail/save.hpp"
-#include "datafs/io/zip/zip.hpp"
+#include "datafs/io/journal/run.hpp"
 #include "datafs/store/detail/text.hpp"
 
 namespace datafs::detail {
 namespace {
-
-bool is_zip_name(std::string_view name) {
-  const Format* format = find_format(name);
-  return format != nullptr && format->read == find_format(".zip")->read;
-}
 
 bool has_same_bytes(const File& file, const Pinned& node) try {
   std::string scratch;
@@ -25,15 +20,18 @@ bool has_same_bytes(const File& file, const Pinned& node) try {
   return false;
 }
 
-void check_members_survive(const ZipArchive& zip, const Pinned& loaded) {
+}  // namespace
+
+void check_members_survive(const ZipArchive& zip, const Import& import) {
+  Pinned loaded = import_folder(zip.root, import);
+  loaded.expand();
   std::unordered_map<std::string, const Pinned*> layout;
   for (LayoutFile& file : layout_files(loaded)) layout.emplace(std::move(file.path), file.node);
-  const auto members = zip.members();
-  const bool ours = !members.empty() && members.front().first == sidecar_name;
-  for (const auto& [name, file] : members) {
+  const bool ours = !zip.members.empty() && zip.members.front().name == sidecar_name;
+  for (const auto& [name, file, crc, compressed] : zip.members) {
     if (name.ends_with('/')) continue;
     const auto found = layout.extract(name);
-    if (found && (found.mapped()->is_directory() || (ours && file->written_with(*members.front().second)) ||
+    if (found && (found.mapped()->is_directory() || (ours && file->written_with(*zip.members.front().file)) ||
                   has_same_bytes(*file, *found.mapped())))
       continue;
     fail(Errc::unsupported,
@@ -43,7 +41,7 @@ void check_members_survive(const ZipArchive& zip, const Pinned& loaded) {
   }
 }
 
-}  // namespace
+bool is_compressed(const ZipArchive& zip) { return std::ranges::any_of(zip.members, &ZipMember::compressed); }
 
 std::optional<ArchivePath> find_archive(const fs::path& path, bool or_top) {
   SplitPath split = split_path(path);
@@ -76,12 +74,11 @@ void change_archive(const fs::path& archive, const ChangeOptions& options,
     bool compressed = false;
     if (std::error_code ignored; !options.create || fs::exists(lock.target(), ignored)) {
       const Import import(options.load);
-      const ZipArchive zip = open_zip(disk_file(archive, import), import);
-      Pinned loaded = import_folder(zip.root, import);
-      loaded.expand();
-      check_members_survive(zip, loaded);
-      compressed = zip.compressed;
-      store = load(archive, options.load);
+      Run run(archive, import);
+      run.require_whole();
+      check_members_survive(run.zip(), import);
+      compressed = is_compressed(run.zip());
+      store = Store(run.tree());
     }
     change(store);
     save_locked(store.pin(), find_format(".zip"), lock, {.compress = options.compress.value_or(compressed)});

@@ -202,10 +202,14 @@ Replacement::~Replacement() {
   if (!published_) unlink(temporary_.c_str());
 }
 
-void Replacement::publish() {
+void Replacement::rename() {
   sink_.sync();
   disk().rename(temporary_, target_);
   published_ = true;
+}
+
+void Replacement::publish() {
+  rename();
   disk().sync_folder(target_.parent_path());
 }
 

@@ -122,11 +122,11 @@ class Replacement {
   ~Replacement();
 
   FileSink& sink() { return sink_; }
-  const fs::path& temporary() const { return temporary_; }
-  /// Syncs the file, renames it and syncs the folder.
+  /// Syncs the file and renames it.
+  void rename();
+  /// That, and syncs the folder.
   void publish();
-  /// Whether it got as far as the rename.
-  bool published() const { return published_; }
+  const fs::path& target() const { return target_; }
 
  private:
   fs::path target_;

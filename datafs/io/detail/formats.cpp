@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "datafs/io/detail/layout.hpp"
+#include "datafs/io/journal/run.hpp"
 #include "datafs/io/npy/npy.hpp"
 #include "datafs/io/text/read.hpp"
 #include "datafs/io/zip/zip.hpp"
@@ -12,8 +13,12 @@ namespace datafs::detail {
 namespace {
 
 Pinned import_zip(const FilePtr& file, const Import& import) {
-  return lazy_directory(file->label(), file->modified(),
-                        [=] { return import_folder(open_zip(file, import).root, inside(*file, import)); });
+  return lazy_directory(file->label(), file->modified(), [=] {
+    if (file->disk_path() == nullptr) return import_folder(open_zip(file, import).root, inside(*file, import));
+    Run run(*file->disk_path(), import, file->label());
+    run.warn_of_problem();
+    return run.tree();
+  });
 }
 
 void write_snapshot(const Pinned& node, const SaveOptions& options, Sink& sink) {
@@ -56,6 +61,11 @@ const Format* find_format(std::string_view name) {
       return &format;
   }
   return nullptr;
+}
+
+bool is_zip_name(std::string_view name) {
+  const Format* format = find_format(name);
+  return format != nullptr && format->read == import_zip;
 }
 
 std::string_view stem_of(std::string_view name) {

@@ -32,8 +32,8 @@ ContentPtr render_whole(const Format& format, const Pinned& node) {
 }
 
 void summarize(const Pinned& node, Rendering& rendering) {
-  rendering.version = mix(mix(rendering.version, node.id), node.generation);
-  rendering.version = mix(rendering.version, node.is_directory() ? 0 : node.outline().rows());
+  rendering.state = mix(mix(rendering.state, node.id), node.generation);
+  rendering.state = mix(rendering.state, node.is_directory() ? 0 : node.outline().rows());
   rendering.modified = std::max(rendering.modified, node.modified);
   for (const Pinned& child : node.children) summarize(child, rendering);
 }
@@ -78,17 +78,18 @@ std::shared_ptr<const Rendering> Renderer::render(const Dir& dir, const Form& fo
   const auto pin = [&] {
     Pinned pinned = dir.pin(form.node, levels);
     if (pinned.kind != form.kind) fail(std::errc::no_such_file_or_directory, "it has just been replaced");
-    rendering.node_id = pinned.id;
+    rendering = {.node_id = pinned.id};
     summarize(pinned, rendering);
+    rendering.version = rendering.state;
     return pinned;
   };
-  Pinned node;
-  if (form.format != nullptr && form.format->text) {
-    texts_->render(pin, dir.status(form.node).id, *form.format->text, live_, rendering);
-  } else {
-    node = pin();
-  }
-  if (previous && previous->version == rendering.version && previous->modified == rendering.modified) return previous;
+  Pinned node = pin();
+  const auto same_as_previous = [&](std::uint64_t Rendering::*key) {
+    return previous && (*previous).*key == rendering.*key && previous->modified == rendering.modified;
+  };
+  if (same_as_previous(&Rendering::state)) return previous;
+  if (form.format != nullptr && form.format->text) texts_->render(pin, node.id, *form.format->text, live_, rendering);
+  if (rendering.state == 0 && same_as_previous(&Rendering::version)) return previous;
   if (rendering.open) return std::make_shared<const Rendering>(std::move(rendering));
 
   std::optional<std::uint64_t> size;

@@ -28,6 +28,8 @@ std::vector<std::string> form_names(std::string_view node, Kind kind);
 struct Rendering {
   /// Equal for two renderings of a form if their bytes are, and if not, as good as certainly different.
   std::uint64_t version = 0;
+  /// Of what it was made from; 0 if the bytes may change though that does not.
+  std::uint64_t state = 0;
   /// Stays the same while the bytes only grow. 0 for a form that is always replaced whole.
   std::uint64_t growth_id = 0;
   std::uint64_t node_id = 0;

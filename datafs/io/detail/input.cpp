@@ -16,10 +16,6 @@ namespace {
 // Smaller files are read whole, so that thousands of them hold neither descriptors nor mappings.
 constexpr std::uint64_t small_file = 64 << 10;
 
-Time time_of(const struct stat& status) {
-  return Time(std::chrono::seconds(status.st_mtim.tv_sec) + std::chrono::nanoseconds(status.st_mtim.tv_nsec));
-}
-
 Bytes read_to_end(const Fd& file) {
   Buffer all;
   std::array<char, 1 << 16> piece;
@@ -199,9 +195,21 @@ void Import::warn(const std::string& message) const {
   }
 }
 
-FilePtr disk_file(const fs::path& path, const Import& import) {
+Time time_of(const struct stat& status) {
+  return Time(std::chrono::seconds(status.st_mtim.tv_sec) + std::chrono::nanoseconds(status.st_mtim.tv_nsec));
+}
+
+FileStamp stamp_of(const fs::path& path) {
   const struct stat status = status_of(path);
-  if (S_ISREG(status.st_mode)) return std::make_shared<DiskFile>(path, fs::absolute(path), status, import.options->map);
+  return {status.st_ino, status.st_size, time_of(status)};
+}
+
+FilePtr disk_file(const fs::path& path, const Import& import, const std::string& label) {
+  const struct stat status = status_of(path);
+  if (S_ISREG(status.st_mode)) {
+    return std::make_shared<DiskFile>(label.empty() ? path.string() : label, fs::absolute(path), status,
+                                      import.options->map);
+  }
   return memory_file(path, read_to_end(Fd(open(path.c_str(), O_RDONLY | O_CLOEXEC))));
 }
 

@@ -1,6 +1,8 @@
 // What formats read from: files and folders, on disk, in an archive or in memory.
 #pragma once
 
+#include <sys/stat.h>
+
 #include "datafs/io/detail/disk.hpp"
 #include "datafs/io/io.hpp"
 
@@ -11,7 +13,8 @@ class Reader {
  public:
   explicit Reader(Bytes bytes) : bytes_(std::move(bytes)), size_(bytes_.size()) {}
   /// Reads as it is asked, so a file that shrinks gives an error and never a signal.
-  Reader(Fd file, std::uint64_t size) : file_(std::make_shared<Fd>(std::move(file))), size_(size) {}
+  Reader(std::shared_ptr<Fd> file, std::uint64_t size) : file_(std::move(file)), size_(size) {}
+  Reader(Fd file, std::uint64_t size) : Reader(std::make_shared<Fd>(std::move(file)), size) {}
 
   std::uint64_t size() const { return size_; }
   /// Whether reading the same range twice is sure to give the same bytes.
@@ -71,14 +74,20 @@ struct Import {
   void warn(const std::string& message) const;
 
   std::shared_ptr<const LoadOptions> options;
+  bool following = false;            // text may still be growing, so a line counts only once it has its end
   std::size_t nesting = 0;           // archives around it
   std::uint64_t outermost_size = 0;  // of the first of those
 };
 
 /// A pipe or device is read to its end at once.
-FilePtr disk_file(const fs::path& path, const Import& import);
+FilePtr disk_file(const fs::path& path, const Import& import, const std::string& label = "");
 /// Lists in natural order (`seed2` before `seed10`), without datafs's own lock, temporary and journal files.
 FolderPtr disk_folder(const fs::path& path, const Import& import);
 FilePtr memory_file(std::string label, Bytes bytes);
+
+/// Changes whenever the file is replaced or written to: its inode, size and time.
+using FileStamp = std::tuple<ino_t, off_t, Time>;
+FileStamp stamp_of(const fs::path& path);
+Time time_of(const struct stat& status);
 
 }  // namespace datafs::detail

@@ -14,6 +14,8 @@ struct SplitPath {
 
 SplitPath split_path(const fs::path& path);
 
+class Run;
+
 /// Finds nodes by path. It keeps the directories along the last path, so that neighbours are found quickly and
 /// memory stays flat.
 class Resolver {
@@ -26,6 +28,10 @@ class Resolver {
   std::vector<Path> glob(const Path& pattern);
   /// The names that a path can go on with.
   std::vector<DirEntry> list(const Path& path);
+  /// Looks again at the file that `path` is in, which may be growing. Returns whether `open` may now give something
+  /// new.
+  bool refresh(const fs::path& path);
+
   const Import& import() const { return import_; }
 
  private:
@@ -39,6 +45,8 @@ class Resolver {
 
   Import import_;
   std::vector<Step> trail_;
+  std::shared_ptr<Run> run_;
+  FileStamp stamp_;
 };
 
 }  // namespace datafs::detail

@@ -19,6 +19,8 @@ std::uint64_t npy_size(const Outline& numbers);
 /// A value or, of a structured array, a directory; only the header is read now. What cannot be read gives a value
 /// that throws when it is used, so that the rest of its folder still opens.
 Pinned import_npy(const FilePtr& file, const Import& import);
+/// A whole file that holds one value.
+Array decode_npy(const Bytes& bytes);
 /// The value that a sidecar lists. With `trusted`, not even the header is read now.
 Pinned import_listed_npy(const FilePtr& file, SidecarEntry entry, bool trusted);
 /// The size of the file behind a value, if datafs wrote that file.

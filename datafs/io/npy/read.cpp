@@ -157,6 +157,12 @@ void check_size(const NpyHeader& header, std::uint64_t size) {
   if (size < needed) fail(Errc::damaged, "it ends early: its header calls for {} bytes, and it has {}", needed, size);
 }
 
+Array decode_file(const Bytes& bytes, const FieldPath& path) {
+  const NpyHeader header = parse_npy_header(bytes.view());
+  check_size(header, bytes.size());
+  return holds_packed_strings(header) ? decode_packed_strings(bytes, header) : decode(bytes, locate(header, path));
+}
+
 class NpySource final : public Source {
  public:
   NpySource(FilePtr file, FieldPath path, Outline outline)
@@ -169,14 +175,7 @@ class NpySource final : public Source {
   Array elements() const override {
     return doing(
         "read", [&] { return file->label(); },
-        [&] {
-          const Bytes bytes = file->open().all();
-          const NpyHeader header = parse_npy_header(bytes.view());
-          check_size(header, bytes.size());
-          const Array array =
-              holds_packed_strings(header) ? decode_packed_strings(bytes, header) : decode(bytes, locate(header, path));
-          return apply_missing(array, missing);
-        });
+        [&] { return apply_missing(decode_file(file->open().all(), path), missing); });
   }
 
   FilePtr file;
@@ -244,6 +243,8 @@ Pinned import_with(const FilePtr& file, const std::vector<RowRange>& missing) tr
 }  // namespace
 
 Pinned import_npy(const FilePtr& file, const Import& /*import*/) { return import_with(file, {}); }
+
+Array decode_npy(const Bytes& bytes) { return decode_file(bytes, {}); }
 
 Pinned import_listed_npy(const FilePtr& file, SidecarEntry entry, bool trusted) {
   Pinned node{.kind = Kind::value, .modified = file->modified()};

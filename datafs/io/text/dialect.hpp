@@ -14,6 +14,8 @@ struct Dialect {
   Record header;
   std::vector<TextColumn> columns;
   bool emer = false;
+  /// Whether a last line that is cut short is an error, and not a kill.
+  bool strict = false;
   /// Whether the first field holds text, so that a row may start with `#` or `@`.
   bool starts_with_text = false;
   bool all_text = false;

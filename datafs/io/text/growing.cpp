@@ -30,12 +30,12 @@ std::vector<ColumnKey> keys_of(const Table& table, std::size_t rows) {
   return keys;
 }
 
+}  // namespace
+
 bool last_row_is_incomplete(const Table& table) {
   return std::ranges::any_of(keys_of(table, table.rows()),
                              [&](const ColumnKey& key) { return !key.scalar && key.rows < table.rows(); });
 }
-
-}  // namespace
 
 struct TextCache::Index {
   std::uint64_t node_id = 0;
@@ -103,6 +103,7 @@ void TextCache::render(const std::function<Pinned()>& pin, std::uint64_t node_id
   }
   const bool quiet = std::chrono::system_clock::now() - rendering.modified >= std::chrono::seconds(1);
   const std::size_t rows = whole.rows() - (live && !quiet && last_row_is_incomplete(whole) ? 1 : 0);
+  if (rows != whole.rows()) rendering.state = 0;
   const std::size_t run = writer.run_length();
   while (index.rows < rows) {
     const RowRange added{index.rows, std::min(rows, (index.rows / run + 1) * run)};

@@ -7,6 +7,9 @@
 
 namespace datafs::detail {
 
+/// Whether a column has yet to get its last row, if it ever will.
+bool last_row_is_incomplete(const Table& table);
+
 /// The text of tables that grow. For each it keeps where every run of rows begins, so that its size costs only the
 /// new rows and any part can be made again. The text itself is kept up to a bound.
 class TextCache : public std::enable_shared_from_this<TextCache> {

@@ -47,7 +47,9 @@ class RowReader {
   std::vector<Array> read() {
     std::vector<Array> arrays(dialect_.width);
     std::vector<bool> done(dialect_.width);
-    const bool all_slow = dialect_.emer || context_.options().all_text || context_.options().decimal == ',';
+    const bool all_slow =
+        std::ranges::any_of(dialect_.columns, [](const TextColumn& column) { return column.dtype.has_value(); }) ||
+        context_.options().all_text || context_.options().decimal == ',';
     if (!all_slow) read_numbers(arrays, done);
     collect(done);
     for (std::size_t i = 0; i < dialect_.width; ++i) {
@@ -176,15 +178,18 @@ class RowReader {
         if (record.open_quote) check_open_quote(record);
         if (is_repeated_title(record)) continue;
         const bool is_short = record.fields.size() < dialect_.width;
-        if (record.open_quote || (is_short && !context_.options().ragged && is_last(record))) {
+        if (record.open_quote && dialect_.strict)
+          context_.refuse(record.text.data(), "a quote opens here and never closes");
+        if (record.open_quote || (is_short && !context_.options().ragged && !dialect_.strict && is_last(record))) {
           part.cut_line = record.text;
           continue;
         }
         if (!is_short || !context_.options().ragged) {
-          context_.refuse(record.text.data(), "it has {} fields, and the table has {}; {}", record.fields.size(),
-                          dialect_.width,
-                          is_short ? "--ragged reads the absent ones as missing"
-                                   : "quote a field that holds the separator, or name the separator with --separator");
+          context_.refuse(
+              record.text.data(), "it has {} fields, and the table has {}; {}", record.fields.size(), dialect_.width,
+              dialect_.strict ? "nothing was changed"
+              : is_short      ? "--ragged reads the absent ones as missing"
+                              : "quote a field that holds the separator, or name the separator with --separator");
         }
         record.fields.resize(dialect_.width, {record.text.substr(record.text.size())});
       }
@@ -216,6 +221,32 @@ class RowReader {
   std::vector<std::vector<Field>> collected_;
 };
 
+Dialect dialect_for(const TextContext& context, const TextModel& model) {
+  Dialect dialect;
+  if (model.headless) {
+    const bool has_text =
+        std::ranges::any_of(model.columns, [](const TextColumn& column) { return column.dtype == DType::string; });
+    // Among numbers, spaces will do for tabs, as `echo 1 2` gives them.
+    const bool spaces = !has_text && context.text.find('\t') == std::string_view::npos;
+    dialect = {.separator = model.style == TextStyle::csv ? ','
+                            : spaces                      ? ' '
+                                                          : '\t',
+               .width = model.width,
+               .columns = model.columns,
+               .starts_with_text = has_text && model.columns.front().dtype == DType::string,
+               .body = context.text};
+    if (std::string_view header = model.header; !header.empty()) take_record(header, dialect.separator, dialect.header);
+  } else {
+    dialect = find_dialect(context);
+    for (TextColumn& column : dialect.columns) {
+      const auto known = std::ranges::find(model.columns, column.name, &TextColumn::name);
+      if (known != model.columns.end() && known->dtype) column.dtype = known->dtype;
+    }
+  }
+  dialect.strict = true;
+  return dialect;
+}
+
 // The elements of a cell, each a column, as one tensor.
 Array interleave(std::span<const Array> elements, const Shape& cell) {
   Array joined = concatenate({elements.begin(), elements.end()});
@@ -237,10 +268,11 @@ Array interleave(std::span<const Array> elements, const Shape& cell) {
 
 }  // namespace
 
-ParsedText parse_text(const Bytes& bytes, const std::string& label, const Import& import) {
-  const Bytes text = decode_text(bytes, label, import);
+ParsedText parse_text(const Bytes& bytes, const std::string& label, const Import& import, const TextModel* model) {
+  Bytes text = decode_text(bytes, label, import);
+  if (import.following) text = text.slice(0, text.view().rfind('\n') + 1);
   const TextContext context{text.view(), label, import};
-  const Dialect dialect = find_dialect(context);
+  const Dialect dialect = model != nullptr ? dialect_for(context, *model) : find_dialect(context);
   const std::vector<Array> arrays = RowReader(context, dialect).read();
   std::vector<Pinned> values;
   for (const TextColumn& column : dialect.columns) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "datafs/io/detail/input.hpp"
+#include "datafs/io/text/emer.hpp"
+#include "datafs/io/text/write.hpp"
 
 namespace datafs::detail {
 
@@ -10,8 +12,19 @@ struct ParsedText {
   std::vector<std::string> preamble;
 };
 
+/// The table that some text is meant for. Its columns keep their types, and no line may be cut short.
+struct TextModel {
+  /// Whether the text has only rows, with the model's fields in the model's order.
+  bool headless = false;
+  TextStyle style = TextStyle::tsv;
+  std::vector<TextColumn> columns;
+  std::size_t width = 0;
+  std::string header;  // as it would be written
+};
+
 /// Finds encoding, separator, header and types from the content; docs/text.md has the rules. `label` is for warnings.
-ParsedText parse_text(const Bytes& bytes, const std::string& label, const Import& import);
+ParsedText parse_text(const Bytes& bytes, const std::string& label, const Import& import,
+                      const TextModel* model = nullptr);
 /// Words that a person has typed, as a value of this type or else of the type that they look like.
 Array parse_words(const std::vector<std::string>& words, std::optional<DType> dtype);
 /// `parse_text` as a lazy directory, with the preamble in its metadata.

@@ -1,10 +1,8 @@
-#include <isa-l/crc64.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <mutex>
-#include <unordered_map>
 
 #include "datafs/io/zip/libzip.hpp"
 #include "datafs/io/zip/zip.hpp"
@@ -143,85 +141,17 @@ Time Member::modified() const { return archive->modified; }
 Reader Member::open() const { return Reader(archive->read(*this, stat.size)); }
 Bytes Member::head(std::size_t size) const { return archive->read(*this, std::min<std::uint64_t>(size, stat.size)); }
 
-class ZipFolder final : public Folder {
- public:
-  struct Item {
-    std::string_view rest;  // of the member's name, below this folder
-    const Member* member;
-  };
-
-  ZipFolder(std::shared_ptr<Archive> archive, std::string label)
-      : archive(std::move(archive)), label_(std::move(label)) {}
-  std::string label() const override { return label_; }
-  Time modified() const override { return archive->modified; }
-
-  std::vector<FolderEntry> list() const override {
-    std::vector<FolderEntry> entries;
-    std::unordered_map<std::string_view, std::size_t> files(items.size());
-    std::unordered_map<std::string_view, std::shared_ptr<ZipFolder>> folders;
-    for (const Item& item : items) {
-      std::string_view rest = item.rest;
-      std::string_view name = take_name(rest);
-      while (name == "." && !rest.empty()) name = take_name(rest);
-      if (name.empty()) continue;
-      if (!rest.empty()) {
-        std::shared_ptr<ZipFolder>& folder = folders[name];
-        if (!folder) {
-          folder = std::make_shared<ZipFolder>(archive, fmt::format("{}/{}", label_, name));
-          entries.push_back({std::string(name), nullptr, folder});
-        }
-        folder->items.push_back({rest, item.member});
-        continue;
-      }
-      const auto [known, added] = files.try_emplace(name, entries.size());
-      if (added) {
-        entries.push_back({std::string(name), nullptr, nullptr});
-      } else {
-        archive->import.warn(fmt::format("'{}' occurs twice; as in numpy, the last one counts", item.member->label()));
-      }
-      entries[known->second].file = FilePtr(archive, item.member);
-    }
-    return entries;
-  }
-
-  std::shared_ptr<Archive> archive;
-  std::vector<Item> items;
-
- private:
-  std::string label_;
-};
-
 }  // namespace
-
-Import inside(const File& archive, const Import& import) {
-  Import inner = import;
-  if (++inner.nesting > limits::archive_nesting)
-    fail(Errc::too_large, "archives nest more than {} deep", limits::archive_nesting);
-  if (import.nesting == 0) inner.outermost_size = archive.size();
-  return inner;
-}
 
 ZipArchive open_zip(const FilePtr& file, const Import& import) {
   const auto archive = std::make_shared<Archive>(*file, inside(*file, import));
-  const auto root = std::make_shared<ZipFolder>(archive, archive->label);
-  root->items.reserve(archive->members.size());
-  std::string summary;
+  std::vector<ZipMember> members;
+  members.reserve(archive->members.size());
   for (const Member& member : archive->members) {
-    root->items.push_back({member.stat.name, &member});
-    summary.append(member.stat.name).push_back('\0');
-    summary.append(reinterpret_cast<const char*>(&member.stat.size), 8)
-        .append(reinterpret_cast<const char*>(&member.stat.crc), 4);
+    members.push_back(
+        {member.stat.name, FilePtr(archive, &member), member.stat.crc, member.stat.comp_method != ZIP_CM_STORE});
   }
-  return {root, crc64_ecma_refl(0, reinterpret_cast<const unsigned char*>(summary.data()), summary.size()),
-          std::ranges::any_of(archive->members,
-                              [](const Member& member) { return member.stat.comp_method != ZIP_CM_STORE; })};
-}
-
-std::vector<std::pair<std::string, FilePtr>> ZipArchive::members() const {
-  const auto& archive = static_cast<const ZipFolder&>(*root).archive;
-  std::vector<std::pair<std::string, FilePtr>> all;
-  for (const Member& member : archive->members) all.emplace_back(member.stat.name, FilePtr(archive, &member));
-  return all;
+  return archive_of(std::move(members), *file, import);
 }
 
 }  // namespace datafs::detail

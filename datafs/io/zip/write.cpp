@@ -55,6 +55,7 @@ class MemberSource final : public ZipCallbacks {
   }
   std::uint64_t size() const { return size_; }
   bool deflated() const { return deflated_; }
+  std::uint32_t crc() const { return crc_; }
 
  private:
   struct Reading {
@@ -79,6 +80,7 @@ class MemberSource final : public ZipCallbacks {
     } else if (at.piece.empty() && at.offset < size_) {
       at.piece = content_->piece(at.offset, std::size_t{1} << 20, at.scratch);
       at.offset += at.piece.size();
+      crc_ = crc32_of(at.piece, crc_);
     }
     const std::size_t size = at.piece.copy(out.data(), out.size());
     at.piece.remove_prefix(size);
@@ -141,7 +143,7 @@ class Output final : public ZipCallbacks {
 
 }  // namespace
 
-void write_zip(const Pinned& dir, bool compress, Sink& sink) {
+std::uint64_t write_zip(const Pinned& dir, bool compress, Sink& sink) {
   std::exception_ptr failure;
   Output output(failure, sink);
   std::deque<MemberSource> members;
@@ -152,7 +154,8 @@ void write_zip(const Pinned& dir, bool compress, Sink& sink) {
   };
   const std::time_t time = fixed_time();
   Placer placer;
-  for (const LayoutFile& file : layout_files(dir)) {
+  const std::vector<LayoutFile> files = layout_files(dir);
+  for (const LayoutFile& file : files) {
     MemberSource& member = members.emplace_back(failure, *file.node, time, compress);
     ZipPtr<zip_source_t> source = member.source();
     const zip_uint64_t index = check(zip_file_add(zip.get(), file.path.c_str(), source.get(), ZIP_FL_ENC_UTF_8));
@@ -170,6 +173,10 @@ void write_zip(const Pinned& dir, bool compress, Sink& sink) {
   check(zip_close(zip.get()));
   static_cast<void>(zip.release());
   if (failure) std::rethrow_exception(failure);
+  std::uint64_t digest = 0;
+  for (std::size_t i = 0; i < files.size(); ++i)
+    digest = add_to_digest(digest, files[i].path, members[i].size(), members[i].crc());
+  return digest;
 }
 
 std::optional<std::uint64_t> stored_zip_size(const Pinned& dir) {

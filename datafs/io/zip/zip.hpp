@@ -5,22 +5,33 @@
 
 namespace datafs::detail {
 
-struct ZipArchive {
-  FolderPtr root;
-  /// Of the members' names, sizes and checksums: it names the archive by its content.
-  std::uint64_t digest = 0;
+struct ZipMember {
+  std::string name;
+  FilePtr file;
+  std::uint32_t crc = 0;
   bool compressed = false;
-  /// Every member by its name in the archive, in order.
-  std::vector<std::pair<std::string, FilePtr>> members() const;
+};
+
+struct ZipArchive {
+  /// Of the members' names, sizes and checksums: it names the archive by its content.
+  std::uint64_t digest() const;
+
+  FolderPtr root;
+  /// In order. `root` keeps them alive.
+  std::span<const ZipMember> members;
 };
 
 /// Reads the central directory, and no member.
 ZipArchive open_zip(const FilePtr& file, const Import& import);
+/// Finds the members without the central directory.
+ZipArchive salvage_zip(const FilePtr& file, const Import& import);
+ZipArchive archive_of(std::vector<ZipMember> members, const File& file, const Import& import);
+std::uint64_t add_to_digest(std::uint64_t digest, std::string_view name, std::uint64_t size, std::uint32_t crc);
 /// `import` for the members of `archive`. Throws past the nesting limit.
 Import inside(const File& archive, const Import& import);
 
-/// A snapshot of a loaded tree.
-void write_zip(const Pinned& dir, bool compress, Sink& sink);
+/// A snapshot of a loaded tree. Returns its digest.
+std::uint64_t write_zip(const Pinned& dir, bool compress, Sink& sink);
 /// The size of the stored snapshot, without writing it; nothing if it needs zip64 records.
 std::optional<std::uint64_t> stored_zip_size(const Pinned& dir);
 

@@ -7,6 +7,9 @@ namespace datafs::detail {
 
 Kind kind_at(const Dir& dir, const Path& path);
 
+/// Throws `Errc::guarded` if the calling thread holds an edit guard below `dir`.
+void check_no_guard(const Dir& dir);
+
 struct Usage {
   std::size_t nodes = 0;
   std::size_t bytes = 0;  // of the numbers that are loaded

@@ -71,6 +71,11 @@ Path path_of(const Node& node) {
 
 std::size_t depth_of(const Node& node) { return node.parent != nullptr ? depth_of(*node.parent) + 1 : 0; }
 
+bool is_within(const Node* node, const Node& ancestor) {
+  while (node != nullptr && node != &ancestor) node = node->parent;
+  return node != nullptr;
+}
+
 void check_depth(std::size_t depth) {
   if (depth > limits::depth) fail(Errc::too_large, "a path may have at most {} names", limits::depth);
 }
@@ -96,6 +101,7 @@ std::shared_ptr<Node> make_nodes(const Pinned& pinned, std::string name, std::si
     Builder body(array);
     value->swap_body(body);
     value->seen_rows = static_cast<std::uint32_t>(array.rows());
+    if (pinned.id == 0) value->rewritten = pinned.rewritten;
     node = std::move(value);
   }
   if (pinned.id == 0) {  // from a file or a caller; what comes from a store was checked, and is a new copy

@@ -109,6 +109,7 @@ inline ValueNode* as_value(Node* node) {
 
 Path path_of(const Node& node);
 std::size_t depth_of(const Node& node);
+bool is_within(const Node* node, const Node& ancestor);
 void check_depth(std::size_t depth);
 /// New nodes for `pinned` and all below it, in no tree yet, to stand at `depth`.
 std::shared_ptr<Node> make_nodes(const Pinned& pinned, std::string name, std::size_t depth);

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <chrono>
+
+#include "datafs/io/io.hpp"
+
+namespace datafs {
+
+/// What `Autosave` does if its file is there already.
+enum class IfExists {
+  fail,
+  replace,
+  /// Loads it, with its journal, into the directory. What was saved wins over values of the same paths. Open any
+  /// `Log` afterwards, and it goes on from its counters.
+  resume,
+};
+
+struct AutosaveOptions {
+  IfExists if_exists = IfExists::fail;
+  std::chrono::milliseconds interval = std::chrono::seconds(1);
+  /// As in `SaveOptions`.
+  bool compress = false;
+  Filter keep;
+  /// The journal is folded into the snapshot once it is larger than both the snapshot and this many bytes.
+  std::uint64_t fold_above = std::uint64_t{16} << 20;
+};
+
+/// Keeps a directory on disk while it is being written to: a snapshot, and beside it a journal to which a thread adds
+/// what has changed. After any crash the file opens, with everything up to the last flush; see docs/durability.md.
+/// It holds the file's write lock. In a forked child it does nothing.
+class Autosave {
+ public:
+  Autosave(const Dir& dir, const std::filesystem::path& path, const AutosaveOptions& options = {});
+  Autosave(Autosave&&) noexcept;
+  Autosave& operator=(Autosave&&) noexcept;
+  /// Closes, and prints any error to stderr.
+  ~Autosave();
+
+  /// Returns once all earlier writes to the directory are on disk. After an error it can be called again. The thread
+  /// prints the errors that it meets, and keeps trying too.
+  void flush();
+  /// The same, but into the snapshot itself, which is all that numpy sees.
+  void fold();
+  /// Folds, removes the journal and lets go of the file. After an error it stays open.
+  void close();
+
+  /// Whether there was a file to resume from.
+  bool resumed() const;
+
+ private:
+  class Saver;
+  std::unique_ptr<Saver> saver_;
+};
+
+}  // namespace datafs

@@ -1,0 +1,51 @@
+// What the bytes that someone writes to a form do to its node.
+#pragma once
+
+#include <mutex>
+#include <set>
+#include <unordered_map>
+
+#include "datafs/io/detail/forms.hpp"
+#include "datafs/io/detail/sidecar.hpp"
+
+namespace datafs::detail {
+
+/// Each change is one commit, and one that throws has changed nothing. Thread-safe.
+class Updater {
+ public:
+  explicit Updater(std::function<void(const std::string&)> warn);
+
+  /// As `find_form`, except that a name which a sidecar has announced as a plain file stands for nothing yet.
+  std::optional<Form> find(const Dir& dir, std::string_view name) const;
+  /// What a file of this name is or would be. Throws for a form that cannot be written.
+  Form target(const Dir& dir, std::string_view name) const;
+
+  /// The whole file.
+  void write(const Dir& dir, const Form& form, const Bytes& bytes);
+  /// Throws if no file that starts so could be written.
+  void check_start(const Dir& dir, const Form& form, std::string_view start) const;
+  /// Adds the whole lines that `text` starts with, and returns how many bytes they are.
+  std::size_t append(const Dir& dir, const Form& form, std::string_view text);
+  /// Tells of a child that was made by other means, so that a sidecar that came first can put it in its place.
+  void arrived(const Dir& dir, const std::string& name);
+
+ private:
+  // A sidecar that lists nodes which have not been written since.
+  struct Awaited {
+    std::vector<std::string> order;
+    std::unordered_map<std::string, std::pair<std::size_t, SidecarEntry>> entries;  // with the position
+    std::size_t next_position = 0;
+  };
+
+  void write_npy(const Dir& dir, const std::string& name, const Bytes& bytes) const;
+  void write_sidecar(const Dir& dir, const Bytes& bytes);
+  void write_table(const Dir& dir, const Form& form, const Bytes& bytes, bool apply) const;
+  Table parse(const Pinned& node, const Form& form, const Bytes& bytes, bool headless) const;
+
+  Import import_;
+  mutable std::mutex mutex_;
+  std::unordered_map<std::uint64_t, Awaited> awaited_;  // by the directory's id
+  mutable std::set<std::uint64_t> untyped_;             // columns that only a header has made
+};
+
+}  // namespace datafs::detail

@@ -1,0 +1,154 @@
+#include "datafs/io/journal/replay.hpp"
+
+#include <atomic>
+
+#include "datafs/io/detail/json.hpp"
+#include "datafs/io/npy/npy.hpp"
+#include "datafs/store/detail/text.hpp"
+#include "datafs/store/limits.hpp"
+
+namespace datafs::detail {
+namespace {
+
+// Apart from every generation that a store gives.
+std::uint64_t new_stamp() {
+  static std::atomic<std::uint64_t> next = std::uint64_t{1} << 62;
+  return next++;
+}
+
+// A value of the snapshot, and the rows that the journal has added.
+class Extended final : public Source {
+ public:
+  Extended(Pinned base, Array tail) : base_(std::move(base)), tail_(std::move(tail)) {}
+
+  Outline outline() const override {
+    Outline whole{tail_.dtype(), tail_.shape()};
+    whole.shape.front() += base_.outline().rows();
+    return whole;
+  }
+  std::vector<RowRange> missing_rows() const override {
+    std::vector<RowRange> all = base_.missing_rows();
+    const std::size_t shift = base_.outline().rows();
+    for (const RowRange& range : tail_.missing_rows()) {
+      if (all.empty() || all.back().end != range.begin + shift) all.push_back({range.begin + shift, 0});
+      all.back().end = range.end + shift;
+    }
+    return all;
+  }
+  Array elements() const override {
+    Builder whole(base_.elements());
+    if (whole.dtype() != tail_.dtype() || whole.cell() != tail_.cell())
+      fail(Errc::damaged, "its journal adds rows of another type");
+    whole.append(tail_);
+    return whole.pin();
+  }
+
+ private:
+  Pinned base_;
+  Array tail_;
+};
+
+Array decode_rows(Kind kind, const Meta& change, const Bytes& bytes) {
+  if (kind == Kind::file) return Array::from_bytes(DType::uint8, {bytes.size()}, Bytes::copy(bytes.view()));
+  std::vector<RowRange> missing;
+  for (const Meta& range : change["missing"].list()) {
+    if (range.list().size() != 2) fail(Errc::damaged, "missing rows are not given as ranges");
+    missing.push_back({range.list()[0].as<std::size_t>(), range.list()[1].as<std::size_t>()});
+  }
+  // A copy, so that one small value does not keep its whole record in memory.
+  return decode_npy(Bytes::copy(bytes.view())).with_missing(missing);
+}
+
+}  // namespace
+
+void Replay::add_snapshot(const Pinned& node) {
+  Node& added = nodes_[nodes_.size()];
+  added.base = {.kind = node.kind,
+                .rewritten = new_stamp(),
+                .modified = node.modified,
+                .shared_meta = node.shared_meta,
+                .source = node.source,
+                .array = node.array};
+  for (const Pinned& child : node.children) {
+    added.children.emplace_back(nodes_.size(), child.name);
+    add_snapshot(child);
+  }
+}
+
+void Replay::apply_rows(Node& node, const Meta& change, const Bytes& bytes) {
+  const Array rows = decode_rows(node.base.kind, change, bytes);
+  const auto kept = change["keep"].as<std::size_t>();
+  if (kept == 0) {
+    node.base.source = nullptr;
+    node.base.rewritten = new_stamp();
+    node.tail.emplace(rows);
+    return;
+  }
+  Outline before;
+  if (node.base.source) before = node.base.outline();
+  const std::size_t base_rows = node.base.source ? before.rows() : 0;
+  if (!node.tail) node.tail.emplace(before.dtype, before.cell());
+  if (kept != base_rows + node.tail->rows() || rows.dtype() != node.tail->dtype() || rows.cell() != node.tail->cell() ||
+      rows.is_scalar()) {
+    fail(Errc::damaged, "rows are added to a value that they do not fit");
+  }
+  node.tail->append(rows);
+}
+
+void Replay::apply(const Bytes& record, Time time) {
+  const std::string_view index = record.view().substr(0, record.view().find('\n') + 1);
+  const Meta changes = parse_json(index);
+  std::size_t offset = index.size();
+  for (const Meta& change : changes.list()) {
+    const auto type = change["type"].as<std::string>();
+    const Kind kind = type == "directory" ? Kind::directory : type == "file" ? Kind::file : Kind::value;
+    const auto [entry, is_new] = nodes_.try_emplace(change["node"].as<std::uint64_t>(), Node{{.kind = kind}});
+    Node& node = entry->second;
+    if (to_string(node.base.kind) != type) fail(Errc::damaged, "a {} becomes a {}", to_string(node.base.kind), type);
+    node.base.modified = time;
+    if (change.contains("meta")) {
+      check_meta(change["meta"]);
+      node.base.set_meta(change["meta"]);
+    }
+    if (kind == Kind::directory) {
+      const auto kept = change["keep"].as<std::size_t>();
+      if (kept > node.children.size()) fail(Errc::damaged, "a directory keeps more children than it has");
+      node.children.resize(kept);
+      for (const Meta& child : change["children"].list()) {
+        if (child.list().size() != 2) fail(Errc::damaged, "a child is not a number and a name");
+        check_name(
+            node.children.emplace_back(child.list()[0].as<std::uint64_t>(), child.list()[1].as<std::string>()).second);
+      }
+    } else if (change.contains("bytes") || is_new) {
+      const auto size = change["bytes"].as<std::size_t>();
+      if (size > record.size() - offset) fail(Errc::damaged, "a value is longer than its record");
+      apply_rows(node, change, record.slice(std::exchange(offset, offset + size), size));
+    }
+  }
+}
+
+Pinned Replay::build(std::uint64_t number, std::size_t depth, std::unordered_set<std::uint64_t>& reached) const {
+  const auto found = nodes_.find(number);
+  if (found == nodes_.end() || !reached.insert(number).second || depth > limits::depth)
+    fail(Errc::damaged, "its nodes do not make a tree");
+  const Node& node = found->second;
+  Pinned built = node.base;
+  if (node.tail && node.base.source) {
+    built.source = std::make_shared<Extended>(node.base, node.tail->pin());
+  } else if (node.tail) {
+    built.array = node.tail->pin();
+  }
+  built.children.reserve(node.children.size());
+  for (const auto& [child, name] : node.children)
+    built.children.emplace_back(build(child, depth + 1, reached)).name = name;
+  return built;
+}
+
+Pinned Replay::tree() {
+  std::unordered_set<std::uint64_t> reached;
+  Pinned top = build(0, 0, reached);
+  std::erase_if(nodes_, [&](const auto& entry) { return !reached.contains(entry.first); });
+  return top;
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,160 @@
+"""Writing through real mounts, with the real tools."""
+import os
+import random
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from harness import datafs, files_in, mounted_under, read, refused, sh, write
+
+pytestmark = pytest.mark.usefixtures("fuse")
+
+
+@pytest.fixture
+def run(simulation):
+    return simulation("mount", "live", "sample", "writable")
+
+
+def fails(script):
+    return subprocess.run(["bash", "-c", script], capture_output=True).returncode != 0
+
+
+def test_echo_steers_a_simulation_in_the_value_s_own_type(run):
+    sh("echo 0.5 > live/params/lrate.txt; printf 7 > live/params/epochs.txt; echo 007 > live/params/name.txt")
+    assert (run("get params/lrate"), run("get params/epochs")) == ("float32 0.5", "int32 7")
+    assert read("live/params/name.txt") == "007\n"
+    assert os.getxattr("live/params/lrate.npy", "user.unit") == b"1/s"
+    assert np.load("live/params/lrate.npy").shape == ()
+
+
+@pytest.mark.parametrize("script, cause", [
+    ("echo fast > live/params/lrate.txt", "'/params/lrate.txt': line 1: in column 'lrate', the string \"fast\""),
+    ("printf fast > live/params/lrate.txt", "does not fit in float32"),
+    ("echo 0,5 > live/params/lrate.txt", "does not fit in float32"),
+    ("echo 2.5 > live/params/epochs.txt", "2.5 does not fit in int32"),
+    ("echo 1 2 > live/params/epochs.txt", "it has 2 fields"),
+    ("seq 2 > live/params/epochs.txt", "takes one value"),
+    ("echo this is not an array > live/new.npy", "does not start as a .npy"),
+    ("head -c 130 live/log/trial/sse.npy > cut.npy; cp cut.npy live/log/trial/sse.npy", "ends early"),
+    ("cp live/types/string.npy live/params/lrate.npy", "string does not convert to float32"),
+    ("/bin/echo oops > live/log/trial.tsv", "none of the table's columns"),
+    ("sed -i '3s/0.25/x/' live/log/trial.tsv; e=$?; rm -f live/log/sed*; exit $e", "line 3: in column 'sse'"),
+    ("printf '9\\t9\\n' >> live/log/trial.tsv", "it has 2 fields, and the table has 5"),
+    ("/usr/bin/printf '9\\t9\\t1\\t1\\thal' >> live/log/trial.tsv", "no line end"),
+    ("/bin/echo '{' > live/params/.datafs.json", "not JSON"),
+    ("echo > live/params.zip", "can only be read"),
+    ("rm live/params.tsv", "only a form"),
+    ("rmdir live/params", "not empty"),
+    ("mkdir live/params/lrate", "has that name"),
+    ("touch live/params/lrate", "there is a value named"),
+])
+def test_what_does_not_parse_fails_says_why_and_changes_nothing(run, script, cause):
+    before = files_in("live")
+    assert fails(script)
+    assert cause in read("live/.datafs.errors")
+    assert files_in("live") == before
+
+
+def test_files_and_directories(run):
+    np.save("x.npy", np.arange(300000, dtype=">i2"))
+    blob = random.Random(1).randbytes(3000000)
+    write("blob.csv", blob)
+    sh("""mkdir -p live/a/b; cp x.npy blob.csv live/a/b; mv live/a/b/x.npy live/a/y.npy; mv live/a/b live/c
+          echo more >> live/notes.md; touch live/a/none; rmdir live/empty; rm -r live/types live/odd/secret.npy
+          setfattr -n user.unit -v mV live/a/y.npy; setfattr -n user.n -v '[1, 2]' live/a; setfattr -x user.title live""")
+    np.save("live/a/z.npy", np.array(["é"]))
+    run("save s.zip")
+    assert datafs("ls", "s.zip").split() == ["params", "log", "odd", "notes.md", "a", "c"]
+    assert datafs("ls", "-l", "s.zip/a").split("\n")[1:-1] == ["y\tint16\t(300000,)", "none\tfile\t(0,)", "z\tstring\t(1,)"]
+    assert np.load("s.zip")["c/blob.csv"] == blob
+    assert [datafs("meta", f"s.zip/{path}") for path in ("a/y", "a", "")] == ['{"unit": "mV"}\n', '{"n": [1, 2]}\n', "{}\n"]
+    sh(": > live/notes.md")
+    assert read("live/notes.md") == ""
+
+
+def test_a_table_is_imported_and_updated_in_place(run):
+    write("t.csv", "x,name\n1.5,a\n2.5,b\n")
+    sh("mkdir live/t; cp t.csv live/")
+    assert sh("ls -U live/t").split() == ["x.npy", "name.npy"]
+    run("handle t/x")
+    pd.DataFrame({"new": [1, 2], "x": [3, 4]}).to_csv("live/t.tsv", sep="\t", index=False)
+    np.save("live/t/tmp.npy", [5.0, 6.0])
+    os.rename("live/t/tmp.npy", "live/t/x.npy")
+    assert run("push 7") == "ok"
+    assert (np.load("live/t/x.npy").tolist(), sh("ls -U live/t").split()) == ([5, 6, 7], ["new.npy", "x.npy"])
+
+
+def test_editors_change_only_what_was_edited(run, sample):
+    sh("""sed -i 's/première/deuxième/' live/params.tsv
+          sed -i 's/2.75/9/' live/log/trial.csv
+          vim -u NONE -i NONE -N -es -c 'set writebackup swapfile' -c 's/50/60/' -c wq live/params/epochs.txt
+          echo 0.25 > lrate.txt; rsync -I lrate.txt live/params/""")
+    run("save s.zip")
+    assert sh("datafs diff run.zip s.zip || true").splitlines() == [
+        "params/lrate: 1 of 1 elements differ, first: 0.04 and 0.25",
+        "params/epochs: 1 of 1 elements differ, first: 50 and 60",
+        "params/name: 1 of 1 elements differ, first: première and deuxième",
+        "log/trial/sse: 1 of 12 elements differ, first at [11]: 2.75 and 9"]
+
+
+def test_any_language_can_log_by_appending(run):
+    sh("""mkdir live/t; printf 'i\\tx\\twho\\n' >> live/t.tsv
+          printf '0\\t1\\tfirst\\n' >> live/t.tsv
+          for who in a b c; do (for i in $(seq 100); do printf '%s\\t0.5\\t%s\\n' $i $who >> live/t.tsv; done) & done; wait
+          { printf '7\\t8'; /bin/true; printf '\\tsplit\\n'; /bin/true; printf 'i\\tx\\twho\\n'; } >> live/t.tsv
+          echo 5 >> live/log/trial/sse.txt""")
+    with open("live/t.csv", "a") as file:
+        file.write('8,9,"two\nlines"\n' * 5000)
+        file.flush()
+        table = pd.read_csv("live/t.tsv", sep="\t")
+    assert table.who.value_counts().to_dict() == {"two\nlines": 5000, "a": 100, "b": 100, "c": 100, "first": 1, "split": 1}
+    assert table[table.who == "b"].i.tolist() == list(range(1, 101))
+    assert np.load("live/log/trial/sse.npy")[-2:].tolist() == [2.75, 5]
+
+
+def test_nothing_is_applied_before_the_close(run):
+    with open("live/params/epochs.txt", "w") as file:
+        file.write("1")
+        file.flush()
+        assert (run("get params/epochs"), read("live/params/epochs.txt")) == ("int32 50", "50\n")
+        file.write("2\n")
+    assert run("get params/epochs") == "int32 12"
+
+
+def copy_shuffled(seed):
+    paths = sorted(files_in("out"))
+    random.Random(seed).shuffle(paths)
+    for path in paths:
+        os.makedirs(os.path.dirname(f"live/back/{path}"), exist_ok=True)
+        shutil.copyfile(f"out/{path}", f"live/back/{path}")
+
+
+@pytest.mark.parametrize("way", ["cp -r out live/back", "cp -a out live/back", "mv out live/back", 1, 2, 3,
+                                 "rsync -aX out/ live/back", "mkdir live/back; tar -C out -c . | tar -C live/back -x"])
+def test_out_and_back_in_keeps_values_order_and_metadata(run, sample, way):
+    sh("cp -r live out")
+    sh(way) if isinstance(way, str) else copy_shuffled(way)
+    run("save s.zip")
+    assert datafs("diff", "run.zip", "s.zip/back") == ""
+
+
+def test_mount_write_saves_to_its_archive(sample):
+    datafs("mount", "--write", sample, "view")
+    assert "another writer" in refused("set", "run.zip/x", "1")
+    sh("echo 9 > view/params/epochs.txt; rm -r view/types")
+    datafs("unmount", "view")
+    assert sorted(os.listdir()) == ["run.zip", "view"]
+    assert np.load(sample)["params/epochs"] == 9 and "types/bool" not in np.load(sample)
+    assert "--write saves to a .zip" in refused("mount", "--write", write("t.csv", "a\n1\n"), "view")
+
+
+def test_unmount_says_why_it_could_not_save(small_disk):
+    datafs("mount", "--write", "disk/new.zip", "view")
+    np.save("view/big.npy", np.zeros(1 << 18))
+    assert "No space left" in refused("unmount", "view")
+    assert len(mounted_under(".")) == 2
+    os.remove("view/big.npy")
+    datafs("unmount", "view")
+    assert os.listdir("disk") == ["new.zip"]
