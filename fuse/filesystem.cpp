@@ -60,11 +60,7 @@ InodePtr Filesystem::file_inode(const Inode& parent, const Form& form, const Ino
   const bool same_form = known && known->form.role == form.role && known->form.kind == form.kind;
   const auto previous = same_form ? inodes.with(*known, [](const Inode& it) { return it.rendering; }) : nullptr;
   const auto rendering = renderer_.render(parent.dir, form, previous);
-  if (previous && rendering == previous) return known;
-  if (previous && rendering->growth_id != 0 && rendering->growth_id == previous->growth_id) {
-    grow(*known, rendering);
-    return known;
-  }
+  if (previous && rendering == previous && (rendering->growth_id == 0 || options.frozen)) return known;
   // A new st_ino is what makes `tail -F` start again. On any other file it would make `cp` refuse to copy.
   return std::make_shared<Inode>(Inode{
       .dir = parent.dir,
@@ -160,7 +156,7 @@ Entry Filesystem::attributes(std::uint64_t number, bool reading) {
   // A reader that has caught up gets to see an end, or `cat` would chase a quick writer for ever.
   const auto due = inodes.with(*inode, [&](const Inode& it) {
     const bool rested = !reading || Inode::Clock::now() - it.refreshed > std::chrono::milliseconds(100);
-    return it.rendering && it.rendering->growth_id != 0 && rested ? it.rendering : nullptr;
+    return it.rendering && it.rendering->growth_id != 0 && it.opens != 0 && rested ? it.rendering : nullptr;
   });
   try {
     if (due) grow(*inode, renderer_.render(inode->dir, inode->form, due));
@@ -214,7 +210,7 @@ std::unique_ptr<OpenFile> Filesystem::open(std::uint64_t number, bool with_conte
   }
   inodes.with(*file->inode, [&](Inode& it) {
     if (file->content) it.content = file->content;
-    ++it.opens;
+    file->may_cache = it.opens++ == 0 || !rendering || rendering->growth_id == 0 || options.frozen;
   });
   return file;
 }

@@ -25,6 +25,7 @@ struct OpenFile {
   InodePtr inode;
   ContentPtr content;  // unless it grows
   std::shared_ptr<Draft> draft;
+  bool may_cache = true;
 };
 
 struct Listed {

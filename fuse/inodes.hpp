@@ -1,7 +1,8 @@
 // What the kernel knows by number.
 //
 // The page cache is on, so the rule is: the bytes served under one number never change. A file that changes gets a
-// new number, and text keeps its number only while it grows.
+// new number. Text grows under its number, and so each lookup of it gets a number of its own: the kernel raises a
+// file's size before it drops the zero-filled last page, so growth that another process caused could show those zeros.
 #pragma once
 
 #include <map>

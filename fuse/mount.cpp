@@ -61,7 +61,8 @@ class Running {
           observe_at = start + 500 * (Clock::now() - start);  // so a large store loses at most 0.2% of its time
         }
         for (const auto& [parent, name] : served_.files.inodes.idle_names()) {
-          if (!stopping_) session_.forget_name(parent, name);
+          // Behind a lookup that waits, it would hold up all others in that directory.
+          if (!stopping_ && !has_waiters(dir_)) session_.forget_name(parent, name);
         }
       } catch (const std::bad_alloc&) {
         // The next round tries again.

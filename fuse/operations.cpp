@@ -15,7 +15,7 @@ void init(void* /*served*/, fuse_conn_info* connection) {
   // Bytes never change under one inode, so a new time is no reason to drop them from the cache.
   connection->want &=
       ~static_cast<unsigned>(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_READDIRPLUS_AUTO | FUSE_CAP_SPLICE_READ);
-  connection->want |= connection->capable & (FUSE_CAP_PARALLEL_DIROPS | FUSE_CAP_ATOMIC_O_TRUNC);
+  connection->want |= connection->capable & FUSE_CAP_ATOMIC_O_TRUNC;
 }
 
 void lookup(Served& it, fuse_req_t request, fuse_ino_t parent, const char* name) {
@@ -96,6 +96,7 @@ void open(Served& it, fuse_req_t request, fuse_ino_t number, fuse_file_info* inf
   const auto draft = writing ? start_draft(it, *it.files.inodes.at(number), *info) : nullptr;
   auto file = it.files.open(number, !writing);
   file->draft = draft;
+  if (!file->may_cache) info->direct_io = 1;  // growing text, opened again through /proc
   info->fh = it.hold(std::move(file));
   if (fuse_reply_open(request, info) != 0) it.files.close(*it.held<OpenFile>(info->fh, true));
 }

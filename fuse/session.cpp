@@ -1,12 +1,14 @@
 #include "fuse/session.hpp"
 
 #include <fcntl.h>
+#include <linux/fuse.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <array>
 
+#include "datafs/store/detail/inspect.hpp"
 #include "datafs/store/detail/thread.hpp"
 
 namespace datafs::detail {
@@ -40,6 +42,29 @@ class Devices {
   std::vector<int> fds_;
 };
 
+// Answers the kernel's first request. libfuse 3.14 never passes on the wish for parallel lookups, without which one
+// that waits holds up its whole directory. So its answer is caught in a pipe, and sent on with that flag.
+void shake_hands(fuse_session* session) {
+  fuse_buf request{};
+  const int size = fuse_session_receive_buf(session, &request);
+  const std::unique_ptr<void, void (*)(void*)> memory(request.mem, std::free);
+  if (size <= 0) fail(std::errc::io_error, "the kernel did not begin the mount");
+  const int device = fuse_session_fd(session);
+  const Fd real(fcntl(device, F_DUPFD_CLOEXEC, 0));
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) fail_errno();
+  const Fd from(ends[0]);
+  const Fd to(ends[1]);
+  if (dup3(to.get(), device, O_CLOEXEC) < 0) fail_errno();
+  fuse_session_process_buf(session, &request);
+  if (dup3(real.get(), device, O_CLOEXEC) < 0) fail_errno();
+
+  std::array<std::uint32_t, 256> answer{};
+  const ssize_t length = read(from.get(), answer.data(), sizeof answer);
+  answer[(sizeof(fuse_out_header) + offsetof(fuse_init_out, flags)) / sizeof answer[0]] |= FUSE_PARALLEL_DIROPS;
+  if (length < 0 || write(device, answer.data(), static_cast<std::size_t>(length)) < 0) fail_errno();
+}
+
 }  // namespace
 
 void Session::Deleter::operator()(fuse_session* session) const {
@@ -64,7 +89,8 @@ Session::Session(const fuse_lowlevel_ops& operations, void* user_data, const fs:
   }
   const int device = fuse_session_fd(session_.get());
   Devices::all().note(device, true);
-  if (fcntl(device, F_SETFD, FD_CLOEXEC) != 0 || fcntl(device, F_SETFL, O_NONBLOCK) != 0) fail_errno();
+  shake_hands(session_.get());
+  if (fcntl(device, F_SETFL, O_NONBLOCK) != 0) fail_errno();
   add_worker();
 }
 
@@ -97,6 +123,8 @@ void Session::add_worker() {
 }
 
 void Session::serve(const Fd& events) {
+  // The kernel does not let a waiting reader be interrupted, and the guard's holder may be waiting for that reader.
+  limit_guard_waits(std::chrono::seconds(10));
   fuse_buf buffer{};
   while (!stopping_ && mounted_) {
     const int size = fuse_session_receive_buf(session_.get(), &buffer);

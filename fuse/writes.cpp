@@ -163,19 +163,21 @@ std::string meta_key(std::string_view attribute) {
   return std::string(attribute.substr(5));
 }
 
+// These follow from the content. Tools that copy every attribute set and remove them too, which is ignored.
+bool is_derived(std::string_view key) { return key == "datafs.type" || key == "datafs.shape"; }
+
 void set_xattr(Served& it, fuse_req_t request, fuse_ino_t number, const char* name, const char* value, std::size_t size,
                int /*flags*/) {
   const std::string key = meta_key(name);
   const InodePtr inode = it.files.inodes.at(number);
-  // Tools that copy every attribute copy these too. They follow from the content.
-  if (key != "datafs.type" && key != "datafs.shape")
-    with_node(it, inode).dir.set_meta(inode->form.node, key, parse_json_or_text({value, size}));
+  if (!is_derived(key)) with_node(it, inode).dir.set_meta(inode->form.node, key, parse_json_or_text({value, size}));
   fuse_reply_err(request, 0);
 }
 
 void remove_xattr(Served& it, fuse_req_t request, fuse_ino_t number, const char* name) {
   const InodePtr inode = it.files.inodes.at(number);
-  fuse_reply_err(request, inode->dir.remove_meta(inode->form.node, meta_key(name)) ? 0 : ENODATA);
+  fuse_reply_err(request,
+                 inode->dir.remove_meta(inode->form.node, meta_key(name)) || is_derived(meta_key(name)) ? 0 : ENODATA);
 }
 
 }  // namespace

@@ -42,3 +42,4 @@ foreach(script IN LISTS scripts)
 endforeach()
 
 add_subdirectory(bench)
+add_subdirectory(fuzz)

@@ -102,6 +102,14 @@ def test_a_stalled_reader_stalls_nobody(simulation):
     assert waiting.communicate(timeout=30)[0] == b"2\n"
 
 
+def test_a_program_that_reads_its_own_mount_under_a_guard_is_not_wedged(simulation):
+    run = simulation("mount", "live")
+    run("set w 1")
+    run("edit w 2")
+    assert run("system cat live/w.txt") != "0"
+    assert "edit guard" in read("live/.datafs.errors")
+
+
 def test_it_takes_no_signals_and_survives_fork_and_system(simulation, tmp_path):
     run = simulation("mount", "live")
     run("set x 1")

@@ -39,6 +39,11 @@ void change(const Dir& top, unsigned turn) {
 std::optional<std::size_t> state_in(const fs::path& zip, const std::vector<Pinned>& states,
                                     const LoadOptions& options) {
   const Pinned found = load(zip, options).pin();
+  const auto read_all = [](const auto& self, const Pinned& node) -> void {
+    if (!node.is_directory()) node.elements();
+    for (const Pinned& child : node.children) self(self, child);
+  };
+  read_all(read_all, found);
   for (std::size_t i = states.size(); i-- > 0;) {
     if (differences(states[i], found).empty()) return i;
   }
@@ -257,8 +262,9 @@ TEST_CASE("every truncation and flipped byte gives the right data, a reported ea
   }
   const Scratch copy;
   std::array<std::size_t, 3> outcomes{};
-  for (const char* name : {"run.zip", "run.zip.journal"}) {
-    fs::copy(scratch.path, copy.path, fs::copy_options::overwrite_existing);
+  save(store, scratch / "plain.zip");
+  for (const std::string name : {"run.zip", "run.zip.journal", "plain.zip"}) {
+    fs::copy(scratch.path, copy.path, fs::copy_options::overwrite_existing | fs::copy_options::recursive);
     const std::string whole = read_bytes(scratch / name);
     for (std::size_t i = 0; i < 3 * whole.size(); ++i) {
       const std::size_t at = i / 3;
@@ -268,7 +274,8 @@ TEST_CASE("every truncation and flipped byte gives the right data, a reported ea
       write_bytes(copy / name, bytes);
       bool reported = false;
       try {
-        const auto state = state_in(copy / "run.zip", states, {.warn = [&](const std::string&) { reported = true; }});
+        const auto state = state_in(copy / name.substr(0, name.find(".journal")), states,
+                                    {.warn = [&](const std::string&) { reported = true; }});
         if (!state || (state != 2 && !reported)) FAIL(name << ", change " << i % 3 << " at byte " << at);
         ++outcomes.at(state == 2 ? 0 : 1);
       } catch (const Error&) {

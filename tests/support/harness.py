@@ -12,6 +12,7 @@ import pytest
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("DATAFS_BUILD", SOURCE / "build"))
 DATA = SOURCE.parent / "shared" / "data"
+PATIENCE = 900 if "DATAFS_SLOW" in os.environ else 120
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public data set is not beside the checkout")
 
@@ -21,7 +22,7 @@ def option(name):
 
 
 def attempt(*words, **options):
-    return subprocess.run(["datafs", *map(str, words)], capture_output=True, timeout=120, **options)
+    return subprocess.run(["datafs", *map(str, words)], capture_output=True, timeout=PATIENCE, **options)
 
 
 def datafs(*words, warns=None, **options):
@@ -45,7 +46,7 @@ def frame(*words, **options):
 
 
 def sh(script):
-    result = subprocess.run(["bash", "-euo", "pipefail", "-c", script], capture_output=True, text=True, timeout=120)
+    result = subprocess.run(["bash", "-euo", "pipefail", "-c", script], capture_output=True, text=True, timeout=PATIENCE)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 

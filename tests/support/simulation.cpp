@@ -129,11 +129,12 @@ class Simulation {
     add_row(store_.dir("t"), 0);
     running_ = true;
     writer_ = std::thread([this, churn] {
+      int round = 0;
       for (std::int64_t row = 1; running_; ++steps_) {
         add_row(store_.dir("t"), row++);
         if (row % 8 == 0) std::this_thread::sleep_for(std::chrono::microseconds(200));
         if (!churn || row < 500) continue;
-        const std::uint64_t round = steps_ / 499;
+        ++round;
         if (round % 3 == 0)
           store_.put("t", table(store_.dir("t")).slice(0, 1).to_directory(), CopyOptions::overwrite_existing);
         if (round % 3 == 1) store_.rename("t", "old");

@@ -69,9 +69,11 @@ class Checker {
       }
     }
     const std::vector<ZipMember> members = verified(zip);
-    Pinned tree = import_folder(archive_of(members, *file, import_).root, inside(*file, import_));
+    Import lenient = inside(*file, import_);
+    lenient.salvaging = members.size() != zip.members.size();
+    Pinned tree = import_folder(archive_of(members, *file, import_).root, lenient);
     // The journal counts nodes in their order, which only the sidecars know.
-    const bool has_order = members.size() == zip.members.size();
+    const bool has_order = !lenient.salvaging;
     std::error_code ignored;
     result_.has_journal = fs::exists(journal_path(path), ignored);
     if (result_.has_journal && !has_order) note(journal_path(path).string() + ": it cannot be applied without that");

@@ -60,11 +60,12 @@ class FolderReader {
   FolderReader(const Folder& folder, const Import& import)
       : folder_(folder), import_(import), entries_(folder.list()) {}
 
-  Pinned read() && {
+  Pinned read(bool needs_sidecar) && {
     dir_.children.reserve(entries_.size());
     const auto sidecar = std::ranges::find_if(
         entries_, [](const FolderEntry& entry) { return entry.file && entry.name == sidecar_name; });
     if (sidecar != entries_.end()) add_listed(std::exchange(sidecar->file, nullptr));
+    if (sidecar == entries_.end() && needs_sidecar) fail(Errc::damaged, "it has lost its {}", sidecar_name);
     add_others();
     return std::move(dir_);
   }
@@ -87,7 +88,8 @@ class FolderReader {
       Pinned child;
       std::string own_name = listed.name;
       if (listed.kind == Kind::directory && entry.folder) {
-        child = import_folder(std::exchange(entry.folder, nullptr), import_);
+        child = import_folder(std::exchange(entry.folder, nullptr), import_,
+                              file->disk_path() == nullptr && !import_.salvaging);
       } else if (listed.kind == Kind::file && entry.file) {
         child = import_plain_file(std::exchange(entry.file, nullptr));
         child.shared_meta = listed.meta;
@@ -141,8 +143,9 @@ Pinned lazy_directory(std::string label, Time modified, std::function<Pinned()> 
   return {.modified = modified, .source = std::make_shared<LazyDirectory>(std::move(label), std::move(list))};
 }
 
-Pinned import_folder(const FolderPtr& folder, const Import& import) {
-  return lazy_directory(folder->label(), folder->modified(), [=] { return FolderReader(*folder, import).read(); });
+Pinned import_folder(const FolderPtr& folder, const Import& import, bool needs_sidecar) {
+  return lazy_directory(folder->label(), folder->modified(),
+                        [=] { return FolderReader(*folder, import).read(needs_sidecar); });
 }
 
 Pinned import_plain_file(const FilePtr& file) {

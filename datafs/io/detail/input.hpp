@@ -74,6 +74,7 @@ struct Import {
   void warn(const std::string& message) const;
 
   std::shared_ptr<const LoadOptions> options;
+  bool salvaging = false;            // what is left is read even where it is known to be incomplete
   bool following = false;            // text may still be growing, so a line counts only once it has its end
   std::size_t nesting = 0;           // archives around it
   std::uint64_t outermost_size = 0;  // of the first of those

@@ -25,7 +25,7 @@ std::vector<LayoutFile> layout_files(const Pinned& dir);
 void write_folder(const Pinned& dir, const fs::path& folder);
 
 /// A lazy directory. What its sidecar lists is read as listed; any other file by its extension.
-Pinned import_folder(const FolderPtr& folder, const Import& import);
+Pinned import_folder(const FolderPtr& folder, const Import& import, bool needs_sidecar = false);
 Pinned import_plain_file(const FilePtr& file);
 /// A directory whose listing is `list()`, called at each use. Errors name `label`.
 Pinned lazy_directory(std::string label, Time modified, std::function<Pinned()> list);

@@ -95,7 +95,10 @@ Table Updater::parse(const Pinned& node, const Form& form, const Bytes& bytes, b
     model.columns.push_back({value.name, model.width, cell, typed ? std::optional(outline.dtype) : std::nullopt});
     model.width += count_of(cell);
   }
-  return parse_text(bytes, form.node + std::string(form.format->extension), import_, &model).table;
+  // A line or two cannot tell a decimal comma from a list.
+  LoadOptions options = *import_.options;
+  if (headless) options.text.decimal = '.';
+  return parse_text(bytes, form.node + std::string(form.format->extension), Import(options), &model).table;
 }
 
 void Updater::write_table(const Dir& dir, const Form& form, const Bytes& bytes, bool apply) const {

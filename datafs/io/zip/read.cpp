@@ -6,6 +6,7 @@
 
 #include "datafs/io/zip/libzip.hpp"
 #include "datafs/io/zip/zip.hpp"
+#include "datafs/store/detail/text.hpp"
 #include "datafs/store/limits.hpp"
 
 namespace datafs::detail {
@@ -49,6 +50,11 @@ class Archive final : public ZipCallbacks {
       stored += std::min(members[i].stat.comp_size, reader_.size() + 1);
       if (stored > reader_.size()) fail(Errc::damaged, "its members claim more bytes than it has");
     }
+    // No checksum covers the names. Without its first member a snapshot would pass for another program's archive.
+    const Bytes start = reader_.read(0, std::min<std::uint64_t>(30 + sidecar_name.size(), reader_.size()));
+    const bool was_snapshot = start.view().ends_with(sidecar_name) && start.view()[26] == sidecar_name.size();
+    if (was_snapshot && zip_name_locate(zip_.get(), sidecar_name.data(), ZIP_FL_ENC_RAW) < 0)
+      fail(Errc::damaged, "its list of members is damaged");
   }
 
   /// The first `size` bytes of a member; all of them are verified.

@@ -33,6 +33,11 @@ void check_no_guard(const Dir& dir) {
   }
 }
 
+bool has_waiters(const Dir& dir) {
+  const std::lock_guard lock(Access::tree(dir)->mutex);
+  return !Access::tree(dir)->waiters.empty();
+}
+
 Usage observe(const Dir& dir) {
   Usage usage;
   const std::lock_guard lock(Access::tree(dir)->mutex);

@@ -10,6 +10,11 @@ Kind kind_at(const Dir& dir, const Path& path);
 /// Throws `Errc::guarded` if the calling thread holds an edit guard below `dir`.
 void check_no_guard(const Dir& dir);
 
+/// From now on, the calling thread waits only so long for an edit guard, and then gets an error.
+void limit_guard_waits(std::chrono::seconds limit);
+/// Whether any thread is waiting for an edit guard in this store.
+bool has_waiters(const Dir& dir);
+
 struct Usage {
   std::size_t nodes = 0;
   std::size_t bytes = 0;  // of the numbers that are loaded

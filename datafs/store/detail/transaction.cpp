@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "datafs/store/detail/inspect.hpp"
+
 namespace datafs::detail {
 
 struct Waiter {
@@ -17,6 +19,9 @@ struct Restart {
   std::function<void()> task;
 };
 struct Blocked {};
+
+constexpr std::chrono::seconds for_ever = std::chrono::hours(24);  // at a time
+thread_local std::chrono::seconds patience = for_ever;
 
 void run_once(Tree& tree, const Waiter& job) {
   Transaction txn(tree, job.caller, job.garbage);
@@ -109,11 +114,17 @@ void transact(Tree& tree, Work work) {
     } catch (const Blocked&) {
       job.state = Waiter::State::waiting;
       tree.waiters.push_back(&job);
-      tree.woken.wait(lock, [&] { return job.state != Waiter::State::waiting; });
+      if (!tree.woken.wait_for(lock, patience, [&] { return job.state != Waiter::State::waiting; })) {
+        std::erase(tree.waiters, &job);
+        if (patience != for_ever)
+          fail(std::errc::device_or_resource_busy, "an edit guard has held it for more than {} s", patience.count());
+      }
       if (job.state == Waiter::State::done) return;
     }
   }
 }
+
+void limit_guard_waits(std::chrono::seconds limit) { patience = limit; }
 
 void end_guard(Tree& tree, ValueNode& value) noexcept {
   const std::lock_guard lock(tree.mutex);

@@ -1,0 +1,98 @@
+// One target for each parser. Any input may be refused with an `Error`; anything else that it causes is a fault.
+#pragma once
+
+#include <map>
+
+#include "datafs/io/detail/formats.hpp"
+#include "datafs/io/detail/layout.hpp"
+#include "datafs/io/detail/sidecar.hpp"
+#include "datafs/io/journal/file.hpp"
+#include "datafs/io/journal/replay.hpp"
+#include "datafs/io/text/read.hpp"
+#include "datafs/io/zip/zip.hpp"
+#include "datafs/table/expression.hpp"
+
+namespace fuzz {
+
+using namespace datafs;
+using namespace datafs::detail;
+
+inline const Import& quiet() {
+  static const Import import({.warn = [](const std::string&) {}});
+  return import;
+}
+
+inline void read_all(Pinned node) {
+  node.expand();
+  const Store checked(node);
+  const Pinned top = as_directory(std::move(node));
+  for (const LayoutFile& file : layout_files(top)) {
+    StringSink sink;
+    layout_content(*file.node)->write_to(sink);
+  }
+}
+
+inline void as_file(const char* extension, const Bytes& bytes) {
+  Pinned node = find_format(extension)->read(memory_file("input", bytes), quiet());
+  node.name = "input";
+  read_all(std::move(node));
+}
+
+inline void zip(const Bytes& bytes) {
+  try {
+    as_file(".zip", bytes);
+  } catch (const Error&) {
+    read_all(import_folder(salvage_zip(memory_file("input", bytes), quiet()).root, quiet()));
+  }
+}
+
+inline void sidecar(const Bytes& bytes) {
+  const std::string written = write_sidecar(parse_sidecar(bytes.view()));
+  if (write_sidecar(parse_sidecar(written)) != written)
+    throw std::logic_error("a sidecar changes when it is written again");
+}
+
+// A whole journal if it starts as one; else, since a fuzzer cannot forge checksums, the content of one record.
+inline void journal(const Bytes& bytes) {
+  const Store base;
+  base.append_row({{"x", 1}, {"d/s", "text"}});
+  Replay replay(base.pin());
+  if (bytes.view().starts_with("datafsJ")) {
+    const Fd file = scratch_file();
+    disk().write(file, 0, bytes.view());
+    JournalReader::open(fmt::format("/proc/self/fd/{}", file.get()))->read_more([&](RecordLabel, const Bytes& record) {
+      replay.apply(record, {});
+    });
+  } else {
+    replay.apply(bytes, {});
+  }
+  read_all(replay.tree());
+}
+
+inline void expression(const Bytes& bytes) {
+  static const Table table({{"a", std::vector{1, -2}},
+                            {"b/c", std::vector{0.5F, std::nanf("")}},
+                            {"s", std::vector<std::string>{"x", ""}},
+                            {"v", Array(std::vector{1.0, 2.0, 3.0, 4.0}).reshaped({2, 2})},
+                            {"u", ~std::uint64_t{0}},
+                            {"z", std::complex(1.0, 2.0)}});
+  evaluate(table, bytes.view());
+}
+
+/// Returns whether the input was accepted.
+inline bool run(const std::string& target, std::string_view input) try {
+  static const std::map<std::string, void (*)(const Bytes&)> targets = {
+      {"npy", [](const Bytes& bytes) { as_file(".npy", bytes); }},
+      {"text", [](const Bytes& bytes) { as_file(".csv", bytes); }},
+      {"zip", zip},
+      {"sidecar", sidecar},
+      {"journal", journal},
+      {"expression", expression},
+  };
+  targets.at(target)(Bytes::copy(input));
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace fuzz
