@@ -35,6 +35,9 @@ namespace detail {
 template <class T>
 concept Expression = xt::is_xexpression<T>::value && Element<typename T::value_type>;
 
+template <class T>
+concept OwnsElements = std::is_same_v<T, typename T::temporary_type>;
+
 template <Expression T>
 struct Converter<T> {
   using E = typename T::value_type;
@@ -55,7 +58,7 @@ struct Converter<T> {
       return Array::from_bytes(dtype_of<E>, shape, elements.bytes());
     }
   }
-  static Array borrow(T&& x) requires(Number<E>&& row_major&& std::is_same_v<T, typename T::temporary_type>) {
+  static Array borrow(T&& x) requires(Number<E>&& row_major&& OwnsElements<T>) {
     const Shape shape = shape_of(x);
     return adopt(std::move(x), shape);
   }

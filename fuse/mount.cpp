@@ -3,11 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <condition_variable>
 #include <fstream>
 
 #include "datafs/store/detail/inspect.hpp"
-#include "datafs/store/detail/thread.hpp"
+#include "datafs/store/detail/repeater.hpp"
 #include "fuse/mount_point.hpp"
 #include "fuse/operations.hpp"
 #include "fuse/session.hpp"
@@ -17,6 +16,8 @@ namespace datafs {
 using namespace detail;
 
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 // A mount while it is mounted.
 class Running {
@@ -29,55 +30,37 @@ class Running {
                  fmt::format("fsname=datafs,subtype=datafs,{}{}", options.writable ? "rw" : "ro",
                              options.allow_other ? ",allow_other,default_permissions" : "")) {
     observe(dir_);
-    keeper_ = start_thread([this] { keep_house(); });
+    keeper_.emplace(std::chrono::milliseconds(250), [this] { keep_house(); });
     note_own_mount(folder_, true);
   }
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
 
-  // The keeper stops first, since it may be waiting for a handler.
-  ~Running() {
-    {
-      const std::lock_guard lock(mutex_);
-      stopping_ = true;
-    }
-    woken_.notify_all();
-    keeper_.join();
-    note_own_mount(folder_, false);
-  }
+  ~Running() { note_own_mount(folder_, false); }
 
   bool is_mounted() const { return session_.is_mounted(); }
 
  private:
   // Stamps changes soon after they happen, so that times are true, and has the kernel let go of old versions.
-  void keep_house() {
-    using Clock = std::chrono::steady_clock;
-    Clock::time_point observe_at = Clock::now();
-    std::unique_lock lock(mutex_);
-    while (!woken_.wait_for(lock, std::chrono::milliseconds(250), [&] { return stopping_.load(); })) {
-      try {
-        if (const auto start = Clock::now(); start >= observe_at && !served_.files.options.frozen) {
-          observe(dir_);
-          observe_at = start + 500 * (Clock::now() - start);  // so a large store loses at most 0.2% of its time
-        }
-        for (const auto& [parent, name] : served_.files.inodes.idle_names()) {
-          // Behind a lookup that waits, it would hold up all others in that directory.
-          if (!stopping_ && !has_waiters(dir_)) session_.forget_name(parent, name);
-        }
-      } catch (const std::bad_alloc&) {
-        // The next round tries again.
-      }
+  void keep_house() try {
+    if (const auto start = Clock::now(); start >= observe_at_ && !served_.files.options.frozen) {
+      observe(dir_);
+      observe_at_ = start + 500 * (Clock::now() - start);  // so a large store loses at most 0.2% of its time
     }
+    for (const auto& [parent, name] : served_.files.inodes.idle_names()) {
+      // Behind a lookup that waits, it would hold up all others in that directory.
+      if (!has_waiters(dir_)) session_.forget_name(parent, name);
+    }
+  } catch (const std::bad_alloc&) {
+    // The next round tries again.
   }
 
   Dir dir_;
   fs::path folder_;
   Served served_;
   Session session_;
-  std::mutex mutex_;
-  std::condition_variable woken_;
-  std::atomic<bool> stopping_ = false;
-  std::thread keeper_;
+  Clock::time_point observe_at_;
+  std::optional<Repeater> keeper_;  // stops first, since it may be waiting for a handler
 };
 
 void sync_before_unmount(const fs::path& folder) {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian packages of the named groups that are missing, and says which. Elsewhere it lists them.
 #
-#   scripts/packages.sh build|test|lint|bench...
+#   scripts/packages.sh build|test|lint...
 set -euo pipefail
 
 declare -A groups=(
@@ -9,7 +9,6 @@ declare -A groups=(
            nlohmann-json3-dev libcli11-dev libedit-dev libfuse3-dev fuse3"
   [test]="catch2 python3-pytest python3-numpy python3-scipy python3-pandas unzip zip fuse-zip rsync vim attr tmux"
   [lint]="clang clang-format clang-tidy libclang-rt-dev shellcheck flake8"
-  [bench]="libsqlite3-dev libhdf5-dev python3-numpy python3-pandas python3-h5py archivemount"
 )
 
 wanted=()

@@ -3,13 +3,12 @@
 
 #include <unistd.h>
 
-#include <condition_variable>
 #include <shared_mutex>
 
 #include "datafs/io/journal/saved_run.hpp"
 #include "datafs/store/detail/inspect.hpp"
+#include "datafs/store/detail/repeater.hpp"
 #include "datafs/store/detail/text.hpp"
-#include "datafs/store/detail/thread.hpp"
 
 namespace datafs {
 
@@ -21,46 +20,18 @@ void print_error(const std::exception& error, std::string_view outlook) {
   std::fputs(fmt::format("datafs: {}{}\n", printable(error.what()), outlook).c_str(), stderr);
 }
 
-// Calls `step` again and again on a thread of its own. An error is printed when it first occurs.
-class Repeater {
- public:
-  Repeater(std::chrono::milliseconds interval, std::function<void()> step)
-      : thread_(start_thread([this, interval, step = std::move(step)] { repeat(interval, step); })) {}
-  Repeater(const Repeater&) = delete;
-  Repeater& operator=(const Repeater&) = delete;
-  ~Repeater() {
-    {
-      const std::lock_guard lock(mutex_);
-      stopping_ = true;
+// `step`, with each error printed when it first occurs.
+std::function<void()> reporting(std::function<void()> step) {
+  return [step = std::move(step), last_error = std::string()]() mutable {
+    try {
+      step();
+      last_error.clear();
+    } catch (const std::exception& error) {
+      if (last_error != error.what()) print_error(error, "; it will keep trying");
+      last_error = error.what();
     }
-    woken_.notify_all();
-    thread_.join();
-  }
-
- private:
-  void repeat(std::chrono::milliseconds interval, const std::function<void()>& step) {
-    std::string last_error;
-    while (!stops_within(interval)) {
-      try {
-        step();
-        last_error.clear();
-      } catch (const std::exception& error) {
-        if (std::exchange(last_error, error.what()) != last_error) print_error(error, "; it will keep trying");
-      }
-    }
-  }
-
-  bool stops_within(std::chrono::milliseconds time) {
-    constexpr std::chrono::milliseconds longest = std::chrono::hours(24 * 365);  // the clock's count would overflow
-    std::unique_lock lock(mutex_);
-    return woken_.wait_for(lock, std::min(time, longest), [&] { return stopping_; });
-  }
-
-  std::mutex mutex_;
-  std::condition_variable woken_;
-  bool stopping_ = false;
-  std::thread thread_;
-};
+  };
+}
 
 }  // namespace
 
@@ -110,10 +81,10 @@ class Autosave::Saver {
 
  private:
   void start() {
-    flusher_.emplace(interval_, [this] { doing("autosave to", label_, [&] { run_->flush(); }); });
-    folder_.emplace(interval_, [this] {
-      if (run_->journal_is_large()) doing("fold the journal of", label_, [&] { run_->fold(); });
-    });
+    flusher_.emplace(interval_, reporting([this] { doing("autosave to", label_, [&] { run_->flush(); }); }));
+    folder_.emplace(interval_, reporting([this] {
+                      if (run_->journal_is_large()) doing("fold the journal of", label_, [&] { run_->fold(); });
+                    }));
   }
 
   Dir dir_;

@@ -20,6 +20,8 @@ struct RowRange {
 using Item =
     std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, std::complex<double>, std::string_view>;
 
+class Array;
+
 namespace detail {
 
 class Builder;
@@ -32,6 +34,10 @@ template <class T>
 concept ArrayLike = requires(T&& x) {
   Converter<std::remove_cvref_t<T>>::borrow(std::forward<T>(x));
 };
+
+// Copying an `Array` must not ask for its converter before that is declared, as the answer would stick.
+template <class T>
+concept ArraySource = !std::is_base_of_v<Array, std::remove_cvref_t<T>> && ArrayLike<T>;
 
 template <class T>
 Item to_item(const T& x) {
@@ -62,8 +68,8 @@ class Array {
   /// No rows of float64.
   Array() = default;
   /// From a number, text, a range of either, or an xtensor expression. A moved vector or xtensor is not copied.
-  template <detail::ArrayLike T>
-  Array(T&& x) requires(!std::is_base_of_v<Array, std::remove_cvref_t<T>>)  // NOLINT(*-forwarding-reference-overload)
+  template <detail::ArraySource T>
+  Array(T&& x)  // NOLINT(*-forwarding-reference-overload)
       : Array(detail::Converter<std::remove_cvref_t<T>>::borrow(std::forward<T>(x)).owned()) {}
 
   /// `rows` missing rows.

@@ -98,6 +98,7 @@ void serve(const Call& call, const std::function<void()>& ready) {
   pthread_sigmask(SIG_BLOCK, &endings, nullptr);
 
   const std::string& folder = call.operands[1];
+  if (!call.has("write")) call.resolver().open(call.path(call.operands[0]));  // before the folder is made
   const Fd beneath =
       detail::doing("mount on", folder, [&] { return open_folder(detail::prepare_mount_point(folder)); });
   flock(beneath.get(), LOCK_SH | LOCK_NB);

@@ -21,7 +21,8 @@ def test_tail_follows_across_a_reset_and_a_late_column(simulation):
                                 stderr=subprocess.DEVNULL)
     try:
         expected = ""
-        for commands, text in [([], "a\n1\n"), (["append t/a 2"], "2\n"), (["truncate t/a 0", "append t/a 3"], "a\n3\n"),
+        for commands, text in [([], "a\n1\n"), (["append t/a 2"], "2\n"),
+                               (["truncate t/a 0", "append t/a 3"], "a\n3\n"),
                                (["append t/b 4"], "a\tb\n3\t4\n"), (["append t/a 5", "append t/b 6"], "5\t6\n")]:
             for command in commands:
                 run(command)

@@ -108,7 +108,7 @@ def test_it_is_read_only_by_default(simulation):
 
 
 def test_the_mount_commands_say_what_is_wrong(sample):
-    assert "no such file" in refused("mount", "none.zip", "view")
+    assert "no such file" in refused("mount", "none.zip", "view") and not os.path.exists("view")
     assert "not empty" in refused("mount", sample, ".")
     assert "no store is mounted" in refused("unmount", ".")
     datafs("mount", "run.zip/log", "view")

@@ -63,13 +63,16 @@ def test_files_and_directories(run):
     write("blob.csv", blob)
     sh("""mkdir -p live/a/b; cp x.npy blob.csv live/a/b; mv live/a/b/x.npy live/a/y.npy; mv live/a/b live/c
           echo more >> live/notes.md; touch live/a/none; rmdir live/empty; rm -r live/types live/odd/secret.npy
-          setfattr -n user.unit -v mV live/a/y.npy; setfattr -n user.n -v '[1, 2]' live/a; setfattr -x user.title live""")
+          setfattr -n user.unit -v mV live/a/y.npy
+          setfattr -n user.n -v '[1, 2]' live/a; setfattr -x user.title live""")
     np.save("live/a/z.npy", np.array(["é"]))
     run("save s.zip")
     assert datafs("ls", "s.zip").split() == ["params", "log", "odd", "notes.md", "a", "c"]
-    assert datafs("ls", "-l", "s.zip/a").split("\n")[1:-1] == ["y\tint16\t(300000,)", "none\tfile\t(0,)", "z\tstring\t(1,)"]
+    assert datafs("ls", "-l", "s.zip/a").split("\n")[1:-1] == [
+        "y\tint16\t(300000,)", "none\tfile\t(0,)", "z\tstring\t(1,)"]
     assert np.load("s.zip")["c/blob.csv"] == blob
-    assert [datafs("meta", f"s.zip/{path}") for path in ("a/y", "a", "")] == ['{"unit": "mV"}\n', '{"n": [1, 2]}\n', "{}\n"]
+    assert [datafs("meta", f"s.zip/{path}") for path in ("a/y", "a", "")] == [
+        '{"unit": "mV"}\n', '{"n": [1, 2]}\n', "{}\n"]
     sh(": > live/notes.md")
     assert read("live/notes.md") == ""
 
@@ -102,14 +105,17 @@ def test_editors_change_only_what_was_edited(run, sample):
 def test_any_language_can_log_by_appending(run):
     sh("""mkdir live/t; printf 'i\\tx\\twho\\n' >> live/t.tsv
           printf '0\\t1\\tfirst\\n' >> live/t.tsv
-          for who in a b c; do (for i in $(seq 100); do printf '%s\\t0.5\\t%s\\n' $i $who >> live/t.tsv; done) & done; wait
+          for who in a b c; do
+            (for i in $(seq 100); do printf '%s\\t0.5\\t%s\\n' $i $who >> live/t.tsv; done) &
+          done; wait
           { printf '7\\t8'; /bin/true; printf '\\tsplit\\n'; /bin/true; printf 'i\\tx\\twho\\n'; } >> live/t.tsv
           echo 5 >> live/log/trial/sse.txt""")
     with open("live/t.csv", "a") as file:
         file.write('8,9,"two\nlines"\n' * 5000)
         file.flush()
         table = pd.read_csv("live/t.tsv", sep="\t")
-    assert table.who.value_counts().to_dict() == {"two\nlines": 5000, "a": 100, "b": 100, "c": 100, "first": 1, "split": 1}
+    assert table.who.value_counts().to_dict() == {
+        "two\nlines": 5000, "a": 100, "b": 100, "c": 100, "first": 1, "split": 1}
     assert table[table.who == "b"].i.tolist() == list(range(1, 101))
     assert np.load("live/log/trial/sse.npy")[-2:].tolist() == [2.75, 5]
 

@@ -176,7 +176,8 @@ def test_changing_an_archive_and_diff(sample):
     assert result.returncode == 1
     assert result.stdout.decode().splitlines() == [
         "params/lrate: metadata 'unit' differs", "params/lrate: metadata 'range' is only in the first",
-        "params/lrate: metadata 'n' is only in the second", "params/lrate: 1 of 1 elements differ, first: 0.04 and 0.05",
+        "params/lrate: metadata 'n' is only in the second",
+        "params/lrate: 1 of 1 elements differ, first: 0.04 and 0.05",
         "types/complex64: only in the first", "types/complex128: only in the first", "a: only in the second"]
     assert datafs("diff", "before.zip/params", "run.zip/params", "--values", "--atol", "0.011") == ""
 
