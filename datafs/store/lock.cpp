@@ -66,7 +66,11 @@ std::uint16_t ValueLock::begin_lock() noexcept {
 
 void ValueLock::wait_for(std::span<const std::uint16_t> threads) noexcept {
   // After the barrier, each owner either is seen to be inside or will see that it has lost the bias.
-  if (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0) std::abort();
+  const auto membarrier = [](int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; };
+  while (!membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
+    // A process that was restored from a checkpoint has to register again.
+    if (!membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)) std::abort();
+  }
   for (const std::uint16_t slot : threads)
     spin_until([&] { return !thread_flags[slot].inside.load(std::memory_order_acquire); });
 }

@@ -97,8 +97,8 @@ def test_a_stalled_reader_stalls_nobody(simulation):
     with open("live/t.tsv") as stalled:
         stalled.read(1)
         steps = int(run("steps"))
-        wait_until(lambda: int(run("steps")) > steps + 1000)
-        assert len(np.load("live/t/a.npy")) > 1000 and waiting.poll() is None
+        wait_until(lambda: int(run("steps")) > steps + 100)
+        assert len(np.load("live/t/a.npy")) > 100 and waiting.poll() is None
     run("unedit")
     assert waiting.communicate(timeout=30)[0] == b"2\n"
 

@@ -133,6 +133,8 @@ class Simulation {
       for (std::int64_t row = 1; running_; ++steps_) {
         add_row(store_.dir("t"), row++);
         if (row % 8 == 0) std::this_thread::sleep_for(std::chrono::microseconds(200));
+        // Or a slow build's readers would fall ever further behind.
+        if (row > 3000) std::this_thread::sleep_for(std::chrono::milliseconds(5));
         if (!churn || row < 500) continue;
         ++round;
         if (round % 3 == 0)

@@ -88,7 +88,7 @@ Tracker::Changes Tracker::find_changes(const Pinned& now) {
 }
 
 void Tracker::accept(Changes changes) {
-  for (auto& [id, known] : changes.known) known_[id] = std::move(known);
+  for (auto& entry : changes.known) known_[entry.first] = std::move(entry.second);
   std::erase_if(known_, [&](const auto& entry) { return entry.second.seen != round_; });
 }
 

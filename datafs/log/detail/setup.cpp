@@ -182,6 +182,7 @@ std::size_t LogState::declare(const std::string& name, DType dtype, const StatOp
 
   transact(*Access::tree(dir), [&](Transaction& txn) {
     std::vector<ValueNode*> values;
+    values.reserve(planned.size());
     for (const Planned& column : planned) {
       values.push_back(
           &txn.series(Access::node(dir), levels[column.level].name + '/' + column.path, column.dtype, options.cell));

@@ -34,9 +34,9 @@ void run_once(Tree& tree, const Waiter& job) {
 }
 
 // What loads one node under no lock. Whoever loads it first wins.
-std::function<void()> loader(Tree& tree, std::shared_ptr<Node> shared) {
+std::function<void()> loader(Tree& tree, const std::shared_ptr<Node>& shared) {
   const std::size_t depth = depth_of(*shared);
-  return [&tree, depth, source = shared->source, node = std::move(shared)] {
+  return [&tree, depth, source = shared->source, node = shared] {
     if (DirNode* dir = as_dir(node.get())) {
       Pinned listing = source->listing();
       listing.source = nullptr;
