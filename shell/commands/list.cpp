@@ -23,9 +23,9 @@ class Walker {
 
   void below(const Path& path, Pinned dir) {
     for (Pinned& listed : dir.children) {
+      is_last_.push_back(&listed == &dir.children.back());
       Pinned child = std::move(listed);
       const Path at = path / child.name;
-      is_last_.push_back(&listed == &dir.children.back());
       const bool enter = is_last_.size() < levels_ && attempt([&] { child.expand(1); });
       visit({at, child, is_last_});
       if (enter) below(at, std::move(child));

@@ -31,6 +31,7 @@ def test_a_copy_of_an_idle_mount_equals_its_unzipped_snapshot(simulation, sample
 def test_every_form_has_its_exact_size(simulation):
     simulation("mount", "live", "sample", "list_forms")
     assert len(os.listdir("live/params")) >= 19
+    wait_until(lambda: len(read("live/log.tsv").splitlines()) == 13)  # until no ragged last row is held back
     for path, content in files_in("live").items():
         assert os.path.getsize(f"live/{path}") == len(content)
     assert read("live/params/lrate.txt") == "0.04\n"

@@ -61,7 +61,7 @@ TEST_CASE("after every flush, snapshot and journal hold exactly the store") {
   for (int round = 0; round < 120; ++round) {
     for (auto n = random() % 4; n > 0; --n) change(store, static_cast<unsigned>(random() % 1000));
     round % 25 == 24 ? autosave.fold() : autosave.flush();
-    REQUIRE(differences(store.pin(), load_pinned(scratch / "run.zip", strictly)) == "");
+    REQUIRE(differences(store.pin(), load_pinned(scratch / "run.zip", strictly)).empty());
   }
   autosave.close();
   save(store, scratch / "direct.zip");
@@ -291,5 +291,5 @@ TEST_CASE("the files of format version 1 open") {
   const Store store;
   fill_sample(store);
   for (const char* name : {"stored.zip", "compressed.zip", "killed.zip"})
-    CHECK(differences(store.pin(), load_pinned(fixtures / name, strictly)) == "");
+    CHECK(differences(store.pin(), load_pinned(fixtures / name, strictly)).empty());
 }

@@ -124,6 +124,6 @@ TEST_CASE("through text, no number and no string changes") {
     const Table written(i == columns.size() ? columns : Row{columns[i]});
     save(written, path);
     INFO(read_bytes(path));
-    CHECK(differences(written.to_directory(), load_pinned(path, {.warn = [](const std::string&) {}})) == "");
+    CHECK(differences(written.to_directory(), load_pinned(path, {.warn = [](const std::string&) {}})).empty());
   }
 }

@@ -39,7 +39,7 @@ struct Sum {
     const auto quarter = [&](std::size_t i) { return (x[i] + x[i + 8]) + (x[i + 4] + x[i + 12]); };
     return (quarter(0) + quarter(2)) + (quarter(1) + quarter(3));
   }
-  Vector parts[vectors];  // NOLINT(*-avoid-c-arrays): std::array would drop the vector's attributes
+  Vector parts[vectors];  // std::array would drop the vector's attributes
 };
 
 // Two passes: the sum gives a centre, and the deviations from it give the spread and the centre's own error.
