@@ -9,8 +9,8 @@ out=examples/out
 mkdir -p $out
 rm -f $out/run.zip $out/run.zip.journal
 show() {
-  printf '\n$ %s\n' "$*"
-  "$@"
+  printf '\n$ %s\n' "$1"
+  bash -c "$1"
 }
 
 build/bin/learner $out/run.zip $out/live 50 &
@@ -19,11 +19,11 @@ trap 'kill $simulation 2>/dev/null || true' EXIT
 for _ in 1 2; do
   sleep 1.5
   if [[ -e $out/live/log/test/epoch.tsv ]]; then
-    show bash -c "cut -f 1-4,7 $out/live/log/test/epoch.tsv | sed -n '1p;\$p'"
+    show "cut -f 1-4,7 $out/live/log/test/epoch.tsv | sed -n '1p;\$p'"
   fi
 done
 wait $simulation
 trap - EXIT
 
-show build/bin/datafs cat $out/run.zip/log/test/run --columns run,sse,wrong
+show "build/bin/datafs cat $out/run.zip/log/test/run --columns run,sse,wrong"
 printf '\nThe snapshot is %s. Try: numpy.load("%s")["log/train/trial/sse"]\n' $out/run.zip $out/run.zip
