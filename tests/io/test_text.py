@@ -62,6 +62,7 @@ def test_each_way_of_saving_gives_the_same_table(way):
     ('a,b\n"x\r\ny",1\n5" disk,2\n', {"a": ["x\r\ny", '5" disk'], "b": [1, 2]}),
     ("colour,n\nred,1\n#fff,2\n", {"colour": ["red", "#fff"], "n": [1, 2]}),
     ("full name\nAda Lovelace\nAlan Turing\n", {"full name": ["Ada Lovelace", "Alan Turing"]}),
+    ("id;\n1;\n2;\n", {"id": [1, 2]}),
     ("mean loss\n0.5\n0.25\n", {"mean loss": [0.5, 0.25]}),
     ("$price,%change\n1.5,0.1\n", {"$price": [1.5], "%change": [0.1]}),
     ("#SSE\t#Err\n1\t2\n", {"SSE": [1], "Err": [2]}),

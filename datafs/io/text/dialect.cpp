@@ -149,6 +149,8 @@ class Finder {
     for (const char separator : {'\t', ';', ','}) {
       Sample sample(text_, separator);
       if (sample.records.empty() || (separator == ',' && options_.decimal == ',')) continue;
+      const auto trails = [](const Record& record) { return record.fields.size() > 1 && record.used() <= 1; };
+      if (std::ranges::all_of(sample.records, trails)) return sample;
       // One line with the separator is a title if a header follows it.
       const bool title = sample.records.size() > 2 && !has_value(sample.records[1]) && has_value(sample.records[2]);
       sample.width = sample.records.front().used();
