@@ -158,13 +158,11 @@ double standard_moment(Sample& s) {
 }
 
 Reducer::Definition spread(double lost, bool root, bool of_mean) {
-  return {number_to_double,
-          [=](Sample& s) -> Item {
+  return {number_to_double, [=](Sample& s) -> Item {
             const double variance = s.moments().variance(lost);
             if (!root) return variance;
             return of_mean ? std::sqrt(variance) / std::sqrt(s.moments().count) : std::sqrt(variance);
-          },
-          true};
+          }};
 }
 
 Reducer::Definition quantile(double fraction) {
@@ -177,14 +175,14 @@ double ratio(std::size_t part, std::size_t whole) {
 
 const std::vector<std::pair<std::string_view, Reducer::Definition>>& built_in() {
   static const std::vector<std::pair<std::string_view, Reducer::Definition>> table = {
-      {"count", {any_to_count, [](Sample& s) { return Item(static_cast<std::int64_t>(s.count())); }, true}},
-      {"sum", {number_to_sum, sum, true}},
+      {"count", {any_to_count, [](Sample& s) { return Item(static_cast<std::int64_t>(s.count())); }}},
+      {"sum", {number_to_sum, sum}},
       {"prod", {number_to_wide, product}},
       {"min", {ordered_to_same, extreme<std::less<>>}},
       {"max", {ordered_to_same, extreme<std::greater<>>}},
       {"min_abs", {number_to_double, extreme_magnitude<std::less<>>}},
       {"max_abs", {number_to_double, extreme_magnitude<std::greater<>>}},
-      {"mean", {number_to_wide, mean, true}},
+      {"mean", {number_to_wide, mean}},
       {"var", spread(1, false, false)},
       {"sd", spread(1, true, false)},
       {"sem", spread(1, true, true)},
@@ -266,7 +264,6 @@ Reducer Reducer::define(std::string name, Definition definition) {
   Reducer reducer;
   reducer.result_type_ = definition.result_type;
   reducer.reduce_ = std::move(definition.reduce);
-  reducer.moments_only_ = definition.moments_only;
   return reducer.named(std::move(name));
 }
 

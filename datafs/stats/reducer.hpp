@@ -36,12 +36,9 @@ class Reducer {
   struct Definition {
     std::optional<DType> (*result_type)(DType);
     std::function<Item(detail::Sample&)> reduce;
-    bool moments_only = false;
   };
   static Reducer define(std::string name, Definition definition);
   Item apply(detail::Sample& sample) const { return reduce_(sample); }
-  /// Whether count, sum, mean and variance are all that it needs of floats.
-  bool moments_only() const { return moments_only_; }
 
  private:
   Reducer() = default;
@@ -49,7 +46,6 @@ class Reducer {
   std::string name_;
   std::optional<DType> (*result_type_)(DType) = nullptr;
   std::function<Item(detail::Sample&)> reduce_;
-  bool moments_only_ = false;
 };
 
 /// The mean of the last `n` values, named "mean_lastN". That name finds it too.

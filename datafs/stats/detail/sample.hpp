@@ -10,8 +10,6 @@ namespace datafs::detail {
 class Sample {
  public:
   explicit Sample(Array column) : all_(std::move(column)) {}
-  /// With moments that the caller already has. Only reducers that need no more may be given it.
-  Sample(DType dtype, const Moments& moments) : all_(Array::blank(dtype, 0)), moments_(moments) {}
 
   DType dtype() const { return all_.dtype(); }
   /// Missing rows included.
