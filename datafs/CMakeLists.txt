@@ -1,4 +1,5 @@
 find_package(nlohmann_json REQUIRED)
+find_package(tsl-robin-map REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 # A room's own headers are public, and those in its subfolders are not.
@@ -8,5 +9,6 @@ add_library(datafs ${sources})
 target_sources(datafs PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${headers})
 target_link_libraries(datafs
   PUBLIC fmt::fmt xtensor
-  PRIVATE Threads::Threads PkgConfig::datafs_c_libraries $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE Threads::Threads PkgConfig::datafs_c_libraries $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
+          $<BUILD_INTERFACE:tsl::robin_map>)
 datafs_library(datafs datafs)

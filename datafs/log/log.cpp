@@ -36,7 +36,13 @@ detail::StatHandle Log::declare(const Path& name, DType dtype, const StatOptions
 }
 
 void Log::end(std::string_view level) const {
-  locked(*state_, "end a row of", level, [&] { state_->end(state_->level_index(level)); });
+  if (state_->try_end_lowest(level)) [[likely]] {
+    return;
+  }
+  locked(*state_, "end a row of", level, [&] {
+    state_->end(state_->level_index(level));
+    state_->mutex.favour_caller();
+  });
 }
 
 void Log::end_rows(const Row& columns) const {

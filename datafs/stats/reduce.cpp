@@ -61,6 +61,25 @@ std::vector<Array> detail::reduce_ranges(const Array& array, std::span<const Row
   return reduced;
 }
 
+std::optional<std::vector<Array>> detail::reduce_scattered(const Array& array, const GroupOfRows& group_of,
+                                                           std::size_t groups, std::span<const Reducer> reducers) {
+  if (!is_float(array.dtype()) || !array.cell().empty() || groups > most_scattered_groups ||
+      !std::ranges::all_of(reducers, &Reducer::needs_only_moments)) {
+    return std::nullopt;
+  }
+  const std::vector<Moments> all = moments_by_group(array, group_of, groups);
+  std::vector<Array> reduced;
+  for (const Reducer& reducer : reducers) {
+    Builder column(checked_result_type(reducer, array.dtype()));
+    for (const Moments& moments : all) {
+      Sample sample(moments);
+      column.push_item(reducer.apply(sample));
+    }
+    reduced.push_back(column.pin());
+  }
+  return reduced;
+}
+
 Array reduce(const Array& array, const Reducer& reducer) {
   const RowRange all{0, array.rows()};
   return detail::reduce_ranges(array, {&all, 1}, {&reducer, 1}).front().reshaped(array.cell());

@@ -162,7 +162,7 @@ Reducer::Definition spread(double lost, bool root, bool of_mean) {
             const double variance = s.moments().variance(lost);
             if (!root) return variance;
             return of_mean ? std::sqrt(variance) / std::sqrt(s.moments().count) : std::sqrt(variance);
-          }};
+ }, true};
 }
 
 Reducer::Definition quantile(double fraction) {
@@ -175,14 +175,14 @@ double ratio(std::size_t part, std::size_t whole) {
 
 const std::vector<std::pair<std::string_view, Reducer::Definition>>& built_in() {
   static const std::vector<std::pair<std::string_view, Reducer::Definition>> table = {
-      {"count", {any_to_count, [](Sample& s) { return Item(static_cast<std::int64_t>(s.count())); }}},
-      {"sum", {number_to_sum, sum}},
+      {"count", {any_to_count, [](Sample& s) { return Item(static_cast<std::int64_t>(s.count())); }, true}},
+ {"sum", {number_to_sum, sum, true}},
       {"prod", {number_to_wide, product}},
       {"min", {ordered_to_same, extreme<std::less<>>}},
       {"max", {ordered_to_same, extreme<std::greater<>>}},
       {"min_abs", {number_to_double, extreme_magnitude<std::less<>>}},
       {"max_abs", {number_to_double, extreme_magnitude<std::greater<>>}},
-      {"mean", {number_to_wide, mean}},
+      {"mean", {number_to_wide, mean, true}},
       {"var", spread(1, false, false)},
       {"sd", spread(1, true, false)},
       {"sem", spread(1, true, true)},
@@ -262,8 +262,7 @@ Reducer::Reducer(std::string name, Function function)
 
 Reducer Reducer::define(std::string name, Definition definition) {
   Reducer reducer;
-  reducer.result_type_ = definition.result_type;
-  reducer.reduce_ = std::move(definition.reduce);
+  reducer.definition_ = std::move(definition);
   return reducer.named(std::move(name));
 }
 

@@ -30,22 +30,23 @@ class Reducer {
   /// The same under another name, which is also that of the column it makes.
   Reducer named(std::string name) const;
   /// The type that it makes of `input`, or nothing if it does not apply.
-  std::optional<DType> result_type(DType input) const { return result_type_(input); }
+  std::optional<DType> result_type(DType input) const { return definition_.result_type(input); }
 
   /// How the library defines and runs reducers.
   struct Definition {
     std::optional<DType> (*result_type)(DType);
     std::function<Item(detail::Sample&)> reduce;
+    bool of_moments = false;  // whether, of floats, it needs only their count, sum and spread
   };
   static Reducer define(std::string name, Definition definition);
-  Item apply(detail::Sample& sample) const { return reduce_(sample); }
+  Item apply(detail::Sample& sample) const { return definition_.reduce(sample); }
+  bool needs_only_moments() const { return definition_.of_moments; }
 
  private:
   Reducer() = default;
 
   std::string name_;
-  std::optional<DType> (*result_type_)(DType) = nullptr;
-  std::function<Item(detail::Sample&)> reduce_;
+  Definition definition_{};
 };
 
 /// The mean of the last `n` values, named "mean_lastN". That name finds it too.

@@ -75,13 +75,12 @@ class Dir {
   /// As `Series::append`. For a new value, `x` is the first row.
   template <detail::ArrayLike T>
   void append(const Path& path, const T& x) const {
-    if constexpr (detail::Number<T>) {
-      if (try_append(
-              path, dtype_of<T>,
-              [](detail::Slot& slot, const void* p) { return slot.try_put(*static_cast<const T*>(p)); }, &x))
-        return;
-    }
-    at("append to", path, [&] { append_array(path, detail::borrow(x)); });
+    if (!try_append(path.string(), x)) at("append to", path, [&] { append_array(path, detail::borrow(x)); });
+  }
+  /// The same, without the cost of making a `Path`.
+  template <detail::Text P, detail::Number T>
+  void append(const P& path, T x) const {
+    if (!try_append(path, x)) append(Path(path), x);
   }
   /// Adds a row to the table that this directory is, as one commit. Series below it that `row` leaves out get a
   /// missing row, and new or short ones are padded first, so that all stay aligned.
@@ -175,12 +174,20 @@ class Dir {
 
  private:
   friend struct detail::Access;
-  using Put = bool (*)(detail::Slot&, const void*);
+  using Put = void (*)(detail::Slot&, const void*) noexcept;
 
   Dir(std::shared_ptr<detail::Tree> tree, std::shared_ptr<detail::DirNode> node);
   Dir find_dir(const Path& path, bool create) const;
   void set_array(const Path& path, const Array& array, Kind kind = Kind::value) const;
-  bool try_append(const Path& path, DType dtype, Put put, const void* x) const;
+  template <class T>
+  bool try_append(std::string_view path, const T& x) const {
+    if constexpr (detail::Number<T>) {
+      const Put put = [](detail::Slot& slot, const void* p) noexcept { slot.put(*static_cast<const T*>(p)); };
+      return try_append(path, dtype_of<T>, put, &x);
+    }
+    return false;
+  }
+  bool try_append(std::string_view path, DType dtype, Put put, const void* x) const;
   void append_array(const Path& path, const Array& array) const;
   detail::Handle handle(std::string_view action, const Path& path) const;
   detail::Handle series_handle(const Path& path, DType dtype, const Shape& cell) const;

@@ -106,7 +106,7 @@ void Dir::rename(const Path& from, const Path& to) const {
 
     std::string name(target.name);
     Node* before = target.parent == source.parent ? node.next : nullptr;
-    std::shared_ptr<Node> moved = source.parent->detach(node);
+    std::shared_ptr<Node> moved = txn.detach(node);
     if (target.node != nullptr) {
       before = target.node->next;
       txn.remove(*target.node);

@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 #include <span>
 
 namespace datafs::detail {
@@ -62,6 +63,25 @@ class ValueLock {
   std::uint8_t streak_ = 0;
   std::uint16_t candidate_ = 0;
   std::atomic<std::uint16_t> owner_ = nobody;
+};
+
+/// A mutex that can be biased in the same way, for longer work: those who wait for it sleep.
+class BiasedMutex {
+ public:
+  void lock() {
+    mutex_.lock();
+    bias_.lock();
+  }
+  void unlock() {
+    bias_.unlock();
+    mutex_.unlock();
+  }
+  void favour_caller() noexcept { bias_.favour_caller(); }
+  bool is_mine() const noexcept { return bias_.is_mine(); }
+
+ private:
+  ValueLock bias_;
+  std::mutex mutex_;
 };
 
 }  // namespace datafs::detail

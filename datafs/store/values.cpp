@@ -25,6 +25,16 @@ DType dtype_in(ValueNode& value) {
   return value.body.dtype();
 }
 
+// Null unless plain names lead to a value through loaded directories.
+ValueNode* loaded_value(Node* node, std::string_view path) {
+  for (auto name = take_name(path); !name.empty(); name = take_name(path)) {
+    const DirNode* dir = as_dir(node);
+    if (dir == nullptr) return nullptr;
+    node = dir->find(name);
+  }
+  return as_value(node);
+}
+
 // The values that are columns of the table `dir`.
 void find_columns(const DirNode& dir, std::vector<ValueNode*>& columns) {
   for (Node* child = dir.first(); child != nullptr; child = child->next) {
@@ -122,18 +132,26 @@ Array Dir::read(const Path& path) const {
 }
 
 // The common case of `append`, without a transaction. Whatever is unusual is left to `append_array`.
-bool Dir::try_append(const Path& path, DType dtype, Put put, const void* x) const {
-  Node* node = &Access::node(*this);
-  std::string_view rest = path.string();
-  const std::lock_guard lock(tree_->mutex);
-  if (path.is_absolute()) node = tree_->root.get();
-  for (auto name = take_name(rest); !name.empty(); name = take_name(rest)) {
-    const DirNode* dir = as_dir(node);
-    if (dir == nullptr) return false;
-    node = dir->find(name);
+bool Dir::try_append(std::string_view path, DType dtype, Put put, const void* x) const {
+  if (!node_) return false;
+  Tree& tree = *tree_;
+  DirNode* from = path.starts_with('/') ? tree.root.get() : node_.get();
+  const auto find = [&] { return tree.shortcuts->find(from, path, [&] { return loaded_value(from, path); }); };
+  const auto try_put = [&](Slot& slot) { return slot.dtype() == dtype && slot.has_room() && (put(slot, x), true); };
+  if (tree.mutex.is_mine()) [[likely]] {
+    const BiasedSection section;
+    ValueNode* value = tree.mutex.is_mine() && tree.shortcuts ? find() : nullptr;
+    if (value != nullptr && value->body.lock.is_mine() && try_put(value->body)) return true;
   }
-  ValueNode* value = as_value(node);
-  return value != nullptr && value->is_ready() && value->body.dtype() == dtype && put(value->body, x);
+  const std::lock_guard lock(tree.mutex);
+  tree.mutex.favour_caller();
+  // A program that removes or renames as often as it appends would gain nothing from making them anew each time.
+  if (!tree.shortcuts && ++tree.appends_without_shortcuts % 256 == 0) tree.shortcuts = std::make_unique<Shortcuts>();
+  ValueNode* value = tree.shortcuts ? find() : loaded_value(from, path);
+  if (value == nullptr) return false;
+  const std::lock_guard body_lock(value->body.lock);
+  value->body.lock.favour_caller();
+  return try_put(value->body);
 }
 
 void Dir::append_array(const Path& path, const Array& array) const {

@@ -10,7 +10,9 @@ Table carry_forward(const Table& table, const std::string& key, const std::vecto
   const Table sorted = table.sort({key});
   const Array keys = sorted.column(key);
   const detail::Groups steps = detail::find_groups(sorted, {key});  // numbered in rising order
+  const std::vector<std::uint32_t> step_of = steps.all();
   const detail::Groups members = detail::find_groups(sorted, runs);
+  const std::vector<std::uint32_t> member_of = members.all();
   std::vector<std::size_t> last(members.first_rows.size(), Array::no_row);
   std::vector<std::size_t> rows;
   std::vector<std::size_t> key_rows;
@@ -18,8 +20,8 @@ Table carry_forward(const Table& table, const std::string& key, const std::vecto
     rows.push_back(row);
     key_rows.push_back(row);
     if (keys.is_missing(row)) continue;
-    std::size_t& previous = last[members.of_row[row]];
-    if (previous != Array::no_row && steps.of_row[previous] == steps.of_row[row]) {
+    std::size_t& previous = last[member_of[row]];
+    if (previous != Array::no_row && step_of[previous] == step_of[row]) {
       throw Error(
           Errc::wrong_shape, "carry forward along", key,
           fmt::format("a run has {} twice; name the columns that tell runs apart", detail::element_text(keys, row)));
@@ -28,7 +30,7 @@ Table carry_forward(const Table& table, const std::string& key, const std::vecto
   }
   for (const std::size_t row : last) {
     if (row == Array::no_row) continue;
-    for (const std::size_t later : std::span(steps.first_rows).subspan(steps.of_row[row] + 1)) {
+    for (const std::size_t later : std::span(steps.first_rows).subspan(step_of[row] + 1)) {
       if (keys.is_missing(later)) continue;
       rows.push_back(row);
       key_rows.push_back(later);

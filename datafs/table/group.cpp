@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "datafs/stats/detail/sample.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/select.hpp"
 
@@ -28,19 +29,23 @@ std::vector<Array> reduce_whole(const Table& table, std::size_t column, std::spa
   });
 }
 
-// Reduces columns by group. It puts the rows in group order only if they are not so already.
+// Reduces columns by group. It puts the rows in group order only if a reducer needs that and they are not so already.
 class GroupReducer {
  public:
   explicit GroupReducer(const detail::Groups& groups) : groups_(groups) {
-    if (!std::ranges::is_sorted(groups.of_row)) return;
+    if (!groups.is_sorted()) return;
     const auto& first = groups.first_rows;
     grouped_.emplace();
     for (std::size_t g = 0; g < first.size(); ++g) {
-      grouped_->ranges.push_back({first[g], g + 1 < first.size() ? first[g + 1] : groups.of_row.size()});
+      grouped_->ranges.push_back({first[g], g + 1 < first.size() ? first[g + 1] : groups.rows});
     }
   }
 
   std::vector<Array> reduce(const Array& column, std::span<const Reducer> reducers) {
+    if (!grouped_ || !grouped_->rows.empty()) {
+      auto reduced = detail::reduce_scattered(column, groups_.of_rows, groups_.first_rows.size(), reducers);
+      if (reduced) return std::move(*reduced);
+    }
     if (!grouped_) grouped_ = detail::order_by_group(groups_);
     return detail::reduce_ranges(grouped_->rows.empty() ? column : column.take(grouped_->rows), grouped_->ranges,
                                  reducers);

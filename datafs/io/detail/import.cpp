@@ -78,13 +78,12 @@ class FolderReader {
       return parse_sidecar(file->open().all().view());
     });
     dir_.shared_meta = sidecar.meta;
-    std::unordered_map<std::string_view, FolderEntry*> by_name(entries_.size());
-    for (FolderEntry& entry : entries_) by_name.emplace(entry.name, &entry);
+    names_.reserve(sidecar.entries.size());
     for (SidecarEntry& listed : sidecar.entries) {
       const std::string name = layout_name(listed.name, listed.kind);
-      const auto found = by_name.find(name);
       FolderEntry none;
-      FolderEntry& entry = found != by_name.end() ? *found->second : none;
+      FolderEntry* found = find(name);
+      FolderEntry& entry = found != nullptr ? *found : none;
       Pinned child;
       std::string own_name = listed.name;
       if (listed.kind == Kind::directory && entry.folder) {
@@ -104,6 +103,17 @@ class FolderReader {
       child.name = std::move(own_name);
       names_.add(dir_, std::move(child));
     }
+  }
+
+  // A snapshot's members are in the order of its sidecar, so the next one is tried first.
+  FolderEntry* find(std::string_view name) {
+    if (next_ < entries_.size() && entries_[next_].name == sidecar_name) ++next_;
+    if (by_name_.empty() && next_ < entries_.size() && entries_[next_].name == name) return &entries_[next_++];
+    if (by_name_.empty()) {
+      for (FolderEntry& entry : entries_) by_name_.emplace(entry.name, &entry);
+    }
+    const auto found = by_name_.find(name);
+    return found != by_name_.end() ? found->second : nullptr;
   }
 
   void add_others() {
@@ -133,6 +143,8 @@ class FolderReader {
   const Folder& folder_;
   const Import& import_;
   std::vector<FolderEntry> entries_;
+  std::size_t next_ = 0;
+  std::unordered_map<std::string_view, FolderEntry*> by_name_;
   Pinned dir_;
   NameSet names_;
 };

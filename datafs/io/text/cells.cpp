@@ -64,6 +64,31 @@ PlainNumber parse_plain_number(std::string_view text) {
   return number;
 }
 
+bool take_numbers(std::string_view& text, char separator, std::span<PlainNumber> numbers) {
+  const char* at = text.data();
+  const char* const end = at + text.size();
+  for (PlainNumber& number : numbers) {
+    const char* begin = at;
+    if (at != end && *at == '-') ++at;
+    while (at != end && is_digit(*at)) ++at;
+    if (at == end) return false;
+    if (*at == '.' || *at == 'e' || *at == 'N') {
+      const auto parsed = std::from_chars(begin, end, number.real);
+      if (parsed.ec != std::errc() || parsed.ptr == end) return false;
+      number.kind = PlainNumber::Kind::real;
+      at = parsed.ptr;
+    } else if (number = parse_plain_number({begin, at}); number.kind == PlainNumber::Kind::none) {
+      if (at != begin || separator == ' ' || &number == numbers.data()) return false;
+      number = {PlainNumber::Kind::real, 0, std::numeric_limits<double>::quiet_NaN()};
+    }
+    const bool last = &number == &numbers.back();
+    if (last && *at == '\r' && at + 1 != end) ++at;
+    if (*at++ != (last ? '\n' : separator)) return false;
+  }
+  text = {at, end};
+  return true;
+}
+
 std::optional<bool> parse_bool(std::string_view text) {
   if (text == "true" || text == "True" || text == "TRUE") return true;
   if (text == "false" || text == "False" || text == "FALSE") return false;

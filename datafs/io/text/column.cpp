@@ -49,8 +49,13 @@ bool NumberColumn::widen(DType dtype) {
 
 bool NumberColumn::add(std::string_view text) {
   const PlainNumber number = parse_plain_number(text);
-  if (number.kind == Kind::none || (number.kind == Kind::real && std::isnan(number.real))) {
-    if (number.kind == Kind::none && !is_missing_mark(text)) return false;
+  if (number.kind != Kind::none) return add(number);
+  if (is_missing_mark(text)) values_.append_missing(1);
+  return is_missing_mark(text);
+}
+
+bool NumberColumn::add_other(const PlainNumber& number) {
+  if (number.kind == Kind::real && std::isnan(number.real)) {
     values_.append_missing(1);
     return true;
   }

@@ -11,10 +11,16 @@ class NumberColumn {
  public:
   /// False if the field is neither a plain number nor missing, or if the column's integers would not stay exact.
   bool add(std::string_view text);
+  bool add(const PlainNumber& number) {
+    const bool usual = number.kind == PlainNumber::Kind::real && values_.dtype() == DType::float64 && !std::isnan(number.real);
+    return usual ? (values_.push(number.real), true) : add_other(number);
+  }
+  
   /// The parts in turn, as one array. Nothing if their integers would not stay exact.
   static std::optional<Array> join(std::span<NumberColumn* const> parts);
 
  private:
+  bool add_other(const PlainNumber& number);
   bool widen(DType dtype);
 
   Builder values_{DType::int64};

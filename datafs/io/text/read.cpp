@@ -81,22 +81,38 @@ class RowReader {
   }
 
   void read_numbers(std::vector<Array>& arrays, std::vector<bool>& done) {
+    // A line of numbers may be the header over again, if that has nothing else.
+    const auto& names = dialect_.header.fields;
+    const bool quick = dialect_.width != 0 && std::string_view(",\t; |\n").find(dialect_.separator) != std::string_view::npos && (names.empty() || std::ranges::any_of(names, [](const Field& name) { return reads_as_text(name.raw); }));
     parallel_for(parts_.size(), [&](std::size_t p) {
       Part& part = parts_[p];
       part.numbers.resize(dialect_.width);
-      each_row(part, [&](const Record& row) {
-        for (std::size_t i = 0; i < dialect_.width; ++i) {
-          if (slow_[i].load(std::memory_order_relaxed)) continue;
-          if (row.fields[i].quoted || !part.numbers[i].add(row.fields[i].raw)) slow_[i] = true;
-        }
-      });
+      std::vector<PlainNumber> numbers(dialect_.width);
+      const auto add = [&](std::size_t i, const auto& field) {
+        if (!slow_[i].load(std::memory_order_relaxed) && !part.numbers[i].add(field)) slow_[i] = true;
+      };
+      const auto use = [&](const Record& row) {
+        for (std::size_t i = 0; i < dialect_.width; ++i) add(i, row.fields[i].quoted ? "text" : row.fields[i].raw);
+      };
+      const auto take_quickly = [&](std::string_view& text) {
+        if (!quick || !take_numbers(text, dialect_.separator, numbers)) return false;
+        for (std::size_t i = 0; i < dialect_.width; ++i) add(i, numbers[i]);
+        return true;
+      };
+      each_row(part, use, take_quickly);
     });
-    for (std::size_t i = 0; i < dialect_.width; ++i) {
+    std::vector<std::optional<Array>> joined(dialect_.width);
+    const auto join = [&](std::size_t i) {
       std::vector<NumberColumn*> columns;
+      columns.reserve(parts_.size());
       for (Part& part : parts_) columns.push_back(&part.numbers[i]);
-      const auto joined = slow_[i] ? std::nullopt : NumberColumn::join(columns);
-      done[i] = joined.has_value();
-      if (joined) arrays[i] = *joined;
+      if (!slow_[i]) joined[i] = NumberColumn::join(columns);
+    };
+    if (parts_.size() > 1) parallel_for(dialect_.width, join);
+    for (std::size_t i = 0; i < dialect_.width; ++i) {
+      if (parts_.size() == 1) join(i);
+      done[i] = joined[i].has_value();
+      if (done[i]) arrays[i] = *joined[i];
     }
   }
 
@@ -105,11 +121,12 @@ class RowReader {
     collected_.assign(dialect_.width, {});
     if (std::ranges::count(done, false) == 0) return;
     for (Part& part : parts_) {
-      each_row(part, [&](const Record& row) {
+      const auto use = [&](const Record& row) {
         for (std::size_t i = 0; i < dialect_.width; ++i) {
           if (!done[i]) collected_[i].push_back(row.fields[i]);
         }
-      });
+      };
+      each_row(part, use, [](std::string_view) { return false; });
     }
   }
 
@@ -161,10 +178,13 @@ class RowReader {
     }
   }
 
-  template <class Use>
-  void each_row(Part& part, Use use) const {
+  // Calls `use` with each row that `take_quickly` has not taken off the text.
+  template <class Use, class Take>
+  void each_row(Part& part, Use use, Take take_quickly) const {
+    constexpr std::size_t near_the_end = 4096;
     Record record;
     for (std::string_view text = part.text; !text.empty();) {
+      if (text.size() >= near_the_end && take_quickly(text)) continue;
       if (is_comment(text)) {
         std::string_view rest = text;
         if (is_remark(take_line(rest))) {
@@ -194,7 +214,7 @@ class RowReader {
         record.fields.resize(dialect_.width, {record.text.substr(record.text.size())});
       }
       use(record);
-      if (text.size() < 4096) part.last_row = record;
+      if (text.size() < near_the_end) part.last_row = record;
     }
   }
 

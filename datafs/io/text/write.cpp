@@ -23,6 +23,23 @@ WriteNumber number_writer(DType dtype) {
   });
 }
 
+// Rows that have nothing to quote, written in place.
+std::string number_rows(const std::vector<std::pair<Array, WriteNumber>>& columns, std::size_t rows, std::size_t fields, char separator) {
+  const auto memory = std::make_unique_for_overwrite<char[]>(rows * fields * (longest_number + 1));
+  char* out = memory.get();
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (const auto& [array, write_number] : columns) {
+      const bool missing = array.has_missing_rows() && array.is_missing(row);
+      for (std::size_t i = row * array.cell_size(); i < (row + 1) * array.cell_size(); ++i) {
+        out = missing ? std::copy_n("NaN", 3, out) : write_number(out, array, i);
+        *out++ = separator;
+      }
+    }
+    out[-1] = '\n';
+  }
+  return {memory.get(), out};
+}
+
 void append_json_number(std::string& out, std::string_view text, DType dtype) {
   if (text == "NaN") {
     out += "null";
@@ -93,6 +110,8 @@ std::string TextWriter::rows(std::size_t begin, std::size_t end) const {
   std::vector<std::pair<Array, WriteNumber>> columns;
   for (std::size_t c = 0; c < part.columns(); ++c)
     columns.emplace_back(part.column(c), number_writer(part.source(c).array.dtype()));
+  if (!json && std::ranges::all_of(columns, [](const auto& column) { return column.second != nullptr; }))
+    return number_rows(columns, part.rows(), fields_.size(), separator);
   out.reserve(part.rows() * fields_.size() * 20);
 
   std::array<char, longest_number + 1> digits;
@@ -128,11 +147,22 @@ void write_text(const Table& table, TextFormat format, Sink& sink) {
   sink.write(writer.header());
   const std::size_t run = writer.run_length();
   constexpr std::size_t batch = 32;
+  std::vector<std::string> ready;
+  const auto write_ready = [&] {
+    for (const std::string& text : ready) sink.write(text);
+  };
   for (std::size_t begin = 0; begin < table.rows(); begin += batch * run) {
     std::vector<std::string> runs(std::min(batch, (table.rows() - begin + run - 1) / run));
-    parallel_for(runs.size(), [&](std::size_t i) { runs[i] = writer.rows(begin + i * run, begin + (i + 1) * run); });
-    for (const std::string& text : runs) sink.write(text);
+    // One thread writes the batch before, while the others begin on this one.
+    const std::size_t writers = ready.empty() ? 0 : 1;
+    parallel_for(writers + runs.size(), [&](std::size_t task) {
+      if (task < writers) return write_ready();
+      const std::size_t first = begin + (task - writers) * run;
+      runs[task - writers] = writer.rows(first, first + run);
+    });
+    ready = std::move(runs);
   }
+  write_ready();
   sink.write(writer.footer());
 }
 

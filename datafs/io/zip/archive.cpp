@@ -1,5 +1,6 @@
 // Members as a tree of folders.
 #include <isa-l/crc64.h>
+#include <tsl/robin_map.h>
 
 #include <algorithm>
 #include <unordered_map>
@@ -30,7 +31,8 @@ class ZipFolder final : public Folder {
 
   std::vector<FolderEntry> list() const override {
     std::vector<FolderEntry> entries;
-    std::unordered_map<std::string_view, std::size_t> files(items.size());
+    entries.reserve(items.size());
+    tsl::robin_map<std::string_view, std::size_t> files(2 * items.size());
     std::unordered_map<std::string_view, std::shared_ptr<ZipFolder>> folders;
     for (const Item& item : items) {
       std::string_view rest = item.rest;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <mutex>
 
 #include "datafs/io/zip/libzip.hpp"
+#include "datafs/io/zip/records.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/store/detail/text.hpp"
 #include "datafs/store/limits.hpp"
@@ -16,19 +18,21 @@ class Archive;
 
 class Member final : public File {
  public:
+  Member(Archive& archive, const ZipEntry& entry, std::size_t index) : archive(&archive), entry(entry), index(index) {}
   std::string label() const override;
-  std::uint64_t size() const override { return stat.size; }
+  std::uint64_t size() const override { return entry.size; }
   Time modified() const override;
   Reader open() const override;
   Bytes head(std::size_t size) const override;
   // Datafs gives all members one time; a member that another tool has put in since has another.
   bool written_with(const File& other) const override {
     const auto* member = dynamic_cast<const Member*>(&other);
-    return member != nullptr && member->archive == archive && member->stat.mtime == stat.mtime;
+    return member != nullptr && member->archive == archive && member->entry.time == entry.time;
   }
 
-  Archive* archive = nullptr;
-  zip_stat_t stat{};
+  Archive* archive;
+  ZipEntry entry;
+  std::size_t index;
   mutable std::atomic<bool> verified = false;
 };
 
@@ -41,30 +45,28 @@ class Archive final : public ZipCallbacks {
         import(std::move(import)),
         reader_(file.open()) {
     if (reader_.size() == 0) fail(Errc::damaged, "it is empty");
-    zip_ = open(ZIP_RDONLY);
-    members = std::vector<Member>(static_cast<std::size_t>(zip_get_num_entries(zip_.get(), 0)));
     std::uint64_t stored = 0;
-    for (std::size_t i = 0; i < members.size(); ++i) {
-      members[i].archive = this;
-      if (zip_stat_index(zip_.get(), i, 0, &members[i].stat) != 0) raise(zip_get_error(zip_.get()));
-      stored += std::min(members[i].stat.comp_size, reader_.size() + 1);
+    names_ = read_entries(reader_, [&](const ZipEntry& entry) {
+      Member& member = members.emplace_back(*this, entry, members.size());
+      if (entry.name_is_encoded) member.entry.name = decoded_name(member);
+      stored += std::min(entry.packed_size, reader_.size() + 1);
       if (stored > reader_.size()) fail(Errc::damaged, "its members claim more bytes than it has");
-    }
+    });
     // No checksum covers the names. Without its first member a snapshot would pass for another program's archive.
     const Bytes start = reader_.read(0, std::min<std::uint64_t>(30 + sidecar_name.size(), reader_.size()));
     const bool was_snapshot = start.view().ends_with(sidecar_name) && start.view()[26] == sidecar_name.size();
-    if (was_snapshot && zip_name_locate(zip_.get(), sidecar_name.data(), ZIP_FL_ENC_RAW) < 0)
+    if (was_snapshot && std::ranges::none_of(members, [](const Member& member) { return member.entry.name == sidecar_name; }))
       fail(Errc::damaged, "its list of members is damaged");
   }
 
   /// The first `size` bytes of a member; all of them are verified.
   Bytes read(const Member& member, std::uint64_t size) {
-    const zip_stat_t& stat = member.stat;
-    const bool stored = stat.comp_method == ZIP_CM_STORE && stat.encryption_method == ZIP_EM_NONE;
-    if (stored && stat.size != stat.comp_size) fail(Errc::damaged, "it is stored, but has two sizes");
-    Bytes bytes = size == 0 ? Bytes() : stored ? reader_.read(offset_of(member), size) : expand(member, size);
-    if (size == stat.size && !(member.verified && stored && reader_.is_stable())) {
-      if (crc32_of(bytes.view()) != stat.crc) fail(Errc::damaged, "its checksum is wrong");
+    const ZipEntry& entry = member.entry;
+    const bool stored = !entry.compressed && !entry.encrypted;
+    if (stored && entry.size != entry.packed_size) fail(Errc::damaged, "it is stored, but has two sizes");
+    Bytes bytes = size == 0 ? Bytes() : stored ? reader_.read(data_offset(reader_, entry), size) : expand(member, size);
+    if (size == entry.size && !(member.verified && stored && reader_.is_stable())) {
+      if (crc32_of(bytes.view()) != entry.crc) fail(Errc::damaged, "its checksum is wrong");
       member.verified = true;
     }
     return bytes;
@@ -73,13 +75,19 @@ class Archive final : public ZipCallbacks {
   const std::string label;
   const Time modified;
   const Import import;
-  std::vector<Member> members;
+  std::deque<Member> members;
 
  private:
-  ZipPtr<zip_file_t> open_member(const Member& member, zip_flags_t flags) {
-    ZipPtr<zip_file_t> file(zip_fopen_index(zip_.get(), member.stat.index, flags));
-    if (!file) raise(zip_get_error(zip_.get()));
-    return file;
+  // Stored members with plain names need no libzip.
+  zip_t* zip() {
+    if (!zip_) zip_ = open(ZIP_RDONLY);
+    return zip_.get();
+  }
+
+  std::string_view decoded_name(const Member& member) {
+    const char* name = zip_get_name(zip(), member.index, 0);
+    if (name == nullptr) raise(zip_get_error(zip()));
+    return name;
   }
 
   void read_exactly(zip_file_t* file, std::span<char> out) {
@@ -91,17 +99,9 @@ class Archive final : public ZipCallbacks {
     }
   }
 
-  // libzip has no call for where a member's bytes lie, so this has it read the first one and sees where it looked.
-  std::uint64_t offset_of(const Member& member) {
-    const std::lock_guard lock(mutex_);
-    char first = 0;
-    read_exactly(open_member(member, ZIP_FL_COMPRESSED).get(), {&first, 1});
-    return last_read_;
-  }
-
   Bytes expand(const Member& member, std::uint64_t size) {
     constexpr std::uint64_t always_allowed = std::uint64_t{64} << 20;
-    const std::uint64_t packed = std::min(member.stat.comp_size, import.outermost_size);
+    const std::uint64_t packed = std::min(member.entry.packed_size, import.outermost_size);
     if (size > always_allowed && size / limits::inflation_ratio > packed) {
       fail(Errc::too_large, "it would expand from {} to {} bytes, more than the limit of {} times", packed, size,
            limits::inflation_ratio);
@@ -112,7 +112,9 @@ class Archive final : public ZipCallbacks {
     }
     Buffer out(size);
     const std::lock_guard lock(mutex_);
-    read_exactly(open_member(member, 0).get(), {out.edit(), size});
+    const ZipPtr<zip_file_t> file(zip_fopen_index(zip(), member.index, 0));
+    if (!file) raise(zip_get_error(zip()));
+    read_exactly(file.get(), {out.edit(), size});
     return out.bytes();
   }
 
@@ -127,7 +129,7 @@ class Archive final : public ZipCallbacks {
       case ZIP_SOURCE_READ: {
         const std::size_t size = std::min<std::uint64_t>(data.size(), reader_.size() - position_);
         reader_.read(position_, data.first(size));
-        if (size != 0) last_read_ = std::exchange(position_, position_ + size);
+        position_ += size;
         return static_cast<zip_int64_t>(size);
       }
       default: return -1;
@@ -138,14 +140,14 @@ class Archive final : public ZipCallbacks {
   std::exception_ptr failure_;
   Reader reader_;
   std::uint64_t position_ = 0;
-  std::uint64_t last_read_ = 0;
+  Bytes names_;
   ZipPtr<zip_t> zip_;
 };
 
-std::string Member::label() const { return archive->label + '/' + stat.name; }
+std::string Member::label() const { return fmt::format("{}/{}", archive->label, entry.name); }
 Time Member::modified() const { return archive->modified; }
-Reader Member::open() const { return Reader(archive->read(*this, stat.size)); }
-Bytes Member::head(std::size_t size) const { return archive->read(*this, std::min<std::uint64_t>(size, stat.size)); }
+Reader Member::open() const { return Reader(archive->read(*this, entry.size)); }
+Bytes Member::head(std::size_t size) const { return archive->read(*this, std::min<std::uint64_t>(size, entry.size)); }
 
 }  // namespace
 
@@ -155,7 +157,7 @@ ZipArchive open_zip(const FilePtr& file, const Import& import) {
   members.reserve(archive->members.size());
   for (const Member& member : archive->members) {
     members.push_back(
-        {member.stat.name, FilePtr(archive, &member), member.stat.crc, member.stat.comp_method != ZIP_CM_STORE});
+        {std::string(member.entry.name), FilePtr(archive, &member), member.entry.crc, member.entry.compressed});
   }
   return archive_of(std::move(members), *file, import);
 }

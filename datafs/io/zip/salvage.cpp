@@ -1,23 +1,15 @@
 // Reading a zip without its central directory, from the header before each member.
 #include <isa-l/igzip_lib.h>
 
+#include "datafs/io/zip/records.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/store/limits.hpp"
 
 namespace datafs::detail {
 namespace {
 
-constexpr std::string_view signature = "PK\3\4";
-constexpr std::size_t header_size = 30;
 constexpr std::uint16_t stored = 0;
 constexpr std::uint16_t deflated = 8;
-
-template <class T>
-T number_at(std::string_view bytes, std::size_t offset) {
-  T x{};
-  std::memcpy(&x, &bytes[offset], sizeof x);
-  return x;
-}
 
 class Found final : public File {
  public:
@@ -66,35 +58,26 @@ class Found final : public File {
   }
 };
 
-// Sizes that do not fit 32 bits are in the extra field with id 1.
-void read_zip64_sizes(std::string_view extra, std::uint64_t& whole_size, std::uint64_t& packed_size) {
-  while (extra.size() >= 4) {
-    const std::size_t size = std::min<std::size_t>(number_at<std::uint16_t>(extra, 2), extra.size() - 4);
-    if (number_at<std::uint16_t>(extra, 0) == 1 && size >= 16) {
-      whole_size = number_at<std::uint64_t>(extra, 4);
-      packed_size = number_at<std::uint64_t>(extra, 12);
-    }
-    extra.remove_prefix(4 + size);
-  }
-}
-
 }  // namespace
 
 ZipArchive salvage_zip(const FilePtr& file, const Import& import) {
   const Bytes all = file->open().all();
   const std::string_view bytes = all.view();
   std::vector<ZipMember> members;
-  for (std::size_t at = bytes.find(signature); at != std::string_view::npos && bytes.size() - at >= header_size;
-       at = bytes.find(signature, at)) {
+  for (std::size_t at = bytes.find(local_signature); at != std::string_view::npos && bytes.size() - at >= local_header_size;
+       at = bytes.find(local_signature, at)) {
     const std::size_t name_size = number_at<std::uint16_t>(bytes, at + 26);
     const std::size_t extra_size = number_at<std::uint16_t>(bytes, at + 28);
-    const std::size_t start = at + header_size + name_size + extra_size;
+    const std::size_t start = at + local_header_size + name_size + extra_size;
     if (start > bytes.size()) break;
     const auto found = std::make_shared<Found>();
-    const std::string name(bytes.substr(at + header_size, name_size));
+    const std::string name(bytes.substr(at + local_header_size, name_size));
     std::uint64_t packed_size = number_at<std::uint32_t>(bytes, at + 18);
     found->whole_size = number_at<std::uint32_t>(bytes, at + 22);
-    read_zip64_sizes(bytes.substr(start - extra_size, extra_size), found->whole_size, packed_size);
+    if (const std::string_view wide = extra_field(bytes.substr(start - extra_size, extra_size), zip64_field); wide.size() >= 16) {
+      found->whole_size = number_at<std::uint64_t>(wide, 0);
+      packed_size = number_at<std::uint64_t>(wide, 8);
+    }
     found->path = file->label() + '/' + name;
     found->method = number_at<std::uint16_t>(bytes, at + 8);
     found->time = number_at<std::uint32_t>(bytes, at + 10);

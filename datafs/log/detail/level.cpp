@@ -7,6 +7,24 @@ namespace datafs::detail {
 
 using Staged = LogColumn::Staged;
 
+namespace {
+
+void put_bits(const LogColumn& column, std::uint64_t bits) {
+  const auto put = [&]<class T>(T number) {
+    std::memcpy(&number, &bits, sizeof number);
+    column.slot->put(number);
+  };
+  if (column.plain_size == 8) return put(std::uint64_t{});
+  if (column.plain_size == 4) return put(std::uint32_t{});
+  column.plain_size == 2 ? put(std::uint16_t{}) : put(std::uint8_t{});
+}
+
+bool takes_plain_row(const LogColumn& column, std::size_t rows) {
+  return column.slot->has_room() && column.plain_size != 0 && column.slot->byte_size() == rows * column.plain_size;
+}
+
+}  // namespace
+
 void LogColumn::stage(const Item& item) {
   const auto* real = std::get_if<double>(&item);
   const auto* integer = std::get_if<std::int64_t>(&item);
@@ -44,24 +62,41 @@ void LogLevel::align() {
 bool LogLevel::put_plain_row() noexcept {
   const std::size_t rows = counters.front()->slot->byte_size() / sizeof(std::int64_t);
   for (LogColumn* column : columns_) {
-    const Slot& slot = *column->slot;
-    if (!slot.has_room() || column->plain_size == 0 || slot.byte_size() != rows * column->plain_size) return false;
+    if (!takes_plain_row(*column, rows)) return false;
     if (column->staged == Staged::bits) continue;
     if (column->staged == Staged::rows || !has_nan(column->dtype)) return false;
     fill_missing(column->dtype, reinterpret_cast<char*>(&column->bits), 1);
   }
-  const auto put = []<class T>(LogColumn& column, T number) {
-    std::memcpy(&number, &column.bits, sizeof number);
-    column.slot->put(number);
-  };
   for (LogColumn* column : columns_) {
-    switch (column->plain_size) {
-      case 8: put(*column, std::uint64_t{}); break;
-      case 4: put(*column, std::uint32_t{}); break;
-      case 2: put(*column, std::uint16_t{}); break;
-      default: put(*column, std::uint8_t{}); break;
-    }
+    put_bits(*column, column->bits);
     column->staged = Staged::nothing;
+  }
+  return true;
+}
+
+bool LogLevel::try_commit_pending() noexcept {
+  if (!counters.front()->slot->lock.is_mine()) return false;
+  const std::size_t rows = counters.front()->slot->byte_size() / sizeof(std::int64_t);
+  const auto is_ready = [&](const LogColumn* column) {
+    return column->slot->lock.is_mine() && takes_plain_row(*column, rows);
+  };
+  const auto stats = std::span(columns_).subspan(counters.size());
+  if (!std::ranges::all_of(counters, is_ready)) return false;
+  for (LogColumn* column : stats) {
+    Pending* pending = column->pending;
+    if (pending == nullptr || !is_ready(column)) return false;
+    pending->times_staged = pending->times_set.load(std::memory_order_acquire);
+    column->bits = pending->bits.load(std::memory_order_relaxed);
+    if (pending->times_staged != pending->times_taken) [[likely]] {
+      continue;
+    }
+    if (!has_nan(column->dtype)) return false;
+    fill_missing(column->dtype, reinterpret_cast<char*>(&column->bits), 1);
+  }
+  for (const LogColumn* column : counters) column->slot->put(column->bits);
+  for (const LogColumn* column : stats) {
+    column->pending->times_taken = column->pending->times_staged;
+    put_bits(*column, column->bits);
   }
   return true;
 }
@@ -91,11 +126,6 @@ void LogLevel::append_staged(std::size_t rows) {
 }
 
 bool LogLevel::try_commit() {
-  const auto is_mine = [](const LogColumn* column) { return column->slot->lock.is_mine(); };
-  if (is_mine(columns_.front())) {
-    const BiasedSection section;
-    if (std::ranges::all_of(columns_, is_mine) && put_plain_row()) return true;
-  }
   const ValueLocks locks(values_);
   if (put_plain_row()) {
     for (LogColumn* column : columns_) column->slot->lock.favour_caller();

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "datafs/log/log.hpp"
 #include "datafs/store/detail/transaction.hpp"
 #include "datafs/store/dir.hpp"
 
@@ -23,6 +24,7 @@ struct LogColumn {
   void stage(const Item& item);
 
   Slot* slot = nullptr;
+  Pending* pending = nullptr;  // of the stat that is set at this level, if that is a plain number
   std::uint64_t bits = 0;
   Staged staged = Staged::nothing;
   std::uint8_t plain_size = 0;  // the bytes of a row, if they fit in `bits`; else 0
@@ -46,6 +48,8 @@ class LogLevel {
 
   /// Commits one row under the values' locks alone, unless one of them needs waiting for.
   bool try_commit();
+  /// The same within a `BiasedSection`, straight from the stats, and the counters' `bits`.
+  bool try_commit_pending() noexcept;
   /// Throws unless `commit` can go ahead.
   void check(Transaction& txn) const;
   void commit(std::size_t rows);

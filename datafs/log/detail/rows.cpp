@@ -48,6 +48,17 @@ void LogState::end(std::size_t level) {
   end_one(level);
 }
 
+bool LogState::try_end_lowest(std::string_view name) noexcept {
+  if (!mutex.is_mine()) return false;
+  const BiasedSection section;
+  LogLevel& level = levels.back();
+  if (!mutex.is_mine() || name != level.name) return false;
+  for (std::size_t k = 0; k < levels.size(); ++k) level.counters[k]->bits = static_cast<std::uint64_t>(levels[k].counter);
+  if (!level.try_commit_pending()) return false;
+  ++level.counter;
+  return true;
+}
+
 void LogState::stage_aggregates(LogStat& stat, std::size_t level) {
   const auto& [reducers, columns] = stat.above[level];
   if (reducers.empty()) return;

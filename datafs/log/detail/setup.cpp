@@ -196,6 +196,7 @@ std::size_t LogState::declare(const std::string& name, DType dtype, const StatOp
   });
   stat->pending.plain = stat->column->plain_size != 0;
   stats.push_back(std::move(stat));
+  if (LogStat& added = *stats.back(); added.pending.plain) added.column->pending = &added.pending;
   return stats.size() - 1;
 }
 

@@ -33,12 +33,14 @@ class LogState {
   /// The position of the stat in `stats`.
   std::size_t declare(const std::string& name, DType dtype, const StatOptions& options);
   void end(std::size_t level);
+  /// `end` of the lowest level without `mutex`, if the caller has the bias of every lock and no column needs more.
+  bool try_end_lowest(std::string_view name) noexcept;
   void end_rows(const Row& columns);
   void rewind(const std::vector<std::int64_t>& step);
   /// The rows of `column`, of level `at`, that belong to the open row above.
   Array open_rows(const LogColumn& column, std::size_t at) const;
 
-  std::mutex mutex;
+  BiasedMutex mutex;
   Dir dir;
   std::vector<LogLevel> levels;
   std::vector<std::unique_ptr<LogStat>> stats;

@@ -82,11 +82,18 @@ HWY_INLINE Moments two_passes(const T* x, std::size_t size) {
       squares.add(k, hn::Mul(deviation, deviation));
     }
   }
-  const double error = deviations.total();
-  m.offset = error / m.count;
-  m.squares = squares.total();
-  if (std::isfinite(m.squares)) m.squares = std::max(m.squares - error * m.offset, 0.0);
+  add_deviations(m, deviations.total(), squares.total());
   return m;
+}
+
+std::pair<std::int64_t, std::int64_t> bounds(const std::int64_t* x, std::size_t size) {
+  std::int64_t low = x[0];
+  std::int64_t high = low;
+  for (std::size_t i = 0; i < size; ++i) {  // the compiler makes vectors of this, where the instruction set has them
+    low = std::min(low, x[i]);
+    high = std::max(high, x[i]);
+  }
+  return {low, high};
 }
 
 Moments of_doubles(const double* x, std::size_t size) { return two_passes(x, size); }
@@ -100,6 +107,9 @@ namespace datafs::detail {
 
 HWY_EXPORT(of_doubles);
 HWY_EXPORT(of_floats);
+HWY_EXPORT(bounds);
+
+std::pair<std::int64_t, std::int64_t> block_bounds(const std::int64_t* x, std::size_t size) { return HWY_DYNAMIC_DISPATCH(bounds)(x, size); }
 
 Moments block_moments(const double* x, std::size_t size) { return HWY_DYNAMIC_DISPATCH(of_doubles)(x, size); }
 Moments block_moments(const float* x, std::size_t size) { return HWY_DYNAMIC_DISPATCH(of_floats)(x, size); }

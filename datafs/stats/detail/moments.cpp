@@ -50,6 +50,29 @@ Moments of_blocks(std::span<const T> x) {
   });
 }
 
+// The kernel's two passes, over rows that fit the cache, with each row added to its own group.
+template <class T>
+void scatter(std::span<const T> x, const std::uint32_t* group_of_row, std::vector<Moments>& totals) {
+  using Pair = double __attribute__((vector_size(16)));
+  std::vector<Pair> first(totals.size());   // sum and count
+  std::vector<Pair> second(totals.size());  // deviations and their squares
+  std::vector<double> centres(totals.size());
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    if (!std::isnan(x[i])) first[group_of_row[i]] += Pair{x[i], 1};
+  }
+  for (std::size_t g = 0; g < totals.size(); ++g) centres[g] = first[g][0] / first[g][1];
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const double deviation = x[i] - centres[group_of_row[i]];
+    if (!std::isnan(x[i])) second[group_of_row[i]] += Pair{deviation, deviation * deviation};
+  }
+  for (std::size_t g = 0; g < totals.size(); ++g) {
+    if (first[g][1] == 0) continue;
+    Moments m{.count = first[g][1], .sum = first[g][0], .centre = centres[g]};
+    add_deviations(m, second[g][0], second[g][1]);
+    totals[g] = merge(totals[g], m);
+  }
+}
+
 }  // namespace
 
 double Moments::mean() const {
@@ -66,6 +89,28 @@ Moments merge(const Moments& a, const Moments& b) {
   const double gap = (b.centre - a.centre) + (b.offset - a.offset);
   return {count, a.sum + b.sum, a.centre, a.offset + gap * (b.count / count),
           a.squares + b.squares + gap * gap * (a.count * b.count / count)};
+}
+
+std::vector<Moments> moments_by_group(const Array& array, const GroupOfRows& group_of, std::size_t groups) {
+  const std::size_t chunk = std::max(moments_block, std::min(32 * groups, 4 * most_scattered_groups));
+  const std::size_t chunks = (array.rows() + chunk - 1) / chunk;
+  std::vector<std::vector<Moments>> parts(std::min<std::size_t>(array.rows() >> 18, 63) + 1, std::vector<Moments>(groups));
+  parallel_for(parts.size(), [&](std::size_t p) {
+    std::vector<std::uint32_t> group_of_row(chunk);
+    for (std::size_t c = chunks * p / parts.size(); c < chunks * (p + 1) / parts.size(); ++c) {
+      const std::size_t begin = c * chunk;
+      const std::size_t size = std::min(chunk, array.rows() - begin);
+      group_of(begin, {group_of_row.data(), size});
+      if (array.dtype() == DType::float32) {
+        scatter(array.numbers<float>().subspan(begin, size), group_of_row.data(), parts[p]);
+      } else {
+        scatter(array.numbers<double>().subspan(begin, size), group_of_row.data(), parts[p]);
+      }
+    }
+  });
+  std::vector<Moments> totals(groups);
+  for (std::size_t g = 0; g < groups; ++g) totals[g] = pairwise(0, parts.size(), [&](std::size_t p) { return parts[p][g]; });
+  return totals;
 }
 
 Moments moments_of(const Array& array) {

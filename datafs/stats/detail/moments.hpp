@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "datafs/store/array.hpp"
 
 namespace datafs::detail {
@@ -23,9 +25,24 @@ Moments merge(const Moments& a, const Moments& b);
 /// and with any instruction set.
 Moments moments_of(const Array& array);
 
+/// Gives the groups of some rows, from `first` on. Called from several threads at once.
+using GroupOfRows = std::function<void(std::size_t first, std::span<std::uint32_t> out)>;
+
+/// The same of each group. Only for a plain column of floats, and few enough groups.
+inline constexpr std::size_t most_scattered_groups = 16384;
+std::vector<Moments> moments_by_group(const Array& array, const GroupOfRows& group_of, std::size_t groups);
+
+/// Completes moments that have count, sum and centre, from the sums of the deviations from it and of their squares.
+inline void add_deviations(Moments& m, double deviations, double squares) {
+  m.offset = deviations / m.count;
+  m.squares = std::isfinite(squares) ? std::max(squares - deviations * m.offset, 0.0) : squares;
+}
+
 /// The vector kernel, for one block that fits the cache.
 inline constexpr std::size_t moments_block = 1024;
 Moments block_moments(const double* x, std::size_t size);
 Moments block_moments(const float* x, std::size_t size);
+/// The least and the greatest of at least one integer.
+std::pair<std::int64_t, std::int64_t> block_bounds(const std::int64_t* x, std::size_t size);
 
 }  // namespace datafs::detail

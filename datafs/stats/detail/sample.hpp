@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "datafs/stats/detail/moments.hpp"
+#include "datafs/stats/reducer.hpp"
 
 namespace datafs::detail {
 
@@ -10,6 +11,8 @@ namespace datafs::detail {
 class Sample {
  public:
   explicit Sample(Array column) : all_(std::move(column)) {}
+  /// Of floats, for the reducers that need nothing else.
+  explicit Sample(const Moments& moments) : moments_(moments) {}
 
   DType dtype() const { return all_.dtype(); }
   /// Missing rows included.
@@ -30,6 +33,10 @@ class Sample {
   std::optional<Moments> moments_;
   std::vector<double> scratch_;
 };
+
+/// For each reducer, one row for each group, if that can be done without putting the rows in order.
+std::optional<std::vector<Array>> reduce_scattered(const Array& array, const GroupOfRows& group_of, std::size_t groups,
+                                                   std::span<const Reducer> reducers);
 
 /// The real or the imaginary parts of a complex array, as float64.
 Array complex_part(const Array& array, bool imaginary);

@@ -85,6 +85,7 @@ std::shared_ptr<Node> make_nodes(const Pinned& pinned, std::string name, std::si
   std::shared_ptr<Node> node;
   if (pinned.is_directory()) {
     auto dir = std::make_shared<DirNode>(std::move(name));
+    dir->reserve(pinned.children.size());
     for (const Pinned& child : pinned.children) {
       dir->check_room(child.name, child.kind);
       if (dir->find(child.name) != nullptr) fail(std::errc::file_exists, "the name '{}' occurs twice", child.name);

@@ -10,6 +10,7 @@
 #include <thread>
 #include <unordered_set>
 
+#include "datafs/store/detail/shortcuts.hpp"
 #include "datafs/store/pinned.hpp"
 #include "datafs/store/series.hpp"
 
@@ -67,6 +68,7 @@ struct DirNode : Node {
   }
   const std::shared_ptr<Node>& share(const Node& child) const { return *children_.find(child.name); }
   std::size_t size() const { return children_.size(); }
+  void reserve(std::size_t count) { children_.reserve(count); }
   Node* first() const { return first_; }
 
   /// Throws unless a child of this name and kind would have a legal name that clashes with no sibling but `except`.
@@ -93,11 +95,13 @@ struct DirNode : Node {
 struct Waiter;
 
 struct Tree : std::enable_shared_from_this<Tree> {
-  std::mutex mutex;
+  BiasedMutex mutex;
+  std::unique_ptr<Shortcuts> shortcuts;
+  std::size_t appends_without_shortcuts = 0;
   std::shared_ptr<DirNode> root = std::make_shared<DirNode>("");
   std::vector<std::pair<const ValueNode*, std::thread::id>> guards;
   std::vector<Waiter*> waiters;  // transactions that met a guard
-  std::condition_variable woken;
+  std::condition_variable_any woken;
 };
 
 inline DirNode* as_dir(Node* node) {

@@ -3,7 +3,9 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <array>
 #include <clocale>
+#include <cstring>
 
 #include "datafs/store/error.hpp"
 #include "datafs/store/limits.hpp"
@@ -62,11 +64,15 @@ bool append_code_point(std::string& text, char32_t point) {
 }
 
 bool is_utf8(std::string_view text) {
-  char high_bits = 0;
-  for (const char byte : text) high_bits = static_cast<char>(high_bits | byte);
-  if ((high_bits & 0x80) == 0) return true;
   while (!text.empty()) {
-    if (!take_code_point(text)) return false;
+    std::array<std::uint64_t, 4> words{};
+    for (; text.size() >= sizeof words; text.remove_prefix(sizeof words)) {
+      std::memcpy(words.data(), text.data(), sizeof words);
+      if (((words[0] | words[1] | words[2] | words[3]) & 0x8080808080808080) != 0) break;
+    }
+    for (std::size_t i = 0; i < sizeof words && !text.empty(); ++i) {
+      if (!take_code_point(text)) return false;
+    }
   }
   return true;
 }

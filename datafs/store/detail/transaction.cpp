@@ -283,7 +283,7 @@ std::size_t Transaction::remove(Node& node) {
     while (dir->first() != nullptr) count += remove(*dir->first());
   }
   std::string last_path = path_of(node).string();
-  discard(node.parent->detach(node));
+  discard(detach(node));
   node.name = std::move(last_path);
   ValueNode* value = as_value(&node);
   std::unique_lock<ValueLock> lock;

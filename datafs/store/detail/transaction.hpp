@@ -42,6 +42,11 @@ class Transaction {
   }
 
   Node& add(const Place& place, const Pinned& content);
+  /// Takes a node from its place, for the caller to attach elsewhere.
+  std::shared_ptr<Node> detach(Node& node) {
+    tree_.shortcuts = nullptr;
+    return node.parent->detach(node);
+  }
   /// Takes a node and all below it out of the tree, and returns how many they were. Cannot be undone.
   std::size_t remove(Node& node);
   /// Keeps `object` until no lock is held.

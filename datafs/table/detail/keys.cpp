@@ -1,47 +1,65 @@
 #include "datafs/table/detail/keys.hpp"
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
+
+#include "datafs/stats/threads.hpp"
 
 namespace datafs::detail {
 namespace {
 
 constexpr std::uint32_t unseen = std::numeric_limits<std::uint32_t>::max();
 
-// `slot(row)` is where that row's key keeps its group.
-template <class Slot>
-Groups number_rows(std::size_t rows, Slot slot) {
-  Groups groups;
-  Buffer ids(rows * sizeof(std::uint32_t));
-  auto* out = reinterpret_cast<std::uint32_t*>(ids.edit());
-  for (std::size_t row = 0; row < rows; ++row) {
-    std::uint32_t& group = slot(row);
-    if (group == unseen) [[unlikely]] {
-      if (groups.first_rows.size() == unseen) fail(Errc::too_large, "there are more than {} groups", unseen);
-      group = static_cast<std::uint32_t>(groups.first_rows.size());
-      groups.first_rows.push_back(row);
-    }
-    out[row] = group;
-  }
-  groups.of_row = View<std::uint32_t>(Array::from_bytes(DType::uint32, {rows}, ids.bytes()));
-  return groups;
+constexpr std::size_t rows_per_task = std::size_t{1} << 19;
+
+void add_group(Groups& groups, std::uint32_t& group, std::size_t row) {
+  if (groups.first_rows.size() == unseen) fail(Errc::too_large, "there are more than {} groups", unseen);
+  group = static_cast<std::uint32_t>(groups.first_rows.size());
+  groups.first_rows.push_back(row);
 }
 
 template <class Key, class Missing>
 Groups number_by_hash(std::size_t rows, Key key, Missing is_missing) {
   std::unordered_map<decltype(key(0)), std::uint32_t> seen;
   std::uint32_t missing = unseen;
-  return number_rows(rows, [&](std::size_t row) -> std::uint32_t& {
-    return is_missing(row) ? missing : seen.try_emplace(key(row), unseen).first->second;
-  });
+  Groups groups{rows};
+  std::vector<std::uint32_t> of_row(rows);
+  for (std::size_t row = 0; row < rows; ++row) {
+    std::uint32_t& group = is_missing(row) ? missing : seen.try_emplace(key(row), unseen).first->second;
+    if (group == unseen) add_group(groups, group, row);
+    of_row[row] = group;
+  }
+  groups.of_rows = [of_row = std::move(of_row)](std::size_t first, std::span<std::uint32_t> out) {
+    std::copy_n(of_row.data() + first, out.size(), out.data());
+  };
+  return groups;
 }
 
-// For keys below `range`, such as counters, a plain table is much quicker than hashing.
+// For keys up to `range`, such as counters, a plain table is much quicker than hashing, and no row's group need be
+// kept. `key` must own what it reads.
 template <class Key>
 Groups number_integers(std::size_t rows, std::uint64_t range, Key key) {
-  if (range > rows + 1024) return number_by_hash(rows, key, [](std::size_t) { return false; });
+  if (range > rows + 1024) return number_by_hash(rows, std::move(key), [](std::size_t) { return false; });
   std::vector<std::uint32_t> seen(range + 1, unseen);
-  return number_rows(rows, [&](std::size_t row) -> std::uint32_t& { return seen[key(row)]; });
+  Groups groups{rows};
+  for (std::size_t row = 0; row < rows && groups.first_rows.size() < seen.size(); ++row) {
+    if (std::uint32_t& group = seen[key(row)]; group == unseen) add_group(groups, group, row);
+  }
+  groups.of_rows = [seen = std::move(seen), key = std::move(key)](std::size_t first, std::span<std::uint32_t> out) {
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] = seen[key(first + i)];
+  };
+  return groups;
+}
+
+std::ranges::minmax_result<std::int64_t> bounds_of(std::span<const std::int64_t> x) {
+  const std::size_t tasks = (x.size() + rows_per_task - 1) / rows_per_task;
+  std::vector<std::int64_t> bounds(2 * tasks);
+  parallel_for(tasks, [&](std::size_t task) {
+    const std::size_t first = task * rows_per_task;
+    std::tie(bounds[2 * task], bounds[2 * task + 1]) = block_bounds(&x[first], std::min(rows_per_task, x.size() - first));
+  });
+  return std::ranges::minmax(bounds);
 }
 
 Groups groups_of(const Array& column) {
@@ -62,10 +80,10 @@ Groups groups_of(const Array& column) {
   if (column.has_missing_rows() || rows == 0)
     return number_by_hash(
         rows, [&](std::size_t row) { return x[row]; }, is_missing);
-  const auto [low, high] = std::ranges::minmax(x);
+  const auto [low, high] = bounds_of(x);
   const auto origin = static_cast<std::uint64_t>(low);
   return number_integers(rows, static_cast<std::uint64_t>(high) - origin,
-                         [&](std::size_t row) { return static_cast<std::uint64_t>(x[row]) - origin; });
+                         [wide, x, origin](std::size_t row) { return static_cast<std::uint64_t>(x[row]) - origin; });
 }
 
 }  // namespace
@@ -77,24 +95,41 @@ Groups find_groups(const Table& table, const std::vector<std::string>& keys) {
     Groups next = doing("group by", key, [&] { return groups_of(table.column(key)); });
     if (groups) {
       const std::uint64_t count = next.first_rows.size();
-      next = number_integers(table.rows(), groups->first_rows.size() * count,
-                             [&](std::size_t row) { return groups->of_row[row] * count + next.of_row[row]; });
+      next = number_integers(table.rows(), std::max<std::uint64_t>(groups->first_rows.size() * count, 1) - 1,
+                             [outer = groups->all(), inner = next.all(), count](std::size_t row) { return outer[row] * count + inner[row]; });
     }
     groups = std::move(next);
   }
   return std::move(*groups);
 }
 
+std::vector<std::uint32_t> Groups::all() const {
+  std::vector<std::uint32_t> of_row(rows);
+  of_rows(0, of_row);
+  return of_row;
+}
+
+bool Groups::is_sorted() const {
+  std::array<std::uint32_t, 1025> piece{};  // each begins with the last row of the one before
+  for (std::size_t first = 0; first < rows; first += piece.size() - 1) {
+    const auto used = std::span(piece).first(std::min(piece.size(), rows - first));
+    of_rows(first, used);
+    if (!std::ranges::is_sorted(used)) return false;
+  }
+  return true;
+}
+
 GroupedRows order_by_group(const Groups& groups) {
-  GroupedRows grouped{std::vector<std::size_t>(groups.of_row.size()), std::vector<RowRange>(groups.first_rows.size())};
-  for (const std::uint32_t group : groups.of_row) ++grouped.ranges[group].end;
+  const std::vector<std::uint32_t> of_row = groups.all();
+  GroupedRows grouped{std::vector<std::size_t>(groups.rows), std::vector<RowRange>(groups.first_rows.size())};
+  for (const std::uint32_t group : of_row) ++grouped.ranges[group].end;
   std::size_t begin = 0;
   for (RowRange& range : grouped.ranges) {
     range.begin = begin;
     begin += std::exchange(range.end, begin);
   }
-  for (std::size_t row = 0; row < groups.of_row.size(); ++row)
-    grouped.rows[grouped.ranges[groups.of_row[row]].end++] = row;
+  for (std::size_t row = 0; row < groups.rows; ++row)
+    grouped.rows[grouped.ranges[of_row[row]].end++] = row;
   return grouped;
 }
 

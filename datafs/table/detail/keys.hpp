@@ -1,13 +1,20 @@
 #pragma once
 
+#include "datafs/stats/detail/moments.hpp"
 #include "datafs/table/table.hpp"
 
 namespace datafs::detail {
 
 /// Which rows have equal keys. Groups are numbered in order of first appearance.
 struct Groups {
-  View<std::uint32_t> of_row;
+  std::size_t rows = 0;
+  GroupOfRows of_rows;
   std::vector<std::size_t> first_rows;
+
+  /// The group of every row.
+  std::vector<std::uint32_t> all() const;
+  /// Whether the rows of each group lie together.
+  bool is_sorted() const;
 };
 
 Groups find_groups(const Table& table, const std::vector<std::string>& keys);

@@ -1,7 +1,7 @@
 // Giving legal names to what comes from outside.
 #pragma once
 
-#include <unordered_map>
+#include <tsl/robin_map.h>
 
 #include "datafs/store/pinned.hpp"
 
@@ -13,12 +13,13 @@ inline constexpr std::string_view original_name_key = "original_name";
 /// The names in one directory that is being built.
 class NameSet {
  public:
+  void reserve(std::size_t count) { kinds_.reserve(count); }
   bool is_free(const std::string& name, Kind kind) const;
   /// Adds `child` to `dir`. A name that is illegal or taken is changed, and kept in the metadata.
   Pinned& add(Pinned& dir, Pinned child);
 
  private:
-  std::unordered_map<std::string, Kind> kinds_;
+  tsl::robin_map<std::string, Kind> kinds_;
 };
 
 /// The name that tables show for a node: its original one, unless it has been renamed since.

@@ -1,0 +1,102 @@
+#include "datafs/io/zip/records.hpp"
+
+#include <algorithm>
+
+#include "datafs/store/detail/text.hpp"
+
+namespace datafs::detail {
+namespace {
+
+constexpr std::size_t end_size = 22;
+constexpr std::size_t locator_size = 20;
+constexpr std::size_t entry_size = 46;
+constexpr std::uint16_t unicode_name_field = 0x7075;
+
+struct Directory {
+  std::uint64_t count;
+  std::uint64_t size;
+  std::uint64_t offset;
+};
+
+[[noreturn]] void damaged() { fail(Errc::damaged, "its list of members is damaged"); }
+
+// What the end record at `at` in `tail` says, or the zip64 record that stands in for it.
+Directory directory_at(const Reader& zip, std::string_view tail, std::size_t at) {
+  if (at >= locator_size && tail.substr(at - locator_size).starts_with("PK\6\7")) {
+    const Bytes bytes = zip.read(number_at<std::uint64_t>(tail, at - locator_size + 8), 56);
+    const std::string_view record = bytes.view();
+    if (!record.starts_with("PK\6\6")) damaged();
+    return {number_at<std::uint64_t>(record, 32), number_at<std::uint64_t>(record, 40), number_at<std::uint64_t>(record, 48)};
+  }
+  if (number_at<std::uint32_t>(tail, at + 4) != 0) fail(Errc::unsupported, "it is one part of a split archive");
+  return {number_at<std::uint16_t>(tail, at + 10), number_at<std::uint32_t>(tail, at + 12), number_at<std::uint32_t>(tail, at + 16)};
+}
+
+// Only the last end record counts: one before it may be that of a zip that is stored in this one.
+Directory find_directory(const Reader& zip) {
+  constexpr std::uint64_t longest_comment = 0xFFFF;
+  const std::uint64_t length = std::min(zip.size(), locator_size + end_size + longest_comment);
+  const Bytes tail = zip.read(zip.size() - length, length);
+  const std::size_t at = length < end_size ? std::string_view::npos : tail.view().rfind("PK\5\6", length - end_size);
+  if (at == std::string_view::npos) fail(Errc::damaged, "it is not a zip archive, or has lost its end");
+  const Directory directory = directory_at(zip, tail.view(), at);
+  const std::uint64_t end = zip.size() - length + at;
+  if (directory.offset > end || directory.size > end - directory.offset || (directory.size == 0 && end != 0 && directory.offset == 0)) damaged();
+  return directory;
+}
+
+ZipEntry take_entry(std::string_view& rest) {
+  if (rest.size() < entry_size || !rest.starts_with("PK\1\2")) damaged();
+  const std::size_t name_size = number_at<std::uint16_t>(rest, 28);
+  const std::size_t fields_size = number_at<std::uint16_t>(rest, 30);
+  const std::size_t whole = entry_size + name_size + fields_size + number_at<std::uint16_t>(rest, 32);
+  if (rest.size() < whole) damaged();
+  ZipEntry entry{.name = rest.substr(entry_size, name_size),
+                 .size = number_at<std::uint32_t>(rest, 24),
+                 .packed_size = number_at<std::uint32_t>(rest, 20),
+                 .header_offset = number_at<std::uint32_t>(rest, 42),
+                 .crc = number_at<std::uint32_t>(rest, 16),
+                 .time = number_at<std::uint32_t>(rest, 12),
+                 .compressed = number_at<std::uint16_t>(rest, 10) != 0,
+                 .encrypted = (number_at<std::uint16_t>(rest, 8) & 1) != 0};
+  const std::string_view fields = rest.substr(entry_size + name_size, fields_size);
+  std::string_view wide = extra_field(fields, zip64_field);
+  for (std::uint64_t* number : {&entry.size, &entry.packed_size, &entry.header_offset}) {
+    if (*number != 0xFFFFFFFF || wide.size() < sizeof *number) continue;
+    *number = number_at<std::uint64_t>(wide, 0);
+    wide.remove_prefix(sizeof *number);
+  }
+  entry.name_is_encoded = !is_utf8(entry.name) || !extra_field(fields, unicode_name_field).empty();
+  rest.remove_prefix(whole);
+  return entry;
+}
+
+}  // namespace
+
+std::string_view extra_field(std::string_view fields, std::uint16_t id) {
+  while (fields.size() >= 4) {
+    const std::string_view data = fields.substr(4, number_at<std::uint16_t>(fields, 2));
+    if (number_at<std::uint16_t>(fields, 0) == id) return data;
+    fields.remove_prefix(4 + data.size());
+  }
+  return {};
+}
+
+Bytes read_entries(const Reader& zip, const std::function<void(const ZipEntry&)>& each) {
+  const Directory directory = find_directory(zip);
+  // A copy, since the names must not change even if the file does.
+  Bytes bytes = Bytes::copy(zip.read(directory.offset, directory.size).view());
+  std::uint64_t count = 0;
+  for (std::string_view rest = bytes.view(); !rest.empty(); ++count) each(take_entry(rest));
+  // Writers without zip64 let the count wrap.
+  if (count != directory.count && count % 0x10000 != directory.count) damaged();
+  return bytes;
+}
+
+std::uint64_t data_offset(const Reader& zip, const ZipEntry& entry) {
+  const Bytes bytes = zip.read(entry.header_offset, local_header_size);
+  const std::string_view header = bytes.view();
+  return entry.header_offset + local_header_size + number_at<std::uint16_t>(header, 26) + number_at<std::uint16_t>(header, 28);
+}
+
+}  // namespace datafs::detail

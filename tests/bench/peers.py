@@ -1,0 +1,157 @@
+"""The peers that are Python libraries.
+
+`peers.py NAME` prepares that function's input, and then answers each line of stdin with one run: its seconds, its
+check, and the size of its file if that is compared. A peer function returns the work to time, and what makes the
+check of that work's result.
+"""
+import io
+import os
+import sys
+import time
+import zipfile
+
+
+def numbers(path):
+    import numpy as np
+    with zipfile.ZipFile(path) as archive:  # numpy.load searches a list for each name
+        return {name[:-4]: np.load(io.BytesIO(archive.read(name))) for name in archive.namelist() if ".npy" in name}
+
+
+def total(columns):
+    return sum(float(column.sum()) for column in columns)
+
+
+def sync(path):
+    descriptor = os.open(path, os.O_RDONLY)
+    os.fsync(descriptor)
+    os.close(descriptor)
+
+
+def summed(mean, sd, count):
+    return mean + sd + sd / count ** 0.5
+
+
+def numpy_summary():
+    import numpy as np
+    x = np.load("x.npy")
+    return lambda: summed(x.mean(), x.std(ddof=1), len(x)), float
+
+
+def polars_summary():
+    import numpy as np
+    import polars as pl
+    frame = pl.DataFrame({"x": np.load("x.npy")})
+    return lambda: summed(*frame.select(mean=pl.col("x").mean(), sd=pl.col("x").std(), n=pl.len()).row(0)), float
+
+
+def duckdb_groups():
+    import duckdb
+    import pyarrow
+    database = duckdb.connect()
+    database.register("given", pyarrow.table(numbers("groups.zip")))
+    database.execute("create table t as select * from given")
+    query = "select key, avg(x), stddev_samp(x), count(x) from t group by key"
+    return lambda: database.execute(query).fetchall(), lambda rows: sum(key * summed(*rest) for key, *rest in rows)
+
+
+def pandas_groups():
+    import pandas as pd
+    frame = pd.DataFrame(numbers("groups.zip"))
+    return (lambda: frame.groupby("key", sort=False).x.agg(["mean", "std", "count"]),
+            lambda by: (by.index * summed(by["mean"], by["std"], by["count"])).to_numpy().sum())
+
+
+def writing(path, write, read, synced=True, sized=False):
+    def work():
+        write()
+        if synced:
+            sync(path)
+
+    def check(_):
+        result = total(read()), os.path.getsize(path) if sized else 0
+        os.remove(path)
+        return result
+    return work, check
+
+
+def savez(compressed=False):
+    import numpy as np
+    values = numbers("input.zip")
+    save = np.savez_compressed if compressed else np.savez
+    return writing("peer.npz", lambda: save("peer.npz", **values), lambda: numbers("peer.npz").values(),
+                   sized=compressed)
+
+
+def savez_compressed():
+    return savez(True)
+
+
+def h5py_save():
+    import h5py
+    values = numbers("input.zip")
+
+    def write():
+        with h5py.File("peer.h5", "w", libver="latest") as file:
+            for name, value in values.items():
+                file[name] = value
+
+    def read():
+        with h5py.File("peer.h5") as file:
+            return [file[name][()] for name in file]
+    return writing("peer.h5", write, read)
+
+
+def numpy_open():
+    import numpy as np
+
+    def work():
+        archive = np.load("input.zip")
+        return archive, archive["v77777"]
+    return work, lambda result: float(result[1])
+
+
+def polars_write(synced=False):
+    import polars as pl
+    frame = pl.DataFrame(numbers("input.zip"))
+    return writing("peer.csv", lambda: frame.write_csv("peer.csv"), lambda: pl.read_csv("peer.csv"), synced)
+
+
+def polars_write_synced():
+    return polars_write(True)
+
+
+def pandas_write():
+    import pandas as pd
+    frame = pd.DataFrame(numbers("input.zip"))
+    return writing("peer.csv", lambda: frame.to_csv("peer.csv", index=False),
+                   lambda: pd.read_csv("peer.csv").to_numpy().T, synced=False)
+
+
+def polars_read():
+    import polars as pl
+    return lambda: pl.read_csv("input.csv"), total
+
+
+def pandas_read():
+    import pandas as pd
+    return lambda: pd.read_csv("input.csv"), lambda frame: total(frame.to_numpy().T)
+
+
+def main():
+    try:
+        work, check = globals()[sys.argv[1]]()
+    except ImportError:
+        for _ in sys.stdin:
+            print("absent", flush=True)
+        return
+    for _ in sys.stdin:
+        start = time.perf_counter()
+        result = work()
+        seconds = time.perf_counter() - start
+        checked = check(result)
+        del result
+        print(seconds, *(checked if isinstance(checked, tuple) else (checked, 0)), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,92 @@
+// Mean, sd and sem: of one column, and by group.
+#include <numeric>
+#include <random>
+
+#include "datafs/io/io.hpp"
+#include "datafs/table/group.hpp"
+#include "datafs/xtensor.hpp"
+#include "tests/bench/job.hpp"
+
+namespace bench {
+namespace {
+
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+__attribute__((target_clones("avx512f", "avx2", "default")))
+#endif
+double
+vector_sum(const double* x, std::size_t size) {
+  using Lanes = double __attribute__((vector_size(64), aligned(8)));
+  Lanes even{};
+  Lanes odd{};
+  for (const double* end = x + size; x != end; x += 16) {
+    even += *reinterpret_cast<const Lanes*>(x);
+    odd += *reinterpret_cast<const Lanes*>(x + 8);
+  }
+  double sum = 0;
+  for (int lane = 0; lane < 8; ++lane) sum += even[lane] + odd[lane];
+  return sum;
+}
+
+Sides summary(std::size_t scale) {
+  const Store store;
+  store.series<double>("x").append_rows(normal_numbers(scale * 32 << 20));
+  const auto x = store.read<double>("x");
+  const auto n = static_cast<double>(x.size());
+  if (scale == 1) save(store.pin("x"), "x.npy");
+  const auto ours = [=] {
+    return timed([&] {
+      const Summary s = summarize(x);
+      return s.mean + s.sd + s.sem;
+    });
+  };
+  const auto sum = [=] {
+    Result result = timed([&] { return vector_sum(x.data(), x.size()) / n; });
+    const Summary s = summarize(x);  // it gives only the mean
+    result.check += s.sd + s.sem;
+    return result;
+  };
+  const auto tensor = [=, copy = xt::xtensor<double, 1>()]() mutable {
+    if (copy.size() == 0) copy = as_xtensor(x);
+    return timed([&] {
+      const double mean = xt::sum(copy, xt::evaluation_strategy::immediate)() / n;
+      const double sd = std::sqrt(xt::sum(xt::square(copy - mean), xt::evaluation_strategy::immediate)() / (n - 1));
+      return mean + sd + sd / std::sqrt(n);
+    });
+  };
+  return {ours,
+          {{"a bare vector sum", sum, 1.4},
+           {"polars", python("polars_summary"), 0.4},
+           {"xtensor", tensor},
+           {"numpy", python("numpy_summary")}}};
+}
+
+Sides groups(std::size_t scale) {
+  const std::size_t rows = scale * 10000000;
+  const Store store;
+  std::mt19937_64 random(2);
+  const auto keys = store.series<std::int64_t>("key");
+  for (std::size_t row = 0; row < rows; ++row) keys.append(random() % 1000);
+  store.series<double>("x").append_rows(normal_numbers(rows));
+  if (scale == 1) save(store, "groups.zip");
+  const auto ours = [input = table(store)] {
+    return timed([&] {
+      const Table grouped = group(input, {.by = {"key"}, .reducers = {"mean", "sd", "sem"}});
+      double total = 0;
+      for (const char* name : {"x/mean", "x/sd", "x/sem"}) {
+        const auto column = grouped.column<double>(name);
+        total = std::inner_product(column.begin(), column.end(), grouped.column<double>("key").begin(), total);
+      }
+      return total;
+    });
+  };
+  return {ours, {{"DuckDB", python("duckdb_groups"), 0.7}, {"pandas", python("pandas_groups")}}};
+}
+
+}  // namespace
+
+std::vector<Job> reducing_jobs() {
+  return {{"summary", "mean, sd and sem of 32M doubles", summary},
+          {"groups", "the same by 1,000 groups, 10M rows in random order", groups}};
+}
+
+}  // namespace bench
