@@ -32,6 +32,8 @@ class Builder {
   void put(T x) noexcept {
     *reinterpret_cast<T*>(data_.extend(sizeof x)) = x;
   }
+  /// Readies the cache for later `put`s. The processor does not, for as many columns as a table has.
+  void fetch_ahead() const noexcept { __builtin_prefetch(data_.bytes().data() + data_.size() + 256, 1); }
   /// Makes `has_room` false until the next append.
   void close_room() { room_ = 0; }
 

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "datafs/io/io.hpp"
+#include "datafs/stats/threads.hpp"
 #include "datafs/table/group.hpp"
 #include "datafs/xtensor.hpp"
 #include "tests/bench/job.hpp"
@@ -11,20 +12,28 @@ namespace bench {
 namespace {
 
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-__attribute__((target_clones("avx512f", "avx2", "default")))
+__attribute__((target_clones("avx2", "default")))
 #endif
 double
 vector_sum(const double* x, std::size_t size) {
-  using Lanes = double __attribute__((vector_size(64), aligned(8)));
-  Lanes even{};
-  Lanes odd{};
-  for (const double* end = x + size; x != end; x += 16) {
-    even += *reinterpret_cast<const Lanes*>(x);
-    odd += *reinterpret_cast<const Lanes*>(x + 8);
+  using Lanes = double __attribute__((vector_size(32), aligned(8)));
+  const auto* lanes = reinterpret_cast<const Lanes*>(x);
+  Lanes a{}, b{}, c{}, d{};
+  for (std::size_t i = 0; i < size / 4; i += 4) {
+    a += lanes[i];
+    b += lanes[i + 1];
+    c += lanes[i + 2];
+    d += lanes[i + 3];
   }
-  double sum = 0;
-  for (int lane = 0; lane < 8; ++lane) sum += even[lane] + odd[lane];
-  return sum;
+  const Lanes sum = (a + b) + (c + d);
+  return sum[0] + sum[1] + sum[2] + sum[3];
+}
+
+double threaded_sum(const View<double>& x) {
+  std::vector<double> parts(64);
+  const std::size_t size = x.size() / parts.size();
+  detail::parallel_for(parts.size(), [&](std::size_t i) { parts[i] = vector_sum(x.data() + i * size, size); });
+  return std::accumulate(parts.begin(), parts.end(), 0.0);
 }
 
 Sides summary(std::size_t scale) {
@@ -40,7 +49,7 @@ Sides summary(std::size_t scale) {
     });
   };
   const auto sum = [=] {
-    Result result = timed([&] { return vector_sum(x.data(), x.size()) / n; });
+    Result result = timed([&] { return threaded_sum(x) / n; });
     const Summary s = summarize(x);  // it gives only the mean
     result.check += s.sd + s.sem;
     return result;
@@ -54,7 +63,7 @@ Sides summary(std::size_t scale) {
     });
   };
   return {ours,
-          {{"a bare vector sum", sum, 1.4},
+          {{"a bare vector sum, on all cores", sum, 1.4},
            {"polars", python("polars_summary"), 0.4},
            {"xtensor", tensor},
            {"numpy", python("numpy_summary")}}};

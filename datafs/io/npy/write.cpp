@@ -91,7 +91,9 @@ ContentPtr npy_content(const Array& array) {
 }
 
 std::uint64_t npy_size(const Outline& numbers) {
-  return number_header(numbers.dtype, numbers.shape).size() + count_of(numbers.shape) * item_size(numbers.dtype);
+  // Two extents cannot make a header longer than the shortest.
+  const std::size_t head = numbers.shape.size() <= 2 ? 128 : number_header(numbers.dtype, numbers.shape).size();
+  return head + count_of(numbers.shape) * item_size(numbers.dtype);
 }
 
 std::uint64_t npy_size(const Pinned& value) {

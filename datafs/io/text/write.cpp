@@ -24,10 +24,14 @@ WriteNumber number_writer(DType dtype) {
 }
 
 // Rows that have nothing to quote, written in place.
-std::string number_rows(const std::vector<std::pair<Array, WriteNumber>>& columns, std::size_t rows, std::size_t fields, char separator) {
-  const auto memory = std::make_unique_for_overwrite<char[]>(rows * fields * (longest_number + 1));
-  char* out = memory.get();
+std::string number_rows(const std::vector<std::pair<Array, WriteNumber>>& columns, std::size_t rows, std::size_t fields,
+                        char separator) {
+  const std::size_t longest_row = fields * (longest_number + 1);
+  std::string text(rows * fields * 20 + longest_row, '\0');
+  std::size_t size = 0;
   for (std::size_t row = 0; row < rows; ++row) {
+    if (text.size() - size < longest_row) text.resize(text.size() * 3 / 2 + longest_row);
+    char* out = &text[size];
     for (const auto& [array, write_number] : columns) {
       const bool missing = array.has_missing_rows() && array.is_missing(row);
       for (std::size_t i = row * array.cell_size(); i < (row + 1) * array.cell_size(); ++i) {
@@ -36,8 +40,10 @@ std::string number_rows(const std::vector<std::pair<Array, WriteNumber>>& column
       }
     }
     out[-1] = '\n';
+    size = static_cast<std::size_t>(out - text.data());
   }
-  return {memory.get(), out};
+  text.resize(size);
+  return text;
 }
 
 void append_json_number(std::string& out, std::string_view text, DType dtype) {

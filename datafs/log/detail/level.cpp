@@ -9,12 +9,15 @@ using Staged = LogColumn::Staged;
 
 namespace {
 
-void put_bits(const LogColumn& column, std::uint64_t bits) {
+[[gnu::always_inline]] inline void put_bits(const LogColumn& column, std::uint64_t bits) {
   const auto put = [&]<class T>(T number) {
     std::memcpy(&number, &bits, sizeof number);
     column.slot->put(number);
   };
-  if (column.plain_size == 8) return put(std::uint64_t{});
+  column.slot->fetch_ahead();
+  if (column.plain_size == 8) [[likely]] {
+    return put(std::uint64_t{});
+  }
   if (column.plain_size == 4) return put(std::uint32_t{});
   column.plain_size == 2 ? put(std::uint16_t{}) : put(std::uint8_t{});
 }
@@ -82,21 +85,22 @@ bool LogLevel::try_commit_pending() noexcept {
   };
   const auto stats = std::span(columns_).subspan(counters.size());
   if (!std::ranges::all_of(counters, is_ready)) return false;
-  for (LogColumn* column : stats) {
-    Pending* pending = column->pending;
-    if (pending == nullptr || !is_ready(column)) return false;
-    pending->times_staged = pending->times_set.load(std::memory_order_acquire);
-    column->bits = pending->bits.load(std::memory_order_relaxed);
-    if (pending->times_staged != pending->times_taken) [[likely]] {
-      continue;
-    }
-    if (!has_nan(column->dtype)) return false;
-    fill_missing(column->dtype, reinterpret_cast<char*>(&column->bits), 1);
-  }
-  for (const LogColumn* column : counters) column->slot->put(column->bits);
   for (const LogColumn* column : stats) {
-    column->pending->times_taken = column->pending->times_staged;
-    put_bits(*column, column->bits);
+    const Pending* pending = column->pending;
+    if (pending == nullptr || !is_ready(column)) return false;
+    if (!has_nan(column->dtype) && pending->times_set.load(std::memory_order_relaxed) == pending->times_taken)
+      return false;
+  }
+  for (const LogColumn* column : counters) put_bits(*column, column->bits);
+  for (LogColumn* column : stats) {
+    Pending& pending = *column->pending;
+    const std::uint64_t times = pending.times_set.load(std::memory_order_acquire);
+    if (times != std::exchange(pending.times_taken, times)) [[likely]] {
+      put_bits(*column, pending.bits.load(std::memory_order_relaxed));
+    } else {
+      fill_missing(column->dtype, reinterpret_cast<char*>(&column->bits), 1);
+      put_bits(*column, column->bits);
+    }
   }
   return true;
 }

@@ -29,7 +29,7 @@ void DirNode::check_room(std::string_view child, Kind child_kind, const Node* ex
   check_name(child);
   // The value `x` is saved as `x.npy`, and numpy finds it under both names.
   const Node* other = nullptr;
-  if (child_kind == Kind::value) other = find(std::string(child) + std::string(npy_suffix));
+  if (child_kind == Kind::value && had_npy_name_) other = find(std::string(child) + std::string(npy_suffix));
   if ((other == nullptr || other == except) && child.ends_with(npy_suffix)) {
     other = find(child.substr(0, child.size() - npy_suffix.size()));
     if (other != nullptr && other->kind != Kind::value) other = nullptr;
@@ -41,6 +41,7 @@ void DirNode::check_room(std::string_view child, Kind child_kind, const Node* ex
 
 Node& DirNode::attach(std::shared_ptr<Node> child, Node* before) {
   Node& node = **children_.insert(std::move(child)).first;
+  had_npy_name_ = had_npy_name_ || node.name.ends_with(npy_suffix);
   node.parent = this;
   node.next = before;
   node.previous = std::exchange(before != nullptr ? before->previous : last_, &node);
@@ -59,6 +60,7 @@ std::shared_ptr<Node> DirNode::detach(Node& child) {
 
 void DirNode::take_children(DirNode& other) {
   children_.swap(other.children_);
+  had_npy_name_ = other.had_npy_name_;
   std::swap(first_, other.first_);
   std::swap(last_, other.last_);
   for (Node* child = first_; child != nullptr; child = child->next) child->parent = this;

@@ -90,6 +90,7 @@ struct DirNode : Node {
   std::unordered_set<std::shared_ptr<Node>, ByName, ByName> children_;
   Node* first_ = nullptr;
   Node* last_ = nullptr;
+  bool had_npy_name_ = false;  // until a child's name ends in .npy, no value can clash with one
 };
 
 struct Waiter;

@@ -103,6 +103,8 @@ void check_name(std::string_view name) {
 std::string legal_name(std::string_view name) {
   if (name.empty()) return "unnamed";
   if (is_reserved(name)) return "%2E" + std::string(name.substr(1));
+  const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~' && byte != '/'; };
+  if (name.size() <= limits::name_bytes && std::ranges::all_of(name, is_plain)) return std::string(name);
   std::string legal = escaped(name, '/', [](unsigned char byte) { return fmt::format("%{:02X}", byte); });
   if (legal.size() > limits::name_bytes) {
     std::size_t size = limits::name_bytes - 16;  // room for a suffix that tells equal beginnings apart

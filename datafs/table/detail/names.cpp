@@ -15,7 +15,8 @@ std::string stem_of(std::string_view original) {
 }  // namespace
 
 bool NameSet::is_free(const std::string& name, Kind kind) const {
-  if (kinds_.contains(name) || (kind == Kind::value && kinds_.contains(name + std::string(npy_suffix)))) return false;
+  if (kinds_.contains(name)) return false;
+  if (kind == Kind::value && any_npy_ && kinds_.contains(name + std::string(npy_suffix))) return false;
   if (!name.ends_with(npy_suffix)) return true;
   const auto stem = kinds_.find(name.substr(0, name.size() - npy_suffix.size()));
   return stem == kinds_.end() || stem->second != Kind::value;
@@ -23,8 +24,12 @@ bool NameSet::is_free(const std::string& name, Kind kind) const {
 
 Pinned& NameSet::add(Pinned& dir, Pinned child) {
   std::string name = legal_name(child.name);
-  const bool repeated = name == child.name && kinds_.contains(name);  // so a table could not show it either
-  for (std::size_t n = 1; !is_free(name, child.kind); ++n) name = fmt::format("{}~{}", stem_of(child.name), n);
+  const bool is_own = name == child.name;
+  bool repeated = false;  // so a table could not show it either
+  for (std::size_t n = 1; !is_free(name, child.kind); ++n) {
+    if (n == 1) repeated = is_own && kinds_.contains(name);
+    name = fmt::format("{}~{}", stem_of(child.name), n);
+  }
   if (name != child.name && !repeated) {
     child.expand(1);
     Meta meta = child.meta();
@@ -32,6 +37,7 @@ Pinned& NameSet::add(Pinned& dir, Pinned child) {
     child.set_meta(std::move(meta));
   }
   child.name = name;
+  any_npy_ = any_npy_ || name.ends_with(npy_suffix);
   kinds_.emplace(std::move(name), child.kind);
   return dir.children.emplace_back(std::move(child));
 }

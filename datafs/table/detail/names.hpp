@@ -20,6 +20,7 @@ class NameSet {
 
  private:
   tsl::robin_map<std::string, Kind> kinds_;
+  bool any_npy_ = false;  // whether a name ends in .npy
 };
 
 /// The name that tables show for a node: its original one, unless it has been renamed since.

@@ -9,8 +9,12 @@
 
 namespace datafs::detail {
 
-/// The most that `write_number` writes.
+/// The room that `write_number` needs.
 inline constexpr std::size_t longest_number = 64;
+
+/// As `fmt::format_to`, in half the time: plain from 1e-4 to below 1e16, else with an exponent. Not for NaN.
+char* write_float(char* out, double x);
+char* write_float(char* out, float x);
 
 template <Number T>
 char* write_number(char* out, T x) {
@@ -23,6 +27,8 @@ char* write_number(char* out, T x) {
     return out;
   } else if constexpr (std::is_same_v<T, bool>) {
     return x ? std::copy_n("true", 4, out) : std::copy_n("false", 5, out);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return write_float(out, x);
   } else {
     return fmt::format_to(out, FMT_COMPILE("{}"), +x);
   }
