@@ -10,6 +10,8 @@
 #include <set>
 #include <thread>
 
+#include "datafs/store/detail/thread.hpp"
+
 namespace datafs::detail {
 namespace {
 
@@ -101,21 +103,54 @@ Disk& disk() {
 
 void use_disk(Disk* replacement) { replacement_disk = replacement; }
 
+FileSink::~FileSink() {
+  if (writer_.joinable()) writer_.join();
+}
+
 void FileSink::write_at(std::uint64_t offset, std::string_view bytes) {
-  constexpr std::size_t capacity = std::size_t{1} << 20;
-  if (offset + bytes.size() <= buffered_at_) return disk().write(file_, offset, bytes);
+  constexpr std::size_t capacity = std::size_t{2} << 20;
+  if (offset + bytes.size() <= buffered_at_) {
+    wait();
+    return disk().write(file_, offset, bytes);
+  }
   if (offset < buffered_at_ || offset > buffered_at_ + buffer_.size()) {
     flush();
     buffered_at_ = offset;
   }
+  // Zip goes back to a member's header when it has written the member. So the buffer is best sent when writing goes
+  // on at its end after that: a page that is changed while the disk has it must be waited for and written again.
+  const bool going_back = offset < buffered_at_ + buffer_.size();
+  const bool came_back = std::exchange(went_back_, going_back);
+  if (!going_back && buffer_.size() >= (came_back ? capacity / 2 : capacity)) durable_ ? write_behind() : flush();
   buffer_.replace(offset - buffered_at_, bytes.size(), bytes);
-  if (buffer_.size() < capacity) return;
-  const auto begin = static_cast<off_t>(buffered_at_);
-  flush();
-  if (durable_) sync_file_range(file_.get(), begin, static_cast<off_t>(buffered_at_) - begin, SYNC_FILE_RANGE_WRITE);
+}
+
+void FileSink::write_behind() {
+  wait();
+  buffer_.swap(behind_);
+  buffer_.clear();
+  const auto write = [this, at = std::exchange(buffered_at_, buffered_at_ + behind_.size())] {
+    try {
+      disk().write(file_, at, behind_);
+      sync_file_range(file_.get(), static_cast<off_t>(at), static_cast<off_t>(behind_.size()), SYNC_FILE_RANGE_WRITE);
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+  };
+  try {
+    writer_ = start_thread(write);
+  } catch (const std::system_error&) {
+    write();
+  }
+}
+
+void FileSink::wait() {
+  if (writer_.joinable()) writer_.join();
+  if (failure_) std::rethrow_exception(failure_);
 }
 
 void FileSink::flush() {
+  wait();
   if (buffer_.empty()) return;
   disk().write(file_, buffered_at_, buffer_);
   buffered_at_ += buffer_.size();

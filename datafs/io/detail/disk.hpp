@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "datafs/store/error.hpp"
@@ -69,21 +70,31 @@ class StringSink final : public Sink {
   std::string text;
 };
 
-/// A buffered file. Call `flush` or `sync`: the destructor writes nothing.
+/// A buffered file. Call `flush` or `sync`: the destructor writes nothing more.
 class FileSink final : public Sink {
  public:
-  /// With `durable`, the disk starts on each full buffer at once, so that `sync` has little left to wait for.
+  /// With `durable`, a thread writes each full buffer and starts the disk on it while the next is filled, so that
+  /// `sync` has little left to wait for. Its error is thrown by a later call.
   FileSink(Fd file, bool durable) : file_(std::move(file)), durable_(durable) {}
+  ~FileSink() override;
   void write_at(std::uint64_t offset, std::string_view bytes) override;
   void flush();
   void sync();
   Fd& file() { return file_; }
 
  private:
+  void write_behind();
+  void wait();
+
   Fd file_;
   bool durable_;
   std::string buffer_;
   std::uint64_t buffered_at_ = 0;
+  bool went_back_ = false;
+  // The thread's, until it is joined.
+  std::string behind_;
+  std::exception_ptr failure_;
+  std::thread writer_;
 };
 
 /// `path`, absolute and with links followed. Throws if it lies in a mount that this process serves.
