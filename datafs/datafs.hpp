@@ -4,6 +4,7 @@
 #include "datafs/io/autosave.hpp"
 #include "datafs/io/io.hpp"
 #include "datafs/log/log.hpp"
+#include "datafs/plot/plot.hpp"
 #include "datafs/stats/reducer.hpp"
 #include "datafs/stats/threads.hpp"
 #include "datafs/store/dir.hpp"

@@ -16,7 +16,7 @@ namespace {
 // Runs every pattern once, and returns for how many epochs in a row there has been no mistake.
 double run_epoch(const datafs::Log& log, Network& network, float rate) {
   auto name = log.stat<std::string>("name");
-  auto sse = log.stat<float>("sse");
+  auto sse = log.stat<float>("sse", {.meta = {{"label", "squared error"}, {"plot.floating_min", 0}}});
   auto wrong = log.stat<bool>(
       "wrong",
       {.reducers = {{"epoch", {"mean"}}, {"run", {datafs::first_row([](double x) { return x == 0; }, "first_zero")}}}});
@@ -37,6 +37,8 @@ void simulate(const datafs::Store& store, std::chrono::milliseconds pause) {
   store.set("/params/lrate", 0.2F);
   const datafs::Log train(store.dir("/log/train"), {"run", "epoch", "trial"});
   const datafs::Log test(store.dir("/log/test"), {"run", "epoch", "trial"});
+  store.set_meta("/log/test/trial", "queries",
+                 datafs::Meta::Object{{"Mistakes", datafs::Meta::Object{{"where", "wrong"}, {"sort", "-sse"}}}});
   for (unsigned run = 0; run < 5; ++run) {
     Network network(run);
     for (int epoch = 0; epoch < 100; ++epoch) {

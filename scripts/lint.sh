@@ -3,12 +3,14 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/packages.sh lint
-folders=(datafs fuse shell tests examples)
+command -v npm >/dev/null || scripts/packages.sh node
+files() { git ls-files -z --cached --others --exclude-standard "$@"; }
 
-find "${folders[@]}" -name '*.[ch]pp' -print0 | xargs -0 clang-format --dry-run --Werror
-find .ci scripts "${folders[@]}" \( -name '*.sh' -o -path .ci/run \) -print0 | xargs -0 shellcheck
-flake8 "${folders[@]}"
+files '*.[ch]pp' | xargs -0 clang-format --dry-run --Werror
+files '*.sh' .ci/run | xargs -0 shellcheck
+files '*.py' | xargs -0 flake8
+(cd shell/browse && npm ci --silent --ignore-scripts && npm run --silent check)
 # The build's flags are GCC's, and Clang does not know them all.
-find "${folders[@]}" -name '*.cpp' -print0 |
+files '*.cpp' |
   xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option 2>&1 |
   sed '/ warnings\{0,1\} generated\.$/d'

@@ -21,11 +21,6 @@ void clear_bar() {
   if (std::exchange(bar_is_shown, false)) std::fputs("\r\033[K", stderr);
 }
 
-void print_raw(std::string_view text) {
-  pending += text;
-  if (pending.size() >= 1 << 16) flush_output();
-}
-
 std::size_t width_of(std::string_view text) {
   std::size_t width = 0;
   while (!text.empty()) {
@@ -79,6 +74,13 @@ bool output_is_terminal() {
   return terminal;
 }
 
+bool output_takes_color() { return output_is_terminal() && std::getenv("NO_COLOR") == nullptr; }
+
+void print_raw(std::string_view text) {
+  pending += text;
+  if (pending.size() >= 1 << 16) flush_output();
+}
+
 void print(std::string_view text) {
   while (output_is_terminal() && !text.empty()) {
     const std::size_t end = std::min(text.find_first_of("\t\n"), text.size());
@@ -102,7 +104,7 @@ void flush_output() {
 }
 
 void print_styled(std::string_view text, Style style) {
-  const bool colour = style != Style::plain && output_is_terminal() && std::getenv("NO_COLOR") == nullptr;
+  const bool colour = style != Style::plain && output_takes_color();
   if (colour) print_raw(style == Style::heading ? "\033[1m" : "\033[1;34m");
   print(text);
   if (colour) print_raw("\033[0m");

@@ -9,8 +9,11 @@ namespace datafs::shell {
 struct ReaderGone {};
 
 bool output_is_terminal();
+bool output_takes_color();
 /// Buffered. On a terminal, control characters other than tab and newline are escaped.
 void print(std::string_view text);
+/// The same, but text that the program itself has coloured stays so.
+void print_raw(std::string_view text);
 void flush_output();
 
 enum class Style { plain, heading, directory };

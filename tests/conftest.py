@@ -40,6 +40,23 @@ def simulation():
 
 
 @pytest.fixture
+def browse():
+    """Starts `datafs browse`, gives its address, and ends it after the test."""
+    started = []
+
+    def start(*arguments):
+        started.append(subprocess.Popen(["datafs", "browse", *map(str, arguments)], stdout=subprocess.PIPE, text=True))
+        return started[-1].stdout.readline().strip()
+
+    yield start
+    for server in started:
+        was_running = server.poll() is None
+        server.kill()
+        server.wait()
+        assert was_running
+
+
+@pytest.fixture
 def sample():
     """run.zip, with every kind of node."""
     subprocess.run(["test_simulation", "sample", "run.zip"], check=True)

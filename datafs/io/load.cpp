@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "datafs/io/detail/formats.hpp"
+#include "datafs/io/detail/forms.hpp"
 #include "datafs/io/detail/layout.hpp"
 #include "datafs/io/detail/resolve.hpp"
 #include "datafs/io/journal/run.hpp"
@@ -26,13 +27,46 @@ const Format* format_by_content(const File& file) {
   return find_format(head.view() == "\x93NUMPY" ? ".npy" : head.view().starts_with("PK\3\4") ? ".zip" : ".dat");
 }
 
-Pinned open_on_disk(const SplitPath& path, bool tables, const Import& import) {
+// Of all that a folder holds. Of a very large one, it changes every few seconds instead.
+FileStamp folder_stamp(const fs::path& folder) {
+  constexpr std::size_t most_entries = 20000;
+  std::size_t entries = 0;
+  std::uint64_t hash = 0;
+  std::error_code error;
+  for (fs::recursive_directory_iterator it(folder, fs::directory_options::skip_permission_denied, error), end;
+       !error && it != end; it.increment(error)) {
+    if (++entries > most_entries)
+      return {0, 0, std::chrono::floor<std::chrono::duration<int, std::deca>>(Time::clock::now())};
+    struct stat status {};
+    if (stat(it->path().c_str(), &status) != 0) continue;
+    hash = mix(mix(hash, fs::hash_value(it->path())), static_cast<std::uint64_t>(status.st_size));
+    hash = mix(hash, static_cast<std::uint64_t>(time_of(status).time_since_epoch().count()));
+  }
+  return {hash, static_cast<off_t>(entries), {}};
+}
+
+}  // namespace
+
+void Resolver::check_fence(const SplitPath& split) const {
+  std::error_code ignored;
+  if (import_.fence &&
+      (import_.is_fenced_off(split.on_disk) || (!split.is_folder && !fs::is_regular_file(split.on_disk, ignored))))
+    fail(std::errc::no_such_file_or_directory, "there is no such file or folder");
+}
+
+Pinned Resolver::open_outermost(const SplitPath& path, bool tables) const {
+  const auto followed = followed_.find(path.on_disk);
+  Import import = import_;
+  import.following = followed != followed_.end() && followed->second.growing;
   const fs::path whole = fs::absolute(path.on_disk).lexically_normal();
   const std::string name = (whole.has_filename() ? whole : whole.parent_path()).filename();
   Pinned node;
   std::string_view stem = name;
   if (path.is_folder) {
     node = import_folder(disk_folder(path.on_disk, import), import);
+  } else if (followed != followed_.end() && followed->second.run) {
+    node = followed->second.run->tree();
+    stem = stem_of(name);
   } else {
     const FilePtr file = disk_file(path.on_disk, import);
     const Format* format = find_format(name);
@@ -44,8 +78,6 @@ Pinned open_on_disk(const SplitPath& path, bool tables, const Import& import) {
   node.name = legal_name(stem);
   return node;
 }
-
-}  // namespace
 
 SplitPath detail::split_path(const fs::path& path) {
   SplitPath split{path.is_absolute() ? "/" : "", true, {}};
@@ -92,6 +124,7 @@ Pinned Resolver::entered(Pinned node, const std::string& label) const {
 
 Pinned Resolver::resolve(const fs::path& path, bool tables) {
   SplitPath split = split_path(path);
+  check_fence(split);
   // A value's missing rows and metadata are in the sidecar beside it.
   std::error_code ignored;
   if (!split.is_folder && split.on_disk.extension() == npy_suffix &&
@@ -101,9 +134,9 @@ Pinned Resolver::resolve(const fs::path& path, bool tables) {
     split.is_folder = true;
   }
   if (split.inner.empty() && (split.is_folder || find_format(split.on_disk.string()) == nullptr))
-    return open_on_disk(split, tables, import_);
+    return open_outermost(split, tables);
   std::string at = split.on_disk;
-  Pinned* node = &remember(0, at, [&] { return open_on_disk(split, tables, import_); });
+  Pinned* node = &remember(0, at, [&] { return open_outermost(split, tables); });
   for (std::size_t depth = 0; depth < split.inner.size(); ++depth) {
     const std::string& name = split.inner[depth];
     if (node->kind == Kind::file) *node = entered(*node, at);
@@ -127,21 +160,33 @@ Pinned Resolver::open(const fs::path& path, bool tables) {
   });
 }
 
-bool Resolver::refresh(const fs::path& path) {
-  return doing("follow", path.string(), [&] {
-    import_.following = true;
-    const SplitPath split = split_path(path);
-    if (split.is_folder || !is_zip_name(split.on_disk.string())) {
-      const FileStamp before = std::exchange(stamp_, stamp_of(split.on_disk));
-      if (!split.is_folder && before == stamp_) return false;
-      trail_.clear();
-      return true;
-    }
-    if (run_ && !run_->refresh()) return false;
-    if (!run_) run_ = std::make_shared<Run>(split.on_disk, import_);
-    run_->warn_of_problem();
-    trail_ = {{split.on_disk, run_->tree()}};
+bool Resolver::has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience) const {
+  if (!split.is_folder && is_zip_name(split.on_disk.string())) {
+    if (followed.run && !followed.run->refresh()) return false;
+    if (!followed.run) followed.run = std::make_shared<Run>(split.on_disk, import_);
+    followed.run->warn_of_problem();
     return true;
+  }
+  const FileStamp stamp = split.is_folder ? folder_stamp(split.on_disk) : stamp_of(split.on_disk);
+  const bool growing = std::chrono::abs(Time::clock::now() - std::get<Time>(stamp)) < patience;
+  const bool changed = followed.version == 0 || stamp != followed.stamp || growing != followed.growing;
+  followed.stamp = stamp;
+  followed.growing = growing;
+  return changed;
+}
+
+std::uint64_t Resolver::refresh(const fs::path& path, std::chrono::seconds patience) {
+  constexpr std::size_t most_followed = 256;  // each may hold files open
+  return doing("follow", path.string(), [&] {
+    const SplitPath split = split_path(path);
+    check_fence(split);
+    if (followed_.size() >= most_followed && !followed_.contains(split.on_disk)) followed_.clear();
+    Followed& followed = followed_[split.on_disk];
+    if (has_changed(followed, split, patience)) {
+      followed.version = ++changes_;
+      trail_.clear();
+    }
+    return followed.version;
   });
 }
 
@@ -149,6 +194,7 @@ std::vector<DirEntry> Resolver::list(const Path& path) {
   const fs::path where = path.empty() ? "." : path.string();
   std::vector<DirEntry> entries;
   if (const SplitPath split = split_path(where); split.is_folder && split.inner.empty()) {
+    doing("list", where.string(), [&] { check_fence(split); });
     for (const FolderEntry& entry :
          doing("list", where.string(), [&] { return disk_folder(where, import_)->list(); })) {
       entries.push_back({path / entry.name, entry.name, entry.folder ? Kind::directory : Kind::file});

@@ -20,6 +20,8 @@ struct StatOptions {
   /// The aggregates at some of the levels above, in place of mean, sd, sem and count (none, for strings). Each
   /// level reduces the first aggregate of the level below, so an empty list ends the stat there.
   std::map<std::string, std::vector<Reducer>> reducers;
+  /// Metadata for the stat at every level, such as its unit and how to plot it.
+  Meta::Object meta;
 };
 
 namespace detail {

@@ -3,7 +3,7 @@
 namespace datafs::shell {
 namespace {
 
-std::vector<Option> with_table_options(std::vector<Option> options) {
+std::vector<Option> with_query_options(std::vector<Option> options) {
   options.insert(options.end(), {
                                     {"--columns", "A,B", "Only these: names, directories of columns, or globs"},
                                     {"--calc", "NAME=EXPR", "Add a column; may be repeated"},
@@ -11,9 +11,38 @@ std::vector<Option> with_table_options(std::vector<Option> options) {
                                     {"--sort", "A,-B", "Sort the result; a minus reverses"},
                                     {"--short", "HOW", "What to do with short columns: pad (default), repeat or cut"},
                                     {"--flatten", "", "Make each tensor one long column"},
-                                    {"--format", "FORMAT", "tsv, csv, json or emer"},
                                 });
   return options;
+}
+
+std::vector<Option> with_table_options(std::vector<Option> options) {
+  options = with_query_options(std::move(options));
+  options.push_back({"--format", "FORMAT", "tsv, csv, json or emer"});
+  return options;
+}
+
+std::vector<Option> plot_options() {
+  return with_query_options({
+      {"-o,--output", "FILE", "Write SVG, in place of drawing in the terminal"},
+      {"--kind", "KIND", "line, scatter, histogram, bar, stacked or heat"},
+      {"-x,--x", "A", "The column along the x axis"},
+      {"--by", "A,B", "A series for each group, averaging rows that share an x"},
+      {"--mean", "", "Average over runs: one series for each PATH or glob"},
+      {"--band", "WHAT", "sem (default), sd or none"},
+      {"--right", "A,B", "Columns that go by the right axis"},
+      {"--log", "AXES", "Any of x, y and right"},
+      {"--x-range", "LOW:HIGH", "Fixed ends; either may be left out"},
+      {"--y-range", "LOW:HIGH", "The same of y"},
+      {"--right-range", "LOW:HIGH", "The same of the right axis, or a heat map's colours"},
+      {"--hline", "Y[:LABEL]", "A reference line; may be repeated"},
+      {"--vline", "X[:LABEL]", "An upright one"},
+      {"--best", "min|max", "Join only the points that improve on those before"},
+      {"--bins", "N", "Of a histogram"},
+      {"--row", "N", "Of a tensor, the row to show (the last)"},
+      {"--title", "TEXT", "Above the plot"},
+      {"--width", "N", "In pixels, or characters"},
+      {"--height", "N", "Of each panel's frame"},
+  });
 }
 
 }  // namespace
@@ -73,6 +102,15 @@ const std::vector<Command>& commands() {
        run_stats},
       {"corr", "PATH...", "Correlate the numeric columns", "corr trials.csv --columns sse,rt,lrate",
        with_table_options({{"--method", "NAME", "pearson (default) or spearman"}}), run_corr},
+      {"plot", "PATH...", "Draw the table, in the terminal or as SVG",
+       "plot 'fast/*.zip/log/test/epoch' 'slow/*.zip/log/test/epoch' --mean --columns sse -o sse.svg", plot_options(),
+       run_plot},
+      {"browse",
+       "PATH",
+       "Serve a page of tables and plots to your own browser",
+       "browse runs",
+       {{"--port", "N", "Of 127.0.0.1; by default any that is free"}},
+       run_browse},
       {"cp",
        "SRC... DST",
        "Copy anything to anything; DST/ is copied into",

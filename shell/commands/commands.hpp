@@ -15,6 +15,9 @@ int run_tail(const Call& call);
 int run_stats(const Call& call);
 int run_corr(const Call& call);
 
+int run_plot(const Call& call);
+int run_browse(const Call& call);
+
 int run_cp(const Call& call);
 int run_merge(const Call& call);
 int run_diff(const Call& call);

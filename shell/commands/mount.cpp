@@ -49,7 +49,8 @@ class Backing {
   }
 
   void catch_up() {
-    if (!following_ || !resolver_.refresh(path_)) return;
+    const std::uint64_t version = following_ ? resolver_.refresh(path_, {}) : 0;
+    if (version == std::exchange(version_, version)) return;
     Pinned now = detail::as_directory(resolver_.open(path_));
     now.expand();
     detail::mirror(store_, now);
@@ -82,6 +83,7 @@ class Backing {
   fs::path path_;
   detail::Resolver resolver_;
   bool following_ = false;
+  std::uint64_t version_ = 0;
   Store store_;
   Path inner_;
   std::optional<Autosave> autosave_;

@@ -2,12 +2,11 @@
 #include <algorithm>
 #include <thread>
 
-#include "datafs/io/detail/query.hpp"
-#include "datafs/io/text/cells.hpp"
 #include "datafs/io/text/growing.hpp"
 #include "datafs/store/detail/text.hpp"
 #include "datafs/table/compare.hpp"
 #include "shell/commands/commands.hpp"
+#include "shell/queries.hpp"
 #include "shell/terminal.hpp"
 
 namespace datafs::shell {
@@ -15,32 +14,6 @@ namespace {
 
 using detail::Query;
 using detail::TextStyle;
-
-Query::Calculation parse_calculation(const std::string& text) {
-  const std::size_t equals = text.find('=', text.starts_with('`') ? text.find('`', 1) : 0);
-  std::string name(detail::trimmed(std::string_view(text).substr(0, equals)));
-  std::erase(name, '`');
-  if (equals == std::string::npos || name.empty() || text[equals + 1] == '=')
-    throw UsageError(fmt::format("--calc takes NAME=EXPR, not '{}'", text));
-  return {name, text.substr(equals + 1)};
-}
-
-Query query_of(const Call& call) {
-  Query query{.columns = call.list("columns"), .flatten = call.has("flatten"), .progress = show_progress};
-  query.short_columns = static_cast<ShortColumns>(call.choice("short", {"pad", "repeat", "cut"}));
-  for (const std::string& text : call.values("calc")) query.calc.push_back(parse_calculation(text));
-  const std::vector<std::string> conditions = call.values("where");
-  for (const std::string& condition : conditions) {
-    query.where +=
-        conditions.size() == 1 ? condition : fmt::format("{}({})", query.where.empty() ? "" : " and ", condition);
-  }
-  for (const std::string& key : call.list("sort"))
-    query.sort.emplace_back(key.substr(key.starts_with('-') ? 1 : 0), key.starts_with('-'));
-  query.paths = call.paths();
-  // The columns should not depend on how many paths a glob happens to match.
-  query.with_source = query.paths != std::vector{call.path(call.operands.front())};
-  return query;
-}
 
 std::optional<detail::TextFormat> format_of(const Call& call) {
   constexpr std::array styles = {TextStyle::tsv, TextStyle::csv, TextStyle::json, TextStyle::emer};
@@ -63,6 +36,8 @@ int print_made(const Call& call, Make make) {
   if (query.paths.size() != 1 || !query.sort.empty() || format.style == TextStyle::json) {
     throw UsageError("--follow takes one PATH, and neither --sort nor JSON");
   }
+  constexpr std::chrono::years for_good(100);  // half a line must never be printed
+  std::uint64_t version = 0;
   Table table;
   std::optional<detail::TextWriter> writer;
   Clock::time_point quiet_at;
@@ -70,7 +45,7 @@ int print_made(const Call& call, Make make) {
   std::optional<std::string> mark;  // the header and the last row printed
   const auto mark_now = [&] { return writer->header() + (printed != 0 ? writer->rows(printed - 1, printed) : ""); };
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds(200))) {
-    if (call.resolver().refresh(query.paths.front())) {
+    if (const auto now = call.resolver().refresh(query.paths.front(), for_good); now != std::exchange(version, now)) {
       const std::size_t before = table.rows();
       table = query_table(call.resolver(), query);
       writer.emplace(table, format);
@@ -118,14 +93,7 @@ int run_tail(const Call& call) {
 }
 
 int run_stats(const Call& call) {
-  detail::StatsQuery stats{.by = call.list("by"), .carry = call.has("carry"), .runs = call.list("runs")};
-  if (stats.carry && stats.by.empty()) throw UsageError("--carry needs --by, whose last key it goes along");
-  try {
-    for (const std::string& name : call.list("stat")) stats.reducers.emplace_back(name);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
-  if (stats.reducers.empty()) stats.reducers = stats.by.empty() ? describe_reducers() : default_reducers();
+  const detail::StatsQuery stats = stats_query_of(call);
   return print_made(call, [&](const Query& query) { return query_stats(call.resolver(), query, stats); });
 }
 

@@ -7,6 +7,7 @@
 #include "datafs/io/npy/npy.hpp"
 #include "datafs/io/text/read.hpp"
 #include "datafs/io/zip/zip.hpp"
+#include "datafs/plot/plot.hpp"
 #include "datafs/table/detail/convert.hpp"
 
 namespace datafs::detail {
@@ -37,6 +38,8 @@ void write_npy(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) {
   npy_content(array)->write_to(sink);
 }
 
+void write_svg(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) { sink.write(to_svg(plot(node))); }
+
 }  // namespace
 
 std::span<const Format> formats() {
@@ -48,6 +51,7 @@ std::span<const Format> formats() {
       {".csv", import_text, nullptr, TextStyle::csv},
       {".txt", import_text, nullptr, TextStyle::bare, true},
       {".json", nullptr, nullptr, TextStyle::json},
+      {".svg", nullptr, write_svg},
       {".dat", import_text, nullptr, std::nullopt, true},
       {".xvg", import_text},
   };

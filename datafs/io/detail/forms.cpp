@@ -23,14 +23,6 @@ class ScratchContent final : public Content {
   Reader reader_;
 };
 
-// A whole form may be as large as the store, so it is made on disk.
-ContentPtr render_whole(const Format& format, const Pinned& node) {
-  FileSink sink(scratch_file(), false);
-  write_as(format, node, {}, sink);
-  sink.flush();
-  return std::make_shared<ScratchContent>(Reader(std::move(sink.file()), sink.position));
-}
-
 void summarize(const Pinned& node, Rendering& rendering) {
   rendering.state = mix(mix(rendering.state, node.id), node.generation);
   rendering.state = mix(rendering.state, node.is_directory() ? 0 : node.outline().rows());
@@ -43,6 +35,13 @@ bool has_form(const Format& format, Kind kind) {
 }
 
 }  // namespace
+
+ContentPtr render_whole(const Format& format, const Pinned& node) {
+  FileSink sink(scratch_file(), false);
+  write_as(format, node, {}, sink);
+  sink.flush();
+  return std::make_shared<ScratchContent>(Reader(std::move(sink.file()), sink.position));
+}
 
 std::optional<Form> find_form(const Dir& dir, std::string_view name) {
   if (name == sidecar_name) return Form{Form::Role::sidecar, "", Kind::directory};

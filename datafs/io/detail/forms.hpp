@@ -24,6 +24,9 @@ std::optional<Form> find_form(const Dir& dir, std::string_view name);
 /// The names of a node's other forms.
 std::vector<std::string> form_names(std::string_view node, Kind kind);
 
+/// A whole form may be as large as the store, so it is made on disk.
+ContentPtr render_whole(const Format& format, const Pinned& node);
+
 /// A form of a node at one instant.
 struct Rendering {
   /// Equal for two renderings of a form if their bytes are, and if not, as good as certainly different.

@@ -113,6 +113,7 @@ class DiskFolder final : public Folder {
       const std::string name = it->path().filename();
       const fs::path shown = fs::path(label_) / name;
       struct stat status {};
+      if (import_.fence && it->is_symlink(error) && import_.is_fenced_off(it->path())) continue;
       const bool found = stat(it->path().c_str(), &status) == 0;
       if (found && S_ISREG(status.st_mode)) {
         entries.push_back({name, std::make_shared<DiskFile>(shown, it->path(), status, import_.options->map), nullptr});
@@ -193,6 +194,13 @@ void Import::warn(const std::string& message) const {
   } else {
     std::fputs(fmt::format("datafs: warning: {}\n", printable(message)).c_str(), stderr);
   }
+}
+
+bool Import::is_fenced_off(const fs::path& path) const {
+  if (!fence) return false;
+  std::error_code error;
+  const fs::path real = fs::canonical(path, error);
+  return error || std::ranges::mismatch(*fence, real).in1 != fence->end();
 }
 
 Time time_of(const struct stat& status) {

@@ -72,12 +72,15 @@ class Folder {
 struct Import {
   explicit Import(const LoadOptions& options) : options(std::make_shared<const LoadOptions>(options)) {}
   void warn(const std::string& message) const;
+  /// Whether `path`, with its links followed, lies beyond `fence`.
+  bool is_fenced_off(const fs::path& path) const;
 
   std::shared_ptr<const LoadOptions> options;
-  bool salvaging = false;            // what is left is read even where it is known to be incomplete
-  bool following = false;            // text may still be growing, so a line counts only once it has its end
-  std::size_t nesting = 0;           // archives around it
-  std::uint64_t outermost_size = 0;  // of the first of those
+  std::shared_ptr<const fs::path> fence;  // if set, a canonical folder that no link may lead out of
+  bool salvaging = false;                 // what is left is read even where it is known to be incomplete
+  bool following = false;                 // text may still be growing, so a line counts only once it has its end
+  std::size_t nesting = 0;                // archives around it
+  std::uint64_t outermost_size = 0;       // of the first of those
 };
 
 /// A pipe or device is read to its end at once.

@@ -46,6 +46,7 @@ class TableReader {
     query_.progress(position, query_.paths.size());
     path_ = query_.paths[position];
     Pinned node = resolver_.open(path_, true);
+    if (query_.prepare) query_.prepare(node);
     // Values of many files, each under its own name, belong in one column.
     const bool whole_file = !node.is_directory() && find_format(path_) != nullptr && split_path(path_).inner.empty();
     if (labelled_ && whole_file && !share_a_name()) node.name = "value";

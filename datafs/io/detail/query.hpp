@@ -25,6 +25,8 @@ struct Query {
   ShortColumns short_columns = ShortColumns::pad;
   /// Makes each tensor one long column.
   bool flatten = false;
+  /// If given, sees each node before it is made a table.
+  std::function<void(Pinned&)> prepare;
   /// Called with how many are done, of how many (0 if unknown).
   std::function<void(std::size_t, std::size_t)> progress = [](std::size_t, std::size_t) {};
 };

@@ -1,6 +1,8 @@
 // One namespace: paths that begin on disk and may go on inside data files.
 #pragma once
 
+#include <map>
+
 #include "datafs/io/detail/input.hpp"
 
 namespace datafs::detail {
@@ -28,9 +30,12 @@ class Resolver {
   std::vector<Path> glob(const Path& pattern);
   /// The names that a path can go on with.
   std::vector<DirEntry> list(const Path& path);
-  /// Looks again at the file that `path` is in, which may be growing. Returns whether `open` may now give something
-  /// new.
-  bool refresh(const fs::path& path);
+  /// Looks again at the file or folder that `path` is in, which may be growing. Returns a number that changes whenever
+  /// `open` may give something new. A line of text that lacks its end counts once the file has been quiet for
+  /// `patience`.
+  std::uint64_t refresh(const fs::path& path, std::chrono::seconds patience);
+  /// From now on, only regular files within `folder` are read, wherever links lead.
+  void fence_in(const fs::path& folder) { import_.fence = std::make_shared<const fs::path>(fs::canonical(folder)); }
 
   const Import& import() const { return import_; }
 
@@ -39,14 +44,23 @@ class Resolver {
     std::string path;
     Pinned node;
   };
+  struct Followed {
+    std::uint64_t version = 0;
+    FileStamp stamp;
+    bool growing = false;
+    std::shared_ptr<Run> run;  // of a zip
+  };
+  bool has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience) const;
+  void check_fence(const SplitPath& split) const;
+  Pinned open_outermost(const SplitPath& split, bool tables) const;
   Pinned resolve(const fs::path& path, bool tables);
   Pinned& remember(std::size_t depth, const std::string& path, const std::function<Pinned()>& make);
   Pinned entered(Pinned node, const std::string& label) const;
 
   Import import_;
   std::vector<Step> trail_;
-  std::shared_ptr<Run> run_;
-  FileStamp stamp_;
+  std::map<fs::path, Followed> followed_;
+  std::uint64_t changes_ = 0;
 };
 
 }  // namespace datafs::detail

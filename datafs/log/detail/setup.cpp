@@ -149,6 +149,8 @@ std::size_t LogState::declare(const std::string& name, DType dtype, const StatOp
       fail(std::errc::invalid_argument, "it has reducers for '{}', which is not above its level", entry.first);
   }
 
+  check_meta(options.meta);
+
   auto stat = std::make_unique<LogStat>();
   stat->name = name;
   stat->level = home;
@@ -195,6 +197,10 @@ std::size_t LogState::declare(const std::string& name, DType dtype, const StatOp
     for (std::size_t i = 0; i <= home; ++i) levels[i].align();
   });
   stat->pending.plain = stat->column->plain_size != 0;
+  for (std::size_t i = 0; i <= home; ++i) {
+    if (stat->column_at(i) == nullptr) continue;
+    for (const auto& [key, value] : options.meta) dir.set_meta(Path(levels[i].name) / name, key, value);
+  }
   stats.push_back(std::move(stat));
   if (LogStat& added = *stats.back(); added.pending.plain) added.column->pending = &added.pending;
   return stats.size() - 1;

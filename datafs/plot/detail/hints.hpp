@@ -1,0 +1,33 @@
+// What metadata says about plotting.
+#pragma once
+
+#include "datafs/plot/plot.hpp"
+
+namespace datafs::detail {
+
+struct Hints {
+  /// Throws, naming the key and the column, for a hint of the wrong type.
+  explicit Hints(const Pinned& column);
+
+  bool shown = true;
+  bool right = false;
+  bool is_level_counter = false;
+  std::string label;
+  std::string unit;
+  std::string color;
+  /// Its ends, and whether it is logarithmic.
+  Axis axis;
+  PlotKind kind = PlotKind::automatic;
+  std::string x;
+  std::vector<std::string> by;
+};
+
+/// Gives each value the hints of the directories above it, which a table would lose.
+void pass_hints_down(Pinned& node);
+
+/// As the hint `plot.kind` names them, in the order of `PlotKind`.
+const std::vector<std::string>& plot_kind_names();
+/// Sets in `axis` whatever is set in `wishes`.
+void overrule(Axis& axis, const Axis& wishes);
+
+}  // namespace datafs::detail

@@ -1,0 +1,277 @@
+#include "datafs/plot/detail/marks.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace datafs::detail {
+namespace {
+
+constexpr std::size_t most_marked_points = 25;
+
+// Where each bar begins: on the stacked bars before it, which pile up from 0 in both directions.
+class Stack {
+ public:
+  double add(const Curve& curve, std::size_t i) {
+    if (curve.mark != Mark::stacked_bars || !std::isfinite(curve.y[i])) return 0;
+    tops_.resize(std::max(tops_.size(), i + 1));
+    double& top = tops_[i][curve.y[i] < 0 ? 1 : 0];
+    return std::exchange(top, top + curve.y[i]);
+  }
+
+ private:
+  std::vector<std::array<double, 2>> tops_;
+};
+
+// Of the points that share a pixel column, keeps the first, the lowest, the highest and the last, which draws the
+// same picture as all of them.
+std::vector<Point> thinned(std::span<const Point> points, const Box& box) {
+  const auto column = [&](const Point& point) { return std::clamp(std::floor(point.x), box.left - 2, box.right + 2); };
+  std::vector<Point> kept;
+  for (std::size_t begin = 0, end = 0; begin < points.size(); begin = end) {
+    std::array<std::size_t, 4> chosen = {begin, begin, begin, begin};
+    for (const double at = column(points[begin]); end < points.size() && column(points[end]) == at; ++end) {
+      if (points[end].y < points[chosen[1]].y) chosen[1] = end;
+      if (points[end].y > points[chosen[2]].y) chosen[2] = end;
+      chosen[3] = end;
+    }
+    std::ranges::sort(chosen);
+    for (std::size_t k = 0; k < chosen.size(); ++k) {
+      if (k == 0 || chosen[k] != chosen[k - 1]) kept.push_back(points[chosen[k]]);
+    }
+  }
+  return kept;
+}
+
+// One of the points in each small square of the frame.
+std::vector<Point> spread_out(const std::vector<Point>& points, const Box& box) {
+  const double side = points.size() > 20000 ? 3 : 1;
+  const auto columns = static_cast<std::size_t>(box.width() / side) + 2;
+  std::vector<bool> taken(columns * (static_cast<std::size_t>(box.height() / side) + 2));
+  std::vector<Point> kept;
+  for (const Point& point : points) {
+    if (!(point.x >= box.left - 0.5 && point.x <= box.right + 0.5 && point.y >= box.top - 0.5 &&
+          point.y <= box.bottom + 0.5))
+      continue;
+    const std::size_t square = static_cast<std::size_t>((point.y - box.top + 0.5) / side) * columns +
+                               static_cast<std::size_t>((point.x - box.left + 0.5) / side);
+    if (!taken[square]) kept.push_back(point);
+    taken[square] = true;
+  }
+  return kept;
+}
+
+// Calls `use(begin, end)` for each run of indices that are `present`.
+template <class Present, class Use>
+void each_run(std::size_t size, Present present, Use use) {
+  for (std::size_t begin = 0, end = 0; begin < size; begin = end + 1) {
+    for (end = begin; end < size && present(end);) ++end;
+    if (end != begin) use(begin, end);
+  }
+}
+
+class CurvePainter {
+ public:
+  CurvePainter(const Panel& panel, const Curve& curve, const Frame& frame, Canvas& canvas)
+      : curve_(curve), frame_(frame), canvas_(canvas), pen_(pen_of(panel, curve)) {
+    points_.reserve(curve.y.size());
+    for (std::size_t i = 0; i < curve.y.size(); ++i)
+      points_.push_back({frame.across(curve.x[i]), frame.down(curve.y[i], curve.right)});
+  }
+
+  void band() const {
+    const auto present = [&](std::size_t i) { return is_placed(i) && std::isfinite(curve_.spread[i]); };
+    each_run(curve_.spread.size(), present, [&](std::size_t begin, std::size_t end) {
+      if (end - begin == 1 && curve_.y.size() <= 2000) return error_bar(begin, points_[begin].x, pen_);
+      std::vector<Point> upper;
+      std::vector<Point> lower;
+      for (std::size_t i = begin; i < end; ++i) {
+        const Point high{points_[i].x, floored(curve_.y[i] + curve_.spread[i])};
+        const Point low{points_[i].x, floored(curve_.y[i] - curve_.spread[i])};
+        if (!upper.empty() && std::floor(upper.back().x) == std::floor(high.x)) {
+          upper.back().y = std::min(upper.back().y, high.y);
+          lower.back().y = std::max(lower.back().y, low.y);
+        } else {
+          upper.push_back(high);
+          lower.push_back(low);
+        }
+      }
+      if (upper.size() > 1) canvas_.band(thinned(upper, frame_.box), thinned(lower, frame_.box), pen_);
+    });
+  }
+
+  // A gap that is narrower than a pixel cannot be seen, and is bridged.
+  void line() const {
+    std::vector<Point> piece;
+    std::vector<Point> marked;
+    const auto finish = [&] {
+      if (piece.size() > 1) canvas_.line(thinned(piece, frame_.box), pen_);
+      const bool few = curve_.y.size() <= most_marked_points && curve_.y.size() != 2;
+      if (few || piece.size() == 1) marked.insert(marked.end(), piece.begin(), piece.end());
+      piece.clear();
+    };
+    each_run(
+        points_.size(), [&](std::size_t i) { return is_placed(i); },
+        [&](std::size_t begin, std::size_t end) {
+          if (!piece.empty() && std::abs(points_[begin].x - piece.back().x) >= 0.5) finish();
+          piece.insert(piece.end(), points_.data() + begin, points_.data() + end);
+        });
+    finish();
+    canvas_.markers(spread_out(marked, frame_.box), pen_);
+  }
+
+  void points() const {
+    for (std::size_t i = 0; i < curve_.spread.size() && curve_.y.size() <= 2000; ++i) error_bar(i, points_[i].x, pen_);
+    canvas_.markers(spread_out(points_, frame_.box), pen_);
+  }
+
+  /// The bar at each x covers from `from` to `to` of it.
+  void bars(double from, double to, Stack& stack) const {
+    for (std::size_t i = 0; i < curve_.y.size(); ++i) {
+      const double base = stack.add(curve_, i);
+      const double left = frame_.across(curve_.x[i] + from);
+      const double right = frame_.across(curve_.x[i] + to);
+      bar(left, right, base, base + curve_.y[i]);
+      if (!curve_.spread.empty()) error_bar(i, (left + right) / 2, {});
+    }
+  }
+
+  void bins() const {
+    for (std::size_t i = 0; i < curve_.y.size(); ++i) bar(points_[i].x, frame_.across(curve_.x[i + 1]), 0, curve_.y[i]);
+  }
+
+ private:
+  bool is_placed(std::size_t i) const { return !std::isnan(points_[i].x + points_[i].y); }
+  // On a log axis, 0 and less lie at the bottom.
+  double floored(double y) const {
+    const double down = frame_.down(y, curve_.right);
+    return std::isnan(down) ? y > 0 ? frame_.box.top : frame_.box.bottom : down;
+  }
+  void bar(double left, double right, double from, double to) const {
+    if (!std::isfinite(left + right + to) || from == to) return;
+    canvas_.bar({left, std::min(floored(from), floored(to)), right, std::max(floored(from), floored(to))}, pen_,
+                curve_.mark == Mark::bins);
+  }
+  void error_bar(std::size_t i, double x, const Pen& pen) const {
+    if (is_placed(i) && curve_.spread[i] > 0)
+      canvas_.line({{x, floored(curve_.y[i] - curve_.spread[i])}, {x, floored(curve_.y[i] + curve_.spread[i])}}, pen);
+  }
+
+  const Curve& curve_;
+  const Frame& frame_;
+  Canvas& canvas_;
+  Pen pen_;
+  std::vector<Point> points_;
+};
+
+bool is_bar(const Curve& curve) { return curve.mark == Mark::bars || curve.mark == Mark::stacked_bars; }
+
+void add_curve(Reach& reach, const Panel& panel, const Curve& curve, Stack& stack) {
+  const std::size_t size = curve.y.size();
+  if (curve.x.size() != size + (curve.mark == Mark::bins ? 1 : 0) ||
+      (!curve.spread.empty() && curve.spread.size() != size))
+    fail(Errc::wrong_shape, "the curve '{}' has {} x, {} y and {} spreads", curve.label, curve.x.size(), size,
+         curve.spread.size());
+  Extent& y = curve.right ? reach.right : reach.y;
+  const bool log = (curve.right ? panel.right : panel.y).log;
+  reach.has_right = reach.has_right || curve.right;
+  for (const double x : curve.x) {
+    for (const double side : {-0.5, 0.5}) reach.x.add(is_bar(curve) ? x + side : x);
+  }
+  if (is_bar(curve) || curve.mark == Mark::bins) y.add(0);
+  for (std::size_t i = 0; i < size; ++i) {
+    const double x = curve.x[i];
+    const double value = stack.add(curve, i) + curve.y[i];
+    if (std::isnan(x) || std::isnan(value) || (curve.mark == Mark::bins && value == 0)) continue;
+    if (std::isinf(x) || std::isinf(value) || (log && value <= 0) ||
+        (panel.x.log && panel.x.categories.empty() && x <= 0)) {
+      ++reach.placeless;
+      continue;
+    }
+    reach.has_data = true;
+    if ((panel.x.min && curve.x[std::min(i + 1, curve.x.size() - 1)] < *panel.x.min) ||
+        (panel.x.max && curve.x[i - (i != 0 ? 1 : 0)] > *panel.x.max))
+      continue;
+    y.add(value);
+    if (log && curve.mark != Mark::line && curve.mark != Mark::points)
+      y.add(value / 2);  // or the lowest bar would have no height
+    if (curve.spread.empty()) continue;
+    y.add(value + curve.spread[i]);
+    if (!log || curve.spread[i] < 0.9 * value) y.add(value - curve.spread[i]);
+  }
+}
+
+}  // namespace
+
+bool is_heat(const Panel& panel) { return panel.heat.cell().size() == 1 && !panel.heat.empty(); }
+
+Reach::Reach(const Panel& panel) {
+  if (is_heat(panel)) {
+    for (const double cell : View<double>(panel.heat.astype(DType::float64))) {
+      right.add(cell);
+      placeless += std::isinf(cell) || (panel.right.log && cell <= 0) ? 1 : 0;
+    }
+    has_right = true;
+    has_data = !right.empty();
+    return;
+  }
+  Stack stack;
+  for (const Curve& curve : panel.curves) {
+    const std::size_t before = placeless;
+    add_curve(*this, panel, curve, stack);
+    const auto are_its_points = [&](const Curve& other) {
+      return other.mark == Mark::points && other.style == curve.style;
+    };
+    if (curve.mark == Mark::line && std::ranges::any_of(panel.curves, are_its_points))
+      placeless = before;  // counted there
+  }
+  for (const Reference& reference : panel.references) {
+    Extent& extent = reference.vertical ? x : y;
+    const bool whole = extent.whole;
+    extent.add(reference.at);
+    extent.whole = whole;
+  }
+}
+
+Pen pen_of(const Panel& panel, const Curve& curve) {
+  // One line over bars stands out best in the colour of the text.
+  const bool lone_line =
+      curve.mark == Mark::line && std::ranges::count_if(panel.curves, is_bar) + 1 == std::ssize(panel.curves);
+  if (lone_line && panel.curves.size() > 1 && curve.color.empty()) return {};
+  const auto color = curve.color.empty() ? palette_color(curve.style) : parse_color(curve.color);
+  if (!color) fail(std::errc::invalid_argument, "a colour is {}, not '{}'", color_choices, curve.color);
+  return {color, curve.style, curve.dashed ? 1 : curve.style / palette_size % 4};
+}
+
+Pen reference_pen(std::size_t index) { return {.dash = 1 + index % 3}; }
+
+void draw_curves(const Panel& panel, const Frame& frame, Canvas& canvas) {
+  const auto side_by_side = static_cast<double>(std::ranges::count(panel.curves, Mark::bars, &Curve::mark));
+  double bars_drawn = 0;
+  Stack stack;
+  for (const Curve& curve : panel.curves) {
+    if (curve.mark == Mark::line && !curve.spread.empty()) CurvePainter(panel, curve, frame, canvas).band();
+  }
+  for (const Curve& curve : panel.curves) {
+    const CurvePainter painter(panel, curve, frame, canvas);
+    switch (curve.mark) {
+      case Mark::line: painter.line(); break;
+      case Mark::points: painter.points(); break;
+      case Mark::bins: painter.bins(); break;
+      case Mark::stacked_bars: painter.bars(-0.35, 0.35, stack); break;
+      case Mark::bars:
+        painter.bars(-0.4 + 0.8 * bars_drawn / side_by_side, -0.4 + 0.8 * (bars_drawn + 1) / side_by_side, stack);
+        ++bars_drawn;
+    }
+  }
+  const Box& box = frame.box;
+  for (std::size_t i = 0; i < panel.references.size(); ++i) {
+    const bool vertical = panel.references[i].vertical;
+    const double at = vertical ? frame.across(panel.references[i].at) : frame.down(panel.references[i].at);
+    if (std::isnan(at)) continue;
+    canvas.line(
+        {vertical ? Point{at, box.bottom} : Point{box.left, at}, vertical ? Point{at, box.top} : Point{box.right, at}},
+        reference_pen(i));
+  }
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,314 @@
+#include "datafs/plot/detail/selection.hpp"
+
+#include <fmt/ranges.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "datafs/table/detail/keys.hpp"
+#include "datafs/table/detail/number_text.hpp"
+#include "datafs/table/detail/select.hpp"
+
+namespace datafs::detail {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr std::string_view mean_suffix = "/mean";
+constexpr std::size_t most_default_groups = 21;
+constexpr std::size_t most_default_bars = 40;
+
+bool has(const Names& names, const std::string& name) { return std::ranges::count(names, name) != 0; }
+const Pinned& source_of(const Table& table, const std::string& name) { return table.source(table.position(name)); }
+bool is_text(const Pinned& column) {
+  return column.outline().dtype == DType::string && column.outline().shape.size() < 2;
+}
+std::string stat_of(const std::string& name) {
+  return name.ends_with(mean_suffix) ? name.substr(0, name.size() - mean_suffix.size()) : name;
+}
+
+View<double> numbers_of(const Table& table, const std::string& name) {
+  const Pinned& column = source_of(table, name);
+  if (!is_plottable(column)) {
+    fail(Errc::wrong_type, "'{}' holds {} of shape {}, not one real number a row", name,
+         to_string(column.outline().dtype), to_string(column.outline().shape));
+  }
+  return table.column<double>(name);
+}
+
+// The columns at the front that say whose each row is.
+Names sources_of(const Table& table) {
+  Names names;
+  for (std::size_t c = 0; c < table.columns() && is_text(table.source(c)); ++c) {
+    const std::string& name = table.source(c).name;
+    if (name.ends_with("source") && name.find_first_not_of('_') == name.size() - 6) names.push_back(name);
+  }
+  return names;
+}
+
+// The columns at the front that count the rows: up to a `Log` level's own, or else as few as always rise together.
+Names counters_of(const Table& table, const Names& sources) {
+  Names leading;
+  for (std::size_t c = sources.size(); c < table.columns() && is_plottable(table.source(c)); ++c) {
+    const Pinned& column = table.source(c);
+    const bool whole = is_integer(column.outline().dtype);
+    if (!whole && !leading.empty()) break;
+    leading.push_back(column.name);
+    if (whole && Hints(column).is_level_counter) return leading;
+    if (!whole) break;
+  }
+  bool any_left = false;
+  for (std::size_t c = sources.size() + leading.size(); c < table.columns(); ++c)
+    any_left = any_left || is_plottable(table.source(c));
+  if (!any_left && !leading.empty()) leading.pop_back();
+  const std::vector<std::uint32_t> source = find_groups(table, sources).all();
+  std::vector<bool> settled(table.rows());  // whether a row already differs from the one before
+  for (std::size_t row = 0; row < table.rows(); ++row) settled[row] = row == 0 || source[row] != source[row - 1];
+  for (std::size_t k = 0; k < leading.size(); ++k) {
+    const View<double> x = table.column<double>(leading[k]);
+    for (std::size_t row = 1; row < table.rows(); ++row) {
+      if (!settled[row] && !(x[row] >= x[row - 1])) return {};
+      if (x[row] != x[row - 1]) settled[row] = true;
+    }
+    if (std::count(settled.begin(), settled.end(), false) == 0)
+      return {leading.begin(), leading.begin() + static_cast<std::ptrdiff_t>(k) + 1};
+  }
+  return {};
+}
+
+// The first column's that has one.
+template <class T>
+T hinted(const Table& table, T Hints::*hint) {
+  for (std::size_t c = 0; c < table.columns(); ++c) {
+    if (Hints hints(table.source(c)); hints.*hint != T()) return std::move(hints.*hint);
+  }
+  return {};
+}
+
+// What the keys are for.
+struct Roles {
+  Roles(const Table& table, PlotKind kind, const PlotOptions& options)
+      : sources(sources_of(table)),
+        x(options.x.empty() ? hinted(table, &Hints::x) : options.x),
+        by(options.by.empty() ? hinted(table, &Hints::by) : options.by) {
+    const bool bars = kind == PlotKind::bar || kind == PlotKind::stacked;
+    if (kind != PlotKind::scatter || !x.empty()) counters = counters_of(table, sources);
+    if (!x.empty() && !table.contains(x) && table.contains(x + std::string(mean_suffix))) x += mean_suffix;
+    averaged = !x.empty() || !by.empty() || options.mean || bars;
+    for (std::size_t c = sources.size(); c < table.columns() && x.empty(); ++c) {
+      const Pinned& column = table.source(c);
+      const bool suits = kind == PlotKind::scatter ? is_plottable(column) : bars && is_text(column);
+      if (suits && !has(by, column.name)) x = column.name;
+    }
+    if (x.empty() && bars && !sources.empty()) x = sources.front();
+    if (x.empty() && !counters.empty()) x = counters.back();
+    if (kind == PlotKind::histogram) x.clear();
+    // A measurement that happens to rise is no counter, unless it lies along the x axis.
+    if (counters.size() == 1 && counters.front() != x && is_float(source_of(table, counters.front()).outline().dtype))
+      counters.clear();
+    if (!by.empty() || options.mean) return;
+    by = sources;
+    colored_by = sources;
+    if (kind == PlotKind::line && counters.size() > 1) {
+      const std::string& outer = counters.front();
+      if (strcasecmp(outer.c_str(), "run") == 0 || find_groups(table, {outer}).first_rows.size() <= most_default_groups)
+        by.push_back(outer);
+    }
+    std::erase(by, x);
+    std::erase(colored_by, x);
+  }
+
+  Names sources;
+  Names counters;
+  std::string x;
+  Names by;
+  /// If given, only these tell series apart in the legend.
+  Names colored_by;
+  /// Whether rows that share an x are meant to be averaged.
+  bool averaged;
+};
+
+// Leaves out the names that all paths begin and end with.
+void shorten(Names& paths) {
+  std::vector<Names> parts;
+  parts.reserve(paths.size());
+  for (const std::string& path : paths) parts.push_back(Path(path).names());
+  const auto all_share = [&](auto end) {
+    return std::ranges::all_of(
+        parts, [&](const Names& names) { return names.size() > 1 && end(names) == end(parts.front()); });
+  };
+  if (std::ranges::all_of(paths, [&](const std::string& path) { return path == paths.front(); })) return;
+  while (all_share([](const Names& names) { return names.back(); })) {
+    for (Names& names : parts) names.pop_back();
+  }
+  while (all_share([](const Names& names) { return names.front(); })) {
+    for (Names& names : parts) names.erase(names.begin());
+  }
+  for (std::size_t i = 0; i < paths.size(); ++i) paths[i] = fmt::format("{}", fmt::join(parts[i], "/"));
+}
+
+// The key's value in each of `rows`.
+Names texts_of(const Table& table, const Roles& roles, const std::string& key, const std::vector<std::size_t>& rows) {
+  const Array values = table.take(rows).column(key);
+  Names texts;
+  texts.reserve(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    texts.push_back(values.is_missing(i) ? "missing" : element_text(values, i));
+  if (has(roles.sources, key)) shorten(texts);
+  return texts;
+}
+
+std::vector<RowGroup> row_groups(const Table& table, const Roles& roles) {
+  const Groups groups = find_groups(table, roles.by);
+  const bool several_sources = find_groups(table, roles.colored_by).first_rows.size() > 1;
+  const Names& named_by = several_sources ? roles.colored_by : roles.by;
+  const std::vector<std::uint32_t> styles = find_groups(table.take(groups.first_rows), named_by).all();
+  const GroupedRows order = order_by_group(groups);
+  std::vector<RowGroup> all;
+  all.reserve(styles.size());
+  for (const RowRange& range : order.ranges)
+    all.push_back({"", styles[all.size()], {order.rows.data() + range.begin, order.rows.data() + range.end}});
+  for (const std::string& key : named_by) {
+    if (!several_sources && has(roles.colored_by, key)) continue;
+    const Names texts = texts_of(table, roles, key, groups.first_rows);
+    const std::string prefix = is_text(source_of(table, key)) ? "" : key + ' ';
+    for (std::size_t g = 0; g < all.size(); ++g) all[g].label += (all[g].label.empty() ? "" : ", ") + prefix + texts[g];
+  }
+  if (all.empty()) all.emplace_back();
+  return all;
+}
+
+void place_rows(const Table& table, const Roles& roles, Selection& selection) {
+  std::string counted = "row";
+  if (!roles.x.empty()) {
+    const Hints hints(source_of(table, roles.x));
+    const std::string label = with_unit(hints.label.empty() ? stat_of(roles.x) : hints.label, hints.unit);
+    if (is_text(source_of(table, roles.x)) || selection.kind == PlotKind::bar || selection.kind == PlotKind::stacked) {
+      const Groups places = find_groups(table, {roles.x});
+      const std::vector<std::uint32_t> of_row = places.all();
+      selection.x.assign(of_row.begin(), of_row.end());
+      selection.x_axis = {.label = label, .categories = texts_of(table, roles, roles.x, places.first_rows)};
+      return;
+    }
+    const View<double> x = numbers_of(table, roles.x);
+    selection.x.assign(x.begin(), x.end());
+    selection.x_axis = hints.axis;
+    selection.x_axis.label = label;
+    const auto rises = [&](const RowGroup& group) {
+      return std::ranges::adjacent_find(group.rows, [&](std::size_t a, std::size_t b) { return x[b] < x[a]; }) ==
+             group.rows.end();
+    };
+    if (roles.averaged || selection.kind == PlotKind::scatter || std::ranges::all_of(selection.groups, rises)) return;
+    counted = label + ", counted on";  // an inner counter starts again and again
+  }
+  selection.x_axis = {.label = counted};
+  selection.x.resize(table.rows());
+  // Averaged runs are laid over each other, each from its own first row.
+  const GroupedRows runs = order_by_group(find_groups(table, roles.averaged ? roles.sources : roles.by));
+  for (const RowRange& run : runs.ranges) {
+    for (std::size_t i = run.begin; i < run.end; ++i) selection.x[runs.rows[i]] = static_cast<double>(i - run.begin);
+  }
+}
+
+// Whether it only says how sure the `mean` beside it is.
+bool qualifies_a_mean(const Table& table, const std::string& name) {
+  const std::size_t slash = name.rfind('/');
+  return slash != std::string::npos && has({"sd", "sem", "count"}, name.substr(slash + 1)) &&
+         table.contains(name.substr(0, slash) + std::string(mean_suffix));
+}
+
+Names candidates(const Table& table, const Roles& roles, const Names& names) {
+  Names kept;
+  for (const std::string& name : names) {
+    const bool is_key = name == roles.x || has(roles.by, name) || has(roles.counters, name);
+    if (!is_key && is_plottable(source_of(table, name)) && !qualifies_a_mean(table, name)) kept.push_back(name);
+  }
+  return kept;
+}
+
+// A column that is named exactly is drawn, or refused; of a directory or a glob, those that suit.
+Names expand(const Table& table, const Roles& roles, const Names& wanted) {
+  Names names;
+  for (const std::string& one : wanted) {
+    const bool exact = table.contains(one) && one != roles.x && !has(roles.by, one);
+    for (const std::string& name : exact ? Names{one} : candidates(table, roles, table.select({one}).names())) {
+      if (!has(names, name)) names.push_back(name);
+    }
+  }
+  return names;
+}
+
+Names chosen_columns(const Table& table, const Roles& roles, const PlotOptions& options) {
+  Names names = options.columns;
+  if (names.empty()) {
+    names = candidates(table, roles, table.names());
+    std::erase_if(names, [&](const std::string& name) { return !Hints(source_of(table, name)).shown; });
+  }
+  names.insert(names.end(), options.right.begin(), options.right.end());
+  return expand(table, roles, names);
+}
+
+}  // namespace
+
+std::string with_unit(const std::string& label, const std::string& unit) {
+  return unit.empty() ? label : fmt::format("{} ({})", label, unit);
+}
+
+bool is_plottable(const Pinned& column) {
+  const Outline outline = column.outline();
+  return is_real(outline.dtype) && outline.shape.size() < 2;
+}
+
+PlotKind kind_for(const Table& table, const PlotOptions& options) {
+  const PlotKind asked = options.kind != PlotKind::automatic ? options.kind : hinted(table, &Hints::kind);
+  if (asked != PlotKind::automatic) return asked;
+  const Table drawn = options.columns.empty() ? table : table.select(options.columns);
+  bool tensors = false;
+  bool plain = false;
+  for (std::size_t c = 0; c < drawn.columns(); ++c) {
+    tensors = tensors || drawn.source(c).outline().shape.size() > 1;
+    plain = plain || is_plottable(drawn.source(c));
+  }
+  if ((tensors && !plain) || is_matrix(table)) return PlotKind::heat;
+  const Roles roles(table, PlotKind::line, options);
+  if (!roles.x.empty()) return is_text(source_of(table, roles.x)) ? PlotKind::bar : PlotKind::line;
+  const std::size_t first = roles.sources.size();
+  const bool named_rows = first < table.columns() && is_text(table.source(first)) &&
+                          !has(roles.by, table.source(first).name) && table.rows() <= most_default_bars;
+  return named_rows ? PlotKind::bar : PlotKind::line;
+}
+
+Selection select(const Table& table, PlotKind kind, const PlotOptions& options) {
+  const Roles roles(table, kind, options);
+  Selection selection{.kind = kind, .groups = row_groups(table, roles)};
+  if (kind != PlotKind::histogram) place_rows(table, roles, selection);
+  const Names right = expand(table, roles, options.right);
+  for (const std::string& name : chosen_columns(table, roles, options)) {
+    Plotted column{stat_of(name), Hints(source_of(table, name)), numbers_of(table, name)};
+    column.hints.right = column.hints.right || has(right, name);
+    const std::string spread = column.name + (options.band == Band::sd ? "/sd" : "/sem");
+    if (options.band != Band::none && column.name != name && table.contains(spread))
+      column.spread = numbers_of(table, spread);
+    selection.columns.push_back(std::move(column));
+  }
+  return selection;
+}
+
+std::vector<std::pair<std::string, bool>> plottable_columns(const Table& table, const PlotOptions& options) {
+  const PlotKind kind = kind_for(table, options);
+  if (kind == PlotKind::heat) return {};
+  const Roles roles(table, kind, options);
+  const Names chosen = chosen_columns(table, roles, options);
+  std::vector<std::pair<std::string, bool>> all;
+  for (const std::string& name : candidates(table, roles, table.names())) all.emplace_back(name, has(chosen, name));
+  return all;
+}
+
+Panel panel_for(const Selection& selection, const Plotted& column) {
+  Panel panel{.x = selection.x_axis, .y = column.hints.axis};
+  panel.y.label = with_unit(column.label(), column.hints.unit);
+  return panel;
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,59 @@
+// Which columns and rows of a table go where in a plot.
+#pragma once
+
+#include "datafs/plot/detail/hints.hpp"
+
+namespace datafs::detail {
+
+/// A column to draw.
+struct Plotted {
+  /// Its column's, without `/mean`.
+  std::string name;
+  Hints hints;
+  View<double> values;
+  /// From the `sem` or `sd` beside a `mean`; else empty.
+  View<double> spread;
+
+  std::string label() const { return hints.label.empty() ? name : hints.label; }
+};
+
+/// The rows of one series.
+struct RowGroup {
+  std::string label;
+  std::size_t style = 0;
+  std::vector<std::size_t> rows;
+};
+
+struct Selection {
+  PlotKind kind = PlotKind::line;
+  Axis x_axis;
+  /// For each row of the table. Empty for a histogram.
+  std::vector<double> x;
+  std::vector<RowGroup> groups;
+  std::vector<Plotted> columns;
+};
+
+Selection select(const Table& table, PlotKind kind, const PlotOptions& options);
+/// The names that `PlotOptions::columns` can choose from, each with whether `options` draws it.
+std::vector<std::pair<std::string, bool>> plottable_columns(const Table& table, const PlotOptions& options);
+/// `options.kind`, or else the hinted one, or else what suits the table.
+PlotKind kind_for(const Table& table, const PlotOptions& options);
+
+std::string with_unit(const std::string& label, const std::string& unit);
+/// Of plain real numbers, one a row.
+bool is_plottable(const Pinned& column);
+
+/// Panels of curves.
+std::vector<Panel> curve_panels(const Selection& selection, const PlotOptions& options);
+std::vector<Panel> scatter_panels(const Selection& selection, const PlotOptions& options);
+std::vector<Panel> histogram_panels(const Selection& selection, const PlotOptions& options);
+std::vector<Panel> heat_panels(const Table& table, const PlotOptions& options);
+/// Whether its first column names the others, as in a correlation table.
+bool is_matrix(const Table& table);
+
+/// A panel with the axes of one column.
+Panel panel_for(const Selection& selection, const Plotted& column);
+/// The points of `curve`, whose x must be in order, that improve on all those before.
+Curve best_so_far(const Curve& curve, Best best);
+
+}  // namespace datafs::detail

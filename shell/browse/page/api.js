@@ -1,0 +1,96 @@
+// Asking the program. A view is its options, named as on the command line.
+
+/**
+ * @typedef {{name: string, kind: "directory" | "value" | "file"}} Entry
+ * @typedef {{root: string, kind: Entry["kind"], type?: string, shape?: number[], text?: string, forms: string[],
+ *            meta: [string, string][], queries: Record<string, Record<string, unknown> | null>}} About
+ * @typedef {{name: string, text: boolean, sortable: boolean}} Field
+ * @typedef {{total: number, first: number, fields: Field[], allFields: number, cells: string[][]}} Rows
+ * @typedef {{svg: string, columns: {name: string, drawn: boolean}[], rows: number, byRow: boolean}} Picture
+ * @typedef {{version: string, list: {entries: Entry[], total: number}, node: About, peers: string[], rows: Rows,
+ *            plot: Picture, probe: string[]}} Answers
+ * @typedef {Record<string, string | string[] | null>} Changes
+ */
+
+/**
+ * What the frame gives a table, a plot or a list of metadata.
+ * @typedef {object} Host
+ * @property {() => URLSearchParams} options
+ * @property {(changes: Changes) => void} change Also refreshes.
+ * @property {() => void} refresh
+ *
+ * @typedef {{element: HTMLElement, draw: () => Promise<void>}} Body
+ */
+
+/**
+ * A copy of `options` with `changes`; null removes one.
+ * @param {URLSearchParams} options
+ * @param {Changes} changes
+ */
+export function changed(options, changes) {
+  const copy = new URLSearchParams(options);
+  for (const [name, values] of Object.entries(changes)) {
+    copy.delete(name);
+    for (const value of [values ?? []].flat()) copy.append(name, value);
+  }
+  return copy;
+}
+
+/**
+ * @template {keyof Answers} K
+ * @param {K} question
+ * @param {URLSearchParams} options
+ * @param {Changes} more
+ * @returns {Promise<Answers[K]>}
+ */
+export async function ask(question, options, more = {}) {
+  const response = await fetch(`${question}?${changed(options, more)}`).catch(() => {
+    throw new Error("datafs browse does not answer. Has it been stopped?");
+  });
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+/**
+ * A column's name as a list of names takes it.
+ * @param {string} name
+ */
+export function quoted(name) {
+  return name.includes(",") ? `\`${name}\`` : name;
+}
+
+/**
+ * Runs `work` one call at a time. Calls made meanwhile become one more run.
+ * @param {() => Promise<void>} work
+ */
+export function inTurn(work) {
+  let running = false;
+  let wanted = false;
+  return async () => {
+    wanted = true;
+    if (running) return;
+    running = true;
+    try {
+      while (wanted) {
+        wanted = false;
+        await work();
+      }
+    } finally {
+      running = false;
+    }
+  };
+}
+
+/**
+ * Repeats `work` about once a second while the page is seen, and more rarely if it is slow, until it returns false.
+ * @param {() => Promise<boolean>} work
+ */
+export async function poll(work) {
+  for (let pause = 1000; ; ) {
+    await new Promise((resolve) => setTimeout(resolve, pause));
+    if (document.hidden) continue;
+    const start = performance.now();
+    if (!(await work())) return;
+    pause = Math.max(1000, 3 * (performance.now() - start));
+  }
+}

@@ -1,0 +1,133 @@
+// The tree of files, which goes on into archives.
+import { ask, poll } from "./api.js";
+import { make, messageOf } from "./dom.js";
+
+const PAGE = 1000;
+
+/**
+ * @param {HTMLElement} tree
+ * @param {(path: string, add: boolean) => void} open
+ * @param {string} revealed The directories on the way to this path begin open.
+ */
+export function startTree(tree, open, revealed) {
+  /** @param {Element} item */
+  const pathOf = (item) => item.getAttribute("data-path") ?? "";
+  /** @param {Element} item */
+  const isOpen = (item) => item.getAttribute("aria-expanded") === "true";
+
+  /**
+   * @param {string} path
+   * @param {import("./api.js").Entry} entry
+   */
+  function makeItem(path, entry) {
+    const row = make("div", {}, make("span", { class: "twist" }), entry.name);
+    const item = make("li", { role: "treeitem", tabindex: "-1", "data-path": path, "aria-label": entry.name }, row);
+    if (entry.kind === "directory") item.setAttribute("aria-expanded", "false");
+    return item;
+  }
+
+  /**
+   * Items that are still there stay as they are, and so keep their focus.
+   * @param {Element} list
+   * @param {string} path
+   */
+  async function fill(list, path) {
+    const count = list.getAttribute("data-count") ?? String(PAGE);
+    /** @type {Element[]} */
+    let items;
+    try {
+      const { entries, total } = await ask("list", new URLSearchParams({ path, count }));
+      const known = new Map([...list.children].map((item) => [pathOf(item), item]));
+      items = entries.map((entry) => {
+        const below = path === "" ? entry.name : `${path}/${entry.name}`;
+        return known.get(below) ?? makeItem(below, entry);
+      });
+      if (total > entries.length) {
+        const more = known.get("") ?? make("li", { role: "treeitem", tabindex: "-1", "data-more": "" });
+        more.replaceChildren(make("div", { class: "hint" }, `${total - entries.length} more…`));
+        items.push(more);
+      }
+    } catch (error) {
+      items = [make("li", { role: "none", class: "error", "data-path": "/" }, messageOf(error))];
+    }
+    const wanted = new Set(items);
+    for (const item of [...list.children]) if (!wanted.has(item)) item.remove();
+    items.forEach((item, i) => list.children[i] !== item && list.insertBefore(item, list.children[i] ?? null));
+    if (!tree.querySelector("[tabindex='0']")) tree.querySelector("[role=treeitem]")?.setAttribute("tabindex", "0");
+  }
+
+  /**
+   * @param {Element} item
+   * @param {boolean} wanted
+   */
+  async function expand(item, wanted) {
+    if (!item.hasAttribute("aria-expanded") || isOpen(item) === wanted) return;
+    item.setAttribute("aria-expanded", String(wanted));
+    item.querySelector("ul")?.remove();
+    if (wanted) await fill(item.appendChild(make("ul", { role: "group" })), pathOf(item));
+  }
+
+  /** @param {Element | null | undefined} item */
+  function focus(item) {
+    if (!(item instanceof HTMLElement)) return;
+    tree.querySelector("[tabindex='0']")?.setAttribute("tabindex", "-1");
+    item.tabIndex = 0;
+    item.focus();
+  }
+
+  /**
+   * @param {Element} item
+   * @param {boolean} add
+   */
+  function activate(item, add) {
+    const list = /** @type {Element} */ (item.parentElement);
+    if (item.hasAttribute("data-more")) {
+      list.setAttribute("data-count", String(list.children.length + 4 * PAGE));
+      fill(list, pathOf(list.closest("li") ?? list));
+    } else {
+      open(pathOf(item), add);
+      if (!add) expand(item, true);
+    }
+  }
+
+  /** @param {Event} event */
+  const itemOf = (event) => /** @type {Element} */ (event.target).closest("[role=treeitem]");
+
+  tree.addEventListener("click", (event) => {
+    const item = itemOf(event);
+    if (!item) return;
+    focus(item);
+    const onTwist = /** @type {Element} */ (event.target).matches("[aria-expanded] > div > .twist");
+    if (onTwist) expand(item, !isOpen(item));
+    else activate(item, event.shiftKey);
+  });
+
+  tree.addEventListener("keydown", (event) => {
+    const item = itemOf(event);
+    if (!item) return;
+    const items = [...tree.querySelectorAll("[role=treeitem]")];
+    /** @type {Record<string, () => unknown>} */
+    const keys = {
+      ArrowDown: () => focus(items[items.indexOf(item) + 1]),
+      ArrowUp: () => focus(items[items.indexOf(item) - 1]),
+      ArrowRight: () => (isOpen(item) ? focus(item.querySelector("[role=treeitem]")) : expand(item, true)),
+      ArrowLeft: () => (isOpen(item) ? expand(item, false) : focus(item.parentElement?.closest("li"))),
+      Home: () => focus(items[0]),
+      End: () => focus(items.at(-1)),
+      Enter: () => activate(item, event.shiftKey),
+    };
+    if (!(event.key in keys)) return;
+    event.preventDefault();
+    keys[event.key]();
+  });
+
+  fill(tree, "").then(async () => {
+    const isOnTheWay = (/** @type {Element} */ item) => `${revealed}/`.startsWith(`${pathOf(item)}/`);
+    for (let item; (item = [...tree.querySelectorAll("[aria-expanded=false]")].find(isOnTheWay)); ) await expand(item, true);
+  });
+  poll(async () => {
+    await fill(tree, "");
+    for (const list of tree.querySelectorAll("ul")) await fill(list, pathOf(list.closest("li") ?? list));
+    return true;
+  });
+}

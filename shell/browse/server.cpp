@@ -1,0 +1,134 @@
+// `datafs browse`: who may ask, and HTTP. Only this file knows cpp-httplib.
+#include <httplib.h>
+#include <sys/random.h>
+
+#include <fmt/ranges.h>
+
+#include "datafs/io/detail/json.hpp"
+#include "datafs/store/detail/text.hpp"
+#include "shell/browse/assets.hpp"
+#include "shell/browse/explorer.hpp"
+#include "shell/commands/commands.hpp"
+#include "shell/terminal.hpp"
+
+namespace datafs::shell {
+namespace {
+
+using httplib::Request;
+using httplib::Response;
+
+constexpr const char* loopback = "127.0.0.1";
+
+std::string new_token() {
+  std::array<unsigned char, 16> bytes{};
+  if (getrandom(bytes.data(), bytes.size(), 0) != std::ssize(bytes))
+    detail::doing("make", "a token", detail::fail_errno);
+  return fmt::format("{:02x}", fmt::join(bytes, ""));
+}
+
+// In a time that does not tell how much of a guess was right.
+bool starts_with_secret(std::string_view text, std::string_view secret) {
+  if (text.size() < secret.size()) return false;
+  int difference = 0;
+  for (std::size_t i = 0; i < secret.size(); ++i) difference |= text[i] ^ secret[i];
+  return difference == 0;
+}
+
+// A page elsewhere can point its own name at this machine, but cannot send one of these. A tunnel may change the port.
+bool is_local(std::string_view host) {
+  const std::size_t colon = host.rfind(':');
+  if (colon != std::string_view::npos && host.find_first_not_of("0123456789", colon + 1) == std::string_view::npos)
+    host = host.substr(0, colon);
+  return host == loopback || host == "localhost" || host == "[::1]";
+}
+
+// Through a provider, because cpp-httplib would compress a plain body, which over loopback only costs time.
+void send(Response& response, const std::string& type, const detail::ContentPtr& content) {
+  if (content->size() == 0) return response.set_content("", type.c_str());
+  response.set_content_provider(
+      content->size(), type.c_str(), [content](std::size_t offset, std::size_t length, httplib::DataSink& sink) {
+        try {
+          std::string scratch;
+          const std::string_view piece = content->piece(offset, std::min<std::size_t>(length, 1 << 20), scratch);
+          return !piece.empty() && sink.write(piece.data(), piece.size());
+        } catch (const std::exception&) {
+          return false;  // the browser sees that the download is short
+        }
+      });
+}
+
+void send_text(Response& response, int status, const std::string& type, std::string text) {
+  response.status = status;
+  send(response, type + "; charset=utf-8", detail::content_of({detail::Bytes::adopt(std::move(text))}));
+}
+
+void send_download(Response& response, const Explorer::Download& download) {
+  std::string encoded;
+  for (const char byte : download.name) encoded += fmt::format("%{:02X}", static_cast<unsigned char>(byte));
+  response.status = 200;
+  response.set_header("Content-Disposition", "attachment; filename*=UTF-8''" + encoded);
+  send(response, "application/octet-stream", download.content);
+}
+
+void respond(Explorer& explorer, std::string_view name, const Request& request, Response& response) {
+  if (const auto asset = find_asset(name.empty() ? "index.html" : name)) {
+    const char* type = name.ends_with(".js") ? "text/javascript" : name.ends_with(".css") ? "text/css" : "text/html";
+    return send_text(response, 200, type, std::string(*asset));
+  }
+  Call call;
+  for (const auto& [option, value] : request.params) call.options[option].push_back(value);
+  if (name == "download") return send_download(response, explorer.download(call));
+  const auto answer = explorer.answer(name, call);
+  answer ? send_text(response, 200, "application/json", detail::to_json(*answer))
+         : send_text(response, 404, "text/plain", "There is no such page.");
+}
+
+}  // namespace
+
+int run_browse(const Call& call) {
+  const std::size_t wanted = call.count("port", 0);
+  if (wanted > 0xFFFF) throw UsageError(fmt::format("there is no port {}", wanted));
+  LoadOptions options = call.load_options();
+  options.warn = [](const std::string& message) { fmt::print(stderr, "datafs: warning: {}\n", message); };
+  Explorer explorer(call.path(call.operands.front()), options);
+  const std::string prefix = '/' + new_token() + '/';
+
+  httplib::Server server;
+  server.set_default_headers(
+      {{"Content-Security-Policy",
+        "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
+       {"X-Content-Type-Options", "nosniff"},
+       {"Referrer-Policy", "no-referrer"},
+       {"Cache-Control", "no-store"}});
+  // The default would let another program listen on the same port, and so be sent the token.
+  server.set_socket_options([](int socket) {
+    const int yes = 1;
+    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+  });
+  server.set_tcp_nodelay(true);
+  server.set_pre_routing_handler([&](const Request& request, Response& response) {
+    if (!is_local(request.get_header_value("Host")) || !starts_with_secret(request.path, prefix)) {
+      send_text(response, 403, "text/plain", "Use the address that `datafs browse` printed.");
+    } else if (request.method != "GET") {
+      send_text(response, 405, "text/plain", "The browser only reads.");
+    } else if (request.has_header("Range")) {
+      send_text(response, 400, "text/plain", "The data may change between requests, so only whole answers are given.");
+    } else {
+      try {
+        respond(explorer, std::string_view(request.path).substr(prefix.size()), request, response);
+      } catch (const std::exception& error) {
+        send_text(response, 400, "text/plain", detail::printable(error.what()));
+      }
+    }
+    return httplib::Server::HandlerResponse::Handled;
+  });
+
+  int port = static_cast<int>(wanted);
+  if (wanted == 0 ? (port = server.bind_to_any_port(loopback)) < 0 : !server.bind_to_port(loopback, port))
+    detail::doing("listen on", fmt::format("{}:{}", loopback, wanted), detail::fail_errno);
+  print(fmt::format("http://{}:{}{}\n", loopback, port, prefix));
+  flush_output();
+  return server.listen_after_bind() ? done : failed;
+}
+
+}  // namespace datafs::shell

@@ -1,0 +1,118 @@
+#include "shell/queries.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "datafs/io/text/cells.hpp"
+#include "datafs/plot/detail/hints.hpp"
+#include "shell/terminal.hpp"
+
+namespace datafs::shell {
+
+using detail::Query;
+
+namespace {
+
+Query::Calculation parse_calculation(const std::string& text) {
+  const std::size_t equals = text.find('=', text.starts_with('`') ? text.find('`', 1) : 0);
+  std::string name(detail::trimmed(std::string_view(text).substr(0, equals)));
+  std::erase(name, '`');
+  if (equals == std::string::npos || name.empty() || text[equals + 1] == '=')
+    throw UsageError(fmt::format("--calc takes NAME=EXPR, not '{}'", text));
+  return {name, text.substr(equals + 1)};
+}
+
+double parse_real(const std::string& option, std::string_view text) {
+  double x = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), x);
+  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(x))
+    throw UsageError(fmt::format("--{} needs a number, not '{}'", option, text));
+  return x;
+}
+
+Axis axis_of(const Call& call, const std::string& name) {
+  const std::vector<std::string> logs = call.list("log");
+  Axis axis{.log = std::ranges::count(logs, name) != 0};
+  const std::string option = name + "-range";
+  if (!call.has(option)) return axis;
+  const std::string range = call.value(option);
+  const std::size_t colon = range.find(':');
+  if (colon == std::string::npos) throw UsageError(fmt::format("--{} takes LOW:HIGH, not '{}'", option, range));
+  if (colon != 0) axis.min = parse_real(option, range.substr(0, colon));
+  if (colon + 1 != range.size()) axis.max = parse_real(option, range.substr(colon + 1));
+  return axis;
+}
+
+}  // namespace
+
+Query query_of(const Call& call, std::vector<std::string> paths) {
+  Query query{.paths = std::move(paths), .columns = call.list("columns"), .flatten = call.has("flatten")};
+  query.short_columns = static_cast<ShortColumns>(call.choice("short", {"pad", "repeat", "cut"}));
+  for (const std::string& text : call.values("calc")) query.calc.push_back(parse_calculation(text));
+  const std::vector<std::string> conditions = call.values("where");
+  for (const std::string& condition : conditions) {
+    query.where +=
+        conditions.size() == 1 ? condition : fmt::format("{}({})", query.where.empty() ? "" : " and ", condition);
+  }
+  for (const std::string& key : call.list("sort"))
+    query.sort.emplace_back(key.substr(key.starts_with('-') ? 1 : 0), key.starts_with('-'));
+  return query;
+}
+
+Query query_of(const Call& call) {
+  Query query = query_of(call, {});
+  query.paths = call.paths();
+  // The columns should not depend on how many paths a glob happens to match.
+  query.with_source = query.paths != std::vector{call.path(call.operands.front())};
+  query.progress = show_progress;
+  return query;
+}
+
+detail::StatsQuery stats_query_of(const Call& call) {
+  detail::StatsQuery stats{.by = call.list("by"), .carry = call.has("carry"), .runs = call.list("runs")};
+  if (stats.carry && stats.by.empty()) throw UsageError("--carry needs --by, whose last key it goes along");
+  try {
+    for (const std::string& name : call.list("stat")) stats.reducers.emplace_back(name);
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+  if (stats.reducers.empty()) stats.reducers = stats.by.empty() ? describe_reducers() : default_reducers();
+  return stats;
+}
+
+PlotOptions plot_options_of(const Call& call) {
+  for (const std::string& name : call.list("log")) {
+    if (name != "x" && name != "y" && name != "right")
+      throw UsageError(fmt::format("--log takes x, y or right, not '{}'", name));
+  }
+  PlotOptions options{.kind = static_cast<PlotKind>(call.choice("kind", detail::plot_kind_names())),
+                      .x = call.value("x"),
+                      .columns = call.list("columns"),
+                      .by = call.list("by"),
+                      .mean = call.has("mean"),
+                      .band = static_cast<Band>(call.choice("band", {"sem", "sd", "none"})),
+                      .right = call.list("right"),
+                      .best = static_cast<Best>(call.choice("best", {"none", "min", "max"})),
+                      .x_axis = axis_of(call, "x"),
+                      .y_axis = axis_of(call, "y"),
+                      .right_axis = axis_of(call, "right"),
+                      .bins = call.count("bins", 0),
+                      .title = call.value("title")};
+  if (call.has("row")) options.row = call.count("row", 0);
+  for (const std::string option : {"hline", "vline"}) {
+    for (const std::string& text : call.values(option)) {
+      const std::size_t colon = text.find(':');
+      options.references.push_back({parse_real(option, text.substr(0, colon)),
+                                    colon == std::string::npos ? text : text.substr(colon + 1), option == "vline"});
+    }
+  }
+  return options;
+}
+
+Query for_plot(Query query) {
+  query.columns.clear();
+  query.prepare = detail::pass_hints_down;
+  return query;
+}
+
+}  // namespace datafs::shell

@@ -1,0 +1,19 @@
+// From a command's options to what the library is asked. The browser's requests have the same options.
+#pragma once
+
+#include "datafs/io/detail/query.hpp"
+#include "datafs/plot/plot.hpp"
+#include "shell/command.hpp"
+
+namespace datafs::shell {
+
+/// Of the operands, with a progress bar.
+detail::Query query_of(const Call& call);
+detail::Query query_of(const Call& call, std::vector<std::string> paths);
+detail::StatsQuery stats_query_of(const Call& call);
+
+PlotOptions plot_options_of(const Call& call);
+/// `query` for a plot, which needs the hints of directories, and keys besides the columns that it draws.
+detail::Query for_plot(detail::Query query);
+
+}  // namespace datafs::shell
