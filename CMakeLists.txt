@@ -4,6 +4,7 @@ project(datafs VERSION 0.1.0 DESCRIPTION "/proc for a simulation" LANGUAGES CXX)
 option(DATAFS_BUILD_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(DATAFS_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(DATAFS_WITH_FUSE "Build datafs::fuse and the mount commands" ON)
+option(DATAFS_WITH_MPI "Build datafs::mpi, if MPI is found" ON)
 option(DATAFS_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 set(DATAFS_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
 

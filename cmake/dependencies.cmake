@@ -7,3 +7,7 @@ pkg_check_modules(datafs_c_libraries REQUIRED QUIET IMPORTED_TARGET libzip libis
 if(DATAFS_WITH_FUSE)
   pkg_check_modules(datafs_fuse3 REQUIRED QUIET IMPORTED_TARGET fuse3)
 endif()
+if(DATAFS_WITH_MPI)
+  option(MPI_CXX_SKIP_MPICXX "Leave out MPI's old C++ bindings" ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()

@@ -18,11 +18,11 @@ function(datafs_configure target)
 endfunction()
 
 # A library datafs::NAME, installed with its public headers.
-function(datafs_library target name)
+function(datafs_library target name export)
   add_library(datafs::${name} ALIAS ${target})
   datafs_configure(${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON
                         VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
-  install(TARGETS ${target} EXPORT datafs-targets FILE_SET HEADERS)
+  install(TARGETS ${target} EXPORT ${export} FILE_SET HEADERS)
 endfunction()

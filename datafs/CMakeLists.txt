@@ -2,6 +2,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(tsl-robin-map REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/datafs/mpi/(detail/)?[^/]*$")
 # A room's own headers are public, and those in its subfolders are not.
 file(GLOB headers CONFIGURE_DEPENDS *.hpp */*.hpp)
 
@@ -11,4 +12,8 @@ target_link_libraries(datafs
   PUBLIC fmt::fmt xtensor
   PRIVATE Threads::Threads PkgConfig::datafs_c_libraries $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
           $<BUILD_INTERFACE:tsl::robin_map>)
-datafs_library(datafs datafs)
+datafs_library(datafs datafs datafs-targets)
+
+if(DATAFS_WITH_MPI AND MPI_CXX_FOUND)
+  add_subdirectory(mpi)
+endif()

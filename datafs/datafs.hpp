@@ -1,9 +1,10 @@
-// All of the library but the mount, which is <datafs/mount.hpp>.
+// All of the library but <datafs/mount.hpp> and <datafs/mpi.hpp>.
 #pragma once
 
 #include "datafs/io/autosave.hpp"
 #include "datafs/io/io.hpp"
 #include "datafs/log/log.hpp"
+#include "datafs/log/profile.hpp"
 #include "datafs/plot/plot.hpp"
 #include "datafs/stats/reducer.hpp"
 #include "datafs/stats/threads.hpp"
@@ -12,5 +13,7 @@
 #include "datafs/table/compare.hpp"
 #include "datafs/table/expression.hpp"
 #include "datafs/table/group.hpp"
+#include "datafs/table/rank.hpp"
 #include "datafs/table/table.hpp"
+#include "datafs/table/vectorize.hpp"
 #include "datafs/xtensor.hpp"

@@ -1,6 +1,15 @@
-add_executable(learner learner.cpp)
-datafs_configure(learner)
+function(datafs_example name)
+  add_executable(${name} ${name}.cpp)
+  datafs_configure(${name})
+  target_link_libraries(${name} PRIVATE datafs::datafs ${ARGN})
+endfunction()
+
+datafs_example(learner $<TARGET_NAME_IF_EXISTS:datafs::fuse>)
 target_compile_definitions(learner PRIVATE WITH_MOUNT=$<BOOL:${DATAFS_WITH_FUSE}>)
-target_link_libraries(learner PRIVATE datafs::datafs $<TARGET_NAME_IF_EXISTS:datafs::fuse>)
+datafs_example(profiled)
+datafs_example(graphs)
+if(TARGET datafs::mpi)
+  datafs_example(walkers datafs::mpi)
+endif()
 
 add_custom_target(example DEPENDS learner datafs_program)

@@ -30,6 +30,13 @@ double parse_real(const std::string& option, std::string_view text) {
   return x;
 }
 
+std::vector<Reducer> reducers_of(const Call& call, const std::string& option) try {
+  const std::vector<std::string> names = call.list(option);
+  return {names.begin(), names.end()};
+} catch (const Error& error) {
+  throw UsageError(error.what());
+}
+
 Axis axis_of(const Call& call, const std::string& name) {
   const std::vector<std::string> logs = call.list("log");
   Axis axis{.log = std::ranges::count(logs, name) != 0};
@@ -65,19 +72,26 @@ Query query_of(const Call& call) {
   // The columns should not depend on how many paths a glob happens to match.
   query.with_source = query.paths != std::vector{call.path(call.operands.front())};
   query.progress = show_progress;
+  // Here, since the browser's requests must not be able to name another file.
+  if (call.has("join")) query.join = {call.path(call.value("join")), call.list("on"), reducers_of(call, "join-stat")};
+  if (!call.has("join") && (call.has("on") || call.has("join-stat")))
+    throw UsageError("--on and --join-stat need --join");
   return query;
 }
 
 detail::StatsQuery stats_query_of(const Call& call) {
   detail::StatsQuery stats{.by = call.list("by"), .carry = call.has("carry"), .runs = call.list("runs")};
   if (stats.carry && stats.by.empty()) throw UsageError("--carry needs --by, whose last key it goes along");
-  try {
-    for (const std::string& name : call.list("stat")) stats.reducers.emplace_back(name);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
+  stats.reducers = reducers_of(call, "stat");
   if (stats.reducers.empty()) stats.reducers = stats.by.empty() ? describe_reducers() : default_reducers();
   return stats;
+}
+
+std::optional<detail::TextFormat> format_of(const Call& call) {
+  using detail::TextStyle;
+  constexpr std::array styles = {TextStyle::tsv, TextStyle::csv, TextStyle::json, TextStyle::emer};
+  if (!call.has("format")) return std::nullopt;
+  return detail::TextFormat{styles.at(call.choice("format", {"tsv", "csv", "json", "emer"})), !call.has("no-guard")};
 }
 
 PlotOptions plot_options_of(const Call& call) {

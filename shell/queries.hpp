@@ -2,6 +2,7 @@
 #pragma once
 
 #include "datafs/io/detail/query.hpp"
+#include "datafs/io/text/write.hpp"
 #include "datafs/plot/plot.hpp"
 #include "shell/command.hpp"
 
@@ -11,6 +12,9 @@ namespace datafs::shell {
 detail::Query query_of(const Call& call);
 detail::Query query_of(const Call& call, std::vector<std::string> paths);
 detail::StatsQuery stats_query_of(const Call& call);
+
+/// What `--format` asks for, if it is given.
+std::optional<detail::TextFormat> format_of(const Call& call);
 
 PlotOptions plot_options_of(const Call& call);
 /// `query` for a plot, which needs the hints of directories, and keys besides the columns that it draws.

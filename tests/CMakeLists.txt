@@ -19,6 +19,12 @@ datafs_configure(test_simulation)
 target_compile_definitions(test_simulation PRIVATE WITH_MOUNT=$<BOOL:${DATAFS_WITH_FUSE}>)
 target_link_libraries(test_simulation PRIVATE datafs::datafs $<TARGET_NAME_IF_EXISTS:datafs::fuse>)
 
+if(TARGET datafs::mpi)
+  add_executable(test_ranks mpi/ranks.cpp)
+  datafs_configure(test_ranks)
+  target_link_libraries(test_ranks PRIVATE datafs::mpi)
+endif()
+
 function(has_test_modules result candidate)
   execute_process(COMMAND ${candidate} -c "import numpy, scipy, pandas, pytest" RESULT_VARIABLE failed ERROR_QUIET)
   if(failed)

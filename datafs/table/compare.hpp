@@ -9,6 +9,11 @@ namespace datafs {
 /// of one run if they agree in the columns `runs`; within a run, no key may occur twice.
 Table carry_forward(const Table& table, const std::string& key, const std::vector<std::string>& runs);
 
+/// Each row of `left`, with the columns of the row of `right` that has equal keys; missing if none has. `on` defaults
+/// to all the names that both have. A missing key matches nothing, and keys that `right` has twice are an error. Its
+/// other columns whose names are taken are called `joined/NAME`.
+Table join(const Table& left, const Table& right, std::vector<std::string> on = {});
+
 enum class Correlation { pearson, spearman };
 
 /// A row and a column for each plain numeric column, each pair over the rows that both have.
@@ -32,4 +37,12 @@ struct Difference {
 
 std::vector<Difference> diff(Pinned a, Pinned b, const DiffOptions& options = {});
 
+namespace detail {
+
+/// Throws if there are none.
+std::vector<std::string> common_columns(const Table& left, const Table& right);
+/// `merge`, with each tree's rows marked by its row of `labels`, in a column named `key`.
+Pinned merge_under(std::vector<Pinned> trees, const Array& labels, const std::string& key);
+
+}  // namespace detail
 }  // namespace datafs

@@ -3,24 +3,25 @@
 
 #include "datafs/table/compare.hpp"
 #include "datafs/table/detail/names.hpp"
+#include "datafs/table/detail/number_text.hpp"
 
 namespace datafs {
 namespace {
 
 // One path in each of the trees that has it.
-struct Slot {
+struct Counterparts {
   std::string name;
   std::vector<std::pair<std::size_t, const Pinned*>> nodes;  // with the tree's position
 };
 
-std::vector<Slot> children_of(const Slot& dir) {
-  std::vector<Slot> slots;
+std::vector<Counterparts> children_of(const Counterparts& dir) {
+  std::vector<Counterparts> slots;
   std::unordered_map<std::string_view, std::size_t> positions;
   for (const auto& [tree, node] : dir.nodes) {
     for (const Pinned& child : node->children) {
       const auto [found, added] = positions.try_emplace(child.name, slots.size());
       if (added) slots.push_back({child.name, {}});
-      Slot& slot = slots[found->second];
+      Counterparts& slot = slots[found->second];
       if (!added && slot.nodes.front().second->kind != child.kind) {
         detail::fail(Errc::wrong_type, "'{}' is a {} in one run and a {} in another", child.name,
                      to_string(slot.nodes.front().second->kind), to_string(child.kind));
@@ -54,24 +55,24 @@ void add_columns(const Pinned& node, const std::string& name, std::vector<Pinned
   if (!node.is_directory()) values.emplace_back(node).name = name;
 }
 
-Pinned merge_directory(const Slot& dir, const std::vector<std::string>& sources) {
-  std::vector<std::optional<std::size_t>> rows(sources.size());
+Pinned merge_directory(const Counterparts& dir, const Array& labels, const std::string& key) {
+  std::vector<std::optional<std::size_t>> rows(labels.rows());
   for (const auto& [tree, node] : dir.nodes) rows[tree] = own_rows(*node);
-  std::vector<std::vector<Pinned>> values(sources.size());
+  std::vector<std::vector<Pinned>> values(labels.rows());
   std::vector<Pinned> others;
-  for (const Slot& child : children_of(dir)) {
+  for (const Counterparts& child : children_of(dir)) {
     const Kind kind = child.nodes.front().second->kind;
     if (kind == Kind::value ||
         std::ranges::all_of(child.nodes, [&](const auto& it) { return is_columns_of(*it.second, rows[it.first]); })) {
       for (const auto& [tree, node] : child.nodes) add_columns(*node, child.name, values[tree]);
     } else if (kind == Kind::directory) {
-      others.push_back(merge_directory(child, sources));
+      others.push_back(merge_directory(child, labels, key));
     } else {  // a plain file becomes a directory of each run's copy
       Pinned& copies = others.emplace_back(Pinned{.name = child.name});
       detail::NameSet names;
       for (const auto& [tree, node] : child.nodes) {
         Pinned copy = *node;
-        copy.name = sources[tree];
+        copy.name = detail::element_text(labels, tree);
         names.add(copies, std::move(copy));
       }
     }
@@ -79,7 +80,8 @@ Pinned merge_directory(const Slot& dir, const std::vector<std::string>& sources)
   std::vector<Table> tables;
   tables.reserve(values.size());
   for (auto& columns : values) tables.push_back(Table::of_values(std::move(columns)));
-  Pinned stacked = std::ranges::any_of(tables, &Table::columns) ? stack(tables, sources).to_directory() : Pinned();
+  Pinned stacked =
+      std::ranges::any_of(tables, &Table::columns) ? detail::stack_under(tables, labels, key).to_directory() : Pinned();
   Pinned merged{.name = dir.name};
   detail::NameSet names;
   for (auto* part : {&stacked.children, &others}) {
@@ -97,15 +99,19 @@ Pinned merge_directory(const Slot& dir, const std::vector<std::string>& sources)
 }  // namespace
 
 Pinned merge(std::vector<Pinned> trees, const std::vector<std::string>& sources) {
-  if (trees.empty() || trees.size() != sources.size())
-    detail::fail(Errc::wrong_shape, "{} trees have {} sources", trees.size(), sources.size());
-  Slot top;
+  return detail::merge_under(std::move(trees), sources, "source");
+}
+
+Pinned detail::merge_under(std::vector<Pinned> trees, const Array& labels, const std::string& key) {
+  if (trees.empty() || trees.size() != labels.rows())
+    detail::fail(Errc::wrong_shape, "{} trees have {} sources", trees.size(), labels.rows());
+  Counterparts top;
   for (Pinned& tree : trees) {
     tree = detail::as_directory(std::move(tree));
     tree.expand();
     top.nodes.emplace_back(top.nodes.size(), &tree);
   }
-  return merge_directory(top, sources);
+  return merge_directory(top, labels, key);
 }
 
 }  // namespace datafs

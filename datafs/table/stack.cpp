@@ -87,23 +87,26 @@ Array detail::concatenate(const std::vector<Array>& parts) {
   }
 }
 
-std::string detail::source_column_name(const std::vector<Table>& tables) {
-  std::string name = "source";
+std::string detail::unused_name(std::string name, std::span<const Table> tables) {
   while (std::ranges::any_of(tables, [&](const Table& table) { return table.contains(name); })) name.insert(0, "_");
   return name;
 }
 
 Table stack(const std::vector<Table>& tables, const std::vector<std::string>& sources) {
+  return detail::stack_under(tables, sources, "source");
+}
+
+Table detail::stack_under(const std::vector<Table>& tables, const Array& labels, const std::string& key) {
   std::vector<Pinned> values;
-  if (!sources.empty()) {
-    if (sources.size() != tables.size()) {
-      detail::fail(Errc::wrong_shape, "{} tables have {} sources", tables.size(), sources.size());
-    }
-    Builder labels(DType::string);
+  if (!labels.empty()) {
+    if (labels.rows() != tables.size())
+      fail(Errc::wrong_shape, "{} tables have {} sources", tables.size(), labels.rows());
+    Builder column(labels.dtype());
     for (std::size_t t = 0; t < tables.size(); ++t) {
-      for (std::size_t row = 0; row < tables[t].rows(); ++row) labels.push_text(sources[t]);
+      const Item label = labels.item(t);
+      for (std::size_t row = 0; row < tables[t].rows(); ++row) column.push_item(label);
     }
-    values.push_back(Pinned::value(detail::source_column_name(tables), labels.pin()));
+    values.push_back(Pinned::value(unused_name(key, tables), column.pin()));
   }
   // For each column, its position in each table that has it.
   std::unordered_map<std::string, std::vector<std::optional<std::size_t>>> positions;
@@ -115,7 +118,7 @@ Table stack(const std::vector<Table>& tables, const std::vector<std::string>& so
       if (added) values.push_back({.name = source.name, .kind = Kind::value, .shared_meta = source.shared_meta});
     }
   }
-  for (Pinned& value : std::span(values).subspan(sources.empty() ? 0 : 1)) {
+  for (Pinned& value : std::span(values).subspan(labels.empty() ? 0 : 1)) {
     std::vector<Array> parts;
     for (const auto& position : positions[value.name]) {
       const Table& table = tables[parts.size()];

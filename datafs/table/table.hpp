@@ -106,8 +106,10 @@ std::vector<Pinned> column_values(Pinned node, const Filter& keep);
 std::string element_name(std::string_view name, const Shape& cell, std::size_t element);
 /// The rows of all the arrays, in a type that holds them all exactly: text, if no number does.
 Array concatenate(const std::vector<Array>& parts);
-/// `source`, with underscores before it until no table has a column of that name.
-std::string source_column_name(const std::vector<Table>& tables);
+/// `name`, with underscores before it until no table has a column of that name.
+std::string unused_name(std::string name, std::span<const Table> tables);
+/// `stack`, with each table's rows marked by its row of `labels`, if there are any, in a first column named `key`.
+Table stack_under(const std::vector<Table>& tables, const Array& labels, const std::string& key);
 
 }  // namespace detail
 }  // namespace datafs

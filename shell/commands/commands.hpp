@@ -15,6 +15,8 @@ int run_tail(const Call& call);
 int run_stats(const Call& call);
 int run_corr(const Call& call);
 
+int run_rank(const Call& call);
+int run_trace(const Call& call);
 int run_plot(const Call& call);
 int run_browse(const Call& call);
 

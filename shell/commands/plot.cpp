@@ -17,7 +17,7 @@ Table conditions_of(const Call& call, detail::Query query, PlotOptions& options)
     query.with_source = true;
     tables.push_back(query_table(call.resolver(), query));
   }
-  options.by.insert(options.by.begin(), detail::source_column_name(tables));
+  options.by.insert(options.by.begin(), detail::unused_name("source", tables));
   return stack(tables, call.operands);
 }
 

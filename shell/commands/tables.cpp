@@ -15,12 +15,6 @@ namespace {
 using detail::Query;
 using detail::TextStyle;
 
-std::optional<detail::TextFormat> format_of(const Call& call) {
-  constexpr std::array styles = {TextStyle::tsv, TextStyle::csv, TextStyle::json, TextStyle::emer};
-  if (!call.has("format")) return std::nullopt;
-  return detail::TextFormat{styles.at(call.choice("format", {"tsv", "csv", "json", "emer"})), !call.has("no-guard")};
-}
-
 template <class Make>
 int print_made(const Call& call, Make make) {
   const auto format = format_of(call);

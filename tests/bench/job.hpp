@@ -49,6 +49,8 @@ std::vector<Job> file_jobs();
 std::vector<Job> mount_jobs();
 /// Prints what values and saving cost in memory, and the longest pauses.
 void report_memory();
+/// Prints what a scope costs beyond its clock reads.
+void report_profile();
 
 inline double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();

@@ -53,7 +53,8 @@ void compare(const Job& job) {
       samples.theirs.push_back(theirs->seconds);
       samples.ratios.push_back(ours->seconds / theirs->seconds);
       samples.spent += theirs->seconds;
-      if (theirs->bytes != 0) samples.size_ratio = static_cast<double>(ours->bytes) / static_cast<double>(theirs->bytes);
+      if (theirs->bytes != 0)
+        samples.size_ratio = static_cast<double>(ours->bytes) / static_cast<double>(theirs->bytes);
     }
   }
   for (std::size_t i = 0; i < all.size(); ++i) {
@@ -65,8 +66,9 @@ void compare(const Job& job) {
       continue;
     }
     const double ratio = median(samples.ratios);
-    fmt::print("{:.1f} | {:.1f} | {:.{}f}{} | {} |\n", 1000 * median(samples.ours), 1000 * median(samples.theirs), ratio,
-               ratio < 0.1 ? 3 : 2, samples.size_ratio == 0 ? "" : fmt::format("; size {:.2f}", samples.size_ratio),
+    fmt::print("{:.1f} | {:.1f} | {:.{}f}{} | {} |\n", 1000 * median(samples.ours), 1000 * median(samples.theirs),
+               ratio, ratio < 0.1 ? 3 : 2,
+               samples.size_ratio == 0 ? "" : fmt::format("; size {:.2f}", samples.size_ratio),
                peer.target == 0 ? "" : fmt::format("{}{}", peer.target, ratio <= peer.target ? "" : ", missed"));
   }
 }
@@ -88,16 +90,21 @@ int main(int argc, char** argv) {
   for (const auto& some : {logging_jobs(), reducing_jobs(), file_jobs(), mount_jobs()})
     jobs.insert(jobs.end(), some.begin(), some.end());
   for (const std::string& name : wanted) {
-    if (name == "memory" || std::ranges::count(jobs, name, &Job::name) != 0) continue;
+    if (name == "memory" || name == "profile" || std::ranges::count(jobs, name, &Job::name) != 0) continue;
     fmt::print(stderr, "There is no job '{}', only:", name);
     for (const Job& job : jobs) fmt::print(stderr, " {}", job.name);
-    fmt::print(stderr, " memory\n");
+    fmt::print(stderr, " profile memory\n");
     return 2;
   }
-  const auto is_wanted = [&](const std::string& name) { return wanted.empty() || std::ranges::count(wanted, name) != 0; };
+  const auto is_wanted = [&](const std::string& name) {
+    return wanted.empty() || std::ranges::count(wanted, name) != 0;
+  };
 
-  fmt::print("{}", growth ? "| job | ms | MiB | ms at 10× | MiB at 10× |\n| --- | --- | --- | --- | --- |\n"
-                          : "| job | peer | datafs, ms | peer, ms | ratio | target |\n| --- | --- | --- | --- | --- | --- |\n");
+  if (std::ranges::any_of(jobs, is_wanted, &Job::name))
+    fmt::print(
+        "{}", growth
+                  ? "| job | ms | MiB | ms at 10× | MiB at 10× |\n| --- | --- | --- | --- | --- |\n"
+                  : "| job | peer | datafs, ms | peer, ms | ratio | target |\n| --- | --- | --- | --- | --- | --- |\n");
   bool well = true;
   for (const Job& job : jobs) {
     if (!is_wanted(job.name)) continue;
@@ -109,6 +116,7 @@ int main(int argc, char** argv) {
       well = isolated([&] { compare(job); }) && well;
     }
   }
+  if (!growth && is_wanted("profile")) well = isolated(report_profile) && well;
   if (!growth && is_wanted("memory")) report_memory();
   return well ? 0 : 1;
 }

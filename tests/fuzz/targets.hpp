@@ -9,6 +9,7 @@
 #include "datafs/io/journal/file.hpp"
 #include "datafs/io/journal/replay.hpp"
 #include "datafs/io/text/read.hpp"
+#include "datafs/io/trace/trace.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/table/expression.hpp"
 
@@ -79,6 +80,14 @@ inline void expression(const Bytes& bytes) {
   evaluate(table, bytes.view());
 }
 
+inline void trace(const Bytes& bytes) {
+  const Trace read = read_trace(*memory_file("input", bytes), true, quiet());
+  std::string text = summary_text(read) + data_flow_text(read);
+  for (const TracedRequest& request : read.requests) text += timeline_text(request);
+  read_all(request_table(read).to_directory());
+  read_all(tensor_tree(read));
+}
+
 /// Returns whether the input was accepted.
 inline bool run(const std::string& target, std::string_view input) try {
   static const std::map<std::string, void (*)(const Bytes&)> targets = {
@@ -88,6 +97,7 @@ inline bool run(const std::string& target, std::string_view input) try {
       {"sidecar", sidecar},
       {"journal", journal},
       {"expression", expression},
+      {"trace", trace},
   };
   targets.at(target)(Bytes::copy(input));
   return true;

@@ -51,6 +51,7 @@ class TableReader {
     const bool whole_file = !node.is_directory() && find_format(path_) != nullptr && split_path(path_).inner.empty();
     if (labelled_ && whole_file && !share_a_name()) node.name = "value";
     values_ = column_values(std::move(node), {});
+    if (!query_.join.path.empty()) join_values();
     for (const auto& [name, expression] : query_.calc) {
       Pinned value = Pinned::value(name, evaluate(scope(), expression));
       const auto known = std::ranges::find(values_, name, &Pinned::name);
@@ -78,6 +79,18 @@ class TableReader {
   }
 
  private:
+  void join_values() {
+    const Query::Join& asked = query_.join;
+    if (!joined_) joined_ = table(resolver_.open(asked.path, true)).loaded();
+    const Table left = Table::of_values(std::move(values_), query_.short_columns);
+    const Table both = doing("join", asked.path, [&] {
+      const std::vector<std::string> on = asked.on.empty() ? common_columns(left, *joined_) : asked.on;
+      return join(left, asked.reducers.empty() ? *joined_ : group(*joined_, {on, asked.reducers}), on);
+    });
+    values_.clear();
+    for (std::size_t c = 0; c < both.columns(); ++c) values_.push_back(both.source(c));
+  }
+
   bool share_a_name() const {
     return std::ranges::all_of(
         query_.paths, [&](const std::string& path) { return Path(path).filename() == Path(path_).filename(); });
@@ -151,6 +164,7 @@ class TableReader {
   std::vector<std::string> keys_;
   std::string optional_key_;
   std::string path_;
+  std::optional<Table> joined_;
   std::vector<Pinned> values_;
   std::set<std::string> found_;
   std::map<std::string, std::set<std::string>> lacking_;
@@ -258,7 +272,7 @@ Table query_table(Resolver& resolver, const Query& query) {
   if (!query.sort.empty()) table = table.sort(query.sort);
   if (query.columns.empty()) return table;
   std::vector<std::string> columns = query.columns;
-  if (reader.labelled()) columns.insert(columns.begin(), source_column_name(tables));
+  if (reader.labelled()) columns.insert(columns.begin(), unused_name(source, tables));
   return table.select(columns);
 }
 
@@ -271,8 +285,8 @@ Table query_stats(Resolver& resolver, const Query& asked, const StatsQuery& stat
   const auto sorted = [&](const Table& table) { return query.sort.empty() ? table : table.sort(query.sort); };
 
   if (stats.by.empty()) {
-    const bool plain = query.paths.size() == 1 && query.calc.empty() && query.where.empty() && query.columns.empty() &&
-                       query.short_columns == ShortColumns::pad;
+    const bool plain = query.paths.size() == 1 && query.join.path.empty() && query.calc.empty() &&
+                       query.where.empty() && query.columns.empty() && query.short_columns == ShortColumns::pad;
     if (Pinned top = plain ? resolver.open(query.paths.front(), true) : Pinned{.kind = Kind::none};
         top.is_directory()) {
       return sorted(describe_tree(resolver, query, std::move(top), stats.reducers));
@@ -292,7 +306,7 @@ Table query_stats(Resolver& resolver, const Query& asked, const StatsQuery& stat
     std::vector<std::string> runs(stats.by.begin(), stats.by.end() - 1);
     runs.insert(runs.end(), stats.runs.begin(), stats.runs.end());
     for (const std::string& name :
-         {source_column_name(tables), std::string(source), std::string(stats.runs.empty() ? "run" : source)}) {
+         {unused_name(source, tables), std::string(source), std::string(stats.runs.empty() ? "run" : source)}) {
       if (table.contains(name) && name != stats.by.back()) runs.push_back(name);
     }
     table = carry_forward(table, stats.by.back(), runs);

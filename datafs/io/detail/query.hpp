@@ -13,11 +13,19 @@ struct Query {
     std::string expression;
   };
 
+  struct Join {
+    std::string path;
+    std::vector<std::string> on;
+    /// If given, its rows are first grouped by the keys.
+    std::vector<Reducer> reducers;
+  };
+
   /// Globs already expanded.
   std::vector<std::string> paths;
   /// Whether rows say which path they are from. Several paths always do.
   bool with_source = false;
-  /// Each path's table gets `calc` and then `where`; the stacked table gets `sort` and `columns`.
+  Join join;
+  /// Each path's table gets `join`, `calc` and then `where`; the stacked table gets `sort` and `columns`.
   std::vector<Calculation> calc;
   std::string where;
   std::vector<SortKey> sort;

@@ -1,0 +1,25 @@
+// Many ranks as one. Link `datafs::mpi`.
+//
+// Every function is collective: all ranks of the communicator call it, in the same order. If it fails on one rank, as
+// when ranks disagree on a value's type, it throws the same `Error` on all.
+#pragma once
+
+#include <mpi.h>
+
+#include "datafs/log/usage.hpp"
+#include "datafs/table/group.hpp"
+
+namespace datafs::mpi {
+
+/// On `root`, every table in `dir` with the rows of all ranks in turn, under a first column `rank`, as `merge` does.
+/// A value that a rank lacks is missing in its rows. The other ranks get an empty store.
+Store gather(const Dir& dir, MPI_Comm communicator = MPI_COMM_WORLD, int root = 0);
+
+/// On every rank, what `datafs::group` gives for the rows of all ranks, without moving them. The reducers are those
+/// that can be merged: count, mean, sd, sem, var, min and max.
+Table group(const Table& table, const GroupOptions& options = {}, MPI_Comm communicator = MPI_COMM_WORLD);
+
+/// On every rank, the usage of rank 0 merged with that of the others, in order.
+Usage merge(const Usage& usage, MPI_Comm communicator = MPI_COMM_WORLD);
+
+}  // namespace datafs::mpi

@@ -1,0 +1,69 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "datafs/table/compare.hpp"
+#include "datafs/table/detail/keys.hpp"
+#include "datafs/table/detail/number_text.hpp"
+
+namespace datafs {
+
+using detail::fail;
+
+namespace {
+
+std::string key_text(const Table& keys, std::size_t row) {
+  std::vector<std::string> parts;
+  parts.reserve(keys.columns());
+  for (const std::string& name : keys.names())
+    parts.push_back(fmt::format("{} = {}", name, detail::element_text(keys.column(name), row)));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+Table join(const Table& left, const Table& right, std::vector<std::string> on) {
+  if (on.empty()) on = detail::common_columns(left, right);
+  Row both;
+  for (const std::string& key : on) {
+    const std::vector<Array> sides = {left.column(key), right.column(key)};
+    both.emplace_back(key, detail::concatenate(sides));
+    if (both.back().second.dtype() == DType::string && sides[0].dtype() != sides[1].dtype() && left.rows() != 0 &&
+        right.rows() != 0)
+      fail(Errc::wrong_type, "the key '{}' is {} on one side and {} on the other", key, to_string(sides[0].dtype()),
+           to_string(sides[1].dtype()));
+  }
+  const Table keys(both);
+  const detail::Groups groups = detail::find_groups(keys, on);
+  const std::vector<std::uint32_t> group_of = groups.all();
+  std::vector<std::size_t> match(groups.first_rows.size(), Array::no_row);
+  for (std::size_t row = left.rows(); row < keys.rows(); ++row) {
+    if (std::ranges::any_of(both, [&](const auto& key) { return key.second.is_missing(row); })) continue;
+    if (std::exchange(match[group_of[row]], row - left.rows()) != Array::no_row)
+      fail(Errc::wrong_shape, "several of its rows have {}; group them first", key_text(keys, row));
+  }
+  std::vector<std::size_t> rows(left.rows());
+  for (std::size_t row = 0; row < rows.size(); ++row) rows[row] = match[group_of[row]];
+  const Table matched = right.take(std::move(rows));
+
+  std::vector<Pinned> values;
+  for (const Table* side : {&left, &matched}) {
+    for (std::size_t c = 0; c < side->columns(); ++c) {
+      std::string name = side->source(c).name;
+      if (side == &matched && std::ranges::count(on, name) != 0) continue;
+      while (side == &matched && (left.contains(name) || (name != side->source(c).name && right.contains(name))))
+        name.insert(0, "joined/");
+      values.emplace_back(Pinned::value(name, side->column(c))).shared_meta = side->source(c).shared_meta;
+    }
+  }
+  return Table::of_values(std::move(values));
+}
+
+std::vector<std::string> detail::common_columns(const Table& left, const Table& right) {
+  std::vector<std::string> names = left.names();
+  std::erase_if(names, [&](const std::string& name) { return !right.contains(name); });
+  if (names.empty()) fail(std::errc::invalid_argument, "the two tables have no column in common to join on");
+  return names;
+}
+
+}  // namespace datafs

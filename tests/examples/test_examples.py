@@ -1,0 +1,58 @@
+"""The graph survey against networkx, and the profiled program."""
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+from harness import BUILD, DATA, frame, needs_data, option, read, sh, write
+
+nx = pytest.importorskip("networkx")
+pytestmark = pytest.mark.skipif(option("DATAFS_BUILD_EXAMPLES") != "ON", reason="built without the examples")
+
+
+def survey(*tree):
+    sh(f"{BUILD}/bin/graphs out {' '.join(tree)}")
+    return pd.read_csv("out/survey.tsv", sep="\t", index_col="source")
+
+
+def check(row, path):
+    members = np.load(path)
+    graph = nx.DiGraph(members["edge_index"].tolist())
+    graph.add_nodes_from(range(len(members["node_feat"])))
+    expected = {"nodes": len(graph), "edges": graph.size(), "mean_degree": np.mean([d for _, d in graph.degree]),
+                "mean_clustering": nx.average_clustering(graph.to_undirected()),
+                "longest_path": nx.dag_longest_path_length(graph),
+                "config_runtime/median": np.median(members["config_runtime"]),
+                "config_runtime/sd": members["config_runtime"].std(ddof=1)}
+    assert row[list(expected)].to_dict() == pytest.approx(expected, rel=1e-12)
+
+
+def test_the_survey_equals_networkx_and_names_bad_files():
+    rows = survey()
+    for name in rows.index[:10]:
+        check(rows.loc[name], f"out/made-up/{name}")
+    assert read("out/regressions.svg").count(", r = ") == 5 and "median" in read("out/histograms.svg")
+    good = dict(np.load("out/made-up/graph0.npz"))
+    np.savez("out/made-up/cycle.npz", **{**good, "edge_index": [[0, 1], [1, 0]]})
+    np.savez("out/made-up/stray.npz", **{**good, "edge_index": [[0, 9999]]})
+    write("out/made-up/torn.npz", "PK")
+    problems = survey("out/made-up")["problem"].dropna()
+    assert list(problems.index) == ["cycle.npz", "stray.npz", "torn.npz"]
+    assert all(word in text for word, text in zip(["cycle", "not there", "not a zip"], problems))
+
+
+@needs_data
+def test_the_survey_of_a_real_graph():
+    os.makedirs("tree/layout")
+    np.savez_compressed("tree/layout/g.npz", **{path.stem: np.load(path) for path in (DATA / "tpugraphs").iterdir()})
+    row = survey("tree").loc["layout/g.npz"]
+    check(row, "tree/layout/g.npz")
+    assert row["problem"] == "node_feat has 70 columns, not 140"
+
+
+def test_the_profiled_program():
+    assert "Gflop/s" in sh("profiled run.zip 2>&1")
+    hilbert = 1 / (1 + np.add.outer(np.arange(1000), np.arange(1000)))
+    assert np.load("run.zip")["eigenvalue"][-1] == pytest.approx(np.linalg.eigvalsh(hilbert)[-1])
+    assert frame("cat", "run.zip/profile/stacks")["stack"].tolist() == ["step", "step;multiply", "step;normalise"]
+    assert frame("stats", "run.zip/history", "--by", "op", "--stat", "sum")["count/sum"].tolist() == [500] * 3
