@@ -21,8 +21,11 @@ endfunction()
 function(datafs_library target name export)
   add_library(datafs::${name} ALIAS ${target})
   datafs_configure(${target})
-  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON VERIFY_INTERFACE_HEADER_SETS ${PROJECT_IS_TOP_LEVEL}
                         VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
-  install(TARGETS ${target} EXPORT ${export} FILE_SET HEADERS)
+  if(DATAFS_INSTALL)
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN)
+    install(TARGETS ${target} EXPORT ${export} FILE_SET HEADERS)
+  endif()
 endfunction()

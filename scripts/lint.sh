@@ -10,6 +10,8 @@ files '*.[ch]pp' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
 files '*.py' | xargs -0 flake8
 (cd shell/browse && npm ci --silent --ignore-scripts && npm run --silent check)
+# Each public header compiles alone.
+cmake --build build --parallel "$(nproc)" --target all_verify_interface_header_sets
 # The build's flags are GCC's, and Clang does not know them all.
 files '*.cpp' |
   xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option 2>&1 |

@@ -20,4 +20,12 @@ target_link_libraries(datafs_program PRIVATE datafs::datafs $<TARGET_NAME_IF_EXI
                       $<IF:$<BOOL:${httplib_FOUND}>,httplib::httplib,PkgConfig::datafs_httplib>)
 # Parsing a few words is never slow, and optimising CLI11 is.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
-install(TARGETS datafs_program)
+
+if(DATAFS_INSTALL)
+  install(TARGETS datafs_program)
+  install(FILES completion.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME datafs)
+  if(NOT CMAKE_CROSSCOMPILING)
+    add_custom_command(TARGET datafs_program POST_BUILD BYPRODUCTS datafs.1 COMMAND datafs_program --man > datafs.1)
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/datafs.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  endif()
+endif()

@@ -3,19 +3,11 @@
 #include <algorithm>
 
 #include "shell/command.hpp"
+#include "shell/help.hpp"
 #include "shell/terminal.hpp"
 
 namespace datafs::shell {
 namespace {
-
-std::string overview() {
-  std::string text =
-      "datafs reads, summarises and converts simulation logs. A path may go on inside a data file\n"
-      "(run.zip/log/train, trials.csv/sse), and quoted globs go through archives.\n\n"
-      "Usage: datafs COMMAND [OPTIONS] ...\n\n";
-  for (const Command& command : commands()) text += fmt::format("  {:<9}{}\n", command.name, command.summary);
-  return text + "\n`datafs COMMAND --help` has the options and an example.\n";
-}
 
 class Help final : public CLI::Formatter {
  public:
@@ -95,6 +87,10 @@ int run(const std::vector<std::string>& words, Place& place) {
       status = run({words[1], "--help"}, place);
     } else if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
       print(name == "--version" ? "datafs " DATAFS_VERSION "\n" : overview());
+    } else if (name == "--man") {
+      print(manual_page());
+    } else if (name == "--complete" && words.size() > 1) {
+      for (const std::string& choice : completions({words.begin() + 1, words.end()}, place)) print(choice + '\n');
     } else {
       throw UsageError(words.empty() ? "a command is needed" : fmt::format("there is no command '{}'", name));
     }

@@ -6,6 +6,7 @@
 #include <cwchar>
 
 #include "datafs/store/detail/text.hpp"
+#include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/number_text.hpp"
 
 namespace datafs::shell {

@@ -5,6 +5,7 @@
 #include "datafs/io/detail/save.hpp"
 #include "datafs/io/journal/file.hpp"
 #include "datafs/io/zip/zip.hpp"
+#include "datafs/store/detail/trees.hpp"
 
 namespace datafs {
 

@@ -116,6 +116,7 @@ class Log {
 
   /// The counter that the level's open row will have.
   std::int64_t counter(std::string_view level) const;
+  /// Numbers the open row so, and counts on from there.
   void set_counter(std::string_view level, std::int64_t value) const;
   /// All the counters, outermost first: what a checkpoint keeps for `rewind`.
   std::vector<std::int64_t> step() const;

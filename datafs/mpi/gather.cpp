@@ -2,6 +2,7 @@
 
 #include "datafs/mpi/detail/team.hpp"
 #include "datafs/table/compare.hpp"
+#include "datafs/table/detail/columns.hpp"
 
 namespace datafs::mpi {
 

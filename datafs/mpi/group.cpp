@@ -22,7 +22,7 @@ std::string field_name(std::size_t field) { return fmt::format("moment{}", field
 std::vector<Reducer> partial_reducers() {
   std::vector<Reducer> reducers = {"min", "max"};
   for (std::size_t f = 0; f < fields.size(); ++f) {
-    reducers.push_back(Reducer::define(
+    reducers.push_back(define_reducer(
         field_name(f), {[](DType input) { return is_real(input) ? std::optional(DType::float64) : std::nullopt; },
                         [f](Sample& sample) -> Item { return sample.moments().*fields.at(f); }}));
   }
@@ -96,7 +96,7 @@ Table merged_results(const Table& parts, const GroupOptions& options) {
       Builder values(checked_result_type(reducer, DType::float64));
       for (const Moments& one : moments) {
         Sample sample(one);
-        values.push_item(reducer.apply(sample));
+        values.push_item(reducer.definition().reduce(sample));
       }
       merged.emplace_back(name, values.pin().reshaped(shape));
     }

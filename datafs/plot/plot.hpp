@@ -50,6 +50,7 @@ struct Reference {
   bool vertical = false;
 };
 
+/// One frame with its axes. `note` is a small remark above it.
 struct Panel {
   Axis x, y, right;
   std::vector<Curve> curves;
@@ -65,8 +66,11 @@ struct Plot {
   std::vector<Panel> panels;
 };
 
+/// docs/plots.md says what each draws.
 enum class PlotKind { automatic, line, scatter, histogram, bar, stacked, heat };
+/// What is drawn either side of a mean.
 enum class Band { sem, sd, none };
+/// Which way is an improvement.
 enum class Best { none, min, max };
 
 /// Whatever is left unset comes from metadata, or else from the data.
@@ -113,6 +117,7 @@ struct TerminalOptions {
   bool color = false;
 };
 
+/// A whole SVG document, on white. Throws for a curve whose lengths disagree, or an axis whose ends make no sense.
 std::string to_svg(const Plot& plot, const SvgOptions& options = {});
 /// Lines of UTF-8, drawn with Braille dots.
 std::string to_terminal(const Plot& plot, const TerminalOptions& options = {});

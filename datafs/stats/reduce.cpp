@@ -1,9 +1,9 @@
 // Running reducers over arrays.
 #include <algorithm>
 
+#include "datafs/stats/detail/parallel.hpp"
 #include "datafs/stats/detail/sample.hpp"
 #include "datafs/stats/reducer.hpp"
-#include "datafs/stats/threads.hpp"
 
 namespace datafs {
 
@@ -48,7 +48,8 @@ std::vector<Array> detail::reduce_ranges(const Array& array, std::span<const Row
     for (std::size_t i = results * task / tasks; i < results * (task + 1) / tasks; ++i) {
       const RowRange range = ranges[i / array.cell_size()];
       Sample sample(column_of(array.slice(range.begin, range.end), i % array.cell_size()));
-      for (std::size_t r = 0; r < reducers.size(); ++r) parts[task][r].push_item(reducers[r].apply(sample));
+      for (std::size_t r = 0; r < reducers.size(); ++r)
+        parts[task][r].push_item(reducers[r].definition().reduce(sample));
     }
   });
   Shape shape = array.cell();
@@ -64,7 +65,7 @@ std::vector<Array> detail::reduce_ranges(const Array& array, std::span<const Row
 std::optional<std::vector<Array>> detail::reduce_scattered(const Array& array, const GroupOfRows& group_of,
                                                            std::size_t groups, std::span<const Reducer> reducers) {
   if (!is_float(array.dtype()) || !array.cell().empty() || groups > most_scattered_groups ||
-      !std::ranges::all_of(reducers, &Reducer::needs_only_moments)) {
+      !std::ranges::all_of(reducers, [](const Reducer& reducer) { return reducer.definition().of_moments; })) {
     return std::nullopt;
   }
   const std::vector<Moments> all = moments_by_group(array, group_of, groups);
@@ -73,7 +74,7 @@ std::optional<std::vector<Array>> detail::reduce_scattered(const Array& array, c
     Builder column(checked_result_type(reducer, array.dtype()));
     for (const Moments& moments : all) {
       Sample sample(moments);
-      column.push_item(reducer.apply(sample));
+      column.push_item(reducer.definition().reduce(sample));
     }
     reduced.push_back(column.pin());
   }
@@ -88,7 +89,7 @@ Array reduce(const Array& array, const Reducer& reducer) {
 Summary summarize(const Array& array) {
   if (!is_real(array.dtype())) detail::fail(Errc::wrong_type, "cannot summarize {}", to_string(array.dtype()));
   detail::Sample sample(array.reshaped({array.size()}));
-  const auto number = [&](const char* name) { return std::get<double>(Reducer(name).apply(sample)); };
+  const auto number = [&](const char* name) { return std::get<double>(Reducer(name).definition().reduce(sample)); };
   return {sample.count(), number("mean"), number("sd"), number("sem")};
 }
 

@@ -12,6 +12,7 @@
 
 namespace datafs {
 
+using detail::define_reducer;
 using detail::fail;
 using detail::Moments;
 using detail::Sample;
@@ -157,15 +158,17 @@ double standard_moment(Sample& s) {
          m.count;
 }
 
-Reducer::Definition spread(double lost, bool root, bool of_mean) {
-  return {number_to_double, [=](Sample& s) -> Item {
+detail::ReducerDefinition spread(double lost, bool root, bool of_mean) {
+  return {number_to_double,
+          [=](Sample& s) -> Item {
             const double variance = s.moments().variance(lost);
             if (!root) return variance;
             return of_mean ? std::sqrt(variance) / std::sqrt(s.moments().count) : std::sqrt(variance);
- }, true};
+          },
+          true};
 }
 
-Reducer::Definition quantile(double fraction) {
+detail::ReducerDefinition quantile(double fraction) {
   return {real_to_double, [=](Sample& s) { return Item(s.quantile(fraction)); }};
 }
 
@@ -173,10 +176,10 @@ double ratio(std::size_t part, std::size_t whole) {
   return whole == 0 ? nan : static_cast<double>(part) / static_cast<double>(whole);
 }
 
-const std::vector<std::pair<std::string_view, Reducer::Definition>>& built_in() {
-  static const std::vector<std::pair<std::string_view, Reducer::Definition>> table = {
+const std::vector<std::pair<std::string_view, detail::ReducerDefinition>>& built_in() {
+  static const std::vector<std::pair<std::string_view, detail::ReducerDefinition>> table = {
       {"count", {any_to_count, [](Sample& s) { return Item(static_cast<std::int64_t>(s.count())); }, true}},
- {"sum", {number_to_sum, sum, true}},
+      {"sum", {number_to_sum, sum, true}},
       {"prod", {number_to_wide, product}},
       {"min", {ordered_to_same, extreme<std::less<>>}},
       {"max", {ordered_to_same, extreme<std::greater<>>}},
@@ -220,10 +223,10 @@ std::optional<T> number_after(std::string_view prefix, std::string_view name) {
 
 std::optional<Reducer> find_built_in(std::string_view name) {
   for (const auto& [known, definition] : built_in()) {
-    if (known == name) return Reducer::define(std::string(name), definition);
+    if (known == name) return define_reducer(std::string(name), definition);
   }
   if (const auto percent = number_after<double>("p", name); percent && *percent <= 100) {
-    return Reducer::define(std::string(name), quantile(*percent / 100));
+    return define_reducer(std::string(name), quantile(*percent / 100));
   }
   if (const auto n = number_after<std::size_t>("mean_last", name)) return mean_last(*n);
   return std::nullopt;
@@ -256,14 +259,13 @@ Reducer find_reducer(std::string_view name) {
 Reducer::Reducer(std::string_view name) : Reducer(find_reducer(name)) {}
 
 Reducer::Reducer(std::string name, Function function)
-    : Reducer(define(std::move(name), {real_to_double, [function = std::move(function)](Sample& s) {
-                                         return s.values().empty() ? nan : function(s.values());
-                                       }})) {}
+    : Reducer(define_reducer(std::move(name), {real_to_double, [function = std::move(function)](Sample& s) {
+                                                 return s.values().empty() ? nan : function(s.values());
+                                               }})) {}
 
-Reducer Reducer::define(std::string name, Definition definition) {
-  Reducer reducer;
-  reducer.definition_ = std::move(definition);
-  return reducer.named(std::move(name));
+Reducer::Reducer(detail::ReducerDefinition definition, std::string name)
+    : name_(std::move(name)), definition_(std::move(definition)) {
+  detail::check_name(name_);
 }
 
 Reducer Reducer::named(std::string name) const {
@@ -274,11 +276,11 @@ Reducer Reducer::named(std::string name) const {
 }
 
 Reducer mean_last(std::size_t n) {
-  return Reducer::define(fmt::format("mean_last{}", n),
-                         {real_to_double, [n](Sample& s) {
-                            Sample last(s.present().slice(s.count() - std::min(n, s.count()), s.count()));
-                            return mean(last);
-                          }});
+  return define_reducer(fmt::format("mean_last{}", n),
+                        {real_to_double, [n](Sample& s) {
+                           Sample last(s.present().slice(s.count() - std::min(n, s.count()), s.count()));
+                           return mean(last);
+                         }});
 }
 
 Reducer first_row(std::function<bool(double)> condition, std::string name) {
@@ -287,7 +289,7 @@ Reducer first_row(std::function<bool(double)> condition, std::string name) {
     const double* found = std::ranges::find_if(x, [&](double v) { return !std::isnan(v) && condition(v); });
     return found != x.end() ? static_cast<double>(found - x.begin()) : nan;
   };
-  return Reducer::define(std::move(name), {real_to_double, find});
+  return define_reducer(std::move(name), {real_to_double, find});
 }
 
 Reducer streak(std::function<bool(double)> condition, std::string name) {
@@ -295,7 +297,7 @@ Reducer streak(std::function<bool(double)> condition, std::string name) {
     const auto x = s.values();
     return std::find_if_not(x.rbegin(), x.rend(), condition) - x.rbegin();
   };
-  return Reducer::define(std::move(name), {real_to_count, count});
+  return define_reducer(std::move(name), {real_to_count, count});
 }
 
 void register_reducer(const Reducer& reducer) {

@@ -10,10 +10,18 @@
 namespace datafs {
 
 namespace detail {
-class Sample;
-}
 
-/// Turns rows into one row, cell by cell, skipping what is missing. docs/statistics.md defines the built-in ones.
+class Sample;
+
+struct ReducerDefinition {
+  std::optional<DType> (*result_type)(DType);
+  std::function<Item(Sample&)> reduce;
+  bool of_moments = false;  // whether, of floats, it needs only their count, sum and spread
+};
+
+}  // namespace detail
+
+/// Turns rows into one row, cell by cell, skipping what is missing. docs/tables.md defines the built-in ones.
 class Reducer {
  public:
   /// Gets the values that are present, in row order.
@@ -32,21 +40,13 @@ class Reducer {
   /// The type that it makes of `input`, or nothing if it does not apply.
   std::optional<DType> result_type(DType input) const { return definition_.result_type(input); }
 
-  /// How the library defines and runs reducers.
-  struct Definition {
-    std::optional<DType> (*result_type)(DType);
-    std::function<Item(detail::Sample&)> reduce;
-    bool of_moments = false;  // whether, of floats, it needs only their count, sum and spread
-  };
-  static Reducer define(std::string name, Definition definition);
-  Item apply(detail::Sample& sample) const { return definition_.reduce(sample); }
-  bool needs_only_moments() const { return definition_.of_moments; }
+  // For the library's own reducers.
+  Reducer(detail::ReducerDefinition definition, std::string name);
+  const detail::ReducerDefinition& definition() const { return definition_; }
 
  private:
-  Reducer() = default;
-
   std::string name_;
-  Definition definition_{};
+  detail::ReducerDefinition definition_;
 };
 
 /// The mean of the last `n` values, named "mean_lastN". That name finds it too.
@@ -58,6 +58,7 @@ Reducer streak(std::function<bool(double)> condition, std::string name = "streak
 
 /// Makes `reducer` known by its name throughout the program. Built-in names cannot be taken.
 void register_reducer(const Reducer& reducer);
+/// The built-in and the registered ones.
 std::vector<std::string> reducer_names();
 /// mean, sd, sem and count.
 const std::vector<Reducer>& default_reducers();
@@ -65,6 +66,7 @@ const std::vector<Reducer>& default_reducers();
 /// Reduces along dimension 0; the result has the shape of one cell.
 Array reduce(const Array& array, const Reducer& reducer);
 
+/// `sd` divides by n − 1. What is undefined is NaN.
 struct Summary {
   std::size_t count = 0;
   double mean = 0;
@@ -75,15 +77,4 @@ struct Summary {
 /// Of all the elements that are present, taken together.
 Summary summarize(const Array& array);
 
-namespace detail {
-
-/// One element of each cell, as a column of its own.
-Array column_of(const Array& array, std::size_t element);
-/// `reducer.result_type`, or else `Errc::wrong_type`.
-DType checked_result_type(const Reducer& reducer, DType input);
-/// For each reducer, one row for each range of rows.
-std::vector<Array> reduce_ranges(const Array& array, std::span<const RowRange> ranges,
-                                 std::span<const Reducer> reducers);
-
-}  // namespace detail
 }  // namespace datafs

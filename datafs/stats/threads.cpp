@@ -8,6 +8,7 @@
 #include <mutex>
 #include <vector>
 
+#include "datafs/stats/detail/parallel.hpp"
 #include "datafs/store/detail/thread.hpp"
 
 namespace datafs {

@@ -2,6 +2,7 @@
 #include "datafs/store/dir.hpp"
 
 #include "datafs/store/detail/transaction.hpp"
+#include "datafs/store/detail/trees.hpp"
 
 namespace datafs {
 

@@ -16,6 +16,7 @@ struct DirNode;
 /// `skip_existing`, `overwrite_existing`, `update_existing` and `directories_only` apply. `recursive` is always on.
 using CopyOptions = std::filesystem::copy_options;
 
+/// What is known of a node without its elements. `id` and `generation` are as in `Pinned`.
 struct Status {
   Kind kind = Kind::none;
   DType dtype = DType::float64;  ///< Of a value or file.
@@ -46,6 +47,7 @@ class Dir {
   Path path() const;
   /// The directory at `path`, made with its parents if need be.
   Dir dir(const Path& path) const;
+  /// The same, but it must be there.
   Dir open_dir(const Path& path) const;
 
   // Values. Writing makes the value and its parents if need be. A value keeps its type: numbers are converted when
@@ -67,6 +69,7 @@ class Dir {
   }
   /// The value as it is now, without copying.
   Array read(const Path& path) const;
+  /// The same; it must hold exactly `T`.
   template <Element T>
   View<T> read(const Path& path) const {
     return at("read", path, [&] { return View<T>(read(path)); });
@@ -95,6 +98,7 @@ class Dir {
   Series<T> series(const Path& path, const Shape& cell = {}) const {
     return Series<T>(series_handle(path, dtype_of<T>, cell));
   }
+  /// A guard for writing in place. The value must hold exactly `T`.
   template <detail::Number T>
   [[nodiscard]] Edit<T> edit(const Path& path) const {
     return Edit<T>(edit_handle(path, dtype_of<T>));
@@ -107,6 +111,7 @@ class Dir {
   /// An object, perhaps empty.
   Meta meta(const Path& path = {}) const;
   void set_meta(const Path& path, std::string_view key, const Meta& value) const;
+  /// Returns whether the key was there.
   bool remove_meta(const Path& path, std::string_view key) const;
 
   /// The node and `levels` levels below it, at one instant.

@@ -80,10 +80,4 @@ class Meta {
   Variant value_;
 };
 
-namespace detail {
-
-/// Throws unless `meta` can be saved: UTF-8 throughout, no key twice, and within the limits.
-void check_meta(const Meta& meta);
-
-}  // namespace detail
 }  // namespace datafs

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
 
 namespace datafs {

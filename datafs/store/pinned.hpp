@@ -80,14 +80,4 @@ struct Pinned {
 /// Says whether to keep a node, given its path relative to the top. Dropping a directory drops all below it.
 using Filter = std::function<bool(const Path& path, const Pinned& node)>;
 
-namespace detail {
-
-/// Loads the directories of `top`, and drops what `keep`, if given, refuses.
-void prune(Pinned& top, const Filter& keep);
-/// `node` if it is a directory, else a directory that holds it.
-Pinned as_directory(Pinned node);
-/// Whether the metadata `hidden` keeps a node out of tables and plots.
-bool is_hidden(const Meta& meta);
-
-}  // namespace detail
 }  // namespace datafs

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "datafs/store/detail/transaction.hpp"
+#include "datafs/store/detail/trees.hpp"
 #include "datafs/store/dir.hpp"
 
 namespace datafs {

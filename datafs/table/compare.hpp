@@ -1,4 +1,4 @@
-// Several runs side by side.
+// Several tables or runs side by side.
 #pragma once
 
 #include "datafs/table/table.hpp"
@@ -35,14 +35,7 @@ struct Difference {
   std::string what;
 };
 
+/// Empty if the two are the same. NaN equals NaN.
 std::vector<Difference> diff(Pinned a, Pinned b, const DiffOptions& options = {});
 
-namespace detail {
-
-/// Throws if there are none.
-std::vector<std::string> common_columns(const Table& left, const Table& right);
-/// `merge`, with each tree's rows marked by its row of `labels`, in a column named `key`.
-Pinned merge_under(std::vector<Pinned> trees, const Array& labels, const std::string& key);
-
-}  // namespace detail
 }  // namespace datafs

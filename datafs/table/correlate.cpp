@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "datafs/stats/detail/parallel.hpp"
 #include "datafs/stats/reducer.hpp"
-#include "datafs/stats/threads.hpp"
 #include "datafs/table/compare.hpp"
 
 namespace datafs {

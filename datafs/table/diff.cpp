@@ -2,6 +2,7 @@
 #include <unordered_map>
 
 #include "datafs/table/compare.hpp"
+#include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/number_text.hpp"
 
 namespace datafs {

@@ -3,7 +3,9 @@
 #include <unordered_set>
 
 #include "datafs/store/detail/text.hpp"
+#include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
+#include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/names.hpp"
 #include "datafs/table/detail/select.hpp"
 #include "datafs/table/table.hpp"

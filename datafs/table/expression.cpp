@@ -8,6 +8,7 @@
 
 #include "datafs/store/limits.hpp"
 #include "datafs/table/detail/operators.hpp"
+#include "datafs/table/detail/scope.hpp"
 
 namespace datafs {
 

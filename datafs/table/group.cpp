@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datafs/stats/detail/sample.hpp"
+#include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/select.hpp"
 

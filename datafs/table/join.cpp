@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datafs/table/compare.hpp"
+#include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/number_text.hpp"
 

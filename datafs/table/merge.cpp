@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "datafs/store/detail/trees.hpp"
 #include "datafs/table/compare.hpp"
+#include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/names.hpp"
 #include "datafs/table/detail/number_text.hpp"
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
+#include "datafs/table/detail/scope.hpp"
 #include "datafs/table/expression.hpp"
 
 namespace datafs {

@@ -3,6 +3,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/convert.hpp"
 #include "datafs/table/detail/number_text.hpp"
 #include "datafs/table/table.hpp"

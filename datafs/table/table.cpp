@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "datafs/store/detail/text.hpp"
+#include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/select.hpp"
 
 namespace datafs {

@@ -23,6 +23,7 @@ struct TableOptions {
   std::vector<std::string> columns;
 };
 
+/// A column to sort by: `"sse"`, or `{"sse", true}` for descending.
 struct SortKey {
   SortKey(std::string column, bool descending = false) : column(std::move(column)), descending(descending) {}
   SortKey(const char* column, bool descending = false) : column(column), descending(descending) {}
@@ -51,6 +52,7 @@ class Table {
   /// `rows()` rows in the table's order. Copies only if it must pad, repeat or reorder.
   Array column(std::size_t column) const;
   Array column(std::string_view name) const { return column(position(name)); }
+  /// The same, converted as by `Array::astype`.
   template <Element T>
   View<T> column(std::string_view name) const {
     return detail::doing("read the column", name, [&] { return View<T>(column(name).astype(dtype_of<T>)); });
@@ -68,6 +70,7 @@ class Table {
   [[nodiscard]] Table filter(const std::function<bool(std::size_t)>& keep) const;
   /// The given rows; `Array::no_row` gives a missing one.
   [[nodiscard]] Table take(std::vector<std::size_t> rows) const;
+  /// Rows `begin` up to `end`, as far as there are any.
   [[nodiscard]] Table slice(std::size_t begin, std::size_t end) const;
   /// With every column read from its source, for work that visits them repeatedly.
   [[nodiscard]] Table loaded() const;
@@ -98,18 +101,4 @@ Table table(Pinned node, const TableOptions& options = {});
 /// types are widened as needed. With `sources`, one for each table, a first column `source` says whose each row is.
 Table stack(const std::vector<Table>& tables, const std::vector<std::string>& sources = {});
 
-namespace detail {
-
-/// The values that `table` makes columns of, each named as its column.
-std::vector<Pinned> column_values(Pinned node, const Filter& keep);
-/// `act[0,1]` for an element of a tensor cell; the name itself for a plain column.
-std::string element_name(std::string_view name, const Shape& cell, std::size_t element);
-/// The rows of all the arrays, in a type that holds them all exactly: text, if no number does.
-Array concatenate(const std::vector<Array>& parts);
-/// `name`, with underscores before it until no table has a column of that name.
-std::string unused_name(std::string name, std::span<const Table> tables);
-/// `stack`, with each table's rows marked by its row of `labels`, if there are any, in a first column named `key`.
-Table stack_under(const std::vector<Table>& tables, const Array& labels, const std::string& key);
-
-}  // namespace detail
 }  // namespace datafs

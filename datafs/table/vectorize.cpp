@@ -1,5 +1,7 @@
 #include "datafs/table/vectorize.hpp"
 
+#include "datafs/stats/detail/parallel.hpp"
+
 namespace datafs::detail {
 
 // Many more pieces than threads, since some indices may take longer than others.

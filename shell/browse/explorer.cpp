@@ -7,6 +7,7 @@
 #include "datafs/io/detail/layout.hpp"
 #include "datafs/plot/detail/selection.hpp"
 #include "datafs/store/detail/text.hpp"
+#include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/number_text.hpp"
 
 namespace datafs::shell {
@@ -28,10 +29,10 @@ const std::vector<std::string> table_options = {"calc", "where", "sort", "column
 // Text of any bytes, as JSON can hold it.
 std::string shown(std::string_view text) { return is_utf8(text) ? std::string(text) : printable(text); }
 
-std::string role_of(const DirEntry& entry) {
-  const Format* format = entry.kind == Kind::file && !entry.name.starts_with('.') ? find_format(entry.name) : nullptr;
-  if (format == nullptr || format->read == nullptr || format->only_by_name) return std::string(to_string(entry.kind));
-  return format->extension == npy_suffix ? "value" : "directory";
+// A .txt file is more often notes than a table.
+Kind role_of(const DirEntry& entry) {
+  const Format* format = find_format(entry.name);
+  return entry.name.starts_with('.') || (format != nullptr && format->only_by_name) ? entry.kind : kind_by_name(entry);
 }
 
 template <class T, class Make>
@@ -107,7 +108,7 @@ Meta Explorer::list(const Call& call) {
   Meta::List listed;
   listed.reserve(count);
   for (const DirEntry& entry : std::span(entries).first(count))
-    listed.emplace_back(Object{{"name", shown(entry.name)}, {"kind", role_of(entry)}});
+    listed.emplace_back(Object{{"name", shown(entry.name)}, {"kind", to_string(role_of(entry))}});
   return Object{{"entries", std::move(listed)}, {"total", entries.size()}};
 }
 

@@ -1,4 +1,5 @@
 // mount and unmount.
+#include "datafs/store/detail/trees.hpp"
 #include "shell/commands/commands.hpp"
 
 #if DATAFS_WITH_FUSE

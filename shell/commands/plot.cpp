@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "datafs/io/detail/formats.hpp"
+#include "datafs/table/detail/columns.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/queries.hpp"
 #include "shell/terminal.hpp"

@@ -10,6 +10,7 @@
 #include "datafs/io/detail/formats.hpp"
 #include "datafs/store/detail/text.hpp"
 #include "shell/commands/commands.hpp"
+#include "shell/help.hpp"
 #include "shell/prompt.hpp"
 #include "shell/terminal.hpp"
 #include "shell/words.hpp"
@@ -61,30 +62,7 @@ class Shell {
   fs::path where() const { return place_.inside.empty() ? fs::current_path() : fs::current_path() / place_.inside; }
 
   std::vector<std::string> complete(const std::vector<std::string>& words) {
-    const std::string& word = words.back();
-    std::vector<std::string> choices;
-    const auto command = std::ranges::find(commands(), words.front(), &Command::name);
-    if (words.size() == 1) {
-      choices = {"cd", "pwd", "help", "exit"};
-      for (const Command& known : commands()) choices.push_back(known.name);
-    } else if (word.starts_with("--") && command != commands().end()) {
-      for (const auto* options : {&command->options, &reading_options()}) {
-        for (const Option& option : *options) choices.push_back(option.names.substr(option.names.find("--")));
-      }
-    } else {
-      const std::string folder = word.substr(0, word.rfind('/') + 1);
-      for (const DirEntry& entry : detail::Resolver({.warn = [](const std::string&) {}}).list(call().path(folder))) {
-        const detail::Format* format = entry.kind == Kind::file ? detail::find_format(entry.name) : nullptr;
-        const bool enters =
-            entry.is_directory() || (format != nullptr && format->read != nullptr && format->extension != ".npy");
-        if (!entry.name.starts_with('.') || word.size() > folder.size())
-          choices.push_back(folder + entry.name + (enters ? "/" : ""));
-      }
-    }
-    std::erase_if(choices, [&](const std::string& choice) {
-      return !choice.starts_with(word) || detail::printable(choice) != choice;
-    });
-    return choices;
+    return completions(words, place_, {"cd", "pwd", "exit"});
   }
 
  private:

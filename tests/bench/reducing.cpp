@@ -3,7 +3,7 @@
 #include <random>
 
 #include "datafs/io/io.hpp"
-#include "datafs/stats/threads.hpp"
+#include "datafs/stats/detail/parallel.hpp"
 #include "datafs/table/group.hpp"
 #include "datafs/xtensor.hpp"
 #include "tests/bench/job.hpp"

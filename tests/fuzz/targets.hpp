@@ -11,6 +11,7 @@
 #include "datafs/io/text/read.hpp"
 #include "datafs/io/trace/trace.hpp"
 #include "datafs/io/zip/zip.hpp"
+#include "datafs/store/detail/trees.hpp"
 #include "datafs/table/expression.hpp"
 
 namespace fuzz {

@@ -1,18 +1,77 @@
-"""The installed library, used from outside the checkout."""
+"""datafs as others get it, used from outside the checkout as the manual says."""
+import os
 import re
+import shutil
+import sys
 
 import numpy as np
 import pytest
-from harness import BUILD, SOURCE, option, sh, write
+from harness import BUILD, SOURCE, option, read, sh, snippets, write
+
+pytestmark = pytest.mark.skipif(option("DATAFS_SANITIZE") != "", reason="the library is built with a sanitizer")
+PROGRAM = snippets("README.md", "cpp")[0]
+FIND, FETCH = snippets("docs/installing.md", "cmake")
+FRAGMENTS = """
+#include <datafs/datafs.hpp>
+#include <fstream>
+#include <iostream>
+void step() {{}}
+int main() {{
+  datafs::Store store = datafs::load("run.zip");
+  datafs::Log log(store.dir("other"), {{"trial"}});
+  {}
+}}"""
 
 
-@pytest.mark.skipif(option("DATAFS_SANITIZE") != "", reason="the library is built with a sanitizer")
-def test_the_readme_program_builds_against_the_installed_package(fuse, tmp_path):
-    write("main.cpp", re.search(r"```cpp\n(.*?)```", (SOURCE / "README.md").read_text(), re.S).group(1))
-    sh(f"""cmake --install {BUILD} --prefix prefix
-           cmake -S {SOURCE}/tests/package/consumer -B consumer -DMAIN={tmp_path}/main.cpp \\
-                 -DCMAKE_PREFIX_PATH={tmp_path}/prefix -DCMAKE_CXX_COMPILER={option("CMAKE_CXX_COMPILER")}
-           cmake --build consumer
-           consumer/consumer""")
-    assert np.load("run.zip")["log/train/epoch/sse/mean"].shape == (250,)
-    assert sh("prefix/bin/datafs ls run.zip/log/train").split() == ["run", "epoch", "trial"]
+def build(cmake, *options):
+    write("CMakeLists.txt", f"cmake_minimum_required(VERSION 3.25)\nproject(mine CXX)\n{cmake}")
+    sh(f"cmake -B build {' '.join(options)} && cmake --build build --parallel 2", patience=1000)
+
+
+def run_the_main_job():
+    sh("build/simulation")
+    assert np.load("run.zip")["log/epoch/sse/mean"].shape == (250,)
+
+
+def test_the_manuals_code_runs_against_the_installed_library(fuse):
+    pages = [f"docs/{page.name}" for page in (SOURCE / "docs").glob("*.md")]
+    write("main.cpp", PROGRAM)
+    write("fragments.cpp", FRAGMENTS.format("".join(f"{{\n{code}}}" for page in pages for code in snippets(page, "cpp"))))
+    sh(f"cmake --install {BUILD} --prefix prefix")
+    build(FIND + "add_executable(fragments fragments.cpp)\ntarget_link_libraries(fragments datafs::datafs)\n",
+          f"'-DCMAKE_PREFIX_PATH={os.getcwd()}/prefix;{option('CMAKE_PREFIX_PATH')}'",
+          f"-DCMAKE_CXX_COMPILER={option('CMAKE_CXX_COMPILER')}")
+    run_the_main_job()
+    assert "goal" in sh("build/fragments") and "goal" in read("sse.svg")
+    sh("prefix/bin/datafs mount run.zip live")
+    for command, output in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", snippets("README.md", "console")[0], re.M):
+        assert sh(command.replace("python3", sys.executable)).split() == output.split()
+
+
+@pytest.mark.skipif(not shutil.which("dpkg-shlibdeps") or option("CMAKE_PREFIX_PATH") != "", reason="not on Debian")
+def test_the_debian_package(sample):
+    sh(f"cpack --config {BUILD}/CPackConfig.cmake -B made && dpkg-deb -x made/datafs_*.deb root")
+    depends = set(re.findall(r"(?:^|, )([\w.+-]+)", sh("dpkg-deb -f made/datafs_*.deb Depends")))
+    assert {"libc6", "libfmt-dev", "libxtensor-dev", "libzip-dev"} <= depends
+    assert [name for name in depends if re.search("mpi|catch|hdf5", name)] == []
+    assert "--pareto" in sh("man --warnings -l root/usr/share/man/man1/datafs.1 2>warnings") and read("warnings") == ""
+    complete = ('source root/usr/share/bash-completion/completions/datafs; COMP_WORDS=(datafs {}); '
+                'COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); PATH=root/usr/bin _datafs; echo "${{COMPREPLY[@]}}"')
+    typed = ["sta", "rank --par", "cat run.zip/pa"]
+    assert [sh(complete.format(words)).strip() for words in typed] == ["stats", "--pareto", "run.zip/params/"]
+
+
+@pytest.mark.skipif("DATAFS_SUBPROJECT" not in os.environ, reason="builds it all again; set DATAFS_SUBPROJECT=1")
+def test_as_a_shared_subproject_without_fuse():
+    sh(f"""mkdir origin && git -C {SOURCE} ls-files -coz --exclude-standard | tar -C {SOURCE} --null -T - -c | tar -xC origin
+           cd origin && git init -qb main && git add . && git -c user.name=test -c user.email= commit -qm all""")
+    write("main.cpp", re.sub(r".*[Mm]ount.*\n", "", PROGRAM))
+    build(FETCH.replace("URL_OF_DATAFS", f"file://{os.getcwd()}/origin").replace(" datafs::fuse", ""),
+          "-DBUILD_SHARED_LIBS=ON -DDATAFS_WITH_FUSE=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    run_the_main_job()
+    assert sh("build/_deps/datafs-build/shell/datafs ls run.zip") == "params\nlog\n"
+    commands = re.findall(r'"command": "(.*)"', read("build/compile_commands.json"))
+    assert [command for command in commands if re.search("datafs-src/(tests|examples)/", command)] == []
+    mine, = (command for command in commands if "simulation.dir" in command)
+    assert re.findall(r" -[WOf]\S*| -DDATAFS\S*| -DNDEBUG", mine) == []
+    assert "datafs" not in sh("cmake --install build --prefix prefix")

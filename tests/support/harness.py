@@ -18,7 +18,11 @@ needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public data set i
 
 
 def option(name):
-    return re.search(rf"^{name}:\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.M).group(1)
+    return "".join(re.findall(rf"^{name}:\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.M))
+
+
+def snippets(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (SOURCE / page).read_text(), re.S)
 
 
 def attempt(*words, **options):
@@ -45,9 +49,9 @@ def frame(*words, **options):
     return pd.read_csv(io.StringIO(datafs(*words, **options)), sep="\t", float_precision="round_trip")
 
 
-def sh(script):
+def sh(script, patience=PATIENCE):
     result = subprocess.run(["bash", "-euo", "pipefail", "-c", script], capture_output=True, text=True,
-                            timeout=PATIENCE)
+                            timeout=patience)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 

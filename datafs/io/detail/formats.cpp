@@ -8,6 +8,7 @@
 #include "datafs/io/text/read.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/plot/plot.hpp"
+#include "datafs/store/detail/trees.hpp"
 #include "datafs/table/detail/convert.hpp"
 
 namespace datafs::detail {
@@ -65,6 +66,12 @@ const Format* find_format(std::string_view name) {
       return &format;
   }
   return nullptr;
+}
+
+Kind kind_by_name(const DirEntry& entry) {
+  const Format* format = entry.kind == Kind::file ? find_format(entry.name) : nullptr;
+  if (format == nullptr || format->read == nullptr) return entry.kind;
+  return format->read == import_npy ? Kind::value : Kind::directory;
 }
 
 bool is_zip_name(std::string_view name) {

@@ -5,8 +5,11 @@
 #include <set>
 
 #include "datafs/io/detail/formats.hpp"
+#include "datafs/store/detail/trees.hpp"
 #include "datafs/table/compare.hpp"
+#include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/names.hpp"
+#include "datafs/table/detail/scope.hpp"
 #include "datafs/table/detail/select.hpp"
 
 namespace datafs::detail {

@@ -5,6 +5,7 @@
 
 #include "datafs/io/detail/json.hpp"
 #include "datafs/store/detail/text.hpp"
+#include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {
 namespace {

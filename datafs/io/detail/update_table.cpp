@@ -4,6 +4,7 @@
 #include "datafs/io/detail/update.hpp"
 #include "datafs/io/text/read.hpp"
 #include "datafs/store/detail/mirror.hpp"
+#include "datafs/store/detail/trees.hpp"
 #include "datafs/table/detail/convert.hpp"
 #include "datafs/table/detail/names.hpp"
 

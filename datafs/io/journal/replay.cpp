@@ -5,6 +5,7 @@
 #include "datafs/io/detail/json.hpp"
 #include "datafs/io/npy/npy.hpp"
 #include "datafs/store/detail/text.hpp"
+#include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
 
 namespace datafs::detail {

@@ -6,6 +6,7 @@
 #include "datafs/io/detail/formats.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/store/detail/inspect.hpp"
+#include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {
 namespace {

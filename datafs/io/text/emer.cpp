@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 
+#include "datafs/table/detail/columns.hpp"
 #include "datafs/table/table.hpp"
 
 namespace datafs::detail {

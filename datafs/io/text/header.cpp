@@ -7,6 +7,7 @@
 
 #include "datafs/io/text/cells.hpp"
 #include "datafs/store/limits.hpp"
+#include "datafs/table/detail/columns.hpp"
 #include "datafs/table/table.hpp"
 
 namespace datafs::detail {

@@ -8,7 +8,8 @@
 
 #include "datafs/io/detail/layout.hpp"
 #include "datafs/io/text/column.hpp"
-#include "datafs/stats/threads.hpp"
+#include "datafs/stats/detail/parallel.hpp"
+#include "datafs/table/detail/columns.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -83,7 +84,9 @@ class RowReader {
   void read_numbers(std::vector<Array>& arrays, std::vector<bool>& done) {
     // A line of numbers may be the header over again, if that has nothing else.
     const auto& names = dialect_.header.fields;
-    const bool quick = dialect_.width != 0 && std::string_view(",\t; |\n").find(dialect_.separator) != std::string_view::npos && (names.empty() || std::ranges::any_of(names, [](const Field& name) { return reads_as_text(name.raw); }));
+    const bool quick =
+        dialect_.width != 0 && std::string_view(",\t; |\n").find(dialect_.separator) != std::string_view::npos &&
+        (names.empty() || std::ranges::any_of(names, [](const Field& name) { return reads_as_text(name.raw); }));
     parallel_for(parts_.size(), [&](std::size_t p) {
       Part& part = parts_[p];
       part.numbers.resize(dialect_.width);

@@ -7,7 +7,8 @@
 #include "datafs/io/detail/json.hpp"
 #include "datafs/io/text/cells.hpp"
 #include "datafs/io/text/emer.hpp"
-#include "datafs/stats/threads.hpp"
+#include "datafs/stats/detail/parallel.hpp"
+#include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/number_text.hpp"
 
 namespace datafs::detail {

@@ -53,7 +53,8 @@ bool LogState::try_end_lowest(std::string_view name) noexcept {
   const BiasedSection section;
   LogLevel& level = levels.back();
   if (!mutex.is_mine() || name != level.name) return false;
-  for (std::size_t k = 0; k < levels.size(); ++k) level.counters[k]->bits = static_cast<std::uint64_t>(levels[k].counter);
+  for (std::size_t k = 0; k < levels.size(); ++k)
+    level.counters[k]->bits = static_cast<std::uint64_t>(levels[k].counter);
   if (!level.try_commit_pending()) return false;
   ++level.counter;
   return true;
@@ -65,7 +66,7 @@ void LogState::stage_aggregates(LogStat& stat, std::size_t level) {
   Array rows = open_rows(*stat.column_at(level + 1), level + 1);
   if (rows.cell().empty()) {
     Sample sample(std::move(rows));
-    for (std::size_t r = 0; r < reducers.size(); ++r) columns[r]->stage(reducers[r].apply(sample));
+    for (std::size_t r = 0; r < reducers.size(); ++r) columns[r]->stage(reducers[r].definition().reduce(sample));
   } else {
     const RowRange all{0, rows.rows()};
     std::vector<Array> reduced = reduce_ranges(rows, {&all, 1}, reducers);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "datafs/plot/detail/colors.hpp"
+#include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {
 namespace {

@@ -252,8 +252,9 @@ double draw(const Plot& plot, Canvas& canvas, double width, double frame_height)
   }
   for (std::size_t i = 0; i < panels.size(); i += across) {
     const std::size_t count = std::min(across, panels.size() - i);
-    y = metrics.leading + draw_row(panels.subspan(i, count), std::span(layouts).subspan(i, count), canvas,
-                                   {border, y, border + each}, margins, !shared);
+    y = (i + across < panels.size() ? 2 : 1) * metrics.leading + draw_row(panels.subspan(i, count),
+                                                                          std::span(layouts).subspan(i, count), canvas,
+                                                                          {border, y, border + each}, margins, !shared);
   }
   if (plot.panels.size() > panels.size()) {
     const std::string more =

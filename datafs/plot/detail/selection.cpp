@@ -1,11 +1,11 @@
 #include "datafs/plot/detail/selection.hpp"
 
 #include <fmt/ranges.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <numeric>
 
+#include "datafs/plot/detail/roles.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/number_text.hpp"
 #include "datafs/table/detail/select.hpp"
@@ -15,15 +15,8 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-constexpr std::string_view mean_suffix = "/mean";
-constexpr std::size_t most_default_groups = 21;
 constexpr std::size_t most_default_bars = 40;
 
-bool has(const Names& names, const std::string& name) { return std::ranges::count(names, name) != 0; }
-const Pinned& source_of(const Table& table, const std::string& name) { return table.source(table.position(name)); }
-bool is_text(const Pinned& column) {
-  return column.outline().dtype == DType::string && column.outline().shape.size() < 2;
-}
 std::string stat_of(const std::string& name) {
   return name.ends_with(mean_suffix) ? name.substr(0, name.size() - mean_suffix.size()) : name;
 }
@@ -36,98 +29,6 @@ View<double> numbers_of(const Table& table, const std::string& name) {
   }
   return table.column<double>(name);
 }
-
-// The columns at the front that say whose each row is.
-Names sources_of(const Table& table) {
-  Names names;
-  for (std::size_t c = 0; c < table.columns() && is_text(table.source(c)); ++c) {
-    const std::string& name = table.source(c).name;
-    if (name.ends_with("source") && name.find_first_not_of('_') == name.size() - 6) names.push_back(name);
-  }
-  return names;
-}
-
-// The columns at the front that count the rows: up to a `Log` level's own, or else as few as always rise together.
-Names counters_of(const Table& table, const Names& sources) {
-  Names leading;
-  for (std::size_t c = sources.size(); c < table.columns() && is_plottable(table.source(c)); ++c) {
-    const Pinned& column = table.source(c);
-    const bool whole = is_integer(column.outline().dtype);
-    if (!whole && !leading.empty()) break;
-    leading.push_back(column.name);
-    if (whole && Hints(column).is_level_counter) return leading;
-    if (!whole) break;
-  }
-  bool any_left = false;
-  for (std::size_t c = sources.size() + leading.size(); c < table.columns(); ++c)
-    any_left = any_left || is_plottable(table.source(c));
-  if (!any_left && !leading.empty()) leading.pop_back();
-  const std::vector<std::uint32_t> source = find_groups(table, sources).all();
-  std::vector<bool> settled(table.rows());  // whether a row already differs from the one before
-  for (std::size_t row = 0; row < table.rows(); ++row) settled[row] = row == 0 || source[row] != source[row - 1];
-  for (std::size_t k = 0; k < leading.size(); ++k) {
-    const View<double> x = table.column<double>(leading[k]);
-    for (std::size_t row = 1; row < table.rows(); ++row) {
-      if (!settled[row] && !(x[row] >= x[row - 1])) return {};
-      if (x[row] != x[row - 1]) settled[row] = true;
-    }
-    if (std::count(settled.begin(), settled.end(), false) == 0)
-      return {leading.begin(), leading.begin() + static_cast<std::ptrdiff_t>(k) + 1};
-  }
-  return {};
-}
-
-// The first column's that has one.
-template <class T>
-T hinted(const Table& table, T Hints::*hint) {
-  for (std::size_t c = 0; c < table.columns(); ++c) {
-    if (Hints hints(table.source(c)); hints.*hint != T()) return std::move(hints.*hint);
-  }
-  return {};
-}
-
-// What the keys are for.
-struct Roles {
-  Roles(const Table& table, PlotKind kind, const PlotOptions& options)
-      : sources(sources_of(table)),
-        x(options.x.empty() ? hinted(table, &Hints::x) : options.x),
-        by(options.by.empty() ? hinted(table, &Hints::by) : options.by) {
-    const bool bars = kind == PlotKind::bar || kind == PlotKind::stacked;
-    if (kind != PlotKind::scatter || !x.empty()) counters = counters_of(table, sources);
-    if (!x.empty() && !table.contains(x) && table.contains(x + std::string(mean_suffix))) x += mean_suffix;
-    averaged = !x.empty() || !by.empty() || options.mean || bars;
-    for (std::size_t c = sources.size(); c < table.columns() && x.empty(); ++c) {
-      const Pinned& column = table.source(c);
-      const bool suits = kind == PlotKind::scatter ? is_plottable(column) : bars && is_text(column);
-      if (suits && !has(by, column.name)) x = column.name;
-    }
-    if (x.empty() && bars && !sources.empty()) x = sources.front();
-    if (x.empty() && !counters.empty()) x = counters.back();
-    if (kind == PlotKind::histogram) x.clear();
-    // A measurement that happens to rise is no counter, unless it lies along the x axis.
-    if (counters.size() == 1 && counters.front() != x && is_float(source_of(table, counters.front()).outline().dtype))
-      counters.clear();
-    if (!by.empty() || options.mean) return;
-    by = sources;
-    colored_by = sources;
-    if (kind == PlotKind::line && counters.size() > 1) {
-      const std::string& outer = counters.front();
-      if (strcasecmp(outer.c_str(), "run") == 0 || find_groups(table, {outer}).first_rows.size() <= most_default_groups)
-        by.push_back(outer);
-    }
-    std::erase(by, x);
-    std::erase(colored_by, x);
-  }
-
-  Names sources;
-  Names counters;
-  std::string x;
-  Names by;
-  /// If given, only these tell series apart in the legend.
-  Names colored_by;
-  /// Whether rows that share an x are meant to be averaged.
-  bool averaged;
-};
 
 // Leaves out the names that all paths begin and end with.
 void shorten(Names& paths) {

@@ -4,7 +4,7 @@
 #include <array>
 #include <numeric>
 
-#include "datafs/stats/threads.hpp"
+#include "datafs/stats/detail/parallel.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -94,7 +94,8 @@ Moments merge(const Moments& a, const Moments& b) {
 std::vector<Moments> moments_by_group(const Array& array, const GroupOfRows& group_of, std::size_t groups) {
   const std::size_t chunk = std::max(moments_block, std::min(32 * groups, 4 * most_scattered_groups));
   const std::size_t chunks = (array.rows() + chunk - 1) / chunk;
-  std::vector<std::vector<Moments>> parts(std::min<std::size_t>(array.rows() >> 18, 63) + 1, std::vector<Moments>(groups));
+  std::vector<std::vector<Moments>> parts(std::min<std::size_t>(array.rows() >> 18, 63) + 1,
+                                          std::vector<Moments>(groups));
   parallel_for(parts.size(), [&](std::size_t p) {
     std::vector<std::uint32_t> group_of_row(chunk);
     for (std::size_t c = chunks * p / parts.size(); c < chunks * (p + 1) / parts.size(); ++c) {
@@ -109,7 +110,8 @@ std::vector<Moments> moments_by_group(const Array& array, const GroupOfRows& gro
     }
   });
   std::vector<Moments> totals(groups);
-  for (std::size_t g = 0; g < groups; ++g) totals[g] = pairwise(0, parts.size(), [&](std::size_t p) { return parts[p][g]; });
+  for (std::size_t g = 0; g < groups; ++g)
+    totals[g] = pairwise(0, parts.size(), [&](std::size_t p) { return parts[p][g]; });
   return totals;
 }
 

@@ -34,9 +34,20 @@ class Sample {
   std::vector<double> scratch_;
 };
 
+/// One element of each cell, as a column of its own.
+Array column_of(const Array& array, std::size_t element);
+/// `reducer.result_type`, or else `Errc::wrong_type`.
+DType checked_result_type(const Reducer& reducer, DType input);
+/// For each reducer, one row for each range of rows.
+std::vector<Array> reduce_ranges(const Array& array, std::span<const RowRange> ranges,
+                                 std::span<const Reducer> reducers);
 /// For each reducer, one row for each group, if that can be done without putting the rows in order.
 std::optional<std::vector<Array>> reduce_scattered(const Array& array, const GroupOfRows& group_of, std::size_t groups,
                                                    std::span<const Reducer> reducers);
+
+inline Reducer define_reducer(std::string name, ReducerDefinition definition) {
+  return {std::move(definition), std::move(name)};
+}
 
 /// The real or the imaginary parts of a complex array, as float64.
 Array complex_part(const Array& array, bool imaginary);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datafs/store/detail/text.hpp"
+#include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
 
 namespace datafs::detail {

@@ -4,7 +4,7 @@
 #include <array>
 #include <unordered_map>
 
-#include "datafs/stats/threads.hpp"
+#include "datafs/stats/detail/parallel.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -57,7 +57,8 @@ std::ranges::minmax_result<std::int64_t> bounds_of(std::span<const std::int64_t>
   std::vector<std::int64_t> bounds(2 * tasks);
   parallel_for(tasks, [&](std::size_t task) {
     const std::size_t first = task * rows_per_task;
-    std::tie(bounds[2 * task], bounds[2 * task + 1]) = block_bounds(&x[first], std::min(rows_per_task, x.size() - first));
+    std::tie(bounds[2 * task], bounds[2 * task + 1]) =
+        block_bounds(&x[first], std::min(rows_per_task, x.size() - first));
   });
   return std::ranges::minmax(bounds);
 }
@@ -96,7 +97,9 @@ Groups find_groups(const Table& table, const std::vector<std::string>& keys) {
     if (groups) {
       const std::uint64_t count = next.first_rows.size();
       next = number_integers(table.rows(), std::max<std::uint64_t>(groups->first_rows.size() * count, 1) - 1,
-                             [outer = groups->all(), inner = next.all(), count](std::size_t row) { return outer[row] * count + inner[row]; });
+                             [outer = groups->all(), inner = next.all(), count](std::size_t row) {
+                               return outer[row] * count + inner[row];
+                             });
     }
     groups = std::move(next);
   }
@@ -128,8 +131,7 @@ GroupedRows order_by_group(const Groups& groups) {
     range.begin = begin;
     begin += std::exchange(range.end, begin);
   }
-  for (std::size_t row = 0; row < groups.rows; ++row)
-    grouped.rows[grouped.ranges[of_row[row]].end++] = row;
+  for (std::size_t row = 0; row < groups.rows; ++row) grouped.rows[grouped.ranges[of_row[row]].end++] = row;
   return grouped;
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "datafs/stats/detail/sample.hpp"
 #include "datafs/stats/reducer.hpp"
 #include "datafs/store/detail/text.hpp"
 

@@ -1,0 +1,23 @@
+// Making columns, and putting them end to end.
+#pragma once
+
+#include "datafs/table/table.hpp"
+
+namespace datafs::detail {
+
+/// The values that `table` makes columns of, each named as its column.
+std::vector<Pinned> column_values(Pinned node, const Filter& keep);
+/// `act[0,1]` for an element of a tensor cell; the name itself for a plain column.
+std::string element_name(std::string_view name, const Shape& cell, std::size_t element);
+/// The rows of all the arrays, in a type that holds them all exactly: text, if no number does.
+Array concatenate(const std::vector<Array>& parts);
+/// `name`, with underscores before it until no table has a column of that name.
+std::string unused_name(std::string name, std::span<const Table> tables);
+/// `stack`, with each table's rows marked by its row of `labels`, if there are any, in a first column named `key`.
+Table stack_under(const std::vector<Table>& tables, const Array& labels, const std::string& key);
+/// Throws if there are none.
+std::vector<std::string> common_columns(const Table& left, const Table& right);
+/// `merge`, with each tree's rows marked by its row of `labels`, in a column named `key`.
+Pinned merge_under(std::vector<Pinned> trees, const Array& labels, const std::string& key);
+
+}  // namespace datafs::detail

@@ -1,5 +1,0 @@
-cmake_minimum_required(VERSION 3.25)
-project(consumer CXX)
-find_package(datafs REQUIRED)
-add_executable(consumer ${MAIN})
-target_link_libraries(consumer PRIVATE datafs::datafs $<TARGET_NAME_IF_EXISTS:datafs::fuse>)

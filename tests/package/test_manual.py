@@ -1,0 +1,28 @@
+"""The manual's commands, run as they stand."""
+import os
+import re
+
+import pytest
+from harness import SOURCE, datafs, sh, snippets, write
+
+PAGES = ["README.md", *(f"docs/{page.name}" for page in sorted((SOURCE / "docs").glob("*.md")))]
+
+
+@pytest.mark.parametrize("page", ["docs/plots.md", "docs/shell.md"])
+def test_the_commands_run(page):
+    write("trials.csv", "sse,rt\n1.5,3\n2.5,5\n0.5,1\n")
+    write("epoch.csv", "epoch,sse/mean,sse/sem\n0,2.5,0.5\n1,1.5,0.25\n")
+    datafs("cp", "epoch.csv", "run.zip/log/train/epoch")
+    datafs("cp", "trials.csv", "run.zip/log/train/trial")
+    sh("for folder in runs fast slow; do mkdir $folder; cp run.zip $folder/1.zip; cp run.zip $folder/2.zip; done")
+    scripts = [script for script in snippets(page, "sh") if "npz/" not in script]  # test_commands.py has the survey
+    assert "sse" in "".join(map(sh, scripts))
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_links_lead_somewhere(page):
+    for link in re.findall(r"\]\(([^)]+)\)", (SOURCE / page).read_text()):
+        name, _, anchor = link.partition("#")
+        target = (SOURCE / page).parent / (name or os.path.basename(page))
+        assert target.exists(), link
+        assert not anchor or re.search(rf"^#+ {anchor.replace('-', '[ -]')}$", target.read_text(), re.I | re.M), link
