@@ -12,6 +12,12 @@ target_link_libraries(datafs
   PUBLIC fmt::fmt xtensor
   PRIVATE Threads::Threads PkgConfig::datafs_c_libraries $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
           $<BUILD_INTERFACE:tsl::robin_map>)
+# Where GNU's libiconv is installed, as with conda, its header hides the C library's.
+find_library(datafs_iconv_library iconv)
+mark_as_advanced(datafs_iconv_library)
+if(datafs_iconv_library)
+  target_link_libraries(datafs PRIVATE ${datafs_iconv_library})
+endif()
 datafs_library(datafs datafs datafs-targets)
 
 if(DATAFS_WITH_MPI AND MPI_CXX_FOUND)

@@ -265,15 +265,10 @@ Reducer::Reducer(std::string name, Function function)
 
 Reducer::Reducer(detail::ReducerDefinition definition, std::string name)
     : name_(std::move(name)), definition_(std::move(definition)) {
-  detail::check_name(name_);
+  detail::doing("name a reducer", name_, [&] { detail::check_name(name_); });
 }
 
-Reducer Reducer::named(std::string name) const {
-  detail::doing("name a reducer", name, [&] { detail::check_name(name); });
-  Reducer reducer = *this;
-  reducer.name_ = std::move(name);
-  return reducer;
-}
+Reducer Reducer::named(std::string name) const { return {definition_, std::move(name)}; }
 
 Reducer mean_last(std::size_t n) {
   return define_reducer(fmt::format("mean_last{}", n),

@@ -39,9 +39,7 @@ Error::Error(std::error_code code, std::string action, std::string path, std::st
       Text{std::move(action), std::move(path), std::move(reason), detail::printable(whole)});
 }
 
-void detail::raise(std::error_code code, fmt::string_view reason, fmt::format_args args) {
-  throw Error(code, "", "", fmt::vformat(reason, args));
-}
+void detail::raise(std::error_code code, std::string reason) { throw Error(code, "", "", std::move(reason)); }
 
 void detail::fail_errno() {
   const std::error_code code(errno, std::generic_category());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <string>
@@ -44,13 +44,13 @@ class Error : public std::system_error {
 
 namespace detail {
 
-[[noreturn]] void raise(std::error_code code, fmt::string_view reason, fmt::format_args args);
+[[noreturn]] void raise(std::error_code code, std::string reason);
 
 /// Throws an error that has only a reason; the enclosing `doing` adds action and path.
 template <class Code, class... Args>
 [[noreturn]] void fail(Code code, fmt::format_string<Args...> reason, Args&&... args) {
   using std::make_error_code;
-  raise(make_error_code(code), reason, fmt::make_format_args(args...));
+  raise(make_error_code(code), fmt::format(reason, std::forward<Args>(args)...));
 }
 
 /// Throws `errno` as an error that has only a reason.

@@ -26,7 +26,7 @@ class Differ {
  private:
   template <class... Args>
   void note(const Path& path, fmt::format_string<Args...> what, Args&&... args) {
-    found.push_back({path.empty() ? "." : path, fmt::vformat(what, fmt::make_format_args(args...))});
+    found.push_back({path.empty() ? "." : path, fmt::format(what, std::forward<Args>(args)...)});
   }
 
   void compare_meta(const Path& path, const Meta& a, const Meta& b) {

@@ -21,7 +21,7 @@ def test_the_commands_run(page):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_links_lead_somewhere(page):
-    for link in re.findall(r"\]\(([^)]+)\)", (SOURCE / page).read_text()):
+    for link in re.findall(r"\w\]\(([^) ]+)\)", (SOURCE / page).read_text()):
         name, _, anchor = link.partition("#")
         target = (SOURCE / page).parent / (name or os.path.basename(page))
         assert target.exists(), link

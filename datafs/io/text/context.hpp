@@ -10,12 +10,12 @@ struct TextContext {
   template <class... Args>
   [[noreturn]] void refuse(const char* at, fmt::format_string<Args...> cause, Args&&... args) const {
     const std::string place = text.empty() ? "" : fmt::format("line {}: ", line_number(text, at));
-    fail(Errc::malformed, "{}{}", place, fmt::vformat(cause, fmt::make_format_args(args...)));
+    fail(Errc::malformed, "{}{}", place, fmt::format(cause, std::forward<Args>(args)...));
   }
   template <class... Args>
   void warn(const char* at, fmt::format_string<Args...> cause, Args&&... args) const {
-    import.warn(fmt::format("{}: line {}: {}", label, line_number(text, at),
-                            fmt::vformat(cause, fmt::make_format_args(args...))));
+    import.warn(
+        fmt::format("{}: line {}: {}", label, line_number(text, at), fmt::format(cause, std::forward<Args>(args)...)));
   }
   const TextOptions& options() const { return import.options->text; }
 

@@ -3,7 +3,7 @@
 #include <isa-l/igzip_lib.h>
 
 #include "datafs/io/zip/zip.hpp"
-#include "datafs/stats/threads.hpp"
+#include "datafs/stats/detail/parallel.hpp"
 
 namespace datafs::detail {
 namespace {
