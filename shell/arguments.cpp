@@ -38,7 +38,6 @@ int run_command(const Command& command, std::vector<std::string> words, Place& p
   call.place = &place;
   CLI::App app(command.summary + '.');
   app.formatter(std::make_shared<Help>(command));
-  app.footer("Example:\n  datafs " + command.example);
   // Each word is kept as it is: CLI11's own lists would take `[a,b]` apart.
   const auto add = [&](const Option& option, const std::string& group) {
     CLI::Option* added = option.value.empty()
@@ -53,7 +52,9 @@ int run_command(const Command& command, std::vector<std::string> words, Place& p
     app.allow_extras();
     app.parse(words);
   } catch (const CLI::CallForHelp&) {
-    print(app.help());
+    const std::string help = app.help();
+    print(
+        fmt::format("{}\n\nExample:\n  datafs {}\n", help.substr(0, help.find_last_not_of('\n') + 1), command.example));
     return done;
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());

@@ -13,7 +13,7 @@ struct MountOptions {
   bool writable = false;
   /// Lists `.tsv`, `.zip` and the other forms, which otherwise only open by name.
   bool list_forms = false;
-  /// Shows type, shape and metadata as extended attributes. Without them `ls -l` is several times quicker.
+  /// Shows type, shape and metadata as extended attributes. Without them `ls -l` can be quicker.
   bool xattrs = true;
   /// Lets other users in. Unless you are root, /etc/fuse.conf must say `user_allow_other`.
   bool allow_other = false;
