@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 bin=${DATAFS_BUILD:-build}/bin
 [[ -v DATAFS_BUILD ]] || scripts/build.sh build example -DDATAFS_BUILD_EXAMPLES=ON
 scratch=$(mktemp -d)
-trap 'kill "${server_PID:-}" 2>/dev/null; rm -r "$scratch"' EXIT
+trap 'jobs -p | xargs -r kill; rm -r "$scratch"' EXIT
 
 mkdir -p "$scratch/runs" docs/images
 "$bin/learner" "$scratch/runs/learner.zip"

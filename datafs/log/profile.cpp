@@ -51,6 +51,7 @@ class detail::ProfileState : public Counters {
 
   const Dir dir;
   const ProfileOptions options;
+  const pid_t owner = getpid();
 
  private:
   const std::string identity_ = identity_of(options.device);
@@ -84,6 +85,12 @@ Profile::Profile(const Dir& dir, ProfileOptions options)
 }
 
 Profile::~Profile() {
+  if (state_.owner != getpid()) {
+    // A forked child has neither the thread nor, perhaps, the locks, so it leaves the state alone for good.
+    static auto* const abandoned = new std::vector<std::shared_ptr<detail::ProfileSwitch>>;
+    abandoned->push_back(switch_);
+    return;
+  }
   state_.repeater.reset();
   flush_or_report(*this);
 }

@@ -6,7 +6,7 @@
 #include "datafs/log/log.hpp"
 #include "datafs/table/detail/number_text.hpp"
 #include "datafs/table/group.hpp"
-#include "tests/support/support.hpp"
+#include "tests/support/faulty_disk.hpp"
 
 namespace {
 
@@ -116,4 +116,24 @@ TEST_CASE("a log that has run long still marks unset stats as missing, and sees 
   CHECK(text(describe(trials, {"count"})) == "name count|epoch 6000|trial 6000|real 5994|whole 5994|late 1|");
   std::thread([&] { store.remove("trial/real"); }).join();
   CHECK(error_of([&] { log.end("trial"); }).code() == Errc::removed);
+}
+
+TEST_CASE("a write that fails behind a large save fails the save, and leaves the old file") {
+  const Scratch scratch;
+  const Store store;
+  store.set("x", 1.0);
+  save(store, scratch / "a.zip");
+  const std::string before = read_bytes(scratch / "a.zip");
+  store.set("x", Doubles(1 << 20, 0.5));
+  store.set("y", Doubles(1 << 17, 1.5));
+  FaultyDisk disk(scratch.path);
+  for (int failing = 2; failing < 8; ++failing) {  // the steps before these remove and create the temporary file
+    int step = 0;
+    disk.before_step = [&] { return step++ == failing; };
+    CHECK(says(error_of([&] { save(store, scratch / "a.zip"); }), "an injected fault"));
+    CHECK(read_bytes(scratch / "a.zip") == before);
+  }
+  disk.before_step = [] { return false; };
+  save(store, scratch / "a.zip");
+  CHECK(differences(store.pin(), load(scratch / "a.zip").pin()).empty());
 }

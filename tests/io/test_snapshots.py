@@ -143,3 +143,12 @@ def test_public_npy_files():
     assert len(paths) >= 40
     for path in paths:
         assert_same(through_datafs(path), np.load(path))
+
+
+def test_a_zip_with_a_comment_and_names_in_a_code_page():
+    with zipfile.ZipFile("old.zip", "w") as archive:
+        archive.writestr("cafX.csv", "a\n1\n")
+        archive.comment = b"c" * 60000
+    with open("old.zip", "rb") as archive:
+        write("dos.zip", archive.read().replace(b"cafX", "café".encode("cp437")))
+    assert datafs("cat", "dos.zip/café") == "a\n1\n"

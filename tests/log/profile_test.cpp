@@ -1,5 +1,8 @@
 #include "datafs/log/profile.hpp"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <thread>
 
 #include "datafs/stats/reducer.hpp"
@@ -123,4 +126,17 @@ TEST_CASE("a profile goes on from the one in its directory, and replaces nothing
   CHECK(store.get<int>("profile/ops/count") == 2);
   store.set("ops", 1);
   CHECK(error_of([&] { const Profile profile(store); }).code() == std::errc::file_exists);
+}
+
+TEST_CASE("a forked child can let go of a profile") {
+  std::optional<Profile> profile(std::in_place, Store(), ProfileOptions{.interval = 1h});
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(30);
+    profile.reset();
+    _exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK(status == 0);
 }

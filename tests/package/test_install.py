@@ -36,7 +36,8 @@ def run_the_main_job():
 def test_the_manuals_code_runs_against_the_installed_library(fuse):
     pages = [f"docs/{page.name}" for page in (SOURCE / "docs").glob("*.md")]
     write("main.cpp", PROGRAM)
-    write("fragments.cpp", FRAGMENTS.format("".join(f"{{\n{code}}}" for page in pages for code in snippets(page, "cpp"))))
+    fragments = [code for page in pages for code in snippets(page, "cpp")]
+    write("fragments.cpp", FRAGMENTS.format("".join(f"{{\n{code}}}" for code in fragments)))
     sh(f"cmake --install {BUILD} --prefix prefix")
     build(FIND + "add_executable(fragments fragments.cpp)\ntarget_link_libraries(fragments datafs::datafs)\n",
           f"'-DCMAKE_PREFIX_PATH={os.getcwd()}/prefix;{option('CMAKE_PREFIX_PATH')}'",
@@ -63,7 +64,8 @@ def test_the_debian_package(sample):
 
 @pytest.mark.skipif("DATAFS_SUBPROJECT" not in os.environ, reason="builds it all again; set DATAFS_SUBPROJECT=1")
 def test_as_a_shared_subproject_without_fuse():
-    sh(f"""mkdir origin && git -C {SOURCE} ls-files -coz --exclude-standard | tar -C {SOURCE} --null -T - -c | tar -xC origin
+    sh(f"""mkdir origin
+           git -C {SOURCE} ls-files -coz --exclude-standard | tar -C {SOURCE} --null -T - -c | tar -xC origin
            cd origin && git init -qb main && git add . && git -c user.name=test -c user.email= commit -qm all""")
     write("main.cpp", re.sub(r".*[Mm]ount.*\n", "", PROGRAM))
     build(FETCH.replace("URL_OF_DATAFS", f"file://{os.getcwd()}/origin").replace(" datafs::fuse", ""),
