@@ -68,6 +68,7 @@ class detail::ProfileState : public Counters {
   Usage window;
   std::list<Usage> blocks;
   std::optional<Repeater> repeater;
+  std::shared_ptr<ProfileSwitch> abandoned;  // itself, if it must never be destroyed
 };
 
 Profile::Profile(const Dir& dir, ProfileOptions options)
@@ -87,8 +88,7 @@ Profile::Profile(const Dir& dir, ProfileOptions options)
 Profile::~Profile() {
   if (state_.owner != getpid()) {
     // A forked child has neither the thread nor, perhaps, the locks, so it leaves the state alone for good.
-    static auto* const abandoned = new std::vector<std::shared_ptr<detail::ProfileSwitch>>;
-    abandoned->push_back(switch_);
+    state_.abandoned = switch_;
     return;
   }
   state_.repeater.reset();

@@ -44,9 +44,9 @@ bool is_local(std::string_view host) {
 
 // Through a provider, because cpp-httplib would compress a plain body, which over loopback only costs time.
 void send(Response& response, const std::string& type, const detail::ContentPtr& content) {
-  if (content->size() == 0) return response.set_content("", type.c_str());
+  if (content->size() == 0) return response.set_content("", type);
   response.set_content_provider(
-      content->size(), type.c_str(), [content](std::size_t offset, std::size_t length, httplib::DataSink& sink) {
+      content->size(), type, [content](std::size_t offset, std::size_t length, httplib::DataSink& sink) {
         try {
           std::string scratch;
           const std::string_view piece = content->piece(offset, std::min<std::size_t>(length, 1 << 20), scratch);

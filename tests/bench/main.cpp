@@ -76,8 +76,8 @@ void compare(const Job& job) {
 // Our side alone: its time, and the peak memory of the process, input included.
 void measure(const Job& job, std::size_t scale) {
   const Sides sides = prepare(job, scale);
-  std::vector<double> times;
-  for (int round = 0; round < 3; ++round) times.push_back(sides.ours().value_or(Result()).seconds);
+  std::vector<double> times(3);
+  for (double& time : times) time = sides.ours().value_or(Result()).seconds;
   fmt::print(" {:.1f} | {:.0f} |", 1000 * median(times), memory("VmHWM") / 0x1p20);
 }
 

@@ -18,7 +18,7 @@ Store rows_of(int rank) {
     Row values = {{"key", row % (3 + rank)},
                   {"x", x},
                   {"big", (std::int64_t{1} << 60) + random()},
-                  {"cell", std::vector{row * 0.5F, -1.0F * static_cast<float>(rank)}},
+                  {"cell", std::vector{static_cast<float>(row) / 2, -1.0F * static_cast<float>(rank)}},
                   {"name", fmt::format("n{}", row)}};
     if (rank == 1) values.emplace_back("extra", row);
     store.dir("rows").append_row(values);
