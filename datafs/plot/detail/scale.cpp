@@ -81,7 +81,10 @@ Scale::Scale(const Axis& axis, const Extent& data, std::size_t most_ticks, bool 
     low = axis.min && !axis.max ? centre : log ? centre / 2 : std::max(centre - padding, -largest);
     high = axis.max && !axis.min ? centre : std::min(log ? centre * 2 : centre + padding, largest);
   }
-  if (log) low = std::max(low, high / 1e300);
+  if (log) {  // the ratio of the ends must be a number
+    high = std::max(high, 1e-306);
+    low = std::max({low, high / 1e300, 1e-307});
+  }
 
   most_ticks = std::max<std::size_t>(most_ticks, 2);
   if (!axis.categories.empty()) {
