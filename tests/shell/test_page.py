@@ -6,7 +6,7 @@ import urllib.parse
 
 import numpy as np
 import pytest
-from harness import datafs, option, wait_until, write
+from harness import datafs, wait_until, write
 
 webdriver = pytest.importorskip("selenium.webdriver")
 Keys = webdriver.Keys
@@ -97,19 +97,18 @@ def test_a_running_job_is_opened_sorted_plotted_and_followed(page, browse, simul
 
 
 def test_a_million_rows_by_keyboard(page, browse):
-    count = 20_000 if option("DATAFS_SANITIZE") else 1_000_000
-    np.savez("big.npz", i=np.arange(count), odd=np.arange(count) % 2)
+    np.savez("big.npz", i=np.arange(1_000_000), odd=np.arange(1_000_000) % 2)
     page.open(browse("."))
     page.find("#tree div", "big.npz")
     page.press(Keys.TAB, Keys.TAB, Keys.ENTER)
-    page.shows("#count", f"{count:,} rows")
+    page.shows("#count", "1,000,000 rows")
     rows = page.find("[aria-label=Rows]")
     rows.send_keys(Keys.END)
-    page.shows_row(count - 1, 1, row="last")
+    page.shows_row(999_999, 1, row="last")
     rows.send_keys(Keys.HOME, Keys.ARROW_DOWN)
     page.shows_row(1, 1)
     page.driver.execute_script("arguments[0].scrollTop = arguments[0].scrollHeight / 2", rows)
-    wait_until(lambda: abs(int(page.texts("tbody td")[0]) - count / 2) < 1000)
+    wait_until(lambda: abs(int(page.texts("tbody td")[0]) - 500_000) < 1000)
     page.find("[aria-label=Filter]").send_keys("odd == 1 and i < 7", Keys.ENTER)
     page.shows_row(5, 1, row="last")
     page.find("[aria-label=Filter]").send_keys(" and nothing", Keys.ENTER)

@@ -32,6 +32,12 @@ export function tableBody(host) {
     host.refresh();
   }
 
+  function onScroll() {
+    if (scroller.scrollTop === placed || travel() === 0) return;
+    placed = scroller.scrollTop;
+    moveTo(Math.round((placed / travel()) * last()));
+  }
+
   /** @param {import("./api.js").Field[]} fields */
   function drawHead(fields) {
     if (heading !== JSON.stringify(fields)) {
@@ -57,6 +63,7 @@ export function tableBody(host) {
     const asked = first;
     const atEnd = first > 0 && first >= last();
     const rows = await ask("rows", host.options(), { first: String(first), count: String(visible()) });
+    onScroll(); // its event may not have come yet
     total = rows.total;
     if (first === asked && (first > last() || (atEnd && first < last()))) moveTo(last());
     drawHead(rows.fields);
@@ -75,11 +82,7 @@ export function tableBody(host) {
     status.textContent = `${total.toLocaleString("en")} ${total === 1 ? "row" : "rows"}${cut}`;
   }
 
-  scroller.addEventListener("scroll", () => {
-    if (scroller.scrollTop === placed || travel() === 0) return;
-    placed = scroller.scrollTop;
-    moveTo(Math.round((placed / travel()) * last()));
-  });
+  scroller.addEventListener("scroll", onScroll);
   scroller.addEventListener("keydown", (event) => {
     /** @type {Record<string, number>} */
     const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: visible(), PageUp: -visible(), End: total, Home: -total };
