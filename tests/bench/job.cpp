@@ -85,7 +85,7 @@ bool isolated(const std::function<void()>& work) {
   waitpid(child, &status, 0);
   if (WIFSIGNALED(status)) fmt::print(stderr, "a job ended with signal {}\n", WTERMSIG(status));
   fs::remove_all(folder);
- return status == 0;
+  return status == 0;
 }
 
 double memory(std::string_view field) {

@@ -70,8 +70,9 @@ std::optional<Result> sqlite_rows([[maybe_unused]] std::size_t rows) {
   sqlite3* db = nullptr;
   sqlite3_stmt* statement = nullptr;
   sqlite3_open("rows.db", &db);
-  sqlite3_exec(db, "pragma journal_mode=off; pragma synchronous=off; create table t(a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p); begin",
-               nullptr, nullptr, nullptr);
+  sqlite3_exec(
+      db, "pragma journal_mode=off; pragma synchronous=off; create table t(a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p); begin",
+      nullptr, nullptr, nullptr);
   sqlite3_prepare_v2(db, "insert into t values(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", -1, &statement, nullptr);
   Result result = timed([&] {
     each_value(rows, [&](std::size_t c, double x) {
@@ -174,7 +175,8 @@ std::optional<Result> watched_log([[maybe_unused]] std::size_t rows) {
   const Autosave autosave(store, "run.zip", {.if_exists = IfExists::replace});
   const Mount mount(store, "live");
   std::thread reader([] {
-    shell("until [ -e done ]; do sleep 0.1; [ ! -e live/log/epoch ] || cat live/log/epoch.tsv >/dev/null; done; rm done");
+    shell(
+        "until [ -e done ]; do sleep 0.1; [ ! -e live/log/epoch ] || cat live/log/epoch.tsv >/dev/null; done; rm done");
   });
   const Result result = log_rows(store, rows, true);
   shell("touch done");

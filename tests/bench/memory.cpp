@@ -63,7 +63,8 @@ void saving(std::string_view title, const Store& store) {
   for (const bool compress : {false, true}) {
     const Peak peak;
     save(store, "saved.zip", {.compress = compress});
-    fmt::print(" {}{:.0f} MiB{}", compress ? "" : "adds ", peak.bytes() / mebibyte, compress ? " compressed |\n" : ", or");
+    fmt::print(" {}{:.0f} MiB{}", compress ? "" : "adds ", peak.bytes() / mebibyte,
+               compress ? " compressed |\n" : ", or");
   }
 }
 

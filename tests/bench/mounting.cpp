@@ -41,10 +41,11 @@ Peer archivemount(Tool tool) { return {"archivemount", mounted(tool, "archivemou
 // Also leaves the store as input.zip.
 Peer tmpfs(Tool tool, const Store& store, double target) {
   save(store, "input.zip");
-  const std::shared_ptr<fs::path> folder(new fs::path(fmt::format("/dev/shm/datafs-bench-{}", getpid())), [](fs::path* path) {
-    fs::remove_all(*path);
-    delete path;
-  });
+  const std::shared_ptr<fs::path> folder(new fs::path(fmt::format("/dev/shm/datafs-bench-{}", getpid())),
+                                         [](fs::path* path) {
+                                           fs::remove_all(*path);
+                                           delete path;
+                                         });
   save(store, *folder);
   return {"tmpfs", [=] { return use(tool, *folder); }, target};
 }
@@ -77,7 +78,8 @@ std::vector<Job> mount_jobs() {
        }},
       {"ls", "`ls -lR` of a mounted snapshot of 100,000 values, `--no-xattrs`",
        [](std::size_t scale) -> Sides {
-         return {ours(list_all, "--no-xattrs"), {tmpfs(list_all, small_values(100000 * scale), 2), archivemount(list_all)}};
+         return {ours(list_all, "--no-xattrs"),
+                 {tmpfs(list_all, small_values(100000 * scale), 2), archivemount(list_all)}};
        }},
       {"ls-xattrs", "the same with extended attributes",
        [](std::size_t scale) -> Sides {

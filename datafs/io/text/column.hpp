@@ -12,10 +12,11 @@ class NumberColumn {
   /// False if the field is neither a plain number nor missing, or if the column's integers would not stay exact.
   bool add(std::string_view text);
   bool add(const PlainNumber& number) {
-    const bool usual = number.kind == PlainNumber::Kind::real && values_.dtype() == DType::float64 && !std::isnan(number.real);
+    const bool usual =
+        number.kind == PlainNumber::Kind::real && values_.dtype() == DType::float64 && !std::isnan(number.real);
     return usual ? (values_.push(number.real), true) : add_other(number);
   }
-  
+
   /// The parts in turn, as one array. Nothing if their integers would not stay exact.
   static std::optional<Array> join(std::span<NumberColumn* const> parts);
 

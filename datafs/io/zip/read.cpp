@@ -55,7 +55,8 @@ class Archive final : public ZipCallbacks {
     // No checksum covers the names. Without its first member a snapshot would pass for another program's archive.
     const Bytes start = reader_.read(0, std::min<std::uint64_t>(30 + sidecar_name.size(), reader_.size()));
     const bool was_snapshot = start.view().ends_with(sidecar_name) && start.view()[26] == sidecar_name.size();
-    if (was_snapshot && std::ranges::none_of(members, [](const Member& member) { return member.entry.name == sidecar_name; }))
+    if (was_snapshot &&
+        std::ranges::none_of(members, [](const Member& member) { return member.entry.name == sidecar_name; }))
       fail(Errc::damaged, "its list of members is damaged");
   }
 

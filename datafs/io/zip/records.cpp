@@ -26,10 +26,12 @@ Directory directory_at(const Reader& zip, std::string_view tail, std::size_t at)
     const Bytes bytes = zip.read(number_at<std::uint64_t>(tail, at - locator_size + 8), 56);
     const std::string_view record = bytes.view();
     if (!record.starts_with("PK\6\6")) damaged();
-    return {number_at<std::uint64_t>(record, 32), number_at<std::uint64_t>(record, 40), number_at<std::uint64_t>(record, 48)};
+    return {number_at<std::uint64_t>(record, 32), number_at<std::uint64_t>(record, 40),
+            number_at<std::uint64_t>(record, 48)};
   }
   if (number_at<std::uint32_t>(tail, at + 4) != 0) fail(Errc::unsupported, "it is one part of a split archive");
-  return {number_at<std::uint16_t>(tail, at + 10), number_at<std::uint32_t>(tail, at + 12), number_at<std::uint32_t>(tail, at + 16)};
+  return {number_at<std::uint16_t>(tail, at + 10), number_at<std::uint32_t>(tail, at + 12),
+          number_at<std::uint32_t>(tail, at + 16)};
 }
 
 // Only the last end record counts: one before it may be that of a zip that is stored in this one.
@@ -41,7 +43,9 @@ Directory find_directory(const Reader& zip) {
   if (at == std::string_view::npos) fail(Errc::damaged, "it is not a zip archive, or has lost its end");
   const Directory directory = directory_at(zip, tail.view(), at);
   const std::uint64_t end = zip.size() - length + at;
-  if (directory.offset > end || directory.size > end - directory.offset || (directory.size == 0 && end != 0 && directory.offset == 0)) damaged();
+  if (directory.offset > end || directory.size > end - directory.offset ||
+      (directory.size == 0 && end != 0 && directory.offset == 0))
+    damaged();
   return directory;
 }
 
@@ -96,7 +100,8 @@ Bytes read_entries(const Reader& zip, const std::function<void(const ZipEntry&)>
 std::uint64_t data_offset(const Reader& zip, const ZipEntry& entry) {
   const Bytes bytes = zip.read(entry.header_offset, local_header_size);
   const std::string_view header = bytes.view();
-  return entry.header_offset + local_header_size + number_at<std::uint16_t>(header, 26) + number_at<std::uint16_t>(header, 28);
+  return entry.header_offset + local_header_size + number_at<std::uint16_t>(header, 26) +
+         number_at<std::uint16_t>(header, 28);
 }
 
 }  // namespace datafs::detail

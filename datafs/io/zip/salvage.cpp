@@ -64,8 +64,8 @@ ZipArchive salvage_zip(const FilePtr& file, const Import& import) {
   const Bytes all = file->open().all();
   const std::string_view bytes = all.view();
   std::vector<ZipMember> members;
-  for (std::size_t at = bytes.find(local_signature); at != std::string_view::npos && bytes.size() - at >= local_header_size;
-       at = bytes.find(local_signature, at)) {
+  for (std::size_t at = bytes.find(local_signature);
+       at != std::string_view::npos && bytes.size() - at >= local_header_size; at = bytes.find(local_signature, at)) {
     const std::size_t name_size = number_at<std::uint16_t>(bytes, at + 26);
     const std::size_t extra_size = number_at<std::uint16_t>(bytes, at + 28);
     const std::size_t start = at + local_header_size + name_size + extra_size;
@@ -74,7 +74,8 @@ ZipArchive salvage_zip(const FilePtr& file, const Import& import) {
     const std::string name(bytes.substr(at + local_header_size, name_size));
     std::uint64_t packed_size = number_at<std::uint32_t>(bytes, at + 18);
     found->whole_size = number_at<std::uint32_t>(bytes, at + 22);
-    if (const std::string_view wide = extra_field(bytes.substr(start - extra_size, extra_size), zip64_field); wide.size() >= 16) {
+    if (const std::string_view wide = extra_field(bytes.substr(start - extra_size, extra_size), zip64_field);
+        wide.size() >= 16) {
       found->whole_size = number_at<std::uint64_t>(wide, 0);
       packed_size = number_at<std::uint64_t>(wide, 8);
     }

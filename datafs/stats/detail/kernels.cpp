@@ -109,7 +109,9 @@ HWY_EXPORT(of_doubles);
 HWY_EXPORT(of_floats);
 HWY_EXPORT(bounds);
 
-std::pair<std::int64_t, std::int64_t> block_bounds(const std::int64_t* x, std::size_t size) { return HWY_DYNAMIC_DISPATCH(bounds)(x, size); }
+std::pair<std::int64_t, std::int64_t> block_bounds(const std::int64_t* x, std::size_t size) {
+  return HWY_DYNAMIC_DISPATCH(bounds)(x, size);
+}
 
 Moments block_moments(const double* x, std::size_t size) { return HWY_DYNAMIC_DISPATCH(of_doubles)(x, size); }
 Moments block_moments(const float* x, std::size_t size) { return HWY_DYNAMIC_DISPATCH(of_floats)(x, size); }

@@ -47,7 +47,8 @@ class Shortcuts {
       std::memcpy(&word, &path[end - std::min<std::size_t>(end, 8)], 8);
       add(word);
     }
-    for (std::size_t i = 0; path.size() < 8 && i < path.size(); ++i) word = word << 8 | static_cast<std::uint8_t>(path[i]);
+    for (std::size_t i = 0; path.size() < 8 && i < path.size(); ++i)
+      word = word << 8 | static_cast<std::uint8_t>(path[i]);
     add(word);
     return static_cast<std::uint8_t>(state >> 56);
   }
