@@ -25,6 +25,13 @@ if(TARGET datafs::mpi)
   target_link_libraries(test_ranks PRIVATE datafs::mpi)
 endif()
 
+# A program as a user of release 1.0 wrote it.
+add_executable(released_program released/1.0/program.cpp)
+datafs_configure(released_program)
+target_compile_options(released_program PRIVATE -O0)
+target_compile_definitions(released_program PRIVATE WITH_MOUNT=$<BOOL:${DATAFS_WITH_FUSE}> WITH_MPI=$<TARGET_EXISTS:datafs::mpi>)
+target_link_libraries(released_program PRIVATE datafs::datafs $<TARGET_NAME_IF_EXISTS:datafs::fuse> $<TARGET_NAME_IF_EXISTS:datafs::mpi>)
+
 function(has_test_modules result candidate)
   execute_process(COMMAND ${candidate} -c "import numpy, scipy, pandas, pytest" RESULT_VARIABLE failed ERROR_QUIET)
   if(failed)
