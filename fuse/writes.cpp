@@ -8,6 +8,7 @@
 #include "datafs/io/detail/layout.hpp"
 #include "datafs/store/detail/inspect.hpp"
 #include "datafs/store/detail/text.hpp"
+#include "datafs/store/detail/trees.hpp"
 #include "fuse/draft.hpp"
 #include "fuse/reply.hpp"
 
@@ -60,8 +61,7 @@ void move_file(Served& it, const Dir& from, const Form& source, const Dir& to, c
   const Form target = it.files.updater.target(to, new_name);
   const Pinned moved = from.pin(source.node);
   // Renaming over a value would end the simulation's handles on it, so a mere temporary is poured into it.
-  const bool temporary = moved.meta().empty() && moved.missing_rows().empty() &&
-                         kind_at(to, target.node) == Kind::value &&
+  const bool temporary = moved.meta().empty() && gaps_of(moved).empty() && kind_at(to, target.node) == Kind::value &&
                          to.status(target.node).dtype == moved.outline().dtype;
   if (target.role == Form::Role::layout && target.kind == source.kind && !temporary) {
     from.rename(source.node, to.path() / target.node);

@@ -23,7 +23,7 @@ Array detail::column_of(const Array& array, std::size_t element) {
       }
     }
   });
-  return array.has_missing_rows() ? column.pin().with_missing(array.missing_rows()) : column.pin();
+  return column.pin().with_gaps(array.gaps());
 }
 
 DType detail::checked_result_type(const Reducer& reducer, DType input) {

@@ -12,6 +12,7 @@ using detail::Buffer;
 using detail::Builder;
 using detail::Bytes;
 using detail::fail;
+using detail::RowMarks;
 
 namespace {
 
@@ -25,14 +26,16 @@ void convert_all(const Array& array, char* out) {
   }
 }
 
-// Joins ranges that touch or overlap, and drops empty ones.
-void add_range(std::vector<RowRange>& ranges, RowRange range) {
-  if (range.begin >= range.end) return;
-  if (!ranges.empty() && ranges.back().end >= range.begin) {
-    ranges.back().end = range.end;
-  } else {
-    ranges.push_back(range);
+bool is_blank(const Array& array, std::size_t row) {
+  const std::size_t cell = array.cell_size();
+  if (array.dtype() == DType::string) {
+    for (std::size_t i = row * cell; i < (row + 1) * cell; ++i) {
+      if (!array.text(i).empty()) return false;
+    }
+    return true;
   }
+  const std::size_t row_bytes = cell * detail::item_size(array.dtype());
+  return array.bytes().view().substr(row * row_bytes, row_bytes).find_first_not_of('\0') == std::string_view::npos;
 }
 
 }  // namespace
@@ -94,13 +97,8 @@ Shape Array::shape() const {
   return shape;
 }
 
-bool Array::in_gap(std::size_t row) const {
-  const auto turns = gaps_.as<std::uint64_t>();
-  return (std::ranges::upper_bound(turns, row) - turns.begin()) % 2 == 1;
-}
-
 Item Array::item(std::size_t i) const {
-  if (has_missing_rows() && in_gap(i / cell_size_)) return {};
+  if (has_missing_rows() && gaps_.has(i / cell_size_)) return {};
   return visit(dtype_, [&]<class T>(std::type_identity<T>) -> Item {
     if constexpr (detail::Number<T>) {
       const T x = numbers<T>()[i];
@@ -112,44 +110,54 @@ Item Array::item(std::size_t i) const {
 }
 
 bool Array::is_missing(std::size_t row) const {
-  if (!has_nan(dtype_)) return in_gap(row);
+  if (!has_nan(dtype_)) return gaps_.has(row);
   for (std::size_t i = 0; i < cell_size_; ++i) {
     if (!std::holds_alternative<std::monostate>(item(row * cell_size_ + i))) return false;
   }
   return cell_size_ != 0;
 }
 
-std::vector<RowRange> Array::missing_rows() const {
-  std::vector<RowRange> ranges;
-  const auto turns = gaps_.as<std::uint64_t>();
-  for (std::size_t i = 0; i < turns.size(); i += 2)
-    add_range(ranges, {turns[i], i + 1 < turns.size() ? turns[i + 1] : rows_});
-  return ranges;
-}
+std::vector<RowRange> Array::missing_rows() const { return gaps_.ranges(); }
 
 Array Array::with_missing(std::span<const RowRange> rows) const {
-  std::vector<std::uint64_t> turns;
+  std::size_t first_free = 0;
   for (const RowRange& range : rows) {
-    if (range.begin >= range.end || range.end > rows_ || (!turns.empty() && range.begin <= turns.back())) {
+    if (range.begin >= range.end || range.end > rows_ || range.begin < first_free) {
       fail(Errc::wrong_shape, "the missing rows {} to {} are out of order, or outside its {} rows", range.begin,
            range.end, rows_);
     }
-    turns.insert(turns.end(), {range.begin, range.end});
+    first_free = range.end + 1;
   }
-  if (!turns.empty() && turns.back() == rows_) turns.pop_back();
+  return with_gaps(RowMarks(rows, empty() ? 0 : rows_));
+}
+
+Array Array::with_gaps(const RowMarks& gaps) const {
   Array array = *this;
+  const RowMarks within = gaps.slice(0, empty() ? 0 : rows_);
   if (!has_nan(dtype_)) {
-    array.gaps_ = Bytes::copy({reinterpret_cast<const char*>(turns.data()), turns.size() * sizeof(std::uint64_t)});
-  } else if (!rows.empty()) {
+    array.gaps_ = within;
+  } else if (!within.empty()) {
     Buffer data(std::move(array.data_));
     char* out = data.edit();
     const std::size_t row_bytes = cell_size_ * detail::item_size(dtype_);
-    for (const RowRange& range : rows) {
-      detail::fill_missing(dtype_, out + range.begin * row_bytes, (range.end - range.begin) * cell_size_);
+    for (RowRange gap = within.range_from(0); gap.begin < within.end(); gap = within.range_from(gap.end)) {
+      detail::fill_missing(dtype_, out + gap.begin * row_bytes, (gap.end - gap.begin) * cell_size_);
     }
     array.data_ = data.bytes();
   }
   return array;
+}
+
+RowMarks detail::blank_rows(const Array& array, const RowMarks& marks) {
+  const std::size_t end = std::min(marks.end(), array.rows());
+  RowMarker blank;
+  blank.reserve(end);
+  for (RowRange gap = marks.range_from(0); gap.begin < end; gap = marks.range_from(gap.end)) {
+    for (std::size_t row = gap.begin; row < std::min(gap.end, end); ++row) {
+      if (is_blank(array, row)) blank.mark_bits(row, 1);
+    }
+  }
+  return blank.pin();
 }
 
 Array Array::astype(DType dtype) const {
@@ -164,8 +172,7 @@ Array Array::astype(DType dtype) const {
   visit(dtype_, [&]<class From>(std::type_identity<From>) {
     visit(dtype, [&]<class To>(std::type_identity<To>) { convert_all<To, From>(*this, data.edit()); });
   });
-  const Array converted = from_bytes(dtype, shape(), data.bytes());
-  return has_missing_rows() ? converted.with_missing(missing_rows()) : converted;
+  return from_bytes(dtype, shape(), data.bytes()).with_gaps(gaps_);
 }
 
 Array Array::reshaped(const Shape& shape) const {
@@ -175,12 +182,16 @@ Array Array::reshaped(const Shape& shape) const {
   Array array = *this;
   array.set_shape(shape);
   if (!has_missing_rows() || (array.cell_size_ == cell_size_ && array.rows_ == rows_)) return array;
-  std::vector<RowRange> ranges;
-  if (const std::size_t n = array.cell_size_; n != 0) {
-    for (const RowRange& old : missing_rows())
-      add_range(ranges, {old.begin * cell_size_ / n, (old.end * cell_size_ + n - 1) / n});
+  const std::size_t n = array.cell_size_;
+  detail::RowMarker marker;
+  marker.reserve(array.rows_);
+  std::size_t marked = 0;
+  for (RowRange gap = gaps_.range_from(0); gap.begin < gaps_.end(); gap = gaps_.range_from(gap.end)) {
+    const std::size_t begin = std::max(marked, gap.begin * cell_size_ / n);
+    marked = (gap.end * cell_size_ + n - 1) / n;
+    marker.mark({begin, marked});
   }
-  return array.with_missing(ranges);
+  return array.with_gaps(marker.pin());
 }
 
 Array Array::slice(std::size_t begin, std::size_t end) const {
@@ -196,24 +207,17 @@ Array Array::slice(std::size_t begin, std::size_t end) const {
     part.text_begin_ = offset(begin * cell_size_);
     part.text_ = text_.slice(0, offset(end * cell_size_));
   }
-  if (!has_missing_rows() || part.rows_ == rows_) return part;
-  const auto turns = gaps_.as<std::uint64_t>();
-  std::vector<RowRange> ranges;
-  auto i = static_cast<std::size_t>(std::ranges::upper_bound(turns, begin) - turns.begin()) / 2 * 2;
-  for (; i < turns.size() && turns[i] < end; i += 2) {
-    const std::size_t stop = i + 1 < turns.size() ? std::min<std::size_t>(turns[i + 1], end) : end;
-    add_range(ranges, {std::max<std::size_t>(turns[i], begin) - begin, stop - begin});
-  }
-  return part.with_missing(ranges);
+  if (has_missing_rows()) part.gaps_ = gaps_.slice(begin, end);
+  return part;
 }
 
 Array Array::take(std::span<const std::size_t> rows) const {
   Builder builder(dtype_, cell_);
-  const bool plain = cell_.empty() && !has_missing_rows();
+  const bool plain = cell_.empty();
   if (plain && dtype_ != DType::string) builder.reserve(rows.size());
   visit(dtype_, [&]<class T>(std::type_identity<T>) {
     for (const std::size_t row : rows) {
-      if (row >= rows_) {
+      if (row >= rows_ || gaps_.has(row)) {
         builder.append_missing(1);
       } else if (!plain) {
         builder.append(slice(row, row + 1));
@@ -228,7 +232,7 @@ Array Array::take(std::span<const std::size_t> rows) const {
 }
 
 bool operator==(const Array& a, const Array& b) {
-  if (a.dtype_ != b.dtype_ || a.shape() != b.shape() || a.missing_rows() != b.missing_rows()) return false;
+  if (a.dtype_ != b.dtype_ || a.shape() != b.shape() || a.gaps_ != b.gaps_) return false;
   if (a.dtype_ != DType::string) return a.data_.view() == b.data_.view();
   for (std::size_t i = 0; i < a.size(); ++i) {
     if (a.text(i) != b.text(i)) return false;

@@ -6,15 +6,9 @@
 #include "datafs/store/bytes.hpp"
 #include "datafs/store/dtype.hpp"
 #include "datafs/store/error.hpp"
+#include "datafs/store/row_marks.hpp"
 
 namespace datafs {
-
-/// Rows `begin` up to, but not including, `end`.
-struct RowRange {
-  std::size_t begin = 0;
-  std::size_t end = 0;
-  friend bool operator==(const RowRange&, const RowRange&) = default;
-};
 
 /// One element in the widest type of its kind; `std::monostate` is missing. Text points into its `Array`.
 using Item =
@@ -131,11 +125,14 @@ class Array {
   const detail::Bytes& bytes() const { return data_; }
   bool has_missing_rows() const { return !gaps_.empty(); }
 
+  // For the library's own use: `missing_rows` and `with_missing` at one bit a row.
+  const detail::RowMarks& gaps() const { return gaps_; }
+  Array with_gaps(const detail::RowMarks& gaps) const;
+
  private:
   friend class detail::Builder;
   Array owned() &&;
   void set_shape(const Shape& shape);
-  bool in_gap(std::size_t row) const;
 
   DType dtype_ = DType::float64;
   bool scalar_ = false;
@@ -145,9 +142,15 @@ class Array {
   std::size_t text_begin_ = 0;
   detail::Bytes data_;
   detail::Bytes text_;
-  // The rows at which missing starts and stops, in turn. An odd count leaves the last gap open, so it only grows.
-  detail::Bytes gaps_;
+  detail::RowMarks gaps_;
 };
+
+namespace detail {
+
+/// Those of the rows in `marks` that `array` has, and that hold 0 or "" as a missing row does.
+RowMarks blank_rows(const Array& array, const RowMarks& marks);
+
+}  // namespace detail
 
 /// An `Array` whose element type is known. `View<std::string>` gives `std::string_view`s.
 template <Element T>

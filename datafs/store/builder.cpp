@@ -55,7 +55,7 @@ Builder::Builder(const Array& array) : Builder(array.dtype(), array.cell()) {
     if (extra_ || array.has_missing_rows()) {
       extra().rows = array.rows();
       extra_->text = Buffer(array.text_);
-      extra_->gaps = Buffer(array.gaps_);
+      extra_->gaps = RowMarker(array.gaps_);
     }
   }
   scalar_ = array.is_scalar();
@@ -90,13 +90,13 @@ Array Builder::pin() const {
   array.data_ = data_.bytes();
   if (extra_) {
     array.text_ = extra_->text.bytes();
-    array.gaps_ = extra_->gaps.bytes();
+    array.gaps_ = extra_->gaps.pin();
   }
   return array;
 }
 
 void Builder::open_room() noexcept {
-  const bool plain = dtype_ != DType::string && !scalar_ && cell().empty() && !in_gap();
+  const bool plain = dtype_ != DType::string && !scalar_ && cell().empty();
   room_ = plain ? data_.capacity() / item_size(dtype_) * item_size(dtype_) : 0;
 }
 
@@ -108,9 +108,7 @@ void Builder::reserve(std::size_t rows) {
 void Builder::push_text(std::string_view text) {
   if (!is_utf8(text)) fail(Errc::wrong_type, "the string \"{}\" is not UTF-8", text.substr(0, 40));
   data_.reserve(word);
-  if (in_gap()) extra_->gaps.reserve(word);
   extra_->text.append(text);
-  turn(false, rows());
   put_word(data_, extra_->text.size());
 }
 
@@ -125,19 +123,14 @@ void Builder::prepare(std::size_t missing, const Array* rows) {
   const std::size_t blanks = missing == 0 ? 0 : count_of({missing, cell_size()});
   data_.reserve((blanks + (rows != nullptr ? rows->size() : 0)) * item_size(dtype_));
   if (rows != nullptr && dtype_ == DType::string) extra_->text.reserve(rows->text().size());
-  if (!has_nan(dtype_) && (missing != 0 || in_gap() || (rows != nullptr && rows->has_missing_rows()))) {
-    extra().gaps.reserve(2 * word + (rows != nullptr ? rows->gaps_.size() : 0));
-  }
-}
-
-void Builder::turn(bool missing, std::size_t row) noexcept {
-  if (missing != in_gap() && !has_nan(dtype_)) put_word(extra_->gaps, row);
+  const std::size_t last_gap = missing + (rows != nullptr ? rows->gaps_.end() : 0);
+  if (last_gap != 0 && marks_gaps()) extra().gaps.reserve(this->rows() + last_gap);
 }
 
 void Builder::finish(std::size_t missing, const Array* rows) noexcept {
   std::size_t row = this->rows();
   if (missing != 0) {
-    turn(true, row);
+    if (marks_gaps()) extra_->gaps.mark({row, row + missing});
     const std::size_t count = missing * cell_size();
     if (dtype_ == DType::string) {
       for (std::size_t i = 0; i < count; ++i) put_word(data_, extra_->text.size());
@@ -148,9 +141,7 @@ void Builder::finish(std::size_t missing, const Array* rows) noexcept {
     scalar_ = false;
   }
   if (rows != nullptr && rows->rows() != 0) {
-    const auto turns = rows->gaps_.as<std::uint64_t>();
-    if (turns.empty() || turns.front() != 0) turn(false, row);
-    for (std::size_t i = 0; i < turns.size(); ++i) turn(i % 2 == 0, row + turns[i]);
+    if (rows->has_missing_rows()) extra_->gaps.mark(rows->gaps_, row);
     if (dtype_ == DType::string) {
       const std::uint64_t shift = extra_->text.size() - rows->text_begin_;
       for (const std::uint64_t end : rows->data_.as<std::uint64_t>()) put_word(data_, end + shift);
@@ -180,8 +171,7 @@ void Builder::truncate(std::size_t rows) noexcept {
   const std::size_t count = rows * cell_size();
   if (extra_) {
     if (dtype_ == DType::string) extra_->text.truncate(count == 0 ? 0 : data_.bytes().as<std::uint64_t>()[count - 1]);
-    const auto turns = extra_->gaps.bytes().as<std::uint64_t>();
-    extra_->gaps.truncate(static_cast<std::size_t>(std::ranges::lower_bound(turns, rows) - turns.begin()) * word);
+    extra_->gaps.truncate(rows);
     extra_->rows = rows;
   }
   data_.truncate(count * item_size(dtype_));

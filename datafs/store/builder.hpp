@@ -72,12 +72,11 @@ class Builder {
     std::size_t cell_size = 1;
     std::size_t rows = 0;  // only if `cell` is not empty; else the data's size tells
     Buffer text;
-    Buffer gaps;
+    RowMarker gaps;
   };
   Extra& extra();
   std::size_t cell_size() const { return extra_ ? extra_->cell_size : 1; }
-  bool in_gap() const { return extra_ && extra_->gaps.size() / sizeof(std::uint64_t) % 2 == 1; }
-  void turn(bool missing, std::size_t row) noexcept;
+  bool marks_gaps() const { return !has_nan(dtype_) && cell_size() != 0; }
   void open_room() noexcept;
 
   Buffer data_;

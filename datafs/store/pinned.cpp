@@ -41,6 +41,15 @@ Pinned Source::listing() const { detail::fail(std::errc::not_a_directory, "it is
 Outline Source::outline() const { detail::fail(std::errc::is_a_directory, "it is a directory"); }
 Array Source::elements() const { detail::fail(std::errc::is_a_directory, "it is a directory"); }
 
+detail::RowMarks Source::missing_row_marks() const {
+  const std::vector<RowRange> ranges = missing_rows();
+  return {ranges, ranges.empty() ? 0 : outline().rows()};
+}
+
+detail::RowMarks detail::gaps_of(const Pinned& value) {
+  return value.source ? value.source->missing_row_marks() : value.array.gaps();
+}
+
 Pinned Pinned::value(std::string name, Array array) {
   Pinned node;
   node.name = std::move(name);

@@ -43,6 +43,8 @@ class Source {
   virtual Outline outline() const;
   virtual std::vector<RowRange> missing_rows() const { return {}; }
   virtual Array elements() const;
+  /// For the library's own sources: `missing_rows` at one bit a row.
+  virtual detail::RowMarks missing_row_marks() const;
 };
 
 /// A node, and what lies below it, at one instant. It shares its elements with the store and never follows it.

@@ -1,6 +1,7 @@
 // A program for tests to watch, steer and kill.
 //
 //   test_simulation sample FILE      saves the sample store
+//   test_simulation gapped FILE      journals a table with many missing rows, and ends as if killed
 //   test_simulation replay FILE OUT  logs the trials of an emer table through `Log`, and saves
 //   test_simulation log FILE STEPS   resumes FILE and logs up to STEPS, printing each step that it has flushed
 //   test_simulation save FILE        saves ever longer series over FILE
@@ -15,6 +16,7 @@
 #include <thread>
 
 #include "datafs/io/autosave.hpp"
+#include "tests/support/gapped.hpp"
 #include "tests/support/sample.hpp"
 #if WITH_MOUNT
 #include "datafs/mount.hpp"
@@ -189,6 +191,13 @@ int main(int argc, char** argv) try {
     const Store store;
     fill_sample(store);
     save(store, words.at(1));
+  }
+  if (words[0] == "gapped") {
+    const Store store;
+    Autosave autosave(store, words.at(1), {.interval = std::chrono::hours(1)});
+    fill_gapped(store);
+    autosave.flush();
+    _exit(0);
   }
   if (words[0] == "replay") replay(words.at(1), words.at(2));
   if (words[0] == "log") log_steps(words.at(1), std::stol(words.at(2)));

@@ -8,6 +8,7 @@
 #include "datafs/io/detail/save.hpp"
 #include "datafs/io/detail/sidecar.hpp"
 #include "datafs/store/detail/text.hpp"
+#include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -91,7 +92,7 @@ class FolderMerge {
 
   static bool needs_sidecar(const Pinned& child) {
     if (child.is_directory()) return false;
-    return !child.meta().empty() || !child.missing_rows().empty() ||
+    return !child.meta().empty() || !gaps_of(child).empty() ||
            (child.kind == Kind::file && find_format(child.name) != nullptr);
   }
 

@@ -6,7 +6,6 @@
 #include "datafs/io/detail/layout.hpp"
 #include "datafs/io/npy/npy.hpp"
 #include "datafs/store/detail/text.hpp"
-#include "datafs/store/limits.hpp"
 #include "datafs/table/detail/names.hpp"
 
 namespace datafs::detail {
@@ -72,11 +71,7 @@ class FolderReader {
 
  private:
   void add_listed(const FilePtr& file) {
-    Sidecar sidecar = doing("read", file->label(), [&] {
-      if (file->size() > limits::sidecar_bytes)
-        fail(Errc::too_large, "it is larger than the limit of {} MiB", limits::sidecar_bytes >> 20);
-      return parse_sidecar(file->open().all().view());
-    });
+    Sidecar sidecar = doing("read", file->label(), [&] { return parse_sidecar(file->open().all().view()); });
     dir_.shared_meta = sidecar.meta;
     names_.reserve(sidecar.entries.size());
     for (SidecarEntry& listed : sidecar.entries) {

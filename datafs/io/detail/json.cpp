@@ -26,6 +26,8 @@ std::optional<double> special_float(std::string_view text) {
 // Builds a `Meta` from the parser's events, without a second tree in between.
 class Events {
  public:
+  explicit Events(const LongLists& long_lists) : long_lists_(long_lists) {}
+
   bool null() { return add(nullptr); }
   bool boolean(bool x) { return add(x); }
   bool number_integer(std::int64_t x) { return add(x); }
@@ -81,12 +83,21 @@ class Events {
       result = std::move(value);
     } else if (open_.back().is_object) {
       open_.back().object.back().second = std::move(value);
+    } else if (in_long_list()) {
+      long_lists_.add(open_.back().list, std::move(value));
     } else {
       open_.back().list.push_back(std::move(value));
     }
     return true;
   }
 
+  bool in_long_list() const {
+    if (!long_lists_.add || open_.size() != long_lists_.depth + 1) return false;
+    const Open& around = open_[long_lists_.depth - 1];
+    return around.is_object && around.object.back().first == long_lists_.key;
+  }
+
+  const LongLists& long_lists_;
   std::vector<Open> open_;
 };
 
@@ -151,8 +162,8 @@ std::string to_json(const Meta& meta) {
   return out;
 }
 
-Meta parse_json(std::string_view text) {
-  Events events;
+Meta parse_json(std::string_view text, const LongLists& long_lists) {
+  Events events(long_lists);
   nlohmann::json::sax_parse(text.begin(), text.end(), &events);
   return std::move(events.result);
 }

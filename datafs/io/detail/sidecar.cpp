@@ -24,7 +24,7 @@ const T& field(const Meta& object, std::string_view key) {
   return *value;
 }
 
-SidecarEntry parse_entry(const Meta& child) {
+SidecarEntry parse_entry(JsonWithGaps& json, const Meta& child) {
   SidecarEntry entry{.name = field<std::string>(child, "name")};
   check_name(entry.name);
   if (child.contains("meta")) entry.meta = metadata_in(child);
@@ -38,22 +38,8 @@ SidecarEntry parse_entry(const Meta& child) {
   entry.outline.dtype = *dtype;
   for (const Meta& extent : field<Meta::List>(child, "shape")) entry.outline.shape.push_back(extent.as<std::size_t>());
   count_of(entry.outline.shape);
-  for (const Meta& pair : child["missing"].list()) {
-    const RowRange range = pair.list().size() == 2
-                               ? RowRange{pair.list()[0].as<std::size_t>(), pair.list()[1].as<std::size_t>()}
-                               : RowRange();
-    if (range.begin >= range.end || (!entry.missing.empty() && range.begin <= entry.missing.back().end)) {
-      fail(Errc::malformed, "the missing rows of '{}' are not ranges in order", entry.name);
-    }
-    entry.missing.push_back(range);
-  }
+  entry.missing = json.take_gaps(child);
   return entry;
-}
-
-bool is_blank(const Array& array, std::size_t row) {
-  const Array one = array.slice(row, row + 1);
-  return array.dtype() == DType::string ? one.text().empty()
-                                        : one.bytes().view().find_first_not_of('\0') == std::string_view::npos;
 }
 
 }  // namespace
@@ -66,13 +52,16 @@ Sidecar sidecar_of(const Pinned& dir) {
     if (!child.is_directory()) entry.meta = child.shared_meta;
     if (child.kind != Kind::value) continue;
     entry.outline = child.outline();
-    entry.missing = child.missing_rows();
+    std::size_t allowance = SavedGaps::affordable_ranges;
+    entry.missing = SavedGaps::of(gaps_of(child), allowance);
   }
   return sidecar;
 }
 
 std::string write_sidecar(const Sidecar& sidecar) {
-  std::string out = fmt::format("{{\n  \"datafs\": {},\n  \"meta\": {},\n  \"children\": [", format_version,
+  int version = 1;
+  for (const SidecarEntry& entry : sidecar.entries) version = std::max(version, entry.missing.format_version());
+  std::string out = fmt::format("{{\n  \"datafs\": {},\n  \"meta\": {},\n  \"children\": [", version,
                                 sidecar.meta ? to_json(*sidecar.meta) : "{}");
   for (const SidecarEntry& entry : sidecar.entries) {
     append_json_string(out += &entry == sidecar.entries.data() ? "\n    {\"name\": " : ",\n    {\"name\": ",
@@ -80,11 +69,7 @@ std::string write_sidecar(const Sidecar& sidecar) {
     out.append(R"(, "type": ")")
         .append(entry.kind == Kind::value ? to_string(entry.outline.dtype) : to_string(entry.kind)) += '"';
     if (entry.kind == Kind::value) out += fmt::format(R"(, "shape": [{}])", fmt::join(entry.outline.shape, ", "));
-    for (const RowRange& range : entry.missing) {
-      out += fmt::format("{}[{}, {}]", &range == entry.missing.data() ? R"(, "missing": [)" : ", ", range.begin,
-                         range.end);
-    }
-    if (!entry.missing.empty()) out += ']';
+    if (!entry.missing.empty()) entry.missing.append_json(out += R"(, "missing": )");
     if (entry.meta) append_json(out += R"(, "meta": )", *entry.meta);
     out += '}';
   }
@@ -99,30 +84,16 @@ void check_version(std::uint64_t version) {
 }
 
 Sidecar parse_sidecar(std::string_view text) {
-  const Meta top = parse_json(text);
+  JsonWithGaps json(text, 3);  // the top, its children, a child
+  const Meta& top = json.top();
   const std::int64_t version = field<std::int64_t>(top, "datafs");
   if (version < 1) fail(Errc::malformed, "there is no format version {}", version);
   check_version(static_cast<std::uint64_t>(version));
   Sidecar sidecar{metadata_in(top), {}};
   const auto& children = field<Meta::List>(top, "children");
   sidecar.entries.reserve(children.size());
-  for (const Meta& child : children) sidecar.entries.push_back(parse_entry(child));
+  for (const Meta& child : children) sidecar.entries.push_back(parse_entry(json, child));
   return sidecar;
-}
-
-Array apply_missing(const Array& array, const std::vector<RowRange>& missing) {
-  if (missing.empty() || has_nan(array.dtype())) return array;
-  std::vector<RowRange> kept;
-  for (const RowRange& range : missing) {
-    const std::size_t end = std::min(range.end, array.rows());
-    if (array.cell_size() == 0 && range.begin < end) kept.push_back({range.begin, end});
-    for (std::size_t row = range.begin; row < end && array.cell_size() != 0; ++row) {
-      if (!is_blank(array, row)) continue;
-      if (kept.empty() || kept.back().end != row) kept.push_back({row, row});
-      ++kept.back().end;
-    }
-  }
-  return array.with_missing(kept);
 }
 
 }  // namespace datafs::detail

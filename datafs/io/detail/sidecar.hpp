@@ -1,17 +1,19 @@
 // `.datafs.json`: a directory's order, types, shapes and metadata.
 #pragma once
 
+#include "datafs/io/detail/saved_gaps.hpp"
 #include "datafs/store/pinned.hpp"
 
 namespace datafs::detail {
 
-inline constexpr int format_version = 1;
+/// The newest. Each file is written in the oldest version that holds it well.
+inline constexpr int format_version = 2;
 
 struct SidecarEntry {
   std::string name;
   Kind kind = Kind::value;
   Outline outline;
-  std::vector<RowRange> missing;
+  SavedGaps missing;
   std::shared_ptr<const Meta> meta;  // a directory's is in its own sidecar
 };
 
@@ -27,9 +29,5 @@ std::string write_sidecar(const Sidecar& sidecar);
 Sidecar parse_sidecar(std::string_view text);
 /// Refuses a version newer than `format_version`, by name.
 void check_version(std::uint64_t version);
-
-/// `array` with those of the rows marked as missing that exist and still hold 0 or "": the file may be newer than
-/// its sidecar.
-Array apply_missing(const Array& array, const std::vector<RowRange>& missing);
 
 }  // namespace datafs::detail

@@ -7,6 +7,7 @@
 #include "datafs/io/npy/npy.hpp"
 #include "datafs/store/detail/inspect.hpp"
 #include "datafs/store/detail/text.hpp"
+#include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -22,10 +23,10 @@ void replace_meta(const Dir& dir, const Path& path, const std::shared_ptr<const 
 void apply_entry(const Dir& dir, const SidecarEntry& entry) {
   if (entry.kind == Kind::directory) return;
   replace_meta(dir, entry.name, entry.meta);
-  if (entry.kind != Kind::value || (entry.missing.empty() && dir.pin(entry.name).missing_rows().empty())) return;
+  if (entry.kind != Kind::value || (entry.missing.empty() && gaps_of(dir.pin(entry.name)).empty())) return;
   const Array before = dir.read(entry.name);
   const Array marked = apply_missing(before.with_missing({}), entry.missing);
-  if (marked.missing_rows() != before.missing_rows()) dir.set(entry.name, marked);
+  if (marked.gaps() != before.gaps()) dir.set(entry.name, marked);
 }
 
 void put_in_order(const Dir& dir, std::vector<std::string> order) {
@@ -96,7 +97,7 @@ void Updater::write_npy(const Dir& dir, const std::string& name, const Bytes& by
   };
   load_all(load_all, node);
   if (!node.is_directory() && kind_at(dir, name) == Kind::value) {
-    dir.set(name, apply_missing(node.array, dir.pin(name).missing_rows()));
+    dir.set(name, apply_missing(node.array, {.bits = gaps_of(dir.pin(name))}));
   } else {
     dir.put(name, std::move(node), CopyOptions::overwrite_existing);
   }

@@ -18,7 +18,7 @@ constexpr std::array<char, 8> magic = {'d', 'a', 't', 'a', 'f', 's', 'J', '\n'};
 struct FileHeader {
   std::array<char, 8> start = magic;
   std::uint64_t synced = 0;  // this much of the file has been on disk, so less is damage
-  std::uint32_t version = format_version;
+  std::uint32_t version = 0;
   std::uint32_t crc = 0;
 };
 
@@ -48,8 +48,8 @@ T read_at(const Reader& reader, std::uint64_t offset) {
   return x;
 }
 
-FileHeader file_header(std::uint64_t synced) {
-  FileHeader header{.synced = synced};
+FileHeader file_header(std::uint64_t synced, int version) {
+  FileHeader header{.synced = synced, .version = static_cast<std::uint32_t>(version)};
   header.crc = crc_of(header, 0);
   return header;
 }
@@ -87,12 +87,13 @@ fs::path journal_path(const fs::path& snapshot) {
   return real += ".journal";
 }
 
-JournalWriter::JournalWriter(const fs::path& path, RecordLabel label, std::span<const RecordPiece> pieces) {
+JournalWriter::JournalWriter(const fs::path& path, RecordLabel label, std::span<const RecordPiece> pieces)
+    : version_(label.version) {
   Replacement file(path);
   file.sink().write(bytes_of(FileHeader()));
   last_crc_ = write_record(file.sink(), label, pieces, 0);
   end_ = file.sink().position;
-  file.sink().write_at(0, bytes_of(file_header(end_)));
+  file.sink().write_at(0, bytes_of(file_header(end_, version_)));
   file.rename();
   file_ = std::move(file.sink().file());
 }
@@ -100,15 +101,17 @@ JournalWriter::JournalWriter(const fs::path& path, RecordLabel label, std::span<
 JournalWriter::JournalWriter(const fs::path& path, const JournalReader& reader)
     : file_(::open(path.c_str(), O_RDWR | O_CLOEXEC)),
       end_(std::max(reader.offset_, sizeof(FileHeader))),
-      last_crc_(reader.last_crc_) {}
+      last_crc_(reader.last_crc_),
+      version_(reader.version_) {}
 
 void JournalWriter::append(RecordLabel label, std::span<const RecordPiece> pieces) {
   FileSink sink(Fd(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)), false);
   sink.position = end_;
   const std::uint32_t crc = write_record(sink, label, pieces, last_crc_);
   sink.sync();
+  version_ = std::max(version_, label.version);
   // The next sync carries this, and until then it only understates.
-  disk().write(file_, 0, bytes_of(file_header(sink.position)));
+  disk().write(file_, 0, bytes_of(file_header(sink.position, version_)));
   end_ = sink.position;
   last_crc_ = crc;
 }
@@ -129,6 +132,7 @@ std::optional<std::string> JournalReader::read_more(const std::function<void(Rec
   }
   if (!sound) return "its header is damaged";
   check_version(header.version);
+  version_ = static_cast<int>(header.version);
   struct stat status {};
   if (fstat(file_->get(), &status) != 0) fail_errno();
   modified_ = time_of(status);

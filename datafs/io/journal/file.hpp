@@ -14,6 +14,8 @@ struct RecordLabel {
   std::uint64_t base = 0;
   /// Whether it starts from the snapshot itself, and not from the records before it.
   bool first = false;
+  /// The format version that its content needs. Only for writing.
+  int version = 1;
 };
 
 /// A record's content is its pieces end to end, each made only when it is written.
@@ -38,6 +40,7 @@ class JournalWriter {
   Fd file_;
   std::uint64_t end_ = 0;
   std::uint32_t last_crc_ = 0;
+  int version_ = 1;
 };
 
 class JournalReader {
@@ -59,6 +62,7 @@ class JournalReader {
   std::shared_ptr<Fd> file_;
   std::uint64_t offset_ = 0;
   std::uint32_t last_crc_ = 0;
+  int version_ = 1;
   Time modified_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "datafs/io/detail/json.hpp"
+#include "datafs/io/detail/saved_gaps.hpp"
 #include "datafs/io/npy/npy.hpp"
 #include "datafs/store/detail/text.hpp"
 #include "datafs/store/detail/trees.hpp"
@@ -27,14 +27,14 @@ class Extended final : public Source {
     whole.shape.front() += base_.outline().rows();
     return whole;
   }
-  std::vector<RowRange> missing_rows() const override {
-    std::vector<RowRange> all = base_.missing_rows();
+  std::vector<RowRange> missing_rows() const override { return missing_row_marks().ranges(); }
+  RowMarks missing_row_marks() const override {
+    RowMarker all(gaps_of(base_));
+    if (!tail_.has_missing_rows()) return all.pin();
     const std::size_t shift = base_.outline().rows();
-    for (const RowRange& range : tail_.missing_rows()) {
-      if (all.empty() || all.back().end != range.begin + shift) all.push_back({range.begin + shift, 0});
-      all.back().end = range.end + shift;
-    }
-    return all;
+    all.reserve(shift + tail_.rows());
+    all.mark(tail_.gaps(), shift);
+    return all.pin();
   }
   Array elements() const override {
     Builder whole(base_.elements());
@@ -49,15 +49,10 @@ class Extended final : public Source {
   Array tail_;
 };
 
-Array decode_rows(Kind kind, const Meta& change, const Bytes& bytes) {
+Array decode_rows(Kind kind, const SavedGaps& gaps, const Bytes& bytes) {
   if (kind == Kind::file) return Array::from_bytes(DType::uint8, {bytes.size()}, Bytes::copy(bytes.view()));
-  std::vector<RowRange> missing;
-  for (const Meta& range : change["missing"].list()) {
-    if (range.list().size() != 2) fail(Errc::damaged, "missing rows are not given as ranges");
-    missing.push_back({range.list()[0].as<std::size_t>(), range.list()[1].as<std::size_t>()});
-  }
   // A copy, so that one small value does not keep its whole record in memory.
-  return decode_npy(Bytes::copy(bytes.view())).with_missing(missing);
+  return apply_missing(decode_npy(Bytes::copy(bytes.view())), gaps);
 }
 
 }  // namespace
@@ -76,9 +71,7 @@ void Replay::add_snapshot(const Pinned& node) {
   }
 }
 
-void Replay::apply_rows(Node& node, const Meta& change, const Bytes& bytes) {
-  const Array rows = decode_rows(node.base.kind, change, bytes);
-  const auto kept = change["keep"].as<std::size_t>();
+void Replay::apply_rows(Node& node, std::size_t kept, const Array& rows) {
   if (kept == 0) {
     node.base.source = nullptr;
     node.base.rewritten = new_stamp();
@@ -98,9 +91,9 @@ void Replay::apply_rows(Node& node, const Meta& change, const Bytes& bytes) {
 
 void Replay::apply(const Bytes& record, Time time) {
   const std::string_view index = record.view().substr(0, record.view().find('\n') + 1);
-  const Meta changes = parse_json(index);
+  JsonWithGaps changes(index, 2);  // the list, a change
   std::size_t offset = index.size();
-  for (const Meta& change : changes.list()) {
+  for (const Meta& change : changes.top().list()) {
     const auto type = change["type"].as<std::string>();
     const Kind kind = type == "directory" ? Kind::directory : type == "file" ? Kind::file : Kind::value;
     const auto [entry, is_new] = nodes_.try_emplace(change["node"].as<std::uint64_t>(), Node{{.kind = kind}});
@@ -123,7 +116,8 @@ void Replay::apply(const Bytes& record, Time time) {
     } else if (change.contains("bytes") || is_new) {
       const auto size = change["bytes"].as<std::size_t>();
       if (size > record.size() - offset) fail(Errc::damaged, "a value is longer than its record");
-      apply_rows(node, change, record.slice(std::exchange(offset, offset + size), size));
+      const Bytes bytes = record.slice(std::exchange(offset, offset + size), size);
+      apply_rows(node, change["keep"].as<std::size_t>(), decode_rows(kind, changes.take_gaps(change), bytes));
     }
   }
 }

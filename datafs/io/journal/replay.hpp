@@ -26,7 +26,7 @@ class Replay {
   };
 
   void add_snapshot(const Pinned& node);
-  static void apply_rows(Node& node, const Meta& change, const Bytes& bytes);
+  static void apply_rows(Node& node, std::size_t kept, const Array& rows);
   Pinned build(std::uint64_t number, std::size_t depth, std::unordered_set<std::uint64_t>& reached) const;
 
   std::unordered_map<std::uint64_t, Node> nodes_;

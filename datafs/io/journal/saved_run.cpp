@@ -79,7 +79,7 @@ void SavedRun::flush() {
   const std::lock_guard lock(mutex_);
   const Pinned now = pin();
   if (Tracker::Changes changes = tracker_->find_changes(now); !changes.empty()) {
-    journal_->append({digest_, false}, changes.pieces);
+    journal_->append({digest_, false, changes.version}, changes.pieces);
     tracker_->accept(std::move(changes));
     journal_size_ = journal_->size();
     ahead_of_snapshot_ = true;
@@ -121,8 +121,9 @@ void SavedRun::fold_locked(bool last) {
   const Pinned now = pin();
   Tracker::Changes since = tracker.find_changes(now);
   const std::vector<RecordPiece> pieces = since.pieces;
+  const RecordLabel label{digest, true, since.version};
   settle_folder();
-  journal_->append({digest, true}, pieces);
+  journal_->append(label, pieces);
   ahead_of_snapshot_ = true;
   const bool unchanged = since.empty();
   tracker.accept(std::move(since));
@@ -136,7 +137,7 @@ void SavedRun::fold_locked(bool last) {
   ahead_of_snapshot_ = !unchanged;
   fold_at_ = std::max(options_.fold_above, file.sink().position);
   if (last) return;
-  journal_ = JournalWriter(journal_path_, {digest, true}, pieces);
+  journal_ = JournalWriter(journal_path_, label, pieces);
   journal_size_ = journal_->size();
   folder_unsynced_ = true;
   settle_folder();

@@ -4,6 +4,7 @@
 
 #include "datafs/io/detail/json.hpp"
 #include "datafs/io/detail/layout.hpp"
+#include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -12,21 +13,19 @@ std::size_t rows_of(const Pinned& node) {
   return node.is_directory() ? 0 : node.source ? node.outline().rows() : node.array.rows();
 }
 
+}  // namespace
+
 // The rows from `kept` on, which follow the index.
-void add_rows(const Pinned& node, std::size_t kept, std::vector<RecordPiece>& pieces, std::string& index) {
+void Tracker::add_rows(const Pinned& node, std::size_t kept, Changes& changes, std::string& index) {
   Pinned part = node;
   if (kept != 0) part = {.kind = node.kind, .array = node.elements().slice(kept, Array::no_row)};
   const std::uint64_t size = layout_size(part);
   index += fmt::format(R"(,"keep":{},"bytes":{})", kept, size);
-  const std::vector<RowRange> missing = part.missing_rows();
-  for (const RowRange& range : missing) {
-    index += fmt::format("{}[{},{}]", &range == missing.data() ? R"(,"missing":[)" : ",", range.begin, range.end);
-  }
-  if (!missing.empty()) index += ']';
-  pieces.push_back({size, [part = std::move(part)] { return layout_content(part); }});
+  const SavedGaps missing = SavedGaps::of(gaps_of(part), range_allowance_);
+  if (!missing.empty()) missing.append_json(index += R"(,"missing":)");
+  changes.version = std::max(changes.version, missing.format_version());
+  changes.pieces.push_back({size, [part = std::move(part)] { return layout_content(part); }});
 }
-
-}  // namespace
 
 void Tracker::number_all(const Pinned& node) {
   Known known{next_number_++, node.rewritten, rows_of(node), node.shared_meta};
@@ -70,7 +69,7 @@ std::uint64_t Tracker::compare(const Pinned& node, Changes& changes, std::string
     }
     index += ']';
   } else if (new_content) {
-    add_rows(node, replaced ? 0 : before.rows, changes.pieces, index);
+    add_rows(node, replaced ? 0 : before.rows, changes, index);
   }
   index += '}';
   return changes.known.emplace_back(node.id, std::move(now)).second.number;

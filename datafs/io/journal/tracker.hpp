@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "datafs/io/detail/saved_gaps.hpp"
 #include "datafs/io/journal/file.hpp"
 
 namespace datafs::detail {
@@ -27,6 +28,7 @@ class Tracker {
     /// They read from the tree that they were found in.
     std::vector<RecordPiece> pieces;
     std::vector<std::pair<std::uint64_t, Known>> known;  // by id
+    int version = 1;
   };
 
   Changes find_changes(const Pinned& now);
@@ -35,11 +37,13 @@ class Tracker {
 
  private:
   void number_all(const Pinned& node);
+  void add_rows(const Pinned& node, std::size_t kept, Changes& changes, std::string& index);
   std::uint64_t compare(const Pinned& node, Changes& changes, std::string& index);
 
   std::unordered_map<std::uint64_t, Known> known_;  // by id
   std::uint64_t next_number_ = 0;
   std::uint64_t round_ = 0;
+  std::size_t range_allowance_ = SavedGaps::affordable_ranges;
 };
 
 }  // namespace datafs::detail

@@ -169,8 +169,11 @@ class NpySource final : public Source {
       : file(std::move(file)), path(std::move(path)), known(std::move(outline)) {}
 
   Outline outline() const override { return known; }
-  std::vector<RowRange> missing_rows() const override {
-    return trusted || (missing.empty() && !is_time) ? missing : elements().missing_rows();
+  std::vector<RowRange> missing_rows() const override { return missing_row_marks().ranges(); }
+  RowMarks missing_row_marks() const override {
+    if (missing.empty() && !is_time) return {};
+    return trusted && !is_time ? missing.within(std::min<std::uint64_t>(known.rows(), file->size()))
+                               : elements().gaps();
   }
   Array elements() const override {
     return doing(
@@ -181,7 +184,7 @@ class NpySource final : public Source {
   FilePtr file;
   FieldPath path;
   Outline known;
-  std::vector<RowRange> missing;
+  SavedGaps missing;
   bool trusted = false;
   bool is_time = false;
 };
@@ -201,8 +204,7 @@ Pinned unreadable(const Error& error, const File& file) {
   return {.kind = Kind::value, .source = std::make_shared<Unreadable>(error, file)};
 }
 
-Pinned node_for(const FilePtr& file, const NpyHeader& header, const FieldPath& path,
-                const std::vector<RowRange>& missing) try {
+Pinned node_for(const FilePtr& file, const NpyHeader& header, const FieldPath& path, const SavedGaps& missing) try {
   const bool packed = holds_packed_strings(header);
   const Strided where = locate(header, packed ? FieldPath{0} : path);
   Pinned node{.modified = file->modified()};
@@ -232,7 +234,7 @@ Pinned node_for(const FilePtr& file, const NpyHeader& header, const FieldPath& p
   return unreadable(error, *file);
 }
 
-Pinned import_with(const FilePtr& file, const std::vector<RowRange>& missing) try {
+Pinned import_with(const FilePtr& file, const SavedGaps& missing) try {
   Bytes head = file->head(256);
   if (const std::size_t size = npy_header_size(head.view()); size > head.size()) head = file->head(size);
   return node_for(file, parse_npy_header(head.view()), {}, missing);

@@ -276,7 +276,7 @@ Array interleave(std::span<const Array> elements, const Shape& cell) {
   const std::size_t rows = elements.front().rows();
   // Only floats can be missing in part of a row.
   if (std::ranges::any_of(elements, [&](const Array& element) {
-        return element.rows() != 0 && element.missing_rows() != elements.front().missing_rows();
+        return element.rows() != 0 && element.gaps() != elements.front().gaps();
       })) {
     joined = joined.dtype() == DType::string
                  ? joined.with_missing({})

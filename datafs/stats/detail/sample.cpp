@@ -10,8 +10,10 @@ namespace {
 Array without_missing(const Array& all) {
   if (all.has_missing_rows()) {
     Builder kept(all.dtype());
+    const RowMarks& gaps = all.gaps();
     std::size_t begin = 0;
-    for (const RowRange& gap : all.missing_rows()) kept.append(all.slice(std::exchange(begin, gap.end), gap.begin));
+    for (RowRange gap = gaps.range_from(0); gap.begin < gaps.end(); gap = gaps.range_from(gap.end))
+      kept.append(all.slice(std::exchange(begin, gap.end), gap.begin));
     kept.append(all.slice(begin, all.rows()));
     return kept.pin();
   }
