@@ -23,7 +23,6 @@ bool change_meta(const Dir& dir, const Path& path, Change change) {
     Meta meta = node.meta ? *node.meta : Meta();
     changed = change(meta);
     if (!changed) return;
-    detail::check_meta(meta);
     node.meta = meta.empty() ? nullptr : std::make_shared<const Meta>(std::move(meta));
     node.changed();
   });
@@ -84,6 +83,7 @@ void Dir::set_meta(const Path& path, std::string_view key, const Meta& value) co
   change_meta(*this, path, [&](Meta& meta) {
     if (meta.contains(key) && meta[key] == value) return false;
     meta.set(key, value);
+    detail::check_new_meta(meta);
     return true;
   });
 }

@@ -69,7 +69,9 @@ bool operator==(const Meta& a, const Meta& b) {
   return a.value_ == b.value_ || (is_nan(a) && is_nan(b));
 }
 
-void detail::check_meta(const Meta& meta) {
+void detail::check_meta(const Meta& meta) { checked_size(meta, 0); }
+
+void detail::check_new_meta(const Meta& meta) {
   if (checked_size(meta, 0) > limits::meta_bytes) {
     fail(Errc::too_large, "the metadata is larger than the limit of {} MiB", limits::meta_bytes >> 20);
   }

@@ -1,7 +1,9 @@
 #include "datafs/store/pinned.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
+#include "datafs/store/detail/text.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
 
@@ -75,6 +77,19 @@ const Pinned* Pinned::find(std::string_view child) const {
 }
 
 void detail::prune(Pinned& top, const Filter& keep) { load_below(top, {}, keep, 0, Pinned::all_levels); }
+
+void detail::check_names(const Pinned& dir) {
+  std::unordered_set<std::string_view> names(dir.children.size());
+  for (const Pinned& child : dir.children) {
+    check_name(child.name);
+    if (!names.insert(child.name).second) fail(std::errc::file_exists, "the name '{}' occurs twice", child.name);
+  }
+  for (const std::string_view name : names) {
+    const std::string_view stem = name.substr(0, name.size() - npy_suffix.size());
+    if (name.ends_with(npy_suffix) && names.contains(stem) && dir.find(stem)->kind == Kind::value)
+      fail(Errc::bad_name, "'{}' would clash with its sibling '{}' in a snapshot", name, stem);
+  }
+}
 
 Pinned detail::as_directory(Pinned node) {
   if (node.is_directory()) return node;

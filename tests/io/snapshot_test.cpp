@@ -2,6 +2,7 @@
 #include <random>
 
 #include "datafs/stats/threads.hpp"
+#include "datafs/store/limits.hpp"
 #include "tests/support/sample.hpp"
 #include "tests/support/support.hpp"
 
@@ -126,4 +127,22 @@ TEST_CASE("through text, no number and no string changes") {
     INFO(read_bytes(path));
     CHECK(differences(written.to_directory(), load_pinned(path, {.warn = [](const std::string&) {}})).empty());
   }
+}
+
+TEST_CASE("whatever save writes opens again") {
+  const Scratch scratch;
+  const auto saved = [&](std::vector<Pinned> children, const Meta& meta) {
+    children.back().set_meta(meta);
+    save(Pinned{.children = std::move(children)}, scratch / "s.zip");
+  };
+  const Meta large = Meta::Object{{"preamble", std::string(limits::meta_bytes + 1, 'x')}};
+  saved({Pinned::value("x", 1)}, large);
+  CHECK((load(scratch / "s.zip").meta("x") == large));
+
+  Meta deep;
+  for (std::size_t i = 0; i < limits::meta_depth + 9; ++i) deep = Meta::Object{{"k", deep}};
+  CHECK(says(error_of([&] { saved({Pinned::value("x", 1)}, deep); }), "nests more than 64"));
+  CHECK(says(error_of([&] { saved({Pinned::value("x", 1)}, Meta::Object{{"k", "\xFF"}}); }), "not UTF-8"));
+  CHECK(says(error_of([&] { saved({Pinned::value("x", 1), Pinned{.name = "x"}}, {}); }), "occurs twice"));
+  CHECK(says(error_of([&] { saved({Pinned::value("x", 1), Pinned{.name = "x.npy"}}, {}); }), "would clash"));
 }

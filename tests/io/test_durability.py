@@ -197,7 +197,6 @@ PAST_A_LIMIT = {
     "header size": (lambda: archive([("x.npy", npy(" " * 2 ** 21))]), "header is longer"),
     "header depth": (lambda: archive(shaped("(" * 100000)), "nests more than 64"),
     "metadata depth": (lambda: archive([(".datafs.json", "[" * 1000000)]), "nests more than 64"),
-    "metadata size": (lambda: archive(sidecar(meta={"k": "x" * 2 ** 24})), "limit of 16 MiB"),
     "name": (lambda: archive(sidecar(children=[{"name": "n" * 241, "type": "file"}])), "1 to 240 bytes"),
     "listed escape": (lambda: archive(sidecar(children=[{"name": "../x", "type": "file"}])), "has a '/'"),
     "archives": (lambda: archive(nested(12)), "archives nest more than 8"),

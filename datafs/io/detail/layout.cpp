@@ -6,14 +6,17 @@
 
 #include "datafs/io/npy/npy.hpp"
 #include "datafs/store/detail/text.hpp"
+#include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {
 namespace {
 
 void add_files(const Pinned& dir, const std::string& prefix, std::vector<LayoutFile>& files) {
   files.push_back({prefix + std::string(sidecar_name), &dir});
+  // A tree from a caller or an importer has passed none of a store's checks, and might not open again.
+  check_names(dir);
   for (const Pinned& child : dir.children) {
-    check_name(child.name);
+    if (child.shared_meta) check_meta(child.meta());
     if (child.is_directory()) {
       add_files(child, prefix + child.name + '/', files);
     } else {
@@ -40,6 +43,7 @@ std::uint64_t layout_size(const Pinned& node) {
 
 std::vector<LayoutFile> layout_files(const Pinned& dir) {
   std::vector<LayoutFile> files;
+  check_meta(dir.meta());
   add_files(dir, "", files);
   return files;
 }

@@ -151,7 +151,7 @@ std::size_t LogState::declare(const std::string& name, DType dtype, const StatOp
       fail(std::errc::invalid_argument, "it has reducers for '{}', which is not above its level", entry.first);
   }
 
-  check_meta(options.meta);
+  check_new_meta(options.meta);
 
   auto stat = std::make_unique<LogStat>();
   stat->name = name;

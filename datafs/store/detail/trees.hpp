@@ -13,7 +13,11 @@ Pinned as_directory(Pinned node);
 RowMarks gaps_of(const Pinned& value);
 /// Whether the metadata `hidden` keeps a node out of tables and plots.
 bool is_hidden(const Meta& meta);
-/// Throws unless `meta` can be saved: UTF-8 throughout, no key twice, and within the limits.
+/// Throws unless `meta` can be saved and read again: UTF-8 throughout, no key twice, and not too deep.
 void check_meta(const Meta& meta);
+/// The same for what a program sets, which must not be too large either.
+void check_new_meta(const Meta& meta);
+/// Throws unless the children of a listed directory have legal names that differ, also as files.
+void check_names(const Pinned& dir);
 
 }  // namespace datafs::detail
