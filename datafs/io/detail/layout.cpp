@@ -32,7 +32,7 @@ std::string layout_name(std::string_view name, Kind kind) {
 }
 
 ContentPtr layout_content(const Pinned& node) {
-  if (node.kind == Kind::value) return npy_content(node.elements());
+  if (node.kind == Kind::value) return npy_content(node);
   return content_of({node.is_directory() ? Bytes::adopt(write_sidecar(sidecar_of(node))) : node.elements().bytes()});
 }
 

@@ -12,6 +12,8 @@ inline constexpr std::string_view packed_offsets = "utf8_offsets";
 inline constexpr std::string_view packed_bytes = "utf8_bytes";
 
 ContentPtr npy_content(const Array& array);
+ContentPtr npy_content(const Pinned& value);
+std::string npy_header(const Outline& numbers);
 /// The size of `npy_content`, if possible without reading the elements.
 std::uint64_t npy_size(const Pinned& value);
 std::uint64_t npy_size(const Outline& numbers);
@@ -21,9 +23,9 @@ std::uint64_t npy_size(const Outline& numbers);
 Pinned import_npy(const FilePtr& file, const Import& import);
 /// A whole file that holds one value.
 Array decode_npy(const Bytes& bytes);
-/// The value that a sidecar lists. With `trusted`, not even the header is read now.
-Pinned import_listed_npy(const FilePtr& file, SidecarEntry entry, bool trusted);
-/// The size of the file behind a value, if datafs wrote that file.
-std::optional<std::uint64_t> stored_npy_size(const Source& source);
+/// The value that a sidecar lists; its header wins. `sealed` says that the two seem to have been written together.
+Pinned import_listed_npy(const FilePtr& file, SidecarEntry entry, bool sealed);
+/// The member of a snapshot that unread text lies in, or null. Copying that spares decoding it to learn its size.
+FilePtr stored_text(const Pinned& value);
 
 }  // namespace datafs::detail

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <bit>
 
 #include "datafs/io/npy/header.hpp"
@@ -107,6 +108,8 @@ Array decode_strings(std::string_view bytes, const NpyType& type, std::size_t co
   return strings.pin();
 }
 
+bool holds_times(const NpyType& type) { return type.kind == 'M' || type.kind == 'm'; }
+
 Array decode(const Bytes& file, const Strided& where) {
   const NpyType& type = *where.type;
   const DType dtype = type.dtype();
@@ -123,7 +126,7 @@ Array decode(const Bytes& file, const Strided& where) {
     return Array(std::vector<bool>(bytes.view().begin(), bytes.view().end())).reshaped(where.shape);
   }
   Array array = Array::from_bytes(dtype, where.shape, bytes);
-  if (type.kind != 'M' && type.kind != 'm') return array;
+  if (!holds_times(type)) return array;
   // "Not a time" is a missing row. Within a tensor cell it stays as numpy stores it, since only rows can be missing.
   constexpr std::int64_t not_a_time = std::numeric_limits<std::int64_t>::min();
   if (array.cell_size() != 1 || std::ranges::count(array.numbers<std::int64_t>(), not_a_time) == 0) return array;
@@ -163,17 +166,24 @@ Array decode_file(const Bytes& bytes, const FieldPath& path) {
   return holds_packed_strings(header) ? decode_packed_strings(bytes, header) : decode(bytes, locate(header, path));
 }
 
-class NpySource final : public Source {
+NpyHeader read_header(const File& file) {
+  Bytes head = file.head(256);
+  if (const std::size_t size = npy_header_size(head.view()); size > head.size()) head = file.head(size);
+  return parse_npy_header(head.view());
+}
+
+// A value whose header has been read.
+class NpySource : public Source {
  public:
-  NpySource(FilePtr file, FieldPath path, Outline outline)
-      : file(std::move(file)), path(std::move(path)), known(std::move(outline)) {}
+  NpySource(FilePtr file, FieldPath path, Outline outline, SavedGaps missing)
+      : file(std::move(file)), path(std::move(path)), known(std::move(outline)), missing(std::move(missing)) {}
 
   Outline outline() const override { return known; }
   std::vector<RowRange> missing_rows() const override { return missing_row_marks().ranges(); }
   RowMarks missing_row_marks() const override {
-    if (missing.empty() && !is_time) return {};
-    return trusted && !is_time ? missing.within(std::min<std::uint64_t>(known.rows(), file->size()))
-                               : elements().gaps();
+    if (is_time) return elements().gaps();
+    if (missing.empty() || has_nan(known.dtype) || count_of(known.shape) == 0) return {};
+    return is_sealed ? missing.within(std::min<std::uint64_t>(known.rows(), file->size())) : elements().gaps();
   }
   Array elements() const override {
     return doing(
@@ -185,8 +195,47 @@ class NpySource final : public Source {
   FieldPath path;
   Outline known;
   SavedGaps missing;
-  bool trusted = false;
+  bool is_sealed = false;  // whether it seems to have been written with its sidecar
   bool is_time = false;
+};
+
+// Numbers whose file has the size that their sidecar calls for. Opening a snapshot need not visit them. Another tool
+// may still have replaced the file, so the header is read when the type or the shape is first asked for.
+class ListedNumbers final : public NpySource {
+ public:
+  using NpySource::NpySource;
+
+  Outline outline() const override {
+    return doing(
+        "read", [&] { return file->label(); }, [&] { return is_as_listed() ? known : replaced_outline(); });
+  }
+  RowMarks missing_row_marks() const override {
+    if (missing.empty()) return {};
+    return outline() == known ? NpySource::missing_row_marks() : elements().gaps();
+  }
+
+ private:
+  bool is_as_listed() const try {
+    if (!confirmed_) {
+      const std::string expected = npy_header(known);
+      confirmed_ = file->head(expected.size()).view() == expected;
+    }
+    if (!confirmed_) file->open();  // only its checksum tells a new header from a damaged one
+    return confirmed_;
+  } catch (const Error& error) {
+    if (error.code() != Errc::damaged) throw;
+    return true;  // reading its elements says what is wrong
+  }
+
+  Outline replaced_outline() const {
+    const NpyHeader header = read_header(*file);
+    if (holds_packed_strings(header)) return {DType::string, locate(header, {0}).shape};
+    if (!header.type.fields.empty())
+      fail(Errc::unsupported, "{} lists it as one value, but it is a structured array", sidecar_name);
+    return {header.type.dtype(), header.shape};
+  }
+
+  mutable std::atomic<bool> confirmed_ = false;
 };
 
 class Unreadable final : public Source {
@@ -204,7 +253,8 @@ Pinned unreadable(const Error& error, const File& file) {
   return {.kind = Kind::value, .source = std::make_shared<Unreadable>(error, file)};
 }
 
-Pinned node_for(const FilePtr& file, const NpyHeader& header, const FieldPath& path, const SavedGaps& missing) try {
+Pinned node_for(const FilePtr& file, const NpyHeader& header, const FieldPath& path, const SavedGaps& missing,
+                bool sealed) try {
   const bool packed = holds_packed_strings(header);
   const Strided where = locate(header, packed ? FieldPath{0} : path);
   Pinned node{.modified = file->modified()};
@@ -213,17 +263,17 @@ Pinned node_for(const FilePtr& file, const NpyHeader& header, const FieldPath& p
     for (std::size_t i = 0; i < where.type->fields.size(); ++i) {
       FieldPath inner = path;
       inner.push_back(i);
-      Pinned field = node_for(file, header, inner, {});
+      Pinned field = node_for(file, header, inner, {}, false);
       field.name = where.type->fields[i].name;
       names.add(node, std::move(field));
     }
     return node;
   }
   count_of(where.shape);
-  auto source =
-      std::make_shared<NpySource>(file, path, Outline{packed ? DType::string : where.type->dtype(), where.shape});
-  source->missing = missing;
-  source->is_time = where.type->kind == 'M' || where.type->kind == 'm';
+  auto source = std::make_shared<NpySource>(
+      file, path, Outline{packed ? DType::string : where.type->dtype(), where.shape}, missing);
+  source->is_sealed = sealed;
+  source->is_time = holds_times(*where.type);
   if (source->is_time)
     node.set_meta(
         Meta::Object{{"unit", where.type->unit}, {"time", where.type->kind == 'M' ? "datetime" : "timedelta"}});
@@ -234,37 +284,49 @@ Pinned node_for(const FilePtr& file, const NpyHeader& header, const FieldPath& p
   return unreadable(error, *file);
 }
 
-Pinned import_with(const FilePtr& file, const SavedGaps& missing) try {
-  Bytes head = file->head(256);
-  if (const std::size_t size = npy_header_size(head.view()); size > head.size()) head = file->head(size);
-  return node_for(file, parse_npy_header(head.view()), {}, missing);
+Pinned import_with(const FilePtr& file, const SavedGaps& missing, bool sealed) try {
+  return node_for(file, read_header(*file), {}, missing, sealed);
 } catch (const Error& error) {
   return unreadable(error, *file);
 }
 
+bool is_damaged(const File& file) try {
+  file.open();
+  return false;
+} catch (const Error& error) {
+  return error.code() == Errc::damaged;
+}
+
 }  // namespace
 
-Pinned import_npy(const FilePtr& file, const Import& /*import*/) { return import_with(file, {}); }
+Pinned import_npy(const FilePtr& file, const Import& /*import*/) { return import_with(file, {}, false); }
 
 Array decode_npy(const Bytes& bytes) { return decode_file(bytes, {}); }
 
-Pinned import_listed_npy(const FilePtr& file, SidecarEntry entry, bool trusted) {
-  Pinned node{.kind = Kind::value, .modified = file->modified()};
-  if (trusted && (entry.outline.dtype == DType::string || npy_size(entry.outline) == file->size())) {
-    auto source = std::make_shared<NpySource>(file, FieldPath(), std::move(entry.outline));
-    source->missing = std::move(entry.missing);
-    source->trusted = true;
-    node.source = std::move(source);
+Pinned import_listed_npy(const FilePtr& file, SidecarEntry entry, bool sealed) {
+  const bool is_text = entry.outline.dtype == DType::string;
+  const auto as_listed = [&]<class Value>(std::type_identity<Value>) {
+    auto source = std::make_shared<Value>(file, FieldPath(), std::move(entry.outline), std::move(entry.missing));
+    source->is_sealed = true;
+    return Pinned{.kind = Kind::value, .modified = file->modified(), .source = std::move(source)};
+  };
+  Pinned node;
+  if (sealed && !is_text && npy_size(entry.outline) == file->size()) {
+    node = as_listed(std::type_identity<ListedNumbers>());
   } else {
-    node = import_with(file, entry.missing);
+    node = import_with(file, entry.missing, sealed && is_text);
+    // A damaged value keeps its listed shape, so that a journal still applies to the others.
+    const auto* read = dynamic_cast<const NpySource*>(node.source.get());
+    const bool differs = read == nullptr || read->known != entry.outline;
+    if (sealed && differs && is_damaged(*file)) node = as_listed(std::type_identity<NpySource>());
   }
   if (entry.meta) node.shared_meta = std::move(entry.meta);
   return node;
 }
 
-std::optional<std::uint64_t> stored_npy_size(const Source& source) {
-  const auto* npy = dynamic_cast<const NpySource*>(&source);
-  return npy != nullptr && npy->trusted ? std::optional(npy->file->size()) : std::nullopt;
+FilePtr stored_text(const Pinned& value) {
+  const auto* npy = dynamic_cast<const NpySource*>(value.source.get());
+  return npy != nullptr && npy->is_sealed && npy->known.dtype == DType::string ? npy->file : nullptr;
 }
 
 }  // namespace datafs::detail

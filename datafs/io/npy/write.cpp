@@ -90,6 +90,18 @@ ContentPtr npy_content(const Array& array) {
   return std::make_shared<PaddedStrings>(array, width);
 }
 
+ContentPtr npy_content(const Pinned& value) {
+  const FilePtr stored = stored_text(value);
+  if (!stored) return npy_content(value.elements());
+  return doing("read", stored->label(), [&] {
+    const Bytes bytes = stored->open().all();
+    decode_npy(bytes);  // so that no copy is made of what does not open
+    return content_of({bytes});
+  });
+}
+
+std::string npy_header(const Outline& numbers) { return number_header(numbers.dtype, numbers.shape); }
+
 std::uint64_t npy_size(const Outline& numbers) {
   // Two extents cannot make a header longer than the shortest.
   const std::size_t head = numbers.shape.size() <= 2 ? 128 : number_header(numbers.dtype, numbers.shape).size();
@@ -98,8 +110,8 @@ std::uint64_t npy_size(const Outline& numbers) {
 
 std::uint64_t npy_size(const Pinned& value) {
   if (const Outline outline = value.outline(); outline.dtype != DType::string) return npy_size(outline);
-  const auto stored = value.source ? stored_npy_size(*value.source) : std::nullopt;
-  return stored ? *stored : npy_content(value.elements())->size();
+  const FilePtr stored = stored_text(value);
+  return stored ? stored->size() : npy_content(value.elements())->size();
 }
 
 }  // namespace datafs::detail

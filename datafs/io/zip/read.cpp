@@ -103,8 +103,9 @@ class Archive final : public ZipCallbacks {
   Bytes expand(const Member& member, std::uint64_t size) {
     constexpr std::uint64_t always_allowed = std::uint64_t{64} << 20;
     const std::uint64_t packed = std::min(member.entry.packed_size, import.outermost_size);
-    if (size > always_allowed && size / limits::inflation_ratio > packed) {
-      fail(Errc::too_large, "it would expand from {} to {} bytes, more than the limit of {} times", packed, size,
+    const std::uint64_t whole = member.entry.size;
+    if (whole > always_allowed && whole / limits::inflation_ratio > packed) {
+      fail(Errc::too_large, "it would expand from {} to {} bytes, more than the limit of {} times", packed, whole,
            limits::inflation_ratio);
     }
     if (size / static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)) >
