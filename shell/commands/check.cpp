@@ -21,7 +21,8 @@ int run_check(const Call& call) {
     for (const std::string& problem : result.problems) print(problem + '\n');
     if (call.has("repair")) {
       save(std::move(result.sound), repaired);
-      print(fmt::format("{}: has all that could be read\n", repaired));
+      for (const std::string& node : result.left_out) print(fmt::format("{}: lacks {}\n", repaired, node));
+      print(fmt::format("{}: has {}\n", repaired, result.left_out.empty() ? "all that could be read" : "the rest"));
     } else if (!result.problems.empty()) {
       status = failed;
     } else if (result.has_journal && call.has("fold")) {

@@ -44,3 +44,45 @@ def test_a_value_that_has_become_a_structured_array_is_not_read_as_listed(sample
     replace_member("types/float64.npy", npy(np.zeros(3, dtype="f8,f8")))
     assert "structured array" in refused("cat", "edited.zip/types/float64")
     assert refused("check", "edited.zip") == ""
+
+
+class Pipe(io.BytesIO):
+    """Makes zipfile put each member's sizes after it, as Java does."""
+
+    def seek(self, *_):
+        raise OSError
+
+
+MEMBERS = {"a/one.bin": b"1" * 900, "a/empty.bin": b"", "b/two.bin": b"PK\7\10PK\3" * 40, "b/last.bin": bytes(range(256))}
+
+
+@pytest.mark.parametrize("signed", [True, False])
+@pytest.mark.parametrize("wide", [False, True])
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_repair_saves_members_whose_sizes_follow_them_and_lists_what_it_could_not(method, wide, signed):
+    pipe = Pipe()
+    with zipfile.ZipFile(pipe, "w", method) as archive:
+        for name, content in MEMBERS.items():
+            if not signed and b"PK" in content:
+                continue
+            with archive.open(name, "w", force_zip64=wide) as member:
+                member.write(content)
+        cut = pipe.getvalue()
+        members = {name: MEMBERS[name] for name in archive.namelist()}
+    cut = cut if signed else cut.replace(b"PK\7\10", b"")
+
+    def repaired(content, folder):
+        report = datafs("check", write("cut.zip", content), "--repair", folder)
+        return report, {name: data for name, data in files_in(folder).items() if name.endswith(".bin")}
+
+    report, saved = repaired(cut, "whole")
+    assert saved == members and "lacks" not in report
+    report, saved = repaired(cut[:-60], "part")
+    del members["b/last.bin"]
+    assert saved == members and "b/last.bin: it is cut short" in report and "part: lacks b/last.bin" in report
+
+
+def test_repair_saves_the_values_beside_a_sidecar_that_makes_no_sense(sample):
+    replace_member("params/.datafs.json", "{")
+    assert "metadata and marks of missing rows are lost" in datafs("check", "edited.zip", "--repair", "new.zip")
+    assert datafs("diff", "--values", "run.zip", "new.zip") == ""

@@ -1,10 +1,11 @@
 #include "datafs/io/detail/check.hpp"
 
-#include <algorithm>
+#include <unordered_set>
 
 #include "datafs/io/detail/change.hpp"
 #include "datafs/io/detail/formats.hpp"
 #include "datafs/io/detail/layout.hpp"
+#include "datafs/io/detail/sidecar.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/store/detail/text.hpp"
 #include "datafs/store/limits.hpp"
@@ -20,13 +21,16 @@ class Checker {
     const SplitPath split = split_path(path);
     const bool whole_zip = !split.is_folder && split.inner.empty() && is_zip_name(path.string());
     result_.sound = whole_zip ? open_run(path) : Resolver(*import_.options).open(path, true);
-    if (!keep_sound(result_.sound, 0)) result_.sound = {};
+    if (!keep_sound(result_.sound, {}, 0)) {
+      result_.sound = {};
+      result_.left_out = {"everything"};
+    }
     return std::move(result_);
   }
 
  private:
   void note(const std::string& problem) {
-    if (std::ranges::count(result_.problems, problem) == 0) result_.problems.push_back(problem);
+    if (noted_.insert(problem).second) result_.problems.push_back(problem);
   }
 
   template <class Work>
@@ -38,13 +42,22 @@ class Checker {
     return false;
   }
 
+  // A sidecar that makes no sense is as good as damaged: the values beside it can be saved without it.
+  static void verify(const File& file, bool is_sidecar) try {
+    const Reader content = file.open();
+    if (is_sidecar) parse_sidecar(content.all().view());
+  } catch (const Error& error) {
+    if (!is_sidecar || error.code() != Errc::unsupported) throw;
+  }
+
   // The members whose checksums are right. A value whose member is not stays in its place, as one that cannot be read.
   std::vector<ZipMember> verified(const ZipArchive& zip) {
     std::vector<ZipMember> members;
     for (const ZipMember& member : zip.members) {
       progress_(static_cast<std::size_t>(&member - zip.members.data()), zip.members.size());
-      const bool sound = attempt(member.file->label(), [&] { member.file->open(); });
-      if (sound || !member.name.ends_with(sidecar_name)) {
+      const bool is_sidecar = Path(member.name).filename() == sidecar_name;
+      const bool sound = attempt(member.file->label(), [&] { verify(*member.file, is_sidecar); });
+      if (sound || !is_sidecar) {
         members.push_back(member);
       } else {
         note(printable(fmt::format("{}: so its directory's order, metadata and marks of missing rows are lost",
@@ -86,16 +99,23 @@ class Checker {
     return tree;
   }
 
-  bool keep_sound(Pinned& node, std::size_t depth) {
+  bool keep_sound(Pinned& node, const Path& path, std::size_t depth) {
     progress_(++values_, 0);
-    if (!node.is_directory()) return attempt(node.name, [&] { node.elements(); });
+    if (!node.is_directory())
+      return attempt(node.name, [&] {
+        if (node.outline().shape != node.elements().shape()) fail(Errc::damaged, "it has changed since it was opened");
+      });
     const bool listed = attempt(node.name, [&] {
       if (depth > limits::depth) fail(Errc::too_large, "directories nest more than {} deep", limits::depth);
       node.expand(1);
     });
     std::vector<Pinned> sound;
     for (Pinned& child : node.children) {
-      if (keep_sound(child, depth + 1)) sound.push_back(std::move(child));
+      if (keep_sound(child, path / child.name, depth + 1)) {
+        sound.push_back(std::move(child));
+      } else {
+        result_.left_out.push_back(printable((path / child.name).string()));
+      }
     }
     node.children = std::move(sound);
     return listed;
@@ -104,6 +124,7 @@ class Checker {
   Import import_;
   const Progress& progress_;
   CheckResult result_;
+  std::unordered_set<std::string> noted_;
   std::size_t values_ = 0;
 };
 

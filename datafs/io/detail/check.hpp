@@ -13,6 +13,8 @@ struct CheckResult {
   bool has_journal = false;
   /// All that can be read.
   Pinned sound;
+  /// The paths of the nodes that are known and are not in `sound`.
+  std::vector<std::string> left_out;
 };
 
 /// Reads every member, value and journal record of a file or folder.
