@@ -86,3 +86,36 @@ def test_repair_saves_the_values_beside_a_sidecar_that_makes_no_sense(sample):
     replace_member("params/.datafs.json", "{")
     assert "metadata and marks of missing rows are lost" in datafs("check", "edited.zip", "--repair", "new.zip")
     assert datafs("diff", "--values", "run.zip", "new.zip") == ""
+
+
+def zip_runs(*options):
+    for run in 1, 2:
+        write(f"runs/r{run}/log.csv", f"x\n{run}\n" + "0\n" * 200)
+        write(f"runs/r{run}/w.npy", npy(np.arange(3)))
+    sh(f"zip -qr {' '.join(options)} runs.zip runs")
+
+
+@pytest.mark.parametrize("options", [[], ["-fz"], ["-0"]])
+@pytest.mark.parametrize("adjusted", [False, True])
+def test_bytes_before_an_archive_are_passed_over(options, adjusted):
+    zip_runs(*options)
+    sh("(echo '#!/bin/sh'; cat runs.zip) > sfx.zip" + ("; zip -qA sfx.zip" if adjusted and "-fz" not in options else ""))
+    assert datafs("diff", "runs.zip", "sfx.zip") == ""
+    assert "would not stay" in refused("set", "sfx.zip/x", "1")
+
+
+def test_a_zip_that_ends_in_a_stored_one_does_not_pass_for_it():
+    zip_runs()
+    sh("zip -q0 outer.zip runs.zip")
+    with zipfile.ZipFile("outer.zip") as outer:
+        os.truncate("outer.zip", outer.start_dir)
+    assert "damaged" in refused("ls", "outer.zip")
+
+
+@pytest.mark.parametrize("system, listed", [(0, "runs\nruns/r1\nruns/r1/w\n"), (3, "runs\\r1\\w\n")])
+def test_a_backslash_separates_names_only_on_windows(system, listed):
+    member = zipfile.ZipInfo("runs\\r1\\w.npy")
+    member.create_system = system
+    with zipfile.ZipFile("runs.zip", "w") as archive:
+        archive.writestr(member, npy(np.arange(3)))
+    assert datafs("ls", "-R", "runs.zip") == listed

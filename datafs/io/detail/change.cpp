@@ -23,6 +23,9 @@ bool has_same_bytes(const File& file, const Pinned& node) try {
 }  // namespace
 
 void check_members_survive(const ZipArchive& zip, const Import& import) {
+  if (zip.has_prefix)
+    fail(Errc::unsupported,
+         "the bytes before its first member would not stay; `datafs cp` it to a new .zip, and change that");
   Pinned loaded = import_folder(zip.root, import);
   loaded.expand();
   std::unordered_map<std::string, const Pinned*> layout;

@@ -161,7 +161,7 @@ void Reader::check_range(std::uint64_t offset, std::uint64_t size) const {
 
 Bytes Reader::read(std::uint64_t offset, std::uint64_t size) const {
   check_range(offset, size);
-  if (!file_) return bytes_.slice(offset, size);
+  if (!file_) return bytes_.slice(start_ + offset, size);
   Buffer buffer(size);
   read(offset, {buffer.edit(), size});
   return buffer.bytes();
@@ -169,6 +169,7 @@ Bytes Reader::read(std::uint64_t offset, std::uint64_t size) const {
 
 void Reader::read(std::uint64_t offset, std::span<char> out) const {
   check_range(offset, out.size());
+  offset += start_;
   if (!file_) {
     std::copy_n(bytes_.data() + offset, out.size(), out.data());
     return;
@@ -181,6 +182,14 @@ void Reader::read(std::uint64_t offset, std::span<char> out) const {
     out = out.subspan(static_cast<std::size_t>(got));
     offset += static_cast<std::uint64_t>(got);
   }
+}
+
+Reader Reader::from(std::uint64_t offset) const {
+  check_range(offset, 0);
+  Reader rest = *this;
+  rest.start_ += offset;
+  rest.size_ -= offset;
+  return rest;
 }
 
 Bytes File::head(std::size_t size) const {

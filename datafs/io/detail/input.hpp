@@ -23,12 +23,15 @@ class Reader {
   Bytes read(std::uint64_t offset, std::uint64_t size) const;
   void read(std::uint64_t offset, std::span<char> out) const;
   Bytes all() const { return read(0, size_); }
+  /// The same file without its first bytes.
+  Reader from(std::uint64_t offset) const;
 
  private:
   void check_range(std::uint64_t offset, std::uint64_t size) const;
 
   Bytes bytes_;
   std::shared_ptr<Fd> file_;
+  std::uint64_t start_ = 0;
   std::uint64_t size_;
 };
 

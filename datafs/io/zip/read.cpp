@@ -45,6 +45,8 @@ class Archive final : public ZipCallbacks {
         import(std::move(import)),
         reader_(file.open()) {
     if (reader_.size() == 0) fail(Errc::damaged, "it is empty");
+    has_prefix = !reader_.read(0, std::min<std::uint64_t>(2, reader_.size())).view().starts_with("PK");
+    reader_ = reader_.from(bytes_before_archive(reader_));
     std::uint64_t stored = 0;
     names_ = read_entries(reader_, [&](const ZipEntry& entry) {
       Member& member = members.emplace_back(*this, entry, members.size());
@@ -77,6 +79,7 @@ class Archive final : public ZipCallbacks {
   const Time modified;
   const Import import;
   std::deque<Member> members;
+  bool has_prefix = false;
 
  private:
   // Stored members with plain names need no libzip.
@@ -158,10 +161,13 @@ ZipArchive open_zip(const FilePtr& file, const Import& import) {
   std::vector<ZipMember> members;
   members.reserve(archive->members.size());
   for (const Member& member : archive->members) {
-    members.push_back(
-        {std::string(member.entry.name), FilePtr(archive, &member), member.entry.crc, member.entry.compressed});
+    std::string name(member.entry.name);
+    if (member.entry.from_windows && name.find('/') == std::string::npos) std::ranges::replace(name, '\\', '/');
+    members.push_back({std::move(name), FilePtr(archive, &member), member.entry.crc, member.entry.compressed});
   }
-  return archive_of(std::move(members), *file, import);
+  ZipArchive zip = archive_of(std::move(members), *file, import);
+  zip.has_prefix = archive->has_prefix;
+  return zip;
 }
 
 }  // namespace datafs::detail

@@ -1,6 +1,7 @@
 #include "datafs/io/zip/records.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "datafs/store/detail/text.hpp"
 
@@ -9,6 +10,7 @@ namespace {
 
 constexpr std::size_t end_size = 22;
 constexpr std::size_t locator_size = 20;
+constexpr std::size_t zip64_end_size = 56;
 constexpr std::size_t entry_size = 46;
 constexpr std::uint16_t unicode_name_field = 0x7075;
 
@@ -16,22 +18,37 @@ struct Directory {
   std::uint64_t count;
   std::uint64_t size;
   std::uint64_t offset;
+  std::uint64_t end;  // where the record that says so lies
 };
 
 [[noreturn]] void damaged() { fail(Errc::damaged, "its list of members is damaged"); }
 
+bool has_signature(const Reader& zip, std::uint64_t at, std::string_view signature) {
+  return zip.size() - at >= signature.size() && zip.read(at, signature.size()).view() == signature;
+}
+
+// Zip separates names by `/`, but some of Windows's own tools write `\`.
+bool is_from_windows(std::uint8_t system) {
+  constexpr std::array<std::uint8_t, 4> fat_ntfs_vfat = {0, 10, 11, 14};
+  return std::ranges::count(fat_ntfs_vfat, system) != 0;
+}
+
 // What the end record at `at` in `tail` says, or the zip64 record that stands in for it.
 Directory directory_at(const Reader& zip, std::string_view tail, std::size_t at) {
+  const std::uint64_t end = zip.size() - tail.size() + at;
   if (at >= locator_size && tail.substr(at - locator_size).starts_with("PK\6\7")) {
-    const Bytes bytes = zip.read(number_at<std::uint64_t>(tail, at - locator_size + 8), 56);
+    // Its usual place comes first, since bytes before the archive put the locator's offset wrong.
+    std::uint64_t place = end - std::min(end, locator_size + zip64_end_size);
+    if (!has_signature(zip, place, "PK\6\6")) place = number_at<std::uint64_t>(tail, at - locator_size + 8);
+    const Bytes bytes = zip.read(place, zip64_end_size);
     const std::string_view record = bytes.view();
     if (!record.starts_with("PK\6\6")) damaged();
     return {number_at<std::uint64_t>(record, 32), number_at<std::uint64_t>(record, 40),
-            number_at<std::uint64_t>(record, 48)};
+            number_at<std::uint64_t>(record, 48), place};
   }
   if (number_at<std::uint32_t>(tail, at + 4) != 0) fail(Errc::unsupported, "it is one part of a split archive");
   return {number_at<std::uint16_t>(tail, at + 10), number_at<std::uint32_t>(tail, at + 12),
-          number_at<std::uint32_t>(tail, at + 16)};
+          number_at<std::uint32_t>(tail, at + 16), end};
 }
 
 // Only the last end record counts: one before it may be that of a zip that is stored in this one.
@@ -42,7 +59,7 @@ Directory find_directory(const Reader& zip) {
   const std::size_t at = length < end_size ? std::string_view::npos : tail.view().rfind("PK\5\6", length - end_size);
   if (at == std::string_view::npos) fail(Errc::damaged, "it is not a zip archive, or has lost its end");
   const Directory directory = directory_at(zip, tail.view(), at);
-  const std::uint64_t end = zip.size() - length + at;
+  const std::uint64_t end = directory.end;
   if (directory.offset > end || directory.size > end - directory.offset ||
       (directory.size == 0 && end != 0 && directory.offset == 0))
     damaged();
@@ -71,6 +88,7 @@ ZipEntry take_entry(std::string_view& rest) {
     wide.remove_prefix(sizeof *number);
   }
   entry.name_is_encoded = !is_utf8(entry.name) || !extra_field(fields, unicode_name_field).empty();
+  entry.from_windows = is_from_windows(number_at<std::uint8_t>(rest, 5));
   rest.remove_prefix(whole);
   return entry;
 }
@@ -84,6 +102,13 @@ std::string_view extra_field(std::string_view fields, std::uint16_t id) {
     fields.remove_prefix(4 + data.size());
   }
   return {};
+}
+
+std::uint64_t bytes_before_archive(const Reader& file) {
+  // A zip that has lost its end may end in one that is stored in it, which must not pass for the whole.
+  if (has_signature(file, 0, local_signature)) return 0;
+  const Directory directory = find_directory(file);
+  return has_signature(file, directory.offset, "PK\1\2") ? 0 : directory.end - directory.size - directory.offset;
 }
 
 Bytes read_entries(const Reader& zip, const std::function<void(const ZipEntry&)>& each) {

@@ -20,8 +20,11 @@ struct ZipEntry {
   bool compressed = false;
   bool encrypted = false;
   bool name_is_encoded = false;  // in a code page, or in an extra field
+  bool from_windows = false;
 };
 
+/// What lies before the archive, such as a program that unpacks it, and that its offsets do not count.
+std::uint64_t bytes_before_archive(const Reader& file);
 /// Calls `each` for every entry in order, and returns the bytes that their names lie in. Throws `Errc::damaged`.
 Bytes read_entries(const Reader& zip, const std::function<void(const ZipEntry&)>& each);
 /// Where the bytes of a member begin.

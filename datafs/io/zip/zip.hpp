@@ -19,6 +19,8 @@ struct ZipArchive {
   FolderPtr root;
   /// In order. `root` keeps them alive.
   std::span<const ZipMember> members;
+  /// Whether other bytes come first, such as a program that unpacks it.
+  bool has_prefix = false;
 };
 
 /// Reads the central directory, and no member.
