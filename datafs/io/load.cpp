@@ -190,7 +190,7 @@ std::uint64_t Resolver::refresh(const fs::path& path, std::chrono::seconds patie
   });
 }
 
-std::vector<DirEntry> Resolver::list(const Path& path) {
+std::vector<DirEntry> Resolver::list(const Path& path, const std::string& pattern) {
   const fs::path where = path.empty() ? "." : path.string();
   std::vector<DirEntry> entries;
   if (const SplitPath split = split_path(where); split.is_folder && split.inner.empty()) {
@@ -201,7 +201,11 @@ std::vector<DirEntry> Resolver::list(const Path& path) {
     }
   } else if (Pinned node = open(where); node.is_directory()) {
     node.expand(1);
-    for (const Pinned& child : node.children) entries.push_back({path / child.name, child.name, child.kind});
+    for (const Pinned& child : node.children) {
+      const bool as_file = pattern.find('.') != std::string::npos && !matches(pattern, child.name);
+      const std::string name = as_file ? file_name_of(child) : child.name;
+      entries.push_back({path / name, name, child.kind});
+    }
   }
   return entries;
 }
@@ -219,7 +223,8 @@ std::vector<Path> Resolver::glob(const Path& pattern) {
       return false;
     }
   };
-  return detail::glob({[&](const Path& path) { return list(path); }, exists}, pattern);
+  const auto candidates = [&](const Path& path, const std::string& name) { return list(path, name); };
+  return detail::glob({candidates, exists}, pattern);
 }
 
 Pinned load_pinned(const fs::path& path, const LoadOptions& options) {

@@ -33,7 +33,7 @@ class Matcher {
       return;
     }
     if (name == "**" && !rest.empty()) match(at, rest);
-    for (const DirEntry& entry : tree_.list(at)) {
+    for (const DirEntry& entry : tree_.list(at, name)) {
       if (name != "**") {
         if (entry.name == name || detail::matches(name, entry.name)) match(entry.path, rest);
       } else if (!entry.name.starts_with('.')) {
@@ -59,9 +59,9 @@ std::vector<Path> detail::glob(const Globbed& tree, const Path& pattern) {
 }
 
 std::vector<Path> Dir::glob(const Path& pattern) const {
-  return detail::glob(
-      {[&](const Path& path) { return list_if_there(*this, path); }, [&](const Path& path) { return exists(path); }},
-      pattern);
+  return detail::glob({[&](const Path& path, const std::string&) { return list_if_there(*this, path); },
+                       [&](const Path& path) { return exists(path); }},
+                      pattern);
 }
 
 DirectoryIterator Dir::directory_iterator(const Path& path) const { return {*this, path, false}; }

@@ -119,3 +119,11 @@ def test_a_backslash_separates_names_only_on_windows(system, listed):
     with zipfile.ZipFile("runs.zip", "w") as archive:
         archive.writestr(member, npy(np.arange(3)))
     assert datafs("ls", "-R", "runs.zip") == listed
+
+
+@pytest.mark.parametrize("pattern", ["*/*.csv", "**/l*.c?v", "r[12]/*.npy"])
+def test_a_glob_with_an_extension_matches_as_in_the_unzipped_folder(pattern):
+    zip_runs()
+    unzipped = datafs("stats", f"runs/{pattern}", "--by", "source", "--stat", "max").splitlines()
+    zipped = datafs("stats", f"runs.zip/runs/{pattern}", "--by", "source", "--stat", "max").splitlines()
+    assert len(zipped) == 3 and sorted(line.replace("runs.zip/", "") for line in zipped) == sorted(unzipped)

@@ -21,6 +21,7 @@ class LazyDirectory final : public Source {
       return dir;
     });
   }
+  const std::string& label() const { return label_; }
 
  private:
   std::string label_;
@@ -148,6 +149,12 @@ class FolderReader {
 
 Pinned lazy_directory(std::string label, Time modified, std::function<Pinned()> list) {
   return {.modified = modified, .source = std::make_shared<LazyDirectory>(std::move(label), std::move(list))};
+}
+
+std::string file_name_of(const Pinned& node) {
+  const auto* lazy = dynamic_cast<const LazyDirectory*>(node.source.get());
+  const std::string file = lazy != nullptr ? Path(lazy->label()).filename() : layout_name(node.name, node.kind);
+  return legal_name(stem_of(file)) == node.name ? node.name + file.substr(stem_of(file).size()) : node.name;
 }
 
 Pinned import_folder(const FolderPtr& folder, const Import& import, bool needs_sidecar) {

@@ -28,8 +28,8 @@ class Resolver {
   Pinned open(const fs::path& path, bool tables = false);
   /// The paths that match, in order. `**` goes into folders, and into an archive only from inside it.
   std::vector<Path> glob(const Path& pattern);
-  /// The names that a path can go on with.
-  std::vector<DirEntry> list(const Path& path);
+  /// The names that a path can go on with. One in an archive has its extension if `pattern` needs that.
+  std::vector<DirEntry> list(const Path& path, const std::string& pattern = "");
   /// Looks again at the file or folder that `path` is in, which may be growing. Returns a number that changes whenever
   /// `open` may give something new. A line of text that lacks its end counts once the file has been quiet for
   /// `patience`.

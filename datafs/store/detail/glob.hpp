@@ -8,8 +8,8 @@ namespace datafs::detail {
 
 /// A tree that patterns can be matched in.
 struct Globbed {
-  /// The entries of a directory; none for anything else.
-  std::function<std::vector<DirEntry>(const Path&)> list;
+  /// The entries of a directory, to be matched with `pattern`; none for anything else.
+  std::function<std::vector<DirEntry>(const Path&, const std::string& pattern)> list;
   std::function<bool(const Path&)> exists;
 };
 
