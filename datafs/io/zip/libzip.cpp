@@ -68,15 +68,17 @@ zip_int64_t ZipCallbacks::call(void* self, void* data, zip_uint64_t size, zip_so
   auto& callbacks = *static_cast<ZipCallbacks*>(self);
   if (command == ZIP_SOURCE_FREE) return 0;
   if (command == ZIP_SOURCE_ERROR) {
-    const ZipError failed(ZIP_ER_INCONS);
-    return zip_error_to_data(&failed.error, data, size);
+    const ZipError last(callbacks.last_failed_ ? ZIP_ER_INCONS : ZIP_ER_OK);
+    return zip_error_to_data(&last.error, data, size);
   }
+  zip_int64_t result = -1;
   try {
-    return callbacks.handle(command, {static_cast<char*>(data), size});
+    result = callbacks.handle(command, {static_cast<char*>(data), size});
   } catch (...) {
     callbacks.failure_ = std::current_exception();
-    return -1;
   }
+  callbacks.last_failed_ = result < 0;
+  return result;
 }
 
 std::uint32_t crc32_of(std::string_view bytes, std::uint32_t before) {

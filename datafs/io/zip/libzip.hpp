@@ -31,6 +31,8 @@ class ZipCallbacks {
   ZipPtr<zip_t> open(int flags);
   /// Throws what a callback threw, or else libzip's own error.
   [[noreturn]] void raise(zip_error_t* error) const;
+  /// What libzip calls.
+  static zip_int64_t call(void* self, void* data, zip_uint64_t size, zip_source_cmd_t command) noexcept;
 
  protected:
   virtual zip_int64_t handle(zip_source_cmd_t command, std::span<char> data) = 0;
@@ -38,9 +40,8 @@ class ZipCallbacks {
   static std::uint64_t seek(std::span<char> data, std::uint64_t position, std::uint64_t size);
 
  private:
-  static zip_int64_t call(void* self, void* data, zip_uint64_t size, zip_source_cmd_t command) noexcept;
-
   std::exception_ptr& failure_;
+  bool last_failed_ = false;
 };
 
 }  // namespace datafs::detail
