@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include "datafs/store/detail/exit_hook.hpp"
 #include "datafs/store/detail/inspect.hpp"
 #include "datafs/store/detail/repeater.hpp"
 #include "fuse/mount_point.hpp"
@@ -78,25 +79,44 @@ void sync_before_unmount(const fs::path& folder) {
 }  // namespace
 
 struct Mount::State {
+  State(const Dir& dir, fs::path real_folder, const MountOptions& options)
+      : folder(std::move(real_folder)), running(std::make_unique<Running>(dir, folder, options)) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
-  explicit State(fs::path folder) : folder(std::move(folder)) {}
-  ~State() { stop(); }
+  ~State() {
+    if (is_mine()) return;
+    static_cast<void>(hook.release());
+    static_cast<void>(running.release());
+  }
 
   // A forked child has neither the threads nor the mount, so it must leave them be.
-  void stop() { owner == getpid() ? running.reset() : void(running.release()); }
+  bool is_mine() const { return owner == getpid(); }
 
-  fs::path folder;
-  pid_t owner = getpid();
+  bool is_mounted() {
+    if (!is_mine()) return false;
+    const std::lock_guard lock(mutex);
+    return running && running->is_mounted();
+  }
+
+  void stop() {
+    if (!is_mine()) return;
+    std::unique_lock lock(mutex);
+    const std::unique_ptr<Running> stopping = std::move(running);
+    lock.unlock();
+  }
+
+  const fs::path folder;
+  const pid_t owner = getpid();
+  std::mutex mutex;
   std::unique_ptr<Running> running;
+  std::unique_ptr<ExitHook> hook = std::make_unique<ExitHook>([this](const Ending&) { stop(); });
 };
 
 Mount::Mount(const Dir& dir, const fs::path& folder, const MountOptions& options) {
   doing("mount on", folder.string(), [&] {
     if (options.frozen && options.writable)
       fail(std::errc::invalid_argument, "a mount cannot be both frozen and writable");
-    state_ = std::make_unique<State>(prepare_mount_point(folder));
-    state_->running = std::make_unique<Running>(dir, state_->folder, options);
+    state_ = std::make_unique<State>(dir, prepare_mount_point(folder), options);
   });
 }
 
@@ -104,8 +124,12 @@ Mount::Mount(Mount&&) noexcept = default;
 Mount& Mount::operator=(Mount&&) noexcept = default;
 Mount::~Mount() = default;
 
-const fs::path& Mount::folder() const { return state_->folder; }
-bool Mount::is_mounted() const { return state_ && state_->running && state_->running->is_mounted(); }
+const fs::path& Mount::folder() const {
+  if (!state_) throw Error(make_error_code(std::errc::bad_file_descriptor), "use the mount", "", "it was moved from");
+  return state_->folder;
+}
+
+bool Mount::is_mounted() const { return state_ && state_->is_mounted(); }
 
 void Mount::unmount() {
   if (state_) state_->stop();

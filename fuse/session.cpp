@@ -8,6 +8,7 @@
 
 #include <array>
 
+#include "datafs/store/detail/fork.hpp"
 #include "datafs/store/detail/inspect.hpp"
 #include "datafs/store/detail/thread.hpp"
 
@@ -15,32 +16,6 @@ namespace datafs::detail {
 namespace {
 
 constexpr std::size_t most_workers = 256;
-
-// A forked child that kept a mount's device open would keep the mount alive, with nobody to serve it.
-class Devices {
- public:
-  static Devices& all() {
-    static Devices* const devices = [] {
-      pthread_atfork([] { all().mutex_.lock(); }, [] { all().mutex_.unlock(); }, [] { all().close_in_child(); });
-      return new Devices;
-    }();
-    return *devices;
-  }
-  void note(int fd, bool open) {
-    const std::lock_guard lock(mutex_);
-    std::erase(fds_, fd);
-    if (open) fds_.push_back(fd);
-  }
-
- private:
-  void close_in_child() {
-    for (const int fd : fds_) close(fd);
-    fds_.clear();
-    mutex_.unlock();
-  }
-  std::mutex mutex_;
-  std::vector<int> fds_;
-};
 
 // Answers the kernel's first request. libfuse 3.14 never passes on the wish for parallel lookups, without which one
 // that waits holds up its whole directory. So its answer is caught in a pipe, and sent on with that flag.
@@ -69,7 +44,7 @@ void shake_hands(fuse_session* session) {
 
 void Session::Deleter::operator()(fuse_session* session) const {
   if (fuse_session_fd(session) >= 0) {
-    Devices::all().note(fuse_session_fd(session), false);
+    close_in_children(fuse_session_fd(session), false);
     fuse_session_unmount(session);
   }
   fuse_session_destroy(session);
@@ -88,7 +63,7 @@ Session::Session(const fuse_lowlevel_ops& operations, void* user_data, const fs:
          "needs `user_allow_other` in /etc/fuse.conf");
   }
   const int device = fuse_session_fd(session_.get());
-  Devices::all().note(device, true);
+  close_in_children(device, true);  // or they would keep the mount alive, with nobody to serve it
   shake_hands(session_.get());
   if (fcntl(device, F_SETFL, O_NONBLOCK) != 0) fail_errno();
   add_worker();

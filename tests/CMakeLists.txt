@@ -13,11 +13,14 @@ foreach(source IN LISTS sources)
   add_test(NAME ${name} COMMAND unit_tests --filenames-as-tags --warn NoAssertions "[#${stem}]")
 endforeach()
 
-# A simulation for the Python tests to watch, steer and kill.
-add_executable(test_simulation support/simulation.cpp)
-datafs_configure(test_simulation)
-target_compile_definitions(test_simulation PRIVATE WITH_MOUNT=$<BOOL:${DATAFS_WITH_FUSE}>)
-target_link_libraries(test_simulation PRIVATE datafs::datafs $<TARGET_NAME_IF_EXISTS:datafs::fuse>)
+# Programs for the Python tests to watch, steer and kill.
+foreach(name simulation endings)
+  add_executable(test_${name} support/${name}.cpp)
+  datafs_configure(test_${name})
+  target_compile_definitions(test_${name} PRIVATE WITH_MOUNT=$<BOOL:${DATAFS_WITH_FUSE}>)
+  target_link_libraries(test_${name} PRIVATE datafs::datafs $<TARGET_NAME_IF_EXISTS:datafs::fuse>)
+endforeach()
+target_compile_options(test_endings PRIVATE -O0)
 
 if(TARGET datafs::mpi)
   add_executable(test_ranks mpi/ranks.cpp)

@@ -27,17 +27,19 @@ struct AutosaveOptions {
 
 /// Keeps a directory on disk while it is being written to: a snapshot, and beside it a journal to which a thread adds
 /// what has changed. After any crash the file opens, with everything up to the last flush; see docs/durability.md.
-/// It holds the file's write lock. In a forked child it does nothing.
+/// It holds the file's write lock. `exit` closes it, and an uncaught exception flushes it. In a forked child it does
+/// nothing.
 class Autosave {
  public:
   Autosave(const Dir& dir, const std::filesystem::path& path, const AutosaveOptions& options = {});
   Autosave(Autosave&&) noexcept;
   Autosave& operator=(Autosave&&) noexcept;
-  /// Closes, and prints any error to stderr.
+  /// Closes, also under edit guards, and prints any error to stderr.
   ~Autosave();
 
-  /// Returns once all earlier writes to the directory are on disk. After an error it can be called again. The thread
-  /// prints the errors that it meets, and keeps trying too.
+  /// Returns once all earlier writes to the directory are on disk, so it waits for other threads' edit guards and
+  /// throws under the caller's own. After an error it can be called again. The thread prints the errors that it meets,
+  /// and keeps trying too.
   void flush();
   /// The same, but into the snapshot itself, which is all that numpy sees.
   void fold();
@@ -49,6 +51,7 @@ class Autosave {
 
  private:
   class Saver;
+  Saver& saver() const;
   std::unique_ptr<Saver> saver_;
 };
 

@@ -6,6 +6,7 @@
 #include <list>
 
 #include "datafs/log/detail/counters.hpp"
+#include "datafs/store/detail/fork.hpp"
 #include "datafs/store/detail/repeater.hpp"
 #include "datafs/store/detail/text.hpp"
 
@@ -63,7 +64,7 @@ class detail::ProfileState : public Counters {
  public:
   std::atomic<bool> enabled = false;
   std::mutex flushing;  // held while sinks run, so that they get windows in order
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   Usage total;
   Usage window;
   std::list<Usage> blocks;
@@ -134,7 +135,8 @@ void Profile::merge(const Usage& other) const {
 }
 
 void Profile::flush() const {
-  const std::lock_guard flushing(state_.flushing);
+  std::unique_lock flushing(state_.flushing, std::defer_lock);
+  if (state_.owner == getpid()) flushing.lock();  // a forked child may have inherited it locked
   std::unique_lock lock(state_.mutex);
   state_.collect();
   const Usage window = std::exchange(state_.window, state_.empty());

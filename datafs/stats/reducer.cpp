@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
-#include <mutex>
 #include <numeric>
 
 #include "datafs/stats/detail/sample.hpp"
+#include "datafs/store/detail/fork.hpp"
 #include "datafs/store/detail/text.hpp"
 
 namespace datafs {
@@ -233,7 +233,7 @@ std::optional<Reducer> find_built_in(std::string_view name) {
 }
 
 struct Registry {
-  std::mutex mutex;
+  detail::ForkSafeMutex mutex;
   std::map<std::string, Reducer, std::less<>> reducers;
 };
 

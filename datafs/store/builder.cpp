@@ -166,6 +166,10 @@ void Builder::append_missing(std::size_t rows) {
   finish(rows, nullptr);
 }
 
+void Builder::unmark_filled_rows() {
+  if (extra_ && !extra_->gaps.pin().empty()) extra_->gaps = RowMarker(blank_rows(pin(), extra_->gaps.pin()));
+}
+
 void Builder::truncate(std::size_t rows) noexcept {
   if (rows >= this->rows()) return;
   const std::size_t count = rows * cell_size();

@@ -63,6 +63,8 @@ class Builder {
   void truncate(std::size_t rows) noexcept;
   /// The numbers, writable, in place unless they are pinned.
   char* edit() { return data_.edit(); }
+  /// After an edit: a missing row that now holds anything but zeros is missing no more.
+  void unmark_filled_rows();
   bool is_shared() const { return !data_.exclusive(); }
 
  private:

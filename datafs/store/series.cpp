@@ -96,7 +96,12 @@ Array Handle::begin_edit() const {
 }
 
 void Handle::end_edit() const noexcept {
-  if (node_) end_guard(*tree_, *node_);
+  if (!node_) return;
+  {
+    const std::lock_guard lock(node_->body.lock);
+    node_->body.unmark_filled_rows();
+  }
+  end_guard(*tree_, *node_);
 }
 
 }  // namespace datafs::detail

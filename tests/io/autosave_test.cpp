@@ -70,6 +70,90 @@ TEST_CASE("after every flush, snapshot and journal hold exactly the store") {
   CHECK(says(error_of([&] { autosave.flush(); }), "closed"));
 }
 
+TEST_CASE("under guards, flushes and folds keep each guarded value at a version that it has had") {
+  const Scratch scratch;
+  const Store store;
+  store.dir("rows");
+  store.set("guarded/w", {0, 0});
+  detail::SavedRun run(store, scratch / "run.zip", by_hand);
+  std::mt19937 random(GENERATE(1, 2));
+  std::optional<Edit<int>> guard;
+  Array unguarded = store.read("guarded/w");
+  int least = 0;
+  for (int round = 1; round < 150; ++round) {
+    for (auto n = random() % 3; n > 0; --n) change(store, static_cast<unsigned>(random() % 1000));
+    if (random() % 3 == 0) {
+      guard.reset();
+      if (random() % 2 == 0) store.series<int>("guarded/w").append_missing();
+      unguarded = store.read("guarded/w");
+      if (random() % 4 != 0) guard.emplace(store.edit<int>("guarded/w"))[0] = round;
+    }
+    if (random() % 5 == 0) {
+      run.fold();
+    } else {
+      run.flush();
+    }
+    const Store saved = load(scratch / "run.zip", strictly);
+    REQUIRE(saved.read("guarded/w") == unguarded);
+    REQUIRE(differences(store.pin("rows"), saved.pin("rows")).empty());
+    least = saved.read<int>("guarded/w")[0];
+  }
+  CHECK(least > 100);
+}
+
+TEST_CASE("a flush that waits for a guard does not hold up the timed ones") {
+  const Scratch scratch;
+  const Store store;
+  store.set("w", {1.0});
+  Autosave autosave(store, scratch / "run.zip", {.interval = std::chrono::milliseconds(2)});
+  std::optional guard(store.edit<double>("w"));
+  (*guard)[0] = 2;
+  auto flushed = std::async(std::launch::async, [&] { autosave.flush(); });
+  CHECK(flushed.wait_for(std::chrono::milliseconds(50)) == std::future_status::timeout);
+  store.append("x", 1);
+  for (int tries = 0; tries < 2000 && !load(scratch / "run.zip").exists("x"); ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  CHECK(load(scratch / "run.zip").exists("x"));
+  guard.reset();
+  flushed.get();
+  CHECK(load(scratch / "run.zip", strictly).get<double>("w") == 2);
+}
+
+TEST_CASE("a writer whose files are taken away saves them anew") {
+  const Scratch scratch;
+  const fs::path out = scratch / "out";
+  fs::create_directory(out);
+  const Store store;
+  Autosave autosave(store, out / "run.zip", by_hand);
+  const std::vector<std::function<void()>> mishaps = {
+      [&] { fs::remove(out / "run.zip.journal"); },
+      [&] { fs::remove(out / "run.zip"); },
+      [&] { fs::remove(out / ".run.zip.lock"); },
+      [&] { fs::remove_all(out); },
+      [&] { fs::resize_file(out / "run.zip.journal", 30); },
+      [&] { write_bytes(out / "run.zip", "something else"); },
+  };
+  for (const auto& mishap : mishaps) {
+    store.append("x", 1);
+    autosave.flush();
+    mishap();
+    autosave.flush();
+    CHECK(differences(store.pin(), load_pinned(out / "run.zip", strictly)).empty());
+  }
+  CHECK(error_of([&] { save(Store(), out / "run.zip"); }).code() == std::errc::device_or_resource_busy);
+  fs::remove_all(out);
+  autosave.close();
+  CHECK(differences(store.pin(), load_pinned(out / "run.zip", strictly)).empty());
+}
+
+TEST_CASE("an Autosave that was moved from says so") {
+  const Scratch scratch;
+  std::vector<Autosave> autosaves;
+  autosaves.emplace_back(Store(), scratch / "run.zip", by_hand);
+  const Autosave other = std::move(autosaves.front());
+  CHECK(says(error_of([&] { autosaves.front().flush(); }), "moved from"));
+}
+
 TEST_CASE("a flush adds only what has changed") {
   const Scratch scratch;
   const Store store;

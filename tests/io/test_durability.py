@@ -37,8 +37,11 @@ def test_killed_at_random_moments_a_run_keeps_every_flushed_row_and_resumes_bit_
         if flushed < 0:
             continue
         shapes = frame("ls", "-l", "run.zip/log/trial")["shape"]
-        steps = frame("cat", "run.zip/log/trial", "--columns", "step").step
-        assert len(shapes) == 5 and len(set(shapes)) == 1
+        rows = frame("cat", "run.zip/log/trial", "--columns", "step,gapped")
+        steps = rows.step
+        assert len(shapes) == 6 and len(set(shapes)) == 1
+        assert (rows.gapped.isna() == (steps % 2 == 1)).all()
+        assert frame("cat", "run.zip/state").state.nunique() == 1  # never half an edit
         assert len(steps) > flushed and (steps == np.arange(len(steps))).all()
     print(f"{KILLS} kills, {in_a_fold} of them while a snapshot was being written; {flushed} rows")
     total = len(steps) + 25
@@ -63,6 +66,13 @@ def test_a_killed_holder_s_children_do_not_keep_the_lock(fuse, simulation):
     assert "numpy does not see" in datafs("check", "run.zip") and "x" not in np.load("run.zip")
     assert "folded" in datafs("check", "--fold", "run.zip")
     assert np.load("run.zip")["x"].tolist() == [1] and not os.path.exists("run.zip.journal")
+
+
+def test_a_program_that_copies_its_own_folder_keeps_the_lock(fuse, simulation):
+    os.mkdir("out")
+    run = simulation("mount", "live")
+    assert run("autosave out/run.zip") == run("backup out backup") == "ok"
+    assert "another writer" in refused("check", "--fold", "out/run.zip")
 
 
 def test_a_full_disk_is_an_error_and_the_earlier_state_survives(fuse, small_disk, simulation):

@@ -56,7 +56,7 @@ TEST_CASE("values do as vectors do") {
       case 3: held.emplace_back(series.read(), cells); break;
       case 4: store.remove(name), model.erase(find(name)); break;
       case 5:
-        if (n < cells.size() && cells[n]) cells[n] = store.edit<int>(name)[n] = step;
+        if (n < cells.size()) cells[n] = store.edit<int>(name)[n] = step;
         break;
       case 6:
         if (name == other) break;

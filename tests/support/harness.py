@@ -12,7 +12,7 @@ import pytest
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("DATAFS_BUILD", SOURCE / "build"))
 DATA = SOURCE.parent / "shared" / "data"
-PATIENCE = 900 if "DATAFS_SLOW" in os.environ else 120
+PATIENCE = int(os.environ.get("DATAFS_PATIENCE", 900 if "DATAFS_SLOW" in os.environ else 120))
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public data set is not beside the checkout")
 
@@ -54,6 +54,11 @@ def sh(script, patience=PATIENCE):
                             timeout=patience)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def scene(*words):
+    """Runs test_endings, which must not hang."""
+    return subprocess.run(["test_endings", *map(str, words)], capture_output=True, text=True, timeout=PATIENCE)
 
 
 def write(path, content):

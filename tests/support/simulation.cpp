@@ -44,6 +44,13 @@ void replay(const std::string& file, const std::string& out) {
   save(store, out);
 }
 
+void read_in_child(const Dir& store) {
+  const pid_t child = fork();
+  if (child == 0) _exit(store.exists("last") ? 0 : 1);
+  int status = 0;
+  if (waitpid(child, &status, 0) != child || status != 0) throw std::runtime_error("a child failed");
+}
+
 void log_steps(const std::string& file, std::int64_t steps) {
   const Store store;
   Autosave autosave(store, file,
@@ -52,14 +59,24 @@ void log_steps(const std::string& file, std::int64_t steps) {
   auto step = log.stat<std::int64_t>("step");
   auto half = log.stat<double>("half");
   auto name = log.stat<std::string>("name");
+  auto gapped = log.stat<int>("gapped");
+  if (!store.exists("state")) store.set("state", {0.0, 0.0});
   std::cout << "ready" << std::endl;
   for (std::int64_t i = log.counter("epoch") * 10 + log.counter("trial"); i < steps; ++i) {
     if (log.counter("trial") == 10) log.end("epoch");
     step = i;
     half = static_cast<double>(i) / 2;
     if (i % 3 == 0) name = std::to_string(i);
-    log.end("trial");
+    if (i % 2 == 0) gapped = 1;
+    {
+      const auto state = store.edit<double>("state");
+      state[0] = static_cast<double>(i);
+      log.end("trial");
+      if (i % 5 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(3));  // longer than a flush waits
+      state[1] = state[0];
+    }
     store.set("last", i);
+    if (i % 11 == 0) read_in_child(store);
     if (i % 7 != 0) continue;
     autosave.flush();
     std::cout << i << std::endl;
@@ -113,6 +130,7 @@ class Simulation {
     if (verb == "big") store_.set(path, std::vector<double>(std::stoul(other), 1));
     if (verb == "save") save(store_, path);
     if (verb == "autosave") autosave_.emplace(store_, path, AutosaveOptions{.interval = std::chrono::hours(1)});
+    if (verb == "backup") std::filesystem::copy(path, other);
     if (verb == "flush") autosave_->flush();
     if (verb == "fold") autosave_->fold();
     if (verb == "close") autosave_->close();

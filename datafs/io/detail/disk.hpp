@@ -29,6 +29,10 @@ class Fd {
   ~Fd();
   int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
+  /// Whether `path` still leads to this file.
+  bool is_at(const fs::path& path) const;
+  /// Forgets a descriptor that something else has closed.
+  void abandon() { fd_ = -1; }
 
  private:
   int fd_ = -1;
@@ -114,6 +118,11 @@ class WriteLock {
   ~WriteLock();
   /// The `writable_path` of the file.
   const fs::path& target() const { return target_; }
+  /// False after `release`, or if the lock's file has been removed.
+  bool is_held() const;
+  /// Takes it again, as the constructor does, unless it is held.
+  void renew();
+  void release();
 
  private:
   bool try_lock();

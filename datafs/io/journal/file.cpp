@@ -54,6 +54,13 @@ FileHeader file_header(std::uint64_t synced, int version) {
   return header;
 }
 
+bool has_record_ending(const Fd& file, std::uint64_t end, std::uint32_t crc) {
+  if (end <= sizeof(FileHeader)) return true;
+  std::uint32_t found = 0;
+  return pread(file.get(), &found, sizeof found, static_cast<off_t>(end - sizeof found)) == sizeof found &&
+         found == crc;
+}
+
 class SummingSink final : public Sink {
  public:
   SummingSink(Sink& sink, std::uint32_t crc) : crc(crc), sink_(sink) {}
@@ -116,6 +123,10 @@ void JournalWriter::append(RecordLabel label, std::span<const RecordPiece> piece
   last_crc_ = crc;
 }
 
+bool JournalWriter::is_current(const fs::path& path) const {
+  return file_.is_at(path) && has_record_ending(file_, end_, last_crc_);
+}
+
 std::optional<JournalReader> JournalReader::open(const fs::path& path) {
   const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0 && (errno == ENOENT || errno == ENAMETOOLONG)) return std::nullopt;
@@ -154,14 +165,7 @@ std::optional<std::string> JournalReader::read_more(const std::function<void(Rec
 }
 
 bool JournalReader::is_current(const fs::path& path) const {
-  struct stat named {};
-  struct stat opened {};
-  std::uint32_t crc = 0;
-  const bool same_file =
-      stat(path.c_str(), &named) == 0 && fstat(file_->get(), &opened) == 0 && named.st_ino == opened.st_ino;
-  return same_file && (offset_ <= sizeof(FileHeader) ||
-                       (pread(file_->get(), &crc, sizeof crc, static_cast<off_t>(offset_ - sizeof crc)) == sizeof crc &&
-                        crc == last_crc_));
+  return file_->is_at(path) && has_record_ending(*file_, offset_, last_crc_);
 }
 
 void publish_snapshot(Replacement& file, std::uint64_t digest) {

@@ -34,6 +34,8 @@ class JournalWriter {
   JournalWriter(const fs::path& path, const JournalReader& reader);
   /// Returns once the record is on disk. If it throws, the next one takes its place.
   void append(RecordLabel label, std::span<const RecordPiece> pieces);
+  /// Whether `path` is still this file, and what was written to it still stands.
+  bool is_current(const fs::path& path) const;
   std::uint64_t size() const { return end_; }
 
  private:

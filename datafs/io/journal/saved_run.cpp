@@ -5,7 +5,7 @@
 #include "datafs/io/detail/change.hpp"
 #include "datafs/io/detail/formats.hpp"
 #include "datafs/io/journal/run.hpp"
-#include "datafs/store/detail/inspect.hpp"
+#include "datafs/store/detail/text.hpp"
 #include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {
@@ -18,6 +18,23 @@ bool has_log(const Pinned& node) {
 // Nothing is mapped, since a run lasts long enough for its file to be overwritten.
 Import reading() { return Import({.map = false}); }
 
+// Gives each withheld value below `dir` the elements that `saved` has at its path, or else drops it.
+void fill_withheld(Pinned& dir, Pinned saved) {
+  saved.expand(1);
+  for (Pinned& child : dir.children) {
+    if (!child.is_directory() && !is_withheld(child)) continue;
+    const Pinned* found = saved.find(child.name);
+    if (found != nullptr && found->kind != child.kind) found = nullptr;
+    if (child.is_directory()) {
+      fill_withheld(child, found != nullptr ? *found : Pinned());
+    } else if (found != nullptr) {
+      child.source = found->source;
+      child.array = found->array;
+    }
+  }
+  std::erase_if(dir.children, is_withheld);
+}
+
 }  // namespace
 
 SavedRun::SavedRun(Dir dir, const fs::path& path, AutosaveOptions options)
@@ -29,12 +46,12 @@ SavedRun::SavedRun(Dir dir, const fs::path& path, AutosaveOptions options)
     fail(std::errc::file_exists, "it exists; set the option if_exists to IfExists::resume or IfExists::replace");
   }
   resumed_ = exists && options_.if_exists == IfExists::resume;
-  if (!resumed_ || !resume()) fold();
+  if (!resumed_ || !resume()) save_anew(filtered(dir_.pin_whole()));
 }
 
 // Returns whether the snapshot on disk can stay as the journal's base.
 bool SavedRun::resume() {
-  const Pinned before = dir_.pin();
+  const Pinned before = dir_.dir().pin();
   if (has_log(before))
     fail(std::errc::invalid_argument,
          "a Log is open already, and would not go on from its saved counters; open it after the Autosave");
@@ -43,42 +60,38 @@ bool SavedRun::resume() {
   check_members_survive(run.zip(), reading());
   Pinned saved = run.tree();
   saved.expand();
-  dir_.put({}, saved, CopyOptions::overwrite_existing);
+  dir_.dir().put({}, saved, CopyOptions::overwrite_existing);
   if (run.has_journal() || !before.children.empty() || before.shared_meta || options_.keep) return false;
-  start_journal(pin(), run.zip().digest());
-  ahead_of_snapshot_ = false;
+  start_journal(dir_.pin_whole().tree, run.zip().digest());
   return true;
 }
 
-Pinned SavedRun::pin() const {
-  Pinned now = dir_.pin();
-  if (options_.keep) prune(now, options_.keep);
+Instant SavedRun::filtered(Instant now) const {
+  if (options_.keep) prune(now.tree, options_.keep);
   return now;
 }
 
-void SavedRun::start_journal(const Pinned& snapshot, std::uint64_t digest) {
-  tracker_.emplace(snapshot);
-  digest_ = digest;
-  journal_ = JournalWriter(journal_path_, {digest, true}, tracker_->find_changes(snapshot).pieces);
-  folder_unsynced_ = true;
-  settle_folder();
+bool SavedRun::is_at_rest(const AtGuards& guards) {
+  if (state_ != State::finished) return is_closed();
+  Pinned now = filtered(dir_.pin(guards)).tree;
+  prune(now, [&](const Path&, const Pinned& node) { return !is_withheld(node) || tracker_->knows(node); });
+  return tracker_->find_changes(now).empty();
+}
+
+bool SavedRun::has_snapshot() const {
   std::error_code ignored;
-  fold_at_ = std::max<std::uint64_t>(options_.fold_above, fs::file_size(lock_.target(), ignored));
+  return snapshot_stamp_ && fs::exists(lock_.target(), ignored) && stamp_of(lock_.target()) == snapshot_stamp_;
 }
 
-// Until a rename is on disk, nothing written under the new name counts as flushed.
-void SavedRun::settle_folder() {
-  if (folder_unsynced_) disk().sync_folder(journal_path_.parent_path());
-  folder_unsynced_ = false;
+bool SavedRun::has_files() const {
+  return journal_ && lock_.is_held() && journal_->is_current(journal_path_) && has_snapshot();
 }
 
-bool SavedRun::journal_is_large() const { return journal_size_ > fold_at_; }
-
-void SavedRun::flush() {
-  check_no_guard(dir_);  // or it would wait for a flush that waits for the guard
-  const std::lock_guard lock(mutex_);
-  const Pinned now = pin();
-  if (Tracker::Changes changes = tracker_->find_changes(now); !changes.empty()) {
+void SavedRun::record(Instant& now) {
+  if (now.withheld != 0)
+    prune(now.tree, [&](const Path&, const Pinned& node) { return !is_withheld(node) || tracker_->knows(node); });
+  recorded_ = now.number;
+  if (Tracker::Changes changes = tracker_->find_changes(now.tree); !changes.empty()) {
     journal_->append({digest_, false, changes.version}, changes.pieces);
     tracker_->accept(std::move(changes));
     journal_size_ = journal_->size();
@@ -87,67 +100,176 @@ void SavedRun::flush() {
   settle_folder();
 }
 
-void SavedRun::fold() {
-  check_no_guard(dir_);
-  const std::lock_guard lock(folding_);
+// The disk has a withheld value under its present path only if `now` has been recorded.
+Pinned SavedRun::with_saved_versions(Instant now) const {
+  if (now.withheld != 0) fill_withheld(now.tree, has_snapshot() ? Run(lock_.target(), reading()).tree() : Pinned());
+  return std::move(now.tree);
+}
+
+void SavedRun::save_anew(Instant now) {
+  if (std::exchange(journal_, std::nullopt)) {
+    print_warning(fmt::format("'{}', its journal or its lock was removed or changed from outside, so it is saved anew",
+                              lock_.target().string()));
+  }
+  std::error_code ignored;
+  fs::create_directories(lock_.target().parent_path(), ignored);
+  lock_.renew();
+  recorded_ = now.number;
+  const Pinned snapshot = with_saved_versions(std::move(now));
+  Replacement file(lock_.target());
+  const std::uint64_t digest = write_zip(snapshot, options_.compress, file.sink());
+  publish_snapshot(file, digest);
+  start_journal(snapshot, digest);
+}
+
+void SavedRun::start_journal(const Pinned& snapshot, std::uint64_t digest) {
+  snapshot_stamp_ = stamp_of(lock_.target());
+  tracker_.emplace(snapshot);
+  digest_ = digest;
+  state_ = State::saving;
+  journal_ = JournalWriter(journal_path_, {digest, true}, tracker_->find_changes(snapshot).pieces);
+  journal_size_ = journal_->size();
+  ahead_of_snapshot_ = false;
+  fold_at_ = std::max(options_.fold_above, static_cast<std::uint64_t>(std::get<off_t>(*snapshot_stamp_)));
+  folder_unsynced_ = true;
+  settle_folder();
+}
+
+// Until a rename is on disk, nothing written under the new name counts as flushed.
+void SavedRun::settle_folder() {
+  if (folder_unsynced_) disk().sync_folder(journal_path_.parent_path());
+  folder_unsynced_ = false;
+}
+
+// Makes sure that there is a journal to add to. Returns false if there is nothing to add.
+bool SavedRun::take_up_files(const AtGuards& guards) {
+  if (const std::lock_guard lock(mutex_); has_files()) return true;
+  const std::scoped_lock locks(folding_, mutex_);
+  if (is_at_rest(guards)) return false;
+  if (!has_files()) save_anew(filtered(dir_.pin(guards)));
+  return true;
+}
+
+void SavedRun::flush(const AtGuards& guards) {
+  if (!take_up_files(guards)) return;
+  const std::lock_guard lock(mutex_);
+  if (!journal_) return;  // finished meanwhile, with all that came before this call
+  Instant now = filtered(dir_.pin(guards));
+  record(now);
+}
+
+void SavedRun::flush_whole() {
+  while (take_up_files({})) {
+    std::unique_lock lock(mutex_);
+    std::optional<Instant> now = dir_.pin_if_unguarded();
+    if (!now) {
+      lock.unlock();
+      now = dir_.pin_whole();
+      lock.lock();
+      if (now->number < recorded_ || !has_files()) continue;
+    }
+    if (!journal_) continue;
+    now = filtered(std::move(*now));
+    return record(*now);
+  }
+}
+
+void SavedRun::fold(const AtGuards& guards) {
   try {
-    fold_locked(false);
+    while (take_up_files(guards)) {
+      const std::lock_guard folding(folding_);
+      std::unique_lock lock(mutex_);
+      if (journal_ && replace_snapshot(lock, guards)) return;
+    }
   } catch (...) {
     fold_at_ = 2 * journal_size_;  // a full disk is not worth filling again every second
     throw;
   }
 }
 
-void SavedRun::fold_locked(bool last) {
-  if (journal_) {
-    flush();
-    const std::lock_guard lock(mutex_);
-    if (!ahead_of_snapshot_) return;
-  }
-  const Pinned snapshot = pin();
+// 1. Writes the new snapshot under a hidden name, while flushes go on. A crash leaves the old pair.
+// 2. `switch_to` it. A crash leaves the old journal, which is right for either snapshot.
+// 3. Puts a short journal in place of the old one.
+// Returns false if the files were lost during the first step.
+bool SavedRun::replace_snapshot(std::unique_lock<std::mutex>& lock, const AtGuards& guards) {
+  Instant first = filtered(dir_.pin(guards));
+  record(first);
+  if (!ahead_of_snapshot_) return true;
+  const Pinned snapshot = with_saved_versions(std::move(first));
+  lock.unlock();
   Replacement file(lock_.target());
   const std::uint64_t digest = write_zip(snapshot, options_.compress, file.sink());
   file.sink().sync();
+  lock.lock();
+  if (!has_files()) return false;
 
-  const std::lock_guard lock(mutex_);
-  if (!journal_) {
-    publish_snapshot(file, digest);
-    start_journal(snapshot, digest);
-    ahead_of_snapshot_ = false;
-    return;
-  }
-  // The old journal first learns what has happened since the new snapshot, so that it is right for either.
+  Instant second = filtered(dir_.pin(guards));
+  if (second.withheld != 0) record(second);
+  recorded_ = second.number;
+  const Pinned now = with_saved_versions(std::move(second));
   Tracker tracker(snapshot);
-  const Pinned now = pin();
   Tracker::Changes since = tracker.find_changes(now);
   const std::vector<RecordPiece> pieces = since.pieces;
+  const RecordLabel label = switch_to(file, digest, std::move(tracker), std::move(since));
+
+  journal_ = JournalWriter(journal_path_, label, pieces);
+  journal_size_ = journal_->size();
+  folder_unsynced_ = true;
+  settle_folder();
+  return true;
+}
+
+// Adds to the old journal what has happened `since` the new snapshot, and then renames that snapshot. Returns the
+// label of that record.
+RecordLabel SavedRun::switch_to(Replacement& file, std::uint64_t digest, Tracker tracker, Tracker::Changes since) {
   const RecordLabel label{digest, true, since.version};
   settle_folder();
-  journal_->append(label, pieces);
+  journal_->append(label, since.pieces);
   ahead_of_snapshot_ = true;
   const bool unchanged = since.empty();
   tracker.accept(std::move(since));
-  // Snapshots with the same content share their records, so for that one the new numbers hold already.
+  // If both snapshots have the same content, the record counts for the old one too, even should the rename fail.
   if (digest == digest_) tracker_ = tracker;
   file.rename();
   tracker_ = std::move(tracker);
   digest_ = digest;
   folder_unsynced_ = true;
+  snapshot_stamp_ = stamp_of(lock_.target());
   settle_folder();
   ahead_of_snapshot_ = !unchanged;
   fold_at_ = std::max(options_.fold_above, file.sink().position);
-  if (last) return;
-  journal_ = JournalWriter(journal_path_, label, pieces);
-  journal_size_ = journal_->size();
-  folder_unsynced_ = true;
-  settle_folder();
+  return label;
 }
 
-void SavedRun::finish() {
-  check_no_guard(dir_);
-  fold_locked(true);
-  // Whatever other threads have written during the fold came after the close.
-  disk().remove(journal_path_);
+void SavedRun::finish(const AtGuards& guards) { end(guards, State::finished); }
+void SavedRun::close(const AtGuards& guards) { end(guards, State::closed); }
+
+// No flush may go on meanwhile, since its record would be removed with the journal.
+void SavedRun::end(const AtGuards& guards, State state) {
+  const std::scoped_lock locks(folding_, mutex_);
+  if (!is_at_rest(guards)) {
+    Instant now = filtered(dir_.pin(guards));
+    for (const Path& path : now.around) {
+      print_warning(fmt::format("'{}' is under an edit guard, so '{}' has an earlier version of it, if any", path,
+                                lock_.target().string()));
+    }
+    if (!has_files()) {
+      save_anew(std::move(now));
+    } else if (record(now); ahead_of_snapshot_) {
+      const Pinned snapshot = with_saved_versions(std::move(now));
+      Replacement file(lock_.target());
+      const std::uint64_t digest = write_zip(snapshot, options_.compress, file.sink());
+      file.sink().sync();
+      Tracker tracker(snapshot);
+      Tracker::Changes nothing = tracker.find_changes(snapshot);
+      switch_to(file, digest, std::move(tracker), std::move(nothing));
+    }
+    disk().remove(journal_path_);
+    journal_.reset();
+    lock_.release();
+  }
+  if (!is_closed()) state_ = state;
+  if (is_closed()) tracker_.reset();
 }
 
 }  // namespace datafs::detail

@@ -4,6 +4,7 @@
 
 #include "datafs/io/detail/json.hpp"
 #include "datafs/io/detail/layout.hpp"
+#include "datafs/store/detail/saved_dir.hpp"
 #include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {
@@ -43,6 +44,10 @@ std::uint64_t Tracker::compare(const Pinned& node, Changes& changes, std::string
   Known& before = is_new ? blank : found->second;
   before.seen = round_;
   Known now{is_new ? next_number_++ : before.number, node.rewritten, rows_of(node), node.shared_meta, {}, round_};
+  if (is_withheld(node)) {
+    now.rewritten = before.rewritten;
+    now.rows = before.rows;
+  }
 
   std::vector<std::uint64_t> numbers;
   numbers.reserve(node.children.size());

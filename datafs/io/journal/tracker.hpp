@@ -31,6 +31,8 @@ class Tracker {
     int version = 1;
   };
 
+  bool knows(const Pinned& node) const { return known_.contains(node.id); }
+  /// A value that `is_withheld` must be known, and stays as it is on disk.
   Changes find_changes(const Pinned& now);
   /// The changes last found are on disk.
   void accept(Changes changes);

@@ -3,10 +3,10 @@
 #include <isa-l/crc.h>
 
 #include <cstring>
-#include <mutex>
 #include <utility>
 
 #include "datafs/io/zip/zip.hpp"
+#include "datafs/store/detail/fork.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -28,7 +28,7 @@ ZipPtr<zip_source_t> ZipCallbacks::source() {
 }
 
 ZipPtr<zip_t> ZipCallbacks::open(int flags) {
-  static std::mutex opening;  // libzip converts times with functions that are not thread-safe
+  static ForkSafeMutex opening;  // libzip converts times with functions that are not thread-safe
   const std::lock_guard lock(opening);
   ZipPtr<zip_source_t> whole = source();
   ZipError error;

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
-#include <mutex>
 
 #include "datafs/io/zip/libzip.hpp"
 #include "datafs/io/zip/records.hpp"
 #include "datafs/io/zip/zip.hpp"
+#include "datafs/store/detail/fork.hpp"
 #include "datafs/store/detail/text.hpp"
 #include "datafs/store/limits.hpp"
 
@@ -141,7 +141,7 @@ class Archive final : public ZipCallbacks {
     }
   }
 
-  std::mutex mutex_;  // a `zip_t` is not thread-safe
+  ForkSafeMutex mutex_;  // a `zip_t` is not thread-safe
   std::exception_ptr failure_;
   Reader reader_;
   std::uint64_t position_ = 0;

@@ -6,10 +6,10 @@
 #include <atomic>
 #include <deque>
 #include <map>
-#include <mutex>
 #include <unordered_map>
 
 #include "datafs/log/profile.hpp"
+#include "datafs/store/detail/fork.hpp"
 
 namespace datafs::detail {
 
@@ -55,7 +55,7 @@ class ThreadCounters {
   std::deque<std::string> names;
   std::unordered_map<std::string_view, std::size_t> known_ops;  // by those
   std::atomic<bool> in_use = true;
-  std::mutex mutex;  // guards which cells there are
+  ForkSafeMutex mutex;  // guards which cells there are
   std::deque<ProfileCell> cells;
 
  private:
@@ -76,7 +76,7 @@ class Counters : public ProfileSwitch {
   ThreadCounters& find_for_this_thread();
 
   const std::uint64_t id_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::vector<std::string> names_;
   std::map<std::string, std::size_t, std::less<>> indices_;
   std::vector<std::shared_ptr<ThreadCounters>> threads_;

@@ -23,16 +23,6 @@ Kind kind_at(const Dir& dir, const Path& path) {
   return kind;
 }
 
-void check_no_guard(const Dir& dir) {
-  Tree& tree = *Access::tree(dir);
-  const std::lock_guard lock(tree.mutex);
-  for (const auto& [value, thread] : tree.guards) {
-    if (thread == std::this_thread::get_id() && is_within(value, Access::node(dir))) {
-      fail(Errc::guarded, "this thread holds an edit guard on '{}'", path_of(*value));
-    }
-  }
-}
-
 bool has_waiters(const Dir& dir) {
   const std::lock_guard lock(Access::tree(dir)->mutex);
   return !Access::tree(dir)->waiters.empty();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "datafs/store/detail/fork.hpp"
 #include "datafs/store/detail/text.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
@@ -65,6 +66,17 @@ void DirNode::take_children(DirNode& other) {
   std::swap(first_, other.first_);
   std::swap(last_, other.last_);
   for (Node* child = first_; child != nullptr; child = child->next) child->parent = this;
+}
+
+Tree::Tree() { note_tree(*this, true); }
+Tree::~Tree() { note_tree(*this, false); }
+
+const Guard& Tree::guard_on(const ValueNode& value) const { return *std::ranges::find(guards, &value, &Guard::value); }
+
+std::shared_ptr<Unsaved> Tree::take_unsaved(const ValueNode& value) {
+  if (unsaved.empty()) return nullptr;
+  auto entry = unsaved.extract(&value);
+  return entry ? std::move(entry.mapped()) : nullptr;
 }
 
 Path path_of(const Node& node) {

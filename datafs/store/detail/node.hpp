@@ -8,6 +8,7 @@
 #include <condition_variable>
 #include <mutex>
 #include <thread>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "datafs/store/detail/shortcuts.hpp"
@@ -17,6 +18,10 @@
 namespace datafs::detail {
 
 struct DirNode;
+
+/// How long the next edit guard keeps a copy of a value's unsaved elements for `Autosave`. So a loop of edits pays for
+/// at most one copy between two flushes, and only if the value was also set, appended to or missed by a flush.
+enum class Keeping : std::uint8_t { no, during_guard, until_saved };
 
 struct Node {
   Node(Kind kind, std::string name);
@@ -31,6 +36,7 @@ struct Node {
   Kind kind;
   bool removed = false;
   bool editing = false;
+  Keeping keeping = Keeping::during_guard;
   std::uint32_t seen_rows = 0;  // the low bits suffice to notice an append
   std::uint64_t id;
   std::uint64_t generation = 0;
@@ -50,12 +56,17 @@ struct ValueNode : Node {
   void rewrite() {
     changed();
     rewritten = generation;
+    saved_rows = Array::no_row;
   }
   /// Leaves the old elements in `other`, to be freed under no lock.
-  void swap_body(Builder& other) { std::swap(static_cast<Builder&>(body), other); }
+  void swap_body(Builder& other) {
+    std::swap(static_cast<Builder&>(body), other);
+    keeping = std::max(keeping, Keeping::during_guard);
+  }
   void truncate(std::size_t rows);
 
   std::uint64_t rewritten = 0;
+  std::size_t saved_rows = Array::no_row;  // as `Autosave` last pinned it, unless it has been rewritten since
   Slot body;
 };
 
@@ -95,12 +106,36 @@ struct DirNode : Node {
 
 struct Waiter;
 
+struct Guard {
+  ValueNode* value = nullptr;
+  std::thread::id holder;  // none if that thread was left behind by a fork
+};
+
+/// A value as it was when a guard began.
+struct Unsaved {
+  Array elements;
+  std::uint64_t rewritten = 0;
+  Keeping keeping = Keeping::during_guard;
+};
+
 struct Tree : std::enable_shared_from_this<Tree> {
+  Tree();
+  Tree(const Tree&) = delete;
+  Tree& operator=(const Tree&) = delete;
+  ~Tree();
+
+  /// `value` must be under one.
+  const Guard& guard_on(const ValueNode& value) const;
+  /// Null if nothing is kept for `value`.
+  std::shared_ptr<Unsaved> take_unsaved(const ValueNode& value);
+
   BiasedMutex mutex;
   std::unique_ptr<Shortcuts> shortcuts;
   std::size_t appends_without_shortcuts = 0;
   std::shared_ptr<DirNode> root = std::make_shared<DirNode>("");
-  std::vector<std::pair<const ValueNode*, std::thread::id>> guards;
+  std::vector<Guard> guards;
+  std::vector<const DirNode*> saved_dirs;
+  std::unordered_map<const ValueNode*, std::shared_ptr<Unsaved>> unsaved;
   std::vector<Waiter*> waiters;  // transactions that met a guard
   std::condition_variable_any woken;
 };

@@ -125,4 +125,8 @@ bool matches(const std::string& pattern, const std::string& name) {
   return match;
 }
 
+void print_warning(std::string_view message) {
+  std::fputs(fmt::format("datafs: {}\n", printable(message)).c_str(), stderr);
+}
+
 }  // namespace datafs::detail

@@ -29,4 +29,7 @@ bool has_wildcard(std::string_view pattern);
 /// Shell matching of one name: `*`, `?` and `[…]`; a leading dot must be spelled out.
 bool matches(const std::string& pattern, const std::string& name);
 
+/// Prints `message` to stderr, as the library's.
+void print_warning(std::string_view message);
+
 }  // namespace datafs::detail

@@ -21,7 +21,7 @@ struct Restart {
 struct Blocked {};
 
 constexpr std::chrono::seconds for_ever = std::chrono::hours(24);  // at a time
-thread_local std::chrono::seconds patience = for_ever;
+thread_local std::chrono::seconds wait_limit = for_ever;
 
 void run_once(Tree& tree, const Waiter& job) {
   Transaction txn(tree, job.caller, job.garbage);
@@ -101,13 +101,14 @@ DirNode& require_dir(Node& node) {
 
 }  // namespace
 
-void transact(Tree& tree, Work work) {
+bool transact_within(Tree& tree, std::chrono::milliseconds patience, Work work) {
   std::vector<std::shared_ptr<void>> garbage;
   Waiter job{work, std::this_thread::get_id(), garbage};
   for (;;) {
     std::unique_lock lock(tree.mutex);
     try {
-      return run_once(tree, job);
+      run_once(tree, job);
+      return true;
     } catch (const Restart& restart) {
       lock.unlock();
       restart.task();
@@ -116,19 +117,28 @@ void transact(Tree& tree, Work work) {
       tree.waiters.push_back(&job);
       if (!tree.woken.wait_for(lock, patience, [&] { return job.state != Waiter::State::waiting; })) {
         std::erase(tree.waiters, &job);
-        if (patience != for_ever)
-          fail(std::errc::device_or_resource_busy, "an edit guard has held it for more than {} s", patience.count());
+        return false;
       }
-      if (job.state == Waiter::State::done) return;
+      if (job.state == Waiter::State::done) return true;
     }
   }
 }
 
-void limit_guard_waits(std::chrono::seconds limit) { patience = limit; }
+void transact(Tree& tree, Work work) {
+  while (!transact_within(tree, wait_limit, work)) {
+    if (wait_limit != for_ever)
+      fail(std::errc::device_or_resource_busy, "an edit guard has held it for more than {} s", wait_limit.count());
+  }
+}
+
+void limit_guard_waits(std::chrono::seconds limit) { wait_limit = limit; }
 
 void end_guard(Tree& tree, ValueNode& value) noexcept {
+  std::shared_ptr<Unsaved> garbage;
   const std::lock_guard lock(tree.mutex);
-  std::erase_if(tree.guards, [&](const auto& guard) { return guard.first == &value; });
+  std::erase_if(tree.guards, [&](const Guard& guard) { return guard.value == &value; });
+  const auto kept = tree.unsaved.find(&value);
+  if (kept != tree.unsaved.end() && kept->second->keeping == Keeping::during_guard) garbage = tree.take_unsaved(value);
   {
     const std::lock_guard body_lock(value.body.lock);
     value.editing = false;
@@ -180,10 +190,10 @@ void Transaction::load_all(const std::vector<Node*>& nodes) {
 void Transaction::wait_for(ValueNode& value) {
   if (value.removed) fail(Errc::removed, "it has been removed");
   if (!value.editing) return;
-  if (std::ranges::find(tree_.guards, std::pair<const ValueNode*, std::thread::id>(&value, caller_)) !=
-      tree_.guards.end()) {
-    fail(Errc::guarded, "this thread holds an edit guard on '{}'", path_of(value));
-  }
+  const std::thread::id holder = tree_.guard_on(value).holder;
+  if (holder == caller_) fail(Errc::guarded, "this thread holds an edit guard on '{}'", path_of(value));
+  if (holder == std::thread::id())
+    fail(Errc::guarded, "another thread was editing '{}' when this process was forked", path_of(value));
   throw Blocked{};
 }
 
@@ -194,8 +204,14 @@ void Transaction::ready(ValueNode& value) {
 
 void Transaction::guard(ValueNode& value) {
   ready(value);
-  tree_.guards.emplace_back(&value, caller_);
+  const bool is_saved = std::ranges::any_of(tree_.saved_dirs, [&](auto* dir) { return is_within(&value, *dir); });
   const std::lock_guard lock(value.body.lock);
+  if (is_saved && value.keeping != Keeping::no && value.saved_rows != value.body.rows()) {
+    auto kept = std::make_shared<Unsaved>(Unsaved{value.body.pin(), value.rewritten, value.keeping});
+    discard(std::exchange(tree_.unsaved[&value], std::move(kept)));
+  }
+  tree_.guards.push_back({&value, caller_});
+  value.keeping = Keeping::no;
   value.editing = true;
   value.body.close_room();
 }
@@ -288,6 +304,7 @@ std::size_t Transaction::remove(Node& node) {
   ValueNode* value = as_value(&node);
   std::unique_lock<ValueLock> lock;
   if (value != nullptr) {
+    if (auto kept = tree_.take_unsaved(*value)) discard(std::move(kept));
     lock = std::unique_lock(value->body.lock);
     if (!value->editing) {  // else the guard still writes to them
       auto elements = std::make_shared<Builder>(value->body.dtype());
@@ -296,11 +313,19 @@ std::size_t Transaction::remove(Node& node) {
     }
   }
   node.removed = true;
-  node.source = nullptr;
+  if (node.source) discard(std::const_pointer_cast<Source>(std::exchange(node.source, nullptr)));
   return count;
 }
 
 Pinned Transaction::pin(Node& node, std::size_t levels, bool elements) {
+  if (!elements) return pin_with(node, levels, [](ValueNode& value, Pinned& out) { out.array = value.body.outline(); });
+  for (const Guard& guard : tree_.guards) {
+    if (is_within(guard.value, node) && depth_of(*guard.value) - depth_of(node) <= levels) wait_for(*guard.value);
+  }
+  return pin_with(node, levels, [](ValueNode& value, Pinned& out) { out.array = value.body.pin(); });
+}
+
+Pinned Transaction::pin_with(Node& node, std::size_t levels, const std::function<void(ValueNode&, Pinned&)>& take) {
   load_below(node, levels);
   const Time now = std::chrono::system_clock::now();
   Pinned top;
@@ -308,15 +333,12 @@ Pinned Transaction::pin(Node& node, std::size_t levels, bool elements) {
   describe(node, levels, now, top, values);
   std::vector<ValueNode*> sorted;
   sorted.reserve(values.size());
-  for (const auto& [value, out] : values) {
-    if (elements) wait_for(*value);
-    sorted.push_back(value);
-  }
+  for (const auto& [value, out] : values) sorted.push_back(value);
   ValueLocks::sort(sorted);
   const ValueLocks locks(sorted);
   for (const auto& [value, out] : values) {
-    out->array = elements ? value->body.pin() : value->body.outline();
-    out->modified = value->observe(out->array.rows(), now);
+    take(*value, *out);
+    out->modified = value->observe(value->body.rows(), now);
   }
   return top;
 }

@@ -66,6 +66,8 @@ class Transaction {
 
   /// Without `elements` it waits for no guard, and a value's array holds only type and shape.
   Pinned pin(Node& node, std::size_t levels, bool elements = true);
+  /// Waits for no guard. `take` gives each value its elements, while all of them are locked.
+  Pinned pin_with(Node& node, std::size_t levels, const std::function<void(ValueNode&, Pinned&)>& take);
 
   void roll_back() noexcept;
   bool added_any() const { return !added_.empty(); }
@@ -95,6 +97,8 @@ class Work {
 
 /// Runs `work` until it completes or throws an error. It may run on the thread that ends a guard.
 void transact(Tree& tree, Work work);
+/// The same, but it gives up and returns false if guards hold it up for longer than `patience`.
+bool transact_within(Tree& tree, std::chrono::milliseconds patience, Work work);
 void end_guard(Tree& tree, ValueNode& value) noexcept;
 
 /// The inside of a `Dir`, for the library's other rooms.

@@ -24,7 +24,7 @@ struct MountOptions {
 };
 
 /// Shows a directory of a store as a folder for as long as it lives, served by threads of its own. It takes no
-/// signals, and in a forked child it does nothing.
+/// signals, `exit` and an uncaught exception unmount it, and in a forked child it does nothing.
 class Mount {
  public:
   /// Makes `folder` if need be, and clears a mount that a killed process left there. It must be empty.

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <thread>
+
+namespace datafs::detail {
+
+/// How the program is ending.
+struct Ending {
+  /// By `std::terminate`, and not by `exit`.
+  bool crashed = false;
+  /// The thread that called `exit`; none if a signal or an exception has cut its work short.
+  std::thread::id thread;
+};
+
+/// Calls `work`, which must not throw, if the program ends by `exit` or `std::terminate` while the hook lives.
+///
+/// A thread that ends the program from a signal handler or by an exception may hold any lock, even `malloc`'s. So each
+/// hook has a thread of its own ready, and such an ending waits only so long for it. A forked child runs only the
+/// hooks that it has made itself, and must not destroy the others.
+class ExitHook {
+ public:
+  explicit ExitHook(std::function<void(const Ending&)> work);
+  ExitHook(const ExitHook&) = delete;
+  ExitHook& operator=(const ExitHook&) = delete;
+  ~ExitHook();
+
+  struct State;
+
+ private:
+  std::shared_ptr<State> state_;
+  std::thread thread_;
+};
+
+}  // namespace datafs::detail

@@ -1,0 +1,28 @@
+// A forked child has only the thread that forked. So `fork` first waits until no other thread is in the middle of
+// something that the child would wait for: it takes every `ForkSafeMutex`, then the locks of every tree.
+#pragma once
+
+#include <mutex>
+
+namespace datafs::detail {
+
+struct Tree;
+
+/// A mutex that no child inherits locked. Its holder must neither fork nor wait for an edit guard, and it must not be
+/// taken under a tree's locks.
+class ForkSafeMutex {
+ public:
+  void lock();
+  void unlock();
+
+ private:
+  std::mutex mutex_;
+};
+
+/// Trees announce themselves.
+void note_tree(Tree& tree, bool alive);
+
+/// Says whether forked children are to close `fd` at once. Take that back before closing it.
+void close_in_children(int fd, bool wanted);
+
+}  // namespace datafs::detail

@@ -1,0 +1,218 @@
+// Programs that end, fork and hold guards at awkward moments: test_endings SCENE [WORD]. Each saves to run.zip.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+#include <future>
+#include <iostream>
+#include <map>
+#include <thread>
+
+#include "datafs/io/autosave.hpp"
+#include "datafs/log/profile.hpp"
+#if WITH_MOUNT
+#include "datafs/mount.hpp"
+#endif
+
+using namespace datafs;
+using namespace std::chrono_literals;
+
+namespace {
+
+const AutosaveOptions by_hand = {.interval = 1h};
+
+void say_ready() { std::cout << "ready" << std::endl; }
+
+[[noreturn]] void wait_for_ever() {
+  for (;;) pause();
+}
+
+void fill(const Dir& store) {
+  for (int i = 0; i < 100; ++i) store.append("x", i);
+}
+
+[[noreturn]] void end_by(const std::string& way) {
+  if (way == "exit") std::exit(0);
+  if (way == "thread") std::thread([] { std::exit(0); }).join();
+  if (way == "throw") std::thread([] { throw std::runtime_error("nobody catches this"); }).join();
+  if (way == "handler") {
+    std::signal(SIGTERM, [](int) { std::exit(0); });  // NOLINT(bugprone-signal-handler): as simulations do
+    std::raise(SIGTERM);
+  }
+  if (way == "kill") std::raise(SIGKILL);
+  std::abort();
+}
+
+void ends(const std::string& way) {
+  const Store store;
+  const Autosave autosave(store, "run.zip", by_hand);
+  fill(store);
+  end_by(way);
+}
+
+// `w` is 1 before the guard and 2 under it.
+void ends_under_own_guard(const std::string& way) {
+  const Store store;
+  store.set("w", {1.0});
+  std::optional<Autosave> autosave(std::in_place, store, "run.zip", AutosaveOptions{.interval = 1ms});
+  const auto guard = store.edit<double>("w");
+  guard[0] = 2;
+  fill(store);
+  std::this_thread::sleep_for(20ms);
+  if (way != "destructor") end_by(way);
+  autosave.reset();
+}
+
+void ends_under_other_guard(const std::string& way) {
+  const Store store;
+  store.set("w", {1.0});
+  Autosave autosave(store, "run.zip", by_hand);
+  std::promise<void> guarded;
+  std::thread([&] {
+    const auto guard = store.edit<double>("w");
+    guard[0] = 2;
+    guarded.set_value();
+    wait_for_ever();
+  }).detach();
+  guarded.get_future().wait();
+  fill(store);
+  end_by(way);
+}
+
+// `w` is set after the last flush, so only the guard's beginning can save it.
+[[noreturn]] void holds_guard(const std::string& /*unused*/) {
+  const Store store;
+  const Autosave autosave(store, "run.zip", {.interval = 20ms, .fold_above = 1});
+  store.set("w", {1.0});
+  const auto guard = store.edit<double>("w");
+  guard[0] = 2;
+  say_ready();
+  for (int i = 0;; ++i) {
+    store.append("x", i);
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+// At no instant are both values free.
+[[noreturn]] void overlaps_guards(const std::string& /*unused*/) {
+  const Store store;
+  store.set("a", {0.0});
+  store.set("b", {0.0});
+  const Autosave autosave(store, "run.zip", {.interval = 20ms});
+  std::array guards = {std::optional(store.edit<double>("a")), std::optional(store.edit<double>("b"))};
+  say_ready();
+  for (int turn = 0;; turn = 1 - turn) {
+    guards[turn].reset();
+    ++guards[turn].emplace(store.edit<double>(turn == 0 ? "a" : "b"))[0];
+    std::this_thread::sleep_for(5ms);
+  }
+}
+
+// Made before the `Autosave`, so destroyed after `exit` has folded it.
+struct LateLogger {
+  ~LateLogger() {
+    if (store) store->append("x", 100);
+  }
+  std::optional<Autosave> autosave;
+  std::optional<Store> store;
+} late;
+
+void logs_after_exit(const std::string& /*unused*/) {
+  late.autosave.emplace(late.store.emplace(), "run.zip", by_hand);
+  fill(*late.store);
+}
+
+void forks(const std::string& count) {
+  const Store store;
+  for (int i = 0; i < 2000; ++i) store.set({"values", i}, i);
+  const Autosave autosave(store, "run.zip", {.interval = 1ms});
+  const Profile profile(store.dir("profile"), {.interval = 1ms});
+  int failures = 0;
+  for (int i = 0; i < std::stoi(count) && failures == 0; ++i) {
+    store.append("x", i);
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(20);
+      store.append("x", -1);
+      profile.flush();
+      _exit(store.get<int>("values/7") == 7 ? 0 : 1);
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    failures += status != 0 ? 1 : 0;
+  }
+  std::cout << failures << '\n';
+}
+
+void forks_under_other_guard(const std::string& /*unused*/) {
+  const Store store;
+  store.set("w", {1.0});
+  std::optional<Edit<double>> guard;
+  std::promise<void> guarded;
+  std::promise<void> forked;
+  std::thread editor([&] {
+    guard.emplace(store.edit<double>("w"));
+    guarded.set_value();
+    forked.get_future().wait();
+  });
+  guarded.get_future().wait();
+  if (fork() == 0) {
+    alarm(5);
+    try {
+      store.read("w");
+    } catch (const Error& error) {
+      std::cout << error.what() << std::endl;
+    }
+    _exit(0);
+  }
+  wait(nullptr);
+  forked.set_value();
+  editor.join();
+}
+
+#if WITH_MOUNT
+void ends_mounted(const std::string& way) {
+  const Store store;
+  const Mount mount(store, "live");
+  end_by(way);
+}
+
+void ends_reading_own_mount(const std::string& way) {
+  const Store store;
+  store.set("lrate", 0.5);
+  store.set("big", std::vector<double>(1 << 20, 1));
+  const Mount mount(store, "live", {.writable = true});
+  std::ofstream("live/lrate.txt") << "0.25\n";
+  std::filesystem::copy("live/big.npy", "live/copy.npy");
+  std::ifstream file("live/lrate.txt");
+  double rate = 0;
+  file >> rate;
+  std::cout << rate << ' ' << (store.read("copy") == store.read("big")) << std::endl;
+  if (way != "return") end_by(way);
+}
+#endif
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::map<std::string, void (*)(const std::string&)> scenes = {
+      {"ends", ends},
+      {"ends_under_own_guard", ends_under_own_guard},
+      {"ends_under_other_guard", ends_under_other_guard},
+      {"holds_guard", holds_guard},
+      {"overlaps_guards", overlaps_guards},
+      {"logs_after_exit", logs_after_exit},
+      {"forks", forks},
+      {"forks_under_other_guard", forks_under_other_guard},
+#if WITH_MOUNT
+      {"ends_mounted", ends_mounted},
+      {"ends_reading_own_mount", ends_reading_own_mount},
+#endif
+  };
+  scenes.at(argc > 1 ? argv[1] : "")(argc > 2 ? argv[2] : "");
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
