@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "fuse/draft.hpp"
+#include "fuse/relay.hpp"
 #include "fuse/reply.hpp"
 #include "fuse/writes.hpp"
 
@@ -16,6 +17,7 @@ void init(void* /*served*/, fuse_conn_info* connection) {
   connection->want &=
       ~static_cast<unsigned>(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_READDIRPLUS_AUTO | FUSE_CAP_SPLICE_READ);
   connection->want |= connection->capable & FUSE_CAP_ATOMIC_O_TRUNC;
+  connection->max_write = Relay::most_bytes;  // which limits reads too
 }
 
 void lookup(Served& it, fuse_req_t request, fuse_ino_t parent, const char* name) {

@@ -7,10 +7,13 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstring>
 
 #include "datafs/store/detail/fork.hpp"
 #include "datafs/store/detail/inspect.hpp"
+#include "datafs/store/detail/text.hpp"
 #include "datafs/store/detail/thread.hpp"
+#include "fuse/caller.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -38,6 +41,17 @@ void shake_hands(fuse_session* session) {
   const ssize_t length = read(from.get(), answer.data(), sizeof answer);
   answer[(sizeof(fuse_out_header) + offsetof(fuse_init_out, flags)) / sizeof answer[0]] |= FUSE_PARALLEL_DIROPS;
   if (length < 0 || write(device, answer.data(), static_cast<std::size_t>(length)) < 0) fail_errno();
+}
+
+pid_t caller_of(const fuse_buf& request) {
+  fuse_in_header header{};
+  std::memcpy(&header, request.mem, sizeof header);
+  return static_cast<pid_t>(header.pid);
+}
+
+bool watch_requests(const Fd& events, int device) {
+  epoll_event request{.events = EPOLLIN | EPOLLEXCLUSIVE};  // each wakes one worker
+  return epoll_ctl(events.get(), EPOLL_CTL_ADD, device, &request) == 0;
 }
 
 }  // namespace
@@ -75,7 +89,29 @@ Session::~Session() {
     stopping_ = true;
   }
   eventfd_write(stop_.get(), 1);
+  if (relay_) {
+    // A notice may be waiting for an answer, and libfuse complains of a socket's end unless it has been told.
+    relay_->stop_notices();
+    fuse_session_exit(session_.get());
+    relay_->stop_requests();
+  }
   for (std::thread& worker : workers_) worker.join();
+  if (relay_) close_in_children(fuse_session_fd(session_.get()), false);
+}
+
+void Session::start_relay() {
+  const std::lock_guard lock(mutex_);
+  if (stopping_ || tried_relay_) return;
+  const int device = fuse_session_fd(session_.get());
+  for (const Fd& events : events_) epoll_ctl(events.get(), EPOLL_CTL_DEL, device, nullptr);
+  try {
+    relay_.emplace(device, Relay::Hooks{.lost = [this] { mounted_ = false; },
+                                        .unmount = [this] { fuse_session_unmount(session_.get()); }});
+  } catch (const std::exception& error) {
+    print_warning(fmt::format("this program uses its own mount, and may hang if it is killed: {}", error.what()));
+  }
+  for (const Fd& events : events_) watch_requests(events, device);
+  tried_relay_ = true;
 }
 
 void Session::forget_name(fuse_ino_t parent, const std::string& name) const {
@@ -86,18 +122,19 @@ void Session::add_worker() {
   const std::lock_guard lock(mutex_);
   if (stopping_ || workers_.size() == most_workers) return;
   Fd events(epoll_create1(EPOLL_CLOEXEC));
-  epoll_event request{.events = EPOLLIN | EPOLLEXCLUSIVE};  // each wakes one worker
   epoll_event stop{.events = EPOLLIN};
-  if (epoll_ctl(events.get(), EPOLL_CTL_ADD, fuse_session_fd(session_.get()), &request) != 0 ||
+  if (!watch_requests(events, fuse_session_fd(session_.get())) ||
       epoll_ctl(events.get(), EPOLL_CTL_ADD, stop_.get(), &stop) != 0) {
     fail_errno();
   }
   workers_.reserve(workers_.size() + 1);
-  workers_.push_back(start_thread([this, events = std::move(events)] { serve(events); }));
+  events_.reserve(events_.size() + 1);
+  workers_.push_back(start_thread([this, events = events.get()] { serve(events); }));
+  events_.push_back(std::move(events));
   ++idle_;
 }
 
-void Session::serve(const Fd& events) {
+void Session::serve(int events) {
   // The kernel does not let a waiting reader be interrupted, and the guard's holder may be waiting for that reader.
   limit_guard_waits(std::chrono::seconds(10));
   fuse_buf buffer{};
@@ -105,10 +142,11 @@ void Session::serve(const Fd& events) {
     const int size = fuse_session_receive_buf(session_.get(), &buffer);
     if (size == -EAGAIN || size == -EINTR) {
       epoll_event event{};
-      epoll_wait(events.get(), &event, 1, -1);
+      epoll_wait(events, &event, 1, -1);
     } else if (size <= 0) {
       mounted_ = false;
     } else {
+      if (!tried_relay_ && is_own_thread(caller_of(buffer))) start_relay();
       // A request may wait long, as for an edit guard, so another worker must be free for the next.
       if (--idle_ == 0) {
         try {

@@ -4,10 +4,12 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
 #include "datafs/io/detail/disk.hpp"
+#include "fuse/relay.hpp"
 
 namespace datafs::detail {
 
@@ -30,7 +32,9 @@ class Session {
     void operator()(fuse_session* session) const;
   };
   void add_worker();
-  void serve(const Fd& events);
+  void serve(int events);
+  /// Only a program that uses its own mount needs the relay, so the others do not pay for it.
+  void start_relay();
 
   std::unique_ptr<fuse_session, Deleter> session_;
   Fd stop_;
@@ -38,7 +42,10 @@ class Session {
   std::atomic<std::size_t> idle_ = 0;
   std::mutex mutex_;
   std::atomic<bool> stopping_ = false;
+  std::vector<Fd> events_;  // what each worker waits on
   std::vector<std::thread> workers_;
+  std::atomic<bool> tried_relay_ = false;
+  std::optional<Relay> relay_;
 };
 
 }  // namespace datafs::detail

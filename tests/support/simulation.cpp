@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <fstream>
 #include <iostream>
 #include <sstream>
 #include <thread>
@@ -138,6 +139,7 @@ class Simulation {
     if (verb == "edit") guard_.emplace(store_.edit<double>(path)).data()[0] = std::stod(other);
     if (verb == "unedit") guard_.reset();
     if (verb == "grow" || verb == "churn") start(verb == "churn");
+    if (verb == "poll") poll(path);
     if (verb == "stop") stop();
     if (verb == "fork") fork_and_exit();
     if (verb == "unmount") mount_.reset();
@@ -164,6 +166,13 @@ class Simulation {
         row = round % 3 == 0 ? 1 : 0;
         store_.set("ballast", std::vector<double>(1 << 17, 1));
       }
+    });
+  }
+
+  void poll(const std::string& file) {
+    running_ = true;
+    writer_ = std::thread([this, file] {
+      for (; running_; ++steps_) std::ifstream(file).get();
     });
   }
 
