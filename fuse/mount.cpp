@@ -28,7 +28,7 @@ class Running {
         folder_(folder),
         served_(dir, options),
         session_(operations_for(options), &served_, folder,
-                 fmt::format("fsname=datafs,subtype=datafs,{}{}", options.writable ? "rw" : "ro",
+                 fmt::format("fsname={},subtype=datafs,{}{}", mount_source(), options.writable ? "rw" : "ro",
                              options.allow_other ? ",allow_other,default_permissions" : "")) {
     observe(dir_);
     keeper_.emplace(std::chrono::milliseconds(250), [this] { keep_house(); });
@@ -139,7 +139,9 @@ void unmount(const fs::path& folder, bool force) {
   doing("unmount", folder.string(), [&] {
     const fs::path real = real_mount_point(folder);
     if (mounted_type(real) != mount_type) fail(std::errc::invalid_argument, "no store is mounted there");
-    sync_before_unmount(real);
+    const Server server = probe(real);
+    if (server == Server::silent && !force) fail_silent(real);
+    if (server == Server::answers) sync_before_unmount(real);
     detach(real, force);
   });
 }

@@ -9,13 +9,39 @@
 #include <unistd.h>
 
 #include <array>
+#include <future>
 
+#include "datafs/store/detail/thread.hpp"
 #include "datafs/store/path.hpp"
 
 namespace datafs::detail {
 namespace {
 
 constexpr std::string_view no_helper = "the program fusermount3 is missing; install the package fuse3";
+
+constexpr std::string_view source_prefix = "datafs:";
+constexpr std::chrono::seconds patience{3};
+
+struct Mounted {
+  std::string type;
+  std::string source;
+};
+
+Mounted find_mount(const fs::path& real_folder) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent("/proc/self/mounts", "re"), endmntent);
+  Mounted topmost;
+  mntent entry{};
+  std::vector<char> text(1 << 16);
+  while (table && getmntent_r(table.get(), &entry, text.data(), static_cast<int>(text.size())) != nullptr) {
+    if (real_folder == entry.mnt_dir) topmost = {entry.mnt_type, entry.mnt_fsname};
+  }
+  return topmost;
+}
+
+std::string holder_of(const fs::path& real_folder) {
+  const std::string source = find_mount(real_folder).source;
+  return source.starts_with(source_prefix) ? "process " + source.substr(source_prefix.size()) : "a program";
+}
 
 bool has_fusermount() {
   const char* variable = std::getenv("PATH");
@@ -79,15 +105,26 @@ fs::path real_mount_point(const fs::path& folder) {
   return path;
 }
 
-std::string mounted_type(const fs::path& real_folder) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent("/proc/self/mounts", "re"), endmntent);
-  std::string type;
-  mntent entry{};
-  std::vector<char> text(1 << 16);
-  while (table && getmntent_r(table.get(), &entry, text.data(), static_cast<int>(text.size())) != nullptr) {
-    if (real_folder == entry.mnt_dir) type = entry.mnt_type;
-  }
-  return type;
+std::string mounted_type(const fs::path& real_folder) { return find_mount(real_folder).type; }
+
+std::string mount_source() { return fmt::format("{}{}", source_prefix, getpid()); }
+
+// A request that nobody has taken can only be ended by a fatal signal, so it is left to a thread of its own.
+Server probe(const fs::path& real_folder) {
+  std::packaged_task<Server()> ask([real_folder] {
+    struct statfs ignored {};
+    const bool dead = statfs(real_folder.c_str(), &ignored) != 0 && (errno == ENOTCONN || errno == ECONNABORTED);
+    return dead ? Server::dead : Server::answers;
+  });
+  std::future<Server> answer = ask.get_future();
+  start_thread(std::move(ask)).detach();
+  return answer.wait_for(patience) == std::future_status::ready ? answer.get() : Server::silent;
+}
+
+void fail_silent(const fs::path& real_folder) {
+  fail(std::errc::device_or_resource_busy,
+       "{} has it mounted and does not answer; if it is stopped, continue or end it, or use `datafs unmount --force`",
+       holder_of(real_folder));
 }
 
 void detach(const fs::path& real_folder, bool lazily) {
@@ -105,8 +142,9 @@ fs::path prepare_mount_point(const fs::path& folder) {
   check_fuse();
   fs::path real = real_mount_point(folder);
   while (mounted_type(real) == mount_type) {
-    struct statfs ignored {};
-    if (statfs(real.c_str(), &ignored) == 0 || (errno != ENOTCONN && errno != ECONNABORTED)) {
+    const Server server = probe(real);
+    if (server == Server::silent) fail_silent(real);
+    if (server == Server::answers) {
       fail(std::errc::device_or_resource_busy,
            "a store is mounted there already; choose another folder, or run `datafs unmount`");
     }

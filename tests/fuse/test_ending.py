@@ -1,8 +1,9 @@
 """Mounts of programs that end or are stopped."""
+import signal
 import subprocess
 
 import pytest
-from harness import mounted_under, read, scene, wait_until
+from harness import datafs, mounted_under, read, refused, scene, wait_until
 
 pytestmark = pytest.mark.usefixtures("fuse")
 
@@ -38,3 +39,16 @@ def test_a_program_can_be_killed_in_the_middle_of_its_own_requests(simulation):
         assert read("live/x.txt") == "1\n"
         run.process.kill()
         assert ends(run.process)
+
+
+def test_a_stopped_program_is_named_and_can_be_unmounted_by_force(simulation, sample):
+    run = simulation("mount", "live")
+    run.process.send_signal(signal.SIGSTOP)
+    try:
+        for words in ("unmount", "live"), ("mount", sample, "live"):
+            assert f"process {run.process.pid} has it mounted and does not answer" in refused(*words)
+        datafs("unmount", "--force", "live")
+        assert mounted_under(".") == []
+    finally:
+        run.process.send_signal(signal.SIGCONT)
+    assert run("set x 1") == "ok"

@@ -46,7 +46,7 @@ class Mount {
 };
 
 /// Unmounts a datafs mount of any process, or clears a dead one. Throws, leaving it mounted, if it cannot be synced,
-/// or is in use and `force` is not given.
+/// or, without `force`, if it is in use or its program does not answer within three seconds.
 void unmount(const std::filesystem::path& folder, bool force = false);
 
 }  // namespace datafs
