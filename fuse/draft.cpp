@@ -3,11 +3,21 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
+#include "datafs/table/table.hpp"
+#include "fuse/caller.hpp"
+
 namespace datafs::detail {
 namespace {
 
 // Each check parses all that has come so far, so only a file's start is checked early.
 constexpr std::size_t checked_bytes = 16 << 10;
+
+// Below this size, applying the whole text again at each close costs little.
+constexpr std::size_t small_text = 64 << 10;
+// A text that stops in mid-line and would remove more rows than this was more likely cut short than meant.
+constexpr std::size_t rows_worth_doubt = 1000;
 
 // A draft is in the simulation's memory, which a runaway writer must not use up.
 void check_size(std::uint64_t size, std::uint64_t before) {
@@ -38,13 +48,17 @@ Draft::Draft(Updater& updater, Dir dir, std::string name, int flags, const Conte
   });
 }
 
+Error Draft::described(const Error& error) const {
+  return {error.code(), "write", (dir_.path() / name_).string(),
+          error.action() == "update" ? error.path() + ": " + error.reason() : error.reason()};
+}
+
 template <class Work>
 void Draft::attempt(Work work) {
   try {
     work();
   } catch (const Error& error) {
-    throw Error(error.code(), "write", (dir_.path() / name_).string(),
-                error.action() == "update" ? error.path() + ": " + error.reason() : error.reason());
+    throw described(error);
   }
 }
 
@@ -58,27 +72,48 @@ std::string Draft::read(std::uint64_t offset, std::size_t size) const {
   return offset < bytes_.size() ? bytes_.substr(offset, size) : "";
 }
 
-void Draft::write(std::uint64_t offset, std::string_view bytes) {
+void Draft::write(std::uint64_t offset, std::string_view bytes, std::uint64_t writer) {
   const std::lock_guard lock(mutex_);
   if (failure_) throw Error(*failure_);
-  const std::size_t before = bytes_.size();
+  last_writer_ = writer;
+  close_failed_ = false;
+  dirty_ = true;
+  if (appending_) return attempt([&] { append(bytes); });
   try {
     attempt([&] {
-      if (appending_) offset = before;
+      const std::size_t before = bytes_.size();
       check_size(offset + bytes.size(), before);
+      if (offset < progress_.bytes) progress_.rows = 0;
       bytes_.resize(std::max<std::size_t>(before, offset));
       bytes_.replace(offset, bytes.size(), bytes);
-      dirty_ = true;
-      if (appending_) {
-        bytes_.erase(0, removed_ ? bytes_.size() : updater_.append(dir_, form_, bytes_));
-      } else if (offset == before && before < checked_bytes && !removed_) {
-        updater_.check_start(dir_, form_, std::string_view(bytes_).substr(0, checked_bytes));
-      }
+      if (offset == before && before < checked_bytes && !removed_)
+        updater_.check_start(dir_, form_, std::string_view(bytes_).substr(0, checked_bytes), progress_);
     });
   } catch (const Error& error) {
-    // A logger that goes on after one bad line loses only that write.
     bytes_.clear();
-    if (!appending_) failure_ = error;
+    failure_ = error;
+    throw;
+  }
+}
+
+// A logger that goes on after a bad line loses only that write, and the rest of the line in which it ended.
+void Draft::append(std::string_view bytes) {
+  if (removed_) return;
+  check_size(bytes_.size() + bytes.size(), bytes_.size());
+  bytes_ += bytes;
+  if (line_refused_) {
+    const std::size_t end = whole_lines(bytes_, true);
+    if (end == 0) return;
+    updater_.warn(fmt::format("'{}': the line '{}' began in a write that failed, and is not added", dir_.path() / name_,
+                              bytes_.substr(0, std::min<std::size_t>(end - 1, 40))));
+    bytes_.erase(0, end);
+    line_refused_ = false;
+  }
+  try {
+    bytes_.erase(0, updater_.append(dir_, form_, bytes_));
+  } catch (const Error&) {
+    bytes_.erase(0, is_text() ? whole_lines(bytes_) : bytes_.size());
+    line_refused_ = !bytes_.empty();
     throw;
   }
 }
@@ -91,21 +126,76 @@ void Draft::resize(std::uint64_t size) {
       fail(std::errc::invalid_argument, "a table that is being appended to cannot be cut");
     if (appending_) return dir_.truncate(form_.node, size);
     dirty_ = form_.kind == Kind::file || (size != 0 && (dirty_ || size != bytes_.size()));
+    if (size < progress_.bytes) progress_.rows = 0;
     bytes_.resize(size);
   });
 }
 
-void Draft::flush() {
-  const std::lock_guard lock(mutex_);
+std::size_t Draft::rows_in_store() const { return table(dir_.pin(form_.node)).rows(); }
+
+void Draft::apply_text(std::string_view text) {
+  const bool ends_in_mid_line = !text.empty() && !text.ends_with('\n');
+  if (ends_in_mid_line && rows_in_store() > std::ranges::count(text, '\n') + rows_worth_doubt) {
+    fail(Errc::malformed, "the text stops in mid-line, and would replace {} rows; end its last line if that is meant",
+         rows_in_store());
+  }
+  try {
+    updater_.write_text(dir_, form_, text, progress_);
+  } catch (const Error& error) {
+    if (progress_.has_rows() && !ends_in_mid_line) failure_ = described(error);  // no later line can mend it
+    throw;
+  }
+}
+
+void Draft::apply() {
   if (failure_) throw Error(*failure_);
   if (!dirty_ || removed_) return;
   attempt([&] {
-    // A killed writer looks like one that closed, so half a line is never taken for a row.
     if (appending_ && !bytes_.empty())
       fail(Errc::malformed, "the last line has no line end, and is not added: '{}'", bytes_.substr(0, 40));
-    if (!appending_) updater_.write(dir_, form_, Bytes::copy(bytes_));
+    if (appending_) return;
+    if (is_text()) return apply_text(bytes_);
+    updater_.write(dir_, form_, Bytes::copy(bytes_));
   });
   dirty_ = false;
+}
+
+// What it wrote may stop anywhere, so it replaces nothing, and its last line counts only if it is whole.
+void Draft::end_killed() {
+  const std::string_view whole = std::string_view(bytes_).substr(0, whole_lines(bytes_));
+  const bool replaces = !progress_.has_rows() && rows_in_store() != 0;
+  if (!replaces && whole.size() > progress_.bytes) apply_text(whole);
+  if (!replaces && whole.size() == bytes_.size()) {
+    dirty_ = false;
+    return;
+  }
+  failure_ = described(Error(make_error_code(std::errc::interrupted), "", "",
+                             replaces ? "its writer was killed, so the old content stays"
+                                      : "its writer was killed in mid-line, so that line is not added"));
+  throw Error(*failure_);
+}
+
+void Draft::flush() {
+  const std::lock_guard lock(mutex_);
+  apply();
+}
+
+void Draft::close(std::uint64_t writer, pid_t thread) {
+  const std::lock_guard lock(mutex_);
+  if (failure_) throw Error(*failure_);
+  if (!dirty_ || removed_ || (last_writer_ != 0 && writer != last_writer_)) return;
+  if (is_text() && !appending_) {
+    if (is_being_killed(thread)) return attempt([&] { end_killed(); });
+    if (progress_.has_rows() && bytes_.size() > small_text && !bytes_.ends_with('\n')) return;
+  }
+  close_failed_ = true;
+  apply();
+  close_failed_ = false;
+}
+
+void Draft::release() {
+  const std::lock_guard lock(mutex_);
+  if (!failure_ && !close_failed_) apply();
 }
 
 void Draft::moved(const Dir& dir, const std::string& name, const Dir* to, const std::string& new_name) {
@@ -115,6 +205,7 @@ void Draft::moved(const Dir& dir, const std::string& name, const Dir* to, const 
   if (removed_) return;
   dir_ = *to;
   name_ = new_name;
+  progress_ = {};
   attempt([&] { form_ = updater_.target(dir_, name_); });
 }
 

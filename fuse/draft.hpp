@@ -13,11 +13,15 @@ class Draft {
   bool is_appending() const { return appending_; }
   std::uint64_t size() const;
   std::string read(std::uint64_t offset, std::size_t size) const;
-  void write(std::uint64_t offset, std::string_view bytes);
+  /// `writer` tells apart the processes that share the open file.
+  void write(std::uint64_t offset, std::string_view bytes, std::uint64_t writer);
   void resize(std::uint64_t size);
-  /// Applies all that was written, if there are new bytes. A duplicated descriptor's close calls it too, even
-  /// before the first write.
+  /// Applies all that was written, if there are new bytes.
   void flush();
+  /// A process has closed one descriptor of the file, perhaps by dying. Only the last writer's close flushes.
+  void close(std::uint64_t writer, pid_t thread);
+  /// The last descriptor is gone. Applies what `close` has put off.
+  void release();
 
   /// Tells it that a name was renamed or, without `to`, removed.
   void moved(const Dir& dir, const std::string& name, const Dir* to, const std::string& new_name);
@@ -25,6 +29,13 @@ class Draft {
  private:
   template <class Work>
   void attempt(Work work);
+  Error described(const Error& error) const;
+  bool is_text() const { return form_.role == Form::Role::other; }
+  void append(std::string_view bytes);
+  void apply();
+  void apply_text(std::string_view text);
+  void end_killed();
+  std::size_t rows_in_store() const;
 
   Updater& updater_;
   mutable std::mutex mutex_;
@@ -33,7 +44,11 @@ class Draft {
   Form form_;
   std::string bytes_;  // when appending, only a line that is not complete yet
   bool appending_;
+  bool line_refused_ = false;  // that line began in a write that failed
+  TextProgress progress_;
+  std::uint64_t last_writer_ = 0;
   bool dirty_ = false;
+  bool close_failed_ = false;  // its writer has been told that the bytes so far are refused
   bool removed_ = false;
   std::optional<Error> failure_;  // after a refused write, the rest must not pass for the whole
 };

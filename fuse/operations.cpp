@@ -111,7 +111,9 @@ void read(Served& it, fuse_req_t request, fuse_ino_t /*number*/, std::size_t siz
 }
 
 void release_file(Served& it, fuse_req_t request, fuse_ino_t /*number*/, fuse_file_info* info) {
-  it.files.close(*it.held<OpenFile>(info->fh, true));
+  const auto file = it.held<OpenFile>(info->fh, true);
+  it.files.close(*file);
+  if (file->draft) file->draft->release();
   fuse_reply_err(request, 0);
 }
 

@@ -111,18 +111,19 @@ void create(Served& it, fuse_req_t request, fuse_ino_t parent, const char* name,
 
 void write(Served& it, fuse_req_t request, fuse_ino_t /*number*/, const char* bytes, std::size_t size, off_t offset,
            fuse_file_info* info) {
-  it.held<OpenFile>(info->fh)->draft->write(static_cast<std::uint64_t>(offset), {bytes, size});
+  it.held<OpenFile>(info->fh)->draft->write(static_cast<std::uint64_t>(offset), {bytes, size}, info->lock_owner);
   fuse_reply_write(request, size);
 }
 
 // The kernel drops an error from `release`, so drafts are applied here.
 void flush(Served& it, fuse_req_t request, fuse_ino_t /*number*/, fuse_file_info* info) {
-  if (const auto draft = it.held<OpenFile>(info->fh)->draft) draft->flush();
+  if (const auto draft = it.held<OpenFile>(info->fh)->draft) draft->close(info->lock_owner, fuse_req_ctx(request)->pid);
   fuse_reply_err(request, 0);
 }
 
-void sync_file(Served& it, fuse_req_t request, fuse_ino_t number, int /*data_only*/, fuse_file_info* info) {
-  flush(it, request, number, info);
+void sync_file(Served& it, fuse_req_t request, fuse_ino_t /*number*/, int /*data_only*/, fuse_file_info* info) {
+  if (const auto draft = it.held<OpenFile>(info->fh)->draft) draft->flush();
+  fuse_reply_err(request, 0);
 }
 
 // A new .npy has no node to take times and metadata until its draft is applied.

@@ -3,6 +3,7 @@ import os
 import random
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -127,6 +128,53 @@ def test_nothing_is_applied_before_the_close(run):
         assert (run("get params/epochs"), read("live/params/epochs.txt")) == ("int32 50", "50\n")
         file.write("2\n")
     assert run("get params/epochs") == "int32 12"
+
+
+def test_the_rest_of_a_refused_line_is_no_row(run):
+    sh("mkdir live/t; printf 'a\\tb\\n1\\t2\\n' >> live/t.tsv")
+    with open("live/t.tsv", "ab", buffering=0) as file:
+        with pytest.raises(OSError):
+            file.write(b"3\t4\n5\toops\n1234")
+        file.write(b"56\t7\n8\t9\n")
+    assert read("live/t.tsv") == "a\tb\n1\t2\n8\t9\n"
+    assert "the line '123456" in read("live/.datafs.errors")
+
+
+@pytest.mark.parametrize("rows, text, ending, left", [
+    (10, "a\\n1\\n2", "os.kill(os.getpid(), 9)", 10),
+    (10, "a\\n1\\n2\\n", "os.abort()", 10),
+    (10, "a\\n1\\n2", "os.system('true'); os.kill(os.getpid(), 9)", 10),
+    (0, "a\\n1\\n2", "os.kill(os.getpid(), 9)", 1),
+    (10000, "a\\n1\\n2", "os._exit(1)", 10000),
+    (10, "a\\n1\\n2", "pass", 2),
+])
+def test_a_writer_that_is_cut_short_replaces_nothing(run, rows, text, ending, left):
+    os.mkdir("live/t")
+    np.save("live/t/a.npy", np.arange(rows))
+    script = f"import os; os.write(os.open('live/t.tsv', os.O_WRONLY | os.O_TRUNC), b'{text}'); {ending}"
+    subprocess.run([sys.executable, "-c", script], check=False)
+    assert len(np.load("live/t/a.npy")) == left
+
+
+def test_a_loop_of_programs_only_adds_rows(run):
+    os.mkdir("live/t")
+    with open("live/t.tsv", "wb", buffering=0) as file:
+        def program_prints(line):
+            file.write(line.encode())
+            os.close(os.dup(file.fileno()))
+
+        for line in "i\tx\tname\n", "0\t1\ta\n", "1\t1.5\t7\n":
+            program_prints(line)
+        followed = os.stat("live/t.csv").st_ino  # which changes on all but an append
+        for i in range(2, 1000):
+            program_prints(f"{i}\t{i}\t{i:04}\n")
+        assert os.stat("live/t.csv").st_ino == followed
+        for refused_step in lambda: program_prints("1\t2\t3\t4\n"), file.close:
+            with pytest.raises(OSError):
+                refused_step()
+    assert "line 1002" in read("live/.datafs.errors")
+    assert np.load("live/t/i.npy").tolist() == list(range(1000))
+    assert (np.load("live/t/x.npy")[1], np.load("live/t/name.npy")[-1]) == (1.5, "0999")
 
 
 def copy_shuffled(seed):

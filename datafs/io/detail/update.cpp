@@ -73,14 +73,15 @@ void Updater::write(const Dir& dir, const Form& form, const Bytes& bytes) {
   arrived(dir, form.node);
 }
 
-void Updater::check_start(const Dir& dir, const Form& form, std::string_view start) const {
+void Updater::check_start(const Dir& dir, const Form& form, std::string_view start,
+                          const TextProgress& progress) const {
   if (form.role == Form::Role::layout && form.kind == Kind::value && start.size() >= 12 &&
       start.size() >= npy_header_size(start)) {
     if (const NpyType type = parse_npy_header(start).type; type.fields.empty()) type.dtype();
   }
   if (form.role != Form::Role::other || std::ranges::count(start, '"') % 2 != 0) return;
   if (const std::size_t whole = start.rfind('\n') + 1; whole != 0)
-    return write_table(dir, form, Bytes::copy(start.substr(0, whole)), false);
+    return write_table(dir, form, Bytes::copy(start.substr(0, whole)), false, progress);
   if (form.kind != Kind::value || form.format->text != TextStyle::bare || !dir.status(form.node).shape.empty()) return;
   try {
     write_table(dir, form, Bytes::adopt(std::string(start) + '0'), false);  // as after `-` or `1e`

@@ -10,6 +10,23 @@
 
 namespace datafs::detail {
 
+/// Up to the last line end that is not within quotes; with `only_first`, up to the first.
+std::size_t whole_lines(std::string_view text, bool only_first = false);
+
+/// How much of a text that is being written has been applied, so that what is added to it costs only its own size.
+struct TextProgress {
+  /// Whether the rest can be added as rows.
+  bool has_rows() const { return rows != 0; }
+
+  /// Columns with higher ids were made by this text, so more of it may change their types.
+  std::uint64_t newest_typed = ~std::uint64_t{0};
+  std::size_t bytes = 0;
+  std::size_t rows = 0;
+  /// The text's first lines, which tell how to read the later ones.
+  std::size_t sample_bytes = 0;
+  std::size_t sample_rows = 0;
+};
+
 /// Each change is one commit, and one that throws has changed nothing. Thread-safe.
 class Updater {
  public:
@@ -22,10 +39,13 @@ class Updater {
 
   /// The whole file.
   void write(const Dir& dir, const Form& form, const Bytes& bytes);
+  /// The same for a text form, whose first `progress.bytes` are as they were at the last call.
+  void write_text(const Dir& dir, const Form& form, std::string_view text, TextProgress& progress) const;
   /// Throws if no file that starts so could be written.
-  void check_start(const Dir& dir, const Form& form, std::string_view start) const;
+  void check_start(const Dir& dir, const Form& form, std::string_view start, const TextProgress& progress) const;
   /// Adds the whole lines that `text` starts with, and returns how many bytes they are.
   std::size_t append(const Dir& dir, const Form& form, std::string_view text);
+  void warn(const std::string& message) const { import_.warn(message); }
   /// Tells of a child that was made by other means, so that a sidecar that came first can put it in its place.
   void arrived(const Dir& dir, const std::string& name);
 
@@ -39,8 +59,11 @@ class Updater {
 
   void write_npy(const Dir& dir, const std::string& name, const Bytes& bytes) const;
   void write_sidecar(const Dir& dir, const Bytes& bytes);
-  void write_table(const Dir& dir, const Form& form, const Bytes& bytes, bool apply) const;
-  Table parse(const Pinned& node, const Form& form, const Bytes& bytes, bool headless) const;
+  void write_table(const Dir& dir, const Form& form, const Bytes& bytes, bool apply,
+                   const TextProgress& progress = {}) const;
+  bool add_new_lines(const Dir& dir, const Form& form, std::string_view text, TextProgress& progress) const;
+  Table parse(const Pinned& node, const Form& form, const Bytes& bytes, bool headless,
+              const TextProgress& progress = {}) const;
 
   Import import_;
   mutable std::mutex mutex_;

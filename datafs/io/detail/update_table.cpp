@@ -11,19 +11,7 @@
 namespace datafs::detail {
 namespace {
 
-// Up to the last line end that is not within quotes.
-std::size_t whole_lines(std::string_view text) {
-  std::size_t end = 0;
-  bool quoted = false;
-  bool may_open = true;  // a quote within a field is only a character
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool toggles = text[i] == '"' && (quoted || may_open);
-    quoted = quoted != toggles;
-    may_open = toggles || std::string_view(",\t\n").find(text[i]) != std::string_view::npos;
-    if (text[i] == '\n' && !quoted) end = i + 1;
-  }
-  return end;
-}
+constexpr std::size_t sample_size = 4 << 10;
 
 bool is_constant(const Array& column) {
   for (std::size_t row = 1; row < column.rows(); ++row) {
@@ -81,9 +69,48 @@ std::uint64_t keep_unshown(Pinned& fresh, const Pinned& old) {
   return newest;
 }
 
+// Adds the rows of `parsed` to the columns of the same names. The scalars of a table of series stay as they are.
+void add_rows(const Dir& dir, const Form& form, Pinned node, const Table& existing, const Table& parsed) {
+  if (node.kind == Kind::value) return dir.append(form.node, parsed.column(0));
+  bool has_series = false;
+  for (std::size_t c = 0; c < existing.columns(); ++c)
+    has_series = has_series || !existing.source(c).outline().shape.empty();
+  Row rows;
+  each_node(node, "", {}, [&](const std::string& name, const Path& path, const Pinned& value) {
+    if (value.kind != Kind::value || !existing.contains(name)) return;
+    const Array column = parsed.column(name);
+    if (!has_series || !value.outline().shape.empty()) {
+      rows.emplace_back(path, column);
+    } else if (!is_constant(column) || column.slice(0, 1).reshaped({}) != value.elements()) {
+      fail(Errc::wrong_shape, "'{}' is a scalar, so a new row must repeat it", name);
+    }
+  });
+  dir.open_dir(form.node).append_rows(rows);
+}
+
+std::uint64_t newest_id(const Pinned& node) {
+  std::uint64_t newest = node.id;
+  for (const Pinned& child : node.children) newest = std::max(newest, newest_id(child));
+  return newest;
+}
+
 }  // namespace
 
-Table Updater::parse(const Pinned& node, const Form& form, const Bytes& bytes, bool headless) const {
+std::size_t whole_lines(std::string_view text, bool only_first) {
+  std::size_t end = 0;
+  bool quoted = false;
+  bool may_open = true;  // a quote within a field is only a character
+  for (std::size_t i = 0; i < text.size() && (end == 0 || !only_first); ++i) {
+    const bool toggles = text[i] == '"' && (quoted || may_open);
+    quoted = quoted != toggles;
+    may_open = toggles || std::string_view(",\t\n").find(text[i]) != std::string_view::npos;
+    if (text[i] == '\n' && !quoted) end = i + 1;
+  }
+  return end;
+}
+
+Table Updater::parse(const Pinned& node, const Form& form, const Bytes& bytes, bool headless,
+                     const TextProgress& progress) const {
   const Table existing = table(node);
   TextModel model{.headless = headless, .style = *form.format->text};
   if (headless) model.header = TextWriter(existing, {model.style}).header();
@@ -91,7 +118,7 @@ Table Updater::parse(const Pinned& node, const Form& form, const Bytes& bytes, b
   for (std::size_t c = 0; c < existing.columns(); ++c) {
     const Pinned& value = existing.source(c);
     const Outline outline = value.outline();
-    const bool typed = outline.rows() != 0 || !untyped_.contains(value.id);
+    const bool typed = value.id <= progress.newest_typed && (outline.rows() != 0 || !untyped_.contains(value.id));
     const Shape cell = outline.cell();
     model.columns.push_back({value.name, model.width, cell, typed ? std::optional(outline.dtype) : std::nullopt});
     model.width += count_of(cell);
@@ -102,7 +129,8 @@ Table Updater::parse(const Pinned& node, const Form& form, const Bytes& bytes, b
   return parse_text(bytes, form.node + std::string(form.format->extension), Import(options), &model).table;
 }
 
-void Updater::write_table(const Dir& dir, const Form& form, const Bytes& bytes, bool apply) const {
+void Updater::write_table(const Dir& dir, const Form& form, const Bytes& bytes, bool apply,
+                          const TextProgress& progress) const {
   const Pinned node = dir.pin(form.node);
   const bool bare = form.format->text == TextStyle::bare;
   if (bare && node.kind == Kind::value && node.outline() == Outline{DType::string, {}}) {
@@ -110,7 +138,7 @@ void Updater::write_table(const Dir& dir, const Form& form, const Bytes& bytes, 
     if (apply) dir.set(form.node, text.substr(0, text.size() - (text.ends_with('\n') ? 1 : 0)));
     return;
   }
-  const Table parsed = parse(node, form, bytes, bare);
+  const Table parsed = parse(node, form, bytes, bare, progress);
   if (!apply && parsed.rows() == 0) return;
   const Table existing = table(node);
   if (node.kind == Kind::value) {
@@ -142,6 +170,49 @@ void Updater::write_table(const Dir& dir, const Form& form, const Bytes& bytes, 
   }
 }
 
+// False, with nothing changed, if only the whole text can tell what they mean or what is wrong with them.
+bool Updater::add_new_lines(const Dir& dir, const Form& form, std::string_view text, TextProgress& progress) const try {
+  const std::string_view lines = text.substr(progress.bytes);
+  Pinned node = dir.pin(form.node);
+  const Table existing = table(node);
+  if (existing.rows() != progress.rows || whole_lines(lines) != lines.size()) return false;
+  for (std::size_t c = 0; c < existing.columns(); ++c) {
+    if (existing.source(c).outline().shape.empty()) return false;
+  }
+  std::string both = std::string(text.substr(0, progress.sample_bytes)).append(lines);
+  const Table parsed = parse(node, form, Bytes::adopt(std::move(both)), form.format->text == TextStyle::bare);
+  if (parsed.columns() != existing.columns() || parsed.rows() <= progress.sample_rows) return false;
+  const Table added = parsed.slice(progress.sample_rows, parsed.rows());
+  add_rows(dir, form, std::move(node), existing, added);
+  progress.bytes = text.size();
+  progress.rows += added.rows();
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+void Updater::write_text(const Dir& dir, const Form& form, std::string_view text, TextProgress& progress) const {
+  if (progress.has_rows() && add_new_lines(dir, form, text, progress)) return;
+  const std::uint64_t newest_typed = std::min(progress.newest_typed, newest_id(dir.pin(form.node)));
+  write_table(dir, form, Bytes::copy(text), true, progress);
+  progress = {.newest_typed = newest_typed};
+  if (whole_lines(text) != text.size()) return;
+  const Pinned node = dir.pin(form.node);
+  progress.sample_bytes = whole_lines(text.substr(0, sample_size));
+  // A wide table's header and first row are longer than that.
+  const std::size_t header = whole_lines(text, true);
+  progress.sample_bytes = std::max(progress.sample_bytes, header + whole_lines(text.substr(header), true));
+  try {
+    const Bytes sample = Bytes::copy(text.substr(0, progress.sample_bytes));
+    progress.sample_rows = parse(node, form, sample, form.format->text == TextStyle::bare).rows();
+  } catch (const Error&) {
+    // As for a string scalar, which is no table.
+  }
+  if (progress.sample_rows == 0) return;
+  progress.bytes = text.size();
+  progress.rows = table(node).rows();
+}
+
 std::size_t Updater::append(const Dir& dir, const Form& form, std::string_view text) {
   if (form.kind == Kind::file) {
     dir.series<std::uint8_t>(form.node).append(
@@ -157,16 +228,13 @@ std::size_t Updater::append(const Dir& dir, const Form& form, std::string_view t
   if (parsed.rows() == 0 && first) write_table(dir, form, Bytes::copy(text.substr(0, used)), true);
   if (parsed.rows() == 0) return used;
   if (node.kind == Kind::value) {
-    dir.append(form.node, parsed.column(0));
+    add_rows(dir, form, std::move(node), existing, parsed);
     return used;
   }
 
-  const Dir table_dir = dir.open_dir(form.node);
-  bool has_series = false;
   bool retyped = first;
   for (std::size_t c = 0; c < parsed.columns(); ++c) {
     const Outline before = first ? Outline{DType::float64, {0}} : existing.source(c).outline();
-    has_series = has_series || !before.shape.empty();
     // A first row's 1 does not promise that the next will be whole too.
     const Array column = parsed.column(c);
     const auto floats = is_integer(column.dtype()) && !is_integer(before.dtype)
@@ -178,20 +246,10 @@ std::size_t Updater::append(const Dir& dir, const Form& form, std::string_view t
   if (retyped && existing.rows() == 0) {
     Pinned fresh = parsed.to_directory();
     const std::uint64_t newest = keep_unshown(fresh, node);
-    mirror(table_dir, fresh, newest);
+    mirror(dir.open_dir(form.node), fresh, newest);
     return used;
   }
-  Row rows;
-  each_node(node, "", {}, [&](const std::string& name, const Path& path, const Pinned& value) {
-    if (value.kind != Kind::value || !existing.contains(name)) return;
-    const Array column = parsed.column(name);
-    if (!has_series || !value.outline().shape.empty()) {
-      rows.emplace_back(path, column);
-    } else if (!is_constant(column) || column.slice(0, 1).reshaped({}) != value.elements()) {
-      fail(Errc::wrong_shape, "'{}' is a scalar, so a new row must repeat it", name);
-    }
-  });
-  table_dir.append_rows(rows);
+  add_rows(dir, form, std::move(node), existing, parsed);
   return used;
 }
 
