@@ -1,10 +1,10 @@
 #include "fuse/draft.hpp"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
 
+#include "datafs/store/detail/resources.hpp"
 #include "datafs/table/table.hpp"
 #include "fuse/caller.hpp"
 
@@ -21,8 +21,7 @@ constexpr std::size_t rows_worth_doubt = 1000;
 
 // A draft is in the simulation's memory, which a runaway writer must not use up.
 void check_size(std::uint64_t size, std::uint64_t before) {
-  static const auto memory = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  if (size > before && size > memory / 8)
+  if (size > before && size > memory_limit() / 8)
     fail(std::errc::file_too_large, "a written file may take at most an eighth of the memory");
 }
 

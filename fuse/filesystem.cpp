@@ -7,6 +7,7 @@
 #include "datafs/io/detail/json.hpp"
 #include "datafs/io/detail/layout.hpp"
 #include "datafs/store/detail/inspect.hpp"
+#include "datafs/store/detail/resources.hpp"
 #include "datafs/store/detail/text.hpp"
 #include "datafs/store/limits.hpp"
 #include "fuse/draft.hpp"
@@ -186,11 +187,10 @@ std::vector<Listed> Filesystem::list(std::uint64_t number) {
 struct statvfs Filesystem::usage() const {
   // The store lives in memory, so that is what is used and what is free.
   const Usage used = observe(inodes.at(InodeTable::root)->dir);
-  const auto free_bytes =
-      static_cast<std::uint64_t>(sysconf(_SC_AVPHYS_PAGES)) * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
   struct statvfs usage {};
   usage.f_bsize = usage.f_frsize = block_size;
-  usage.f_bavail = usage.f_bfree = usage.f_favail = usage.f_ffree = options.frozen ? 0 : free_bytes / block_size;
+  usage.f_bavail = usage.f_bfree = usage.f_favail = usage.f_ffree =
+      options.frozen ? 0 : memory_available() / block_size;
   usage.f_blocks = usage.f_bfree + used.bytes / block_size + 1;
   usage.f_files = usage.f_ffree + used.nodes;
   usage.f_namemax = limits::name_bytes + npy_suffix.size();

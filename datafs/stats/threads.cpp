@@ -1,7 +1,5 @@
 #include "datafs/stats/threads.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
@@ -9,6 +7,7 @@
 #include <vector>
 
 #include "datafs/stats/detail/parallel.hpp"
+#include "datafs/store/detail/resources.hpp"
 #include "datafs/store/detail/thread.hpp"
 
 namespace datafs {
@@ -26,8 +25,7 @@ std::size_t max_threads() {
   if (const char* text = std::getenv("DATAFS_THREADS")) {
     if (const long threads = std::strtol(text, nullptr, 10); threads > 0) return static_cast<std::size_t>(threads);
   }
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<std::size_t>(CPU_COUNT(&cores)) : 1;
+  return detail::usable_cores();
 }
 
 void detail::parallel_for(std::size_t count, const std::function<void(std::size_t)>& task) {

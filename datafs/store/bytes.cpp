@@ -1,13 +1,13 @@
 #include "datafs/store/bytes.hpp"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
-#include <fstream>
 #include <new>
+
+#include "datafs/store/detail/resources.hpp"
 
 namespace datafs::detail {
 
@@ -34,19 +34,14 @@ struct ForeignBlock : Block {
 
 // Page faults dominate appending, so large values live in huge pages. Small ones would be bloated by them, and
 // would use up the process's mappings.
-constexpr std::size_t huge_page = std::size_t{2} << 20;
-constexpr std::size_t largest_on_heap = huge_page / 2;
+constexpr std::size_t granule = std::size_t{2} << 20;
+constexpr std::size_t largest_on_heap = granule / 2;
 
-std::size_t whole_pages(std::size_t size) { return (size + huge_page - 1) / huge_page * huge_page; }
+std::size_t whole_granules(std::size_t size) { return (size + granule - 1) / granule * granule; }
 
-// Whether untouched address space counts against a limit, so that reserving much of it would starve the host.
-bool address_space_is_scarce() {
-  static const bool strict_overcommit = std::ifstream("/proc/sys/vm/overcommit_memory").get() == '2';
-  rlimit space{};
-  rlimit data{};
-  getrlimit(RLIMIT_AS, &space);
-  getrlimit(RLIMIT_DATA, &data);
-  return strict_overcommit || space.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY;
+// Some kernels' huge pages are as large as 512 MiB.
+void choose_pages(const MappedBlock& block, std::size_t needed) {
+  madvise(block.base, block.length, needed > huge_page_size() / 2 ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
 // Calls `map(length)` with ever less headroom beyond `needed` until it succeeds. Returns null if it never does.
@@ -56,12 +51,12 @@ char* map_with_headroom(std::size_t needed, bool growing, std::size_t& length, M
   std::size_t headroom = 0;
   if (growing) headroom = address_space_is_scarce() ? needed / 8 : std::min(needed, most_headroom / 64) * 64;
   for (;; headroom /= 4) {
-    const std::size_t asked = whole_pages(needed + headroom);
+    const std::size_t asked = whole_granules(needed + headroom);
     if (void* base = map(asked); base != MAP_FAILED) {
       length = asked;
       return static_cast<char*>(base);
     }
-    if (headroom < huge_page) return nullptr;
+    if (headroom < granule) return nullptr;
   }
 }
 
@@ -135,6 +130,7 @@ void Buffer::grow(std::size_t needed) {
     });
     if (base != nullptr) {
       block.base = base;
+      choose_pages(block, needed);
       bytes_.data_ = base + offset;
       capacity_ = block.length - offset;
       return;
@@ -145,14 +141,14 @@ void Buffer::grow(std::size_t needed) {
 
 void Buffer::move_to(std::size_t needed, bool growing) {
   Buffer moved;
-  if (needed > (growing ? largest_on_heap : 8 * huge_page)) {
+  if (needed > (growing ? largest_on_heap : 8 * granule)) {
     auto block = std::make_unique<MappedBlock>();
     const std::size_t stagger = next_stagger();
     block->base = map_with_headroom(stagger + needed, growing, block->length, [](std::size_t length) {
       return mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     });
     if (block->base != nullptr) {
-      madvise(block->base, block->length, MADV_HUGEPAGE);
+      choose_pages(*block, needed);
       moved.bytes_.data_ = block->base + stagger;
       moved.capacity_ = block->length - stagger;
       moved.bytes_.block_ = block.release();

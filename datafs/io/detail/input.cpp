@@ -1,8 +1,10 @@
 #include "datafs/io/detail/input.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,6 +27,16 @@ Bytes read_to_end(const Fd& file) {
     if (got < 0 && errno != EINTR) fail_errno();
     if (got > 0) all.append({piece.data(), static_cast<std::size_t>(got)});
   }
+}
+
+// Elsewhere, as on NFS, another machine that replaces the file takes its pages away, and a mapping raises SIGBUS.
+bool is_on_local_disk(const Fd& file) {
+  constexpr std::uint32_t zfs = 0x2FC12FC1;
+  constexpr std::array<std::uint32_t, 8> local = {
+      EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,     F2FS_SUPER_MAGIC,
+      TMPFS_MAGIC,      SQUASHFS_MAGIC,  OVERLAYFS_SUPER_MAGIC, zfs};
+  struct statfs system {};
+  return fstatfs(file.get(), &system) == 0 && std::ranges::count(local, static_cast<std::uint32_t>(system.f_type)) != 0;
 }
 
 class MemoryFile final : public File {
@@ -56,7 +68,8 @@ class DiskFile final : public File {
   Reader open() const override {
     auto [file, size] = open_file();
     if (size <= small_file) return Reader(read_to_end(file));
-    void* base = map_ ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0) : MAP_FAILED;
+    void* base =
+        map_ && is_on_local_disk(file) ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0) : MAP_FAILED;
     if (base == MAP_FAILED) return {std::move(file), size};
     const std::shared_ptr<const void> mapping(base, [length = size](void* address) { munmap(address, length); });
     return Reader(Bytes::adopt(mapping, base, size));

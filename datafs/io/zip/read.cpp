@@ -8,6 +8,7 @@
 #include "datafs/io/zip/records.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/store/detail/fork.hpp"
+#include "datafs/store/detail/resources.hpp"
 #include "datafs/store/detail/text.hpp"
 #include "datafs/store/limits.hpp"
 
@@ -111,10 +112,8 @@ class Archive final : public ZipCallbacks {
       fail(Errc::too_large, "it would expand from {} to {} bytes, more than the limit of {} times", packed, whole,
            limits::inflation_ratio);
     }
-    if (size / static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)) >
-        static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES))) {
-      fail(Errc::too_large, "it would expand to {} bytes, more than this machine's memory", size);
-    }
+    if (size > memory_limit())
+      fail(Errc::too_large, "it would expand to {} bytes, more than the memory that this job may use", size);
     Buffer out(size);
     const std::lock_guard lock(mutex_);
     const ZipPtr<zip_file_t> file(zip_fopen_index(zip(), member.index, 0));

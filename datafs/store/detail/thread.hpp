@@ -3,9 +3,11 @@
 #include <csignal>
 #include <thread>
 
+#include "datafs/store/detail/resources.hpp"
+
 namespace datafs::detail {
 
-/// Starts a thread that takes none of the host program's signals.
+/// Starts a thread that takes none of the host program's signals, and is bound to no core.
 template <class Work>
 std::thread start_thread(Work work) {
   struct Blocked {
@@ -18,7 +20,10 @@ std::thread start_thread(Work work) {
     ~Blocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
     sigset_t before{};
   } const blocked;
-  return std::thread(std::move(work));
+  return std::thread([work = std::move(work)]() mutable {
+    use_all_cores();
+    work();
+  });
 }
 
 }  // namespace datafs::detail
