@@ -142,9 +142,10 @@ def test_formulas_are_guarded_in_csv_reversibly_and_tsv_is_exact():
 def test_emer_is_written_and_read_back(sample):
     columns = ["run.zip/types", "--columns", "bool,uint8,int64,float32,float64,string"]
     text = datafs("cat", *columns, "--format", "emer")
-    assert text.startswith("^bool[1:0]<1:2>\t^bool[1:1]\t@uint8[1:0]<1:2>\t")
+    assert text.startswith("^bool[1:0]<1:2>\t^bool[1:1]\t|uint8[1:0]<1:2>\t")
     assert datafs("cat", write("t.tsv", text)) == datafs("cat", *columns)
-    assert datafs("ls", "-l", "t.tsv").split("\n")[1:-1] == [f"{t}\t{t}\t(3, 2)" for t in columns[2].split(",")]
+    assert datafs("ls", "-l", "t.tsv").split("\n")[1:-1] == [
+        f"{t}\t{t.replace('uint8', 'int64')}\t(3, 2)" for t in columns[2].split(",")]
 
 
 @needs_data

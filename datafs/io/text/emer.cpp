@@ -83,7 +83,8 @@ std::vector<TextColumn> emer_columns(const Record& header) {
 
 std::string emer_field(const std::string& name, const Array& column, std::size_t element) {
   if (is_complex(column.dtype())) fail(Errc::wrong_type, "emer's tables cannot hold the complex column '{}'", name);
-  const auto* type = std::ranges::find(sigil_types, column.dtype());
+  // Cogent Lab rejects a header with `@`, so that one is only read.
+  const auto* type = std::ranges::find(sigil_types, column.dtype() == DType::uint8 ? DType::int64 : column.dtype());
   const char sigil =
       type != sigil_types.end() ? emer_sigils[static_cast<std::size_t>(type - sigil_types.begin())] : '|';
   const Shape& cell = column.cell();
