@@ -10,7 +10,10 @@
 namespace datafs::detail {
 namespace {
 
-using Listing = std::vector<Listed>;
+struct Listing {
+  std::vector<Listed> names;
+  bool was_read = false;
+};
 
 void init(void* /*served*/, fuse_conn_info* connection) {
   // Bytes never change under one inode, so a new time is no reason to drop them from the cache.
@@ -38,7 +41,7 @@ void getattr(Served& it, fuse_req_t request, fuse_ino_t number, fuse_file_info* 
 }
 
 void opendir(Served& it, fuse_req_t request, fuse_ino_t number, fuse_file_info* info) {
-  info->fh = it.hold(std::make_unique<Listing>(it.files.list(number)));
+  info->fh = it.hold(std::make_unique<Listing>(Listing{it.files.list(number)}));
   info->cache_readdir = info->keep_cache = it.files.options.frozen ? 1 : 0;
   if (fuse_reply_open(request, info) != 0) it.held<Listing>(info->fh, true);
 }
@@ -59,10 +62,11 @@ fuse_entry_param looked_up(Served& it, fuse_ino_t parent, const Listed& listed, 
 template <bool Plus>
 void readdir(Served& it, fuse_req_t request, fuse_ino_t number, std::size_t size, off_t offset, fuse_file_info* info) {
   const auto listing = it.held<Listing>(info->fh);
+  if (std::exchange(listing->was_read, true) && offset == 0) listing->names = it.files.list(number);  // `rewinddir`
   std::vector<char> buffer(size);
   std::size_t used = 0;
-  for (auto i = static_cast<std::size_t>(offset); i < listing->size(); ++i) {
-    const Listed& listed = (*listing)[i];
+  for (auto i = static_cast<std::size_t>(offset); i < listing->names.size(); ++i) {
+    const Listed& listed = listing->names[i];
     struct stat status {};
     status.st_ino = listed.st_ino;
     status.st_mode = listed.is_directory ? S_IFDIR : S_IFREG;

@@ -1,6 +1,7 @@
 #include "fuse/writes.hpp"
 
 #include <fcntl.h>
+#include <sys/xattr.h>
 
 #include <cstdio>
 
@@ -168,11 +169,16 @@ std::string meta_key(std::string_view attribute) {
 bool is_derived(std::string_view key) { return key == "datafs.type" || key == "datafs.shape"; }
 
 void set_xattr(Served& it, fuse_req_t request, fuse_ino_t number, const char* name, const char* value, std::size_t size,
-               int /*flags*/) {
+               int flags) {
   const std::string key = meta_key(name);
   const InodePtr inode = it.files.inodes.at(number);
-  if (!is_derived(key)) with_node(it, inode).dir.set_meta(inode->form.node, key, parse_json_or_text({value, size}));
-  fuse_reply_err(request, 0);
+  const bool exists = flags != 0 && (is_derived(key) || with_node(it, inode).dir.meta(inode->form.node).contains(key));
+  int error = 0;
+  if ((flags & XATTR_CREATE) != 0 && exists) error = EEXIST;
+  if ((flags & XATTR_REPLACE) != 0 && !exists) error = ENODATA;
+  if (error == 0 && !is_derived(key))
+    with_node(it, inode).dir.set_meta(inode->form.node, key, parse_json_or_text({value, size}));
+  fuse_reply_err(request, error);
 }
 
 void remove_xattr(Served& it, fuse_req_t request, fuse_ino_t number, const char* name) {

@@ -121,6 +121,27 @@ def test_any_language_can_log_by_appending(run):
     assert np.load("live/log/trial/sse.npy")[-2:].tolist() == [2.75, 5]
 
 
+def test_an_attribute_is_created_or_replaced_as_asked(run):
+    path = "live/params/lrate.npy"
+    with pytest.raises(FileExistsError):
+        os.setxattr(path, "user.unit", b"mV", os.XATTR_CREATE)
+    with pytest.raises(OSError, match="No data"):
+        os.setxattr(path, "user.new", b"1", os.XATTR_REPLACE)
+    os.setxattr(path, "user.new", b"2", os.XATTR_CREATE)
+    os.setxattr(path, "user.new", b"3", os.XATTR_REPLACE)
+    assert (os.getxattr(path, "user.unit"), os.getxattr(path, "user.new")) == (b"1/s", b"3")
+
+
+def test_a_rewound_directory_is_listed_anew(run):
+    folder = os.open("live/params", os.O_RDONLY)
+    try:
+        before = os.listdir(folder)
+        run("set params/late 1")
+        assert set(os.listdir(folder)) - set(before) == {"late.npy"}
+    finally:
+        os.close(folder)
+
+
 def test_nothing_is_applied_before_the_close(run):
     with open("live/params/epochs.txt", "w") as file:
         file.write("1")
