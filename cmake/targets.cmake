@@ -2,8 +2,9 @@
 function(datafs_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF)
-  # Fused multiply-add would make results depend on the machine.
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wno-missing-field-initializers -ffp-contract=off)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
+  # A parent project's -ffast-math would lose NaN, and fused multiply-add would make results depend on the machine.
+  target_compile_options(${target} PRIVATE -fno-fast-math -ffp-contract=off)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # GCC 12 sees faults inside std::string and std::optional where there are none.
     target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized)

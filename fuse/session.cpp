@@ -9,6 +9,7 @@
 #include <array>
 #include <cstring>
 
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/store/detail/fork.hpp"
 #include "datafs/store/detail/inspect.hpp"
 #include "datafs/store/detail/text.hpp"
@@ -135,6 +136,7 @@ void Session::add_worker() {
 }
 
 void Session::serve(int events) {
+  const DefaultFloats floats;
   // The kernel does not let a waiting reader be interrupted, and the guard's holder may be waiting for that reader.
   limit_guard_waits(std::chrono::seconds(10));
   fuse_buf buffer{};

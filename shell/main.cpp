@@ -3,9 +3,11 @@
 #include <clocale>
 #include <csignal>
 
+#include "datafs/store/detail/default_floats.hpp"
 #include "shell/command.hpp"
 
 int main(int argc, char** argv) {
+  const datafs::detail::DefaultFloats floats;
   std::signal(SIGPIPE, SIG_IGN);  // a closed pipe is seen as an error from `write`
   std::signal(SIGXFSZ, SIG_IGN);
   // Names and text are UTF-8 whatever the locale, and their widths must be measured as that.

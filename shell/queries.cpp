@@ -25,7 +25,7 @@ Query::Calculation parse_calculation(const std::string& text) {
 double parse_real(const std::string& option, std::string_view text) {
   double x = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), x);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(x))
+  if (error != std::errc() || end != text.data() + text.size() || !detail::is_finite(x))
     throw UsageError(fmt::format("--{} needs a number, not '{}'", option, text));
   return x;
 }

@@ -14,13 +14,15 @@ foreach(source IN LISTS sources)
 endforeach()
 
 # Programs for the Python tests to watch, steer and kill.
-foreach(name simulation endings resources)
+foreach(name simulation endings resources fast_math)
   add_executable(test_${name} support/${name}.cpp)
   datafs_configure(test_${name})
   target_compile_definitions(test_${name} PRIVATE WITH_MOUNT=$<BOOL:${DATAFS_WITH_FUSE}>)
   target_link_libraries(test_${name} PRIVATE datafs::datafs $<TARGET_NAME_IF_EXISTS:datafs::fuse>)
 endforeach()
 target_compile_options(test_endings PRIVATE -O0)
+target_compile_options(test_fast_math PRIVATE -O2 -ffast-math -ffp-contract=fast)
+target_link_options(test_fast_math PRIVATE -ffast-math)
 
 if(TARGET datafs::mpi)
   add_executable(test_ranks mpi/ranks.cpp)

@@ -5,6 +5,7 @@
 #include "datafs/io/detail/save.hpp"
 #include "datafs/io/journal/file.hpp"
 #include "datafs/io/zip/zip.hpp"
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/store/detail/trees.hpp"
 
 namespace datafs {
@@ -42,6 +43,7 @@ const Format* detail::format_to_write(const fs::path& path) {
 }
 
 void detail::save_locked(Pinned node, const Format* format, const WriteLock& lock, const SaveOptions& options) {
+  const DefaultFloats floats;
   if (format == nullptr) return save_folder(std::move(node), lock.target(), options);
   Replacement file(lock.target());
   if (is_zip_name(format->extension)) {

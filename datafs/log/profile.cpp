@@ -6,6 +6,7 @@
 #include <list>
 
 #include "datafs/log/detail/counters.hpp"
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/store/detail/fork.hpp"
 #include "datafs/store/detail/repeater.hpp"
 #include "datafs/store/detail/text.hpp"
@@ -135,6 +136,7 @@ void Profile::merge(const Usage& other) const {
 }
 
 void Profile::flush() const {
+  const detail::DefaultFloats floats;
   std::unique_lock flushing(state_.flushing, std::defer_lock);
   if (state_.owner == getpid()) flushing.lock();  // a forked child may have inherited it locked
   std::unique_lock lock(state_.mutex);

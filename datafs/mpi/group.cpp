@@ -3,6 +3,7 @@
 
 #include "datafs/mpi/detail/team.hpp"
 #include "datafs/stats/detail/sample.hpp"
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/select.hpp"
 
@@ -64,7 +65,7 @@ std::vector<Moments> merged_moments(const Table& parts, const std::string& colum
   const std::vector<std::uint32_t> group_of = groups.all();
   std::vector<Moments> merged(groups.first_rows.size() * cell);
   for (std::size_t i = 0; i < values.front().size(); ++i) {
-    if (std::isnan(values.front()[i])) continue;
+    if (is_nan(values.front()[i])) continue;
     Moments part;
     for (std::size_t f = 0; f < fields.size(); ++f) part.*fields.at(f) = values[f][i];
     Moments& total = merged[group_of[i / cell] * cell + i % cell];
@@ -107,6 +108,7 @@ Table merged_results(const Table& parts, const GroupOptions& options) {
 }  // namespace
 
 Table group(const Table& table, const GroupOptions& options, MPI_Comm communicator) {
+  const DefaultFloats floats;
   return doing("reduce", "the ranks' rows", [&] {
     const Team team(communicator);
     Pinned columns;

@@ -1,6 +1,7 @@
 #include "datafs/plot/plot.hpp"
 
 #include "datafs/plot/detail/selection.hpp"
+#include "datafs/store/detail/default_floats.hpp"
 
 namespace datafs {
 
@@ -20,6 +21,7 @@ std::vector<Panel> panels_of(const Table& table, const PlotOptions& options) {
 }  // namespace
 
 Plot plot(const Table& table, const PlotOptions& options) {
+  const DefaultFloats floats;
   Plot made{options.title, panels_of(table, options)};
   for (Panel& panel : made.panels) {
     overrule(panel.x, options.x_axis);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "datafs/plot/detail/canvas.hpp"
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/store/detail/text.hpp"
 
 namespace datafs {
@@ -153,6 +154,7 @@ class SvgCanvas final : public Canvas {
 }  // namespace
 
 std::string to_svg(const Plot& plot, const SvgOptions& options) {
+  const DefaultFloats floats;
   const std::size_t width = std::clamp<std::size_t>(options.width, 240, 10000);
   const std::size_t frame_height = options.height == 0 ? 0 : std::clamp<std::size_t>(options.height, 48, 10000);
   SvgCanvas canvas;

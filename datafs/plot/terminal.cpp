@@ -5,6 +5,7 @@
 #include <cwchar>
 
 #include "datafs/plot/detail/canvas.hpp"
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/store/detail/text.hpp"
 
 namespace datafs {
@@ -202,6 +203,7 @@ class TerminalCanvas final : public Canvas {
 }  // namespace
 
 std::string to_terminal(const Plot& plot, const TerminalOptions& options) {
+  const DefaultFloats floats;
   const auto columns = static_cast<int>(std::clamp<std::size_t>(options.width, 30, 1000));
   const std::size_t rows = options.height == 0 ? 0 : std::clamp<std::size_t>(options.height, 4, 1000);
   TerminalCanvas canvas(columns, options.color);

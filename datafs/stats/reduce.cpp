@@ -4,6 +4,7 @@
 #include "datafs/stats/detail/parallel.hpp"
 #include "datafs/stats/detail/sample.hpp"
 #include "datafs/stats/reducer.hpp"
+#include "datafs/store/detail/default_floats.hpp"
 
 namespace datafs {
 
@@ -34,6 +35,7 @@ DType detail::checked_result_type(const Reducer& reducer, DType input) {
 
 std::vector<Array> detail::reduce_ranges(const Array& array, std::span<const RowRange> ranges,
                                          std::span<const Reducer> reducers) {
+  const detail::DefaultFloats floats;
   const auto builders = [&] {
     std::vector<Builder> made;
     for (const Reducer& reducer : reducers) made.emplace_back(checked_result_type(reducer, array.dtype()));
@@ -87,6 +89,7 @@ Array reduce(const Array& array, const Reducer& reducer) {
 }
 
 Summary summarize(const Array& array) {
+  const detail::DefaultFloats floats;
   if (!is_real(array.dtype())) detail::fail(Errc::wrong_type, "cannot summarize {}", to_string(array.dtype()));
   detail::Sample sample(array.reshaped({array.size()}));
   const auto number = [&](const char* name) { return std::get<double>(Reducer(name).definition().reduce(sample)); };

@@ -281,7 +281,7 @@ Reducer mean_last(std::size_t n) {
 Reducer first_row(std::function<bool(double)> condition, std::string name) {
   const auto find = [condition = std::move(condition)](Sample& s) {
     const View<double> x(s.all().astype(DType::float64));
-    const double* found = std::ranges::find_if(x, [&](double v) { return !std::isnan(v) && condition(v); });
+    const double* found = std::ranges::find_if(x, [&](double v) { return !detail::is_nan(v) && condition(v); });
     return found != x.end() ? static_cast<double>(found - x.begin()) : nan;
   };
   return define_reducer(std::move(name), {real_to_double, find});

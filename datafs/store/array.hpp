@@ -39,10 +39,10 @@ Item to_item(const T& x) {
     return x;
   } else if constexpr (Text<T>) {
     return std::string_view(x);
-  } else if constexpr (Complex<T>) {
-    return std::complex<double>(x);
-  } else if constexpr (std::is_floating_point_v<T>) {
-    return static_cast<double>(x);
+  } else if constexpr (Complex<T> || std::is_floating_point_v<T>) {
+    std::conditional_t<Complex<T>, std::complex<double>, double> wide{};
+    convert(x, wide);
+    return wide;
   } else {
     return static_cast<std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>(x);
   }

@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "datafs/store/floats.hpp"
+
 namespace datafs {
 
 enum class DType : std::uint8_t {
@@ -118,9 +120,9 @@ std::optional<DType> common_dtype(DType a, DType b);
 template <class T>
 bool is_nan(const T& x) {
   if constexpr (Complex<T>) {
-    return std::isnan(x.real()) || std::isnan(x.imag());
+    return is_nan(x.real()) || is_nan(x.imag());
   } else if constexpr (std::is_floating_point_v<T>) {
-    return std::isnan(x);
+    return magnitude_bits(x) > FloatBits<T>::infinity;
   } else {
     return false;
   }
@@ -145,12 +147,14 @@ bool convert(From from, To& to) {
     to = {real, imag};
     return fits;
   } else if constexpr (Complex<From>) {
-    return from.imag() == 0 && convert(from.real(), to);
+    return magnitude_bits(from.imag()) == 0 && convert(from.real(), to);
+  } else if constexpr (std::is_floating_point_v<To> && std::is_floating_point_v<From>) {
+    return convert_float(from, to);
   } else if constexpr (std::is_floating_point_v<To>) {
     to = static_cast<To>(from);
-    if constexpr (std::is_floating_point_v<From>) return !std::isinf(to) || std::isinf(from);
     return true;
   } else if constexpr (std::is_floating_point_v<From>) {
+    if (!is_ordinary(from)) return false;
     // Both bounds are powers of two, and so exact.
     const From past_max = static_cast<From>(std::uint64_t{1} << (Limits::digits - 1)) * 2;
     if (!(from >= static_cast<From>(Limits::min()) && from < past_max)) return false;

@@ -65,8 +65,12 @@ bool Meta::erase(std::string_view key) {
 }
 
 bool operator==(const Meta& a, const Meta& b) {
-  const auto is_nan = [](const Meta& meta) { return meta.is<double>() && std::isnan(std::get<double>(meta.value_)); };
-  return a.value_ == b.value_ || (is_nan(a) && is_nan(b));
+  if (!a.is<double>() || !b.is<double>()) return a.value_ == b.value_;
+  const auto x = std::get<double>(a.value_);
+  const auto y = std::get<double>(b.value_);
+  if (detail::is_nan(x) || detail::is_nan(y)) return detail::is_nan(x) && detail::is_nan(y);
+  const bool zeros = detail::magnitude_bits(x) == 0 && detail::magnitude_bits(y) == 0;
+  return zeros || std::bit_cast<std::uint64_t>(x) == std::bit_cast<std::uint64_t>(y);
 }
 
 void detail::check_meta(const Meta& meta) { checked_size(meta, 0); }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/table/compare.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/number_text.hpp"
@@ -7,6 +8,7 @@
 namespace datafs {
 
 Table carry_forward(const Table& table, const std::string& key, const std::vector<std::string>& runs) {
+  const detail::DefaultFloats floats;
   const Table sorted = table.sort({key});
   const Array keys = sorted.column(key);
   const detail::Groups steps = detail::find_groups(sorted, {key});  // numbered in rising order

@@ -3,6 +3,7 @@
 
 #include "datafs/stats/detail/parallel.hpp"
 #include "datafs/stats/reducer.hpp"
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/table/compare.hpp"
 
 namespace datafs {
@@ -25,7 +26,7 @@ double correlation(const View<double>& a, const View<double>& b, Correlation met
   std::vector<double> x;
   std::vector<double> y;
   for (std::size_t i = 0; i < a.size(); ++i) {
-    if (std::isnan(a[i]) || std::isnan(b[i])) continue;
+    if (detail::is_nan(a[i]) || detail::is_nan(b[i])) continue;
     x.push_back(a[i]);
     y.push_back(b[i]);
   }
@@ -45,6 +46,7 @@ double correlation(const View<double>& a, const View<double>& b, Correlation met
 }  // namespace
 
 Table correlate(const Table& table, Correlation method) {
+  const detail::DefaultFloats floats;
   std::vector<std::string> names;
   std::vector<View<double>> columns;
   for (std::size_t c = 0; c < table.columns(); ++c) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/table/compare.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/number_text.hpp"
@@ -76,8 +77,8 @@ class Differ {
     const auto y = number(b);
     if (!x || !y) return false;
     const long double gap = std::abs(*x - *y);
-    return *x == *y ||
-           (std::isfinite(gap) && gap <= options_.absolute + options_.relative * std::max(std::abs(*x), std::abs(*y)));
+    return *x == *y || (__builtin_isfinite(gap) &&
+                        gap <= options_.absolute + options_.relative * std::max(std::abs(*x), std::abs(*y)));
   }
 
   void compare_values(const Path& path, const Array& a, const Array& b) {
@@ -110,6 +111,7 @@ class Differ {
 }  // namespace
 
 std::vector<Difference> diff(Pinned a, Pinned b, const DiffOptions& options) {
+  const detail::DefaultFloats floats;
   Differ differ(options);
   differ.compare({}, std::move(a), std::move(b));
   return std::move(differ.found);

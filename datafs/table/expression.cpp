@@ -6,6 +6,7 @@
 #include <charconv>
 #include <numbers>
 
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/store/limits.hpp"
 #include "datafs/table/detail/operators.hpp"
 #include "datafs/table/detail/scope.hpp"
@@ -195,12 +196,14 @@ Table detail::rows_where(const Table& table, const Array& truth, std::string_vie
 }
 
 Array evaluate(const Table& table, std::string_view expression) {
+  const detail::DefaultFloats floats;
   return detail::evaluate({[&](const std::string& name) { return table.contains(name); },
                            [&](const std::string& name) { return table.column(name); }},
                           expression);
 }
 
 Table where(const Table& table, std::string_view condition) {
+  const detail::DefaultFloats floats;
   return detail::rows_where(table, evaluate(table, condition), condition);
 }
 

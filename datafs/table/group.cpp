@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datafs/stats/detail/sample.hpp"
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/select.hpp"
@@ -60,6 +61,7 @@ class GroupReducer {
 }  // namespace
 
 Table group(const Table& table, const GroupOptions& options) {
+  const detail::DefaultFloats floats;
   const detail::Groups groups = options.by.empty() ? detail::Groups() : detail::find_groups(table, options.by);
   std::vector<Pinned> values;
   for (const std::string& key : options.by) {
@@ -85,6 +87,7 @@ const std::vector<Reducer>& describe_reducers() {
 }
 
 Table describe(const Table& table, const std::vector<Reducer>& reducers, const std::vector<std::string>& columns) {
+  const detail::DefaultFloats floats;
   detail::Builder names(DType::string);
   std::vector<std::vector<Array>> parts(reducers.size());
   for (const std::size_t column : columns_to_reduce(table, {{}, reducers, columns})) {

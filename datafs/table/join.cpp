@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/table/compare.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
@@ -24,6 +25,7 @@ std::string key_text(const Table& keys, std::size_t row) {
 }  // namespace
 
 Table join(const Table& left, const Table& right, std::vector<std::string> on) {
+  const detail::DefaultFloats floats;
   if (on.empty()) on = detail::common_columns(left, right);
   Row both;
   for (const std::string& key : on) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/table/compare.hpp"
 #include "datafs/table/detail/columns.hpp"
@@ -101,6 +102,7 @@ Pinned merge_directory(const Counterparts& dir, const Array& labels, const std::
 }  // namespace
 
 Pinned merge(std::vector<Pinned> trees, const std::vector<std::string>& sources) {
+  const detail::DefaultFloats floats;
   return detail::merge_under(std::move(trees), sources, "source");
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/scope.hpp"
@@ -28,7 +29,7 @@ std::vector<Objective> settled_objectives(const Table& table, std::vector<Object
     if (objective.goal == Goal::hinted && better != Meta("max") && better != Meta("min"))
       fail(std::errc::invalid_argument, R"(the metadata `better` of '{}' is not "max" or "min")", objective.column);
     if (objective.goal == Goal::hinted) objective.goal = better == Meta("max") ? Goal::max : Goal::min;
-    if (!(objective.weight > 0) || std::isinf(objective.weight))
+    if (!(objective.weight > 0) || detail::is_infinite(objective.weight))
       fail(std::errc::invalid_argument, "the weight of '{}' must be above 0, not {}", objective.column,
            objective.weight);
   }
@@ -50,9 +51,10 @@ class Standings {
       const View<double> x(column.astype(DType::float64));
       // Ratios mean nothing for a column that reaches 0, so there differences count, as shares of its mean size.
       const bool positive = std::ranges::none_of(x, [](double one) { return one <= 0; });
-      const auto finite = static_cast<double>(std::ranges::count_if(x, [](double one) { return std::isfinite(one); }));
+      const auto finite =
+          static_cast<double>(std::ranges::count_if(x, [](double one) { return detail::is_finite(one); }));
       double size = 0;
-      for (const double one : x) size += std::isfinite(one) ? std::abs(one) / finite : 0;
+      for (const double one : x) size += detail::is_finite(one) ? std::abs(one) / finite : 0;
       const double sign = objective.goal == Goal::max ? 1 : -1;
       for (std::size_t row = 0; row < x.size(); ++row) {
         gains_[row * width_ + k] = sign * x[row];
@@ -64,7 +66,7 @@ class Standings {
 
   /// A row comes before every row that it dominates.
   bool precedes(std::size_t a, std::size_t b) const {
-    if (std::isnan(scores[a]) || std::isnan(scores[b])) return !std::isnan(scores[a]);
+    if (detail::is_nan(scores[a]) || detail::is_nan(scores[b])) return !detail::is_nan(scores[a]);
     return scores[a] != scores[b] ? scores[a] > scores[b] : std::ranges::lexicographical_compare(gains(b), gains(a));
   }
   bool dominates(std::size_t a, std::size_t b) const {
@@ -98,6 +100,7 @@ std::vector<bool> passing(const Table& table, const std::vector<std::string>& co
 }  // namespace
 
 Table rank(const Table& table, const RankOptions& options) {
+  const detail::DefaultFloats floats;
   const Standings standings(table, settled_objectives(table, options.objectives));
   const std::vector<bool> passes = passing(table, options.require);
   std::vector<std::size_t> order(table.rows());
@@ -117,7 +120,7 @@ Table rank(const Table& table, const RankOptions& options) {
     std::vector<std::size_t>& kept = kept_of_group[group_of[row]];
     const double score = standings.scores[row];
     if (kept.size() == most) continue;
-    if (options.pareto && (!passes[row] || std::isnan(score) || std::ranges::any_of(kept, [&](std::size_t other) {
+    if (options.pareto && (!passes[row] || detail::is_nan(score) || std::ranges::any_of(kept, [&](std::size_t other) {
           return standings.dominates(other, row);
         })))
       continue;

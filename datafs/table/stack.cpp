@@ -3,6 +3,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/convert.hpp"
 #include "datafs/table/detail/number_text.hpp"
@@ -94,6 +95,7 @@ std::string detail::unused_name(std::string name, std::span<const Table> tables)
 }
 
 Table stack(const std::vector<Table>& tables, const std::vector<std::string>& sources) {
+  const detail::DefaultFloats floats;
   return detail::stack_under(tables, sources, "source");
 }
 

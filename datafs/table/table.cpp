@@ -8,6 +8,7 @@
 #include <numeric>
 #include <unordered_set>
 
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/store/detail/text.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/select.hpp"
@@ -123,6 +124,7 @@ Table Table::with_column(std::string name, Array values) const {
 }
 
 Table Table::sort(const std::vector<SortKey>& keys) const {
+  const detail::DefaultFloats floats;
   std::vector<std::size_t> rows(rows_);
   std::iota(rows.begin(), rows.end(), 0);
   for (auto key = keys.rbegin(); key != keys.rend(); ++key) {

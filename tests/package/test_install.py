@@ -69,11 +69,15 @@ def test_as_a_shared_subproject_without_fuse():
            cd origin && git init -qb main && git add . && git -c user.name=test -c user.email= commit -qm all""")
     write("main.cpp", re.sub(r".*[Mm]ount.*\n", "", PROGRAM))
     build(FETCH.replace("URL_OF_DATAFS", f"file://{os.getcwd()}/origin").replace(" datafs::fuse", ""),
-          "-DBUILD_SHARED_LIBS=ON -DDATAFS_WITH_FUSE=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+          "-DBUILD_SHARED_LIBS=ON -DDATAFS_WITH_FUSE=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+          "-DCMAKE_CXX_FLAGS=-ffast-math")
     run_the_main_job()
     assert sh("build/_deps/datafs-build/shell/datafs ls run.zip") == "params\nlog\n"
+    write("gap.csv", "x,y\n1,1\n,1\n2,1\n3,1\n")
+    means = sh("build/_deps/datafs-build/shell/datafs stats gap.csv --columns x --stat mean,count")
+    assert means.splitlines()[1].split() == ["x", "2", "3"]
     commands = re.findall(r'"command": "(.*)"', read("build/compile_commands.json"))
     assert [command for command in commands if re.search("datafs-src/(tests|examples)/", command)] == []
     mine, = (command for command in commands if "simulation.dir" in command)
-    assert re.findall(r" -[WOf]\S*| -DDATAFS\S*| -DNDEBUG", mine) == []
+    assert re.findall(r" -[WOf]\S*| -DDATAFS\S*| -DNDEBUG", mine) == [" -ffast-math"]
     assert "datafs" not in sh("cmake --install build --prefix prefix")

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/store/limits.hpp"
 
 namespace datafs::detail {
@@ -102,8 +103,9 @@ class Events {
 };
 
 void append_double(std::string& out, double x) {
-  const std::string text = std::isnan(x) ? "nan" : fmt::format("{}", x);
-  if (!std::isfinite(x)) {
+  const DefaultFloats floats;
+  const std::string text = is_nan(x) ? "nan" : fmt::format("{}", x);
+  if (!is_finite(x)) {
     out += fmt::format(R"({{"{}": "{}"}})", float_key, text);
   } else {
     out += text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
@@ -163,14 +165,15 @@ std::string to_json(const Meta& meta) {
 }
 
 Meta parse_json(std::string_view text, const LongLists& long_lists) {
+  const DefaultFloats floats;
   Events events(long_lists);
   nlohmann::json::sax_parse(text.begin(), text.end(), &events);
   return std::move(events.result);
 }
 
 std::string to_json_or_text(const Meta& meta) {
-  if (meta.is<double>() && !std::isfinite(meta.as<double>()))
-    return std::isnan(meta.as<double>()) ? "nan" : fmt::format("{}", meta.as<double>());
+  if (meta.is<double>() && !is_finite(meta.as<double>()))
+    return is_nan(meta.as<double>()) ? "nan" : fmt::format("{}", meta.as<double>());
   const bool bare = meta.is<std::string>() && meta.as<std::string>().find_first_of("[{") != 0 &&
                     parse_json_or_text(meta.as<std::string>()) == meta;
   return bare ? meta.as<std::string>() : to_json(meta);

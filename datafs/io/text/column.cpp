@@ -55,7 +55,7 @@ bool NumberColumn::add(std::string_view text) {
 }
 
 bool NumberColumn::add_other(const PlainNumber& number) {
-  if (number.kind == Kind::real && std::isnan(number.real)) {
+  if (number.kind == Kind::real && is_nan(number.real)) {
     values_.append_missing(1);
     return true;
   }

@@ -13,7 +13,7 @@ class NumberColumn {
   bool add(std::string_view text);
   bool add(const PlainNumber& number) {
     const bool usual =
-        number.kind == PlainNumber::Kind::real && values_.dtype() == DType::float64 && !std::isnan(number.real);
+        number.kind == PlainNumber::Kind::real && values_.dtype() == DType::float64 && !is_nan(number.real);
     return usual ? (values_.push(number.real), true) : add_other(number);
   }
 

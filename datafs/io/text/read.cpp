@@ -9,6 +9,7 @@
 #include "datafs/io/detail/layout.hpp"
 #include "datafs/io/text/column.hpp"
 #include "datafs/stats/detail/parallel.hpp"
+#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/table/detail/columns.hpp"
 
 namespace datafs::detail {
@@ -292,6 +293,7 @@ Array interleave(std::span<const Array> elements, const Shape& cell) {
 }  // namespace
 
 ParsedText parse_text(const Bytes& bytes, const std::string& label, const Import& import, const TextModel* model) {
+  const DefaultFloats floats;
   Bytes text = decode_text(bytes, label, import);
   if (import.following) text = text.slice(0, text.view().rfind('\n') + 1);
   const TextContext context{text.view(), label, import};

@@ -7,6 +7,7 @@
 
 #include "datafs/log/detail/state.hpp"
 #include "datafs/stats/detail/sample.hpp"
+#include "datafs/store/detail/default_floats.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -61,6 +62,7 @@ bool LogState::try_end_lowest(std::string_view name) noexcept {
 }
 
 void LogState::stage_aggregates(LogStat& stat, std::size_t level) {
+  const DefaultFloats floats;
   const auto& [reducers, columns] = stat.above[level];
   if (reducers.empty()) return;
   Array rows = open_rows(*stat.column_at(level + 1), level + 1);

@@ -37,11 +37,11 @@ void draw_heat(const Panel& panel, const Frame& frame, Canvas& canvas) {
       for (std::size_t row = rows.begin; row < rows.end; ++row) {
         for (const double x :
              std::span(cells).subspan(row * cells.cell_size() + columns.begin, columns.end - columns.begin)) {
-          if (std::isfinite(x) && !(std::abs(x - centre) <= std::abs(extreme - centre))) extreme = x;
+          if (is_finite(x) && !(std::abs(x - centre) <= std::abs(extreme - centre))) extreme = x;
         }
       }
       const double fraction = frame.right.fraction(extreme);
-      if (std::isnan(fraction)) continue;
+      if (is_nan(fraction)) continue;
       const auto edge = [](std::size_t i) { return static_cast<double>(i) - 0.5; };
       const Box box{frame.across(edge(columns.begin)), frame.down(edge(rows.begin)), frame.across(edge(columns.end)),
                     frame.down(edge(rows.end))};

@@ -15,7 +15,7 @@ constexpr std::size_t most_in_a_panel = 6;
 Curve curve_of(const Selection& selection, const Plotted& column, std::vector<std::size_t> rows,
                const PlotOptions& options, std::size_t& most_averaged) {
   const auto x_of = [&](std::size_t row) { return selection.x[row]; };
-  std::erase_if(rows, [&](std::size_t row) { return std::isnan(x_of(row)); });
+  std::erase_if(rows, [&](std::size_t row) { return is_nan(x_of(row)); });
   if (!std::ranges::is_sorted(rows, {}, x_of)) std::ranges::stable_sort(rows, {}, x_of);
   const bool averaged = std::ranges::adjacent_find(rows, {}, x_of) != rows.end();
   const bool banded = options.band != Band::none && (averaged || !column.spread.empty());
@@ -145,8 +145,7 @@ Curve best_so_far(const Curve& curve, Best best) {
              .right = curve.right};
   for (std::size_t i = 0; i < curve.x.size(); ++i) {
     const double y = curve.y[i];
-    if (!std::isfinite(y) || (!kept.y.empty() && (best == Best::max ? y <= kept.y.back() : y >= kept.y.back())))
-      continue;
+    if (!is_finite(y) || (!kept.y.empty() && (best == Best::max ? y <= kept.y.back() : y >= kept.y.back()))) continue;
     if (kept.x.empty() || kept.x.back() != curve.x[i]) {
       kept.x.push_back(curve.x[i]);
       kept.y.push_back(y);

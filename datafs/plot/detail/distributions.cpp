@@ -19,12 +19,12 @@ std::optional<Curve> fitted_line(const Curve& points, bool log_x, bool log_y) {
   std::vector<double> x;
   std::vector<double> y;
   for (std::size_t i = 0; i < points.x.size(); ++i) {
-    if (!std::isfinite(on_axis(points.x[i], log_x)) || !std::isfinite(on_axis(points.y[i], log_y))) continue;
+    if (!is_finite(on_axis(points.x[i], log_x)) || !is_finite(on_axis(points.y[i], log_y))) continue;
     x.push_back(on_axis(points.x[i], log_x));
     y.push_back(on_axis(points.y[i], log_y));
   }
   const double r = correlate(Table({{"x", x}, {"y", y}})).column<double>("y")[0];
-  if (x.size() < 3 || std::isnan(r)) return std::nullopt;
+  if (x.size() < 3 || is_nan(r)) return std::nullopt;
   const Summary of_x = summarize(x);
   const Summary of_y = summarize(y);
   const double slope = r * of_y.sd / of_x.sd;
@@ -68,7 +68,7 @@ std::vector<Panel> scatter_panels(const Selection& selection, const PlotOptions&
   for (const Plotted& column : selection.columns) {
     Panel& panel = panels.emplace_back(panel_for(selection, column));
     for (RowGroup group : selection.groups) {
-      std::erase_if(group.rows, [&](std::size_t row) { return std::isnan(selection.x[row]); });
+      std::erase_if(group.rows, [&](std::size_t row) { return is_nan(selection.x[row]); });
       std::ranges::stable_sort(group.rows, {}, [&](std::size_t row) { return selection.x[row]; });
       Curve points{.label = group.label,
                    .mark = Mark::points,
@@ -100,9 +100,9 @@ std::vector<Panel> histogram_panels(const Selection& selection, const PlotOption
     std::vector<double> sorted;
     std::size_t left_out = 0;
     for (const double x : column.values) {
-      if (std::isfinite(on_axis(x, log))) {
+      if (is_finite(on_axis(x, log))) {
         sorted.push_back(on_axis(x, log));
-      } else if (!std::isnan(x)) {
+      } else if (!is_nan(x)) {
         ++left_out;
       }
     }
@@ -117,7 +117,7 @@ std::vector<Panel> histogram_panels(const Selection& selection, const PlotOption
       bins.y.resize(edges.size() - 1);
       for (const std::size_t row : group.rows) {
         const double x = on_axis(column.values[row], log);
-        if (std::isfinite(x))
+        if (is_finite(x))
           ++bins.y[static_cast<std::size_t>(std::upper_bound(edges.begin() + 1, edges.end() - 1, x) - edges.begin() -
                                             1)];
       }

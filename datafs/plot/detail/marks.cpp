@@ -12,7 +12,7 @@ constexpr std::size_t most_marked_points = 25;
 class Stack {
  public:
   double add(const Curve& curve, std::size_t i) {
-    if (curve.mark != Mark::stacked_bars || !std::isfinite(curve.y[i])) return 0;
+    if (curve.mark != Mark::stacked_bars || !is_finite(curve.y[i])) return 0;
     tops_.resize(std::max(tops_.size(), i + 1));
     double& top = tops_[i][curve.y[i] < 0 ? 1 : 0];
     return std::exchange(top, top + curve.y[i]);
@@ -79,7 +79,7 @@ class CurvePainter {
   }
 
   void band() const {
-    const auto present = [&](std::size_t i) { return is_placed(i) && std::isfinite(curve_.spread[i]); };
+    const auto present = [&](std::size_t i) { return is_placed(i) && is_finite(curve_.spread[i]); };
     each_run(curve_.spread.size(), present, [&](std::size_t begin, std::size_t end) {
       if (end - begin == 1 && curve_.y.size() <= 2000) return error_bar(begin, points_[begin].x, pen_);
       std::vector<Point> upper;
@@ -140,14 +140,14 @@ class CurvePainter {
   }
 
  private:
-  bool is_placed(std::size_t i) const { return !std::isnan(points_[i].x + points_[i].y); }
+  bool is_placed(std::size_t i) const { return !is_nan(points_[i].x + points_[i].y); }
   // On a log axis, 0 and less lie at the bottom.
   double floored(double y) const {
     const double down = frame_.down(y, curve_.right);
-    return std::isnan(down) ? y > 0 ? frame_.box.top : frame_.box.bottom : down;
+    return is_nan(down) ? y > 0 ? frame_.box.top : frame_.box.bottom : down;
   }
   void bar(double left, double right, double from, double to) const {
-    if (!std::isfinite(left + right + to) || from == to) return;
+    if (!is_finite(left + right + to) || from == to) return;
     canvas_.bar({left, std::min(floored(from), floored(to)), right, std::max(floored(from), floored(to))}, pen_,
                 curve_.mark == Mark::bins);
   }
@@ -181,8 +181,8 @@ void add_curve(Reach& reach, const Panel& panel, const Curve& curve, Stack& stac
   for (std::size_t i = 0; i < size; ++i) {
     const double x = curve.x[i];
     const double value = stack.add(curve, i) + curve.y[i];
-    if (std::isnan(x) || std::isnan(value) || (curve.mark == Mark::bins && value == 0)) continue;
-    if (std::isinf(x) || std::isinf(value) || (log && value <= 0) ||
+    if (is_nan(x) || is_nan(value) || (curve.mark == Mark::bins && value == 0)) continue;
+    if (is_infinite(x) || is_infinite(value) || (log && value <= 0) ||
         (panel.x.log && panel.x.categories.empty() && x <= 0)) {
       ++reach.placeless;
       continue;
@@ -208,7 +208,7 @@ Reach::Reach(const Panel& panel) {
   if (is_heat(panel)) {
     for (const double cell : View<double>(panel.heat.astype(DType::float64))) {
       right.add(cell);
-      placeless += std::isinf(cell) || (panel.right.log && cell <= 0) ? 1 : 0;
+      placeless += is_infinite(cell) || (panel.right.log && cell <= 0) ? 1 : 0;
     }
     has_right = true;
     has_data = !right.empty();
@@ -267,7 +267,7 @@ void draw_curves(const Panel& panel, const Frame& frame, Canvas& canvas) {
   for (std::size_t i = 0; i < panel.references.size(); ++i) {
     const bool vertical = panel.references[i].vertical;
     const double at = vertical ? frame.across(panel.references[i].at) : frame.down(panel.references[i].at);
-    if (std::isnan(at)) continue;
+    if (is_nan(at)) continue;
     canvas.line(
         {vertical ? Point{at, box.bottom} : Point{box.left, at}, vertical ? Point{at, box.top} : Point{box.right, at}},
         reference_pen(i));

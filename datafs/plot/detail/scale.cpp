@@ -59,7 +59,7 @@ std::string not_drawn(std::size_t count) {
 Scale::Scale(const Axis& axis, const Extent& data, std::size_t most_ticks, bool round_ends)
     : log(axis.log && axis.categories.empty()) {
   for (const auto& end : {axis.min, axis.max}) {
-    if (end && (!std::isfinite(*end) || (log && *end <= 0)))
+    if (end && (!is_finite(*end) || (log && *end <= 0)))
       fail(std::errc::invalid_argument, "{} axis cannot end at {}", log ? "a log" : "an", *end);
   }
   if (axis.min && axis.max && *axis.min >= *axis.max)
@@ -130,8 +130,8 @@ bool Scale::tick_by_powers(std::size_t most, bool round_low, bool round_high) {
   }
   const auto above_low = std::ranges::upper_bound(places, low);
   const auto from_high = std::ranges::lower_bound(places, high);
-  if (round_low && above_low != places.begin() && std::isfinite(high / above_low[-1] * 1e4)) low = above_low[-1];
-  if (round_high && from_high != places.end() && std::isfinite(*from_high / low)) high = *from_high;
+  if (round_low && above_low != places.begin() && is_finite(high / above_low[-1] * 1e4)) low = above_low[-1];
+  if (round_high && from_high != places.end() && is_finite(*from_high / low)) high = *from_high;
   const bool plain = low >= 1e-4 && high <= 1e6;
   for (const double at : places) ticks.push_back({at, plain ? fmt::format("{}", at) : with_exponent(at)});
   return true;

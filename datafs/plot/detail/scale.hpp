@@ -8,7 +8,7 @@ namespace datafs::detail {
 /// Of the finite numbers that it is given.
 struct Extent {
   void add(double x) {
-    if (!std::isfinite(x)) return;
+    if (!is_finite(x)) return;
     low = std::min(low, x);
     high = std::max(high, x);
     if (x > 0) least_positive = std::min(least_positive, x);
@@ -55,7 +55,7 @@ class Scale {
 
   /// 0 at `low` and 1 at `high`. NaN for what has no place: NaN, infinity, and on a log axis all from 0 down.
   double fraction(double x) const {
-    if (!std::isfinite(x) || (log && x <= 0)) return std::numeric_limits<double>::quiet_NaN();
+    if (!is_finite(x) || (log && x <= 0)) return std::numeric_limits<double>::quiet_NaN();
     return log ? std::log(x / low) / std::log(high / low) : (x / 2 - low / 2) / (high / 2 - low / 2);
   }
 

@@ -58,12 +58,12 @@ void scatter(std::span<const T> x, const std::uint32_t* group_of_row, std::vecto
   std::vector<Pair> second(totals.size());  // deviations and their squares
   std::vector<double> centres(totals.size());
   for (std::size_t i = 0; i < x.size(); ++i) {
-    if (!std::isnan(x[i])) first[group_of_row[i]] += Pair{x[i], 1};
+    if (!is_nan(x[i])) first[group_of_row[i]] += Pair{x[i], 1};
   }
   for (std::size_t g = 0; g < totals.size(); ++g) centres[g] = first[g][0] / first[g][1];
   for (std::size_t i = 0; i < x.size(); ++i) {
     const double deviation = x[i] - centres[group_of_row[i]];
-    if (!std::isnan(x[i])) second[group_of_row[i]] += Pair{deviation, deviation * deviation};
+    if (!is_nan(x[i])) second[group_of_row[i]] += Pair{deviation, deviation * deviation};
   }
   for (std::size_t g = 0; g < totals.size(); ++g) {
     if (first[g][1] == 0) continue;
@@ -78,7 +78,7 @@ void scatter(std::span<const T> x, const std::uint32_t* group_of_row, std::vecto
 double Moments::mean() const {
   if (count == 0) return nan;
   // Where the numbers lie close together their deviations are exact, and the corrected centre is the better mean.
-  return std::isfinite(squares) && squares <= 1e-6 * count * centre * centre ? centre + offset : sum / count;
+  return is_finite(squares) && squares <= 1e-6 * count * centre * centre ? centre + offset : sum / count;
 }
 
 double Moments::variance(double lost) const { return count > lost ? squares / (count - lost) : nan; }

@@ -35,7 +35,7 @@ std::vector<Moments> moments_by_group(const Array& array, const GroupOfRows& gro
 /// Completes moments that have count, sum and centre, from the sums of the deviations from it and of their squares.
 inline void add_deviations(Moments& m, double deviations, double squares) {
   m.offset = deviations / m.count;
-  m.squares = std::isfinite(squares) ? std::max(squares - deviations * m.offset, 0.0) : squares;
+  m.squares = is_finite(squares) ? std::max(squares - deviations * m.offset, 0.0) : squares;
 }
 
 /// The vector kernel, for one block that fits the cache.

@@ -79,7 +79,7 @@ double Sample::quantile(double fraction) {
   if (part == 0) return *at;
   const double low = *at;
   const double high = *std::min_element(at + 1, scratch_.end());
-  if (!std::isfinite(high - low)) return low * (1 - part) + high * part;
+  if (!is_finite(high - low)) return low * (1 - part) + high * part;
   return part < 0.5 ? low + (high - low) * part : high - (high - low) * (1 - part);
 }
 

@@ -27,7 +27,7 @@ template <class T>
 char* write_shortest(char* out, T x) {
   *out = '-';
   out += std::signbit(x) ? 1 : 0;
-  if (x == 0 || std::isinf(x)) return x == 0 ? std::copy_n("0", 1, out) : std::copy_n("inf", 3, out);
+  if (x == 0 || is_infinite(x)) return x == 0 ? std::copy_n("0", 1, out) : std::copy_n("inf", 3, out);
   const auto decimal = fmt::detail::dragonbox::to_decimal(std::abs(x));
   const int count = fmt::detail::count_digits(static_cast<std::uint64_t>(decimal.significand));
   const int whole = count + decimal.exponent;  // the digits before the point

@@ -74,7 +74,7 @@ Groups groups_of(const Array& column) {
   if (is_float(column.dtype())) {
     const View<double> x(column.astype(DType::float64));
     return number_by_hash(
-        rows, [&](std::size_t row) { return x[row]; }, [&](std::size_t row) { return std::isnan(x[row]); });
+        rows, [&](std::size_t row) { return x[row]; }, [&](std::size_t row) { return is_nan(x[row]); });
   }
   const Array wide = column.dtype() == DType::uint64 ? column : column.astype(DType::int64);
   const auto x = wide.numbers<std::int64_t>();

@@ -70,7 +70,7 @@ Array arithmetic(std::span<const Array> arguments, Each each) {
   }
   return elementwise(arguments, DType::int64, [&](Items x) {
     const long double result = each(number(x.front()), number(x.back()));
-    if (!std::isfinite(result)) return Item();  // divided by 0
+    if (!__builtin_isfinite(result)) return Item();  // divided by 0
     if (std::abs(result) >= 0x1p63L)
       fail(Errc::too_large, "{} does not fit in int64; multiply by 1.0 to use floats", static_cast<double>(result));
     return Item(static_cast<std::int64_t>(result));
@@ -190,8 +190,8 @@ const std::map<std::pair<std::string, std::size_t>, Function>& functions() {
       {{"atan2", 2}, of_reals(std::atan2)},
       {{"hypot", 2}, of_reals(std::hypot)},
       {{"isnan", 1}, test_of([](Items x) { return is_missing(x[0]); }, true)},
-      {{"isinf", 1}, test_of([](Items x) { return !is_missing(x[0]) && std::isinf(real(x[0])); }, true)},
-      {{"isfinite", 1}, test_of([](Items x) { return !is_missing(x[0]) && std::isfinite(real(x[0])); }, true)},
+      {{"isinf", 1}, test_of([](Items x) { return !is_missing(x[0]) && is_infinite(real(x[0])); }, true)},
+      {{"isfinite", 1}, test_of([](Items x) { return !is_missing(x[0]) && is_finite(real(x[0])); }, true)},
       {{"contains", 2}, test_of([](Items x) { return text(x[0]).find(text(x[1])) != std::string_view::npos; })},
       {{"startswith", 2}, test_of([](Items x) { return text(x[0]).starts_with(text(x[1])); })},
       {{"endswith", 2}, test_of([](Items x) { return text(x[0]).ends_with(text(x[1])); })},
