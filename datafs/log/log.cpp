@@ -45,6 +45,10 @@ void Log::end(std::string_view level) const {
   });
 }
 
+void Log::end_row(std::span<const StatValue> values) const {
+  locked(*state_, "add a row to", "", [&] { state_->end_row(values); });
+}
+
 void Log::end_rows(const Row& columns) const {
   locked(*state_, "add rows to", "", [&] { state_->end_rows(columns); });
 }
@@ -79,21 +83,33 @@ Array Log::latest(std::string_view level, const Path& column) const {
 }
 
 void detail::StatHandle::set(const Array& value) const {
-  const std::lock_guard lock(log_->mutex);
+  std::unique_lock lock(log_->mutex);
   LogStat& stat = *log_->stats[index_];
   const Array row = Builder(as_rows(value, stat.column->cell, Rows::one).astype(stat.column->dtype)).pin();
-  if (pending_->plain && row.has_missing_rows()) {
-    pending_->times_taken = pending_->times_set;
-    return;
-  }
-  if (pending_->plain) {
+  if (!pending_->plain) {
+    if (pending_->is_set_by_another_thread()) log_->warn_of_collision(stat);
+    stat.pending_row = row;
+    pending_->count_setting();
+  } else if (row.has_missing_rows()) {
+    pending_->times_taken = pending_->times_set.load();
+  } else {
+    lock.unlock();
     std::uint64_t bits = 0;
     std::memcpy(&bits, row.bytes().data(), row.bytes().size());
-    pending_->bits = bits;
-  } else {
-    stat.pending_row = row;
+    set_bits(bits);
   }
-  ++pending_->times_set;
+}
+
+void detail::StatHandle::set_bits(std::uint64_t bits) const {
+  std::unique_lock lock(pending_->lock);
+  const bool collides = pending_->is_set_by_another_thread();
+  pending_->bits = bits;
+  pending_->count_setting();
+  pending_->lock.favour_caller();
+  lock.unlock();
+  if (!collides || log_->has_warned) return;
+  const std::lock_guard log_lock(log_->mutex);
+  log_->warn_of_collision(*log_->stats[index_]);
 }
 
 std::string detail::StatHandle::path() const {

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <map>
+#include <optional>
+#include <span>
 
 #include "datafs/stats/reducer.hpp"
 #include "datafs/store/dir.hpp"
@@ -24,18 +26,53 @@ struct StatOptions {
   Meta::Object meta;
 };
 
+class StatValue;
+
 namespace detail {
 
 class LogState;
 
-/// A stat's value for the open row. A plain number is handed over without a lock.
+/// A stat's value for the open row. `lock` makes a plain number and its count one step; other values are set under
+/// the log's mutex.
 struct Pending {
-  std::atomic<std::uint64_t> bits = 0;
-  std::atomic<std::uint64_t> times_set = 0;
-  std::uint64_t times_staged = 0;  // `times_set` when the row in hand was staged
-  std::uint64_t times_taken = 0;   // and when the last committed one was
+  /// False if that needs the lock.
+  bool try_put(std::uint64_t number) noexcept {
+    const BiasedSection section;
+    if (!lock.is_mine()) return false;
+    bits = number;
+    count_setting();
+    return true;
+  }
+  void count_setting() noexcept {
+    setter = &thread_slot;
+    times_set.store(times_set.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
+  bool is_set() const noexcept {
+    return times_set.load(std::memory_order_relaxed) != times_taken.load(std::memory_order_relaxed);
+  }
+  bool is_set_by_another_thread() const noexcept { return is_set() && setter != &thread_slot; }
+
+  ValueLock lock;
   bool plain = false;
+  std::uint64_t bits = 0;
+  const void* setter = nullptr;  // an address that is the thread's own
+  std::atomic<std::uint64_t> times_set = 0;
+  std::uint64_t times_staged = 0;              // `times_set` when the row in hand was staged
+  std::atomic<std::uint64_t> times_taken = 0;  // and when the last committed one was
 };
+
+/// The bytes of `x` as a `T`, if it converts and they fit.
+template <Element T, class U>
+bool to_plain_bits(const U& x, std::uint64_t& bits) {
+  if constexpr (Number<T> && Number<U> && sizeof(T) <= sizeof bits) {
+    T to{};
+    if (!convert(x, to)) return false;
+    std::memcpy(&bits, &to, sizeof to);
+    return true;
+  } else {
+    return false;
+  }
+}
 
 /// What `Stat` does whatever its type.
 class StatHandle {
@@ -50,10 +87,13 @@ class StatHandle {
 
  protected:
   void set(const Array& value) const;
+  void set_bits(std::uint64_t bits) const;
   std::string path() const;
   Pending* pending_;
 
  private:
+  friend class datafs::StatValue;
+  friend class LogState;
   std::shared_ptr<LogState> log_;
   std::size_t index_;
 };
@@ -66,6 +106,10 @@ class Stat : public detail::StatHandle {
  public:
   explicit Stat(StatHandle handle) : StatHandle(std::move(handle)) {}
   Stat(const Stat&) = default;
+  /// A stat has one type.
+  template <Element U>
+  requires(dtype_of<U> != dtype_of<T>) Stat(const Stat<U>&)
+  = delete;
   /// `a = b` would look like copying the number.
   Stat& operator=(const Stat&) = delete;
   ~Stat() = default;
@@ -73,16 +117,11 @@ class Stat : public detail::StatHandle {
   /// A number, text or cell, converted as by `Dir::set`.
   template <detail::ArrayLike U>
   Stat& operator=(const U& x) {
-    if constexpr (detail::Number<T> && detail::Number<U> && sizeof(T) <= sizeof(std::uint64_t)) {
-      if (T to{}; pending_->plain && detail::convert(x, to)) [[likely]] {
-        std::uint64_t bits = 0;
-        std::memcpy(&bits, &to, sizeof to);
-        pending_->bits.store(bits, std::memory_order_relaxed);
-        pending_->times_set.store(pending_->times_set.load(std::memory_order_relaxed) + 1, std::memory_order_release);
-        return *this;
-      }
+    if (std::uint64_t bits = 0; pending_->plain && detail::to_plain_bits<T>(x, bits)) [[likely]] {
+      if (!pending_->try_put(bits)) set_bits(bits);
+    } else {
+      set_slowly(x);
     }
-    set_slowly(x);
     return *this;
   }
 
@@ -94,6 +133,23 @@ class Stat : public detail::StatHandle {
   }
 };
 
+/// A stat and its value, for `Log::end_row`. It refers to the stat, which must outlive it.
+class StatValue {
+ public:
+  template <Element T, detail::ArrayLike U>
+  StatValue(const Stat<T>& stat, const U& x) : stat_(&stat) {
+    if (stat_->pending_->plain && detail::to_plain_bits<T>(x, bits_)) return;
+    detail::doing(
+        "set the stat", [&] { return stat_->path(); }, [&] { array_ = detail::Builder(detail::borrow(x)).pin(); });
+  }
+
+ private:
+  friend class detail::LogState;
+  const detail::StatHandle* stat_;
+  std::uint64_t bits_ = 0;
+  std::optional<Array> array_;  // unless it is a plain number
+};
+
 /// Nested loops as tables: a directory for each level, with its counters, its own stats and the aggregates of the
 /// level below. All its state is in the store, so a `Log` on a directory that holds one goes on where that stopped.
 class Log {
@@ -101,7 +157,8 @@ class Log {
   /// `levels` are outermost first.
   Log(const Dir& dir, const std::vector<std::string>& levels, const LogOptions& options = {});
 
-  /// The stat of that name, declared if need be. It is missing in the rows before.
+  /// The stat of that name, declared if need be. It is missing in the rows before. Options that contradict an earlier
+  /// declaration throw, and metadata is added.
   template <Element T>
   Stat<T> stat(const Path& name, const StatOptions& options = {}) const {
     return Stat<T>(declare(name, dtype_of<T>, options));
@@ -110,6 +167,10 @@ class Log {
   /// Adds a row to `level` as one commit, advances its counter and resets those below to 0. A lower level with
   /// values or rows that no row accounts for yet is ended first.
   void end(std::string_view level) const;
+  /// Adds a whole row to the lowest level as one commit: `end_row({{x, 1}, {y, 2}})`. Threads use it, since they all
+  /// share one open row. What has been assigned to the stats stays for the next `end`.
+  void end_row(std::span<const StatValue> values) const;
+  void end_row(std::initializer_list<StatValue> values) const { end_row(std::span(values.begin(), values.size())); }
   /// Adds many rows to the lowest level as one commit; dimension 0 of each array counts them. Names are stats,
   /// declared if need be, or that level's counter.
   void end_rows(const Row& columns) const;

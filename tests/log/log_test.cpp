@@ -1,5 +1,8 @@
 #include "datafs/log/log.hpp"
 
+#include <thread>
+
+#include "datafs/table/expression.hpp"
 #include "tests/support/support.hpp"
 
 namespace {
@@ -154,4 +157,55 @@ TEST_CASE("misuse names its cause, and changes nothing") {
   CHECK(differences(before, store.pin()).empty());
   store.remove("log/trial/n");
   CHECK(says(error_of([&] { log.end("trial"); }), "'/log/trial/n' has been removed"));
+}
+
+TEST_CASE("threads add whole rows") {
+  const Store store;
+  const Log log(store, {"epoch", "trial"});
+  const auto x = log.stat<double>("x");
+  const auto y = log.stat<int>("y");
+  auto name = log.stat<std::string>("name");
+  name = "assigned";
+  const auto work = [&](int first) {
+    for (int i = first; i < first + 2000; ++i) log.end_row({{x, i}, {y, i}, {name, std::to_string(i)}});
+  };
+  std::thread other(work, 2000);
+  work(0);
+  other.join();
+  const Table rows = table(store.dir("trial"));
+  CHECK(where(rows, "x == y").rows() == 4000);
+  CHECK(rows.sort({"y"}).column<std::string>("name")[3999] == "3999");
+  CHECK(says(error_of([&] { log.end_row({{y, 2.5}}); }), "does not fit"));
+  CHECK(says(error_of([&] { log.end_row({{y, 1}, {y, 2}}); }), "given twice"));
+  CHECK(says(error_of([&] { Log(Store(), {"a"}).end_row({{y, 1}}); }), "another log"));
+  log.end("epoch");
+  CHECK(x.latest("epoch") == 1999.5);
+  CHECK(log.latest("trial", "name").as<std::string>() == "assigned");
+  CHECK(log.latest("trial", "trial").as<int>() == 4000);
+}
+
+TEST_CASE("an assignment lands in one row, also while another thread ends rows") {
+  const Store store;
+  const Log log(store, {"trial"});
+  auto x = log.stat<double>("x");
+  std::atomic<bool> done = false;
+  std::thread setter([&] {
+    for (int i = 0; !done; ++i) x = i;
+  });
+  for (int row = 0; row < 100000; ++row) log.end("trial");
+  done = true;
+  setter.join();
+  auto values = store.get<Doubles>("trial/x");
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  CHECK((std::ranges::adjacent_find(values, std::greater_equal()) == values.end()));
+}
+
+TEST_CASE("a stat that is declared again is the same, or an error") {
+  STATIC_REQUIRE(!std::is_constructible_v<Stat<double>, Stat<float>>);
+  const Store store;
+  const Log log(store, {"epoch", "trial"});
+  log.stat<double>("x", {.reducers = {{"epoch", {"max"}}}});
+  log.stat<double>("x", {.reducers = {{"epoch", {"max"}}}, .meta = {{"unit", "mV"}}});
+  CHECK(store.meta("trial/x")["unit"] == Meta("mV"));
+  CHECK(says(error_of([&] { log.stat<double>("x", {.reducers = {{"epoch", {"min"}}}}); }), "other reducers"));
 }

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "datafs/io/autosave.hpp"
+#include "datafs/log/log.hpp"
 #include "datafs/log/profile.hpp"
 #if WITH_MOUNT
 #include "datafs/mount.hpp"
@@ -171,6 +172,17 @@ void forks_under_other_guard(const std::string& /*unused*/) {
   editor.join();
 }
 
+void shares_a_row(const std::string& how) {
+  const Log log(Store(), {"trial"});
+  auto x = log.stat<double>("x");
+  for (int row = 0; row < 3; ++row) {
+    x = 1;
+    if (how == "in_turn") log.end("trial");
+    std::thread([&] { x = 2; }).join();
+    log.end("trial");
+  }
+}
+
 #if WITH_MOUNT
 void ends_mounted(const std::string& way) {
   const Store store;
@@ -204,6 +216,7 @@ int main(int argc, char** argv) try {
       {"overlaps_guards", overlaps_guards},
       {"logs_after_exit", logs_after_exit},
       {"forks", forks},
+      {"shares_a_row", shares_a_row},
       {"forks_under_other_guard", forks_under_other_guard},
 #if WITH_MOUNT
       {"ends_mounted", ends_mounted},

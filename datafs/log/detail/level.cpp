@@ -87,16 +87,15 @@ bool LogLevel::try_commit_pending() noexcept {
   if (!std::ranges::all_of(counters, is_ready)) return false;
   for (const LogColumn* column : stats) {
     const Pending* pending = column->pending;
-    if (pending == nullptr || !is_ready(column)) return false;
-    if (!has_nan(column->dtype) && pending->times_set.load(std::memory_order_relaxed) == pending->times_taken)
-      return false;
+    if (pending == nullptr || !pending->lock.is_mine() || !is_ready(column)) return false;
+    if (!has_nan(column->dtype) && !pending->is_set()) return false;
   }
   for (const LogColumn* column : counters) put_bits(*column, column->bits);
   for (LogColumn* column : stats) {
     Pending& pending = *column->pending;
-    const std::uint64_t times = pending.times_set.load(std::memory_order_acquire);
-    if (times != std::exchange(pending.times_taken, times)) [[likely]] {
-      put_bits(*column, pending.bits.load(std::memory_order_relaxed));
+    if (pending.is_set()) [[likely]] {
+      pending.times_taken.store(pending.times_set.load(std::memory_order_relaxed), std::memory_order_relaxed);
+      put_bits(*column, pending.bits);
     } else {
       fill_missing(column->dtype, reinterpret_cast<char*>(&column->bits), 1);
       put_bits(*column, column->bits);

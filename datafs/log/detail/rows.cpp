@@ -8,12 +8,22 @@
 #include "datafs/log/detail/state.hpp"
 #include "datafs/stats/detail/sample.hpp"
 #include "datafs/store/detail/default_floats.hpp"
+#include "datafs/store/detail/text.hpp"
 
 namespace datafs::detail {
 namespace {
 
-bool is_set(const LogStat& stat) {
-  return stat.pending.times_set.load(std::memory_order_acquire) != stat.pending.times_taken;
+void stage_pending(LogStat& stat) {
+  Pending& pending = stat.pending;
+  const std::lock_guard lock(pending.lock);
+  pending.lock.favour_caller();
+  pending.times_staged = pending.times_set.load(std::memory_order_relaxed);
+  if (!pending.is_set()) return;
+  if (pending.plain) {
+    stat.column->stage(pending.bits);
+  } else {
+    stat.column->stage(stat.pending_row);
+  }
 }
 
 void truncate(const LogLevel& level, std::size_t rows) {
@@ -39,7 +49,7 @@ Array LogState::open_rows(const LogColumn& column, std::size_t at) const {
 
 bool LogState::has_unaccounted(std::size_t level) const {
   if (level + 1 < levels.size() && levels[level + 1].rows() > levels[level + 1].first_open) return true;
-  return std::ranges::any_of(stats, [&](const auto& stat) { return stat->level == level && is_set(*stat); });
+  return std::ranges::any_of(stats, [&](const auto& stat) { return stat->level == level && stat->pending.is_set(); });
 }
 
 void LogState::end(std::size_t level) {
@@ -76,6 +86,23 @@ void LogState::stage_aggregates(LogStat& stat, std::size_t level) {
   }
 }
 
+void LogState::warn_of_collision(const LogStat& stat) {
+  if (has_warned.exchange(true)) return;
+  print_warning(
+      fmt::format("warning: two threads have set '{}' in one row of the log '{}', so its rows lack values or "
+                  "mix threads; let each thread add whole rows with Log::end_row",
+                  stat.name, dir.path()));
+}
+
+void LogState::commit_lowest_row() {
+  LogLevel& level = levels.back();
+  if (level.try_commit()) return;
+  transact(*Access::tree(dir), [&](Transaction& txn) {
+    level.check(txn);
+    level.commit(1);
+  });
+}
+
 void LogState::end_one(std::size_t index) {
   LogLevel& level = levels[index];
   const bool lowest = index + 1 == levels.size();
@@ -83,15 +110,7 @@ void LogState::end_one(std::size_t index) {
     for (std::size_t k = 0; k <= index; ++k) level.counters[k]->stage(static_cast<std::uint64_t>(levels[k].counter));
     for (const auto& stat : stats) {
       if (stat->level > index) stage_aggregates(*stat, index);
-      if (stat->level != index) continue;
-      Pending& pending = stat->pending;
-      pending.times_staged = pending.times_set.load(std::memory_order_acquire);
-      if (pending.times_staged == pending.times_taken) continue;
-      if (pending.plain) {
-        stat->column->stage(pending.bits.load(std::memory_order_relaxed));
-      } else {
-        stat->column->stage(stat->pending_row);
-      }
+      if (stat->level == index) stage_pending(*stat);
     }
     if (!lowest) {
       LogLevel& below = levels[index + 1];
@@ -106,21 +125,44 @@ void LogState::end_one(std::size_t index) {
         replace_meta(Access::node(dir), std::move(meta));
       });
       below.first_open = open[index + 1];
-    } else if (!level.try_commit()) {
-      transact(*Access::tree(dir), [&](Transaction& txn) {
-        level.check(txn);
-        level.commit(1);
-      });
+    } else {
+      commit_lowest_row();
     }
   } catch (...) {
     level.unstage();
     throw;
   }
   for (const auto& stat : stats) {
-    if (stat->level == index) stat->pending.times_taken = stat->pending.times_staged;
+    if (stat->level == index) stat->pending.times_taken.store(stat->pending.times_staged, std::memory_order_relaxed);
   }
   ++level.counter;
   for (std::size_t k = index + 1; k < levels.size(); ++k) levels[k].counter = 0;
+}
+
+void LogState::end_row(std::span<const StatValue> values) {
+  LogLevel& level = levels.back();
+  try {
+    for (std::size_t k = 0; k < levels.size(); ++k)
+      level.counters[k]->stage(static_cast<std::uint64_t>(levels[k].counter));
+    for (const StatValue& value : values) {
+      if (value.stat_->log_.get() != this) fail(std::errc::invalid_argument, "a stat belongs to another log");
+      const LogStat& stat = *stats[value.stat_->index_];
+      LogColumn& column = *stat.column;
+      if (stat.level + 1 != levels.size()) fail(Errc::wrong_shape, "'{}' is not a stat of the lowest level", stat.name);
+      if (column.staged != LogColumn::Staged::nothing) fail(Errc::bad_name, "'{}' is given twice", stat.name);
+      if (value.array_) {
+        doing("set the stat", stat.name,
+              [&] { column.stage(as_rows(*value.array_, column.cell, Rows::one).astype(column.dtype)); });
+      } else {
+        column.stage(value.bits_);
+      }
+    }
+    commit_lowest_row();
+  } catch (...) {
+    level.unstage();
+    throw;
+  }
+  ++level.counter;
 }
 
 void LogState::end_rows(const Row& columns) {
@@ -205,7 +247,7 @@ void LogState::rewind(const std::vector<std::int64_t>& step) {
     levels[i].counter = step[i];
     levels[i].first_open = open[i];
   }
-  for (const auto& stat : stats) stat->pending.times_taken = stat->pending.times_set;
+  for (const auto& stat : stats) stat->pending.times_taken = stat->pending.times_set.load();
 }
 
 }  // namespace datafs::detail

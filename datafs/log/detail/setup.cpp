@@ -125,18 +125,39 @@ std::size_t LogState::level_index(std::string_view name) const {
   fail(std::errc::invalid_argument, "there is no level '{}', only {}", name, fmt::join(names, ", "));
 }
 
+void LogState::add_meta(const LogStat& stat, const Meta::Object& meta) const {
+  for (std::size_t i = 0; i <= stat.level && !meta.empty(); ++i) {
+    if (stat.column_at(i) == nullptr) continue;
+    const Path path = Path(levels[i].name) / stat.name;
+    const Meta before = dir.meta(path);
+    for (const auto& [key, value] : meta) {
+      if (!before.contains(key) || before[key] != value) dir.set_meta(path, key, value);
+    }
+  }
+}
+
+void LogState::redeclare(const LogStat& known, DType dtype, const StatOptions& options) const {
+  if (known.column->dtype != dtype)
+    fail(Errc::wrong_type, "it holds {}, not {}", to_string(known.column->dtype), to_string(dtype));
+  if ((!options.cell.empty() && options.cell != known.column->cell) ||
+      (!options.level.empty() && level_index(options.level) != known.level)) {
+    fail(Errc::wrong_shape, "it was declared at level '{}' with shape {}", levels[known.level].name,
+         to_string(known.column->cell));
+  }
+  for (const auto& [level, reducers] : options.reducers) {
+    const std::size_t at = level_index(level);
+    if (at < known.level && std::ranges::equal(reducers, known.above[at].reducers, {}, &Reducer::name, &Reducer::name))
+      continue;
+    fail(std::errc::invalid_argument, "it was declared with other reducers for '{}'", level);
+  }
+  add_meta(known, options.meta);
+}
+
 std::size_t LogState::declare(const std::string& name, DType dtype, const StatOptions& options) {
   const std::size_t home = options.level.empty() ? levels.size() - 1 : level_index(options.level);
   for (std::size_t i = 0; i < stats.size(); ++i) {
-    const LogStat& known = *stats[i];
-    if (known.name != name) continue;
-    if (known.column->dtype != dtype)
-      fail(Errc::wrong_type, "it holds {}, not {}", to_string(known.column->dtype), to_string(dtype));
-    if ((!options.cell.empty() && options.cell != known.column->cell) ||
-        (!options.level.empty() && home != known.level)) {
-      fail(Errc::wrong_shape, "it was declared at level '{}' with shape {}", levels[known.level].name,
-           to_string(known.column->cell));
-    }
+    if (stats[i]->name != name) continue;
+    redeclare(*stats[i], dtype, options);
     return i;
   }
   const std::vector<std::string> parts = Path(name).names();
@@ -199,10 +220,7 @@ std::size_t LogState::declare(const std::string& name, DType dtype, const StatOp
     for (std::size_t i = 0; i <= home; ++i) levels[i].align();
   });
   stat->pending.plain = stat->column->plain_size != 0;
-  for (std::size_t i = 0; i <= home; ++i) {
-    if (stat->column_at(i) == nullptr) continue;
-    for (const auto& [key, value] : options.meta) dir.set_meta(Path(levels[i].name) / name, key, value);
-  }
+  add_meta(*stat, options.meta);
   stats.push_back(std::move(stat));
   if (LogStat& added = *stats.back(); added.pending.plain) added.column->pending = &added.pending;
   return stats.size() - 1;

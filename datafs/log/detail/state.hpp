@@ -35,12 +35,16 @@ class LogState {
   void end(std::size_t level);
   /// `end` of the lowest level without `mutex`, if the caller has the bias of every lock and no column needs more.
   bool try_end_lowest(std::string_view name) noexcept;
+  void end_row(std::span<const StatValue> values);
   void end_rows(const Row& columns);
   void rewind(const std::vector<std::int64_t>& step);
   /// The rows of `column`, of level `at`, that belong to the open row above.
   Array open_rows(const LogColumn& column, std::size_t at) const;
 
+  void warn_of_collision(const LogStat& stat);
+
   BiasedMutex mutex;
+  std::atomic<bool> has_warned = false;
   Dir dir;
   std::vector<LogLevel> levels;
   std::vector<std::unique_ptr<LogStat>> stats;
@@ -49,6 +53,9 @@ class LogState {
   void open_levels(const std::vector<std::string>& names);
   void resume_counters();
   bool has_unaccounted(std::size_t level) const;
+  void redeclare(const LogStat& known, DType dtype, const StatOptions& options) const;
+  void add_meta(const LogStat& stat, const Meta::Object& meta) const;
+  void commit_lowest_row();
   void end_one(std::size_t level);
   void stage_aggregates(LogStat& stat, std::size_t level);
   /// The directory's metadata, with this as each level's first open row.
