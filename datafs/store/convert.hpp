@@ -2,6 +2,7 @@
 #pragma once
 
 #include <iterator>
+#include <span>
 #include <vector>
 
 #include "datafs/store/builder.hpp"
@@ -82,6 +83,10 @@ struct Converter<T> {
     return adopt(std::move(vector), shape);
   }
   static auto from(const Array& array) {
+    if (std::ranges::enable_borrowed_range<T> && array.dtype() != dtype_of<E>) {
+      fail(Errc::wrong_type, "it holds {}, and a span cannot own them as {}; get a vector", to_string(array.dtype()),
+           to_string(dtype_of<E>));
+    }
     const View<E> view(without_gaps(array, dtype_of<E>));
     return T(view.begin(), view.end());
   }

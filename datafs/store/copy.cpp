@@ -1,5 +1,6 @@
 // `Dir`: copying.
 #include "datafs/store/detail/transaction.hpp"
+#include "datafs/store/detail/trees.hpp"
 #include "datafs/store/dir.hpp"
 
 namespace datafs {
@@ -74,6 +75,7 @@ class Merge {
     DirNode* dir = as_dir(place.node != nullptr ? place.node : &txn_.add(place, {}));
     if (dir == nullptr) fail(std::errc::is_a_directory, "a directory cannot replace '{}'", path_of(*place.node));
     txn_.load(*dir);
+    check_names(content);
     if (content.shared_meta) {
       Meta meta = dir->meta ? *dir->meta : Meta();
       for (const auto& [key, value] : content.meta().items()) {

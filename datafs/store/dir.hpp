@@ -62,7 +62,8 @@ class Dir {
   void set(const Path& path, std::initializer_list<T> x) const {
     set(path, std::span(x.begin(), x.size()));
   }
-  /// A copy: a number or string for a single element, a flat `std::vector`, or an xtensor container.
+  /// A copy: a number or string for a single element, a flat `std::vector`, or an xtensor container. A
+  /// `std::span` is no copy: the type must be exact, and it dangles once the value changes.
   template <class T>
   T get(const Path& path) const {
     return at("read", path, [&] { return read(path).template as<T>(); });

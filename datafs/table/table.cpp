@@ -81,8 +81,14 @@ std::size_t Table::position(std::string_view name) const {
   detail::fail_no_column(name, names());
 }
 
+const Table::Column& Table::at(std::size_t column) const {
+  if (column < columns_.size()) return columns_[column];
+  throw Error(make_error_code(std::errc::result_out_of_range), "read the column", std::to_string(column),
+              fmt::format("the table has {} columns", columns_.size()));
+}
+
 Array Table::column(std::size_t column) const {
-  const Column& it = columns_.at(column);
+  const Column& it = at(column);
   const Array values = it.value.elements();
   const bool repeats = (values.is_scalar() || repeat_) && values.rows() != 0;
   if (!it.index && it.first + rows_ <= values.rows()) return values.slice(it.first, it.first + rows_);
@@ -100,7 +106,7 @@ Array Table::column(std::size_t column) const {
 }
 
 Array Table::observations(std::size_t column) const {
-  const Column& it = columns_.at(column);
+  const Column& it = at(column);
   return it.index || it.sliced ? this->column(column) : it.value.elements();
 }
 

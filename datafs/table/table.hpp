@@ -47,7 +47,7 @@ class Table {
   /// Throws `std::errc::no_such_file_or_directory`, listing the columns, if there is no such column.
   std::size_t position(std::string_view name) const;
   /// The value behind a column, named as the column: its own rows, metadata, id and generation.
-  const Pinned& source(std::size_t column) const { return columns_.at(column).value; }
+  const Pinned& source(std::size_t column) const { return at(column).value; }
 
   /// `rows()` rows in the table's order. Copies only if it must pad, repeat or reorder.
   Array column(std::size_t column) const;
@@ -86,6 +86,8 @@ class Table {
     std::size_t first = 0;  // rows sliced off the front of the index or the value
     bool sliced = false;
   };
+
+  const Column& at(std::size_t column) const;
 
   std::vector<Column> columns_;
   std::size_t rows_ = 0;

@@ -287,3 +287,20 @@ TEST_CASE("a row is appended whole or not at all, and columns stay aligned") {
   CHECK(text(table(store)) == expected);
   CHECK(!store.exists("new"));
 }
+
+TEST_CASE("misuse that compiles is an Error") {
+  const Store store;
+  store.set("d/x", {1.F, 2.F});
+  CHECK(error_of([&] { store.get<std::span<const double>>("d/x"); }).code() == Errc::wrong_type);
+  CHECK(store.get<std::span<const float>>("d/x")[1] == 2);
+  CHECK(says(error_of([&] { table(store).column(5); }), "the table has 1 columns"));
+  const Pinned twice{.children = {Pinned::value("x", 1), Pinned::value("x", "text")}};
+  CHECK(says(error_of([&] { store.put("d", twice, CopyOptions::overwrite_existing); }), "occurs twice"));
+}
+
+TEST_CASE("a missing row that an edit fills is missing no more") {
+  const Store store;
+  store.series<int>("n").append_missing(3);
+  store.edit<int>("n")[1] = 7;
+  CHECK(store.read("n").missing_rows() == std::vector<RowRange>{{0, 1}, {2, 3}});
+}
