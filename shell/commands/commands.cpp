@@ -121,6 +121,7 @@ const std::vector<Command>& commands() {
        "trace trace.json -o trace.zip",
        {{"-t,--timeline", "", "Also each request's timestamps"},
         {"-o,--output", "FILE", "Keep a row for each request and, in a zip, the tensors"},
+        {"--with-wait", "", "Count the server's idle wait for a gRPC request as part of it"},
         force},
        run_trace,
        false},

@@ -32,8 +32,9 @@ int run_trace(const Call& call) {
   detail::NameSet names;
   int status = done;
   for (const std::string& path : paths) {
-    const detail::Trace trace =
-        detail::doing("read", path, [&] { return read_trace(*file_at(call, path, import), keep_tensors, import); });
+    const detail::Trace trace = detail::doing("read", path, [&] {
+      return read_trace(*file_at(call, path, import), {keep_tensors, call.has("with-wait")}, import);
+    });
     print(fmt::format("File: {}\n", path));
     for (std::size_t i = 0; i < trace.requests.size() && call.has("timeline"); ++i)
       print(timeline_text(trace.requests[i]));

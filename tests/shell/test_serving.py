@@ -11,7 +11,8 @@ TRACE = SOURCE / "examples/data/trace.json"
 
 @needs_data
 def test_the_summary_is_that_of_tritons_script():
-    ours = datafs("trace", "generated_ensemble.json", cwd=DATA / "triton")
+    ours = datafs("trace", "generated_ensemble.json", "--with-wait", cwd=DATA / "triton")
+    assert "GRPC infer request (avg): 2847.121us" in datafs("trace", DATA / "triton/generated_ensemble.json")
     assert ours.split("Data Flow:")[0] == read(DATA / "triton/generated_ensemble.expected.txt")
     assert "trace count = 1" in datafs("trace", DATA / "triton/docs_timestamps_only.json", warns="no record names the")
 
@@ -40,6 +41,32 @@ def test_requests_and_tensors_are_kept_typed():
     assert "-f replaces it" in refused("trace", TRACE, "-o", "t.zip")
     datafs("trace", TRACE, write("other.json", read(TRACE)), "-o", "t.csv")
     assert pd.read_csv("t.csv")["id"].tolist() == [1, 2, 3] * 2
+
+
+def test_a_grpc_request_starts_when_the_wait_for_it_ends():
+    times = {"GRPC_WAITREAD_START": 0, "GRPC_WAITREAD_END": 9000, "REQUEST_START": 9010, "REQUEST_END": 9100,
+             "GRPC_SEND_START": 9100, "GRPC_SEND_END": 9120}
+    stamps = [{"name": name, "ns": 1000 * time} for name, time in times.items()]
+    write("t.json", json.dumps([{"id": 1, "model_name": "m", "timestamps": stamps}]))
+    assert "request (avg): 120.0us\n\tSend (avg): 20.0us\n\tOverhead (avg): 10.0us" in datafs("trace", "t.json")
+    assert "request (avg): 9120.0us\n\tWait/Read (avg): 9000.0us" in datafs("trace", "t.json", "--with-wait")
+
+
+def test_raw_tensors_are_read_and_cost_no_timing():
+    every_byte = b",".join(bytes([byte]) for byte in range(256))
+    tensors = {"digits": (b"1,2,7", 3, "UINT8"), "all": (every_byte, 256, "UINT8"), "signed": (b'\xff,",}', 3, "INT8"),
+               "text": (b'\\"a\nb\\",\\"{"c":"d","e":"f"}\\n\\"', 2, "BYTES"), "half": (b"", 2, "FP16"),
+               "binary": (b'\\"\xff\\"', 1, "BYTES")}
+    records = [b'{"id":1,"activity":"TENSOR_QUEUE_INPUT","tensor":{"name":"%s","data":"%s","shape":"%d","dtype":"%s"}}'
+               % (name.encode(), data, count, dtype.encode()) for name, (data, count, dtype) in tensors.items()]
+    records.append(b'{"id":1,"model_name":"m","timestamps":[{"name":"REQUEST_START","ns":0},'
+                   b'{"name":"REQUEST_END","ns":5000}]}')
+    write("t.json", b"[" + b",".join(records) + b"]")
+    text = datafs("trace", "t.json", "-o", "t.zip", warns="(?s)'half'.*none of its elements.*'binary'")
+    assert "Handler (avg): 5.0us" in text and "digits: UINT8 (3) [49,50,55]" in text
+    kept = {name: np.load("t.zip")[f"tensors/1/QUEUE_INPUT/{name}"].tolist() for name in tensors}
+    assert (kept["digits"], kept["all"], kept["signed"]) == ([49, 50, 55], list(range(256)), [-1, 34, 125])
+    assert kept["text"] == ["a\nb", '{"c":"d","e":"f"}\\n']
 
 
 def test_an_end_before_its_start_is_reported_and_left_out():

@@ -16,7 +16,7 @@ Nanoseconds time_at(const TracedRequest& request, std::string_view name) {
   return found != request.stamps.rend() ? Nanoseconds(found->nanoseconds) : std::nullopt;
 }
 
-void measure(TracedRequest& request, std::vector<std::string>& faults) {
+void measure(TracedRequest& request, bool with_wait, std::vector<std::string>& faults) {
   const auto set = [&](Span span, std::string_view from, std::string_view to) {
     const Nanoseconds start = time_at(request, from);
     const Nanoseconds end = time_at(request, to);
@@ -30,14 +30,16 @@ void measure(TracedRequest& request, std::vector<std::string>& faults) {
       left = left && request.span(part) ? Nanoseconds(*left - *request.span(part)) : std::nullopt;
     request.span(rest) = left;
   };
+  bool with_receive = true;
   for (const std::string_view front_end : {"HTTP", "GRPC"}) {
     if (std::ranges::none_of(request.stamps, [&](const auto& stamp) { return stamp.name.starts_with(front_end); }))
       continue;
     const std::string receive = front_end == "HTTP" ? "HTTP_RECV" : "GRPC_WAITREAD";
     const std::string send = std::string(front_end) + "_SEND";
     request.front_end = front_end;
-    set(Span::request, receive + "_START", send + "_END");
-    set(Span::receive, receive + "_START", receive + "_END");
+    with_receive = front_end == "HTTP" || with_wait;
+    set(Span::request, receive + (with_receive ? "_START" : "_END"), send + "_END");
+    if (with_receive) set(Span::receive, receive + "_START", receive + "_END");
     set(Span::send, send + "_START", send + "_END");
   }
   set(Span::handler, "REQUEST_START", "REQUEST_END");
@@ -46,17 +48,21 @@ void measure(TracedRequest& request, std::vector<std::string>& faults) {
   set(Span::input, "COMPUTE_START", "COMPUTE_INPUT_END");
   set(Span::infer, "COMPUTE_INPUT_END", "COMPUTE_OUTPUT_START");
   set(Span::output, "COMPUTE_OUTPUT_START", "COMPUTE_END");
-  set_rest(Span::overhead, Span::request, {Span::receive, Span::send, Span::handler});
+  if (with_receive) {
+    set_rest(Span::overhead, Span::request, {Span::receive, Span::send, Span::handler});
+  } else {
+    set_rest(Span::overhead, Span::request, {Span::send, Span::handler});
+  }
   set_rest(Span::handler_overhead, Span::handler, {Span::queue, Span::compute});
 }
 
 }  // namespace
 
-void measure_spans(Trace& trace) {
+void measure_spans(Trace& trace, bool with_wait) {
   std::unordered_multimap<std::uint64_t, TracedRequest*> children;
   std::vector<const TracedRequest*> known;
   for (TracedRequest& request : trace.requests) {
-    measure(request, trace.faults);
+    measure(request, with_wait, trace.faults);
     if (request.parent) children.emplace(*request.parent, &request);
     if (!request.front_end.empty()) known.push_back(&request);
   }

@@ -78,12 +78,29 @@ struct Trace {
   std::shared_ptr<const void> names;
 };
 
+struct TraceOptions {
+  bool keep_elements = false;
+  /// Whether a gRPC request includes the server's wait for it, which is idle time.
+  bool with_wait = false;
+};
+
+/// A record's "tensor".
+struct TensorText {
+  std::string dtype;
+  std::string shape;
+  std::string data;
+  /// What stands around each element of BYTES.
+  std::string_view quote = "\"";
+};
+
 /// Holds one record at a time. Warns of a file that is not closed, and reads it as far as it is whole.
-Trace read_trace(const File& file, bool keep_elements, const Import& import);
+Trace read_trace(const File& file, const TraceOptions& options, const Import& import);
 /// Fills in front ends, spans and faults.
-void measure_spans(Trace& trace);
-/// The typed elements of a record's "tensor". Throws if they do not fit its type and shape.
-Array tensor_elements(const Meta& tensor);
+void measure_spans(Trace& trace, bool with_wait);
+/// Throws if they do not fit its type and shape.
+Array tensor_elements(const TensorText& tensor);
+/// Its type, shape and first elements.
+std::string tensor_preview(const TensorText& tensor);
 
 /// With the labels of Triton's trace_summary.py.
 std::string summary_text(const Trace& trace);
