@@ -5,6 +5,7 @@
 #include "datafs/io/detail/layout.hpp"
 #include "datafs/io/detail/resolve.hpp"
 #include "datafs/io/journal/run.hpp"
+#include "datafs/io/text/read.hpp"
 #include "datafs/store/detail/glob.hpp"
 #include "datafs/store/detail/text.hpp"
 
@@ -25,6 +26,19 @@ const Pinned* find_child(const Pinned& dir, const std::string& name) {
 const Format* format_by_content(const File& file) {
   const Bytes head = file.head(6);
   return find_format(head.view() == "\x93NUMPY" ? ".npy" : head.view().starts_with("PK\3\4") ? ".zip" : ".dat");
+}
+
+// Whether most columns of its first lines are numbers.
+bool is_table_of_numbers(const Bytes& text, LoadOptions options) try {
+  constexpr std::size_t sample = 1 << 20;
+  const std::size_t end = text.size() <= sample ? text.size() : text.view().find('\n', sample);
+  options.warn = [](const std::string&) {};
+  const Table table = parse_text(text.slice(0, std::min(end, text.size())), "", Import(options)).table;
+  std::size_t numbers = 0;
+  for (std::size_t c = 0; c < table.columns(); ++c) numbers += table.column(c).dtype() != DType::string ? 1 : 0;
+  return table.rows() != 0 && 2 * numbers > table.columns();
+} catch (const Error&) {
+  return false;
 }
 
 // Of all that a folder holds. Of a very large one, it changes every few seconds instead.
@@ -150,13 +164,27 @@ Pinned Resolver::resolve(const fs::path& path, bool tables) {
     at += '/' + name;
     node = &remember(depth + 1, at, [&] { return *child; });
   }
-  return entered(*node, at);
+  return *node;
 }
 
 Pinned Resolver::open(const fs::path& path, bool tables) {
   return doing("open", path.string(), [&] {
     if (path.empty()) fail(std::errc::no_such_file_or_directory, "the path is empty");
-    return resolve(path, tables);
+    return entered(resolve(path, tables), path.string());
+  });
+}
+
+Pinned Resolver::open_keeping_prose(const fs::path& path) {
+  Pinned data = open(path);
+  const Format* format = find_format(path.string());
+  if (format == nullptr || !format->only_by_name) return data;
+  return doing("open", path.string(), [&] {
+    std::error_code ignored;
+    Pinned file =
+        fs::is_regular_file(path, ignored) ? import_plain_file(disk_file(path, import_)) : resolve(path, false);
+    if (file.kind != Kind::file || is_table_of_numbers(file.elements().bytes(), *import_.options)) return data;
+    file.name = legal_name(path.filename().string());
+    return file;
   });
 }
 

@@ -1,4 +1,8 @@
+#include <strings.h>
 #include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
 
 #include "datafs/io/detail/formats.hpp"
 #include "datafs/io/detail/layout.hpp"
@@ -13,6 +17,18 @@ namespace datafs {
 using namespace detail;
 
 namespace {
+
+// A folder of such a name would pass for a file of that format.
+bool is_other_format(const std::string& extension) {
+  static constexpr std::array known = {
+      ".h5",      ".hdf5",        ".hdf",  ".he5",   ".nc",     ".nc4",     ".cdf",     ".fits",   ".root",
+      ".bp",      ".zarr",        ".mat",  ".xlsx",  ".xls",    ".ods",     ".parquet", ".pq",     ".arrow",
+      ".feather", ".orc",         ".avro", ".db",    ".sqlite", ".sqlite3", ".pkl",     ".pickle", ".pt",
+      ".pth",     ".safetensors", ".rds",  ".rdata", ".jld2",   ".jsonl",   ".ndjson",  ".yaml",   ".yml",
+      ".toml",    ".xml",         ".html", ".vtk",   ".vtu",    ".png",     ".jpg",     ".pdf",    ".tif",
+      ".tiff",    ".tar",         ".tgz",  ".gz",    ".bz2",    ".xz",      ".zst",     ".7z"};
+  return std::ranges::any_of(known, [&](const char* other) { return strcasecmp(other, extension.c_str()) == 0; });
+}
 
 void save_folder(Pinned node, const fs::path& target, const SaveOptions& options) {
   std::error_code ignored;
@@ -39,6 +55,11 @@ const Format* detail::format_to_write(const fs::path& path) {
   const Format* format = find_format(path.filename().string());
   if (format != nullptr && !format->is_written())
     fail(Errc::unsupported, "datafs reads {} files, but does not write them", format->extension);
+  if (const std::string extension = path.extension(); is_other_format(extension)) {
+    fail(Errc::unsupported,
+         "datafs does not write {} files; use .zip, .npy, .csv, .tsv or .json, or end a folder's name with /",
+         extension);
+  }
   return format;
 }
 

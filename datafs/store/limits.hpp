@@ -15,5 +15,7 @@ inline constexpr std::size_t sidecar_bytes = static_cast<std::size_t>(-1);
 inline constexpr std::size_t npy_header_bytes = std::size_t{1} << 20;
 inline constexpr std::size_t archive_nesting = 8;
 inline constexpr std::size_t inflation_ratio = 1100;
+/// The rows or columns of a value without elements, where it is shown as a table.
+inline constexpr std::size_t hollow_extent = std::size_t{1} << 20;
 
 }  // namespace datafs::limits

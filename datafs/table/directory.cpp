@@ -52,7 +52,22 @@ bool can_nest(const std::string& column, const std::vector<OpenDirectory>& open,
 
 Table table(const Dir& dir, const TableOptions& options) { return table(dir.pin(), options); }
 
+void detail::refuse_plain_file(const Pinned& node) {
+  if (node.kind == Kind::file)
+    throw Error(Errc::wrong_type, "take numbers from", node.name, "it is a plain file, not a table");
+}
+
+void detail::check_not_hollow(const Pinned& value) {
+  const Outline outline = value.outline();
+  if (count_of(outline.shape) != 0 || std::max(outline.rows(), count_of(outline.cell())) <= limits::hollow_extent)
+    return;
+  throw Error(Errc::too_large, "make a table of", value.name,
+              fmt::format("its shape {} has no elements, but more than {} rows or columns", to_string(outline.shape),
+                          limits::hollow_extent));
+}
+
 std::vector<Pinned> detail::column_values(Pinned node, const Filter& keep) {
+  refuse_plain_file(node);
   if (!node.is_directory()) return {std::move(node)};
   prune(node, [&](const Path& path, const Pinned& child) {
     return !is_hidden(child.meta()) && (!keep || keep(path, child));

@@ -55,7 +55,9 @@ bool is_columns_of(const Pinned& node, std::optional<std::size_t> rows) {
 
 void add_columns(const Pinned& node, const std::string& name, std::vector<Pinned>& values) {
   for (const Pinned& child : node.children) add_columns(child, name + '/' + child.name, values);
-  if (!node.is_directory()) values.emplace_back(node).name = name;
+  if (node.is_directory()) return;
+  detail::check_not_hollow(node);
+  values.emplace_back(node).name = name;
 }
 
 Pinned merge_directory(const Counterparts& dir, const Array& labels, const std::string& key) {

@@ -2,6 +2,7 @@
 #include "datafs/io/detail/change.hpp"
 #include "datafs/io/detail/formats.hpp"
 #include "datafs/table/compare.hpp"
+#include "datafs/table/detail/columns.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/terminal.hpp"
 
@@ -38,10 +39,31 @@ bool writes_table(const Call& call) {
          (format->extension == ".npy" || format->extension == ".csv" || format->extension == ".tsv");
 }
 
+// Whether a source keeps its extension, and no option says that it is a table.
+bool stays_a_file(const Call& call, const detail::Format& format, std::size_t sources) {
+  if (call.has("separator") || call.has("header") || call.has("text") || call.has("skip")) return false;
+  const std::string destination = call.path(call.operands.back());
+  if (const detail::Format* wanted = detail::find_format(destination))
+    return wanted == &format || (sources > 1 && detail::is_zip_name(destination));
+  if (sources > 1 || destination.ends_with('/')) return true;
+  try {
+    return detail::Resolver(call.load_options()).open(destination).is_directory();
+  } catch (const Error&) {
+    return false;  // it is the copy's new name
+  }
+}
+
 }  // namespace
 
 int run_cp(const Call& call) {
-  return copy_to_last_operand(call, open_all(call, source_paths(call), writes_table(call)));
+  const std::vector<std::string> paths = source_paths(call);
+  std::vector<Pinned> sources = open_all(call, paths, writes_table(call));
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    const detail::Format* format = detail::find_format(paths[i]);
+    if (format != nullptr && format->only_by_name && stays_a_file(call, *format, paths.size()))
+      sources[i] = call.resolver().open_keeping_prose(paths[i]);
+  }
+  return copy_to_last_operand(call, std::move(sources));
 }
 
 int run_merge(const Call& call) {
@@ -52,7 +74,10 @@ int run_merge(const Call& call) {
   if (format != nullptr && format->text) {
     std::vector<Table> tables;
     tables.reserve(runs.size());
-    for (Pinned& run : runs) tables.push_back(table(std::move(run)));
+    for (Pinned& run : runs) {
+      const Table& added = tables.emplace_back(table(std::move(run)));
+      for (std::size_t c = 0; c < added.columns(); ++c) detail::check_not_hollow(added.source(c));
+    }
     merged = stack(tables, paths).to_directory();
   } else {
     merged = merge(std::move(runs), paths);

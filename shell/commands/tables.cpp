@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "datafs/io/detail/formats.hpp"
 #include "datafs/io/text/growing.hpp"
 #include "datafs/store/detail/text.hpp"
 #include "datafs/table/compare.hpp"
@@ -20,6 +21,15 @@ int print_made(const Call& call, Make make) {
   const auto format = format_of(call);
   print_table(make(query_of(call)), format);
   return done;
+}
+
+// Gives a plain file if `cat` is to print its bytes. A file on disk of unknown extension is taken for a table.
+Pinned open_to_print(const Call& call, const std::string& path) {
+  if (detail::split_path(path).inner.empty()) {
+    const detail::Format* format = detail::find_format(path);
+    return format != nullptr && format->read == nullptr ? call.resolver().open(path) : Pinned();
+  }
+  return call.options.empty() ? call.resolver().open_keeping_prose(path) : call.resolver().open(path);
 }
 
 // Prints the rows that a file gains, until it is interrupted.
@@ -63,8 +73,8 @@ int print_made(const Call& call, Make make) {
 int run_cat(const Call& call) {
   const auto format = format_of(call);
   const Query query = query_of(call);
-  const bool one_inside = query.paths.size() == 1 && !detail::split_path(query.paths.front()).inner.empty();
-  if (const Pinned node = one_inside ? call.resolver().open(query.paths.front()) : Pinned(); node.kind == Kind::file) {
+  if (const Pinned node = query.paths.size() == 1 ? open_to_print(call, query.paths.front()) : Pinned();
+      node.kind == Kind::file) {
     print(node.elements().bytes().view());
   } else {
     print_table(query_table(call.resolver(), query), format);

@@ -82,7 +82,7 @@ inline void expression(const Bytes& bytes) {
 }
 
 inline void trace(const Bytes& bytes) {
-  const Trace read = read_trace(*memory_file("input", bytes), true, quiet());
+  const Trace read = read_trace(*memory_file("input", bytes), {.keep_elements = true}, quiet());
   std::string text = summary_text(read) + data_flow_text(read);
   for (const TracedRequest& request : read.requests) text += timeline_text(request);
   read_all(request_table(read).to_directory());

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
-from harness import SOURCE, attempt, datafs, files_in, frame, option, refused, sh, write
+from harness import SOURCE, attempt, datafs, files_in, frame, option, read, refused, sh, write
 
 
 def test_every_command_has_help_and_an_example():
@@ -223,3 +223,40 @@ def test_a_closed_pipe_ends_quietly_and_a_full_disk_does_not():
     with open("/dev/full", "w") as full:
         result = subprocess.run(["datafs", "cat", "x.npy"], stdout=full, stderr=subprocess.PIPE, text=True)
     assert result.returncode == 1 and "No space left" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["r.h5", "r.xlsx", "r.PARQUET", "r.nc", "r.csv.gz"])
+def test_a_format_that_is_not_written_is_refused(sample, name):
+    assert "does not write" in refused("cp", sample, name) and os.listdir() == [sample]
+    datafs("cp", write("bytes.h5", "as it is"), name)
+    assert read(name) == "as it is"
+    datafs("cp", sample, "folder.h5/")
+
+
+@pytest.mark.parametrize("text", ["lrate = 0.04\nepochs = 50\n", "# Notes\n\nIt ran for 3 days, and then not.\n", ""])
+def test_text_that_is_no_table_of_numbers_is_copied_byte_for_byte(sample, text):
+    write("config.txt", text)
+    for destination, copy in ("config.txt", "config.txt"), ("params", "params/config.txt"):
+        datafs("cp", "config.txt", f"run.zip/{destination}")
+        assert np.load(sample)[copy] == text.encode() and datafs("cat", f"run.zip/{copy}") == text
+    datafs("cp", "run.zip/config.txt", "back.txt")
+    assert read("back.txt") == text
+    datafs("cp", write("t.txt", "1 2\n3 4\n"), "run.zip/t.txt")
+    assert frame("stats", "run.zip/t")["mean"].tolist() == [2, 3]
+
+
+@pytest.mark.parametrize("path", ["state.json", "run.zip/notes.md"])
+@pytest.mark.parametrize("words", ["stats {}", "head {}", "tail {}", "corr {}", "plot {}", "rank {} --max x",
+                                   "cp {} x.csv", "cp {} x.npy", "merge {} x.tsv", "cat run.zip/params --join {}"])
+def test_a_plain_file_s_bytes_are_never_numbers(sample, path, words):
+    write("state.json", '{"step": 3}')
+    assert "it is a plain file" in refused(*words.format(path).split())
+    assert datafs("cat", "state.json") == '{"step": 3}'
+
+
+@pytest.mark.parametrize("shape", [(0, 10 ** 9), (10 ** 9, 0)])
+@pytest.mark.parametrize("words", ["cat x.npy", "stats x.npy", "stats .", "plot x.npy", "cp x.npy x.csv",
+                                   "merge x.npy x.npy all.zip", "merge x.npy x.npy all.csv", "cat x.npy --where x>1"])
+def test_a_vast_shape_without_elements_is_refused(shape, words):
+    np.save("x.npy", np.zeros(shape))
+    assert "has no elements" in refused(*words.split())

@@ -127,10 +127,12 @@ void copy_to_disk(CopyRequest& request) {
   }
   const bool into = request.destination.ends_with('/') || request.sources.size() > 1;
   Pinned content = into ? gathered(std::move(request.sources)) : std::move(request.sources.front());
-  const Format* format = format_to_write(target);
+  const Format* named = find_format(target.filename().string());
+  const bool as_it_is = content.kind == Kind::file && (named == nullptr || named == find_format(content.name));
+  const Format* format = as_it_is ? nullptr : format_to_write(target);
   const WriteLock lock(target);
   if (fs::exists(lock.target(), ignored) && !request.force) fail_exists(target);
-  if (content.kind == Kind::file && (format == nullptr || format == find_format(content.name))) {
+  if (as_it_is) {
     Replacement file(lock.target());
     layout_content(content)->write_to(file.sink());
     return file.publish();

@@ -9,6 +9,7 @@
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/plot/plot.hpp"
 #include "datafs/store/detail/trees.hpp"
+#include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/convert.hpp"
 
 namespace datafs::detail {
@@ -29,6 +30,7 @@ void write_snapshot(const Pinned& node, const SaveOptions& options, Sink& sink) 
 
 void write_npy(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) {
   if (node.is_directory()) fail(std::errc::is_a_directory, "a .npy file holds one value, not a directory; use .zip");
+  refuse_plain_file(node);
   // A lone .npy has no sidecar, so a missing integer would read as 0.
   Array array = node.elements();
   if (array.has_missing_rows() && array.dtype() != DType::string) {

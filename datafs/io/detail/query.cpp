@@ -127,6 +127,7 @@ class TableReader {
       if (value == nullptr && name == source) return path_;
       note(name, value != nullptr);
       if (value == nullptr) return std::numeric_limits<double>::quiet_NaN();
+      check_not_hollow(*value);
       if (query_.short_columns == ShortColumns::pad) return value->elements();
       return Table::of_values(values_, query_.short_columns).column(name);
     };
@@ -155,6 +156,7 @@ class TableReader {
       for (const std::size_t i : select_columns(all, present)) values.push_back(std::move(values_[i]));
     }
     for (Pinned& value : values) {
+      check_not_hollow(value);
       if (query_.flatten && value.outline().shape.size() > 1) value = flattened(value);
     }
     return values;
@@ -219,6 +221,7 @@ Table describe_tree(Resolver& resolver, const Query& query, Pinned top, const st
   describe_below(std::move(top), "", [&](Pinned value) {
     query.progress(++done, 0);
     if (!is_readable(value, resolver.import())) return;
+    check_not_hollow(value);
     parts.push_back(describe(Table::of_values({query.flatten ? flattened(value) : std::move(value)}), reducers));
   });
   return stack(parts);

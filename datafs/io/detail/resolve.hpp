@@ -26,6 +26,8 @@ class Resolver {
 
   /// The node, lazy. A plain file with a data extension is opened as that; with `tables`, so is any file on disk.
   Pinned open(const fs::path& path, bool tables = false);
+  /// The same, but a `.txt` or `.dat` file that is no table of numbers stays a plain file.
+  Pinned open_keeping_prose(const fs::path& path);
   /// The paths that match, in order. `**` goes into folders, and into an archive only from inside it.
   std::vector<Path> glob(const Path& pattern);
   /// The names that a path can go on with. One in an archive has its extension if `pattern` needs that.
@@ -53,6 +55,7 @@ class Resolver {
   bool has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience) const;
   void check_fence(const SplitPath& split) const;
   Pinned open_outermost(const SplitPath& split, bool tables) const;
+  /// The last name is not `entered`.
   Pinned resolve(const fs::path& path, bool tables);
   Pinned& remember(std::size_t depth, const std::string& path, const std::function<Pinned()>& make);
   Pinned entered(Pinned node, const std::string& label) const;

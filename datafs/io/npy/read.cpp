@@ -85,8 +85,13 @@ float widen_half(std::uint16_t half) {
   return half >> 15 != 0 ? -magnitude : magnitude;
 }
 
+void check_width(const NpyType& type, std::size_t count) {
+  if (type.size == 0 && type.fields.empty() && count > std::size_t{1} << 24)
+    fail(Errc::too_large, "it claims {} strings of no width", count);
+}
+
 Array decode_strings(std::string_view bytes, const NpyType& type, std::size_t count) {
-  if (type.size == 0 && count > std::size_t{1} << 24) fail(Errc::too_large, "it claims {} strings of no width", count);
+  check_width(type, count);
   Builder strings(DType::string);
   // Bytes that are not UTF-8 throughout are taken as Latin-1, which loses nothing.
   bool utf8 = type.kind == 'S';
@@ -156,6 +161,7 @@ Array decode_packed_strings(const Bytes& file, const NpyHeader& header) {
 }
 
 void check_size(const NpyHeader& header, std::uint64_t size) {
+  check_width(header.type, count_of(header.shape));
   const std::size_t needed = header.data_offset + count_of({count_of(header.shape), header.type.size});
   if (size < needed) fail(Errc::damaged, "it ends early: its header calls for {} bytes, and it has {}", needed, size);
 }

@@ -62,6 +62,7 @@ void append_json_number(std::string& out, std::string_view text, DType dtype) {
 TextWriter::TextWriter(const Table& table, TextFormat format) : table_(table.loaded()), format_(format) {
   for (std::size_t c = 0; c < table_.columns(); ++c) {
     const Pinned& column = table_.source(c);
+    check_not_hollow(column);
     only_text_ = only_text_ && column.array.dtype() == DType::string;
     for (std::size_t i = 0; i < column.array.cell_size(); ++i) {
       fields_.push_back(format.style == TextStyle::emer ? emer_field(column.name, column.array, i)

@@ -5,6 +5,10 @@
 
 namespace datafs::detail {
 
+/// Throws for a plain file, whose bytes must never pass for numbers.
+void refuse_plain_file(const Pinned& node);
+/// Throws for a shape such as (0, 10^9), which costs nothing to store and much to show.
+void check_not_hollow(const Pinned& value);
 /// The values that `table` makes columns of, each named as its column.
 std::vector<Pinned> column_values(Pinned node, const Filter& keep);
 /// `act[0,1]` for an element of a tensor cell; the name itself for a plain column.
