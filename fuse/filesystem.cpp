@@ -123,7 +123,7 @@ std::vector<std::shared_ptr<Draft>> Filesystem::drafts() {
 
 void Filesystem::note_error(std::string_view message) {
   const std::lock_guard lock(mutex_);
-  std::string line = printable(message) + '\n';
+  std::string line = abridged(message) + '\n';
   if (errors_.empty() || errors_.back() != line) errors_.push_back(std::move(line));
   if (errors_.size() > 100) errors_.pop_front();
 }

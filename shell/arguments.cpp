@@ -4,6 +4,7 @@
 
 #include "shell/command.hpp"
 #include "shell/help.hpp"
+#include "shell/interruption.hpp"
 #include "shell/terminal.hpp"
 
 namespace datafs::shell {
@@ -72,6 +73,7 @@ int run_command(const Command& command, std::vector<std::string> words, Place& p
     if (option->count() != 0) call.options[option->get_lnames().front()] = option->results();
   }
   check_operands(command, call.operands.size());
+  const Interruption interruption;
   return command.run(call);
 }
 
@@ -100,6 +102,8 @@ int run(const std::vector<std::string>& words, Place& place) {
   } catch (const UsageError& error) {
     report(fmt::format("{}; see `datafs {}--help`", error.what(), command != commands().end() ? name + ' ' : ""));
     return wrong_usage;
+  } catch (const Interrupted&) {
+    return failed;
   } catch (const ReaderGone&) {
     return done;
   } catch (const std::bad_alloc&) {

@@ -117,7 +117,7 @@ void report(std::string_view message) {
   } catch (...) {
     // The message matters more.
   }
-  std::fputs(fmt::format("datafs: {}\n", detail::printable(message)).c_str(), stderr);
+  detail::print_warning(message);
 }
 
 void show_progress(std::size_t finished, std::size_t total) {

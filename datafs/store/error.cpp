@@ -34,9 +34,11 @@ std::error_code make_error_code(Errc cause) {
 }
 
 Error::Error(std::error_code code, std::string action, std::string path, std::string reason) : system_error(code) {
-  std::string whole = action.empty() ? reason : fmt::format("cannot {} '{}': {}", action, path, reason);
-  text_ = std::make_shared<const Text>(
-      Text{std::move(action), std::move(path), std::move(reason), detail::printable(whole)});
+  constexpr std::size_t longest_part = 700;
+  std::string whole = detail::abridged(reason, longest_part);
+  if (!action.empty())
+    whole = fmt::format("cannot {} '{}': {}", detail::printable(action), detail::abridged(path, longest_part), whole);
+  text_ = std::make_shared<const Text>(Text{std::move(action), std::move(path), std::move(reason), std::move(whole)});
 }
 
 void detail::raise(std::error_code code, std::string reason) { throw Error(code, "", "", std::move(reason)); }

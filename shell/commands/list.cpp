@@ -26,7 +26,7 @@ class Walker {
       is_last_.push_back(&listed == &dir.children.back());
       Pinned child = std::move(listed);
       const Path at = path / child.name;
-      const bool enter = is_last_.size() < levels_ && attempt([&] { child.expand(1); });
+      const bool enter = is_last_.size() < levels_ && attempt([&] { list(at, child); });
       visit({at, child, is_last_});
       if (enter) below(at, std::move(child));
       is_last_.pop_back();
@@ -48,6 +48,13 @@ class Walker {
   int status = done;
 
  private:
+  void list(const Path& path, Pinned& dir) const {
+    dir.expand(1);
+    if (is_last_.size() < limits::depth || dir.children.empty()) return;
+    throw Error(Errc::too_large, "list", path.string(),
+                fmt::format("directories nest more than {} deep", limits::depth));
+  }
+
   template <class Work>
   bool attempt(Work work) try {
     work();
@@ -90,7 +97,7 @@ int run_ls(const Call& call) {
   std::vector<std::string> names;
   std::vector<std::string> types;
   std::vector<std::string> shapes;
-  Walker walker(call.has("recursive") ? limits::depth : 1);
+  Walker walker(call.has("recursive") ? Pinned::all_levels : 1);
   walker.visit = [&](const Visit& it) {
     if (!call.has("long")) {
       print_name(it.path.string(), it.node);
@@ -113,7 +120,7 @@ int run_ls(const Call& call) {
 }
 
 int run_tree(const Call& call) {
-  Walker walker(call.count("depth", limits::depth));
+  Walker walker(call.count("depth", Pinned::all_levels));
   walker.visit = [&](const Visit& it) {
     for (std::size_t level = 0; level < it.is_last.size(); ++level) {
       const bool own = level + 1 == it.is_last.size();
@@ -134,7 +141,7 @@ int run_tree(const Call& call) {
 int run_find(const Call& call) {
   const std::string type = call.value("type");
   if (call.has("type") && !parse_dtype(type)) call.choice("type", {"directory", "value", "file"});
-  Walker walker(limits::depth);
+  Walker walker(Pinned::all_levels);
   walker.visit = [&](const Visit& it) {
     if (call.has("name") && !detail::matches(call.value("name"), it.node.name)) return;
     if (call.has("type") && to_string(it.node.kind) != type &&

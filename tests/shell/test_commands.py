@@ -2,6 +2,7 @@ import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 import zipfile
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
-from harness import SOURCE, attempt, datafs, files_in, frame, option, read, refused, sh, write
+from harness import SOURCE, attempt, datafs, files_in, frame, option, read, refused, sh, wait_until, write
 
 
 def test_every_command_has_help_and_an_example():
@@ -260,3 +261,31 @@ def test_a_plain_file_s_bytes_are_never_numbers(sample, path, words):
 def test_a_vast_shape_without_elements_is_refused(shape, words):
     np.save("x.npy", np.zeros(shape))
     assert "has no elements" in refused(*words.split())
+
+
+@pytest.mark.parametrize("words", ["tree deep.zip", "find deep.zip", "ls -R deep.zip"])
+def test_a_listing_says_where_it_stops(words):
+    with zipfile.ZipFile("deep.zip", "w") as archive:
+        archive.writestr("d/" * 200 + "file", "")
+    assert "nest more than 128 deep" in refused(*words.split())
+
+
+@pytest.mark.parametrize("words", [["cat", "t.csv", "--where", "é" * 50000], ["cat", "x" * 100000], ["x" * 100000],
+                                   ["cat", "t.csv", "--columns", "y"], ["stats", "t.csv", "--stat", "x" * 100000]])
+def test_an_error_does_not_echo_a_long_input(words):
+    write("t.csv", "x" * 100000 + "\n1\n")
+    result = attempt(*words)
+    assert result.returncode != 0 and 10 < len(result.stderr.decode()) < 2000
+
+
+@pytest.mark.parametrize("target", ["out.csv", "out.zip", "out"])
+def test_ctrl_c_leaves_no_temporary_file(target):
+    os.mkdir("in")
+    for i in range(20):
+        np.lib.format.open_memmap(f"in/{i}.npy", "w+", shape=(1 << 23,))
+    copying = subprocess.Popen(["datafs", "cp", "in", target], stderr=subprocess.PIPE,
+                               preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    temporary = f".{target}.tmp"
+    wait_until(lambda: os.path.isfile(temporary) or os.path.exists(f"{temporary}/0.npy"))
+    copying.send_signal(signal.SIGINT)
+    assert (copying.wait(), copying.stderr.read(), os.listdir()) == (-signal.SIGINT, b"", ["in"])

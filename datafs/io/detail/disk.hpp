@@ -53,7 +53,7 @@ class Disk {
 };
 
 Disk& disk();
-/// For tests. Null restores the real disk.
+/// For tests, and for the program. Null restores the real disk.
 void use_disk(Disk* replacement);
 
 /// Where a format writes. Only zip goes back to bytes that it has written.

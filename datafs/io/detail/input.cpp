@@ -212,9 +212,9 @@ Bytes File::head(std::size_t size) const {
 
 void Import::warn(const std::string& message) const {
   if (options->warn) {
-    options->warn(printable(message));
+    options->warn(abridged(message));
   } else {
-    std::fputs(fmt::format("datafs: warning: {}\n", printable(message)).c_str(), stderr);
+    print_warning("warning: " + message);
   }
 }
 

@@ -87,6 +87,17 @@ std::string printable(std::string_view text) {
   });
 }
 
+std::string abridged(std::string_view text, std::size_t most_bytes) {
+  constexpr std::string_view gap = " […] ";
+  std::string shown = printable(text);
+  if (shown.size() <= most_bytes) return shown;
+  std::size_t from = (most_bytes - gap.size()) / 2;
+  std::size_t to = shown.size() - from;
+  while (is_continuation(shown[from])) --from;
+  while (is_continuation(shown[to])) ++to;
+  return shown.replace(from, to - from, gap);
+}
+
 void check_name(std::string_view name) {
   if (name.empty() || name.size() > limits::name_bytes) {
     fail(Errc::bad_name, "a name has 1 to {} bytes, not {}", limits::name_bytes, name.size());
@@ -126,7 +137,7 @@ bool matches(const std::string& pattern, const std::string& name) {
 }
 
 void print_warning(std::string_view message) {
-  std::fputs(fmt::format("datafs: {}\n", printable(message)).c_str(), stderr);
+  std::fputs(fmt::format("datafs: {}\n", abridged(message)).c_str(), stderr);
 }
 
 }  // namespace datafs::detail

@@ -20,6 +20,9 @@ std::size_t count_code_points(std::string_view utf8);
 /// `text` with control characters and bad bytes as backslash escapes, safe for a terminal.
 std::string printable(std::string_view text);
 
+/// `printable`, with the middle of a long text left out, so that a message never echoes a whole input.
+std::string abridged(std::string_view text, std::size_t most_bytes = 1500);
+
 /// Throws `Errc::bad_name` unless a node may have this name.
 void check_name(std::string_view name);
 /// `name` itself if it is legal; otherwise with `%XX` escapes, and cut to length.
