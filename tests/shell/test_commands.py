@@ -263,6 +263,12 @@ def test_a_vast_shape_without_elements_is_refused(shape, words):
     assert "has no elements" in refused(*words.split())
 
 
+def test_a_vast_number_of_strings_without_width_is_refused():
+    with open("x.npy", "wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "<U0", "fortran_order": False, "shape": (10 ** 9,)})
+    assert "strings of no width" in refused("plot", "x.npy")
+
+
 @pytest.mark.parametrize("words", ["tree deep.zip", "find deep.zip", "ls -R deep.zip"])
 def test_a_listing_says_where_it_stops(words):
     with zipfile.ZipFile("deep.zip", "w") as archive:

@@ -86,8 +86,7 @@ float widen_half(std::uint16_t half) {
 }
 
 void check_width(const NpyType& type, std::size_t count) {
-  if (type.size == 0 && type.fields.empty() && count > std::size_t{1} << 24)
-    fail(Errc::too_large, "it claims {} strings of no width", count);
+  if (type.size == 0 && count > std::size_t{1} << 24) fail(Errc::too_large, "it claims {} strings of no width", count);
 }
 
 Array decode_strings(std::string_view bytes, const NpyType& type, std::size_t count) {
@@ -161,7 +160,6 @@ Array decode_packed_strings(const Bytes& file, const NpyHeader& header) {
 }
 
 void check_size(const NpyHeader& header, std::uint64_t size) {
-  check_width(header.type, count_of(header.shape));
   const std::size_t needed = header.data_offset + count_of({count_of(header.shape), header.type.size});
   if (size < needed) fail(Errc::damaged, "it ends early: its header calls for {} bytes, and it has {}", needed, size);
 }
@@ -275,7 +273,7 @@ Pinned node_for(const FilePtr& file, const NpyHeader& header, const FieldPath& p
     }
     return node;
   }
-  count_of(where.shape);
+  check_width(*where.type, count_of(where.shape));
   auto source = std::make_shared<NpySource>(
       file, path, Outline{packed ? DType::string : where.type->dtype(), where.shape}, missing);
   source->is_sealed = sealed;
