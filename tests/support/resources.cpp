@@ -34,7 +34,8 @@ int main(int argc, char** argv) try {
     print("/proc/self/smaps");
   }
   if (words[0] == "maps") {
-    const Array x = load(words.at(1)).read("x");
+    const Store loaded = load(words.at(1));
+    loaded.read("x");
     print("/proc/self/maps");
   }
   return 0;
