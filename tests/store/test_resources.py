@@ -2,7 +2,6 @@
 import ctypes.util
 import os
 import re
-import shutil
 import subprocess
 
 import numpy as np
@@ -76,5 +75,5 @@ def test_a_value_asks_for_no_huge_page_that_is_far_larger(private_system):
 def test_a_file_that_is_not_on_a_local_disk_is_not_mapped(fuse, simulation):
     np.savez("local.npz", x=np.zeros(1 << 16))
     simulation("mount", "live", "writable")
-    shutil.copy("local.npz", "live/remote.npz")
-    assert "remote.npz" not in sh("test_resources maps live/remote.npz")
+    sh("datafs cp local.npz aligned.zip; cp aligned.zip live/remote.zip")
+    assert "remote.zip" not in sh("test_resources maps live/remote.zip")
