@@ -53,7 +53,8 @@ class Pipe(io.BytesIO):
         raise OSError
 
 
-MEMBERS = {"a/one.bin": b"1" * 900, "a/empty.bin": b"", "b/two.bin": b"PK\7\10PK\3" * 40, "b/last.bin": bytes(range(256))}
+MEMBERS = {"a/one.bin": b"1" * 900, "a/empty.bin": b"", "b/two.bin": b"PK\7\10PK\3" * 40,
+           "b/last.bin": bytes(range(256))}
 
 
 @pytest.mark.parametrize("signed", [True, False])
@@ -99,7 +100,9 @@ def zip_runs(*options):
 @pytest.mark.parametrize("adjusted", [False, True])
 def test_bytes_before_an_archive_are_passed_over(options, adjusted):
     zip_runs(*options)
-    sh("(echo '#!/bin/sh'; cat runs.zip) > sfx.zip" + ("; zip -qA sfx.zip" if adjusted and "-fz" not in options else ""))
+    sh("(echo '#!/bin/sh'; cat runs.zip) > sfx.zip")
+    if adjusted and "-fz" not in options:
+        sh("zip -qA sfx.zip")
     assert datafs("diff", "runs.zip", "sfx.zip") == ""
     assert "would not stay" in refused("set", "sfx.zip/x", "1")
 
