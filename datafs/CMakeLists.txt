@@ -3,8 +3,9 @@ find_package(tsl-robin-map REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/datafs/mpi/(detail/)?[^/]*$")
-# A room's own headers are public, and those in its subfolders are not.
+# A room's own headers are public, and those in its subfolders are not. Nor are those of base and live.
 file(GLOB headers CONFIGURE_DEPENDS *.hpp */*.hpp)
+list(FILTER headers EXCLUDE REGEX "/(base|live|query)/[^/]*$")
 
 add_library(datafs ${sources})
 target_sources(datafs PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${headers})

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "datafs/store/detail/resources.hpp"
+#include "datafs/base/resources.hpp"
 #include "datafs/table/table.hpp"
 #include "fuse/caller.hpp"
 

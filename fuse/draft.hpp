@@ -1,6 +1,6 @@
 #pragma once
 
-#include "datafs/io/detail/update.hpp"
+#include "datafs/live/update.hpp"
 
 namespace datafs::detail {
 

@@ -4,11 +4,11 @@
 
 #include <atomic>
 
-#include "datafs/io/detail/json.hpp"
-#include "datafs/io/detail/layout.hpp"
-#include "datafs/store/detail/inspect.hpp"
-#include "datafs/store/detail/resources.hpp"
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/resources.hpp"
+#include "datafs/base/text.hpp"
+#include "datafs/io/json/json.hpp"
+#include "datafs/io/npy/layout.hpp"
+#include "datafs/live/inspect.hpp"
 #include "datafs/store/limits.hpp"
 #include "fuse/draft.hpp"
 

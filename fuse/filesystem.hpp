@@ -5,7 +5,7 @@
 
 #include <deque>
 
-#include "datafs/io/detail/update.hpp"
+#include "datafs/live/update.hpp"
 #include "datafs/mount.hpp"
 #include "fuse/inodes.hpp"
 

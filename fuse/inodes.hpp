@@ -9,7 +9,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "datafs/io/detail/forms.hpp"
+#include "datafs/live/forms.hpp"
 
 namespace datafs::detail {
 

@@ -5,9 +5,9 @@
 
 #include <fstream>
 
-#include "datafs/store/detail/exit_hook.hpp"
-#include "datafs/store/detail/inspect.hpp"
-#include "datafs/store/detail/repeater.hpp"
+#include "datafs/base/exit_hook.hpp"
+#include "datafs/base/repeater.hpp"
+#include "datafs/live/inspect.hpp"
 #include "fuse/mount_point.hpp"
 #include "fuse/operations.hpp"
 #include "fuse/session.hpp"

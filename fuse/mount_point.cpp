@@ -11,7 +11,7 @@
 #include <array>
 #include <future>
 
-#include "datafs/store/detail/thread.hpp"
+#include "datafs/base/thread.hpp"
 #include "datafs/store/path.hpp"
 
 namespace datafs::detail {

@@ -16,7 +16,7 @@
 #include <mutex>
 #include <vector>
 
-#include "datafs/store/detail/thread.hpp"
+#include "datafs/base/thread.hpp"
 
 namespace datafs::detail {
 namespace {

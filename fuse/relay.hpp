@@ -9,7 +9,7 @@
 #include <functional>
 #include <thread>
 
-#include "datafs/io/detail/disk.hpp"
+#include "datafs/io/disk/disk.hpp"
 
 namespace datafs::detail {
 

@@ -9,11 +9,11 @@
 #include <array>
 #include <cstring>
 
-#include "datafs/store/detail/default_floats.hpp"
-#include "datafs/store/detail/fork.hpp"
-#include "datafs/store/detail/inspect.hpp"
-#include "datafs/store/detail/text.hpp"
-#include "datafs/store/detail/thread.hpp"
+#include "datafs/base/default_floats.hpp"
+#include "datafs/base/fork.hpp"
+#include "datafs/base/text.hpp"
+#include "datafs/base/thread.hpp"
+#include "datafs/live/inspect.hpp"
 #include "fuse/caller.hpp"
 
 namespace datafs::detail {

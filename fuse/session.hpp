@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "datafs/io/detail/disk.hpp"
+#include "datafs/io/disk/disk.hpp"
 #include "fuse/relay.hpp"
 
 namespace datafs::detail {

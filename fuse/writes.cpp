@@ -5,10 +5,10 @@
 
 #include <cstdio>
 
-#include "datafs/io/detail/json.hpp"
-#include "datafs/io/detail/layout.hpp"
-#include "datafs/store/detail/inspect.hpp"
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
+#include "datafs/io/json/json.hpp"
+#include "datafs/io/npy/layout.hpp"
+#include "datafs/live/inspect.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "fuse/draft.hpp"
 #include "fuse/reply.hpp"

@@ -11,12 +11,18 @@ add_custom_command(OUTPUT assets.cpp DEPENDS ${page} ${PROJECT_SOURCE_DIR}/cmake
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/browse/page -DOUTPUT=assets.cpp
           -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+# A library of its own, since the fuzzer links it too.
+file(GLOB trace_sources CONFIGURE_DEPENDS trace/*.cpp)
+add_library(datafs_trace STATIC ${trace_sources})
+datafs_configure(datafs_trace)
+target_link_libraries(datafs_trace PUBLIC datafs::datafs)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp browse/*.cpp commands/*.cpp)
 add_executable(datafs_program ${sources} assets.cpp)
 datafs_configure(datafs_program)
 set_target_properties(datafs_program PROPERTIES OUTPUT_NAME datafs INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 target_compile_definitions(datafs_program PRIVATE DATAFS_VERSION="${PROJECT_VERSION}" DATAFS_WITH_FUSE=$<BOOL:${DATAFS_WITH_FUSE}>)
-target_link_libraries(datafs_program PRIVATE datafs::datafs $<TARGET_NAME_IF_EXISTS:datafs::fuse> CLI11::CLI11 PkgConfig::datafs_libedit
+target_link_libraries(datafs_program PRIVATE datafs_trace $<TARGET_NAME_IF_EXISTS:datafs::fuse> CLI11::CLI11 PkgConfig::datafs_libedit
                       $<IF:$<BOOL:${httplib_FOUND}>,httplib::httplib,PkgConfig::datafs_httplib>)
 # Parsing a few words is never slow, and optimising CLI11 is.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)

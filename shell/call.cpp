@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
 #include "shell/command.hpp"
 #include "shell/terminal.hpp"
 

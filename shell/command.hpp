@@ -3,7 +3,7 @@
 #include <map>
 #include <stdexcept>
 
-#include "datafs/io/detail/resolve.hpp"
+#include "datafs/io/archive/resolve.hpp"
 
 namespace datafs::shell {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "datafs/io/detail/formats.hpp"
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
+#include "datafs/io/archive/formats.hpp"
 
 namespace datafs::shell {
 namespace {

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <csignal>
 
-#include "datafs/io/detail/disk.hpp"
+#include "datafs/io/disk/disk.hpp"
 
 namespace datafs::shell {
 

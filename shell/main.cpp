@@ -3,7 +3,7 @@
 #include <clocale>
 #include <csignal>
 
-#include "datafs/store/detail/default_floats.hpp"
+#include "datafs/base/default_floats.hpp"
 #include "shell/command.hpp"
 
 int main(int argc, char** argv) {

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
 #include "shell/terminal.hpp"
 #include "shell/words.hpp"
 

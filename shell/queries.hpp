@@ -1,9 +1,9 @@
 // From a command's options to what the library is asked. The browser's requests have the same options.
 #pragma once
 
-#include "datafs/io/detail/query.hpp"
 #include "datafs/io/text/write.hpp"
 #include "datafs/plot/plot.hpp"
+#include "datafs/query/query.hpp"
 #include "shell/command.hpp"
 
 namespace datafs::shell {

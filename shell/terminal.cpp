@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cwchar>
 
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/number_text.hpp"
 

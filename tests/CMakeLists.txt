@@ -3,7 +3,7 @@ find_package(Catch2 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(unit_tests ${sources})
 datafs_configure(unit_tests)
-target_link_libraries(unit_tests PRIVATE datafs::datafs Catch2::Catch2WithMain Threads::Threads PkgConfig::datafs_c_libraries)
+target_link_libraries(unit_tests PRIVATE datafs_trace Catch2::Catch2WithMain Threads::Threads PkgConfig::datafs_c_libraries)
 # The tests are small and Catch2's macros are large, so optimising them would cost more than it saves.
 target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE DATAFS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -5,11 +5,11 @@
 
 #include <list>
 
+#include "datafs/base/default_floats.hpp"
+#include "datafs/base/fork.hpp"
+#include "datafs/base/repeater.hpp"
+#include "datafs/base/text.hpp"
 #include "datafs/log/detail/counters.hpp"
-#include "datafs/store/detail/default_floats.hpp"
-#include "datafs/store/detail/fork.hpp"
-#include "datafs/store/detail/repeater.hpp"
-#include "datafs/store/detail/text.hpp"
 
 namespace datafs {
 namespace {

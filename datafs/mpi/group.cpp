@@ -1,9 +1,9 @@
 // Each rank reduces its own rows to moments and extremes, which all ranks then merge in the same order.
 #include <algorithm>
 
+#include "datafs/base/default_floats.hpp"
 #include "datafs/mpi/detail/team.hpp"
 #include "datafs/stats/detail/sample.hpp"
-#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/select.hpp"
 

@@ -1,7 +1,7 @@
 #include "datafs/plot/plot.hpp"
 
+#include "datafs/base/default_floats.hpp"
 #include "datafs/plot/detail/selection.hpp"
-#include "datafs/store/detail/default_floats.hpp"
 
 namespace datafs {
 

@@ -3,9 +3,9 @@
 
 #include <array>
 
+#include "datafs/base/default_floats.hpp"
+#include "datafs/base/text.hpp"
 #include "datafs/plot/detail/canvas.hpp"
-#include "datafs/store/detail/default_floats.hpp"
-#include "datafs/store/detail/text.hpp"
 
 namespace datafs {
 

@@ -1,10 +1,10 @@
 // Running reducers over arrays.
 #include <algorithm>
 
+#include "datafs/base/default_floats.hpp"
 #include "datafs/stats/detail/parallel.hpp"
 #include "datafs/stats/detail/sample.hpp"
 #include "datafs/stats/reducer.hpp"
-#include "datafs/store/detail/default_floats.hpp"
 
 namespace datafs {
 

@@ -6,9 +6,9 @@
 #include <map>
 #include <numeric>
 
+#include "datafs/base/fork.hpp"
+#include "datafs/base/text.hpp"
 #include "datafs/stats/detail/sample.hpp"
-#include "datafs/store/detail/fork.hpp"
-#include "datafs/store/detail/text.hpp"
 
 namespace datafs {
 

@@ -6,9 +6,9 @@
 #include <mutex>
 #include <vector>
 
+#include "datafs/base/resources.hpp"
+#include "datafs/base/thread.hpp"
 #include "datafs/stats/detail/parallel.hpp"
-#include "datafs/store/detail/resources.hpp"
-#include "datafs/store/detail/thread.hpp"
 
 namespace datafs {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
 
 namespace datafs::detail {
 namespace {

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "datafs/store/detail/resources.hpp"
+#include "datafs/base/resources.hpp"
 
 namespace datafs::detail {
 

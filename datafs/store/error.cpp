@@ -2,7 +2,7 @@
 
 #include <cerrno>
 
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
 
 namespace datafs {
 namespace {

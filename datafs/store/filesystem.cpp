@@ -1,7 +1,7 @@
 // `Dir`: the operations of std::filesystem.
 #include <algorithm>
 
-#include "datafs/store/detail/inspect.hpp"
+#include "datafs/live/inspect.hpp"
 #include "datafs/store/detail/transaction.hpp"
 #include "datafs/store/dir.hpp"
 

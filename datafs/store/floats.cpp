@@ -1,6 +1,6 @@
 #include "datafs/store/floats.hpp"
 
-#include "datafs/store/detail/default_floats.hpp"
+#include "datafs/base/default_floats.hpp"
 
 #if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
 #error "datafs itself must be compiled without -ffast-math, since a missing value is NaN"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
 

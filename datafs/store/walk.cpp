@@ -1,8 +1,8 @@
 // Iterators and globs.
 #include <unordered_set>
 
+#include "datafs/base/text.hpp"
 #include "datafs/store/detail/glob.hpp"
-#include "datafs/store/detail/text.hpp"
 
 namespace datafs {
 namespace {

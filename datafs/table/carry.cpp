@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "datafs/store/detail/default_floats.hpp"
+#include "datafs/base/default_floats.hpp"
 #include "datafs/table/compare.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/number_text.hpp"

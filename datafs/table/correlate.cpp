@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "datafs/base/default_floats.hpp"
 #include "datafs/stats/detail/parallel.hpp"
 #include "datafs/stats/reducer.hpp"
-#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/table/compare.hpp"
 
 namespace datafs {

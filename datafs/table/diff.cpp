@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "datafs/store/detail/default_floats.hpp"
+#include "datafs/base/default_floats.hpp"
 #include "datafs/table/compare.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/number_text.hpp"

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <numbers>
 
-#include "datafs/store/detail/default_floats.hpp"
+#include "datafs/base/default_floats.hpp"
 #include "datafs/store/limits.hpp"
 #include "datafs/table/detail/operators.hpp"
 #include "datafs/table/detail/scope.hpp"

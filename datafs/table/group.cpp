@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "datafs/base/default_floats.hpp"
 #include "datafs/stats/detail/sample.hpp"
-#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/select.hpp"

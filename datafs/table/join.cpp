@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "datafs/store/detail/default_floats.hpp"
+#include "datafs/base/default_floats.hpp"
 #include "datafs/table/compare.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "datafs/store/detail/default_floats.hpp"
+#include "datafs/base/default_floats.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/scope.hpp"

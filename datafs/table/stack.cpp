@@ -3,7 +3,7 @@
 #include <array>
 #include <unordered_map>
 
-#include "datafs/store/detail/default_floats.hpp"
+#include "datafs/base/default_floats.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/convert.hpp"
 #include "datafs/table/detail/number_text.hpp"

@@ -8,8 +8,8 @@
 #include <numeric>
 #include <unordered_set>
 
-#include "datafs/store/detail/default_floats.hpp"
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/default_floats.hpp"
+#include "datafs/base/text.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/select.hpp"
 

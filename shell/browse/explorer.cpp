@@ -2,11 +2,11 @@
 
 #include <fmt/ranges.h>
 
-#include "datafs/io/detail/forms.hpp"
-#include "datafs/io/detail/json.hpp"
-#include "datafs/io/detail/layout.hpp"
+#include "datafs/base/text.hpp"
+#include "datafs/io/json/json.hpp"
+#include "datafs/io/npy/layout.hpp"
+#include "datafs/live/forms.hpp"
 #include "datafs/plot/detail/selection.hpp"
-#include "datafs/store/detail/text.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/number_text.hpp"
 

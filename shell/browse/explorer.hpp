@@ -3,7 +3,7 @@
 
 #include <mutex>
 
-#include "datafs/io/detail/content.hpp"
+#include "datafs/io/disk/content.hpp"
 #include "shell/queries.hpp"
 
 namespace datafs::shell {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
 #include "shell/browse/explorer.hpp"
 
 namespace datafs::shell {

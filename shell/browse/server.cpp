@@ -4,8 +4,8 @@
 
 #include <fmt/ranges.h>
 
-#include "datafs/io/detail/json.hpp"
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
+#include "datafs/io/json/json.hpp"
 #include "shell/browse/assets.hpp"
 #include "shell/browse/explorer.hpp"
 #include "shell/commands/commands.hpp"

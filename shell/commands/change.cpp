@@ -1,10 +1,10 @@
 // mv, rm, mkdir, set and meta.
-#include "datafs/io/detail/change.hpp"
+#include "datafs/io/archive/change.hpp"
 
 #include <algorithm>
 
-#include "datafs/io/detail/formats.hpp"
-#include "datafs/io/detail/json.hpp"
+#include "datafs/io/archive/formats.hpp"
+#include "datafs/io/json/json.hpp"
 #include "datafs/io/text/read.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/terminal.hpp"

@@ -1,6 +1,6 @@
-#include "datafs/io/detail/check.hpp"
+#include "datafs/io/archive/check.hpp"
 
-#include "datafs/io/detail/change.hpp"
+#include "datafs/io/archive/change.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/terminal.hpp"
 

@@ -1,6 +1,6 @@
 // cp, merge and diff.
-#include "datafs/io/detail/change.hpp"
-#include "datafs/io/detail/formats.hpp"
+#include "datafs/io/archive/change.hpp"
+#include "datafs/io/archive/formats.hpp"
 #include "datafs/table/compare.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "shell/commands/commands.hpp"

@@ -1,8 +1,8 @@
 // ls, tree and find.
 #include <algorithm>
 
-#include "datafs/io/detail/json.hpp"
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
+#include "datafs/io/json/json.hpp"
 #include "datafs/store/limits.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/terminal.hpp"

@@ -11,8 +11,8 @@
 #include <array>
 #include <csignal>
 
+#include "datafs/io/archive/change.hpp"
 #include "datafs/io/autosave.hpp"
-#include "datafs/io/detail/change.hpp"
 #include "datafs/io/journal/file.hpp"
 #include "datafs/mount.hpp"
 #include "datafs/store/detail/mirror.hpp"

@@ -1,7 +1,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "datafs/io/detail/formats.hpp"
+#include "datafs/io/archive/formats.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/queries.hpp"

@@ -7,8 +7,8 @@
 #include <fstream>
 #include <iostream>
 
-#include "datafs/io/detail/formats.hpp"
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
+#include "datafs/io/archive/formats.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/help.hpp"
 #include "shell/prompt.hpp"

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "datafs/io/detail/formats.hpp"
-#include "datafs/io/text/growing.hpp"
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
+#include "datafs/io/archive/formats.hpp"
+#include "datafs/live/growing.hpp"
 #include "datafs/table/compare.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/queries.hpp"

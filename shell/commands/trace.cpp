@@ -1,7 +1,7 @@
-#include "datafs/io/trace/trace.hpp"
+#include "shell/trace/trace.hpp"
 
-#include "datafs/io/detail/change.hpp"
-#include "datafs/io/detail/formats.hpp"
+#include "datafs/io/archive/change.hpp"
+#include "datafs/io/archive/formats.hpp"
 #include "datafs/table/detail/names.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/terminal.hpp"

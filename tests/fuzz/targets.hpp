@@ -3,16 +3,16 @@
 
 #include <map>
 
-#include "datafs/io/detail/formats.hpp"
-#include "datafs/io/detail/layout.hpp"
-#include "datafs/io/detail/sidecar.hpp"
+#include "datafs/io/archive/formats.hpp"
 #include "datafs/io/journal/file.hpp"
 #include "datafs/io/journal/replay.hpp"
+#include "datafs/io/json/sidecar.hpp"
+#include "datafs/io/npy/layout.hpp"
 #include "datafs/io/text/read.hpp"
-#include "datafs/io/trace/trace.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/table/expression.hpp"
+#include "shell/trace/trace.hpp"
 
 namespace fuzz {
 

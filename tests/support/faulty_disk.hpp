@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "datafs/io/detail/disk.hpp"
+#include "datafs/io/disk/disk.hpp"
 #include "tests/support/support.hpp"
 
 /// The disk of one folder. It can fail a chosen step, and knows what a power cut would leave. For one thread.

@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include "datafs/io/detail/sidecar.hpp"
+#include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/zip/zip.hpp"
 
 namespace datafs::detail {

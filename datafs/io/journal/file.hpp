@@ -1,8 +1,8 @@
 // The journal's framing: a header, then checksummed records. docs/format.md has the bytes.
 #pragma once
 
-#include "datafs/io/detail/content.hpp"
-#include "datafs/io/detail/input.hpp"
+#include "datafs/io/disk/content.hpp"
+#include "datafs/io/disk/input.hpp"
 
 namespace datafs::detail {
 

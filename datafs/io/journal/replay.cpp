@@ -2,9 +2,9 @@
 
 #include <atomic>
 
-#include "datafs/io/detail/saved_gaps.hpp"
+#include "datafs/base/text.hpp"
+#include "datafs/io/json/saved_gaps.hpp"
 #include "datafs/io/npy/npy.hpp"
-#include "datafs/store/detail/text.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
 

@@ -1,6 +1,6 @@
 #include "datafs/io/journal/run.hpp"
 
-#include "datafs/io/detail/layout.hpp"
+#include "datafs/io/npy/layout.hpp"
 
 namespace datafs::detail {
 

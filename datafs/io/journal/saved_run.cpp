@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "datafs/io/detail/change.hpp"
-#include "datafs/io/detail/formats.hpp"
+#include "datafs/base/text.hpp"
+#include "datafs/io/archive/change.hpp"
+#include "datafs/io/archive/formats.hpp"
 #include "datafs/io/journal/run.hpp"
-#include "datafs/store/detail/text.hpp"
 #include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "datafs/io/detail/json.hpp"
-#include "datafs/io/detail/layout.hpp"
+#include "datafs/io/json/json.hpp"
+#include "datafs/io/npy/layout.hpp"
 #include "datafs/store/detail/saved_dir.hpp"
 #include "datafs/store/detail/trees.hpp"
 

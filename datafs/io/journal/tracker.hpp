@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "datafs/io/detail/saved_gaps.hpp"
 #include "datafs/io/journal/file.hpp"
+#include "datafs/io/json/saved_gaps.hpp"
 
 namespace datafs::detail {
 

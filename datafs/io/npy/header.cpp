@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
 #include "datafs/store/limits.hpp"
 #include "datafs/store/meta.hpp"
 

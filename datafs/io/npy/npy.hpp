@@ -1,9 +1,9 @@
 // numpy's .npy files.
 #pragma once
 
-#include "datafs/io/detail/content.hpp"
-#include "datafs/io/detail/input.hpp"
-#include "datafs/io/detail/sidecar.hpp"
+#include "datafs/io/disk/content.hpp"
+#include "datafs/io/disk/input.hpp"
+#include "datafs/io/json/sidecar.hpp"
 
 namespace datafs::detail {
 

@@ -2,9 +2,9 @@
 #include <atomic>
 #include <bit>
 
+#include "datafs/base/text.hpp"
 #include "datafs/io/npy/header.hpp"
 #include "datafs/io/npy/npy.hpp"
-#include "datafs/store/detail/text.hpp"
 #include "datafs/table/detail/names.hpp"
 
 namespace datafs::detail {

@@ -2,8 +2,8 @@
 #include <array>
 #include <bit>
 
+#include "datafs/base/text.hpp"
 #include "datafs/io/npy/npy.hpp"
-#include "datafs/store/detail/text.hpp"
 
 namespace datafs::detail {
 namespace {

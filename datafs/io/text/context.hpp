@@ -1,6 +1,6 @@
 #pragma once
 
-#include "datafs/io/detail/input.hpp"
+#include "datafs/io/disk/input.hpp"
 #include "datafs/io/text/records.hpp"
 
 namespace datafs::detail {

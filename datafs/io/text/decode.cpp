@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "datafs/base/text.hpp"
 #include "datafs/io/text/context.hpp"
-#include "datafs/store/detail/text.hpp"
 
 namespace datafs::detail {
 namespace {

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <atomic>
 
-#include "datafs/io/detail/layout.hpp"
+#include "datafs/base/default_floats.hpp"
+#include "datafs/io/npy/layout.hpp"
 #include "datafs/io/text/column.hpp"
 #include "datafs/stats/detail/parallel.hpp"
-#include "datafs/store/detail/default_floats.hpp"
 #include "datafs/table/detail/columns.hpp"
 
 namespace datafs::detail {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "datafs/io/detail/input.hpp"
+#include "datafs/io/disk/input.hpp"
 #include "datafs/io/text/emer.hpp"
 #include "datafs/io/text/write.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "datafs/io/detail/json.hpp"
+#include "datafs/io/json/json.hpp"
 #include "datafs/io/text/cells.hpp"
 #include "datafs/io/text/emer.hpp"
 #include "datafs/stats/detail/parallel.hpp"

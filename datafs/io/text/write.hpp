@@ -1,7 +1,7 @@
 // Tables as text.
 #pragma once
 
-#include "datafs/io/detail/disk.hpp"
+#include "datafs/io/disk/disk.hpp"
 #include "datafs/table/table.hpp"
 
 namespace datafs::detail {

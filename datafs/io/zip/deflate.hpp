@@ -1,6 +1,6 @@
 #pragma once
 
-#include "datafs/io/detail/content.hpp"
+#include "datafs/io/disk/content.hpp"
 
 namespace datafs::detail {
 

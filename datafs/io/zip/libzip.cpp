@@ -5,8 +5,8 @@
 #include <cstring>
 #include <utility>
 
+#include "datafs/base/fork.hpp"
 #include "datafs/io/zip/zip.hpp"
-#include "datafs/store/detail/fork.hpp"
 
 namespace datafs::detail {
 namespace {

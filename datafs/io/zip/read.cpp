@@ -4,12 +4,12 @@
 #include <atomic>
 #include <deque>
 
+#include "datafs/base/fork.hpp"
+#include "datafs/base/resources.hpp"
+#include "datafs/base/text.hpp"
 #include "datafs/io/zip/libzip.hpp"
 #include "datafs/io/zip/records.hpp"
 #include "datafs/io/zip/zip.hpp"
-#include "datafs/store/detail/fork.hpp"
-#include "datafs/store/detail/resources.hpp"
-#include "datafs/store/detail/text.hpp"
 #include "datafs/store/limits.hpp"
 
 namespace datafs::detail {

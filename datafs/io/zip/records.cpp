@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
 
 namespace datafs::detail {
 namespace {

@@ -2,7 +2,7 @@
 // longer than all the rest of opening a snapshot.
 #pragma once
 
-#include "datafs/io/detail/input.hpp"
+#include "datafs/io/disk/input.hpp"
 
 namespace datafs::detail {
 

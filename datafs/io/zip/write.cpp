@@ -4,7 +4,7 @@
 #include <ctime>
 #include <deque>
 
-#include "datafs/io/detail/layout.hpp"
+#include "datafs/io/npy/layout.hpp"
 #include "datafs/io/zip/deflate.hpp"
 #include "datafs/io/zip/libzip.hpp"
 #include "datafs/io/zip/zip.hpp"

@@ -1,7 +1,7 @@
 // Zip archives. Only this folder knows libzip.
 #pragma once
 
-#include "datafs/io/detail/input.hpp"
+#include "datafs/io/disk/input.hpp"
 
 namespace datafs::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
 
 namespace datafs {
 

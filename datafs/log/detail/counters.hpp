@@ -8,8 +8,8 @@
 #include <map>
 #include <unordered_map>
 
+#include "datafs/base/fork.hpp"
 #include "datafs/log/profile.hpp"
-#include "datafs/store/detail/fork.hpp"
 
 namespace datafs::detail {
 

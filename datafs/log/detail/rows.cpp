@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "datafs/base/default_floats.hpp"
+#include "datafs/base/text.hpp"
 #include "datafs/log/detail/state.hpp"
 #include "datafs/stats/detail/sample.hpp"
-#include "datafs/store/detail/default_floats.hpp"
-#include "datafs/store/detail/text.hpp"
 
 namespace datafs::detail {
 namespace {

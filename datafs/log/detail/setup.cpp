@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "datafs/base/text.hpp"
 #include "datafs/log/detail/state.hpp"
 #include "datafs/stats/detail/sample.hpp"
-#include "datafs/store/detail/text.hpp"
 #include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {

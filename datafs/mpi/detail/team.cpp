@@ -2,11 +2,11 @@
 
 #include <map>
 
-#include "datafs/io/detail/formats.hpp"
-#include "datafs/io/detail/json.hpp"
-#include "datafs/io/detail/layout.hpp"
+#include "datafs/base/text.hpp"
+#include "datafs/io/archive/formats.hpp"
+#include "datafs/io/json/json.hpp"
+#include "datafs/io/npy/layout.hpp"
 #include "datafs/io/zip/zip.hpp"
-#include "datafs/store/detail/text.hpp"
 
 namespace datafs::detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "datafs/base/text.hpp"
 #include "datafs/plot/detail/marks.hpp"
-#include "datafs/store/detail/text.hpp"
 
 namespace datafs::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "datafs/store/detail/fork.hpp"
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/fork.hpp"
+#include "datafs/base/text.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "datafs/store/detail/inspect.hpp"
+#include "datafs/live/inspect.hpp"
 
 namespace datafs::detail {
 

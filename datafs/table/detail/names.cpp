@@ -1,6 +1,6 @@
 #include "datafs/table/detail/names.hpp"
 
-#include "datafs/store/detail/text.hpp"
+#include "datafs/base/text.hpp"
 #include "datafs/store/limits.hpp"
 
 namespace datafs::detail {

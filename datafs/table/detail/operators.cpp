@@ -4,9 +4,9 @@
 #include <array>
 #include <map>
 
+#include "datafs/base/text.hpp"
 #include "datafs/stats/detail/sample.hpp"
 #include "datafs/stats/reducer.hpp"
-#include "datafs/store/detail/text.hpp"
 
 namespace datafs::detail {
 namespace {

@@ -1,0 +1,135 @@
+#include "datafs/base/exit_hook.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdlib>
+#include <exception>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "datafs/base/fork.hpp"
+#include "datafs/base/thread.hpp"
+
+namespace datafs::detail {
+
+struct ExitHook::State {
+  // The first call decides. Without an ending, the thread just stops.
+  void wake(const std::optional<Ending>& how) {
+    const std::lock_guard lock(mutex);
+    if (!std::exchange(is_woken, true)) ending = how;
+    woken.notify_one();
+  }
+  std::optional<Ending> sleep() {
+    std::unique_lock lock(mutex);
+    woken.wait(lock, [&] { return is_woken; });
+    return ending;
+  }
+
+  const pid_t owner = getpid();
+  std::mutex mutex;
+  std::condition_variable woken;
+  bool is_woken = false;
+  std::optional<Ending> ending;
+  std::atomic<bool> done = false;
+};
+
+namespace {
+
+constexpr std::chrono::seconds patience_when_cut_short{10};
+
+// While a handler runs, its signal is blocked.
+bool is_in_signal_handler() {
+  sigset_t blocked;
+  pthread_sigmask(SIG_SETMASK, nullptr, &blocked);
+  for (int signal = 1; signal < SIGRTMIN; ++signal) {
+    struct sigaction action {};
+    if (sigismember(&blocked, signal) != 1 || sigaction(signal, nullptr, &action) != 0) continue;
+    if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) return true;
+  }
+  return false;
+}
+
+class Hooks {
+ public:
+  static Hooks& all() {
+    static auto* const hooks = new Hooks;
+    return *hooks;
+  }
+
+  void note(const std::shared_ptr<ExitHook::State>& hook, bool alive) {
+    const std::lock_guard lock(mutex_);
+    std::erase(waiting_, hook);
+    if (alive) waiting_.push_back(hook);
+  }
+
+ private:
+  Hooks() : previous_(std::set_terminate(on_terminate)) { std::atexit(on_exit); }
+
+  static void on_exit() {
+    all().run({.thread = is_in_signal_handler() ? std::thread::id() : std::this_thread::get_id()});
+    if (std::get_terminate() == on_terminate) std::set_terminate(all().previous_);  // the library may be unloaded
+  }
+
+  [[noreturn]] static void on_terminate() {
+    all().run({.crashed = true});
+    all().previous_();
+    std::abort();
+  }
+
+  // It neither allocates nor frees.
+  void run(const Ending& ending) {
+    if (ran_.exchange(true)) return;
+    {
+      const std::lock_guard lock(mutex_);
+      running_.swap(waiting_);
+    }
+    const auto is_mine = [](const auto& hook) { return hook->owner == getpid(); };
+    for (const auto& hook : running_) {
+      if (is_mine(hook)) hook->wake(ending);
+    }
+    const auto deadline = std::chrono::steady_clock::now() + patience_when_cut_short;
+    for (const auto& hook : running_) {
+      while (is_mine(hook) && !hook->done) {
+        if (ending.thread == std::thread::id() && std::chrono::steady_clock::now() > deadline) return give_up();
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      }
+    }
+  }
+
+  static void give_up() {
+    constexpr std::string_view message = "datafs: the program ended in mid-work; what was flushed before is on disk\n";
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
+  }
+
+  std::terminate_handler previous_;
+  std::atomic<bool> ran_ = false;
+  ForkSafeMutex mutex_;
+  std::vector<std::shared_ptr<ExitHook::State>> waiting_;
+  std::vector<std::shared_ptr<ExitHook::State>> running_;
+};
+
+}  // namespace
+
+ExitHook::ExitHook(std::function<void(const Ending&)> work) : state_(std::make_shared<State>()) {
+  Hooks::all().note(state_, true);
+  try {
+    thread_ = start_thread([state = state_, work = std::move(work)] {
+      if (const auto ending = state->sleep()) work(*ending);
+      state->done = true;
+    });
+  } catch (...) {
+    Hooks::all().note(state_, false);
+    throw;
+  }
+}
+
+ExitHook::~ExitHook() {
+  Hooks::all().note(state_, false);
+  state_->wake(std::nullopt);
+  thread_.join();
+}
+
+}  // namespace datafs::detail

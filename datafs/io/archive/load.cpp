@@ -1,0 +1,266 @@
+#include <algorithm>
+
+#include "datafs/base/hash.hpp"
+#include "datafs/base/text.hpp"
+#include "datafs/io/archive/formats.hpp"
+#include "datafs/io/archive/resolve.hpp"
+#include "datafs/io/journal/run.hpp"
+#include "datafs/io/npy/layout.hpp"
+#include "datafs/io/text/read.hpp"
+#include "datafs/store/detail/glob.hpp"
+
+namespace datafs {
+
+using namespace detail;
+
+namespace {
+
+// A name is a child's own, or a child's with the extension of a file that it was or could be.
+const Pinned* find_child(const Pinned& dir, const std::string& name) {
+  if (const Pinned* child = dir.find(name)) return child;
+  if (const Pinned* child = dir.find(legal_name(name))) return child;
+  return dir.find(stem_of(name));
+}
+
+// By content, for a file whose name does not say.
+const Format* format_by_content(const File& file) {
+  const Bytes head = file.head(6);
+  return find_format(head.view() == "\x93NUMPY" ? ".npy" : head.view().starts_with("PK\3\4") ? ".zip" : ".dat");
+}
+
+// Whether most columns of its first lines are numbers.
+bool is_table_of_numbers(const Bytes& text, LoadOptions options) try {
+  constexpr std::size_t sample = 1 << 20;
+  const std::size_t end = text.size() <= sample ? text.size() : text.view().find('\n', sample);
+  options.warn = [](const std::string&) {};
+  const Table table = parse_text(text.slice(0, std::min(end, text.size())), "", Import(options)).table;
+  std::size_t numbers = 0;
+  for (std::size_t c = 0; c < table.columns(); ++c) numbers += table.column(c).dtype() != DType::string ? 1 : 0;
+  return table.rows() != 0 && 2 * numbers > table.columns();
+} catch (const Error&) {
+  return false;
+}
+
+// Of all that a folder holds. Of a very large one, it changes every few seconds instead.
+FileStamp folder_stamp(const fs::path& folder) {
+  constexpr std::size_t most_entries = 20000;
+  std::size_t entries = 0;
+  std::uint64_t hash = 0;
+  std::error_code error;
+  for (fs::recursive_directory_iterator it(folder, fs::directory_options::skip_permission_denied, error), end;
+       !error && it != end; it.increment(error)) {
+    if (++entries > most_entries)
+      return {0, 0, std::chrono::floor<std::chrono::duration<int, std::deca>>(Time::clock::now())};
+    struct stat status {};
+    if (stat(it->path().c_str(), &status) != 0) continue;
+    hash = mix(mix(hash, fs::hash_value(it->path())), static_cast<std::uint64_t>(status.st_size));
+    hash = mix(hash, static_cast<std::uint64_t>(time_of(status).time_since_epoch().count()));
+  }
+  return {hash, static_cast<off_t>(entries), {}};
+}
+
+}  // namespace
+
+void Resolver::check_fence(const SplitPath& split) const {
+  std::error_code ignored;
+  if (import_.fence &&
+      (import_.is_fenced_off(split.on_disk) || (!split.is_folder && !fs::is_regular_file(split.on_disk, ignored))))
+    fail(std::errc::no_such_file_or_directory, "there is no such file or folder");
+}
+
+Pinned Resolver::open_outermost(const SplitPath& path, bool tables) const {
+  const auto followed = followed_.find(path.on_disk);
+  Import import = import_;
+  import.following = followed != followed_.end() && followed->second.growing;
+  const fs::path whole = fs::absolute(path.on_disk).lexically_normal();
+  const std::string name = (whole.has_filename() ? whole : whole.parent_path()).filename();
+  Pinned node;
+  std::string_view stem = name;
+  if (path.is_folder) {
+    node = import_folder(disk_folder(path.on_disk, import), import);
+  } else if (followed != followed_.end() && followed->second.run) {
+    node = followed->second.run->tree();
+    stem = stem_of(name);
+  } else {
+    const FilePtr file = disk_file(path.on_disk, import);
+    const Format* format = find_format(name);
+    if (format == nullptr && (tables || !path.inner.empty())) format = format_by_content(*file);
+    const bool is_data = format != nullptr && format->read != nullptr;
+    node = is_data ? format->read(file, import) : import_plain_file(file);
+    if (is_data) stem = stem_of(name);
+  }
+  node.name = legal_name(stem);
+  return node;
+}
+
+SplitPath detail::split_path(const fs::path& path) {
+  SplitPath split{path.is_absolute() ? "/" : "", true, {}};
+  for (const std::string& name : Path(path.string()).names()) {
+    if (!split.inner.empty() || !split.is_folder) {
+      if (name == ".." && split.inner.empty()) {
+        split = {split.on_disk.parent_path(), true, {}};
+      } else if (name == "..") {
+        split.inner.pop_back();
+      } else if (name != ".") {
+        split.inner.push_back(name);
+      }
+      continue;
+    }
+    std::error_code error;
+    const fs::file_status status = fs::status(split.on_disk / name, error);
+    if (error && error != std::errc::no_such_file_or_directory)
+      fail(static_cast<std::errc>(error.value()), "{}", error.message());
+    if (error) {
+      split.inner.push_back(name);
+    } else {
+      split = {split.on_disk / name, fs::is_directory(status), {}};
+    }
+  }
+  if (split.on_disk.empty()) split.on_disk = ".";
+  return split;
+}
+
+Pinned& Resolver::remember(std::size_t depth, const std::string& path, const std::function<Pinned()>& make) {
+  if (trail_.size() <= depth || trail_[depth].path != path) {
+    trail_.resize(depth);
+    trail_.push_back({path, make()});
+  }
+  return trail_[depth].node;
+}
+
+Pinned Resolver::entered(Pinned node, const std::string& label) const {
+  const Format* format = node.kind == Kind::file ? find_format(node.name) : nullptr;
+  if (format == nullptr || format->read == nullptr) return node;
+  Pinned data = format->read(memory_file(label, node.elements().bytes()), import_);
+  data.name = legal_name(stem_of(node.name));
+  return data;
+}
+
+Pinned Resolver::resolve(const fs::path& path, bool tables) {
+  SplitPath split = split_path(path);
+  check_fence(split);
+  // A value's missing rows and metadata are in the sidecar beside it.
+  std::error_code ignored;
+  if (!split.is_folder && split.on_disk.extension() == npy_suffix &&
+      fs::exists(split.on_disk.parent_path() / sidecar_name, ignored)) {
+    split.inner.insert(split.inner.begin(), split.on_disk.filename());
+    split.on_disk = split.on_disk.has_parent_path() ? split.on_disk.parent_path() : ".";
+    split.is_folder = true;
+  }
+  if (split.inner.empty() && (split.is_folder || find_format(split.on_disk.string()) == nullptr))
+    return open_outermost(split, tables);
+  std::string at = split.on_disk;
+  Pinned* node = &remember(0, at, [&] { return open_outermost(split, tables); });
+  for (std::size_t depth = 0; depth < split.inner.size(); ++depth) {
+    const std::string& name = split.inner[depth];
+    if (node->kind == Kind::file) *node = entered(*node, at);
+    if (!node->is_directory())
+      fail(std::errc::not_a_directory, "'{}' is a {}, not a directory", at, to_string(node->kind));
+    node->expand(1);
+    const Pinned* child = find_child(*node, name);
+    if (child == nullptr && depth == 0 && split.is_folder)
+      fail(std::errc::no_such_file_or_directory, "there is no such file or folder");
+    if (child == nullptr) fail(std::errc::no_such_file_or_directory, "'{}' has no '{}'", at, name);
+    at += '/' + name;
+    node = &remember(depth + 1, at, [&] { return *child; });
+  }
+  return *node;
+}
+
+Pinned Resolver::open(const fs::path& path, bool tables) {
+  return doing("open", path.string(), [&] {
+    if (path.empty()) fail(std::errc::no_such_file_or_directory, "the path is empty");
+    return entered(resolve(path, tables), path.string());
+  });
+}
+
+Pinned Resolver::open_keeping_prose(const fs::path& path) {
+  Pinned data = open(path);
+  const Format* format = find_format(path.string());
+  if (format == nullptr || !format->only_by_name) return data;
+  return doing("open", path.string(), [&] {
+    std::error_code ignored;
+    Pinned file =
+        fs::is_regular_file(path, ignored) ? import_plain_file(disk_file(path, import_)) : resolve(path, false);
+    if (file.kind != Kind::file || is_table_of_numbers(file.elements().bytes(), *import_.options)) return data;
+    file.name = legal_name(path.filename().string());
+    return file;
+  });
+}
+
+bool Resolver::has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience) const {
+  if (!split.is_folder && is_zip_name(split.on_disk.string())) {
+    if (followed.run && !followed.run->refresh()) return false;
+    if (!followed.run) followed.run = std::make_shared<Run>(split.on_disk, import_);
+    followed.run->warn_of_problem();
+    return true;
+  }
+  const FileStamp stamp = split.is_folder ? folder_stamp(split.on_disk) : stamp_of(split.on_disk);
+  const bool growing = std::chrono::abs(Time::clock::now() - std::get<Time>(stamp)) < patience;
+  const bool changed = followed.version == 0 || stamp != followed.stamp || growing != followed.growing;
+  followed.stamp = stamp;
+  followed.growing = growing;
+  return changed;
+}
+
+std::uint64_t Resolver::refresh(const fs::path& path, std::chrono::seconds patience) {
+  constexpr std::size_t most_followed = 256;  // each may hold files open
+  return doing("follow", path.string(), [&] {
+    const SplitPath split = split_path(path);
+    check_fence(split);
+    if (followed_.size() >= most_followed && !followed_.contains(split.on_disk)) followed_.clear();
+    Followed& followed = followed_[split.on_disk];
+    if (has_changed(followed, split, patience)) {
+      followed.version = ++changes_;
+      trail_.clear();
+    }
+    return followed.version;
+  });
+}
+
+std::vector<DirEntry> Resolver::list(const Path& path, const std::string& pattern) {
+  const fs::path where = path.empty() ? "." : path.string();
+  std::vector<DirEntry> entries;
+  if (const SplitPath split = split_path(where); split.is_folder && split.inner.empty()) {
+    doing("list", where.string(), [&] { check_fence(split); });
+    for (const FolderEntry& entry :
+         doing("list", where.string(), [&] { return disk_folder(where, import_)->list(); })) {
+      entries.push_back({path / entry.name, entry.name, entry.folder ? Kind::directory : Kind::file});
+    }
+  } else if (Pinned node = open(where); node.is_directory()) {
+    node.expand(1);
+    for (const Pinned& child : node.children) {
+      const bool as_file = pattern.find('.') != std::string::npos && !matches(pattern, child.name);
+      const std::string name = as_file ? file_name_of(child) : child.name;
+      entries.push_back({path / name, name, child.kind});
+    }
+  }
+  return entries;
+}
+
+std::vector<Path> Resolver::glob(const Path& pattern) {
+  const auto exists = [&](const Path& path) {
+    try {
+      const SplitPath split = split_path(path.string());
+      if (split.inner.empty()) return true;
+      if (!split.is_folder && find_format(split.on_disk.string()) == nullptr) return false;
+      open(path.string());
+      return true;
+    } catch (const Error& error) {
+      if (error.code() != std::errc::no_such_file_or_directory && error.code() != std::errc::not_a_directory) throw;
+      return false;
+    }
+  };
+  const auto candidates = [&](const Path& path, const std::string& name) { return list(path, name); };
+  return detail::glob({candidates, exists}, pattern);
+}
+
+Pinned load_pinned(const fs::path& path, const LoadOptions& options) {
+  Pinned node = Resolver(options).open(path, true);
+  doing("open", path.string(), [&] { node.is_directory() ? node.expand(1) : void(node.outline()); });
+  return node;
+}
+
+Store load(const fs::path& path, const LoadOptions& options) { return Store(load_pinned(path, options)); }
+
+}  // namespace datafs

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "datafs/io/archive/formats.hpp"
+
+namespace datafs::detail {
+
+/// Null for a folder. Throws for a format that is only read.
+const Format* format_to_write(const fs::path& path);
+/// `save`, for a caller that holds the lock already.
+void save_locked(Pinned node, const Format* format, const WriteLock& lock, const SaveOptions& options);
+
+}  // namespace datafs::detail

@@ -1,0 +1,167 @@
+#include "datafs/io/disk/disk.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <thread>
+
+#include "datafs/base/thread.hpp"
+
+namespace datafs::detail {
+namespace {
+
+std::atomic<Disk*> replacement_disk = nullptr;
+
+Fd create_anew(const fs::path& temporary, const fs::path& target) {
+  struct stat old {};
+  const bool replaces = stat(target.c_str(), &old) == 0;
+  if (replaces && !S_ISREG(old.st_mode)) {
+    fail(S_ISDIR(old.st_mode) ? std::errc::is_a_directory : std::errc::invalid_argument, "it is not a regular file");
+  }
+  disk().remove(temporary);
+  Fd file = disk().create(temporary);
+  if (replaces) fchmod(file.get(), old.st_mode & 0777);
+  return file;
+}
+
+}  // namespace
+
+Fd::~Fd() {
+  if (fd_ >= 0) close(fd_);
+}
+
+bool Fd::is_at(const fs::path& path) const {
+  struct stat opened {};
+  struct stat named {};
+  return fstat(fd_, &opened) == 0 && stat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
+}
+
+Fd Disk::create(const fs::path& path) { return Fd(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)); }
+
+void Disk::write(const Fd& file, std::uint64_t offset, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) fail_errno();
+    bytes.remove_prefix(static_cast<std::size_t>(written));
+    offset += static_cast<std::uint64_t>(written);
+  }
+}
+
+void Disk::sync(const Fd& file) {
+  // Some file systems have nothing to sync, and say so.
+  if (fsync(file.get()) != 0 && errno != EINVAL && errno != ENOSYS) fail_errno();
+}
+
+void Disk::rename(const fs::path& from, const fs::path& to) {
+  if (::rename(from.c_str(), to.c_str()) != 0) fail_errno();
+}
+
+void Disk::remove(const fs::path& path) {
+  if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_errno();
+}
+
+void Disk::sync_folder(const fs::path& folder) {
+  Disk::sync(Fd(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
+}
+
+Disk& disk() {
+  static auto* real = new Disk;
+  Disk* chosen = replacement_disk;
+  return chosen != nullptr ? *chosen : *real;
+}
+
+void use_disk(Disk* replacement) { replacement_disk = replacement; }
+
+FileSink::~FileSink() {
+  if (writer_.joinable()) writer_.join();
+}
+
+void FileSink::write_at(std::uint64_t offset, std::string_view bytes) {
+  constexpr std::size_t capacity = std::size_t{2} << 20;
+  if (offset + bytes.size() <= buffered_at_) {
+    wait();
+    return disk().write(file_, offset, bytes);
+  }
+  if (offset < buffered_at_ || offset > buffered_at_ + buffer_.size()) {
+    flush();
+    buffered_at_ = offset;
+  }
+  // Zip goes back to a member's header when it has written the member. So the buffer is best sent when writing goes
+  // on at its end after that: a page that is changed while the disk has it must be waited for and written again.
+  const bool going_back = offset < buffered_at_ + buffer_.size();
+  const bool came_back = std::exchange(went_back_, going_back);
+  if (!going_back && buffer_.size() >= (came_back ? capacity / 2 : capacity)) durable_ ? write_behind() : flush();
+  buffer_.replace(offset - buffered_at_, bytes.size(), bytes);
+}
+
+void FileSink::write_behind() {
+  wait();
+  buffer_.swap(behind_);
+  buffer_.clear();
+  const auto write = [this, at = std::exchange(buffered_at_, buffered_at_ + behind_.size())] {
+    try {
+      disk().write(file_, at, behind_);
+      sync_file_range(file_.get(), static_cast<off_t>(at), static_cast<off_t>(behind_.size()), SYNC_FILE_RANGE_WRITE);
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+  };
+  try {
+    writer_ = start_thread(write);
+  } catch (const std::system_error&) {
+    write();
+  }
+}
+
+void FileSink::wait() {
+  if (writer_.joinable()) writer_.join();
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void FileSink::flush() {
+  wait();
+  if (buffer_.empty()) return;
+  disk().write(file_, buffered_at_, buffer_);
+  buffered_at_ += buffer_.size();
+  buffer_.clear();
+}
+
+void FileSink::sync() {
+  flush();
+  disk().sync(file_);
+}
+
+Replacement::Replacement(fs::path target)
+    : target_(std::move(target)),
+      temporary_(hidden_beside(target_, "tmp")),
+      sink_(create_anew(temporary_, target_), true) {}
+
+Replacement::~Replacement() {
+  if (!published_) unlink(temporary_.c_str());
+}
+
+void Replacement::rename() {
+  sink_.sync();
+  disk().rename(temporary_, target_);
+  published_ = true;
+}
+
+void Replacement::publish() {
+  rename();
+  disk().sync_folder(target_.parent_path());
+}
+
+Fd scratch_file() {
+  const char* folder = std::getenv("TMPDIR");
+  std::string name = fmt::format("{}/datafs-XXXXXX", folder != nullptr && *folder != 0 ? folder : "/tmp");
+  return doing("make the scratch file", name, [&] {
+    Fd file(mkostemp(name.data(), O_CLOEXEC));
+    unlink(name.c_str());
+    return file;
+  });
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,100 @@
+// What formats read from: files and folders, on disk, in an archive or in memory.
+#pragma once
+
+#include <sys/stat.h>
+
+#include "datafs/io/disk/disk.hpp"
+#include "datafs/io/io.hpp"
+
+namespace datafs::detail {
+
+/// Random access to one version of a file. Thread-safe.
+class Reader {
+ public:
+  explicit Reader(Bytes bytes) : bytes_(std::move(bytes)), size_(bytes_.size()) {}
+  /// Reads as it is asked, so a file that shrinks gives an error and never a signal.
+  Reader(std::shared_ptr<Fd> file, std::uint64_t size) : file_(std::move(file)), size_(size) {}
+  Reader(Fd file, std::uint64_t size) : Reader(std::make_shared<Fd>(std::move(file)), size) {}
+
+  std::uint64_t size() const { return size_; }
+  /// Whether reading the same range twice is sure to give the same bytes.
+  bool is_stable() const { return !file_; }
+  /// These throw `Errc::damaged` past the end.
+  Bytes read(std::uint64_t offset, std::uint64_t size) const;
+  void read(std::uint64_t offset, std::span<char> out) const;
+  Bytes all() const { return read(0, size_); }
+  /// The same file without its first bytes.
+  Reader from(std::uint64_t offset) const;
+
+ private:
+  void check_range(std::uint64_t offset, std::uint64_t size) const;
+
+  Bytes bytes_;
+  std::shared_ptr<Fd> file_;
+  std::uint64_t start_ = 0;
+  std::uint64_t size_;
+};
+
+class File {
+ public:
+  virtual ~File() = default;
+  /// The path that messages show.
+  virtual std::string label() const = 0;
+  virtual std::uint64_t size() const = 0;
+  virtual Time modified() const { return {}; }
+  /// Verifies the content, where there is a checksum.
+  virtual Reader open() const = 0;
+  /// Up to `size` bytes from the start, cheaply and so unverified.
+  virtual Bytes head(std::size_t size) const;
+  /// Whether it is known to have been written together with `other`, by one program.
+  virtual bool written_with(const File& /*other*/) const { return false; }
+  /// Null unless it is a file of its own on disk.
+  virtual const fs::path* disk_path() const { return nullptr; }
+};
+
+class Folder;
+using FilePtr = std::shared_ptr<const File>;
+using FolderPtr = std::shared_ptr<const Folder>;
+
+/// Has either a file or a folder.
+struct FolderEntry {
+  std::string name;
+  FilePtr file;
+  FolderPtr folder;
+};
+
+class Folder {
+ public:
+  virtual ~Folder() = default;
+  virtual std::string label() const = 0;
+  virtual Time modified() const = 0;
+  virtual std::vector<FolderEntry> list() const = 0;
+};
+
+/// How a file is being read.
+struct Import {
+  explicit Import(const LoadOptions& options) : options(std::make_shared<const LoadOptions>(options)) {}
+  void warn(const std::string& message) const;
+  /// Whether `path`, with its links followed, lies beyond `fence`.
+  bool is_fenced_off(const fs::path& path) const;
+
+  std::shared_ptr<const LoadOptions> options;
+  std::shared_ptr<const fs::path> fence;  // if set, a canonical folder that no link may lead out of
+  bool salvaging = false;                 // what is left is read even where it is known to be incomplete
+  bool following = false;                 // text may still be growing, so a line counts only once it has its end
+  std::size_t nesting = 0;                // archives around it
+  std::uint64_t outermost_size = 0;       // of the first of those
+};
+
+/// A pipe or device is read to its end at once.
+FilePtr disk_file(const fs::path& path, const Import& import, const std::string& label = "");
+/// Lists in natural order (`seed2` before `seed10`), without datafs's own lock, temporary and journal files.
+FolderPtr disk_folder(const fs::path& path, const Import& import);
+FilePtr memory_file(std::string label, Bytes bytes);
+
+/// Changes whenever the file is replaced or written to: its inode, size and time.
+using FileStamp = std::tuple<ino_t, off_t, Time>;
+FileStamp stamp_of(const fs::path& path);
+Time time_of(const struct stat& status);
+
+}  // namespace datafs::detail

@@ -1,0 +1,158 @@
+// The threads that flush and fold.
+#include "datafs/io/autosave.hpp"
+
+#include <unistd.h>
+
+#include "datafs/base/exit_hook.hpp"
+#include "datafs/base/repeater.hpp"
+#include "datafs/base/text.hpp"
+#include "datafs/io/journal/saved_run.hpp"
+
+namespace datafs {
+
+using namespace detail;
+
+namespace {
+
+// Waiting for a short guard gives one instant of the whole directory.
+constexpr std::chrono::milliseconds patience_of_flush{250};
+constexpr std::chrono::milliseconds patience_at_end{2000};
+constexpr std::string_view after_last_error = "; what was flushed before is still on disk";
+
+void print_error(const std::exception& error, std::string_view outlook) {
+  print_warning(fmt::format("{}{}", error.what(), outlook));
+}
+
+// `step`, with each error printed when it first occurs.
+std::function<void()> reporting(std::function<void()> step) {
+  return [step = std::move(step), last_error = std::string()]() mutable {
+    try {
+      step();
+      last_error.clear();
+    } catch (const std::exception& error) {
+      if (last_error != error.what()) print_error(error, "; it will keep trying");
+      last_error = error.what();
+    }
+  };
+}
+
+}  // namespace
+
+class Autosave::Saver {
+ public:
+  Saver(const Dir& dir, const fs::path& path, const AutosaveOptions& options)
+      : label_(path), interval_(options.interval), timed_{std::min(interval_, patience_of_flush)} {
+    saving([&] {
+      if (interval_.count() <= 0) fail(std::errc::invalid_argument, "the interval must be above 0");
+      run_.emplace(dir, path, options);
+    });
+    start_threads();
+    hook_.emplace([this](const Ending& ending) { on_exit(ending); });
+  }
+
+  /// A forked child has neither the threads nor the lock.
+  bool is_mine() const { return owner_ == getpid(); }
+  bool resumed() const { return run_->resumed(); }
+
+  void flush() {
+    saving([&] {
+      run_->flush_whole();
+      if (run_->is_closed()) fail(std::errc::bad_file_descriptor, "it has been closed");
+    });
+  }
+
+  void fold() {
+    flush();
+    saving([&] { run_->fold(timed_); });
+  }
+
+  void close() {
+    saving([&] { run_->flush_whole(); });
+    try {
+      end([&] { run_->close({patience_at_end}); });
+    } catch (...) {
+      start_threads();
+      throw;
+    }
+  }
+
+  void close_despite_guards() {
+    end([&] { run_->close({patience_at_end, std::this_thread::get_id()}); });
+  }
+
+ private:
+  void saving(const std::function<void()>& work) const {
+    if (is_mine()) doing("autosave to", label_, work);
+  }
+
+  void start_threads() {
+    const std::lock_guard lock(threads_);
+    flusher_.emplace(interval_, reporting([this] { saving([&] { run_->flush(timed_); }); }));
+    folder_.emplace(interval_, reporting([this] {
+                      if (run_->journal_is_large()) doing("fold the journal of", label_, [&] { run_->fold(timed_); });
+                    }));
+  }
+
+  void end(const std::function<void()>& last_step) {
+    saving([&] {
+      const std::lock_guard lock(threads_);
+      folder_.reset();
+      flusher_.reset();
+      last_step();
+    });
+  }
+
+  // It does not close, since the destructors of statics may still log, flush and close.
+  void on_exit(const Ending& ending) try {
+    if (ending.crashed) return saving([&] { run_->flush(timed_); });
+    end([&] { run_->finish({patience_at_end, ending.thread}); });
+  } catch (const std::exception& error) {
+    print_error(error, after_last_error);
+  }
+
+  std::string label_;
+  std::chrono::milliseconds interval_;
+  AtGuards timed_;
+  pid_t owner_ = getpid();
+  std::optional<SavedRun> run_;
+  std::mutex threads_;
+  std::optional<Repeater> flusher_;
+  std::optional<Repeater> folder_;
+  std::optional<ExitHook> hook_;
+};
+
+Autosave::Autosave(const Dir& dir, const fs::path& path, const AutosaveOptions& options)
+    : saver_(std::make_unique<Saver>(dir, path, options)) {}
+
+Autosave::Autosave(Autosave&&) noexcept = default;
+
+Autosave& Autosave::operator=(Autosave&& other) noexcept {
+  Autosave before(std::move(other));
+  std::swap(saver_, before.saver_);
+  return *this;
+}
+
+Autosave::~Autosave() {
+  try {
+    if (saver_) saver_->close_despite_guards();
+  } catch (const std::exception& error) {
+    print_error(error, after_last_error);
+  }
+  if (saver_ && !saver_->is_mine()) static_cast<void>(saver_.release());
+}
+
+Autosave::Saver& Autosave::saver() const {
+  if (!saver_) throw Error(make_error_code(std::errc::bad_file_descriptor), "autosave to", "", "it was moved from");
+  return *saver_;
+}
+
+void Autosave::flush() { saver().flush(); }
+void Autosave::fold() { saver().fold(); }
+
+void Autosave::close() {
+  if (saver_) saver_->close();
+}
+
+bool Autosave::resumed() const { return saver().resumed(); }
+
+}  // namespace datafs

@@ -1,0 +1,33 @@
+// `.datafs.json`: a directory's order, types, shapes and metadata.
+#pragma once
+
+#include "datafs/io/json/saved_gaps.hpp"
+#include "datafs/store/pinned.hpp"
+
+namespace datafs::detail {
+
+/// The newest. Each file is written in the oldest version that holds it well.
+inline constexpr int format_version = 2;
+
+struct SidecarEntry {
+  std::string name;
+  Kind kind = Kind::value;
+  Outline outline;
+  SavedGaps missing;
+  std::shared_ptr<const Meta> meta;  // a directory's is in its own sidecar
+};
+
+struct Sidecar {
+  std::shared_ptr<const Meta> meta;
+  std::vector<SidecarEntry> entries;
+};
+
+/// `dir` must be listed.
+Sidecar sidecar_of(const Pinned& dir);
+std::string write_sidecar(const Sidecar& sidecar);
+/// Throws `Errc::unsupported` for a newer format version.
+Sidecar parse_sidecar(std::string_view text);
+/// Refuses a version newer than `format_version`, by name.
+void check_version(std::uint64_t version);
+
+}  // namespace datafs::detail

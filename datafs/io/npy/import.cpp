@@ -1,0 +1,169 @@
+// Folders, on disk or in an archive, as lazy directories.
+#include <algorithm>
+#include <unordered_map>
+
+#include "datafs/base/text.hpp"
+#include "datafs/io/archive/formats.hpp"
+#include "datafs/io/npy/layout.hpp"
+#include "datafs/io/npy/npy.hpp"
+#include "datafs/table/detail/names.hpp"
+
+namespace datafs::detail {
+namespace {
+
+class LazyDirectory final : public Source {
+ public:
+  LazyDirectory(std::string label, std::function<Pinned()> list) : label_(std::move(label)), list_(std::move(list)) {}
+  Pinned listing() const override {
+    return doing("read", label_, [&] {
+      Pinned dir = list_();
+      dir.expand(1);
+      return dir;
+    });
+  }
+  const std::string& label() const { return label_; }
+
+ private:
+  std::string label_;
+  std::function<Pinned()> list_;
+};
+
+class PlainFile final : public Source {
+ public:
+  explicit PlainFile(FilePtr file) : file_(std::move(file)) {}
+  Outline outline() const override { return {DType::uint8, {file_->size()}}; }
+  Array elements() const override {
+    const Bytes bytes = doing(
+        "read", [&] { return file_->label(); }, [&] { return file_->open().all(); });
+    return Array::from_bytes(DType::uint8, {bytes.size()}, bytes);
+  }
+
+ private:
+  FilePtr file_;
+};
+
+// What a sidecar lists and the folder lacks. It keeps its place, so that using it is an error and not a silent gap.
+class Absent final : public Source {
+ public:
+  explicit Absent(const std::string& label)
+      : error_(Errc::damaged, "read", label, fmt::format("{} lists it, but it is not there", sidecar_name)) {}
+  Pinned listing() const override { throw error_; }
+  Outline outline() const override { throw error_; }
+  Array elements() const override { throw error_; }
+
+ private:
+  Error error_;
+};
+
+class FolderReader {
+ public:
+  FolderReader(const Folder& folder, const Import& import)
+      : folder_(folder), import_(import), entries_(folder.list()) {}
+
+  Pinned read(bool needs_sidecar) && {
+    dir_.children.reserve(entries_.size());
+    const auto sidecar = std::ranges::find_if(
+        entries_, [](const FolderEntry& entry) { return entry.file && entry.name == sidecar_name; });
+    if (sidecar != entries_.end()) add_listed(std::exchange(sidecar->file, nullptr));
+    if (sidecar == entries_.end() && needs_sidecar) fail(Errc::damaged, "it has lost its {}", sidecar_name);
+    add_others();
+    return std::move(dir_);
+  }
+
+ private:
+  void add_listed(const FilePtr& file) {
+    Sidecar sidecar = doing("read", file->label(), [&] { return parse_sidecar(file->open().all().view()); });
+    dir_.shared_meta = sidecar.meta;
+    names_.reserve(sidecar.entries.size());
+    for (SidecarEntry& listed : sidecar.entries) {
+      const std::string name = layout_name(listed.name, listed.kind);
+      FolderEntry none;
+      FolderEntry* found = find(name);
+      FolderEntry& entry = found != nullptr ? *found : none;
+      Pinned child;
+      std::string own_name = listed.name;
+      if (listed.kind == Kind::directory && entry.folder) {
+        child = import_folder(std::exchange(entry.folder, nullptr), import_,
+                              file->disk_path() == nullptr && !import_.salvaging);
+      } else if (listed.kind == Kind::file && entry.file) {
+        child = import_plain_file(std::exchange(entry.file, nullptr));
+        child.shared_meta = listed.meta;
+      } else if (listed.kind == Kind::value && entry.file) {
+        child = import_listed_npy(entry.file, std::move(listed), entry.file->written_with(*file));
+        entry.file = nullptr;
+      } else if (file->disk_path() != nullptr) {
+        continue;  // people delete files from folders on purpose
+      } else {
+        child = {.kind = listed.kind, .source = std::make_shared<Absent>(folder_.label() + '/' + name)};
+      }
+      child.name = std::move(own_name);
+      names_.add(dir_, std::move(child));
+    }
+  }
+
+  // A snapshot's members are in the order of its sidecar, so the next one is tried first.
+  FolderEntry* find(std::string_view name) {
+    if (next_ < entries_.size() && entries_[next_].name == sidecar_name) ++next_;
+    if (by_name_.empty() && next_ < entries_.size() && entries_[next_].name == name) return &entries_[next_++];
+    if (by_name_.empty()) {
+      for (FolderEntry& entry : entries_) by_name_.emplace(entry.name, &entry);
+    }
+    const auto found = by_name_.find(name);
+    return found != by_name_.end() ? found->second : nullptr;
+  }
+
+  void add_others() {
+    std::erase_if(entries_, [](const FolderEntry& entry) { return !entry.file && !entry.folder; });
+    std::unordered_map<std::string_view, std::size_t> uses;
+    for (const FolderEntry& entry : entries_) {
+      ++uses[entry.name];
+      if (format_of(entry) != nullptr) ++uses[stem_of(entry.name)];
+    }
+    for (const FolderEntry& entry : entries_) {
+      const Format* format = format_of(entry);
+      Pinned child = entry.folder        ? import_folder(entry.folder, import_)
+                     : format != nullptr ? format->read(entry.file, import_)
+                                         : import_plain_file(entry.file);
+      const std::string stem(stem_of(entry.name));
+      child.name = format != nullptr && uses[stem] == 1 && names_.is_free(stem, child.kind) ? stem : entry.name;
+      names_.add(dir_, std::move(child));
+    }
+  }
+
+  static const Format* format_of(const FolderEntry& entry) {
+    // Hidden files, such as the `._x.csv` that macOS leaves, are not data.
+    const Format* format = entry.file && !entry.name.starts_with('.') ? find_format(entry.name) : nullptr;
+    return format != nullptr && format->read != nullptr && !format->only_by_name ? format : nullptr;
+  }
+
+  const Folder& folder_;
+  const Import& import_;
+  std::vector<FolderEntry> entries_;
+  std::size_t next_ = 0;
+  std::unordered_map<std::string_view, FolderEntry*> by_name_;
+  Pinned dir_;
+  NameSet names_;
+};
+
+}  // namespace
+
+Pinned lazy_directory(std::string label, Time modified, std::function<Pinned()> list) {
+  return {.modified = modified, .source = std::make_shared<LazyDirectory>(std::move(label), std::move(list))};
+}
+
+std::string file_name_of(const Pinned& node) {
+  const auto* lazy = dynamic_cast<const LazyDirectory*>(node.source.get());
+  const std::string file = lazy != nullptr ? Path(lazy->label()).filename() : layout_name(node.name, node.kind);
+  return legal_name(stem_of(file)) == node.name ? node.name + file.substr(stem_of(file).size()) : node.name;
+}
+
+Pinned import_folder(const FolderPtr& folder, const Import& import, bool needs_sidecar) {
+  return lazy_directory(folder->label(), folder->modified(),
+                        [=] { return FolderReader(*folder, import).read(needs_sidecar); });
+}
+
+Pinned import_plain_file(const FilePtr& file) {
+  return {.kind = Kind::file, .modified = file->modified(), .source = std::make_shared<PlainFile>(file)};
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,35 @@
+// The one layout that a snapshot, a folder and a mount share, in both directions.
+#pragma once
+
+#include "datafs/io/disk/content.hpp"
+#include "datafs/io/disk/input.hpp"
+
+namespace datafs::detail {
+
+/// `NAME.npy` for a value, else the name itself.
+std::string layout_name(std::string_view name, Kind kind);
+/// The file that stands for a node: a value's .npy, a plain file's bytes, or a listed directory's sidecar.
+ContentPtr layout_content(const Pinned& node);
+/// The size of that, if possible without reading elements.
+std::uint64_t layout_size(const Pinned& node);
+
+struct LayoutFile {
+  std::string path;
+  const Pinned* node;
+};
+
+/// Every file of a loaded tree, each directory's sidecar before its children.
+std::vector<LayoutFile> layout_files(const Pinned& dir);
+
+/// Writes `dir` into a folder that exists.
+void write_folder(const Pinned& dir, const fs::path& folder);
+
+/// A lazy directory. What its sidecar lists is read as listed; any other file by its extension.
+Pinned import_folder(const FolderPtr& folder, const Import& import, bool needs_sidecar = false);
+Pinned import_plain_file(const FilePtr& file);
+/// The name of a listed node, with the extension of the file that it is read from.
+std::string file_name_of(const Pinned& node);
+/// A directory whose listing is `list()`, called at each use. Errors name `label`.
+Pinned lazy_directory(std::string label, Time modified, std::function<Pinned()> list);
+
+}  // namespace datafs::detail

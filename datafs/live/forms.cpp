@@ -1,0 +1,114 @@
+#include "datafs/live/forms.hpp"
+
+#include "datafs/base/text.hpp"
+#include "datafs/io/npy/layout.hpp"
+#include "datafs/io/zip/zip.hpp"
+#include "datafs/live/growing.hpp"
+#include "datafs/live/inspect.hpp"
+#include "datafs/store/detail/trees.hpp"
+
+namespace datafs::detail {
+namespace {
+
+class ScratchContent final : public Content {
+ public:
+  explicit ScratchContent(Reader reader) : reader_(std::move(reader)) {}
+  std::uint64_t size() const override { return reader_.size(); }
+  std::string_view piece(std::uint64_t offset, std::size_t most, std::string& scratch) const override {
+    scratch.resize(std::min<std::uint64_t>(most, size() - offset));
+    reader_.read(offset, scratch);
+    return scratch;
+  }
+
+ private:
+  Reader reader_;
+};
+
+void summarize(const Pinned& node, Rendering& rendering) {
+  rendering.state = mix(mix(rendering.state, node.id), node.generation);
+  rendering.state = mix(rendering.state, node.is_directory() ? 0 : node.outline().rows());
+  rendering.modified = std::max(rendering.modified, node.modified);
+  for (const Pinned& child : node.children) summarize(child, rendering);
+}
+
+bool has_form(const Format& format, Kind kind) {
+  return format.is_written() && format.extension != npy_suffix && (kind == Kind::directory || kind == Kind::value);
+}
+
+}  // namespace
+
+ContentPtr render_whole(const Format& format, const Pinned& node) {
+  FileSink sink(scratch_file(), false);
+  write_as(format, node, {}, sink);
+  sink.flush();
+  return std::make_shared<ScratchContent>(Reader(std::move(sink.file()), sink.position));
+}
+
+std::optional<Form> find_form(const Dir& dir, std::string_view name) {
+  if (name == sidecar_name) return Form{Form::Role::sidecar, "", Kind::directory};
+  if (const Kind kind = kind_at(dir, name); kind == Kind::directory || kind == Kind::file) {
+    return Form{Form::Role::layout, std::string(name), kind};
+  }
+  const Format* format = find_format(name);
+  const std::string stem(stem_of(name));
+  if (format == nullptr || !name.ends_with(format->extension) || stem == "." || stem == "..") return std::nullopt;
+  const Kind kind = kind_at(dir, stem);
+  if (kind == Kind::value && format->extension == npy_suffix) return Form{Form::Role::layout, stem, kind};
+  if (has_form(*format, kind)) return Form{Form::Role::other, stem, kind, format};
+  return std::nullopt;
+}
+
+std::vector<std::string> form_names(std::string_view node, Kind kind) {
+  std::vector<std::string> names;
+  for (const Format& format : formats()) {
+    if (has_form(format, kind) && format.extension != ".npz")
+      names.push_back(std::string(node).append(format.extension));
+  }
+  return names;
+}
+
+Renderer::Renderer(bool live) : live_(live), texts_(std::make_shared<TextCache>()) {}
+
+std::shared_ptr<const Rendering> Renderer::render(const Dir& dir, const Form& form,
+                                                  const std::shared_ptr<const Rendering>& previous) const {
+  const std::size_t levels = form.role == Form::Role::other     ? Pinned::all_levels
+                             : form.role == Form::Role::sidecar ? 1
+                                                                : 0;
+  Rendering rendering;
+  const auto pin = [&] {
+    Pinned pinned = dir.pin(form.node, levels);
+    if (pinned.kind != form.kind) fail(std::errc::no_such_file_or_directory, "it has just been replaced");
+    rendering = {.node_id = pinned.id};
+    summarize(pinned, rendering);
+    rendering.version = rendering.state;
+    return pinned;
+  };
+  Pinned node = pin();
+  const auto same_as_previous = [&](std::uint64_t Rendering::*key) {
+    return previous && (*previous).*key == rendering.*key && previous->modified == rendering.modified;
+  };
+  if (same_as_previous(&Rendering::state)) return previous;
+  if (form.format != nullptr && form.format->text) texts_->render(pin, node.id, *form.format->text, live_, rendering);
+  if (rendering.state == 0 && same_as_previous(&Rendering::version)) return previous;
+  if (rendering.open) return std::make_shared<const Rendering>(std::move(rendering));
+
+  std::optional<std::uint64_t> size;
+  if (form.role == Form::Role::layout) {
+    size = layout_size(node);
+    rendering.open = [node = std::move(node)] { return layout_content(node); };
+  } else if (form.role == Form::Role::sidecar) {
+    rendering.open = [content = layout_content(node)] { return content; };
+  } else {
+    if (form.format->extension == ".zip") size = stored_zip_size(as_directory(node));
+    rendering.open = [format = form.format, node = std::move(node)] { return render_whole(*format, node); };
+  }
+  if (!size) {
+    const ContentPtr content = rendering.open();
+    size = content->size();
+    rendering.open = [content] { return content; };
+  }
+  rendering.size = *size;
+  return std::make_shared<const Rendering>(std::move(rendering));
+}
+
+}  // namespace datafs::detail

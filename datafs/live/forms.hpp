@@ -1,0 +1,62 @@
+// The files that a live node can be read as.
+#pragma once
+
+#include "datafs/base/hash.hpp"
+#include "datafs/io/archive/formats.hpp"
+#include "datafs/io/disk/content.hpp"
+
+namespace datafs::detail {
+
+/// What a file name within a directory stands for.
+struct Form {
+  enum class Role {
+    layout,   ///< A directory, a plain file, or a value's .npy.
+    sidecar,  ///< The directory's `.datafs.json`.
+    other,    ///< The node in `format`.
+  };
+  Role role = Role::layout;
+  std::string node;  // a child's name, or empty for the directory itself
+  Kind kind = Kind::none;
+  const Format* format = nullptr;
+};
+
+/// A real name wins over a form. Nothing if the name stands for nothing.
+std::optional<Form> find_form(const Dir& dir, std::string_view name);
+/// The names of a node's other forms.
+std::vector<std::string> form_names(std::string_view node, Kind kind);
+
+/// A whole form may be as large as the store, so it is made on disk.
+ContentPtr render_whole(const Format& format, const Pinned& node);
+
+/// A form of a node at one instant.
+struct Rendering {
+  /// Equal for two renderings of a form if their bytes are, and if not, as good as certainly different.
+  std::uint64_t version = 0;
+  /// Of what it was made from; 0 if the bytes may change though that does not.
+  std::uint64_t state = 0;
+  /// Stays the same while the bytes only grow. 0 for a form that is always replaced whole.
+  std::uint64_t growth_id = 0;
+  std::uint64_t node_id = 0;
+  Time modified;
+  std::uint64_t size = 0;
+  /// Reads or makes the bytes, the same at every call.
+  std::function<ContentPtr()> open;
+};
+
+class TextCache;
+
+/// Renders forms, and remembers enough of text to add only its new rows. Thread-safe.
+class Renderer {
+ public:
+  /// With `live`, text holds back an incomplete last row until its table has been quiet for a second.
+  explicit Renderer(bool live);
+  /// Gives `previous` back if nothing has changed since.
+  std::shared_ptr<const Rendering> render(const Dir& dir, const Form& form,
+                                          const std::shared_ptr<const Rendering>& previous) const;
+
+ private:
+  bool live_;
+  std::shared_ptr<TextCache> texts_;
+};
+
+}  // namespace datafs::detail

@@ -1,0 +1,145 @@
+// `Updater`: plain files, .npy files and sidecars.
+#include "datafs/live/update.hpp"
+
+#include <algorithm>
+
+#include "datafs/base/text.hpp"
+#include "datafs/io/npy/header.hpp"
+#include "datafs/io/npy/npy.hpp"
+#include "datafs/live/inspect.hpp"
+#include "datafs/store/detail/trees.hpp"
+
+namespace datafs::detail {
+namespace {
+
+void replace_meta(const Dir& dir, const Path& path, const std::shared_ptr<const Meta>& meta) {
+  const Meta wanted = meta ? *meta : Meta::Object();
+  const Meta before = dir.meta(path);
+  if (before == wanted) return;
+  for (const auto& member : before.items()) dir.remove_meta(path, member.first);
+  for (const auto& [key, value] : wanted.items()) dir.set_meta(path, key, value);
+}
+
+void apply_entry(const Dir& dir, const SidecarEntry& entry) {
+  if (entry.kind == Kind::directory) return;
+  replace_meta(dir, entry.name, entry.meta);
+  if (entry.kind != Kind::value || (entry.missing.empty() && gaps_of(dir.pin(entry.name)).empty())) return;
+  const Array before = dir.read(entry.name);
+  const Array marked = apply_missing(before.with_missing({}), entry.missing);
+  if (marked.gaps() != before.gaps()) dir.set(entry.name, marked);
+}
+
+void put_in_order(const Dir& dir, std::vector<std::string> order) {
+  std::erase_if(order, [&](const std::string& name) { return !dir.exists(name); });
+  dir.reorder({}, order);
+}
+
+}  // namespace
+
+Updater::Updater(std::function<void(const std::string&)> warn)
+    : import_({.text = {.header = true}, .warn = std::move(warn)}) {}
+
+std::optional<Form> Updater::find(const Dir& dir, std::string_view name) const {
+  std::optional<Form> form = find_form(dir, name);
+  if (!form || form->role != Form::Role::other) return form;
+  const std::uint64_t id = dir.status().id;
+  const std::lock_guard lock(mutex_);
+  const auto awaited = awaited_.find(id);
+  return awaited != awaited_.end() && awaited->second.entries.contains(std::string(name)) ? std::nullopt : form;
+}
+
+Form Updater::target(const Dir& dir, std::string_view name) const {
+  if (const auto form = find(dir, name)) {
+    if (form->role == Form::Role::layout && form->kind == Kind::directory)
+      fail(std::errc::is_a_directory, "it is a directory");
+    if (form->role == Form::Role::other && (!form->format->text || form->format->text == TextStyle::json)) {
+      fail(std::errc::permission_denied, "the {} form of a node can only be read", form->format->extension);
+    }
+    return *form;
+  }
+  const bool is_npy = name.ends_with(npy_suffix) && name.size() > npy_suffix.size();
+  Form form{Form::Role::layout, std::string(is_npy ? stem_of(name) : name), is_npy ? Kind::value : Kind::file};
+  check_name(form.node);
+  if (const Kind kind = kind_at(dir, form.node); kind != Kind::none) {
+    fail(std::errc::file_exists, "there is a {} named '{}' already", to_string(kind), form.node);
+  }
+  return form;
+}
+
+void Updater::write(const Dir& dir, const Form& form, const Bytes& bytes) {
+  if (form.role == Form::Role::sidecar) return write_sidecar(dir, bytes);
+  if (form.role == Form::Role::other) return write_table(dir, form, bytes, true);
+  form.kind == Kind::file ? dir.write_file(form.node, bytes.view()) : write_npy(dir, form.node, bytes);
+  arrived(dir, form.node);
+}
+
+void Updater::check_start(const Dir& dir, const Form& form, std::string_view start,
+                          const TextProgress& progress) const {
+  if (form.role == Form::Role::layout && form.kind == Kind::value && start.size() >= 12 &&
+      start.size() >= npy_header_size(start)) {
+    if (const NpyType type = parse_npy_header(start).type; type.fields.empty()) type.dtype();
+  }
+  if (form.role != Form::Role::other || std::ranges::count(start, '"') % 2 != 0) return;
+  if (const std::size_t whole = start.rfind('\n') + 1; whole != 0)
+    return write_table(dir, form, Bytes::copy(start.substr(0, whole)), false, progress);
+  if (form.kind != Kind::value || form.format->text != TextStyle::bare || !dir.status(form.node).shape.empty()) return;
+  try {
+    write_table(dir, form, Bytes::adopt(std::string(start) + '0'), false);  // as after `-` or `1e`
+  } catch (const Error&) {
+    write_table(dir, form, Bytes::copy(start), false);
+  }
+}
+
+void Updater::write_npy(const Dir& dir, const std::string& name, const Bytes& bytes) const {
+  Pinned node = import_npy(memory_file(name + std::string(npy_suffix), bytes), import_);
+  const auto load_all = [](const auto& self, Pinned& it) -> void {
+    if (it.source) it.array = std::exchange(it.source, nullptr)->elements();
+    for (Pinned& child : it.children) self(self, child);
+  };
+  load_all(load_all, node);
+  if (!node.is_directory() && kind_at(dir, name) == Kind::value) {
+    dir.set(name, apply_missing(node.array, {.bits = gaps_of(dir.pin(name))}));
+  } else {
+    dir.put(name, std::move(node), CopyOptions::overwrite_existing);
+  }
+}
+
+void Updater::write_sidecar(const Dir& dir, const Bytes& bytes) {
+  Sidecar sidecar = parse_sidecar(bytes.view());
+  replace_meta(dir, {}, sidecar.meta);
+  Awaited awaited;
+  for (SidecarEntry& entry : sidecar.entries) {
+    const std::size_t position = awaited.order.size();
+    awaited.order.push_back(entry.name);
+    const bool present = kind_at(dir, entry.name) == entry.kind;
+    if (present) {
+      apply_entry(dir, entry);
+      awaited.next_position = position + 1;
+    }
+    // Newer elements may follow, and will need their missing rows again.
+    if (!present || !entry.missing.empty())
+      awaited.entries.try_emplace(awaited.order.back(), position, std::move(entry));
+  }
+  put_in_order(dir, awaited.order);
+  const std::uint64_t id = dir.status().id;
+  const std::lock_guard lock(mutex_);
+  awaited_.erase(id);
+  if (!awaited.entries.empty()) awaited_.emplace(id, std::move(awaited));
+}
+
+void Updater::arrived(const Dir& dir, const std::string& name) {
+  const std::uint64_t id = dir.status().id;
+  std::unique_lock lock(mutex_);
+  const auto found = awaited_.find(id);
+  if (found == awaited_.end() || !found->second.entries.contains(name)) return;
+  Awaited& awaited = found->second;
+  const auto [position, entry] = std::move(awaited.entries.extract(name).mapped());
+  const std::vector<std::string> order = position < awaited.next_position ? awaited.order : std::vector<std::string>();
+  awaited.next_position = std::max(awaited.next_position, position + 1);
+  if (awaited.entries.empty()) awaited_.erase(found);
+  lock.unlock();
+  if (kind_at(dir, name) == entry.kind) apply_entry(dir, entry);
+  if (!order.empty()) put_in_order(dir, order);
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,74 @@
+// What the bytes that someone writes to a form do to its node.
+#pragma once
+
+#include <mutex>
+#include <set>
+#include <unordered_map>
+
+#include "datafs/io/json/sidecar.hpp"
+#include "datafs/live/forms.hpp"
+
+namespace datafs::detail {
+
+/// Up to the last line end that is not within quotes; with `only_first`, up to the first.
+std::size_t whole_lines(std::string_view text, bool only_first = false);
+
+/// How much of a text that is being written has been applied, so that what is added to it costs only its own size.
+struct TextProgress {
+  /// Whether the rest can be added as rows.
+  bool has_rows() const { return rows != 0; }
+
+  /// Columns with higher ids were made by this text, so more of it may change their types.
+  std::uint64_t newest_typed = ~std::uint64_t{0};
+  std::size_t bytes = 0;
+  std::size_t rows = 0;
+  /// The text's first lines, which tell how to read the later ones.
+  std::size_t sample_bytes = 0;
+  std::size_t sample_rows = 0;
+};
+
+/// Each change is one commit, and one that throws has changed nothing. Thread-safe.
+class Updater {
+ public:
+  explicit Updater(std::function<void(const std::string&)> warn);
+
+  /// As `find_form`, except that a name which a sidecar has announced as a plain file stands for nothing yet.
+  std::optional<Form> find(const Dir& dir, std::string_view name) const;
+  /// What a file of this name is or would be. Throws for a form that cannot be written.
+  Form target(const Dir& dir, std::string_view name) const;
+
+  /// The whole file.
+  void write(const Dir& dir, const Form& form, const Bytes& bytes);
+  /// The same for a text form, whose first `progress.bytes` are as they were at the last call.
+  void write_text(const Dir& dir, const Form& form, std::string_view text, TextProgress& progress) const;
+  /// Throws if no file that starts so could be written.
+  void check_start(const Dir& dir, const Form& form, std::string_view start, const TextProgress& progress) const;
+  /// Adds the whole lines that `text` starts with, and returns how many bytes they are.
+  std::size_t append(const Dir& dir, const Form& form, std::string_view text);
+  void warn(const std::string& message) const { import_.warn(message); }
+  /// Tells of a child that was made by other means, so that a sidecar that came first can put it in its place.
+  void arrived(const Dir& dir, const std::string& name);
+
+ private:
+  // A sidecar that lists nodes which have not been written since.
+  struct Awaited {
+    std::vector<std::string> order;
+    std::unordered_map<std::string, std::pair<std::size_t, SidecarEntry>> entries;  // with the position
+    std::size_t next_position = 0;
+  };
+
+  void write_npy(const Dir& dir, const std::string& name, const Bytes& bytes) const;
+  void write_sidecar(const Dir& dir, const Bytes& bytes);
+  void write_table(const Dir& dir, const Form& form, const Bytes& bytes, bool apply,
+                   const TextProgress& progress = {}) const;
+  bool add_new_lines(const Dir& dir, const Form& form, std::string_view text, TextProgress& progress) const;
+  Table parse(const Pinned& node, const Form& form, const Bytes& bytes, bool headless,
+              const TextProgress& progress = {}) const;
+
+  Import import_;
+  mutable std::mutex mutex_;
+  std::unordered_map<std::uint64_t, Awaited> awaited_;  // by the directory's id
+  mutable std::set<std::uint64_t> untyped_;             // columns that only a header has made
+};
+
+}  // namespace datafs::detail
