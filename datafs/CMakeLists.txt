@@ -1,18 +1,24 @@
 find_package(nlohmann_json REQUIRED)
 find_package(tsl-robin-map REQUIRED)
+find_package(dragonbox QUIET)
+find_path(datafs_utfcpp utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
+find_path(datafs_xxhash xxhash.h REQUIRED)
+mark_as_advanced(datafs_utfcpp datafs_xxhash)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/datafs/mpi/(detail/)?[^/]*$")
-# A room's own headers are public, and those in its subfolders are not. Nor are those of base and live.
+# A room's own headers are public, and those in its subfolders are not. Of base and live, only the errors are.
 file(GLOB headers CONFIGURE_DEPENDS *.hpp */*.hpp)
 list(FILTER headers EXCLUDE REGEX "/(base|live|query)/[^/]*$")
+list(APPEND headers base/error.hpp)
 
 add_library(datafs ${sources})
 target_sources(datafs PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${headers})
 target_link_libraries(datafs
   PUBLIC fmt::fmt xtensor
   PRIVATE Threads::Threads PkgConfig::datafs_c_libraries $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
-          $<BUILD_INTERFACE:tsl::robin_map>)
+          $<BUILD_INTERFACE:tsl::robin_map> $<BUILD_INTERFACE:$<TARGET_NAME_IF_EXISTS:dragonbox::dragonbox>>)
+target_include_directories(datafs SYSTEM PRIVATE ${datafs_utfcpp} ${datafs_xxhash})
 # Where GNU's libiconv is installed, as with conda, its header hides the C library's.
 find_library(datafs_iconv_library iconv)
 mark_as_advanced(datafs_iconv_library)

@@ -7,10 +7,9 @@
 #include "datafs/base/resources.hpp"
 #include "datafs/base/text.hpp"
 #include "datafs/io/json/json.hpp"
-#include "datafs/io/npy/layout.hpp"
+#include "datafs/live/draft.hpp"
 #include "datafs/live/inspect.hpp"
 #include "datafs/store/limits.hpp"
-#include "fuse/draft.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -172,7 +171,7 @@ std::vector<Listed> Filesystem::list(std::uint64_t number) {
   const InodePtr inode = inodes.at(number);
   std::vector<Listed> listed = {{".", true, inode->st_ino}, {"..", true, inode->st_ino}};
   for (const DirEntry& child : inode->dir.list()) {
-    listed.push_back({layout_name(child.name, child.kind), child.is_directory(), st_ino_of(child.id, {})});
+    listed.push_back({listed_name(child), child.is_directory(), st_ino_of(child.id, {})});
     if (!options.list_forms) continue;
     for (std::string& name : form_names(child.name, child.kind)) {
       const auto form = find_form(inode->dir, name);

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "datafs/base/exit_hook.hpp"
+#include "datafs/base/own_mounts.hpp"
 #include "datafs/base/repeater.hpp"
 #include "datafs/live/inspect.hpp"
 #include "fuse/mount_point.hpp"

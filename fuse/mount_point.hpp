@@ -1,7 +1,7 @@
 // The folder that is mounted on, as the system sees it.
 #pragma once
 
-#include "datafs/io/disk/disk.hpp"
+#include "datafs/base/fd.hpp"
 
 namespace datafs::detail {
 

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "fuse/draft.hpp"
+#include "datafs/live/draft.hpp"
 #include "fuse/relay.hpp"
 #include "fuse/reply.hpp"
 #include "fuse/writes.hpp"
@@ -19,7 +19,7 @@ void init(void* /*served*/, fuse_conn_info* connection) {
   // Bytes never change under one inode, so a new time is no reason to drop them from the cache.
   connection->want &=
       ~static_cast<unsigned>(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_READDIRPLUS_AUTO | FUSE_CAP_SPLICE_READ);
-  connection->want |= connection->capable & FUSE_CAP_ATOMIC_O_TRUNC;
+  connection->want |= connection->capable & (FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_PARALLEL_DIROPS);
   connection->max_write = Relay::most_bytes;  // which limits reads too
 }
 

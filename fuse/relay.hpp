@@ -9,7 +9,7 @@
 #include <functional>
 #include <thread>
 
-#include "datafs/io/disk/disk.hpp"
+#include "datafs/base/fd.hpp"
 
 namespace datafs::detail {
 

@@ -21,13 +21,14 @@ namespace {
 
 constexpr std::size_t most_workers = 256;
 
-// Answers the kernel's first request. libfuse 3.14 never passes on the wish for parallel lookups, without which one
-// that waits holds up its whole directory. So its answer is caught in a pipe, and sent on with that flag.
+// Answers the kernel's first request. Before 3.17, libfuse never passes on the wish for parallel lookups, without which
+// one that waits holds up its whole directory. So its answer is caught in a pipe, and sent on with that flag.
 void shake_hands(fuse_session* session) {
   fuse_buf request{};
   const int size = fuse_session_receive_buf(session, &request);
   const std::unique_ptr<void, void (*)(void*)> memory(request.mem, std::free);
   if (size <= 0) fail(std::errc::io_error, "the kernel did not begin the mount");
+  if (fuse_version() >= FUSE_MAKE_VERSION(3, 17)) return fuse_session_process_buf(session, &request);
   const int device = fuse_session_fd(session);
   const Fd real(fcntl(device, F_DUPFD_CLOEXEC, 0));
   std::array<int, 2> ends{};

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "datafs/io/disk/disk.hpp"
+#include "datafs/base/fd.hpp"
 #include "fuse/relay.hpp"
 
 namespace datafs::detail {

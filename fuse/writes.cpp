@@ -7,10 +7,9 @@
 
 #include "datafs/base/text.hpp"
 #include "datafs/io/json/json.hpp"
-#include "datafs/io/npy/layout.hpp"
+#include "datafs/live/draft.hpp"
 #include "datafs/live/inspect.hpp"
-#include "datafs/store/detail/trees.hpp"
-#include "fuse/draft.hpp"
+#include "fuse/caller.hpp"
 #include "fuse/reply.hpp"
 
 namespace datafs::detail {
@@ -58,24 +57,6 @@ void remove_name(Served& it, fuse_req_t request, fuse_ino_t parent, const char* 
   fuse_reply_err(request, 0);
 }
 
-void move_file(Served& it, const Dir& from, const Form& source, const Dir& to, const char* new_name) {
-  const Form target = it.files.updater.target(to, new_name);
-  const Pinned moved = from.pin(source.node);
-  // Renaming over a value would end the simulation's handles on it, so a mere temporary is poured into it.
-  const bool temporary = moved.meta().empty() && gaps_of(moved).empty() && kind_at(to, target.node) == Kind::value &&
-                         to.status(target.node).dtype == moved.outline().dtype;
-  if (target.role == Form::Role::layout && target.kind == source.kind && !temporary) {
-    from.rename(source.node, to.path() / target.node);
-    return it.files.updater.arrived(to, target.node);
-  }
-  StringSink sink;
-  layout_content(moved)->write_to(sink);
-  doing("write", (to.path() / new_name).string(),
-        [&] { it.files.updater.write(to, target, Bytes::adopt(std::move(sink.text))); });
-  if (target.role == Form::Role::layout) to.last_write_time(target.node, moved.modified);
-  from.remove(source.node);
-}
-
 void rename_name(Served& it, fuse_req_t request, fuse_ino_t parent, const char* name, fuse_ino_t new_parent,
                  const char* new_name, unsigned flags) {
   if ((flags & ~static_cast<unsigned>(RENAME_NOREPLACE)) != 0) return void(fuse_reply_err(request, EINVAL));
@@ -87,7 +68,7 @@ void rename_name(Served& it, fuse_req_t request, fuse_ino_t parent, const char* 
     from.rename(source.node, to.path() / new_name);
     it.files.updater.arrived(to, new_name);
   } else {
-    move_file(it, from, source, to, new_name);
+    it.files.updater.move(from, source, to, new_name);
     for (const auto& draft : it.files.drafts()) draft->moved(from, name, &to, new_name);
   }
   fuse_reply_err(request, 0);
@@ -118,7 +99,8 @@ void write(Served& it, fuse_req_t request, fuse_ino_t /*number*/, const char* by
 
 // The kernel drops an error from `release`, so drafts are applied here.
 void flush(Served& it, fuse_req_t request, fuse_ino_t /*number*/, fuse_file_info* info) {
-  if (const auto draft = it.held<OpenFile>(info->fh)->draft) draft->close(info->lock_owner, fuse_req_ctx(request)->pid);
+  if (const auto draft = it.held<OpenFile>(info->fh)->draft)
+    draft->close(info->lock_owner, [&] { return is_being_killed(fuse_req_ctx(request)->pid); });
   fuse_reply_err(request, 0);
 }
 

@@ -1,6 +1,8 @@
 // From words to a `Call`. Only this file pays for compiling CLI11.
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <iterator>
+#include <sstream>
 
 #include "shell/command.hpp"
 #include "shell/help.hpp"
@@ -26,7 +28,8 @@ class Help final : public CLI::Formatter {
 };
 
 void check_operands(const Command& command, std::size_t given) {
-  const std::vector<std::string> words = CLI::detail::split_up(command.operands);
+  std::istringstream usage(command.operands);
+  const std::vector<std::string> words(std::istream_iterator<std::string>(usage), {});
   const auto least = static_cast<std::size_t>(
       std::ranges::count_if(words, [](const std::string& word) { return !word.starts_with('['); }));
   const bool open_ended = command.operands.find("...") != std::string::npos;

@@ -6,8 +6,6 @@
 
 namespace datafs::detail {
 
-struct Tree;
-
 /// A mutex that no child inherits locked. Its holder must neither fork nor wait for an edit guard, and it must not be
 /// taken under a tree's locks.
 class ForkSafeMutex {
@@ -19,8 +17,14 @@ class ForkSafeMutex {
   std::mutex mutex_;
 };
 
-/// Trees announce themselves.
-void note_tree(Tree& tree, bool alive);
+/// What the store does at each fork, while no `ForkSafeMutex` is held.
+struct ForkSteps {
+  void (*before)() = nullptr;
+  void (*in_child)() = nullptr;
+  /// In both processes.
+  void (*after)() = nullptr;
+};
+void take_at_forks(const ForkSteps& steps);
 
 /// Says whether forked children are to close `fd` at once. Take that back before closing it.
 void close_in_children(int fd, bool wanted);

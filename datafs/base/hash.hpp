@@ -1,13 +1,18 @@
 #pragma once
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <cstdint>
+#include <string_view>
 
 namespace datafs::detail {
 
-/// A step of a 64-bit hash.
-inline std::uint64_t mix(std::uint64_t hash, std::uint64_t x) {
-  hash = (hash ^ x) * 0x9E3779B97F4A7C15;
-  return hash ^ hash >> 29;
+/// A 64-bit hash that goes on from `seed`. It is never stored.
+inline std::uint64_t hash_of(std::string_view bytes, std::uint64_t seed = 0) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
+
+inline std::uint64_t mix(std::uint64_t hash, std::uint64_t x) { return XXH3_64bits_withSeed(&x, sizeof x, hash); }
 
 }  // namespace datafs::detail

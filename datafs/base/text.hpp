@@ -1,32 +1,30 @@
-// UTF-8, and what makes a name legal.
+// UTF-8, and text that is safe to show.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
 namespace datafs::detail {
 
-inline constexpr std::string_view sidecar_name = ".datafs.json";
-inline constexpr std::string_view npy_suffix = ".npy";
-
 /// Takes one code point off the front of `text`, which must not be empty. A bad byte is taken alone and gives nothing.
 std::optional<char32_t> take_code_point(std::string_view& text);
 /// Returns false, adding nothing, for a surrogate or a number past U+10FFFF.
 bool append_code_point(std::string& text, char32_t point);
+bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
 std::size_t count_code_points(std::string_view utf8);
+/// Where the character begins that has the byte at `offset`.
+std::size_t character_start(std::string_view utf8, std::size_t offset);
+bool is_control(char32_t point);
 
+/// Copies `text`, passing each byte of a control character, a bad sequence or `also` through `escape`.
+std::string escaped(std::string_view text, char32_t also, const std::function<std::string(unsigned char)>& escape);
 /// `text` with control characters and bad bytes as backslash escapes, safe for a terminal.
 std::string printable(std::string_view text);
-
 /// `printable`, with the middle of a long text left out, so that a message never echoes a whole input.
 std::string abridged(std::string_view text, std::size_t most_bytes = 1500);
-
-/// Throws `Errc::bad_name` unless a node may have this name.
-void check_name(std::string_view name);
-/// `name` itself if it is legal; otherwise with `%XX` escapes, and cut to length.
-std::string legal_name(std::string_view name);
 
 bool has_wildcard(std::string_view pattern);
 /// Shell matching of one name: `*`, `?` and `[…]`; a leading dot must be spelled out.

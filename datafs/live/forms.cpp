@@ -1,10 +1,11 @@
 #include "datafs/live/forms.hpp"
 
+#include "datafs/base/hash.hpp"
 #include "datafs/base/text.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/live/growing.hpp"
-#include "datafs/live/inspect.hpp"
+#include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {
@@ -57,6 +58,8 @@ std::optional<Form> find_form(const Dir& dir, std::string_view name) {
   if (has_form(*format, kind)) return Form{Form::Role::other, stem, kind, format};
   return std::nullopt;
 }
+
+std::string listed_name(const DirEntry& node) { return layout_name(node.name, node.kind); }
 
 std::vector<std::string> form_names(std::string_view node, Kind kind) {
   std::vector<std::string> names;

@@ -1,9 +1,9 @@
 // The files that a live node can be read as.
 #pragma once
 
-#include "datafs/base/hash.hpp"
 #include "datafs/io/archive/formats.hpp"
 #include "datafs/io/disk/content.hpp"
+#include "datafs/store/detail/name.hpp"
 
 namespace datafs::detail {
 
@@ -22,6 +22,8 @@ struct Form {
 
 /// A real name wins over a form. Nothing if the name stands for nothing.
 std::optional<Form> find_form(const Dir& dir, std::string_view name);
+/// The name under which a folder lists a node.
+std::string listed_name(const DirEntry& node);
 /// The names of a node's other forms.
 std::vector<std::string> form_names(std::string_view node, Kind kind);
 

@@ -1,4 +1,5 @@
 #include "datafs/live/growing.hpp"
+#include "datafs/base/hash.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -15,13 +15,7 @@ void observe_below(Node& node, Time now, Usage& usage, std::vector<ValueNode*>& 
 
 }  // namespace
 
-Kind kind_at(const Dir& dir, const Path& path) {
-  Kind kind = Kind::none;
-  Access::run(dir, "look up", path, [&](Transaction& txn, DirNode& from) {
-    if (const Node* node = txn.find(from, path.string())) kind = node->kind;
-  });
-  return kind;
-}
+void limit_guard_waits(std::chrono::seconds limit) { set_wait_limit(limit); }
 
 bool has_waiters(const Dir& dir) {
   const std::lock_guard lock(Access::tree(dir)->mutex);

@@ -5,8 +5,6 @@
 
 namespace datafs::detail {
 
-Kind kind_at(const Dir& dir, const Path& path);
-
 /// From now on, the calling thread waits only so long for an edit guard, and then gets an error.
 void limit_guard_waits(std::chrono::seconds limit);
 /// Whether any thread is waiting for an edit guard in this store.

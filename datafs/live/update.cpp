@@ -5,8 +5,9 @@
 
 #include "datafs/base/text.hpp"
 #include "datafs/io/npy/header.hpp"
+#include "datafs/io/npy/layout.hpp"
 #include "datafs/io/npy/npy.hpp"
-#include "datafs/live/inspect.hpp"
+#include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {
@@ -125,6 +126,23 @@ void Updater::write_sidecar(const Dir& dir, const Bytes& bytes) {
   const std::lock_guard lock(mutex_);
   awaited_.erase(id);
   if (!awaited.entries.empty()) awaited_.emplace(id, std::move(awaited));
+}
+
+void Updater::move(const Dir& from, const Form& source, const Dir& to, const std::string& new_name) {
+  const Form wanted = target(to, new_name);
+  const Pinned moved = from.pin(source.node);
+  // Renaming over a value would end the simulation's handles on it, so a mere temporary is poured into it.
+  const bool temporary = moved.meta().empty() && gaps_of(moved).empty() && kind_at(to, wanted.node) == Kind::value &&
+                         to.status(wanted.node).dtype == moved.outline().dtype;
+  if (wanted.role == Form::Role::layout && wanted.kind == source.kind && !temporary) {
+    from.rename(source.node, to.path() / wanted.node);
+    return arrived(to, wanted.node);
+  }
+  StringSink sink;
+  layout_content(moved)->write_to(sink);
+  doing("write", (to.path() / new_name).string(), [&] { write(to, wanted, Bytes::adopt(std::move(sink.text))); });
+  if (wanted.role == Form::Role::layout) to.last_write_time(wanted.node, moved.modified);
+  from.remove(source.node);
 }
 
 void Updater::arrived(const Dir& dir, const std::string& name) {

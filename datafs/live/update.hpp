@@ -45,6 +45,8 @@ class Updater {
   void check_start(const Dir& dir, const Form& form, std::string_view start, const TextProgress& progress) const;
   /// Adds the whole lines that `text` starts with, and returns how many bytes they are.
   std::size_t append(const Dir& dir, const Form& form, std::string_view text);
+  /// Renames a value or a plain file, or pours it into the form that has the new name.
+  void move(const Dir& from, const Form& source, const Dir& to, const std::string& new_name);
   void warn(const std::string& message) const { import_.warn(message); }
   /// Tells of a child that was made by other means, so that a sidecar that came first can put it in its place.
   void arrived(const Dir& dir, const std::string& name);

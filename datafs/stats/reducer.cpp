@@ -9,6 +9,7 @@
 #include "datafs/base/fork.hpp"
 #include "datafs/base/text.hpp"
 #include "datafs/stats/detail/sample.hpp"
+#include "datafs/store/detail/name.hpp"
 
 namespace datafs {
 

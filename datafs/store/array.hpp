@@ -3,9 +3,9 @@
 #include <span>
 #include <variant>
 
+#include "datafs/base/error.hpp"
 #include "datafs/store/bytes.hpp"
 #include "datafs/store/dtype.hpp"
-#include "datafs/store/error.hpp"
 #include "datafs/store/row_marks.hpp"
 
 namespace datafs {

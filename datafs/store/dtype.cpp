@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "datafs/store/error.hpp"
+#include "datafs/base/error.hpp"
 #include "datafs/store/limits.hpp"
 
 namespace datafs {

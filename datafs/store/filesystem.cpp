@@ -1,8 +1,8 @@
 // `Dir`: the operations of std::filesystem.
 #include <algorithm>
 
-#include "datafs/live/inspect.hpp"
 #include "datafs/store/detail/transaction.hpp"
+#include "datafs/store/detail/trees.hpp"
 #include "datafs/store/dir.hpp"
 
 namespace datafs {
@@ -187,6 +187,14 @@ void Dir::reorder(const Path& path, const std::vector<std::string>& first) const
       dir.attach(std::move(child), dir.first());
     }
   });
+}
+
+Kind detail::kind_at(const Dir& dir, const Path& path) {
+  Kind kind = Kind::none;
+  Access::run(dir, "look up", path, [&](Transaction& txn, DirNode& from) {
+    if (const Node* node = txn.find(from, path.string())) kind = node->kind;
+  });
+  return kind;
 }
 
 }  // namespace datafs

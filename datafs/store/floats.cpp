@@ -9,8 +9,6 @@
 namespace datafs::detail {
 namespace {
 
-thread_local constinit unsigned depth = 0;
-
 template <class To, class From>
 bool convert_by_default(const From& from, To& to) {
   const DefaultFloats floats;
@@ -21,16 +19,6 @@ bool convert_by_default(const From& from, To& to) {
 }
 
 }  // namespace
-
-DefaultFloats::DefaultFloats() {
-  if (depth++ != 0) return;
-  std::fegetenv(&before_);
-  std::fesetenv(FE_DFL_ENV);
-}
-
-DefaultFloats::~DefaultFloats() {
-  if (--depth == 0) std::fesetenv(&before_);
-}
 
 bool convert_extreme(const double& from, float& to) { return convert_by_default(from, to); }
 bool convert_extreme(const float& from, double& to) { return convert_by_default(from, to); }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "datafs/base/hash.hpp"
 #include "datafs/store/detail/transaction.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/store/dir.hpp"
@@ -137,8 +138,13 @@ bool Dir::try_append(std::string_view path, DType dtype, Put put, const void* x)
   if (!node_) return false;
   Tree& tree = *tree_;
   DirNode* from = path.starts_with('/') ? tree.root.get() : node_.get();
-  const auto find = [&] { return tree.shortcuts->find(from, path, [&] { return loaded_value(from, path); }); };
-  const auto try_put = [&](Slot& slot) { return slot.dtype() == dtype && slot.has_room() && (put(slot, x), true); };
+  const std::uint64_t hash = hash_of(path, reinterpret_cast<std::uintptr_t>(from));
+  const auto find = [&] { return tree.shortcuts->find(from, path, hash, [&] { return loaded_value(from, path); }); };
+  const auto try_put = [&](Slot& slot) {
+    const bool fits = slot.dtype() == dtype && slot.has_room();
+    if (fits) put(slot, x);
+    return fits;
+  };
   if (tree.mutex.is_mine()) [[likely]] {
     const BiasedSection section;
     ValueNode* value = tree.mutex.is_mine() && tree.shortcuts ? find() : nullptr;

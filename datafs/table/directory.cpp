@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "datafs/base/text.hpp"
+#include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
 #include "datafs/table/detail/columns.hpp"

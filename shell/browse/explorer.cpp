@@ -7,6 +7,7 @@
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/live/forms.hpp"
 #include "datafs/plot/detail/selection.hpp"
+#include "datafs/store/detail/name.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/number_text.hpp"
 

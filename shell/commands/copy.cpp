@@ -1,6 +1,7 @@
 // cp, merge and diff.
 #include "datafs/io/archive/change.hpp"
 #include "datafs/io/archive/formats.hpp"
+#include "datafs/io/zip/zip.hpp"
 #include "datafs/table/compare.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "shell/commands/commands.hpp"

@@ -2,6 +2,7 @@
 
 #include "datafs/io/archive/change.hpp"
 #include "datafs/io/archive/formats.hpp"
+#include "datafs/io/zip/zip.hpp"
 #include "datafs/table/detail/names.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/terminal.hpp"

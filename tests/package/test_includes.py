@@ -3,7 +3,7 @@ import re
 
 from harness import SOURCE
 
-ROOMS = [("datafs/base/", "datafs/store/"), "datafs/stats/", "datafs/table/", "datafs/log/", "datafs/plot/", "datafs/io/",
+ROOMS = ["datafs/base/", "datafs/store/", "datafs/stats/", "datafs/table/", "datafs/log/", "datafs/plot/", "datafs/io/",
          "datafs/live/", "datafs/query/", "datafs/mpi/", "datafs/xtensor.hpp", "datafs/datafs.hpp", "fuse/", "shell/"]
 PLACES = {"datafs/mount.hpp": "fuse/include/datafs/mount.hpp", "datafs/mpi.hpp": "datafs/mpi/include/datafs/mpi.hpp"}
 HOMES = {"fuse_": "fuse/", "zip.h": "datafs/io/zip/", "isa-l/": "datafs/io/", "nlohmann/": "datafs/io/",
@@ -24,7 +24,7 @@ def room(path):
 
 
 def is_public(path):
-    return path in PLACES.values() or re.fullmatch(r"datafs/(?!base|live|query)(\w+/)?\w+\.hpp", path)
+    return path in PLACES.values() or re.fullmatch(r"datafs/(?!base/(?!error)|live|query)(\w+/)?\w+\.hpp", path)
 
 
 def test_includes_point_upward():

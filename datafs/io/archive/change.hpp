@@ -15,10 +15,6 @@ struct ArchivePath {
 /// Nothing if the path goes inside no .zip or .npz. A path that ends at one is inside it only if `or_top`.
 std::optional<ArchivePath> find_archive(const fs::path& path, bool or_top);
 
-/// Throws unless saving what is loaded from `zip` gives each of its members again, byte for byte.
-void check_members_survive(const ZipArchive& zip, const Import& import);
-bool is_compressed(const ZipArchive& zip);
-
 struct ChangeOptions {
   LoadOptions load;
   bool create = false;

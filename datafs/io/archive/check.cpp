@@ -8,6 +8,7 @@
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
+#include "datafs/store/detail/name.hpp"
 #include "datafs/store/limits.hpp"
 
 namespace datafs::detail {

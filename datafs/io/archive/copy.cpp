@@ -8,6 +8,7 @@
 #include "datafs/io/archive/save.hpp"
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
+#include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {

@@ -76,11 +76,6 @@ Kind kind_by_name(const DirEntry& entry) {
   return format->read == import_npy ? Kind::value : Kind::directory;
 }
 
-bool is_zip_name(std::string_view name) {
-  const Format* format = find_format(name);
-  return format != nullptr && format->read == import_zip;
-}
-
 std::string_view stem_of(std::string_view name) {
   const Format* format = find_format(name);
   return format != nullptr ? name.substr(0, name.size() - format->extension.size()) : name;

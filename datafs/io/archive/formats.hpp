@@ -25,7 +25,6 @@ std::span<const Format> formats();
 const Format* find_format(std::string_view name);
 /// What a listed file opens as, going by its name.
 Kind kind_by_name(const DirEntry& entry);
-bool is_zip_name(std::string_view name);
 /// `name` without its data extension.
 std::string_view stem_of(std::string_view name);
 

@@ -8,6 +8,7 @@
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/text/read.hpp"
 #include "datafs/store/detail/glob.hpp"
+#include "datafs/store/detail/name.hpp"
 
 namespace datafs {
 

@@ -28,16 +28,6 @@ Fd create_anew(const fs::path& temporary, const fs::path& target) {
 
 }  // namespace
 
-Fd::~Fd() {
-  if (fd_ >= 0) close(fd_);
-}
-
-bool Fd::is_at(const fs::path& path) const {
-  struct stat opened {};
-  struct stat named {};
-  return fstat(fd_, &opened) == 0 && stat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
-}
-
 Fd Disk::create(const fs::path& path) { return Fd(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)); }
 
 void Disk::write(const Fd& file, std::uint64_t offset, std::string_view bytes) {

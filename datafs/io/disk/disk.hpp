@@ -8,35 +8,9 @@
 #include <thread>
 #include <utility>
 
-#include "datafs/store/error.hpp"
+#include "datafs/base/fd.hpp"
 
 namespace datafs::detail {
-
-namespace fs = std::filesystem;
-
-class Fd {
- public:
-  Fd() = default;
-  /// Throws `errno` if `fd` is negative.
-  explicit Fd(int fd) : fd_(fd) {
-    if (fd < 0) fail_errno();
-  }
-  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  Fd& operator=(Fd&& other) noexcept {
-    std::swap(fd_, other.fd_);
-    return *this;
-  }
-  ~Fd();
-  int get() const { return fd_; }
-  explicit operator bool() const { return fd_ >= 0; }
-  /// Whether `path` still leads to this file.
-  bool is_at(const fs::path& path) const;
-  /// Forgets a descriptor that something else has closed.
-  void abandon() { fd_ = -1; }
-
- private:
-  int fd_ = -1;
-};
 
 /// The real disk. Errors are thrown with only a reason.
 class Disk {
@@ -105,8 +79,6 @@ class FileSink final : public Sink {
 fs::path writable_path(const fs::path& path);
 /// The hidden file `.NAME.suffix` beside `path`.
 fs::path hidden_beside(const fs::path& path, std::string_view suffix);
-/// Mounts announce themselves, for `writable_path`.
-void note_own_mount(const fs::path& folder, bool mounted);
 
 /// The right to write one file, among threads and processes. A killed holder loses it, and its children never have it.
 class WriteLock {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -11,6 +12,7 @@
 #include <array>
 
 #include "datafs/base/text.hpp"
+#include "datafs/store/detail/name.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -223,6 +225,11 @@ bool Import::is_fenced_off(const fs::path& path) const {
   std::error_code error;
   const fs::path real = fs::canonical(path, error);
   return error || std::ranges::mismatch(*fence, real).in1 != fence->end();
+}
+
+bool has_extension(std::string_view name, std::string_view extension) {
+  const std::size_t size = extension.size();
+  return name.size() >= size && strncasecmp(&name[name.size() - size], extension.data(), size) == 0;
 }
 
 Time time_of(const struct stat& status) {

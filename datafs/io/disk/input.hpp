@@ -86,6 +86,9 @@ struct Import {
   std::uint64_t outermost_size = 0;       // of the first of those
 };
 
+/// In any case.
+bool has_extension(std::string_view name, std::string_view extension);
+
 /// A pipe or device is read to its end at once.
 FilePtr disk_file(const fs::path& path, const Import& import, const std::string& label = "");
 /// Lists in natural order (`seed2` before `seed10`), without datafs's own lock, temporary and journal files.

@@ -3,30 +3,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <set>
-
 #include "datafs/base/fork.hpp"
+#include "datafs/base/own_mounts.hpp"
 #include "datafs/io/disk/disk.hpp"
 
 namespace datafs::detail {
 namespace {
-
-// The folders that this process has mounted on, each with the id of the process, as a forked child serves none.
-struct OwnMounts {
-  ForkSafeMutex mutex;
-  std::set<std::pair<pid_t, fs::path>> folders;
-};
-
-// Never destroyed, since a static `Mount` may outlive any other static.
-OwnMounts& own_mounts() {
-  static auto* mounts = new OwnMounts;
-  return *mounts;
-}
-
-bool is_own_mount(const fs::path& folder) {
-  const std::lock_guard lock(own_mounts().mutex);
-  return own_mounts().folders.contains({getpid(), folder});
-}
 
 // The lock belongs to the open file and not to the process, which would lose it on closing any other descriptor of it.
 // Where the file system has no locks, writing goes ahead without.
@@ -54,12 +36,6 @@ fs::path writable_path(const fs::path& path) {
 
 fs::path hidden_beside(const fs::path& path, std::string_view suffix) {
   return path.parent_path() / fmt::format(".{}.{}", path.filename().string(), suffix);
-}
-
-void note_own_mount(const fs::path& folder, bool mounted) {
-  const std::lock_guard lock(own_mounts().mutex);
-  own_mounts().folders.erase({getpid(), folder});
-  if (mounted) own_mounts().folders.emplace(getpid(), folder);
 }
 
 // The lock is on a file of its own, because the target is replaced by renaming.

@@ -5,6 +5,7 @@
 #include "datafs/base/text.hpp"
 #include "datafs/io/json/saved_gaps.hpp"
 #include "datafs/io/npy/npy.hpp"
+#include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
 

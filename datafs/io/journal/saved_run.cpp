@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "datafs/base/text.hpp"
-#include "datafs/io/archive/change.hpp"
-#include "datafs/io/archive/formats.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/store/detail/trees.hpp"
 

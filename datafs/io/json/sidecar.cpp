@@ -5,6 +5,7 @@
 
 #include "datafs/base/text.hpp"
 #include "datafs/io/json/json.hpp"
+#include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {

@@ -6,6 +6,7 @@
 #include "datafs/io/archive/formats.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/npy/npy.hpp"
+#include "datafs/store/detail/name.hpp"
 #include "datafs/table/detail/names.hpp"
 
 namespace datafs::detail {

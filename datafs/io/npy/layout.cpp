@@ -6,6 +6,7 @@
 
 #include "datafs/base/text.hpp"
 #include "datafs/io/npy/npy.hpp"
+#include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {

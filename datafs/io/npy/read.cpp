@@ -5,6 +5,7 @@
 #include "datafs/base/text.hpp"
 #include "datafs/io/npy/header.hpp"
 #include "datafs/io/npy/npy.hpp"
+#include "datafs/store/detail/name.hpp"
 #include "datafs/table/detail/names.hpp"
 
 namespace datafs::detail {

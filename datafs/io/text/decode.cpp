@@ -31,59 +31,79 @@ Bytes convert_from(const std::string& encoding, std::string_view input) {
   return out.bytes();
 }
 
-// By the byte-order mark or else, as most of a table is ASCII, by where the zero bytes are.
-const char* wide_encoding(std::string_view bytes) {
-  if (bytes.starts_with({"\xFF\xFE\0\0", 4})) return "UTF-32LE";
-  if (bytes.starts_with("\xFF\xFE")) return "UTF-16LE";
-  if (bytes.starts_with("\xFE\xFF")) return "UTF-16BE";
-  std::array<std::size_t, 2> zeros{};
-  const std::size_t pairs = std::min<std::size_t>(bytes.size() / 2, 256);
-  for (std::size_t i = 0; i < 2 * pairs; ++i) zeros[i % 2] += bytes[i] == 0 ? 1 : 0;
-  if (2 * zeros[1] > pairs && 8 * zeros[0] < pairs) return "UTF-16LE";
-  return 2 * zeros[0] > pairs && 8 * zeros[1] < pairs ? "UTF-16BE" : nullptr;
+using namespace std::string_view_literals;
+
+constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
+
+// Whether the text's start has two ASCII characters in a row as UTF-16, whose zero bytes are at `ZeroAt` in each pair.
+template <std::size_t ZeroAt>
+bool has_wide_ascii(std::string_view bytes) {
+  constexpr std::size_t searched = 64;
+  const auto is_ascii_pair = [&](std::size_t at) { return bytes[at + ZeroAt] == 0 && bytes[at + 1 - ZeroAt] != 0; };
+  for (std::size_t at = 0; at + 4 <= std::min(bytes.size(), searched); at += 2) {
+    if (is_ascii_pair(at) && is_ascii_pair(at + 2)) return true;
+  }
+  return false;
 }
 
-// Text that is not UTF-8 is taken as Windows-1252, unless it shows signs of being something else.
-Bytes from_legacy(const Bytes& bytes, const TextContext& context) {
-  const char* bad = nullptr;
-  bool has_utf8 = false;
-  std::size_t run = 0;
-  const char* long_run = nullptr;
-  for (std::string_view rest = bytes.view(); !rest.empty();) {
-    const char* at = rest.data();
-    const auto point = take_code_point(rest);
-    if (!point && bad == nullptr) bad = at;
-    has_utf8 = has_utf8 || (point && *point >= 0x80);
-    run = point && *point < 0x80 ? 0 : run + 1;
-    if (run == 4 && long_run == nullptr) long_run = at;
-  }
-  const std::string_view tail(bad, bytes.data() + bytes.size());
-  const bool cut_in_character =
-      has_utf8 && tail.size() < 4 && std::ranges::all_of(tail, [](char c) { return (c & 0x80) != 0; });
-  if (cut_in_character) {
-    context.warn(bad, "the text ends within a character, which is dropped");
-    return bytes.slice(0, bytes.size() - tail.size());
-  }
-  if (has_utf8 || long_run != nullptr) {
-    context.refuse(bad, "it is not UTF-8, and does not look like Windows-1252; name its encoding with --encoding");
-  }
-  return convert_from("WINDOWS-1252", bytes.view());
+// A killed writer may have stopped within a character.
+bool is_cut_utf8(std::string_view bytes) {
+  const auto last_ascii = std::find_if(bytes.rbegin(), bytes.rend(), [](char byte) { return (byte & 0x80) == 0; });
+  const std::string_view before(bytes.begin(), last_ascii.base());
+  return bytes.size() - before.size() < 4 && !is_ascii(before) && is_utf8(before);
+}
+
+struct Encoding {
+  const char* name = nullptr;  // null if there is nothing to convert
+  std::string_view mark;
+  bool (*fits)(std::string_view) = nullptr;
+  std::string_view warning;
+};
+
+// The first that fits counts. The content of a table cannot tell more encodings apart than these.
+constexpr std::array<Encoding, 9> encodings = {{
+    {.name = "UTF-32LE", .mark = "\xFF\xFE\0\0"sv},
+    {.name = "UTF-16LE", .mark = "\xFF\xFE"},
+    {.name = "UTF-16BE", .mark = "\xFE\xFF"},
+    {.name = "UTF-16LE", .fits = has_wide_ascii<1>},
+    {.name = "UTF-16BE", .fits = has_wide_ascii<0>},
+    {.fits = is_utf8},
+    {.name = "UTF-8", .fits = is_cut_utf8, .warning = "the text ends within a character, which is dropped"},
+    {.name = "UTF-8", .mark = utf8_mark},
+    {.name = "WINDOWS-1252",
+     .warning =
+         "it is not UTF-8, so it is read as Windows-1252; if letters look wrong, name its encoding with --encoding"},
+}};
+
+const Encoding& encoding_of(std::string_view bytes) {
+  return *std::ranges::find_if(encodings, [&](const Encoding& encoding) {
+    return encoding.fits != nullptr ? encoding.fits(bytes) : bytes.starts_with(encoding.mark);
+  });
+}
+
+// A crash can leave zeros at the end, and DOS left a Ctrl-Z.
+Bytes without_padding(const Bytes& text) { return text.slice(0, text.view().find_last_not_of("\0\x1A"sv) + 1); }
+
+void refuse_binary(const Bytes& text) {
+  constexpr std::size_t sampled = 1024;
+  const std::string_view start = without_padding(text).view().substr(0, sampled);
+  const auto controls = std::ranges::count_if(start, [](char c) { return c >= 0 && c < '\t'; });
+  const bool more_than_stray = static_cast<std::size_t>(controls) > std::max<std::size_t>(4, start.size() / 32);
+  if (more_than_stray) fail(Errc::unsupported, "it is binary data, not delimited text");
 }
 
 }  // namespace
 
 Bytes decode_text(const Bytes& bytes, const std::string& label, const Import& import) {
   const std::string& named = import.options->text.encoding;
-  const char* encoding = named.empty() ? wide_encoding(bytes.view()) : named.c_str();
-  Bytes text = encoding != nullptr ? convert_from(encoding, bytes.view()) : bytes;
-  if (text.view().starts_with("\xEF\xBB\xBF")) text = text.slice(3, text.size() - 3);
-  // A crash can leave zeros at the end, and DOS left a Ctrl-Z.
-  text = text.slice(0, text.view().find_last_not_of({"\0\x1A", 2}) + 1);
-  const std::string_view start = text.view().substr(0, 1024);
-  const auto controls = std::ranges::count_if(start, [](char c) { return c >= 0 && c < '\t'; });
-  if (controls > 4 && static_cast<std::size_t>(controls) > start.size() / 32)
-    fail(Errc::unsupported, "it is binary data, not delimited text");
-  return is_utf8(text.view()) ? text : from_legacy(text, {text.view(), label, import});
+  const Encoding encoding = named.empty() ? encoding_of(bytes.view()) : Encoding{named.c_str()};
+  // Before the conversion, which would fail on binary data with a less helpful message.
+  if (encoding.name == encodings.back().name) refuse_binary(bytes);
+  Bytes text = encoding.name != nullptr ? convert_from(encoding.name, bytes.view()) : bytes;
+  if (text.view().starts_with(utf8_mark)) text = text.slice(utf8_mark.size(), text.size() - utf8_mark.size());
+  refuse_binary(text);
+  if (!encoding.warning.empty()) import.warn(fmt::format("{}: {}", label, encoding.warning));
+  return without_padding(text);
 }
 
 }  // namespace datafs::detail

@@ -77,6 +77,8 @@ std::uint64_t add_to_digest(std::uint64_t digest, std::string_view name, std::ui
   return crc64_ecma_refl(digest, reinterpret_cast<const unsigned char*>(summary.data()), summary.size());
 }
 
+bool is_zip_name(std::string_view name) { return has_extension(name, ".zip") || has_extension(name, ".npz"); }
+
 Import inside(const File& archive, const Import& import) {
   Import inner = import;
   if (++inner.nesting > limits::archive_nesting)

@@ -7,7 +7,7 @@
 #include <memory>
 #include <span>
 
-#include "datafs/store/error.hpp"
+#include "datafs/base/error.hpp"
 
 namespace datafs::detail {
 

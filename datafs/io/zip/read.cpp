@@ -10,6 +10,7 @@
 #include "datafs/io/zip/libzip.hpp"
 #include "datafs/io/zip/records.hpp"
 #include "datafs/io/zip/zip.hpp"
+#include "datafs/store/detail/name.hpp"
 #include "datafs/store/limits.hpp"
 
 namespace datafs::detail {

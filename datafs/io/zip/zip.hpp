@@ -32,6 +32,13 @@ std::uint64_t add_to_digest(std::uint64_t digest, std::string_view name, std::ui
 /// `import` for the members of `archive`. Throws past the nesting limit.
 Import inside(const File& archive, const Import& import);
 
+/// Throws unless saving what is loaded from `zip` gives each of its members again, byte for byte.
+void check_members_survive(const ZipArchive& zip, const Import& import);
+bool is_compressed(const ZipArchive& zip);
+
+/// Whether it ends in .zip or .npz, in any case.
+bool is_zip_name(std::string_view name);
+
 /// A snapshot of a loaded tree. Returns its digest.
 std::uint64_t write_zip(const Pinned& dir, bool compress, Sink& sink);
 /// The size of the stored snapshot, without writing it; nothing if it needs zip64 records.

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "datafs/base/text.hpp"
+#include "datafs/store/detail/name.hpp"
 
 namespace datafs {
 

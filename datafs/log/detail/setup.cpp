@@ -7,6 +7,7 @@
 #include "datafs/base/text.hpp"
 #include "datafs/log/detail/state.hpp"
 #include "datafs/stats/detail/sample.hpp"
+#include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {

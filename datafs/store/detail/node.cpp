@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "datafs/base/fork.hpp"
 #include "datafs/base/text.hpp"
+#include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
 
@@ -67,9 +67,6 @@ void DirNode::take_children(DirNode& other) {
   std::swap(last_, other.last_);
   for (Node* child = first_; child != nullptr; child = child->next) child->parent = this;
 }
-
-Tree::Tree() { note_tree(*this, true); }
-Tree::~Tree() { note_tree(*this, false); }
 
 const Guard& Tree::guard_on(const ValueNode& value) const { return *std::ranges::find(guards, &value, &Guard::value); }
 

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 
 namespace datafs::detail {
@@ -12,48 +11,44 @@ struct ValueNode;
 
 /// Where the paths that were appended to lately lead. It never allocates, and so may be used under a bias. It must be
 /// dropped whenever a node leaves its place.
+///
+/// A path's hash chooses a bucket, which keeps the two paths that were last added to it.
 class Shortcuts {
  public:
   /// The value at `path`, by `walk()` if it is not known. That may give null.
   template <class Walk>
-  ValueNode* find(const DirNode* from, std::string_view path, Walk walk) {
-    auto& pair = entries_[hash(from, path)];
-    for (const Entry& entry : pair) {
-      if (entry.from == from && std::string_view(entry.path.data(), entry.size) == path) return entry.value;
-    }
+  ValueNode* find(const DirNode* from, std::string_view path, std::uint64_t hash, Walk walk) {
+    Bucket& bucket = buckets_[hash % buckets_.size()];
+    if (bucket.newer.is_for(from, path)) return bucket.newer.value;
+    if (bucket.older.is_for(from, path)) return bucket.older.value;
     ValueNode* value = walk();
-    if (value != nullptr && path.size() <= longest) {
-      pair[1] = pair[0];
-      pair[0] = {from, value, static_cast<std::uint8_t>(path.size())};
-      path.copy(pair[0].path.data(), longest);
+    if (value != nullptr && path.size() <= longest_path) {
+      bucket.older = bucket.newer;
+      bucket.newer = {from, value, static_cast<std::uint8_t>(path.size())};
+      path.copy(bucket.newer.path.data(), longest_path);
     }
     return value;
   }
 
  private:
-  static constexpr std::size_t longest = 111;
+  static constexpr std::size_t longest_path = 111;  // which makes an entry two cache lines
+  static constexpr std::size_t bucket_count = 256;
+
   struct Entry {
+    bool is_for(const DirNode* start, std::string_view wanted) const {
+      return from == start && std::string_view(path.data(), size) == wanted;
+    }
     const DirNode* from = nullptr;
     ValueNode* value = nullptr;
     std::uint8_t size = 0;
-    std::array<char, longest> path{};
+    std::array<char, longest_path> path{};
+  };
+  struct Bucket {
+    Entry newer;
+    Entry older;
   };
 
-  static std::uint8_t hash(const DirNode* from, std::string_view path) {
-    auto state = reinterpret_cast<std::uintptr_t>(from);
-    const auto add = [&](std::uint64_t word) { state = (state ^ state >> 32 ^ word) * 0x9E3779B97F4A7C15; };
-    std::uint64_t word = 0;
-    for (std::size_t end = path.size(); end > 0 && path.size() >= 8; end -= std::min<std::size_t>(end, 8)) {
-      std::memcpy(&word, &path[end - std::min<std::size_t>(end, 8)], 8);
-      add(word);
-    }
-    for (std::size_t i = 0; path.size() < 8 && i < path.size(); ++i)
-      word = word << 8 | static_cast<std::uint8_t>(path[i]);
-    add(word);
-    return static_cast<std::uint8_t>(state >> 56);
-  }
-
-  std::array<std::array<Entry, 2>, 256> entries_;
+  std::array<Bucket, bucket_count> buckets_;
 };
 
 }  // namespace datafs::detail

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "datafs/live/inspect.hpp"
-
 namespace datafs::detail {
 
 struct Waiter {
@@ -131,7 +129,7 @@ void transact(Tree& tree, Work work) {
   }
 }
 
-void limit_guard_waits(std::chrono::seconds limit) { wait_limit = limit; }
+void set_wait_limit(std::chrono::seconds limit) { wait_limit = limit; }
 
 void end_guard(Tree& tree, ValueNode& value) noexcept {
   std::shared_ptr<Unsaved> garbage;

@@ -99,6 +99,8 @@ class Work {
 void transact(Tree& tree, Work work);
 /// The same, but it gives up and returns false if guards hold it up for longer than `patience`.
 bool transact_within(Tree& tree, std::chrono::milliseconds patience, Work work);
+/// How long `transact` waits for guards on this thread before it throws.
+void set_wait_limit(std::chrono::seconds limit);
 void end_guard(Tree& tree, ValueNode& value) noexcept;
 
 /// The inside of a `Dir`, for the library's other rooms.

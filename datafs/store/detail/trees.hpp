@@ -1,10 +1,12 @@
 // Checking and trimming pinned trees.
 #pragma once
 
-#include "datafs/store/pinned.hpp"
+#include "datafs/store/dir.hpp"
 
 namespace datafs::detail {
 
+/// As `Dir::status`, without loading a value.
+Kind kind_at(const Dir& dir, const Path& path);
 /// Loads the directories of `top`, and drops what `keep`, if given, refuses.
 void prune(Pinned& top, const Filter& keep);
 /// `node` if it is a directory, else a directory that holds it.

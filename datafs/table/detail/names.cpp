@@ -1,6 +1,7 @@
 #include "datafs/table/detail/names.hpp"
 
 #include "datafs/base/text.hpp"
+#include "datafs/store/detail/name.hpp"
 #include "datafs/store/limits.hpp"
 
 namespace datafs::detail {

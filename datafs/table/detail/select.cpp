@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "datafs/base/error.hpp"
 #include "datafs/base/text.hpp"
-#include "datafs/store/error.hpp"
 
 namespace datafs::detail {
 

@@ -19,7 +19,7 @@ class Draft {
   /// Applies all that was written, if there are new bytes.
   void flush();
   /// A process has closed one descriptor of the file, perhaps by dying. Only the last writer's close flushes.
-  void close(std::uint64_t writer, pid_t thread);
+  void close(std::uint64_t writer, const std::function<bool()>& is_killed);
   /// The last descriptor is gone. Applies what `close` has put off.
   void release();
 

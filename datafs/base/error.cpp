@@ -1,4 +1,4 @@
-#include "datafs/store/error.hpp"
+#include "datafs/base/error.hpp"
 
 #include <cerrno>
 

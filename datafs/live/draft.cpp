@@ -1,4 +1,4 @@
-#include "fuse/draft.hpp"
+#include "datafs/live/draft.hpp"
 
 #include <fcntl.h>
 
@@ -6,7 +6,6 @@
 
 #include "datafs/base/resources.hpp"
 #include "datafs/table/table.hpp"
-#include "fuse/caller.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -179,12 +178,12 @@ void Draft::flush() {
   apply();
 }
 
-void Draft::close(std::uint64_t writer, pid_t thread) {
+void Draft::close(std::uint64_t writer, const std::function<bool()>& is_killed) {
   const std::lock_guard lock(mutex_);
   if (failure_) throw Error(*failure_);
   if (!dirty_ || removed_ || (last_writer_ != 0 && writer != last_writer_)) return;
   if (is_text() && !appending_) {
-    if (is_being_killed(thread)) return attempt([&] { end_killed(); });
+    if (is_killed()) return attempt([&] { end_killed(); });
     if (progress_.has_rows() && bytes_.size() > small_text && !bytes_.ends_with('\n')) return;
   }
   close_failed_ = true;
