@@ -7,10 +7,10 @@ mark_as_advanced(datafs_utfcpp datafs_xxhash)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/datafs/mpi/(detail/)?[^/]*$")
-# A room's own headers are public, and those in its subfolders are not. Of base and live, only the errors are.
+# A room's own headers are public, and those in its subfolders are not. Of base and live, only two are.
 file(GLOB headers CONFIGURE_DEPENDS *.hpp */*.hpp)
-list(FILTER headers EXCLUDE REGEX "/(base|live|query)/[^/]*$")
-list(APPEND headers base/error.hpp)
+list(FILTER headers EXCLUDE REGEX "/(base|live)/[^/]*$")
+list(APPEND headers base/error.hpp base/strings.hpp)
 
 add_library(datafs ${sources})
 target_sources(datafs PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${headers})

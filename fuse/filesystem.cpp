@@ -6,7 +6,7 @@
 
 #include "datafs/base/resources.hpp"
 #include "datafs/base/text.hpp"
-#include "datafs/io/json/json.hpp"
+#include "datafs/io/text.hpp"
 #include "datafs/live/draft.hpp"
 #include "datafs/live/inspect.hpp"
 #include "datafs/store/limits.hpp"
@@ -28,8 +28,11 @@ Inode directory_inode(const Dir& dir, bool lasting) {
 }  // namespace
 
 std::uint64_t st_ino_of(std::uint64_t node_id, const Form& form) {
-  const auto format = static_cast<std::uint64_t>(form.format != nullptr ? form.format - formats().data() : 0);
-  return node_id * 64 + static_cast<std::uint64_t>(form.role) + format;
+  constexpr std::uint64_t forms_of_a_node = 1024;
+  const auto& all = formats();
+  const auto format =
+      static_cast<std::uint64_t>(form.format != nullptr ? std::ranges::find(all, form.format) - all.begin() : 0);
+  return node_id * forms_of_a_node + static_cast<std::uint64_t>(form.role) + format;
 }
 
 Filesystem::Filesystem(const Dir& dir, MountOptions options)

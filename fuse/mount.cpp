@@ -117,7 +117,7 @@ Mount::Mount(const Dir& dir, const fs::path& folder, const MountOptions& options
   doing("mount on", folder.string(), [&] {
     if (options.frozen && options.writable)
       fail(std::errc::invalid_argument, "a mount cannot be both frozen and writable");
-    state_ = std::make_unique<State>(dir, prepare_mount_point(folder), options);
+    state_ = std::make_unique<State>(dir, ready_mount_point(folder), options);
   });
 }
 
@@ -134,6 +134,14 @@ bool Mount::is_mounted() const { return state_ && state_->is_mounted(); }
 
 void Mount::unmount() {
   if (state_) state_->stop();
+}
+
+fs::path prepare_mount_point(const fs::path& folder) {
+  return doing("mount on", folder.string(), [&] { return ready_mount_point(folder); });
+}
+
+bool has_mount(const fs::path& folder) {
+  return doing("look at", folder.string(), [&] { return mounted_type(real_mount_point(folder)) == mount_type; });
 }
 
 void unmount(const fs::path& folder, bool force) {

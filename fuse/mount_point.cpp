@@ -123,7 +123,7 @@ Server probe(const fs::path& real_folder) {
 
 void fail_silent(const fs::path& real_folder) {
   fail(std::errc::device_or_resource_busy,
-       "{} has it mounted and does not answer; if it is stopped, continue or end it, or use `datafs unmount --force`",
+       "{} has it mounted and does not answer; if it is stopped, continue or end it, or use datafs::unmount with force",
        holder_of(real_folder));
 }
 
@@ -133,12 +133,13 @@ void detach(const fs::path& real_folder, bool lazily) {
   const std::string said =
       error == EPERM ? run_fusermount(real_folder, lazily) : std::generic_category().message(error);
   if (error == EBUSY || said.find("busy") != std::string::npos) {
-    fail(std::errc::device_or_resource_busy, "it is in use; leave it and close its files, or use --force");
+    fail(std::errc::device_or_resource_busy,
+         "it is in use; leave it and close its files, or use datafs::unmount with force");
   }
   if (!said.empty()) fail(static_cast<std::errc>(error), "{}", said);
 }
 
-fs::path prepare_mount_point(const fs::path& folder) {
+fs::path ready_mount_point(const fs::path& folder) {
   check_fuse();
   fs::path real = real_mount_point(folder);
   while (mounted_type(real) == mount_type) {
@@ -146,7 +147,7 @@ fs::path prepare_mount_point(const fs::path& folder) {
     if (server == Server::silent) fail_silent(real);
     if (server == Server::answers) {
       fail(std::errc::device_or_resource_busy,
-           "a store is mounted there already; choose another folder, or run `datafs unmount`");
+           "a store is mounted there already; choose another folder, or use datafs::unmount");
     }
     detach(real, true);
   }

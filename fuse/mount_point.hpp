@@ -6,7 +6,7 @@
 namespace datafs::detail {
 
 /// Checks that FUSE can be used, makes the folder, clears a dead mount from it, and returns its real path.
-fs::path prepare_mount_point(const fs::path& folder);
+fs::path ready_mount_point(const fs::path& folder);
 /// The real path of a folder, found without entering it.
 fs::path real_mount_point(const fs::path& folder);
 /// The type of what is mounted there, such as "fuse.datafs"; empty if nothing is.

@@ -75,7 +75,8 @@ Session::Session(const fuse_lowlevel_ops& operations, void* user_data, const fs:
   fuse_opt_free_args(&arguments);
   if (!session_ || fuse_session_mount(session_.get(), folder.c_str()) != 0) {
     fail(std::errc::operation_not_permitted,
-         "the system refused, for the reason printed above; a container needs `--cap-add SYS_ADMIN`, and allow_other "
+         "the system refused, for the reason printed above; a container needs `--cap-add SYS_ADMIN`, and "
+         "MountOptions::allow_other "
          "needs `user_allow_other` in /etc/fuse.conf");
   }
   const int device = fuse_session_fd(session_.get());

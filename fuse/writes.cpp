@@ -6,7 +6,7 @@
 #include <cstdio>
 
 #include "datafs/base/text.hpp"
-#include "datafs/io/json/json.hpp"
+#include "datafs/io/text.hpp"
 #include "datafs/live/draft.hpp"
 #include "datafs/live/inspect.hpp"
 #include "fuse/caller.hpp"

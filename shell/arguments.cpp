@@ -76,8 +76,9 @@ int run_command(const Command& command, std::vector<std::string> words, Place& p
     if (option->count() != 0) call.options[option->get_lnames().front()] = option->results();
   }
   check_operands(command, call.operands.size());
-  const Interruption interruption;
-  return command.run(call);
+  const int status = command.run(call);
+  end_if_interrupted();
+  return status;
 }
 
 }  // namespace
@@ -105,13 +106,12 @@ int run(const std::vector<std::string>& words, Place& place) {
   } catch (const UsageError& error) {
     report(fmt::format("{}; see `datafs {}--help`", error.what(), command != commands().end() ? name + ' ' : ""));
     return wrong_usage;
-  } catch (const Interrupted&) {
-    return failed;
   } catch (const ReaderGone&) {
     return done;
   } catch (const std::bad_alloc&) {
     report("out of memory");
   } catch (const std::exception& error) {
+    end_if_interrupted();
     report(error.what());
   }
   return failed;

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include "datafs/base/text.hpp"
 #include "shell/command.hpp"
 #include "shell/terminal.hpp"
 
@@ -88,9 +87,9 @@ LoadOptions Call::load_options() const {
   return load;
 }
 
-detail::Resolver& Call::resolver() const {
-  if (!resolver_) resolver_.emplace(load_options());
-  return *resolver_;
+Files& Call::files() const {
+  if (!files_) files_.emplace(load_options());
+  return *files_;
 }
 
 std::string Call::path(const std::string& operand) const {
@@ -102,11 +101,8 @@ std::vector<std::string> Call::paths(std::span<const std::string> operands) cons
   std::vector<std::string> found;
   for (const std::string& operand : operands) {
     const std::string pattern = path(operand);
-    const std::vector<Path> matches =
-        detail::has_wildcard(operand) ? resolver().glob(pattern) : std::vector<Path>{pattern};
-    if (matches.empty())
-      throw Error(make_error_code(std::errc::no_such_file_or_directory), "open", pattern, "nothing matches it");
-    for (const Path& match : matches) found.push_back(match.string());
+    const std::vector<std::string> matched = has_wildcard(operand) ? files().glob(pattern) : std::vector{pattern};
+    found.insert(found.end(), matched.begin(), matched.end());
   }
   return found;
 }

@@ -3,7 +3,7 @@
 #include <map>
 #include <stdexcept>
 
-#include "datafs/io/archive/resolve.hpp"
+#include "datafs/io/files.hpp"
 
 namespace datafs::shell {
 
@@ -34,7 +34,7 @@ class Call {
   std::size_t choice(const std::string& option, const std::vector<std::string>& choices) const;
 
   LoadOptions load_options() const;
-  detail::Resolver& resolver() const;
+  Files& files() const;
   /// An operand as a path from the process's directory.
   std::string path(const std::string& operand) const;
   /// The same with globs expanded. A glob that matches nothing is an error.
@@ -47,7 +47,7 @@ class Call {
   std::map<std::string, std::vector<std::string>> options;
 
  private:
-  mutable std::optional<detail::Resolver> resolver_;
+  mutable std::optional<Files> files_;
 };
 
 struct Option {

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "datafs/base/text.hpp"
-#include "datafs/io/archive/formats.hpp"
+#include "datafs/io/format.hpp"
 
 namespace datafs::shell {
 namespace {
@@ -66,14 +65,13 @@ std::vector<std::string> completions(const std::vector<std::string>& words, Plac
     Call call;
     call.place = &place;
     const std::string folder = word.substr(0, word.rfind('/') + 1);
-    for (const DirEntry& entry : detail::Resolver({.warn = [](const std::string&) {}}).list(call.path(folder))) {
+    for (const DirEntry& entry : Files({.warn = [](const std::string&) {}}).list(call.path(folder))) {
       if (!entry.name.starts_with('.') || word.size() > folder.size())
-        choices.push_back(folder + entry.name + (detail::kind_by_name(entry) == Kind::directory ? "/" : ""));
+        choices.push_back(folder + entry.name + (kind_by_name(entry) == Kind::directory ? "/" : ""));
     }
   }
-  std::erase_if(choices, [&](const std::string& choice) {
-    return !choice.starts_with(word) || detail::printable(choice) != choice;
-  });
+  std::erase_if(choices,
+                [&](const std::string& choice) { return !choice.starts_with(word) || printable(choice) != choice; });
   return choices;
 }
 

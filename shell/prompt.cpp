@@ -6,7 +6,6 @@
 #include <csignal>
 #include <filesystem>
 
-#include "datafs/base/text.hpp"
 #include "shell/terminal.hpp"
 #include "shell/words.hpp"
 
@@ -28,7 +27,7 @@ std::string history_file() {
 std::string common_start(const std::vector<std::string>& choices) {
   std::string common = choices.front();
   for (const std::string& choice : choices) common.erase(std::ranges::mismatch(common, choice).in1, common.end());
-  while (!detail::is_utf8(common)) common.pop_back();
+  while (!is_utf8(common)) common.pop_back();
   return common;
 }
 
@@ -94,7 +93,7 @@ Prompt::Prompt(Completer completer) : state_(std::make_unique<State>()) {
 Prompt::~Prompt() = default;
 
 std::optional<std::string> Prompt::read(const std::string& prompt) {
-  state_->prompt = detail::printable(prompt);
+  state_->prompt = printable(prompt);
   struct sigaction interrupt {};
   struct sigaction before {};
   interrupt.sa_handler = [](int) {};

@@ -3,19 +3,16 @@
 #include <algorithm>
 #include <charconv>
 
-#include "datafs/io/text/cells.hpp"
-#include "datafs/plot/detail/hints.hpp"
 #include "shell/terminal.hpp"
 
 namespace datafs::shell {
-
-using detail::Query;
 
 namespace {
 
 Query::Calculation parse_calculation(const std::string& text) {
   const std::size_t equals = text.find('=', text.starts_with('`') ? text.find('`', 1) : 0);
-  std::string name(detail::trimmed(std::string_view(text).substr(0, equals)));
+  std::string name = text.substr(0, equals);
+  name.erase(name.find_last_not_of(" \t") + 1).erase(0, name.find_first_not_of(" \t"));
   std::erase(name, '`');
   if (equals == std::string::npos || name.empty() || text[equals + 1] == '=')
     throw UsageError(fmt::format("--calc takes NAME=EXPR, not '{}'", text));
@@ -25,7 +22,7 @@ Query::Calculation parse_calculation(const std::string& text) {
 double parse_real(const std::string& option, std::string_view text) {
   double x = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), x);
-  if (error != std::errc() || end != text.data() + text.size() || !detail::is_finite(x))
+  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(x))
     throw UsageError(fmt::format("--{} needs a number, not '{}'", option, text));
   return x;
 }
@@ -79,19 +76,17 @@ Query query_of(const Call& call) {
   return query;
 }
 
-detail::StatsQuery stats_query_of(const Call& call) {
-  detail::StatsQuery stats{.by = call.list("by"), .carry = call.has("carry"), .runs = call.list("runs")};
+StatsQuery stats_query_of(const Call& call) {
+  StatsQuery stats{.by = call.list("by"), .carry = call.has("carry"), .runs = call.list("runs")};
   if (stats.carry && stats.by.empty()) throw UsageError("--carry needs --by, whose last key it goes along");
   stats.reducers = reducers_of(call, "stat");
-  if (stats.reducers.empty()) stats.reducers = stats.by.empty() ? describe_reducers() : default_reducers();
   return stats;
 }
 
-std::optional<detail::TextFormat> format_of(const Call& call) {
-  using detail::TextStyle;
+std::optional<TextFormat> format_of(const Call& call) {
   constexpr std::array styles = {TextStyle::tsv, TextStyle::csv, TextStyle::json, TextStyle::emer};
   if (!call.has("format")) return std::nullopt;
-  return detail::TextFormat{styles.at(call.choice("format", {"tsv", "csv", "json", "emer"})), !call.has("no-guard")};
+  return TextFormat{styles.at(call.choice("format", {"tsv", "csv", "json", "emer"})), !call.has("no-guard")};
 }
 
 PlotOptions plot_options_of(const Call& call) {
@@ -99,7 +94,7 @@ PlotOptions plot_options_of(const Call& call) {
     if (name != "x" && name != "y" && name != "right")
       throw UsageError(fmt::format("--log takes x, y or right, not '{}'", name));
   }
-  PlotOptions options{.kind = static_cast<PlotKind>(call.choice("kind", detail::plot_kind_names())),
+  PlotOptions options{.kind = static_cast<PlotKind>(call.choice("kind", plot_kind_names())),
                       .x = call.value("x"),
                       .columns = call.list("columns"),
                       .by = call.list("by"),
@@ -125,7 +120,7 @@ PlotOptions plot_options_of(const Call& call) {
 
 Query for_plot(Query query) {
   query.columns.clear();
-  query.prepare = detail::pass_hints_down;
+  query.plot_hints = true;
   return query;
 }
 

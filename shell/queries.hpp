@@ -1,7 +1,6 @@
 // From a command's options to what the library is asked. The browser's requests have the same options.
 #pragma once
 
-#include "datafs/io/text/write.hpp"
 #include "datafs/plot/plot.hpp"
 #include "datafs/query/query.hpp"
 #include "shell/command.hpp"
@@ -9,15 +8,15 @@
 namespace datafs::shell {
 
 /// Of the operands, with a progress bar.
-detail::Query query_of(const Call& call);
-detail::Query query_of(const Call& call, std::vector<std::string> paths);
-detail::StatsQuery stats_query_of(const Call& call);
+Query query_of(const Call& call);
+Query query_of(const Call& call, std::vector<std::string> paths);
+StatsQuery stats_query_of(const Call& call);
 
 /// What `--format` asks for, if it is given.
-std::optional<detail::TextFormat> format_of(const Call& call);
+std::optional<TextFormat> format_of(const Call& call);
 
 PlotOptions plot_options_of(const Call& call);
 /// `query` for a plot, which needs the hints of directories, and keys besides the columns that it draws.
-detail::Query for_plot(detail::Query query);
+Query for_plot(Query query);
 
 }  // namespace datafs::shell

@@ -5,10 +5,6 @@
 #include <algorithm>
 #include <cwchar>
 
-#include "datafs/base/text.hpp"
-#include "datafs/table/detail/columns.hpp"
-#include "datafs/table/detail/number_text.hpp"
-
 namespace datafs::shell {
 namespace {
 
@@ -22,16 +18,17 @@ void clear_bar() {
   if (std::exchange(bar_is_shown, false)) std::fputs("\r\033[K", stderr);
 }
 
-std::size_t width_of(std::string_view text) {
+std::size_t width_of(const std::string& text) {
+  std::wstring wide(text.size(), 0);
+  const std::size_t count = std::mbstowcs(wide.data(), text.c_str(), wide.size());
+  if (count > wide.size()) return text.size();
   std::size_t width = 0;
-  while (!text.empty()) {
-    const int columns = wcwidth(static_cast<wchar_t>(detail::take_code_point(text).value_or(U'?')));
-    width += columns < 0 ? 1 : static_cast<std::size_t>(columns);
-  }
+  for (const wchar_t point : wide.substr(0, count))
+    width += wcwidth(point) < 0 ? 1 : static_cast<std::size_t>(wcwidth(point));
   return width;
 }
 
-class OutputSink final : public detail::Sink {
+class OutputSink final : public Sink {
   void write_at(std::uint64_t /*offset*/, std::string_view bytes) override { print(bytes); }
 };
 
@@ -48,10 +45,9 @@ void print_aligned(const Table& table) {
       for (std::size_t e = 0; e < column.cell_size(); ++e) {
         auto& cells = fields.emplace_back();
         is_text.push_back(column.dtype() == DType::string);
-        if (begin == 0)
-          cells.push_back(detail::printable(detail::element_name(block.source(c).name, column.cell(), e)));
+        if (begin == 0) cells.push_back(printable(element_name(block.source(c).name, column.cell(), e)));
         for (std::size_t i = e; i < column.size(); i += column.cell_size())
-          cells.push_back(detail::printable(detail::element_text(column, i)));
+          cells.push_back(printable(element_text(column, i)));
         widths.resize(std::max(widths.size(), fields.size()));
         for (const std::string& cell : cells)
           widths[fields.size() - 1] = std::max(widths[fields.size() - 1], width_of(cell));
@@ -85,7 +81,7 @@ void print_raw(std::string_view text) {
 void print(std::string_view text) {
   while (output_is_terminal() && !text.empty()) {
     const std::size_t end = std::min(text.find_first_of("\t\n"), text.size());
-    print_raw(detail::printable(text.substr(0, end)));
+    print_raw(printable(text.substr(0, end)));
     print_raw(text.substr(end, 1));
     text.remove_prefix(std::min(end + 1, text.size()));
   }
@@ -99,7 +95,7 @@ void flush_output() {
   for (std::string_view rest = text; !rest.empty();) {
     const ssize_t written = TEMP_FAILURE_RETRY(write(STDOUT_FILENO, rest.data(), rest.size()));
     if (written < 0 && errno == EPIPE) throw ReaderGone{};
-    if (written < 0) detail::doing("write to", "standard output", detail::fail_errno);
+    if (written < 0) doing("write to", "standard output", fail_errno);
     rest.remove_prefix(static_cast<std::size_t>(written));
   }
 }
@@ -111,13 +107,37 @@ void print_styled(std::string_view text, Style style) {
   if (colour) print_raw("\033[0m");
 }
 
+std::string with_flags(std::string_view message) {
+  // Each comes before those that it begins with.
+  static const std::vector<std::pair<std::string_view, std::string_view>> flags = {
+      {"TextOptions::separator = ','", "--separator ,"},
+      {"TextOptions::decimal = ','", "--decimal ,"},
+      {"TextOptions::decimal = '.'", "--decimal ."},
+      {"TextOptions::header = true", "--header yes"},
+      {"TextOptions::header = false", "--header no"},
+      {"TextOptions::skip = ", "--skip "},
+      {"TextOptions::", "--"},
+      {"CopyFilesOptions::overwrite", "-f"},
+      {"MountOptions::allow_other", "--allow-other"},
+      {"datafs::copy_files", "`datafs cp`"},
+      {"datafs::repair_file", "`datafs check --repair`"},
+      {"datafs::unmount with force", "`datafs unmount --force`"},
+      {"datafs::unmount", "`datafs unmount`"},
+  };
+  std::string text(message);
+  for (const auto& [option, flag] : flags) {
+    for (std::size_t at = 0; (at = text.find(option, at)) != std::string::npos;) text.replace(at, option.size(), flag);
+  }
+  return text;
+}
+
 void report(std::string_view message) {
   try {
     flush_output();
   } catch (...) {
     // The message matters more.
   }
-  detail::print_warning(message);
+  std::fputs(fmt::format("datafs: {}\n", abridged(with_flags(message))).c_str(), stderr);
 }
 
 void show_progress(std::size_t finished, std::size_t total) {
@@ -140,10 +160,10 @@ void show_progress(std::size_t finished, std::size_t total) {
   bar_is_shown = true;
 }
 
-void print_table(const Table& table, const std::optional<detail::TextFormat>& format) {
+void print_table(const Table& table, const std::optional<TextFormat>& format) {
   if (!format && output_is_terminal()) return print_aligned(table.loaded());
   OutputSink sink;
-  detail::write_text(table, format.value_or(detail::TextFormat()), sink);
+  write_text(table, format.value_or(TextFormat()), sink);
 }
 
 }  // namespace datafs::shell

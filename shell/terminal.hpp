@@ -1,7 +1,7 @@
 // Standard output and standard error. Control characters never reach a terminal raw.
 #pragma once
 
-#include "datafs/io/text/write.hpp"
+#include "datafs/io/format.hpp"
 
 namespace datafs::shell {
 
@@ -20,13 +20,15 @@ enum class Style { plain, heading, directory };
 /// A name or a cell, as `print` shows it, coloured on a terminal.
 void print_styled(std::string_view text, Style style);
 
-/// One line on standard error.
+/// A message of the library, with the flags in place of the C++ options that it names.
+std::string with_flags(std::string_view message);
+/// One line on standard error, `with_flags`.
 void report(std::string_view message);
 
 /// Shows a bar on standard error if that is a terminal and the work is slow. `total` is 0 if unknown.
 void show_progress(std::size_t finished, std::size_t total);
 
 /// In `format`, or by default as aligned columns on a terminal and TSV elsewhere.
-void print_table(const Table& table, const std::optional<detail::TextFormat>& format);
+void print_table(const Table& table, const std::optional<TextFormat>& format);
 
 }  // namespace datafs::shell

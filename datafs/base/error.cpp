@@ -35,9 +35,9 @@ std::error_code make_error_code(Errc cause) {
 
 Error::Error(std::error_code code, std::string action, std::string path, std::string reason) : system_error(code) {
   constexpr std::size_t longest_part = 700;
-  std::string whole = detail::abridged(reason, longest_part);
+  std::string whole = abridged(reason, longest_part);
   if (!action.empty())
-    whole = fmt::format("cannot {} '{}': {}", detail::printable(action), detail::abridged(path, longest_part), whole);
+    whole = fmt::format("cannot {} '{}': {}", printable(action), abridged(path, longest_part), whole);
   text_ = std::make_shared<const Text>(Text{std::move(action), std::move(path), std::move(reason), std::move(whole)});
 }
 

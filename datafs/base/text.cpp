@@ -34,9 +34,6 @@ bool is_ascii(std::string_view text) {
   return all_bits < 0x80;
 }
 
-// Most data is ASCII, which vector instructions tell many times faster.
-bool is_utf8(std::string_view text) { return is_ascii(text) || utf8::is_valid(text.begin(), text.end()); }
-
 std::size_t count_code_points(std::string_view utf8) {
   return is_ascii(utf8) ? utf8.size() : static_cast<std::size_t>(utf8::unchecked::distance(utf8.begin(), utf8.end()));
 }
@@ -63,6 +60,19 @@ std::string escaped(std::string_view text, char32_t also, const std::function<st
   }
   return out;
 }
+
+void print_warning(std::string_view message) {
+  std::fputs(fmt::format("datafs: {}\n", abridged(message)).c_str(), stderr);
+}
+
+}  // namespace datafs::detail
+
+namespace datafs {
+
+using namespace detail;
+
+// Most data is ASCII, which vector instructions tell many times faster.
+bool is_utf8(std::string_view text) { return is_ascii(text) || utf8::is_valid(text.begin(), text.end()); }
 
 std::string printable(std::string_view text) {
   return escaped(text, 0, [](unsigned char byte) -> std::string {
@@ -96,8 +106,4 @@ bool matches(const std::string& pattern, const std::string& name) {
   return match;
 }
 
-void print_warning(std::string_view message) {
-  std::fputs(fmt::format("datafs: {}\n", abridged(message)).c_str(), stderr);
-}
-
-}  // namespace datafs::detail
+}  // namespace datafs

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "datafs/base/strings.hpp"
+
 namespace datafs::detail {
 
 /// Takes one code point off the front of `text`, which must not be empty. A bad byte is taken alone and gives nothing.
@@ -13,7 +15,6 @@ std::optional<char32_t> take_code_point(std::string_view& text);
 /// Returns false, adding nothing, for a surrogate or a number past U+10FFFF.
 bool append_code_point(std::string& text, char32_t point);
 bool is_ascii(std::string_view text);
-bool is_utf8(std::string_view text);
 std::size_t count_code_points(std::string_view utf8);
 /// Where the character begins that has the byte at `offset`.
 std::size_t character_start(std::string_view utf8, std::size_t offset);
@@ -21,14 +22,6 @@ bool is_control(char32_t point);
 
 /// Copies `text`, passing each byte of a control character, a bad sequence or `also` through `escape`.
 std::string escaped(std::string_view text, char32_t also, const std::function<std::string(unsigned char)>& escape);
-/// `text` with control characters and bad bytes as backslash escapes, safe for a terminal.
-std::string printable(std::string_view text);
-/// `printable`, with the middle of a long text left out, so that a message never echoes a whole input.
-std::string abridged(std::string_view text, std::size_t most_bytes = 1500);
-
-bool has_wildcard(std::string_view pattern);
-/// Shell matching of one name: `*`, `?` and `[…]`; a leading dot must be spelled out.
-bool matches(const std::string& pattern, const std::string& name);
 
 /// Prints `message` to stderr, as the library's.
 void print_warning(std::string_view message);

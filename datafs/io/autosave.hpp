@@ -23,6 +23,9 @@ struct AutosaveOptions {
   Filter keep;
   /// The journal is folded into the snapshot once it is larger than both the snapshot and this many bytes.
   std::uint64_t fold_above = std::uint64_t{16} << 20;
+  /// Hears, in place of stderr, of the errors that nobody else is there to catch: those of the threads, each when it
+  /// first occurs, and of the destructor and `exit`. It must neither throw nor close the `Autosave`.
+  std::function<void(const std::exception&)> on_error;
 };
 
 /// Keeps a directory on disk while it is being written to: a snapshot, and beside it a journal to which a thread adds
@@ -34,7 +37,7 @@ class Autosave {
   Autosave(const Dir& dir, const std::filesystem::path& path, const AutosaveOptions& options = {});
   Autosave(Autosave&&) noexcept;
   Autosave& operator=(Autosave&&) noexcept;
-  /// Closes, also under edit guards, and prints any error to stderr.
+  /// Closes, also under edit guards, and reports any error as `AutosaveOptions::on_error` says.
   ~Autosave();
 
   /// Returns once all earlier writes to the directory are on disk, so it waits for other threads' edit guards and

@@ -36,14 +36,49 @@ bool has_form(const Format& format, Kind kind) {
   return format.is_written() && format.extension != npy_suffix && (kind == Kind::directory || kind == Kind::value);
 }
 
-}  // namespace
-
-ContentPtr render_whole(const Format& format, const Pinned& node) {
-  FileSink sink(scratch_file(), false);
-  write_as(format, node, {}, sink);
-  sink.flush();
-  return std::make_shared<ScratchContent>(Reader(std::move(sink.file()), sink.position));
+std::size_t levels_shown(const Form& form) {
+  switch (form.role) {
+    case Form::Role::layout: return 0;
+    case Form::Role::sidecar: return 1;
+    case Form::Role::other: break;
+  }
+  return Pinned::all_levels;
 }
+
+// Starts `rendering` afresh, with the state and time of what it pins.
+Pinned pin_for(const Dir& dir, const Form& form, Rendering& rendering) {
+  Pinned pinned = dir.pin(form.node, levels_shown(form));
+  if (pinned.kind != form.kind) fail(std::errc::no_such_file_or_directory, "it has just been replaced");
+  rendering = {.node_id = pinned.id};
+  summarize(pinned, rendering);
+  rendering.version = rendering.state;
+  return pinned;
+}
+
+ContentPtr make_content(const Form& form, const Pinned& node) {
+  if (form.role != Form::Role::other) return layout_content(node);
+  return std::make_shared<ScratchContent>(write_to_scratch(*form.format, node).file()->open());
+}
+
+std::optional<std::uint64_t> size_without_making(const Form& form, const Pinned& node) {
+  if (form.role == Form::Role::layout) return layout_size(node);
+  if (form.role == Form::Role::other && form.format->extension == ".zip") return stored_zip_size(as_directory(node));
+  return std::nullopt;
+}
+
+// A listing asks only for sizes, so the bytes are made when the file is opened, unless only they can tell the size.
+void render_whole(const Form& form, Pinned node, Rendering& rendering) {
+  if (const auto size = size_without_making(form, node)) {
+    rendering.size = *size;
+    rendering.open = [form, node = std::move(node)] { return make_content(form, node); };
+  } else {
+    const ContentPtr content = make_content(form, node);
+    rendering.size = content->size();
+    rendering.open = [content] { return content; };
+  }
+}
+
+}  // namespace
 
 std::optional<Form> find_form(const Dir& dir, std::string_view name) {
   if (name == sidecar_name) return Form{Form::Role::sidecar, "", Kind::directory};
@@ -63,9 +98,9 @@ std::string listed_name(const DirEntry& node) { return layout_name(node.name, no
 
 std::vector<std::string> form_names(std::string_view node, Kind kind) {
   std::vector<std::string> names;
-  for (const Format& format : formats()) {
-    if (has_form(format, kind) && format.extension != ".npz")
-      names.push_back(std::string(node).append(format.extension));
+  for (const Format* format : formats()) {
+    if (has_form(*format, kind) && format->extension != ".npz")
+      names.push_back(std::string(node).append(format->extension));
   }
   return names;
 }
@@ -74,43 +109,20 @@ Renderer::Renderer(bool live) : live_(live), texts_(std::make_shared<TextCache>(
 
 std::shared_ptr<const Rendering> Renderer::render(const Dir& dir, const Form& form,
                                                   const std::shared_ptr<const Rendering>& previous) const {
-  const std::size_t levels = form.role == Form::Role::other     ? Pinned::all_levels
-                             : form.role == Form::Role::sidecar ? 1
-                                                                : 0;
   Rendering rendering;
-  const auto pin = [&] {
-    Pinned pinned = dir.pin(form.node, levels);
-    if (pinned.kind != form.kind) fail(std::errc::no_such_file_or_directory, "it has just been replaced");
-    rendering = {.node_id = pinned.id};
-    summarize(pinned, rendering);
-    rendering.version = rendering.state;
-    return pinned;
-  };
-  Pinned node = pin();
-  const auto same_as_previous = [&](std::uint64_t Rendering::*key) {
+  const auto pin = [&] { return pin_for(dir, form, rendering); };
+  const auto is_as_previous = [&](std::uint64_t Rendering::*key) {
     return previous && (*previous).*key == rendering.*key && previous->modified == rendering.modified;
   };
-  if (same_as_previous(&Rendering::state)) return previous;
-  if (form.format != nullptr && form.format->text) texts_->render(pin, node.id, *form.format->text, live_, rendering);
-  if (rendering.state == 0 && same_as_previous(&Rendering::version)) return previous;
-  if (rendering.open) return std::make_shared<const Rendering>(std::move(rendering));
-
-  std::optional<std::uint64_t> size;
-  if (form.role == Form::Role::layout) {
-    size = layout_size(node);
-    rendering.open = [node = std::move(node)] { return layout_content(node); };
-  } else if (form.role == Form::Role::sidecar) {
-    rendering.open = [content = layout_content(node)] { return content; };
+  Pinned node = pin();
+  if (is_as_previous(&Rendering::state)) return previous;
+  if (form.format != nullptr && form.format->text) {
+    texts_->render(pin, node.id, *form.format->text, live_, rendering);
+    const bool holds_back_a_row = rendering.state == 0;
+    if (holds_back_a_row && is_as_previous(&Rendering::version)) return previous;
   } else {
-    if (form.format->extension == ".zip") size = stored_zip_size(as_directory(node));
-    rendering.open = [format = form.format, node = std::move(node)] { return render_whole(*format, node); };
+    render_whole(form, std::move(node), rendering);
   }
-  if (!size) {
-    const ContentPtr content = rendering.open();
-    size = content->size();
-    rendering.open = [content] { return content; };
-  }
-  rendering.size = *size;
   return std::make_shared<const Rendering>(std::move(rendering));
 }
 

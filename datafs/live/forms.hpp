@@ -1,8 +1,9 @@
 // The files that a live node can be read as.
 #pragma once
 
-#include "datafs/io/archive/formats.hpp"
 #include "datafs/io/disk/content.hpp"
+#include "datafs/io/disk/input.hpp"
+#include "datafs/io/format.hpp"
 #include "datafs/store/detail/name.hpp"
 
 namespace datafs::detail {
@@ -26,9 +27,6 @@ std::optional<Form> find_form(const Dir& dir, std::string_view name);
 std::string listed_name(const DirEntry& node);
 /// The names of a node's other forms.
 std::vector<std::string> form_names(std::string_view node, Kind kind);
-
-/// A whole form may be as large as the store, so it is made on disk.
-ContentPtr render_whole(const Format& format, const Pinned& node);
 
 /// A form of a node at one instant.
 struct Rendering {

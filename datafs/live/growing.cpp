@@ -1,5 +1,6 @@
 #include "datafs/live/growing.hpp"
 #include "datafs/base/hash.hpp"
+#include "datafs/io/text/write.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -161,7 +161,7 @@ void Updater::write_table(const Dir& dir, const Form& form, const Bytes& bytes, 
   });
   const std::uint64_t newest = keep_unshown(fresh, node);
   if (!apply) return;
-  mirror(dir.open_dir(form.node), fresh, newest);
+  update_to(dir.open_dir(form.node), fresh, newest);
   if (parsed.rows() != 0) return;
   const Table made = table(dir.pin(form.node));
   const std::lock_guard lock(mutex_);
@@ -246,7 +246,7 @@ std::size_t Updater::append(const Dir& dir, const Form& form, std::string_view t
   if (retyped && existing.rows() == 0) {
     Pinned fresh = parsed.to_directory();
     const std::uint64_t newest = keep_unshown(fresh, node);
-    mirror(dir.open_dir(form.node), fresh, newest);
+    update_to(dir.open_dir(form.node), fresh, newest);
     return used;
   }
   add_rows(dir, form, std::move(node), existing, parsed);

@@ -82,8 +82,15 @@ Array Log::latest(std::string_view level, const Path& column) const {
   return last_cell(state_->dir.read(Path(level) / column));
 }
 
+detail::Pending detail::StatHandle::unbound;
+
+LogState& detail::StatHandle::log() const {
+  if (!log_) throw Error(make_error_code(std::errc::bad_file_descriptor), "use", "", "the stat is bound to no log");
+  return *log_;
+}
+
 void detail::StatHandle::set(const Array& value) const {
-  std::unique_lock lock(log_->mutex);
+  std::unique_lock lock(log().mutex);
   LogStat& stat = *log_->stats[index_];
   const Array row = Builder(as_rows(value, stat.column->cell, Rows::one).astype(stat.column->dtype)).pin();
   if (!pending_->plain) {
@@ -113,12 +120,12 @@ void detail::StatHandle::set_bits(std::uint64_t bits) const {
 }
 
 std::string detail::StatHandle::path() const {
-  const std::lock_guard lock(log_->mutex);
+  const std::lock_guard lock(log().mutex);
   return Access::shown(log_->dir, log_->stats[index_]->name);
 }
 
 double detail::StatHandle::latest(std::string_view level, std::string_view aggregate) const {
-  return locked(*log_, "read the latest row of", level, [&] {
+  return locked(log(), "read the latest row of", level, [&] {
     const LogStat& stat = *log_->stats[index_];
     const std::size_t at = log_->level_index(level);
     const LogColumn* column = aggregate.empty() ? stat.column_at(at) : nullptr;
@@ -131,7 +138,7 @@ double detail::StatHandle::latest(std::string_view level, std::string_view aggre
 }
 
 double detail::StatHandle::so_far(std::string_view level, const Reducer& reducer) const {
-  return locked(*log_, "reduce the open row of", level, [&] {
+  return locked(log(), "reduce the open row of", level, [&] {
     const LogStat& stat = *log_->stats[index_];
     const std::size_t below = log_->level_index(level) + 1;
     const LogColumn* column = stat.column_at(below);

@@ -77,25 +77,28 @@ bool to_plain_bits(const U& x, std::uint64_t& bits) {
 /// What `Stat` does whatever its type.
 class StatHandle {
  public:
+  StatHandle() = default;
   StatHandle(std::shared_ptr<LogState> log, std::size_t index, Pending& pending)
       : pending_(&pending), log_(std::move(log)), index_(index) {}
 
-  /// The stat in the last row of `level`: its first aggregate, or the one named. NaN if there is no row yet.
   double latest(std::string_view level, std::string_view aggregate = {}) const;
-  /// What `reducer` would give if `level` ended now, such as the streak of perfect epochs in this run.
   double so_far(std::string_view level, const Reducer& reducer) const;
 
  protected:
   void set(const Array& value) const;
   void set_bits(std::uint64_t bits) const;
   std::string path() const;
-  Pending* pending_;
+  Pending* pending_ = &unbound;
 
  private:
   friend class datafs::StatValue;
   friend class LogState;
+  /// Throws if the stat is bound to no log.
+  LogState& log() const;
+
+  static Pending unbound;
   std::shared_ptr<LogState> log_;
-  std::size_t index_;
+  std::size_t index_ = 0;
 };
 
 }  // namespace detail
@@ -104,6 +107,8 @@ class StatHandle {
 template <Element T>
 class Stat : public detail::StatHandle {
  public:
+  /// Bound to nothing until it is given what `Log::stat` returns.
+  Stat() = default;
   explicit Stat(StatHandle handle) : StatHandle(std::move(handle)) {}
   Stat(const Stat&) = default;
   /// A stat has one type.
@@ -112,7 +117,19 @@ class Stat : public detail::StatHandle {
   = delete;
   /// `a = b` would look like copying the number.
   Stat& operator=(const Stat&) = delete;
+  /// Binds it: `energy_ = log.stat<double>("energy")`.
+  Stat& operator=(Stat&& other) noexcept {
+    StatHandle::operator=(other);
+    return *this;
+  }
   ~Stat() = default;
+
+  /// `latest(level, aggregate)` is the stat in the last row of `level`: its first aggregate, or the one named. It is
+  /// NaN if there is no row yet.
+  using StatHandle::latest;
+  /// `so_far(level, reducer)` is what `reducer` would give if `level` ended now, such as the streak of perfect epochs
+  /// in this run.
+  using StatHandle::so_far;
 
   /// A number, text or cell, converted as by `Dir::set`.
   template <detail::ArrayLike U>
@@ -133,6 +150,23 @@ class Stat : public detail::StatHandle {
   }
 };
 
+/// A `Stat` whose type is known only at run time.
+class AnyStat : public detail::StatHandle {
+ public:
+  /// Bound to nothing until assigned to.
+  AnyStat() = default;
+  explicit AnyStat(StatHandle handle) : StatHandle(std::move(handle)) {}
+
+  /// As assigning to a `Stat`.
+  void set(const Array& x) const {
+    detail::doing(
+        "set the stat", [&] { return path(); }, [&] { StatHandle::set(x); });
+  }
+  /// As those of `Stat`.
+  using StatHandle::latest;
+  using StatHandle::so_far;
+};
+
 /// A stat and its value, for `Log::end_row`. It refers to the stat, which must outlive it.
 class StatValue {
  public:
@@ -142,6 +176,7 @@ class StatValue {
     detail::doing(
         "set the stat", [&] { return stat_->path(); }, [&] { array_ = detail::Builder(detail::borrow(x)).pin(); });
   }
+  StatValue(const AnyStat& stat, Array x) : stat_(&stat), array_(std::move(x)) {}
 
  private:
   friend class detail::LogState;
@@ -162,6 +197,11 @@ class Log {
   template <Element T>
   Stat<T> stat(const Path& name, const StatOptions& options = {}) const {
     return Stat<T>(declare(name, dtype_of<T>, options));
+  }
+
+  /// The same, for a type that is known only at run time.
+  AnyStat any_stat(const Path& name, DType dtype, const StatOptions& options = {}) const {
+    return AnyStat(declare(name, dtype, options));
   }
 
   /// Adds a row to `level` as one commit, advances its counter and resets those below to 0. A lower level with

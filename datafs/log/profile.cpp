@@ -17,16 +17,20 @@ namespace {
 std::string identity_of(const std::string& device) {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
-  return detail::printable(fmt::format("{}:{}:{}", host.data(), getpid(), device));
+  return printable(fmt::format("{}:{}:{}", host.data(), getpid(), device));
 }
 
-void flush_or_report(const Profile& profile) noexcept {
+void flush_or_report(const Profile& profile, const ProfileOptions& options) noexcept {
+  const auto report = [&](const std::exception& error) {
+    if (options.on_error) return options.on_error(error);
+    detail::print_warning(fmt::format("a profile's flush failed: {}", error.what()));
+  };
   try {
     profile.flush();
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "datafs: a profile's flush failed: %s\n", error.what());
+    report(error);
   } catch (...) {
-    std::fputs("datafs: a profile's sink failed\n", stderr);
+    report(std::runtime_error("a sink threw something that is no exception"));
   }
 }
 
@@ -84,7 +88,7 @@ Profile::Profile(const Dir& dir, ProfileOptions options)
   }
   enable(state_.options.enabled);
   if (state_.options.interval.count() > 0)
-    state_.repeater.emplace(state_.options.interval, [this] { flush_or_report(*this); });
+    state_.repeater.emplace(state_.options.interval, [this] { flush_or_report(*this, state_.options); });
 }
 
 Profile::~Profile() {
@@ -94,7 +98,7 @@ Profile::~Profile() {
     return;
   }
   state_.repeater.reset();
-  flush_or_report(*this);
+  flush_or_report(*this, state_.options);
 }
 
 ProfileOp Profile::op(std::string_view name) const { return {switch_, state_.op_index(name)}; }

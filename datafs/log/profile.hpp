@@ -24,6 +24,8 @@ struct ProfileOptions {
   std::chrono::milliseconds interval = std::chrono::seconds(1);
   std::vector<ProfileSink> sinks;
   std::string device = "cpu";
+  /// Hears of what fails in a flush of the thread or the destructor, in place of stderr. It must not throw.
+  std::function<void(const std::exception&)> on_error;
 };
 
 /// What one call of an op gets done.
@@ -114,7 +116,7 @@ class Profile {
   /// Adds to the total, as `Usage::merge` does.
   void merge(const Usage& other) const;
   /// Ends the window, updates the directory and calls each sink. Then throws the first error, if there was one; at
-  /// the interval, errors go to stderr.
+  /// the interval, errors go to `ProfileOptions::on_error`.
   void flush() const;
 
  private:

@@ -104,6 +104,11 @@ Plot plot(const Table& table, const PlotOptions& options = {});
 Plot plot(Pinned node, const PlotOptions& options = {});
 Plot plot(const Dir& dir, const PlotOptions& options = {});
 
+/// The names that `PlotOptions::columns` can choose from, each with whether `options` draws it.
+std::vector<std::pair<std::string, bool>> plottable_columns(const Table& table, const PlotOptions& options);
+/// As the hint `plot.kind` names them, in the order of `PlotKind`.
+const std::vector<std::string>& plot_kind_names();
+
 struct SvgOptions {
   /// In pixels. The height is that of one panel's frame; 0 chooses it.
   std::size_t width = 760;

@@ -1,12 +1,13 @@
-// From paths to one table, or to its statistics.
+// From many paths to one table, or to its statistics: what `datafs cat` and `datafs stats` print.
 #pragma once
 
-#include "datafs/io/archive/resolve.hpp"
-#include "datafs/table/expression.hpp"
+#include "datafs/io/files.hpp"
 #include "datafs/table/group.hpp"
 
-namespace datafs::detail {
+namespace datafs {
 
+/// Each path's table gets `join`, `calc` and then `where`. The tables are stacked, and that gets `sort` and `columns`.
+/// A column that only some paths have is missing in the others, with a warning.
 struct Query {
   struct Calculation {
     std::string name;
@@ -15,17 +16,17 @@ struct Query {
 
   struct Join {
     std::string path;
+    /// By default, all the names in common.
     std::vector<std::string> on;
     /// If given, its rows are first grouped by the keys.
     std::vector<Reducer> reducers;
   };
 
-  /// Globs already expanded.
+  /// As `Files::glob` gives them.
   std::vector<std::string> paths;
-  /// Whether rows say which path they are from. Several paths always do.
+  /// Whether a column `source` says which path each row is from. With several paths it always does.
   bool with_source = false;
   Join join;
-  /// Each path's table gets `join`, `calc` and then `where`; the stacked table gets `sort` and `columns`.
   std::vector<Calculation> calc;
   std::string where;
   std::vector<SortKey> sort;
@@ -33,14 +34,15 @@ struct Query {
   ShortColumns short_columns = ShortColumns::pad;
   /// Makes each tensor one long column.
   bool flatten = false;
-  /// If given, sees each node before it is made a table.
-  std::function<void(Pinned&)> prepare;
-  /// Called with how many are done, of how many (0 if unknown).
-  std::function<void(std::size_t, std::size_t)> progress = [](std::size_t, std::size_t) {};
+  /// Gives each column the plot hints of the directories above it, as `plot` of a directory does.
+  bool plot_hints = false;
+  Progress progress;
 };
 
 struct StatsQuery {
+  /// The keys of the groups. Without any, the result has a row for each column.
   std::vector<std::string> by;
+  /// By default `default_reducers()` for groups, and else `describe_reducers()`.
   std::vector<Reducer> reducers;
   /// As `carry_forward`, along the last key.
   bool carry = false;
@@ -48,8 +50,9 @@ struct StatsQuery {
   std::vector<std::string> runs;
 };
 
-Table query_table(Resolver& resolver, const Query& query);
-/// `sort` applies to the result. Grouped by `source`, or of one path without keys, it reads one value at a time.
-Table query_stats(Resolver& resolver, const Query& query, const StatsQuery& stats);
+/// Throws `std::errc::invalid_argument` without paths, and otherwise what reading them or an expression throws.
+Table query_table(Files& files, const Query& query);
+/// `Query::sort` applies to the result. Grouped by `source`, or without keys, it holds one path or value at a time.
+Table query_stats(Files& files, const Query& query, const StatsQuery& stats = {});
 
-}  // namespace datafs::detail
+}  // namespace datafs

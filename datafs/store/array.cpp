@@ -63,6 +63,13 @@ Array Array::blank(DType dtype, std::size_t rows, const Shape& cell) {
   return builder.pin();
 }
 
+Array Array::adopt(DType dtype, const Shape& shape, const void* data, std::shared_ptr<const void> owner) {
+  if (dtype == DType::string) fail(Errc::wrong_type, "only numbers can be adopted");
+  const std::size_t size = detail::count_of(shape) * detail::item_size(dtype);
+  if (data == nullptr && size != 0) fail(std::errc::invalid_argument, "the elements to adopt are at a null address");
+  return from_bytes(dtype, shape, Bytes::adopt(std::move(owner), data, size));
+}
+
 Array Array::from_bytes(DType dtype, const Shape& shape, Bytes data, Bytes text) {
   Array array;
   array.dtype_ = dtype;

@@ -68,7 +68,10 @@ class Array {
 
   /// `rows` missing rows.
   static Array blank(DType dtype, std::size_t rows, const Shape& cell = {});
-  /// Numbers laid out in `data`; for strings, each one's end offset in `text`.
+  /// Numbers that lie row-major at `data`, without a copy unless they are misaligned. `owner` keeps them alive, and is
+  /// dropped when the last array or value has let go of them. Nobody may write to them until then.
+  static Array adopt(DType dtype, const Shape& shape, const void* data, std::shared_ptr<const void> owner);
+  /// For the library's own use: numbers laid out in `data`; for strings, each one's end offset in `text`.
   static Array from_bytes(DType dtype, const Shape& shape, detail::Bytes data, detail::Bytes text = {});
 
   DType dtype() const { return dtype_; }

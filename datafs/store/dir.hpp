@@ -99,6 +99,10 @@ class Dir {
   Series<T> series(const Path& path, const Shape& cell = {}) const {
     return Series<T>(series_handle(path, dtype_of<T>, cell));
   }
+  /// The same, for a type that is known only at run time.
+  AnySeries any_series(const Path& path, DType dtype, const Shape& cell = {}) const {
+    return AnySeries(series_handle(path, dtype, cell));
+  }
   /// A guard for writing in place. The value must hold exactly `T`.
   template <detail::Number T>
   [[nodiscard]] Edit<T> edit(const Path& path) const {

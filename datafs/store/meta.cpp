@@ -18,7 +18,7 @@ const T& or_empty(const Meta::Variant& value) {
 }
 
 std::size_t checked_size(std::string_view text) {
-  if (!detail::is_utf8(text)) detail::fail(Errc::wrong_type, "the metadata \"{}\" is not UTF-8", text.substr(0, 40));
+  if (!is_utf8(text)) detail::fail(Errc::wrong_type, "the metadata \"{}\" is not UTF-8", text.substr(0, 40));
   return text.size();
 }
 

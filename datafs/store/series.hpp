@@ -113,6 +113,27 @@ class Series {
   detail::Handle handle_;
 };
 
+/// A `Series` whose type is known only at run time.
+class AnySeries {
+ public:
+  /// Bound to nothing until assigned to.
+  AnySeries() = default;
+  explicit AnySeries(detail::Handle handle) : handle_(std::move(handle)) {}
+
+  /// As those of `Series`.
+  void append(const Array& x) const { handle_.append(x, detail::Rows::one_or_n); }
+  void append_rows(const Array& rows) const { handle_.append(rows, detail::Rows::n); }
+  void append_missing(std::size_t rows = 1) const { handle_.append_missing(rows); }
+  void truncate(std::size_t rows) const { handle_.truncate(rows); }
+
+  Array read() const { return handle_.read(); }
+  std::size_t rows() const { return handle_.rows(); }
+  Path path() const { return handle_.path(); }
+
+ private:
+  detail::Handle handle_;
+};
+
 /// Lets one thread write a value's elements in place, row-major. Views taken earlier do not change. Until the guard
 /// ends, other threads that use the value wait, and this thread gets `Errc::guarded`.
 template <detail::Number T>

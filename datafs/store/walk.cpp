@@ -28,14 +28,14 @@ class Matcher {
     }
     const std::string& name = pattern.front();
     const auto rest = pattern.subspan(1);
-    if (!detail::has_wildcard(name)) {
+    if (!has_wildcard(name)) {
       if (tree_.exists(at / name)) match(at / name, rest);
       return;
     }
     if (name == "**" && !rest.empty()) match(at, rest);
     for (const DirEntry& entry : tree_.list(at, name)) {
       if (name != "**") {
-        if (entry.name == name || detail::matches(name, entry.name)) match(entry.path, rest);
+        if (entry.name == name || matches(name, entry.name)) match(entry.path, rest);
       } else if (!entry.name.starts_with('.')) {
         if (rest.empty()) match(entry.path, rest);
         if (entry.is_directory()) match(entry.path, pattern);

@@ -24,9 +24,8 @@ Table carry_forward(const Table& table, const std::string& key, const std::vecto
     if (keys.is_missing(row)) continue;
     std::size_t& previous = last[member_of[row]];
     if (previous != Array::no_row && step_of[previous] == step_of[row]) {
-      throw Error(
-          Errc::wrong_shape, "carry forward along", key,
-          fmt::format("a run has {} twice; name the columns that tell runs apart", detail::element_text(keys, row)));
+      throw Error(Errc::wrong_shape, "carry forward along", key,
+                  fmt::format("a run has {} twice; name the columns that tell runs apart", element_text(keys, row)));
     }
     previous = row;
   }

@@ -94,15 +94,15 @@ class Differ {
     std::size_t count = 0;
     std::size_t first = 0;
     for (std::size_t i = 0; i < common; ++i) {
-      if (same(a.item(i), b.item(i)) || (as_text && detail::element_text(a, i) == detail::element_text(b, i))) continue;
+      if (same(a.item(i), b.item(i)) || (as_text && element_text(a, i) == element_text(b, i))) continue;
       if (count++ == 0) first = i;
     }
     if (count == 0) return;
     const auto shown = [&](const Array& array) {
-      return array.item(first).index() == 0 ? "missing" : detail::element_text(array, first);
+      return array.item(first).index() == 0 ? "missing" : element_text(array, first);
     };
     note(path, "{} of {} elements differ, first{}: {} and {}", count, common,
-         detail::element_name(a.is_scalar() ? "" : " at ", a.shape(), first), shown(a), shown(b));
+         element_name(a.is_scalar() ? "" : " at ", a.shape(), first), shown(a), shown(b));
   }
 
   const DiffOptions& options_;

@@ -94,7 +94,7 @@ Table describe(const Table& table, const std::vector<Reducer>& reducers, const s
     const std::vector<Array> reduced = reduce_whole(table, column, reducers);
     for (std::size_t r = 0; r < reduced.size(); ++r) parts[r].push_back(reduced[r].reshaped({reduced[r].size()}));
     for (std::size_t i = 0; !reduced.empty() && i < reduced.front().size(); ++i) {
-      names.push_text(detail::element_name(table.source(column).name, reduced.front().cell(), i));
+      names.push_text(element_name(table.source(column).name, reduced.front().cell(), i));
     }
   }
   Row described = {{"name", names.pin()}};

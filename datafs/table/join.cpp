@@ -18,7 +18,7 @@ std::string key_text(const Table& keys, std::size_t row) {
   std::vector<std::string> parts;
   parts.reserve(keys.columns());
   for (const std::string& name : keys.names())
-    parts.push_back(fmt::format("{} = {}", name, detail::element_text(keys.column(name), row)));
+    parts.push_back(fmt::format("{} = {}", name, element_text(keys.column(name), row)));
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 

@@ -77,7 +77,7 @@ Pinned merge_directory(const Counterparts& dir, const Array& labels, const std::
       detail::NameSet names;
       for (const auto& [tree, node] : child.nodes) {
         Pinned copy = *node;
-        copy.name = detail::element_text(labels, tree);
+        copy.name = element_text(labels, tree);
         names.add(copies, std::move(copy));
       }
     }

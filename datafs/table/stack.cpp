@@ -29,7 +29,7 @@ Array as_text(const Array& array) {
     if (array.is_missing(i / array.cell_size())) {
       text.append_missing(1);
     } else {
-      text.push_text(detail::element_text(array, i));
+      text.push_text(element_text(array, i));
     }
   }
   return text.pin().reshaped(array.shape());
@@ -50,12 +50,12 @@ std::optional<Array> detail::converted_exactly(const Array& array, DType dtype) 
   }
 }
 
-std::string detail::element_text(const Array& array, std::size_t i) {
+std::string element_text(const Array& array, std::size_t i) {
   return visit(array.dtype(), [&]<class T>(std::type_identity<T>) -> std::string {
-    if constexpr (Number<T>) {
+    if constexpr (detail::Number<T>) {
       if (array.item(i).index() == 0) return "NaN";
-      std::array<char, longest_number> text;
-      return {text.data(), write_number(text.data(), array.numbers<T>()[i])};
+      std::array<char, detail::longest_number> text;
+      return {text.data(), detail::write_number(text.data(), array.numbers<T>()[i])};
     } else {
       return std::string(array.text(i));
     }

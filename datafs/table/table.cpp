@@ -192,7 +192,7 @@ Table Table::loaded() const {
   return table;
 }
 
-std::string detail::element_name(std::string_view name, const Shape& cell, std::size_t element) {
+std::string element_name(std::string_view name, const Shape& cell, std::size_t element) {
   if (cell.empty()) return std::string(name);
   Shape index(cell.size());
   for (std::size_t d = cell.size(); d-- > 0; element /= cell[d]) index[d] = element % cell[d];

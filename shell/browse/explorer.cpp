@@ -2,18 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "datafs/base/text.hpp"
-#include "datafs/io/json/json.hpp"
-#include "datafs/io/npy/layout.hpp"
-#include "datafs/live/forms.hpp"
-#include "datafs/plot/detail/selection.hpp"
-#include "datafs/store/detail/name.hpp"
-#include "datafs/table/detail/columns.hpp"
-#include "datafs/table/detail/number_text.hpp"
-
 namespace datafs::shell {
-
-using namespace detail;
 
 namespace {
 
@@ -36,6 +25,18 @@ Kind role_of(const DirEntry& entry) {
   return entry.name.starts_with('.') || (format != nullptr && format->only_by_name) ? entry.kind : kind_by_name(entry);
 }
 
+// The extensions that a node can be downloaded with.
+Meta::List forms_of(Kind kind) {
+  Meta::List forms;
+  if (kind == Kind::file) return forms;
+  for (const Format* format : formats()) {
+    if (format->is_written() && format->extension != ".npy" && format->extension != ".npz")
+      forms.emplace_back(format->extension);
+  }
+  if (kind == Kind::value) forms.emplace_back(".npy");
+  return forms;
+}
+
 template <class T, class Make>
 const auto& kept(T& last, std::string key, Make make) {
   if (last.key != key) last = {std::move(key), make()};
@@ -48,11 +49,10 @@ double coordinate(const Call& call, const std::string& option) {
 
 }  // namespace
 
-Explorer::Explorer(std::string root, LoadOptions options)
-    : root_(std::move(root)), resolver_((options.map = false, options)) {
-  resolver_.open(root_);
+Explorer::Explorer(std::string root, const LoadOptions& options) : root_(std::move(root)), files_(options) {
+  files_.open(root_);
   const SplitPath split = split_path(root_);
-  resolver_.fence_in(split.is_folder ? split.on_disk : fs::canonical(split.on_disk).parent_path());
+  files_.fence_in(split.is_folder ? split.on_disk : std::filesystem::canonical(split.on_disk).parent_path());
 }
 
 std::vector<std::string> Explorer::paths(const Call& call) const {
@@ -68,7 +68,7 @@ std::vector<std::string> Explorer::paths(const Call& call) const {
 
 std::string Explorer::version(const Call& call) {
   std::string all;
-  for (const std::string& path : paths(call)) all += fmt::format("{}.", resolver_.refresh(path, patience));
+  for (const std::string& path : paths(call)) all += fmt::format("{}.", files_.refresh(path, patience));
   return all;
 }
 
@@ -81,8 +81,8 @@ std::string Explorer::key(const Call& call, const std::vector<std::string>& igno
 const Table& Explorer::table(const Call& call) {
   return kept(table_, key(call, {"first", "count", "form"}), [&] {
     const Query query = query_of(call, paths(call));
-    return (call.has("by") || call.has("stat") ? query_stats(resolver_, query, stats_query_of(call))
-                                               : query_table(resolver_, query))
+    return (call.has("by") || call.has("stat") ? query_stats(files_, query, stats_query_of(call))
+                                               : query_table(files_, query))
         .loaded();
   });
 }
@@ -93,7 +93,7 @@ const Table& Explorer::plotted_table(const Call& call) {
     if (call.has(option)) asked.options[option] = call.values(option);
   }
   return kept(plotted_table_, key(asked, {}),
-              [&] { return query_table(resolver_, for_plot(query_of(asked, paths(asked)))); });
+              [&] { return query_table(files_, for_plot(query_of(asked, paths(asked)))); });
 }
 
 const Plot& Explorer::picture(const Call& call) {
@@ -103,8 +103,8 @@ const Plot& Explorer::picture(const Call& call) {
 
 Meta Explorer::list(const Call& call) {
   version(call);
-  std::vector<DirEntry> entries = resolver_.list(paths(call).front());
-  std::erase_if(entries, [](const DirEntry& entry) { return entry.name == sidecar_name; });
+  std::vector<DirEntry> entries = files_.list(paths(call).front());
+  std::erase_if(entries, [](const DirEntry& entry) { return entry.name == ".datafs.json"; });
   const std::size_t count = std::min(entries.size(), call.count("count", most_entries));
   Meta::List listed;
   listed.reserve(count);
@@ -115,7 +115,7 @@ Meta Explorer::list(const Call& call) {
 
 Meta Explorer::node(const Call& call) {
   version(call);
-  Pinned found = resolver_.open(paths(call).front());
+  Pinned found = files_.open(paths(call).front());
   found.expand(1);
   Meta::List meta;
   for (const auto& [name, value] : found.meta().items()) meta.emplace_back(Meta::List{name, to_json_or_text(value)});
@@ -123,10 +123,7 @@ Meta Explorer::node(const Call& call) {
                       {"kind", to_string(found.kind)},
                       {"meta", std::move(meta)},
                       {"queries", found.meta()["queries"].items()}};
-  Meta::List forms;
-  for (const std::string& form : form_names("", found.kind)) forms.emplace_back(form);
-  if (found.kind == Kind::value) forms.emplace_back(npy_suffix);
-  about.set("forms", std::move(forms));
+  about.set("forms", forms_of(found.kind));
   if (found.is_directory()) return about;
   const Outline outline = found.outline();
   about.set("type", to_string(outline.dtype));
@@ -146,12 +143,12 @@ Meta Explorer::peers(const Call& call) {
   std::vector<Path> folders = {folder};
   if (folder.names().size() > Path(root_).names().size()) {
     folders.clear();
-    for (const DirEntry& entry : resolver_.list(folder.parent_path())) {
+    for (const DirEntry& entry : files_.list(folder.parent_path())) {
       if (entry.is_directory()) folders.push_back(entry.path);
     }
   }
   for (const Path& one : folders) {
-    for (const DirEntry& entry : resolver_.list(one)) {
+    for (const DirEntry& entry : files_.list(one)) {
       if (entry.is_directory() || find_format(entry.name) != find_format(split.on_disk.string()) || found.size() == 200)
         continue;
       std::vector<std::string> names = entry.path.names();
@@ -223,13 +220,13 @@ Explorer::Download Explorer::download(const Call& call) {
   std::unique_lock lock(mutex_);
   version(call);
   const std::vector<std::string> all = paths(call);
-  Pinned node = resolver_.open(all.front());
-  if (node.kind == Kind::file) return {node.name, layout_content(node)};
+  Pinned node = files_.open(all.front());
+  if (node.kind == Kind::file) return {node.name, files_.open_file(all.front())};
   const Format* format = find_format(call.value("form"));
   if (format == nullptr || !format->is_written())
     throw UsageError(fmt::format("there is no form '{}'", call.value("form")));
   std::string name = node.name + std::string(format->extension);
-  if (format->extension == ".svg") return {name, content_of({Bytes::adopt(to_svg(picture(call)))})};
+  if (format->extension == ".svg") return {name, InputFile(name, to_svg(picture(call)))};
   if (all.size() > 1 ||
       std::ranges::any_of(table_options, [&](const std::string& option) { return call.has(option); })) {
     const bool was_value = !node.is_directory();
@@ -237,7 +234,7 @@ Explorer::Download Explorer::download(const Call& call) {
     if (was_value && node.children.size() == 1) node = Pinned(node.children.front());
   }
   lock.unlock();
-  return {name, render_whole(*format, node)};
+  return {name, write_to_scratch(*format, std::move(node))};
 }
 
 }  // namespace datafs::shell

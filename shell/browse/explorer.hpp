@@ -3,7 +3,6 @@
 
 #include <mutex>
 
-#include "datafs/io/disk/content.hpp"
 #include "shell/queries.hpp"
 
 namespace datafs::shell {
@@ -13,14 +12,14 @@ namespace datafs::shell {
 class Explorer {
  public:
   /// Throws if there is nothing at `root`.
-  Explorer(std::string root, LoadOptions options);
+  Explorer(std::string root, const LoadOptions& options);
 
   /// Nothing if there is no such question.
   std::optional<Meta> answer(std::string_view question, const Call& call);
 
   struct Download {
     std::string name;
-    detail::ContentPtr content;
+    InputFile content;
   };
   /// The view in the format that the option `form` names.
   Download download(const Call& call);
@@ -48,7 +47,7 @@ class Explorer {
 
   std::mutex mutex_;
   std::string root_;
-  detail::Resolver resolver_;
+  Files files_;
   Kept<Table> table_;
   Kept<Table> plotted_table_;
   Kept<Plot> picture_;

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "datafs/base/text.hpp"
 #include "shell/browse/explorer.hpp"
 
 namespace datafs::shell {
@@ -9,7 +8,7 @@ namespace {
 constexpr std::size_t most_lines = 12;
 
 std::string number_text(double x) {
-  if (detail::is_nan(x)) return "missing";
+  if (std::isnan(x)) return "missing";
   // What was logged as float32 is shown as that.
   return std::abs(x) < 1e38 && static_cast<float>(x) == x && x != std::floor(x)
              ? fmt::format("{}", static_cast<float>(x))
@@ -28,7 +27,7 @@ std::optional<std::size_t> nearest(const Curve& curve, double x, double y) {
     double low = HUGE_VAL;
     double high = -HUGE_VAL;
     for (const double one : all) {
-      if (detail::is_finite(one)) std::tie(low, high) = std::pair(std::min(low, one), std::max(high, one));
+      if (std::isfinite(one)) std::tie(low, high) = std::pair(std::min(low, one), std::max(high, one));
     }
     return high > low ? high - low : 1;
   };
@@ -51,7 +50,7 @@ std::vector<std::string> probe(const Panel& panel, double x, double y) {
     const double column = std::clamp(std::round(x), 0.0, static_cast<double>(panel.heat.cell_size() - 1)) + 0.0;
     const double cell = View<double>(
         panel.heat)[static_cast<std::size_t>(row) * panel.heat.cell_size() + static_cast<std::size_t>(column)];
-    return {detail::printable(
+    return {printable(
         fmt::format("{}, {}: {}", place_text(panel.y, row, "y"), place_text(panel.x, column, "x"), number_text(cell)))};
   }
   std::vector<std::pair<double, std::string>> found;
@@ -62,8 +61,8 @@ std::vector<std::string> probe(const Panel& panel, double x, double y) {
                                    place_text(panel.x, curve.x[*i], "x"));
     if (curve.mark == Mark::bins) line += " to " + number_text(curve.x[*i + 1]);
     line += ": " + number_text(curve.y[*i]);
-    if (!curve.spread.empty() && !detail::is_nan(curve.spread[*i])) line += fmt::format(" ± {:.3g}", curve.spread[*i]);
-    found.emplace_back(detail::is_nan(curve.y[*i]) ? HUGE_VAL : std::abs(curve.y[*i] - y), detail::printable(line));
+    if (!curve.spread.empty() && !std::isnan(curve.spread[*i])) line += fmt::format(" ± {:.3g}", curve.spread[*i]);
+    found.emplace_back(std::isnan(curve.y[*i]) ? HUGE_VAL : std::abs(curve.y[*i] - y), printable(line));
   }
   if (found.size() > most_lines) std::ranges::sort(found);
   std::vector<std::string> lines;

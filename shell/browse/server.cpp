@@ -4,8 +4,6 @@
 
 #include <fmt/ranges.h>
 
-#include "datafs/base/text.hpp"
-#include "datafs/io/json/json.hpp"
 #include "shell/browse/assets.hpp"
 #include "shell/browse/explorer.hpp"
 #include "shell/commands/commands.hpp"
@@ -21,8 +19,7 @@ constexpr const char* loopback = "127.0.0.1";
 
 std::string new_token() {
   std::array<unsigned char, 16> bytes{};
-  if (getrandom(bytes.data(), bytes.size(), 0) != std::ssize(bytes))
-    detail::doing("make", "a token", detail::fail_errno);
+  if (getrandom(bytes.data(), bytes.size(), 0) != std::ssize(bytes)) doing("make", "a token", fail_errno);
   return fmt::format("{:02x}", fmt::join(bytes, ""));
 }
 
@@ -43,13 +40,12 @@ bool is_local(std::string_view host) {
 }
 
 // Through a provider, because cpp-httplib would compress a plain body, which over loopback only costs time.
-void send(Response& response, const std::string& type, const detail::ContentPtr& content) {
-  if (content->size() == 0) return response.set_content("", type);
+void send(Response& response, const std::string& type, const InputFile& content) {
+  if (content.size() == 0) return response.set_content("", type);
   response.set_content_provider(
-      content->size(), type, [content](std::size_t offset, std::size_t length, httplib::DataSink& sink) {
+      content.size(), type, [content](std::size_t offset, std::size_t length, httplib::DataSink& sink) {
         try {
-          std::string scratch;
-          const std::string_view piece = content->piece(offset, std::min<std::size_t>(length, 1 << 20), scratch);
+          const std::string piece = content.read(offset, std::min<std::size_t>(length, 1 << 20));
           return !piece.empty() && sink.write(piece.data(), piece.size());
         } catch (const std::exception&) {
           return false;  // the browser sees that the download is short
@@ -59,7 +55,7 @@ void send(Response& response, const std::string& type, const detail::ContentPtr&
 
 void send_text(Response& response, int status, const std::string& type, std::string text) {
   response.status = status;
-  send(response, type + "; charset=utf-8", detail::content_of({detail::Bytes::adopt(std::move(text))}));
+  send(response, type + "; charset=utf-8", InputFile("the answer", std::move(text)));
 }
 
 void send_download(Response& response, const Explorer::Download& download) {
@@ -79,7 +75,7 @@ void respond(Explorer& explorer, std::string_view name, const Request& request, 
   for (const auto& [option, value] : request.params) call.options[option].push_back(value);
   if (name == "download") return send_download(response, explorer.download(call));
   const auto answer = explorer.answer(name, call);
-  answer ? send_text(response, 200, "application/json", detail::to_json(*answer))
+  answer ? send_text(response, 200, "application/json", to_json(*answer))
          : send_text(response, 404, "text/plain", "There is no such page.");
 }
 
@@ -89,7 +85,8 @@ int run_browse(const Call& call) {
   const std::size_t wanted = call.count("port", 0);
   if (wanted > 0xFFFF) throw UsageError(fmt::format("there is no port {}", wanted));
   LoadOptions options = call.load_options();
-  options.warn = [](const std::string& message) { fmt::print(stderr, "datafs: warning: {}\n", message); };
+  options.warn = [](const std::string& message) { fmt::print(stderr, "datafs: warning: {}\n", with_flags(message)); };
+  options.map = false;  // a file may be overwritten while it is looked at
   Explorer explorer(call.path(call.operands.front()), options);
   const std::string prefix = '/' + new_token() + '/';
 
@@ -117,7 +114,7 @@ int run_browse(const Call& call) {
       try {
         respond(explorer, std::string_view(request.path).substr(prefix.size()), request, response);
       } catch (const std::exception& error) {
-        send_text(response, 400, "text/plain", detail::printable(error.what()));
+        send_text(response, 400, "text/plain", printable(with_flags(error.what())));
       }
     }
     return httplib::Server::HandlerResponse::Handled;
@@ -125,7 +122,7 @@ int run_browse(const Call& call) {
 
   int port = static_cast<int>(wanted);
   if (wanted == 0 ? (port = server.bind_to_any_port(loopback)) < 0 : !server.bind_to_port(loopback, port))
-    detail::doing("listen on", fmt::format("{}:{}", loopback, wanted), detail::fail_errno);
+    doing("listen on", fmt::format("{}:{}", loopback, wanted), fail_errno);
   print(fmt::format("http://{}:{}{}\n", loopback, port, prefix));
   flush_output();
   return server.listen_after_bind() ? done : failed;

@@ -1,11 +1,9 @@
 // mv, rm, mkdir, set and meta.
-#include "datafs/io/archive/change.hpp"
+#include "datafs/io/archive.hpp"
 
 #include <algorithm>
 
-#include "datafs/io/archive/formats.hpp"
-#include "datafs/io/json/json.hpp"
-#include "datafs/io/text/read.hpp"
+#include "datafs/io/format.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/terminal.hpp"
 
@@ -18,24 +16,28 @@ using Change = std::function<void(const Dir&, const std::vector<Path>&)>;
   throw Error(make_error_code(code), std::move(action), path.string(), std::move(reason));
 }
 
+std::filesystem::path real_path(const std::filesystem::path& path) {
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+}
+
 // One change to one archive, which all the paths must be in, so that it is all or nothing.
 int change(const Call& call, const std::vector<std::string>& paths, bool create, const Change& apply) {
-  std::vector<detail::ArchivePath> targets;
+  std::vector<ArchivePath> targets;
   for (const std::string& path : paths) {
-    const auto target = detail::find_archive(path, true);
+    const auto target = find_archive(path);
     if (!target)
       refuse(std::errc::operation_not_permitted, "change", path,
              "it is not inside a .zip or .npz, and this command touches no other file");
-    if (!targets.empty() && detail::writable_path(target->archive) != detail::writable_path(targets.front().archive)) {
+    if (!targets.empty() && real_path(target->archive) != real_path(targets.front().archive)) {
       refuse(std::errc::cross_device_link, "change", path,
              "one command changes one archive; `datafs cp` copies between them");
     }
     targets.push_back(*target);
   }
-  detail::change_archive(targets.front().archive, {call.load_options(), create}, [&](const Dir& top) {
+  change_archive(targets.front().archive, {call.load_options(), create}, [&](const Dir& top) {
     std::vector<Path> inner;
     inner.reserve(targets.size());
-    for (const auto& target : targets) inner.push_back(detail::node_path(top, target.inner));
+    for (const auto& target : targets) inner.push_back(node_path(top, target.inner));
     try {
       apply(top, inner);
     } catch (const Error& error) {
@@ -51,15 +53,15 @@ int change(const Call& call, const std::vector<std::string>& paths, bool create,
 }
 
 int show_meta(const Call& call) {
-  Pinned node = call.resolver().open(call.path(call.operands.front()));
+  Pinned node = call.files().open(call.path(call.operands.front()));
   node.expand(1);
   for (const std::string& key : std::span(call.operands).subspan(1)) {
     if (!node.meta().contains(key))
       refuse(std::errc::no_such_file_or_directory, "read the metadata of", call.operands.front(),
              "it has no '" + key + "'");
-    print(detail::to_json_or_text(node.meta()[key]) + '\n');
+    print(to_json_or_text(node.meta()[key]) + '\n');
   }
-  if (call.operands.size() == 1) print(detail::to_json(node.meta()) + '\n');
+  if (call.operands.size() == 1) print(to_json(node.meta()) + '\n');
   return done;
 }
 
@@ -72,8 +74,7 @@ int run_mv(const Call& call) {
     const bool into = inner.size() > 2 || paths.back().ends_with('/') || top.is_directory(inner.back());
     for (const Path& from : std::span(inner).first(inner.size() - 1)) {
       Path to = into ? inner.back() / from.filename() : inner.back();
-      if (!into && top.status(from).kind == Kind::value && to.string().ends_with(".npy"))
-        to = detail::stem_of(to.string());
+      if (!into && top.status(from).kind == Kind::value && to.string().ends_with(".npy")) to = stem_of(to.string());
       if (top.exists(to) && to != from && !call.has("force"))
         refuse(std::errc::file_exists, "move to", to, "it exists; -f replaces it");
       top.rename(from, to);
@@ -111,10 +112,9 @@ int run_set(const Call& call) {
   return change(call, {call.path(call.operands.front())}, true, [&](const Dir& top, const std::vector<Path>& inner) {
     const Status before = top.status(inner.front());
     const auto held = before.kind == Kind::value ? std::optional(before.dtype) : asked;
-    const Array array = detail::doing("set", inner.front().string(), [&] {
-      if (asked && asked != held)
-        detail::fail(Errc::wrong_type, "it holds {}, and a value keeps its type", to_string(*held));
-      return detail::parse_words(words, held);
+    const Array array = doing("set", inner.front().string(), [&] {
+      if (asked && asked != held) fail(Errc::wrong_type, "it holds {}, and a value keeps its type", to_string(*held));
+      return parse_words(words, held);
     });
     top.set(inner.front(), words.size() == 1 ? array.reshaped({}) : array);
   });
@@ -134,8 +134,7 @@ int run_meta(const Call& call) {
               refuse(std::errc::no_such_file_or_directory, "change the metadata of", path, "it has no '" + key + "'");
           }
           for (const std::string& word : assignments) {
-            top.set_meta(path, word.substr(0, word.find('=')),
-                         detail::parse_json_or_text(word.substr(word.find('=') + 1)));
+            top.set_meta(path, word.substr(0, word.find('=')), parse_json_or_text(word.substr(word.find('=') + 1)));
           }
         }
       });

@@ -1,6 +1,4 @@
-#include "datafs/io/archive/check.hpp"
-
-#include "datafs/io/archive/change.hpp"
+#include "datafs/io/archive.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/terminal.hpp"
 
@@ -11,22 +9,18 @@ int run_check(const Call& call) {
   if (call.has("repair") && (paths.size() != 1 || call.has("fold")))
     throw UsageError("--repair takes one PATH, and no --fold");
   const std::string repaired = call.path(call.value("repair"));
-  if (call.has("repair") && std::filesystem::exists(repaired)) {
-    throw Error(make_error_code(std::errc::file_exists), "repair to", repaired,
-                "it exists, and a repair writes only a new file");
-  }
   int status = done;
   for (const std::string& path : paths) {
-    detail::CheckResult result = detail::check(path, call.load_options(), show_progress);
-    for (const std::string& problem : result.problems) print(problem + '\n');
+    const CheckResult result = call.has("repair") ? repair_file(path, repaired, call.load_options(), show_progress)
+                                                  : check_file(path, call.load_options(), show_progress);
+    for (const std::string& problem : result.problems) print(with_flags(problem) + '\n');
     if (call.has("repair")) {
-      save(std::move(result.sound), repaired);
       for (const std::string& node : result.left_out) print(fmt::format("{}: lacks {}\n", repaired, node));
       print(fmt::format("{}: has {}\n", repaired, result.left_out.empty() ? "all that could be read" : "the rest"));
     } else if (!result.problems.empty()) {
       status = failed;
     } else if (result.has_journal && call.has("fold")) {
-      detail::change_archive(path, {call.load_options()}, [](const Dir&) {});
+      fold_journal(path, call.load_options());
       print(fmt::format("{}: ok, and its journal is folded in\n", path));
     } else {
       print(fmt::format("{}: ok{}\n", path,

@@ -1,8 +1,6 @@
 // ls, tree and find.
 #include <algorithm>
 
-#include "datafs/base/text.hpp"
-#include "datafs/io/json/json.hpp"
 #include "datafs/store/limits.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/terminal.hpp"
@@ -70,7 +68,7 @@ class Walker {
 };
 
 Pinned open_listed(const Call& call, const std::string& path) {
-  Pinned node = call.resolver().open(path);
+  Pinned node = call.files().open(path);
   node.expand(1);
   return node;
 }
@@ -84,7 +82,7 @@ bool has_meta(const Pinned& node, const std::string& test) {
   const std::string key = test.substr(0, equals);
   if (equals == std::string::npos || !node.meta().contains(key)) return node.meta().contains(key);
   const std::string text = test.substr(equals + 1);
-  const Meta wanted = detail::parse_json_or_text(text);
+  const Meta wanted = parse_json_or_text(text);
   const Meta& value = node.meta()[key];
   const bool one_is_float =
       (value.is<double>() && wanted.is<std::int64_t>()) || (value.is<std::int64_t>() && wanted.is<double>());
@@ -103,7 +101,7 @@ int run_ls(const Call& call) {
       print_name(it.path.string(), it.node);
       return print("\n");
     }
-    names.push_back(detail::printable(it.path.string()));
+    names.push_back(printable(it.path.string()));
     std::tie(types.emplace_back(), shapes.emplace_back()) = walker.describe(it.node);
   };
   const std::vector<std::string> paths = call.paths();
@@ -143,7 +141,7 @@ int run_find(const Call& call) {
   if (call.has("type") && !parse_dtype(type)) call.choice("type", {"directory", "value", "file"});
   Walker walker(Pinned::all_levels);
   walker.visit = [&](const Visit& it) {
-    if (call.has("name") && !detail::matches(call.value("name"), it.node.name)) return;
+    if (call.has("name") && !matches(call.value("name"), it.node.name)) return;
     if (call.has("type") && to_string(it.node.kind) != type &&
         (!parse_dtype(type) || walker.describe(it.node).first != type))
       return;

@@ -1,5 +1,4 @@
 // mount and unmount.
-#include "datafs/store/detail/trees.hpp"
 #include "shell/commands/commands.hpp"
 
 #if DATAFS_WITH_FUSE
@@ -11,27 +10,26 @@
 #include <array>
 #include <csignal>
 
-#include "datafs/io/archive/change.hpp"
+#include "datafs/io/archive.hpp"
 #include "datafs/io/autosave.hpp"
-#include "datafs/io/journal/file.hpp"
 #include "datafs/mount.hpp"
-#include "datafs/store/detail/mirror.hpp"
-#include "fuse/mount_point.hpp"
 #include "shell/terminal.hpp"
 
 namespace datafs::shell {
 namespace {
 
-using detail::Fd;
-
 namespace fs = std::filesystem;
+
+// Null if it could not be opened.
+using OpenFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+OpenFile open_file(const fs::path& path, const char* mode) { return {std::fopen(path.c_str(), mode), std::fclose}; }
 
 // What is mounted: a file as it is, a running job's file as it grows, or an archive that takes the changes.
 class Backing {
  public:
-  explicit Backing(const Call& call) : path_(fs::absolute(call.path(call.operands[0]))), resolver_(unmapped(call)) {
-    const detail::SplitPath split = detail::split_path(path_);
-    following_ = !call.has("write") && !split.is_folder && fs::exists(detail::journal_path(split.on_disk));
+  explicit Backing(const Call& call) : path_(fs::absolute(call.path(call.operands[0]))), files_(unmapped(call)) {
+    const SplitPath split = split_path(path_);
+    following_ = !call.has("write") && !split.is_folder && has_journal(split.on_disk);
     if (call.has("write")) {
       open_for_writing(call);
     } else if (following_) {
@@ -50,11 +48,9 @@ class Backing {
   }
 
   void catch_up() {
-    const std::uint64_t version = following_ ? resolver_.refresh(path_, {}) : 0;
+    const std::uint64_t version = following_ ? files_.refresh(path_) : 0;
     if (version == std::exchange(version_, version)) return;
-    Pinned now = detail::as_directory(resolver_.open(path_));
-    now.expand();
-    detail::mirror(store_, now);
+    mirror(store_, files_.open(path_));
   }
 
   void close() {
@@ -70,19 +66,17 @@ class Backing {
   }
 
   void open_for_writing(const Call& call) {
-    const auto target = detail::find_archive(path_, true);
+    const auto target = find_archive(path_);
     if (!target)
       throw Error(Errc::unsupported, "write to", call.operands[0],
                   "--write saves to a .zip or .npz; `datafs cp` makes one");
-    const bool compress =
-        fs::exists(target->archive) &&
-        is_compressed(detail::open_zip(disk_file(target->archive, resolver_.import()), resolver_.import()));
+    const bool compress = fs::exists(target->archive) && is_compressed(target->archive);
     autosave_.emplace(store_, target->archive, AutosaveOptions{.if_exists = IfExists::resume, .compress = compress});
     inner_ = target->inner;
   }
 
   fs::path path_;
-  detail::Resolver resolver_;
+  Files files_;
   bool following_ = false;
   std::uint64_t version_ = 0;
   Store store_;
@@ -91,7 +85,9 @@ class Backing {
 };
 
 // A lock on the folder beneath a mount. Its server holds it shared until it has finished, and `unmount` waits for that.
-Fd open_folder(const fs::path& folder) { return Fd(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)); }
+bool lock_folder(const OpenFile& folder, int how) {
+  return !folder || flock(fileno(folder.get()), how | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
 
 // Serves until it is unmounted or told to end. `ready` is called once the folder can be used.
 void serve(const Call& call, const std::function<void()>& ready) {
@@ -101,10 +97,9 @@ void serve(const Call& call, const std::function<void()>& ready) {
   pthread_sigmask(SIG_BLOCK, &endings, nullptr);
 
   const std::string& folder = call.operands[1];
-  if (!call.has("write")) call.resolver().open(call.path(call.operands[0]));  // before the folder is made
-  const Fd beneath =
-      detail::doing("mount on", folder, [&] { return open_folder(detail::prepare_mount_point(folder)); });
-  flock(beneath.get(), LOCK_SH | LOCK_NB);
+  if (!call.has("write")) call.files().open(call.path(call.operands[0]));  // before the folder is made
+  const OpenFile beneath = open_file(prepare_mount_point(folder), "re");
+  lock_folder(beneath, LOCK_SH);
   Backing backing(call);
   MountOptions options{
       .list_forms = call.has("list-forms"), .xattrs = !call.has("no-xattrs"), .allow_other = call.has("allow-other")};
@@ -127,9 +122,10 @@ void serve(const Call& call, const std::function<void()>& ready) {
 
 // Lets go of the terminal, the pipes and the directory of whoever started it.
 void detach_from_caller() {
-  const Fd null(open("/dev/null", O_RDWR));
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(null.get(), stream);
-  if (chdir("/") != 0) detail::fail_errno();
+  const OpenFile null = open_file("/dev/null", "r+");
+  if (!null) fail_errno();
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(fileno(null.get()), stream);
+  if (chdir("/") != 0) fail_errno();
 }
 
 }  // namespace
@@ -142,17 +138,17 @@ int run_mount(const Call& call) {
   }
   flush_output();
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) detail::fail_errno();
-  const Fd from_child(ends[0]);
-  Fd to_parent(ends[1]);
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_errno();
+  const OpenFile from_child(fdopen(ends[0], "r"), std::fclose);
+  OpenFile to_parent(fdopen(ends[1], "w"), std::fclose);
   const pid_t child = fork();
-  if (child < 0) detail::fail_errno();
+  if (child < 0) fail_errno();
   if (child == 0) {
     setsid();
     try {
       serve(call, [&] {
         detach_from_caller();
-        if (write(to_parent.get(), "", 1) != 1) detail::fail_errno();
+        if (write(ends[1], "", 1) != 1) fail_errno();
       });
     } catch (const std::exception& error) {
       report(error.what());
@@ -160,22 +156,19 @@ int run_mount(const Call& call) {
     }
     _exit(done);
   }
-  to_parent = {};
+  to_parent.reset();
   char ready = 0;
-  if (TEMP_FAILURE_RETRY(read(from_child.get(), &ready, 1)) == 1) return done;
+  if (TEMP_FAILURE_RETRY(read(ends[0], &ready, 1)) == 1) return done;
   waitpid(child, nullptr, 0);
   return failed;
 }
 
 int run_unmount(const Call& call) {
-  const fs::path folder =
-      detail::doing("unmount", call.operands.front(), [&] { return detail::real_mount_point(call.operands.front()); });
-  unmount(call.operands.front(), call.has("force"));
-  const int beneath = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (beneath < 0 || call.has("force")) return done;
-  const Fd lock(beneath);
-  while (flock(beneath, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && detail::mounted_type(folder).empty())
-    usleep(5000);
+  const std::string& folder = call.operands.front();
+  unmount(folder, call.has("force"));
+  if (call.has("force")) return done;
+  const OpenFile beneath = open_file(folder, "re");
+  while (!lock_folder(beneath, LOCK_EX) && !has_mount(folder)) usleep(5000);
   return done;
 }
 

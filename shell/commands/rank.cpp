@@ -42,14 +42,14 @@ int run_rank(const Call& call) {
                       .top = call.count("top", 0),
                       .pareto = call.has("pareto")};
   if (call.has("top") && options.top == 0) throw UsageError("--top takes a number from 1 up");
-  detail::Query query = query_of(call);
+  Query query = query_of(call);
   const std::vector<std::string> columns = std::exchange(query.columns, {});
   const std::vector<SortKey> sort = std::exchange(query.sort, {});
-  const Table rows = query_table(call.resolver(), query);
+  const Table rows = query_table(call.files(), query);
   for (const auto& [option, goal] : {std::pair("max", Goal::max), {"min", Goal::min}, {"objective", Goal::hinted}}) {
     for (const std::string& text : call.values(option)) options.objectives.push_back(objective_of(text, goal, rows));
   }
-  Table ranked = detail::doing("rank", call.operands.front(), [&] { return rank(rows, options); });
+  Table ranked = doing("rank", call.operands.front(), [&] { return rank(rows, options); });
   if (!sort.empty()) ranked = ranked.sort(sort);
   if (!columns.empty()) ranked = ranked.select(columns);
   print_table(!format && output_is_terminal() ? with_units_in_names(ranked) : ranked, format);

@@ -7,10 +7,10 @@
 #include <fstream>
 #include <iostream>
 
-#include "datafs/base/text.hpp"
-#include "datafs/io/archive/formats.hpp"
+#include "datafs/io/format.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/help.hpp"
+#include "shell/interruption.hpp"
 #include "shell/prompt.hpp"
 #include "shell/terminal.hpp"
 #include "shell/words.hpp"
@@ -47,11 +47,11 @@ class Shell {
 
   void change_directory(const std::string& operand) {
     const std::string path = call().path(operand);
-    Pinned node = detail::Resolver({}).open(path, true);
+    Pinned node = Files().open(path, OpenAs::data);
     if (!node.is_directory())
       throw Error(make_error_code(std::errc::not_a_directory), "enter", path, "it is not a directory");
     node.expand(1);
-    const detail::SplitPath split = detail::split_path(path);
+    const SplitPath split = split_path(path);
     Path inside = split.is_folder ? "" : split.on_disk.filename().string();
     for (const std::string& name : split.inner) inside /= name;
     previous_ = where();
@@ -75,12 +75,13 @@ class Shell {
   // In a child, so that Ctrl-C ends the command and not the shell.
   int run_interruptibly(const std::vector<std::string>& words) {
     const pid_t child = fork();
-    if (child < 0) detail::fail_errno();
+    if (child < 0) fail_errno();
     if (child == 0) _exit(run(words, place_));
-    const auto before = std::signal(SIGINT, SIG_IGN);
+    std::signal(SIGINT, SIG_IGN);
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-    std::signal(SIGINT, before);
+    std::signal(SIGINT, SIG_DFL);
+    catch_interruptions();
     if (!WIFEXITED(status)) report(WTERMSIG(status) == SIGINT ? "interrupted" : strsignal(WTERMSIG(status)));
     return WIFEXITED(status) ? WEXITSTATUS(status) : failed;
   }
@@ -103,7 +104,7 @@ int run_script(Shell& shell, std::istream& script, const std::string& name) {
 }
 
 // A file that is no data file is a script.
-bool is_script(const std::string& path) { return fs::is_regular_file(path) && detail::find_format(path) == nullptr; }
+bool is_script(const std::string& path) { return fs::is_regular_file(path) && find_format(path) == nullptr; }
 
 }  // namespace
 
@@ -112,7 +113,7 @@ int run_shell(const Call& call) {
   const std::string operand = call.operands.empty() ? "." : call.operands.front();
   const std::string script = call.value("script", is_script(operand) ? operand : "");
   std::ifstream file(script);
-  if (!script.empty() && !file) detail::doing("read", script, detail::fail_errno);
+  if (!script.empty() && !file) doing("read", script, fail_errno);
   if (operand != script) shell.change_directory(operand);
   if (!script.empty()) return run_script(shell, file, script);
   if (isatty(STDIN_FILENO) == 0) return run_script(shell, std::cin, "standard input");

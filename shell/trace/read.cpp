@@ -1,11 +1,9 @@
 #include <set>
 #include <unordered_map>
 
-#include "datafs/base/text.hpp"
-#include "datafs/io/json/json.hpp"
 #include "shell/trace/trace.hpp"
 
-namespace datafs::detail {
+namespace datafs::shell {
 namespace {
 
 // Cuts a JSON list of objects into the objects, without holding more than one.
@@ -111,8 +109,8 @@ T member(const Meta& object, std::string_view key) try {
 
 class TraceReader {
  public:
-  TraceReader(Trace& trace, bool keep_elements, const Import& import)
-      : trace_(trace), keep_elements_(keep_elements), import_(import) {
+  TraceReader(Trace& trace, bool keep_elements, const InputFile& file)
+      : trace_(trace), keep_elements_(keep_elements), file_(file) {
     trace.names = names_;
   }
 
@@ -153,8 +151,8 @@ class TraceReader {
     try {
       if (keep_elements_) traced.elements = tensor_elements(text);
     } catch (const Error& error) {
-      import_.warn(fmt::format("{}: the tensor '{}' of request {} is kept as text: {}", trace_.label, traced.name, id,
-                               error.reason()));
+      file_.warn(fmt::format("{}: the tensor '{}' of request {} is kept as text: {}", trace_.label, traced.name, id,
+                             error.reason()));
       tensor.set("data", is_utf8(text.data) ? text.data : printable(text.data));
       traced.elements = to_json(tensor);
     }
@@ -163,34 +161,33 @@ class TraceReader {
 
   Trace& trace_;
   bool keep_elements_;
-  const Import& import_;
+  const InputFile& file_;
   std::unordered_map<std::uint64_t, std::size_t> positions_;
   std::shared_ptr<std::set<std::string>> names_ = std::make_shared<std::set<std::string>>();
 };
 
 }  // namespace
 
-Trace read_trace(const File& file, const TraceOptions& options, const Import& import) {
+Trace read_trace(const InputFile& file, const TraceOptions& options) {
   constexpr std::uint64_t piece = 1 << 20;
-  Trace trace{file.label()};
-  TraceReader reader(trace, options.keep_elements, import);
+  Trace trace{file.name()};
+  TraceReader reader(trace, options.keep_elements, file);
   RecordSplitter records([&](std::string_view json, std::optional<std::string> raw_data) {
     reader.add(parse_json(json), std::move(raw_data));
   });
-  const Reader bytes = file.open();
-  for (std::uint64_t at = 0; at < bytes.size(); at += piece)
-    records.add(bytes.read(at, std::min(piece, bytes.size() - at)).view());
-  if (!records.has_begun()) import.warn(fmt::format("{} is empty", trace.label));
+  for (std::uint64_t at = 0; at < file.size(); at += piece)
+    records.add(file.read(at, std::min(piece, file.size() - at)));
+  if (!records.has_begun()) file.warn(fmt::format("{} is empty", trace.label));
   if (records.is_open())
-    import.warn(fmt::format("{} is not closed yet{}", trace.label,
-                            records.is_within_record() ? "; its last record is not whole, and is left out" : ""));
+    file.warn(fmt::format("{} is not closed yet{}", trace.label,
+                          records.is_within_record() ? "; its last record is not whole, and is left out" : ""));
   std::size_t unnamed = 0;
   for (const TracedRequest& request : trace.requests) unnamed += request.model ? 0 : 1;
   if (unnamed != 0)
-    import.warn(fmt::format("{}: no record names the model of {} of its {} requests", trace.label, unnamed,
-                            trace.requests.size()));
+    file.warn(fmt::format("{}: no record names the model of {} of its {} requests", trace.label, unnamed,
+                          trace.requests.size()));
   measure_spans(trace, options.with_wait);
   return trace;
 }
 
-}  // namespace datafs::detail
+}  // namespace datafs::shell

@@ -3,11 +3,10 @@
 #include <map>
 #include <set>
 
-#include "datafs/base/text.hpp"
 #include "datafs/store/limits.hpp"
 #include "shell/trace/trace.hpp"
 
-namespace datafs::detail {
+namespace datafs::shell {
 namespace {
 
 __extension__ using Wide = __int128;
@@ -107,4 +106,4 @@ std::string data_flow_text(const Trace& trace) {
   return text.empty() ? text : "Data Flow:\n" + text;
 }
 
-}  // namespace datafs::detail
+}  // namespace datafs::shell

@@ -4,7 +4,7 @@
 
 #include "shell/trace/trace.hpp"
 
-namespace datafs::detail {
+namespace datafs::shell {
 namespace {
 
 using Nanoseconds = std::optional<std::int64_t>;
@@ -79,26 +79,29 @@ void measure_spans(Trace& trace, bool with_wait) {
 
 Table request_table(const Trace& trace) {
   std::vector<Pinned> columns;
-  const auto add = [&](std::string_view name, DType dtype, const auto& of, const Meta::Object& meta) {
-    Builder column(dtype);
+  const auto add = [&](std::string_view name, const auto& of, const Meta::Object& meta) {
+    using Element = typename decltype(of(TracedRequest()))::value_type;
+    std::vector<Element> values;
+    std::vector<std::size_t> rows;
     for (const TracedRequest& request : trace.requests) {
       const auto value = of(request);
-      value ? column.push_item(to_item(*value)) : column.append_missing(1);
+      rows.push_back(value ? values.size() : Array::no_row);
+      if (value) values.push_back(*value);
     }
-    columns.emplace_back(Pinned::value(std::string(name), column.pin())).set_meta(meta);
+    columns.emplace_back(Pinned::value(std::string(name), Array(std::move(values)).take(rows))).set_meta(meta);
   };
   const auto unless_empty = [](std::string_view text) { return text.empty() ? std::nullopt : std::optional(text); };
   const Meta::Object key = {{"plot", false}};
-  add("id", DType::uint64, [](const TracedRequest& r) { return std::optional(r.id); },
+  add("id", [](const TracedRequest& r) { return std::optional(r.id); },
       {{"plot", false}, {"plot.x", "id"}, {"plot.by", "model"}});
   add(
-      "parent_id", DType::uint64, [](const TracedRequest& r) { return r.parent; }, key);
-  add("request_id", DType::string, [&](const TracedRequest& r) { return unless_empty(r.request_id); }, {});
-  add("front_end", DType::string, [&](const TracedRequest& r) { return unless_empty(r.front_end); }, {});
-  add("model", DType::string, [](const TracedRequest& r) { return r.model; }, {});
+      "parent_id", [](const TracedRequest& r) { return r.parent; }, key);
+  add("request_id", [&](const TracedRequest& r) { return unless_empty(r.request_id); }, {});
+  add("front_end", [&](const TracedRequest& r) { return unless_empty(r.front_end); }, {});
+  add("model", [](const TracedRequest& r) { return r.model; }, {});
   add(
-      "version", DType::int64, [](const TracedRequest& r) { return r.version; }, key);
-  add("start", DType::int64,
+      "version", [](const TracedRequest& r) { return r.version; }, key);
+  add("start",
       [](const TracedRequest& r) {
         return r.stamps.empty() ? Nanoseconds()
                                 : std::ranges::min(r.stamps, {}, &TracedRequest::Stamp::nanoseconds).nanoseconds;
@@ -108,9 +111,9 @@ Table request_table(const Trace& trace) {
     const auto microseconds = [s](const TracedRequest& r) {
       return r.spans[s] ? std::optional(static_cast<double>(*r.spans[s]) / 1000) : std::nullopt;
     };
-    add(span_kinds[s].column, DType::float64, microseconds, {{"unit", "us"}, {"better", "min"}});
+    add(span_kinds[s].column, microseconds, {{"unit", "us"}, {"better", "min"}});
   }
   return Table::of_values(std::move(columns));
 }
 
-}  // namespace datafs::detail
+}  // namespace datafs::shell

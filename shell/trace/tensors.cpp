@@ -2,11 +2,9 @@
 #include <charconv>
 #include <map>
 
-#include "datafs/io/text/cells.hpp"
-#include "datafs/table/detail/names.hpp"
 #include "shell/trace/trace.hpp"
 
-namespace datafs::detail {
+namespace datafs::shell {
 namespace {
 
 // Text elements stand in quotes, and may hold commas.
@@ -26,7 +24,8 @@ std::vector<std::string_view> elements_of(std::string_view data, std::string_vie
 
 template <class T>
 T parsed(std::string_view text) {
-  text = trimmed(text);
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
+  text = text.substr(0, text.find_last_not_of(" \t") + 1);
   std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T> x{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), x);
   if (error != std::errc() || end != text.data() + text.size())
@@ -40,10 +39,16 @@ Shape shape_of(const TensorText& tensor) {
   return shape;
 }
 
+bool has_elements(const Shape& shape, std::size_t count) {
+  double product = 1;  // which cannot wrap
+  for (const std::size_t extent : shape) product *= static_cast<double>(extent);
+  return product == static_cast<double>(count);
+}
+
 // Triton prints an 8-bit integer as a character. Nothing if the data is not one byte for each element, between commas.
 std::optional<std::string> raw_bytes(const TensorText& tensor) try {
   if (tensor.dtype != "UINT8" && tensor.dtype != "INT8") return std::nullopt;
-  if (tensor.data.size() + 1 != 2 * count_of(shape_of(tensor))) return std::nullopt;
+  if (tensor.data.size() % 2 == 0 || !has_elements(shape_of(tensor), tensor.data.size() / 2 + 1)) return std::nullopt;
   std::string bytes;
   for (std::size_t i = 0; i < tensor.data.size(); i += 2) {
     if (i != 0 && tensor.data[i - 1] != ',') return std::nullopt;
@@ -82,38 +87,40 @@ Array tensor_elements(const TensorText& tensor) {
   const auto type = types.find(tensor.dtype);
   if (type == types.end()) fail(Errc::unsupported, "its type is unknown");
   const Shape shape = shape_of(tensor);
-  if (auto bytes = raw_bytes(tensor)) return Array::from_bytes(type->second, shape, Bytes::adopt(std::move(*bytes)));
+  if (auto bytes = raw_bytes(tensor)) {
+    const auto owner = std::make_shared<const std::string>(std::move(*bytes));
+    return Array::adopt(type->second, shape, owner->data(), owner);
+  }
   const std::vector<std::string_view> elements = elements_of(tensor.data, tensor.quote);
-  if (elements.empty() && count_of(shape) != 0) fail(Errc::malformed, "Triton has written none of its elements");
-  if (elements.size() != count_of(shape))
+  if (elements.empty() && !has_elements(shape, 0)) fail(Errc::malformed, "Triton has written none of its elements");
+  if (!has_elements(shape, elements.size()))
     fail(Errc::wrong_shape, "it has {} elements, and the shape {}", elements.size(), to_string(shape));
-  Builder values(type->second);
-  visit(type->second, [&]<class T>(std::type_identity<T>) {
-    for (const std::string_view element : elements) {
-      if constexpr (std::is_arithmetic_v<T>) {
-        values.push(parsed<T>(element));
-      } else {
-        values.push_text(element);
-      }
+  return visit(type->second, [&]<class T>(std::type_identity<T>) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      std::vector<T> numbers(elements.size());
+      std::transform(elements.begin(), elements.end(), numbers.begin(), parsed<T>);
+      return Array(std::move(numbers)).reshaped(shape);
+    } else {
+      return Array(elements).reshaped(shape);
     }
   });
-  return values.pin().reshaped(shape);
 }
 
 Pinned tensor_tree(const Trace& trace) {
   Pinned tree;
   for (const TracedRequest& request : trace.requests) {
     if (request.tensors.empty()) continue;
-    Pinned& of_request = tree.children.emplace_back(Pinned{.name = std::to_string(request.id)});
-    NameSet activity_names;
-    std::map<std::string, std::pair<std::size_t, NameSet>> activities;
+    std::vector<Pinned> activities;
+    std::map<std::string, std::size_t> positions;
     for (const TracedTensor& tensor : request.tensors) {
-      const auto [found, added] = activities.try_emplace(tensor.activity, of_request.children.size(), NameSet());
-      if (added) activity_names.add(of_request, {.name = tensor.activity});
-      found->second.second.add(of_request.children[found->second.first], Pinned::value(tensor.name, tensor.elements));
+      const auto [found, added] = positions.try_emplace(tensor.activity, activities.size());
+      if (added) activities.push_back({.name = tensor.activity});
+      activities[found->second].children.push_back(Pinned::value(tensor.name, tensor.elements));
     }
+    for (Pinned& activity : activities) activity.children = directory_of(std::move(activity.children)).children;
+    tree.children.emplace_back(directory_of(std::move(activities))).name = std::to_string(request.id);
   }
   return tree;
 }
 
-}  // namespace datafs::detail
+}  // namespace datafs::shell

@@ -3,9 +3,9 @@
 
 #include <array>
 
-#include "datafs/io/disk/input.hpp"
+#include "datafs/io/format.hpp"
 
-namespace datafs::detail {
+namespace datafs::shell {
 
 struct TracedTensor {
   std::string activity;
@@ -94,7 +94,7 @@ struct TensorText {
 };
 
 /// Holds one record at a time. Warns of a file that is not closed, and reads it as far as it is whole.
-Trace read_trace(const File& file, const TraceOptions& options, const Import& import);
+Trace read_trace(const InputFile& file, const TraceOptions& options);
 /// Fills in front ends, spans and faults.
 void measure_spans(Trace& trace, bool with_wait);
 /// Throws if they do not fit its type and shape.
@@ -113,4 +113,4 @@ Table request_table(const Trace& trace);
 /// A directory for each request that has tensors, and in it one for each activity.
 Pinned tensor_tree(const Trace& trace);
 
-}  // namespace datafs::detail
+}  // namespace datafs::shell

@@ -3,7 +3,7 @@
 #include "tests/support/support.hpp"
 
 TEST_CASE("every start of a sound input is read or refused") {
-  detail::StringSink npy;
+  StringSink npy;
   detail::layout_content(Pinned::value("", Names{"é", std::string(1, '\0')}))->write_to(npy);
   const std::vector<std::pair<std::string, std::string>> inputs = {
       {"npy", npy.text},

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "datafs/io/archive/formats.hpp"
+#include "datafs/io/format.hpp"
 #include "datafs/io/journal/file.hpp"
 #include "datafs/io/journal/replay.hpp"
 #include "datafs/io/json/sidecar.hpp"
@@ -35,7 +35,7 @@ inline void read_all(Pinned node) {
 }
 
 inline void as_file(const char* extension, const Bytes& bytes) {
-  Pinned node = find_format(extension)->read(memory_file("input", bytes), quiet());
+  Pinned node = read_as(*find_format(extension), {memory_file("input", bytes), quiet()});
   node.name = "input";
   read_all(std::move(node));
 }
@@ -82,9 +82,9 @@ inline void expression(const Bytes& bytes) {
 }
 
 inline void trace(const Bytes& bytes) {
-  const Trace read = read_trace(*memory_file("input", bytes), {.keep_elements = true}, quiet());
+  const shell::Trace read = shell::read_trace({memory_file("input", bytes), quiet()}, {.keep_elements = true});
   std::string text = summary_text(read) + data_flow_text(read);
-  for (const TracedRequest& request : read.requests) text += timeline_text(request);
+  for (const shell::TracedRequest& request : read.requests) text += timeline_text(request);
   read_all(request_table(read).to_directory());
   read_all(tensor_tree(read));
 }

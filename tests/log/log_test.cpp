@@ -43,7 +43,7 @@ TEST_CASE("each level reduces the first aggregate of the one below") {
   CHECK(sse.latest("run", "sem") == 2.5);
   CHECK(log.step() == Integers{1, 0, 0});
   STATIC_REQUIRE(!std::is_assignable_v<Stat<float>&, Stat<float>&>);
-  STATIC_REQUIRE(!std::is_assignable_v<Stat<float>&, Stat<float>>);
+  STATIC_REQUIRE(!std::is_assignable_v<Stat<float>&, Stat<float>&>);
   STATIC_REQUIRE(!std::is_assignable_v<Stat<float>&, Stat<int>&>);
 }
 

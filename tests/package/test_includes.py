@@ -3,28 +3,32 @@ import re
 
 from harness import SOURCE
 
-ROOMS = ["datafs/base/", "datafs/store/", "datafs/stats/", "datafs/table/", "datafs/log/", "datafs/plot/", "datafs/io/",
-         "datafs/live/", "datafs/query/", "datafs/mpi/", "datafs/xtensor.hpp", "datafs/datafs.hpp", "fuse/", "shell/"]
+ROOMS = [f"datafs/{room}/" for room in "base store stats table log plot".split()] + [
+    r"datafs/io/\w+\.hpp", *(f"datafs/io/{room}/" for room in "disk json npy text zip journal archive".split()),
+    "datafs/live/", "datafs/query/", "datafs/mpi/", r"datafs/\w+\.hpp", "fuse/", "shell/"]
 PLACES = {"datafs/mount.hpp": "fuse/include/datafs/mount.hpp", "datafs/mpi.hpp": "datafs/mpi/include/datafs/mpi.hpp"}
-HOMES = {"fuse_": "fuse/", "zip.h": "datafs/io/zip/", "isa-l/": "datafs/io/", "nlohmann/": "datafs/io/",
+HOMES = {"fuse_": "fuse/", "zip.h": "datafs/io/zip/", "isa-l/": "datafs/io/zip/", "nlohmann/": "datafs/io/json/",
          "hwy/": "datafs/stats/", "xtensor/": "datafs/xtensor.hpp", "mpi.h": "datafs/mpi/", "CLI/": "shell/",
+         "utf8.h": "datafs/base/", "xxhash.h": "datafs/base/", "dragonbox/": "datafs/table/",
          "histedit.h": "shell/", "httplib.h": "shell/browse/", "catch2/": "tests/"}
+FILES = {str(path.relative_to(SOURCE)): path.read_text()
+         for folder in ("datafs", "fuse", "shell") for path in (SOURCE / folder).rglob("*.[ch]pp")}
 
 
 def includes(bracket):
-    found = [(str(path.relative_to(SOURCE)), PLACES.get(name, name))
-             for folder in ("datafs", "fuse", "shell") for path in (SOURCE / folder).rglob("*.[ch]pp")
-             for name in re.findall(rf"^#include {bracket}(.+?)[>\"]", path.read_text(), re.M)]
+    found = [(path, PLACES.get(name, name)) for path, text in FILES.items()
+             for name in re.findall(rf"^#include {bracket}(.+?)[>\"]", text, re.M)]
     assert len(found) > 100
     return found
 
 
 def room(path):
-    return next(i for i, name in enumerate(ROOMS) if path.startswith(name))
+    return next(i for i, pattern in enumerate(ROOMS) if re.match(pattern, path))
 
 
 def is_public(path):
-    return path in PLACES.values() or re.fullmatch(r"datafs/(?!base/(?!error)|live|query)(\w+/)?\w+\.hpp", path)
+    public = r"datafs/((store|stats|table|log|plot|io|query)/)?\w+\.hpp|datafs/base/(error|strings|cxx20)\.hpp"
+    return path in PLACES.values() or re.fullmatch(public, path)
 
 
 def test_includes_point_upward():
@@ -39,4 +43,20 @@ def test_each_dependency_has_one_home():
 def test_public_headers_show_nothing_private():
     assert [(path, name) for path, name in includes('"') if is_public(path) and not is_public(name)] == []
     assert [(path, name) for path, name in includes("<")
-            if is_public(path) and not re.fullmatch(r"\w+|fmt/.*|xtensor/.*|mpi\.h", name)] == []
+            if is_public(path) and not re.fullmatch(r"\w+|fmt/.*|xtensor/.*|mpi\.h|datafs needs .*", name)] == []
+
+
+def test_the_program_stands_on_the_public_layer():
+    assert [(path, name) for path, name in includes('"')
+            if path.startswith("shell/") and not name.startswith("shell/") and not is_public(name)] == []
+    assert [path for path, text in FILES.items() if path.startswith("shell/") and re.search(r"\bdetail\b", text)] == []
+
+
+def test_the_mount_stands_on_live_and_base():
+    allowed = ("fuse/", "datafs/live/", "datafs/base/")
+    assert [(path, name) for path, name in includes('"')
+            if path.startswith("fuse/") and not name.startswith(allowed) and not is_public(name)] == []
+
+
+def test_no_library_s_private_interface_is_used():
+    assert [path for path, text in FILES.items() if re.search(r"\b(?!datafs)\w+::(detail|internal)\b", text)] == []

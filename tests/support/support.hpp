@@ -12,7 +12,7 @@ using Catch::Approx;
 #include <sstream>
 
 #include "datafs/io/io.hpp"
-#include "datafs/io/text/write.hpp"
+#include "datafs/io/text.hpp"
 #include "datafs/table/compare.hpp"
 
 using namespace datafs;
@@ -43,8 +43,8 @@ inline bool says(const Error& error, std::string_view text) {
 
 /// As TSV, with spaces for tabs and `|` for line ends.
 inline std::string text(const Table& table) {
-  detail::StringSink sink;
-  detail::write_text(table, {}, sink);
+  StringSink sink;
+  write_text(table, {}, sink);
   std::ranges::replace(sink.text, '\t', ' ');
   std::ranges::replace(sink.text, '\n', '|');
   return sink.text;

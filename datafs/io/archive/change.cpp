@@ -1,16 +1,20 @@
-#include "datafs/io/archive/change.hpp"
+#include "datafs/io/archive.hpp"
 
 #include <algorithm>
 #include <unordered_map>
 
 #include "datafs/base/text.hpp"
 #include "datafs/io/archive/save.hpp"
+#include "datafs/io/disk/cancellable.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/store/detail/name.hpp"
 
-namespace datafs::detail {
-std::optional<ArchivePath> find_archive(const fs::path& path, bool or_top) {
+namespace datafs {
+
+using namespace detail;
+
+std::optional<ArchivePath> find_archive(const fs::path& path) {
   SplitPath split = split_path(path);
   if (split.is_folder && !split.inner.empty()) {
     split.on_disk = split.on_disk == "." ? fs::path(split.inner.front()) : split.on_disk / split.inner.front();
@@ -18,7 +22,7 @@ std::optional<ArchivePath> find_archive(const fs::path& path, bool or_top) {
   } else if (split.is_folder) {
     return std::nullopt;
   }
-  if (!is_zip_name(split.on_disk.string()) || (split.inner.empty() && !or_top)) return std::nullopt;
+  if (!is_zip_name(split.on_disk.string())) return std::nullopt;
   ArchivePath found{split.on_disk, {}};
   for (const std::string& name : split.inner) found.inner /= name;
   return found;
@@ -36,6 +40,7 @@ Path node_path(const Dir& top, const Path& inner) {
 void change_archive(const fs::path& archive, const ChangeOptions& options,
                     const std::function<void(const Dir&)>& change) {
   doing("change", archive.string(), [&] {
+    const Cancellable cancellable;
     const WriteLock lock(archive);
     Store store;
     bool compressed = false;
@@ -44,7 +49,7 @@ void change_archive(const fs::path& archive, const ChangeOptions& options,
       Run run(archive, import);
       run.require_whole();
       check_members_survive(run.zip(), import);
-      compressed = is_compressed(run.zip());
+      compressed = run.zip().is_compressed();
       store = Store(run.tree());
     }
     change(store);
@@ -52,4 +57,18 @@ void change_archive(const fs::path& archive, const ChangeOptions& options,
   });
 }
 
-}  // namespace datafs::detail
+void fold_journal(const fs::path& archive, const LoadOptions& options) {
+  change_archive(archive, {options}, [](const Dir&) {});
+}
+
+bool has_journal(const fs::path& archive) {
+  std::error_code ignored;
+  return fs::exists(journal_path(archive), ignored);
+}
+
+bool is_compressed(const fs::path& archive) {
+  const Import import({.map = false});
+  return doing("read", archive.string(), [&] { return open_zip(disk_file(archive, import), import).is_compressed(); });
+}
+
+}  // namespace datafs

@@ -1,22 +1,27 @@
-#include "datafs/io/archive/check.hpp"
+#include "datafs/io/archive.hpp"
 
 #include <unordered_set>
 
 #include "datafs/base/text.hpp"
-#include "datafs/io/archive/change.hpp"
-#include "datafs/io/archive/formats.hpp"
+#include "datafs/io/archive.hpp"
+#include "datafs/io/archive/resolve.hpp"
+#include "datafs/io/format.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/store/limits.hpp"
 
-namespace datafs::detail {
+namespace datafs {
+
+using namespace detail;
+
 namespace {
 
 class Checker {
  public:
-  Checker(const LoadOptions& options, const Progress& progress) : import_(options), progress_(progress) {}
+  Checker(const LoadOptions& options, const Progress& progress)
+      : import_(options), progress_(progress ? progress : [](std::size_t, std::size_t) {}) {}
 
   CheckResult check(const fs::path& path) && {
     const SplitPath split = split_path(path);
@@ -88,8 +93,7 @@ class Checker {
     Pinned tree = import_folder(archive_of(members, *file, import_).root, lenient);
     // The journal counts nodes in their order, which only the sidecars know.
     const bool has_order = !lenient.salvaging;
-    std::error_code ignored;
-    result_.has_journal = fs::exists(journal_path(path), ignored);
+    result_.has_journal = has_journal(path);
     if (result_.has_journal && !has_order) note(journal_path(path).string() + ": it cannot be applied without that");
     if (!result_.has_journal || !has_order) return tree;
     attempt(journal_path(path), [&] {
@@ -123,7 +127,7 @@ class Checker {
   }
 
   Import import_;
-  const Progress& progress_;
+  Progress progress_;
   CheckResult result_;
   std::unordered_set<std::string> noted_;
   std::size_t values_ = 0;
@@ -131,8 +135,18 @@ class Checker {
 
 }  // namespace
 
-CheckResult check(const fs::path& path, const LoadOptions& options, const Progress& progress) {
+CheckResult check_file(const fs::path& path, const LoadOptions& options, const Progress& progress) {
   return doing("check", path.string(), [&] { return Checker(options, progress).check(path); });
 }
 
-}  // namespace datafs::detail
+CheckResult repair_file(const fs::path& path, const fs::path& repaired, const LoadOptions& options,
+                        const Progress& progress) {
+  if (std::error_code ignored; fs::exists(repaired, ignored))
+    throw Error(make_error_code(std::errc::file_exists), "repair to", repaired,
+                "it exists, and a repair writes only a new file");
+  CheckResult result = check_file(path, options, progress);
+  save(result.sound, repaired);
+  return result;
+}
+
+}  // namespace datafs

@@ -4,18 +4,31 @@
 #include <algorithm>
 
 #include "datafs/base/text.hpp"
-#include "datafs/io/archive/change.hpp"
+#include "datafs/io/archive.hpp"
+#include "datafs/io/archive/resolve.hpp"
 #include "datafs/io/archive/save.hpp"
+#include "datafs/io/disk/cancellable.hpp"
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
+#include "datafs/io/zip/zip.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
+#include "datafs/table/compare.hpp"
+#include "datafs/table/detail/columns.hpp"
 
-namespace datafs::detail {
+namespace datafs {
+
+using namespace detail;
+
 namespace {
 
+struct CopyRequest : CopyFilesOptions {
+  std::vector<Pinned> sources;
+  std::string destination;
+};
+
 [[noreturn]] void fail_exists(const std::string& path) {
-  fail(std::errc::file_exists, "'{}' exists; -f replaces it", path);
+  fail(std::errc::file_exists, "'{}' exists; CopyFilesOptions::overwrite replaces it", path);
 }
 
 Pinned gathered(std::vector<Pinned> sources) {
@@ -35,10 +48,10 @@ void copy_into_archive(CopyRequest& request, const ArchivePath& target) {
     if (!into && content.kind != Kind::file && !stem_of(path.filename()).empty())
       path = path.parent_path() / stem_of(path.filename());
     try {
-      top.put(path, std::move(content), request.force ? CopyOptions::overwrite_existing : CopyOptions::none);
+      top.put(path, std::move(content), request.overwrite ? CopyOptions::overwrite_existing : CopyOptions::none);
     } catch (const Error& error) {
       if (error.code() != std::errc::file_exists) throw;
-      fail(std::errc::file_exists, "{}; -f replaces it", error.reason());
+      fail(std::errc::file_exists, "{}; CopyFilesOptions::overwrite replaces it", error.reason());
     }
   });
 }
@@ -120,7 +133,7 @@ void copy_to_disk(CopyRequest& request) {
   const fs::path target = request.destination;
   std::error_code ignored;
   if (fs::is_directory(target, ignored))
-    return copy_into_folder(gathered(std::move(request.sources)), target, request.force);
+    return copy_into_folder(gathered(std::move(request.sources)), target, request.overwrite);
   if (const SplitPath split = split_path(target);
       !split.is_folder && (!split.inner.empty() || request.destination.ends_with('/'))) {
     fail(std::errc::not_a_directory, "'{}' is neither a folder nor a zip, so nothing can be put in it",
@@ -132,7 +145,7 @@ void copy_to_disk(CopyRequest& request) {
   const bool as_it_is = content.kind == Kind::file && (named == nullptr || named == find_format(content.name));
   const Format* format = as_it_is ? nullptr : format_to_write(target);
   const WriteLock lock(target);
-  if (fs::exists(lock.target(), ignored) && !request.force) fail_exists(target);
+  if (fs::exists(lock.target(), ignored) && !request.overwrite) fail_exists(target);
   if (as_it_is) {
     Replacement file(lock.target());
     layout_content(content)->write_to(file.sink());
@@ -141,13 +154,80 @@ void copy_to_disk(CopyRequest& request) {
   save_locked(std::move(content), format, lock, request.save);
 }
 
+// Whether the destination holds one table, or one array, and so no plain file.
+bool is_one_table(const std::string& destination) {
+  const Format* format = find_format(destination);
+  return format != nullptr &&
+         (format->extension == ".npy" || format->extension == ".csv" || format->extension == ".tsv");
+}
+
+bool says_it_is_a_table(const TextOptions& text) {
+  return text.separator || text.header || text.all_text || text.skip != 0;
+}
+
+bool keeps_extension(const std::string& path, std::size_t sources, const std::string& destination) {
+  if (const Format* wanted = find_format(destination))
+    return wanted == find_format(path) || (sources > 1 && is_zip_name(destination));
+  if (sources > 1 || destination.ends_with('/')) return true;
+  try {
+    return Files({.warn = [](const std::string&) {}}).open(destination).is_directory();
+  } catch (const Error&) {
+    return false;  // it is the copy's new name
+  }
+}
+
+std::vector<Pinned> open_all(const std::vector<std::string>& paths, const CopyFilesOptions& options,
+                             const std::function<OpenAs(const std::string&)>& how) {
+  Files files(options.load);
+  std::vector<Pinned> nodes;
+  nodes.reserve(paths.size());
+  for (const std::string& path : paths) {
+    if (options.progress) options.progress(nodes.size(), paths.size());
+    nodes.push_back(files.open(path, how(path)));
+  }
+  return nodes;
+}
+
+Pinned stack_runs(std::vector<Pinned> runs, const std::vector<std::string>& paths) {
+  std::vector<Table> tables;
+  for (Pinned& run : runs) {
+    const Table& added = tables.emplace_back(table(std::move(run)));
+    for (std::size_t c = 0; c < added.columns(); ++c) check_not_hollow(added.source(c));
+  }
+  return stack(tables, paths).to_directory();
+}
+
 }  // namespace
 
-void copy_nodes(CopyRequest request) {
-  doing("copy to", request.destination, [&] {
-    const auto archive = find_archive(request.destination, request.destination.ends_with('/'));
-    archive ? copy_into_archive(request, *archive) : copy_to_disk(request);
+void copy_nodes(std::vector<Pinned> nodes, const std::string& destination, const CopyFilesOptions& options) {
+  doing("copy to", destination, [&] {
+    if (nodes.empty()) fail(std::errc::invalid_argument, "there is nothing to copy");
+    const Cancellable cancellable;
+    CopyRequest request{options, std::move(nodes), destination};
+    const auto archive = find_archive(destination);
+    if (archive && (!archive->inner.empty() || destination.ends_with('/'))) return copy_into_archive(request, *archive);
+    copy_to_disk(request);
   });
 }
 
-}  // namespace datafs::detail
+void copy_files(const std::vector<std::string>& paths, const std::string& destination,
+                const CopyFilesOptions& options) {
+  const auto how = [&](const std::string& path) {
+    if (is_one_table(destination)) return OpenAs::data;
+    const bool may_stay = may_be_prose(path) && !says_it_is_a_table(options.load.text);
+    return may_stay && keeps_extension(path, paths.size(), destination) ? OpenAs::copy : OpenAs::named;
+  };
+  copy_nodes(open_all(paths, options, how), destination, options);
+}
+
+void merge_files(const std::vector<std::string>& paths, const std::string& destination,
+                 const CopyFilesOptions& options) {
+  std::vector<Pinned> runs = open_all(paths, options, [](const std::string&) { return OpenAs::data; });
+  const Format* format = find_format(destination);
+  Pinned merged =
+      format != nullptr && format->text ? stack_runs(std::move(runs), paths) : merge(std::move(runs), paths);
+  merged.name = "merged";
+  copy_nodes({std::move(merged)}, destination, options);
+}
+
+}  // namespace datafs

@@ -1,31 +1,44 @@
-#include "datafs/io/archive/formats.hpp"
+// The table of formats.
+#include <unistd.h>
 
-#include <strings.h>
+#include <atomic>
+#include <list>
 
+#include "datafs/base/default_floats.hpp"
+#include "datafs/base/fork.hpp"
+#include "datafs/io/format.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/npy/npy.hpp"
 #include "datafs/io/text/read.hpp"
-#include "datafs/io/zip/zip.hpp"
 #include "datafs/plot/plot.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/convert.hpp"
 
-namespace datafs::detail {
+namespace datafs {
+
+using namespace detail;
+
 namespace {
 
-Pinned import_zip(const FilePtr& file, const Import& import) {
-  return lazy_directory(file->label(), file->modified(), [=] {
-    if (file->disk_path() == nullptr) return import_folder(open_zip(file, import).root, inside(*file, import));
-    Run run(*file->disk_path(), import, file->label());
-    run.warn_of_problem();
-    return run.tree();
-  });
+Pinned read_npy(const InputFile& input) { return import_npy(input.file(), input.import()); }
+
+Pinned read_zip(const InputFile& input) {
+  const FilePtr& file = input.file();
+  if (file->disk_path() == nullptr)
+    return import_folder(open_zip(file, input.import()).root, inside(*file, input.import()));
+  Run run(*file->disk_path(), input.import(), file->label());
+  run.warn_of_problem();
+  return run.tree();
 }
 
 void write_snapshot(const Pinned& node, const SaveOptions& options, Sink& sink) {
-  node.is_directory() ? write_zip(node, options.compress, sink) : write_zip(as_directory(node), options.compress, sink);
+  if (node.is_directory()) {
+    write_zip(node, options.compress, sink);
+  } else {
+    write_zip(as_directory(node), options.compress, sink);
+  }
 }
 
 void write_npy(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) {
@@ -43,37 +56,92 @@ void write_npy(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) {
 
 void write_svg(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) { sink.write(to_svg(plot(node))); }
 
-}  // namespace
-
-std::span<const Format> formats() {
-  static const std::vector<Format> table = {
-      {".npy", import_npy, write_npy},
-      {".zip", import_zip, write_snapshot},
-      {".npz", import_zip, write_snapshot},
-      {".tsv", import_text, nullptr, TextStyle::tsv},
-      {".csv", import_text, nullptr, TextStyle::csv},
-      {".txt", import_text, nullptr, TextStyle::bare, true},
-      {".json", nullptr, nullptr, TextStyle::json},
-      {".svg", nullptr, write_svg},
-      {".dat", import_text, nullptr, std::nullopt, true},
-      {".xvg", import_text},
+std::vector<Format> built_in_formats() {
+  const auto is_npy = [](std::string_view start) { return start.starts_with("\x93NUMPY"); };
+  const auto is_zip = [](std::string_view start) { return start.starts_with("PK\3\4"); };
+  return {
+      {.extension = ".npy",
+       .read = read_npy,
+       .write = write_npy,
+       .recognises = is_npy,
+       .gives = Kind::value,
+       .only_by_name = false},
+      {.extension = ".zip", .read = read_zip, .write = write_snapshot, .recognises = is_zip, .only_by_name = false},
+      {.extension = ".npz", .read = read_zip, .write = write_snapshot, .only_by_name = false},
+      {.extension = ".tsv", .read = read_text, .only_by_name = false, .text = TextStyle::tsv},
+      {.extension = ".csv", .read = read_text, .only_by_name = false, .text = TextStyle::csv},
+      {.extension = ".txt", .read = read_text, .text = TextStyle::bare},
+      {.extension = ".json", .text = TextStyle::json},
+      {.extension = ".svg", .write = write_svg},
+      {.extension = ".dat", .read = read_text},
+      {.extension = ".xvg", .read = read_text, .only_by_name = false},
   };
-  return table;
 }
 
-const Format* find_format(std::string_view name) {
-  for (const Format& format : formats()) {
-    const std::size_t size = format.extension.size();
-    if (name.size() >= size && strncasecmp(&name[name.size() - size], format.extension.data(), size) == 0)
-      return &format;
+// Readers take no lock: a change publishes a new list, and keeps the old ones.
+class FormatTable {
+ public:
+  static FormatTable& all() {
+    static auto* const table = new FormatTable;
+    return *table;
   }
-  return nullptr;
+  const std::vector<const Format*>& current() const { return *current_; }
+
+  void add(Format format) {
+    const std::lock_guard lock(mutex_);
+    std::vector<const Format*> list = current();
+    const auto is_same = [&](const Format* other) {
+      return other->extension.size() == format.extension.size() && has_extension(other->extension, format.extension);
+    };
+    const auto place = static_cast<std::size_t>(std::ranges::find_if(list, is_same) - list.begin());
+    if (place < built_in_) fail(Errc::bad_name, "it is built in");
+    list.resize(std::max(list.size(), place + 1));
+    list[place] = &formats_.emplace_back(std::move(format));
+    current_ = &lists_.emplace_back(std::move(list));
+  }
+
+ private:
+  FormatTable() {
+    for (Format& format : built_in_formats()) add(std::move(format));
+    built_in_ = current().size();
+  }
+
+  ForkSafeMutex mutex_;
+  std::size_t built_in_ = 0;
+  std::list<Format> formats_;
+  std::list<std::vector<const Format*>> lists_{1};
+  std::atomic<const std::vector<const Format*>*> current_ = &lists_.front();
+};
+
+}  // namespace
+
+void register_format(Format format) {
+  doing("register the format", std::string(format.extension), [&] {
+    const std::string& extension = format.extension;
+    if (extension.size() < 2 || !extension.starts_with('.') || extension.find('/') != std::string::npos)
+      fail(Errc::bad_name, "an extension is a dot and then a name");
+    if (!format.read && !format.is_written()) fail(std::errc::invalid_argument, "it is neither read nor written");
+    if (format.gives != Kind::directory && format.gives != Kind::value)
+      fail(std::errc::invalid_argument, "it must give a directory or a value");
+    FormatTable::all().add(std::move(format));
+  });
+}
+
+const std::vector<const Format*>& formats() { return FormatTable::all().current(); }
+
+// The longest, so that `.thermo.txt` wins over `.txt`.
+const Format* find_format(std::string_view name) {
+  const Format* found = nullptr;
+  for (const Format* format : formats()) {
+    const bool is_longer = found == nullptr || format->extension.size() > found->extension.size();
+    if (is_longer && has_extension(name, format->extension)) found = format;
+  }
+  return found;
 }
 
 Kind kind_by_name(const DirEntry& entry) {
   const Format* format = entry.kind == Kind::file ? find_format(entry.name) : nullptr;
-  if (format == nullptr || format->read == nullptr) return entry.kind;
-  return format->read == import_npy ? Kind::value : Kind::directory;
+  return format != nullptr && format->read ? format->gives : entry.kind;
 }
 
 std::string_view stem_of(std::string_view name) {
@@ -82,6 +150,8 @@ std::string_view stem_of(std::string_view name) {
 }
 
 void write_as(const Format& format, Pinned node, const SaveOptions& options, Sink& sink) {
+  const DefaultFloats floats;
+  if (!format.is_written()) fail(Errc::unsupported, "datafs reads {} files, but does not write them", format.extension);
   if (format.text) {
     write_text(table(std::move(node), {.keep = options.keep}), {*format.text, options.guard_formulas}, sink);
   } else {
@@ -90,4 +160,13 @@ void write_as(const Format& format, Pinned node, const SaveOptions& options, Sin
   }
 }
 
-}  // namespace datafs::detail
+InputFile write_to_scratch(const Format& format, Pinned node) {
+  const std::string name = node.name + format.extension;
+  FileSink sink(scratch_file(), false);
+  write_as(format, std::move(node), {}, sink);
+  sink.flush();
+  const auto size = static_cast<std::uint64_t>(lseek(sink.file().get(), 0, SEEK_END));
+  return {opened_file(name, Reader(std::move(sink.file()), size)), Import({})};
+}
+
+}  // namespace datafs

@@ -2,8 +2,8 @@
 
 #include "datafs/base/hash.hpp"
 #include "datafs/base/text.hpp"
-#include "datafs/io/archive/formats.hpp"
 #include "datafs/io/archive/resolve.hpp"
+#include "datafs/io/format.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/text/read.hpp"
@@ -23,10 +23,14 @@ const Pinned* find_child(const Pinned& dir, const std::string& name) {
   return dir.find(stem_of(name));
 }
 
-// By content, for a file whose name does not say.
+// For a file whose name does not say. What no format recognises is taken for delimited text.
 const Format* format_by_content(const File& file) {
-  const Bytes head = file.head(6);
-  return find_format(head.view() == "\x93NUMPY" ? ".npy" : head.view().starts_with("PK\3\4") ? ".zip" : ".dat");
+  constexpr std::size_t shown = 1024;
+  const Bytes start = file.head(shown);
+  for (const Format* format : formats()) {
+    if (format->read && format->recognises && format->recognises(start.view())) return format;
+  }
+  return find_format(".dat");
 }
 
 // Whether most columns of its first lines are numbers.
@@ -87,14 +91,14 @@ Pinned Resolver::open_outermost(const SplitPath& path, bool tables) const {
     const Format* format = find_format(name);
     if (format == nullptr && (tables || !path.inner.empty())) format = format_by_content(*file);
     const bool is_data = format != nullptr && format->read != nullptr;
-    node = is_data ? format->read(file, import) : import_plain_file(file);
+    node = is_data ? read_as(*format, {file, import}) : import_plain_file(file);
     if (is_data) stem = stem_of(name);
   }
   node.name = legal_name(stem);
   return node;
 }
 
-SplitPath detail::split_path(const fs::path& path) {
+SplitPath split_path(const fs::path& path) {
   SplitPath split{path.is_absolute() ? "/" : "", true, {}};
   for (const std::string& name : Path(path.string()).names()) {
     if (!split.inner.empty() || !split.is_folder) {
@@ -132,7 +136,7 @@ Pinned& Resolver::remember(std::size_t depth, const std::string& path, const std
 Pinned Resolver::entered(Pinned node, const std::string& label) const {
   const Format* format = node.kind == Kind::file ? find_format(node.name) : nullptr;
   if (format == nullptr || format->read == nullptr) return node;
-  Pinned data = format->read(memory_file(label, node.elements().bytes()), import_);
+  Pinned data = read_as(*format, {memory_file(label, node.elements().bytes()), import_});
   data.name = legal_name(stem_of(node.name));
   return data;
 }
@@ -177,8 +181,7 @@ Pinned Resolver::open(const fs::path& path, bool tables) {
 
 Pinned Resolver::open_keeping_prose(const fs::path& path) {
   Pinned data = open(path);
-  const Format* format = find_format(path.string());
-  if (format == nullptr || !format->only_by_name) return data;
+  if (!may_be_prose(path.string())) return data;
   return doing("open", path.string(), [&] {
     std::error_code ignored;
     Pinned file =
@@ -187,6 +190,20 @@ Pinned Resolver::open_keeping_prose(const fs::path& path) {
     file.name = legal_name(path.filename().string());
     return file;
   });
+}
+
+FilePtr Resolver::open_file(const fs::path& path) {
+  const SplitPath split = split_path(path);
+  check_fence(split);
+  if (split.inner.empty() && !split.is_folder) return disk_file(path, import_);
+  const Pinned node = resolve(path, false);
+  if (node.kind != Kind::file) fail(std::errc::invalid_argument, "it is a {}, not a plain file", to_string(node.kind));
+  return memory_file(path, node.elements().bytes());
+}
+
+bool detail::may_be_prose(std::string_view name) {
+  const Format* format = find_format(name);
+  return format == find_format(".txt") || format == find_format(".dat");
 }
 
 bool Resolver::has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience) const {

@@ -5,8 +5,9 @@
 #include <array>
 
 #include "datafs/base/default_floats.hpp"
-#include "datafs/io/archive/formats.hpp"
 #include "datafs/io/archive/save.hpp"
+#include "datafs/io/disk/cancellable.hpp"
+#include "datafs/io/format.hpp"
 #include "datafs/io/journal/file.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/zip/zip.hpp"
@@ -82,6 +83,7 @@ void save(const Table& table, const fs::path& path, const SaveOptions& options) 
 
 void save(Pinned node, const fs::path& path, const SaveOptions& options) {
   doing("save", path.string(), [&] {
+    const Cancellable cancellable;
     const Format* format = format_to_write(path);
     save_locked(std::move(node), format, WriteLock(path), options);
   });

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "datafs/io/archive/formats.hpp"
+#include "datafs/io/disk/disk.hpp"
+#include "datafs/io/format.hpp"
 
 namespace datafs::detail {
 

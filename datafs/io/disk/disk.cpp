@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "datafs/base/thread.hpp"
+#include "datafs/io/disk/cancellable.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -108,6 +109,7 @@ void FileSink::write_behind() {
 
 void FileSink::wait() {
   if (writer_.joinable()) writer_.join();
+  Cancellable::throw_if_cancelled();
   if (failure_) std::rethrow_exception(failure_);
 }
 
@@ -122,6 +124,7 @@ void FileSink::flush() {
 void FileSink::sync() {
   flush();
   disk().sync(file_);
+  Cancellable::throw_if_cancelled();
 }
 
 Replacement::Replacement(fs::path target)

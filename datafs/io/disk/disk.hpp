@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "datafs/base/fd.hpp"
+#include "datafs/io/sink.hpp"
 
 namespace datafs::detail {
 
@@ -27,26 +28,8 @@ class Disk {
 };
 
 Disk& disk();
-/// For tests, and for the program. Null restores the real disk.
+/// For tests. Null restores the real disk.
 void use_disk(Disk* replacement);
-
-/// Where a format writes. Only zip goes back to bytes that it has written.
-class Sink {
- public:
-  virtual ~Sink() = default;
-  virtual void write_at(std::uint64_t offset, std::string_view bytes) = 0;
-  void write(std::string_view bytes) {
-    write_at(position, bytes);
-    position += bytes.size();
-  }
-  std::uint64_t position = 0;
-};
-
-class StringSink final : public Sink {
- public:
-  void write_at(std::uint64_t offset, std::string_view bytes) override { text.replace(offset, bytes.size(), bytes); }
-  std::string text;
-};
 
 /// A buffered file. Call `flush` or `sync`: the destructor writes nothing more.
 class FileSink final : public Sink {

@@ -41,16 +41,16 @@ bool is_on_local_disk(const Fd& file) {
   return fstatfs(file.get(), &system) == 0 && std::ranges::count(local, static_cast<std::uint32_t>(system.f_type)) != 0;
 }
 
-class MemoryFile final : public File {
+class OpenedFile final : public File {
  public:
-  MemoryFile(std::string label, Bytes bytes) : label_(std::move(label)), bytes_(std::move(bytes)) {}
+  OpenedFile(std::string label, Reader reader) : label_(std::move(label)), reader_(std::move(reader)) {}
   std::string label() const override { return label_; }
-  std::uint64_t size() const override { return bytes_.size(); }
-  Reader open() const override { return Reader(bytes_); }
+  std::uint64_t size() const override { return reader_.size(); }
+  Reader open() const override { return reader_; }
 
  private:
   std::string label_;
-  Bytes bytes_;
+  Reader reader_;
 };
 
 class DiskFile final : public File {
@@ -254,8 +254,10 @@ FolderPtr disk_folder(const fs::path& path, const Import& import) {
   return std::make_shared<DiskFolder>(path, fs::absolute(path), status_of(path), import, DiskFolder::Ancestors());
 }
 
-FilePtr memory_file(std::string label, Bytes bytes) {
-  return std::make_shared<MemoryFile>(std::move(label), std::move(bytes));
+FilePtr opened_file(std::string label, Reader reader) {
+  return std::make_shared<OpenedFile>(std::move(label), std::move(reader));
 }
+
+FilePtr memory_file(std::string label, Bytes bytes) { return opened_file(std::move(label), Reader(std::move(bytes))); }
 
 }  // namespace datafs::detail

@@ -93,6 +93,8 @@ bool has_extension(std::string_view name, std::string_view extension);
 FilePtr disk_file(const fs::path& path, const Import& import, const std::string& label = "");
 /// Lists in natural order (`seed2` before `seed10`), without datafs's own lock, temporary and journal files.
 FolderPtr disk_folder(const fs::path& path, const Import& import);
+/// A file that is open already.
+FilePtr opened_file(std::string label, Reader reader);
 FilePtr memory_file(std::string label, Bytes bytes);
 
 /// Changes whenever the file is replaced or written to: its inode, size and time.

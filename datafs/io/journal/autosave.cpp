@@ -19,29 +19,15 @@ constexpr std::chrono::milliseconds patience_of_flush{250};
 constexpr std::chrono::milliseconds patience_at_end{2000};
 constexpr std::string_view after_last_error = "; what was flushed before is still on disk";
 
-void print_error(const std::exception& error, std::string_view outlook) {
-  print_warning(fmt::format("{}{}", error.what(), outlook));
-}
-
-// `step`, with each error printed when it first occurs.
-std::function<void()> reporting(std::function<void()> step) {
-  return [step = std::move(step), last_error = std::string()]() mutable {
-    try {
-      step();
-      last_error.clear();
-    } catch (const std::exception& error) {
-      if (last_error != error.what()) print_error(error, "; it will keep trying");
-      last_error = error.what();
-    }
-  };
-}
-
 }  // namespace
 
 class Autosave::Saver {
  public:
   Saver(const Dir& dir, const fs::path& path, const AutosaveOptions& options)
-      : label_(path), interval_(options.interval), timed_{std::min(interval_, patience_of_flush)} {
+      : label_(path),
+        on_error_(options.on_error),
+        interval_(options.interval),
+        timed_{std::min(interval_, patience_of_flush)} {
     saving([&] {
       if (interval_.count() <= 0) fail(std::errc::invalid_argument, "the interval must be above 0");
       run_.emplace(dir, path, options);
@@ -76,13 +62,33 @@ class Autosave::Saver {
     }
   }
 
-  void close_despite_guards() {
+  void close_despite_guards() try {
     end([&] { run_->close({patience_at_end, std::this_thread::get_id()}); });
+  } catch (const std::exception& error) {
+    report(error, after_last_error);
   }
 
  private:
   void saving(const std::function<void()>& work) const {
     if (is_mine()) doing("autosave to", label_, work);
+  }
+
+  void report(const std::exception& error, std::string_view outlook) const {
+    if (on_error_) return on_error_(error);
+    print_warning(fmt::format("{}{}", error.what(), outlook));
+  }
+
+  // `step`, with each error printed when it first occurs.
+  std::function<void()> reporting(std::function<void()> step) const {
+    return [this, step = std::move(step), last_error = std::string()]() mutable {
+      try {
+        step();
+        last_error.clear();
+      } catch (const std::exception& error) {
+        if (last_error != error.what()) report(error, "; it will keep trying");
+        last_error = error.what();
+      }
+    };
   }
 
   void start_threads() {
@@ -107,10 +113,11 @@ class Autosave::Saver {
     if (ending.crashed) return saving([&] { run_->flush(timed_); });
     end([&] { run_->finish({patience_at_end, ending.thread}); });
   } catch (const std::exception& error) {
-    print_error(error, after_last_error);
+    report(error, after_last_error);
   }
 
   std::string label_;
+  std::function<void(const std::exception&)> on_error_;
   std::chrono::milliseconds interval_;
   AtGuards timed_;
   pid_t owner_ = getpid();
@@ -133,11 +140,7 @@ Autosave& Autosave::operator=(Autosave&& other) noexcept {
 }
 
 Autosave::~Autosave() {
-  try {
-    if (saver_) saver_->close_despite_guards();
-  } catch (const std::exception& error) {
-    print_error(error, after_last_error);
-  }
+  if (saver_) saver_->close_despite_guards();
   if (saver_ && !saver_->is_mine()) static_cast<void>(saver_.release());
 }
 

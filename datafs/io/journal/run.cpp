@@ -78,8 +78,8 @@ void Run::warn_of_problem() const {
 void Run::require_whole() const {
   if (!problem_) return;
   fail(Errc::damaged,
-       "of its journal: {}; `datafs check --repair` writes what can be read to a new file, or move '{}' away",
-       *problem_, journal_path(label_).string());
+       "of its journal: {}; datafs::repair_file writes what can be read to a new file, or move '{}' away", *problem_,
+       journal_path(label_).string());
 }
 
 }  // namespace datafs::detail

@@ -158,17 +158,25 @@ void append_json(std::string& out, const Meta& meta) {
       meta.variant());
 }
 
-std::string to_json(const Meta& meta) {
-  std::string out;
-  append_json(out, meta);
-  return out;
-}
-
-Meta parse_json(std::string_view text, const LongLists& long_lists) {
+Meta parse_long_json(std::string_view text, const LongLists& long_lists) {
   const DefaultFloats floats;
   Events events(long_lists);
   nlohmann::json::sax_parse(text.begin(), text.end(), &events);
   return std::move(events.result);
+}
+
+}  // namespace datafs::detail
+
+namespace datafs {
+
+using namespace detail;
+
+Meta parse_json(std::string_view text) { return parse_long_json(text, {}); }
+
+std::string to_json(const Meta& meta) {
+  std::string out;
+  append_json(out, meta);
+  return out;
 }
 
 std::string to_json_or_text(const Meta& meta) {
@@ -189,4 +197,4 @@ Meta parse_json_or_text(std::string_view text) {
   }
 }
 
-}  // namespace datafs::detail
+}  // namespace datafs

@@ -80,7 +80,7 @@ JsonWithGaps::JsonWithGaps(std::string_view text, std::size_t depth) {
     if (range.begin >= range.end || (!ranges.empty() && range.begin <= ranges.back().end)) refuse_ranges();
     ranges.push_back(range);
   };
-  top_ = parse_json(text, {depth, "missing", take_range});
+  top_ = parse_long_json(text, {depth, "missing", take_range});
 }
 
 SavedGaps JsonWithGaps::take_gaps(const Meta& object) {

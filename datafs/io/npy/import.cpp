@@ -2,8 +2,9 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "datafs/base/default_floats.hpp"
 #include "datafs/base/text.hpp"
-#include "datafs/io/archive/formats.hpp"
+#include "datafs/io/format.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/npy/npy.hpp"
 #include "datafs/store/detail/name.hpp"
@@ -123,7 +124,7 @@ class FolderReader {
     for (const FolderEntry& entry : entries_) {
       const Format* format = format_of(entry);
       Pinned child = entry.folder        ? import_folder(entry.folder, import_)
-                     : format != nullptr ? format->read(entry.file, import_)
+                     : format != nullptr ? read_as(*format, {entry.file, import_})
                                          : import_plain_file(entry.file);
       const std::string stem(stem_of(entry.name));
       child.name = format != nullptr && uses[stem] == 1 && names_.is_free(stem, child.kind) ? stem : entry.name;
@@ -146,11 +147,26 @@ class FolderReader {
   NameSet names_;
 };
 
-}  // namespace
-
 Pinned lazy_directory(std::string label, Time modified, std::function<Pinned()> list) {
   return {.modified = modified, .source = std::make_shared<LazyDirectory>(std::move(label), std::move(list))};
 }
+
+// Whatever a program's reader throws, or wrongly makes, becomes an `Error`.
+Pinned read_checked(const Format& format, const InputFile& file) try {
+  const DefaultFloats floats;
+  Pinned node = format.read(file);
+  if (format.gives == Kind::directory && !node.is_directory())
+    fail(Errc::wrong_type, "the reader of {} made a {}; set Format::gives", format.extension, to_string(node.kind));
+  return node;
+} catch (const Error&) {
+  throw;
+} catch (const std::bad_alloc&) {
+  throw;
+} catch (const std::exception& error) {
+  fail(Errc::malformed, "{}", error.what());
+}
+
+}  // namespace
 
 std::string file_name_of(const Pinned& node) {
   const auto* lazy = dynamic_cast<const LazyDirectory*>(node.source.get());
@@ -168,3 +184,29 @@ Pinned import_plain_file(const FilePtr& file) {
 }
 
 }  // namespace datafs::detail
+
+namespace datafs {
+
+using namespace detail;
+
+Pinned read_as(const Format& format, const InputFile& file) {
+  return doing(
+      "read", [&] { return file.name(); },
+      [&] {
+        if (!format.read) fail(Errc::unsupported, "datafs writes {} files, but does not read them", format.extension);
+        if (format.gives != Kind::directory) return read_checked(format, file);
+        // Each listing opens the file anew, so that the node holds none of its bytes.
+        return lazy_directory(file.name(), file.file()->modified(), [format, file] {
+          return read_checked(format, {file.file(), file.import()});
+        });
+      });
+}
+
+Pinned directory_of(std::vector<Pinned> children) {
+  Pinned dir;
+  NameSet names;
+  for (Pinned& child : children) names.add(dir, std::move(child));
+  return dir;
+}
+
+}  // namespace datafs

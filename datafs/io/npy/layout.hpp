@@ -29,7 +29,5 @@ Pinned import_folder(const FolderPtr& folder, const Import& import, bool needs_s
 Pinned import_plain_file(const FilePtr& file);
 /// The name of a listed node, with the extension of the file that it is read from.
 std::string file_name_of(const Pinned& node);
-/// A directory whose listing is `list()`, called at each use. Errors name `label`.
-Pinned lazy_directory(std::string label, Time modified, std::function<Pinned()> list);
 
 }  // namespace datafs::detail

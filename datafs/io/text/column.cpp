@@ -178,18 +178,18 @@ std::optional<Array> FieldReader::numbers(std::span<const Field> fields, const s
   if (dialect_.separator == ',') {  // where "4,8" is as likely a list
     if (with_point && point_) return with_point;
     context_.warn(marked.raw.data(),
-                  "column '{}' is read as text; if '{}' is a number, name its decimal mark with --decimal", name,
-                  marked.raw);
+                  "column '{}' is read as text; if '{}' is a number, name its decimal mark with TextOptions::decimal",
+                  name, marked.raw);
     return text(fields);
   }
   if (!with_point) return with_comma;
   const bool usual_comma = dialect_.separator == ';' && !point_;
   if (marked.raw.find(',') != std::string_view::npos && (comma_ != point_ || usual_comma))
     return point_ ? with_point : with_comma;
-  context_.refuse(
-      marked.raw.data(),
-      "in column '{}', '{}' may have decimals or thousands; name the decimal mark with --decimal . or --decimal ,",
-      name, marked.raw);
+  context_.refuse(marked.raw.data(),
+                  "in column '{}', '{}' may have decimals or thousands; name the decimal mark with "
+                  "TextOptions::decimal = '.' or TextOptions::decimal = ','",
+                  name, marked.raw);
 }
 
 void FieldReader::warn_if_mostly_numbers(std::span<const Field> fields, const std::string& name) const {

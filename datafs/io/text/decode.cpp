@@ -24,7 +24,7 @@ Bytes convert_from(const std::string& encoding, std::string_view input) {
     out.append({piece.data(), to});
     if (error == EINVAL) break;  // cut within its last character
     if (error == EILSEQ) {
-      fail(Errc::malformed, "line {}: it is not {}; name its encoding with --encoding",
+      fail(Errc::malformed, "line {}: it is not {}; name its encoding with TextOptions::encoding",
            std::ranges::count(out.bytes().view(), '\n') + 1, encoding);
     }
   }
@@ -71,8 +71,8 @@ constexpr std::array<Encoding, 9> encodings = {{
     {.name = "UTF-8", .fits = is_cut_utf8, .warning = "the text ends within a character, which is dropped"},
     {.name = "UTF-8", .mark = utf8_mark},
     {.name = "WINDOWS-1252",
-     .warning =
-         "it is not UTF-8, so it is read as Windows-1252; if letters look wrong, name its encoding with --encoding"},
+     .warning = "it is not UTF-8, so it is read as Windows-1252; if letters look wrong, name its encoding with "
+                "TextOptions::encoding"},
 }};
 
 const Encoding& encoding_of(std::string_view bytes) {

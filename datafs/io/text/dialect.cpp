@@ -220,8 +220,9 @@ class Finder {
       const bool lost_row = !has_header && has_value(*record) && sample.separator != ' ';
       if (!numbers && !lost_header && !lost_row) continue;
       context_.refuse(record->text.data(),
-                      "it has {} fields, but line {} has {}, so this is not one table; --skip N leaves out the first N "
-                      "lines, and --ragged allows short rows",
+                      "it has {} fields, but line {} has {}, so this is not one table; TextOptions::skip = N leaves "
+                      "out the first N "
+                      "lines, and TextOptions::ragged allows short rows",
                       record->fields.size(), line_number(context_.text, start.text.data()), start.fields.size());
     }
   }
@@ -277,16 +278,18 @@ class Finder {
         std::ranges::all_of(sample.records,
                             [&](const Record& record) { return &record < &first || plain_form(record.text, ','); }) &&
         &first != sample.records.data()) {
-      context_.refuse(
-          first.text.data(),
-          "'{}' is two fields, or a number with a decimal comma; say which with --separator , or --decimal ,",
-          first.text);
+      context_.refuse(first.text.data(),
+                      "'{}' is two fields, or a number with a decimal comma; say which with TextOptions::separator = "
+                      "',' or TextOptions::decimal = ','",
+                      first.text);
     }
     bool counts = sample.width > 2;
     for (std::size_t i = 0; counts && i < sample.width; ++i)
       counts = i < first.fields.size() && first.fields[i].raw == std::to_string(i);
     if (counts || std::ranges::count(values, false) != 0 || &first != sample.records.data()) {
-      context_.warn(first.text.data(), "it is read as a row, not a header; --header yes or --header no settles that");
+      context_.warn(
+          first.text.data(),
+          "it is read as a row, not a header; TextOptions::header = true or TextOptions::header = false settles that");
     }
   }
 

@@ -7,7 +7,6 @@
 #include <atomic>
 
 #include "datafs/base/default_floats.hpp"
-#include "datafs/io/npy/layout.hpp"
 #include "datafs/io/text/column.hpp"
 #include "datafs/stats/detail/parallel.hpp"
 #include "datafs/table/detail/columns.hpp"
@@ -212,8 +211,8 @@ class RowReader {
           context_.refuse(
               record.text.data(), "it has {} fields, and the table has {}; {}", record.fields.size(), dialect_.width,
               dialect_.strict ? "nothing was changed"
-              : is_short      ? "--ragged reads the absent ones as missing"
-                              : "quote a field that holds the separator, or name the separator with --separator");
+              : is_short      ? "TextOptions::ragged reads the absent ones as missing"
+                         : "quote a field that holds the separator, or name the separator with TextOptions::separator");
         }
         record.fields.resize(dialect_.width, {record.text.substr(record.text.size())});
       }
@@ -308,6 +307,19 @@ ParsedText parse_text(const Bytes& bytes, const std::string& label, const Import
   return {Table::of_values(std::move(values)), dialect.preamble};
 }
 
+Pinned read_text(const InputFile& file) {
+  const ParsedText parsed = parse_text(file.file()->open().all(), file.name(), file.import());
+  Pinned dir = parsed.table.to_directory();
+  if (!parsed.preamble.empty()) dir.set_meta(Meta::Object{{"preamble", parsed.preamble}});
+  return dir;
+}
+
+}  // namespace datafs::detail
+
+namespace datafs {
+
+using namespace detail;
+
 Array parse_words(const std::vector<std::string>& words, std::optional<DType> dtype) {
   if (dtype == DType::string) return words;
   std::vector<Field> fields;
@@ -323,13 +335,4 @@ Array parse_words(const std::vector<std::string>& words, std::optional<DType> dt
   return commas && !dtype ? Array(words) : FieldReader(context, dialect).read(fields, {.dtype = dtype});
 }
 
-Pinned import_text(const FilePtr& file, const Import& import) {
-  return lazy_directory(file->label(), file->modified(), [=] {
-    const ParsedText parsed = parse_text(file->open().all(), file->label(), import);
-    Pinned dir = parsed.table.to_directory();
-    if (!parsed.preamble.empty()) dir.set_meta(Meta::Object{{"preamble", parsed.preamble}});
-    return dir;
-  });
-}
-
-}  // namespace datafs::detail
+}  // namespace datafs

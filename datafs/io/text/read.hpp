@@ -1,6 +1,7 @@
 #pragma once
 
 #include "datafs/io/disk/input.hpp"
+#include "datafs/io/format.hpp"
 #include "datafs/io/text/emer.hpp"
 #include "datafs/io/text/write.hpp"
 
@@ -25,9 +26,7 @@ struct TextModel {
 /// Finds encoding, separator, header and types from the content; docs/text.md has the rules. `label` is for warnings.
 ParsedText parse_text(const Bytes& bytes, const std::string& label, const Import& import,
                       const TextModel* model = nullptr);
-/// Words that a person has typed, as a value of this type or else of the type that they look like.
-Array parse_words(const std::vector<std::string>& words, std::optional<DType> dtype);
-/// `parse_text` as a lazy directory, with the preamble in its metadata.
-Pinned import_text(const FilePtr& file, const Import& import);
+/// `parse_text` as a directory, with the preamble in its metadata.
+Pinned read_text(const InputFile& file);
 
 }  // namespace datafs::detail

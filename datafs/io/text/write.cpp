@@ -150,6 +150,12 @@ std::string TextWriter::rows(std::size_t begin, std::size_t end) const {
   return out;
 }
 
+}  // namespace datafs::detail
+
+namespace datafs {
+
+using namespace detail;
+
 void write_text(const Table& table, TextFormat format, Sink& sink) {
   const TextWriter writer(table, format);
   sink.write(writer.header());
@@ -174,4 +180,8 @@ void write_text(const Table& table, TextFormat format, Sink& sink) {
   sink.write(writer.footer());
 }
 
-}  // namespace datafs::detail
+std::string header_text(const Table& table, TextFormat format) { return TextWriter(table, format).header(); }
+
+std::string rows_text(const Table& table, TextFormat format) { return TextWriter(table, format).rows(0, table.rows()); }
+
+}  // namespace datafs

@@ -1,23 +1,9 @@
 // Tables as text.
 #pragma once
 
-#include "datafs/io/disk/disk.hpp"
-#include "datafs/table/table.hpp"
+#include "datafs/io/text.hpp"
 
 namespace datafs::detail {
-
-enum class TextStyle {
-  tsv,
-  csv,
-  bare,  ///< TSV without a header; a lone string is written as it is.
-  json,  ///< An array of row objects.
-  emer,  ///< TSV whose header gives types and shapes.
-};
-
-struct TextFormat {
-  TextStyle style = TextStyle::tsv;
-  bool guard_formulas = true;
-};
 
 /// A table's text is its header, its rows in any number of runs, and its footer. Adding rows to a table changes
 /// none of the text before the footer.
@@ -39,7 +25,5 @@ class TextWriter {
   std::vector<std::string> fields_;  // the name of each element of each column
   bool only_text_ = true;
 };
-
-void write_text(const Table& table, TextFormat format, Sink& sink);
 
 }  // namespace datafs::detail

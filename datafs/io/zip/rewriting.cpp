@@ -23,7 +23,7 @@ bool has_same_bytes(const File& file, const Pinned& node) try {
 void check_members_survive(const ZipArchive& zip, const Import& import) {
   if (zip.has_prefix)
     fail(Errc::unsupported,
-         "the bytes before its first member would not stay; `datafs cp` it to a new .zip, and change that");
+         "the bytes before its first member would not stay; datafs::copy_files it to a new .zip, and change that");
   Pinned loaded = import_folder(zip.root, import);
   loaded.expand();
   std::unordered_map<std::string, const Pinned*> layout;
@@ -36,12 +36,13 @@ void check_members_survive(const ZipArchive& zip, const Import& import) {
                   has_same_bytes(*file, *found.mapped())))
       continue;
     fail(Errc::unsupported,
-         "another program wrote it, and its member '{}' would not stay byte for byte; `datafs cp` it to a new .zip, "
+         "another program wrote it, and its member '{}' would not stay byte for byte; datafs::copy_files it to a new "
+         ".zip, "
          "and change that",
          name);
   }
 }
 
-bool is_compressed(const ZipArchive& zip) { return std::ranges::any_of(zip.members, &ZipMember::compressed); }
+bool ZipArchive::is_compressed() const { return std::ranges::any_of(members, &ZipMember::compressed); }
 
 }  // namespace datafs::detail

@@ -15,6 +15,7 @@ struct ZipMember {
 struct ZipArchive {
   /// Of the members' names, sizes and checksums: it names the archive by its content.
   std::uint64_t digest() const;
+  bool is_compressed() const;
 
   FolderPtr root;
   /// In order. `root` keeps them alive.
@@ -34,7 +35,6 @@ Import inside(const File& archive, const Import& import);
 
 /// Throws unless saving what is loaded from `zip` gives each of its members again, byte for byte.
 void check_members_survive(const ZipArchive& zip, const Import& import);
-bool is_compressed(const ZipArchive& zip);
 
 /// Whether it ends in .zip or .npz, in any case.
 bool is_zip_name(std::string_view name);

@@ -145,7 +145,8 @@ void LogState::end_row(std::span<const StatValue> values) {
     for (std::size_t k = 0; k < levels.size(); ++k)
       level.counters[k]->stage(static_cast<std::uint64_t>(levels[k].counter));
     for (const StatValue& value : values) {
-      if (value.stat_->log_.get() != this) fail(std::errc::invalid_argument, "a stat belongs to another log");
+      if (value.stat_->log_.get() != this)
+        fail(std::errc::invalid_argument, "a stat belongs to another log, or to none");
       const LogStat& stat = *stats[value.stat_->index_];
       LogColumn& column = *stat.column;
       if (stat.level + 1 != levels.size()) fail(Errc::wrong_shape, "'{}' is not a stat of the lowest level", stat.name);

@@ -3,10 +3,8 @@
 #include <map>
 
 #include "datafs/base/text.hpp"
-#include "datafs/io/archive/formats.hpp"
-#include "datafs/io/json/json.hpp"
-#include "datafs/io/npy/layout.hpp"
-#include "datafs/io/zip/zip.hpp"
+#include "datafs/io/format.hpp"
+#include "datafs/io/text.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -24,17 +22,13 @@ void in_pieces(std::string& bytes, Pass pass) {
 }
 
 std::string packed(Pinned dir) {
-  dir.expand();
   StringSink sink;
-  sink.text.reserve(stored_zip_size(dir).value_or(0));
-  write_zip(dir, false, sink);
+  write_as(*find_format(".zip"), std::move(dir), {}, sink);
   return std::move(sink.text);
 }
 
 Pinned unpacked(std::string bytes) {
-  const Import import({});
-  const FilePtr file = memory_file("a rank's data", Bytes::adopt(std::move(bytes)));
-  Pinned dir = import_folder(open_zip(file, import).root, inside(*file, import));
+  Pinned dir = read_as(*find_format(".zip"), InputFile("a rank's data", std::move(bytes)));
   dir.expand();
   return dir;
 }

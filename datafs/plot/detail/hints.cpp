@@ -87,11 +87,6 @@ void pass_hints_down(Pinned& node) {
   pass_down(node, has_series(node));
 }
 
-const std::vector<std::string>& plot_kind_names() {
-  static const std::vector<std::string> names = {"auto", "line", "scatter", "histogram", "bar", "stacked", "heat"};
-  return names;
-}
-
 void overrule(Axis& axis, const Axis& wishes) {
   if (!wishes.label.empty()) axis.label = wishes.label;
   if (!wishes.categories.empty()) axis.categories = wishes.categories;
@@ -102,3 +97,14 @@ void overrule(Axis& axis, const Axis& wishes) {
 }
 
 }  // namespace datafs::detail
+
+namespace datafs {
+
+using namespace detail;
+
+const std::vector<std::string>& plot_kind_names() {
+  static const std::vector<std::string> names = {"auto", "line", "scatter", "histogram", "bar", "stacked", "heat"};
+  return names;
+}
+
+}  // namespace datafs

@@ -25,8 +25,6 @@ struct Hints {
 /// Gives each value the hints of the directories above it, which a table would lose.
 void pass_hints_down(Pinned& node);
 
-/// As the hint `plot.kind` names them, in the order of `PlotKind`.
-const std::vector<std::string>& plot_kind_names();
 /// Sets in `axis` whatever is set in `wishes`.
 void overrule(Axis& axis, const Axis& wishes);
 

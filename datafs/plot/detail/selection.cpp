@@ -196,6 +196,18 @@ Selection select(const Table& table, PlotKind kind, const PlotOptions& options) 
   return selection;
 }
 
+Panel panel_for(const Selection& selection, const Plotted& column) {
+  Panel panel{.x = selection.x_axis, .y = column.hints.axis};
+  panel.y.label = with_unit(column.label(), column.hints.unit);
+  return panel;
+}
+
+}  // namespace datafs::detail
+
+namespace datafs {
+
+using namespace detail;
+
 std::vector<std::pair<std::string, bool>> plottable_columns(const Table& table, const PlotOptions& options) {
   const PlotKind kind = kind_for(table, options);
   if (kind == PlotKind::heat) return {};
@@ -206,10 +218,4 @@ std::vector<std::pair<std::string, bool>> plottable_columns(const Table& table, 
   return all;
 }
 
-Panel panel_for(const Selection& selection, const Plotted& column) {
-  Panel panel{.x = selection.x_axis, .y = column.hints.axis};
-  panel.y.label = with_unit(column.label(), column.hints.unit);
-  return panel;
-}
-
-}  // namespace datafs::detail
+}  // namespace datafs

@@ -34,8 +34,6 @@ struct Selection {
 };
 
 Selection select(const Table& table, PlotKind kind, const PlotOptions& options);
-/// The names that `PlotOptions::columns` can choose from, each with whether `options` draws it.
-std::vector<std::pair<std::string, bool>> plottable_columns(const Table& table, const PlotOptions& options);
 /// `options.kind`, or else the hinted one, or else what suits the table.
 PlotKind kind_for(const Table& table, const PlotOptions& options);
 

@@ -89,7 +89,7 @@ class Mirror {
 
 }  // namespace
 
-void mirror(const Dir& dir, const Pinned& content, std::uint64_t newest) {
+void update_to(const Dir& dir, const Pinned& content, std::uint64_t newest) {
   const std::shared_ptr<Node> fresh = make_nodes(content, "", dir.path().names().size());
   Access::run(dir, "update", {}, [&](Transaction& txn, DirNode& from) {
     DirNode& top = txn.dir(from, "");

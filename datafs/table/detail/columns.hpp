@@ -1,6 +1,7 @@
 // Making columns, and putting them end to end.
 #pragma once
 
+#include "datafs/table/elements.hpp"
 #include "datafs/table/table.hpp"
 
 namespace datafs::detail {
@@ -11,8 +12,6 @@ void refuse_plain_file(const Pinned& node);
 void check_not_hollow(const Pinned& value);
 /// The values that `table` makes columns of, each named as its column.
 std::vector<Pinned> column_values(Pinned node, const Filter& keep);
-/// `act[0,1]` for an element of a tensor cell; the name itself for a plain column.
-std::string element_name(std::string_view name, const Shape& cell, std::size_t element);
 /// The rows of all the arrays, in a type that holds them all exactly: text, if no number does.
 Array concatenate(const std::vector<Array>& parts);
 /// `name`, with underscores before it until no table has a column of that name.

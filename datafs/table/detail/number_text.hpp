@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "datafs/store/array.hpp"
+#include "datafs/table/elements.hpp"
 
 namespace datafs::detail {
 
@@ -33,8 +34,5 @@ char* write_number(char* out, T x) {
     return fmt::format_to(out, FMT_COMPILE("{}"), +x);
   }
 }
-
-/// Element `i`. A missing number is "NaN", and missing text is empty.
-std::string element_text(const Array& array, std::size_t i);
 
 }  // namespace datafs::detail

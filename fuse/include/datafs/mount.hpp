@@ -45,6 +45,11 @@ class Mount {
   std::unique_ptr<State> state_;
 };
 
+/// Does to `folder` what `Mount` does first, and throws what that would. Returns its real path.
+std::filesystem::path prepare_mount_point(const std::filesystem::path& folder);
+/// Whether any process has a store mounted there. It does not wait for that process.
+bool has_mount(const std::filesystem::path& folder);
+
 /// Unmounts a datafs mount of any process, or clears a dead one. Throws, leaving it mounted, if it cannot be synced,
 /// or, without `force`, if it is in use or its program does not answer within three seconds.
 void unmount(const std::filesystem::path& folder, bool force = false);

@@ -1,0 +1,45 @@
+#include "datafs/io/files.hpp"
+
+#include "datafs/io/archive/resolve.hpp"
+#include "datafs/store/detail/mirror.hpp"
+#include "datafs/store/detail/trees.hpp"
+
+namespace datafs {
+
+using namespace detail;
+
+Files::Files(const LoadOptions& options) : resolver_(std::make_unique<Resolver>(options)) {}
+Files::Files(Files&&) noexcept = default;
+Files& Files::operator=(Files&&) noexcept = default;
+Files::~Files() = default;
+
+Pinned Files::open(const fs::path& path, OpenAs how) {
+  return how == OpenAs::copy ? resolver_->open_keeping_prose(path) : resolver_->open(path, how == OpenAs::data);
+}
+
+InputFile Files::open_file(const fs::path& path) {
+  return doing("read", path.string(), [&] { return InputFile(resolver_->open_file(path), resolver_->import()); });
+}
+
+std::vector<std::string> Files::glob(const std::string& pattern) {
+  std::vector<std::string> paths;
+  for (const Path& match : resolver_->glob(pattern)) paths.push_back(match.string());
+  if (paths.empty())
+    throw Error(make_error_code(std::errc::no_such_file_or_directory), "open", pattern, "nothing matches it");
+  return paths;
+}
+
+std::vector<DirEntry> Files::list(const Path& path) { return resolver_->list(path); }
+std::uint64_t Files::refresh(const fs::path& path, std::chrono::seconds patience) {
+  return resolver_->refresh(path, patience);
+}
+void Files::fence_in(const fs::path& folder) { resolver_->fence_in(folder); }
+void Files::warn(const std::string& message) const { resolver_->import().warn(message); }
+
+void mirror(const Dir& dir, Pinned node) {
+  Pinned content = as_directory(std::move(node));
+  content.expand();
+  update_to(dir, content);
+}
+
+}  // namespace datafs

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "datafs/query/query.hpp"
+
+namespace datafs {
+
+/// Follows the table of a running job, or of a text file that grows, as `tail -f` does. No row comes twice or in part.
+class Follower {
+ public:
+  struct News {
+    /// Whether `rows` start again: at the first call, and after any change but an append.
+    bool anew = false;
+    Table rows;
+  };
+
+  /// On starting, or starting again, it gives only the `last` rows. Throws `std::errc::invalid_argument` unless the
+  /// query has one path and no `sort`.
+  explicit Follower(Query query, std::size_t last = Array::no_row, LoadOptions options = {});
+
+  /// What has arrived since the last call. It does not wait, and is cheap if nothing has.
+  News poll();
+
+ private:
+  std::string mark() const;
+
+  Query query_;
+  std::size_t last_;
+  Files files_;
+  std::uint64_t version_ = 0;
+  Table table_;
+  std::size_t given_ = 0;
+  std::optional<std::string> mark_;
+  std::chrono::steady_clock::time_point quiet_at_;
+};
+
+}  // namespace datafs
