@@ -18,6 +18,22 @@ function(datafs_configure target)
   endif()
 endfunction()
 
+# Compiles the sources of each folder as one, which parses the headers once. Those after the target stay apart.
+function(datafs_unify target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${DATAFS_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source FILENAME name)
+    if(NOT name IN_LIST ARGN)
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+      string(REGEX REPLACE "/detail$" "" folder "${folder}")
+      string(MAKE_C_IDENTIFIER "${folder}" group)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${group}")
+    endif()
+  endforeach()
+endfunction()
+
 # A library datafs::NAME, installed with its public headers.
 function(datafs_library target name export)
   add_library(datafs::${name} ALIAS ${target})

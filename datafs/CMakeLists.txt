@@ -26,6 +26,7 @@ if(datafs_iconv_library)
   target_link_libraries(datafs PRIVATE ${datafs_iconv_library})
 endif()
 datafs_library(datafs datafs datafs-targets)
+datafs_unify(datafs kernels.cpp)  # Highway includes that file once for each instruction set
 
 if(DATAFS_WITH_MPI AND MPI_CXX_FOUND)
   add_subdirectory(mpi)

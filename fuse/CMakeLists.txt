@@ -4,3 +4,4 @@ target_sources(datafs_fuse PUBLIC FILE_SET HEADERS BASE_DIRS include FILES inclu
 target_compile_definitions(datafs_fuse PRIVATE FUSE_USE_VERSION=35)
 target_link_libraries(datafs_fuse PUBLIC datafs::datafs PRIVATE Threads::Threads PkgConfig::datafs_fuse3)
 datafs_library(datafs_fuse fuse datafs-targets)
+datafs_unify(datafs_fuse)

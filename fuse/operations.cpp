@@ -96,7 +96,7 @@ void fsyncdir(Served& it, fuse_req_t request, fuse_ino_t number, int /*data_only
   fuse_reply_err(request, 0);
 }
 
-void open(Served& it, fuse_req_t request, fuse_ino_t number, fuse_file_info* info) {
+void open_file(Served& it, fuse_req_t request, fuse_ino_t number, fuse_file_info* info) {
   const bool writing = (info->flags & O_ACCMODE) != O_RDONLY;
   info->keep_cache = 1;
   const auto draft = writing ? start_draft(it, *it.files.inodes.at(number), *info) : nullptr;
@@ -107,7 +107,8 @@ void open(Served& it, fuse_req_t request, fuse_ino_t number, fuse_file_info* inf
   if (fuse_reply_open(request, info) != 0) it.files.close(*it.held<OpenFile>(info->fh, true));
 }
 
-void read(Served& it, fuse_req_t request, fuse_ino_t /*number*/, std::size_t size, off_t offset, fuse_file_info* info) {
+void read_file(Served& it, fuse_req_t request, fuse_ino_t /*number*/, std::size_t size, off_t offset,
+               fuse_file_info* info) {
   std::string scratch;
   const auto file = it.held<OpenFile>(info->fh);
   const std::string_view bytes = it.files.read(*file, static_cast<std::uint64_t>(offset), size, scratch);
@@ -163,8 +164,8 @@ fuse_lowlevel_ops operations_for(const MountOptions& options) {
   if (options.frozen) operations.readdirplus = guarded<readdir<true>>;
   operations.releasedir = guarded<releasedir>;
   operations.fsyncdir = guarded<fsyncdir>;
-  operations.open = guarded<open>;
-  operations.read = guarded<read>;
+  operations.open = guarded<open_file>;
+  operations.read = guarded<read_file>;
   operations.release = guarded<release_file>;
   operations.statfs = guarded<statfs>;
   if (options.xattrs) {

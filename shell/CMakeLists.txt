@@ -15,11 +15,13 @@ add_custom_command(OUTPUT assets.cpp DEPENDS ${page} ${PROJECT_SOURCE_DIR}/cmake
 file(GLOB trace_sources CONFIGURE_DEPENDS trace/*.cpp)
 add_library(datafs_trace STATIC ${trace_sources})
 datafs_configure(datafs_trace)
+datafs_unify(datafs_trace)
 target_link_libraries(datafs_trace PUBLIC datafs::datafs)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp browse/*.cpp commands/*.cpp)
 add_executable(datafs_program ${sources} assets.cpp)
 datafs_configure(datafs_program)
+datafs_unify(datafs_program arguments.cpp assets.cpp)
 set_target_properties(datafs_program PROPERTIES OUTPUT_NAME datafs INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 target_compile_definitions(datafs_program PRIVATE DATAFS_VERSION="${PROJECT_VERSION}" DATAFS_WITH_FUSE=$<BOOL:${DATAFS_WITH_FUSE}>)
 target_link_libraries(datafs_program PRIVATE datafs_trace $<TARGET_NAME_IF_EXISTS:datafs::fuse> CLI11::CLI11 PkgConfig::datafs_libedit

@@ -10,7 +10,7 @@ namespace {
 
 using Nanoseconds = std::chrono::nanoseconds;
 
-constexpr std::string_view meta_key = "profile";
+constexpr std::string_view usage_key = "profile";
 constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
 void add(OpUsage& total, const OpUsage& more) {
@@ -124,7 +124,7 @@ Pinned Usage::to_directory() const {
   Pinned dir;
   const auto count = [](Time time) { return std::chrono::duration_cast<Nanoseconds>(time.time_since_epoch()).count(); };
   dir.set_meta(Meta::Object{
-      {std::string(meta_key),
+      {std::string(usage_key),
        Meta::Object{{"identity", identity}, {"start", count(start)}, {"end", count(end)}, {"seconds", seconds}}}});
   dir.children.emplace_back(summary().to_directory()).name = "summary";
   dir.children.emplace_back(op_table().to_directory()).name = "ops";
@@ -143,7 +143,7 @@ Pinned Usage::to_directory() const {
 Usage Usage::from_directory(Pinned dir) {
   return detail::doing("read the profile", dir.name, [&] {
     dir.expand();
-    const Meta& meta = dir.meta()[meta_key];
+    const Meta& meta = dir.meta()[usage_key];
     if (!meta.contains("identity")) detail::fail(Errc::malformed, "it holds none");
     const auto time = [&](const char* key) {
       return Time(std::chrono::duration_cast<Time::duration>(Nanoseconds(meta[key].as<std::int64_t>())));
