@@ -1,6 +1,7 @@
 #include <future>
 #include <thread>
 
+#include "datafs/io/autosave.hpp"
 #include "datafs/log/log.hpp"
 #include "tests/support/support.hpp"
 
@@ -106,6 +107,40 @@ TEST_CASE("a loop of edits does not starve readers, who never see half of one") 
     torn += view.front() != view.back();
   }
   CHECK(torn == 0);
+}
+
+TEST_CASE("threads whose guards overlap do not starve a pin or a flush, and each thread's edits are seen whole") {
+  const Store store;
+  const Scratch scratch;
+  for (const char* path : {"0/a", "0/b", "1/a", "1/b"}) store.set(path, {0});
+  Autosave autosave(store, scratch / "run.zip", {.interval = std::chrono::hours(1)});
+  std::atomic<int> begun = 0;
+  std::atomic<bool> stopping = false;
+  // Each lets go only once the other has its guards again.
+  const auto take_turns = [&](int thread) {
+    for (int turn = thread; !stopping; turn += 2) {
+      while (begun < turn && !stopping) std::this_thread::yield();
+      const auto a = store.edit<int>({thread, "a"});
+      const auto b = store.edit<int>({thread, "b"});
+      ++a[0];
+      ++begun;
+      while (begun < turn + 2 && !stopping) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      ++b[0];
+    }
+  };
+  std::array editors = {std::async(std::launch::async, take_turns, 0), std::async(std::launch::async, take_turns, 1)};
+  while (begun < 2) std::this_thread::yield();
+  auto pinning = std::async(std::launch::async, [&] {
+    autosave.flush();
+    return store.pin();
+  });
+  const bool in_time = pinning.wait_for(std::chrono::seconds(30)) == std::future_status::ready;
+  stopping = true;
+  CHECK(in_time);
+  for (Pinned seen : {pinning.get(), load_pinned(scratch / "run.zip")}) {
+    seen.expand();
+    for (const Pinned& own : seen.children) CHECK(own.children[0].elements() == own.children[1].elements());
+  }
 }
 
 TEST_CASE("renaming, removing, copying and saving are safe beside each other") {

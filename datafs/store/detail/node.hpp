@@ -109,6 +109,10 @@ struct Waiter;
 struct Guard {
   ValueNode* value = nullptr;
   std::thread::id holder;  // none if that thread was left behind by a fork
+  /// Where threads' guards overlap, a pin might never find an instant without any. So once one has waited long, new
+  /// guards keep the elements as they were, and pins pass them until their thread has ended one of its edits.
+  std::shared_ptr<const Array> before;
+  bool is_passable = false;
 };
 
 /// A value as it was when a guard began.

@@ -48,8 +48,9 @@ SavedDir::~SavedDir() {
 }
 
 void SavedDir::wait_for_guards(Transaction& txn, std::thread::id finished) const {
+  const DirNode& top = Access::node(dir_);
   for (const Guard& guard : Access::tree(dir_)->guards) {
-    if (!holds(guard, finished) && is_within(guard.value, Access::node(dir_))) txn.wait_for(*guard.value);
+    if (!holds(guard, finished) && is_within(guard.value, top)) txn.wait_to_pin(top, guard);
   }
 }
 
@@ -59,12 +60,12 @@ Instant SavedDir::take(Transaction& txn, std::thread::id finished) {
   now.tree = txn.pin_with(txn.node(Access::node(dir_), ""), Pinned::all_levels, [&](ValueNode& value, Pinned& out) {
     const std::shared_ptr<Unsaved> earlier = tree.take_unsaved(value);
     if (earlier) txn.discard(earlier);
-    if (!value.editing) {
-      out.array = value.body.pin();
+    if (value.editing && holds(tree.guard_on(value), finished)) {
+      take_as_it_stands(value, out);
+    } else if (!value.editing || tree.guard_on(value).is_passable) {
+      out.array = txn.unedited(value);
       value.saved_rows = out.array.rows();
       value.keeping = Keeping::during_guard;
-    } else if (holds(tree.guard_on(value), finished)) {
-      take_as_it_stands(value, out);
     } else {
       now.around.push_back(path_of(value));
       value.keeping = Keeping::until_saved;

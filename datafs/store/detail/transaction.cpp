@@ -9,6 +9,8 @@ struct Waiter {
   std::thread::id caller;
   std::vector<std::shared_ptr<void>>& garbage;
   enum class State { waiting, done, try_again } state = State::waiting;
+  const Node* pinning = nullptr;
+  std::optional<std::chrono::steady_clock::time_point> since;
 };
 
 namespace {
@@ -16,8 +18,11 @@ namespace {
 struct Restart {
   std::function<void()> task;
 };
-struct Blocked {};
+struct Blocked {
+  const Node* pinning = nullptr;
+};
 
+constexpr std::chrono::milliseconds starved_after{500};
 constexpr std::chrono::seconds for_ever = std::chrono::hours(24);  // at a time
 thread_local std::chrono::seconds wait_limit = for_ever;
 
@@ -110,8 +115,10 @@ bool transact_within(Tree& tree, std::chrono::milliseconds patience, Work work) 
     } catch (const Restart& restart) {
       lock.unlock();
       restart.task();
-    } catch (const Blocked&) {
+    } catch (const Blocked& blocked) {
       job.state = Waiter::State::waiting;
+      job.pinning = blocked.pinning;
+      if (!job.since) job.since = std::chrono::steady_clock::now();
       tree.waiters.push_back(&job);
       if (!tree.woken.wait_for(lock, patience, [&] { return job.state != Waiter::State::waiting; })) {
         std::erase(tree.waiters, &job);
@@ -133,8 +140,14 @@ void set_wait_limit(std::chrono::seconds limit) { wait_limit = limit; }
 
 void end_guard(Tree& tree, ValueNode& value) noexcept {
   std::shared_ptr<Unsaved> garbage;
+  Guard ended;
   const std::lock_guard lock(tree.mutex);
-  std::erase_if(tree.guards, [&](const Guard& guard) { return guard.value == &value; });
+  const auto found = std::ranges::find(tree.guards, &value, &Guard::value);
+  ended = std::move(*found);
+  tree.guards.erase(found);
+  for (Guard& guard : tree.guards) {
+    if (guard.holder == ended.holder) guard.is_passable = false;
+  }
   const auto kept = tree.unsaved.find(&value);
   if (kept != tree.unsaved.end() && kept->second->keeping == Keeping::during_guard) garbage = tree.take_unsaved(value);
   {
@@ -185,14 +198,31 @@ void Transaction::load_all(const std::vector<Node*>& nodes) {
   });
 }
 
-void Transaction::wait_for(ValueNode& value) {
+void Transaction::wait_for(ValueNode& value, const Node* pinning) {
   if (value.removed) fail(Errc::removed, "it has been removed");
   if (!value.editing) return;
   const std::thread::id holder = tree_.guard_on(value).holder;
   if (holder == caller_) fail(Errc::guarded, "this thread holds an edit guard on '{}'", path_of(value));
   if (holder == std::thread::id())
     fail(Errc::guarded, "another thread was editing '{}' when this process was forked", path_of(value));
-  throw Blocked{};
+  throw Blocked{pinning};
+}
+
+void Transaction::wait_to_pin(const Node& top, const Guard& guard) {
+  if (!guard.is_passable || guard.holder == caller_) wait_for(*guard.value, &top);
+}
+
+bool Transaction::should_be_passable(const ValueNode& value) const {
+  const auto starves = [&](const Waiter* waiter) {
+    return waiter->pinning != nullptr && is_within(&value, *waiter->pinning) &&
+           std::chrono::steady_clock::now() - starved_after > waiter->since;
+  };
+  const auto is_in_mid_edit = [&](const Guard& guard) { return guard.holder == caller_ && !guard.is_passable; };
+  return std::ranges::any_of(tree_.waiters, starves) && std::ranges::none_of(tree_.guards, is_in_mid_edit);
+}
+
+Array Transaction::unedited(ValueNode& value) const {
+  return value.editing ? *tree_.guard_on(value).before : value.body.pin();
 }
 
 void Transaction::ready(ValueNode& value) {
@@ -208,7 +238,9 @@ void Transaction::guard(ValueNode& value) {
     auto kept = std::make_shared<Unsaved>(Unsaved{value.body.pin(), value.rewritten, value.keeping});
     discard(std::exchange(tree_.unsaved[&value], std::move(kept)));
   }
-  tree_.guards.push_back({&value, caller_});
+  Guard guard{.value = &value, .holder = caller_, .is_passable = should_be_passable(value)};
+  if (guard.is_passable) guard.before = std::make_shared<Array>(value.body.pin());
+  tree_.guards.push_back(std::move(guard));
   value.keeping = Keeping::no;
   value.editing = true;
   value.body.close_room();
@@ -318,9 +350,9 @@ std::size_t Transaction::remove(Node& node) {
 Pinned Transaction::pin(Node& node, std::size_t levels, bool elements) {
   if (!elements) return pin_with(node, levels, [](ValueNode& value, Pinned& out) { out.array = value.body.outline(); });
   for (const Guard& guard : tree_.guards) {
-    if (is_within(guard.value, node) && depth_of(*guard.value) - depth_of(node) <= levels) wait_for(*guard.value);
+    if (is_within(guard.value, node) && depth_of(*guard.value) - depth_of(node) <= levels) wait_to_pin(node, guard);
   }
-  return pin_with(node, levels, [](ValueNode& value, Pinned& out) { out.array = value.body.pin(); });
+  return pin_with(node, levels, [&](ValueNode& value, Pinned& out) { out.array = unedited(value); });
 }
 
 Pinned Transaction::pin_with(Node& node, std::size_t levels, const std::function<void(ValueNode&, Pinned&)>& take) {

@@ -57,7 +57,11 @@ class Transaction {
   /// Loads the directories from `node` down, `levels` in all.
   void load_below(Node& node, std::size_t levels);
   /// Fails if removed, and waits if under a guard.
-  void wait_for(ValueNode& value);
+  void wait_for(ValueNode& value, const Node* pinning = nullptr);
+  /// Waits unless a pin of `top` can pass the guard.
+  void wait_to_pin(const Node& top, const Guard& guard);
+  /// The elements of a locked value that is under no guard, or under one that can be passed.
+  Array unedited(ValueNode& value) const;
   /// `wait_for`, and loads it.
   void ready(ValueNode& value);
   void guard(ValueNode& value);
@@ -73,6 +77,7 @@ class Transaction {
   bool added_any() const { return !added_.empty(); }
 
  private:
+  bool should_be_passable(const ValueNode& value) const;
   Node* step(DirNode& dir, std::string_view name);
   DirNode& start(DirNode& from, std::string_view path) const;
 
