@@ -132,6 +132,10 @@ TEST_CASE("a writer whose files are taken away saves them anew") {
       [&] { fs::remove_all(out); },
       [&] { fs::resize_file(out / "run.zip.journal", 30); },
       [&] { write_bytes(out / "run.zip", "something else"); },
+      [&] {
+        fs::rename(out / "run.zip", scratch / "moved.zip");
+        fs::create_symlink(scratch / "moved.zip", out / "run.zip");
+      },
   };
   for (const auto& mishap : mishaps) {
     store.append("x", 1);

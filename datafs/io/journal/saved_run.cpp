@@ -78,7 +78,9 @@ bool SavedRun::is_at_rest(const AtGuards& guards) {
 
 bool SavedRun::has_snapshot() const {
   std::error_code ignored;
-  return snapshot_stamp_ && fs::exists(lock_.target(), ignored) && stamp_of(lock_.target()) == snapshot_stamp_;
+  // If a link stands in for the file, readers look for the journal beside where it leads.
+  const bool is_there = fs::is_regular_file(fs::symlink_status(lock_.target(), ignored));
+  return snapshot_stamp_ && is_there && stamp_of(lock_.target()) == snapshot_stamp_;
 }
 
 bool SavedRun::has_files() const {
