@@ -39,6 +39,9 @@ struct ExitHook::State {
 namespace {
 
 constexpr std::chrono::seconds patience_when_cut_short{10};
+constexpr int most_threads_ending_at_once = 1024;
+
+thread_local ExitHook::State* hook_of_this_thread = nullptr;
 
 // While a handler runs, its signal is blocked.
 bool is_in_signal_handler() {
@@ -66,10 +69,20 @@ class Hooks {
   }
 
  private:
-  Hooks() : previous_(std::set_terminate(on_terminate)) { std::atexit(on_exit); }
+  // Threads that call `exit` at once each take the next handler, and one that finds none left ends the process.
+  Hooks() : previous_(std::set_terminate(on_terminate)) {
+    for (int i = 0; i < most_threads_ending_at_once; ++i) std::atexit(on_exit);
+  }
 
   static void on_exit() {
-    all().run({.thread = is_in_signal_handler() ? std::thread::id() : std::this_thread::get_id()});
+    thread_local bool was_here = false;
+    if (std::exchange(was_here, true)) return;
+    const bool is_first = !all().is_exiting_.exchange(true);
+    Ending ending{.crashed = is_library_thread};  // in a callback, so the hooks cannot join that thread
+    if (!ending.crashed && !is_in_signal_handler()) ending.thread = std::this_thread::get_id();
+    all().run(ending);
+    // The rest of `exit` is not safe on two threads at once, so the first gets time to finish it.
+    if (!is_first) std::this_thread::sleep_for(patience_when_cut_short);
     if (std::get_terminate() == on_terminate) std::set_terminate(all().previous_);  // the library may be unloaded
   }
 
@@ -79,12 +92,12 @@ class Hooks {
     std::abort();
   }
 
-  // It neither allocates nor frees.
+  // It neither allocates nor frees. The first caller decides how the hooks end, and all callers wait for them.
   void run(const Ending& ending) {
-    if (ran_.exchange(true)) return;
+    if (hook_of_this_thread != nullptr) hook_of_this_thread->done = true;
     {
       const std::lock_guard lock(mutex_);
-      running_.swap(waiting_);
+      if (!std::exchange(has_begun_, true)) running_.swap(waiting_);
     }
     const auto is_mine = [](const auto& hook) { return hook->owner == getpid(); };
     for (const auto& hook : running_) {
@@ -92,21 +105,25 @@ class Hooks {
     }
     const auto deadline = std::chrono::steady_clock::now() + patience_when_cut_short;
     for (const auto& hook : running_) {
-      while (is_mine(hook) && !hook->done) {
-        if (ending.thread == std::thread::id() && std::chrono::steady_clock::now() > deadline) return give_up();
+      while (is_mine(hook) && !hook->done && !is_over_) {
+        if (ending.thread == std::thread::id() && std::chrono::steady_clock::now() > deadline) give_up();
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
       }
     }
+    is_over_ = true;
   }
 
-  static void give_up() {
+  void give_up() {
+    if (is_over_.exchange(true)) return;
     constexpr std::string_view message = "datafs: the program ended in mid-work; what was flushed before is on disk\n";
     [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
   }
 
   std::terminate_handler previous_;
-  std::atomic<bool> ran_ = false;
+  std::atomic<bool> is_exiting_ = false;
+  std::atomic<bool> is_over_ = false;
   ForkSafeMutex mutex_;
+  bool has_begun_ = false;
   std::vector<std::shared_ptr<ExitHook::State>> waiting_;
   std::vector<std::shared_ptr<ExitHook::State>> running_;
 };
@@ -117,6 +134,7 @@ ExitHook::ExitHook(std::function<void(const Ending&)> work) : state_(std::make_s
   Hooks::all().note(state_, true);
   try {
     thread_ = start_thread([state = state_, work = std::move(work)] {
+      hook_of_this_thread = state.get();
       if (const auto ending = state->sleep()) work(*ending);
       state->done = true;
     });

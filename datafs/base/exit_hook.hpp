@@ -8,7 +8,7 @@ namespace datafs::detail {
 
 /// How the program is ending.
 struct Ending {
-  /// By `std::terminate`, and not by `exit`.
+  /// By `std::terminate`, or by `exit` on one of the library's own threads.
   bool crashed = false;
   /// The thread that called `exit`; none if a signal or an exception has cut its work short.
   std::thread::id thread;

@@ -7,6 +7,9 @@
 
 namespace datafs::detail {
 
+/// Whether `start_thread` made this thread.
+inline thread_local bool is_library_thread = false;
+
 /// Starts a thread that takes none of the host program's signals, and is bound to no core.
 template <class Work>
 std::thread start_thread(Work work) {
@@ -21,6 +24,7 @@ std::thread start_thread(Work work) {
     sigset_t before{};
   } const blocked;
   return std::thread([work = std::move(work)]() mutable {
+    is_library_thread = true;
     use_all_cores();
     work();
   });

@@ -24,7 +24,8 @@ struct AutosaveOptions {
   /// The journal is folded into the snapshot once it is larger than both the snapshot and this many bytes.
   std::uint64_t fold_above = std::uint64_t{16} << 20;
   /// Hears, in place of stderr, of the errors that nobody else is there to catch: those of the threads, each when it
-  /// first occurs, and of the destructor and `exit`. It must neither throw nor close the `Autosave`.
+  /// first occurs, and of the destructor and `exit`. It may call `exit`, but must neither throw nor close the
+  /// `Autosave`.
   std::function<void(const std::exception&)> on_error;
 };
 

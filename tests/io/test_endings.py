@@ -30,7 +30,7 @@ def has_rows(name, count):
     return attempt("cat", f"run.zip/{name}").stdout.count(b"\n") > count
 
 
-@pytest.mark.parametrize("way", ["exit", "thread", "handler"])
+@pytest.mark.parametrize("way", ["exit", "thread", "handler", "all_exit"])
 def test_exit_closes(way):
     assert scene("ends", way).returncode == 0
     assert os.listdir() == ["run.zip"] and np.load("run.zip")["x"].tolist() == list(range(100))
@@ -39,6 +39,21 @@ def test_exit_closes(way):
 def test_an_uncaught_exception_flushes_and_is_still_reported():
     assert "nobody catches this" in scene("ends", "throw").stderr
     assert column("x") == list(range(100))
+
+
+def test_so_do_many_at_once():
+    assert scene("ends", "all_throw").returncode != 0
+    assert column("x") == list(range(100))
+
+
+def test_the_error_callback_may_exit():
+    ended = scene("exits_on_error")
+    assert ended.returncode == 3 and "cannot autosave to 'out/run.zip'" in ended.stdout
+    assert "ended in mid-work" not in ended.stderr
+
+
+def test_a_child_that_asks_for_a_flush_is_told_once_that_it_saves_nothing():
+    assert scene("flushes_in_child").stderr.count("forked") == 1
 
 
 def test_the_destructor_of_a_static_can_still_log():

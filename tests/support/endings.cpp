@@ -6,6 +6,7 @@
 #include <fstream>
 #include <future>
 #include <iostream>
+#include <latch>
 #include <map>
 #include <thread>
 
@@ -41,6 +42,17 @@ void fill(const Dir& store) {
     std::signal(SIGTERM, [](int) { std::exit(0); });  // NOLINT(bugprone-signal-handler): as simulations do
     std::raise(SIGTERM);
   }
+  if (way.starts_with("all_")) {
+    std::latch together(8);
+    for (int i = 0; i < 8; ++i) {
+      std::thread([&together, way] {
+        together.arrive_and_wait();
+        if (way == "all_exit") std::exit(0);
+        throw std::runtime_error("nobody catches this");
+      }).detach();
+    }
+    wait_for_ever();
+  }
   if (way == "kill") std::raise(SIGKILL);
   std::abort();
 }
@@ -50,6 +62,31 @@ void ends(const std::string& way) {
   const Autosave autosave(store, "run.zip", by_hand);
   fill(store);
   end_by(way);
+}
+
+void exits_on_error(const std::string& /*unused*/) {
+  const Store store;
+  std::filesystem::create_directory("out");
+  const Autosave autosave(store, "out/run.zip", {.interval = 1ms, .on_error = [](const std::exception& error) {
+                                                   std::cout << error.what() << std::endl;
+                                                   std::exit(3);
+                                                 }});
+  for (std::error_code ignored;; std::this_thread::sleep_for(5ms)) {
+    std::filesystem::rename("out", "gone", ignored);
+    std::filesystem::remove_all("gone", ignored);
+    std::ofstream("out") << "a file in the folder's place";
+  }
+}
+
+void flushes_in_child(const std::string& /*unused*/) {
+  const Store store;
+  Autosave autosave(store, "run.zip", by_hand);
+  if (fork() == 0) {
+    autosave.flush();
+    autosave.close();
+    _exit(0);
+  }
+  wait(nullptr);
 }
 
 // `w` is 1 before the guard and 2 under it.
@@ -183,6 +220,8 @@ void shares_a_row(const std::string& how) {
   }
 }
 
+void removes(const std::string& path) { std::filesystem::remove_all(path); }
+
 #if WITH_MOUNT
 void ends_mounted(const std::string& way) {
   const Store store;
@@ -210,12 +249,15 @@ void ends_reading_own_mount(const std::string& way) {
 int main(int argc, char** argv) try {
   const std::map<std::string, void (*)(const std::string&)> scenes = {
       {"ends", ends},
+      {"exits_on_error", exits_on_error},
+      {"flushes_in_child", flushes_in_child},
       {"ends_under_own_guard", ends_under_own_guard},
       {"ends_under_other_guard", ends_under_other_guard},
       {"holds_guard", holds_guard},
       {"overlaps_guards", overlaps_guards},
       {"logs_after_exit", logs_after_exit},
       {"forks", forks},
+      {"removes", removes},
       {"shares_a_row", shares_a_row},
       {"forks_under_other_guard", forks_under_other_guard},
 #if WITH_MOUNT

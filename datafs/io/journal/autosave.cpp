@@ -41,6 +41,7 @@ class Autosave::Saver {
   bool resumed() const { return run_->resumed(); }
 
   void flush() {
+    warn_if_forked();
     saving([&] {
       run_->flush_whole();
       if (run_->is_closed()) fail(std::errc::bad_file_descriptor, "it has been closed");
@@ -53,6 +54,7 @@ class Autosave::Saver {
   }
 
   void close() {
+    warn_if_forked();
     saving([&] { run_->flush_whole(); });
     try {
       end([&] { run_->close({patience_at_end}); });
@@ -71,6 +73,11 @@ class Autosave::Saver {
  private:
   void saving(const std::function<void()>& work) const {
     if (is_mine()) doing("autosave to", label_, work);
+  }
+
+  void warn_if_forked() {
+    if (is_mine() || has_warned_of_fork_.exchange(true)) return;
+    print_warning(fmt::format("a forked child saves nothing to '{}'; open the Autosave after forking", label_));
   }
 
   void report(const std::exception& error, std::string_view outlook) const {
@@ -121,6 +128,7 @@ class Autosave::Saver {
   std::chrono::milliseconds interval_;
   AtGuards timed_;
   pid_t owner_ = getpid();
+  std::atomic<bool> has_warned_of_fork_ = false;
   std::optional<SavedRun> run_;
   std::mutex threads_;
   std::optional<Repeater> flusher_;
