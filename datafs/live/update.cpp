@@ -2,6 +2,7 @@
 #include "datafs/live/update.hpp"
 
 #include <algorithm>
+#include "datafs/table/detail/convert.hpp"
 
 #include "datafs/base/text.hpp"
 #include "datafs/io/npy/header.hpp"
@@ -99,7 +100,10 @@ void Updater::write_npy(const Dir& dir, const std::string& name, const Bytes& by
   };
   load_all(load_all, node);
   if (!node.is_directory() && kind_at(dir, name) == Kind::value) {
-    dir.set(name, apply_missing(node.array, {.bits = gaps_of(dir.pin(name))}));
+    const Pinned before = dir.pin(name);
+    const RowMarks gaps = gaps_of(before);
+    if (!gaps.empty()) node.array = converted_exactly(node.array, before.outline().dtype).value_or(node.array);
+    dir.set(name, apply_missing(node.array, {.bits = gaps}));
   } else {
     dir.put(name, std::move(node), CopyOptions::overwrite_existing);
   }

@@ -58,3 +58,12 @@ def test_marks_past_the_last_row_cost_nothing():
     write_version_1(4, [[2, 2 ** 60]])
     datafs("cp", "old.zip", "new.zip")
     assert datafs("cat", "new.zip").split() == ["x", "false", "true", "NaN", "true"]
+
+
+def test_missing_rows_stay_missing_when_numpy_has_made_floats_of_them():
+    sh("test_simulation gapped run.zip; datafs cp run.zip folder")
+    name = json.loads(read("folder/.datafs.json"))["children"][1]["name"]
+    before = frame("stats", f"folder/{name}", "--stat", "count,mean").values.tolist()
+    numpy.save(f"folder/{name}.npy", numpy.load(f"folder/{name}.npy").astype(float))
+    after = frame("stats", "folder", "--columns", name, "--stat", "count,mean", warns="").values.tolist()
+    assert after == before and before[0][1] < 13000

@@ -92,7 +92,7 @@ SavedGaps JsonWithGaps::take_gaps(const Meta& object) {
 }
 
 Array apply_missing(const Array& array, const SavedGaps& gaps) {
-  if (gaps.empty() || has_nan(array.dtype()) || array.empty()) return array;
+  if (gaps.empty() || array.empty()) return array;
   return array.with_gaps(blank_rows(array, gaps.within(array.rows())));
 }
 

@@ -38,7 +38,7 @@ class JsonWithGaps {
 };
 
 /// `array` with those of the rows marked as missing that exist and still hold 0 or "": the elements may be newer than
-/// the marks.
+/// the marks. If they have become floats since, those rows are NaN.
 Array apply_missing(const Array& array, const SavedGaps& gaps);
 
 }  // namespace datafs::detail
