@@ -38,6 +38,18 @@ std::optional<Array> parse_numbers(std::span<const Field> fields, char decimal) 
   return NumberColumn::join({&only, 1});
 }
 
+// `raw` is the text that gave `number`.
+Item item_for(DType dtype, const PlainNumber& number, std::string_view raw) {
+  constexpr double whole_numbers_are_exact_below = 0x1p53;
+  if (number.kind == Kind::integer) return number.integer;
+  if (number.kind == Kind::large) return static_cast<std::uint64_t>(number.integer);
+  if (number.kind != Kind::real) return raw;
+  if (is_integer(dtype) && std::isfinite(number.real) && std::abs(number.real) >= whole_numbers_are_exact_below)
+    fail(Errc::wrong_type, "{} may have been rounded; for {}, write so large a number in digits alone", raw,
+         to_string(dtype));
+  return number.real;
+}
+
 }  // namespace
 
 bool NumberColumn::widen(DType dtype) {
@@ -154,10 +166,7 @@ Array FieldReader::typed(std::span<const Field> fields, const TextColumn& column
                  std::from_chars(plain.data(), plain.data() + plain.size(), single).ec == std::errc()) {
         values.push(single);  // by way of double it would be rounded twice
       } else {
-        values.push_item(number.kind == Kind::real      ? number.real
-                         : number.kind == Kind::integer ? number.integer
-                         : number.kind == Kind::large   ? Item(static_cast<std::uint64_t>(number.integer))
-                                                        : Item(raw));
+        values.push_item(item_for(*column.dtype, number, raw));
       }
     } catch (const Error& error) {
       context_.refuse(field.raw.data(), "{}{}", column.name.empty() ? "" : "in column '" + column.name + "', ",
