@@ -109,6 +109,10 @@ void Filesystem::hide_sidecar(std::uint64_t directory, pid_t from) {
   inodes.with(*inodes.at(directory), [&](Inode& it) { it.sidecar_hidden_from = from; });
 }
 
+void Filesystem::remove_sidecar(std::uint64_t directory, pid_t caller) {
+  inodes.with(*inodes.at(directory), [&](Inode& it) { it.sidecar_hidden_from = it.sidecar_removed_by = caller; });
+}
+
 void Filesystem::add_draft(const std::shared_ptr<Draft>& draft) {
   const std::lock_guard lock(mutex_);
   std::erase_if(drafts_, [](const auto& known) { return known.expired(); });
@@ -170,10 +174,12 @@ Entry Filesystem::attributes(std::uint64_t number, bool reading) {
   return entry_for(*inode);
 }
 
-std::vector<Listed> Filesystem::list(std::uint64_t number) {
+std::vector<Listed> Filesystem::list(std::uint64_t number, pid_t caller) {
   hide_sidecar(number, 0);
   const InodePtr inode = inodes.at(number);
   std::vector<Listed> listed = {{".", true, inode->st_ino}, {"..", true, inode->st_ino}};
+  const pid_t remover = inodes.with(*inode, [](Inode& it) { return std::exchange(it.sidecar_removed_by, 0); });
+  if (caller != 0 && caller == remover && inode->dir.is_empty()) return listed;
   for (const DirEntry& child : inode->dir.list()) {
     listed.push_back({listed_name(child), child.is_directory(), st_ino_of(child.id, {})});
     if (!options.list_forms) continue;

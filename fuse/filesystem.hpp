@@ -44,7 +44,7 @@ class Filesystem {
   std::optional<Entry> lookup(std::uint64_t parent, const std::string& name, pid_t caller = 0);
   /// With `reading`, it is the kernel that asks, at the end of an open file.
   Entry attributes(std::uint64_t number, bool reading);
-  std::vector<Listed> list(std::uint64_t number);
+  std::vector<Listed> list(std::uint64_t number, pid_t caller);
   struct statvfs usage() const;
 
   std::unique_ptr<OpenFile> open(std::uint64_t number, bool with_content);
@@ -59,6 +59,9 @@ class Filesystem {
   /// `cp -r` and tar insist on creating `.datafs.json` in a directory that they have made, or removed it from. So it
   /// is not there for that process until the directory is listed.
   void hide_sidecar(std::uint64_t directory, pid_t from);
+  /// Hides it, and leaves it out of that process's next listing if the directory is empty by then:
+  /// `std::filesystem::remove_all` lists a directory until it finds nothing.
+  void remove_sidecar(std::uint64_t directory, pid_t caller);
   void add_draft(const std::shared_ptr<Draft>& draft);
   /// Those that are open.
   std::vector<std::shared_ptr<Draft>> drafts();

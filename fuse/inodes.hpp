@@ -36,6 +36,7 @@ struct Inode {
   std::weak_ptr<const Content> content;  // of `rendering`, while some file has it open
   std::weak_ptr<Draft> draft;            // of a file that was made through the mount, while it is open
   pid_t sidecar_hidden_from = 0;
+  pid_t sidecar_removed_by = 0;
   std::uint64_t lookups = 0;
   std::size_t opens = 0;
   Clock::time_point used;

@@ -41,7 +41,7 @@ void getattr(Served& it, fuse_req_t request, fuse_ino_t number, fuse_file_info* 
 }
 
 void opendir(Served& it, fuse_req_t request, fuse_ino_t number, fuse_file_info* info) {
-  info->fh = it.hold(std::make_unique<Listing>(Listing{it.files.list(number)}));
+  info->fh = it.hold(std::make_unique<Listing>(Listing{it.files.list(number, fuse_req_ctx(request)->pid)}));
   info->cache_readdir = info->keep_cache = it.files.options.frozen ? 1 : 0;
   if (fuse_reply_open(request, info) != 0) it.held<Listing>(info->fh, true);
 }
@@ -62,7 +62,8 @@ fuse_entry_param looked_up(Served& it, fuse_ino_t parent, const Listed& listed, 
 template <bool Plus>
 void readdir(Served& it, fuse_req_t request, fuse_ino_t number, std::size_t size, off_t offset, fuse_file_info* info) {
   const auto listing = it.held<Listing>(info->fh);
-  if (std::exchange(listing->was_read, true) && offset == 0) listing->names = it.files.list(number);  // `rewinddir`
+  if (std::exchange(listing->was_read, true) && offset == 0)
+    listing->names = it.files.list(number, fuse_req_ctx(request)->pid);  // `rewinddir`
   std::vector<char> buffer(size);
   std::size_t used = 0;
   for (auto i = static_cast<std::size_t>(offset); i < listing->names.size(); ++i) {

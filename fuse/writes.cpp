@@ -49,7 +49,7 @@ void remove_name(Served& it, fuse_req_t request, fuse_ino_t parent, const char* 
   const Form form = existing(it, dir, name);
   if (form.role == Form::Role::other) refuse_form("remove", dir, name);
   if (form.role == Form::Role::sidecar) {
-    it.files.hide_sidecar(parent, fuse_req_ctx(request)->pid);  // `rm -r` and tar expect it to go
+    it.files.remove_sidecar(parent, fuse_req_ctx(request)->pid);  // `rm -r` and tar expect it to go
   } else {
     dir.remove(form.node);
     for (const auto& draft : it.files.drafts()) draft->moved(dir, name, nullptr, "");
@@ -59,7 +59,8 @@ void remove_name(Served& it, fuse_req_t request, fuse_ino_t parent, const char* 
 
 void rename_name(Served& it, fuse_req_t request, fuse_ino_t parent, const char* name, fuse_ino_t new_parent,
                  const char* new_name, unsigned flags) {
-  if ((flags & ~static_cast<unsigned>(RENAME_NOREPLACE)) != 0) return void(fuse_reply_err(request, EINVAL));
+  if ((flags & ~static_cast<unsigned>(RENAME_NOREPLACE)) != 0)
+    fail(std::errc::invalid_argument, "names cannot be exchanged");
   const Dir from = it.files.inodes.at(parent)->dir;
   const Dir to = it.files.inodes.at(new_parent)->dir;
   const Form source = existing(it, from, name);

@@ -59,7 +59,7 @@ void copy_into_archive(CopyRequest& request, const ArchivePath& target) {
 // Moves what was written into a staging folder to its place in a folder that has other things in it.
 class FolderMerge {
  public:
-  explicit FolderMerge(bool force) : force_(force) {}
+  FolderMerge(const fs::path& staging, bool force) : unused_name_(staging.filename()), force_(force) {}
 
   void plan(const Pinned& dir, const fs::path& staged, const fs::path& target) {
     for (const Pinned& child : dir.children) {
@@ -77,7 +77,7 @@ class FolderMerge {
       if (fs::exists(there) && !force_) fail_exists(target / name);
       moves_.emplace_back(staged / name, target / name);
     }
-    plan_sidecar(dir, staged / sidecar_name, target / sidecar_name);
+    plan_sidecar(dir, staged / unused_name_, target / sidecar_name);
   }
 
   void apply() const {
@@ -99,7 +99,6 @@ class FolderMerge {
       const auto known = std::ranges::find(merged.entries, entry.name, &SidecarEntry::name);
       (known != merged.entries.end() ? *known : merged.entries.emplace_back()) = std::move(entry);
     }
-    disk().remove(staged);
     disk().write(disk().create(staged), 0, write_sidecar(merged));
     moves_.emplace_back(staged, target);
   }
@@ -110,6 +109,7 @@ class FolderMerge {
            (child.kind == Kind::file && find_format(child.name) != nullptr);
   }
 
+  fs::path unused_name_;  // for a merged sidecar, since in a mount the staged one cannot be renamed
   bool force_;
   std::vector<std::pair<fs::path, fs::path>> moves_;
 };
@@ -124,7 +124,7 @@ void copy_into_folder(Pinned dir, const fs::path& folder, bool force) {
   };
   const std::unique_ptr<const std::string, decltype(clean_up)> cleaner(&staging);
   write_folder(dir, staging);
-  FolderMerge merge(force);
+  FolderMerge merge(staging, force);
   merge.plan(dir, staging, folder);
   merge.apply();
 }
