@@ -62,12 +62,19 @@ void Draft::attempt(Work work) {
 
 std::uint64_t Draft::size() const {
   const std::lock_guard lock(mutex_);
-  return bytes_.size();
+  return bytes_.size() + dropped_;
+}
+
+std::uint64_t Draft::position_of(std::uint64_t offset) const {
+  if (dropped_ != 0 && offset < dropped_until_)
+    fail(std::errc::invalid_seek, "a killed writer's last line was dropped, so the text can only be added to");
+  return offset - dropped_;
 }
 
 std::string Draft::read(std::uint64_t offset, std::size_t size) const {
   const std::lock_guard lock(mutex_);
-  return offset < bytes_.size() ? bytes_.substr(offset, size) : "";
+  const std::uint64_t position = position_of(offset);
+  return position < bytes_.size() ? bytes_.substr(position, size) : "";
 }
 
 void Draft::write(std::uint64_t offset, std::string_view bytes, std::uint64_t writer) {
@@ -79,6 +86,7 @@ void Draft::write(std::uint64_t offset, std::string_view bytes, std::uint64_t wr
   if (appending_) return attempt([&] { append(bytes); });
   try {
     attempt([&] {
+      offset = position_of(offset);
       const std::size_t before = bytes_.size();
       check_size(offset + bytes.size(), before);
       if (offset < progress_.bytes) progress_.rows = 0;
@@ -123,6 +131,8 @@ void Draft::resize(std::uint64_t size) {
     if (appending_ && form_.kind != Kind::file)
       fail(std::errc::invalid_argument, "a table that is being appended to cannot be cut");
     if (appending_) return dir_.truncate(form_.node, size);
+    if (size == 0) dropped_ = 0;
+    size = position_of(size);
     dirty_ = form_.kind == Kind::file || (size != 0 && (dirty_ || size != bytes_.size()));
     if (size < progress_.bytes) progress_.rows = 0;
     bytes_.resize(size);
@@ -150,7 +160,8 @@ void Draft::apply() {
   if (!dirty_ || removed_) return;
   attempt([&] {
     if (appending_ && !bytes_.empty())
-      fail(Errc::malformed, "the last line has no line end, and is not added: '{}'", bytes_.substr(0, 40));
+      fail(Errc::malformed, "the last line has no line end, and is not added until it has one: '{}'",
+           bytes_.substr(0, 40));
     if (appending_) return;
     if (is_text()) return apply_text(bytes_);
     updater_.write(dir_, form_, Bytes::copy(bytes_));
@@ -158,19 +169,23 @@ void Draft::apply() {
   dirty_ = false;
 }
 
-// What it wrote may stop anywhere, so it replaces nothing, and its last line counts only if it is whole.
+// What it wrote may stop anywhere, so it replaces nothing, and its last line counts only if it is whole. Other
+// programs that share the open file go on after its last whole line.
 void Draft::end_killed() {
-  const std::string_view whole = std::string_view(bytes_).substr(0, whole_lines(bytes_));
-  const bool replaces = !progress_.has_rows() && rows_in_store() != 0;
-  if (!replaces && whole.size() > progress_.bytes) apply_text(whole);
-  if (!replaces && whole.size() == bytes_.size()) {
-    dirty_ = false;
-    return;
+  const std::size_t fragment = bytes_.size() - whole_lines(bytes_);
+  bytes_.resize(bytes_.size() - fragment);
+  line_refused_ = false;
+  if (!appending_) {
+    dropped_ += fragment;
+    dropped_until_ = bytes_.size() + dropped_;
+    close_failed_ = true;
+    if (!progress_.has_rows() && rows_in_store() != 0)
+      fail(std::errc::io_error, "its writer was killed, so the old content stays");
+    if (bytes_.size() > progress_.bytes) apply_text(bytes_);
+    close_failed_ = false;
   }
-  failure_ = described(Error(make_error_code(std::errc::interrupted), "", "",
-                             replaces ? "its writer was killed, so the old content stays"
-                                      : "its writer was killed in mid-line, so that line is not added"));
-  throw Error(*failure_);
+  dirty_ = false;
+  if (fragment != 0) fail(std::errc::io_error, "its writer was killed in mid-line, so that line is not added");
 }
 
 void Draft::flush() {
@@ -182,10 +197,8 @@ void Draft::close(std::uint64_t writer, const std::function<bool()>& is_killed) 
   const std::lock_guard lock(mutex_);
   if (failure_) throw Error(*failure_);
   if (!dirty_ || removed_ || (last_writer_ != 0 && writer != last_writer_)) return;
-  if (is_text() && !appending_) {
-    if (is_killed()) return attempt([&] { end_killed(); });
-    if (progress_.has_rows() && bytes_.size() > small_text && !bytes_.ends_with('\n')) return;
-  }
+  if (is_text() && is_killed()) return attempt([&] { end_killed(); });
+  if (is_text() && !appending_ && progress_.has_rows() && bytes_.size() > small_text && !bytes_.ends_with('\n')) return;
   close_failed_ = true;
   apply();
   close_failed_ = false;

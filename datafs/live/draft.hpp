@@ -31,6 +31,7 @@ class Draft {
   void attempt(Work work);
   Error described(const Error& error) const;
   bool is_text() const { return form_.role == Form::Role::other; }
+  std::uint64_t position_of(std::uint64_t offset) const;
   void append(std::string_view bytes);
   void apply();
   void apply_text(std::string_view text);
@@ -45,6 +46,8 @@ class Draft {
   std::string bytes_;  // when appending, only a line that is not complete yet
   bool appending_;
   bool line_refused_ = false;  // that line began in a write that failed
+  std::uint64_t dropped_ = 0;  // of killed writers' last lines; the kernel's offsets still count these bytes
+  std::uint64_t dropped_until_ = 0;
   TextProgress progress_;
   std::uint64_t last_writer_ = 0;
   bool dirty_ = false;

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from harness import datafs, files_in, mounted_under, read, refused, sh, write
+from harness import datafs, files_in, mounted_under, read, refused, scene, sh, write
 
 pytestmark = pytest.mark.usefixtures("fuse")
 
@@ -175,6 +175,33 @@ def test_a_writer_that_is_cut_short_replaces_nothing(run, rows, text, ending, le
     script = f"import os; os.write(os.open('live/t.tsv', os.O_WRONLY | os.O_TRUNC), b'{text}'); {ending}"
     subprocess.run([sys.executable, "-c", script], check=False)
     assert len(np.load("live/t/a.npy")) == left
+
+
+@pytest.mark.parametrize("redirect", [">", ">>"])
+def test_the_programs_after_a_killed_one_add_their_rows(run, redirect):
+    killed = f"{sys.executable} -c \"import os; os.write(1, b'2\\n33'); os.kill(os.getpid(), 9)\" || true"
+    sh(f"mkdir live/t; {{ env printf 'a\\n1\\n'; {killed}; env echo 4; {killed}; env echo 5; }} {redirect} live/t.tsv")
+    assert np.load("live/t/a.npy").tolist() == [1, 2, 4, 2, 5]
+    assert "killed in mid-line" in read("live/.datafs.errors")
+
+
+def test_the_standard_library_removes_a_tree(run):
+    sh("mkdir -p live/t/empty live/t/full; touch live/t/full/file")
+    assert scene("removes", "live/t").returncode == 0 and not os.path.exists("live/t")
+
+
+def test_a_real_past_the_exact_ones_is_no_integer(run):
+    np.save("live/n.npy", np.int64(1))
+    with pytest.raises(OSError):
+        write("live/n.txt", "9007199254740993.0\n")
+    write("live/n.txt", "9007199254740993\n")
+    assert np.load("live/n.npy") == 9007199254740993 and "in digits alone" in read("live/.datafs.errors")
+
+
+def test_missing_rows_stay_missing_when_floats_are_written_over_integers(run):
+    sh("printf 'a,b\\n1,1\\n,2\\n3,3\\n' > t.csv; datafs cp t.csv live/")
+    np.save("live/t/a.npy", np.load("live/t/a.npy") * 2.0)
+    assert read("live/t/a.txt").split() == ["2", "NaN", "6"]
 
 
 def test_a_loop_of_programs_only_adds_rows(run):
