@@ -25,7 +25,11 @@ void init(void* /*served*/, fuse_conn_info* connection) {
 
 void lookup(Served& it, fuse_req_t request, fuse_ino_t parent, const char* name) {
   const auto entry = it.files.lookup(parent, name, fuse_req_ctx(request)->pid);
-  entry ? reply_entry(request, *entry) : void(fuse_reply_err(request, ENOENT));
+  if (entry) {
+    reply_entry(request, *entry);
+  } else {
+    fuse_reply_err(request, ENOENT);
+  }
 }
 
 void forget(Served& it, fuse_req_t request, fuse_ino_t number, std::uint64_t lookups) {
@@ -131,8 +135,10 @@ void statfs(Served& it, fuse_req_t request, fuse_ino_t /*number*/) {
 void reply_xattr(fuse_req_t request, std::string_view bytes, std::size_t room) {
   if (room == 0) {
     fuse_reply_xattr(request, bytes.size());
+  } else if (bytes.size() <= room) {
+    fuse_reply_buf(request, bytes.data(), bytes.size());
   } else {
-    bytes.size() <= room ? fuse_reply_buf(request, bytes.data(), bytes.size()) : fuse_reply_err(request, ERANGE);
+    fuse_reply_err(request, ERANGE);
   }
 }
 

@@ -71,7 +71,11 @@ Form Updater::target(const Dir& dir, std::string_view name) const {
 void Updater::write(const Dir& dir, const Form& form, const Bytes& bytes) {
   if (form.role == Form::Role::sidecar) return write_sidecar(dir, bytes);
   if (form.role == Form::Role::other) return write_table(dir, form, bytes, true);
-  form.kind == Kind::file ? dir.write_file(form.node, bytes.view()) : write_npy(dir, form.node, bytes);
+  if (form.kind == Kind::file) {
+    dir.write_file(form.node, bytes.view());
+  } else {
+    write_npy(dir, form.node, bytes);
+  }
   arrived(dir, form.node);
 }
 

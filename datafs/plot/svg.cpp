@@ -68,10 +68,17 @@ class SvgCanvas final : public Canvas {
     }
     const double x = side == Side::right ? frame.right : frame.left;
     add(R"(<path {} fill="none" stroke-linecap="square" d="M{:.1f} {:.1f})", paint("stroke", {}), x, frame.bottom);
-    side == Side::bottom ? add("H{:.1f}", frame.right) : add("V{:.1f}", frame.top);
+    if (side == Side::bottom) {
+      add("H{:.1f}", frame.right);
+    } else {
+      add("V{:.1f}", frame.top);
+    }
     for (const double at : ticks) {
-      side == Side::bottom ? add("M{:.1f} {:.1f}v4", at, frame.bottom)
-                           : add("M{:.1f} {:.1f}h{}", x, at, side == Side::left ? -4 : 4);
+      if (side == Side::bottom) {
+        add("M{:.1f} {:.1f}v4", at, frame.bottom);
+      } else {
+        add("M{:.1f} {:.1f}h{}", x, at, side == Side::left ? -4 : 4);
+      }
     }
     body += "\"/>\n";
   }

@@ -14,6 +14,8 @@ using namespace detail;
 
 namespace {
 
+constexpr char32_t blank_braille = 0x2800;
+
 int columns_of(char32_t point) {
   const int columns = wcwidth(static_cast<wchar_t>(point));
   return columns < 0 ? 1 : columns;
@@ -72,8 +74,15 @@ class TerminalCanvas final : public Canvas {
   }
 
   void markers(const std::vector<Point>& points, const Pen& pen) override {
-    for (const Point& point : points)
-      points.size() > 200 && (color_ || pen.style == 0) ? dot(point, look_of(pen.color)) : marker(point, pen);
+    constexpr std::size_t most_markers = 200;
+    const bool dots_tell_curves_apart = color_ || pen.style == 0;
+    for (const Point& point : points) {
+      if (points.size() > most_markers && dots_tell_curves_apart) {
+        dot(point, look_of(pen.color));
+      } else {
+        marker(point, pen);
+      }
+    }
   }
 
   void bar(const Box& box, const Pen& pen, bool /*translucent*/) override {
@@ -103,7 +112,11 @@ class TerminalCanvas final : public Canvas {
       std::string look;
       for (const Cell& one : row) {
         if (color_ && one.look != look) out += fmt::format("\033[0;{}m", look = one.look);
-        one.dots != 0 ? void(append_code_point(out, 0x2800 + one.dots)) : void(out += one.glyph);
+        if (one.dots != 0) {
+          append_code_point(out, blank_braille + one.dots);
+        } else {
+          out += one.glyph;
+        }
       }
       out += look.empty() ? "\n" : "\033[0m\n";
     }

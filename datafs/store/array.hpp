@@ -187,7 +187,10 @@ class View : public Array {
     using reference = std::string_view;
     using pointer = void;
     std::string_view operator*() const { return array->text(i); }
-    TextIterator& operator++() { return ++i, *this; }
+    TextIterator& operator++() {
+      ++i;
+      return *this;
+    }
     TextIterator operator++(int) { return {array, i++}; }
     bool operator==(const TextIterator&) const = default;
     const Array* array = nullptr;

@@ -14,9 +14,13 @@ void put_word(Buffer& buffer, std::uint64_t x) noexcept { buffer.put(&x, word); 
 template <class To, class From>
 bool push_converted(Builder& builder, const From& from) {
   if constexpr (Number<To> && Number<From>) {
-    if (To to{}; convert(from, to)) return builder.push(to), true;
+    if (To to{}; convert(from, to)) {
+      builder.push(to);
+      return true;
+    }
   } else if constexpr (Text<To> && Text<From>) {
-    return builder.push_text(from), true;
+    builder.push_text(from);
+    return true;
   }
   return false;
 }

@@ -19,7 +19,11 @@ class Differ {
     a.expand(1);
     b.expand(1);
     if (!options_.values_only) compare_meta(path, a.meta(), b.meta());
-    a.is_directory() ? compare_children(path, a, b) : compare_values(path, a.elements(), b.elements());
+    if (a.is_directory()) {
+      compare_children(path, a, b);
+    } else {
+      compare_values(path, a.elements(), b.elements());
+    }
   }
 
   std::vector<Difference> found;

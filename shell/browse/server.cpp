@@ -75,8 +75,11 @@ void respond(Explorer& explorer, std::string_view name, const Request& request, 
   for (const auto& [option, value] : request.params) call.options[option].push_back(value);
   if (name == "download") return send_download(response, explorer.download(call));
   const auto answer = explorer.answer(name, call);
-  answer ? send_text(response, 200, "application/json", to_json(*answer))
-         : send_text(response, 404, "text/plain", "There is no such page.");
+  if (answer) {
+    send_text(response, 200, "application/json", to_json(*answer));
+  } else {
+    send_text(response, 404, "text/plain", "There is no such page.");
+  }
 }
 
 }  // namespace

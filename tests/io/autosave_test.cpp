@@ -30,7 +30,7 @@ void change(const Dir& top, unsigned turn) {
     case 7: top.append({name, "scalar"}, turn); break;
     case 8: top.copy("rows", {"copy" + name}, CopyOptions::overwrite_existing); break;
     case 9: top.series<int>({name, "gaps"}).truncate(1); break;
-    default: top.append({name, "gaps"}, 1), top.set_meta({name, "gaps"}, "k", turn);
+    default: top.append({name, "gaps"}, 1); top.set_meta({name, "gaps"}, "k", turn);
   }
   top.dir("rows").append_row({{"n", turn}, {"s", name}});
 }
@@ -60,7 +60,11 @@ TEST_CASE("after every flush, snapshot and journal hold exactly the store") {
   std::mt19937 random(GENERATE(1, 2));
   for (int round = 0; round < 120; ++round) {
     for (auto n = random() % 4; n > 0; --n) change(store, static_cast<unsigned>(random() % 1000));
-    round % 25 == 24 ? autosave.fold() : autosave.flush();
+    if (round % 25 == 24) {
+      autosave.fold();
+    } else {
+      autosave.flush();
+    }
     REQUIRE(differences(store.pin(), load_pinned(scratch / "run.zip", strictly)).empty());
   }
   autosave.close();
@@ -218,7 +222,10 @@ TEST_CASE("flushes go on during a fold") {
   class SlowDisk final : public detail::Disk {
    public:
     detail::Fd create(const fs::path& path) override {
-      if (path.filename() == ".run.zip.tmp") entered.set_value(), proceed.get_future().wait();
+      if (path.filename() == ".run.zip.tmp") {
+        entered.set_value();
+        proceed.get_future().wait();
+      }
       return Disk::create(path);
     }
     std::promise<void> entered;
@@ -357,7 +364,11 @@ TEST_CASE("every truncation and flipped byte gives the right data, a reported ea
     for (std::size_t i = 0; i < 3 * whole.size(); ++i) {
       const std::size_t at = i / 3;
       std::string bytes = whole;
-      i % 3 == 0 ? bytes.resize(at) : void(bytes[at] = static_cast<char>(bytes[at] ^ (i % 3 == 1 ? 1 : 0xFF)));
+      if (i % 3 == 0) {
+        bytes.resize(at);
+      } else {
+        bytes[at] = static_cast<char>(bytes[at] ^ (i % 3 == 1 ? 1 : 0xFF));
+      }
       fs::remove(copy / name);
       write_bytes(copy / name, bytes);
       bool reported = false;

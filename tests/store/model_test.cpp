@@ -50,11 +50,23 @@ TEST_CASE("values do as vectors do") {
     Cells& cells = find(name)->second;
     const std::size_t n = below(cells.size() + 2);
     switch (below(14)) {
-      case 0: series.append_missing(n % 3), cells.resize(cells.size() + n % 3); break;
-      case 1: series.truncate(n), cells.resize(std::min(n, cells.size())); break;
-      case 2: store.set(name, {step, 1}), cells = {step, 1}; break;
+      case 0:
+        series.append_missing(n % 3);
+        cells.resize(cells.size() + n % 3);
+        break;
+      case 1:
+        series.truncate(n);
+        cells.resize(std::min(n, cells.size()));
+        break;
+      case 2:
+        store.set(name, {step, 1});
+        cells = {step, 1};
+        break;
       case 3: held.emplace_back(series.read(), cells); break;
-      case 4: store.remove(name), model.erase(find(name)); break;
+      case 4:
+        store.remove(name);
+        model.erase(find(name));
+        break;
       case 5:
         if (n < cells.size()) cells[n] = store.edit<int>(name)[n] = step;
         break;
@@ -79,7 +91,10 @@ TEST_CASE("values do as vectors do") {
         save(store, scratch / "m.zip", {.compress = step % 16 == 0});
         store = load(scratch / "m.zip");
         break;
-      default: series.append(step), cells.emplace_back(step);
+      default:
+        series.append(step);
+        cells.emplace_back(step);
+        break;
     }
     const Pinned now = store.pin();
     REQUIRE(std::ranges::equal(now.children, model, [](const Pinned& a, const auto& b) {
@@ -111,7 +126,10 @@ TEST_CASE("the operations of std::filesystem do as the real ones do") {
       case 1: REQUIRE(store.create_directories(p, ours) == fs::create_directories(disk / p, theirs)); break;
       case 2: REQUIRE(store.remove(p, ours) == fs::remove(disk / p, theirs)); break;
       case 3: REQUIRE(store.remove_all(p, ours) == fs::remove_all(disk / p, theirs)); break;
-      case 4: store.rename(p, q, ours), fs::rename(disk / p, disk / q, theirs); break;
+      case 4:
+        store.rename(p, q, ours);
+        fs::rename(disk / p, disk / q, theirs);
+        break;
       case 5: REQUIRE(store.exists(p, ours) == fs::exists(disk / p, theirs)); break;
       case 6: REQUIRE(store.is_directory(p, ours) == fs::is_directory(disk / p, theirs)); break;
       case 7: REQUIRE(store.is_empty(p, ours) == fs::is_empty(disk / p, theirs)); break;
@@ -137,7 +155,11 @@ TEST_CASE("the operations of std::filesystem do as the real ones do") {
         fs::remove_all(disk.path);
         fs::create_directory(disk.path);
         for (const auto& [path, bytes] : before)
-          bytes == "/" ? void(fs::create_directory(disk / path)) : write_bytes(disk / path, bytes);
+          if (bytes == "/") {
+            fs::create_directory(disk / path);
+          } else {
+            write_bytes(disk / path, bytes);
+          }
         break;
       }
       default:

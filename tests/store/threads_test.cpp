@@ -39,7 +39,13 @@ TEST_CASE("appends from many threads to one value all arrive, each thread's in o
     for (int id = 0; id < 4; ++id) {
       writers.emplace_back([&, id] {
         const auto series = store.series<int>("x");
-        for (int i = id * each; i < (id + 1) * each; ++i) id % 2 == 0 ? series.append(i) : store.append("x", i);
+        for (int i = id * each; i < (id + 1) * each; ++i) {
+          if (id % 2 == 0) {
+            series.append(i);
+          } else {
+            store.append("x", i);
+          }
+        }
       });
     }
   }
@@ -157,9 +163,18 @@ TEST_CASE("renaming, removing, copying and saving are safe beside each other") {
       }
     };
   };
-  const Background writer(tolerant([&] { store.series<int>("a/b/x").append(1), store.set_meta("a/b", "k", 1); }));
-  const Background mover(tolerant([&] { store.rename("a", "c"), store.remove_all("c"); }));
-  const Background copier(tolerant([&] { store.copy("a", "d", CopyOptions::overwrite_existing), store.glob("**"); }));
+  const Background writer(tolerant([&] {
+    store.series<int>("a/b/x").append(1);
+    store.set_meta("a/b", "k", 1);
+  }));
+  const Background mover(tolerant([&] {
+    store.rename("a", "c");
+    store.remove_all("c");
+  }));
+  const Background copier(tolerant([&] {
+    store.copy("a", "d", CopyOptions::overwrite_existing);
+    store.glob("**");
+  }));
   for (int round = 0; round < 20; ++round) {
     const Pinned now = store.pin();
     save(now, scratch / "s.zip");

@@ -39,7 +39,11 @@ TEMPLATE_LIST_TEST_CASE("every type is set, appended, frozen and saved", "", Ele
   std::vector<TestType> expected = {nth<TestType>(0)};
   for (int n = 1; n < 300; ++n) {
     expected.push_back(nth<TestType>(n));
-    n % 2 == 0 ? series.append(nth<TestType>(n)) : store.append("x", nth<TestType>(n));
+    if (n % 2 == 0) {
+      series.append(nth<TestType>(n));
+    } else {
+      store.append("x", nth<TestType>(n));
+    }
   }
   CHECK((store.get<std::vector<TestType>>("x") == expected));
   CHECK((scalar.size() == 1 && scalar[0] == nth<TestType>(0)));

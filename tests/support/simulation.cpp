@@ -135,7 +135,10 @@ class Simulation {
     if (verb == "flush") autosave_->flush();
     if (verb == "fold") autosave_->fold();
     if (verb == "close") autosave_->close();
-    if (verb == "daemon" && fork() == 0) sleep(3), _exit(0);
+    if (verb == "daemon" && fork() == 0) {
+      sleep(3);
+      _exit(0);
+    }
     if (verb == "edit") guard_.emplace(store_.edit<double>(path)).data()[0] = std::stod(other);
     if (verb == "unedit") guard_.reset();
     if (verb == "grow" || verb == "churn") start(verb == "churn");
@@ -162,7 +165,10 @@ class Simulation {
         if (round % 3 == 0)
           store_.put("t", table(store_.dir("t")).slice(0, 1).to_directory(), CopyOptions::overwrite_existing);
         if (round % 3 == 1) store_.rename("t", "old");
-        if (round % 3 == 2) store_.remove_all("t"), store_.remove_all("old");
+        if (round % 3 == 2) {
+          store_.remove_all("t");
+          store_.remove_all("old");
+        }
         row = round % 3 == 0 ? 1 : 0;
         store_.set("ballast", std::vector<double>(1 << 17, 1));
       }
@@ -182,7 +188,10 @@ class Simulation {
 
   void fork_and_exit() {
     const pid_t child = fork();
-    if (child != 0) return void(waitpid(child, nullptr, 0));
+    if (child != 0) {
+      waitpid(child, nullptr, 0);
+      return;
+    }
     mount_.reset();
     _exit(0);
   }

@@ -275,7 +275,13 @@ std::vector<Path> Resolver::glob(const Path& pattern) {
 
 Pinned load_pinned(const fs::path& path, const LoadOptions& options) {
   Pinned node = Resolver(options).open(path, true);
-  doing("open", path.string(), [&] { node.is_directory() ? node.expand(1) : void(node.outline()); });
+  doing("open", path.string(), [&] {
+    if (node.is_directory()) {
+      node.expand(1);
+    } else {
+      node.outline();
+    }
+  });
   return node;
 }
 

@@ -84,7 +84,13 @@ void FileSink::write_at(std::uint64_t offset, std::string_view bytes) {
   // on at its end after that: a page that is changed while the disk has it must be waited for and written again.
   const bool going_back = offset < buffered_at_ + buffer_.size();
   const bool came_back = std::exchange(went_back_, going_back);
-  if (!going_back && buffer_.size() >= (came_back ? capacity / 2 : capacity)) durable_ ? write_behind() : flush();
+  if (!going_back && buffer_.size() >= (came_back ? capacity / 2 : capacity)) {
+    if (durable_) {
+      write_behind();
+    } else {
+      flush();
+    }
+  }
   buffer_.replace(offset - buffered_at_, bytes.size(), bytes);
 }
 

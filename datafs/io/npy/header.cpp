@@ -82,7 +82,11 @@ class Literal {
     std::string out;
     for (char c = next(); c != quote; c = next()) {
       if (c != '\\') {
-        utf8_ ? void(out += c) : void(append_code_point(out, static_cast<unsigned char>(c)));  // else Latin-1
+        if (utf8_) {
+          out += c;
+        } else {
+          append_code_point(out, static_cast<unsigned char>(c));  // Latin-1
+        }
         continue;
       }
       c = next();

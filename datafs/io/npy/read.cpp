@@ -136,8 +136,13 @@ Array decode(const Bytes& file, const Strided& where) {
   constexpr std::int64_t not_a_time = std::numeric_limits<std::int64_t>::min();
   if (array.cell_size() != 1 || std::ranges::count(array.numbers<std::int64_t>(), not_a_time) == 0) return array;
   Builder times(DType::int64);
-  for (const std::int64_t time : array.numbers<std::int64_t>())
-    time == not_a_time ? times.append_missing(1) : times.push(time);
+  for (const std::int64_t time : array.numbers<std::int64_t>()) {
+    if (time == not_a_time) {
+      times.append_missing(1);
+    } else {
+      times.push(time);
+    }
+  }
   return times.pin().reshaped(where.shape);
 }
 

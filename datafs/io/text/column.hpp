@@ -14,7 +14,9 @@ class NumberColumn {
   bool add(const PlainNumber& number) {
     const bool usual =
         number.kind == PlainNumber::Kind::real && values_.dtype() == DType::float64 && !is_nan(number.real);
-    return usual ? (values_.push(number.real), true) : add_other(number);
+    if (!usual) return add_other(number);
+    values_.push(number.real);
+    return true;
   }
 
   /// The parts in turn, as one array. Nothing if their integers would not stay exact.

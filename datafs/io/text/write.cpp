@@ -136,14 +136,24 @@ std::string TextWriter::rows(std::size_t begin, std::size_t end) const {
         if (write_number != nullptr) {
           const std::string_view text =
               missing ? "NaN" : std::string_view(digits.data(), write_number(digits.data(), array, i));
-          json ? append_json_number(out, text, array.dtype()) : void(out += text);
+          if (json) {
+            append_json_number(out, text, array.dtype());
+          } else {
+            out += text;
+          }
         } else if (missing) {
           out += json ? "null" : only_text_ ? "NA" : "";  // a row of empty fields would be taken for a blank line
+        } else if (json) {
+          append_json_string(out, array.text(i));
         } else {
-          json ? append_json_string(out, array.text(i)) : append_text(out, array.text(i), false);
+          append_text(out, array.text(i), false);
         }
         const bool last = field == &fields_.back();
-        json ? void(out += last ? "}" : ", ") : void(out += last ? '\n' : separator);
+        if (json) {
+          out += last ? "}" : ", ";
+        } else {
+          out += last ? '\n' : separator;
+        }
       }
     }
   }

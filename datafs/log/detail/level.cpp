@@ -19,7 +19,8 @@ namespace {
     return put(std::uint64_t{});
   }
   if (column.plain_size == 4) return put(std::uint32_t{});
-  column.plain_size == 2 ? put(std::uint16_t{}) : put(std::uint8_t{});
+  if (column.plain_size == 2) return put(std::uint16_t{});
+  put(std::uint8_t{});
 }
 
 bool takes_plain_row(const LogColumn& column, std::size_t rows) {

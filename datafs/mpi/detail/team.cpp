@@ -106,7 +106,13 @@ std::vector<Pinned> Team::gather(const std::function<Pinned()>& make, int root) 
   const auto ranks = static_cast<std::size_t>(size_);
   std::vector<Pinned> all(rank_ == root ? ranks : 0);
   std::string mine;
-  together([&] { rank_ == root ? void(all[static_cast<std::size_t>(root)] = make()) : void(mine = packed(make())); });
+  together([&] {
+    if (rank_ == root) {
+      all[static_cast<std::size_t>(root)] = make();
+    } else {
+      mine = packed(make());
+    }
+  });
   std::vector<std::uint64_t> lengths(ranks);
   const std::uint64_t length = mine.size();
   check(MPI_Gather(&length, 1, MPI_UINT64_T, lengths.data(), 1, MPI_UINT64_T, root, communicator_));

@@ -81,7 +81,11 @@ class PanelLayout {
       draw_side(Side::right, beside, box.right + this->right_margin());
     }
     canvas_.enter(frame_);
-    heat_ ? draw_heat(panel_, frame_, canvas_) : draw_curves(panel_, frame_, canvas_);
+    if (heat_) {
+      draw_heat(panel_, frame_, canvas_);
+    } else {
+      draw_curves(panel_, frame_, canvas_);
+    }
     canvas_.leave();
     if (!reach_.has_data)
       canvas_.text({box.left + box.width() / 2, box.top + box.height() * 0.45}, "no data",
