@@ -1,0 +1,129 @@
+#include "datafs/io/text/record_sample.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "datafs/io/text/cells.hpp"
+
+namespace datafs::detail {
+namespace {
+
+constexpr std::size_t most_sampled_records = 256;
+constexpr std::size_t least_sampled_records = 8;
+constexpr std::size_t most_sampled_bytes = std::size_t{4} << 20;
+
+// The commonest number of fields, less those at the end that are always empty.
+std::size_t usual_width(const std::vector<Record>& records) {
+  std::map<std::size_t, std::size_t> counts;
+  for (const Record& record : records) ++counts[record.fields.size()];
+  const auto is_rarer = [](auto a, auto b) { return a.second < b.second; };
+  const std::size_t commonest = std::max_element(counts.rbegin(), counts.rend(), is_rarer)->first;
+  std::size_t width = 1;
+  for (const Record& record : records) {
+    if (record.used() <= commonest) width = std::max(width, record.used());
+  }
+  return width;
+}
+
+// Spaces are common within text, so they separate only what is mostly numbers, or has a header that they divide.
+bool spaces_make_a_table(const RecordSample& sample) {
+  const Record& first = *sample.first_fitting();
+  const bool first_is_all_values = std::ranges::all_of(first.fields, is_value);
+  if (sample.records.size() == 1) return first_is_all_values;
+  const auto is_row = [&](const Record& record) { return sample.fits(record) && has_value(record); };
+  const auto rows = static_cast<std::size_t>(std::ranges::count_if(sample.records, is_row));
+  if (2 * rows < sample.count_fitting()) return false;
+  return first_is_all_values || sample.follows_r_header(first) || !has_value(first) || sample.is_first(first);
+}
+
+bool makes_a_table(const RecordSample& sample) {
+  if (sample.width < 2 || sample.first_fitting() == nullptr) return false;
+  return sample.separator != ' ' || spaces_make_a_table(sample);
+}
+
+// As in `a,b,c;d`: text that has a semicolon in each line, and more commas.
+bool commas_win_a_tie(const RecordSample& sample, const RecordSample& best) {
+  if (sample.separator != ',' || best.separator != ';') return false;
+  return sample.width > best.width && !has_value(best.records.back());
+}
+
+bool is_better(const RecordSample& sample, const RecordSample& best) {
+  // Spaces must do clearly better, or a title would win them the file.
+  const std::size_t handicap = sample.separator == ' ' ? best.records.size() / 2 : 0;
+  if (sample.count_fitting() > best.count_fitting() + handicap) return true;
+  return sample.count_fitting() == best.count_fitting() && commas_win_a_tie(sample, best);
+}
+
+bool is_one_column_with_trailing_separators(const RecordSample& sample) {
+  return std::ranges::all_of(sample.records,
+                             [](const Record& record) { return record.fields.size() > 1 && record.used() <= 1; });
+}
+
+bool has_title_then_header(const RecordSample& sample) {
+  return sample.records.size() > 2 && !has_value(sample.records[1]) && has_value(sample.records[2]);
+}
+
+// Where no separator makes a table, the rows that do not fit are to be reported against that of the first line.
+RecordSample sample_by_first_line(std::string_view text, const TextOptions& options) {
+  for (const char separator : {'\t', ';', ','}) {
+    if (separator == ',' && options.decimal == ',') continue;
+    RecordSample sample(text, separator);
+    if (sample.records.empty()) continue;
+    if (is_one_column_with_trailing_separators(sample)) return sample;
+    sample.width = sample.records.front().used();
+    if (sample.width > 1 && !has_title_then_header(sample)) return sample;
+  }
+  return {text, '\n'};
+}
+
+}  // namespace
+
+bool is_value(const Field& field) { return looks_like_number(field.raw) || parse_bool(field.raw); }
+bool has_value(const Record& record) { return std::ranges::any_of(record.fields, is_value); }
+
+RecordSample::RecordSample(std::string_view text, char separator) : separator(separator) {
+  const std::size_t whole = text.size();
+  const auto wants_more = [&] {
+    if (records.size() < least_sampled_records) return true;
+    return records.size() < most_sampled_records && whole - text.size() < most_sampled_bytes;
+  };
+  while (!text.empty() && wants_more()) {
+    if (std::string_view rest = text; is_comment(take_line(rest))) {
+      text = rest;
+      continue;
+    }
+    Record record;
+    take_record(text, separator, record);
+    const bool is_cut_short = record.open_quote && !records.empty();
+    if (!record.blank() && !is_cut_short) records.push_back(std::move(record));
+  }
+  if (!records.empty()) width = usual_width(records);
+}
+
+std::size_t RecordSample::count_fitting() const {
+  return static_cast<std::size_t>(std::ranges::count_if(records, [&](const Record& record) { return fits(record); }));
+}
+
+const Record* RecordSample::first_fitting() const {
+  const auto found = std::ranges::find_if(records, [&](const Record& record) { return fits(record); });
+  return found != records.end() ? &*found : nullptr;
+}
+
+bool RecordSample::follows_r_header(const Record& row) const {
+  if (is_first(row) || !row.fields[0].quoted) return false;
+  const std::vector<Field>& above = (&row - 1)->fields;
+  return above.size() + 1 == width && std::ranges::all_of(above, &Field::quoted);
+}
+
+RecordSample sample_by_best_separator(std::string_view text, const TextOptions& options) {
+  const bool commas_are_all_decimal = options.decimal == ',' && text.find('"') == std::string_view::npos;
+  std::optional<RecordSample> best;
+  for (const char separator : {'\t', ';', ',', '|', ' '}) {
+    if (separator == ',' && commas_are_all_decimal) continue;
+    RecordSample sample(text, separator);
+    if (makes_a_table(sample) && (!best || is_better(sample, *best))) best = std::move(sample);
+  }
+  return best ? std::move(*best) : sample_by_first_line(text, options);
+}
+
+}  // namespace datafs::detail
