@@ -92,7 +92,7 @@ void SavedRun::record(Instant& now) {
     prune(now.tree, [&](const Path&, const Pinned& node) { return !is_withheld(node) || tracker_->knows(node); });
   recorded_ = now.number;
   if (Tracker::Changes changes = tracker_->find_changes(now.tree); !changes.empty()) {
-    journal_->append({digest_, false, changes.version}, changes.pieces);
+    journal_->append({digest_, false, changes.record.format_version}, changes.record.pieces);
     tracker_->accept(std::move(changes));
     journal_size_ = journal_->size();
     ahead_of_snapshot_ = true;
@@ -127,10 +127,14 @@ void SavedRun::start_journal(const Pinned& snapshot, std::uint64_t digest) {
   tracker_.emplace(snapshot);
   digest_ = digest;
   state_ = State::saving;
-  journal_ = JournalWriter(journal_path_, {digest, true}, tracker_->find_changes(snapshot).pieces);
-  journal_size_ = journal_->size();
   ahead_of_snapshot_ = false;
   fold_at_ = std::max(options_.fold_above, static_cast<std::uint64_t>(std::get<off_t>(*snapshot_stamp_)));
+  replace_journal({.base = digest, .first = true}, tracker_->find_changes(snapshot).record.pieces);
+}
+
+void SavedRun::replace_journal(RecordLabel label, std::span<const RecordPiece> pieces) {
+  journal_ = JournalWriter(journal_path_, label, pieces);
+  journal_size_ = journal_->size();
   folder_unsynced_ = true;
   settle_folder();
 }
@@ -187,9 +191,16 @@ void SavedRun::fold(const AtGuards& guards) {
   }
 }
 
-// 1. Writes the new snapshot under a hidden name, while flushes go on. A crash leaves the old pair.
-// 2. `switch_to` it. A crash leaves the old journal, which is right for either snapshot.
-// 3. Puts a short journal in place of the old one.
+// Returns the snapshot's digest, once it is on disk under the replacement's hidden name.
+std::uint64_t SavedRun::write_hidden(const Pinned& snapshot, Replacement& file) const {
+  const std::uint64_t digest = write_zip(snapshot, options_.compress, file.sink());
+  file.sink().sync();
+  return digest;
+}
+
+// 1. `write_hidden`, while flushes go on. A crash leaves the old snapshot and journal.
+// 2. `switch_to` the new snapshot. A crash leaves the old journal, which is right for either snapshot.
+// 3. `replace_journal` with a short one. A crash leaves either journal, and both are right for the new snapshot.
 // Returns false if the files were lost during the first step.
 bool SavedRun::replace_snapshot(std::unique_lock<std::mutex>& lock, const AtGuards& guards) {
   Instant first = filtered(dir_.pin(guards));
@@ -198,8 +209,7 @@ bool SavedRun::replace_snapshot(std::unique_lock<std::mutex>& lock, const AtGuar
   const Pinned snapshot = with_saved_versions(std::move(first));
   lock.unlock();
   Replacement file(lock_.target());
-  const std::uint64_t digest = write_zip(snapshot, options_.compress, file.sink());
-  file.sink().sync();
+  const std::uint64_t digest = write_hidden(snapshot, file);
   lock.lock();
   if (!has_files()) return false;
 
@@ -209,22 +219,18 @@ bool SavedRun::replace_snapshot(std::unique_lock<std::mutex>& lock, const AtGuar
   const Pinned now = with_saved_versions(std::move(second));
   Tracker tracker(snapshot);
   Tracker::Changes since = tracker.find_changes(now);
-  const std::vector<RecordPiece> pieces = since.pieces;
+  const std::vector<RecordPiece> pieces = since.record.pieces;
   const RecordLabel label = switch_to(file, digest, std::move(tracker), std::move(since));
-
-  journal_ = JournalWriter(journal_path_, label, pieces);
-  journal_size_ = journal_->size();
-  folder_unsynced_ = true;
-  settle_folder();
+  replace_journal(label, pieces);
   return true;
 }
 
 // Adds to the old journal what has happened `since` the new snapshot, and then renames that snapshot. Returns the
 // label of that record.
 RecordLabel SavedRun::switch_to(Replacement& file, std::uint64_t digest, Tracker tracker, Tracker::Changes since) {
-  const RecordLabel label{digest, true, since.version};
+  const RecordLabel label{digest, true, since.record.format_version};
   settle_folder();
-  journal_->append(label, since.pieces);
+  journal_->append(label, since.record.pieces);
   ahead_of_snapshot_ = true;
   const bool unchanged = since.empty();
   tracker.accept(std::move(since));
@@ -244,32 +250,36 @@ RecordLabel SavedRun::switch_to(Replacement& file, std::uint64_t digest, Tracker
 void SavedRun::finish(const AtGuards& guards) { end(guards, State::finished); }
 void SavedRun::close(const AtGuards& guards) { end(guards, State::closed); }
 
+// 1. Brings the snapshot up to date. A crash leaves a journal that is right for the old one and the new.
+// 2. Removes the journal, which by then says that there is nothing to add.
+// 3. Lets go of the lock. A crash leaves its file, which holds nobody up.
 // No flush may go on meanwhile, since its record would be removed with the journal.
 void SavedRun::end(const AtGuards& guards, State state) {
   const std::scoped_lock locks(folding_, mutex_);
   if (!is_at_rest(guards)) {
-    Instant now = filtered(dir_.pin(guards));
-    for (const Path& path : now.around) {
-      print_warning(fmt::format("'{}' is under an edit guard, so '{}' has an earlier version of it, if any", path,
-                                lock_.target().string()));
-    }
-    if (!has_files()) {
-      save_anew(std::move(now));
-    } else if (record(now); ahead_of_snapshot_) {
-      const Pinned snapshot = with_saved_versions(std::move(now));
-      Replacement file(lock_.target());
-      const std::uint64_t digest = write_zip(snapshot, options_.compress, file.sink());
-      file.sink().sync();
-      Tracker tracker(snapshot);
-      Tracker::Changes nothing = tracker.find_changes(snapshot);
-      switch_to(file, digest, std::move(tracker), std::move(nothing));
-    }
+    save_last_snapshot(filtered(dir_.pin(guards)));
     disk().remove(journal_path_);
     journal_.reset();
     lock_.release();
   }
   if (!is_closed()) state_ = state;
   if (is_closed()) tracker_.reset();
+}
+
+void SavedRun::save_last_snapshot(Instant now) {
+  for (const Path& path : now.around) {
+    print_warning(fmt::format("'{}' is under an edit guard, so '{}' has an earlier version of it, if any", path,
+                              lock_.target().string()));
+  }
+  if (!has_files()) return save_anew(std::move(now));
+  record(now);
+  if (!ahead_of_snapshot_) return;
+  const Pinned snapshot = with_saved_versions(std::move(now));
+  Replacement file(lock_.target());
+  const std::uint64_t digest = write_hidden(snapshot, file);
+  Tracker tracker(snapshot);
+  Tracker::Changes nothing = tracker.find_changes(snapshot);
+  switch_to(file, digest, std::move(tracker), std::move(nothing));
 }
 
 }  // namespace datafs::detail

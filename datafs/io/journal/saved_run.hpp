@@ -36,6 +36,7 @@ class SavedRun {
   bool resume();
   bool take_up_files(const AtGuards& guards);
   void end(const AtGuards& guards, State state);
+  std::uint64_t write_hidden(const Pinned& snapshot, Replacement& file) const;
   // The rest need `mutex_`, and those that write a snapshot need `folding_` too.
   Instant filtered(Instant now) const;
   bool is_at_rest(const AtGuards& guards);
@@ -45,6 +46,8 @@ class SavedRun {
   Pinned with_saved_versions(Instant now) const;
   void save_anew(Instant now);
   void start_journal(const Pinned& snapshot, std::uint64_t digest);
+  void replace_journal(RecordLabel label, std::span<const RecordPiece> pieces);
+  void save_last_snapshot(Instant now);
   bool replace_snapshot(std::unique_lock<std::mutex>& lock, const AtGuards& guards);
   RecordLabel switch_to(Replacement& file, std::uint64_t digest, Tracker tracker, Tracker::Changes since);
   void settle_folder();
@@ -62,9 +65,9 @@ class SavedRun {
   std::optional<JournalWriter> journal_;
   std::optional<FileStamp> snapshot_stamp_;
   std::uint64_t digest_ = 0;
-  std::uint64_t recorded_ = 0;  // the number of the last instant
-  bool ahead_of_snapshot_ = true;
-  bool folder_unsynced_ = false;
+  std::uint64_t recorded_ = 0;     // the number of the last instant
+  bool ahead_of_snapshot_ = true;  // whether the journal has anything that the snapshot lacks
+  bool folder_unsynced_ = false;   // whether a rename may not be on disk yet, since syncing its folder failed
   std::atomic<std::uint64_t> journal_size_ = 0;
   std::atomic<std::uint64_t> fold_at_ = 0;
 };

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "datafs/io/journal/file.hpp"
+#include "datafs/io/journal/record.hpp"
 #include "datafs/io/json/saved_gaps.hpp"
 
 namespace datafs::detail {
@@ -25,10 +25,8 @@ class Tracker {
 
   struct Changes {
     bool empty() const { return known.empty(); }
-    /// They read from the tree that they were found in.
-    std::vector<RecordPiece> pieces;
+    RecordContent record;
     std::vector<std::pair<std::uint64_t, Known>> known;  // by id
-    int version = 1;
   };
 
   bool knows(const Pinned& node) const { return known_.contains(node.id); }
@@ -39,8 +37,9 @@ class Tracker {
 
  private:
   void number_all(const Pinned& node);
-  void add_rows(const Pinned& node, std::size_t kept, Changes& changes, std::string& index);
-  std::uint64_t compare(const Pinned& node, Changes& changes, std::string& index);
+  /// Notes the changes in and below `node`, and returns its number.
+  std::uint64_t compare(const Pinned& node, std::vector<NodeChange>& found, Changes& changes);
+  static std::size_t children_in_place(const Known& before, const NodeChange& change);
 
   std::unordered_map<std::uint64_t, Known> known_;  // by id
   std::uint64_t next_number_ = 0;
