@@ -8,7 +8,53 @@ namespace datafs::detail {
 namespace {
 
 constexpr std::size_t most_panels = 60;
-constexpr int slant = 40;
+constexpr std::size_t least_panels_for_two_columns = 3;
+constexpr std::size_t least_panels_for_three_columns = 5;
+constexpr double most_heat_map_stretch = 3;  // of the frame's height, to give each line its label
+constexpr double y_ticks_to_a_width = 3;     // a y tick's text is cut to fit so many times across the panel
+constexpr double height_of_no_data = 0.45;   // of the frame, which keeps the words off the middle grid line
+
+// In digits.
+constexpr std::size_t least_panel_width = 46;
+constexpr std::size_t width_per_number_tick = 8;
+constexpr std::size_t width_per_upright_category = 5;
+constexpr std::size_t bare_right_margin = 2;
+
+// In `Metrics::gap`.
+constexpr double between_panels = 3;
+constexpr double from_axis_to_ticks = 1.5;
+constexpr double color_scale_width = 2;
+
+// Category names that do not fit side by side are slanted.
+constexpr int slant_degrees = 40;
+constexpr double slant_radians = slant_degrees * M_PI / 180;
+constexpr double lines_per_slanted_category = 1.4;
+constexpr double longest_slanted_name = 11;  // in lines
+constexpr double slanted_name_shift = 3;     // which puts the name's end below its tick
+
+// What differs between a picture and a terminal. Heights are in lines of text.
+struct Proportions {
+  double lone_frame_height;
+  double frame_height;
+  double height_per_y_tick;
+  double height_per_heat_line;
+  double title_size;  // against other text
+};
+
+Proportions proportions_of(const Canvas& canvas) {
+  return canvas.metrics.is_graphic ? Proportions{.lone_frame_height = 18,
+                                                 .frame_height = 12,
+                                                 .height_per_y_tick = 2.2,
+                                                 .height_per_heat_line = 2,
+                                                 .title_size = 1.25}
+                                   : Proportions{.lone_frame_height = 15,
+                                                 .frame_height = 10,
+                                                 .height_per_y_tick = 2,
+                                                 .height_per_heat_line = 1,
+                                                 .title_size = 1};
+}
+
+double width_of_digits(std::size_t count, const Canvas& canvas) { return canvas.width_of(std::string(count, '0')); }
 
 double widest(const std::vector<Tick>& ticks, const Canvas& canvas) {
   double width = 0;
@@ -41,10 +87,13 @@ class PanelLayout {
         heat_(is_heat(panel)),
         height_(height) {
     const auto lines = static_cast<double>(panel.y.categories.size());
-    if (heat_)
-      height_ = std::clamp(lines * metrics_.line * (metrics_.is_graphic ? 2 : 1),
-                           metrics_.is_graphic || lines == 0 ? height : 0, 3 * height);
-    const auto ticks = static_cast<std::size_t>(height_ / metrics_.line / (metrics_.is_graphic ? 2.2 : 2));
+    const Proportions proportions = proportions_of(canvas);
+    if (heat_) {
+      const double least = metrics_.is_graphic || lines == 0 ? height : 0;
+      height_ =
+          std::clamp(lines * metrics_.line * proportions.height_per_heat_line, least, most_heat_map_stretch * height);
+    }
+    const auto ticks = static_cast<std::size_t>(height_ / metrics_.line / proportions.height_per_y_tick);
     const std::size_t y_ticks = lines != 0 ? static_cast<std::size_t>(height_ / metrics_.line) : ticks;
     frame_.y = heat_ ? Scale(cell_axis(panel.y, panel.heat.rows()), {0, 0}, y_ticks, false)
                      : Scale(panel.y, reach_.y, y_ticks, true);
@@ -52,12 +101,12 @@ class PanelLayout {
     if (reach_.has_right)
       frame_.right = Scale(heat_ ? color_axis(panel.right, reach_.right) : panel.right, reach_.right, ticks, true);
     if (!heat_ && reach_.has_right && reach_.y.empty()) frame_.y.ticks.clear();
-    for (Tick& tick : frame_.y.ticks) tick.text = fitted(tick.text, width / 3, canvas);
+    for (Tick& tick : frame_.y.ticks) tick.text = fitted(tick.text, width / y_ticks_to_a_width, canvas);
   }
 
   double left_margin() const { return widest(frame_.y.ticks, canvas_) + metrics_.gap * 2 + label_room(panel_.y); }
   double right_margin() const {
-    if (!reach_.has_right) return canvas_.width_of("00");
+    if (!reach_.has_right) return width_of_digits(bare_right_margin, canvas_);
     return color_scale_room() + widest(frame_.right.ticks, canvas_) + metrics_.gap * 2 + label_room(panel_.right);
   }
 
@@ -77,7 +126,8 @@ class PanelLayout {
       Box beside = box;
       beside.right += color_scale_room();
       if (heat_)
-        draw_color_scale(frame_, {beside.right - 2 * metrics_.gap, box.top, beside.right, box.bottom}, canvas_);
+        draw_color_scale(frame_, {beside.right - color_scale_width * metrics_.gap, box.top, beside.right, box.bottom},
+                         canvas_);
       draw_side(Side::right, beside, box.right + this->right_margin());
     }
     canvas_.enter(frame_);
@@ -88,7 +138,7 @@ class PanelLayout {
     }
     canvas_.leave();
     if (!reach_.has_data)
-      canvas_.text({box.left + box.width() / 2, box.top + box.height() * 0.45}, "no data",
+      canvas_.text({box.left + box.width() / 2, box.top + box.height() * height_of_no_data}, "no data",
                    {.anchor = Anchor::middle, .faint = true});
     return end;
   }
@@ -97,7 +147,7 @@ class PanelLayout {
   double label_room(const Axis& axis) const {
     return metrics_.is_graphic && !axis.label.empty() ? metrics_.line + metrics_.gap : 0;
   }
-  double color_scale_room() const { return heat_ ? 4 * metrics_.gap : 0; }
+  double color_scale_room() const { return heat_ ? 2 * color_scale_width * metrics_.gap : 0; }
 
   // With as many ticks as there is room to label.
   void scale_x(double left) {
@@ -107,17 +157,18 @@ class PanelLayout {
     if (axis.categories.empty()) {
       const bool has_points =
           std::ranges::count(panel_.curves, Mark::points, &Curve::mark) != 0 || !panel_.references.empty();
-      for (auto most = static_cast<std::size_t>(width / canvas_.width_of("00000000")) + 1;; --most) {
+      for (auto most = static_cast<std::size_t>(width / width_of_digits(width_per_number_tick, canvas_)) + 1;; --most) {
         frame_.x = Scale(axis, data, most, has_points);
         if (most <= 2 || widest(frame_.x.ticks, canvas_) + 2 * metrics_.gap <= least_spacing()) return;
       }
     }
-    const double room = metrics_.is_graphic ? 1.4 * metrics_.line : canvas_.width_of("00000");
+    const double room = metrics_.is_graphic ? lines_per_slanted_category * metrics_.line
+                                            : width_of_digits(width_per_upright_category, canvas_);
     frame_.x = Scale(axis, data, static_cast<std::size_t>(width / room), false);
     slanted_ = metrics_.is_graphic && widest(frame_.x.ticks, canvas_) + metrics_.gap > least_spacing();
     for (Tick& tick : frame_.x.ticks) {
-      const double slanted_room =
-          std::min((frame_.across(tick.at) - left - metrics_.gap) / std::cos(slant * M_PI / 180), 11 * metrics_.line);
+      const double slanted_room = std::min((frame_.across(tick.at) - left - metrics_.gap) / std::cos(slant_radians),
+                                           longest_slanted_name * metrics_.line);
       tick.text = fitted(tick.text, slanted_ ? slanted_room : least_spacing() - metrics_.gap, canvas_);
     }
   }
@@ -156,7 +207,8 @@ class PanelLayout {
     for (const Tick& tick : scale.ticks) {
       const double y = right ? box.bottom - scale.fraction(tick.at) * box.height() : frame_.down(tick.at);
       places.push_back(metrics_.is_graphic ? y : std::min(y, box.bottom - 1));
-      canvas_.text({right ? box.right + 1.5 * metrics_.gap : box.left - 1.5 * metrics_.gap, places.back()}, tick.text,
+      const double offset = from_axis_to_ticks * metrics_.gap;
+      canvas_.text({right ? box.right + offset : box.left - offset, places.back()}, tick.text,
                    {.anchor = right ? Anchor::start : Anchor::end});
     }
     canvas_.axis(box, side, places, !heat_ && !right);
@@ -173,12 +225,13 @@ class PanelLayout {
     for (const Tick& tick : frame_.x.ticks) {
       places.push_back(frame_.across(tick.at));
       const double half = std::min(canvas_.width_of(tick.text), right - left) / 2;
-      const double x = slanted_ ? places.back() + 3 : std::clamp(places.back(), left + half, right - half);
+      const double x =
+          slanted_ ? places.back() + slanted_name_shift : std::clamp(places.back(), left + half, right - half);
       canvas_.text({x, y + metrics_.line / 2}, tick.text,
-                   {.anchor = slanted_ ? Anchor::end : Anchor::middle, .angle = slanted_ ? slant : 0});
+                   {.anchor = slanted_ ? Anchor::end : Anchor::middle, .angle = slanted_ ? slant_degrees : 0});
     }
     canvas_.axis(box, Side::bottom, places, false);
-    y += metrics_.line + (slanted_ ? widest(frame_.x.ticks, canvas_) * std::sin(slant * M_PI / 180) : 0);
+    y += metrics_.line + (slanted_ ? widest(frame_.x.ticks, canvas_) * std::sin(slant_radians) : 0);
     if (panel_.x.label.empty()) return y;
     y += metrics_.leading / 2;
     canvas_.text({box.left + box.width() / 2, y + metrics_.line / 2}, fitted(panel_.x.label, box.width(), canvas_),
@@ -196,10 +249,16 @@ class PanelLayout {
   bool slanted_ = false;
 };
 
+std::size_t panels_across(std::size_t panels, double width, const Canvas& canvas) {
+  if (panels < least_panels_for_two_columns) return 1;
+  const auto fitting = static_cast<std::size_t>(width / width_of_digits(least_panel_width, canvas));
+  return std::clamp<std::size_t>(fitting, 1, panels < least_panels_for_three_columns ? 2 : 3);
+}
+
 // Panels side by side, with their legends above them unless one serves for all.
 double draw_row(std::span<const Panel> panels, std::span<PanelLayout> layouts, Canvas& canvas, const Box& first,
                 const Box& margins, bool legends) {
-  const double pitch = first.width() + 3 * canvas.metrics.gap;
+  const double pitch = first.width() + between_panels * canvas.metrics.gap;
   double legend_height = 0;
   for (std::size_t i = 0; i < panels.size() && legends; ++i) {
     const double indent = canvas.metrics.is_graphic ? margins.left : 0;
@@ -225,17 +284,17 @@ double draw(const Plot& plot, Canvas& canvas, double width, double frame_height)
       plot.panels.empty() ? one_empty : std::span(plot.panels).first(std::min(plot.panels.size(), most_panels));
   const double border = 2 * metrics.leading;
   const double inner = width - 2 * border;
-  const auto fitting = static_cast<std::size_t>(inner / canvas.width_of(std::string(46, '0')));
-  const std::size_t across = panels.size() < 3 ? 1 : std::clamp<std::size_t>(fitting, 1, panels.size() < 5 ? 2 : 3);
+  const std::size_t across = panels_across(panels.size(), inner, canvas);
+  const double spacing = between_panels * metrics.gap;
   const double each =
-      std::floor((inner + 3 * metrics.gap) / static_cast<double>(across) / metrics.cell) * metrics.cell -
-      3 * metrics.gap;
+      std::floor((inner + spacing) / static_cast<double>(across) / metrics.cell) * metrics.cell - spacing;
+  const Proportions proportions = proportions_of(canvas);
   if (frame_height == 0)
-    frame_height = metrics.line * (panels.size() == 1 ? 18 : 12) * (metrics.is_graphic ? 1 : 5.0 / 6);
+    frame_height = metrics.line * (panels.size() == 1 ? proportions.lone_frame_height : proportions.frame_height);
 
   double y = border;
   if (!plot.title.empty()) {
-    canvas.text({width / 2, y + metrics.line / 2}, fitted(plot.title, inner / (metrics.is_graphic ? 1.25 : 1), canvas),
+    canvas.text({width / 2, y + metrics.line / 2}, fitted(plot.title, inner / proportions.title_size, canvas),
                 {.anchor = Anchor::middle, .bold = true});
     y += metrics.line + metrics.leading;
   }
@@ -256,9 +315,11 @@ double draw(const Plot& plot, Canvas& canvas, double width, double frame_height)
   }
   for (std::size_t i = 0; i < panels.size(); i += across) {
     const std::size_t count = std::min(across, panels.size() - i);
-    y = (i + across < panels.size() ? 2 : 1) * metrics.leading + draw_row(panels.subspan(i, count),
-                                                                          std::span(layouts).subspan(i, count), canvas,
-                                                                          {border, y, border + each}, margins, !shared);
+    const Box first{border, y, border + each};
+    const double end =
+        draw_row(panels.subspan(i, count), std::span(layouts).subspan(i, count), canvas, first, margins, !shared);
+    const bool is_last = i + count == panels.size();
+    y = end + (is_last ? 1 : 2) * metrics.leading;
   }
   if (plot.panels.size() > panels.size()) {
     const std::string more =
