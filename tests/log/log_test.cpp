@@ -209,3 +209,19 @@ TEST_CASE("a stat that is declared again is the same, or an error") {
   CHECK(store.meta("trial/x")["unit"] == Meta("mV"));
   CHECK(says(error_of([&] { log.stat<double>("x", {.reducers = {{"epoch", {"min"}}}}); }), "other reducers"));
 }
+
+TEST_CASE("a stat can be bound late, or have its type only at run time") {
+  const Store store;
+  const Log log(store, {"trial"});
+  Stat<float> late;
+  CHECK_THROWS_AS(late = 1, Error);
+  CHECK_THROWS_AS(log.end_row({{late, 1}}), Error);
+  late = log.stat<float>("late");
+  const AnyStat any = log.any_stat("any", DType::uint8);
+  late = 1.5;
+  any.set(2);
+  CHECK(error_of([&] { any.set(256); }).code() == Errc::wrong_type);
+  log.end("trial");
+  log.end_row({{late, 3}, {any, 4}});
+  CHECK(text(table(store.dir("trial"))) == "trial late any|0 1.5 2|1 3 4|");
+}

@@ -140,3 +140,14 @@ TEST_CASE("a forked child can let go of a profile") {
   waitpid(child, &status, 0);
   CHECK(status == 0);
 }
+
+TEST_CASE("what a sink throws in the background goes to the callback") {
+  std::string heard;
+  {
+    const Profile profile(Store(), {.interval = std::chrono::hours(1),
+                                    .sinks = {[](const Usage&) { throw std::runtime_error("the sink is full"); }},
+                                    .on_error = [&](const std::exception& error) { heard = error.what(); }});
+    const auto scope = profile.scope("op");
+  }
+  CHECK(heard == "the sink is full");
+}

@@ -6,10 +6,9 @@ import subprocess
 
 import numpy as np
 import pytest
-from harness import option, read, sh
+from harness import read, sh
 
 CORES = len(os.sched_getaffinity(0))
-unsanitized = pytest.mark.skipif(option("DATAFS_SANITIZE") != "", reason="a sanitizer changes what this looks at")
 
 
 def in_cgroup(version, limit, cores):
@@ -48,14 +47,14 @@ def test_df_counts_caches_as_available(fuse, private_system):
     assert str(4 << 20) in private_system(script).split()
 
 
-@unsanitized
+@pytest.mark.unsanitized
 @pytest.mark.skipif(CORES < 2 or not ctypes.util.find_library("gomp"), reason="it needs two cores and libgomp")
 def test_openmp_s_binding_leaves_all_the_threads():
     bound = "LD_PRELOAD=libgomp.so.1 OMP_PROC_BIND=true"
     assert sh(f"{bound} test_resources threads") == sh("test_resources threads")
 
 
-@unsanitized
+@pytest.mark.unsanitized
 def test_locked_memory_is_not_reserved_ahead():
     result = subprocess.run(["test_resources", "locked"], capture_output=True, text=True)
     if result.returncode == 77:
@@ -63,7 +62,7 @@ def test_locked_memory_is_not_reserved_ahead():
     assert int(re.search(r"VmLck:\s+(\d+) kB", result.stdout).group(1)) < 16 << 10
 
 
-@unsanitized
+@pytest.mark.unsanitized
 def test_a_value_asks_for_no_huge_page_that_is_far_larger(private_system):
     size = "/sys/kernel/mm/transparent_hugepage/hpage_pmd_size"
     if not os.path.exists(size) or int(read(size)) != 2 << 20:

@@ -308,3 +308,27 @@ TEST_CASE("a missing row that an edit fills is missing no more") {
   store.edit<int>("n")[1] = 7;
   CHECK(store.read("n").missing_rows() == std::vector<RowRange>{{0, 1}, {2, 3}});
 }
+
+TEST_CASE("an adopted buffer is not copied or written to, and is let go of in the end") {
+  const auto numbers = std::make_shared<std::array<double, 4>>(std::array{1.0, 2.0, 3.0, 4.0});
+  const Store store;
+  store.set("x", Array::adopt(DType::float64, {2, 2}, numbers->data(), numbers));
+  CHECK(store.read<double>("x").data() == numbers->data());
+  store.edit<double>("x")[0] = 9;
+  CHECK(store.get<Doubles>("x") == Doubles{9, 2, 3, 4});
+  CHECK(numbers->front() == 1);
+  CHECK(numbers.use_count() == 1);
+  CHECK(error_of([] { Array::adopt(DType::string, {1}, "a", nullptr); }).code() == Errc::wrong_type);
+  CHECK(error_of([] { Array::adopt(DType::int8, {1}, nullptr, nullptr); }).code() == std::errc::invalid_argument);
+}
+
+TEST_CASE("a series whose type is known only at run time keeps that type") {
+  const Store store;
+  const AnySeries series = store.any_series("x", DType::int16);
+  series.append(2.0);
+  series.append_missing();
+  CHECK(error_of([&] { series.append(1 << 20); }).code() == Errc::wrong_type);
+  CHECK(text(table(store)) == "x|2|NaN|");
+  CHECK(series.read().dtype() == DType::int16);
+  CHECK_THROWS_AS(AnySeries().append(1), Error);
+}

@@ -1,0 +1,89 @@
+#include <fcntl.h>
+
+#include <future>
+
+#include "datafs/io/archive.hpp"
+#include "datafs/io/autosave.hpp"
+#include "datafs/query/follow.hpp"
+#include "tests/support/support.hpp"
+
+TEST_CASE("a registered format is read by name, and stays a plain file in its folder") {
+  const Scratch scratch;
+  register_format({.extension = ".size",
+                   .read = [](const InputFile& file) { return Pinned::value("", file.size()); },
+                   .gives = Kind::value});
+  write_bytes(scratch / "a.SIZE", "12345");
+  CHECK(load_pinned(scratch / "a.SIZE").elements().as<int>() == 5);
+  CHECK(load(scratch.path).read_file("a.SIZE") == "12345");
+  CHECK(error_of([&] { save(Store(), scratch / "b.size"); }).code() == Errc::unsupported);
+  for (const char* taken : {".csv", ".ZIP", "size", "."})
+    CHECK(error_of([&] { register_format({.extension = taken, .text = TextStyle::tsv}); }).code() == Errc::bad_name);
+}
+
+TEST_CASE("every format that is written and read gives a table back") {
+  const Scratch scratch;
+  const Store store;
+  store.set("a", {1.5, 2.5});
+  store.set("b", {3.5, not_a_number});
+  int tried = 0;
+  for (const Format* format : formats()) {
+    if (!format->read || !format->is_written() || format->gives != Kind::directory) continue;
+    if (format->text == TextStyle::bare) continue;  // which has no names
+    INFO(format->extension);
+    const fs::path path = scratch / ("table" + format->extension);
+    save(store, path);
+    CHECK(text(table(load(path))) == text(table(store)));
+    ++tried;
+  }
+  CHECK(tried >= 4);
+}
+
+TEST_CASE("a cancelled save leaves the old file and nothing else") {
+  const Scratch scratch;
+  register_format({.extension = ".cancelled", .write = [](const Pinned&, const SaveOptions&, Sink& sink) {
+                     CHECK(cancel_saves());
+                     sink.write("new");
+                   }});
+  write_bytes(scratch / "a.cancelled", "old");
+  CHECK(error_of([&] { save(Store(), scratch / "a.cancelled"); }).code() == std::errc::operation_canceled);
+  CHECK(read_bytes(scratch / "a.cancelled") == "old");
+  CHECK(std::distance(fs::directory_iterator(scratch.path), {}) == 1);
+  CHECK(!cancel_saves());
+  CHECK_NOTHROW(save(Store(), scratch / "later.zip"));
+}
+
+TEST_CASE("a follower gives each row once, through folds, and starts anew after a cut") {
+  const Scratch scratch;
+  const Store store;
+  store.set("log/x", {1, 2, 3});
+  Autosave autosave(store, scratch / "run.zip", {.interval = std::chrono::hours(1)});
+  Follower follower({.paths = {scratch / "run.zip/log"}}, 2);
+  const auto news = [&] {
+    const Follower::News got = follower.poll();
+    return (got.anew ? "anew " : "") + rows_text(got.rows);
+  };
+  CHECK(news() == "anew 2\n3\n");
+  CHECK(news().empty());
+  store.append("log/x", 4);
+  autosave.flush();
+  CHECK(news() == "4\n");
+  store.append("log/x", 5);
+  autosave.fold();
+  CHECK(news() == "5\n");
+  store.truncate("log/x", 1);
+  autosave.flush();
+  CHECK(news() == "anew 1\n");
+}
+
+TEST_CASE("a background error goes to the callback") {
+  const Scratch scratch;
+  std::promise<std::string> heard;
+  std::once_flag once;
+  const auto hear = [&](const std::exception& error) { std::call_once(once, [&] { heard.set_value(error.what()); }); };
+  fs::create_directories(scratch / "a/out");
+  const Autosave autosave(Store(), scratch / "a/out/run.zip",
+                          {.interval = std::chrono::milliseconds(1), .on_error = hear});
+  write_bytes(scratch / "file", "");
+  REQUIRE(renameat2(AT_FDCWD, (scratch / "a").c_str(), AT_FDCWD, (scratch / "file").c_str(), RENAME_EXCHANGE) == 0);
+  CHECK(heard.get_future().get().starts_with("cannot autosave to"));
+}
