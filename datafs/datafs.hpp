@@ -1,4 +1,4 @@
-// All of the library but <datafs/mount.hpp> and <datafs/mpi.hpp>.
+// What a simulation needs. The mount, MPI and the headers that docs/files.md lists are included by name.
 #pragma once
 
 #include "datafs/io/autosave.hpp"
