@@ -12,7 +12,4 @@ files '*.py' | xargs -0 flake8
 (cd shell/browse && npm ci --silent --ignore-scripts && npm run --silent check)
 # Each public header compiles alone.
 cmake --build build --parallel "$(nproc)" --target all_verify_interface_header_sets
-# The build's flags are GCC's, and Clang does not know them all.
-files '*.cpp' |
-  xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option 2>&1 |
-  sed '/ warnings\{0,1\} generated\.$/d'
+scripts/tidy.sh

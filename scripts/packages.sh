@@ -9,7 +9,7 @@ declare -A groups=(
            nlohmann-json3-dev robin-map-dev libutfcpp-dev libxxhash-dev libdragonbox-dev
            libcli11-dev libedit-dev libcpp-httplib-dev libfuse3-dev fuse3"
   [test]="catch2 python3-pytest python3-numpy python3-scipy python3-pandas unzip zip fuse-zip rsync vim attr tmux git dpkg-dev file man-db
-          chromium chromium-driver python3-selenium python3-networkx libopenmpi-dev openmpi-bin"
+          chromium chromium-driver python3-selenium python3-networkx libopenmpi-dev openmpi-bin doxygen"
   [bench]="libhdf5-dev libsqlite3-dev python3-h5py archivemount"
   [node]="nodejs npm"
   [lint]="clang clang-format clang-tidy libclang-rt-dev shellcheck flake8"

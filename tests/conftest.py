@@ -5,6 +5,8 @@ import subprocess
 import pytest
 from harness import BUILD, Simulation, datafs, mounted_under, option, sh
 
+pytest_plugins = ["skips"]
+
 
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
@@ -81,3 +83,20 @@ def private_system():
     if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode != 0:
         pytest.skip("this user may not make a mount namespace")
     return lambda script: sh(f"unshare --mount bash -euc {shlex.quote(script)}")
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefix")
+    sh(f"cmake --install {BUILD} --prefix {folder}")
+    return folder
+
+
+@pytest.fixture
+def installed(prefix, monkeypatch):
+    """The installed package, with the environment that the manual asks for."""
+    libraries = prefix / option("CMAKE_INSTALL_LIBDIR")
+    for name, folder in dict(PATH=prefix / "bin", PKG_CONFIG_PATH=libraries / "pkgconfig",
+                             LD_LIBRARY_PATH=libraries).items():
+        monkeypatch.setenv(name, str(folder), prepend=os.pathsep)
+    return prefix

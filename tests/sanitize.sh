@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs the tests under ASan with UBSan, and under TSan; or only under the sanitizers named.
+# Runs the tests under ASan with UBSan, and under TSan; or only under the sanitizers named. Under ASan each parser is
+# also fuzzed briefly, from a fixed seed. The other build has shared libraries, so that their exports are tested too.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/packages.sh build test lint
@@ -7,7 +8,16 @@ scripts/packages.sh build test lint
 export TSAN_OPTIONS="halt_on_error=1 die_after_fork=0"
 for sanitizers in "$@"; do
   folder=build-${sanitizers%%,*}
-  scripts/build.sh "$folder" all -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-g1 \
+  if [[ $sanitizers == *address* ]]; then
+    options=(-DCMAKE_CXX_FLAGS="-g1 -fsanitize-coverage=inline-8bit-counters,pc-table")
+  else
+    options=(-DCMAKE_CXX_FLAGS=-g1 -DBUILD_SHARED_LIBS=ON)
+  fi
+  scripts/build.sh "$folder" all -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None "${options[@]}" \
     -DDATAFS_SANITIZE="$sanitizers" -DDATAFS_WARNINGS_AS_ERRORS=ON -DDATAFS_BUILD_EXAMPLES=OFF -DDATAFS_WITH_MPI=OFF
   ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure
+  if [[ $sanitizers == *address* ]]; then
+    rm -rf "$folder/corpus"
+    tests/fuzz/each.sh "$folder" "-seed=1 -runs=3000 -timeout=60"
+  fi
 done

@@ -7,7 +7,8 @@ import pytest
 from harness import BUILD, DATA, frame, needs_data, option, read, sh, write
 
 nx = pytest.importorskip("networkx")
-pytestmark = pytest.mark.skipif(option("DATAFS_BUILD_EXAMPLES") != "ON", reason="built without the examples")
+pytestmark = [pytest.mark.unsanitized,
+              pytest.mark.skipif(option("DATAFS_BUILD_EXAMPLES") != "ON", reason="built without the examples")]
 
 
 def survey(*tree):

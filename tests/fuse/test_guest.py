@@ -79,7 +79,7 @@ def test_eight_readers_against_a_writer_that_appends_resets_renames_and_removes(
     assert option("DATAFS_SANITIZE") != "" or run.memory() < early + (48 << 20)
 
 
-@pytest.mark.skipif(option("DATAFS_SANITIZE") != "", reason="sanitizers keep freed memory")
+@pytest.mark.unsanitized  # sanitizers keep freed memory
 def test_one_look_does_not_keep_old_buffers_alive(simulation):
     run = simulation("mount", "live")
     run("big x 16777216")

@@ -239,7 +239,7 @@ def test_no_member_is_written_outside_the_target(tmp_path):
     assert "%2E./up" in files and not os.path.islink("in/out/link")
 
 
-@pytest.mark.skipif("DATAFS_SLOW" not in os.environ, reason="slow; set DATAFS_SLOW=1")
+@pytest.mark.slow
 @pytest.mark.parametrize("compress", [[], ["--compress"]])
 def test_a_value_over_4_gib_and_70000_members(compress):
     os.mkdir("in")

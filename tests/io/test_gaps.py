@@ -38,8 +38,7 @@ def write_version_1(rows, missing, padding=0):
         archive.writestr("x.npy", values.getvalue())
 
 
-@pytest.mark.parametrize("padding", [0, pytest.param(1025, marks=pytest.mark.skipif(
-    "DATAFS_SLOW" not in os.environ, reason="slow; set DATAFS_SLOW=1"))])
+@pytest.mark.parametrize("padding", [0, pytest.param(1025, marks=pytest.mark.slow)])
 def test_version_1_opens_at_any_size_and_is_saved_small(padding):
     write_version_1(100000, [[row, row + 1] for row in range(0, 100000, 2)], padding)
     datafs("cp", "old.zip", "new.zip")

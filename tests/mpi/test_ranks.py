@@ -1,11 +1,10 @@
 """datafs::mpi on four ranks, against what one process makes of the same rows."""
-import os
-
 import numpy as np
 import pytest
 from harness import BUILD, datafs, frame, sh
 
-pytestmark = pytest.mark.skipif(not (BUILD / "bin/test_ranks").exists(), reason="built without MPI")
+pytestmark = [pytest.mark.unsanitized,
+              pytest.mark.skipif(not (BUILD / "bin/test_ranks").exists(), reason="built without MPI")]
 STATS = "count,mean,sd,sem,min,max"
 
 
@@ -52,7 +51,7 @@ def test_every_rank_gets_the_error_and_goes_on(job, name, message):
         assert message in str(results[name]) and results["profile/ops/count"].tolist() == [2]
 
 
-@pytest.mark.skipif("DATAFS_SLOW" not in os.environ, reason="slow; set DATAFS_SLOW=1")
+@pytest.mark.slow
 def test_a_rank_may_send_more_than_2_gib():
     assert sh("mpirun -n 4 test_ranks huge").split() == [str(300_000_015), str(600_000_040)]
 

@@ -33,6 +33,7 @@ def test_the_program_s_mount(fuse):
     assert printed_by("released_program", "mount") == read(FROZEN / "mount.txt")
 
 
+@pytest.mark.unsanitized
 def test_the_program_s_ranks():
     if not shutil.which("test_ranks"):
         pytest.skip("built without MPI")

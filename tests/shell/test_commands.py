@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
-from harness import SOURCE, attempt, datafs, files_in, frame, option, read, refused, sh, wait_until, write
+from harness import SOURCE, attempt, datafs, files_in, frame, read, refused, sh, wait_until, write
 
 
 def test_every_command_has_help_and_an_example():
@@ -137,7 +137,7 @@ def test_the_survey_in_the_docs_equals_scipy():
     assert ours.iloc[1, 7] == pytest.approx(scipy.stats.pearsonr(runtime.iloc[:, 1], runtime.iloc[:, 7])[0])
 
 
-@pytest.mark.skipif(option("DATAFS_SANITIZE") != "", reason="sanitizers keep freed memory")
+@pytest.mark.unsanitized  # sanitizers keep freed memory
 def test_a_tree_of_archives_is_summarised_in_flat_memory():
     os.mkdir("tree")
     np.savez("one.npz", x=np.arange(50000.0))

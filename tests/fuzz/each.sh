@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Runs the fuzzer of a build folder on each target, or on those named. It keeps their corpora there.
+#
+#   tests/fuzz/each.sh FOLDER LIBFUZZER_OPTIONS [TARGET...]
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+folder=$1 options=$2
+targets=("${@:3}")
+((${#targets[@]})) || targets=(npy text sidecar journal expression zip trace)
+
+fixtures=$PWD/tests/fixtures/v1
+cd "$folder"
+if [[ ! -d corpus ]]; then
+  mkdir -p corpus/{npy,text,sidecar,journal,expression,zip,trace}
+  unzip -q -j -B "$fixtures/stored.zip" '*.npy' -d corpus/npy
+  unzip -q -j -B "$fixtures/stored.zip" '*.json' -d corpus/sidecar
+  cp "$fixtures"/*.journal corpus/journal
+  { echo '[{"node":1,"type":"value","meta":{"k":1},"keep":0,"bytes":152,"missing":[[0,1]]},'\
+'{"node":0,"type":"directory","keep":1,"children":[[2,"e"]]}]' && cat corpus/npy/int32.npy; } >corpus/journal/record
+  printf 'Title\n# note\na,"b c",v[0],v[1]\n1.5,"x""y",NA,1+2j\n007,true,"1,234",-inf\n' >corpus/text/csv
+  printf '_H:\t|n\t%%v[1:0]<1:2>\t%%v[1:1]\t^b\n_D:\t1\t2\t3\t1\n' >corpus/text/emer
+  printf '@ s0 legend "x"\n# t x\n 1 2,5\n 2 1.234,5\n' >corpus/text/xvg
+  echo "if(a < 0 or s == 'x', b/c ^ 2 // 3, mean(v[1])) % u" >corpus/expression/one
+  cp ../examples/data/trace.json corpus/trace
+  cp corpus/text/csv t.csv && zip -q corpus/zip/inner.zip t.csv && zip -q -j -fz corpus/zip/nested.zip corpus/zip/inner.zip
+  zip -q -j -0 corpus/zip/values.zip corpus/sidecar/.datafs.json corpus/npy/{lrate,string}.npy
+fi
+printf '%s\n' "${targets[@]}" | xargs -P "$(nproc)" -I{} sh -c "
+  if DATAFS_FUZZ={} bin/fuzzer corpus/{} -artifact_prefix={}- -max_len=12000 $options >{}.log 2>&1; then
+    echo {}: \$(tail -n 1 {}.log)
+  else
+    tail -n 60 {}.log
+    exit 1
+  fi"
