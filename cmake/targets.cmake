@@ -21,6 +21,8 @@ endfunction()
 # Compiles the sources of each folder as one, which parses the headers once. Those after the target stay apart.
 function(datafs_unify target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${DATAFS_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+  # GCC takes an included source for a header, in which a private type would be a fault.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(GET source FILENAME name)

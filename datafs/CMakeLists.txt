@@ -7,10 +7,10 @@ mark_as_advanced(datafs_utfcpp datafs_xxhash)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/datafs/mpi/(detail/)?[^/]*$")
-# A room's own headers are public, and those in its subfolders are not. Of base and live, only two are.
+# A room's own headers are public, and those in its subfolders are not. Of base and live, only three are.
 file(GLOB headers CONFIGURE_DEPENDS *.hpp */*.hpp)
 list(FILTER headers EXCLUDE REGEX "/(base|live)/[^/]*$")
-list(APPEND headers base/error.hpp base/strings.hpp)
+list(APPEND headers base/cxx20.hpp base/error.hpp base/strings.hpp)
 
 add_library(datafs ${sources})
 target_sources(datafs PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${headers})
@@ -27,6 +27,13 @@ if(datafs_iconv_library)
 endif()
 datafs_library(datafs datafs datafs-targets)
 datafs_unify(datafs kernels.cpp)  # Highway includes that file once for each instruction set
+
+list(FILTER headers EXCLUDE REGEX "/xtensor.hpp$|/datafs.hpp$")  # all inline, and slow to compile
+file(GLOB base base/*.hpp)
+file(GLOB live live/*.hpp)
+set(for_mpi stats/detail/sample.hpp table/detail/columns.hpp table/detail/keys.hpp table/detail/select.hpp)
+datafs_export(datafs ${headers} ${base} ${for_mpi}
+              HIDDEN io/disk/input.hpp io/json/sidecar.hpp store/detail/name.hpp EXPORTED ${live})
 
 if(DATAFS_WITH_MPI AND MPI_CXX_FOUND)
   add_subdirectory(mpi)

@@ -195,7 +195,7 @@ std::vector<Listed> Filesystem::list(std::uint64_t number, pid_t caller) {
 
 struct statvfs Filesystem::usage() const {
   // The store lives in memory, so that is what is used and what is free.
-  const Usage used = observe(inodes.at(InodeTable::root)->dir);
+  const Footprint used = observe(inodes.at(InodeTable::root)->dir);
   struct statvfs usage {};
   usage.f_bsize = usage.f_frsize = block_size;
   usage.f_bavail = usage.f_bfree = usage.f_favail = usage.f_ffree =

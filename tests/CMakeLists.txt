@@ -1,10 +1,16 @@
 find_package(Catch2 REQUIRED)
 
+# The library for tests that reach what a shared one does not export.
+add_library(datafs_insides STATIC $<TARGET_OBJECTS:datafs> $<TARGET_OBJECTS:datafs_trace>)
+target_link_libraries(datafs_insides PUBLIC fmt::fmt xtensor Threads::Threads PkgConfig::datafs_c_libraries
+                      $<$<BOOL:${datafs_iconv_library}>:${datafs_iconv_library}>)
+target_include_directories(datafs_insides PUBLIC ${PROJECT_SOURCE_DIR})
+
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(unit_tests ${sources})
 datafs_configure(unit_tests)
 datafs_unify(unit_tests)
-target_link_libraries(unit_tests PRIVATE datafs_trace Catch2::Catch2WithMain Threads::Threads PkgConfig::datafs_c_libraries)
+target_link_libraries(unit_tests PRIVATE datafs_insides Catch2::Catch2WithMain)
 # The tests are small and Catch2's macros are large, so optimising them would cost more than it saves.
 target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE DATAFS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -45,7 +51,9 @@ function(has_test_modules result candidate)
   endif()
 endfunction()
 find_program(DATAFS_TEST_PYTHON python3 VALIDATOR has_test_modules)
-if(NOT DATAFS_TEST_PYTHON)
+if(NOT DATAFS_TEST_PYTHON AND DEFINED ENV{DATAFS_NO_SKIPS})
+  message(FATAL_ERROR "No python3 has numpy, scipy, pandas and pytest, and DATAFS_NO_SKIPS is set.")
+elseif(NOT DATAFS_TEST_PYTHON)
   message(WARNING "No python3 has numpy, scipy, pandas and pytest, so the tests that need them will be skipped.")
 endif()
 

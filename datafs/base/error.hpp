@@ -8,6 +8,8 @@
 #include <system_error>
 #include <type_traits>
 
+#include "datafs/base/cxx20.hpp"
+
 namespace datafs {
 
 /// Causes that `std::errc` has no word for.
@@ -74,5 +76,7 @@ decltype(auto) doing(std::string_view action, const Where& path, Work&& work) {
 }  // namespace detail
 }  // namespace datafs
 
+/// \cond
 template <>
 struct std::is_error_code_enum<datafs::Errc> : std::true_type {};
+/// \endcond

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "datafs/base/cxx20.hpp"
+
 namespace datafs {
 
 bool is_utf8(std::string_view text);

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "datafs/base/cxx20.hpp"
+
 namespace datafs {
 
 /// Where a format writes. Of the built-in formats, only zip goes back to bytes that it has written.

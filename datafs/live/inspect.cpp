@@ -5,7 +5,7 @@
 namespace datafs::detail {
 namespace {
 
-void observe_below(Node& node, Time now, Usage& usage, std::vector<ValueNode*>& values) {
+void observe_below(Node& node, Time now, Footprint& usage, std::vector<ValueNode*>& values) {
   ++usage.nodes;
   if (ValueNode* value = as_value(&node)) return values.push_back(value);
   node.observe(0, now);
@@ -22,8 +22,8 @@ bool has_waiters(const Dir& dir) {
   return !Access::tree(dir)->waiters.empty();
 }
 
-Usage observe(const Dir& dir) {
-  Usage usage;
+Footprint observe(const Dir& dir) {
+  Footprint usage;
   const std::lock_guard lock(Access::tree(dir)->mutex);
   const Time now = std::chrono::system_clock::now();
   std::vector<ValueNode*> values;

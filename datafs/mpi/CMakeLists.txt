@@ -4,3 +4,4 @@ target_sources(datafs_mpi PUBLIC FILE_SET HEADERS BASE_DIRS include FILES includ
 target_link_libraries(datafs_mpi PUBLIC datafs::datafs MPI::MPI_CXX)
 datafs_library(datafs_mpi mpi datafs-mpi-targets)
 datafs_unify(datafs_mpi)
+datafs_export(datafs_mpi include/datafs/mpi.hpp)

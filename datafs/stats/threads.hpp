@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include "datafs/base/cxx20.hpp"
+
 namespace datafs {
 
 /// Caps the threads that large reductions, parsing, compression and `vectorize` use; results do not depend on it. 0

@@ -53,6 +53,8 @@ Item to_item(const T& x) {
 
 }  // namespace detail
 
+bool operator==(const Array& a, const Array& b);  // GCC does not export a mere friend
+
 /// A frozen tensor of any element type, row-major. Copying one shares its elements, which never change.
 class Array {
  public:

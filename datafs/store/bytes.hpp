@@ -10,6 +10,8 @@
 #include <string_view>
 #include <utility>
 
+#include "datafs/base/cxx20.hpp"
+
 namespace datafs::detail {
 
 struct Block;

@@ -224,6 +224,8 @@ class Store : public Dir {
   ~Store() = default;
 };
 
+bool operator==(const DirectoryIterator& a, const DirectoryIterator& b);  // GCC does not export a mere friend
+
 /// Walks a directory in insertion order, and is its own range. Each directory is listed when it is entered.
 class DirectoryIterator {
  public:

@@ -8,6 +8,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "datafs/base/cxx20.hpp"
+
 namespace datafs::detail {
 
 template <std::floating_point T>

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include "datafs/base/cxx20.hpp"
+
 /// The limits that docs/format.md states. Past one comes `Errc::too_large`, or `Errc::bad_name` for a name.
 namespace datafs::limits {
 

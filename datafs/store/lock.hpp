@@ -11,6 +11,8 @@
 #include <mutex>
 #include <span>
 
+#include "datafs/base/cxx20.hpp"
+
 namespace datafs::detail {
 
 struct alignas(64) ThreadFlag {

@@ -9,6 +9,9 @@
 
 namespace datafs {
 
+class Meta;
+bool operator==(const Meta& a, const Meta& b);  // GCC does not export a mere friend
+
 /// A JSON value that keeps its keys in order and holds NaN and infinity too. A node's metadata is an object.
 class Meta {
  public:

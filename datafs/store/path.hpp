@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "datafs/base/cxx20.hpp"
+
 namespace datafs {
 namespace detail {
 
@@ -77,6 +79,7 @@ class Path {
 
 }  // namespace datafs
 
+/// \cond
 template <>
 struct fmt::formatter<datafs::Path> {
   constexpr auto parse(format_parse_context& context) { return context.begin(); }
@@ -84,3 +87,4 @@ struct fmt::formatter<datafs::Path> {
     return fmt::format_to(context.out(), "{}", path.string());
   }
 };
+/// \endcond

@@ -2,25 +2,15 @@
 import os
 import re
 import shutil
-import sys
 
 import numpy as np
 import pytest
 from harness import BUILD, SOURCE, option, read, sh, snippets, write
+from manual import run_transcript
 
-pytestmark = pytest.mark.skipif(option("DATAFS_SANITIZE") != "", reason="the library is built with a sanitizer")
+pytestmark = pytest.mark.unsanitized
 PROGRAM = snippets("README.md", "cpp")[0]
 FIND, FETCH = snippets("docs/installing.md", "cmake")
-FRAGMENTS = """
-#include <datafs/datafs.hpp>
-#include <fstream>
-#include <iostream>
-void step() {{}}
-int main() {{
-  datafs::Store store = datafs::load("run.zip");
-  datafs::Log log(store.dir("other"), {{"trial"}});
-  {}
-}}"""
 
 
 def build(cmake, *options):
@@ -33,20 +23,29 @@ def run_the_main_job():
     assert np.load("run.zip")["log/epoch/sse/mean"].shape == (250,)
 
 
-def test_the_manuals_code_runs_against_the_installed_library(fuse):
-    pages = [f"docs/{page.name}" for page in (SOURCE / "docs").glob("*.md")]
+def test_the_readme_s_code_runs_against_the_installed_library(fuse, installed):
     write("main.cpp", PROGRAM)
-    fragments = [code for page in pages for code in snippets(page, "cpp")]
-    write("fragments.cpp", FRAGMENTS.format("".join(f"{{\n{code}}}" for code in fragments)))
-    sh(f"cmake --install {BUILD} --prefix prefix")
-    build(FIND + "add_executable(fragments fragments.cpp)\ntarget_link_libraries(fragments datafs::datafs)\n",
-          f"'-DCMAKE_PREFIX_PATH={os.getcwd()}/prefix;{option('CMAKE_PREFIX_PATH')}'",
+    build(FIND, f"'-DCMAKE_PREFIX_PATH={installed};{option('CMAKE_PREFIX_PATH')}'",
           f"-DCMAKE_CXX_COMPILER={option('CMAKE_CXX_COMPILER')}")
     run_the_main_job()
-    assert "goal" in sh("build/fragments") and "goal" in read("sse.svg")
-    sh("prefix/bin/datafs mount run.zip live")
-    for command, output in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", snippets("README.md", "console")[0], re.M):
-        assert sh(command.replace("python3", sys.executable)).split() == output.split()
+    sh("datafs mount run.zip live")
+    run_transcript(snippets("README.md", "console")[0])
+
+
+@pytest.mark.parametrize("header", ["datafs.hpp", "log/log.hpp", "io/autosave.hpp", "store/path.hpp", "mount.hpp"])
+def test_an_older_standard_gets_one_clear_error(fuse, installed, header):
+    write("old.cpp", f"#include <datafs/{header}>\nint main() {{}}\n")
+    said = sh("! g++ -std=c++17 -fsyntax-only old.cpp $(pkg-config --cflags datafs) 2>&1")
+    assert said.count("error:") == 1 and "datafs needs C++20: compile with -std=c++20" in said
+
+
+def test_the_reference_has_the_public_names_and_no_others():
+    if not shutil.which("doxygen"):
+        pytest.skip("doxygen is not installed")
+    sh(f"cmake --build {BUILD} --target reference")
+    assert "if there is no row yet" in read(BUILD / "reference/classdatafs_1_1Stat.html")
+    assert "register_format" in read(BUILD / "reference/namespacedatafs.html")
+    assert list((BUILD / "reference").glob("*detail*")) == []
 
 
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps") or option("CMAKE_PREFIX_PATH") != "", reason="not on Debian")
@@ -68,9 +67,14 @@ def test_as_a_shared_subproject_without_fuse():
            git -C {SOURCE} ls-files -coz --exclude-standard | tar -C {SOURCE} --null -T - -c | tar -xC origin
            cd origin && git init -qb main && git add . && git -c user.name=test -c user.email= commit -qm all""")
     write("main.cpp", re.sub(r".*[Mm]ount.*\n", "", PROGRAM))
-    build(FETCH.replace("URL_OF_DATAFS", f"file://{os.getcwd()}/origin").replace(" datafs::fuse", ""),
+    uses_everything = """add_executable(released origin/tests/released/1.0/program.cpp)
+                         target_link_libraries(released datafs::datafs)"""
+    build(FETCH.replace("URL_OF_DATAFS", f"file://{os.getcwd()}/origin").replace(" datafs::fuse", "") + uses_everything,
           "-DBUILD_SHARED_LIBS=ON -DDATAFS_WITH_FUSE=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
-          "-DCMAKE_CXX_FLAGS=-ffast-math")
+          "-DCMAKE_CXX_FLAGS=-ffast-math -DDATAFS_WITH_MPI=ON -DCMAKE_SHARED_LINKER_FLAGS=-Wl,--no-undefined")
+    exported = sh("nm -DC --defined-only build/_deps/datafs-build/datafs/libdatafs.so")
+    assert "datafs::Files::glob" in exported
+    assert re.findall(r" datafs::detail::(SavedRun|Transaction|LogState|Resolver|write_zip)", exported) == []
     run_the_main_job()
     assert sh("build/_deps/datafs-build/shell/datafs ls run.zip") == "params\nlog\n"
     write("gap.csv", "x,y\n1,1\n,1\n2,1\n3,1\n")
