@@ -83,6 +83,8 @@ class Hooks {
     all().run(ending);
     // The rest of `exit` is not safe on two threads at once, so the first gets time to finish it.
     if (!is_first) std::this_thread::sleep_for(patience_when_cut_short);
+    // Another thread may have freed the part of glibc's list that this one is in. A new handler makes it look again.
+    std::atexit([] {});
     if (std::get_terminate() == on_terminate) std::set_terminate(all().previous_);  // the library may be unloaded
   }
 
@@ -133,11 +135,13 @@ class Hooks {
 ExitHook::ExitHook(std::function<void(const Ending&)> work) : state_(std::make_shared<State>()) {
   Hooks::all().note(state_, true);
   try {
-    thread_ = start_thread([state = state_, work = std::move(work)] {
+    // Detached, since after `exit` nobody would join it.
+    start_thread([state = state_, work = std::move(work)] {
       hook_of_this_thread = state.get();
       if (const auto ending = state->sleep()) work(*ending);
       state->done = true;
-    });
+      state->done.notify_one();
+    }).detach();
   } catch (...) {
     Hooks::all().note(state_, false);
     throw;
@@ -147,7 +151,7 @@ ExitHook::ExitHook(std::function<void(const Ending&)> work) : state_(std::make_s
 ExitHook::~ExitHook() {
   Hooks::all().note(state_, false);
   state_->wake(std::nullopt);
-  thread_.join();
+  state_->done.wait(false);
 }
 
 }  // namespace datafs::detail

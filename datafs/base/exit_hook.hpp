@@ -30,7 +30,6 @@ class ExitHook {
 
  private:
   std::shared_ptr<State> state_;
-  std::thread thread_;
 };
 
 }  // namespace datafs::detail

@@ -31,7 +31,8 @@ def has_rows(name, count):
 
 
 @pytest.mark.parametrize("way", ["exit", "thread", "handler", "all_exit"])
-def test_exit_closes(way):
+def test_exit_closes(way, monkeypatch):
+    monkeypatch.setenv("TSAN_OPTIONS", "report_signal_unsafe=0", prepend=" ")  # `exit` in a handler is the point
     assert scene("ends", way).returncode == 0
     assert os.listdir() == ["run.zip"] and np.load("run.zip")["x"].tolist() == list(range(100))
 
