@@ -13,6 +13,7 @@ namespace {
 struct Listing {
   std::vector<Listed> names;
   bool was_read = false;
+  std::mutex mutex;
 };
 
 void init(void* /*served*/, fuse_conn_info* connection) {
@@ -45,7 +46,9 @@ void getattr(Served& it, fuse_req_t request, fuse_ino_t number, fuse_file_info* 
 }
 
 void opendir(Served& it, fuse_req_t request, fuse_ino_t number, fuse_file_info* info) {
-  info->fh = it.hold(std::make_unique<Listing>(Listing{it.files.list(number, fuse_req_ctx(request)->pid)}));
+  auto listing = std::make_unique<Listing>();
+  listing->names = it.files.list(number, fuse_req_ctx(request)->pid);
+  info->fh = it.hold(std::move(listing));
   info->cache_readdir = info->keep_cache = it.files.options.frozen ? 1 : 0;
   if (fuse_reply_open(request, info) != 0) it.held<Listing>(info->fh, true);
 }
@@ -66,6 +69,7 @@ fuse_entry_param looked_up(Served& it, fuse_ino_t parent, const Listed& listed, 
 template <bool Plus>
 void readdir(Served& it, fuse_req_t request, fuse_ino_t number, std::size_t size, off_t offset, fuse_file_info* info) {
   const auto listing = it.held<Listing>(info->fh);
+  const std::lock_guard lock(listing->mutex);
   if (std::exchange(listing->was_read, true) && offset == 0)
     listing->names = it.files.list(number, fuse_req_ctx(request)->pid);  // `rewinddir`
   std::vector<char> buffer(size);

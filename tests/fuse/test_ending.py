@@ -41,7 +41,8 @@ def test_a_program_can_be_killed_in_the_middle_of_its_own_requests(simulation):
         assert ends(run.process)
 
 
-def test_a_stopped_program_is_named_and_can_be_unmounted_by_force(simulation, sample):
+def test_a_stopped_program_is_named_and_can_be_unmounted_by_force(simulation, sample, monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # that check would wait for the thread that asked the mount
     run = simulation("mount", "live")
     run.process.send_signal(signal.SIGSTOP)
     try:
