@@ -124,12 +124,12 @@ class Stat : public detail::StatHandle {
   }
   ~Stat() = default;
 
-  /// `latest(level, aggregate)` is the stat in the last row of `level`: its first aggregate, or the one named. It is
-  /// NaN if there is no row yet.
-  using StatHandle::latest;
-  /// `so_far(level, reducer)` is what `reducer` would give if `level` ended now, such as the streak of perfect epochs
-  /// in this run.
-  using StatHandle::so_far;
+  /// The stat in the last row of `level`: its first aggregate, or the one named. It is NaN if there is no row yet.
+  double latest(std::string_view level, std::string_view aggregate = {}) const {
+    return StatHandle::latest(level, aggregate);
+  }
+  /// What `reducer` would give if `level` ended now, such as the streak of perfect epochs in this run.
+  double so_far(std::string_view level, const Reducer& reducer) const { return StatHandle::so_far(level, reducer); }
 
   /// A number, text or cell, converted as by `Dir::set`.
   template <detail::ArrayLike U>
@@ -162,9 +162,12 @@ class AnyStat : public detail::StatHandle {
     detail::doing(
         "set the stat", [&] { return path(); }, [&] { StatHandle::set(x); });
   }
-  /// As those of `Stat`.
-  using StatHandle::latest;
-  using StatHandle::so_far;
+  /// As `Stat::latest`.
+  double latest(std::string_view level, std::string_view aggregate = {}) const {
+    return StatHandle::latest(level, aggregate);
+  }
+  /// As `Stat::so_far`.
+  double so_far(std::string_view level, const Reducer& reducer) const { return StatHandle::so_far(level, reducer); }
 };
 
 /// A stat and its value, for `Log::end_row`. It refers to the stat, which must outlive it.

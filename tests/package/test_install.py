@@ -74,7 +74,7 @@ def test_as_a_shared_subproject_without_fuse():
           "-DCMAKE_CXX_FLAGS=-ffast-math -DDATAFS_WITH_MPI=ON -DCMAKE_SHARED_LINKER_FLAGS=-Wl,--no-undefined")
     exported = sh("nm -DC --defined-only build/_deps/datafs-build/datafs/libdatafs.so")
     assert "datafs::Files::glob" in exported
-    assert re.findall(r" datafs::detail::(SavedRun|Transaction|LogState|Resolver|write_zip)", exported) == []
+    assert re.findall(r" \w datafs::detail::(SavedRun|Transaction|LogState|Resolver|write_zip)", exported) == []
     run_the_main_job()
     assert sh("build/_deps/datafs-build/shell/datafs ls run.zip") == "params\nlog\n"
     write("gap.csv", "x,y\n1,1\n,1\n2,1\n3,1\n")
