@@ -7,7 +7,7 @@ option(DATAFS_WITH_FUSE "Build datafs::fuse and the mount commands" ON)
 option(DATAFS_WITH_MPI "Build datafs::mpi, if MPI is found" ${PROJECT_IS_TOP_LEVEL})
 option(DATAFS_BUILD_PROGRAM "Build the datafs program" ON)
 option(DATAFS_INSTALL "Add rules to install and to package" ${PROJECT_IS_TOP_LEVEL})
-option(DATAFS_UNITY_BUILD "Compile the sources of each folder as one" ON)
+option(DATAFS_UNITY_BUILD "Compile the sources of each room as one" ON)
 option(DATAFS_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 set(DATAFS_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
 

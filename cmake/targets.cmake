@@ -18,7 +18,8 @@ function(datafs_configure target)
   endif()
 endfunction()
 
-# Compiles the sources of each folder as one, which parses the headers once. Those after the target stay apart.
+# Compiles the sources of each room of the library as one, and those of any other target too, which parses the headers
+# once. The files named after the target stay apart.
 function(datafs_unify target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${DATAFS_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
   # GCC takes an included source for a header, in which a private type would be a fault.
@@ -27,10 +28,9 @@ function(datafs_unify target)
   foreach(source IN LISTS sources)
     cmake_path(GET source FILENAME name)
     if(NOT name IN_LIST ARGN)
-      cmake_path(GET source PARENT_PATH folder)
-      cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-      string(REGEX REPLACE "/detail$" "" folder "${folder}")
-      string(MAKE_C_IDENTIFIER "${folder}" group)
+      cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE path)
+      string(REGEX MATCH "^(datafs/)?[^/]+" room "${path}")
+      string(MAKE_C_IDENTIFIER "${room}" group)
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${group}")
     endif()
   endforeach()

@@ -71,7 +71,7 @@ class Path {
   Path parent_path() const;
 
   friend bool operator==(const Path&, const Path&) = default;
-  friend auto operator<=>(const Path&, const Path&) = default;
+  friend auto operator<=>(const Path&, const Path&) = default;  // NOLINT(modernize-use-nullptr)
 
  private:
   std::string text_;

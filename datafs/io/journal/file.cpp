@@ -12,11 +12,11 @@
 namespace datafs::detail {
 namespace {
 
-constexpr std::array<char, 8> magic = {'d', 'a', 't', 'a', 'f', 's', 'J', '\n'};
+constexpr std::array<char, 8> journal_magic = {'d', 'a', 't', 'a', 'f', 's', 'J', '\n'};
 
 // Both end in the checksum of what comes before it in them.
 struct FileHeader {
-  std::array<char, 8> start = magic;
+  std::array<char, 8> start = journal_magic;
   std::uint64_t synced = 0;  // this much of the file has been on disk, so less is damage
   std::uint32_t version = 0;
   std::uint32_t crc = 0;
@@ -138,7 +138,7 @@ std::optional<std::string> JournalReader::read_more(const std::function<void(Rec
   FileHeader header;
   bool sound = false;
   for (int tries = 0; tries < 3 && !sound; ++tries) {
-    sound = pread(file_->get(), &header, sizeof header, 0) == sizeof header && header.start == magic &&
+    sound = pread(file_->get(), &header, sizeof header, 0) == sizeof header && header.start == journal_magic &&
             header.crc == crc_of(header, 0);
   }
   if (!sound) return "its header is damaged";

@@ -44,7 +44,7 @@ bool is_missing_mark(std::string_view text) {
 }
 
 PlainNumber parse_plain_number(std::string_view text) {
-  using Kind = PlainNumber::Kind;
+  using NumberKind = PlainNumber::Kind;
   PlainNumber number;
   if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
   std::string_view rest = text;
@@ -52,15 +52,15 @@ PlainNumber parse_plain_number(std::string_view text) {
   const std::string_view digits = take_digits(rest);
   if (rest.empty() && !digits.empty() && text != "-0") {
     std::uint64_t large = 0;
-    if (digits.size() > 1 && digits.front() == '0') return {Kind::inexact};
-    if (parse_all(text, number.integer) == std::errc()) return {Kind::integer, number.integer};
-    return parse_all(text, large) == std::errc() ? PlainNumber{Kind::large, static_cast<std::int64_t>(large)}
-                                                 : PlainNumber{Kind::inexact};
+    if (digits.size() > 1 && digits.front() == '0') return {NumberKind::inexact};
+    if (parse_all(text, number.integer) == std::errc()) return {NumberKind::integer, number.integer};
+    return parse_all(text, large) == std::errc() ? PlainNumber{NumberKind::large, static_cast<std::int64_t>(large)}
+                                                 : PlainNumber{NumberKind::inexact};
   }
   const std::errc error = parse_all(text, number.real);
-  if (error == std::errc()) number.kind = Kind::real;
+  if (error == std::errc()) number.kind = NumberKind::real;
   if (error == std::errc::result_out_of_range && text.find('-', 1) != std::string_view::npos)
-    return {Kind::real, 0, negative ? -0.0 : 0.0};
+    return {NumberKind::real, 0, negative ? -0.0 : 0.0};
   return number;
 }
 

@@ -8,7 +8,7 @@
 namespace datafs::detail {
 namespace {
 
-using Kind = PlainNumber::Kind;
+using NumberKind = PlainNumber::Kind;
 
 bool is_missing(const Field& field) { return is_missing_mark(trimmed(field.raw)); }
 
@@ -41,9 +41,9 @@ std::optional<Array> parse_numbers(std::span<const Field> fields, char decimal) 
 // `raw` is the text that gave `number`.
 Item item_for(DType dtype, const PlainNumber& number, std::string_view raw) {
   constexpr double whole_numbers_are_exact_below = 0x1p53;
-  if (number.kind == Kind::integer) return number.integer;
-  if (number.kind == Kind::large) return static_cast<std::uint64_t>(number.integer);
-  if (number.kind != Kind::real) return raw;
+  if (number.kind == NumberKind::integer) return number.integer;
+  if (number.kind == NumberKind::large) return static_cast<std::uint64_t>(number.integer);
+  if (number.kind != NumberKind::real) return raw;
   if (is_integer(dtype) && std::isfinite(number.real) && std::abs(number.real) >= whole_numbers_are_exact_below)
     fail(Errc::wrong_type, "{} may have been rounded; for {}, write so large a number in digits alone", raw,
          to_string(dtype));
@@ -61,28 +61,29 @@ bool NumberColumn::widen(DType dtype) {
 
 bool NumberColumn::add(std::string_view text) {
   const PlainNumber number = parse_plain_number(text);
-  if (number.kind != Kind::none) return add(number);
+  if (number.kind != NumberKind::none) return add(number);
   if (is_missing_mark(text)) values_.append_missing(1);
   return is_missing_mark(text);
 }
 
 bool NumberColumn::add_other(const PlainNumber& number) {
-  if (number.kind == Kind::real && is_nan(number.real)) {
+  if (number.kind == NumberKind::real && is_nan(number.real)) {
     values_.append_missing(1);
     return true;
   }
   any_ = true;
-  if (number.kind == Kind::real) {
+  if (number.kind == NumberKind::real) {
     if (!widen(DType::float64)) return false;
     values_.push(number.real);
-  } else if (number.kind == Kind::integer && values_.dtype() == DType::int64) {
+  } else if (number.kind == NumberKind::integer && values_.dtype() == DType::int64) {
     values_.push(number.integer);
-  } else if (number.kind == Kind::integer && values_.dtype() == DType::float64) {
+  } else if (number.kind == NumberKind::integer && values_.dtype() == DType::float64) {
     const auto real = static_cast<double>(number.integer);
     if (std::int64_t back = 0; !convert(real, back) || back != number.integer) return false;
     values_.push(real);
   } else {
-    const bool is_unsigned = number.kind == Kind::large || (number.kind == Kind::integer && number.integer >= 0);
+    const bool is_unsigned =
+        number.kind == NumberKind::large || (number.kind == NumberKind::integer && number.integer >= 0);
     if (!is_unsigned || values_.dtype() == DType::float64 || !widen(DType::uint64)) return false;
     values_.push(static_cast<std::uint64_t>(number.integer));
   }
@@ -210,7 +211,7 @@ void FieldReader::warn_if_mostly_numbers(std::span<const Field> fields, const st
     const std::string_view raw = trimmed(field.raw);
     const bool number = looks_like_number(raw);
     balance += number ? 1 : -1;
-    padded = padded || (raw.starts_with('0') && parse_plain_number(raw).kind == Kind::inexact);
+    padded = padded || (raw.starts_with('0') && parse_plain_number(raw).kind == NumberKind::inexact);
     if (!number && odd == nullptr) odd = &field;
   }
   if (odd != nullptr && balance >= 0) {
