@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/packages.sh build test
 scripts/build.sh build all -DDATAFS_BUILD_TESTS=ON -DDATAFS_BUILD_EXAMPLES=ON "$@"
-ctest --test-dir build --parallel "$(nproc)" --output-on-failure
+# One more than the cores, since many tests wait.
+ctest --test-dir build --parallel $(($(nproc) + 1)) --output-on-failure
 # What the Python tests skipped, and why.
 grep -h '^SKIPPED' build/Testing/Temporary/LastTest.log || true

@@ -15,7 +15,7 @@ for sanitizers in "$@"; do
   fi
   scripts/build.sh "$folder" all -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None "${options[@]}" \
     -DDATAFS_SANITIZE="$sanitizers" -DDATAFS_WARNINGS_AS_ERRORS=ON -DDATAFS_BUILD_EXAMPLES=OFF -DDATAFS_WITH_MPI=OFF
-  ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure
+  ctest --test-dir "$folder" --parallel $(($(nproc) + 1)) --output-on-failure
   if [[ $sanitizers == *address* ]]; then
     rm -rf "$folder/corpus"
     tests/fuzz/each.sh "$folder" "-seed=1 -runs=3000 -timeout=60"

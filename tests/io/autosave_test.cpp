@@ -343,7 +343,8 @@ TEST_CASE("whichever step fails, and whenever the power does, the last flush sur
   CHECK(steps > 80);
 }
 
-TEST_CASE("every truncation and flipped byte gives the right data, a reported earlier state, or an error") {
+TEST_CASE("every truncation and flipped byte gives the right data, a reported earlier state, or an error",
+          "[one_thread]") {
   const Scratch scratch;
   const Store store;
   store.dir("rows");
