@@ -1,6 +1,7 @@
 #include "datafs/query/follow.hpp"
 
 #include "datafs/live/growing.hpp"
+#include "datafs/table/detail/convert.hpp"
 
 namespace datafs {
 namespace {
@@ -15,6 +16,16 @@ LoadOptions unmapped(LoadOptions options) {
   return options;
 }
 
+// A column of text may have been given a wider type by a later line.
+bool are_alike(const Table& before, const Table& now) {
+  if (before.names() != now.names() || before.rows() != now.rows()) return false;
+  for (std::size_t c = 0; c < now.columns() && now.rows() != 0; ++c) {
+    const Array column = now.column(c);
+    if (detail::converted_exactly(before.column(c), column.dtype()) != column) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Follower::Follower(Query query, std::size_t last, LoadOptions options)
@@ -23,26 +34,21 @@ Follower::Follower(Query query, std::size_t last, LoadOptions options)
     fail(std::errc::invalid_argument, "only one path can be followed, and not in sorted order");
 }
 
-// The header and the last row given. If these are as they were, the table is taken to have only grown.
-std::string Follower::mark() const {
-  const Table last_given = table_.slice(given_ - std::min<std::size_t>(given_, 1), given_);
-  return header_text(last_given) + rows_text(last_given);
-}
-
 Follower::News Follower::poll() {
   const auto now = std::chrono::steady_clock::now();
+  bool anew = false;
   if (const std::uint64_t version = files_.refresh(query_.paths.front(), patience_for_line); version != version_) {
-    const std::size_t rows_before = table_.rows();
-    table_ = query_table(files_, query_).loaded();
+    Table fresh = query_table(files_, query_).loaded();
+    anew = version_ == 0 || !are_alike(table_.slice(first_given_, given_), fresh.slice(first_given_, given_));
+    anew = anew || fresh.rows() < given_;
+    if (fresh.rows() != table_.rows()) quiet_at_ = now + patience_for_row;
+    table_ = std::move(fresh);
     version_ = version;
-    if (table_.rows() != rows_before) quiet_at_ = now + patience_for_row;
   }
-  const bool anew = !mark_ || given_ > table_.rows() || mark_ != mark();
-  if (anew) given_ = table_.rows() - std::min(last_, table_.rows());
+  if (anew) first_given_ = given_ = table_.rows() - std::min(last_, table_.rows());
   const bool holds_back = now < quiet_at_ && detail::last_row_is_incomplete(table_);
   const std::size_t begin = given_;
   given_ = std::max(given_, table_.rows() - (holds_back ? 1 : 0));
-  mark_ = mark();
   return {anew, table_.slice(begin, given_)};
 }
 

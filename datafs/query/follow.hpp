@@ -8,7 +8,7 @@ namespace datafs {
 class Follower {
  public:
   struct News {
-    /// Whether `rows` start again: at the first call, and after any change but an append.
+    /// Whether `rows` start again: at the first call, and once a row that was given has changed or gone.
     bool anew = false;
     Table rows;
   };
@@ -17,19 +17,18 @@ class Follower {
   /// query has one path and no `sort`.
   explicit Follower(Query query, std::size_t last = Array::no_row, LoadOptions options = {});
 
-  /// What has arrived since the last call. It does not wait, and is cheap if nothing has.
+  /// What has arrived since the last call. It does not wait, and is cheap if nothing has; otherwise it reads
+  /// the whole table. It throws while the path does not exist yet, and can be called again.
   News poll();
 
  private:
-  std::string mark() const;
-
   Query query_;
   std::size_t last_;
   Files files_;
   std::uint64_t version_ = 0;
   Table table_;
-  std::size_t given_ = 0;
-  std::optional<std::string> mark_;
+  std::size_t first_given_ = 0;
+  std::size_t given_ = 0;  // up to this row
   std::chrono::steady_clock::time_point quiet_at_;
 };
 

@@ -73,6 +73,22 @@ TEST_CASE("a follower gives each row once, through folds, and starts anew after 
   store.truncate("log/x", 1);
   autosave.flush();
   CHECK(news() == "anew 1\n");
+  store.set("log/x", {1, 2, 0});
+  autosave.flush();
+  CHECK(news() == "2\n0\n");
+  store.set("log/x", {1, 20, 0, 5});
+  autosave.flush();
+  CHECK(news() == "anew 0\n5\n");
+}
+
+TEST_CASE("a follower goes on when a later line widens a column's type") {
+  const Scratch scratch;
+  write_bytes(scratch / "log.csv", "x,y\n1,\n2,3\n");
+  Follower follower({.paths = {scratch / "log.csv"}});
+  CHECK(follower.poll().rows.rows() == 2);
+  write_bytes(scratch / "log.csv", "x,y\n1,\n2,3\n2.5,0.5\n");
+  const Follower::News news = follower.poll();
+  CHECK((!news.anew && rows_text(news.rows) == "2.5\t0.5\n"));
 }
 
 TEST_CASE("a background error goes to the callback") {
