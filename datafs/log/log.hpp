@@ -26,6 +26,7 @@ struct StatOptions {
   Meta::Object meta;
 };
 
+class AnyStat;
 class StatValue;
 
 namespace detail {
@@ -115,6 +116,9 @@ class Stat : public detail::StatHandle {
   template <Element U>
   requires(dtype_of<U> != dtype_of<T>) Stat(const Stat<U>&)
   = delete;
+  Stat(const AnyStat&) = delete;
+  /// `stat = {}` would unbind it. A stat that is not assigned to is missing.
+  Stat& operator=(std::initializer_list<T>) = delete;
   /// `a = b` would look like copying the number.
   Stat& operator=(const Stat&) = delete;
   /// Binds it: `energy_ = log.stat<double>("energy")`.

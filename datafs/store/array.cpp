@@ -67,6 +67,11 @@ Array Array::adopt(DType dtype, const Shape& shape, const void* data, std::share
   if (dtype == DType::string) fail(Errc::wrong_type, "only numbers can be adopted");
   const std::size_t size = detail::count_of(shape) * detail::item_size(dtype);
   if (data == nullptr && size != 0) fail(std::errc::invalid_argument, "the elements to adopt are at a null address");
+  if (dtype == DType::boolean) {
+    const std::span bytes(static_cast<const std::uint8_t*>(data), size);
+    if (std::ranges::any_of(bytes, [](std::uint8_t byte) { return byte > 1; }))
+      fail(Errc::wrong_type, "bools to adopt must be the bytes 0 and 1");
+  }
   return from_bytes(dtype, shape, Bytes::adopt(std::move(owner), data, size));
 }
 

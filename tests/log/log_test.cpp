@@ -210,6 +210,12 @@ TEST_CASE("a stat that is declared again is the same, or an error") {
   CHECK(says(error_of([&] { log.stat<double>("x", {.reducers = {{"epoch", {"min"}}}}); }), "other reducers"));
 }
 
+template <class T>
+constexpr bool takes_empty_braces = requires(T stat) {
+  stat = {};
+};
+static_assert(!takes_empty_braces<Stat<double>> && !std::is_constructible_v<Stat<double>, AnyStat>);
+
 TEST_CASE("a stat can be bound late, or have its type only at run time") {
   const Store store;
   const Log log(store, {"trial"});

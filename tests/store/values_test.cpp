@@ -319,6 +319,7 @@ TEST_CASE("an adopted buffer is not copied or written to, and is let go of in th
   CHECK(numbers->front() == 1);
   CHECK(numbers.use_count() == 1);
   CHECK(error_of([] { Array::adopt(DType::string, {1}, "a", nullptr); }).code() == Errc::wrong_type);
+  CHECK(error_of([] { Array::adopt(DType::boolean, {2}, "\1\2", nullptr); }).code() == Errc::wrong_type);
   CHECK(error_of([] { Array::adopt(DType::int8, {1}, nullptr, nullptr); }).code() == std::errc::invalid_argument);
 }
 
