@@ -57,7 +57,14 @@ Pinned pin_for(const Dir& dir, const Form& form, Rendering& rendering) {
 
 ContentPtr make_content(const Form& form, const Pinned& node) {
   if (form.role != Form::Role::other) return layout_content(node);
-  return std::make_shared<ScratchContent>(write_to_scratch(*form.format, node).file()->open());
+  try {
+    return std::make_shared<ScratchContent>(write_to_scratch(*form.format, node).file()->open());
+  } catch (const Error& error) {
+    // A writer that lacks a column must not pass for a file that is not there.
+    const bool lacks_something = error.code() == std::errc::no_such_file_or_directory;
+    throw Error(lacks_something ? Errc::unsupported : error.code(), "show", node.name + form.format->extension,
+                error.action().empty() ? error.reason() : error.what());
+  }
 }
 
 std::optional<std::uint64_t> size_without_making(const Form& form, const Pinned& node) {

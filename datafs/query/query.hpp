@@ -52,7 +52,8 @@ struct StatsQuery {
 
 /// Throws `std::errc::invalid_argument` without paths, and otherwise what reading them or an expression throws.
 Table query_table(Files& files, const Query& query);
-/// `Query::sort` applies to the result. Grouped by `source`, or without keys, it holds one path or value at a time.
+/// `Query::sort` applies to the result. Grouped by `source`, it holds one path at a time; of one path without keys, one
+/// value at a time.
 Table query_stats(Files& files, const Query& query, const StatsQuery& stats = {});
 
 }  // namespace datafs

@@ -34,7 +34,7 @@ struct Outline {
 struct Pinned;
 
 /// Where a node that is not loaded yet comes from. Called from any thread, under no lock of the store.
-/// A directory overrides `listing`, a value the others.
+/// A directory overrides `listing`, a value the others, which must agree with each other.
 class Source {
  public:
   virtual ~Source() = default;

@@ -20,6 +20,38 @@ TEST_CASE("a registered format is read by name, and stays a plain file in its fo
     CHECK(error_of([&] { register_format({.extension = taken, .text = TextStyle::tsv}); }).code() == Errc::bad_name);
 }
 
+TEST_CASE("a format's Source gives one answer by every route, or an error that names the file") {
+  // The file's text says how it errs. It is meant to give 4, missing, 8.
+  struct Column : Source {
+    explicit Column(std::string_view way) : way(way) {}
+    Outline outline() const override { return {DType::int32, {way == "short" ? 2U : 3U}}; }
+    std::vector<RowRange> missing_rows() const override { return way == "listed" ? gap : std::vector<RowRange>(); }
+    Array elements() const override {
+      if (way == "throws") throw std::runtime_error("bad frame");
+      const Array numbers(std::vector{4, way == "not blank" ? 5 : 0, 8});
+      return way == "listed" ? numbers : numbers.with_missing(gap);
+    }
+    std::string way;
+    std::vector<RowRange> gap = {{1, 2}};
+  };
+  register_format({.extension = ".lazy", .read = [](const InputFile& file) {
+                     return directory_of(
+                         {{.name = "x", .kind = Kind::value, .source = std::make_shared<Column>(file.bytes())}});
+                   }});
+  const Scratch scratch;
+  const fs::path path = scratch / "run.lazy";
+  for (const char* way : {"listed", "marked"}) {
+    write_bytes(path, way);
+    save(load_pinned(path), scratch / "copy.zip");
+    for (const fs::path& route : {path, scratch / "copy.zip"}) CHECK(text(table(load_pinned(route))) == "x|4|NaN|8|");
+  }
+  for (const char* way : {"short", "throws", "not blank"}) {
+    write_bytes(path, way);
+    CHECK(says(error_of([&] { text(table(load_pinned(path))); }), "run.lazy/x"));
+    CHECK(check_file(path).problems.size() == 1);
+  }
+}
+
 TEST_CASE("every format that is written and read gives a table back") {
   const Scratch scratch;
   const Store store;

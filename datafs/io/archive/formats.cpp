@@ -6,6 +6,7 @@
 
 #include "datafs/base/default_floats.hpp"
 #include "datafs/base/fork.hpp"
+#include "datafs/io/archive/checked_format.hpp"
 #include "datafs/io/format.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/npy/layout.hpp"
@@ -123,7 +124,7 @@ void register_format(Format format) {
     if (!format.read && !format.is_written()) fail(std::errc::invalid_argument, "it is neither read nor written");
     if (format.gives != Kind::directory && format.gives != Kind::value)
       fail(std::errc::invalid_argument, "it must give a directory or a value");
-    FormatTable::all().add(std::move(format));
+    FormatTable::all().add(with_checks(std::move(format)));
   });
 }
 

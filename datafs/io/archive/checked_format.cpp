@@ -1,0 +1,88 @@
+#include "datafs/io/archive/checked_format.hpp"
+
+namespace datafs::detail {
+namespace {
+
+template <class Work>
+auto throwing_only_errors(Work work) try {
+  return work();
+} catch (const Error&) {
+  throw;
+} catch (const std::bad_alloc&) {
+  throw;
+} catch (const std::exception& error) {
+  fail(Errc::malformed, "{}", error.what());
+}
+
+Pinned with_checked_sources(Pinned node, const std::string& label);
+
+class CheckedSource final : public Source {
+ public:
+  CheckedSource(std::shared_ptr<const Source> source, std::string label)
+      : source_(std::move(source)), label_(std::move(label)) {}
+
+  template <class Work>
+  auto reading(Work work) const {
+    return doing("read", label_, [&] { return throwing_only_errors(work); });
+  }
+
+  Pinned listing() const override {
+    return with_checked_sources(reading([&] { return source_->listing(); }), label_);
+  }
+  Outline outline() const override {
+    return reading([&] { return source_->outline(); });
+  }
+  Array elements() const override {
+    return reading([&] { return checked_elements(); });
+  }
+  // The source may have marked them only in its elements.
+  std::vector<RowRange> missing_rows() const override {
+    return has_nan(outline().dtype) ? std::vector<RowRange>() : elements().missing_rows();
+  }
+
+ private:
+  Array checked_elements() const {
+    const Outline promised = source_->outline();
+    Array array = source_->elements();
+    if (promised != Outline{array.dtype(), array.shape()}) {
+      fail(Errc::wrong_shape, "its Source has the outline {} {}, but the elements {} {}", to_string(promised.dtype),
+           to_string(promised.shape), to_string(array.dtype()), to_string(array.shape()));
+    }
+    if (const std::vector<RowRange> listed = source_->missing_rows(); !listed.empty()) {
+      if (array.has_missing_rows() && array.missing_rows() != listed)
+        fail(Errc::malformed, "its Source lists other missing rows than its elements have");
+      array = array.with_missing(listed);
+    }
+    if (blank_rows(array, array.gaps()) != array.gaps())
+      fail(Errc::malformed, "a missing row must hold 0 or empty text, and its Source has one that does not");
+    return array;
+  }
+
+  std::shared_ptr<const Source> source_;
+  std::string label_;
+};
+
+Pinned with_checked_sources(Pinned node, const std::string& label) {
+  if (node.source) node.source = std::make_shared<CheckedSource>(std::move(node.source), label);
+  for (Pinned& child : node.children) {
+    const std::string path = label + '/' + child.name;
+    child = with_checked_sources(std::move(child), path);
+  }
+  return node;
+}
+
+}  // namespace
+
+Format with_checks(Format format) {
+  if (format.read) {
+    format.read = [read = format.read](const InputFile& file) { return with_checked_sources(read(file), file.name()); };
+  }
+  if (format.write) {
+    format.write = [write = format.write](const Pinned& node, const SaveOptions& options, Sink& sink) {
+      throwing_only_errors([&] { write(node, options, sink); });
+    };
+  }
+  return format;
+}
+
+}  // namespace datafs::detail
