@@ -1,18 +1,9 @@
 #include "datafs/io/archive/checked_format.hpp"
 
+#include "datafs/base/foreign.hpp"
+
 namespace datafs::detail {
 namespace {
-
-template <class Work>
-auto throwing_only_errors(Work work) try {
-  return work();
-} catch (const Error&) {
-  throw;
-} catch (const std::bad_alloc&) {
-  throw;
-} catch (const std::exception& error) {
-  fail(Errc::malformed, "{}", error.what());
-}
 
 Pinned with_checked_sources(Pinned node, const std::string& label);
 

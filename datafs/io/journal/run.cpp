@@ -77,9 +77,10 @@ void Run::warn_of_problem() const {
 
 void Run::require_whole() const {
   if (!problem_) return;
-  fail(Errc::damaged,
-       "of its journal: {}; datafs::repair_file writes what can be read to a new file, or move '{}' away", *problem_,
-       journal_path(label_).string());
+  fail(
+      Errc::damaged,
+      "its journal cannot be used, as {}; datafs::repair_file writes what can be read to a new file, or move '{}' away",
+      *problem_, journal_path(label_).string());
 }
 
 }  // namespace datafs::detail

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "datafs/base/default_floats.hpp"
+#include "datafs/base/foreign.hpp"
 #include "datafs/base/text.hpp"
 #include "datafs/io/format.hpp"
 #include "datafs/io/npy/layout.hpp"
@@ -151,19 +152,12 @@ Pinned lazy_directory(std::string label, Time modified, std::function<Pinned()> 
   return {.modified = modified, .source = std::make_shared<LazyDirectory>(std::move(label), std::move(list))};
 }
 
-// Whatever a program's reader throws, or wrongly makes, becomes an `Error`.
-Pinned read_checked(const Format& format, const InputFile& file) try {
+Pinned read_checked(const Format& format, const InputFile& file) {
   const DefaultFloats floats;
-  Pinned node = format.read(file);
+  Pinned node = throwing_only_errors([&] { return format.read(file); });
   if (format.gives == Kind::directory && !node.is_directory())
     fail(Errc::wrong_type, "the reader of {} made a {}; set Format::gives", format.extension, to_string(node.kind));
   return node;
-} catch (const Error&) {
-  throw;
-} catch (const std::bad_alloc&) {
-  throw;
-} catch (const std::exception& error) {
-  fail(Errc::malformed, "{}", error.what());
 }
 
 }  // namespace
