@@ -18,6 +18,6 @@ for sanitizers in "$@"; do
   ctest --test-dir "$folder" --parallel $(($(nproc) + 1)) --output-on-failure
   if [[ $sanitizers == *address* ]]; then
     rm -rf "$folder/corpus"
-    tests/fuzz/each.sh "$folder" "-seed=1 -runs=3000 -timeout=60"
+    tests/fuzz/each.sh "$folder" "-seed=1 -max_total_time=5 -timeout=60"
   fi
 done
