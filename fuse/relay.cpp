@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <condition_variable>
 #include <cstring>
 #include <deque>
@@ -59,6 +60,7 @@ struct Relay::Pumps {
     started.set_value();
     pump_requests();
     answers.join();
+    session_is_idle.wait(false);
     hooks.unmount();
   }
 
@@ -118,6 +120,7 @@ struct Relay::Pumps {
   int device = -1;
   int socket = -1;
   Hooks hooks;
+  std::atomic<bool> session_is_idle = false;
   std::mutex mutex;
   std::condition_variable woken;
   std::deque<std::string> notices;
@@ -156,6 +159,8 @@ void Relay::stop_requests() const { shutdown(socket_, SHUT_RD); }
 Relay::~Relay() {
   pumps_->stop_notices();
   shutdown(socket_, SHUT_RDWR);
+  pumps_->session_is_idle = true;
+  pumps_->session_is_idle.notify_one();
   thread_.join();
   syscall(SYS_close, socket_);
 }

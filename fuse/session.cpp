@@ -76,8 +76,7 @@ Session::Session(const fuse_lowlevel_ops& operations, void* user_data, const fs:
   if (!session_ || fuse_session_mount(session_.get(), folder.c_str()) != 0) {
     fail(std::errc::operation_not_permitted,
          "the system refused, for the reason printed above; a container needs `--cap-add SYS_ADMIN`, and "
-         "MountOptions::allow_other "
-         "needs `user_allow_other` in /etc/fuse.conf");
+         "MountOptions::allow_other needs `user_allow_other` in /etc/fuse.conf");
   }
   const int device = fuse_session_fd(session_.get());
   close_in_children(device, true);  // or they would keep the mount alive, with nobody to serve it
