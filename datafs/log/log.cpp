@@ -94,27 +94,22 @@ void detail::StatHandle::set(const Array& value) const {
   LogStat& stat = *log_->stats[index_];
   const Array row = Builder(as_rows(value, stat.column->cell, Rows::one).astype(stat.column->dtype)).pin();
   if (!pending_->plain) {
-    if (pending_->is_set_by_another_thread()) log_->warn_of_collision(stat);
+    if (pending_->take_over()) log_->warn_of_collision(stat);
     stat.pending_row = row;
-    pending_->count_setting();
+    ++pending_->times_set;
   } else if (row.has_missing_rows()) {
     pending_->times_taken = pending_->times_set.load();
   } else {
     lock.unlock();
     std::uint64_t bits = 0;
     std::memcpy(&bits, row.bytes().data(), row.bytes().size());
-    set_bits(bits);
+    take_over();
+    pending_->put(bits);
   }
 }
 
-void detail::StatHandle::set_bits(std::uint64_t bits) const {
-  std::unique_lock lock(pending_->lock);
-  const bool collides = pending_->is_set_by_another_thread();
-  pending_->bits = bits;
-  pending_->count_setting();
-  pending_->lock.favour_caller();
-  lock.unlock();
-  if (!collides || log_->has_warned) return;
+void detail::StatHandle::take_over() const {
+  if (!pending_->take_over() || log_->has_warned) return;
   const std::lock_guard log_lock(log_->mutex);
   log_->warn_of_collision(*log_->stats[index_]);
 }

@@ -33,30 +33,38 @@ namespace detail {
 
 class LogState;
 
-/// A stat's value for the open row. `lock` makes a plain number and its count one step; other values are set under
-/// the log's mutex.
+/// A stat's value for the open row. A plain number is set under no lock; other values are set under the log's mutex.
+///
+/// Numbers go to two places by turns, and the count says which has the latest. So a thread that ends a row meanwhile
+/// gets a number together with its own count, and no assignment lands in two rows.
 struct Pending {
-  /// False if that needs the lock.
-  bool try_put(std::uint64_t number) noexcept {
-    const BiasedSection section;
-    if (!lock.is_mine()) return false;
-    bits = number;
-    count_setting();
-    return true;
+  void put(std::uint64_t number) noexcept {
+    const std::uint64_t times = times_set.load(std::memory_order_relaxed) + 1;
+    bits[times % 2].store(number, std::memory_order_release);
+    times_set.store(times, std::memory_order_release);
   }
-  void count_setting() noexcept {
-    setter = &thread_slot;
-    times_set.store(times_set.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  /// The latest number. It notes that number's count in `times`.
+  std::uint64_t latest(std::uint64_t& times) const noexcept {
+    for (;;) {
+      const std::uint64_t before = times_set.load(std::memory_order_acquire);
+      const std::uint64_t number = bits[before % 2].load(std::memory_order_acquire);
+      if (times_set.load(std::memory_order_relaxed) != before) [[unlikely]] {
+        continue;
+      }
+      times = before;
+      return number;
+    }
   }
   bool is_set() const noexcept {
     return times_set.load(std::memory_order_relaxed) != times_taken.load(std::memory_order_relaxed);
   }
-  bool is_set_by_another_thread() const noexcept { return is_set() && setter != &thread_slot; }
+  bool was_last_set_by_this_thread() const noexcept { return setter.load(std::memory_order_relaxed) == &thread_slot; }
+  /// Makes this thread the setter. Returns whether another's value is still waiting for its row.
+  bool take_over() noexcept { return setter.exchange(&thread_slot) != &thread_slot && is_set(); }
 
-  ValueLock lock;
   bool plain = false;
-  std::uint64_t bits = 0;
-  const void* setter = nullptr;  // an address that is the thread's own
+  std::array<std::atomic<std::uint64_t>, 2> bits{};
+  std::atomic<const void*> setter = nullptr;  // an address that is the thread's own
   std::atomic<std::uint64_t> times_set = 0;
   std::uint64_t times_staged = 0;              // `times_set` when the row in hand was staged
   std::atomic<std::uint64_t> times_taken = 0;  // and when the last committed one was
@@ -87,7 +95,8 @@ class StatHandle {
 
  protected:
   void set(const Array& value) const;
-  void set_bits(std::uint64_t bits) const;
+  /// Makes this thread the one that sets the stat, and warns if another has set it in this row.
+  void take_over() const;
   std::string path() const;
   Pending* pending_ = &unbound;
 
@@ -139,7 +148,10 @@ class Stat : public detail::StatHandle {
   template <detail::ArrayLike U>
   Stat& operator=(const U& x) {
     if (std::uint64_t bits = 0; pending_->plain && detail::to_plain_bits<T>(x, bits)) [[likely]] {
-      if (!pending_->try_put(bits)) set_bits(bits);
+      if (!pending_->was_last_set_by_this_thread()) [[unlikely]] {
+        take_over();
+      }
+      pending_->put(bits);
     } else {
       set_slowly(x);
     }

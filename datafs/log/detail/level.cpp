@@ -88,15 +88,17 @@ bool LogLevel::try_commit_pending() noexcept {
   if (!std::ranges::all_of(counters, is_ready)) return false;
   for (const LogColumn* column : stats) {
     const Pending* pending = column->pending;
-    if (pending == nullptr || !pending->lock.is_mine() || !is_ready(column)) return false;
+    if (pending == nullptr || !is_ready(column)) return false;
     if (!has_nan(column->dtype) && !pending->is_set()) return false;
   }
   for (const LogColumn* column : counters) put_bits(*column, column->bits);
   for (LogColumn* column : stats) {
     Pending& pending = *column->pending;
-    if (pending.is_set()) [[likely]] {
-      pending.times_taken.store(pending.times_set.load(std::memory_order_relaxed), std::memory_order_relaxed);
-      put_bits(*column, pending.bits);
+    std::uint64_t times = 0;
+    const std::uint64_t bits = pending.latest(times);
+    if (times != pending.times_taken.load(std::memory_order_relaxed)) [[likely]] {
+      pending.times_taken.store(times, std::memory_order_relaxed);
+      put_bits(*column, bits);
     } else {
       fill_missing(column->dtype, reinterpret_cast<char*>(&column->bits), 1);
       put_bits(*column, column->bits);

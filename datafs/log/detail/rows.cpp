@@ -15,12 +15,10 @@ namespace {
 
 void stage_pending(LogStat& stat) {
   Pending& pending = stat.pending;
-  const std::lock_guard lock(pending.lock);
-  pending.lock.favour_caller();
-  pending.times_staged = pending.times_set.load(std::memory_order_relaxed);
-  if (!pending.is_set()) return;
+  const std::uint64_t bits = pending.latest(pending.times_staged);
+  if (pending.times_staged == pending.times_taken) return;
   if (pending.plain) {
-    stat.column->stage(pending.bits);
+    stat.column->stage(bits);
   } else {
     stat.column->stage(stat.pending_row);
   }
@@ -72,7 +70,6 @@ bool LogState::try_end_lowest(std::string_view name) noexcept {
 }
 
 void LogState::stage_aggregates(LogStat& stat, std::size_t level) {
-  const DefaultFloats floats;
   const auto& [reducers, columns] = stat.above[level];
   if (reducers.empty()) return;
   Array rows = open_rows(*stat.column_at(level + 1), level + 1);
@@ -106,6 +103,8 @@ void LogState::commit_lowest_row() {
 void LogState::end_one(std::size_t index) {
   LogLevel& level = levels[index];
   const bool lowest = index + 1 == levels.size();
+  std::optional<DefaultFloats> floats;  // once for all the stats, since it costs as much as a small reduction
+  if (!lowest) floats.emplace();
   try {
     for (std::size_t k = 0; k <= index; ++k) level.counters[k]->stage(static_cast<std::uint64_t>(levels[k].counter));
     for (const auto& stat : stats) {
