@@ -192,7 +192,10 @@ TEST_CASE("an assignment lands in one row, also while another thread ends rows")
   std::thread setter([&] {
     for (int i = 0; !done; ++i) x = i;
   });
-  for (int row = 0; row < 100000; ++row) log.end("trial");
+  // On a busy machine, the two threads may take a while to run at the same time.
+  for (int round = 0; round < 100 && summarize(store.read("trial/x")).count < 5000; ++round) {
+    for (int row = 0; row < 10000; ++row) log.end("trial");
+  }
   done = true;
   setter.join();
   auto values = store.get<Doubles>("trial/x");
