@@ -1,5 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 find_package(tsl-robin-map REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(dragonbox QUIET)
 find_path(datafs_utfcpp utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 find_path(datafs_xxhash xxhash.h REQUIRED)
@@ -17,7 +18,8 @@ target_sources(datafs PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FI
 target_link_libraries(datafs
   PUBLIC fmt::fmt xtensor
   PRIVATE Threads::Threads PkgConfig::datafs_c_libraries $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
-          $<BUILD_INTERFACE:tsl::robin_map> $<BUILD_INTERFACE:$<TARGET_NAME_IF_EXISTS:dragonbox::dragonbox>>)
+          $<BUILD_INTERFACE:tsl::robin_map> $<BUILD_INTERFACE:Eigen3::Eigen>
+          $<BUILD_INTERFACE:$<TARGET_NAME_IF_EXISTS:dragonbox::dragonbox>>)
 target_include_directories(datafs SYSTEM PRIVATE ${datafs_utfcpp} ${datafs_xxhash})
 # Where GNU's libiconv is installed, as with conda, its header hides the C library's.
 find_library(datafs_iconv_library iconv)

@@ -10,6 +10,25 @@ namespace datafs {
 
 using detail::Builder;
 
+namespace {
+
+// Counted from the range's first row.
+std::vector<std::size_t> starts_within(std::span<const std::size_t> run_starts, RowRange range) {
+  std::vector<std::size_t> starts;
+  for (auto start = std::ranges::upper_bound(run_starts, range.begin); start != run_starts.end() && *start < range.end;
+       ++start)
+    starts.push_back(*start - range.begin);
+  return starts;
+}
+
+struct Finding {
+  const detail::Caveat* caveat;
+  std::size_t result;
+  std::string figures;
+};
+
+}  // namespace
+
 Array detail::column_of(const Array& array, std::size_t element) {
   if (array.cell().empty()) return array;
   const std::size_t step = array.cell_size();
@@ -33,8 +52,18 @@ DType detail::checked_result_type(const Reducer& reducer, DType input) {
   return *result;
 }
 
+void detail::find_caveats(Sample& sample, std::span<const Reducer> reducers,
+                          const std::function<void(const Caveat&, std::string)>& found) {
+  const auto caveat_of = [](const Reducer& reducer) { return reducer.definition().caveat; };
+  for (std::size_t r = 0; r < reducers.size(); ++r) {
+    const Caveat* caveat = caveat_of(reducers[r]);
+    if (caveat == nullptr || std::ranges::count(reducers.first(r), caveat, caveat_of) != 0) continue;
+    if (std::string figures = caveat->find(sample); !figures.empty()) found(*caveat, std::move(figures));
+  }
+}
+
 std::vector<Array> detail::reduce_ranges(const Array& array, std::span<const RowRange> ranges,
-                                         std::span<const Reducer> reducers) {
+                                         std::span<const Reducer> reducers, const ReduceContext& context) {
   const detail::DefaultFloats floats;
   const auto builders = [&] {
     std::vector<Builder> made;
@@ -45,15 +74,29 @@ std::vector<Array> detail::reduce_ranges(const Array& array, std::span<const Row
   const std::size_t results = ranges.size() * array.cell_size();
   const std::size_t tasks = std::min(results, std::clamp<std::size_t>(array.size() >> 18, 1, 64));
   std::vector<std::vector<Builder>> parts(tasks);
+  std::vector<std::vector<Finding>> findings(tasks);
   parallel_for(tasks, [&](std::size_t task) {
     parts[task] = builders();
     for (std::size_t i = results * task / tasks; i < results * (task + 1) / tasks; ++i) {
       const RowRange range = ranges[i / array.cell_size()];
-      Sample sample(column_of(array.slice(range.begin, range.end), i % array.cell_size()));
+      Sample sample(column_of(array.slice(range.begin, range.end), i % array.cell_size()),
+                    starts_within(context.run_starts, range));
       for (std::size_t r = 0; r < reducers.size(); ++r)
         parts[task][r].push_item(reducers[r].definition().reduce(sample));
+      if (context.doubts == nullptr) continue;
+      find_caveats(sample, reducers, [&](const Caveat& caveat, std::string figures) {
+        findings[task].push_back({&caveat, i, std::move(figures)});
+      });
     }
   });
+  for (const std::vector<Finding>& of_task : findings) {
+    for (const Finding& it : of_task) {
+      context.doubts->add(*it.caveat, [&] {
+        return fmt::format("{} ({})", context.name(it.result / array.cell_size(), it.result % array.cell_size()),
+                           it.figures);
+      });
+    }
+  }
   Shape shape = array.cell();
   shape.insert(shape.begin(), ranges.size());
   std::vector<Array> reduced;
@@ -67,7 +110,9 @@ std::vector<Array> detail::reduce_ranges(const Array& array, std::span<const Row
 std::optional<std::vector<Array>> detail::reduce_scattered(const Array& array, const GroupOfRows& group_of,
                                                            std::size_t groups, std::span<const Reducer> reducers) {
   if (!is_float(array.dtype()) || !array.cell().empty() || groups > most_scattered_groups ||
-      !std::ranges::all_of(reducers, [](const Reducer& reducer) { return reducer.definition().of_moments; })) {
+      !std::ranges::all_of(reducers, [](const Reducer& reducer) {
+        return reducer.definition().of_moments && reducer.definition().caveat == nullptr;
+      })) {
     return std::nullopt;
   }
   const std::vector<Moments> all = moments_by_group(array, group_of, groups);
@@ -85,7 +130,13 @@ std::optional<std::vector<Array>> detail::reduce_scattered(const Array& array, c
 
 Array reduce(const Array& array, const Reducer& reducer) {
   const RowRange all{0, array.rows()};
-  return detail::reduce_ranges(array, {&all, 1}, {&reducer, 1}).front().reshaped(array.cell());
+  detail::Doubts doubts;
+  const auto name = [&](std::size_t /*range*/, std::size_t element) {
+    return array.cell().empty() ? "the array" : fmt::format("element {}", element);
+  };
+  const Array reduced = detail::reduce_ranges(array, {&all, 1}, {&reducer, 1}, {{}, &doubts, name}).front();
+  doubts.report();
+  return reduced.reshaped(array.cell());
 }
 
 Summary summarize(const Array& array) {

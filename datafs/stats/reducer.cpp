@@ -8,7 +8,7 @@
 
 #include "datafs/base/fork.hpp"
 #include "datafs/base/text.hpp"
-#include "datafs/stats/detail/sample.hpp"
+#include "datafs/stats/detail/series_reducers.hpp"
 #include "datafs/store/detail/name.hpp"
 
 namespace datafs {
@@ -222,10 +222,20 @@ std::optional<T> number_after(std::string_view prefix, std::string_view name) {
   return error == std::errc() && end == name.data() + name.size() ? std::optional(number) : std::nullopt;
 }
 
-std::optional<Reducer> find_built_in(std::string_view name) {
-  for (const auto& [known, definition] : built_in()) {
-    if (known == name) return define_reducer(std::string(name), definition);
+std::optional<Reducer> find_in(const std::vector<std::pair<std::string_view, detail::ReducerDefinition>>& table,
+                               std::string_view name) {
+  for (const auto& [known, definition] : table) {
+    if (known != name) continue;
+    detail::ReducerDefinition found = definition;
+    found.built_in = known;
+    return define_reducer(std::string(name), std::move(found));
   }
+  return std::nullopt;
+}
+
+// Those that no program may replace.
+std::optional<Reducer> find_built_in(std::string_view name) {
+  if (auto reducer = find_in(built_in(), name)) return reducer;
   if (const auto percent = number_after<double>("p", name); percent && *percent <= 100) {
     return define_reducer(std::string(name), quantile(*percent / 100));
   }
@@ -245,10 +255,8 @@ Registry& registry() {
 
 Reducer find_reducer(std::string_view name) {
   if (auto reducer = find_built_in(name)) return *reducer;
-  {
-    const std::lock_guard lock(registry().mutex);
-    if (const auto found = registry().reducers.find(name); found != registry().reducers.end()) return found->second;
-  }
+  if (auto reducer = detail::registered_reducer(name)) return *reducer;
+  if (auto reducer = find_in(detail::series_reducers(), name)) return *reducer;
   std::string known;
   for (const std::string& other : reducer_names()) known += other + ' ';
   throw Error(std::make_error_code(std::errc::invalid_argument), "find the reducer", std::string(name),
@@ -256,6 +264,12 @@ Reducer find_reducer(std::string_view name) {
 }
 
 }  // namespace
+
+std::optional<Reducer> detail::registered_reducer(std::string_view name) {
+  const std::lock_guard lock(registry().mutex);
+  const auto found = registry().reducers.find(name);
+  return found != registry().reducers.end() ? std::optional(found->second) : std::nullopt;
+}
 
 Reducer::Reducer(std::string_view name) : Reducer(find_reducer(name)) {}
 
@@ -272,11 +286,12 @@ Reducer::Reducer(detail::ReducerDefinition definition, std::string name)
 Reducer Reducer::named(std::string name) const { return {definition_, std::move(name)}; }
 
 Reducer mean_last(std::size_t n) {
+  const auto of_last = [n](Sample& s) {
+    Sample last(s.present().slice(s.count() - std::min(n, s.count()), s.count()));
+    return mean(last);
+  };
   return define_reducer(fmt::format("mean_last{}", n),
-                        {real_to_double, [n](Sample& s) {
-                           Sample last(s.present().slice(s.count() - std::min(n, s.count()), s.count()));
-                           return mean(last);
-                         }});
+                        {.result_type = real_to_double, .reduce = of_last, .built_in = "mean_last"});
 }
 
 Reducer first_row(std::function<bool(double)> condition, std::string name) {
@@ -307,6 +322,9 @@ std::vector<std::string> reducer_names() {
   std::vector<std::string> names;
   for (const auto& entry : built_in()) names.emplace_back(entry.first);
   const std::lock_guard lock(registry().mutex);
+  for (const auto& entry : detail::series_reducers()) {
+    if (!registry().reducers.contains(entry.first)) names.emplace_back(entry.first);
+  }
   for (const auto& entry : registry().reducers) names.push_back(entry.first);
   return names;
 }

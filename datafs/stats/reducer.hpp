@@ -12,11 +12,15 @@ namespace datafs {
 namespace detail {
 
 class Sample;
+struct Caveat;
 
 struct ReducerDefinition {
   std::optional<DType> (*result_type)(DType);
   std::function<Item(Sample&)> reduce;
   bool of_moments = false;  // whether, of floats, it needs only their count, sum and spread
+  bool of_runs = false;     // whether it needs to know where one run ends and the next begins
+  const Caveat* caveat = nullptr;
+  std::string_view built_in;  // the name that it has in the library, whatever it is called now
 };
 
 }  // namespace detail
@@ -56,14 +60,15 @@ Reducer first_row(std::function<bool(double)> condition, std::string name = "fir
 /// How many values in a row, counting back from the last, meet the condition.
 Reducer streak(std::function<bool(double)> condition, std::string name = "streak");
 
-/// Makes `reducer` known by its name throughout the program. Built-in names cannot be taken.
+/// Makes `reducer` known by its name throughout the program. The built-in names of release 1.0 cannot be
+/// taken; it takes the place of any later one.
 void register_reducer(const Reducer& reducer);
 /// The built-in and the registered ones.
 std::vector<std::string> reducer_names();
 /// mean, sd, sem and count.
 const std::vector<Reducer>& default_reducers();
 
-/// Reduces along dimension 0; the result has the shape of one cell.
+/// Reduces along dimension 0; the result has the shape of one cell. The rows are taken for one run.
 Array reduce(const Array& array, const Reducer& reducer);
 
 /// `sd` divides by n − 1. What is undefined is NaN.

@@ -11,6 +11,11 @@ struct GroupOptions {
   std::vector<Reducer> reducers = default_reducers();
   /// As for `Table::select`. By default, every column but the keys to which all the reducers apply.
   std::vector<std::string> columns;
+  /// The columns that tell runs apart besides `source`, for `tau` and its kin. By default `run`, `seed`, `chain`,
+  /// `replica` and `walker`, where the table has them.
+  std::vector<std::string> runs;
+  /// Told of results that are in doubt, such as the `mcse` of too short a series. By default that goes to stderr.
+  std::function<void(const std::string&)> warn;
 };
 
 /// A row for each group, in order of first appearance: the keys, then `x/mean`, `x/sd`, …. Rows whose key is missing

@@ -110,6 +110,11 @@ Array Table::observations(std::size_t column) const {
   return it.index || it.sliced ? this->column(column) : it.value.elements();
 }
 
+bool Table::is_constant(std::size_t column) const {
+  const Column& it = at(column);
+  return it.value.outline().shape.empty() && !(it.index && has_blank_rows_);
+}
+
 Table Table::select(const std::vector<std::string>& names) const {
   Table table = *this;
   table.columns_.clear();
@@ -154,6 +159,7 @@ Table Table::take(std::vector<std::size_t> rows) const {
   }
   Table table = *this;
   table.rows_ = rows.size();
+  table.has_blank_rows_ = has_blank_rows_ || std::ranges::count(rows, Array::no_row) != 0;
   const Index picked = std::make_shared<const std::vector<std::size_t>>(std::move(rows));
   std::map<std::pair<Index, std::size_t>, Index> composed = {{{nullptr, 0}, picked}};
   for (Column& column : table.columns_) {

@@ -59,6 +59,8 @@ class Table {
   }
   /// As `column`, but neither padded nor repeated unless rows were picked: what statistics should see.
   Array observations(std::size_t column) const;
+  /// Whether the column is one scalar, which every row repeats.
+  bool is_constant(std::size_t column) const;
 
   /// The named columns in that order. A name may also be a directory of columns (`sse` for `sse/mean`…) or a glob.
   [[nodiscard]] Table select(const std::vector<std::string>& names) const;
@@ -92,6 +94,7 @@ class Table {
   std::vector<Column> columns_;
   std::size_t rows_ = 0;
   bool repeat_ = false;
+  bool has_blank_rows_ = false;  // from `take` of `Array::no_row`
 };
 
 /// The values below a directory at one instant, in insertion order, named by relative path. Plain files are left out.

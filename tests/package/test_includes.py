@@ -8,7 +8,8 @@ ROOMS = [f"datafs/{room}/" for room in "base store stats table log plot".split()
     "datafs/live/", "datafs/query/", "datafs/mpi/", r"datafs/\w+\.hpp", "fuse/", "shell/"]
 PLACES = {"datafs/mount.hpp": "fuse/include/datafs/mount.hpp", "datafs/mpi.hpp": "datafs/mpi/include/datafs/mpi.hpp"}
 HOMES = {"fuse_": "fuse/", "zip.h": "datafs/io/zip/", "isa-l/": "datafs/io/zip/", "nlohmann/": "datafs/io/json/",
-         "hwy/": "datafs/stats/", "xtensor/": "datafs/xtensor.hpp", "mpi.h": "datafs/mpi/", "CLI/": "shell/",
+         "hwy/": "datafs/stats/", "unsupported/Eigen/": "datafs/stats/",
+         "xtensor/": "datafs/xtensor.hpp", "mpi.h": "datafs/mpi/", "CLI/": "shell/",
          "utf8.h": "datafs/base/", "xxhash.h": "datafs/base/", "dragonbox/": "datafs/table/",
          "histedit.h": "shell/", "httplib.h": "shell/browse/", "catch2/": "tests/"}
 FILES = {str(path.relative_to(SOURCE)): path.read_text()

@@ -83,4 +83,38 @@ double Sample::quantile(double fraction) {
   return part < 0.5 ? low + (high - low) * part : high - (high - low) * (1 - part);
 }
 
+std::vector<RowRange> Sample::run_rows() const {
+  std::vector<RowRange> runs = {{0, all_.rows()}};
+  for (const std::size_t start : run_starts_) {
+    runs.back().end = start;
+    runs.push_back({start, all_.rows()});
+  }
+  return runs;
+}
+
+std::optional<std::size_t> Sample::nth_present(RowRange rows, std::size_t n) const {
+  for (std::size_t row = rows.begin; row < rows.end; ++row) {
+    if (!all_.is_missing(row) && n-- == 0) return row;
+  }
+  return std::nullopt;
+}
+
+const RunSeries& Sample::series() {
+  if (series_) return *series_;
+  RunSeries series{values()};
+  const bool has_gaps = series.values.size() != all_.rows();
+  std::size_t begin = 0;
+  for (const RowRange rows : run_rows()) {
+    std::size_t end = begin + (rows.end - rows.begin);
+    for (std::size_t row = rows.begin; has_gaps && row < rows.end; ++row) end -= all_.is_missing(row) ? 1 : 0;
+    if (end != begin) series.runs.push_back({std::exchange(begin, end), end});
+  }
+  return series_.emplace(std::move(series));
+}
+
+double Sample::tau() {
+  if (!tau_) tau_ = correlation_time(series(), moments().mean(), std::sqrt(moments().variance(1)));
+  return *tau_;
+}
+
 }  // namespace datafs::detail

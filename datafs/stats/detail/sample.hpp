@@ -2,7 +2,9 @@
 
 #include <optional>
 
+#include "datafs/stats/detail/doubts.hpp"
 #include "datafs/stats/detail/moments.hpp"
+#include "datafs/stats/detail/series.hpp"
 #include "datafs/stats/reducer.hpp"
 
 namespace datafs::detail {
@@ -10,7 +12,9 @@ namespace datafs::detail {
 /// What a reducer sees: one element for each row. It keeps what several reducers share.
 class Sample {
  public:
-  explicit Sample(Array column) : all_(std::move(column)) {}
+  /// `run_starts` are the rows, but for the first, at which a run begins.
+  explicit Sample(Array column, std::vector<std::size_t> run_starts = {})
+      : all_(std::move(column)), run_starts_(std::move(run_starts)) {}
   /// Of floats, for the reducers that need nothing else.
   explicit Sample(const Moments& moments) : moments_(moments) {}
 
@@ -26,8 +30,19 @@ class Sample {
   /// As numpy's default.
   double quantile(double fraction);
 
+  /// The rows of each run, missing ones included.
+  std::vector<RowRange> run_rows() const;
+  /// The row of the value that comes after `n` others in `rows`.
+  std::optional<std::size_t> nth_present(RowRange rows, std::size_t n) const;
+  /// `values`, in their runs.
+  const RunSeries& series();
+  double tau();
+
  private:
   Array all_;
+  std::vector<std::size_t> run_starts_;
+  std::optional<RunSeries> series_;
+  std::optional<double> tau_;
   std::optional<Array> present_;
   std::optional<Array> values_;
   std::optional<Moments> moments_;
@@ -38,12 +53,29 @@ class Sample {
 Array column_of(const Array& array, std::size_t element);
 /// `reducer.result_type`, or else `Errc::wrong_type`.
 DType checked_result_type(const Reducer& reducer, DType input);
+
+/// Calls `found` for each caveat of `reducers` that holds, with the figures that show it.
+void find_caveats(Sample& sample, std::span<const Reducer> reducers,
+                  const std::function<void(const Caveat&, std::string)>& found);
+
+struct ReduceContext {
+  /// The rows at which a run begins, in rising order. Each range begins one anyway.
+  std::span<const std::size_t> run_starts;
+  /// Gets the caveats that hold, if it is given.
+  Doubts* doubts = nullptr;
+  /// What a warning calls one element of the cell in one range.
+  std::function<std::string(std::size_t range, std::size_t element)> name;
+};
+
 /// For each reducer, one row for each range of rows.
 std::vector<Array> reduce_ranges(const Array& array, std::span<const RowRange> ranges,
-                                 std::span<const Reducer> reducers);
+                                 std::span<const Reducer> reducers, const ReduceContext& context = {});
 /// For each reducer, one row for each group, if that can be done without putting the rows in order.
 std::optional<std::vector<Array>> reduce_scattered(const Array& array, const GroupOfRows& group_of, std::size_t groups,
                                                    std::span<const Reducer> reducers);
+
+/// What `register_reducer` was given under that name.
+std::optional<Reducer> registered_reducer(std::string_view name);
 
 inline Reducer define_reducer(std::string name, ReducerDefinition definition) {
   return {std::move(definition), std::move(name)};

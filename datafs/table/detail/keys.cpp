@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "datafs/stats/detail/parallel.hpp"
+#include "datafs/table/elements.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -90,9 +91,10 @@ Groups groups_of(const Array& column) {
 }  // namespace
 
 Groups find_groups(const Table& table, const std::vector<std::string>& keys) {
-  if (keys.empty()) return number_integers(table.rows(), 0, [](std::size_t) { return std::uint64_t{0}; });
   std::optional<Groups> groups;
   for (const std::string& key : keys) {
+    const std::size_t column = table.position(key);
+    if (table.is_constant(column) && !is_complex(table.source(column).outline().dtype)) continue;
     Groups next = doing("group by", key, [&] { return groups_of(table.column(key)); });
     if (groups) {
       const std::uint64_t count = next.first_rows.size();
@@ -103,7 +105,15 @@ Groups find_groups(const Table& table, const std::vector<std::string>& keys) {
     }
     groups = std::move(next);
   }
-  return std::move(*groups);
+  return groups ? std::move(*groups) : number_integers(table.rows(), 0, [](std::size_t) { return std::uint64_t{0}; });
+}
+
+std::string keys_text(const Table& table, const std::vector<std::string>& keys, std::size_t row) {
+  const Table one = table.slice(row, row + 1);
+  std::string text;
+  for (const std::string& key : keys)
+    text += fmt::format("{}{} = {}", text.empty() ? "" : ", ", key, element_text(one.column(key), 0));
+  return text;
 }
 
 std::vector<std::uint32_t> Groups::all() const {
@@ -113,6 +123,7 @@ std::vector<std::uint32_t> Groups::all() const {
 }
 
 bool Groups::is_sorted() const {
+  if (first_rows.size() <= 1) return true;
   std::array<std::uint32_t, 1025> piece{};  // each begins with the last row of the one before
   for (std::size_t first = 0; first < rows; first += piece.size() - 1) {
     const auto used = std::span(piece).first(std::min(piece.size(), rows - first));

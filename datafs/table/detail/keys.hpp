@@ -18,6 +18,8 @@ struct Groups {
 };
 
 Groups find_groups(const Table& table, const std::vector<std::string>& keys);
+/// Such as "T = 2.5, L = 16".
+std::string keys_text(const Table& table, const std::vector<std::string>& keys, std::size_t row);
 
 /// The rows of each group in turn, and where each group lies among them.
 struct GroupedRows {

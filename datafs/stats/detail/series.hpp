@@ -1,0 +1,33 @@
+// Statistics of rows whose order matters. docs/errors.md defines them.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "datafs/store/row_marks.hpp"
+
+namespace datafs::detail {
+
+/// Numbers in row order, none of them missing. No two runs are taken for one series.
+struct RunSeries {
+  std::span<const double> values;
+  /// They follow each other, none is empty, and together they are all the values.
+  std::vector<RowRange> runs;
+
+  std::span<const double> of(RowRange run) const { return values.subspan(run.begin, run.end - run.begin); }
+  std::size_t longest_run() const;
+};
+
+/// 1 + 2Σρ, by Geyer's initial monotone sequence (doi:10.1214/ss/1177011137). Pairs of rows are taken within a run, but
+/// about the `mean` of all runs, so that runs which disagree give a long time and not a small error.
+double correlation_time(const RunSeries& series, double mean, double sd);
+/// ρ of neighbouring rows, within runs and about each run's own mean.
+double neighbour_correlation(const RunSeries& series);
+/// How many first values of one run to drop; at most half of them.
+std::size_t transient_length(std::span<const double> run);
+/// The greater of the bulk's and the tails' rank-normalised split R-hat (arXiv:1903.08008). Runs may differ in length.
+double rank_rhat(const RunSeries& series);
+/// Whether every run only rises, as a clock does, or counts in equal steps and starts again.
+bool counts_rows(const RunSeries& series);
+
+}  // namespace datafs::detail

@@ -1,0 +1,106 @@
+#include "datafs/stats/detail/series_reducers.hpp"
+
+#include <algorithm>
+
+namespace datafs::detail {
+namespace {
+
+std::optional<DType> series_to_double(DType input) {
+  return is_real(input) ? std::optional(DType::float64) : std::nullopt;
+}
+std::optional<DType> series_to_count(DType input) {
+  return is_real(input) ? std::optional(DType::int64) : std::nullopt;
+}
+
+double effective_size(Sample& s) { return static_cast<double>(s.count()) / s.tau(); }
+
+bool is_counter(Sample& s) { return is_integer(s.dtype()) && counts_rows(s.series()); }
+
+// Of all the runs, the most rows that one must drop. Missing rows count.
+Item burn_in_rows(Sample& s) {
+  if (s.values().empty()) return {};
+  const RunSeries& series = s.series();
+  std::size_t most = 0;
+  auto run = series.runs.begin();
+  for (const RowRange rows : s.run_rows()) {
+    if (!s.nth_present(rows, 0)) continue;
+    const std::size_t values = transient_length(series.of(*run++));
+    if (values != 0) most = std::max(most, s.nth_present(rows, values).value_or(rows.end) - rows.begin);
+  }
+  return static_cast<std::int64_t>(most);
+}
+
+std::string find_too_short(Sample& s) {
+  const auto count = static_cast<double>(s.count());
+  const bool is_series = s.series().longest_run() > 1 && s.moments().variance(1) > 0;
+  if (!is_series || count >= least_taus * std::max(s.tau(), 1.0) || is_counter(s)) return "";
+  const std::size_t runs = s.series().runs.size();
+  return fmt::format("{} values{}, tau {:.3g}", count, runs > 1 ? fmt::format(" in {} runs", runs) : "", s.tau());
+}
+
+std::string find_unsettled(Sample& s) {
+  const RunSeries& series = s.series();
+  const auto unsettled = std::ranges::count_if(series.runs, [&](RowRange run) {
+    const std::size_t size = run.end - run.begin;
+    return size > 1 && transient_length(series.of(run)) == size / 2;
+  });
+  if (unsettled == 0 || is_counter(s)) return "";
+  return series.runs.size() == 1 ? fmt::format("{} values", s.count())
+                                 : fmt::format("{} of {} runs", unsettled, series.runs.size());
+}
+
+std::string find_correlated(Sample& s) {
+  constexpr double least_that_matters = 0.2, least_standard_errors = 4;
+  if (!is_real(s.dtype())) return "";
+  const double rho = neighbour_correlation(s.series());
+  const auto pairs = static_cast<double>(s.count() - s.series().runs.size());
+  const bool is_plain = rho > least_that_matters && rho * std::sqrt(pairs) > least_standard_errors;
+  return is_plain && !counts_rows(s.series()) ? fmt::format("{:.2f} between neighbours", rho) : "";
+}
+
+// A column that is logged in every tenth row may well end in nine missing ones.
+std::string find_nan_ending(Sample& s) {
+  const std::size_t rows = s.all().rows();
+  if (!has_nan(s.dtype()) || rows == 0 || !s.all().is_missing(rows - 1)) return "";
+  std::size_t gap = 0;
+  std::size_t longest_before = 0;
+  for (std::size_t row = 0; row < rows; ++row) {
+    if (s.all().is_missing(row)) {
+      ++gap;
+    } else {
+      longest_before = std::max(longest_before, std::exchange(gap, 0));
+    }
+  }
+  return gap > longest_before && gap < rows ? fmt::format("the last {} of {} rows", gap, rows) : "";
+}
+
+}  // namespace
+
+const Caveat too_short_for_tau = {
+    "a series is too short for its tau, or its runs disagree, so its error is likely too small; 50 times tau is enough",
+    find_too_short};
+const Caveat never_settles = {"a series has not settled within its first half, which is the most that a burn-in drops",
+                              find_unsettled};
+const Caveat plainly_correlated = {"sem is too small, as successive rows are correlated; mcse allows for that",
+                                   find_correlated};
+const Caveat ends_in_nan = {"a run ends in NaN or missing values, so its last value is from an earlier row",
+                            find_nan_ending};
+
+const std::vector<std::pair<std::string_view, ReducerDefinition>>& series_reducers() {
+  const auto of_runs = [](auto result_type, auto reduce, const Caveat* caveat) {
+    return ReducerDefinition{.result_type = result_type, .reduce = reduce, .of_runs = true, .caveat = caveat};
+  };
+  static const std::vector<std::pair<std::string_view, ReducerDefinition>> table = {
+      {"tau", of_runs(series_to_double, &Sample::tau, &too_short_for_tau)},
+      {"ess", of_runs(series_to_double, effective_size, &too_short_for_tau)},
+      {"mcse", of_runs(
+                   series_to_double, [](Sample& s) { return std::sqrt(s.moments().variance(1) / effective_size(s)); },
+                   &too_short_for_tau)},
+      {"burn_in", of_runs(series_to_count, burn_in_rows, &never_settles)},
+      {"rhat", of_runs(
+                   series_to_double, [](Sample& s) { return rank_rhat(s.series()); }, nullptr)},
+  };
+  return table;
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "datafs/stats/detail/sample.hpp"
+
+namespace datafs::detail {
+
+/// `tau`, `ess`, `mcse`, `burn_in` and `rhat`.
+const std::vector<std::pair<std::string_view, ReducerDefinition>>& series_reducers();
+
+/// How many times as long as its `tau` a series should be.
+inline constexpr double least_taus = 50;
+extern const Caveat too_short_for_tau;
+extern const Caveat never_settles;
+/// These two belong to no reducer. A query adds them to `sem` and to `last`.
+extern const Caveat plainly_correlated;
+extern const Caveat ends_in_nan;
+
+}  // namespace datafs::detail
