@@ -33,7 +33,7 @@ datafs_unify(datafs kernels.cpp)  # Highway includes that file once for each ins
 list(FILTER headers EXCLUDE REGEX "/xtensor.hpp$|/datafs.hpp$")  # all inline, and slow to compile
 file(GLOB base base/*.hpp)
 file(GLOB live live/*.hpp)
-set(for_mpi stats/detail/sample.hpp table/detail/columns.hpp table/detail/keys.hpp table/detail/select.hpp)
+set(for_mpi table/detail/columns.hpp table/detail/partials.hpp table/detail/select.hpp)
 datafs_export(datafs ${headers} ${base} ${for_mpi}
               HIDDEN io/disk/input.hpp io/json/sidecar.hpp store/detail/name.hpp EXPORTED ${live})
 

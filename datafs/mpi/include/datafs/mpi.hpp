@@ -16,7 +16,7 @@ namespace datafs::mpi {
 Store gather(const Dir& dir, MPI_Comm communicator = MPI_COMM_WORLD, int root = 0);
 
 /// On every rank, what `datafs::group` gives for the rows of all ranks, without moving them. The reducers are those
-/// that can be merged: count, mean, sd, sem, var, min and max.
+/// that can be merged: count, sum, mean, sd, sem, var, min and max.
 Table group(const Table& table, const GroupOptions& options = {}, MPI_Comm communicator = MPI_COMM_WORLD);
 
 /// On every rank, the usage of rank 0 merged with that of the others, in order.
