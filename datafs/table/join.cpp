@@ -12,24 +12,21 @@ namespace datafs {
 
 using detail::fail;
 
-namespace {
-
-std::string key_text(const Table& keys, std::size_t row) {
-  std::vector<std::string> parts;
-  parts.reserve(keys.columns());
-  for (const std::string& name : keys.names())
-    parts.push_back(fmt::format("{} = {}", name, element_text(keys.column(name), row)));
-  return fmt::format("{}", fmt::join(parts, ", "));
-}
-
-}  // namespace
-
 Table join(const Table& left, const Table& right, std::vector<std::string> on) {
   const detail::DefaultFloats floats;
   if (on.empty()) on = detail::common_columns(left, right);
+  return detail::join_rows(left, right, on, detail::matching_rows(left, right, on));
+}
+
+std::vector<std::size_t> detail::matching_rows(const Table& left, const Table& right,
+                                               const std::vector<std::string>& on) {
   Row both;
   for (const std::string& key : on) {
-    const std::vector<Array> sides = {left.column(key), right.column(key)};
+    std::vector<Array> sides = {left.column(key), right.column(key)};
+    if (const auto why =
+            why_incomparable(left.source(left.position(key)).meta(), right.source(right.position(key)).meta()))
+      fail(Errc::wrong_type, "the key '{}' does not compare: {}", key, *why);
+    unify_float_keys(sides);
     both.emplace_back(key, detail::concatenate(sides));
     if (both.back().second.dtype() == DType::string && sides[0].dtype() != sides[1].dtype() && left.rows() != 0 &&
         right.rows() != 0)
@@ -43,12 +40,16 @@ Table join(const Table& left, const Table& right, std::vector<std::string> on) {
   for (std::size_t row = left.rows(); row < keys.rows(); ++row) {
     if (std::ranges::any_of(both, [&](const auto& key) { return key.second.is_missing(row); })) continue;
     if (std::exchange(match[group_of[row]], row - left.rows()) != Array::no_row)
-      fail(Errc::wrong_shape, "several of its rows have {}; group them first", key_text(keys, row));
+      fail(Errc::wrong_shape, "several of its rows have {}; group them first", detail::keys_text(keys, on, row));
   }
   std::vector<std::size_t> rows(left.rows());
   for (std::size_t row = 0; row < rows.size(); ++row) rows[row] = match[group_of[row]];
-  const Table matched = right.take(std::move(rows));
+  return rows;
+}
 
+Table detail::join_rows(const Table& left, const Table& right, const std::vector<std::string>& on,
+                        std::vector<std::size_t> rows) {
+  const Table matched = right.take(std::move(rows));
   std::vector<Pinned> values;
   for (const Table* side : {&left, &matched}) {
     for (std::size_t c = 0; c < side->columns(); ++c) {

@@ -99,7 +99,13 @@ Table stack(const std::vector<Table>& tables, const std::vector<std::string>& so
   return detail::stack_under(tables, sources, "source");
 }
 
-Table detail::stack_under(const std::vector<Table>& tables, const Array& labels, const std::string& key) {
+Table detail::stack_keyed(const std::vector<Table>& tables, const std::vector<std::string>& keys, const Array& labels) {
+  const DefaultFloats floats;
+  return stack_under(tables, labels, "source", keys);
+}
+
+Table detail::stack_under(const std::vector<Table>& tables, const Array& labels, const std::string& key,
+                          const std::vector<std::string>& float_keys) {
   std::vector<Pinned> values;
   if (!labels.empty()) {
     if (labels.rows() != tables.size())
@@ -123,10 +129,17 @@ Table detail::stack_under(const std::vector<Table>& tables, const Array& labels,
   }
   for (Pinned& value : std::span(values).subspan(labels.empty() ? 0 : 1)) {
     std::vector<Array> parts;
+    const Meta* described = &value.meta();
     for (const auto& position : positions[value.name]) {
       const Table& table = tables[parts.size()];
       parts.push_back(position ? table.column(*position) : Array::blank(DType::float64, table.rows()));
+      if (!position) continue;
+      const Meta& meta = table.source(*position).meta();
+      if (const auto why = why_incomparable(*described, meta))
+        throw Error(Errc::wrong_type, "stack the column", value.name, *why);
+      if (!described->contains("unit") && !described->contains("edges")) described = &meta;
     }
+    if (std::ranges::count(float_keys, value.name) != 0) unify_float_keys(parts);
     value.array = detail::doing("stack the column", value.name, [&] { return detail::concatenate(parts); });
   }
   return Table::of_values(std::move(values));

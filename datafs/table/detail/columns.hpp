@@ -17,7 +17,21 @@ Array concatenate(const std::vector<Array>& parts);
 /// `name`, with underscores before it until no table has a column of that name.
 std::string unused_name(std::string name, std::span<const Table> tables);
 /// `stack`, with each table's rows marked by its row of `labels`, if there are any, in a first column named `key`.
-Table stack_under(const std::vector<Table>& tables, const Array& labels, const std::string& key);
+Table stack_under(const std::vector<Table>& tables, const Array& labels, const std::string& key,
+                  const std::vector<std::string>& float_keys = {});
+/// Says why the rows of two columns with this metadata cannot be taken together, if they cannot: times in different
+/// units, or histograms with different bins.
+std::optional<std::string> why_incomparable(const Meta& a, const Meta& b);
+/// Gives the float32 parts of a key the type of its float64 ones, so that 0.1 is 0.1 in both.
+void unify_float_keys(std::vector<Array>& parts);
+/// `stack`, with `unify_float_keys` for these columns.
+Table stack_keyed(const std::vector<Table>& tables, const std::vector<std::string>& keys, const Array& labels = {});
+
+/// For each row of `left`, the row of `right` that has equal keys, or `Array::no_row`.
+std::vector<std::size_t> matching_rows(const Table& left, const Table& right, const std::vector<std::string>& on);
+/// `join`, given those rows.
+Table join_rows(const Table& left, const Table& right, const std::vector<std::string>& on,
+                std::vector<std::size_t> rows);
 /// Throws if there are none.
 std::vector<std::string> common_columns(const Table& left, const Table& right);
 /// `merge`, with each tree's rows marked by its row of `labels`, in a column named `key`.
