@@ -69,7 +69,7 @@ struct Plot {
 /// docs/plots.md says what each draws.
 enum class PlotKind { automatic, line, scatter, histogram, bar, stacked, heat };
 /// What is drawn either side of a mean.
-enum class Band { sem, sd, none };
+enum class Band { sem, sd, none, mcse };
 /// Which way is an improvement.
 enum class Best { none, min, max };
 

@@ -3,7 +3,7 @@
 
 #include "datafs/plot/detail/scale.hpp"
 #include "datafs/plot/detail/selection.hpp"
-#include "datafs/stats/detail/moments.hpp"
+#include "datafs/stats/detail/series_reducers.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -11,32 +11,72 @@ namespace {
 constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 constexpr std::size_t most_in_a_panel = 6;
 
-// In order of x. Raises `most_averaged` to the most rows that share an x.
+// What a panel's note must say.
+struct Averaging {
+  std::size_t most_rows = 0;
+  bool is_too_short = false;
+};
+
+// The mean of rows that share an x, and its band.
+std::pair<double, double> average(const Selection& selection, const Plotted& column, std::span<std::size_t> rows,
+                                  Band band, Averaging& averaging) {
+  std::vector<std::size_t> run_starts;
+  if (band == Band::mcse) {
+    const auto run_of = [&](std::size_t row) { return selection.run_of_row[row]; };
+    std::ranges::stable_sort(rows, {}, run_of);
+    for (std::size_t i = 1; i < rows.size(); ++i) {
+      if (run_of(rows[i]) != run_of(rows[i - 1])) run_starts.push_back(i);
+    }
+  }
+  Sample sample(column.values.take(rows), std::move(run_starts));
+  const Moments& m = sample.moments();
+  if (sample.count() < 2) return {m.mean(), nan};
+  averaging.most_rows = std::max(averaging.most_rows, sample.count());
+  if (band != Band::mcse) return {m.mean(), std::sqrt(m.variance(1) / (band == Band::sd ? 1 : m.count))};
+  averaging.is_too_short = averaging.is_too_short || !too_short_for_tau.find(sample).empty();
+  return {m.mean(), std::sqrt(m.variance(1) * sample.tau() / m.count)};
+}
+
+// A column that has a value only now and then, such as a validation loss, is a line without gaps.
+void join_if_sparse(Curve& curve) {
+  const auto is_there = [&](std::size_t i) { return i < curve.y.size() && !is_nan(curve.y[i]); };
+  std::vector<std::size_t> present;
+  std::size_t alone = 0;
+  for (std::size_t i = 0; i < curve.y.size(); ++i) {
+    if (!is_there(i)) continue;
+    present.push_back(i);
+    if (!is_there(i + 1) && (i == 0 || !is_there(i - 1))) ++alone;
+  }
+  if (2 * alone <= present.size()) return;
+  for (std::vector<double>* values : {&curve.x, &curve.y, &curve.spread}) {
+    if (values->empty()) continue;
+    for (std::size_t i = 0; i < present.size(); ++i) (*values)[i] = (*values)[present[i]];
+    values->resize(present.size());
+  }
+}
+
+// In order of x.
 Curve curve_of(const Selection& selection, const Plotted& column, std::vector<std::size_t> rows,
-               const PlotOptions& options, std::size_t& most_averaged) {
+               const PlotOptions& options, Averaging& averaging) {
   const auto x_of = [&](std::size_t row) { return selection.x[row]; };
   std::erase_if(rows, [&](std::size_t row) { return is_nan(x_of(row)); });
   if (!std::ranges::is_sorted(rows, {}, x_of)) std::ranges::stable_sort(rows, {}, x_of);
   const bool averaged = std::ranges::adjacent_find(rows, {}, x_of) != rows.end();
   const bool banded = options.band != Band::none && (averaged || !column.spread.empty());
   Curve curve{.color = column.hints.color, .right = column.hints.right};
-  std::vector<double> same;
-  for (std::size_t i = 0; i < rows.size();) {
-    const std::size_t row = rows[i];
-    for (same.clear(); i < rows.size() && x_of(rows[i]) == x_of(row); ++i) same.push_back(column.values[rows[i]]);
-    double y = same.front();
+  for (std::size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
+    const std::size_t row = rows[begin];
+    while (end < rows.size() && x_of(rows[end]) == x_of(row)) ++end;
+    double y = column.values[row];
     double spread = averaged || !banded ? nan : column.spread[row];
-    if (same.size() > 1) {
-      const Moments m = moments_of(
-          Array::from_bytes(DType::float64, {same.size()}, Bytes::borrow(same.data(), same.size() * sizeof y)));
-      y = m.mean();
-      spread = std::sqrt(m.variance(1) / (options.band == Band::sd ? 1 : m.count));
-      most_averaged = std::max(most_averaged, same.size());
-    }
+    if (end - begin > 1)
+      std::tie(y, spread) =
+          average(selection, column, std::span(rows).subspan(begin, end - begin), options.band, averaging);
     curve.x.push_back(x_of(row));
     curve.y.push_back(y);
     if (banded) curve.spread.push_back(spread);
   }
+  if (selection.kind == PlotKind::line) join_if_sparse(curve);
   return curve;
 }
 
@@ -45,6 +85,7 @@ bool are_alike(const Plotted& a, const Plotted& b, bool from_zero) {
   const auto ends = [](const Axis& axis) {
     return std::tie(axis.min, axis.max, axis.floating_min, axis.floating_max, axis.log);
   };
+  if (a.has_own_error || b.has_own_error) return false;  // each is a quantity of its own
   if (a.hints.unit != b.hints.unit || ends(a.hints.axis) != ends(b.hints.axis)) return false;
   std::array<Extent, 2> each;
   for (const double y : a.values) each[0].add(y);
@@ -103,16 +144,27 @@ void fill_places(Curve& curve, std::size_t places) {
   curve.spread.clear();
 }
 
+std::string note_of(const Sharing& columns, Band band, bool banded, const Averaging& averaging) {
+  std::string note = banded ? fmt::format("mean ± {}", band_name(band)) : "mean";
+  if (averaging.most_rows != 0) {
+    return fmt::format("{} of up to {} rows{}", note, averaging.most_rows,
+                       averaging.is_too_short ? ", too few for their tau" : "");
+  }
+  if (!banded) return band == Band::mcse ? "no mcse to show" : "";
+  const auto with_errors = std::ranges::count_if(columns, &Plotted::has_own_error);
+  return with_errors == 0 ? note : with_errors == std::ssize(columns) ? "± error" : note + " or error";
+}
+
 Panel make_panel(const Selection& selection, const Sharing& columns, const PlotOptions& options) {
   Panel panel{.x = selection.x_axis, .y = axis_of(columns, false), .right = axis_of(columns, true)};
   const bool stacked = selection.kind == PlotKind::stacked;
   const bool grouped = selection.groups.size() > 1;
-  std::size_t most_averaged = 0;
+  Averaging averaging;
   bool banded = false;
   for (std::size_t c = 0; c < columns.size(); ++c) {
     const Plotted& column = *columns[c];
     for (const RowGroup& group : selection.groups) {
-      Curve curve = curve_of(selection, column, group.rows, options, most_averaged);
+      Curve curve = curve_of(selection, column, group.rows, options, averaging);
       if (!curve.right && selection.kind != PlotKind::line) curve.mark = stacked ? Mark::stacked_bars : Mark::bars;
       if (curve.mark == Mark::stacked_bars)
         fill_places(curve,
@@ -130,9 +182,7 @@ Panel make_panel(const Selection& selection, const Sharing& columns, const PlotO
       panel.curves.push_back(std::move(curve));
     }
   }
-  if (banded || most_averaged != 0)
-    panel.note = !banded ? "mean" : options.band == Band::sd ? "mean ± sd" : "mean ± sem";
-  if (most_averaged != 0) panel.note += fmt::format(" of up to {} rows", most_averaged);
+  panel.note = note_of(columns, options.band, banded, averaging);
   return panel;
 }
 

@@ -27,7 +27,7 @@ void pass_down(Pinned& dir, bool hide_scalars) {
   for (Pinned& child : dir.children) {
     Meta meta = child.meta();
     for (const auto& [key, value] : dir.meta().items()) {
-      const bool of_a_stat = (key == "label" || key == "unit") && child.name == "mean";
+      const bool of_a_stat = (key == "label" || key == "unit") && (child.name == "mean" || child.name == "last");
       if (key == "plot" || key.starts_with("plot.") || of_a_stat) add_missing(meta, key, value);
     }
     if (child.kind == Kind::value && child.name == dir.name) meta.set(level_counter_key, true);
@@ -59,6 +59,7 @@ Hints::Hints(const Pinned& column) {
   };
   shown = flag("plot", true);
   right = flag("plot.right", false);
+  is_x = flag("plot.is_x", false);
   is_level_counter = meta.contains(level_counter_key);
   // These two keys are common enough to have been given another meaning.
   if (meta["label"].is<std::string>()) label = meta["label"].as<std::string>();

@@ -11,6 +11,7 @@ struct Hints {
 
   bool shown = true;
   bool right = false;
+  bool is_x = false;
   bool is_level_counter = false;
   std::string label;
   std::string unit;

@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "datafs/table/detail/keys.hpp"
+#include "datafs/table/detail/runs.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -16,13 +16,33 @@ Names sources_of(const Table& table) {
   Names names;
   for (std::size_t c = 0; c < table.columns() && is_text(table.source(c)); ++c) {
     const std::string& name = table.source(c).name;
-    if (name.ends_with("source") && name.find_first_not_of('_') == name.size() - 6) names.push_back(name);
+    if (is_source_name(name)) names.push_back(name);
   }
   return names;
 }
 
+Levels levels_of(const Table& table) {
+  std::vector<Pinned> columns;
+  columns.reserve(table.columns());
+  for (std::size_t c = 0; c < table.columns(); ++c) columns.push_back(table.source(c));
+  return Levels(columns);
+}
+
+// Whether no row that is not `settled` has a value in the same column as the row before. Some loggers write one step's
+// values so, on several rows.
+bool ties_complete_each_other(const Table& table, std::size_t first_column, const std::vector<bool>& settled) {
+  for (std::size_t c = first_column; c < table.columns(); ++c) {
+    if (!is_plottable(table.source(c)) || !Hints(table.source(c)).shown) continue;
+    const Array values = table.column(c);
+    for (std::size_t row = 1; row < table.rows(); ++row) {
+      if (!settled[row] && !values.is_missing(row) && !values.is_missing(row - 1)) return false;
+    }
+  }
+  return true;
+}
+
 // The columns at the front that count the rows: up to a `Log` level's own, or else as few as always rise together.
-Names counters_of(const Table& table, const Names& sources) {
+Names counters_of(const Table& table, const Names& sources, bool& has_ties) {
   Names leading;
   for (std::size_t c = sources.size(); c < table.columns() && is_plottable(table.source(c)); ++c) {
     const Pinned& column = table.source(c);
@@ -48,7 +68,8 @@ Names counters_of(const Table& table, const Names& sources) {
     if (std::count(settled.begin(), settled.end(), false) == 0)
       return {leading.begin(), leading.begin() + static_cast<std::ptrdiff_t>(k) + 1};
   }
-  return {};
+  has_ties = !leading.empty() && ties_complete_each_other(table, sources.size() + leading.size(), settled);
+  return has_ties ? leading : Names();
 }
 
 }  // namespace
@@ -56,18 +77,25 @@ Names counters_of(const Table& table, const Names& sources) {
 Roles::Roles(const Table& table, PlotKind kind, const PlotOptions& options)
     : sources(sources_of(table)),
       x(options.x.empty() ? hinted(table, &Hints::x) : options.x),
-      by(options.by.empty() ? hinted(table, &Hints::by) : options.by) {
+      by(options.by.empty() ? hinted(table, &Hints::by) : options.by),
+      levels(levels_of(table)) {
   const bool bars = kind == PlotKind::bar || kind == PlotKind::stacked;
-  if (kind != PlotKind::scatter || !x.empty()) counters = counters_of(table, sources);
+  bool has_ties = false;
+  if (kind != PlotKind::scatter || !x.empty()) counters = counters_of(table, sources, has_ties);
+  Names drawn = options.columns.empty() ? table.names() : table.select(options.columns).names();
+  drawn.insert(drawn.end(), counters.begin(), counters.end());
+  // The counter of one level is no x for the rows of another.
+  const bool mixes_levels = levels.mismatch(drawn).has_value();
   if (!x.empty() && !table.contains(x) && table.contains(x + std::string(mean_suffix))) x += mean_suffix;
   averaged = !x.empty() || !by.empty() || options.mean || bars;
   for (std::size_t c = sources.size(); c < table.columns() && x.empty(); ++c) {
     const Pinned& column = table.source(c);
-    const bool suits = kind == PlotKind::scatter ? is_plottable(column) : bars && is_text(column);
+    bool suits = kind == PlotKind::scatter ? is_plottable(column) : bars && is_text(column);
+    if (kind == PlotKind::line) suits = !mixes_levels && is_plottable(column) && Hints(column).is_x;
     if (suits && !has(by, column.name)) x = column.name;
   }
   if (x.empty() && bars && !sources.empty()) x = sources.front();
-  if (x.empty() && !counters.empty()) x = counters.back();
+  if (x.empty() && !counters.empty() && !mixes_levels) x = counters.back();
   if (kind == PlotKind::histogram) x.clear();
   // A measurement that happens to rise is no counter, unless it lies along the x axis.
   if (counters.size() == 1 && counters.front() != x && is_float(source_of(table, counters.front()).outline().dtype))
@@ -75,10 +103,10 @@ Roles::Roles(const Table& table, PlotKind kind, const PlotOptions& options)
   if (!by.empty() || options.mean) return;
   by = sources;
   colored_by = sources;
-  if (kind == PlotKind::line && counters.size() > 1) {
+  if (kind == PlotKind::line && counters.size() > 1 && !mixes_levels) {
     const std::string& outer = counters.front();
-    if (strcasecmp(outer.c_str(), "run") == 0 || find_groups(table, {outer}).first_rows.size() <= most_default_groups)
-      by.push_back(outer);
+    const bool are_few = !has_ties && find_groups(table, {outer}).first_rows.size() <= most_default_groups;
+    if (strcasecmp(outer.c_str(), "run") == 0 || are_few) by.push_back(outer);
   }
   std::erase(by, x);
   std::erase(colored_by, x);

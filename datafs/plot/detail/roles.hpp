@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datafs/plot/detail/selection.hpp"
+#include "datafs/table/detail/levels.hpp"
 
 namespace datafs::detail {
 
@@ -21,6 +22,7 @@ struct Roles {
   std::vector<std::string> colored_by;
   /// Whether rows that share an x are meant to be averaged.
   bool averaged;
+  Levels levels;
 };
 
 inline bool has(const std::vector<std::string>& names, const std::string& name) {

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "datafs/plot/detail/roles.hpp"
-#include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/number_text.hpp"
+#include "datafs/table/detail/runs.hpp"
 #include "datafs/table/detail/select.hpp"
 
 namespace datafs::detail {
@@ -16,6 +16,7 @@ namespace {
 using Names = std::vector<std::string>;
 
 constexpr std::size_t most_default_bars = 40;
+constexpr const char* error_suffix = "/err";
 
 std::string stat_of(const std::string& name) {
   return name.ends_with(mean_suffix) ? name.substr(0, name.size() - mean_suffix.size()) : name;
@@ -84,7 +85,9 @@ void place_rows(const Table& table, const Roles& roles, Selection& selection) {
   std::string counted = "row";
   if (!roles.x.empty()) {
     const Hints hints(source_of(table, roles.x));
-    const std::string label = with_unit(hints.label.empty() ? stat_of(roles.x) : hints.label, hints.unit);
+    const bool is_last_x = hints.is_x && roles.x.ends_with("/last");
+    const std::string name = is_last_x ? Path(roles.x).parent_path().string() : stat_of(roles.x);
+    const std::string label = with_unit(hints.label.empty() ? name : hints.label, hints.unit);
     if (is_text(source_of(table, roles.x)) || selection.kind == PlotKind::bar || selection.kind == PlotKind::stacked) {
       const Groups places = find_groups(table, {roles.x});
       const std::vector<std::uint32_t> of_row = places.all();
@@ -112,10 +115,12 @@ void place_rows(const Table& table, const Roles& roles, Selection& selection) {
   }
 }
 
-// Whether it only says how sure the `mean` beside it is.
+// Whether it only says how sure the value or the `mean` beside it is.
 bool qualifies_a_mean(const Table& table, const std::string& name) {
   const std::size_t slash = name.rfind('/');
-  return slash != std::string::npos && has({"sd", "sem", "count"}, name.substr(slash + 1)) &&
+  if (name.ends_with(error_suffix)) return table.contains(name.substr(0, slash));
+  return slash != std::string::npos &&
+         has({"sd", "sem", "count", "mcse", "tau", "ess", "rhat"}, name.substr(slash + 1)) &&
          table.contains(name.substr(0, slash) + std::string(mean_suffix));
 }
 
@@ -144,13 +149,17 @@ Names chosen_columns(const Table& table, const Roles& roles, const PlotOptions& 
   Names names = options.columns;
   if (names.empty()) {
     names = candidates(table, roles, table.names());
-    std::erase_if(names, [&](const std::string& name) { return !Hints(source_of(table, name)).shown; });
+    std::erase_if(names, [&](const std::string& name) {
+      return !Hints(source_of(table, name)).shown || roles.levels.mismatch({roles.x, name});
+    });
   }
   names.insert(names.end(), options.right.begin(), options.right.end());
   return expand(table, roles, names);
 }
 
 }  // namespace
+
+const char* band_name(Band band) { return std::array{"sem", "sd", "none", "mcse"}.at(static_cast<std::size_t>(band)); }
 
 std::string with_unit(const std::string& label, const std::string& unit) {
   return unit.empty() ? label : fmt::format("{} ({})", label, unit);
@@ -188,11 +197,15 @@ Selection select(const Table& table, PlotKind kind, const PlotOptions& options) 
   for (const std::string& name : chosen_columns(table, roles, options)) {
     Plotted column{stat_of(name), Hints(source_of(table, name)), numbers_of(table, name)};
     column.hints.right = column.hints.right || has(right, name);
-    const std::string spread = column.name + (options.band == Band::sd ? "/sd" : "/sem");
-    if (options.band != Band::none && column.name != name && table.contains(spread))
+    roles.levels.check({roles.x, name});
+    for (const std::string& key : roles.by) roles.levels.check({key, name});
+    column.has_own_error = table.contains(name + error_suffix);
+    const std::string spread = column.has_own_error ? name + error_suffix : column.name + '/' + band_name(options.band);
+    if (options.band != Band::none && (column.has_own_error || column.name != name) && table.contains(spread))
       column.spread = numbers_of(table, spread);
     selection.columns.push_back(std::move(column));
   }
+  if (options.band == Band::mcse) selection.run_of_row = find_groups(table, run_columns(table, {})).all();
   return selection;
 }
 

@@ -11,8 +11,9 @@ struct Plotted {
   std::string name;
   Hints hints;
   View<double> values;
-  /// From the `sem` or `sd` beside a `mean`; else empty.
+  /// From the `sem`, `sd` or `mcse` beside a `mean`, or from `NAME/err`; else empty.
   View<double> spread;
+  bool has_own_error = false;
 
   std::string label() const { return hints.label.empty() ? name : hints.label; }
 };
@@ -31,12 +32,15 @@ struct Selection {
   std::vector<double> x;
   std::vector<RowGroup> groups;
   std::vector<Plotted> columns;
+  /// Only for a band of `mcse`.
+  std::vector<std::uint32_t> run_of_row;
 };
 
 Selection select(const Table& table, PlotKind kind, const PlotOptions& options);
 /// `options.kind`, or else the hinted one, or else what suits the table.
 PlotKind kind_for(const Table& table, const PlotOptions& options);
 
+const char* band_name(Band band);
 std::string with_unit(const std::string& label, const std::string& unit);
 /// Of plain real numbers, one a row.
 bool is_plottable(const Pinned& column);

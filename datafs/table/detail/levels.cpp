@@ -1,0 +1,73 @@
+#include "datafs/table/detail/levels.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "datafs/stats/reducer.hpp"
+
+namespace datafs::detail {
+namespace {
+
+bool is_level_counter(const Pinned& column) {
+  const Path path(column.name);
+  if (path.parent_path().empty() || path.parent_path().filename() != path.filename()) return false;
+  if (std::ranges::count(reducer_names(), path.filename()) != 0) return false;  // such as count/count
+  const Outline outline = column.outline();
+  return is_integer(outline.dtype) && outline.shape.size() == 1;
+}
+
+// As the epochs of a training log and of a test log may, though one is a row ahead.
+bool count_alike(const Pinned& a, const Pinned& b) {
+  if (Path(a.name).filename() != Path(b.name).filename()) return false;
+  const Array first = a.elements();
+  const Array second = b.elements();
+  for (std::size_t row = 0; row < std::min(first.rows(), second.rows()); ++row) {
+    if (!first.is_missing(row) && !second.is_missing(row) && first.item(row) != second.item(row)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Levels::Levels(std::span<const Pinned> columns) {
+  for (const Pinned& column : columns) {
+    if (is_level_counter(column)) counters_.emplace(Path(column.name).parent_path().string(), column);
+  }
+}
+
+std::string Levels::level_of(const std::string& column) const {
+  if (const auto found = inherited_.find(column); found != inherited_.end()) return found->second;
+  for (std::string dir = column; dir.find('/') != std::string::npos;) {
+    dir.resize(dir.rfind('/'));
+    if (counters_.contains(dir)) return dir;
+  }
+  return "";
+}
+
+void Levels::inherit(const std::string& column, const std::vector<std::string>& inputs) {
+  const auto found = std::ranges::find_if(inputs, [&](const std::string& input) { return !level_of(input).empty(); });
+  inherited_[column] = found != inputs.end() ? level_of(*found) : "";
+}
+
+std::optional<std::string> Levels::mismatch(const std::vector<std::string>& columns) const {
+  if (counters_.size() < 2) return std::nullopt;
+  const std::string* first = nullptr;
+  std::set<std::string> seen = {""};
+  for (const std::string& column : columns) {
+    const std::string level = level_of(column);
+    if (!seen.insert(level).second) continue;
+    if (first == nullptr) first = &column;
+    if (first == &column || count_alike(counters_.at(level_of(*first)), counters_.at(level))) continue;
+    return fmt::format(
+        "'{}' and '{}' are of different Log levels, whose rows do not match; end the path at one level, such as {}, "
+        "which has the counters of those above it, and join any other",
+        *first, column, level);
+  }
+  return std::nullopt;
+}
+
+void Levels::check(const std::vector<std::string>& columns) const {
+  if (const auto why = mismatch(columns)) fail(Errc::wrong_shape, "{}", *why);
+}
+
+}  // namespace datafs::detail
