@@ -138,7 +138,10 @@ double detail::StatHandle::so_far(std::string_view level, const Reducer& reducer
     const std::size_t below = log_->level_index(level) + 1;
     const LogColumn* column = stat.column_at(below);
     if (column == nullptr) fail(std::errc::no_such_file_or_directory, "'{}' has no rows below it", stat.name);
-    return reduce(log_->open_rows(*column, below), reducer).as<double>();
+    return log_->reduce_rows(stat, log_->open_rows(*column, below), {&reducer, 1})
+        .front()
+        .reshaped(column->cell)
+        .as<double>();
   });
 }
 

@@ -13,17 +13,21 @@ namespace datafs {
 struct LogOptions {
   /// Levels that keep only the rows of their open parent, such as the trials of the current epoch.
   std::vector<std::string> keep_open_only;
+  /// The aggregates of stats that name none, such as mean, mcse and count. By default mean, sd, sem and count.
+  std::vector<Reducer> reducers;
 };
 
 struct StatOptions {
   /// The level at which the stat is set; by default the lowest.
   std::string level;
   Shape cell;
-  /// The aggregates at some of the levels above, in place of mean, sd, sem and count (none, for strings). Each
+  /// The aggregates at some of the levels above, in place of the log's (none, for strings). Each
   /// level reduces the first aggregate of the level below, so an empty list ends the stat there.
   std::map<std::string, std::vector<Reducer>> reducers;
   /// Metadata for the stat at every level, such as its unit and how to plot it.
   Meta::Object meta;
+  /// Makes it the x axis of plots, as physical time is. Its default aggregate is then `last`.
+  bool is_x = false;
 };
 
 class AnyStat;
@@ -186,6 +190,24 @@ class AnyStat : public detail::StatHandle {
   double so_far(std::string_view level, const Reducer& reducer) const { return StatHandle::so_far(level, reducer); }
 };
 
+/// Counts values into fixed bins. Each row of its level has the counts since the last, and the levels above add them
+/// up.
+class Histogram {
+ public:
+  /// Bound to nothing until it is given what `Log::histogram` returns.
+  Histogram() = default;
+
+  /// Any thread may add. NaN is not counted.
+  void add(double x) const { add_all({&x, 1}); }
+  void add_all(std::span<const double> values) const;
+
+ private:
+  friend class Log;
+  std::shared_ptr<detail::LogState> log_;
+  std::size_t bins_ = 0;  // positions among the log's stats
+  std::size_t outside_ = 0;
+};
+
 /// A stat and its value, for `Log::end_row`. It refers to the stat, which must outlive it.
 class StatValue {
  public:
@@ -222,6 +244,10 @@ class Log {
   AnyStat any_stat(const Path& name, DType dtype, const StatOptions& options = {}) const {
     return AnyStat(declare(name, dtype, options));
   }
+
+  /// A stat of int64 counts, one for each bin between the rising `edges`, which are kept as its metadata. A bin has its
+  /// lower edge, and the last has both. The stat `NAME_outside` counts what lies below and above them all.
+  Histogram histogram(const Path& name, const std::vector<double>& edges, const StatOptions& options = {}) const;
 
   /// Adds a row to `level` as one commit, advances its counter and resets those below to 0. A lower level with
   /// values or rows that no row accounts for yet is ended first.

@@ -16,6 +16,7 @@ namespace {
 void stage_pending(LogStat& stat) {
   Pending& pending = stat.pending;
   const std::uint64_t bits = pending.latest(pending.times_staged);
+  if (!stat.counts.empty()) return stat.column->stage(Array(stat.counts).reshaped({1, stat.counts.size()}));
   if (pending.times_staged == pending.times_taken) return;
   if (pending.plain) {
     stat.column->stage(bits);
@@ -73,14 +74,26 @@ void LogState::stage_aggregates(LogStat& stat, std::size_t level) {
   const auto& [reducers, columns] = stat.above[level];
   if (reducers.empty()) return;
   Array rows = open_rows(*stat.column_at(level + 1), level + 1);
-  if (rows.cell().empty()) {
+  const auto has_caveat = [](const Reducer& reducer) { return reducer.definition().caveat != nullptr; };
+  if (rows.cell().empty() && (has_doubted_ || std::ranges::none_of(reducers, has_caveat))) {
     Sample sample(std::move(rows));
     for (std::size_t r = 0; r < reducers.size(); ++r) columns[r]->stage(reducers[r].definition().reduce(sample));
   } else {
-    const RowRange all{0, rows.rows()};
-    std::vector<Array> reduced = reduce_ranges(rows, {&all, 1}, reducers);
+    std::vector<Array> reduced = reduce_rows(stat, rows, reducers);
     for (std::size_t r = 0; r < reducers.size(); ++r) columns[r]->stage(std::move(reduced[r]));
   }
+}
+
+std::vector<Array> LogState::reduce_rows(const LogStat& stat, const Array& rows, std::span<const Reducer> reducers) {
+  Doubts doubts;
+  const auto name = [&](std::size_t /*range*/, std::size_t /*element*/) {
+    return fmt::format("'{}' in the log '{}'", stat.name, dir.path());
+  };
+  const RowRange all{0, rows.rows()};
+  std::vector<Array> reduced = reduce_ranges(rows, {&all, 1}, reducers, {{}, has_doubted_ ? nullptr : &doubts, name});
+  doubts.report();
+  has_doubted_ = has_doubted_ || !doubts.empty();
+  return reduced;
 }
 
 void LogState::warn_of_collision(const LogStat& stat) {
@@ -132,7 +145,9 @@ void LogState::end_one(std::size_t index) {
     throw;
   }
   for (const auto& stat : stats) {
-    if (stat->level == index) stat->pending.times_taken.store(stat->pending.times_staged, std::memory_order_relaxed);
+    if (stat->level != index) continue;
+    stat->pending.times_taken.store(stat->pending.times_staged, std::memory_order_relaxed);
+    std::ranges::fill(stat->counts, 0);
   }
   ++level.counter;
   for (std::size_t k = index + 1; k < levels.size(); ++k) levels[k].counter = 0;
@@ -247,7 +262,10 @@ void LogState::rewind(const std::vector<std::int64_t>& step) {
     levels[i].counter = step[i];
     levels[i].first_open = open[i];
   }
-  for (const auto& stat : stats) stat->pending.times_taken = stat->pending.times_set.load();
+  for (const auto& stat : stats) {
+    stat->pending.times_taken = stat->pending.times_set.load();
+    std::ranges::fill(stat->counts, 0);
+  }
 }
 
 }  // namespace datafs::detail

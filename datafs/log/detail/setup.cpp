@@ -22,6 +22,12 @@ void find_values(const DirNode& dir, std::vector<ValueNode*>& values) {
   }
 }
 
+Meta::Object meta_of(const StatOptions& options) {
+  Meta::Object meta = options.meta;
+  if (options.is_x) meta.emplace_back("plot.is_x", true);
+  return meta;
+}
+
 bool is_scalar(ValueNode& value) {
   const std::lock_guard lock(value.body.lock);
   return value.body.is_scalar();
@@ -29,7 +35,8 @@ bool is_scalar(ValueNode& value) {
 
 }  // namespace
 
-LogState::LogState(const Dir& dir, const std::vector<std::string>& levels, const LogOptions& options) : dir(dir) {
+LogState::LogState(const Dir& dir, const std::vector<std::string>& levels, const LogOptions& options)
+    : dir(dir), default_reducers_(options.reducers.empty() ? default_reducers() : options.reducers) {
   if (levels.empty()) fail(std::errc::invalid_argument, "a log needs at least one level");
   for (const std::string& name : levels) {
     check_name(name);
@@ -151,13 +158,17 @@ void LogState::redeclare(const LogStat& known, DType dtype, const StatOptions& o
       continue;
     fail(std::errc::invalid_argument, "it was declared with other reducers for '{}'", level);
   }
-  add_meta(known, options.meta);
+  add_meta(known, meta_of(options));
 }
 
-std::size_t LogState::declare(const std::string& name, DType dtype, const StatOptions& options) {
+std::size_t LogState::declare(const std::string& name, DType dtype, const StatOptions& options, bool is_counts) {
+  std::vector<Reducer> usual = default_reducers_;
+  if (is_counts || options.is_x) usual = {is_counts ? "sum" : "last"};
   const std::size_t home = options.level.empty() ? levels.size() - 1 : level_index(options.level);
   for (std::size_t i = 0; i < stats.size(); ++i) {
     if (stats[i]->name != name) continue;
+    if (!stats[i]->counts.empty() != is_counts)
+      fail(Errc::wrong_type, "it cannot be both a histogram and another stat");
     redeclare(*stats[i], dtype, options);
     return i;
   }
@@ -193,7 +204,8 @@ std::size_t LogState::declare(const std::string& name, DType dtype, const StatOp
     if (chosen != options.reducers.end()) {
       reducers = chosen->second;
     } else if (!ended && below != DType::string) {
-      reducers = default_reducers();
+      const auto applies = [&](const Reducer& reducer) { return reducer.result_type(below).has_value(); };
+      std::ranges::copy_if(usual, std::back_inserter(reducers), applies);
     }
     if (ended && !reducers.empty())
       fail(std::errc::invalid_argument, "it has nothing at '{}' for '{}' to reduce", levels[i + 1].name,
@@ -221,7 +233,7 @@ std::size_t LogState::declare(const std::string& name, DType dtype, const StatOp
     for (std::size_t i = 0; i <= home; ++i) levels[i].align();
   });
   stat->pending.plain = stat->column->plain_size != 0;
-  add_meta(*stat, options.meta);
+  add_meta(*stat, meta_of(options));
   stats.push_back(std::move(stat));
   if (LogStat& added = *stats.back(); added.pending.plain) added.column->pending = &added.pending;
   return stats.size() - 1;

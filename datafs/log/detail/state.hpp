@@ -22,6 +22,9 @@ struct LogStat {
   std::size_t level = 0;
   LogColumn* column = nullptr;
   std::vector<Aggregates> above;  // by level
+  // Of a histogram. The counts are those of the open row.
+  std::vector<double> edges;
+  std::vector<std::int64_t> counts;
 };
 
 /// Everything behind a `Log` and its stats. Callers hold `mutex`.
@@ -30,8 +33,8 @@ class LogState {
   LogState(const Dir& dir, const std::vector<std::string>& levels, const LogOptions& options);
 
   std::size_t level_index(std::string_view name) const;
-  /// The position of the stat in `stats`.
-  std::size_t declare(const std::string& name, DType dtype, const StatOptions& options);
+  /// The position of the stat in `stats`. `is_counts` is for the two stats of a histogram.
+  std::size_t declare(const std::string& name, DType dtype, const StatOptions& options, bool is_counts = false);
   void end(std::size_t level);
   /// `end` of the lowest level without `mutex`, if the caller has the bias of every lock and no column needs more.
   bool try_end_lowest(std::string_view name) noexcept;
@@ -40,6 +43,9 @@ class LogState {
   void rewind(const std::vector<std::int64_t>& step);
   /// The rows of `column`, of level `at`, that belong to the open row above.
   Array open_rows(const LogColumn& column, std::size_t at) const;
+
+  /// One row for each reducer. The first result that is in doubt gets the log's one warning of that.
+  std::vector<Array> reduce_rows(const LogStat& stat, const Array& rows, std::span<const Reducer> reducers);
 
   void warn_of_collision(const LogStat& stat);
 
@@ -61,6 +67,9 @@ class LogState {
   /// The directory's metadata, with this as each level's first open row.
   std::shared_ptr<const Meta> meta_with(const std::vector<std::size_t>& first_open) const;
   std::vector<std::size_t> first_open() const;
+
+  std::vector<Reducer> default_reducers_;
+  bool has_doubted_ = false;
 };
 
 }  // namespace datafs::detail
