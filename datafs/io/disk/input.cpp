@@ -12,6 +12,7 @@
 #include <array>
 
 #include "datafs/base/text.hpp"
+#include "datafs/io/disk/natural_order.hpp"
 #include "datafs/store/detail/name.hpp"
 
 namespace datafs::detail {
@@ -148,9 +149,7 @@ class DiskFolder final : public Folder {
       std::erase_if(entries,
                     [&](const FolderEntry& entry) { return entry.file && is_bookkeeping(path_ / entry.name); });
     }
-    std::ranges::sort(entries, [](const FolderEntry& a, const FolderEntry& b) {
-      return strverscmp(a.name.c_str(), b.name.c_str()) < 0;
-    });
+    std::ranges::sort(entries, comes_naturally_before, &FolderEntry::name);
     return entries;
   }
 
