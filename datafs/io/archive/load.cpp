@@ -46,6 +46,13 @@ bool is_table_of_numbers(const Bytes& text, LoadOptions options) try {
   return false;
 }
 
+// Whether the wildcards found a file or folder on disk, which then lacked the rest. So does a job that died early.
+bool is_a_run_that_lacks_it(const Path& pattern, const Path& path, const SplitPath& split) {
+  const std::vector<std::string> names = pattern.names();
+  if (std::ranges::count(names, "**") != 0) return false;
+  return std::ranges::none_of(std::span(names).first(path.names().size()).last(split.inner.size()), has_wildcard);
+}
+
 // Of all that a folder holds. Of a very large one, it changes every few seconds instead.
 FileStamp folder_stamp(const fs::path& folder) {
   constexpr std::size_t most_entries = 20000;
@@ -257,20 +264,28 @@ std::vector<DirEntry> Resolver::list(const Path& path, const std::string& patter
 }
 
 std::vector<Path> Resolver::glob(const Path& pattern) {
+  std::vector<std::string> lacking;
   const auto exists = [&](const Path& path) {
+    SplitPath split;
     try {
-      const SplitPath split = split_path(path.string());
+      split = split_path(path.string());
       if (split.inner.empty()) return true;
       if (!split.is_folder && find_format(split.on_disk.string()) == nullptr) return false;
       open(path.string());
       return true;
     } catch (const Error& error) {
       if (error.code() != std::errc::no_such_file_or_directory && error.code() != std::errc::not_a_directory) throw;
+      if (is_a_run_that_lacks_it(pattern, path, split)) lacking.push_back(path.string());
       return false;
     }
   };
   const auto candidates = [&](const Path& path, const std::string& name) { return list(path, name); };
-  return detail::glob({candidates, exists}, pattern);
+  std::vector<Path> found = detail::glob({candidates, exists}, pattern);
+  if (!found.empty() && !lacking.empty()) {
+    import_.warn(fmt::format("there is no '{}', so that run is left out{}", lacking.front(),
+                             lacking.size() > 1 ? fmt::format(", and so are {} more", lacking.size() - 1) : ""));
+  }
+  return found;
 }
 
 Pinned load_pinned(const fs::path& path, const LoadOptions& options) {
