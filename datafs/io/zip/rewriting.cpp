@@ -5,6 +5,7 @@
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/store/detail/name.hpp"
+#include "datafs/table/detail/runs.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -43,6 +44,11 @@ void check_members_survive(const ZipArchive& zip, const Import& import) {
   }
 }
 
-bool ZipArchive::is_compressed() const { return std::ranges::any_of(members, &ZipMember::compressed); }
+// A long column `source` is deflated in any archive.
+bool ZipArchive::is_compressed() const {
+  return std::ranges::any_of(members, [](const ZipMember& member) {
+    return member.compressed && !is_source_name(stem_of(Path(member.name).filename()));
+  });
+}
 
 }  // namespace datafs::detail

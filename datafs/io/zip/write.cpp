@@ -8,6 +8,7 @@
 #include "datafs/io/zip/deflate.hpp"
 #include "datafs/io/zip/libzip.hpp"
 #include "datafs/io/zip/zip.hpp"
+#include "datafs/table/detail/runs.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -17,6 +18,20 @@ constexpr zip_uint16_t alignment_field = 0xD935;
 constexpr std::uint64_t zip64_from = 0xFFFFFFFF;
 constexpr std::uint64_t worth_deflating = 256;
 
+// The column `source` of merged runs repeats a path in every row, and would be most of the archive.
+bool is_always_deflated(const Pinned& node) {
+  constexpr std::uint64_t least_size = 1 << 16;
+  return node.kind == Kind::value && is_source_name(node.name) && node.outline().dtype == DType::string &&
+         layout_size(node) >= least_size;
+}
+
+std::uint64_t deflated_size(const Pinned& node) {
+  Deflater deflater(layout_content(node));
+  std::uint64_t size = 0;
+  for (std::string_view piece; !(piece = deflater.next()).empty();) size += piece.size();
+  return size;
+}
+
 // Follows where stored members will lie, since libzip does not say and each needs padding to be aligned.
 class Placer {
  public:
@@ -25,7 +40,9 @@ class Placer {
     constexpr std::size_t local_header = 30, zip64_field = 20, field_header = 4, least_data = 2;
     offset_ += local_header + file.path.size() + (size >= zip64_from ? zip64_field : 0);
     std::size_t padding = 0;
-    if (file.node->kind == Kind::value) {
+    if (is_always_deflated(*file.node)) {
+      size = deflated_size(*file.node);
+    } else if (file.node->kind == Kind::value) {
       padding = least_data + (alignment - (offset_ + field_header + least_data) % alignment) % alignment;
       offset_ += field_header + padding;
     }
@@ -51,7 +68,7 @@ class MemberSource final : public ZipCallbacks {
       : ZipCallbacks(failure), node_(node), time_(time) {
     if (node.is_directory()) content_ = layout_content(node);
     size_ = content_ ? content_->size() : layout_size(node);
-    deflated_ = compress && size_ >= worth_deflating;
+    deflated_ = compress ? size_ >= worth_deflating : is_always_deflated(node);
   }
   std::uint64_t size() const { return size_; }
   bool deflated() const { return deflated_; }
