@@ -1,6 +1,7 @@
 // From a command's options to what the library is asked. The browser's requests have the same options.
 #pragma once
 
+#include "datafs/io/archive.hpp"
 #include "datafs/plot/plot.hpp"
 #include "datafs/query/query.hpp"
 #include "shell/command.hpp"
@@ -9,11 +10,19 @@ namespace datafs::shell {
 
 /// Of the operands, with a progress bar.
 Query query_of(const Call& call);
+Query query_of_operands(const Call& call, std::span<const std::string> operands);
 Query query_of(const Call& call, std::vector<std::string> paths);
 StatsQuery stats_query_of(const Call& call);
 
 /// What `--format` asks for, if it is given.
 std::optional<TextFormat> format_of(const Call& call);
+
+/// How `cp`, `merge` and `--output` write.
+CopyFilesOptions copy_options_of(const Call& call);
+/// Throws if writing `destination` would replace a file that one of the paths is in.
+void check_is_not_read(const std::vector<std::string>& paths, const std::string& destination);
+/// Copies a table as `cp` would a directory of that name.
+void copy_table(const Call& call, const Table& table, const std::string& name, const std::string& destination);
 
 PlotOptions plot_options_of(const Call& call);
 /// `query` for a plot, which needs the hints of directories, and keys besides the columns that it draws.

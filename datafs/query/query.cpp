@@ -10,7 +10,7 @@ using namespace detail;
 Table query_table(Files& files, const Query& query) {
   std::vector<std::string> keys;
   for (const SortKey& key : query.sort) keys.push_back(key.column);
-  TableReader reader(files, query, keys);
+  TableReader reader(files, query, {.keys = keys, .aligned = query.aligned});
   const std::vector<Table> tables = reader.read_all(query.paths.size() > 1);
   Table table = reader.stacked(tables);
   if (!query.sort.empty()) table = table.sort(query.sort);

@@ -1,12 +1,14 @@
-// From many paths to one table, or to its statistics: what `datafs cat` and `datafs stats` print.
+// From many paths to one table, its statistics or its plot: what `datafs cat`, `stats` and `plot` show.
 #pragma once
 
 #include "datafs/io/files.hpp"
+#include "datafs/plot/plot.hpp"
 #include "datafs/table/group.hpp"
 
 namespace datafs {
 
-/// Each path's table gets `join`, `calc` and then `where`. The tables are stacked, and that gets `sort` and `columns`.
+/// Each path's table gets `with`, `from_path`, `join`, `calc` and then `where`. The tables are stacked, and that gets
+/// `sort` and `columns`.
 /// A column that only some paths have is missing in the others, with a warning.
 struct Query {
   struct Calculation {
@@ -15,11 +17,20 @@ struct Query {
   };
 
   struct Join {
+    /// It may be a glob. Each path then takes the rows from its own run, if the glob finds any there.
     std::string path;
     /// By default, all the names in common.
     std::vector<std::string> on;
     /// If given, its rows are first grouped by the keys.
     std::vector<Reducer> reducers;
+  };
+
+  /// Drops the first rows of each run.
+  struct BurnIn {
+    /// So many, before `where`.
+    std::size_t rows = 0;
+    /// As many as the reducer `burn_in` asks for in any of the columns, after `where`.
+    bool automatic = false;
   };
 
   /// As `Files::glob` gives them.
@@ -37,6 +48,16 @@ struct Query {
   /// Gives each column the plot hints of the directories above it, as `plot` of a directory does.
   bool plot_hints = false;
   Progress progress;
+  /// Directories, one-row tables or JSON files whose scalars become columns. Each is looked for in the path, and then
+  /// in each directory above it.
+  std::vector<std::string> with;
+  /// Patterns such as `T{T}_s{seed}`, whose fields become columns.
+  std::vector<std::string> from_path;
+  BurnIn burn_in;
+  /// Refuses columns of different `Log` levels, for a caller that goes on to compare them row by row.
+  bool aligned = false;
+  /// Told what is no fault, such as how many rows `burn_in` dropped. By default that goes to `Files::warn`.
+  std::function<void(const std::string&)> remark;
 };
 
 struct StatsQuery {
@@ -46,14 +67,24 @@ struct StatsQuery {
   std::vector<Reducer> reducers;
   /// As `carry_forward`, along the last key.
   bool carry = false;
-  /// What tells runs apart besides `source` and the other keys; by default `run`, where there is one.
+  /// What tells runs apart besides `source` and the other keys. The default is `run` for `carry`, and otherwise as in
+  /// `GroupOptions`.
   std::vector<std::string> runs;
+  /// The keys of the independent units. Each column is averaged within each unit, and the reducers run across units.
+  std::vector<std::string> over;
+  /// One value for each group, `NAME`, with its jackknife error `NAME/err`. docs/errors.md has the rules.
+  std::vector<Query::Calculation> derive;
+  /// Remarks on a `sem` of plainly correlated rows.
+  bool advise = false;
 };
 
 /// Throws `std::errc::invalid_argument` without paths, and otherwise what reading them or an expression throws.
 Table query_table(Files& files, const Query& query);
-/// `Query::sort` applies to the result. Grouped by `source`, it holds one path at a time; of one path without keys, one
-/// value at a time.
+/// `Query::sort` applies to the result. It holds one path at a time if `source` is a key, or if the reducers need only
+/// sums, spreads and extremes. Of one path without keys, it holds one value at a time.
 Table query_stats(Files& files, const Query& query, const StatsQuery& stats = {});
+/// The plot of `query_table`, or with `over` or `derive` that of `query_stats`. Of `stats` it uses those two and
+/// `runs`; the columns and the keys are those of `options`.
+Plot query_plot(Files& files, const Query& query, const PlotOptions& options = {}, const StatsQuery& stats = {});
 
 }  // namespace datafs

@@ -1,210 +1,125 @@
-// The grammar of expressions. Each part is evaluated as it is parsed.
+// Evaluating a formula's steps in turn.
 #include "datafs/table/expression.hpp"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <numbers>
+#include <map>
 
 #include "datafs/base/default_floats.hpp"
-#include "datafs/store/limits.hpp"
+#include "datafs/stats/detail/sample.hpp"
+#include "datafs/table/detail/along_rows.hpp"
 #include "datafs/table/detail/operators.hpp"
 #include "datafs/table/detail/scope.hpp"
 
 namespace datafs {
 
-using detail::fail;
+using namespace detail;
 
 namespace {
 
-struct Infix {
-  std::string_view symbol;
-  const char* function;
-  int precedence;
-};
-
-constexpr int of_not = 3;
-constexpr int of_comparison = 4;
-constexpr int of_sign = 7;
-// A symbol comes before any that it starts with.
-constexpr std::array<Infix, 19> infixes = {{
-    {"or", "or", 1}, {"||", "or", 1}, {"and", "and", 2}, {"&&", "and", 2}, {"==", "==", 4},
-    {"=", "==", 4},  {"!=", "!=", 4}, {"<=", "<=", 4},   {">=", ">=", 4},  {"<", "<", 4},
-    {">", ">", 4},   {"+", "+", 5},   {"-", "-", 5},     {"**", "pow", 8}, {"^", "pow", 8},
-    {"*", "*", 6},   {"//", "//", 6}, {"/", "/", 6},     {"%", "%", 6},
-}};
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_name_char(char c) {
-  return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || c == '.' || (c & 0x80) != 0;
+RunOrder runs_in(const Scope& scope, std::size_t rows) {
+  std::vector<Pinned> keys = {Pinned::value("", Array::blank(DType::float64, rows, {0}))};
+  for (const std::string& name : scope.runs) keys.push_back(Pinned::value(name, scope.column(name)));
+  const Table table = Table::of_values(std::move(keys)).slice(0, rows);
+  return order_by_run(table, find_groups(table, {}), scope.runs);
 }
 
-class Parser {
- public:
-  Parser(const detail::Scope& scope, std::string_view text) : scope_(scope), rest_(text) {}
-
-  Array whole() {
-    Array value = expression(0);
-    if (!rest().empty()) refuse("an operator");
-    return value;
+Array reduce_all(const Scope& scope, const Formula& formula, const Reducer& reducer, Array x) {
+  ReduceContext context{.doubts = scope.doubts};
+  context.name = [&](std::size_t /*range*/, std::size_t /*element*/) { return fmt::format("in '{}'", formula.text); };
+  RunOrder order;
+  if (reducer.definition().of_runs) {
+    if (x.cell_size() != 1)
+      fail(Errc::wrong_shape, "'{}' takes one number a row, not cells of {}", reducer.name(), to_string(x.cell()));
+    order = runs_in(scope, x.rows());
+    x = order.arranged(x);
+    context.run_starts = order.run_starts;
   }
+  const RowRange all{0, x.size()};
+  return reduce_ranges(x.reshaped({x.size()}), {&all, 1}, {&reducer, 1}, context).front().reshaped({});
+}
 
- private:
-  [[noreturn]] void refuse(std::string_view wanted) {
-    if (rest().empty()) fail(Errc::malformed, "it ends where {} should be", wanted);
-    fail(Errc::malformed, "'{}' stands where {} should be", rest_.substr(0, 20), wanted);
-  }
+Array reduce_each_row(const Reducer& reducer, const Array& x) {
+  std::vector<RowRange> cells(x.rows());
+  for (std::size_t row = 0; row < x.rows(); ++row) cells[row] = {row * x.cell_size(), (row + 1) * x.cell_size()};
+  const Array reduced = reduce_ranges(x.reshaped({x.size()}), cells, {&reducer, 1}).front();
+  std::vector<std::size_t> rows(x.rows());
+  for (std::size_t row = 0; row < x.rows(); ++row) rows[row] = x.is_missing(row) ? Array::no_row : row;
+  return reduced.take(rows);  // the sum of a missing row is not 0
+}
 
-  std::string_view rest() { return rest_ = rest_.substr(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
-
-  bool sees(std::string_view token) {
-    if (!rest().starts_with(token)) return false;
-    return !is_name_char(token.back()) || rest_.size() == token.size() || !is_name_char(rest_[token.size()]);
+Array take_step(const Scope& scope, const Formula& formula, const FormulaStep& step, std::vector<Array> arguments) {
+  using StepKind = FormulaStep::Kind;
+  switch (step.kind) {
+    case StepKind::constant: return step.value;
+    case StepKind::column: return scope.column(step.name);
+    case StepKind::function: return apply_function(step.name, arguments);
+    case StepKind::along_rows: return apply_along_rows(step.name, arguments, runs_in(scope, arguments[0].rows()));
+    case StepKind::subscript: return slice_cells(arguments[0], step.subscripts);
+    case StepKind::row_reducer: return reduce_each_row(step.name, arguments[0]);
+    case StepKind::reducer: break;
   }
-  bool take(std::string_view token) {
-    if (!sees(token)) return false;
-    rest_.remove_prefix(token.size());
-    return true;
-  }
-  void expect(std::string_view token) {
-    if (!take(token)) refuse(fmt::format("'{}'", token));
-  }
-
-  static Array call(const char* function, const std::vector<Array>& arguments) {
-    return detail::apply_function(function, arguments);
-  }
-
-  Array expression(int above) {
-    if (++depth_ > limits::depth) fail(Errc::too_large, "it nests more than {} deep", limits::depth);
-    Array left = prefixed();
-    std::optional<Array> compared;  // so that `0 < x < 1` means what it says
-    for (;;) {
-      const auto* infix = std::ranges::find_if(infixes, [&](const Infix& it) { return sees(it.symbol); });
-      if (infix == infixes.end() || infix->precedence <= above) break;
-      take(infix->symbol);
-      const Array right = expression(std::min(infix->precedence, of_sign));  // powers group from the right
-      const bool compares = infix->precedence == of_comparison;
-      left = compares && compared ? call("and", {left, call(infix->function, {*compared, right})})
-                                  : call(infix->function, {left, right});
-      compared = compares ? std::optional(right) : std::nullopt;
-    }
-    --depth_;
-    return left;
-  }
-
-  Array prefixed() {
-    if (take("not") || take("!")) return call("not", {expression(of_not)});
-    if (take("-")) return call("-", {expression(of_sign)});
-    if (take("+")) return expression(of_sign);
-    Array value = primary();
-    if (!take("[")) return value;
-    Shape index;
-    do {
-      index.push_back(number().as<std::size_t>());
-    } while (take(","));
-    expect("]");
-    return detail::element_at(value, index);
-  }
-
-  Array primary() {
-    if (take("(")) {
-      Array value = expression(0);
-      expect(")");
-      return value;
-    }
-    if (sees("\"") || sees("'")) return quoted();
-    if (sees("`")) return scope_.column(quoted());
-    if (rest_.empty() || !is_name_char(rest_.front())) refuse("a value");
-    if (is_digit(rest_.front()) || rest_.front() == '.') return number();
-    const std::string name = take_name();
-    if (take("(")) {
-      std::vector<Array> arguments;
-      do {
-        arguments.push_back(expression(0));
-      } while (take(","));
-      expect(")");
-      return detail::apply_function(name, arguments);
-    }
-    if (scope_.has(name)) return scope_.column(name);
-    if (name == "true" || name == "false") return name == "true";
-    if (name == "pi") return std::numbers::pi;
-    if (name == "inf") return std::numeric_limits<double>::infinity();
-    if (name == "nan" || name == "NaN") return std::numeric_limits<double>::quiet_NaN();
-    return scope_.column(name);
-  }
-
-  // `a/b` is a division if `a` is a column, and otherwise a column's name.
-  std::string take_name() {
-    const auto end_from = [&](std::size_t at) {
-      while (at < rest_.size() && is_name_char(rest_[at])) ++at;
-      return at;
-    };
-    std::size_t end = end_from(0);
-    const auto is_known = [&](std::string_view name) { return scope_.has(std::string(name)) || name == "pi"; };
-    while (!is_known(rest_.substr(0, end)) && rest_.substr(end).starts_with('/') && end_from(end + 1) > end + 1)
-      end = end_from(end + 1);
-    std::string name(rest_.substr(0, end));
-    rest_.remove_prefix(end);
-    return name;
-  }
-
-  // A doubled quote stands for itself.
-  std::string quoted() {
-    const char quote = rest_.front();
-    std::string text;
-    for (;; text += quote) {
-      const std::size_t close = rest_.find(quote, 1);
-      if (close == std::string_view::npos) fail(Errc::malformed, "a {} is not closed", quote);
-      text += rest_.substr(1, close - 1);
-      rest_.remove_prefix(close + 1);
-      if (!rest_.starts_with(quote)) return text;
-    }
-  }
-
-  Array number() {
-    const char* begin = rest().data();
-    const char* limit = begin + rest_.size();
-    double real = 0;
-    std::uint64_t whole = 0;
-    const auto [end, error] = std::from_chars(begin, limit, real);
-    if (error != std::errc() || (end != limit && is_name_char(*end))) refuse("a number");
-    rest_ = {end, limit};
-    const auto integer = std::from_chars(begin, end, whole);
-    if (integer.ptr != end || integer.ec != std::errc()) return real;
-    return std::in_range<std::int64_t>(whole) ? Array(static_cast<std::int64_t>(whole)) : Array(whole);
-  }
-
-  const detail::Scope& scope_;
-  std::string_view rest_;
-  std::size_t depth_ = 0;
-};
+  return reduce_all(scope, formula, step.name, std::move(arguments[0]));
+}
 
 }  // namespace
 
-Array detail::evaluate(const Scope& scope, std::string_view expression) {
-  return doing("evaluate", expression, [&] { return Parser(scope, expression).whole(); });
+Scope detail::scope_of(const Table& table, std::vector<std::string> runs) {
+  const auto column = [&table](const std::string& name) { return table.column(name); };
+  return {column, std::move(runs)};
+}
+
+Array detail::evaluate(const Scope& scope, const Formula& formula, std::optional<std::size_t> top) {
+  const DefaultFloats floats;
+  return doing("evaluate", formula.text, [&] {
+    std::map<std::size_t, Array> values;
+    const std::vector<std::size_t> order = formula.below(top.value_or(formula.last()), [&](const FormulaStep& step) {
+      const auto at = static_cast<std::size_t>(&step - formula.steps.data());
+      if (auto value = scope.known ? scope.known(at) : std::nullopt) values.emplace(at, std::move(*value));
+      return values.contains(at);
+    });
+    std::map<std::size_t, std::size_t> last_user;
+    for (const std::size_t at : order) {
+      for (const std::size_t argument : formula.steps[at].arguments) last_user[argument] = at;
+    }
+    for (const std::size_t at : order) {
+      if (values.contains(at)) continue;
+      std::vector<Array> arguments;
+      for (const std::size_t argument : formula.steps[at].arguments) {
+        arguments.push_back(values.at(argument));
+        if (last_user[argument] == at) values.erase(argument);
+      }
+      values[at] = take_step(scope, formula, formula.steps[at], std::move(arguments));
+    }
+    return values.at(order.back());
+  });
 }
 
 Table detail::rows_where(const Table& table, const Array& truth, std::string_view condition) {
   if (truth.dtype() != DType::boolean || !truth.cell().empty()) {
     throw Error(Errc::wrong_type, "filter by", std::string(condition), "it is not one true or false for each row");
   }
-  return table.filter([&](std::size_t row) {
-    const std::size_t at = truth.is_scalar() ? 0 : row;
-    return at < truth.rows() && truth.item(at) == Item(true);
-  });
+  const View<bool> all(truth);  // missing rows hold false
+  if (all.is_scalar()) return table.slice(0, all[0] ? table.rows() : 0);
+  const std::span keep(all.data(), std::min(all.rows(), table.rows()));
+  const auto first = std::ranges::find(keep, true);
+  const auto end = std::find(first, keep.end(), false);
+  if (std::find(end, keep.end(), true) == keep.end())
+    return table.slice(static_cast<std::size_t>(first - keep.begin()), static_cast<std::size_t>(end - keep.begin()));
+  return table.filter([&](std::size_t row) { return row < keep.size() && keep[row]; });
 }
 
 Array evaluate(const Table& table, std::string_view expression) {
-  const detail::DefaultFloats floats;
-  return detail::evaluate({[&](const std::string& name) { return table.contains(name); },
-                           [&](const std::string& name) { return table.column(name); }},
-                          expression);
+  Doubts doubts;
+  Scope scope = scope_of(table, run_columns(table, {}));
+  scope.doubts = &doubts;
+  Array value =
+      detail::evaluate(scope, parse_formula(expression, [&](const std::string& name) { return table.contains(name); }));
+  doubts.report();
+  return value;
 }
 
 Table where(const Table& table, std::string_view condition) {
-  const detail::DefaultFloats floats;
-  return detail::rows_where(table, evaluate(table, condition), condition);
+  return rows_where(table, evaluate(table, condition), condition);
 }
 
 }  // namespace datafs

@@ -4,17 +4,20 @@ namespace datafs::shell {
 namespace {
 
 std::vector<Option> with_query_options(std::vector<Option> options) {
-  options.insert(options.end(), {
-                                    {"--columns", "A,B", "Only these: names, directories of columns, or globs"},
-                                    {"--join", "PATH", "Add the columns of its row that has equal keys"},
-                                    {"--on", "A,B", "The keys to join on; by default all the names in common"},
-                                    {"--join-stat", "A,B", "Reduce the joined rows that share their keys"},
-                                    {"--calc", "NAME=EXPR", "Add a column; may be repeated"},
-                                    {"--where", "EXPR", "Only the rows for which it is true"},
-                                    {"--sort", "A,-B", "Sort the result; a minus reverses"},
-                                    {"--short", "HOW", "What to do with short columns: pad (default), repeat or cut"},
-                                    {"--flatten", "", "Make each tensor one long column"},
-                                });
+  options.insert(options.end(),
+                 {
+                     {"--columns", "A,B", "Only these: names, directories of columns, or globs"},
+                     {"--with", "NAME", "Add each run's scalars from this directory, table or JSON file"},
+                     {"--from-path", "PATTERN", "Add columns from each path's text, as by T{T}_s{seed}"},
+                     {"--join", "PATH", "Add the columns of its row that has equal keys"},
+                     {"--on", "A,B", "The keys to join on; by default all the names in common"},
+                     {"--join-stat", "A,B", "Reduce the joined rows that share their keys"},
+                     {"--calc", "NAME=EXPR", "Add a column; may be repeated"},
+                     {"--where", "EXPR", "Only the rows for which it is true"},
+                     {"--sort", "A,-B", "Sort the result; a minus reverses"},
+                     {"--short", "HOW", "What to do with short columns: pad (default), repeat or cut"},
+                     {"--flatten", "", "Make each tensor one long column"},
+                 });
   return options;
 }
 
@@ -24,14 +27,26 @@ std::vector<Option> with_table_options(std::vector<Option> options) {
   return options;
 }
 
+std::vector<Option> with_sweep_options(std::vector<Option> options) {
+  options.insert(
+      options.end(),
+      {
+          {"--over", "A,B", "The independent unit, such as source: average within each, then go across them"},
+          {"--derive", "NAME=EXPR", "One value for each group, with its jackknife error; may be repeated"},
+          {"--burn-in", "auto|N", "Drop each run's first rows"},
+          {"--runs", "A,B", "What tells runs in one path apart; by default columns such as run and seed"},
+      });
+  return options;
+}
+
 std::vector<Option> plot_options() {
-  return with_query_options({
+  return with_query_options(with_sweep_options({
       {"-o,--output", "FILE", "Write SVG, in place of drawing in the terminal"},
       {"--kind", "KIND", "line, scatter, histogram, bar, stacked or heat"},
       {"-x,--x", "A", "The column along the x axis"},
       {"--by", "A,B", "A series for each group, averaging rows that share an x"},
       {"--mean", "", "Average over runs: one series for each PATH or glob"},
-      {"--band", "WHAT", "sem (default), sd or none"},
+      {"--band", "WHAT", "sem (default), sd, mcse or none"},
       {"--right", "A,B", "Columns that go by the right axis"},
       {"--log", "AXES", "Any of x, y and right"},
       {"--x-range", "LOW:HIGH", "Fixed ends; either may be left out"},
@@ -45,7 +60,7 @@ std::vector<Option> plot_options() {
       {"--title", "TEXT", "Above the plot"},
       {"--width", "N", "In pixels, or characters"},
       {"--height", "N", "Of each panel's frame"},
-  });
+  }));
 }
 
 }  // namespace
@@ -68,6 +83,7 @@ const std::vector<Option>& reading_options() {
 const std::vector<Command>& commands() {
   const Option force = {"-f,--force", "", "Replace what is there"};
   const Option compress = {"--compress", "", "Deflate the members of a zip"};
+  const Option output = {"-o,--output", "FILE", "Write the table there, as its extension says"};
   const Option lines = {"-n,--lines", "N", "How many rows (10)"};
   static const std::vector<Command> table = {
       {"ls",
@@ -91,17 +107,20 @@ const std::vector<Command>& commands() {
         {"--meta", "KEY[=VALUE]", "It has this metadata; may be repeated"}},
        run_find},
       {"cat", "PATH...", "Print the table; several paths are stacked",
-       "cat run.zip/log/train/epoch --where 'run == 0' --columns epoch,sse", with_table_options({}), run_cat},
+       "cat run.zip/log/train/epoch --where 'run == 0' --columns epoch,sse", with_table_options({output, force}),
+       run_cat},
       {"head", "PATH...", "Print the first rows of the table", "head -n 3 trials.csv --sort -sse",
        with_table_options({lines}), run_head},
       {"tail", "PATH...", "Print the last rows of the table", "tail run.zip/log/train/epoch",
        with_table_options({lines, {"-f,--follow", "", "Go on printing rows as a running job adds them"}}), run_tail},
       {"stats", "PATH...", "Summarise columns, or groups of rows",
        "stats 'runs/*.zip/log/train/epoch' --by epoch --columns sse/mean --stat mean,sem,count",
-       with_table_options({{"--by", "A,B", "A row for each group; `source` is the path"},
-                           {"--stat", "A,B", "Reducers, such as mean, sd, sem, count, median, p95"},
-                           {"--carry", "", "Runs that stopped early go on with their last row"},
-                           {"--runs", "A,B", "For --carry: what tells runs in one path apart (run)"}}),
+       with_table_options(
+           with_sweep_options({{"--by", "A,B", "A row for each group; `source` is the path"},
+                               {"--stat", "A,B", "Reducers, such as mean, sd, sem, mcse, count, median, p95"},
+                               {"--carry", "", "Runs that stopped early go on with their last row"},
+                               output,
+                               force})),
        run_stats},
       {"corr", "PATH...", "Correlate the numeric columns", "corr trials.csv --columns sse,rt,lrate",
        with_table_options({{"--method", "NAME", "pearson (default) or spearman"}}), run_corr},
@@ -138,7 +157,10 @@ const std::vector<Command>& commands() {
        "SRC... DST",
        "Copy anything to anything; DST/ is copied into",
        "cp run.zip/log/train/epoch epoch.csv",
-       {force, compress},
+       {force,
+        compress,
+        {"--columns", "A,B", "Only these columns of each table"},
+        {"--where", "EXPR", "Only the rows for which it is true"}},
        run_cp},
       {"merge",
        "SRC... DST",

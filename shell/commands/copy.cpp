@@ -2,6 +2,7 @@
 #include "datafs/io/archive.hpp"
 #include "datafs/table/compare.hpp"
 #include "shell/commands/commands.hpp"
+#include "shell/queries.hpp"
 #include "shell/terminal.hpp"
 
 namespace datafs::shell {
@@ -11,22 +12,37 @@ std::vector<std::string> source_paths(const Call& call) {
   return call.paths(std::span(call.operands).first(call.operands.size() - 1));
 }
 
-CopyFilesOptions copy_options(const Call& call) {
-  return {.overwrite = call.has("force"),
-          .save = {.compress = call.has("compress"), .guard_formulas = !call.has("no-guard")},
-          .load = call.load_options(),
-          .progress = show_progress};
+// Each source's table under its own name, or all of them stacked if the destination is one file.
+void copy_chosen(const Call& call, const std::string& destination) {
+  Query query = query_of_operands(call, std::span(call.operands).first(call.operands.size() - 1));
+  const std::vector<std::string> paths = query.paths;
+  if (paths.size() > 1 && find_format(destination) != nullptr && find_format(destination)->text)
+    return copy_table(call, query_table(call.files(), query), "merged", destination);
+  query.with_source = false;
+  std::vector<Pinned> nodes;
+  for (const std::string& path : paths) {
+    query.paths = {path};
+    nodes.push_back(query_table(call.files(), query).loaded().to_directory());
+    nodes.back().name = call.files().open(path, OpenAs::data).name;
+  }
+  copy_nodes(std::move(nodes), destination, copy_options_of(call));
 }
 
 }  // namespace
 
 int run_cp(const Call& call) {
-  copy_files(source_paths(call), call.path(call.operands.back()), copy_options(call));
+  const std::string destination = call.path(call.operands.back());
+  if (call.has("columns") || call.has("where")) {
+    check_is_not_read(source_paths(call), destination);
+    copy_chosen(call, destination);
+  } else {
+    copy_files(source_paths(call), destination, copy_options_of(call));
+  }
   return done;
 }
 
 int run_merge(const Call& call) {
-  merge_files(source_paths(call), call.path(call.operands.back()), copy_options(call));
+  merge_files(source_paths(call), call.path(call.operands.back()), copy_options_of(call));
   return done;
 }
 

@@ -23,6 +23,15 @@ Table conditions_of(const Call& call, Query query, PlotOptions& options) {
   return stacked;
 }
 
+Plot picture_of(const Call& call, PlotOptions options) {
+  const StatsQuery stats = stats_query_of(call);
+  const bool is_sweep = !stats.over.empty() || !stats.derive.empty();
+  if (options.mean && is_sweep) throw UsageError("--mean goes with neither --over nor --derive, which average already");
+  if (!options.mean || call.operands.size() == 1) return query_plot(call.files(), query_of(call), options, stats);
+  const Table table = conditions_of(call, for_plot(query_of(call)), options);
+  return doing("plot", call.operands.front(), [&] { return plot(table, options); });
+}
+
 void write_picture(const std::string& path, const std::string& svg) {
   const Pinned file{.name = "plot.svg", .kind = Kind::file, .array = std::vector<std::uint8_t>(svg.begin(), svg.end())};
   copy_nodes({file}, path, {.overwrite = true});
@@ -34,12 +43,8 @@ int run_plot(const Call& call) {
   const std::string output = call.value("output");
   if (call.has("output") && find_format(output) != find_format(".svg"))
     throw UsageError(fmt::format("--output takes a file that ends in .svg, not '{}'", output));
-  PlotOptions options = plot_options_of(call);
-  const Query query = for_plot(query_of(call));
-  const Table table =
-      options.mean && call.operands.size() > 1 ? conditions_of(call, query, options) : query_table(call.files(), query);
+  const Plot picture = picture_of(call, plot_options_of(call));
   doing("plot", call.operands.front(), [&] {
-    const Plot picture = plot(table, options);
     if (!output.empty())
       return write_picture(output, to_svg(picture, {call.count("width", SvgOptions().width), call.count("height", 0)}));
     winsize window{};

@@ -43,6 +43,7 @@ int run_rank(const Call& call) {
                       .pareto = call.has("pareto")};
   if (call.has("top") && options.top == 0) throw UsageError("--top takes a number from 1 up");
   Query query = query_of(call);
+  query.aligned = true;
   const std::vector<std::string> columns = std::exchange(query.columns, {});
   const std::vector<SortKey> sort = std::exchange(query.sort, {});
   const Table rows = query_table(call.files(), query);

@@ -1,4 +1,6 @@
 // cat, head, tail, stats and corr.
+#include <unistd.h>
+
 #include <algorithm>
 #include <thread>
 
@@ -15,7 +17,17 @@ namespace {
 template <class Make>
 int print_made(const Call& call, Make make) {
   const auto format = format_of(call);
-  print_table(make(query_of(call)), format);
+  const Query query = query_of(call);
+  if (!call.has("output")) {
+    print_table(make(query), format);
+    return done;
+  }
+  const std::string output = call.path(call.value("output"));
+  if (format) throw UsageError("--output goes by its file's extension, so it takes no --format");
+  if (find_format(output) == nullptr && !find_archive(output))
+    throw UsageError(fmt::format("--output takes a data file, such as a .csv, .tsv or .zip, not '{}'", output));
+  check_is_not_read(query.paths, output);
+  copy_table(call, make(query), "table", output);
   return done;
 }
 
@@ -49,6 +61,7 @@ Pinned open_to_print(const Call& call, const std::string& path) {
 }  // namespace
 
 int run_cat(const Call& call) {
+  if (call.has("output")) return print_made(call, [&](const Query& query) { return query_table(call.files(), query); });
   const auto format = format_of(call);
   const Query query = query_of(call);
   if (const Pinned node = query.paths.size() == 1 ? open_to_print(call, query.paths.front()) : Pinned();
@@ -75,13 +88,17 @@ int run_tail(const Call& call) {
 }
 
 int run_stats(const Call& call) {
-  const StatsQuery stats = stats_query_of(call);
+  StatsQuery stats = stats_query_of(call);
+  stats.advise = isatty(STDERR_FILENO) != 0;
   return print_made(call, [&](const Query& query) { return query_stats(call.files(), query, stats); });
 }
 
 int run_corr(const Call& call) {
   const auto method = static_cast<Correlation>(call.choice("method", {"pearson", "spearman"}));
-  return print_made(call, [&](const Query& query) { return correlate(query_table(call.files(), query), method); });
+  return print_made(call, [&](Query query) {
+    query.aligned = true;
+    return correlate(query_table(call.files(), query), method);
+  });
 }
 
 }  // namespace datafs::shell

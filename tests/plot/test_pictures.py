@@ -2,7 +2,8 @@
 import xml.etree.ElementTree as ET
 
 import numpy as np
-from harness import datafs, read, refused, sh, write
+from harness import datafs, frame, read, refused, sh, write
+from series import autoregressive
 
 SVG = "{http://www.w3.org/2000/svg}"
 NASTY = '<script>&"'
@@ -19,9 +20,9 @@ def texts(root):
 
 def lines(root):
     """The lines of the first panel, as the numbers that their points stand for."""
-    frame = root.find(f"{SVG}rect[@class='frame']")
-    left, top, width, height = (float(frame.get(name)) for name in ("x", "y", "width", "height"))
-    (x0, x1, _), (y0, y1, _) = (map(float, frame.get(name).split()) for name in ("data-x", "data-y"))
+    box = root.find(f"{SVG}rect[@class='frame']")
+    left, top, width, height = (float(box.get(name)) for name in ("x", "y", "width", "height"))
+    (x0, x1, _), (y0, y1, _) = (map(float, box.get(name).split()) for name in ("data-x", "data-y"))
     for path in root.find(f"{SVG}g").findall(f"{SVG}path[@fill='none']"):
         x, y = np.array([pair.split(",") for pair in path.get("d")[1:].split()], float).T
         yield x0 + (x - left) / width * (x1 - x0), y1 - (y - top) / height * (y1 - y0)
@@ -84,3 +85,39 @@ def test_the_mount_has_the_live_plot(fuse, simulation):
         program(f"append x {count}")
         (_, y), = lines(ET.fromstring(sh("cat live/x.svg")))
         np.testing.assert_allclose(y, [1, 2, 3][:count], atol=0.01)
+
+
+def test_padding_is_not_counted_and_sparse_values_are_joined():
+    write("log.csv", "epoch,step,train,val\n0,9,1.0,\n0,19,0.8,\n0,19,,0.9\n1,29,0.6,\n1,39,0.5,\n1,39,,0.7\n")
+    root = picture("log.csv", "--columns", "val")
+    np.testing.assert_allclose(list(lines(root)), [[[19, 39], [0.9, 0.7]]], atol=0.02)
+    assert "step" in texts(root) and not any("rows" in text for text in texts(root))
+    write("padded.csv", "x,y\n1,1\n1,2\n1,\n2,3\n")
+    assert "mean ± sem of up to 2 rows" in texts(picture("padded.csv", "-x", "x"))
+
+
+def band(root):
+    """The height of the first panel's band at its first point."""
+    box = root.find(f"{SVG}rect[@class='frame']")
+    low, high, _ = map(float, box.get("data-y").split())
+    outline = next(path for path in root.find(f"{SVG}g") if path.get("fill") != "none").get("d")
+    x, y = np.array([pair.split(",") for pair in outline.strip("MZz").split()], float).T
+    return np.ptp(y[x == x.min()]) / float(box.get("height")) * (high - low)
+
+
+def test_a_sweep_is_drawn_with_the_errors_that_stats_gives():
+    for t in 3, 1, 2:
+        for seed in range(4):
+            np.savez(f"T{t}_s{seed}.npz", step=np.arange(4000), E=autoregressive(0.9, 4000, seed=9 * t + seed) + t / 5)
+    runs = ["*.npz", "--from-path", "T{T}_"]
+    for options, stat, column, error, note in [
+            (["--columns", "E", "--over", "source"], "mean,sem", "E/mean", "E/sem", "mean ± sem over source"),
+            (["--derive", "v=var(E)", "--over", "source"], "mean", "v", "v/err", "± error over source"),
+            (["--columns", "E"], "mean,mcse", "E/mean", "E/mcse", "mean ± mcse of up to 16000 rows")]:
+        table = frame("stats", *runs, *options, "--by", "T", "--stat", stat)
+        root = picture(*runs, *options, "-x", "T", *(["--band", "mcse", "--mean"] if "mcse" in stat else []))
+        np.testing.assert_allclose(list(lines(root)), [[[1, 2, 3], table[column]]], atol=0.005)
+        np.testing.assert_allclose(band(root), 2 * table[error][0], rtol=0.03)
+        assert note in texts(root)
+    datafs("plot", "T1_s0.npz", "--burn-in", 100, warns="first 100 of 4000 rows")
+    assert {"step", "T 3"} <= set(texts(picture(*runs, "--by", "T", "--over", "source")))

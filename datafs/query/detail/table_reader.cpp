@@ -27,61 +27,188 @@ bool is_readable(const Pinned& value, const Files& files) try {
   return false;
 }
 
-TableReader::TableReader(Files& files, const Query& query, std::vector<std::string> keys, std::string optional_key)
+namespace {
+
+bool drops_first_rows(const Query& query) { return query.burn_in.rows != 0 || query.burn_in.automatic; }
+
+// They come first, and the last has the level's name.
+std::vector<std::string> level_counters(const std::string& name, const std::vector<Pinned>& values) {
+  std::vector<std::string> counters;
+  if (std::ranges::count(values, name, &Pinned::name) == 0) return counters;
+  while (counters.empty() || counters.back() != name) counters.push_back(values[counters.size()].name);
+  return counters;
+}
+
+}  // namespace
+
+TableReader::TableReader(Files& files, const Query& query, ReadingPurpose purpose)
     : files_(files),
       query_(query),
+      purpose_(std::move(purpose)),
       labelled_(query.with_source || query.paths.size() > 1),
-      wanted_(query.columns),
-      keys_(std::move(keys)),
-      optional_key_(std::move(optional_key)) {
+      parameters_(files, query, warnings_),
+      burner_(query.burn_in) {
   if (query.paths.empty()) fail(std::errc::invalid_argument, "a query needs at least one path");
+  for (const Names* names : {&purpose_.by, &purpose_.over, &purpose_.runs})
+    purpose_.keys.insert(purpose_.keys.end(), names->begin(), names->end());
+  if (purpose_.measured.empty()) purpose_.measured = query.columns;
+  if (!query.join.path.empty()) joiner_.emplace(files, query, warnings_);
 }
 
 Table TableReader::read(std::size_t position) {
+  open(position);
+  return take();
+}
+
+void TableReader::open(std::size_t position) {
   report_progress(query_, position, query_.paths.size());
   path_ = query_.paths[position];
+  doubts_.context = labelled_ ? " in " + path_ : "";
   Pinned node = files_.open(path_, OpenAs::data);
   if (query_.plot_hints) pass_hints_down(node);
   // Values of many files, each under its own name, belong in one column.
   const bool whole_file = !node.is_directory() && find_format(path_) != nullptr && split_path(path_).inner.empty();
   if (labelled_ && whole_file && !share_a_name()) node.name = "value";
+  const std::string name = node.name;
   values_ = column_values(std::move(node), {});
-  if (!query_.join.path.empty()) join_values();
-  for (const auto& [name, expression] : query_.calc) {
-    Pinned value = Pinned::value(name, evaluate(scope(), expression));
-    const auto known = std::ranges::find(values_, name, &Pinned::name);
-    (known != values_.end() ? *known : values_.emplace_back()) = std::move(value);
+  levels_ = Levels(values_);
+  counters_ = level_counters(name, values_);
+  parameters_.add_to(values_, position);
+  if (joiner_) {
+    const Table both = joiner_->join(Table::of_values(std::move(values_), query_.short_columns), path_);
+    values_.clear();
+    for (std::size_t c = 0; c < both.columns(); ++c) values_.push_back(both.source(c));
   }
-  if (query_.where.empty()) return Table::of_values(chosen(), query_.short_columns);
-  // The condition is a column for a moment, since it may be longer than the chosen ones.
-  const Array truth = evaluate(scope(), query_.where);
+  for (const Query::Calculation& calculation : query_.calc) calculate(calculation);
+}
+
+void TableReader::measure_also(const Names& columns) {
+  formula_columns_.insert(formula_columns_.end(), columns.begin(), columns.end());
+  purpose_.keys.insert(purpose_.keys.end(), columns.begin(), columns.end());
+}
+
+Formula TableReader::parsed(const std::string& expression) const {
+  return parse_formula(expression, [this](const std::string& name) { return has(name); });
+}
+
+void TableReader::calculate(const Query::Calculation& calculation) {
+  const Formula formula = parsed(calculation.expression);
+  const Names compared = formula.columns(formula.last(), is_reducer);
+  doing("evaluate", formula.text, [&] { levels_.check(compared); });
+  Pinned value = Pinned::value(calculation.name, evaluate(scope(), formula));
+  if (ignores_the_rows_asked_for(formula, value.array)) {
+    general_warnings_.insert(fmt::format(
+        "the reducer in '{}={}' takes all of a path's rows, whatever the filters and groups, and every row repeats it; "
+        "StatsQuery::derive gives one value for each group, with its error",
+        calculation.name, calculation.expression));
+  }
+  levels_.inherit(calculation.name, compared);
+  const auto known = std::ranges::find(values_, calculation.name, &Pinned::name);
+  (known != values_.end() ? *known : values_.emplace_back()) = std::move(value);
+}
+
+// A filter on the result, as for outliers, is meant to come after the reducer.
+bool TableReader::ignores_the_rows_asked_for(const Formula& formula, const Array& value) const {
+  if (std::ranges::none_of(formula.steps, is_reducer)) return false;
+  if ((purpose_.reduces && value.is_scalar()) || drops_first_rows(query_)) return true;
+  if (std::ranges::any_of(purpose_.by, [](const std::string& key) { return !is_source_name(key); })) return true;
+  if (query_.where.empty()) return false;
+  const auto is_calculated = [&](const std::string& name) {
+    return std::ranges::count(query_.calc, name, &Query::Calculation::name) != 0;
+  };
+  const Formula condition =
+      parse_formula(query_.where, [&](const std::string& it) { return has(it) || is_calculated(it); });
+  return std::ranges::none_of(condition.columns(condition.last()), is_calculated);
+}
+
+Table TableReader::take() {
+  std::optional<Array> truth;
+  Names compared;
+  if (!query_.where.empty()) {
+    const Formula condition = parsed(query_.where);
+    truth = evaluate(scope(), condition);
+    compared = condition.columns(condition.last(), is_reducer);
+  }
   std::vector<Pinned> values = chosen();
-  values.push_back(Pinned::value("", truth));
-  const Table table = rows_where(Table::of_values(std::move(values), query_.short_columns), truth, query_.where);
-  std::vector<std::string> kept = table.names();
-  kept.pop_back();
-  return table.select(kept);
+  check_levels(values, std::move(compared));
+  check_units(values);
+  // The condition is a column for a moment, since it may be longer than the chosen ones.
+  if (truth) values.push_back(Pinned::value("", *truth));
+  Table table = Table::of_values(std::move(values), query_.short_columns);
+  if (query_.burn_in.rows != 0) {
+    table = burner_.drop_fixed(table, burn_in_runs(table));
+    if (truth) truth = table.column("");
+  }
+  if (truth) {
+    Names kept = table.names();
+    kept.pop_back();
+    table = rows_where(table, *truth, query_.where).select(kept);
+  }
+  return query_.burn_in.automatic ? drop_unsettled(table) : table;
 }
 
-void TableReader::finish() const {
-  report_progress(query_, query_.paths.size(), query_.paths.size());
-  for (const auto& [name, paths] : lacking_) {
-    if (!found_.contains(name)) fail_no_column(name, last_names_);
-    const std::string others = paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "";
-    files_.warn(fmt::format("'{}' is missing in {}{}", name, *paths.begin(), others));
+void TableReader::check_levels(const std::vector<Pinned>& values, Names compared) {
+  const bool matches_rows = purpose_.aligned || !compared.empty() || drops_first_rows(query_);
+  if (!matches_rows && (purpose_.reduces || query_.columns.empty())) return;
+  for (const Pinned& value : values) compared.push_back(value.name);
+  if (matches_rows) return doing("match the rows of", path_, [&] { levels_.check(compared); });
+  if (const auto why = levels_.mismatch(compared)) general_warnings_.insert(*why);
+}
+
+void TableReader::check_units(const std::vector<Pinned>& values) {
+  for (const Pinned& value : values) {
+    const Meta& meta = value.meta();
+    if (!meta["unit"].is<std::string>() && !meta.contains("edges")) continue;
+    const auto& [first, path] = units_.try_emplace(value.name, meta, path_).first->second;
+    if (const auto why = why_incomparable(first, meta); why && purpose_.pools)
+      fail(Errc::wrong_type, "'{}' of {} cannot be taken together with that of {}: {}", value.name, path, path_, *why);
+    if (first["unit"].is<std::string>() && meta["unit"].is<std::string>() && first["unit"] != meta["unit"]) {
+      warnings_.add(fmt::format("'{}' has the unit {} in {}, but {}", value.name, first["unit"].as<std::string>(), path,
+                                meta["unit"].as<std::string>()),
+                    path_);
+    }
   }
 }
 
-void TableReader::join_values() {
-  const Query::Join& asked = query_.join;
-  if (!joined_) joined_ = table(files_.open(asked.path, OpenAs::data)).loaded();
-  const Table left = Table::of_values(std::move(values_), query_.short_columns);
-  const Table both = doing("join", asked.path, [&] {
-    const std::vector<std::string> on = asked.on.empty() ? common_columns(left, *joined_) : asked.on;
-    return join(left, asked.reducers.empty() ? *joined_ : group(*joined_, {on, asked.reducers}), on);
+TableReader::Names TableReader::burn_in_runs(const Table& table) const {
+  Names runs = run_columns(table, purpose_.runs);
+  for (const Names* keys : {&purpose_.by, &purpose_.over}) {
+    for (const std::string& key : *keys) {
+      if (!table.contains(key) || table.is_constant(table.position(key))) continue;
+      if (std::ranges::count(runs, key) != 0 || std::ranges::count(counters_, key) != 0) continue;
+      if (keys == &purpose_.over || splits_runs(table, key)) runs.push_back(key);
+    }
+  }
+  return runs;
+}
+
+Table TableReader::drop_unsettled(const Table& table) {
+  const Names& named = purpose_.measured;
+  const Names runs = burn_in_runs(table);
+  Names columns = table.names();
+  std::erase_if(columns, [&](const std::string& column) {
+    if (std::ranges::count(named, column) != 0) return false;
+    for (const Names* keys : std::initializer_list<const Names*>{&runs, &counters_, &purpose_.by, &purpose_.over}) {
+      if (std::ranges::count(*keys, column) != 0) return true;
+    }
+    if (std::ranges::count(formula_columns_, column) != 0) return false;
+    if (named.empty()) return !purpose_.takes_all;
+    return std::ranges::none_of(named, [&](const std::string& wanted) { return selects(wanted, column); });
   });
-  values_.clear();
-  for (std::size_t c = 0; c < both.columns(); ++c) values_.push_back(both.source(c));
+  return burner_.drop_unsettled(table, runs, columns, named, doubts_);
+}
+
+void TableReader::finish() {
+  report_progress(query_, query_.paths.size(), query_.paths.size());
+  doubts_.context.clear();
+  parameters_.finish();
+  for (const auto& [name, others] : lacking_) {
+    if (!found_.contains(name)) fail_no_column(name, others);
+  }
+  warnings_.report(files_);
+  for (const std::string& warning : general_warnings_) files_.warn(warning);
+  if (drops_first_rows(query_)) remark(files_, query_, burner_.summary());
+  std::exchange(doubts_, {}).report([&](const std::string& message) { files_.warn(message); });
 }
 
 bool TableReader::share_a_name() const {
@@ -106,9 +233,9 @@ void TableReader::note(const std::string& name, bool found) {
     found_.insert(name);
     return;
   }
-  last_names_ = names();
-  if (query_.paths.size() == 1) fail_no_column(name, last_names_);
-  lacking_[name].insert(path_);
+  if (query_.paths.size() == 1) fail_no_column(name, names());
+  lacking_[name] = names();
+  warnings_.add(fmt::format("'{}' is missing", name), path_);
 }
 
 Scope TableReader::scope() {
@@ -121,24 +248,28 @@ Scope TableReader::scope() {
     if (query_.short_columns == ShortColumns::pad) return value->elements();
     return Table::of_values(values_, query_.short_columns).column(name);
   };
-  return {[this](const std::string& name) { return find(name) != nullptr || name == source_column; }, column};
+  std::vector<Pinned> keys;
+  for (const std::string& name : run_columns(names(), purpose_.runs)) keys.push_back(*find(name));
+  return {column, run_columns(Table::of_values(std::move(keys)), purpose_.runs), &doubts_};
 }
 
 // Only what is asked for, so that other columns are neither read nor counted in the table's length.
 std::vector<Pinned> TableReader::chosen() {
   const std::vector<std::string> all = names();
   std::vector<std::string> present;
-  for (const auto* list : {&keys_, &wanted_}) {
+  const Names& keys = purpose_.keys;
+  for (const Names* list : {&keys, &query_.columns}) {
     for (const std::string& name : *list) {
       const bool found = std::ranges::any_of(
-          all, [&](const std::string& column) { return list == &keys_ ? name == column : selects(name, column); });
+          all, [&](const std::string& column) { return list == &keys ? name == column : selects(name, column); });
       note(name, found);
       if (found) present.push_back(name);
     }
   }
-  if (find(optional_key_) != nullptr) present.push_back(optional_key_);
+  if (purpose_.keeps_runs || drops_first_rows(query_))
+    std::ranges::copy(run_columns(all, purpose_.runs), std::back_inserter(present));
   std::vector<Pinned> values;
-  if (wanted_.empty()) {
+  if (query_.columns.empty() && purpose_.takes_all) {
     if (values_.size() > 1) std::erase_if(values_, [&](const Pinned& value) { return !is_readable(value, files_); });
     values = std::move(values_);
   } else {
@@ -159,7 +290,7 @@ std::vector<Table> TableReader::read_all(bool load) {
 }
 
 Table TableReader::stacked(const std::vector<Table>& tables) const {
-  return labelled_ ? stack(tables, query_.paths) : tables.front();
+  return labelled_ ? stack_keyed(tables, purpose_.keys, query_.paths) : tables.front();
 }
 
 }  // namespace datafs::detail

@@ -3,55 +3,102 @@
 #include <map>
 #include <set>
 
-#include "datafs/query/query.hpp"
+#include "datafs/query/detail/burner.hpp"
+#include "datafs/query/detail/joiner.hpp"
+#include "datafs/query/detail/parameters.hpp"
+#include "datafs/table/detail/levels.hpp"
+#include "datafs/table/detail/runs.hpp"
 #include "datafs/table/detail/scope.hpp"
 
 namespace datafs::detail {
-
-/// The column that says which path a row is from.
-inline constexpr const char* source_column = "source";
 
 void report_progress(const Query& query, std::size_t done, std::size_t total);
 Pinned flattened(const Pinned& value);
 /// Warns of a value that is not, such as a pickle, which should not keep its neighbours from being seen.
 bool is_readable(const Pinned& value, const Files& files);
 
+/// What the tables are for.
+struct ReadingPurpose {
+  using Names = std::vector<std::string>;
+
+  /// Columns that are needed besides the query's.
+  Names keys;
+  /// The keys of groups and of units, and what was named as telling runs apart. All are needed too.
+  Names by, over, runs;
+  /// Whether to keep the columns that tell runs apart by default.
+  bool keeps_runs = false;
+  /// Whether a query that names no columns wants them all.
+  bool takes_all = true;
+  /// Whether the columns will be compared row by row.
+  bool aligned = false;
+  /// Whether the rows will be reduced, and whether those of different paths will be taken together.
+  bool reduces = false;
+  bool pools = true;
+  /// The columns that decide an automatic burn-in, if not the query's.
+  Names measured;
+};
+
 /// Makes each path's table. A column that only some paths have is missing in the others.
 class TableReader {
  public:
-  /// The tables have `keys` besides the query's columns, and `optional_key` where there is such a column.
-  TableReader(Files& files, const Query& query, std::vector<std::string> keys, std::string optional_key = "");
+  using Names = std::vector<std::string>;
+
+  TableReader(Files& files, const Query& query, ReadingPurpose purpose);
 
   bool labelled() const { return labelled_; }
   Table read(std::size_t position);
-  /// Throws for a name that no path had, and warns of one that only some had.
-  void finish() const;
+  /// Throws for a name that no path had, and gives the warnings of all the paths.
+  void finish();
+
+  /// `read` in two steps, between which the caller may look at the names and ask for more columns.
+  void open(std::size_t position);
+  bool has(const std::string& name) const { return find(name) != nullptr || name == source_column; }
+  void measure_also(const Names& columns);
+  Table take();
 
   /// `read` of every path, and `finish`. With `load`, no table keeps its file open.
   std::vector<Table> read_all(bool load);
   Table stacked(const std::vector<Table>& tables) const;
 
+  /// For the caveats of what is made of the tables. `finish` reports them.
+  Doubts& doubts() { return doubts_; }
+
  private:
-  void join_values();
   bool share_a_name() const;
   const Pinned* find(const std::string& name) const;
-  std::vector<std::string> names() const;
+  Names names() const;
   void note(const std::string& name, bool found);
   Scope scope();
+  Formula parsed(const std::string& expression) const;
+  void calculate(const Query::Calculation& calculation);
+  bool ignores_the_rows_asked_for(const Formula& formula, const Array& value) const;
   std::vector<Pinned> chosen();
+  void check_levels(const std::vector<Pinned>& values, Names compared);
+  void check_units(const std::vector<Pinned>& values);
+  Names burn_in_runs(const Table& table) const;
+  Table drop_unsettled(const Table& table);
 
   Files& files_;
   const Query& query_;
+  ReadingPurpose purpose_;
   bool labelled_;
-  std::vector<std::string> wanted_;
-  std::vector<std::string> keys_;
-  std::string optional_key_;
+  PathWarnings warnings_;
+  std::set<std::string> general_warnings_;
+  Doubts doubts_;
+  Parameters parameters_;
+  std::optional<Joiner> joiner_;
+  Burner burner_;
+  Names formula_columns_;
+
+  // Of the open path.
   std::string path_;
-  std::optional<Table> joined_;
   std::vector<Pinned> values_;
+  Levels levels_;
+  Names counters_;  // if it is a `Log` level
+
   std::set<std::string> found_;
-  std::map<std::string, std::set<std::string>> lacking_;
-  std::vector<std::string> last_names_;
+  std::map<std::string, Names> lacking_;                       // with the columns of the last path that lacks it
+  std::map<std::string, std::pair<Meta, std::string>> units_;  // each column's first, and its path
 };
 
 }  // namespace datafs::detail

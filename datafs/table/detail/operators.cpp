@@ -62,12 +62,43 @@ Array elementwise(std::span<const Array> arguments, DType result, Each each, boo
   return out.pin().reshaped(shape);
 }
 
+// Whether each is a scalar or has the one shape, and none has rows recorded as missing. Most arguments are so, and a
+// plain loop does them many times faster than `elementwise`.
+bool are_plain(std::span<const Array> x) {
+  const auto is_plain = [](const Array& one) { return is_real(one.dtype()) && !one.has_missing_rows(); };
+  return std::ranges::all_of(x, is_plain) &&
+         (x.front().is_scalar() || x.back().is_scalar() || x.front().shape() == x.back().shape());
+}
+
+// `each` of the first and the last of one or two plain arguments, as `T`.
+template <class T, class Each>
+Array plain_loop(std::span<const Array> x, Each each) {
+  const View<T> a(x.front().astype(dtype_of<T>));
+  const View<T> b(x.size() == 1 ? Array(a) : x.back().astype(dtype_of<T>));
+  const Array& model = a.is_scalar() ? b : a;
+  using Result = decltype(each(T(), T()));
+  Builder out(dtype_of<Result>);
+  out.reserve(model.size());
+  const std::size_t a_step = a.is_scalar() ? 0 : 1;
+  const std::size_t b_step = b.is_scalar() ? 0 : 1;
+  for (std::size_t i = 0; i < model.size(); ++i) out.push(each(a[i * a_step], b[i * b_step]));
+  return out.pin().reshaped(model.shape());
+}
+
+// Of one argument, `each` gets it twice.
+template <class Each>
+Array in_floats(std::span<const Array> x, Each each) {
+  if (!are_plain(x))
+    return elementwise(x, DType::float64, [&](Items it) { return each(real(it[0]), real(it.back())); });
+  return plain_loop<double>(x, [&](double a, double b) {
+    return is_nan(a) || is_nan(b) ? std::numeric_limits<double>::quiet_NaN() : each(a, b);
+  });
+}
+
 // Arithmetic that stays in exact integers if all its arguments are integers.
 template <class Each>
 Array arithmetic(std::span<const Array> arguments, Each each) {
-  if (!std::ranges::all_of(arguments, is_whole, &Array::dtype)) {
-    return elementwise(arguments, DType::float64, [&](Items x) { return each(real(x.front()), real(x.back())); });
-  }
+  if (!std::ranges::all_of(arguments, is_whole, &Array::dtype)) return in_floats(arguments, each);
   return elementwise(arguments, DType::int64, [&](Items x) {
     const long double result = each(number(x.front()), number(x.back()));
     if (!__builtin_isfinite(result)) return Item();  // divided by 0
@@ -90,6 +121,14 @@ T floor_divide(T a, T b) {
   return b == 0 ? a / b : std::round((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
 }
 
+bool fits_int64(const Array& x) { return is_whole(x.dtype()) && x.dtype() != DType::uint64; }
+
+// Whether doubles hold it exactly, and none of it is missing.
+bool fits_doubles(const Array& x) {
+  if (!is_float(x.dtype())) return x.is_scalar() && std::abs(number(x.item(0))) < 0x1p53L;
+  return moments_of(x).count == static_cast<double>(x.size());
+}
+
 template <class Test>
 Array compare(std::span<const Array> pair, Test test) {
   // 0.1 as typed should equal a float32 that was set to 0.1.
@@ -98,6 +137,8 @@ Array compare(std::span<const Array> pair, Test test) {
     if (sides[1 - k].dtype() != DType::float32 || !sides[k].is_scalar() || sides[k].dtype() != DType::float64) continue;
     if (float narrow = 0; convert(sides[k].as<double>(), narrow)) sides[k] = narrow;
   }
+  if (are_plain(sides) && std::ranges::all_of(sides, fits_int64)) return plain_loop<std::int64_t>(sides, test);
+  if (are_plain(sides) && std::ranges::all_of(sides, fits_doubles)) return plain_loop<double>(sides, test);
   return elementwise(sides, DType::boolean, [&](Items x) {
     const bool is_text = std::holds_alternative<std::string_view>(x[0]);
     if (is_text != std::holds_alternative<std::string_view>(x[1]))
@@ -108,6 +149,8 @@ Array compare(std::span<const Array> pair, Test test) {
 
 // One side that is `decisive` settles it, even if the other is missing.
 Array logic(std::span<const Array> pair, bool decisive) {
+  if (are_plain(pair) && pair[0].dtype() == DType::boolean && pair[1].dtype() == DType::boolean)
+    return plain_loop<bool>(pair, [=](bool a, bool b) { return a == decisive ? a : b; });
   const auto each = [&](Items x) {
     const bool settled =
         std::ranges::any_of(x, [&](const Item& side) { return !is_missing(side) && (number(side) != 0) == decisive; });
@@ -127,12 +170,11 @@ using Arguments = std::span<const Array>;
 using Function = std::function<Array(Arguments)>;
 
 Function of_real(double (*function)(double)) {
-  return [=](Arguments x) { return elementwise(x, DType::float64, [&](Items it) { return function(real(it[0])); }); };
+  return [=](Arguments x) { return in_floats(x, [=](double a, double /*same*/) { return function(a); }); };
 }
-Function of_reals(double (*function)(double, double)) {
-  return [=](Arguments x) {
-    return elementwise(x, DType::float64, [&](Items it) { return function(real(it[0]), real(it[1])); });
-  };
+template <class Each>
+Function of_reals(Each each) {
+  return [=](Arguments x) { return in_floats(x, each); };
 }
 Function test_of(bool (*test)(Items), bool sees_missing = false) {
   return [=](Arguments x) { return elementwise(x, DType::boolean, test, sees_missing); };
@@ -155,7 +197,7 @@ const std::map<std::pair<std::string, std::size_t>, Function>& functions() {
       {{"/", 2}, of_reals([](double a, double b) { return a / b; })},
       {{"//", 2}, exact([](auto a, auto b) { return floor_divide(a, b); })},
       {{"%", 2}, exact([](auto a, auto b) { return modulo(a, b); })},
-      {{"pow", 2}, of_reals(std::pow)},
+      {{"pow", 2}, of_reals([](double a, double b) { return b == 2 ? a * a : std::pow(a, b); })},
       {{"==", 2}, comparison(std::equal_to())},
       {{"!=", 2}, comparison(std::not_equal_to())},
       {{"<", 2}, comparison(std::less())},
@@ -187,8 +229,14 @@ const std::map<std::pair<std::string, std::size_t>, Function>& functions() {
       {{"acos", 1}, of_real(std::acos)},
       {{"atan", 1}, of_real(std::atan)},
       {{"tanh", 1}, of_real(std::tanh)},
-      {{"atan2", 2}, of_reals(std::atan2)},
-      {{"hypot", 2}, of_reals(std::hypot)},
+      {{"sinh", 1}, of_real(std::sinh)},
+      {{"cosh", 1}, of_real(std::cosh)},
+      {{"asinh", 1}, of_real(std::asinh)},
+      {{"acosh", 1}, of_real(std::acosh)},
+      {{"atanh", 1}, of_real(std::atanh)},
+      {{"erf", 1}, of_real(std::erf)},
+      {{"atan2", 2}, of_reals([](double a, double b) { return std::atan2(a, b); })},
+      {{"hypot", 2}, of_reals([](double a, double b) { return std::hypot(a, b); })},
       {{"isnan", 1}, test_of([](Items x) { return is_missing(x[0]); }, true)},
       {{"isinf", 1}, test_of([](Items x) { return !is_missing(x[0]) && is_infinite(real(x[0])); }, true)},
       {{"isfinite", 1}, test_of([](Items x) { return !is_missing(x[0]) && is_finite(real(x[0])); }, true)},
@@ -205,33 +253,30 @@ const std::map<std::pair<std::string, std::size_t>, Function>& functions() {
   return table;
 }
 
-std::optional<Reducer> reducer_named(const std::string& name) try { return Reducer(name); } catch (const Error&) {
-  return std::nullopt;
-}
-
 }  // namespace
 
-Array apply_function(const std::string& name, std::span<const Array> arguments) {
-  const auto found = functions().find({name, arguments.size()});
-  const auto reducer = found == functions().end() && arguments.size() == 1 ? reducer_named(name) : std::nullopt;
-  if (reducer) return reduce(arguments[0].reshaped({arguments[0].size()}), *reducer);
-  if (found == functions().end())
-    fail(Errc::malformed, "there is no function '{}' of {} argument{}", name, arguments.size(),
-         arguments.size() == 1 ? "" : "s");
-  try {
-    return found->second(arguments);
-  } catch (const Error& error) {
-    throw Error(error.code(), "", "", fmt::format("in '{}', {}", name, error.reason()));
-  }
+bool calls_a_reducer(const std::string& name) try {
+  constexpr std::array<std::string_view, 6> since_1_0 = {"sinh", "cosh", "asinh", "acosh", "atanh", "erf"};
+  if (functions().contains({name, 1})) return std::ranges::count(since_1_0, name) != 0 && registered_reducer(name);
+  static_cast<void>(Reducer(name));
+  return true;
+} catch (const Error&) {
+  return false;
 }
 
-Array element_at(const Array& column, const Shape& index) {
-  const Shape& cell = column.cell();
-  if (!std::ranges::equal(index, cell, std::less()))
-    fail(Errc::wrong_shape, "rows of shape {} have no element {}", to_string(cell), to_string(index));
-  std::size_t element = 0;
-  for (std::size_t d = 0; d < cell.size(); ++d) element = element * cell[d] + index[d];
-  return column_of(column, element);
+void check_function(const std::string& name, std::size_t arguments) {
+  if (!functions().contains({name, arguments}))
+    fail(Errc::malformed, "there is no function '{}' of {} argument{}", name, arguments, arguments == 1 ? "" : "s");
+}
+
+Array apply_function(const std::string& name, std::span<const Array> arguments) {
+  return in_function(name, [&] { return functions().at({name, arguments.size()})(arguments); });
+}
+
+Array in_function(std::string_view name, const std::function<Array()>& work) try {
+  return work();
+} catch (const Error& error) {
+  throw Error(error.code(), "", "", fmt::format("in '{}', {}", name, error.reason()));
 }
 
 }  // namespace datafs::detail

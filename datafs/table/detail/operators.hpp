@@ -2,13 +2,18 @@
 // and what is missing stays missing.
 #pragma once
 
+#include <functional>
+
 #include "datafs/store/convert.hpp"
 
 namespace datafs::detail {
 
-/// An operator or function of the table in operators.cpp, or else a reducer, which takes all the elements together.
+/// Whether `name(x)` means a reducer. A program's own wins over a function that release 1.0 did not have.
+bool calls_a_reducer(const std::string& name);
+/// Throws unless the table in operators.cpp has this operator or function.
+void check_function(const std::string& name, std::size_t arguments);
 Array apply_function(const std::string& name, std::span<const Array> arguments);
-/// One element of each row's cell.
-Array element_at(const Array& column, const Shape& index);
+/// Runs `work`, whose errors then name the function.
+Array in_function(std::string_view name, const std::function<Array()>& work);
 
 }  // namespace datafs::detail

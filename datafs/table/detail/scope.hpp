@@ -1,19 +1,28 @@
 // Expressions over columns that are not a table yet.
 #pragma once
 
+#include "datafs/stats/detail/doubts.hpp"
+#include "datafs/table/detail/formula.hpp"
 #include "datafs/table/table.hpp"
 
 namespace datafs::detail {
 
 /// How an expression finds its columns.
 struct Scope {
-  std::function<bool(const std::string&)> has;
   /// Throws if there is no such column.
   std::function<Array(const std::string&)> column;
+  /// The columns that tell runs apart.
+  std::vector<std::string> runs;
+  /// Gets the caveats of reducers, if it is given.
+  Doubts* doubts = nullptr;
+  /// If given, it may give a step's value in place of computing it.
+  std::function<std::optional<Array>(std::size_t step)> known;
 };
 
-/// Columns shorter than the longest are missing from their end on.
-Array evaluate(const Scope& scope, std::string_view expression);
+/// The columns of `table`, which must outlive it.
+Scope scope_of(const Table& table, std::vector<std::string> runs);
+/// The value of one step, by default the last. Columns shorter than the longest are missing from their end on.
+Array evaluate(const Scope& scope, const Formula& formula, std::optional<std::size_t> top = {});
 /// The rows of `table` that `truth` keeps.
 Table rows_where(const Table& table, const Array& truth, std::string_view condition);
 

@@ -1,0 +1,64 @@
+// `StatsQuery::derive`: formulas of a group's reducers, and their jackknife errors.
+//
+// A term is an outermost reducer with its argument. Each term gets a value for the whole group, and one for each unit
+// left out. The rest of the formula is then evaluated once, on all those values together.
+#pragma once
+
+#include "datafs/query/query.hpp"
+#include "datafs/table/detail/runs.hpp"
+#include "datafs/table/detail/scope.hpp"
+
+namespace datafs::detail {
+
+/// The units of all the groups.
+struct Units {
+  /// Partial results, with a row for each unit.
+  Table partials;
+  /// The keys that tell its rows apart, and those of the groups.
+  std::vector<std::string> keys, by;
+  RunOrder order;
+  /// Whether they are successive blocks of runs, and so not independent.
+  bool are_blocks = false;
+  /// Only if `Derivations::needs_rows`: all the rows, and the columns that tell their runs apart.
+  Table rows;
+  std::vector<std::string> runs;
+};
+
+class Derivations {
+ public:
+  using Names = std::vector<std::string>;
+
+  Derivations(const std::vector<Query::Calculation>& asked, const std::function<bool(const std::string&)>& is_column);
+
+  /// All the columns that the formulas use, and those that stand outside any reducer.
+  const Names& columns() const { return columns_; }
+  const Names& constants() const { return constants_; }
+  /// Whether a term needs more than moments.
+  bool needs_rows() const;
+
+  /// Adds a column for the argument of each term that needs only moments. Returns their names.
+  Names add_arguments(Table& table, const Names& runs) const;
+  /// Throws, naming the formula, unless each of the `constants` is so in each group.
+  void check_constants(const Table& table, const Names& by) const;
+  /// `NAME` and `NAME/err` of each, with a row for each group. `place` names a group.
+  std::vector<Pinned> results(const Units& units, Doubts& doubts,
+                              const std::function<std::string(std::size_t)>& place) const;
+
+ private:
+  struct Term {
+    std::size_t step;
+    /// The column for its argument; empty if it needs the rows.
+    std::string argument;
+  };
+  struct Derivation {
+    std::string name;
+    Formula formula;
+    std::vector<Term> terms;
+    Names constants;
+  };
+
+  std::vector<Derivation> derivations_;
+  Names columns_, constants_;
+};
+
+}  // namespace datafs::detail

@@ -1,0 +1,127 @@
+#include "datafs/query/detail/parameters.hpp"
+
+#include <algorithm>
+
+#include "datafs/io/text.hpp"
+#include "datafs/query/detail/path_pattern.hpp"
+#include "datafs/table/detail/columns.hpp"
+
+namespace datafs::detail {
+namespace {
+
+constexpr std::string_view json_extension = ".json";
+
+void add_json_scalars(const Meta& object, const std::string& prefix, std::vector<Pinned>& scalars) {
+  for (const auto& [key, member] : object.items()) {
+    const std::string name = prefix + key;
+    add_json_scalars(member, name + '/', scalars);
+    std::visit(
+        [&]<class T>(const T& x) {
+          if constexpr (Element<T>) scalars.push_back(Pinned::value(name, x));
+        },
+        member.variant());
+  }
+}
+
+std::vector<Pinned> scalars_in(Pinned node) {
+  std::vector<Pinned> scalars;
+  if (node.kind == Kind::file) {
+    add_json_scalars(parse_json(node.elements().bytes().view()), "", scalars);
+  } else {
+    for (Pinned& value : column_values(std::move(node), {})) {
+      if (const Shape shape = value.outline().shape; !shape.empty() && shape != Shape{1}) continue;
+      scalars.push_back(Pinned::value(value.name, value.elements().reshaped({})));
+      scalars.back().shared_meta = value.shared_meta;
+    }
+  }
+  if (scalars.empty())
+    fail(Errc::wrong_shape, "it has no scalars, and is no table of one row; Query::join takes longer ones");
+  return scalars;
+}
+
+// The path itself, and so on up to where it starts.
+std::vector<Path> places_above(const std::string& path) {
+  std::vector<Path> places = {path.starts_with('/') ? "/" : ""};
+  for (const std::string& name : Path(path).names()) {
+    const Path next = places.back() / name;
+    if (name == "..") places.clear();  // the working directory is not above it
+    places.push_back(next);
+  }
+  std::ranges::reverse(places);
+  return places;
+}
+
+}  // namespace
+
+Parameters::Parameters(Files& files, const Query& query, PathWarnings& warnings)
+    : files_(files), query_(query), warnings_(warnings) {
+  for (const std::string& pattern : query.from_path)
+    std::ranges::move(fields_of_paths(pattern, query.paths), std::back_inserter(fields_));
+}
+
+std::optional<Parameters::Scalars> Parameters::read(const std::string& candidate) {
+  Pinned node;
+  try {
+    node = files_.open(candidate, candidate.ends_with(json_extension) ? OpenAs::named : OpenAs::data);
+  } catch (const Error& error) {
+    if (error.code() != std::errc::no_such_file_or_directory && error.code() != std::errc::not_a_directory) throw;
+    return std::nullopt;
+  }
+  if (node.kind == Kind::file && !node.name.ends_with(json_extension)) refuse_plain_file(node);
+  return doing("take parameters from", candidate, [&] { return scalars_in(std::move(node)); });
+}
+
+std::optional<Parameters::Scalars> Parameters::look_up(const std::string& name, const std::string& path) {
+  for (const Path& place : places_above(path)) {
+    for (const std::string& file : {name, name + std::string(json_extension)}) {
+      const std::string candidate = (place / file).string();
+      const auto known = tried_before_.find(candidate);
+      const auto& scalars = tried_[candidate] = known != tried_before_.end() ? known->second : read(candidate);
+      if (scalars) return scalars;
+    }
+  }
+  return std::nullopt;
+}
+
+void Parameters::add(std::vector<Pinned>& columns, Pinned scalar, const std::string& origin, const std::string& path) {
+  const auto is_taken = [&] { return std::ranges::count(columns, scalar.name, &Pinned::name) != 0; };
+  if (is_taken()) {
+    warnings_.add(fmt::format("the parameter is called '{0}/{1}', as '{1}' is a column already", origin, scalar.name),
+                  path);
+    scalar.name = origin + '/' + scalar.name;
+    if (is_taken()) return;
+  }
+  if (query_.plot_hints) {
+    Meta meta = scalar.meta();
+    meta.set("plot", false);
+    scalar.set_meta(std::move(meta));
+  }
+  columns.push_back(std::move(scalar));
+}
+
+void Parameters::add_to(std::vector<Pinned>& columns, std::size_t position) {
+  const std::string& path = query_.paths[position];
+  tried_before_ = std::exchange(tried_, {});
+  for (const std::string& name : query_.with) {
+    std::optional<Scalars> scalars = look_up(name, path);
+    if (!scalars) {
+      warnings_.add(fmt::format("there is no '{}'", name), path);
+      continue;
+    }
+    found_.insert(name);
+    for (Pinned& scalar : *scalars) add(columns, std::move(scalar), Path(name).filename(), path);
+  }
+  if (query_.paths.size() == 1) finish();
+  for (const Pinned& field : fields_)
+    add(columns, Pinned::value(field.name, field.array.slice(position, position + 1).reshaped({})), "path", path);
+}
+
+void Parameters::finish() const {
+  for (const std::string& name : query_.with) {
+    if (found_.contains(name)) continue;
+    throw Error(make_error_code(std::errc::no_such_file_or_directory), "take parameters from", name,
+                fmt::format("it is not in '{}' or in any directory above that", query_.paths.front()));
+  }
+}
+
+}  // namespace datafs::detail

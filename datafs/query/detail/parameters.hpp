@@ -1,0 +1,34 @@
+// `Query::with` and `Query::from_path`: the scalars that say which run a path is.
+#pragma once
+
+#include <set>
+
+#include "datafs/query/detail/warnings.hpp"
+
+namespace datafs::detail {
+
+class Parameters {
+ public:
+  Parameters(Files& files, const Query& query, PathWarnings& warnings);
+
+  /// Adds those of one of the query's paths after its own columns.
+  void add_to(std::vector<Pinned>& columns, std::size_t position);
+  /// Throws for a name that was found for no path.
+  void finish() const;
+
+ private:
+  using Scalars = std::vector<Pinned>;
+  std::optional<Scalars> look_up(const std::string& name, const std::string& path);
+  std::optional<Scalars> read(const std::string& candidate);
+  void add(std::vector<Pinned>& columns, Pinned scalar, const std::string& origin, const std::string& path);
+
+  Files& files_;
+  const Query& query_;
+  PathWarnings& warnings_;
+  std::vector<Pinned> fields_;
+  std::set<std::string> found_;
+  // What was tried for the last path, since the next has most of the same directories above it.
+  std::map<std::string, std::optional<Scalars>> tried_, tried_before_;
+};
+
+}  // namespace datafs::detail

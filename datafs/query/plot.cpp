@@ -1,0 +1,84 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "datafs/plot/detail/roles.hpp"
+#include "datafs/query/detail/table_reader.hpp"
+
+namespace datafs {
+
+using namespace detail;
+
+namespace {
+
+Table plotted_rows(Files& files, const Query& query, const PlotOptions& options, const StatsQuery& stats) {
+  ReadingPurpose purpose{.by = options.by, .runs = stats.runs, .measured = options.columns};
+  std::erase_if(purpose.by, is_source_name);
+  TableReader reader(files, query, purpose);
+  const Table table = reader.stacked(reader.read_all(query.paths.size() > 1));
+  return query.sort.empty() ? table : table.sort(query.sort);
+}
+
+// Fills in x and the columns as a plot of the first path would, since the statistics need to know them.
+PlotOptions settled(Files& files, Query query, PlotOptions options, const StatsQuery& stats) {
+  if (options.x.empty() && !options.by.empty() && !stats.derive.empty()) {
+    options.x = options.by.back();
+    options.by.pop_back();
+  }
+  query.burn_in = {};
+  const Table first = TableReader(files, query, {}).read(0);
+  PlotOptions of_first{.kind = PlotKind::line, .x = options.x};
+  if (!first.contains(options.x) && !first.contains(options.x + std::string(mean_suffix))) of_first.x.clear();
+  if (options.x.empty() || !of_first.x.empty()) options.x = Roles(first, PlotKind::line, of_first).x;
+  if (options.x.empty()) fail(std::errc::invalid_argument, "no column suits the x axis; PlotOptions::x names one");
+  if (options.columns.empty() && stats.derive.empty()) {
+    for (const auto& [name, is_drawn] : plottable_columns(first, of_first)) {
+      if (is_drawn && !has(options.by, name) && !has(stats.over, name)) options.columns.push_back(name);
+    }
+  }
+  for (std::vector<std::string>* names : {&options.columns, &options.right}) {
+    for (std::string& name : *names) {
+      if (first.contains(name + std::string(mean_suffix))) name += mean_suffix;
+    }
+  }
+  return options;
+}
+
+Plot sweep_plot(Files& files, Query query, PlotOptions options, const StatsQuery& asked) {
+  StatsQuery stats{.by = options.by, .runs = asked.runs, .over = asked.over, .derive = asked.derive};
+  stats.by.push_back(options.x);
+  const auto is_derived = [&](const std::string& name) {
+    return std::ranges::count(stats.derive, name, &Query::Calculation::name) != 0;
+  };
+  const bool names_derived = std::ranges::any_of(options.columns, is_derived);
+  for (const std::vector<std::string>* names : {&options.columns, &options.right})
+    std::ranges::remove_copy_if(*names, std::back_inserter(query.columns), is_derived);
+  if (!query.columns.empty())
+    stats.reducers = {"mean", band_name(options.band == Band::none ? Band::sem : options.band)};
+  if (query.sort.empty()) query.sort.assign(stats.by.begin(), stats.by.end());
+  const Table table = query_stats(files, query, stats);
+  if (!names_derived) options.columns.clear();
+  for (std::size_t c = stats.by.size(); !names_derived && c < table.columns(); ++c) {
+    const std::string& name = table.source(c).name;
+    if (is_derived(name) || name.ends_with(mean_suffix)) options.columns.push_back(name);
+  }
+  Plot picture = plot(table, options);
+  for (Panel& panel : picture.panels) {
+    if (!stats.over.empty() && !panel.note.empty()) panel.note += fmt::format(" over {}", fmt::join(stats.over, ", "));
+  }
+  return picture;
+}
+
+}  // namespace
+
+Plot query_plot(Files& files, const Query& query, const PlotOptions& options, const StatsQuery& stats) {
+  Query hinted = query;
+  hinted.columns.clear();
+  hinted.plot_hints = true;
+  if (!stats.over.empty() || !stats.derive.empty())
+    return sweep_plot(files, hinted, settled(files, hinted, options, stats), stats);
+  const Table table = plotted_rows(files, hinted, options, stats);
+  return doing("plot", query.paths.front(), [&] { return plot(table, options); });
+}
+
+}  // namespace datafs

@@ -1,0 +1,111 @@
+#include "datafs/table/detail/along_rows.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "datafs/table/detail/operators.hpp"
+
+namespace datafs::detail {
+namespace {
+
+Array differences(std::span<const Array> arguments, const RunOrder& order) {
+  const Array& x = arguments[0];
+  std::vector<std::size_t> before(x.rows(), Array::no_row);
+  for (const RowRange run : order.runs()) {
+    for (std::size_t i = run.begin + 1; i < run.end; ++i) before[order.row_at(i)] = order.row_at(i - 1);
+  }
+  return apply_function("-", std::array{x, x.take(before)});
+}
+
+// Calls `each(length, at)` for every run and element of the cell. `at(i)` is where that series has its number i.
+template <class Each>
+void for_each_series(const Array& x, const RunOrder& order, Each each) {
+  for (const RowRange run : order.runs()) {
+    for (std::size_t element = 0; element < x.cell_size(); ++element)
+      each(run.end - run.begin, [&](std::size_t i) { return order.row_at(run.begin + i) * x.cell_size() + element; });
+  }
+}
+
+Array running_sums(std::span<const Array> arguments, const RunOrder& order) {
+  const Array& x = arguments[0];
+  if (is_float(x.dtype())) {
+    auto sums = x.reshaped({x.size()}).as<std::vector<double>>();
+    for_each_series(x, order, [&](std::size_t length, auto at) {
+      long double sum = 0;
+      for (std::size_t i = 0; i < length; ++i) {
+        if (!is_nan(sums[at(i)])) sums[at(i)] = static_cast<double>(sum += sums[at(i)]);
+      }
+    });
+    return Array(std::move(sums)).reshaped(x.shape());
+  }
+  const View<std::int64_t> whole(x.astype(DType::int64));  // missing rows hold 0
+  std::vector<std::int64_t> sums(x.size());
+  for_each_series(x, order, [&](std::size_t length, auto at) {
+    std::int64_t sum = 0;
+    for (std::size_t i = 0; i < length; ++i) {
+      if (__builtin_add_overflow(sum, whole[at(i)], &sum))
+        fail(Errc::too_large, "the sum does not fit in int64; multiply by 1.0 to use floats");
+      if (!x.is_missing(at(i) / x.cell_size())) sums[at(i)] = sum;
+    }
+  });
+  return Array(std::move(sums)).reshaped(x.shape()).with_gaps(x.gaps());
+}
+
+struct Tally {
+  Tally with(double x) const { return is_nan(x) ? *this : Tally{sum + x, count + 1}; }
+  long double sum = 0;
+  std::size_t count = 0;
+};
+
+// A window is the end of one block of its own length and the start of the next. So nothing is ever subtracted, and a
+// huge or infinite value leaves no trace once it has passed.
+Array rolling_means(std::span<const Array> arguments, const RunOrder& order) {
+  const Array& length_given = arguments[1];
+  if (!length_given.is_scalar() || !is_integer(length_given.dtype()) || length_given.is_missing(0) ||
+      length_given.as<double>() < 1)
+    fail(Errc::wrong_type, "the window must be one whole number from 1 up");
+  const auto window = length_given.as<std::size_t>();
+  const View<double> x(arguments[0].astype(DType::float64));
+  std::vector<double> means(x.size(), std::numeric_limits<double>::quiet_NaN());
+  std::vector<Tally> ends(std::min(window, x.rows()) + 1);  // of the block before, from each place on
+  for_each_series(x, order, [&](std::size_t length, auto at) {
+    Tally start;
+    for (std::size_t i = 0; i < length; ++i) {
+      const std::size_t place = i % window;
+      if (place == 0 && i != 0) {
+        for (std::size_t k = window; k-- > 0;) ends[k] = ends[k + 1].with(x[at(i - window + k)]);
+        start = {};
+      }
+      start = start.with(x[at(i)]);
+      if (i + 1 < window || is_nan(x[at(i)])) continue;
+      means[at(i)] = static_cast<double>((ends[place + 1].sum + start.sum) / (ends[place + 1].count + start.count));
+    }
+  });
+  return Array(std::move(means)).reshaped(x.shape());
+}
+
+struct RowFunction {
+  std::string_view name;
+  std::size_t arguments;
+  Array (*apply)(std::span<const Array>, const RunOrder&);
+};
+
+constexpr std::array<RowFunction, 3> row_functions = {
+    {{"diff", 1, differences}, {"cumsum", 1, running_sums}, {"rolling_mean", 2, rolling_means}}};
+
+}  // namespace
+
+bool goes_along_rows(std::string_view name, std::size_t arguments) {
+  const auto* found = std::ranges::find(row_functions, name, &RowFunction::name);
+  return found != row_functions.end() && found->arguments == arguments;
+}
+
+Array apply_along_rows(std::string_view name, std::span<const Array> arguments, const RunOrder& order) {
+  return in_function(name, [&] {
+    if (!is_real(arguments[0].dtype()))
+      fail(Errc::wrong_type, "it takes real numbers, not {}", to_string(arguments[0].dtype()));
+    return std::ranges::find(row_functions, name, &RowFunction::name)->apply(arguments, order);
+  });
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,111 @@
+"""Queries whose plain result would mislead."""
+import os
+import zipfile
+
+import numpy as np
+import pytest
+from harness import datafs, frame, refused, write
+
+
+@pytest.fixture
+def run():
+    np.savez("run.npz", **{
+        "params/T": 2.0, "log/block/block": [0, 1], "log/block/E/mean": [1.5, 3.5], "log/sweep/block": [0, 0, 1, 1],
+        "log/sweep/sweep": [0, 1, 0, 1], "log/sweep/E": [1.0, 2, 3, 4], "test/block/block": [0, 1, 2],
+        "test/block/y": [5, 6, 7], "late/block/block": [1, 2], "late/block/y": [8, 9]})
+    return "run.npz"
+
+
+@pytest.mark.parametrize("words", [
+    ["stats", "--where", "log/block/block >= 1", "--columns", "log/sweep/E"],
+    ["stats", "--by", "log/block/block", "--columns", "log/sweep/E"],
+    ["cat", "--calc", "d=log/sweep/E - log/block/E/mean"],
+    ["cat", "--calc", "b=log/block/block + 1", "--where", "b > 1", "--columns", "log/sweep/E"],
+    ["cat", "--where", "log/block/block == 1", "--columns", "late/block/y"],
+    ["stats", "--derive", "r=mean(log/sweep/E * log/block/block)"], ["stats", "--burn-in", 1], ["corr"],
+    ["plot", "-x", "log/block/block", "--columns", "log/sweep/E"]])
+def test_rows_of_different_levels_are_not_matched(run, words):
+    assert "different Log levels" in refused(*words, run)
+
+
+def test_levels_that_do_go_together(run):
+    assert frame("stats", run, "--where", "log/sweep/block >= 1 and params/T > 1", "--columns", "log/sweep/E")[
+        "mean"][0] == 3.5
+    assert len(frame("cat", run, "--where", "log/sweep/E > mean(log/block/E/mean)", "--columns", "log/sweep")) == 2
+    assert frame("cat", run, "--where", "log/block/block == 1", "--columns", "test/block/y").iloc[0, 0] == 6
+    assert len(frame("stats", run, "--columns", "log/block/E,log/sweep/E")) == 2
+    datafs("cat", run, "--columns", "log/block/E,log/sweep/E", warns="different Log levels")
+
+
+def test_a_reducer_in_calc_is_warned_of(run):
+    sweeps = f"{run}/log/sweep"
+    for more in [], ["--where", "block > 0"], ["--by", "block"]:
+        datafs("stats", sweeps, "--calc", "C=var(E)", *more, warns="'C=var.E.' takes all.*--derive")
+    assert frame("cat", sweeps, "--calc", "d=E-mean(E)", "--where", "d > 0")["d"].tolist() == [0.5, 1.5]
+
+
+def test_a_run_that_lacks_the_table_is_named(run, simulation):
+    os.mkdir("runs")
+    datafs("cp", run, "runs/1.zip")
+    write("nothing.csv", "T\n1\n")
+    datafs("cp", "nothing.csv", "runs/2.zip/params")
+    simulation("log", "runs/3.zip", 10 ** 9).kill()
+    assert len(frame("cat", "runs/*.zip/log/sweep", warns="no 'runs/2.zip/log', so that run is left out.*1 more")) == 4
+    write("jobs/a/out.csv", "x\n1\n")
+    os.mkdir("jobs/b")
+    datafs("cat", "jobs/*/out.csv", warns="no 'jobs/b/out.csv'")
+    datafs("cat", "jobs/**/out.csv")
+    datafs("cat", f"{run}/log/*/sweep")
+
+
+def test_float32_keys_equal_the_same_number_in_text():
+    np.savez("a.npz", lr=np.float32([0.1, 0.01]), loss=[1.0, 2.0])
+    np.savez("wide.npz", lr=np.float64(np.float32([0.1, 0.01])), loss=[3.0, 4.0])
+    write("b.csv", "lr,loss\n0.1,3\n0.01,4\n")
+    for other in "b.csv", "wide.npz":
+        assert frame("stats", "a.npz", other, "--by", "lr")["loss/mean"].tolist() == [2, 3]
+    assert frame("stats", "a.npz", "b.csv", "--by", "lr", "--over", "source")["loss/count"].tolist() == [2, 2]
+    write("tags.csv", "lr,tag\n1e-1,big\n0.010,small\n")
+    assert frame("cat", "a.npz", "--join", "tags.csv")["tag"].tolist() == ["big", "small"]
+
+
+def test_times_in_different_units_are_not_pooled():
+    np.savez("s.npz", wall=np.array([2, 4], "m8[s]"))
+    np.savez("ms.npz", wall=np.array([2000, 4000], "m8[ms]"))
+    for words in ["stats", "s.npz", "ms.npz"], ["merge", "s.npz", "ms.npz", "all.zip"], [
+            "cat", "s.npz", "--join", "ms.npz"]:
+        assert "time unit is s in one and ms in another" in refused(*words)
+    datafs("stats", "s.npz", "ms.npz", "--by", "source", warns="has the unit s in s.npz, but ms in ms.npz")
+
+
+def test_a_join_that_matches_nothing_is_warned_of():
+    write("left.csv", "run,loss\n1,0.5\n")
+    write("right.csv", "run,loss,tag\n1,0.9,x\n")
+    datafs("cat", "left.csv", "--join", "right.csv", warns="no row of 'right.csv' has the run and loss")
+    assert frame("cat", "left.csv", "--join", "right.csv", "--on", "run")["tag"][0] == "x"
+
+
+def test_the_last_value_of_a_run_that_ended_in_nan_is_warned_of():
+    write("a.csv", "lr,loss,val\n0.1,1,\n0.1,0.2,\n0.1,0.3,5\n0.1,nan,\n0.01,1,\n0.01,0.4,6\n")
+    message = r"ends in NaN.*: 'loss' at lr = 0.1 \(the last 1 of 4 rows\)\n"
+    assert frame("stats", "a.csv", "--by", "lr", "--stat", "last", warns=message)["loss/last"].tolist() == [0.3, 0.4]
+
+
+def test_natural_order_reads_decimals():
+    names = ["T2", "T2.15", "T2.5", "T2.8_s2", "T2.8_s10", "T10", "lr1e-4", "lr0.001", "lr1e-2", "v1.2.9", "v1.2.10"]
+    for name in names:
+        write(f"runs/{name}_.csv", "x\n1\n")
+    assert frame("cat", "runs/*.csv")["source"].tolist() == [f"runs/{name}_.csv" for name in names]
+
+
+def test_merged_runs_are_no_larger_than_the_runs():
+    os.mkdir("a_folder_of_runs")
+    for seed in range(4):
+        np.savez(f"a_folder_of_runs/{seed}.npz", x=np.random.default_rng(seed).normal(size=20000))
+    datafs("merge", "a_folder_of_runs/*.npz", "all.zip")
+    datafs("set", "all.zip/note", "text")
+    assert os.path.getsize("all.zip") < 1.1 * 4 * os.path.getsize("a_folder_of_runs/0.npz")
+    assert np.load("all.zip")["source"][-1] == "a_folder_of_runs/3.npz"
+    member = zipfile.ZipFile("all.zip").getinfo("x.npy")
+    with open("all.zip", "rb") as file:
+        assert file.read().index(b"\x93NUMPY", member.header_offset) % 64 == 0 == member.compress_type
