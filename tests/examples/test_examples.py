@@ -1,10 +1,11 @@
-"""The graph survey against networkx, and the profiled program."""
+"""The graph survey against networkx, the profiled program, and the Ising study against Onsager."""
 import os
 
 import numpy as np
 import pandas as pd
 import pytest
-from harness import BUILD, DATA, frame, needs_data, option, read, sh, write
+import scipy.special
+from harness import BUILD, DATA, SOURCE, frame, needs_data, option, read, sh, snippets, write
 
 nx = pytest.importorskip("networkx")
 pytestmark = [pytest.mark.unsanitized,
@@ -57,3 +58,24 @@ def test_the_profiled_program():
     assert np.load("run.zip")["eigenvalue"][-1] == pytest.approx(np.linalg.eigvalsh(hilbert)[-1])
     assert frame("cat", "run.zip/profile/stacks")["stack"].tolist() == ["step", "step;multiply", "step;normalise"]
     assert frame("stats", "run.zip/history", "--by", "op", "--stat", "sum")["count/sum"].tolist() == [500] * 3
+
+
+def onsager_energy(t):
+    k = 2 * np.sinh(2 / t) / np.cosh(2 / t) ** 2
+    return -(1 + 2 / np.pi * (2 * np.tanh(2 / t) ** 2 - 1) * scipy.special.ellipk(k ** 2)) / np.tanh(2 / t)
+
+
+def test_the_ising_study_agrees_with_onsager():
+    sh(f"DATAFS_BUILD={BUILD} {SOURCE}/examples/ising.sh .")
+    found = pd.read_csv("ising.tsv", sep="\t").query("abs(T - 2.269) > 0.25")
+    t = found["T"]
+    heat = (onsager_energy(t + 1e-5) - onsager_energy(t - 1e-5)) / 2e-5
+    for misses in (found["E/mean"] - onsager_energy(t)) / found["E/sem"], (found["C"] - heat) / found["C/err"]:
+        assert len(misses) == 7 and misses.abs().max() < 4 and 0.4 < np.sqrt((misses ** 2).mean()) < 2, misses
+    assert found["U"].iloc[[0, -1]].tolist() == pytest.approx([2 / 3, 0], abs=0.03)
+    assert read("ising.svg").count("over source") == 3
+    for page in "README.md", "docs/errors.md":
+        for script in snippets(page, "sh"):
+            if script.startswith("datafs"):
+                sh(script)
+    assert "C/err" in read("sweep.csv")

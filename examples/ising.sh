@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# A study of the Ising model: 13 temperatures with 8 seeds each, and then one table and one figure of the energy, the
+# specific heat and the Binder cumulant, with their errors.
+#
+#   examples/ising.sh [FOLDER]
+set -euo pipefail
+top=$(realpath "$(dirname "$0")/..")
+out=${1:-$top/examples/out/ising}
+if [[ ! -v DATAFS_BUILD ]]; then
+  (cd "$top" && scripts/packages.sh build && scripts/build.sh build ising_example -DDATAFS_BUILD_EXAMPLES=ON)
+fi
+PATH=$(realpath "${DATAFS_BUILD:-$top/build}")/bin:$PATH
+mkdir -p "$out/runs"
+cd "$out"
+
+seed=0
+for T in 1.6 1.8 2.0 2.1 2.2 2.25 2.3 2.35 2.4 2.6 2.8 3.1 3.4; do
+  for _ in {1..8}; do
+    seed=$((seed + 1))
+    echo "runs/$seed.zip 32 $T $seed 6000"
+  done
+done | xargs -L 1 -P "$(nproc)" ising
+
+study=('runs/*.zip/log/sweep' --with params --where 'block >= 2' --by T --over source --columns E
+  --derive 'C=L^2*var(E)/T^2' --derive 'U=1-mean(M^4)/(3*mean(M^2)^2)')
+datafs stats "${study[@]}" --stat mean,sem,rhat | tee ising.tsv
+datafs plot "${study[@]}" --vline 2.269:Tc --height 150 -o ising.svg
+echo "The figure is $out/ising.svg"
