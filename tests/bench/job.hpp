@@ -29,6 +29,8 @@ struct Peer {
   Side side;
   /// The most that our time may be, as a share of the peer's; 0 for no target.
   double target = 0;
+  /// How far the checks may differ, as a share of the peer's.
+  double tolerance = 1e-9;
 };
 
 struct Sides {
@@ -45,6 +47,7 @@ struct Job {
 
 std::vector<Job> logging_jobs();
 std::vector<Job> reducing_jobs();
+std::vector<Job> sweep_jobs();
 std::vector<Job> file_jobs();
 std::vector<Job> mount_jobs();
 /// Prints what values and saving cost in memory, and the longest pauses.

@@ -46,7 +46,7 @@ void compare(const Job& job) {
       const auto ours = sides.ours();
       samples.absent = !theirs || !ours;
       if (samples.absent) continue;
-      if (!(std::abs(ours->check - theirs->check) <= 1e-9 * std::abs(theirs->check))) {
+      if (!(std::abs(ours->check - theirs->check) <= peer.tolerance * std::abs(theirs->check))) {
         throw std::runtime_error(fmt::format("{} gives {}, and datafs {}", peer.name, theirs->check, ours->check));
       }
       samples.ours.push_back(ours->seconds);
@@ -87,7 +87,7 @@ int main(int argc, char** argv) {
   std::vector<std::string> wanted(argv + 1, argv + argc);
   const bool growth = std::erase(wanted, "--growth") != 0;
   std::vector<Job> jobs;
-  for (const auto& some : {logging_jobs(), reducing_jobs(), file_jobs(), mount_jobs()})
+  for (const auto& some : {logging_jobs(), reducing_jobs(), sweep_jobs(), file_jobs(), mount_jobs()})
     jobs.insert(jobs.end(), some.begin(), some.end());
   for (const std::string& name : wanted) {
     if (name == "memory" || name == "profile" || std::ranges::count(jobs, name, &Job::name) != 0) continue;

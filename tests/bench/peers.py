@@ -61,6 +61,33 @@ def pandas_groups():
             lambda by: (by.index * summed(by["mean"], by["std"], by["count"])).to_numpy().sum())
 
 
+def arviz_mcse():
+    import arviz
+    import numpy as np
+    x = np.load("x.npy")[None]
+    return lambda: arviz.mcse(x, method="mean"), float
+
+
+def numpy_sweep():
+    import numpy as np
+
+    def work():
+        by = {}
+        for name in os.listdir("runs"):
+            with np.load(f"runs/{name}") as run:
+                e = run["log/sweep/E"][run["log/sweep/block"] >= 2]
+                by.setdefault((float(run["params/T"]), int(run["params/L"])), []).append((len(e), e.sum(), e @ e))
+        checked = 0
+        for (t, side), runs in by.items():
+            sums, n = np.array(runs), len(runs)
+            means = sums[:, 1] / sums[:, 0]
+            count, first, second = np.vstack([sums.sum(0), sums.sum(0) - sums]).T
+            heat = side ** 2 * (second - first ** 2 / count) / (count - 1) / t ** 2
+            checked += means.mean() + means.std(ddof=1) / n ** 0.5 + n + heat[0] + heat[1:].std() * (n - 1) ** 0.5
+        return checked
+    return work, float
+
+
 def writing(path, write, read, synced=True, sized=False):
     def work():
         write()

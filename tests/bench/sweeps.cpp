@@ -1,0 +1,68 @@
+// Errors of correlated rows, and a whole sweep.
+#include "datafs/io/io.hpp"
+#include "datafs/log/log.hpp"
+#include "datafs/query/query.hpp"
+#include "tests/bench/job.hpp"
+
+namespace bench {
+namespace {
+
+std::vector<double> correlated_numbers(std::size_t count, double rho, std::uint64_t seed) {
+  std::vector<double> x = normal_numbers(count, seed);
+  for (std::size_t i = 1; i < count; ++i) x[i] += rho * x[i - 1];
+  return x;
+}
+
+// arviz splits the series in two, so the results agree only closely.
+Sides mcse_of(std::size_t scale, double rho) {
+  const Array x = correlated_numbers(scale * 10000000, rho, 1);
+  if (scale == 1) save(Pinned::value("x", x), "x.npy");
+  const auto ours = [=] { return timed([&] { return reduce(x, "mcse").as<double>(); }); };
+  return {ours, {{"arviz", python("arviz_mcse"), 0.25, 0.01}}};
+}
+
+void write_runs(std::size_t runs) {
+  constexpr std::size_t blocks = 20, sweeps = 1000, temperatures = 25;
+  fs::create_directory("runs");
+  for (std::size_t run = 0; run < runs; ++run) {
+    const Store store;
+    store.set("params/L", 32);
+    store.set("params/T", 1.5 + 0.1 * static_cast<double>(run % temperatures));
+    const Log log(store.dir("log"), {"block", "sweep"});
+    for (std::size_t block = 0; block < blocks; ++block) {
+      const std::vector<double> x = correlated_numbers(sweeps, 0.9, run * blocks + block);
+      log.end_rows({{"E", x}, {"M", x}});
+      log.end("block");
+    }
+    save(store, fmt::format("runs/{}.zip", run));
+  }
+}
+
+Sides sweep(std::size_t scale) {
+  write_runs(1000 * scale);
+  const auto ours = [] {
+    return timed([] {
+      Files files;
+      const Query query{
+          .paths = files.glob("runs/*.zip/log/sweep"), .where = "block >= 2", .columns = {"E"}, .with = {"params"}};
+      const Table table = query_stats(
+          files, query,
+          {.by = {"T"}, .reducers = {"mean", "sem", "count"}, .over = {"source"}, .derive = {{"C", "L^2*var(E)/T^2"}}});
+      double total = 0;
+      for (const char* name : {"E/mean", "E/sem", "E/count", "C", "C/err"})
+        total += reduce(table.column(name), "sum").as<double>();
+      return total;
+    });
+  };
+  return {ours, {{"a numpy loop", python("numpy_sweep"), 0.5}}};
+}
+
+}  // namespace
+
+std::vector<Job> sweep_jobs() {
+  return {{"mcse", "`mcse` of 10M rows, lag-1 correlation 0.9", [](std::size_t scale) { return mcse_of(scale, 0.9); }},
+          {"slow", "the same with 0.999", [](std::size_t scale) { return mcse_of(scale, 0.999); }},
+          {"sweep", "`--with`, `--where`, `--over` and `--derive` of 1,000 runs × 20,000 rows", sweep}};
+}
+
+}  // namespace bench
