@@ -79,7 +79,8 @@ class Grouping {
       const Table read = reader_.read(i);
       if (i == 0 && reader_.labelled()) label = unused_name(source_column, {&read, 1});
       const bool is_shown = shows_label || std::ranges::count(keys, label) != 0;
-      const Table table = with_keys(read, keys, label, is_shown ? Array(query_.paths[i]) : Array(i));
+      const Table table =
+          with_keys(read, keys, label, is_shown ? Array(query_.paths[i]) : Array(static_cast<std::uint32_t>(i)));
       advice_.look_at(table, stats_.by, query_.columns);
       pool.add(table);
     }

@@ -84,7 +84,7 @@ def test_mistakes_name_their_cause(kept):
     assert "needs --over" in refused(*DESIGN[:2], "--stat", "rhat")
     assert "auto or a number" in refused(*DESIGN, "--burn-in", "some", status=2)
     alone = frame("stats", "runs/*_s1.zip/log/sweep", *DESIGN[2:], "--derive", "C=var(E)",
-                  warns="only one unit.*T2.15_s1.zip/log/sweep at T = 2.15")
+                  warns="only one unit.*one source at T = 2.15")
     assert alone["C"].notna().all() and alone["C/err"].isna().all()
 
 
@@ -152,6 +152,9 @@ def test_many_paths_are_reduced_one_at_a_time_to_the_same_results():
     found = frame("stats", "r/*.npz", "--by", "key", "--stat", names)
     np.testing.assert_allclose(found.filter(regex="^[xn]/"), whole.groupby("key").agg(theirs), rtol=1e-9)
     assert found["v/mean[1]"].tolist() == (-found["x/mean"]).tolist()
+    units = frame("stats", "r/*.npz", "--by", "key", "--over", "source", "--columns", "x,v", "--stat", "mean,sem")
+    means = whole.groupby([whole.index // 9000, "key"])["x"].mean().groupby("key")
+    np.testing.assert_allclose(units[["x/mean", "x/sem"]], means.agg(["mean", "sem"]), rtol=1e-8)
     tall = frame("stats", "r/*.npz", "--stat", names).set_index("name")
     assert list(tall.index) == ["key", "x", "v[0]", "v[1]", "n"]
     np.testing.assert_allclose(tall.loc[["key", "x", "n"]], whole.agg(theirs).T, rtol=1e-9)

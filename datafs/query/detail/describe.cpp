@@ -98,8 +98,8 @@ class Description {
     describe_pooled(tables);
   }
 
-  void describe_merged(const PartialPool& partials) {
-    const Table merged = partials.merged();
+  void describe_merged(PartialPool& partials) {
+    const Table merged = partials.take();
     for (const std::string& column : partials.columns(files_)) {
       const Table wide = final_results(merged, {{}, stats_.reducers, {column}});
       const Shape cell = wide.column(0).cell();

@@ -62,11 +62,16 @@ void PartialPool::add(const Table& table, const std::vector<std::string>& extra)
   columns.insert(columns.end(), extra.begin(), extra.end());
   rows_ += parts_.emplace_back(partial_results(table, {options_.by, options_.reducers, columns})).rows();
   if (rows_ < 2 * rows_when_merged_ + rows_worth_merging) return;
-  parts_ = {merged()};
+  parts_ = {take()};
   rows_ = rows_when_merged_ = parts_.front().rows();
 }
 
-Table PartialPool::merged() const { return merged_partials(stack_keyed(parts_, options_.by), options_.by); }
+Table PartialPool::take() {
+  rows_ = rows_when_merged_ = 0;
+  if (parts_.size() == 1) return std::exchange(parts_, {}).front();
+  const Table stacked = stack_keyed(std::exchange(parts_, {}), options_.by);
+  return merged_partials(stacked, options_.by);
+}
 
 std::vector<std::string> PartialPool::columns(const Files& files) const {
   std::vector<std::string> all = columns_;
@@ -97,10 +102,11 @@ void Pool::add(const Table& table) {
   for (const Table& one : std::exchange(held_, {})) partials_->add(one);
 }
 
-Table Pool::result(Doubts& doubts) const {
-  if (partials_)
-    return final_results(partials_->merged(), {options_.by, options_.reducers, partials_->columns(files_)});
-  return group_with_doubts(held_.size() == 1 ? held_.front() : stack_keyed(held_, options_.by), options_, doubts);
+Table Pool::result(Doubts& doubts) {
+  if (partials_) return final_results(partials_->take(), {options_.by, options_.reducers, partials_->columns(files_)});
+  const Table stacked = held_.size() == 1 ? held_.front() : stack_keyed(held_, options_.by);
+  held_.clear();
+  return group_with_doubts(stacked, options_, doubts);
 }
 
 }  // namespace datafs::detail

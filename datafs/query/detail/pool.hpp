@@ -18,7 +18,8 @@ class PartialPool {
 
   /// Also reduces the columns `extra`.
   void add(const Table& table, const std::vector<std::string>& extra = {});
-  Table merged() const;
+  /// Of the tables that were added since the last call.
+  Table take();
   /// The columns that were reduced, but for the `extra` ones. Warns of those that were not real in every table.
   std::vector<std::string> columns(const Files& files) const;
 
@@ -40,7 +41,7 @@ class Pool {
 
   /// Each table has the keys.
   void add(const Table& table);
-  Table result(Doubts& doubts) const;
+  Table result(Doubts& doubts);
 
  private:
   GroupOptions options_;

@@ -1,5 +1,5 @@
 // Each path is reduced to the partial results of its units, and let go of. Rows are held only for `rhat`, and for
-// reducers that cannot be merged.
+// reducers that cannot be merged. Units that end with their path are not held either, unless a jackknife needs them.
 #include "datafs/query/detail/sweep.hpp"
 
 #include <fmt/ranges.h>
@@ -23,6 +23,7 @@ using Names = std::vector<std::string>;
 constexpr const char* all_key = "(all)";
 constexpr const char* run_key = "(run)";
 constexpr const char* block_key = "(block)";
+constexpr const char* unit_key = "(unit)";
 
 const Caveat one_unit = {"a group has only one unit, so it has no error", nullptr};
 
@@ -58,7 +59,7 @@ class Sweep {
     for (std::size_t i = 0; i < query_.paths.size(); ++i) {
       const Table table = i == 0 ? reader_.take() : reader_.read(i);
       if (i == 0) plan(table);
-      add(table, query_.paths[i]);
+      add(table, shows_label_ ? Array(query_.paths[i]) : Array(static_cast<std::uint32_t>(i)));
     }
     reader_.finish();
     advice_.report(files_, query_);
@@ -78,22 +79,28 @@ class Sweep {
     units_.keys =
         united(united(units_.by, derivations_->constants()), units_.are_blocks ? Names{run_key, block_key} : over_);
     units_.runs = {run_key};
+    const Names shown = united(united(stats_.by, query_.columns), derivations_->columns());
+    shows_label_ = std::ranges::any_of(shown, is_source_name) || (units_.are_blocks && query_.columns.empty());
+    units_end_with_path_ = stats_.derive.empty() && std::ranges::count(over_, label_) != 0;
     partials_.emplace(GroupOptions{units_.keys, {"mean"}, query_.columns});
     partials_->reduces_columns = !units_.are_blocks && !stats_.reducers.empty();
-    std::vector<Reducer> of_rows = stats_.reducers;
-    if (!units_.are_blocks) std::erase_if(of_rows, std::not_fn(is_rhat));
-    if (!of_rows.empty())
-      pool_.emplace(GroupOptions{units_.by, of_rows, query_.columns, units_.are_blocks ? stats_.runs : over_}, files_);
+    unit_counts_.emplace(GroupOptions{units_.by, {"count"}, {unit_key}});
+    GroupOptions of_rows{units_.by, {}, query_.columns, units_.are_blocks ? stats_.runs : over_};
+    GroupOptions of_units{units_.by, {}, {unit_key}};
+    for (const Reducer& reducer : stats_.reducers)
+      (units_.are_blocks || is_rhat(reducer) ? of_rows : of_units).reducers.push_back(reducer);
+    if (!of_rows.reducers.empty()) rows_.emplace(of_rows, files_);
+    if (!of_units.reducers.empty()) unit_means_.emplace(of_units, files_);
   }
 
-  void add(const Table& read, const std::string& path) {
+  void add(const Table& read, const Array& path) {
     const Names needed = united(united(stats_.by, over_), united(stats_.runs, derivations_->constants()));
     Table table = with_keys(read, needed, label_, path);
     if (stats_.by.empty()) table = table.with_column(all_key, "");
     derivations_->check_constants(table, stats_.by);
     for (std::size_t c = 0; c < read.columns(); ++c)
       metadata_.try_emplace(read.source(c).name, read.source(c).shared_meta);
-    if (pool_) pool_->add(table);
+    if (rows_) rows_->add(table);
     if (units_.are_blocks) advice_.look_at(table, stats_.by, query_.columns);
     Names arguments;
     if (!stats_.derive.empty()) {
@@ -102,6 +109,7 @@ class Sweep {
       if (units_.are_blocks || derivations_->needs_rows()) table = with_runs_and_blocks(table, runs);
     }
     partials_->add(table, arguments);
+    if (units_end_with_path_) add_units(partials_->take());
     if (!derivations_->needs_rows()) return;
     const Names kept = united(united(units_.keys, units_.runs), derivations_->columns());
     held_.push_back(with_keys(table, kept, "", {}).select(kept).loaded());
@@ -122,55 +130,68 @@ class Sweep {
     return table.with_column(run_key, std::move(run_of_row)).with_column(block_key, std::move(block_of_row));
   }
 
+  // Each column's means go by the name `(unit)/NAME`, since it may be a key too.
+  void add_units(const Table& partials) {
+    const Names keys = united(units_.by, units_.are_blocks ? Names() : over_);
+    unit_counts_->add(partials.select(units_.by).with_column(unit_key, 1));
+    if (!unit_means_) return;
+    Table means = partials.select(keys);
+    for (const std::string& column : columns_of_partials(partials)) {
+      means = means.with_column(fmt::format("{}/{}", unit_key, column),
+                                final_results(partials, {{}, {"mean"}, {column}}).column(0));
+    }
+    unit_means_->add(means);
+  }
+
   Table finish() {
-    units_.partials = partials_->merged();
-    derivations_->check_constants(units_.partials, stats_.by);
-    const Groups groups = find_groups(units_.partials, units_.by);
-    units_.order = order_by_run(units_.partials, groups, units_.are_blocks ? units_.runs : Names());
-    units_.rows = stack_keyed(held_, units_.keys);
-    const Table firsts = units_.partials.take(groups.first_rows);
-    const auto place = [&](std::size_t g) { return stats_.by.empty() ? "" : " at " + keys_text(firsts, stats_.by, g); };
-    for (std::size_t g = 0; g < firsts.rows(); ++g) {
-      if (const RowRange units = units_.order.groups.ranges[g]; units.end - units.begin != 1) continue;
-      doubts_.add(one_unit,
-                  [&] { return (units_.are_blocks ? "one row" : "only " + keys_text(firsts, over_, g)) + place(g); });
+    if (!units_end_with_path_) {
+      units_.partials = partials_->take();
+      derivations_->check_constants(units_.partials, stats_.by);
+      add_units(units_.partials);
+    }
+    const Table groups = final_results(unit_counts_->take(), {units_.by, {"count"}, {unit_key}});
+    const auto place = [&](std::size_t g) { return stats_.by.empty() ? "" : " at " + keys_text(groups, stats_.by, g); };
+    const View<std::int64_t> counts(groups.column(units_.by.size()));
+    for (std::size_t g = 0; g < groups.rows(); ++g) {
+      if (counts[g] != 1) continue;
+      doubts_.add(one_unit, [&] {
+        return fmt::format("one {}{}", fmt::join(over_.empty() ? Names{"row"} : stats_.over, " and "), place(g));
+      });
     }
 
     std::vector<Pinned> values;
     for (const std::string& key : stats_.by.empty() ? Names() : units_.by)
-      values.push_back(with_metadata(Pinned::value(key, firsts.column(key)), key));
+      values.push_back(with_metadata(Pinned::value(key, groups.column(key)), key));
     add_statistics(values);
-    std::ranges::move(derivations_->results(units_, doubts_, place), std::back_inserter(values));
+    if (!stats_.derive.empty()) {
+      units_.order = order_by_run(units_.partials, find_groups(units_.partials, units_.by),
+                                  units_.are_blocks ? units_.runs : Names());
+      units_.rows = stack_keyed(std::exchange(held_, {}), units_.keys);
+      std::ranges::move(derivations_->results(units_, doubts_, place), std::back_inserter(values));
+    }
     doubts_.report([&](const std::string& message) { files_.warn(message); });
     return Table::of_values(std::move(values));
   }
 
   void add_statistics(std::vector<Pinned>& values) {
-    const Table of_rows = pool_ ? pool_->result(doubts_) : Table();
-    const auto add = [&](const Table& from, const std::string& column, const std::string& name) {
-      values.push_back(with_metadata(Pinned::value(name, from.column(name)), name.ends_with("/mean") ? column : ""));
+    const Table of_rows = rows_ ? rows_->result(doubts_) : Table();
+    const auto add = [&](const std::string& name, const Array& result) {
+      const std::string column = name.ends_with("/mean") ? name.substr(0, name.rfind('/')) : "";
+      values.push_back(with_metadata(Pinned::value(name, result), column));
     };
     if (units_.are_blocks) {
-      for (std::size_t c = units_.by.size(); c < of_rows.columns(); ++c)
-        add(of_rows, Path(of_rows.source(c).name).parent_path().string(), of_rows.source(c).name);
+      for (std::size_t c = units_.by.size(); c < of_rows.columns(); ++c) add(of_rows.source(c).name, of_rows.column(c));
       return;
     }
-    for (const std::string& column : partials_->columns(files_)) {
-      if (column == run_key || column == block_key) continue;
-      const Table of_units = across_units(column);
-      for (const Reducer& reducer : stats_.reducers)
-        add(is_rhat(reducer) ? of_rows : of_units, column, column + '/' + reducer.name());
+    Names columns = partials_->columns(files_);
+    std::erase_if(columns, [](const std::string& name) { return name == run_key || name == block_key; });
+    const Table of_units = unit_means_ && !columns.empty() ? unit_means_->result(doubts_) : Table();
+    for (const std::string& column : columns) {
+      for (const Reducer& reducer : stats_.reducers) {
+        const std::string name = column + '/' + reducer.name();
+        add(name, is_rhat(reducer) ? of_rows.column(name) : of_units.column(fmt::format("{}/{}", unit_key, name)));
+      }
     }
-  }
-
-  Table across_units(const std::string& column) {
-    const Names keys = united(units_.by, over_);
-    const Table means = final_results(units_.partials, {keys, {"mean"}, {column}});
-    std::vector<Reducer> reducers = stats_.reducers;
-    std::erase_if(reducers, is_rhat);
-    const Table units =
-        std::ranges::count(keys, column) != 0 ? means : means.with_column(column, means.column(keys.size()));
-    return group_with_doubts(units, {units_.by, reducers, {column}}, doubts_);
   }
 
   Pinned with_metadata(Pinned value, const std::string& column) const {
@@ -188,8 +209,10 @@ class Sweep {
   std::string label_;
   Names over_;
   Units units_;
-  std::optional<PartialPool> partials_;
-  std::optional<Pool> pool_;
+  bool shows_label_ = false;  // or else a number will do, which costs less
+  bool units_end_with_path_ = false;
+  std::optional<PartialPool> partials_, unit_counts_;
+  std::optional<Pool> rows_, unit_means_;
   std::vector<Table> held_;
   std::int64_t runs_so_far_ = 0;
   std::map<std::string, std::shared_ptr<const Meta>> metadata_;
