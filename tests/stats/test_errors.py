@@ -75,6 +75,12 @@ def test_burn_in_is_nearly_as_good_as_the_best_fixed_cut(height, length, rho):
     assert error_after(x, stats(x, "burn_in")["burn_in"]) < 1.3 * best
 
 
+def test_burn_in_leaves_rare_events_in():
+    hits = (autoregressive(0.9, 2000, 1500) > 2.5) * 1.0
+    kept = np.mean([column[cut:].mean() for column, cut in zip(hits.T, stats(hits, "burn_in")["burn_in"])])
+    assert kept / hits.mean() > 0.92
+
+
 @pytest.mark.slow
 def test_against_arviz():
     arviz = pytest.importorskip("arviz")

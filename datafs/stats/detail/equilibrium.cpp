@@ -1,5 +1,6 @@
 // Whether runs have settled: each by itself, and all on the same distribution.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -33,6 +34,26 @@ std::size_t best_cut(std::span<const double> x, std::size_t window) {
     }
   }
   return best;
+}
+
+// The longest span, of 1, 2, 4… values, over which the series starts out unlike its later self: far off in the first
+// span, and still off the same way in the second. It is 0 if there is none.
+std::size_t longest_odd_start(std::span<const double> x) {
+  constexpr double far_off = 2.5;       // in standard deviations of such spans
+  constexpr std::size_t too_brief = 2;  // to ask for a second span
+  std::vector<double> sums(x.size() + 1);
+  for (std::size_t i = 0; i < x.size(); ++i) sums[i + 1] = sums[i] + (x[i] - x.back());
+  for (std::size_t span = std::bit_floor(x.size() / 4); span != 0; span /= 2) {
+    const double usual =
+        (sums.back() - sums[2 * span]) * static_cast<double>(span) / static_cast<double>(x.size() - 2 * span);
+    const auto offset = [&](std::size_t first) { return sums[first + span] - sums[first] - usual; };
+    double squares = 0;
+    for (std::size_t first = 2 * span; first + span <= x.size(); ++first) squares += offset(first) * offset(first);
+    const double sd = std::sqrt(squares / static_cast<double>(x.size() - 3 * span + 1));
+    const bool stays_off = span <= too_brief || offset(span) * std::copysign(1.0, offset(0)) > sd;
+    if (std::abs(offset(0)) > far_off * sd && stays_off) return span;
+  }
+  return 0;
 }
 
 // Newton's method on the logarithm of the lower tail, which is concave. So it closes in from any start.
@@ -91,7 +112,8 @@ double median_of(std::vector<double> even) {
 }  // namespace
 
 // Single values show a short spike, and windows of √n a drift that is hidden in the noise. Clark and others found that
-// window the most robust (doi:10.1021/acs.jctc.4c01359).
+// window the most robust (doi:10.1021/acs.jctc.4c01359). That rule alone would also cut away any rare, large
+// fluctuation in the first half, and so bias a skewed series. Hence the cut must be in proportion to an odd start.
 std::size_t transient_length(std::span<const double> run) {
   constexpr std::size_t least_values = 4;
   // Nothing up to an infinite value can stay.
@@ -100,7 +122,10 @@ std::size_t transient_length(std::span<const double> run) {
   const std::span<const double> rest = run.subspan(lost);
   if (rest.size() < least_values) return std::min(lost, run.size() / 2);
   const auto window = static_cast<std::size_t>(std::sqrt(static_cast<double>(rest.size())));
-  return std::min(lost + std::max(best_cut(rest, 1), best_cut(rest, window)), run.size() / 2);
+  constexpr std::size_t most_spans = 8;
+  const std::size_t cut =
+      std::min(std::max(best_cut(rest, 1), best_cut(rest, window)), most_spans * longest_odd_start(rest));
+  return std::min(lost + cut, run.size() / 2);
 }
 
 double rank_rhat(const RunSeries& series) {

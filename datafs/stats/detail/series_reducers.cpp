@@ -30,10 +30,29 @@ Item burn_in_rows(Sample& s) {
   return static_cast<std::int64_t>(most);
 }
 
+// Series that take turns, row by row, look independent to `tau`. The scatter of long batches shows that they are not.
+std::string find_hidden_correlation(Sample& s) {
+  constexpr std::size_t batches = 64, least_batch = 16;
+  constexpr double beyond_chance = 3;
+  const std::size_t length = s.count() / batches;
+  if (length < least_batch) return "";
+  double squares = 0;
+  for (std::size_t b = 0; b < batches; ++b) {
+    double sum = 0;
+    for (const double x : s.values().subspan(b * length, length)) sum += x - s.moments().centre;
+    squares += std::pow(sum - s.moments().offset * static_cast<double>(length), 2);
+  }
+  const double tau = squares / static_cast<double>(length * (batches - 1)) / s.moments().variance(1);
+  if (!(tau > beyond_chance * std::max(s.tau(), 1.0)) || is_counter(s)) return "";
+  return fmt::format("tau {:.3g}, but {:.3g} by the scatter of {} batches", s.tau(), tau, batches);
+}
+
 std::string find_too_short(Sample& s) {
   const auto count = static_cast<double>(s.count());
   const bool is_series = s.series().longest_run() > 1 && s.moments().variance(1) > 0;
-  if (!is_series || count >= least_taus * std::max(s.tau(), 1.0) || is_counter(s)) return "";
+  if (!is_series) return "";
+  if (count >= least_taus * std::max(s.tau(), 1.0)) return find_hidden_correlation(s);
+  if (is_counter(s)) return "";
   const std::size_t runs = s.series().runs.size();
   return fmt::format("{} values{}, tau {:.3g}", count, runs > 1 ? fmt::format(" in {} runs", runs) : "", s.tau());
 }
@@ -42,9 +61,10 @@ std::string find_unsettled(Sample& s) {
   const RunSeries& series = s.series();
   const auto unsettled = std::ranges::count_if(series.runs, [&](RowRange run) {
     const std::size_t size = run.end - run.begin;
-    return size > 1 && transient_length(series.of(run)) == size / 2;
+    return size > 1 && transient_length(series.of(run)) >= size / 2 - size / 20;
   });
   if (unsettled == 0 || is_counter(s)) return "";
+  if (!is_finite(s.moments().sum)) return "it has an infinite value";
   return series.runs.size() == 1 ? fmt::format("{} values", s.count())
                                  : fmt::format("{} of {} runs", unsettled, series.runs.size());
 }
@@ -77,7 +97,8 @@ std::string find_nan_ending(Sample& s) {
 }  // namespace
 
 const Caveat too_short_for_tau = {
-    "a series is too short for its tau, or its runs disagree, so its error is likely too small; 50 times tau is enough",
+    "an error is likely too small, as its series is too short for its tau (50 times is enough), or is several that "
+    "disagree or take turns",
     find_too_short};
 const Caveat never_settles = {"a series has not settled within its first half, which is the most that a burn-in drops",
                               find_unsettled};
