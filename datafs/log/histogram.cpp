@@ -42,18 +42,15 @@ Histogram Log::histogram(const Path& name, const std::vector<double>& edges, con
   doing("declare the histogram", Access::shown(log.dir, name.string()), [&] {
     check_edges(edges);
     if (!options.cell.empty() || options.is_x) fail(std::errc::invalid_argument, "it takes neither `cell` nor `is_x`");
+    const bool is_resumed = log.dir.exists(Path(options.level.empty() ? log.levels.back().name : options.level) / name);
     for (const LogLevel& level : log.levels) check_earlier_edges(log.dir, Path(level.name) / name, edges);
     StatOptions of_bins = options;
     of_bins.meta.emplace_back(edges_key, edges);
     made.bins_ = declare_counts(log, name.string(), edges.size() - 1, of_bins);
     made.outside_ = declare_counts(log, name.string() + "_outside", 2, {options.level, {}, options.reducers});
     LogStat& stat = *log.stats[made.bins_];
-    stat.edges = edges;
-    // A table has the metadata of columns, and not of the directories that they are in.
-    for (std::size_t level = 0; level < stat.level; ++level) {
-      for (const Reducer& reducer : stat.above[level].reducers)
-        log.dir.set_meta(Path(log.levels[level].name) / name / reducer.name(), edges_key, edges);
-    }
+    const bool is_new_here = std::exchange(stat.edges, edges).empty();
+    if (is_new_here && is_resumed) log.warn_if_counts_are_lost(stat);
   });
   return made;
 }

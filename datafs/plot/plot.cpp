@@ -13,9 +13,14 @@ std::vector<Panel> panels_of(const Table& table, const PlotOptions& options) {
   const PlotKind kind = kind_for(table, options);
   if (kind == PlotKind::heat) return heat_panels(table, options);
   const Selection selection = select(table, kind, options);
-  if (selection.columns.empty()) return {{.x = selection.x_axis, .note = "no column of numbers to draw"}};
+  if (selection.columns.empty() && selection.counted.empty())
+    return {{.x = selection.x_axis, .note = "no column of numbers to draw"}};
   if (kind == PlotKind::scatter) return scatter_panels(selection, options);
-  return kind == PlotKind::histogram ? histogram_panels(selection, options) : curve_panels(selection, options);
+  if (kind != PlotKind::histogram) return curve_panels(selection, options);
+  std::vector<Panel> panels = histogram_panels(selection, options);
+  for (const std::size_t column : selection.counted)
+    panels.push_back(counted_panel(table, column, selection.groups, options));
+  return panels;
 }
 
 }  // namespace

@@ -17,6 +17,8 @@ TEST_CASE("a histogram counts into its bins, and the levels above add them up") 
         "v[0] v[1] v[2] v_outside[0] v_outside[1]|2 1 1 1 2|0 0 0 0 0|0 0 1 0 0|");
   CHECK(log.latest("run", "v/sum").as<Integers>() == Integers{2, 1, 2});
   CHECK(store.meta("run/v/sum")["edges"] == Meta(Doubles{0, 1, 2, 4}));
+  const Curve drawn = plot(store.dir("run"), {.kind = PlotKind::histogram, .columns = {"v"}}).panels.at(0).curves.at(0);
+  CHECK(std::pair(drawn.x, drawn.y) == std::pair(Doubles{0, 1, 2, 4}, Doubles{2, 1, 2}));
   speeds.add(0.5);
   log.rewind({0, 1});
   log.end("run");
@@ -49,6 +51,7 @@ TEST_CASE("a log has its own default aggregates, and a stat may be its x axis") 
     if (step % 2 == 0) log.end("block");
   }
   CHECK(table(store.dir("block")).names() == Names{"block", "time/last", "E/mean", "E/median", "z/mean"});
+  CHECK(plot(table(store.dir("block"))).panels.front().x.label == "time (ps)");
   for (const auto& [level, x] : {std::pair("block", Doubles{1, 2}), std::pair("step", Doubles{0.5, 1})}) {
     const Panel panel = plot(store.dir(level)).panels.front();
     CHECK(panel.x.label == "time (ps)");

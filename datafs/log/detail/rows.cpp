@@ -104,6 +104,14 @@ void LogState::warn_of_collision(const LogStat& stat) {
                   stat.name, dir.path()));
 }
 
+void LogState::warn_if_counts_are_lost(const LogStat& stat) const {
+  const auto has_open_rows = [](const LogLevel& level) { return level.rows() > level.first_open; };
+  if (stat.edges.empty() || std::ranges::none_of(std::span(levels).subspan(stat.level + 1), has_open_rows)) return;
+  print_warning(
+      fmt::format("warning: the histogram '{}' goes on in the middle of {} {}, so that row lacks its earlier counts",
+                  stat.name, levels[stat.level].name, levels[stat.level].counter));
+}
+
 void LogState::commit_lowest_row() {
   LogLevel& level = levels.back();
   if (level.try_commit()) return;
@@ -265,6 +273,7 @@ void LogState::rewind(const std::vector<std::int64_t>& step) {
   for (const auto& stat : stats) {
     stat->pending.times_taken = stat->pending.times_set.load();
     std::ranges::fill(stat->counts, 0);
+    warn_if_counts_are_lost(*stat);
   }
 }
 

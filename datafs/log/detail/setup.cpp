@@ -136,10 +136,15 @@ std::size_t LogState::level_index(std::string_view name) const {
 void LogState::add_meta(const LogStat& stat, const Meta::Object& meta) const {
   for (std::size_t i = 0; i <= stat.level && !meta.empty(); ++i) {
     if (stat.column_at(i) == nullptr) continue;
-    const Path path = Path(levels[i].name) / stat.name;
-    const Meta before = dir.meta(path);
-    for (const auto& [key, value] : meta) {
-      if (!before.contains(key) || before[key] != value) dir.set_meta(path, key, value);
+    std::vector<Path> paths = {Path(levels[i].name) / stat.name};
+    // A table has the metadata of its columns, and not of the directories that they are in.
+    if (i < stat.level && (Meta(meta).contains("plot.is_x") || Meta(meta).contains("edges")))
+      paths.push_back(paths.front() / stat.above[i].reducers.front().name());
+    for (const Path& path : paths) {
+      const Meta before = dir.meta(path);
+      for (const auto& [key, value] : meta) {
+        if (!before.contains(key) || before[key] != value) dir.set_meta(path, key, value);
+      }
     }
   }
 }

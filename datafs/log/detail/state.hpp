@@ -48,6 +48,8 @@ class LogState {
   std::vector<Array> reduce_rows(const LogStat& stat, const Array& rows, std::span<const Reducer> reducers);
 
   void warn_of_collision(const LogStat& stat);
+  /// For a histogram whose open row has just been resumed or rewound.
+  void warn_if_counts_are_lost(const LogStat& stat) const;
 
   BiasedMutex mutex;
   std::atomic<bool> has_warned = false;

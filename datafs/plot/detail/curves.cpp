@@ -85,6 +85,7 @@ bool are_alike(const Plotted& a, const Plotted& b, bool from_zero) {
   const auto ends = [](const Axis& axis) {
     return std::tie(axis.min, axis.max, axis.floating_min, axis.floating_max, axis.log);
   };
+  if (a.band != b.band) return false;
   if (a.has_own_error || b.has_own_error) return false;  // each is a quantity of its own
   if (a.hints.unit != b.hints.unit || ends(a.hints.axis) != ends(b.hints.axis)) return false;
   std::array<Extent, 2> each;
@@ -145,6 +146,7 @@ void fill_places(Curve& curve, std::size_t places) {
 }
 
 std::string note_of(const Sharing& columns, Band band, bool banded, const Averaging& averaging) {
+  if (averaging.most_rows == 0) band = columns.front()->band;
   std::string note = banded ? fmt::format("mean ± {}", band_name(band)) : "mean";
   if (averaging.most_rows != 0) {
     return fmt::format("{} of up to {} rows{}", note, averaging.most_rows,

@@ -63,6 +63,29 @@ std::vector<double> bin_edges(const std::vector<double>& sorted, std::size_t bin
 
 }  // namespace
 
+bool has_edges(const Pinned& column) {
+  const Outline outline = column.outline();
+  return is_real(outline.dtype) && outline.shape.size() == 2 &&
+         column.meta()["edges"].list().size() == outline.shape[1] + 1;
+}
+
+Panel counted_panel(const Table& table, std::size_t column, const std::vector<RowGroup>& groups,
+                    const PlotOptions& options) {
+  const Pinned& source = table.source(column);
+  const Hints hints(source);
+  Panel panel{.x = hints.axis, .y = {.label = "count"}};
+  panel.x.label = with_unit(hints.label.empty() ? source.name : hints.label, hints.unit);
+  for (const RowGroup& group : groups) {
+    Curve& bins = panel.curves.emplace_back(Curve{.label = group.label, .mark = Mark::bins, .style = group.style});
+    for (const Meta& edge : source.meta()["edges"].list()) bins.x.push_back(edge.as<double>());
+    if (options.row && *options.row >= group.rows.size())
+      fail(std::errc::result_out_of_range, "'{}' has no row {}", source.name, *options.row);
+    const Table rows = table.take(options.row ? std::vector{group.rows[*options.row]} : group.rows);
+    bins.y = reduce(rows.column(column), "sum").as<std::vector<double>>();
+  }
+  return panel;
+}
+
 std::vector<Panel> scatter_panels(const Selection& selection, const PlotOptions& options) {
   std::vector<Panel> panels;
   for (const Plotted& column : selection.columns) {
@@ -77,6 +100,7 @@ std::vector<Panel> scatter_panels(const Selection& selection, const PlotOptions&
       for (const std::size_t row : group.rows) {
         points.x.push_back(selection.x[row]);
         points.y.push_back(column.values[row]);
+        if (!column.spread.empty()) points.spread.push_back(column.spread[row]);
       }
       std::optional<Curve> line;
       if (options.best != Best::none) {

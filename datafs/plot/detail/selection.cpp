@@ -194,13 +194,20 @@ Selection select(const Table& table, PlotKind kind, const PlotOptions& options) 
   Selection selection{.kind = kind, .groups = row_groups(table, roles)};
   if (kind != PlotKind::histogram) place_rows(table, roles, selection);
   const Names right = expand(table, roles, options.right);
+  for (const std::size_t c : select_columns(table.names(), options.columns.empty() ? table.names() : options.columns)) {
+    if (kind == PlotKind::histogram && has_edges(table.source(c))) selection.counted.push_back(c);
+  }
   for (const std::string& name : chosen_columns(table, roles, options)) {
+    if (kind == PlotKind::histogram && has_edges(source_of(table, name))) continue;
     Plotted column{stat_of(name), Hints(source_of(table, name)), numbers_of(table, name)};
     column.hints.right = column.hints.right || has(right, name);
     roles.levels.check({roles.x, name});
     for (const std::string& key : roles.by) roles.levels.check({key, name});
     column.has_own_error = table.contains(name + error_suffix);
-    const std::string spread = column.has_own_error ? name + error_suffix : column.name + '/' + band_name(options.band);
+    column.band = options.band;
+    if (column.band == Band::sem && !table.contains(column.name + "/sem") && table.contains(column.name + "/mcse"))
+      column.band = Band::mcse;
+    const std::string spread = column.has_own_error ? name + error_suffix : column.name + '/' + band_name(column.band);
     if (options.band != Band::none && (column.has_own_error || column.name != name) && table.contains(spread))
       column.spread = numbers_of(table, spread);
     selection.columns.push_back(std::move(column));

@@ -13,6 +13,8 @@ struct Plotted {
   View<double> values;
   /// From the `sem`, `sd` or `mcse` beside a `mean`, or from `NAME/err`; else empty.
   View<double> spread;
+  /// As asked, or `mcse` if that was logged and `sem` was not.
+  Band band = Band::sem;
   bool has_own_error = false;
 
   std::string label() const { return hints.label.empty() ? name : hints.label; }
@@ -32,6 +34,8 @@ struct Selection {
   std::vector<double> x;
   std::vector<RowGroup> groups;
   std::vector<Plotted> columns;
+  /// The positions of the columns that `has_edges`, in a histogram.
+  std::vector<std::size_t> counted;
   /// Only for a band of `mcse`.
   std::vector<std::uint32_t> run_of_row;
 };
@@ -49,6 +53,11 @@ bool is_plottable(const Pinned& column);
 std::vector<Panel> curve_panels(const Selection& selection, const PlotOptions& options);
 std::vector<Panel> scatter_panels(const Selection& selection, const PlotOptions& options);
 std::vector<Panel> histogram_panels(const Selection& selection, const PlotOptions& options);
+/// Whether a column holds the counts of a histogram.
+bool has_edges(const Pinned& column);
+/// Of such a column, the sum of each group's rows.
+Panel counted_panel(const Table& table, std::size_t column, const std::vector<RowGroup>& groups,
+                    const PlotOptions& options);
 std::vector<Panel> heat_panels(const Table& table, const PlotOptions& options);
 /// Whether its first column names the others, as in a correlation table.
 bool is_matrix(const Table& table);
