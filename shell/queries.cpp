@@ -1,5 +1,7 @@
 #include "shell/queries.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -93,6 +95,12 @@ StatsQuery stats_query_of(const Call& call) {
   stats.reducers = reducers_of(call, "stat");
   stats.over = call.list("over");
   for (const std::string& text : call.values("derive")) stats.derive.push_back(parse_calculation("derive", text));
+  return stats;
+}
+
+StatsQuery stats_query_of_command(const Call& call) {
+  StatsQuery stats = stats_query_of(call);
+  stats.advise = isatty(STDERR_FILENO) != 0;
   return stats;
 }
 

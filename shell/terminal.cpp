@@ -123,6 +123,7 @@ std::string with_flags(std::string_view message) {
       {"CopyFilesOptions::overwrite", "-f"},
       {"MountOptions::allow_other", "--allow-other"},
       {"datafs::copy_files", "`datafs cp`"},
+      {"datafs::merge_files", "`datafs merge`"},
       {"datafs::repair_file", "`datafs check --repair`"},
       {"datafs::unmount with force", "`datafs unmount --force`"},
       {"datafs::unmount", "`datafs unmount`"},

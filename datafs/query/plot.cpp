@@ -45,7 +45,8 @@ PlotOptions settled(Files& files, Query query, PlotOptions options, const StatsQ
 }
 
 Plot sweep_plot(Files& files, Query query, PlotOptions options, const StatsQuery& asked) {
-  StatsQuery stats{.by = options.by, .runs = asked.runs, .over = asked.over, .derive = asked.derive};
+  StatsQuery stats{
+      .by = options.by, .runs = asked.runs, .over = asked.over, .derive = asked.derive, .advise = asked.advise};
   stats.by.push_back(options.x);
   const auto is_derived = [&](const std::string& name) {
     return std::ranges::count(stats.derive, name, &Query::Calculation::name) != 0;

@@ -83,8 +83,8 @@ Table query_table(Files& files, const Query& query);
 /// `Query::sort` applies to the result. It holds one path at a time if `source` is a key, or if the reducers need only
 /// sums, spreads and extremes. Of one path without keys, it holds one value at a time.
 Table query_stats(Files& files, const Query& query, const StatsQuery& stats = {});
-/// The plot of `query_table`, or with `over` or `derive` that of `query_stats`. Of `stats` it uses those two and
-/// `runs`; the columns and the keys are those of `options`.
+/// The plot of `query_table`, or with `over` or `derive` that of `query_stats`. Of `stats` it uses those two,
+/// `runs` and `advise`; the columns and the keys are those of `options`.
 Plot query_plot(Files& files, const Query& query, const PlotOptions& options = {}, const StatsQuery& stats = {});
 
 }  // namespace datafs

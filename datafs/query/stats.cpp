@@ -37,7 +37,8 @@ class Grouping {
         reader_(files, query,
                 {.by = stats.by,
                  .runs = stats.runs,
-                 .keeps_runs = stats.carry || advice_.is_looking() || any_is_of_runs(stats.reducers),
+                 .keeps_runs = stats.carry || advice_.is_looking(),
+                 .follows_runs = any_is_of_runs(stats.reducers),
                  .aligned = !std::ranges::all_of(stats.by, is_source_name),
                  .reduces = true,
                  .pools = !is_each_}) {}
@@ -56,8 +57,7 @@ class Grouping {
       Table table = reader_.read(i);
       GroupOptions options{stats_.by, stats_.reducers, query_.columns, stats_.runs};
       if (!table.contains(source_column)) std::erase(options.by, source_column);
-      std::erase_if(options.runs, [&](const std::string& name) { return !table.contains(name); });
-      table = with_keys(table, options.by, "", {});
+      table = with_keys(with_keys(table, options.by, "", {}), options.runs, "", {});
       options.columns = reduced_names(table, options);
       doubts_.context = " in " + query_.paths[i];
       const bool nothing = options.columns.empty() && !query_.columns.empty();
@@ -129,6 +129,11 @@ StatsQuery completed(StatsQuery stats, const Query& query) {
   if (stats.carry && stats.by.empty()) fail(std::errc::invalid_argument, "StatsQuery::carry needs a key to go along");
   if (stats.carry && is_sweep)
     fail(std::errc::invalid_argument, "StatsQuery::carry goes with neither StatsQuery::over nor StatsQuery::derive");
+  if (query.flatten && (!stats.derive.empty() || any_is_of_runs(stats.reducers)))
+    fail(
+        std::errc::invalid_argument,
+        "Query::flatten mixes a tensor's series, so it goes with neither StatsQuery::derive nor reducers such as mcse");
+  stats.advise = stats.advise && !query.flatten;
   if (stats.reducers.empty() && (stats.derive.empty() || !query.columns.empty()))
     stats.reducers = stats.by.empty() && !is_sweep ? describe_reducers() : default_reducers();
   if (!stats.over.empty()) return stats;

@@ -20,7 +20,9 @@ class GroupReducer {
  public:
   GroupReducer(const Table& table, const GroupOptions& options, Doubts& doubts)
       : table_(table), options_(options), doubts_(doubts), groups_(find_groups(table, options.by)) {
-    for (const std::string& name : options.runs) table.position(name);
+    for (const std::string& name : options.runs) {
+      if (!is_source_name(name)) table.position(name);
+    }
     if (any_is_of_runs(options.reducers)) run_keys_ = run_columns(table, options.runs);
     is_sorted_ = groups_.is_sorted();
   }

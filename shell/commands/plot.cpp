@@ -24,7 +24,7 @@ Table conditions_of(const Call& call, Query query, PlotOptions& options) {
 }
 
 Plot picture_of(const Call& call, PlotOptions options) {
-  const StatsQuery stats = stats_query_of(call);
+  const StatsQuery stats = stats_query_of_command(call);
   const bool is_sweep = !stats.over.empty() || !stats.derive.empty();
   if (options.mean && is_sweep) throw UsageError("--mean goes with neither --over nor --derive, which average already");
   if (!options.mean || call.operands.size() == 1) return query_plot(call.files(), query_of(call), options, stats);

@@ -1,6 +1,4 @@
 // cat, head, tail, stats and corr.
-#include <unistd.h>
-
 #include <algorithm>
 #include <thread>
 
@@ -88,8 +86,7 @@ int run_tail(const Call& call) {
 }
 
 int run_stats(const Call& call) {
-  StatsQuery stats = stats_query_of(call);
-  stats.advise = isatty(STDERR_FILENO) != 0;
+  const StatsQuery stats = stats_query_of_command(call);
   return print_made(call, [&](const Query& query) { return query_stats(call.files(), query, stats); });
 }
 

@@ -5,6 +5,7 @@ import zipfile
 import numpy as np
 import pytest
 from harness import datafs, frame, refused, write
+from series import autoregressive
 
 
 @pytest.fixture
@@ -109,3 +110,45 @@ def test_merged_runs_are_no_larger_than_the_runs():
     member = zipfile.ZipFile("all.zip").getinfo("x.npy")
     with open("all.zip", "rb") as file:
         assert file.read().index(b"\x93NUMPY", member.header_offset) % 64 == 0 == member.compress_type
+
+
+def test_rows_are_picked_before_they_are_flattened():
+    pos, block = np.random.default_rng(0).normal(size=(30, 4, 2)), np.arange(30) // 10
+    np.savez("a.npz", block=block, pos=pos, E=block + 0.5)
+    flat = ["stats", "a.npz", "--flatten", "--stat", "mean", "--columns", "pos"]
+    assert frame(*flat, "--by", "block")["pos/mean"].tolist() == pytest.approx(pos.reshape(3, -1).mean(1))
+    for cut in ["--where", "block > 0"], ["--burn-in", 10]:
+        assert frame(*flat, *cut, warns="")["mean"].tolist() == pytest.approx([pos[10:].mean()])
+    assert "cells are of one size" in refused(*flat, "--columns", "E", "--by", "block")
+    assert "mixes a tensor's series" in refused(*flat, "--stat", "mcse")
+
+
+def test_a_scalar_that_counts_for_every_row_is_warned_of():
+    for seed in range(3):
+        np.savez(f"{seed}.npz", T=1, final=seed, E=np.arange(9.0))
+    runs = ["stats", "*.npz", "--by", "T"]
+    for more in [], ["--columns", "E,final"], ["--over", "source", "--columns", "E", "--derive", "v=var(final)"]:
+        datafs(*runs, *more, warns="'final' is one number in each path")
+    for more in ["--columns", "final"], ["--columns", "E,final", "--over", "source"]:
+        assert frame(*runs, *more)["final/count"][0] == 3
+
+
+def test_series_that_take_turns():
+    x = autoregressive(0.9, 4000, 20)
+    np.savez("a.npz", particle=np.tile(range(20), 4000), x=x.ravel())
+    datafs("stats", "a.npz", "--stat", "mcse", "--columns", "x", warns="take turns.*by the scatter of 64 batches")
+    steps = frame("stats", "a.npz", "--by", "particle", "--calc", "d=diff(x)", "--stat", "sd")["d/sd"]
+    assert steps.tolist() == pytest.approx(np.diff(x, axis=0).std(0, ddof=1))
+    np.savez("b.npz", replica=np.random.default_rng(0).integers(8, size=4000), x=x[:, 0])
+    np.savez("c.npz", x=x[:, 0])
+    for asked in ["--stat", "mcse", "--columns", "x"], ["--derive", "m=mean(x)"]:
+        datafs("stats", "b.npz", *asked, warns="differ in 'replica'.*--runs source")
+        assert datafs("stats", "b.npz", *asked, "--runs", "source") == datafs("stats", "c.npz", *asked)
+
+
+def test_parameters_from_different_levels_are_warned_of():
+    for path in "runs/params.json", "runs/1/params.json":
+        write(path, '{"T": 1}')
+    for run in 1, 2:
+        write(f"runs/{run}/o.csv", "x\n1\n")
+    datafs("cat", "runs/*/o.csv", "--with", "params", warns="^[^\n]*at another level in runs/2/o.csv\n$")

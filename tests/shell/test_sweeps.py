@@ -105,7 +105,7 @@ def test_parameters_come_from_directories_tables_and_json():
 @pytest.mark.parametrize("pattern, path, expected", [
     ("T{T}_s{seed}", "Tom/T2.5_s07.csv", "2.5 7"), ("T{T}", "Tests/T-1e-3_b/Temp.csv", "-0.001"),
     ("{opt}_lr{lr}", "r/adam_w_lr0.1.csv", "adam_w 0.1"), ("T{T}", "T2p5.csv", "2p5"), ("T{T}", "T2,5.csv", '"2,5"'),
-    ("L{L}T{T}", "L16T2.csv", "16 2"), ("{a}/*_{b}.csv", "x/y_3.csv", "x 3"),
+    ("h{h}_", "h+0.5_.csv", "0.5"), ("L{L}T{T}", "L16T2.csv", "16 2"), ("{a}/*_{b}.csv", "x/y_3.csv", "x 3"),
     ("id{id}", "id123456789012345678901.csv", '"123456789012345678901"')])
 def test_fields_of_paths(pattern, path, expected):
     write(path, "x\n1\n")

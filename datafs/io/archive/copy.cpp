@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "datafs/base/text.hpp"
 #include "datafs/io/archive.hpp"
@@ -34,7 +35,13 @@ struct CopyRequest : CopyFilesOptions {
 Pinned gathered(std::vector<Pinned> sources) {
   Pinned dir;
   dir.children = std::move(sources);
-  static_cast<void>(Store(dir));  // which refuses names that clash
+  std::set<std::string_view> names;
+  for (const Pinned& source : dir.children) {
+    if (!names.insert(source.name).second)
+      fail(std::errc::file_exists, "the name '{}' occurs twice among the sources; datafs::merge_files stacks them",
+           source.name);
+  }
+  static_cast<void>(Store(dir));  // which refuses names that clash as files
   return dir;
 }
 

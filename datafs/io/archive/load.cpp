@@ -49,7 +49,8 @@ bool is_table_of_numbers(const Bytes& text, LoadOptions options) try {
 // Whether the wildcards found a file or folder on disk, which then lacked the rest. So does a job that died early.
 bool is_a_run_that_lacks_it(const Path& pattern, const Path& path, const SplitPath& split) {
   const std::vector<std::string> names = pattern.names();
-  if (std::ranges::count(names, "**") != 0) return false;
+  const Format* format = find_format(split.on_disk.string());
+  if (std::ranges::count(names, "**") != 0 || (!split.is_folder && (format == nullptr || !format->read))) return false;
   return std::ranges::none_of(std::span(names).first(path.names().size()).last(split.inner.size()), has_wildcard);
 }
 

@@ -25,7 +25,7 @@ void Advice::look_at(const Table& table, const std::vector<std::string>& by, con
   watched.of_runs = true;
   watched.caveat = &plainly_correlated;
   GroupOptions options{by, {define_reducer("sem", watched)}, columns, stats_.runs};
-  std::erase_if(options.runs, [&](const std::string& name) { return !table.contains(name); });
+  std::erase_if(options.runs, [&](const std::string& name) { return !table.contains(name) && !is_source_name(name); });
   options.columns = reduced_names(table, options);
   std::erase_if(options.columns, [&](const std::string& name) {
     return table.source(table.position(name)).outline().shape.size() != 1;

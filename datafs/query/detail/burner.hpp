@@ -8,6 +8,8 @@
 
 namespace datafs::detail {
 
+inline bool drops_first_rows(const Query& query) { return query.burn_in.rows != 0 || query.burn_in.automatic; }
+
 class Burner {
  public:
   using Names = std::vector<std::string>;

@@ -74,7 +74,14 @@ Derivations::Derivations(const std::vector<Query::Calculation>& asked,
       step.kind = FormulaStep::Kind::reducer;
       made.terms.push_back(
           {at, needs_only_moments(formula, at) ? fmt::format("({} of {}, {})", step.name, name, at) : ""});
-      add_new(columns_, formula.columns(at));
+      const Names used = formula.columns(at);
+      for (const std::string& column : used) {
+        if (is_derived(column) && !is_column(column))
+          throw Error(Errc::malformed, "derive", name,
+                      fmt::format("'{}' is derived, so it cannot stand within a reducer", column));
+      }
+      add_new(columns_, used);
+      if (used.size() == 1) add_new(reduced_alone_, used);
     }
     made.constants = formula.columns(formula.last(), is_reducer);
     std::erase_if(made.constants, is_derived);

@@ -33,6 +33,8 @@ class Derivations {
   /// All the columns that the formulas use, and those that stand outside any reducer.
   const Names& columns() const { return columns_; }
   const Names& constants() const { return constants_; }
+  /// Those that are the only column in some term.
+  const Names& reduced_alone() const { return reduced_alone_; }
   /// Whether a term needs more than moments.
   bool needs_rows() const;
 
@@ -58,7 +60,7 @@ class Derivations {
   };
 
   std::vector<Derivation> derivations_;
-  Names columns_, constants_;
+  Names columns_, constants_, reduced_alone_;
 };
 
 }  // namespace datafs::detail

@@ -74,8 +74,9 @@ class Description {
   void describe_paths() {
     constexpr std::size_t most_held = 64;
     const bool of_runs = any_is_of_runs(stats_.reducers);
-    TableReader reader(files_, query_,
-                       {.runs = stats_.runs, .keeps_runs = of_runs || advice_.is_looking(), .reduces = true});
+    TableReader reader(
+        files_, query_,
+        {.runs = stats_.runs, .keeps_runs = advice_.is_looking(), .follows_runs = of_runs, .reduces = true});
     const GroupOptions options{{}, stats_.reducers, query_.columns};
     const auto needs_numbers = [](const Reducer& reducer) { return !reducer.result_type(DType::string); };
     bool merges = query_.paths.size() > most_held && std::ranges::all_of(stats_.reducers, can_merge) &&

@@ -7,7 +7,8 @@
 namespace datafs::detail {
 
 Jackknife::Jackknife(const Units& units, const std::vector<bool>& is_empty, bool recomputes) : units_(units) {
-  constexpr std::size_t most_recomputed = 200;
+  constexpr std::size_t many_rows = 1000000;
+  const std::size_t most_recomputed = units.rows.rows() > many_rows ? 32 : 200;
   for (const RowRange range : units.order.groups.ranges) {
     const std::size_t count = range.end - range.begin;
     const std::size_t bundles = recomputes ? std::min(count, most_recomputed) : count;

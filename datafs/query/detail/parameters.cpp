@@ -72,12 +72,18 @@ std::optional<Parameters::Scalars> Parameters::read(const std::string& candidate
 }
 
 std::optional<Parameters::Scalars> Parameters::look_up(const std::string& name, const std::string& path) {
+  std::size_t height = 0;
   for (const Path& place : places_above(path)) {
+    ++height;
     for (const std::string& file : {name, name + std::string(json_extension)}) {
       const std::string candidate = (place / file).string();
       const auto known = tried_before_.find(candidate);
       const auto& scalars = tried_[candidate] = known != tried_before_.end() ? known->second : read(candidate);
-      if (scalars) return scalars;
+      if (!scalars) continue;
+      const auto& [first_height, first] = first_found_.try_emplace(name, height, candidate).first->second;
+      if (height != first_height)
+        warnings_.add(fmt::format("'{}' is {} for the first path, but is at another level", name, first), path);
+      return scalars;
     }
   }
   return std::nullopt;
@@ -108,7 +114,6 @@ void Parameters::add_to(std::vector<Pinned>& columns, std::size_t position) {
       warnings_.add(fmt::format("there is no '{}'", name), path);
       continue;
     }
-    found_.insert(name);
     for (Pinned& scalar : *scalars) add(columns, std::move(scalar), Path(name).filename(), path);
   }
   if (query_.paths.size() == 1) finish();
@@ -118,7 +123,7 @@ void Parameters::add_to(std::vector<Pinned>& columns, std::size_t position) {
 
 void Parameters::finish() const {
   for (const std::string& name : query_.with) {
-    if (found_.contains(name)) continue;
+    if (first_found_.contains(name)) continue;
     throw Error(make_error_code(std::errc::no_such_file_or_directory), "take parameters from", name,
                 fmt::format("it is not in '{}' or in any directory above that", query_.paths.front()));
   }

@@ -1,8 +1,6 @@
 // `Query::with` and `Query::from_path`: the scalars that say which run a path is.
 #pragma once
 
-#include <set>
-
 #include "datafs/query/detail/warnings.hpp"
 
 namespace datafs::detail {
@@ -26,7 +24,7 @@ class Parameters {
   const Query& query_;
   PathWarnings& warnings_;
   std::vector<Pinned> fields_;
-  std::set<std::string> found_;
+  std::map<std::string, std::pair<std::size_t, std::string>> first_found_;  // how far up, and as what
   // What was tried for the last path, since the next has most of the same directories above it.
   std::map<std::string, std::optional<Scalars>> tried_, tried_before_;
 };

@@ -12,6 +12,7 @@ bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 
 // Of the longest number that `text` begins with. A dot at its end belongs to what follows.
 std::size_t number_length(std::string_view text) {
+  if (text.starts_with('+') && text.size() > 1 && is_figure(text[1])) return 1 + number_length(text.substr(1));
   const std::size_t first = text.find_first_not_of("-.");
   if (first == std::string_view::npos || !is_figure(text[first])) return 0;
   double x = 0;
@@ -104,7 +105,8 @@ template <class T>
 std::optional<Array> all_as(const std::vector<std::string>& texts) {
   std::vector<T> numbers;
   for (const std::string& text : texts) {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), numbers.emplace_back());
+    const auto [end, error] = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), text.data() + text.size(),
+                                              numbers.emplace_back());
     if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
   }
   return numbers;

@@ -41,7 +41,8 @@ Table with_keys(const Table& table, const std::vector<std::string>& keys, const 
     keyed = table.with_column(label, path).select(names);
   }
   for (const std::string& key : keys) {
-    if (!keyed.contains(key)) keyed = keyed.with_column(key, std::numeric_limits<float>::quiet_NaN());
+    if (!keyed.contains(key) && (!label.empty() || !is_source_name(key)))
+      keyed = keyed.with_column(key, std::numeric_limits<float>::quiet_NaN());
   }
   return table.columns() == 0 ? keyed.slice(0, 0) : keyed;
 }

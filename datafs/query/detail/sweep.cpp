@@ -47,6 +47,7 @@ class Sweep {
                  .over = stats.over,
                  .runs = stats.runs,
                  .keeps_runs = true,
+                 .follows_runs = stats.over.empty(),
                  .takes_all = !stats.reducers.empty(),
                  .aligned = true,
                  .reduces = true}),
@@ -55,7 +56,7 @@ class Sweep {
   Table result() {
     reader_.open(0);
     derivations_.emplace(stats_.derive, [&](const std::string& name) { return reader_.has(name); });
-    reader_.measure_also(derivations_->columns());
+    reader_.measure_also(derivations_->columns(), derivations_->reduced_alone());
     for (std::size_t i = 0; i < query_.paths.size(); ++i) {
       const Table table = i == 0 ? reader_.take() : reader_.read(i);
       if (i == 0) plan(table);
@@ -222,9 +223,11 @@ class Sweep {
 
 Table sweep_stats(Files& files, const Query& query, const StatsQuery& stats) {
   const DefaultFloats floats;
+  constexpr std::array<std::string_view, 6> meant_for_rows = {"tau", "ess",       "burn_in",
+                                                              "sum", "nan_ratio", "zero_ratio"};
   for (const Reducer& reducer : stats.reducers) {
     const std::string_view name = reducer.definition().built_in;
-    if (stats.over.empty() || (name != "tau" && name != "ess" && name != "burn_in")) continue;
+    if (stats.over.empty() || std::ranges::count(meant_for_rows, name) == 0) continue;
     files.warn(
         fmt::format("with StatsQuery::over, '{}' is of the units' means; leave that out for the rows' own", name));
   }

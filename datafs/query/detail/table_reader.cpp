@@ -29,7 +29,11 @@ bool is_readable(const Pinned& value, const Files& files) try {
 
 namespace {
 
-bool drops_first_rows(const Query& query) { return query.burn_in.rows != 0 || query.burn_in.automatic; }
+bool is_real_scalar(const Pinned& value) try {
+  return value.outline().shape.empty() && is_real(value.outline().dtype);
+} catch (const Error&) {
+  return false;  // said elsewhere, if it matters
+}
 
 // They come first, and the last has the level's name.
 std::vector<std::string> level_counters(const std::string& name, const std::vector<Pinned>& values) {
@@ -51,6 +55,7 @@ TableReader::TableReader(Files& files, const Query& query, ReadingPurpose purpos
   if (query.paths.empty()) fail(std::errc::invalid_argument, "a query needs at least one path");
   for (const Names* names : {&purpose_.by, &purpose_.over, &purpose_.runs})
     purpose_.keys.insert(purpose_.keys.end(), names->begin(), names->end());
+  if (std::ranges::count(purpose_.runs, source_column) != 0) found_.insert(source_column);
   if (purpose_.measured.empty()) purpose_.measured = query.columns;
   if (!query.join.path.empty()) joiner_.emplace(files, query, warnings_);
 }
@@ -73,6 +78,10 @@ void TableReader::open(std::size_t position) {
   values_ = column_values(std::move(node), {});
   levels_ = Levels(values_);
   counters_ = level_counters(name, values_);
+  own_scalars_.clear();
+  for (const Pinned& value : values_) {
+    if (purpose_.reduces && query_.columns.empty() && is_real_scalar(value)) own_scalars_.push_back(value.name);
+  }
   parameters_.add_to(values_, position);
   if (joiner_) {
     const Table both = joiner_->join(Table::of_values(std::move(values_), query_.short_columns), path_);
@@ -82,7 +91,8 @@ void TableReader::open(std::size_t position) {
   for (const Query::Calculation& calculation : query_.calc) calculate(calculation);
 }
 
-void TableReader::measure_also(const Names& columns) {
+void TableReader::measure_also(const Names& columns, Names reduced_alone) {
+  reduced_alone_ = std::move(reduced_alone);
   formula_columns_.insert(formula_columns_.end(), columns.begin(), columns.end());
   purpose_.keys.insert(purpose_.keys.end(), columns.begin(), columns.end());
 }
@@ -95,7 +105,7 @@ void TableReader::calculate(const Query::Calculation& calculation) {
   const Formula formula = parsed(calculation.expression);
   const Names compared = formula.columns(formula.last(), is_reducer);
   doing("evaluate", formula.text, [&] { levels_.check(compared); });
-  Pinned value = Pinned::value(calculation.name, evaluate(scope(), formula));
+  Pinned value = Pinned::value(calculation.name, evaluate(scope(formula), formula));
   if (ignores_the_rows_asked_for(formula, value.array)) {
     general_warnings_.insert(fmt::format(
         "the reducer in '{}={}' takes all of a path's rows, whatever the filters and groups, and every row repeats it; "
@@ -107,26 +117,12 @@ void TableReader::calculate(const Query::Calculation& calculation) {
   (known != values_.end() ? *known : values_.emplace_back()) = std::move(value);
 }
 
-// A filter on the result, as for outliers, is meant to come after the reducer.
-bool TableReader::ignores_the_rows_asked_for(const Formula& formula, const Array& value) const {
-  if (std::ranges::none_of(formula.steps, is_reducer)) return false;
-  if ((purpose_.reduces && value.is_scalar()) || drops_first_rows(query_)) return true;
-  if (std::ranges::any_of(purpose_.by, [](const std::string& key) { return !is_source_name(key); })) return true;
-  if (query_.where.empty()) return false;
-  const auto is_calculated = [&](const std::string& name) {
-    return std::ranges::count(query_.calc, name, &Query::Calculation::name) != 0;
-  };
-  const Formula condition =
-      parse_formula(query_.where, [&](const std::string& it) { return has(it) || is_calculated(it); });
-  return std::ranges::none_of(condition.columns(condition.last()), is_calculated);
-}
-
 Table TableReader::take() {
   std::optional<Array> truth;
   Names compared;
   if (!query_.where.empty()) {
     const Formula condition = parsed(query_.where);
-    truth = evaluate(scope(), condition);
+    truth = evaluate(scope(condition), condition);
     compared = condition.columns(condition.last(), is_reducer);
   }
   std::vector<Pinned> values = chosen();
@@ -136,7 +132,7 @@ Table TableReader::take() {
   if (truth) values.push_back(Pinned::value("", *truth));
   Table table = Table::of_values(std::move(values), query_.short_columns);
   if (query_.burn_in.rows != 0) {
-    table = burner_.drop_fixed(table, burn_in_runs(table));
+    table = burner_.drop_fixed(table, runs_of(table));
     if (truth) truth = table.column("");
   }
   if (truth) {
@@ -144,33 +140,46 @@ Table TableReader::take() {
     kept.pop_back();
     table = rows_where(table, *truth, query_.where).select(kept);
   }
-  return query_.burn_in.automatic ? drop_unsettled(table) : table;
+  if (query_.burn_in.automatic) table = drop_unsettled(table);
+  if (purpose_.follows_runs) check_runs(table);
+  if (purpose_.reduces && purpose_.pools) check_scalars(table);
+  return query_.flatten ? flattened_table(table) : table;
 }
 
-void TableReader::check_levels(const std::vector<Pinned>& values, Names compared) {
-  const bool matches_rows = purpose_.aligned || !compared.empty() || drops_first_rows(query_);
-  if (!matches_rows && (purpose_.reduces || query_.columns.empty())) return;
-  for (const Pinned& value : values) compared.push_back(value.name);
-  if (matches_rows) return doing("match the rows of", path_, [&] { levels_.check(compared); });
-  if (const auto why = levels_.mismatch(compared)) general_warnings_.insert(*why);
-}
-
-void TableReader::check_units(const std::vector<Pinned>& values) {
-  for (const Pinned& value : values) {
-    const Meta& meta = value.meta();
-    if (!meta["unit"].is<std::string>() && !meta.contains("edges")) continue;
-    const auto& [first, path] = units_.try_emplace(value.name, meta, path_).first->second;
-    if (const auto why = why_incomparable(first, meta); why && purpose_.pools)
-      fail(Errc::wrong_type, "'{}' of {} cannot be taken together with that of {}: {}", value.name, path, path_, *why);
-    if (first["unit"].is<std::string>() && meta["unit"].is<std::string>() && first["unit"] != meta["unit"]) {
-      warnings_.add(fmt::format("'{}' has the unit {} in {}, but {}", value.name, first["unit"].as<std::string>(), path,
-                                meta["unit"].as<std::string>()),
-                    path_);
-    }
+// Keys are repeated for each element, so then all the other columns must have as many.
+Table TableReader::flattened_table(const Table& table) const {
+  const auto is_key = [&](std::size_t c) {
+    const Pinned& column = table.source(c);
+    return column.outline().shape.size() == 1 && std::ranges::count(purpose_.keys, column.name) != 0;
+  };
+  std::set<std::size_t> cell_sizes;
+  bool has_keys = false;
+  for (std::size_t c = 0; c < table.columns(); ++c) {
+    has_keys = has_keys || is_key(c);
+    const bool is_asked = query_.columns.empty() || std::ranges::any_of(query_.columns, [&](const std::string& wanted) {
+                            return selects(wanted, table.source(c).name);
+                          });
+    if (is_asked && !is_key(c) && !table.is_constant(c)) cell_sizes.insert(count_of(table.source(c).outline().cell()));
   }
+  if (has_keys && cell_sizes.size() > 1)
+    fail(Errc::wrong_shape,
+         "with keys, Query::flatten needs columns whose cells are of one size; name them with Query::columns");
+  std::vector<std::size_t> repeated(has_keys && !cell_sizes.empty() ? table.rows() * *cell_sizes.begin() : 0);
+  for (std::size_t i = 0; i < repeated.size(); ++i) repeated[i] = i / *cell_sizes.begin();
+  const bool is_cut = !query_.where.empty() || drops_first_rows(query_) || has_keys;
+  std::vector<Pinned> values;
+  for (std::size_t c = 0; c < table.columns(); ++c) {
+    Pinned value = table.source(c);
+    if (is_cut && !table.is_constant(c)) {
+      value.array = is_key(c) && !repeated.empty() ? table.column(c).take(repeated) : table.column(c);
+      value.source = nullptr;
+    }
+    values.push_back(value.outline().shape.size() > 1 ? flattened(value) : value);
+  }
+  return Table::of_values(std::move(values), query_.short_columns);
 }
 
-TableReader::Names TableReader::burn_in_runs(const Table& table) const {
+TableReader::Names TableReader::runs_of(const Table& table) const {
   Names runs = run_columns(table, purpose_.runs);
   for (const Names* keys : {&purpose_.by, &purpose_.over}) {
     for (const std::string& key : *keys) {
@@ -184,7 +193,7 @@ TableReader::Names TableReader::burn_in_runs(const Table& table) const {
 
 Table TableReader::drop_unsettled(const Table& table) {
   const Names& named = purpose_.measured;
-  const Names runs = burn_in_runs(table);
+  const Names runs = runs_of(table);
   Names columns = table.names();
   std::erase_if(columns, [&](const std::string& column) {
     if (std::ranges::count(named, column) != 0) return false;
@@ -229,7 +238,7 @@ std::vector<std::string> TableReader::names() const {
 }
 
 void TableReader::note(const std::string& name, bool found) {
-  if (found || (name == source_column && labelled_)) {
+  if (found || (name == source_column && (labelled_ || found_.contains(name)))) {
     found_.insert(name);
     return;
   }
@@ -238,7 +247,10 @@ void TableReader::note(const std::string& name, bool found) {
   warnings_.add(fmt::format("'{}' is missing", name), path_);
 }
 
-Scope TableReader::scope() {
+Scope TableReader::scope(const Formula& formula) {
+  const bool needs_runs = std::ranges::any_of(formula.steps, [](const FormulaStep& step) {
+    return step.kind == FormulaStep::Kind::along_rows || is_reducer(step);
+  });
   const auto column = [this](const std::string& name) -> Array {
     const Pinned* value = find(name);
     if (value == nullptr && name == source_column) return path_;
@@ -249,8 +261,12 @@ Scope TableReader::scope() {
     return Table::of_values(values_, query_.short_columns).column(name);
   };
   std::vector<Pinned> keys;
-  for (const std::string& name : run_columns(names(), purpose_.runs)) keys.push_back(*find(name));
-  return {column, run_columns(Table::of_values(std::move(keys)), purpose_.runs), &doubts_};
+  const Names usual = run_columns(names(), purpose_.runs);
+  for (const Pinned& value : values_) {
+    const auto is_in = [&](const Names& list) { return std::ranges::count(list, value.name) != 0; };
+    if (is_in(usual) || is_in(purpose_.by) || is_in(purpose_.over)) keys.push_back(value);
+  }
+  return {column, needs_runs ? runs_of(Table::of_values(std::move(keys))) : Names(), &doubts_};
 }
 
 // Only what is asked for, so that other columns are neither read nor counted in the table's length.
@@ -266,7 +282,7 @@ std::vector<Pinned> TableReader::chosen() {
       if (found) present.push_back(name);
     }
   }
-  if (purpose_.keeps_runs || drops_first_rows(query_))
+  if (purpose_.keeps_runs || purpose_.follows_runs || drops_first_rows(query_))
     std::ranges::copy(run_columns(all, purpose_.runs), std::back_inserter(present));
   std::vector<Pinned> values;
   if (query_.columns.empty() && purpose_.takes_all) {
@@ -275,10 +291,7 @@ std::vector<Pinned> TableReader::chosen() {
   } else {
     for (const std::size_t i : select_columns(all, present)) values.push_back(std::move(values_[i]));
   }
-  for (Pinned& value : values) {
-    check_not_hollow(value);
-    if (query_.flatten && value.outline().shape.size() > 1) value = flattened(value);
-  }
+  std::ranges::for_each(values, check_not_hollow);
   return values;
 }
 

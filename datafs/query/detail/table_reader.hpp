@@ -27,6 +27,8 @@ struct ReadingPurpose {
   Names by, over, runs;
   /// Whether to keep the columns that tell runs apart by default.
   bool keeps_runs = false;
+  /// Whether a result depends on them, too.
+  bool follows_runs = false;
   /// Whether a query that names no columns wants them all.
   bool takes_all = true;
   /// Whether the columns will be compared row by row.
@@ -53,7 +55,8 @@ class TableReader {
   /// `read` in two steps, between which the caller may look at the names and ask for more columns.
   void open(std::size_t position);
   bool has(const std::string& name) const { return find(name) != nullptr || name == source_column; }
-  void measure_also(const Names& columns);
+  /// `reduced_alone` are those that are all of some reducer's argument.
+  void measure_also(const Names& columns, Names reduced_alone);
   Table take();
 
   /// `read` of every path, and `finish`. With `load`, no table keeps its file open.
@@ -68,14 +71,17 @@ class TableReader {
   const Pinned* find(const std::string& name) const;
   Names names() const;
   void note(const std::string& name, bool found);
-  Scope scope();
+  Scope scope(const Formula& formula);
   Formula parsed(const std::string& expression) const;
   void calculate(const Query::Calculation& calculation);
   bool ignores_the_rows_asked_for(const Formula& formula, const Array& value) const;
   std::vector<Pinned> chosen();
   void check_levels(const std::vector<Pinned>& values, Names compared);
   void check_units(const std::vector<Pinned>& values);
-  Names burn_in_runs(const Table& table) const;
+  Names runs_of(const Table& table) const;
+  void check_runs(const Table& table);
+  void check_scalars(const Table& table);
+  Table flattened_table(const Table& table) const;
   Table drop_unsettled(const Table& table);
 
   Files& files_;
@@ -88,12 +94,13 @@ class TableReader {
   Parameters parameters_;
   std::optional<Joiner> joiner_;
   Burner burner_;
-  Names formula_columns_;
+  Names formula_columns_, reduced_alone_;
 
   // Of the open path.
   std::string path_;
   std::vector<Pinned> values_;
   Levels levels_;
+  Names own_scalars_;
   Names counters_;  // if it is a `Log` level
 
   std::set<std::string> found_;
