@@ -192,7 +192,8 @@ def test_a_join_may_be_a_glob_or_go_by_source(kept):
     for t in kept:
         save_run(f"runs/T{t}_s0.zip", log__sweep__block=[0, 0, 1], log__block__block=[0, 1], log__block__h=[t, -t])
     sweeps = "runs/*_s0.zip/log/sweep"
-    assert frame("cat", sweeps, "--join", "runs/*_s0.zip/log/block")["h"].tolist() == [2.15, 2.15, -2.15, 2.5, 2.5, -2.5]
+    joined = frame("cat", sweeps, "--join", "runs/*_s0.zip/log/block")
+    assert joined["h"].tolist() == [2.15, 2.15, -2.15, 2.5, 2.5, -2.5]
     write("tags.csv", "source,tag\n./runs/T2.5_s0.zip,hot\nruns/T2.15_s0.zip/log/block,cold\n")
     for on in [], ["--on", "source"]:
         assert frame("cat", sweeps, "--join", "tags.csv", *on)["tag"].tolist() == ["cold"] * 3 + ["hot"] * 3

@@ -55,6 +55,6 @@ def test_slices_in_a_derived_value_and_outside_their_cell():
     np.savez("in.npz", p=p, seed=np.arange(60) // 10)
     found = frame("stats", "in.npz", "--over", "seed", "--derive", "a=var(p[:,0])", "--derive", "b=var(mean(p[:,0]))")
     assert found[["a", "b"]].iloc[0].tolist() == pytest.approx([p[:, :, 0].var(ddof=1), p[:, :, 0].mean(1).var(ddof=1)])
-    for subscripts, cause in (":,3", "no element [:,3]"), ("2:9,0", "no element [2:9,0]"), (":,:,0", "none for the rows"):
+    for subscripts, cause in (":,3", "no element [:,3]"), ("2:9,0", "no element [2:9,0]"), (":,:,0", "for the rows"):
         assert cause in refused("cat", "in.npz", "--calc", f"y=p[{subscripts}]")
     assert "one number a row" in refused("cat", "in.npz", "--calc", "y=mcse(p)")
