@@ -40,17 +40,24 @@ void Log::end(std::string_view level) const {
     return;
   }
   locked(*state_, "end a row of", level, [&] {
+    state_->wait_for_disk();
     state_->end(state_->level_index(level));
     state_->mutex.favour_caller();
   });
 }
 
 void Log::end_row(std::span<const StatValue> values) const {
-  locked(*state_, "add a row to", "", [&] { state_->end_row(values); });
+  locked(*state_, "add a row to", "", [&] {
+    state_->wait_for_disk();
+    state_->end_row(values);
+  });
 }
 
 void Log::end_rows(const Row& columns) const {
-  locked(*state_, "add rows to", "", [&] { state_->end_rows(columns); });
+  locked(*state_, "add rows to", "", [&] {
+    state_->wait_for_disk();
+    state_->end_rows(columns);
+  });
 }
 
 std::int64_t Log::counter(std::string_view level) const {

@@ -170,6 +170,21 @@ void Builder::append_missing(std::size_t rows) {
   finish(rows, nullptr);
 }
 
+Bytes Builder::part(std::size_t index) const {
+  if (index == 0) return data_.bytes();
+  if (!extra_) return {};
+  return index == 1 ? extra_->text.bytes() : extra_->gaps.words().bytes();
+}
+
+std::size_t Builder::size_of_parts() const {
+  return data_.size() + (extra_ ? extra_->text.size() + extra_->gaps.words().size() : 0);
+}
+
+void Builder::swap_part(std::size_t index, Buffer& same) noexcept {
+  std::swap(index == 0 ? data_ : index == 1 ? extra_->text : extra_->gaps.words(), same);
+  close_room();
+}
+
 void Builder::unmark_filled_rows() {
   if (extra_ && !extra_->gaps.pin().empty()) extra_->gaps = RowMarker(blank_rows(pin(), extra_->gaps.pin()));
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include <memory>
 
 #include "datafs/store/array.hpp"
@@ -36,6 +38,8 @@ class Builder {
   void fetch_ahead() const noexcept { __builtin_prefetch(data_.bytes().data() + data_.size() + 256, 1); }
   /// Makes `has_room` false until the next append.
   void close_room() { room_ = 0; }
+  /// The same once `bytes` more have been put.
+  void limit_room(std::size_t bytes) { room_ = std::min(room_, data_.size() + bytes); }
 
   /// Adds a row to a builder of type `T` whose cell is `()`.
   template <Number T>
@@ -66,6 +70,18 @@ class Builder {
   /// After an edit: a missing row that now holds anything but zeros is missing no more.
   void unmark_filled_rows();
   bool is_shared() const { return !data_.exclusive(); }
+
+  /// Its memory, each part of which only grows with appends: the elements, the text, and the marks of missing rows.
+  static constexpr std::size_t parts = 3;
+  Bytes part(std::size_t index) const;
+  std::size_t size_of_parts() const;
+  /// Before a pin that will be held for long; see `Buffer::make_headroom`.
+  void make_headroom() noexcept {
+    data_.make_headroom();
+    room_ = std::min(room_, data_.capacity());
+  }
+  /// Exchanges a part for the same bytes elsewhere.
+  void swap_part(std::size_t index, Buffer& same) noexcept;
 
  private:
   // What most values lack, kept apart so that a plain number stays small.

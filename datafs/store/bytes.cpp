@@ -8,16 +8,10 @@
 #include <new>
 
 #include "datafs/base/resources.hpp"
+#include "datafs/store/detail/backing.hpp"
+#include "datafs/store/detail/block.hpp"
 
 namespace datafs::detail {
-
-// A heap block's bytes follow this header, so that a scalar costs one small allocation.
-struct alignas(16) Block {
-  enum class Kind : std::uint8_t { heap, mapped, foreign };
-  explicit Block(Kind kind) : kind(kind) {}
-  std::atomic<std::size_t> holders = 1;
-  Kind kind;
-};
 
 namespace {
 
@@ -76,6 +70,8 @@ void release(Block* block) noexcept {
     std::free(block);
   } else if (block->kind == Block::Kind::foreign) {
     delete static_cast<ForeignBlock*>(block);
+  } else if (block->kind == Block::Kind::backed) {
+    delete_backed(block);
   } else {
     const std::unique_ptr<MappedBlock> mapped(static_cast<MappedBlock*>(block));
     munmap(mapped->base, mapped->length);
@@ -106,7 +102,8 @@ Buffer::Buffer(std::size_t size) {
 
 bool Buffer::exclusive() const noexcept {
   const Block* block = bytes_.block_;
-  return block != nullptr && block->kind != Block::Kind::foreign && block->holders.load(std::memory_order_acquire) == 1;
+  const bool is_writable = block != nullptr && (block->kind == Block::Kind::heap || block->kind == Block::Kind::mapped);
+  return is_writable && block->holders.load(std::memory_order_acquire) == 1;
 }
 
 void Buffer::truncate(std::size_t size) noexcept {
@@ -121,22 +118,29 @@ char* Buffer::edit() {
   return const_cast<char*>(bytes_.data_);
 }
 
+void Buffer::make_headroom() noexcept {
+  constexpr std::size_t times_its_size = 8, ample = std::size_t{16} << 30;
+  if (size() <= largest_on_heap || capacity_ >= std::min(times_its_size * size(), size() + ample)) return;
+  if (!address_space_is_scarce()) remap(size());
+}
+
 void Buffer::grow(std::size_t needed) {
-  if (exclusive() && bytes_.block_->kind == Block::Kind::mapped) {
-    auto& block = static_cast<MappedBlock&>(*bytes_.block_);
-    const auto offset = static_cast<std::size_t>(bytes_.data_ - block.base);
-    char* base = map_with_headroom(offset + needed, true, block.length, [&](std::size_t length) {
-      return mremap(block.base, block.length, length, MREMAP_MAYMOVE);
-    });
-    if (base != nullptr) {
-      block.base = base;
-      choose_pages(block, needed);
-      bytes_.data_ = base + offset;
-      capacity_ = block.length - offset;
-      return;
-    }
-  }
-  move_to(needed, true);
+  if (!Backing::grow(*this, needed) && !remap(needed)) move_to(needed, true);
+}
+
+bool Buffer::remap(std::size_t needed) noexcept {
+  if (!exclusive() || bytes_.block_->kind != Block::Kind::mapped) return false;
+  auto& block = static_cast<MappedBlock&>(*bytes_.block_);
+  const auto offset = static_cast<std::size_t>(bytes_.data_ - block.base);
+  char* base = map_with_headroom(offset + needed, true, block.length, [&](std::size_t length) {
+    return mremap(block.base, block.length, length, MREMAP_MAYMOVE);
+  });
+  if (base == nullptr) return false;
+  block.base = base;
+  choose_pages(block, needed);
+  bytes_.data_ = base + offset;
+  capacity_ = block.length - offset;
+  return true;
 }
 
 void Buffer::move_to(std::size_t needed, bool growing) {

@@ -64,6 +64,7 @@ class Bytes {
 
  private:
   friend class Buffer;
+  friend class Backing;
   void swap(Bytes& other) noexcept {
     std::swap(block_, other.block_);
     std::swap(data_, other.data_);
@@ -111,6 +112,8 @@ class Buffer {
     put(text.data(), text.size());
   }
 
+  /// Reserves addresses well ahead if that takes no copy. Once the bytes are shared, outgrowing them would take one.
+  void make_headroom() noexcept;
   void truncate(std::size_t size) noexcept;
   /// The bytes, writable: in place if nobody else holds them, else in a new block.
   char* edit();
@@ -118,7 +121,9 @@ class Buffer {
   bool exclusive() const noexcept;
 
  private:
+  friend class Backing;
   void grow(std::size_t needed);
+  bool remap(std::size_t needed) noexcept;
   void move_to(std::size_t needed, bool growing);
 
   Bytes bytes_;

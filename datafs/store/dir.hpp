@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <iterator>
+#include <ranges>
 
 #include "datafs/store/pinned.hpp"
 #include "datafs/store/series.hpp"
@@ -62,11 +63,14 @@ class Dir {
   void set(const Path& path, std::initializer_list<T> x) const {
     set(path, std::span(x.begin(), x.size()));
   }
+  /// `set` of several values as one commit: no reader and no flush sees some of them new and others old.
+  void set_all(const Row& values) const;
   /// A copy: a number or string for a single element, a flat `std::vector`, or an xtensor container. A
   /// `std::span` is no copy: the type must be exact, and it dangles once the value changes.
   template <class T>
   T get(const Path& path) const {
-    return at("read", path, [&] { return read(path).template as<T>(); });
+    return at("read", path,
+              [&] { return (std::ranges::borrowed_range<T> ? lend(path) : read(path)).template as<T>(); });
   }
   /// The value as it is now, without copying.
   Array read(const Path& path) const;
@@ -188,6 +192,8 @@ class Dir {
 
   Dir(std::shared_ptr<detail::Tree> tree, std::shared_ptr<detail::DirNode> node);
   Dir find_dir(const Path& path, bool create) const;
+  /// `read` for a caller that keeps only a pointer, so the elements must stay where they are until the value changes.
+  Array lend(const Path& path) const;
   void set_array(const Path& path, const Array& array, Kind kind = Kind::value) const;
   template <class T>
   bool try_append(std::string_view path, const T& x) const {

@@ -45,6 +45,8 @@ class Source {
   virtual Array elements() const;
   /// For the library's own sources: `missing_rows` at one bit a row.
   virtual detail::RowMarks missing_row_marks() const;
+  /// Some rows, as by `Array::slice`. Override it if they can be read without the others.
+  virtual Array rows(std::size_t begin, std::size_t end) const { return elements().slice(begin, end); }
 };
 
 /// A node, and what lies below it, at one instant. It shares its elements with the store and never follows it.

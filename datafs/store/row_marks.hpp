@@ -27,6 +27,9 @@ class RowMarks {
   /// From `to_bytes`: row 0 is the lowest bit of the first byte.
   static RowMarks from_bytes(std::string_view bytes);
   std::string to_bytes() const;
+  /// From all the words but the last, and `last_word`, which is 0 only if there are none.
+  RowMarks(Bytes words, std::uint64_t last) : words_(std::move(words)), last_(last) {}
+  std::uint64_t last_word() const { return last_; }
 
   bool empty() const { return last_ == 0; }
   bool has(std::size_t row) const { return (word(row / word_rows) >> row % word_rows & 1) != 0; }
@@ -70,6 +73,7 @@ class RowMarker {
   void truncate(std::size_t rows) noexcept;
 
   RowMarks pin() const;
+  Buffer& words() { return words_; }
 
  private:
   void mark_word(std::size_t index, std::uint64_t bits) noexcept;

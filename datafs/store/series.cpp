@@ -35,6 +35,17 @@ void Handle::write(std::string_view action, Write write) const {
       });
 }
 
+template <class Add>
+void Handle::add_rows(Add add) const {
+  ValueNode& value = node();
+  doing(
+      "append to", [&] { return path().string(); }, [&] { value.wait_for_disk(); });
+  write("append to", [&](Builder& body) {
+    add(body);
+    value.appended();
+  });
+}
+
 std::size_t Handle::rows() const {
   ValueNode& value = node();
   const std::lock_guard lock(value.body.lock);
@@ -48,14 +59,14 @@ Array Handle::read() const {
 }
 
 void Handle::append(const Array& input, Rows how) const {
-  write("append to", [&](Builder& body) {
+  add_rows([&](Builder& body) {
     if (input.dtype() == body.dtype() && input.cell() == body.cell() && how != Rows::one) return body.append(input);
     body.append(as_rows(input, body.cell(), how).astype(body.dtype()));
   });
 }
 
 void Handle::append_missing(std::size_t rows) const {
-  write("append to", [&](Builder& body) { body.append_missing(rows); });
+  add_rows([&](Builder& body) { body.append_missing(rows); });
 }
 
 void Handle::truncate(std::size_t rows) const {

@@ -61,6 +61,8 @@ class Handle {
  private:
   template <class Write>
   void write(std::string_view action, Write write) const;
+  template <class Add>
+  void add_rows(Add add) const;
 
   Slot* slot_ = nullptr;
   std::shared_ptr<Tree> tree_;

@@ -97,17 +97,38 @@ void commit_rows(Transaction& txn, DirNode& from, const Row& input, Rows how) {
   };
   each_column(&Builder::prepare);
   each_column(&Builder::finish);
+  for (ValueNode* column : columns) column->appended();
+}
+
+void wait_for_disk(const Dir& dir, std::string_view action, const Path& path) {
+  const DirNode& node = Access::node(dir);
+  doing(
+      action, [&] { return Access::shown(dir, path); }, [&] { node.wait_for_disk(); });
+}
+
+Array read_value(const Dir& dir, const Path& path, bool lends) {
+  Array array;
+  Access::run(dir, "read", path, [&](Transaction& txn, DirNode& from) {
+    ValueNode& value = txn.value(from, path.string());
+    const std::lock_guard lock(value.body.lock);
+    array = value.body.pin();
+    value.is_lent = value.is_lent || lends;
+  });
+  return array;
 }
 
 }  // namespace
 
 void Dir::set_array(const Path& path, const Array& array, Kind kind) const {
   Builder body(array);  // copies the caller's elements now, and takes the old ones away, under no lock
+  wait_for_disk(*this, "set", path);
   Access::run(*this, "set", path, [&](Transaction& txn, DirNode& from) {
     const auto place = locate_value(txn, from, path);
     if (place.node == nullptr) {
       ValueNode& value = *as_value(&txn.add(place, {.kind = kind, .array = Builder(DType::uint8).pin()}));
-      return value.swap_body(body);
+      value.swap_body(body);
+      value.counted_bytes = 0;  // a new value adds to the memory as new rows do
+      return value.appended();
     }
     if (place.node->kind != kind)
       fail(Errc::wrong_type, "it is a {}, not a {}", to_string(place.node->kind), to_string(kind));
@@ -119,19 +140,44 @@ void Dir::set_array(const Path& path, const Array& array, Kind kind) const {
     }
     const std::lock_guard lock(value.body.lock);
     value.swap_body(body);
-    value.rewrite();
+    value.rewrite_alone();
   });
 }
 
-Array Dir::read(const Path& path) const {
-  Array array;
-  Access::run(*this, "read", path, [&](Transaction& txn, DirNode& from) {
-    ValueNode& value = txn.value(from, path.string());
-    const std::lock_guard lock(value.body.lock);
-    array = value.body.pin();
+void Dir::set_all(const Row& values) const {
+  std::vector<Builder> bodies;
+  bodies.reserve(values.size());
+  for (const auto& entry : values) bodies.emplace_back(entry.second);
+  wait_for_disk(*this, "set values in", {});
+  Access::run(*this, "set values in", {}, [&](Transaction& txn, DirNode& from) {
+    std::vector<ValueNode*> nodes;
+    for (const auto& [path, array] : values) {
+      const auto place = locate_value(txn, from, path);
+      ValueNode& value = place.node != nullptr
+                             ? value_at(txn, place)
+                             : *as_value(&txn.add(place, Pinned::value("", Builder(array.dtype()).pin())));
+      if (value.kind != Kind::value) fail(Errc::wrong_type, "'{}' is a {}, not a value", path, to_string(value.kind));
+      if (std::ranges::count(nodes, &value) != 0) fail(Errc::bad_name, "'{}' is given twice", path);
+      Builder& body = bodies[nodes.size()];
+      if (const DType dtype = dtype_in(value); dtype != body.dtype()) {
+        Transaction::restart_after([&body, &path = path, &array = array, dtype] {
+          body = doing("set", path.string(), [&] { return Builder(array.astype(dtype)); });
+        });
+      }
+      nodes.push_back(&value);
+    }
+    std::vector<ValueNode*> sorted = nodes;
+    ValueLocks::sort(sorted);
+    const ValueLocks locks(sorted);
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      nodes[i]->swap_body(bodies[i]);
+      nodes[i]->rewrite();
+    }
   });
-  return array;
 }
+
+Array Dir::read(const Path& path) const { return read_value(*this, path, false); }
+Array Dir::lend(const Path& path) const { return read_value(*this, path, true); }
 
 // The common case of `append`, without a transaction. Whatever is unusual is left to `append_array`.
 bool Dir::try_append(std::string_view path, DType dtype, Put put, const void* x) const {
@@ -175,11 +221,13 @@ void Dir::append_array(const Path& path, const Array& array) const {
 }
 
 void Dir::append_row(const Row& row) const {
+  wait_for_disk(*this, "append a row to", {});
   Access::run(*this, "append a row to", {},
               [&](Transaction& txn, DirNode& from) { commit_rows(txn, from, row, Rows::one); });
 }
 
 void Dir::append_rows(const Row& columns) const {
+  wait_for_disk(*this, "append rows to", {});
   Access::run(*this, "append rows to", {},
               [&](Transaction& txn, DirNode& from) { commit_rows(txn, from, columns, Rows::n); });
 }

@@ -89,6 +89,9 @@ const Table::Column& Table::at(std::size_t column) const {
 
 Array Table::column(std::size_t column) const {
   const Column& it = at(column);
+  if (it.value.source && it.sliced && !it.index && !is_constant(column) &&
+      it.first + rows_ <= it.value.outline().rows())
+    return it.value.source->rows(it.first, it.first + rows_);
   const Array values = it.value.elements();
   const bool repeats = (values.is_scalar() || repeat_) && values.rows() != 0;
   if (!it.index && it.first + rows_ <= values.rows()) return values.slice(it.first, it.first + rows_);
@@ -192,7 +195,11 @@ Table Table::slice(std::size_t begin, std::size_t end) const {
 Table Table::loaded() const {
   Table table = *this;
   for (Column& column : table.columns_) {
-    column.value.array = column.value.elements();
+    const bool is_part =
+        column.value.source && column.sliced && !column.index && !repeat_ && !column.value.outline().shape.empty();
+    column.value.array =
+        is_part ? column.value.source->rows(column.first, column.first + rows_) : column.value.elements();
+    if (is_part) column.first = 0;
     column.value.source = nullptr;
   }
   return table;

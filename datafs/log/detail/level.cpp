@@ -128,6 +128,7 @@ void LogLevel::append_staged(std::size_t rows) {
   };
   each_column(&Builder::prepare);
   each_column(&Builder::finish);
+  for (ValueNode* value : values_) value->appended();
   unstage();
 }
 

@@ -35,6 +35,7 @@ class LogState {
   std::size_t level_index(std::string_view name) const;
   /// The position of the stat in `stats`. `is_counts` is for the two stats of a histogram.
   std::size_t declare(const std::string& name, DType dtype, const StatOptions& options, bool is_counts = false);
+  void wait_for_disk() const { levels.back().values().front()->wait_for_disk(); }
   void end(std::size_t level);
   /// `end` of the lowest level without `mutex`, if the caller has the bias of every lock and no column needs more.
   bool try_end_lowest(std::string_view name) noexcept;

@@ -24,6 +24,7 @@ class StillTree {
       if (guard.holder != std::this_thread::get_id()) guard.holder = {};
     }
     tree_.saved_dirs.clear();
+    for (Watch& watch : tree_.watches) watch.is_open = false;
   }
 
  private:

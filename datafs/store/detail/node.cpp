@@ -9,6 +9,28 @@
 
 namespace datafs::detail {
 
+namespace {
+
+// The nodes that `watch` is not watching yet start awake. Their parent's change makes them known.
+void hand_over(Node& node, Watch* watch) {
+  if (node.watch == watch) return;
+  std::unique_lock<ValueLock> lock;
+  if (ValueNode* value = as_value(&node)) {
+    lock = std::unique_lock(value->body.lock);
+    value->body.close_room();
+  }
+  node.is_asleep = false;
+  node.watch = watch;
+  for (Node* child = as_dir(&node) != nullptr ? as_dir(&node)->first() : nullptr; child != nullptr; child = child->next)
+    hand_over(*child, watch);
+}
+
+void note_rearranged(const Node& node) {
+  if (Watch* watch = node.watch) watch->is_rearranged = true;
+}
+
+}  // namespace
+
 Node::Node(Kind kind, std::string name) : kind(kind), name(std::move(name)) {
   static std::atomic<std::uint64_t> next_id = 1;
   id = next_id.fetch_add(1, std::memory_order_relaxed);
@@ -25,6 +47,17 @@ void ValueNode::truncate(std::size_t rows) {
   if (rows >= body.rows()) return;
   body.truncate(rows);
   rewrite();
+  appended();
+}
+
+void ValueNode::tell_watch_of_rows() noexcept {
+  constexpr std::size_t step = std::size_t{32} << 10;  // so the backlog is never far behind, and seldom touched
+  wake();
+  is_lent = false;
+  if (!watch.load()->is_open) return;
+  if (const std::size_t size = body.size_of_parts(); size >= counted_bytes + step)
+    watch.load()->backlog.add(size - std::exchange(counted_bytes, size));
+  body.limit_room(2 * step);
 }
 
 void DirNode::check_room(std::string_view child, Kind child_kind, const Node* except) const {
@@ -48,6 +81,8 @@ Node& DirNode::attach(std::shared_ptr<Node> child, Node* before) {
   node.next = before;
   node.previous = std::exchange(before != nullptr ? before->previous : last_, &node);
   (node.previous != nullptr ? node.previous->next : first_) = &node;
+  if (before != nullptr) note_rearranged(*this);
+  hand_over(node, watch);
   changed();
   return node;
 }
@@ -56,6 +91,9 @@ std::shared_ptr<Node> DirNode::detach(Node& child) {
   (child.previous != nullptr ? child.previous->next : first_) = child.next;
   (child.next != nullptr ? child.next->previous : last_) = child.previous;
   child.parent = nullptr;
+  child.is_asleep = false;
+  note_rearranged(*this);
+  note_rearranged(child);
   changed();
   return std::move(children_.extract(children_.find(child.name)).value());
 }

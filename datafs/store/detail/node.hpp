@@ -1,17 +1,19 @@
 // The tree itself.
 //
 // Locks, outermost first: `Tree::mutex` guards every field of `Node` and `DirNode`; a value's `body.lock` guards its
-// body. Several values are locked only through `ValueLocks`. A value's `removed`, `editing` and `source` change under
-// both locks, so either is enough to read them. No I/O and no user code runs under any of them.
+// body. Several values are locked only through `ValueLocks`. A value's `removed`, `editing`, `source` and `watch`
+// change under both locks, so either is enough to read them. No I/O and no user code runs under any of them.
 #pragma once
 
 #include <condition_variable>
+#include <list>
 #include <mutex>
 #include <thread>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "datafs/store/detail/shortcuts.hpp"
+#include "datafs/store/detail/watch.hpp"
 #include "datafs/store/pinned.hpp"
 #include "datafs/store/series.hpp"
 
@@ -29,6 +31,15 @@ struct Node {
   void changed() {
     ++generation;
     modified = {};
+    wake();
+  }
+  /// Under either lock.
+  void wake() noexcept {
+    if (is_asleep.load(std::memory_order_relaxed) && is_asleep.exchange(false)) watch.load()->add_woken(*this);
+  }
+  /// Before adding rows, under no lock; see `Backlog::wait_for_room`.
+  void wait_for_disk() const {
+    if (Watch* watcher = watch; watcher != nullptr && watcher->is_open) watcher->backlog.wait_for_room();
   }
   /// The modification time, stamped now if a change has not been seen before.
   Time observe(std::size_t rows, Time now);
@@ -37,6 +48,9 @@ struct Node {
   bool removed = false;
   bool editing = false;
   Keeping keeping = Keeping::during_guard;
+  std::atomic<bool> is_asleep = false;
+  bool is_lent = false;         // whether a bare pointer to its elements is out, under the value's lock
+  bool may_lag = true;          // whether only lone `set`s and edits have rewritten it since `Autosave` took it
   std::uint32_t seen_rows = 0;  // the low bits suffice to notice an append
   std::uint64_t id;
   std::uint64_t generation = 0;
@@ -44,6 +58,8 @@ struct Node {
   DirNode* parent = nullptr;
   Node* previous = nullptr;
   Node* next = nullptr;
+  std::atomic<Watch*> watch = nullptr;
+  Node* next_woken = nullptr;
   std::string name;  // once removed, the path that it had
   std::shared_ptr<const Meta> meta;
   std::shared_ptr<const Source> source;
@@ -54,7 +70,14 @@ struct ValueNode : Node {
   bool is_ready() const { return !removed && !editing && !source; }
   // These need both locks.
   void rewrite() {
+    rewrite_alone();
+    may_lag = false;
+  }
+  /// For a change that belongs with no other value's.
+  void rewrite_alone() {
     changed();
+    is_lent = false;
+    counted_bytes = body.size_of_parts();
     rewritten = generation;
     saved_rows = Array::no_row;
   }
@@ -62,11 +85,19 @@ struct ValueNode : Node {
   void swap_body(Builder& other) {
     std::swap(static_cast<Builder&>(body), other);
     keeping = std::max(keeping, Keeping::during_guard);
+    counted_bytes = body.size_of_parts();
+    wake();
   }
   void truncate(std::size_t rows);
+  /// After any append but `put`. This needs only the value's lock.
+  void appended() noexcept {
+    if (watch.load(std::memory_order_relaxed) != nullptr) tell_watch_of_rows();
+  }
+  void tell_watch_of_rows() noexcept;
 
   std::uint64_t rewritten = 0;
   std::size_t saved_rows = Array::no_row;  // as `Autosave` last pinned it, unless it has been rewritten since
+  std::size_t counted_bytes = 0;           // how much of the body the backlog has been told of
   Slot body;
 };
 
@@ -81,6 +112,7 @@ struct DirNode : Node {
   std::size_t size() const { return children_.size(); }
   void reserve(std::size_t count) { children_.reserve(count); }
   Node* first() const { return first_; }
+  Node* last() const { return last_; }
 
   /// Throws unless a child of this name and kind would have a legal name that clashes with no sibling but `except`.
   void check_room(std::string_view child, Kind child_kind, const Node* except = nullptr) const;
@@ -139,6 +171,7 @@ struct Tree : std::enable_shared_from_this<Tree> {
   std::shared_ptr<DirNode> root = std::make_shared<DirNode>("");
   std::vector<Guard> guards;
   std::vector<const DirNode*> saved_dirs;
+  std::list<Watch> watches;
   std::unordered_map<const ValueNode*, std::shared_ptr<Unsaved>> unsaved;
   std::vector<Waiter*> waiters;  // transactions that met a guard
   std::condition_variable_any woken;

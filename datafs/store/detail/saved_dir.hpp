@@ -1,14 +1,18 @@
 // Pinning a directory for `Autosave`, which an edit guard must not hold up for long.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <thread>
 
+#include "datafs/store/detail/backing.hpp"
+#include "datafs/store/detail/transaction.hpp"
 #include "datafs/store/dir.hpp"
 
 namespace datafs::detail {
 
-class Transaction;
+/// From this many bytes on, a value lies apart from the records in a journal, and can leave memory.
+inline constexpr std::size_t large_value_size = std::size_t{1} << 20;
 
 /// What a pin does about edit guards.
 struct AtGuards {
@@ -18,17 +22,30 @@ struct AtGuards {
   std::thread::id finished;
 };
 
+/// What a pin may leave out.
+struct Thrift {
+  /// The number of the last pin, if the caller can do with what has changed since.
+  std::uint64_t since = 0;
+  /// Values that are withheld, by id, if they still have so many rows and `may_lag`.
+  std::map<std::uint64_t, std::size_t> resting;
+};
+
 struct Instant {
   Pinned tree;
+  /// If given, there is no `tree`, but the nodes that have changed. A directory has only the children that it has
+  /// gained.
+  std::optional<std::vector<Pinned>> changed;
+  /// `Backlog::added`.
+  std::uint64_t added = 0;
   /// Higher for a later pin.
   std::uint64_t number = 0;
   /// The values that it went around.
   std::vector<Path> around;
-  /// How many of those are `is_withheld`.
+  /// How many values are `is_withheld`.
   std::size_t withheld = 0;
 };
 
-/// Whether a pin has only the outline of this value, because it is under a guard.
+/// Whether a pin has only the outline of this value, because it is under a guard or resting.
 bool is_withheld(const Pinned& value);
 
 /// While it lives, a guard that begins on unsaved elements below the directory leaves a copy of them for the next pin.
@@ -43,16 +60,30 @@ class SavedDir {
   /// Waits for other threads' guards, however long, and throws at the caller's own.
   Instant pin_whole();
   /// The same, or nothing if there is a guard.
-  std::optional<Instant> pin_if_unguarded();
-  Instant pin(const AtGuards& guards);
+  std::optional<Instant> pin_if_unguarded(const Thrift& thrift = {});
+  Instant pin(const AtGuards& guards, const Thrift& thrift = {});
+
+  Backlog& backlog() const { return watch_->backlog; }
+  /// Frees the memory of a part of a large value, as far as `ranges` hold it. Nothing happens, and it returns false,
+  /// if the value has been `rewritten` again since they were written, or would have to move while it is lent.
+  bool let_go(std::uint64_t id, std::uint64_t rewritten, std::size_t part, const FileRanges& ranges, bool huge_pages);
 
  private:
-  std::optional<Instant> pin_within(const AtGuards& guards);
+  std::optional<Instant> pin_within(const AtGuards& guards, const Thrift& thrift);
   void wait_for_guards(Transaction& txn, std::thread::id finished) const;
-  Instant take(Transaction& txn, std::thread::id finished);
+  Instant take(Transaction& txn, std::thread::id finished, const Thrift& thrift);
+  bool take_changed(Transaction& txn, std::thread::id finished, const Thrift& thrift, Instant& now);
+  void take_value(Transaction& txn, ValueNode& value, std::thread::id finished, Pinned& out, Instant& now);
+  void put_to_sleep(Transaction& txn, Node& node, bool with_children);
 
   Dir dir_;
-  std::uint64_t pins_ = 0;  // under the tree's mutex
+  Watch* watch_;
+  // Under the tree's mutex.
+  std::uint64_t pins_ = 0;
+  bool watches_all_ = false;  // unless another `Autosave` watches some of the nodes
+  std::vector<Node*> awake_;  // taken off the watch's list
+  std::unordered_map<const DirNode*, std::size_t> known_children_;
+  std::unordered_map<std::uint64_t, std::weak_ptr<Node>> large_;  // by id
 };
 
 }  // namespace datafs::detail

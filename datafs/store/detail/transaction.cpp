@@ -69,8 +69,7 @@ void find_unloaded(Node& node, std::size_t levels, std::vector<Node*>& found) {
   for (Node* child = dir->first(); child != nullptr; child = child->next) find_unloaded(*child, levels - 1, found);
 }
 
-void describe(Node& node, std::size_t levels, Time now, Pinned& out,
-              std::vector<std::pair<ValueNode*, Pinned*>>& values) {
+void describe_loaded(Node& node, std::size_t levels, Time now, Pinned& out, PinnedValues& values) {
   out.name = node.name;
   out.kind = node.kind;
   out.id = node.id;
@@ -88,7 +87,7 @@ void describe(Node& node, std::size_t levels, Time now, Pinned& out,
   out.children.resize(dir->size());
   Pinned* slot = out.children.data();
   for (Node* child = dir->first(); child != nullptr; child = child->next)
-    describe(*child, levels - 1, now, *slot++, values);
+    describe_loaded(*child, levels - 1, now, *slot++, values);
 }
 
 [[noreturn]] void fail_missing(const DirNode& parent, std::string_view name) {
@@ -153,7 +152,7 @@ void end_guard(Tree& tree, ValueNode& value) noexcept {
   {
     const std::lock_guard body_lock(value.body.lock);
     value.editing = false;
-    value.rewrite();
+    value.rewrite_alone();
   }
   if (tree.waiters.empty()) return;
   // Waiting work is done here and now. Were it only woken, a loop of edits would have the guard again first.
@@ -355,16 +354,25 @@ Pinned Transaction::pin(Node& node, std::size_t levels, bool elements) {
   return pin_with(node, levels, [&](ValueNode& value, Pinned& out) { out.array = unedited(value); });
 }
 
-Pinned Transaction::pin_with(Node& node, std::size_t levels, const std::function<void(ValueNode&, Pinned&)>& take) {
+void Transaction::describe(Node& node, std::size_t levels, Pinned& out, PinnedValues& values) {
   load_below(node, levels);
-  const Time now = std::chrono::system_clock::now();
-  Pinned top;
-  std::vector<std::pair<ValueNode*, Pinned*>> values;
-  describe(node, levels, now, top, values);
+  describe_loaded(node, levels, std::chrono::system_clock::now(), out, values);
+}
+
+std::vector<ValueNode*> in_locking_order(const PinnedValues& values) {
   std::vector<ValueNode*> sorted;
   sorted.reserve(values.size());
   for (const auto& [value, out] : values) sorted.push_back(value);
   ValueLocks::sort(sorted);
+  return sorted;
+}
+
+Pinned Transaction::pin_with(Node& node, std::size_t levels, const std::function<void(ValueNode&, Pinned&)>& take) {
+  const Time now = std::chrono::system_clock::now();
+  Pinned top;
+  PinnedValues values;
+  describe(node, levels, top, values);
+  const std::vector<ValueNode*> sorted = in_locking_order(values);
   const ValueLocks locks(sorted);
   for (const auto& [value, out] : values) {
     take(*value, *out);

@@ -9,6 +9,10 @@ class Dir;
 
 namespace datafs::detail {
 
+/// Values, each with the place in a pin that is to get its elements.
+using PinnedValues = std::vector<std::pair<ValueNode*, Pinned*>>;
+std::vector<ValueNode*> in_locking_order(const PinnedValues& values);
+
 /// Where work needs a node loaded, or meets another thread's edit guard, it is abandoned and run again later. So it
 /// must make all its checks first; until then it may only add nodes, which are taken out again if it throws.
 class Transaction {
@@ -72,6 +76,8 @@ class Transaction {
   Pinned pin(Node& node, std::size_t levels, bool elements = true);
   /// Waits for no guard. `take` gives each value its elements, while all of them are locked.
   Pinned pin_with(Node& node, std::size_t levels, const std::function<void(ValueNode&, Pinned&)>& take);
+  /// The first half of that: all but the elements.
+  void describe(Node& node, std::size_t levels, Pinned& out, PinnedValues& values);
 
   void roll_back() noexcept;
   bool added_any() const { return !added_.empty(); }

@@ -5,6 +5,9 @@
 
 namespace datafs::detail {
 
+/// The metadata in which a value keeps the changes that were made to it through a mount.
+inline constexpr std::string_view history_key = "datafs.changes";
+
 /// As `Dir::status`, without loading a value.
 Kind kind_at(const Dir& dir, const Path& path);
 /// Loads the directories of `top`, and drops what `keep`, if given, refuses.

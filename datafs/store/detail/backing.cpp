@@ -1,0 +1,255 @@
+#include "datafs/store/detail/backing.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "datafs/store/detail/block.hpp"
+
+namespace datafs::detail {
+namespace {
+
+// Mappings are few, so less than this is copied.
+constexpr std::size_t least_mapped = std::size_t{64} << 10;
+// A thread that meets a page fault waits while a mapping is made.
+constexpr std::size_t most_mapped_at_once = std::size_t{4} << 20;
+
+std::uintptr_t address_of(const char* at) { return reinterpret_cast<std::uintptr_t>(at); }
+char* rounded_down(char* at, std::size_t step) { return at - address_of(at) % step; }
+char* rounded_up(char* at, std::size_t step) { return rounded_down(at + step - 1, step); }
+
+// One thread adds to the list while others read it, and a fork may come at any time, so it takes no lock.
+struct ListedRange {
+  std::shared_ptr<const BackingFile> file;
+  std::uint64_t position = 0;
+  std::atomic<std::size_t> size = 0;
+  std::atomic<ListedRange*> next = nullptr;
+};
+
+struct BackedBlock : Block {
+  BackedBlock() : Block(Kind::backed) {}
+  BackedBlock(const BackedBlock&) = delete;
+  BackedBlock& operator=(const BackedBlock&) = delete;
+  ~BackedBlock() {
+    if (base != nullptr) munmap(base, length);
+    for (ListedRange* it = head.next; it != nullptr;) delete std::exchange(it, it->next);
+  }
+
+  void reserve(std::size_t needed);
+  void make_writable(char* begin, char* end) const;
+  /// Returns the end of what can be written to now.
+  char* commit(char* begin, std::size_t needed) const;
+  /// Of the range at `at`, the pages from `from` on. Returns their range.
+  std::span<char> map_pages(char* at, const FileRange& range, char* from) const;
+  void list(const FileRange& range);
+  FileRanges listed(std::size_t most) const;
+
+  char* base = nullptr;
+  std::size_t length = 0;
+  char* data = nullptr;
+  bool has_huge_pages = true;
+  ListedRange head;  // empty
+  ListedRange* last = &head;
+};
+
+void BackedBlock::reserve(std::size_t needed) {
+  constexpr std::size_t least_room = std::size_t{1} << 30, most_room = std::size_t{64} << 30;
+  constexpr std::size_t slack = std::size_t{4} << 20;  // for rounding to pages of either size
+  rlimit addresses{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &addresses);
+  const bool are_limited = addresses.rlim_cur != RLIM_INFINITY;
+  for (std::size_t room = are_limited ? needed / 4 : std::clamp(16 * needed, least_room, most_room);; room /= 4) {
+    length = (needed + room + slack) / page_size() * page_size();
+    void* found = mmap(nullptr, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (found != MAP_FAILED) {
+      base = static_cast<char*>(found);
+      break;
+    }
+    if (room < slack) throw std::bad_alloc();
+  }
+  madvise(base, length, has_huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
+void BackedBlock::make_writable(char* begin, char* end) const {
+  begin = rounded_down(begin, page_size());
+  end = std::min(rounded_up(end, page_size()), base + length);
+  if (mprotect(begin, static_cast<std::size_t>(end - begin), PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+}
+
+char* BackedBlock::commit(char* begin, std::size_t needed) const {
+  constexpr std::size_t huge_step = std::size_t{2} << 20;
+  char* end = std::min(rounded_up(data + needed + 1, has_huge_pages ? huge_step : least_mapped), base + length);
+  make_writable(begin, end);
+  return end;
+}
+
+std::span<char> BackedBlock::map_pages(char* at, const FileRange& range, char* from) const {
+  char* begin = std::max(rounded_up(at, page_size()), rounded_down(from, page_size()));
+  char* end = rounded_down(at + range.size, page_size());
+  if (range.size < least_mapped || (address_of(at) - range.position) % page_size() != 0 || begin >= end) return {at, 0};
+  const std::size_t step = from == data ? range.size : most_mapped_at_once;
+  for (char* piece = begin; piece < end; piece += step) {
+    const std::size_t size = std::min(step, static_cast<std::size_t>(end - piece));
+    const auto position = static_cast<off_t>(range.position) + (piece - at);
+    if (mmap(piece, size, PROT_READ, MAP_SHARED | MAP_FIXED, range.file->file.get(), position) == MAP_FAILED)
+      fail_errno();
+  }
+  return {begin, end};
+}
+
+void BackedBlock::list(const FileRange& range) {
+  if (last->file && last->file->identity == range.file->identity && last->position + last->size == range.position) {
+    last->size += range.size;
+    return;
+  }
+  last->next = new ListedRange{range.file, range.position, range.size};
+  last = last->next;
+}
+
+FileRanges BackedBlock::listed(std::size_t most) const {
+  FileRanges ranges;
+  // A range grows only while it is the last, so its size is read after its successor.
+  for (const ListedRange *it = head.next, *next = nullptr; it != nullptr && most != 0; it = next) {
+    next = it->next;
+    most -= ranges.emplace_back(FileRange{it->file, it->position, std::min(most, it->size.load())}).size;
+  }
+  return ranges;
+}
+
+// Where in a page the first byte must lie for the largest range to be mapped.
+std::size_t phase_of(const FileRanges& ranges) {
+  constexpr std::size_t alignment = 16;
+  const auto largest = std::ranges::max_element(ranges, {}, &FileRange::size);
+  if (largest == ranges.end()) return 0;
+  const std::size_t phase = (largest->position - size_of({ranges.begin(), largest})) % page_size();
+  return phase % alignment == 0 ? phase : 0;
+}
+
+}  // namespace
+
+void delete_backed(Block* block) noexcept { delete static_cast<BackedBlock*>(block); }
+
+std::shared_ptr<const BackingFile> BackingFile::of(const Fd& file) {
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0) fail_errno();
+  return std::make_shared<const BackingFile>(
+      BackingFile{Fd(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)), {status.st_dev, status.st_ino}});
+}
+
+void BackingFile::read(std::uint64_t position, std::span<char> out) const {
+  while (!out.empty()) {
+    const ssize_t got = pread(file.get(), out.data(), out.size(), static_cast<off_t>(position));
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) fail_errno();
+    if (got == 0) fail(Errc::damaged, "its file ends early");
+    out = out.subspan(static_cast<std::size_t>(got));
+    position += static_cast<std::size_t>(got);
+  }
+}
+
+void add_range(FileRanges& ranges, FileRange range) {
+  if (!ranges.empty() && ranges.back().file == range.file &&
+      ranges.back().position + ranges.back().size == range.position) {
+    ranges.back().size += range.size;
+  } else {
+    ranges.push_back(std::move(range));
+  }
+}
+
+std::size_t size_of(const FileRanges& ranges) {
+  std::size_t size = 0;
+  for (const FileRange& range : ranges) size += range.size;
+  return size;
+}
+
+std::size_t common_size(const FileRanges& a, const FileRanges& b) {
+  std::size_t size = 0;
+  for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
+    if (a[i].file->identity != b[i].file->identity || a[i].position != b[i].position) break;
+    size += std::min(a[i].size, b[i].size);
+    if (a[i].size != b[i].size) break;
+  }
+  return size;
+}
+
+std::size_t page_size() {
+  static const auto size = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  return size;
+}
+
+Buffer Backing::map(const FileRanges& ranges, const char* same, bool huge_pages) {
+  return map_with_room(ranges, same, huge_pages, size_of(ranges));
+}
+
+Buffer Backing::map_with_room(const FileRanges& ranges, const char* same, bool huge_pages, std::size_t needed) {
+  auto block = std::make_unique<BackedBlock>();
+  block->has_huge_pages = huge_pages;
+  block->reserve(needed);
+  block->data = block->base + phase_of(ranges);
+  char* at = block->data;
+  for (const FileRange& range : ranges) {
+    const auto copy = [&](char* begin, char* end) {
+      if (begin == end) return;
+      block->make_writable(begin, end);
+      if (same == nullptr) return range.file->read(range.position + static_cast<std::size_t>(begin - at), {begin, end});
+      std::copy_n(same + (begin - block->data), end - begin, begin);
+    };
+    const std::span<char> mapped = block->map_pages(at, range, block->data);
+    copy(at, mapped.data());
+    copy(mapped.data() + mapped.size(), at + range.size);
+    block->list(range);
+    at += range.size;
+  }
+  Buffer made;
+  made.capacity_ = static_cast<std::size_t>(block->commit(at, needed) - block->data);
+  made.bytes_.data_ = block->data;
+  made.bytes_.size_ = size_of(ranges);
+  made.bytes_.block_ = block.release();
+  return made;
+}
+
+FileRanges Backing::of(const Bytes& bytes) {
+  if (bytes.block_ == nullptr || bytes.block_->kind != Block::Kind::backed) return {};
+  const auto& block = static_cast<const BackedBlock&>(*bytes.block_);
+  return bytes.data() == block.data ? block.listed(bytes.size()) : FileRanges();
+}
+
+bool Backing::extend(const Bytes& bytes, const FileRanges& ranges) {
+  if (of(bytes).empty()) return false;
+  auto& block = static_cast<BackedBlock&>(*bytes.block_);
+  const FileRanges known = block.listed(SIZE_MAX);
+  const std::size_t done = size_of(known);
+  if (common_size(known, ranges) != std::min(done, size_of(ranges))) return false;
+  std::size_t offset = 0;
+  for (const FileRange& range : ranges) {
+    if (offset + range.size > done) {
+      const std::size_t skipped = done - std::min(done, offset);
+      block.map_pages(block.data + offset, range, block.data + done);
+      block.list({range.file, range.position + skipped, range.size - skipped});
+    }
+    offset += range.size;
+  }
+  return true;
+}
+
+bool Backing::grow(Buffer& buffer, std::size_t needed) {
+  const Bytes& bytes = buffer.bytes_;
+  if (bytes.block_ == nullptr || bytes.block_->kind != Block::Kind::backed) return false;
+  const auto& block = static_cast<const BackedBlock&>(*bytes.block_);
+  if (buffer.capacity_ != 0 && needed < static_cast<std::size_t>(block.base + block.length - block.data)) {
+    buffer.capacity_ = static_cast<std::size_t>(block.commit(block.data + buffer.capacity_, needed) - block.data);
+    return true;
+  }
+  const FileRanges ranges = of(bytes);
+  if (size_of(ranges) < least_mapped) return false;
+  Buffer moved = map_with_room(ranges, bytes.data(), block.has_huge_pages, needed);
+  moved.put(bytes.data() + moved.size(), bytes.size() - moved.size());
+  buffer = std::move(moved);
+  return true;
+}
+
+}  // namespace datafs::detail
