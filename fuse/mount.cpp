@@ -8,6 +8,7 @@
 #include "datafs/base/exit_hook.hpp"
 #include "datafs/base/own_mounts.hpp"
 #include "datafs/base/repeater.hpp"
+#include "datafs/base/signal_hook.hpp"
 #include "datafs/live/inspect.hpp"
 #include "fuse/mount_point.hpp"
 #include "fuse/operations.hpp"
@@ -111,6 +112,7 @@ struct Mount::State {
   std::mutex mutex;
   std::unique_ptr<Running> running;
   std::unique_ptr<ExitHook> hook = std::make_unique<ExitHook>([this](const Ending&) { stop(); });
+  SignalHook on_signal{[this] { stop(); }, false};
 };
 
 Mount::Mount(const Dir& dir, const fs::path& folder, const MountOptions& options) {

@@ -26,16 +26,26 @@ class Repeater {
     thread_.join();
   }
 
+  /// Ends the present wait, or else the next.
+  void hurry() {
+    const std::lock_guard lock(mutex_);
+    is_hurried_ = true;
+    woken_.notify_all();
+  }
+
  private:
   bool stops_within(std::chrono::milliseconds time) {
     constexpr std::chrono::milliseconds longest = std::chrono::hours(24 * 365);  // the clock's count would overflow
     std::unique_lock lock(mutex_);
-    return woken_.wait_for(lock, std::min(time, longest), [&] { return stopping_; });
+    woken_.wait_for(lock, std::min(time, longest), [&] { return stopping_ || is_hurried_; });
+    is_hurried_ = false;
+    return stopping_;
   }
 
   std::mutex mutex_;
   std::condition_variable woken_;
   bool stopping_ = false;
+  bool is_hurried_ = false;
   std::thread thread_;
 };
 

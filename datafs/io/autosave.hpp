@@ -13,6 +13,9 @@ enum class IfExists {
   /// Loads it, with its journal, into the directory. What was saved wins over values of the same paths. Open any
   /// `Log` afterwards, and it goes on from its counters.
   resume,
+  /// The same, but as it was at the last `Autosave::checkpoint`. A run that died before its first starts afresh, and a
+  /// closed file that has none is refused.
+  from_checkpoint,
 };
 
 struct AutosaveOptions {
@@ -21,12 +24,19 @@ struct AutosaveOptions {
   /// As in `SaveOptions`.
   bool compress = false;
   Filter keep;
-  /// The journal is folded into the snapshot once it is larger than both the snapshot and this many bytes.
+  /// The journal is folded into the snapshot once, without the rows of large values, it is larger than both all that
+  /// is saved and this many bytes.
   std::uint64_t fold_above = std::uint64_t{16} << 20;
   /// Hears, in place of stderr, of the errors that nobody else is there to catch: those of the threads, each when it
   /// first occurs, and of the destructor and `exit`. It may call `exit`, but must neither throw nor close the
   /// `Autosave`.
   std::function<void(const std::exception&)> on_error;
+  /// The most bytes of appended rows to hold in memory; by default a quarter of what the job may use. Past half of it,
+  /// the flushed rows of values of 1 MiB or more stay only in the file. At all of it, appending waits for the disk, or
+  /// throws if that fails.
+  std::uint64_t memory = 0;
+  /// On SIGTERM and SIGINT, flushes and ends the program's mounts, and then lets the signal do what it did before.
+  bool flush_on_signal = false;
 };
 
 /// Keeps a directory on disk while it is being written to: a snapshot, and beside it a journal to which a thread adds
@@ -45,7 +55,9 @@ class Autosave {
   /// throws under the caller's own. After an error it can be called again. The thread prints the errors that it meets,
   /// and keeps trying too.
   void flush();
-  /// The same, but into the snapshot itself, which is all that numpy sees.
+  /// The same, and that instant of the whole directory is the one that `IfExists::from_checkpoint` goes back to.
+  void checkpoint();
+  /// As `flush`, but into the snapshot itself, which is all that numpy sees.
   void fold();
   /// Folds, removes the journal and lets go of the file. After an error it stays open.
   void close();

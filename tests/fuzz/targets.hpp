@@ -58,7 +58,7 @@ inline void sidecar(const Bytes& bytes) {
 inline void journal(const Bytes& bytes) {
   const Store base;
   base.append_row({{"x", 1}, {"d/s", "text"}});
-  Replay replay(base.pin());
+  Replay replay(base.pin(), {});
   if (bytes.view().starts_with("datafsJ")) {
     const Fd file = scratch_file();
     disk().write(file, 0, bytes.view());

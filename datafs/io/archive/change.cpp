@@ -6,6 +6,7 @@
 #include "datafs/base/text.hpp"
 #include "datafs/io/archive/save.hpp"
 #include "datafs/io/disk/cancellable.hpp"
+#include "datafs/io/journal/checkpoint.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/store/detail/name.hpp"
@@ -43,23 +44,31 @@ void change_archive(const fs::path& archive, const ChangeOptions& options,
     const Cancellable cancellable;
     const WriteLock lock(archive);
     Store store;
+    std::optional<Pinned> checkpoint;
     bool compressed = false;
     if (std::error_code ignored; !options.create || fs::exists(lock.target(), ignored)) {
-      const Import import(options.load);
+      Import import(options.load);
+      import.holds_lock = true;
       Run run(archive, import);
       run.require_whole();
       check_members_survive(run.zip(), import);
       compressed = run.zip().is_compressed();
       store = Store(run.tree());
+      checkpoint = run.checkpoint();
     }
-    change(store);
-    save_locked(store.pin(), find_format(".zip"), lock, {.compress = options.compress.value_or(compressed)});
+    if (checkpoint && change) {
+      Import(options.load)
+          .warn(fmt::format("'{}' keeps its checkpoint, so a job that goes back to that will not see this change",
+                            archive.string()));
+    }
+    if (change) change(store);
+    Pinned snapshot = store.pin();
+    if (checkpoint) add_checkpoint(snapshot, std::move(checkpoint));
+    save_locked(std::move(snapshot), find_format(".zip"), lock, {.compress = options.compress.value_or(compressed)});
   });
 }
 
-void fold_journal(const fs::path& archive, const LoadOptions& options) {
-  change_archive(archive, {options}, [](const Dir&) {});
-}
+void fold_journal(const fs::path& archive, const LoadOptions& options) { change_archive(archive, {options}, nullptr); }
 
 bool has_journal(const fs::path& archive) {
   std::error_code ignored;

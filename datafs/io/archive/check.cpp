@@ -6,6 +6,7 @@
 #include "datafs/io/archive.hpp"
 #include "datafs/io/archive/resolve.hpp"
 #include "datafs/io/format.hpp"
+#include "datafs/io/journal/checkpoint.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
@@ -139,13 +140,38 @@ CheckResult check_file(const fs::path& path, const LoadOptions& options, const P
   return doing("check", path.string(), [&] { return Checker(options, progress).check(path); });
 }
 
+namespace {
+
+void read_every_value(const Pinned& node) {
+  if (!node.is_directory()) node.elements();
+  for (const Pinned& child : node.children) read_every_value(child);
+}
+
+Pinned with_sound_checkpoint(CheckResult& result, const fs::path& path) {
+  Pinned snapshot = result.sound;
+  bool has_checkpoint = take_checkpoint(snapshot).has_value();
+  try {
+    Run run(path, import_for_writer());
+    has_checkpoint = has_checkpoint || run.has_checkpoint();
+    if (const std::optional<Pinned> checkpoint = run.checkpoint()) {
+      read_every_value(*checkpoint);
+      add_checkpoint(snapshot, checkpoint);
+    }
+  } catch (const Error&) {
+    if (has_checkpoint) result.left_out.emplace_back("its checkpoint");
+  }
+  return snapshot;
+}
+
+}  // namespace
+
 CheckResult repair_file(const fs::path& path, const fs::path& repaired, const LoadOptions& options,
                         const Progress& progress) {
   if (std::error_code ignored; fs::exists(repaired, ignored))
     throw Error(make_error_code(std::errc::file_exists), "repair to", repaired,
                 "it exists, and a repair writes only a new file");
   CheckResult result = check_file(path, options, progress);
-  save(result.sound, repaired);
+  save(is_zip_name(repaired.string()) ? with_sound_checkpoint(result, path) : result.sound, repaired);
   return result;
 }
 

@@ -217,7 +217,9 @@ bool detail::may_be_prose(std::string_view name) {
 bool Resolver::has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience) const {
   if (!split.is_folder && is_zip_name(split.on_disk.string())) {
     if (followed.run && !followed.run->refresh()) return false;
-    if (!followed.run) followed.run = std::make_shared<Run>(split.on_disk, import_);
+    Import import = import_;
+    import.reads_rows = !import.options->map;
+    if (!followed.run) followed.run = std::make_shared<Run>(split.on_disk, import);
     followed.run->warn_of_problem();
     return true;
   }

@@ -78,6 +78,10 @@ class WriteLock {
   /// Takes it again, as the constructor does, unless it is held.
   void renew();
   void release();
+  /// Replaces what the lock's file says, if it can. A killed holder leaves that behind.
+  void leave_note(std::string_view text) const;
+  /// Whether anyone has the lock of the file at `path`, as far as this machine can tell.
+  static bool is_taken(const fs::path& path);
 
  private:
   bool try_lock();
@@ -102,6 +106,7 @@ class Replacement {
   /// That, and syncs the folder.
   void publish();
   const fs::path& target() const { return target_; }
+  const fs::path& hidden_path() const { return temporary_; }
 
  private:
   fs::path target_;

@@ -32,16 +32,6 @@ Bytes read_to_end(const Fd& file) {
   }
 }
 
-// Elsewhere, as on NFS, another machine that replaces the file takes its pages away, and a mapping raises SIGBUS.
-bool is_on_local_disk(const Fd& file) {
-  constexpr std::uint32_t zfs = 0x2FC12FC1;
-  constexpr std::array<std::uint32_t, 8> local = {
-      EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,     F2FS_SUPER_MAGIC,
-      TMPFS_MAGIC,      SQUASHFS_MAGIC,  OVERLAYFS_SUPER_MAGIC, zfs};
-  struct statfs system {};
-  return fstatfs(file.get(), &system) == 0 && std::ranges::count(local, static_cast<std::uint32_t>(system.f_type)) != 0;
-}
-
 class OpenedFile final : public File {
  public:
   OpenedFile(std::string label, Reader reader) : label_(std::move(label)), reader_(std::move(reader)) {}
@@ -258,5 +248,14 @@ FilePtr opened_file(std::string label, Reader reader) {
 }
 
 FilePtr memory_file(std::string label, Bytes bytes) { return opened_file(std::move(label), Reader(std::move(bytes))); }
+
+bool is_on_local_disk(const Fd& file) {
+  constexpr std::uint32_t zfs = 0x2FC12FC1;
+  constexpr std::array<std::uint32_t, 8> local = {
+      EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,     F2FS_SUPER_MAGIC,
+      TMPFS_MAGIC,      SQUASHFS_MAGIC,  OVERLAYFS_SUPER_MAGIC, zfs};
+  struct statfs system {};
+  return fstatfs(file.get(), &system) == 0 && std::ranges::count(local, static_cast<std::uint32_t>(system.f_type)) != 0;
+}
 
 }  // namespace datafs::detail

@@ -50,6 +50,13 @@ class File {
   virtual bool written_with(const File& /*other*/) const { return false; }
   /// Null unless it is a file of its own on disk.
   virtual const fs::path* disk_path() const { return nullptr; }
+
+  struct Stored {
+    std::uint64_t position = 0;
+    std::uint32_t crc = 0;
+  };
+  /// Where it lies in its archive, if it lies there as it is.
+  virtual std::optional<Stored> place() const { return std::nullopt; }
 };
 
 class Folder;
@@ -82,9 +89,14 @@ struct Import {
   std::shared_ptr<const fs::path> fence;  // if set, a canonical folder that no link may lead out of
   bool salvaging = false;                 // what is left is read even where it is known to be incomplete
   bool following = false;                 // text may still be growing, so a line counts only once it has its end
+  bool reads_rows = false;                // large values are wanted a few rows at a time
+  bool holds_lock = false;                // nobody else will write the file, so large values are mapped in any case
   std::size_t nesting = 0;                // archives around it
   std::uint64_t outermost_size = 0;       // of the first of those
 };
+
+/// Elsewhere, as on NFS, another machine that replaces the file takes its pages away, and a mapping raises SIGBUS.
+bool is_on_local_disk(const Fd& file);
 
 /// In any case.
 bool has_extension(std::string_view name, std::string_view extension);

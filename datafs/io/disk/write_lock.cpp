@@ -69,6 +69,20 @@ bool WriteLock::try_lock() {
   return true;
 }
 
+void WriteLock::leave_note(std::string_view text) const {
+  [[maybe_unused]] const bool is_written = pwrite(file_.get(), text.data(), text.size(), 0) == std::ssize(text) &&
+                                           ftruncate(file_.get(), std::ssize(text)) == 0;
+}
+
+bool WriteLock::is_taken(const fs::path& path) {
+  const int opened = open(hidden_beside(path, "lock").c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  if (opened < 0) return false;
+  const Fd file(opened);
+  struct flock whole {};
+  whole.l_type = F_RDLCK;
+  return fcntl(file.get(), F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+}
+
 void WriteLock::release() {
   if (!file_) return;
   if (owner_ != getpid()) return file_.abandon();

@@ -5,7 +5,9 @@
 
 #include "datafs/base/exit_hook.hpp"
 #include "datafs/base/repeater.hpp"
+#include "datafs/base/signal_hook.hpp"
 #include "datafs/base/text.hpp"
+#include "datafs/io/journal/job.hpp"
 #include "datafs/io/journal/saved_run.hpp"
 
 namespace datafs {
@@ -34,17 +36,19 @@ class Autosave::Saver {
     });
     start_threads();
     hook_.emplace([this](const Ending& ending) { on_exit(ending); });
+    if (options.flush_on_signal) signal_hook_.emplace([this] { flush_or_report(); }, true);
   }
 
   /// A forked child has neither the threads nor the lock.
   bool is_mine() const { return owner_ == getpid(); }
   bool resumed() const { return run_->resumed(); }
 
-  void flush() {
+  void flush(bool is_checkpoint = false) {
     warn_if_forked();
     saving([&] {
-      run_->flush_whole();
+      run_->flush_whole(is_checkpoint);
       if (run_->is_closed()) fail(std::errc::bad_file_descriptor, "it has been closed");
+      run_->shorten_journal();
     });
   }
 
@@ -100,18 +104,40 @@ class Autosave::Saver {
 
   void start_threads() {
     const std::lock_guard lock(threads_);
-    flusher_.emplace(interval_, reporting([this] { saving([&] { run_->flush(timed_); }); }));
     folder_.emplace(interval_, reporting([this] {
                       if (run_->journal_is_large()) doing("fold the journal of", label_, [&] { run_->fold(timed_); });
                     }));
+    flusher_.emplace(interval_, reporting([this] { saving([&] { timed_flush(); }); }));
+    heart_.emplace(heartbeat, [this] { run_->show_life(); });
+    run_->backlog().set_flusher(label_, [this] { flusher_->hurry(); });
+  }
+
+  void timed_flush() try {
+    run_->flush(timed_, true);
+    run_->shorten_journal();
+    if (run_->journal_is_large()) folder_->hurry();
+  } catch (const Error& error) {
+    run_->backlog().note_failure(error);
+    throw;
+  } catch (const std::exception& error) {
+    run_->backlog().note_failure(Error(make_error_code(std::errc::not_enough_memory), "", "", error.what()));
+    throw;
+  }
+
+  void flush_or_report() try {
+    saving([&] { run_->flush({patience_at_end}); });
+  } catch (const std::exception& error) {
+    report(error, after_last_error);
   }
 
   void end(const std::function<void()>& last_step) {
     saving([&] {
       const std::lock_guard lock(threads_);
-      folder_.reset();
+      run_->backlog().set_flusher(label_, nullptr);
       flusher_.reset();
+      folder_.reset();
       last_step();
+      heart_.reset();
     });
   }
 
@@ -131,9 +157,11 @@ class Autosave::Saver {
   std::atomic<bool> has_warned_of_fork_ = false;
   std::optional<SavedRun> run_;
   std::mutex threads_;
-  std::optional<Repeater> flusher_;
   std::optional<Repeater> folder_;
+  std::optional<Repeater> flusher_;
+  std::optional<Repeater> heart_;
   std::optional<ExitHook> hook_;
+  std::optional<SignalHook> signal_hook_;
 };
 
 Autosave::Autosave(const Dir& dir, const fs::path& path, const AutosaveOptions& options)
@@ -158,6 +186,7 @@ Autosave::Saver& Autosave::saver() const {
 }
 
 void Autosave::flush() { saver().flush(); }
+void Autosave::checkpoint() { saver().flush(true); }
 void Autosave::fold() { saver().fold(); }
 
 void Autosave::close() {

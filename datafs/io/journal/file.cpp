@@ -25,8 +25,19 @@ struct FileHeader {
 struct RecordHeader {
   std::uint64_t size = 0;
   std::uint64_t base = 0;
-  std::uint32_t first = 0;
+  std::uint32_t flags = 0;
   std::uint32_t crc = 0;
+};
+
+constexpr std::uint32_t first_flag = 1, room_flag = 2, checkpoint_flag = 4, restated_flag = 8;
+constexpr std::size_t framing = sizeof(RecordHeader) + sizeof(std::uint32_t);
+constexpr std::string_view no_changes = "[]\n";
+
+// From version 3 on, a record's content ends in `JournalProgress::start`.
+struct Trailer {
+  std::uint64_t offset = 0;
+  std::uint32_t crc = 0;
+  std::uint32_t unused = 0;
 };
 
 template <class T>
@@ -74,19 +85,76 @@ class SummingSink final : public Sink {
   Sink& sink_;
 };
 
-std::uint32_t write_record(Sink& sink, RecordLabel label, std::span<const RecordPiece> pieces, std::uint32_t last_crc) {
-  RecordHeader header{0, label.base, label.first ? 1U : 0U};
-  for (const RecordPiece& piece : pieces) header.size += piece.size;
-  header.crc = crc_of(header, last_crc);
+// The header may be caught half rewritten.
+std::optional<FileHeader> read_file_header(const Fd& file) {
+  FileHeader header;
+  for (int tries = 0; tries < 3; ++tries) {
+    if (pread(file.get(), &header, sizeof header, 0) == sizeof header && header.start == journal_magic &&
+        header.crc == crc_of(header, 0))
+      return header;
+  }
+  return std::nullopt;
+}
+
+int version_for(const RecordLabel& label, const RecordContent& content) {
+  const bool is_of_long_run = label.is_checkpoint || label.is_restated || content.reserved != 0;
+  return std::max({label.version, content.format_version, is_of_long_run ? long_run_version : 1});
+}
+
+// Reserves the room, which stays a hole until it is used, and writes what is placed. Returns the mark after it.
+JournalMark write_room(const Fd& file, JournalMark at, const RecordContent& content) {
+  constexpr std::size_t step = std::size_t{4} << 20;
+  if (content.reserved != 0) {
+    RecordHeader header{.size = content.reserved, .flags = room_flag};
+    header.crc = crc_of(header, at.crc);
+    disk().write(file, at.offset, bytes_of(header));
+    disk().write(file, at.offset + sizeof header + header.size, bytes_of(header.crc));
+    at = {at.offset + framing + header.size, header.crc};
+  }
+  for (const auto& [position, bytes] : content.placed) {
+    for (std::size_t done = 0; done < bytes.size(); done += step) {
+      const std::string_view piece = bytes.view().substr(done, step);
+      disk().write(file, position + done, piece);
+      sync_file_range(file.get(), static_cast<off_t>(position + done), std::ssize(piece), SYNC_FILE_RANGE_WRITE);
+    }
+  }
+  return at;
+}
+
+void write_record(Sink& sink, const RecordLabel& label, const RecordContent& content, JournalProgress& progress) {
+  progress.begin(label);
+  const bool has_trailer = progress.version >= long_run_version;
+  RecordHeader header{has_trailer ? sizeof(Trailer) : 0, label.base,
+                      (label.first ? first_flag : 0) | (label.is_checkpoint ? checkpoint_flag : 0) |
+                          (label.is_restated ? restated_flag : 0)};
+  for (const RecordPiece& piece : content.pieces) header.size += piece.size;
+  header.crc = crc_of(header, progress.end.crc);
+  sink.position = progress.end.offset;
   sink.write(bytes_of(header));
-  SummingSink content(sink, header.crc);
-  for (const RecordPiece& piece : pieces) piece.make()->write_to(content);
-  if (content.position != header.size) fail(Errc::damaged, "a value's file has changed since it was opened");
-  sink.write(bytes_of(content.crc));
-  return content.crc;
+  SummingSink summed(sink, header.crc);
+  for (const RecordPiece& piece : content.pieces) piece.make()->write_to(summed);
+  if (has_trailer) summed.write(bytes_of(Trailer{progress.start.offset, progress.start.crc}));
+  if (summed.position != header.size) fail(Errc::damaged, "a value's file has changed since it was opened");
+  sink.write(bytes_of(summed.crc));
+  progress.end = {sink.position, summed.crc};
 }
 
 }  // namespace
+
+RecordContent empty_record() {
+  return {{{no_changes.size(), [] { return content_of({Bytes::copy(no_changes)}); }}}};
+}
+
+void JournalProgress::begin(const RecordLabel& label) {
+  ++records_since_start;
+  const std::optional<JournalMark> before = std::exchange(restated_checkpoint, std::nullopt);
+  if (label.is_restated && label.is_checkpoint) {
+    restated_checkpoint = end;
+  } else if (label.first) {
+    start = label.is_restated ? before.value_or(end) : end;
+    records_since_start = 0;
+  }
+}
 
 fs::path journal_path(const fs::path& snapshot) {
   std::error_code error;
@@ -94,38 +162,52 @@ fs::path journal_path(const fs::path& snapshot) {
   return real += ".journal";
 }
 
-JournalWriter::JournalWriter(const fs::path& path, RecordLabel label, std::span<const RecordPiece> pieces)
-    : version_(label.version) {
+JournalWriter::JournalWriter(const fs::path& path, RecordLabel label, const RecordContent& content)
+    : progress_{.version = version_for(label, content)} {
   Replacement file(path);
-  file.sink().write(bytes_of(FileHeader()));
-  last_crc_ = write_record(file.sink(), label, pieces, 0);
-  end_ = file.sink().position;
-  file.sink().write_at(0, bytes_of(file_header(end_, version_)));
+  progress_.end = write_room(file.sink().file(), {sizeof(FileHeader)}, content);
+  if (content.reserved == 0) file.sink().write(bytes_of(FileHeader()));
+  write_record(file.sink(), label, content, progress_);
+  file.sink().write_at(0, bytes_of(file_header(size(), progress_.version)));
   file.rename();
   file_ = std::move(file.sink().file());
 }
 
 JournalWriter::JournalWriter(const fs::path& path, const JournalReader& reader)
-    : file_(::open(path.c_str(), O_RDWR | O_CLOEXEC)),
-      end_(std::max(reader.offset_, sizeof(FileHeader))),
-      last_crc_(reader.last_crc_),
-      version_(reader.version_) {}
+    : file_(::open(path.c_str(), O_RDWR | O_CLOEXEC)), progress_(reader.progress_) {}
 
-void JournalWriter::append(RecordLabel label, std::span<const RecordPiece> pieces) {
+// 1. A record that failed is made unreadable, since its room is about to be used again.
+// 2. The version rises before an older reader can meet what it does not know.
+// 3. Large values are on disk before the record that speaks of them, so a reader need not check them to trust it.
+// 4. The record. A crash before its end leaves the journal as it was.
+void JournalWriter::append(RecordLabel label, const RecordContent& content) {
+  if (std::exchange(has_failed_, true) && !content.placed.empty()) {
+    disk().write(file_, size(), bytes_of(RecordHeader{.crc = ~crc_of(RecordHeader(), progress_.end.crc)}));
+    disk().sync(file_);
+  }
+  JournalProgress next = progress_;
+  next.version = std::max(next.version, version_for(label, content));
+  if (next.version >= long_run_version && progress_.version < long_run_version)
+    disk().write(file_, 0, bytes_of(file_header(size(), next.version)));
+  next.end = write_room(file_, next.end, content);
+  if (!content.placed.empty()) disk().sync(file_);
   FileSink sink(Fd(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)), false);
-  sink.position = end_;
-  const std::uint32_t crc = write_record(sink, label, pieces, last_crc_);
+  write_record(sink, label, content, next);
   sink.sync();
-  version_ = std::max(version_, label.version);
   // The next sync carries this, and until then it only understates.
-  disk().write(file_, 0, bytes_of(file_header(sink.position, version_)));
-  end_ = sink.position;
-  last_crc_ = crc;
+  disk().write(file_, 0, bytes_of(file_header(next.end.offset, next.version)));
+  progress_ = next;
+  has_failed_ = false;
 }
 
 bool JournalWriter::is_current(const fs::path& path) const {
-  return file_.is_at(path) && has_record_ending(file_, end_, last_crc_);
+  return file_.is_at(path) && has_record_ending(file_, size(), progress_.end.crc);
 }
+
+std::uint64_t JournalWriter::next_room() const { return size() + sizeof(RecordHeader); }
+std::uint64_t JournalWriter::first_room() { return sizeof(FileHeader) + sizeof(RecordHeader); }
+
+JournalReader::JournalReader(Fd file) : file_(std::make_shared<Fd>(std::move(file))), progress_{{sizeof(FileHeader)}} {}
 
 std::optional<JournalReader> JournalReader::open(const fs::path& path) {
   const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -133,52 +215,81 @@ std::optional<JournalReader> JournalReader::open(const fs::path& path) {
   return doing("read", path.string(), [&] { return JournalReader(Fd(file)); });
 }
 
+void JournalReader::seek_start(std::uint64_t base) {
+  progress_ = {{sizeof(FileHeader)}};
+  const std::optional<FileHeader> header = read_file_header(*file_);
+  if (!header || header->version < long_run_version) return;
+  const auto fetch = [&](auto& x, std::uint64_t offset) {
+    return pread(file_->get(), &x, sizeof x, static_cast<off_t>(offset)) == sizeof x;
+  };
+  Trailer trailer;
+  RecordHeader record;
+  if (!fetch(trailer, header->synced - sizeof trailer - sizeof record.crc) || !fetch(record, trailer.offset)) return;
+  if (record.crc == crc_of(record, trailer.crc) && record.base == base && (record.flags & first_flag) != 0)
+    progress_.end = {trailer.offset, trailer.crc};
+}
+
 std::optional<std::string> JournalReader::read_more(const std::function<void(RecordLabel, const Bytes&)>& use) {
-  // The header comes before the size, so that it never speaks of more than is there. It may be caught half rewritten.
-  FileHeader header;
-  bool sound = false;
-  for (int tries = 0; tries < 3 && !sound; ++tries) {
-    sound = pread(file_->get(), &header, sizeof header, 0) == sizeof header && header.start == journal_magic &&
-            header.crc == crc_of(header, 0);
-  }
-  if (!sound) return "its header is damaged";
-  check_version(header.version);
-  version_ = static_cast<int>(header.version);
+  // The header comes before the size, so that it never speaks of more than is there.
+  const std::optional<FileHeader> header = read_file_header(*file_);
+  if (!header) return "its header is damaged";
+  check_version(header->version);
+  progress_.version = static_cast<int>(header->version);
   struct stat status {};
   if (fstat(file_->get(), &status) != 0) fail_errno();
   modified_ = time_of(status);
   const Reader reader(file_, static_cast<std::uint64_t>(status.st_size));
 
-  constexpr std::size_t framing = sizeof(RecordHeader) + sizeof last_crc_;
-  for (offset_ = std::max(offset_, sizeof header); offset_ + framing <= reader.size();) {
-    const auto record = read_at<RecordHeader>(reader, offset_);
-    if (record.crc != crc_of(record, last_crc_) || record.size > reader.size() - offset_ - framing) break;
-    const Bytes content = reader.read(offset_ + sizeof record, record.size);
-    const std::uint32_t crc = crc32_of(content.view(), record.crc);
-    if (crc != read_at<std::uint32_t>(reader, offset_ + sizeof record + record.size)) break;
-    use({record.base, record.first != 0}, content);
-    offset_ += framing + record.size;
-    last_crc_ = crc;
+  for (JournalMark& at = progress_.end; at.offset + framing <= reader.size();) {
+    const auto record = read_at<RecordHeader>(reader, at.offset);
+    if (record.crc != crc_of(record, at.crc) || record.size > reader.size() - at.offset - framing) break;
+    const bool is_room = (record.flags & room_flag) != 0;
+    const Bytes content = is_room ? Bytes() : reader.read(at.offset + sizeof record, record.size);
+    const std::uint32_t crc = is_room ? record.crc : crc32_of(content.view(), record.crc);
+    if (crc != read_at<std::uint32_t>(reader, at.offset + sizeof record + record.size)) break;
+    if (!is_room) {
+      const RecordLabel label{record.base, (record.flags & first_flag) != 0, progress_.version,
+                              (record.flags & checkpoint_flag) != 0, (record.flags & restated_flag) != 0};
+      use(label, content);
+      progress_.begin(label);
+    }
+    at = {at.offset + framing + record.size, crc};
   }
-  if (offset_ >= header.synced) return std::nullopt;
-  return fmt::format("it is damaged or cut short from byte {} of {}", offset_, header.synced);
+  if (progress_.end.offset >= header->synced) return std::nullopt;
+  return fmt::format("it is damaged or cut short from byte {} of {}", progress_.end.offset, header->synced);
 }
 
 bool JournalReader::is_current(const fs::path& path) const {
-  return file_->is_at(path) && has_record_ending(*file_, offset_, last_crc_);
+  return file_->is_at(path) && has_record_ending(*file_, progress_.end.offset, progress_.end.crc);
 }
 
-void publish_snapshot(Replacement& file, std::uint64_t digest) {
+void publish_snapshot(Replacement& file, std::uint64_t digest, bool removes_journal) {
   const fs::path path = journal_path(file.target());
+  unshare_journal(path);
   auto old = JournalReader::open(path);
   if (old) {
     file.sink().sync();
     old->read_more([](RecordLabel, const Bytes&) {});
-    const RecordPiece nothing{3, [] { return content_of({Bytes::copy("[]\n")}); }};
-    JournalWriter(path, *old).append({digest, true}, {&nothing, 1});
+    JournalWriter(path, *old).append({digest, true}, empty_record());
   }
   file.publish();
-  if (old) disk().remove(path);
+  if (old && removes_journal) disk().remove(path);
+}
+
+void unshare_journal(const fs::path& path) {
+  constexpr std::uint64_t step = std::uint64_t{1} << 20;
+  std::error_code error;
+  if (fs::hard_link_count(path, error) <= 1 || error) return;
+  const Reader shared = disk_file(path, Import({.map = false}))->open();
+  Replacement own(path);
+  for (std::uint64_t at = 0; at < shared.size(); at += step)
+    own.sink().write(shared.read(at, std::min(step, shared.size() - at)).view());
+  own.publish();
+}
+
+bool is_empty_journal(const fs::path& path) {
+  std::error_code ignored;
+  return fs::file_size(path, ignored) <= sizeof(FileHeader) + 2 * (framing + no_changes.size());
 }
 
 }  // namespace datafs::detail

@@ -2,29 +2,30 @@
 #pragma once
 
 #include "datafs/io/journal/file.hpp"
+#include "datafs/io/journal/large_layout.hpp"
 
 namespace datafs::detail {
 
+/// A directory's children: each one's number and name.
+using NumberedChildren = std::vector<std::pair<std::uint64_t, std::string>>;
+
 /// How one node differs from what the disk has of it.
 struct NodeChange {
-  const Pinned* node = nullptr;
   /// The node's name in the journal.
   std::uint64_t number = 0;
-  bool has_new_meta = false;
-  bool has_new_content = false;
+  Kind kind = Kind::directory;
+  std::optional<Meta> meta;
   /// How many of its first children or rows stay as they are.
   std::size_t kept = 0;
-  /// Of all its children.
-  std::vector<std::uint64_t> child_numbers;
+  /// Those that follow.
+  NumberedChildren children;
+  std::optional<Pinned> rows;
+  /// In place of `rows`, with how many of each part's pieces stay.
+  std::shared_ptr<const LargeLayout> large;
+  std::array<std::size_t, Builder::parts> kept_pieces{};
 };
 
-struct RecordContent {
-  /// They read from the nodes' elements.
-  std::vector<RecordPiece> pieces;
-  int format_version = 1;
-};
-
-/// Children come before their parents. `range_allowance` is as in `SavedGaps::of`.
-RecordContent encode_record(std::span<const NodeChange> changes, std::size_t& range_allowance);
+/// Gives `content` its pieces, which read from the changes' rows. `range_allowance` is as in `SavedGaps::of`.
+void encode_record(std::span<const NodeChange> changes, std::size_t& range_allowance, RecordContent& content);
 
 }  // namespace datafs::detail

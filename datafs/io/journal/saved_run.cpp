@@ -1,20 +1,37 @@
 #include "datafs/io/journal/saved_run.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "datafs/base/text.hpp"
-#include "datafs/io/journal/run.hpp"
+#include "datafs/io/journal/checkpoint.hpp"
+#include "datafs/io/journal/job.hpp"
+#include "datafs/io/journal/large_value.hpp"
 #include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {
 namespace {
 
-bool has_log(const Pinned& node) {
-  return node.is_directory() && (node.meta().contains("log") || std::ranges::any_of(node.children, has_log));
+// The tracker of a snapshot that has just been written to `path`.
+Tracker tracker_of(const Pinned& snapshot, const fs::path& path) {
+  if (!has_large_values(snapshot)) return {snapshot, nullptr};
+  Run written(path, import_for_writer(), Run::Alone());
+  Tracker tracker(snapshot, &written.replay());
+  tracker.files = written.files();
+  return tracker;
 }
 
-// Nothing is mapped, since a run lasts long enough for its file to be overwritten.
-Import reading() { return Import({.map = false}); }
+bool has_left_memory(const Array& array) {
+  const Builder body(array);
+  return !Backing::of(body.part(0)).empty() || !Backing::of(body.part(1)).empty();
+}
+
+std::uint64_t size_of_index_and_rows(const RecordContent& content) {
+  std::uint64_t size = 0;
+  for (const RecordPiece& piece : content.pieces) size += piece.size;
+  return size;
+}
 
 // Gives each withheld value below `dir` the elements that `saved` has at its path, or else drops it.
 void fill_withheld(Pinned& dir, Pinned saved) {
@@ -35,35 +52,6 @@ void fill_withheld(Pinned& dir, Pinned saved) {
 
 }  // namespace
 
-SavedRun::SavedRun(Dir dir, const fs::path& path, AutosaveOptions options)
-    : dir_(std::move(dir)), options_(std::move(options)), lock_(path), journal_path_(journal_path(lock_.target())) {
-  if (!is_zip_name(path.string())) fail(std::errc::invalid_argument, "the name must end in .zip or .npz");
-  std::error_code ignored;
-  const bool exists = fs::exists(lock_.target(), ignored) || fs::exists(journal_path_, ignored);
-  if (exists && options_.if_exists == IfExists::fail) {
-    fail(std::errc::file_exists, "it exists; set the option if_exists to IfExists::resume or IfExists::replace");
-  }
-  resumed_ = exists && options_.if_exists == IfExists::resume;
-  if (!resumed_ || !resume()) save_anew(filtered(dir_.pin_whole()));
-}
-
-// Returns whether the snapshot on disk can stay as the journal's base.
-bool SavedRun::resume() {
-  const Pinned before = dir_.dir().pin();
-  if (has_log(before))
-    fail(std::errc::invalid_argument,
-         "a Log is open already, and would not go on from its saved counters; open it after the Autosave");
-  Run run(lock_.target(), reading());
-  run.require_whole();
-  check_members_survive(run.zip(), reading());
-  Pinned saved = run.tree();
-  saved.expand();
-  dir_.dir().put({}, saved, CopyOptions::overwrite_existing);
-  if (run.has_journal() || !before.children.empty() || before.shared_meta || options_.keep) return false;
-  start_journal(dir_.pin_whole().tree, run.zip().digest());
-  return true;
-}
-
 Instant SavedRun::filtered(Instant now) const {
   if (options_.keep) prune(now.tree, options_.keep);
   return now;
@@ -73,7 +61,7 @@ bool SavedRun::is_at_rest(const AtGuards& guards) {
   if (state_ != State::finished) return is_closed();
   Pinned now = filtered(dir_.pin(guards)).tree;
   prune(now, [&](const Path&, const Pinned& node) { return !is_withheld(node) || tracker_->knows(node); });
-  return tracker_->find_changes(now).empty();
+  return tracker_->find_changes(now, JournalWriter::first_room()).empty();
 }
 
 bool SavedRun::has_snapshot() const {
@@ -87,54 +75,154 @@ bool SavedRun::has_files() const {
   return journal_ && lock_.is_held() && journal_->is_current(journal_path_) && has_snapshot();
 }
 
-void SavedRun::record(Instant& now) {
+// What `keep` says of a node may depend on anything, so it always sees them all.
+Thrift SavedRun::thrift(bool may_rest) {
+  Thrift thrift{options_.keep ? 0 : tracked_};
+  if (may_rest) thrift.resting = memory_.resting();
+  return thrift;
+}
+
+// A snapshot's checkpoint is no node to the journal, which an earlier release would not know.
+RecordLabel SavedRun::label_for(std::uint64_t digest, bool first) const {
+  return {digest, first, has_checkpoint_ ? long_run_version : 1};
+}
+
+void SavedRun::record(Instant& now, bool is_checkpoint) {
   if (now.withheld != 0)
     prune(now.tree, [&](const Path&, const Pinned& node) { return !is_withheld(node) || tracker_->knows(node); });
   recorded_ = now.number;
-  if (Tracker::Changes changes = tracker_->find_changes(now.tree); !changes.empty()) {
-    journal_->append({digest_, false, changes.record.format_version}, changes.record.pieces);
+  tracked_ = 0;
+  const auto start = std::chrono::steady_clock::now();
+  tracker_->files.journal = journal_file_;
+  Tracker::Changes changes = now.changed ? tracker_->find_changes(*now.changed, journal_->next_room())
+                                         : tracker_->find_changes(now.tree, journal_->next_room());
+  if (!changes.empty() || is_checkpoint) {
+    RecordLabel label = label_for(digest_, false);
+    label.is_checkpoint = is_checkpoint;
+    journal_->append(label, changes.record);
+    size_since_restated_ += size_of_index_and_rows(changes.record);
+    memory_.note_written(changes, std::chrono::steady_clock::now() - start);
     tracker_->accept(std::move(changes));
-    journal_size_ = journal_->size();
     ahead_of_snapshot_ = true;
+    has_checkpoint_ = has_checkpoint_ || is_checkpoint;
+    is_at_checkpoint_ = is_checkpoint;
+    note_journal_size();
   }
+  if (now.around.empty()) tracked_ = now.number;
   settle_folder();
+  memory_.let_go(*tracker_);
+  dir_.backlog().clear_up_to(now.added);
+}
+
+void SavedRun::note_journal_size() {
+  constexpr std::uint64_t versions_between_folds = 4;  // a fold writes an overwritten value up to three times
+  std::uint64_t in_use = 0;
+  std::uint64_t overwritten = 0;
+  for (const auto& [id, value] : tracker_->large_values()) {
+    if (value.saved->is_overwritten) overwritten += value.saved->layout.size(0);
+    for (std::size_t part = 0; part < Builder::parts; ++part) {
+      in_use += value.saved->rooms.at(part).size;
+      for (const LargePiece& piece : value.saved->layout.parts.at(part))
+        in_use += piece.is_in_snapshot == 0 ? piece.size : 0;
+    }
+  }
+  const auto snapshot = static_cast<std::uint64_t>(std::get<off_t>(snapshot_stamp_.value_or(FileStamp())));
+  fold_at_ = std::max({options_.fold_above, snapshot + in_use + versions_between_folds * overwritten, fold_floor_});
+  foldable_size_ = journal_->size() - std::min(in_use, journal_->size());
+}
+
+// It costs a reading of the snapshot's listing, and the size of the result. So it waits until the records are many and
+// long in proportion.
+void SavedRun::shorten_journal() {
+  constexpr std::size_t least_records = 32, nodes_worth_a_record = 100;
+  const std::lock_guard lock(mutex_);
+  if (!journal_ || journal_->progress().version < long_run_version || 2 * size_since_restated_ < restated_size_ ||
+      journal_->progress().records_since_start < least_records + tracker_->nodes() / nodes_worth_a_record ||
+      !has_files())
+    return;
+  Run run(lock_.target(), import_for_writer());
+  if (run.problem() || run.journal()->size() != journal_->size()) return;  // a record that failed is in the way
+  RecordLabel label{.base = digest_, .first = true, .is_checkpoint = true, .is_restated = true};
+  const std::uint64_t before = journal_->size();
+  if (std::optional<Replay> checkpoint = run.replay_of_checkpoint()) journal_->append(label, checkpoint->restated());
+  label.is_checkpoint = false;
+  journal_->append(label, run.replay().restated());
+  restated_size_ = journal_->size() - before;
+  size_since_restated_ = 0;
+  note_journal_size();
+}
+
+// What it returns needs no lock. It verifies the rows that lie only in the files, which the snapshot would give new
+// checksums, and adds the checkpoint.
+std::function<Pinned(Pinned)> SavedRun::snapshot_maker() const {
+  const bool differs = has_checkpoint_ && !is_at_checkpoint_;
+  return [large = tracker_ ? tracker_->large_values() : std::unordered_map<std::uint64_t, Tracker::Large>(),
+          files = tracker_ ? RunFiles{tracker_->files.snapshot, journal_file_} : RunFiles(),
+          has_checkpoint = has_checkpoint_,
+          then = differs ? Run(lock_.target(), import_for_writer()).checkpoint() : std::nullopt](Pinned snapshot) {
+    prune(snapshot, [&](const Path& path, const Pinned& node) {
+      if (const auto found = large.find(node.id); found != large.end() && has_left_memory(node.array)) {
+        const std::shared_ptr<const SavedLarge>& saved = found->second.saved;
+        large_value({saved, &saved->layout}, {.name = path.string()}, files, true)->elements();
+      }
+      return true;
+    });
+    if (has_checkpoint) add_checkpoint(snapshot, then);
+    return snapshot;
+  };
 }
 
 // The disk has a withheld value under its present path only if `now` has been recorded.
 Pinned SavedRun::with_saved_versions(Instant now) const {
-  if (now.withheld != 0) fill_withheld(now.tree, has_snapshot() ? Run(lock_.target(), reading()).tree() : Pinned());
+  if (now.withheld != 0)
+    fill_withheld(now.tree, has_snapshot() ? Run(lock_.target(), import_for_writer()).tree() : Pinned());
   return std::move(now.tree);
 }
 
 void SavedRun::save_anew(Instant now) {
   if (std::exchange(journal_, std::nullopt)) {
-    print_warning(fmt::format("'{}', its journal or its lock was removed or changed from outside, so it is saved anew",
-                              lock_.target().string()));
+    print_warning(
+        fmt::format("'{}', its journal or its lock was removed or changed from outside, so it is saved anew{}",
+                    lock_.target().string(), has_checkpoint_ ? ", and has no checkpoint until the next" : ""));
   }
   std::error_code ignored;
   fs::create_directories(lock_.target().parent_path(), ignored);
   lock_.renew();
+  describe_job(lock_);
   recorded_ = now.number;
+  const bool is_whole = now.around.empty();
   const Pinned snapshot = with_saved_versions(std::move(now));
+  // After `finish`, the snapshot still has the checkpoint.
+  has_checkpoint_ = has_checkpoint_ && state_ == State::finished && has_snapshot();
+  is_at_checkpoint_ = false;
   Replacement file(lock_.target());
-  const std::uint64_t digest = write_zip(snapshot, options_.compress, file.sink());
-  publish_snapshot(file, digest);
-  start_journal(snapshot, digest);
-}
-
-void SavedRun::start_journal(const Pinned& snapshot, std::uint64_t digest) {
+  const std::uint64_t digest = write_zip(snapshot_maker()(snapshot), options_.compress, file.sink());
+  // Without a journal the run would pass for a finished one, which is refused.
+  const bool needs_journal = options_.if_exists == IfExists::from_checkpoint;
+  if (needs_journal && !fs::exists(lock_.target(), ignored)) {
+    static_cast<void>(JournalWriter(journal_path_, {digest, true}, empty_record()));
+    disk().sync_folder(journal_path_.parent_path());
+  }
+  publish_snapshot(file, digest, !needs_journal);
   snapshot_stamp_ = stamp_of(lock_.target());
-  tracker_.emplace(snapshot);
   digest_ = digest;
   state_ = State::saving;
   ahead_of_snapshot_ = false;
-  fold_at_ = std::max(options_.fold_above, static_cast<std::uint64_t>(std::get<off_t>(*snapshot_stamp_)));
-  replace_journal({.base = digest, .first = true}, tracker_->find_changes(snapshot).record.pieces);
+  replace_journal(tracker_of(snapshot, lock_.target()), snapshot);
+  tracked_ = is_whole ? recorded_ : 0;
 }
 
-void SavedRun::replace_journal(RecordLabel label, std::span<const RecordPiece> pieces) {
-  journal_ = JournalWriter(journal_path_, label, pieces);
-  journal_size_ = journal_->size();
+// `tracker` is of the snapshot alone.
+void SavedRun::replace_journal(Tracker tracker, const Pinned& now) {
+  Tracker::Changes since = tracker.find_changes(now, JournalWriter::first_room());
+  JournalWriter journal(journal_path_, label_for(digest_, true), since.record);
+  journal_file_ = BackingFile::of(journal.file());
+  journal_ = std::move(journal);
+  ahead_of_snapshot_ = !since.empty();
+  tracker.accept(std::move(since));
+  tracker_ = std::move(tracker);
+  fold_floor_ = restated_size_ = size_since_restated_ = 0;
+  note_journal_size();
   folder_unsynced_ = true;
   settle_folder();
 }
@@ -146,35 +234,40 @@ void SavedRun::settle_folder() {
 }
 
 // Makes sure that there is a journal to add to. Returns false if there is nothing to add.
-bool SavedRun::take_up_files(const AtGuards& guards) {
+bool SavedRun::take_up_files(const AtGuards& guards, bool even_at_rest) {
   if (const std::lock_guard lock(mutex_); has_files()) return true;
   const std::scoped_lock locks(folding_, mutex_);
-  if (is_at_rest(guards)) return false;
+  if (even_at_rest ? is_closed() : is_at_rest(guards)) return false;
   if (!has_files()) save_anew(filtered(dir_.pin(guards)));
   return true;
 }
 
-void SavedRun::flush(const AtGuards& guards) {
+void SavedRun::flush(const AtGuards& guards, bool may_rest) {
   if (!take_up_files(guards)) return;
   const std::lock_guard lock(mutex_);
   if (!journal_) return;  // finished meanwhile, with all that came before this call
-  Instant now = filtered(dir_.pin(guards));
+  Instant now = filtered(dir_.pin(guards, thrift(may_rest)));
   record(now);
 }
 
-void SavedRun::flush_whole() {
-  while (take_up_files({})) {
+// A checkpoint waits for a fold, whose snapshot would hold the one before.
+void SavedRun::flush_whole(bool is_checkpoint) {
+  while (take_up_files({}, is_checkpoint)) {
+    std::unique_lock folding(folding_, std::defer_lock);
+    if (is_checkpoint) folding.lock();
     std::unique_lock lock(mutex_);
-    std::optional<Instant> now = dir_.pin_if_unguarded();
+    std::optional<Instant> now = dir_.pin_if_unguarded(thrift(false));
     if (!now) {
       lock.unlock();
+      if (is_checkpoint) folding.unlock();
       now = dir_.pin_whole();
+      if (is_checkpoint) folding.lock();
       lock.lock();
       if (now->number < recorded_ || !has_files()) continue;
     }
     if (!journal_) continue;
     now = filtered(std::move(*now));
-    return record(*now);
+    return record(*now, is_checkpoint);
   }
 }
 
@@ -186,7 +279,8 @@ void SavedRun::fold(const AtGuards& guards) {
       if (journal_ && replace_snapshot(lock, guards)) return;
     }
   } catch (...) {
-    fold_at_ = 2 * journal_size_;  // a full disk is not worth filling again every second
+    const std::lock_guard lock(mutex_);
+    fold_at_ = fold_floor_ = 2 * foldable_size_;  // a full disk is not worth filling again every second
     throw;
   }
 }
@@ -207,32 +301,35 @@ bool SavedRun::replace_snapshot(std::unique_lock<std::mutex>& lock, const AtGuar
   record(first);
   if (!ahead_of_snapshot_) return true;
   const Pinned snapshot = with_saved_versions(std::move(first));
+  const auto completed = snapshot_maker();
   lock.unlock();
   Replacement file(lock_.target());
-  const std::uint64_t digest = write_hidden(snapshot, file);
+  const std::uint64_t digest = write_hidden(completed(snapshot), file);
+  const Tracker tracker = tracker_of(snapshot, file.hidden_path());
   lock.lock();
   if (!has_files()) return false;
 
   Instant second = filtered(dir_.pin(guards));
   if (second.withheld != 0) record(second);
   recorded_ = second.number;
+  const bool is_whole = second.around.empty();
   const Pinned now = with_saved_versions(std::move(second));
-  Tracker tracker(snapshot);
-  Tracker::Changes since = tracker.find_changes(now);
-  const std::vector<RecordPiece> pieces = since.record.pieces;
-  const RecordLabel label = switch_to(file, digest, std::move(tracker), std::move(since));
-  replace_journal(label, pieces);
+  switch_to(file, digest, tracker, now);
+  replace_journal(tracker, now);
+  tracked_ = is_whole ? recorded_ : 0;
   return true;
 }
 
-// Adds to the old journal what has happened `since` the new snapshot, and then renames that snapshot. Returns the
-// label of that record.
-RecordLabel SavedRun::switch_to(Replacement& file, std::uint64_t digest, Tracker tracker, Tracker::Changes since) {
-  const RecordLabel label{digest, true, since.record.format_version};
+// Adds to the old journal what has happened since the new snapshot, whose `tracker` this is, and then renames that
+// snapshot.
+void SavedRun::switch_to(Replacement& file, std::uint64_t digest, Tracker tracker, const Pinned& now) {
+  Tracker::Changes since = tracker.find_changes(now, journal_->next_room());
   settle_folder();
-  journal_->append(label, since.record.pieces);
+  tracked_ = 0;
+  journal_->append(label_for(digest, true), since.record);
   ahead_of_snapshot_ = true;
   const bool unchanged = since.empty();
+  is_at_checkpoint_ = is_at_checkpoint_ && unchanged;
   tracker.accept(std::move(since));
   // If both snapshots have the same content, the record counts for the old one too, even should the rename fail.
   if (digest == digest_) tracker_ = tracker;
@@ -243,9 +340,10 @@ RecordLabel SavedRun::switch_to(Replacement& file, std::uint64_t digest, Tracker
   snapshot_stamp_ = stamp_of(lock_.target());
   settle_folder();
   ahead_of_snapshot_ = !unchanged;
-  fold_at_ = std::max(options_.fold_above, file.sink().position);
-  return label;
 }
+
+// By its path, so as not to wait for a flush, which may be long.
+void SavedRun::show_life() const { utimensat(AT_FDCWD, hidden_beside(lock_.target(), "lock").c_str(), nullptr, 0); }
 
 void SavedRun::finish(const AtGuards& guards) { end(guards, State::finished); }
 void SavedRun::close(const AtGuards& guards) { end(guards, State::closed); }
@@ -260,6 +358,7 @@ void SavedRun::end(const AtGuards& guards, State state) {
     save_last_snapshot(filtered(dir_.pin(guards)));
     disk().remove(journal_path_);
     journal_.reset();
+    journal_file_ = tracker_->files.journal = nullptr;
     lock_.release();
   }
   if (!is_closed()) state_ = state;
@@ -276,10 +375,8 @@ void SavedRun::save_last_snapshot(Instant now) {
   if (!ahead_of_snapshot_) return;
   const Pinned snapshot = with_saved_versions(std::move(now));
   Replacement file(lock_.target());
-  const std::uint64_t digest = write_hidden(snapshot, file);
-  Tracker tracker(snapshot);
-  Tracker::Changes nothing = tracker.find_changes(snapshot);
-  switch_to(file, digest, std::move(tracker), std::move(nothing));
+  const std::uint64_t digest = write_hidden(snapshot_maker()(snapshot), file);
+  switch_to(file, digest, tracker_of(snapshot, file.hidden_path()), snapshot);
 }
 
 }  // namespace datafs::detail

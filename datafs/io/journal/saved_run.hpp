@@ -3,8 +3,8 @@
 #include <mutex>
 
 #include "datafs/io/autosave.hpp"
-#include "datafs/io/journal/tracker.hpp"
-#include "datafs/store/detail/saved_dir.hpp"
+#include "datafs/io/journal/memory_keeper.hpp"
+#include "datafs/io/journal/run.hpp"
 
 namespace datafs::detail {
 
@@ -18,15 +18,21 @@ class SavedRun {
  public:
   SavedRun(Dir dir, const fs::path& path, AutosaveOptions options);
 
-  void flush_whole();
-  void flush(const AtGuards& guards = {});
+  void flush_whole(bool is_checkpoint = false);
+  /// With `may_rest`, it leaves out large values that were overwritten and saved a moment ago.
+  void flush(const AtGuards& guards = {}, bool may_rest = false);
   void fold(const AtGuards& guards = {});
   /// Folds, removes the journal and lets go of the lock. A later call that finds changes takes the files up again.
   void finish(const AtGuards& guards = {});
   /// `finish`, after which no call does anything.
   void close(const AtGuards& guards = {});
 
-  bool journal_is_large() const { return journal_size_ > fold_at_; }
+  /// Whether most of the journal is no longer needed, or would be smaller in the snapshot.
+  bool journal_is_large() const { return foldable_size_ > fold_at_; }
+  /// Restates the journal if it has many records, so that readers need not go through them.
+  void shorten_journal();
+  Backlog& backlog() const { return dir_.backlog(); }
+  void show_life() const;
   bool resumed() const { return resumed_; }
   bool is_closed() const { return state_ == State::closed; }
 
@@ -34,7 +40,9 @@ class SavedRun {
   enum class State { saving, finished, closed };
 
   bool resume();
-  bool take_up_files(const AtGuards& guards);
+  void load_saved(Pinned saved);
+  void go_on_with(Run& run, const Pinned& on_disk, bool is_loaded);
+  bool take_up_files(const AtGuards& guards, bool even_at_rest = false);
   void end(const AtGuards& guards, State state);
   std::uint64_t write_hidden(const Pinned& snapshot, Replacement& file) const;
   // The rest need `mutex_`, and those that write a snapshot need `folding_` too.
@@ -42,14 +50,17 @@ class SavedRun {
   bool is_at_rest(const AtGuards& guards);
   bool has_snapshot() const;
   bool has_files() const;
-  void record(Instant& now);
+  Thrift thrift(bool may_rest);
+  void record(Instant& now, bool is_checkpoint = false);
+  void note_journal_size();
+  std::function<Pinned(Pinned)> snapshot_maker() const;
   Pinned with_saved_versions(Instant now) const;
   void save_anew(Instant now);
-  void start_journal(const Pinned& snapshot, std::uint64_t digest);
-  void replace_journal(RecordLabel label, std::span<const RecordPiece> pieces);
+  void replace_journal(Tracker tracker, const Pinned& now);
   void save_last_snapshot(Instant now);
   bool replace_snapshot(std::unique_lock<std::mutex>& lock, const AtGuards& guards);
-  RecordLabel switch_to(Replacement& file, std::uint64_t digest, Tracker tracker, Tracker::Changes since);
+  void switch_to(Replacement& file, std::uint64_t digest, Tracker tracker, const Pinned& now);
+  RecordLabel label_for(std::uint64_t digest, bool first) const;
   void settle_folder();
 
   SavedDir dir_;
@@ -61,14 +72,22 @@ class SavedRun {
   std::mutex folding_;
   std::mutex mutex_;  // guards the rest, and `lock_`
   std::atomic<State> state_ = State::saving;
+  MemoryKeeper memory_;
   std::optional<Tracker> tracker_;
   std::optional<JournalWriter> journal_;
+  std::shared_ptr<const BackingFile> journal_file_;
   std::optional<FileStamp> snapshot_stamp_;
   std::uint64_t digest_ = 0;
   std::uint64_t recorded_ = 0;     // the number of the last instant
   bool ahead_of_snapshot_ = true;  // whether the journal has anything that the snapshot lacks
   bool folder_unsynced_ = false;   // whether a rename may not be on disk yet, since syncing its folder failed
-  std::atomic<std::uint64_t> journal_size_ = 0;
+  std::uint64_t tracked_ = 0;      // the number of the instant that the disk holds just as it was, if any
+  bool has_checkpoint_ = false;
+  bool is_at_checkpoint_ = false;  // whether nothing has been recorded since
+  std::uint64_t restated_size_ = 0;
+  std::uint64_t size_since_restated_ = 0;
+  std::uint64_t fold_floor_ = 0;  // raised by a fold that failed
+  std::atomic<std::uint64_t> foldable_size_ = 0;
   std::atomic<std::uint64_t> fold_at_ = 0;
 };
 

@@ -28,4 +28,14 @@ Pinned import_listed_npy(const FilePtr& file, SidecarEntry entry, bool sealed);
 /// The member of a snapshot that unread text lies in, or null. Copying that spares decoding it to learn its size.
 FilePtr stored_text(const Pinned& value);
 
+/// Numbers that lie in an archive just as they would in memory, after their file's header.
+struct StoredNumbers {
+  File::Stored member;
+  std::uint64_t position = 0;
+  std::uint64_t size = 0;
+};
+
+/// Of an unread value of a snapshot, if it has at least `least_size` bytes.
+std::optional<StoredNumbers> stored_numbers(const Pinned& value, std::uint64_t least_size);
+
 }  // namespace datafs::detail

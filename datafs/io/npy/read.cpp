@@ -223,6 +223,7 @@ class ListedNumbers final : public NpySource {
     if (missing.empty()) return {};
     return outline() == known ? NpySource::missing_row_marks() : elements().gaps();
   }
+  bool has_listed_header() const { return is_as_listed() && confirmed_; }
 
  private:
   bool is_as_listed() const try {
@@ -332,6 +333,17 @@ Pinned import_listed_npy(const FilePtr& file, SidecarEntry entry, bool sealed) {
   }
   if (entry.meta) node.shared_meta = std::move(entry.meta);
   return node;
+}
+
+std::optional<StoredNumbers> stored_numbers(const Pinned& value, std::uint64_t least_size) try {
+  const auto* npy = dynamic_cast<const ListedNumbers*>(value.source.get());
+  if (npy == nullptr) return std::nullopt;
+  const std::uint64_t size = count_of(npy->known.shape) * item_size(npy->known.dtype);
+  const auto member = size >= least_size ? npy->file->place() : std::nullopt;
+  if (!member || !npy->has_listed_header()) return std::nullopt;
+  return StoredNumbers{*member, member->position + npy->file->size() - size, size};
+} catch (const Error&) {
+  return std::nullopt;  // reading it says what is wrong
 }
 
 FilePtr stored_text(const Pinned& value) {

@@ -74,7 +74,11 @@ std::uint64_t add_to_digest(std::uint64_t digest, std::string_view name, std::ui
   summary.push_back('\0');
   summary.append(reinterpret_cast<const char*>(&size), sizeof size)
       .append(reinterpret_cast<const char*>(&crc), sizeof crc);
-  return crc64_ecma_refl(digest, reinterpret_cast<const unsigned char*>(summary.data()), summary.size());
+  return crc64_of(summary, digest);
+}
+
+std::uint64_t crc64_of(std::string_view bytes, std::uint64_t before) {
+  return crc64_ecma_refl(before, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
 }
 
 bool is_zip_name(std::string_view name) { return has_extension(name, ".zip") || has_extension(name, ".npz"); }

@@ -26,6 +26,7 @@ class Member final : public File {
   Time modified() const override;
   Reader open() const override;
   Bytes head(std::size_t size) const override;
+  std::optional<Stored> place() const override;
   // Datafs gives all members one time; a member that another tool has put in since has another.
   bool written_with(const File& other) const override {
     const auto* member = dynamic_cast<const Member*>(&other);
@@ -75,6 +76,11 @@ class Archive final : public ZipCallbacks {
       member.verified = true;
     }
     return bytes;
+  }
+
+  std::optional<File::Stored> place_of(const ZipEntry& entry) const {
+    if (entry.compressed || entry.encrypted || entry.size != entry.packed_size || has_prefix) return std::nullopt;
+    return File::Stored{data_offset(reader_, entry), entry.crc};
   }
 
   const std::string label;
@@ -150,6 +156,7 @@ class Archive final : public ZipCallbacks {
 };
 
 std::string Member::label() const { return fmt::format("{}/{}", archive->label, entry.name); }
+std::optional<File::Stored> Member::place() const { return archive->place_of(entry); }
 Time Member::modified() const { return archive->modified; }
 Reader Member::open() const { return Reader(archive->read(*this, entry.size)); }
 Bytes Member::head(std::size_t size) const { return archive->read(*this, std::min<std::uint64_t>(size, entry.size)); }

@@ -197,16 +197,23 @@ std::uint64_t write_zip(const Pinned& dir, bool compress, Sink& sink) {
 }
 
 std::optional<std::uint64_t> stored_zip_size(const Pinned& dir) {
-  constexpr std::size_t central_header = 46, end_record = 22;
+  constexpr std::size_t central_header = 46, end_record = 22, zip64_end_records = 56 + 20, most_plain_members = 0xFFFF;
+  constexpr std::size_t field_header = 4, wide_number = 8;
   const std::vector<LayoutFile> files = layout_files(dir);
   Placer placer;
-  std::uint64_t directory = end_record;
+  std::uint64_t directory = 0;
+  bool is_zip64 = files.size() > most_plain_members;
   for (const LayoutFile& file : files) {
-    placer.place(file, layout_size(*file.node));
-    directory += central_header + file.path.size();
+    const std::uint64_t size = layout_size(*file.node);
+    if (size >= zip64_from && is_always_deflated(*file.node)) return std::nullopt;
+    const std::size_t wide_numbers = (size >= zip64_from ? 2 : 0) + (placer.offset() >= zip64_from ? 1 : 0);
+    placer.place(file, size);
+    directory +=
+        central_header + file.path.size() + (wide_numbers != 0 ? field_header + wide_numbers * wide_number : 0);
+    is_zip64 = is_zip64 || wide_numbers != 0;
   }
-  const std::uint64_t size = placer.offset() + directory;
-  return files.size() < 0xFFFF && size < zip64_from ? std::optional(size) : std::nullopt;
+  is_zip64 = is_zip64 || placer.offset() > zip64_from;
+  return placer.offset() + directory + end_record + (is_zip64 ? zip64_end_records : 0);
 }
 
 }  // namespace datafs::detail

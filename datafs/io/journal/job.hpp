@@ -1,0 +1,13 @@
+// Which job is writing a run. That is said in the lock's file, and never in the snapshot.
+#pragma once
+
+#include "datafs/io/disk/disk.hpp"
+
+namespace datafs::detail {
+
+/// How often a running job touches that file, which shows other machines that it lives.
+inline constexpr std::chrono::seconds heartbeat{10};
+
+void describe_job(const WriteLock& lock);
+
+}  // namespace datafs::detail
