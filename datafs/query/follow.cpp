@@ -1,5 +1,6 @@
 #include "datafs/query/follow.hpp"
 
+#include "datafs/io/archive.hpp"
 #include "datafs/live/growing.hpp"
 #include "datafs/table/detail/convert.hpp"
 
@@ -26,6 +27,19 @@ bool are_alike(const Table& before, const Table& now) {
   return true;
 }
 
+// A journal says so of its values, without any being read.
+bool has_only_grown(const Table& before, const Table& now, const Query& query) {
+  const bool is_computed =
+      !query.where.empty() || !query.calc.empty() || !query.join.path.empty() || query.burn_in.automatic;
+  if (is_computed || query.short_columns != ShortColumns::pad || before.names() != now.names()) return false;
+  for (std::size_t c = 0; c < now.columns(); ++c) {
+    const Pinned& column = before.source(c);
+    if (column.rewritten == 0 || column.rewritten != now.source(c).rewritten) return false;
+    if (column.outline().rows() < before.rows() && column.outline() != now.source(c).outline()) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Follower::Follower(Query query, std::size_t last, LoadOptions options)
@@ -38,8 +52,11 @@ Follower::News Follower::poll() {
   const auto now = std::chrono::steady_clock::now();
   bool anew = false;
   if (const std::uint64_t version = files_.refresh(query_.paths.front(), patience_for_line); version != version_) {
-    Table fresh = query_table(files_, query_).loaded();
-    anew = version_ == 0 || !are_alike(table_.slice(first_given_, given_), fresh.slice(first_given_, given_));
+    Table fresh = query_table(files_, query_);
+    // An archive stays open. Any other file may have changed by the time that it is read.
+    if (!find_archive(query_.paths.front())) fresh = fresh.loaded();
+    anew = version_ == 0 || (!has_only_grown(table_, fresh, query_) &&
+                             !are_alike(table_.slice(first_given_, given_), fresh.slice(first_given_, given_)));
     anew = anew || fresh.rows() < given_;
     if (fresh.rows() != table_.rows()) quiet_at_ = now + patience_for_row;
     table_ = std::move(fresh);
@@ -50,6 +67,12 @@ Follower::News Follower::poll() {
   const std::size_t begin = given_;
   given_ = std::max(given_, table_.rows() - (holds_back ? 1 : 0));
   return {anew, table_.slice(begin, given_)};
+}
+
+Follower::News Follower::drain() {
+  const News news = poll();
+  const std::size_t begin = std::exchange(given_, table_.rows()) - news.rows.rows();
+  return {news.anew, table_.slice(begin, given_)};
 }
 
 }  // namespace datafs

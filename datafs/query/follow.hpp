@@ -17,9 +17,12 @@ class Follower {
   /// query has one path and no `sort`.
   explicit Follower(Query query, std::size_t last = Array::no_row, LoadOptions options = {});
 
-  /// What has arrived since the last call. It does not wait, and is cheap if nothing has; otherwise it reads
-  /// the whole table. It throws while the path does not exist yet, and can be called again.
+  /// What has arrived since the last call. It does not wait, and is cheap if nothing has; of a running job it
+  /// reads the new rows, and otherwise, or with an expression, the whole table. It throws while the path does not exist
+  /// yet, and can be called again.
   News poll();
+  /// The same for a job that has ended, so a last row that lacks a value is not held back.
+  News drain();
 
  private:
   Query query_;

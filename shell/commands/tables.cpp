@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "datafs/io/format.hpp"
+#include "datafs/io/status.hpp"
 #include "datafs/query/follow.hpp"
 #include "datafs/table/compare.hpp"
 #include "shell/commands/commands.hpp"
@@ -38,20 +39,41 @@ Pinned open_to_print(const Call& call, const std::string& path) {
   return call.files().open(path, call.options.empty() ? OpenAs::copy : OpenAs::named);
 }
 
-// Prints the rows that a file gains, until it is interrupted.
-[[noreturn]] void follow(const Call& call, std::size_t lines) {
+Table last_rows(const Table& table, std::size_t lines) {
+  return table.slice(table.rows() - std::min(lines, table.rows()), table.rows());
+}
+
+Table last_rows_of_each(const Call& call, Query query, std::size_t lines) {
+  const std::vector<std::string> paths = query.paths;
+  query.with_source = false;
+  query.progress = nullptr;
+  std::vector<Table> tables;
+  for (const std::string& path : paths) {
+    query.paths = {path};
+    tables.push_back(last_rows(query_table(call.files(), query), lines).loaded());
+  }
+  return stack(tables, paths);
+}
+
+// Prints the rows that a file gains, until it is interrupted or, if asked, its job has ended.
+int follow(const Call& call, std::size_t lines) {
   const TextFormat format = format_of(call).value_or(TextFormat());
   const Query query = query_of(call);
   if (query.paths.size() != 1 || !query.sort.empty() || format.style == TextStyle::json) {
     throw UsageError("--follow takes one PATH, and neither --sort nor JSON");
   }
   Follower follower(query, lines, call.load_options());
+  const auto archive = find_archive(query.paths.front());
+  if (call.has("until-end") && !archive) throw UsageError("--until-end takes a path in the zip of a job");
   for (bool first = true;; first = false) {
-    const Follower::News news = follower.poll();
+    const RunState state = call.has("until-end") && archive ? run_status(archive->archive).state : RunState::running;
+    const Follower::News news = state == RunState::running ? follower.poll() : follower.drain();
     if (news.anew && !first) report(fmt::format("'{}' has changed, and is shown anew", query.paths.front()));
     if (news.anew) print(header_text(news.rows, format));
     print(rows_text(news.rows, format));
     flush_output();
+    if (state == RunState::dead) report(fmt::format("the job of '{}' is dead", query.paths.front()));
+    if (state != RunState::running) return state == RunState::finished ? done : failed;
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
   }
 }
@@ -78,10 +100,11 @@ int run_head(const Call& call) {
 
 int run_tail(const Call& call) {
   const std::size_t lines = call.count("lines", 10);
-  if (call.has("follow")) follow(call, lines);
+  if (call.has("until-end") && !call.has("follow")) throw UsageError("--until-end needs --follow");
+  if (call.has("follow")) return follow(call, lines);
   return print_made(call, [&](const Query& query) {
-    const Table table = query_table(call.files(), query);
-    return table.slice(table.rows() - std::min(lines, table.rows()), table.rows());
+    return call.has("each") ? last_rows_of_each(call, query, lines)
+                            : last_rows(query_table(call.files(), query), lines);
   });
 }
 
