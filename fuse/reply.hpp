@@ -16,10 +16,12 @@ void reply_entry(fuse_req_t request, const Entry& entry);
 template <auto Handler, class... Args>
 void guarded(fuse_req_t request, Args... args) noexcept {
   try {
+    is_reader_interrupted = [request] { return fuse_req_interrupted(request) != 0; };
     Handler(served(request), request, args...);
   } catch (...) {
     reply_failure(request);
   }
+  is_reader_interrupted = nullptr;
 }
 
 }  // namespace datafs::detail

@@ -1,5 +1,7 @@
 #include "datafs/live/forms.hpp"
 
+#include <charconv>
+
 #include "datafs/base/hash.hpp"
 #include "datafs/base/text.hpp"
 #include "datafs/io/npy/layout.hpp"
@@ -55,9 +57,29 @@ Pinned pin_for(const Dir& dir, const Form& form, Rendering& rendering) {
   return pinned;
 }
 
+std::optional<Form::End> end_named(std::string_view word) {
+  constexpr std::size_t usual_rows = 10, most_rows = 100000;
+  Form::End end{word.starts_with("tail"), usual_rows};
+  if (!end.is_tail && !word.starts_with("head")) return std::nullopt;
+  word.remove_prefix(std::string_view("head").size());
+  const bool is_number = word.empty() || std::from_chars(word.begin(), word.end(), end.rows).ptr == word.end();
+  return is_number && word.size() <= std::to_string(most_rows).size() && end.rows <= most_rows ? std::optional(end)
+                                                                                               : std::nullopt;
+}
+
+ContentPtr text_of_end(const Form& form, const Pinned& node) {
+  const Table whole = table(node);
+  const Form::End end = form.end.value_or(Form::End());
+  const std::size_t begin = end.is_tail ? whole.rows() - std::min(end.rows, whole.rows()) : 0;
+  StringSink sink;
+  write_text(whole.slice(begin, begin + end.rows), {form.format->text.value_or(TextStyle::tsv)}, sink);
+  return content_of({Bytes::adopt(std::move(sink.text))});
+}
+
 ContentPtr make_content(const Form& form, const Pinned& node) {
   if (form.role != Form::Role::other) return layout_content(node);
   try {
+    if (form.end) return text_of_end(form, node);
     return std::make_shared<ScratchContent>(write_to_scratch(*form.format, node).file()->open());
   } catch (const Error& error) {
     // A writer that lacks a column must not pass for a file that is not there.
@@ -69,7 +91,7 @@ ContentPtr make_content(const Form& form, const Pinned& node) {
 
 std::optional<std::uint64_t> size_without_making(const Form& form, const Pinned& node) {
   if (form.role == Form::Role::layout) return layout_size(node);
-  if (form.role == Form::Role::other && form.format->extension == ".zip") return stored_zip_size(as_directory(node));
+  if (form.role == Form::Role::other && is_zip_name(form.format->extension)) return stored_zip_size(as_directory(node));
   return std::nullopt;
 }
 
@@ -98,7 +120,11 @@ std::optional<Form> find_form(const Dir& dir, std::string_view name) {
   const Kind kind = kind_at(dir, stem);
   if (kind == Kind::value && format->extension == npy_suffix) return Form{Form::Role::layout, stem, kind};
   if (has_form(*format, kind)) return Form{Form::Role::other, stem, kind, format};
-  return std::nullopt;
+  const std::size_t dot = stem.rfind('.');
+  const auto end = format->text && dot != std::string::npos ? end_named(stem.substr(dot + 1)) : std::nullopt;
+  const std::string node = stem.substr(0, dot);
+  if (!end || node == "." || node == ".." || !has_form(*format, kind_at(dir, node))) return std::nullopt;
+  return Form{Form::Role::other, node, kind_at(dir, node), format, end};
 }
 
 std::string listed_name(const DirEntry& node) { return layout_name(node.name, node.kind); }
@@ -123,7 +149,7 @@ std::shared_ptr<const Rendering> Renderer::render(const Dir& dir, const Form& fo
   };
   Pinned node = pin();
   if (is_as_previous(&Rendering::state)) return previous;
-  if (form.format != nullptr && form.format->text) {
+  if (form.format != nullptr && form.format->text && !form.end) {
     texts_->render(pin, node.id, *form.format->text, live_, rendering);
     const bool holds_back_a_row = rendering.state == 0;
     if (holds_back_a_row && is_as_previous(&Rendering::version)) return previous;

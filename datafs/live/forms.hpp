@@ -19,6 +19,12 @@ struct Form {
   std::string node;  // a child's name, or empty for the directory itself
   Kind kind = Kind::none;
   const Format* format = nullptr;
+  /// Of `NAME.head.tsv` or `NAME.tail100.csv`, how many rows, from which end.
+  struct End {
+    bool is_tail = false;
+    std::size_t rows = 0;
+  };
+  std::optional<End> end;
 };
 
 /// A real name wins over a form. Nothing if the name stands for nothing.
@@ -42,6 +48,9 @@ struct Rendering {
   /// Reads or makes the bytes, the same at every call.
   std::function<ContentPtr()> open;
 };
+
+/// Set while this thread answers a request. Long work asks it now and then whether its reader has been interrupted.
+inline thread_local std::function<bool()> is_reader_interrupted;
 
 class TextCache;
 

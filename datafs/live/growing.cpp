@@ -114,8 +114,10 @@ void TextCache::render(const std::function<Pinned()>& pin, std::uint64_t node_id
     index.size += text->size();
     index.rows = added.end;
     if (added.begin % run == 0) keep_run({index.id, added, std::move(text)});
+    if (index.rows < rows && is_reader_interrupted && is_reader_interrupted()) break;
   }
   index.columns = keys_of(whole, index.rows);
+  if (index.rows < rows) fail(std::errc::interrupted, "its reader was interrupted");  // the next goes on from here
 
   rendering.version = mix(index.id, index.rows);
   rendering.growth_id = writer.footer().empty() ? index.id : 0;

@@ -8,6 +8,7 @@
 #include "datafs/io/npy/header.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/npy/npy.hpp"
+#include "datafs/live/steering.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 
@@ -52,6 +53,7 @@ std::optional<Form> Updater::find(const Dir& dir, std::string_view name) const {
 
 Form Updater::target(const Dir& dir, std::string_view name) const {
   if (const auto form = find(dir, name)) {
+    if (form->end) fail(std::errc::permission_denied, "a table's first and last rows can only be read");
     if (form->role == Form::Role::layout && form->kind == Kind::directory)
       fail(std::errc::is_a_directory, "it is a directory");
     if (form->role == Form::Role::other && (!form->format->text || form->format->text == TextStyle::json)) {
@@ -70,11 +72,11 @@ Form Updater::target(const Dir& dir, std::string_view name) const {
 
 void Updater::write(const Dir& dir, const Form& form, const Bytes& bytes) {
   if (form.role == Form::Role::sidecar) return write_sidecar(dir, bytes);
-  if (form.role == Form::Role::other) return write_table(dir, form, bytes, true);
+  if (form.role == Form::Role::other) return with_history(dir, form.node, [&] { write_table(dir, form, bytes, true); });
   if (form.kind == Kind::file) {
     dir.write_file(form.node, bytes.view());
   } else {
-    write_npy(dir, form.node, bytes);
+    with_history(dir, form.node, [&] { write_npy(dir, form.node, bytes); });
   }
   arrived(dir, form.node);
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "datafs/io/text/read.hpp"
+#include "datafs/live/steering.hpp"
 #include "datafs/live/update.hpp"
 #include "datafs/store/detail/mirror.hpp"
 #include "datafs/store/detail/trees.hpp"
@@ -194,7 +195,7 @@ bool Updater::add_new_lines(const Dir& dir, const Form& form, std::string_view t
 void Updater::write_text(const Dir& dir, const Form& form, std::string_view text, TextProgress& progress) const {
   if (progress.has_rows() && add_new_lines(dir, form, text, progress)) return;
   const std::uint64_t newest_typed = std::min(progress.newest_typed, newest_id(dir.pin(form.node)));
-  write_table(dir, form, Bytes::copy(text), true, progress);
+  with_history(dir, form.node, [&] { write_table(dir, form, Bytes::copy(text), true, progress); });
   progress = {.newest_typed = newest_typed};
   if (whole_lines(text) != text.size()) return;
   const Pinned node = dir.pin(form.node);

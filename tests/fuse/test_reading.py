@@ -118,3 +118,18 @@ def test_the_mount_commands_say_what_is_wrong(sample):
         assert "in use" in refused("unmount", "view")
         datafs("unmount", "--force", "view")
     assert mounted_under(".") == []
+
+
+def test_looking_at_an_archive_form_writes_nothing(simulation, monkeypatch):
+    monkeypatch.setenv("TMPDIR", "/nowhere")
+    run = simulation("mount", "live")
+    run("big x 100000")
+    assert os.stat("live/.npz").st_size == os.stat("live/.zip").st_size > 800000
+
+
+def test_the_first_look_at_a_long_text_can_be_interrupted(simulation):
+    run = simulation("mount", "live")
+    run("big x 60000000")
+    assert subprocess.run(["timeout", "0.1", "head", "live/x.tsv"], capture_output=True).returncode == 124
+    wait_until(lambda: "interrupted" in read("live/.datafs.errors"))
+    assert read("live/x.tail2.tsv") == "x\n1\n1\n"

@@ -1,4 +1,5 @@
 """Writing through real mounts, with the real tools."""
+import json
 import os
 import random
 import shutil
@@ -96,7 +97,7 @@ def test_editors_change_only_what_was_edited(run, sample):
           vim -u NONE -i NONE -N -es -c 'set writebackup swapfile' -c 's/50/60/' -c wq live/params/epochs.txt
           echo 0.25 > lrate.txt; rsync -I lrate.txt live/params/""")
     run("save s.zip")
-    assert sh("datafs diff run.zip s.zip || true").splitlines() == [
+    assert sh("datafs diff run.zip s.zip | grep -v datafs.changes || true").splitlines() == [
         "params/lrate: 1 of 1 elements differ, first: 0.04 and 0.25",
         "params/epochs: 1 of 1 elements differ, first: 50 and 60",
         "params/name: 1 of 1 elements differ, first: première and deuxième",
@@ -260,3 +261,25 @@ def test_unmount_says_why_it_could_not_save(small_disk):
     os.remove("view/big.npy")
     datafs("unmount", "view")
     assert os.listdir("disk") == ["new.zip"]
+
+
+def test_a_steered_value_keeps_a_bounded_history(run):
+    def history(name):
+        return json.loads(os.getxattr(f"live/params/{name}.npy", "user.datafs.changes"))
+    began = int(run("get params/epochs").split()[1])
+    sh("for i in $(seq 101 140) 140; do echo $i > live/params/epochs.txt; done")
+    changes = history("epochs")
+    assert [(it["old"], it["new"]) for it in changes] == [(began, 101)] + [(i, i + 1) for i in range(109, 140)]
+    assert changes[-1]["step"].startswith("log: epoch ") and pd.Timestamp(changes[0]["time"]).year >= 2025
+    np.save("lrate.npy", np.float32(0.25))
+    sh("cp lrate.npy live/params/lrate.npy")
+    assert history("lrate")[0]["new"] == 0.25
+
+
+def test_the_ends_of_a_table_can_be_read_and_not_written(run):
+    whole = read("live/log/trial.csv").splitlines()
+    assert read("live/log/trial.head2.csv").splitlines() == whole[:3]
+    assert read("live/log/trial.tail3.csv").splitlines() == whole[:1] + whole[-3:]
+    assert read("live/log/trial.tail.csv").splitlines() == whole[:1] + whole[1:][-10:]
+    assert not os.path.exists("live/log/trial.tailx.csv") and fails("/bin/echo 1 > live/log/trial.tail.tsv")
+    assert read("live/log/trial.csv").splitlines() == whole
