@@ -24,7 +24,7 @@ foreach(source IN LISTS sources)
 endforeach()
 
 # Programs for the Python tests to watch, steer and kill.
-foreach(name simulation endings resources fast_math)
+foreach(name simulation endings long_run resources fast_math)
   add_executable(test_${name} support/${name}.cpp)
   datafs_configure(test_${name})
   target_compile_definitions(test_${name} PRIVATE WITH_MOUNT=$<BOOL:${DATAFS_WITH_FUSE}>)

@@ -187,6 +187,22 @@ std::optional<Result> watched_log([[maybe_unused]] std::size_t rows) {
 #endif
 }
 
+// Without the time that it waits for the disk.
+Result logging_thread_time(std::size_t rows, bool is_saved) {
+  const auto cpu_seconds = [] {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+  };
+  const Store store;
+  std::optional<Autosave> autosave;
+  if (is_saved) autosave.emplace(store, "run.zip", AutosaveOptions{.if_exists = IfExists::replace, .memory = 32 << 20});
+  const double start = cpu_seconds();
+  Result result = log_rows(store, rows, false);
+  result.seconds = cpu_seconds() - start;
+  return result;
+}
+
 }  // namespace
 
 std::vector<Job> logging_jobs() {
@@ -214,6 +230,11 @@ std::vector<Job> logging_jobs() {
        [](std::size_t scale) -> Sides {
          return {[=] { return watched_log(3 * scale * million); },
                  {{"`Log` alone", [=] { return log_rows(Store(), 3 * scale * million, true); }, 1.3}}};
+       }},
+      {"saved", "the logging thread's own time for 1M such rows, with `Autosave` in 32 MiB",
+       [](std::size_t scale) -> Sides {
+         return {[=] { return logging_thread_time(scale * million, true); },
+                 {{"`Log` alone", [=] { return logging_thread_time(scale * million, false); }, 1.3}}};
        }},
       {"remove", "remove 1M children one by one",
        [](std::size_t scale) -> Sides {

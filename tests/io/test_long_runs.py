@@ -1,0 +1,181 @@
+"""Runs that are larger than memory, killed, signalled and looked in on, with real processes."""
+import os
+import random
+import re
+import signal
+import socket
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from harness import attempt, datafs, files_in, frame, mounted_under, read, sh, wait_until, write
+
+KILLS = int(os.environ.get("DATAFS_KILLS", 40)) // 2
+MIB = 1 << 20
+
+
+@pytest.fixture
+def start():
+    """Starts test_long_run and waits until it is ready. It is killed after the test."""
+    started = []
+
+    def one(*words, **options):
+        command = ["test_long_run", *map(str, words)]
+        started.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options))
+        assert started[-1].stdout.readline() == "ready\n"
+        return started[-1]
+
+    yield one
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def kill(process):
+    """Returns the last number that it printed."""
+    process.kill()
+    return int(["0", *process.communicate()[0].split()][-1])
+
+
+def figures(command):
+    return [float(word) for word in sh(command, patience=3000).split()]
+
+
+def peak_memory(*words):
+    """Of what is not the kernel's cache."""
+    child = subprocess.Popen(["datafs", *words], stdout=subprocess.DEVNULL)
+    samples = []
+    while child.poll() is None:
+        samples += re.findall(r"RssAnon:\s+(\d+)", read(f"/proc/{child.pid}/status"))
+    assert child.returncode == 0
+    return 1024 * max(map(int, samples), default=0)
+
+
+def check_larger_than_memory(mib, memory):
+    limit = f"ulimit -d {(2 * memory + 96) << 10}"  # which counts the threads' stacks too
+    anonymous, written, _ = figures(f"{limit}; test_long_run rows run.zip {mib // 2} {memory} die")
+    assert anonymous < 2 * memory * MIB and written < 1.1 * mib // 2 * MIB
+    assert frame("tail", "-n", 1, "run.zip/log/step")["a"][0] == (mib << 13) - 1
+    for words in ["ls", "-lR", "run.zip"], ["tail", "run.zip/log/step"], ["stats", "run.zip/log/step", "--stat", "sd"]:
+        assert peak_memory(*words) < 50e6
+    later, more, in_all = figures(f"{limit}; test_long_run rows run.zip {mib} {memory} close")
+    print(f"anonymous {anonymous / MIB:.0f} and {later / MIB:.0f} MiB; written {(written + more) / mib / MIB:.3f} "
+          f"and {(written + in_all) / mib / MIB:.3f} times the data")
+    assert later < 2 * memory * MIB and written + more < 1.1 * mib * MIB and written + in_all < 2.1 * mib * MIB
+    with np.load("run.zip") as run:
+        assert np.array_equal(run["log/step/c"], np.arange(mib << 14) + 2)
+        assert np.array_equal(run["log/block/a/mean"], np.arange((mib << 14) // 100000) * 100000 + 49999.5)
+    assert os.listdir() == ["run.zip"]
+
+
+@pytest.mark.unsanitized
+def test_a_run_larger_than_its_memory():
+    check_larger_than_memory(384, 32)
+
+
+@pytest.mark.slow
+def test_eight_gibibytes():
+    check_larger_than_memory(8192, 128)
+
+
+@pytest.mark.unsanitized
+def test_folding_a_killed_run_takes_little_memory():
+    sh("test_long_run rows run.zip 256 32 die")
+    assert peak_memory("check", "--fold", "run.zip") < 50e6
+    assert os.listdir() == ["run.zip"] and np.load("run.zip")["log/step/f"][-1] == (256 << 14) + 4
+
+
+def test_killed_at_random_moments_a_large_run_keeps_every_flushed_row(start):
+    moments = random.Random(3)
+    for round in range(KILLS):
+        if round % 20 == 0:
+            sh("rm -f run.zip run.zip.journal")
+            safe = 0
+        job = start("mixed", "run.zip", 10 ** 9, "resume")
+        time.sleep(moments.random() * 0.08)
+        safe = max(safe, kill(job))
+        if safe == 0:
+            continue
+        rows = frame("cat", "run.zip/log/step", "--columns", "square,ok", "--calc",
+                     "ok=sum(position[:]) == 64 * step and len(name) == 200")
+        steps = np.arange(len(rows))
+        assert len(rows) >= safe and rows["ok"].all()
+        np.testing.assert_array_equal(rows["square"], np.where(steps % 3 == 0, np.nan, steps ** 2.0))
+
+
+def test_from_its_checkpoints_a_killed_run_ends_the_same_byte_for_byte(start):
+    moments = random.Random(4)
+    sh("test_long_run mixed whole.zip 20250 checkpoint")
+    kills = 0
+    while kills < KILLS:
+        sh("rm -f run.zip")
+        while not os.path.exists("run.zip") or os.path.exists("run.zip.journal"):
+            job = subprocess.Popen("test_long_run mixed run.zip 20250 checkpoint".split(), stdout=subprocess.DEVNULL)
+            try:
+                assert job.wait(moments.random() ** 2 * 0.3 if kills < KILLS else 600) == 0
+            except subprocess.TimeoutExpired:
+                job.kill()
+                kills += job.wait() != 0
+        sh("cmp run.zip whole.zip")
+    assert datafs("ls", "run.zip").split() == ["log", "field"] and len(np.load("run.zip")["log/step/step"]) == 20250
+
+
+def test_a_resume_names_the_scalars_that_it_overrides():
+    datafs("set", "run.zip/T", 2.27)
+    result = subprocess.run(["test_long_run", "override", "run.zip"], capture_output=True, text=True, check=True)
+    assert result.stderr.endswith("wins over what the program has set: T is 2.27, not 3.5\n")
+
+
+@pytest.mark.parametrize("mode, number, status, saved", [
+    ("default", signal.SIGTERM, -15, True), ("default", signal.SIGINT, -2, True), ("handler", signal.SIGTERM, 7, True),
+    ("none", signal.SIGTERM, -15, False)])
+def test_a_signal_flushes_first_if_asked(start, mode, number, status, saved):
+    job = start("signals", "run.zip", mode, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    job.send_signal(number)
+    assert job.wait(60) == status
+    assert datafs("ls", "run.zip") == ("x\n" if saved else "")
+
+
+def test_a_signal_unmounts(fuse, start):
+    os.mkdir("live")
+    job = start("signals", "run.zip", "default")
+    assert mounted_under(".")
+    job.terminate()
+    assert job.wait(60) == -15 and not mounted_under(".")
+
+
+def test_status_tells_running_finished_and_dead_apart(start):
+    sh("test_long_run mixed 1.zip 30 resume")
+    running = start("mixed", "2.zip", 10 ** 9, "resume", env={**os.environ, "SLURM_JOB_ID": "j41"})
+    running.send_signal(signal.SIGSTOP)
+    dead = start("mixed", "3.zip", 10 ** 9, "resume")
+    dead.stdout.readline()
+    kill(dead)
+    before = files_in(".")
+    found = frame("status", "*.zip")
+    assert files_in(".") == before
+    assert found["state"].tolist() == ["finished", "running", "dead"] and found["step"][0] == "log: step 29"
+    assert found["process"].tolist()[1:] == [running.pid, dead.pid] and found["job"][1] == "j41"
+    assert found["host"][2] == socket.gethostname()
+    write(".3.zip.lock", read(".3.zip.lock").replace(socket.gethostname(), "another-node"))
+    assert frame("status", "3.zip")["state"][0] == "running"
+    os.utime(".3.zip.lock", (time.time() - 100,) * 2)
+    assert frame("status", "3.zip")["state"][0] == "dead"
+    last = frame("tail", "--each", "-n", 2, "[13].zip/log/step", "--columns", "step")
+    assert last["source"].tolist() == ["1.zip/log/step"] * 2 + ["3.zip/log/step"] * 2 and last["step"][1] == 29
+    assert attempt("tail", "-f", "--until-end", "3.zip/log/step").returncode == 1
+
+
+def test_following_can_end_with_the_job(start):
+    job = start("mixed", "run.zip", 30000, "resume")
+    wait_until(lambda: attempt("ls", "run.zip/log/step/square").returncode == 0)
+    steps = frame("tail", "-f", "--until-end", "-n", 10 ** 9, "run.zip/log/step", "--columns", "step")["step"]
+    assert steps.tolist() == list(range(30000)) and job.wait() == 0
+
+
+@pytest.mark.slow
+def test_idle_nodes_cost_nothing():
+    share, pause = figures("test_long_run idle run.zip 100000 20")
+    print(f"{100 * share:.3f}% of a core; the worst pause is {1000 * pause:.1f} ms")
+    assert share < 0.002
