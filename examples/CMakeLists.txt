@@ -9,6 +9,7 @@ target_compile_definitions(learner PRIVATE WITH_MOUNT=$<BOOL:${DATAFS_WITH_FUSE}
 datafs_example(profiled)
 datafs_example(graphs)
 datafs_example(ising)
+datafs_example(argon)
 if(TARGET datafs::mpi)
   datafs_example(walkers datafs::mpi)
 endif()

@@ -1,11 +1,13 @@
-"""The graph survey against networkx, the profiled program, and the Ising study against Onsager."""
+"""The graph survey against networkx, the profiled program, the Ising study against Onsager, and a requeued job."""
 import os
+import signal
+import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.special
-from harness import BUILD, DATA, SOURCE, frame, needs_data, option, read, sh, snippets, write
+from harness import BUILD, DATA, SOURCE, attempt, frame, needs_data, option, read, sh, snippets, wait_until, write
 
 nx = pytest.importorskip("networkx")
 pytestmark = [pytest.mark.unsanitized,
@@ -79,3 +81,21 @@ def test_the_ising_study_agrees_with_onsager():
             if script.startswith("datafs"):
                 sh(script)
     assert "C/err" in read("sweep.csv")
+
+
+def test_the_argon_job_survives_being_requeued():
+    batch, looking = snippets("docs/clusters.md", "sh")
+    write("job.sh", batch)
+    write("bin/scontrol", '#!/bin/sh\necho "$@" >> requeued\n').chmod(0o755)
+    settings = {**os.environ, "PATH": f"bin:{os.environ['PATH']}", "SLURM_JOB_ID": "7", "STEPS": "6000"}
+    for frames in 70, 160:
+        job = subprocess.Popen(["bash", "job.sh"], env=settings)
+        wait_until(lambda: attempt("cat", "argon.zip/log/frame/frame").stdout.count(b"\n") > frames)
+        job.send_signal(signal.SIGUSR1)
+        job.wait(60)
+        assert frame("status", "argon.zip")[["state", "job"]].iloc[0].tolist() == ["dead", 7]
+    subprocess.run(["bash", "job.sh"], env=settings, check=True, timeout=120)
+    assert read("requeued") == "requeue 7\n" * 2 and "finished" in sh(looking)
+    sh("argon whole.zip 6000; cmp argon.zip whole.zip")
+    run = np.load("argon.zip")
+    assert run["log/frame/position"].shape == (600, 125, 3) and np.ptp(run["log/step/E"]) < 0.01
