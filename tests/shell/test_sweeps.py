@@ -99,6 +99,8 @@ def test_parameters_come_from_directories_tables_and_json():
     os.remove("study/a/config.json")
     found = frame("cat", "study/*/log.csv", "--with", "config.json", warns="no 'config.json' in study/a/log.csv")
     assert found["opt/lr"].isna().tolist() == [True, True, False, False]
+    write("P.JSON", '{"k": 4}')
+    assert frame("cat", "study/common.csv", "--with", "P.JSON")["k"][0] == 4
     assert "--join takes longer" in refused("cat", "study/common.csv", "--with", "a/log.csv")
 
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "datafs/io/disk/input.hpp"
 #include "datafs/io/text.hpp"
 #include "datafs/query/detail/path_pattern.hpp"
 #include "datafs/table/detail/columns.hpp"
@@ -62,12 +63,12 @@ Parameters::Parameters(Files& files, const Query& query, PathWarnings& warnings)
 std::optional<Parameters::Scalars> Parameters::read(const std::string& candidate) {
   Pinned node;
   try {
-    node = files_.open(candidate, candidate.ends_with(json_extension) ? OpenAs::named : OpenAs::data);
+    node = files_.open(candidate, has_extension(candidate, json_extension) ? OpenAs::named : OpenAs::data);
   } catch (const Error& error) {
     if (error.code() != std::errc::no_such_file_or_directory && error.code() != std::errc::not_a_directory) throw;
     return std::nullopt;
   }
-  if (node.kind == Kind::file && !node.name.ends_with(json_extension)) refuse_plain_file(node);
+  if (node.kind == Kind::file && !has_extension(node.name, json_extension)) refuse_plain_file(node);
   return doing("take parameters from", candidate, [&] { return scalars_in(std::move(node)); });
 }
 
