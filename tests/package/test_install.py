@@ -58,7 +58,7 @@ def test_the_debian_package(sample):
     complete = ('source root/usr/share/bash-completion/completions/datafs; COMP_WORDS=(datafs {}); '
                 'COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); PATH=root/usr/bin _datafs; echo "${{COMPREPLY[@]}}"')
     typed = ["sta", "rank --par", "cat run.zip/pa"]
-    assert [sh(complete.format(words)).strip() for words in typed] == ["stats", "--pareto", "run.zip/params/"]
+    assert [sh(complete.format(words)).strip() for words in typed] == ["stats status", "--pareto", "run.zip/params/"]
 
 
 @pytest.mark.skipif("DATAFS_SUBPROJECT" not in os.environ, reason="builds it all again; set DATAFS_SUBPROJECT=1")
