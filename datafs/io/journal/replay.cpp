@@ -196,7 +196,7 @@ Pinned Replay::build(std::uint64_t number, const std::string& path, std::size_t 
   }
   built.children.reserve(node.children.size());
   for (const auto& [child, name] : node.children)
-    built.children.emplace_back(build(child, path + '/' + name, depth + 1, reached)).name = name;
+    built.children.emplace_back(build(child, fmt::format("{}/{}", path, name), depth + 1, reached)).name = name;
   return built;
 }
 
