@@ -56,6 +56,7 @@ def test_derived_values_equal_a_numpy_jackknife(kept, formula, statistic):
 
 
 @pytest.mark.parametrize("rho, over", [(0, []), (0.9, []), (0.9, ["--over", "run"])])
+@pytest.mark.unsanitized
 def test_derived_errors_cover_the_truth(rho, over):
     groups, runs, rows = 300, 16 if over else 1, 256 if over else 4096
     x = autoregressive(rho, rows, groups * runs).T.ravel()

@@ -31,6 +31,7 @@ def error_after(x, cuts):
 
 
 @pytest.mark.parametrize("rho", [0, 0.9, 0.99, -0.5])
+@pytest.mark.unsanitized
 def test_mcse_covers_the_truth(rho):
     found = stats(autoregressive(rho, 16384, 1000), "mean,mcse")
     assert 0.92 <= (found["mean"].abs() <= 1.96 * found["mcse"]).mean() <= 0.97
@@ -69,12 +70,14 @@ def test_rhat_is_as_published():
 
 
 @pytest.mark.parametrize("height, length, rho", [(0, 1, 0.9), (20, 20, 0), (10, 200, 0.9), (2, 500, 0.5)])
+@pytest.mark.unsanitized
 def test_burn_in_is_nearly_as_good_as_the_best_fixed_cut(height, length, rho):
     x = with_transients(height, length, rho)
     best = min(error_after(x, [cut] * x.shape[1]) for cut in range(0, 4000, 100))
     assert error_after(x, stats(x, "burn_in")["burn_in"]) < 1.3 * best
 
 
+@pytest.mark.unsanitized
 def test_burn_in_leaves_rare_events_in():
     hits = (autoregressive(0.9, 2000, 1500) > 2.5) * 1.0
     kept = np.mean([column[cut:].mean() for column, cut in zip(hits.T, stats(hits, "burn_in")["burn_in"])])
