@@ -10,9 +10,11 @@ write_basic_package_version_file(datafs-config-version.cmake COMPATIBILITY AnyNe
 install(FILES ${PROJECT_BINARY_DIR}/datafs-config.cmake ${PROJECT_BINARY_DIR}/datafs-config-version.cmake
               cmake/dependencies.cmake DESTINATION ${package_dir})
 
-# NAME.pc. A static library also requires the packages that it keeps to itself.
+# NAME.pc. A program remembers where a shared library is. A static one requires the packages that it keeps to itself.
 function(datafs_install_pc name libraries requires requires_if_static)
-  if(NOT BUILD_SHARED_LIBS)
+  if(BUILD_SHARED_LIBS)
+    string(PREPEND libraries "-Wl,-rpath,\${prefix}/${CMAKE_INSTALL_LIBDIR} ")
+  else()
     string(APPEND requires " ${requires_if_static}")
   endif()
   file(RELATIVE_PATH up_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})

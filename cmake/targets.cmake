@@ -47,4 +47,8 @@ function(datafs_library target name export)
     set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN)
     install(TARGETS ${target} EXPORT ${export} FILE_SET HEADERS)
   endif()
+  if(DATAFS_INSTALL AND BUILD_SHARED_LIBS)
+    # So that a consumer still finds the library once it is installed itself.
+    target_link_options(${target} INTERFACE "$<INSTALL_INTERFACE:-Wl,-rpath,$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}>")
+  endif()
 endfunction()

@@ -96,7 +96,6 @@ def prefix(tmp_path_factory):
 def installed(prefix, monkeypatch):
     """The installed package, with the environment that the manual asks for."""
     libraries = prefix / option("CMAKE_INSTALL_LIBDIR")
-    for name, folder in dict(PATH=prefix / "bin", PKG_CONFIG_PATH=libraries / "pkgconfig",
-                             LD_LIBRARY_PATH=libraries).items():
+    for name, folder in dict(PATH=prefix / "bin", PKG_CONFIG_PATH=libraries / "pkgconfig").items():
         monkeypatch.setenv(name, str(folder), prepend=os.pathsep)
     return prefix

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the tests under ASan with UBSan, and under TSan; or only under the sanitizers named. Under ASan each parser is
-# also fuzzed briefly, from a fixed seed. The other build has shared libraries, so that their exports are tested too.
+# also fuzzed briefly, from a fixed seed. That build has static libraries, so that both kinds are tested.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/packages.sh build test lint
@@ -9,9 +9,9 @@ export TSAN_OPTIONS="halt_on_error=1 die_after_fork=0"
 for sanitizers in "$@"; do
   folder=build-${sanitizers%%,*}
   if [[ $sanitizers == *address* ]]; then
-    options=(-DCMAKE_CXX_FLAGS="-g1 -fsanitize-coverage=inline-8bit-counters,pc-table")
+    options=(-DCMAKE_CXX_FLAGS="-g1 -fsanitize-coverage=inline-8bit-counters,pc-table" -DBUILD_SHARED_LIBS=OFF)
   else
-    options=(-DCMAKE_CXX_FLAGS=-g1 -DBUILD_SHARED_LIBS=ON)
+    options=(-DCMAKE_CXX_FLAGS=-g1)
   fi
   scripts/build.sh "$folder" all -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None "${options[@]}" \
     -DDATAFS_SANITIZE="$sanitizers" -DDATAFS_WARNINGS_AS_ERRORS=ON -DDATAFS_BUILD_EXAMPLES=OFF -DDATAFS_WITH_MPI=OFF

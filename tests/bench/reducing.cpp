@@ -1,9 +1,10 @@
 // Mean, sd and sem: of one column, and by group.
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include "datafs/io/io.hpp"
-#include "datafs/stats/detail/parallel.hpp"
+#include "datafs/stats/threads.hpp"
 #include "datafs/table/group.hpp"
 #include "datafs/xtensor.hpp"
 #include "tests/bench/job.hpp"
@@ -30,9 +31,17 @@ vector_sum(const double* x, std::size_t size) {
 }
 
 double threaded_sum(const View<double>& x) {
-  std::vector<double> parts(64);
-  const std::size_t size = x.size() / parts.size();
-  detail::parallel_for(parts.size(), [&](std::size_t i) { parts[i] = vector_sum(x.data() + i * size, size); });
+  constexpr std::size_t kParts = 64;
+  std::vector<double> parts(kParts);
+  const std::size_t size = x.size() / kParts, threads = max_threads();
+  const auto sum_from = [&](std::size_t first) {
+    for (std::size_t i = first; i < kParts; i += threads) parts[i] = vector_sum(x.data() + i * size, size);
+  };
+  {
+    std::vector<std::jthread> others;
+    for (std::size_t t = 1; t < threads; ++t) others.emplace_back(sum_from, t);
+    sum_from(0);
+  }
   return std::accumulate(parts.begin(), parts.end(), 0.0);
 }
 
