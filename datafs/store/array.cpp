@@ -63,16 +63,26 @@ Array Array::blank(DType dtype, std::size_t rows, const Shape& cell) {
   return builder.pin();
 }
 
-Array Array::adopt(DType dtype, const Shape& shape, const void* data, std::shared_ptr<const void> owner) {
-  if (dtype == DType::string) fail(Errc::wrong_type, "only numbers can be adopted");
+namespace {
+
+std::string_view checked_numbers(DType dtype, const Shape& shape, const void* data) {
+  if (dtype == DType::string) fail(Errc::wrong_type, "only numbers can be taken from an address");
   const std::size_t size = detail::count_of(shape) * detail::item_size(dtype);
-  if (data == nullptr && size != 0) fail(std::errc::invalid_argument, "the elements to adopt are at a null address");
-  if (dtype == DType::boolean) {
-    const std::span bytes(static_cast<const std::uint8_t*>(data), size);
-    if (std::ranges::any_of(bytes, [](std::uint8_t byte) { return byte > 1; }))
-      fail(Errc::wrong_type, "bools to adopt must be the bytes 0 and 1");
-  }
-  return from_bytes(dtype, shape, Bytes::adopt(std::move(owner), data, size));
+  if (data == nullptr && size != 0) fail(std::errc::invalid_argument, "the elements are at a null address");
+  const std::string_view bytes(static_cast<const char*>(data), size);
+  if (dtype == DType::boolean && std::ranges::any_of(bytes, [](char byte) { return byte != 0 && byte != 1; }))
+    fail(Errc::wrong_type, "bools must be the bytes 0 and 1");
+  return bytes;
+}
+
+}  // namespace
+
+Array Array::adopt(DType dtype, const Shape& shape, const void* data, std::shared_ptr<const void> owner) {
+  return from_bytes(dtype, shape, Bytes::adopt(std::move(owner), data, checked_numbers(dtype, shape, data).size()));
+}
+
+Array Array::copy_of(DType dtype, const Shape& shape, const void* data) {
+  return from_bytes(dtype, shape, Bytes::copy(checked_numbers(dtype, shape, data)));
 }
 
 Array Array::from_bytes(DType dtype, const Shape& shape, Bytes data, Bytes text) {

@@ -73,6 +73,8 @@ class Array {
   /// Numbers that lie row-major at `data`, without a copy unless they are misaligned. `owner` keeps them alive, and is
   /// dropped when the last array or value has let go of them. Nobody may write to them until then.
   static Array adopt(DType dtype, const Shape& shape, const void* data, std::shared_ptr<const void> owner);
+  /// The same as a copy, so that the caller may go on writing to them.
+  static Array copy_of(DType dtype, const Shape& shape, const void* data);
   /// For the library's own use: numbers laid out in `data`; for strings, each one's end offset in `text`.
   static Array from_bytes(DType dtype, const Shape& shape, detail::Bytes data, detail::Bytes text = {});
 

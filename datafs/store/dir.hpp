@@ -105,13 +105,16 @@ class Dir {
   }
   /// The same, for a type that is known only at run time.
   AnySeries any_series(const Path& path, DType dtype, const Shape& cell = {}) const {
-    return AnySeries(series_handle(path, dtype, cell));
+    return AnySeries(series_handle(path, dtype, cell), dtype);
   }
   /// A guard for writing in place. The value must hold exactly `T`.
   template <detail::Number T>
   [[nodiscard]] Edit<T> edit(const Path& path) const {
     return Edit<T>(edit_handle(path, dtype_of<T>));
   }
+
+  /// Whether an `Autosave` has fallen so far behind that writing here may wait for its disk.
+  bool is_backlogged() const;
 
   /// Makes or replaces a plain file, which snapshots and mounts show byte for byte under its own name.
   void write_file(const Path& path, std::string_view bytes) const;

@@ -120,20 +120,51 @@ class AnySeries {
  public:
   /// Bound to nothing until assigned to.
   AnySeries() = default;
-  explicit AnySeries(detail::Handle handle) : handle_(std::move(handle)) {}
+  AnySeries(detail::Handle handle, DType dtype) : handle_(std::move(handle)), dtype_(dtype) {}
 
   /// As those of `Series`.
+  template <detail::Number U>
+  void append(U x) const {
+    if (!try_append(x)) append_slowly(x);
+  }
   void append(const Array& x) const { handle_.append(x, detail::Rows::one_or_n); }
   void append_rows(const Array& rows) const { handle_.append(rows, detail::Rows::n); }
   void append_missing(std::size_t rows = 1) const { handle_.append_missing(rows); }
   void truncate(std::size_t rows) const { handle_.truncate(rows); }
 
   Array read() const { return handle_.read(); }
+  DType dtype() const { return dtype_; }
   std::size_t rows() const { return handle_.rows(); }
   Path path() const { return handle_.path(); }
 
  private:
+  template <class U>
+  bool try_append(U x) const noexcept {
+    detail::Slot* slot = handle_.slot();
+    if (slot == nullptr) return false;
+    if (dtype_ == dtype_of<U>) [[likely]] {
+      return slot->try_put(x);
+    }
+    return try_append_converted(x);
+  }
+  template <class U>
+  [[gnu::noinline]] bool try_append_converted(U x) const noexcept {
+    return visit(dtype_, [&]<class T>(std::type_identity<T>) {
+      if constexpr (detail::Number<T>) {
+        T to{};
+        return detail::convert(x, to) && handle_.slot()->try_put(to);
+      } else {
+        return false;
+      }
+    });
+  }
+  template <class U>
+  [[gnu::noinline]] void append_slowly(U x) const {
+    append(detail::borrow(x));
+  }
+
   detail::Handle handle_;
+  DType dtype_ = DType::float64;
 };
 
 /// Lets one thread write a value's elements in place, row-major. Views taken earlier do not change. Until the guard

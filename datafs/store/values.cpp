@@ -232,6 +232,11 @@ void Dir::append_rows(const Row& columns) const {
               [&](Transaction& txn, DirNode& from) { commit_rows(txn, from, columns, Rows::n); });
 }
 
+bool Dir::is_backlogged() const {
+  const Watch* watch = Access::node(*this).watch;
+  return watch != nullptr && watch->is_open && watch->backlog.is_pressing();
+}
+
 void Dir::truncate(const Path& path, std::size_t rows) const { handle("truncate", path).truncate(rows); }
 
 Handle Dir::handle(std::string_view action, const Path& path) const {

@@ -333,3 +333,18 @@ TEST_CASE("a series whose type is known only at run time keeps that type") {
   CHECK(series.read().dtype() == DType::int16);
   CHECK_THROWS_AS(AnySeries().append(1), Error);
 }
+
+TEST_CASE("numbers of a type that is known only at run time are copied and converted") {
+  std::array<std::int16_t, 4> numbers = {1, 2, 3, 4};
+  const Array copy = Array::copy_of(DType::int16, {2, 2}, numbers.data());
+  numbers[3] = 0;
+  CHECK(copy == Array(std::vector<std::int16_t>{1, 2, 3, 4}).reshaped({2, 2}));
+  CHECK(error_of([&] { Array::copy_of(DType::string, {1}, numbers.data()); }).code() == Errc::wrong_type);
+
+  const Store store;
+  const AnySeries series = store.any_series("x", DType::uint8);
+  for (int i = 0; i < 100; ++i) series.append(2.0);
+  CHECK(error_of([&] { series.append(2.5); }).code() == Errc::wrong_type);
+  CHECK(error_of([&] { series.append(-1); }).code() == Errc::wrong_type);
+  CHECK(series.read() == Array(std::vector<std::uint8_t>(100, 2)));
+}

@@ -20,9 +20,10 @@ class Backlog {
  public:
   void add(std::uint64_t bytes) noexcept { added_.fetch_add(bytes, std::memory_order_relaxed); }
   std::uint64_t added() const { return added_; }
+  bool is_pressing() const { return size() >= hurry_at_.load(std::memory_order_relaxed); }
   /// For a logger, under no lock of the store. Throws if it would have to wait for a disk that fails.
   void wait_for_room() {
-    if (size() >= hurry_at_.load(std::memory_order_relaxed)) hurry_and_wait();
+    if (is_pressing()) hurry_and_wait();
   }
 
   /// `hurry` asks for a flush soon. Without one, nobody waits.
