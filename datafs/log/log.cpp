@@ -35,6 +35,16 @@ detail::StatHandle Log::declare(const Path& name, DType dtype, const StatOptions
   });
 }
 
+std::optional<AnyStat> Log::find_stat(const Path& name) const {
+  return locked(*state_, "find the stat", name.string(), [&]() -> std::optional<AnyStat> {
+    const std::optional<std::size_t> index = state_->find_or_resume(name.string());
+    if (!index) return std::nullopt;
+    detail::LogStat& stat = *state_->stats[*index];
+    if (!stat.counts.empty()) detail::fail(Errc::wrong_type, "it is a histogram");
+    return AnyStat({state_, *index, stat.pending}, stat.column->dtype);
+  });
+}
+
 void Log::end(std::string_view level) const {
   if (state_->try_end_lowest(level)) [[likely]] {
     return;
@@ -43,6 +53,15 @@ void Log::end(std::string_view level) const {
     state_->wait_for_disk();
     state_->end(state_->level_index(level));
     state_->mutex.favour_caller();
+  });
+}
+
+void Log::end(std::string_view level, std::span<const StatValue> values) const {
+  locked(*state_, "end a row of", level, [&] {
+    state_->wait_for_disk();
+    const std::size_t index = state_->level_index(level);
+    state_->set_all(index, values);
+    state_->end(index);
   });
 }
 
@@ -97,22 +116,9 @@ LogState& detail::StatHandle::log() const {
 }
 
 void detail::StatHandle::set(const Array& value) const {
-  std::unique_lock lock(log().mutex);
+  const std::lock_guard lock(log().mutex);
   LogStat& stat = *log_->stats[index_];
-  const Array row = Builder(as_rows(value, stat.column->cell, Rows::one).astype(stat.column->dtype)).pin();
-  if (!pending_->plain) {
-    if (pending_->take_over()) log_->warn_of_collision(stat);
-    stat.pending_row = row;
-    ++pending_->times_set;
-  } else if (row.has_missing_rows()) {
-    pending_->times_taken = pending_->times_set.load();
-  } else {
-    lock.unlock();
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, row.bytes().data(), row.bytes().size());
-    take_over();
-    pending_->put(bits);
-  }
+  log_->set(stat, stat.row_of(value));
 }
 
 void detail::StatHandle::take_over() const {

@@ -15,6 +15,9 @@ struct LogOptions {
   std::vector<std::string> keep_open_only;
   /// The aggregates of stats that name none, such as mean, mcse and count. By default mean, sd, sem and count.
   std::vector<Reducer> reducers;
+  /// Stats that the directory holds already go on being reduced, even if this `Log` has not been told of them. That
+  /// suits a program that resumes, and declares each stat only with its first value.
+  bool resume_stats = false;
 };
 
 struct StatOptions {
@@ -87,6 +90,15 @@ bool to_plain_bits(const U& x, std::uint64_t& bits) {
   }
 }
 
+/// The same for a type that is known only at run time.
+template <Number U>
+bool to_plain_bits(DType dtype, const U& x, std::uint64_t& bits) {
+  if (dtype == dtype_of<U>) [[likely]] {
+    return to_plain_bits<U>(x, bits);
+  }
+  return visit(dtype, [&]<class T>(std::type_identity<T>) { return to_plain_bits<T>(x, bits); });
+}
+
 /// What `Stat` does whatever its type.
 class StatHandle {
  public:
@@ -99,6 +111,12 @@ class StatHandle {
 
  protected:
   void set(const Array& value) const;
+  void set_bits(std::uint64_t bits) const {
+    if (!pending_->was_last_set_by_this_thread()) [[unlikely]] {
+      take_over();
+    }
+    pending_->put(bits);
+  }
   /// Makes this thread the one that sets the stat, and warns if another has set it in this row.
   void take_over() const;
   std::string path() const;
@@ -152,10 +170,7 @@ class Stat : public detail::StatHandle {
   template <detail::ArrayLike U>
   Stat& operator=(const U& x) {
     if (std::uint64_t bits = 0; pending_->plain && detail::to_plain_bits<T>(x, bits)) [[likely]] {
-      if (!pending_->was_last_set_by_this_thread()) [[unlikely]] {
-        take_over();
-      }
-      pending_->put(bits);
+      set_bits(bits);
     } else {
       set_slowly(x);
     }
@@ -175,9 +190,18 @@ class AnyStat : public detail::StatHandle {
  public:
   /// Bound to nothing until assigned to.
   AnyStat() = default;
-  explicit AnyStat(StatHandle handle) : StatHandle(std::move(handle)) {}
+  AnyStat(StatHandle handle, DType dtype) : StatHandle(std::move(handle)), dtype_(dtype) {}
 
+  DType dtype() const { return dtype_; }
   /// As assigning to a `Stat`.
+  template <detail::Number U>
+  void set(U x) const {
+    if (std::uint64_t bits = 0; pending_->plain && detail::to_plain_bits(dtype_, x, bits)) [[likely]] {
+      set_bits(bits);
+    } else {
+      set_slowly(x);
+    }
+  }
   void set(const Array& x) const {
     detail::doing(
         "set the stat", [&] { return path(); }, [&] { StatHandle::set(x); });
@@ -188,6 +212,14 @@ class AnyStat : public detail::StatHandle {
   }
   /// As `Stat::so_far`.
   double so_far(std::string_view level, const Reducer& reducer) const { return StatHandle::so_far(level, reducer); }
+
+ private:
+  template <class U>
+  [[gnu::noinline]] void set_slowly(U x) const {
+    set(detail::borrow(x));
+  }
+
+  DType dtype_ = DType::float64;
 };
 
 /// Counts values into fixed bins. Each row of its level has the counts since the last, and the levels above add them
@@ -208,7 +240,7 @@ class Histogram {
   std::size_t outside_ = 0;
 };
 
-/// A stat and its value, for `Log::end_row`. It refers to the stat, which must outlive it.
+/// A stat and its value, for `Log::end_row` and `Log::end`. It refers to the stat, which must outlive it.
 class StatValue {
  public:
   template <Element T, detail::ArrayLike U>
@@ -218,6 +250,10 @@ class StatValue {
         "set the stat", [&] { return stat_->path(); }, [&] { array_ = detail::Builder(detail::borrow(x)).pin(); });
   }
   StatValue(const AnyStat& stat, Array x) : stat_(&stat), array_(std::move(x)) {}
+  template <detail::Number U>
+  StatValue(const AnyStat& stat, U x) : stat_(&stat) {
+    if (!stat_->pending_->plain || !detail::to_plain_bits(stat.dtype(), x, bits_)) array_.emplace(x);
+  }
 
  private:
   friend class detail::LogState;
@@ -242,8 +278,10 @@ class Log {
 
   /// The same, for a type that is known only at run time.
   AnyStat any_stat(const Path& name, DType dtype, const StatOptions& options = {}) const {
-    return AnyStat(declare(name, dtype, options));
+    return AnyStat(declare(name, dtype, options), dtype);
   }
+  /// The stat of that name as it was declared, or else as the directory holds it. Nothing if it is new.
+  std::optional<AnyStat> find_stat(const Path& name) const;
 
   /// A stat of int64 counts, one for each bin between the rising `edges`, which are kept as its metadata. A bin has its
   /// lower edge, and the last has both. The stat `NAME_outside` counts what lies below and above them all.
@@ -252,6 +290,8 @@ class Log {
   /// Adds a row to `level` as one commit, advances its counter and resets those below to 0. A lower level with
   /// values or rows that no row accounts for yet is ended first.
   void end(std::string_view level) const;
+  /// Sets stats of that level, all or none, and ends it. No other thread's row comes between.
+  void end(std::string_view level, std::span<const StatValue> values) const;
   /// Adds a whole row to the lowest level as one commit: `end_row({{x, 1}, {y, 2}})`. Threads use it, since they all
   /// share one open row. What has been assigned to the stats stays for the next `end`.
   void end_row(std::span<const StatValue> values) const;

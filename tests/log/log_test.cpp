@@ -234,3 +234,38 @@ TEST_CASE("a stat can be bound late, or have its type only at run time") {
   log.end_row({{late, 3}, {any, 4}});
   CHECK(text(table(store.dir("trial"))) == "trial late any|0 1.5 2|1 3 4|");
 }
+
+TEST_CASE("end with values sets all of them or none") {
+  const Store store;
+  const Log log(store, {"epoch", "trial"});
+  const AnyStat x = log.any_stat("x", DType::float64), n = log.any_stat("n", DType::int8);
+  const AnyStat rate = log.any_stat("rate", DType::float64, {.level = "epoch"});
+  const auto end = [&](std::string_view level, const std::vector<StatValue>& values) { log.end(level, values); };
+  CHECK(error_of([&] { end("trial", {{x, 1}, {n, 0.5}}); }).code() == Errc::wrong_type);
+  CHECK(says(error_of([&] { end("trial", {{x, 1}, {rate, 2}}); }), "of the level 'epoch'"));
+  end("trial", {{n, 3}});
+  end("epoch", {{rate, 0.25}});
+  CHECK(text(table(store.dir("trial"))) == "epoch trial x n|0 0 NaN 3|");
+  CHECK(rate.latest("epoch") == 0.25);
+}
+
+TEST_CASE("stored stats are found by name, and go on rolling up") {
+  const auto begin = [](const Log& log) {
+    log.stat<float>("x", {.reducers = {{"epoch", {"max", "count"}}}}) = 2;
+    log.stat<int>("pos", {.cell = {2}}) = std::array{1, 2};
+    log.stat<std::string>("note", {.level = "epoch"});
+    log.end("epoch");
+    log.stat<float>("x") = 5;
+    log.end("trial");
+  };
+  const Store whole, resumed;
+  const Log unbroken(whole, {"run", "epoch", "trial"});
+  begin(unbroken);
+  unbroken.end("run");
+  begin(Log(resumed, {"run", "epoch", "trial"}));
+  const Log log(resumed, {"run", "epoch", "trial"}, {.resume_stats = true});
+  log.end("run");
+  CHECK(differences(whole.pin(), resumed.pin()).empty());
+  CHECK(log.find_stat("x").value().dtype() == DType::float32);
+  CHECK_FALSE(log.find_stat("y"));
+}

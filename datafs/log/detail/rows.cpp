@@ -52,6 +52,7 @@ bool LogState::has_unaccounted(std::size_t level) const {
 }
 
 void LogState::end(std::size_t level) {
+  if (has_stats_to_resume_ && level + 1 < levels.size()) resume_stats();
   for (std::size_t below = levels.size() - 1; below > level; --below) {
     if (has_unaccounted(below)) end_one(below);
   }
@@ -167,9 +168,7 @@ void LogState::end_row(std::span<const StatValue> values) {
     for (std::size_t k = 0; k < levels.size(); ++k)
       level.counters[k]->stage(static_cast<std::uint64_t>(levels[k].counter));
     for (const StatValue& value : values) {
-      if (value.stat_->log_.get() != this)
-        fail(std::errc::invalid_argument, "a stat belongs to another log, or to none");
-      const LogStat& stat = *stats[value.stat_->index_];
+      const LogStat& stat = stat_of(value);
       LogColumn& column = *stat.column;
       if (stat.level + 1 != levels.size()) fail(Errc::wrong_shape, "'{}' is not a stat of the lowest level", stat.name);
       if (column.staged != LogColumn::Staged::nothing) fail(Errc::bad_name, "'{}' is given twice", stat.name);

@@ -36,7 +36,9 @@ bool is_scalar(ValueNode& value) {
 }  // namespace
 
 LogState::LogState(const Dir& dir, const std::vector<std::string>& levels, const LogOptions& options)
-    : dir(dir), default_reducers_(options.reducers.empty() ? default_reducers() : options.reducers) {
+    : dir(dir),
+      default_reducers_(options.reducers.empty() ? default_reducers() : options.reducers),
+      has_stats_to_resume_(options.resume_stats) {
   if (levels.empty()) fail(std::errc::invalid_argument, "a log needs at least one level");
   for (const std::string& name : levels) {
     check_name(name);

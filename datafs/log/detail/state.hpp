@@ -15,6 +15,8 @@ struct LogStat {
   };
   /// The stat's own column at its level, or its first aggregate above; null where it has none.
   LogColumn* column_at(std::size_t at) const;
+  /// `value` as one row of its column, which borrows nothing.
+  Array row_of(const Array& value) const;
 
   Pending pending;
   Array pending_row;  // unless it is a plain number
@@ -35,6 +37,11 @@ class LogState {
   std::size_t level_index(std::string_view name) const;
   /// The position of the stat in `stats`. `is_counts` is for the two stats of a histogram.
   std::size_t declare(const std::string& name, DType dtype, const StatOptions& options, bool is_counts = false);
+  /// The position of a stat that is declared, or that the directory holds and that is declared now.
+  std::optional<std::size_t> find_or_resume(const std::string& name);
+  /// `row` is from `LogStat::row_of`.
+  void set(LogStat& stat, const Array& row);
+  void set_all(std::size_t level, std::span<const StatValue> values);
   void wait_for_disk() const { levels.back().values().front()->wait_for_disk(); }
   void end(std::size_t level);
   /// `end` of the lowest level without `mutex`, if the caller has the bias of every lock and no column needs more.
@@ -61,6 +68,9 @@ class LogState {
  private:
   void open_levels(const std::vector<std::string>& names);
   void resume_counters();
+  void resume_stats();
+  LogStat& stat_of(const StatValue& value) const;
+  void set_bits(LogStat& stat, std::uint64_t bits);
   bool has_unaccounted(std::size_t level) const;
   void redeclare(const LogStat& known, DType dtype, const StatOptions& options) const;
   void add_meta(const LogStat& stat, const Meta::Object& meta) const;
@@ -72,6 +82,7 @@ class LogState {
   std::vector<std::size_t> first_open() const;
 
   std::vector<Reducer> default_reducers_;
+  bool has_stats_to_resume_ = false;
   bool has_doubted_ = false;
 };
 
