@@ -52,6 +52,12 @@ class Files {
   /// `open` may give something new. A line of text that lacks its end counts once the file has been quiet for
   /// `patience`.
   std::uint64_t refresh(const std::filesystem::path& path, std::chrono::seconds patience = {});
+  /// From now on, relative paths start at this folder, whatever the working directory is.
+  void start_in_folder(const std::filesystem::path& folder);
+  /// Or in this pinned directory, so that a query can read a store in memory.
+  void start_in_tree(Pinned top);
+  /// As `split_path`, from where relative paths start.
+  SplitPath split(const std::filesystem::path& path) const;
   /// From now on, only regular files within `folder` are read, wherever links lead.
   void fence_in(const std::filesystem::path& folder);
 

@@ -80,11 +80,18 @@ struct StatsQuery {
 
 /// Throws `std::errc::invalid_argument` without paths, and otherwise what reading them or an expression throws.
 Table query_table(Files& files, const Query& query);
+/// The columns of `query_table`, without rows. Apart from parameters and expressions, it reads no elements.
+Table query_outline(Files& files, const Query& query);
+/// The rows that one of the paths adds to `query_table`, with the columns and types of `outline`. So other threads or
+/// machines can share the reading. Both throw `std::errc::invalid_argument` for a query with `sort`.
+Table query_part(Files& files, const Query& query, std::size_t position, const Table& outline);
 /// `Query::sort` applies to the result. It holds one path at a time if `source` is a key, or if the reducers need only
 /// sums, spreads and extremes. Of one path without keys, it holds one value at a time.
 Table query_stats(Files& files, const Query& query, const StatsQuery& stats = {});
 /// The plot of `query_table`, or with `over` or `derive` that of `query_stats`. Of `stats` it uses those two,
 /// `runs` and `advise`; the columns and the keys are those of `options`.
 Plot query_plot(Files& files, const Query& query, const PlotOptions& options = {}, const StatsQuery& stats = {});
+/// What `datafs status` prints: a row for each path, which must be a run's zip or go inside one.
+Table query_status(Files& files, const std::vector<std::string>& paths, const Progress& progress = {});
 
 }  // namespace datafs

@@ -62,6 +62,12 @@ std::string element_text(const Array& array, std::size_t i) {
   });
 }
 
+std::optional<Array> detail::part_as(const Array& part, DType dtype, const Shape& cell) {
+  if (all_missing(part)) return Array::blank(dtype, part.rows(), cell);
+  if (part.cell() != cell) return std::nullopt;
+  return dtype == DType::string ? as_text(part) : converted_exactly(part, dtype);
+}
+
 Array detail::concatenate(const std::vector<Array>& parts) {
   if (parts.size() <= 1) return parts.empty() ? Array() : parts.front().slice(0, parts.front().rows());
   // A part with nothing in it has no say in type or shape.
@@ -79,9 +85,7 @@ Array detail::concatenate(const std::vector<Array>& parts) {
   for (;; dtype.reset()) {
     Builder whole(dtype.value_or(DType::string), model.cell());
     const bool exact = std::ranges::all_of(parts, [&](const Array& part) {
-      const auto converted = all_missing(part) ? Array::blank(whole.dtype(), part.rows(), model.cell())
-                             : dtype           ? converted_exactly(part, *dtype)
-                                               : as_text(part);
+      const auto converted = part_as(part, whole.dtype(), model.cell());
       if (converted) whole.append(*converted);
       return converted.has_value();
     });

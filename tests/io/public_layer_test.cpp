@@ -135,3 +135,35 @@ TEST_CASE("a background error goes to the callback") {
   REQUIRE(renameat2(AT_FDCWD, (scratch / "a").c_str(), AT_FDCWD, (scratch / "file").c_str(), RENAME_EXCHANGE) == 0);
   CHECK(heard.get_future().get().starts_with("cannot autosave to"));
 }
+
+TEST_CASE("a query reads a store in memory, whole or in parts") {
+  const Store store;
+  store.set("a/params/T", 1.5);
+  store.set("a/log/x", {1, 2});
+  store.set("b/params/T", 2);
+  store.set("b/log/x", {0.5});
+  store.set("b/log/note", {"hot"});
+  Files files({.warn = [](const std::string&) {}});
+  files.start_in_tree(store.pin());
+  Query query{.paths = files.glob("*/log"), .with = {"params"}};
+  const Table whole = query_table(files, query), outline = query_outline(files, query);
+  CHECK(text(whole) == "source x T note|a/log 1 1.5 |a/log 2 1.5 |b/log 0.5 2 hot|");
+  CHECK(outline.rows() == 0);
+  const Table first = query_part(files, query, 0, outline);
+  CHECK(first.column("x").dtype() == DType::float64);
+  CHECK(differences(stack({first, query_part(files, query, 1, outline)}).to_directory(), whole.to_directory()).empty());
+  query.sort = {"x"};
+  CHECK(error_of([&] { query_outline(files, query); }).code() == std::errc::invalid_argument);
+}
+
+TEST_CASE("relative paths can start in another folder") {
+  const Scratch scratch;
+  const Store store;
+  store.set("x", 3);
+  save(store, scratch / "run.zip");
+  Files files;
+  files.start_in_folder(scratch.path);
+  CHECK(files.glob("*.zip/x") == std::vector<std::string>{"run.zip/x"});
+  CHECK(files.open("run.zip/x").elements().as<int>() == 3);
+  CHECK(text(query_status(files, {"run.zip/x"}).select({"state"})) == "state|finished|");
+}

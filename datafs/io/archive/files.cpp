@@ -33,6 +33,9 @@ std::vector<DirEntry> Files::list(const Path& path) { return resolver_->list(pat
 std::uint64_t Files::refresh(const fs::path& path, std::chrono::seconds patience) {
   return resolver_->refresh(path, patience);
 }
+void Files::start_in_folder(const fs::path& folder) { resolver_->start_in(fs::absolute(folder), std::nullopt); }
+void Files::start_in_tree(Pinned top) { resolver_->start_in({}, std::move(top)); }
+SplitPath Files::split(const fs::path& path) const { return resolver_->split(path); }
 void Files::fence_in(const fs::path& folder) { resolver_->fence_in(folder); }
 void Files::warn(const std::string& message) const { resolver_->import().warn(message); }
 

@@ -16,6 +16,9 @@ using namespace detail;
 
 namespace {
 
+// In place of a file's name, for a path in the tree that is given to `start_in`.
+constexpr std::string_view in_memory = "(memory)";
+
 // A name is a child's own, or a child's with the extension of a file that it was or could be.
 const Pinned* find_child(const Pinned& dir, const std::string& name) {
   if (const Pinned* child = dir.find(name)) return child;
@@ -81,7 +84,21 @@ void Resolver::check_fence(const SplitPath& split) const {
     fail(std::errc::no_such_file_or_directory, "there is no such file or folder");
 }
 
+void Resolver::start_in(fs::path folder, std::optional<Pinned> tree) {
+  start_folder_ = std::move(folder);
+  start_tree_ = std::move(tree);
+  trail_.clear();
+}
+
+SplitPath Resolver::split(const fs::path& path) const {
+  if (!start_tree_ || path.is_absolute()) return split_path(start_folder_ / path);
+  std::vector<std::string> names = Path(path.lexically_normal().string()).names();
+  std::erase(names, ".");
+  return {in_memory, false, std::move(names)};
+}
+
 Pinned Resolver::open_outermost(const SplitPath& path, bool tables) const {
+  if (start_tree_ && path.on_disk == in_memory) return *start_tree_;
   const auto followed = followed_.find(path.on_disk);
   Import import = import_;
   import.following = followed != followed_.end() && followed->second.growing;
@@ -150,7 +167,7 @@ Pinned Resolver::entered(Pinned node, const std::string& label) const {
 }
 
 Pinned Resolver::resolve(const fs::path& path, bool tables) {
-  SplitPath split = split_path(path);
+  SplitPath split = this->split(path);
   check_fence(split);
   // A value's missing rows and metadata are in the sidecar beside it.
   std::error_code ignored;
@@ -192,8 +209,9 @@ Pinned Resolver::open_keeping_prose(const fs::path& path) {
   if (!may_be_prose(path.string())) return data;
   return doing("open", path.string(), [&] {
     std::error_code ignored;
-    Pinned file =
-        fs::is_regular_file(path, ignored) ? import_plain_file(disk_file(path, import_)) : resolve(path, false);
+    const SplitPath split = this->split(path);
+    const bool is_on_disk = split.inner.empty() && fs::is_regular_file(split.on_disk, ignored);
+    Pinned file = is_on_disk ? import_plain_file(disk_file(start_folder_ / path, import_)) : resolve(path, false);
     if (file.kind != Kind::file || is_table_of_numbers(file.elements().bytes(), *import_.options)) return data;
     file.name = legal_name(path.filename().string());
     return file;
@@ -201,9 +219,9 @@ Pinned Resolver::open_keeping_prose(const fs::path& path) {
 }
 
 FilePtr Resolver::open_file(const fs::path& path) {
-  const SplitPath split = split_path(path);
+  const SplitPath split = this->split(path);
   check_fence(split);
-  if (split.inner.empty() && !split.is_folder) return disk_file(path, import_);
+  if (split.inner.empty() && !split.is_folder) return disk_file(start_folder_ / path, import_);
   const Pinned node = resolve(path, false);
   if (node.kind != Kind::file) fail(std::errc::invalid_argument, "it is a {}, not a plain file", to_string(node.kind));
   return memory_file(path, node.elements().bytes());
@@ -234,7 +252,7 @@ bool Resolver::has_changed(Followed& followed, const SplitPath& split, std::chro
 std::uint64_t Resolver::refresh(const fs::path& path, std::chrono::seconds patience) {
   constexpr std::size_t most_followed = 256;  // each may hold files open
   return doing("follow", path.string(), [&] {
-    const SplitPath split = split_path(path);
+    const SplitPath split = this->split(path);
     check_fence(split);
     if (followed_.size() >= most_followed && !followed_.contains(split.on_disk)) followed_.clear();
     Followed& followed = followed_[split.on_disk];
@@ -249,10 +267,10 @@ std::uint64_t Resolver::refresh(const fs::path& path, std::chrono::seconds patie
 std::vector<DirEntry> Resolver::list(const Path& path, const std::string& pattern) {
   const fs::path where = path.empty() ? "." : path.string();
   std::vector<DirEntry> entries;
-  if (const SplitPath split = split_path(where); split.is_folder && split.inner.empty()) {
+  if (const SplitPath split = this->split(where); split.is_folder && split.inner.empty()) {
     doing("list", where.string(), [&] { check_fence(split); });
     for (const FolderEntry& entry :
-         doing("list", where.string(), [&] { return disk_folder(where, import_)->list(); })) {
+         doing("list", where.string(), [&] { return disk_folder(start_folder_ / where, import_)->list(); })) {
       entries.push_back({path / entry.name, entry.name, entry.folder ? Kind::directory : Kind::file});
     }
   } else if (Pinned node = open(where); node.is_directory()) {
@@ -271,9 +289,9 @@ std::vector<Path> Resolver::glob(const Path& pattern) {
   const auto exists = [&](const Path& path) {
     SplitPath split;
     try {
-      split = split_path(path.string());
+      split = this->split(path.string());
       if (split.inner.empty()) return true;
-      if (!split.is_folder && find_format(split.on_disk.string()) == nullptr) return false;
+      if (!split.is_folder && !start_tree_ && find_format(split.on_disk.string()) == nullptr) return false;
       open(path.string());
       return true;
     } catch (const Error& error) {

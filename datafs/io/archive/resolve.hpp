@@ -24,6 +24,8 @@ class Resolver {
   /// A name in an archive has its extension if `pattern` needs that.
   std::vector<DirEntry> list(const Path& path, const std::string& pattern = "");
   std::uint64_t refresh(const fs::path& path, std::chrono::seconds patience);
+  void start_in(fs::path folder, std::optional<Pinned> tree);
+  SplitPath split(const fs::path& path) const;
   void fence_in(const fs::path& folder) { import_.fence = std::make_shared<const fs::path>(fs::canonical(folder)); }
 
   const Import& import() const { return import_; }
@@ -48,6 +50,8 @@ class Resolver {
   Pinned entered(Pinned node, const std::string& label) const;
 
   Import import_;
+  fs::path start_folder_;
+  std::optional<Pinned> start_tree_;
   std::vector<Step> trail_;
   std::map<fs::path, Followed> followed_;
   std::uint64_t changes_ = 0;

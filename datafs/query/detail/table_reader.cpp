@@ -72,7 +72,7 @@ void TableReader::open(std::size_t position) {
   Pinned node = files_.open(path_, OpenAs::data);
   if (query_.plot_hints) pass_hints_down(node);
   // Values of many files, each under its own name, belong in one column.
-  const bool whole_file = !node.is_directory() && find_format(path_) != nullptr && split_path(path_).inner.empty();
+  const bool whole_file = !node.is_directory() && find_format(path_) != nullptr && files_.split(path_).inner.empty();
   if (labelled_ && whole_file && !share_a_name()) node.name = "value";
   const std::string name = node.name;
   values_ = column_values(std::move(node), {});

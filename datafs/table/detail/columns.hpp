@@ -14,6 +14,8 @@ void check_not_hollow(const Pinned& value);
 std::vector<Pinned> column_values(Pinned node, const Filter& keep);
 /// The rows of all the arrays, in a type that holds them all exactly: text, if no number does.
 Array concatenate(const std::vector<Array>& parts);
+/// One of those arrays in the type and cell shape of the whole. Nothing if it does not fit exactly.
+std::optional<Array> part_as(const Array& part, DType dtype, const Shape& cell);
 /// `name`, with underscores before it until no table has a column of that name.
 std::string unused_name(std::string name, std::span<const Table> tables);
 /// `stack`, with each table's rows marked by its row of `labels`, if there are any, in a first column named `key`.

@@ -1,0 +1,46 @@
+#include "datafs/io/status.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/ranges.h>
+
+#include "datafs/io/archive.hpp"
+#include "datafs/query/query.hpp"
+
+namespace datafs {
+namespace {
+
+// A run that cannot be read still has a state.
+std::string steps_of(Files& files, const std::string& path) try {
+  return fmt::format("{}", fmt::join(log_steps(files.open(path)), "; "));
+} catch (const Error& error) {
+  files.warn(error.what());
+  return "";
+}
+
+Table status_row(Files& files, const std::string& path) {
+  const auto archive = find_archive(files.split(path).on_disk);
+  if (!archive)
+    throw Error(make_error_code(std::errc::invalid_argument), "tell the state of", path, "it is not the .zip of a run");
+  const RunStatus status = run_status(archive->archive);
+  const auto idle = std::chrono::floor<std::chrono::seconds>(Time::clock::now() - status.flushed);
+  return Table({{"state", std::string(to_string(status.state))},
+                {"host", status.host},
+                {"process", status.process != 0 ? Array(status.process) : Array::blank(DType::int64, 1)},
+                {"job", status.job},
+                {"flushed", fmt::format("{:%FT%TZ}", fmt::gmtime(Time::clock::to_time_t(status.flushed)))},
+                {"seconds_ago", std::max<std::int64_t>(idle.count(), 0)},
+                {"step", steps_of(files, path)}});
+}
+
+}  // namespace
+
+Table query_status(Files& files, const std::vector<std::string>& paths, const Progress& progress) {
+  std::vector<Table> rows;
+  for (const std::string& path : paths) {
+    if (progress) progress(rows.size(), paths.size());
+    rows.push_back(status_row(files, path));
+  }
+  return stack(rows, paths);
+}
+
+}  // namespace datafs
