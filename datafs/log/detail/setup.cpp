@@ -172,12 +172,11 @@ std::size_t LogState::declare(const std::string& name, DType dtype, const StatOp
   std::vector<Reducer> usual = default_reducers_;
   if (is_counts || options.is_x) usual = {is_counts ? "sum" : "last"};
   const std::size_t home = options.level.empty() ? levels.size() - 1 : level_index(options.level);
-  for (std::size_t i = 0; i < stats.size(); ++i) {
-    if (stats[i]->name != name) continue;
-    if (!stats[i]->counts.empty() != is_counts)
-      fail(Errc::wrong_type, "it cannot be both a histogram and another stat");
-    redeclare(*stats[i], dtype, options);
-    return i;
+  if (const auto found = positions_.find(name); found != positions_.end()) {
+    const LogStat& known = *stats[found->second];
+    if (!known.counts.empty() != is_counts) fail(Errc::wrong_type, "it cannot be both a histogram and another stat");
+    redeclare(known, dtype, options);
+    return found->second;
   }
   const std::vector<std::string> parts = Path(name).names();
   if (fmt::format("{}", fmt::join(parts, "/")) != name || name.empty())
@@ -242,6 +241,7 @@ std::size_t LogState::declare(const std::string& name, DType dtype, const StatOp
   stat->pending.plain = stat->column->plain_size != 0;
   add_meta(*stat, meta_of(options));
   stats.push_back(std::move(stat));
+  positions_.emplace(name, stats.size() - 1);
   if (LogStat& added = *stats.back(); added.pending.plain) added.column->pending = &added.pending;
   return stats.size() - 1;
 }

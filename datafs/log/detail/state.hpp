@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <unordered_map>
 
 #include "datafs/log/detail/level.hpp"
 #include "datafs/log/log.hpp"
@@ -83,6 +84,7 @@ class LogState {
 
   std::vector<Reducer> default_reducers_;
   bool has_stats_to_resume_ = false;
+  std::unordered_map<std::string, std::size_t> positions_;  // in `stats`, by name
   bool has_doubted_ = false;
 };
 

@@ -33,9 +33,7 @@ bool is_of_histogram(const Dir& level, std::string_view name) {
 }  // namespace
 
 std::optional<std::size_t> LogState::find_or_resume(const std::string& name) {
-  for (std::size_t i = 0; i < stats.size(); ++i) {
-    if (stats[i]->name == name) return i;
-  }
+  if (const auto found = positions_.find(name); found != positions_.end()) return found->second;
   for (std::size_t home = levels.size(); home-- > 0;) {
     const Status column = dir.status(Path(levels[home].name) / name);
     if (!is_column(column)) continue;
