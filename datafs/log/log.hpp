@@ -65,13 +65,13 @@ struct Pending {
   bool is_set() const noexcept {
     return times_set.load(std::memory_order_relaxed) != times_taken.load(std::memory_order_relaxed);
   }
-  bool was_last_set_by_this_thread() const noexcept { return setter.load(std::memory_order_relaxed) == &thread_slot; }
+  bool was_last_set_by_this_thread() const noexcept { return setter.load(std::memory_order_relaxed) == this_thread(); }
   /// Makes this thread the setter. Returns whether another's value is still waiting for its row.
-  bool take_over() noexcept { return setter.exchange(&thread_slot) != &thread_slot && is_set(); }
+  bool take_over() noexcept { return setter.exchange(this_thread()) != this_thread() && is_set(); }
 
   bool plain = false;
   std::array<std::atomic<std::uint64_t>, 2> bits{};
-  std::atomic<const void*> setter = nullptr;  // an address that is the thread's own
+  std::atomic<const void*> setter = nullptr;
   std::atomic<std::uint64_t> times_set = 0;
   std::uint64_t times_staged = 0;              // `times_set` when the row in hand was staged
   std::atomic<std::uint64_t> times_taken = 0;  // and when the last committed one was

@@ -11,11 +11,11 @@
 namespace datafs::detail {
 
 std::array<ThreadFlag, 1024> thread_flags;
-thread_local constinit std::uint16_t thread_slot = 0;
 
 namespace {
 
 std::array<std::atomic<bool>, thread_flags.size()> slot_taken;
+thread_local constinit std::uint16_t thread_slot = 0;
 thread_local constinit bool asked_for_slot = false;
 
 bool has_barrier() {
@@ -26,6 +26,7 @@ bool has_barrier() {
 // A later thread may get the slot and with it the biases, which is safe, as this one has finished.
 struct SlotKeeper {
   ~SlotKeeper() {
+    thread_flags[thread_slot].thread.store(nullptr, std::memory_order_relaxed);
     slot_taken[thread_slot].store(false, std::memory_order_release);
     thread_slot = 0;
   }
@@ -36,6 +37,7 @@ void claim_slot() {
   for (std::size_t slot = 1; slot < slot_taken.size() && thread_slot == 0 && has_barrier(); ++slot) {
     if (!slot_taken[slot].exchange(true, std::memory_order_acquire)) thread_slot = static_cast<std::uint16_t>(slot);
   }
+  if (thread_slot != 0) thread_flags[thread_slot].thread.store(this_thread(), std::memory_order_relaxed);
   thread_local const SlotKeeper keeper;
 }
 

@@ -15,28 +15,23 @@
 
 namespace datafs::detail {
 
+/// An address that no other living thread has. In a shared library, that of a `thread_local` would cost a call.
+inline const void* this_thread() noexcept {
+#if defined(__x86_64__) || defined(__aarch64__)
+  return __builtin_thread_pointer();
+#else
+  static thread_local constinit char own = 0;
+  return &own;
+#endif
+}
+
 struct alignas(64) ThreadFlag {
   std::atomic<bool> inside = false;
+  std::atomic<const void*> thread = nullptr;
 };
 
-/// One for each thread that may hold a bias; the first is for all the threads that may not.
+/// One for each thread that may hold a bias. A thread's slot is its position here, and 0 is nobody's.
 extern std::array<ThreadFlag, 1024> thread_flags;
-extern thread_local constinit std::uint16_t thread_slot;
-
-/// While it lives, the calling thread holds every lock that `is_mine`. It must not wait for anything.
-class BiasedSection {
- public:
-  BiasedSection() noexcept : slot_(thread_slot) {
-    thread_flags[slot_].inside.store(true, std::memory_order_relaxed);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-  }
-  BiasedSection(const BiasedSection&) = delete;
-  BiasedSection& operator=(const BiasedSection&) = delete;
-  ~BiasedSection() { thread_flags[slot_].inside.store(false, std::memory_order_release); }
-
- private:
-  std::uint16_t slot_;
-};
 
 /// Held only for work on memory.
 class ValueLock {
@@ -55,11 +50,11 @@ class ValueLock {
 
   /// Under the lock: counts an append towards the bias.
   void favour_caller() noexcept;
-  /// Only a hint, unless asked within a `BiasedSection`.
-  bool is_mine() const noexcept { return owner_.load(std::memory_order_relaxed) == thread_slot; }
+  /// The slot of the thread that has the bias.
+  std::uint16_t owner() const noexcept { return owner_.load(std::memory_order_relaxed); }
 
  private:
-  static constexpr std::uint16_t nobody = 0xFFFF;
+  static constexpr std::uint16_t nobody = 0;
 
   std::atomic<bool> held_ = false;
   std::uint8_t streak_ = 0;
@@ -79,11 +74,36 @@ class BiasedMutex {
     mutex_.unlock();
   }
   void favour_caller() noexcept { bias_.favour_caller(); }
-  bool is_mine() const noexcept { return bias_.is_mine(); }
+  std::uint16_t owner() const noexcept { return bias_.owner(); }
 
  private:
   ValueLock bias_;
   std::mutex mutex_;
+};
+
+/// While it lives, the calling thread has every lock that it `holds`. It must not wait for anything.
+class BiasedSection {
+ public:
+  /// Whether the thread in that slot is the caller, which alone may then make a section of it.
+  static bool is_caller(std::uint16_t slot) noexcept {
+    return thread_flags[slot].thread.load(std::memory_order_relaxed) == this_thread();
+  }
+
+  explicit BiasedSection(std::uint16_t slot) noexcept : slot_(slot) {
+    thread_flags[slot_].inside.store(true, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+  BiasedSection(const BiasedSection&) = delete;
+  BiasedSection& operator=(const BiasedSection&) = delete;
+  ~BiasedSection() { thread_flags[slot_].inside.store(false, std::memory_order_release); }
+
+  template <class Lock>
+  bool holds(const Lock& lock) const noexcept {
+    return lock.owner() == slot_;
+  }
+
+ private:
+  std::uint16_t slot_;
 };
 
 }  // namespace datafs::detail

@@ -17,14 +17,18 @@ struct ValueNode;
 struct Slot : Builder {
   template <Number T>
   bool try_put(T x) noexcept {
-    if (lock.is_mine()) [[likely]] {
-      const BiasedSection section;
-      if (lock.is_mine() && has_room()) [[likely]] {
+    return try_put_biased(x) || try_put_locked(x);
+  }
+  template <Number T>
+  bool try_put_biased(T x) noexcept {
+    if (const std::uint16_t owner = lock.owner(); BiasedSection::is_caller(owner)) [[likely]] {
+      const BiasedSection section(owner);
+      if (section.holds(lock) && has_room()) [[likely]] {
         put(x);
         return true;
       }
     }
-    return try_put_locked(x);
+    return false;
   }
   template <Number T>
   [[gnu::noinline]] bool try_put_locked(T x) noexcept {
@@ -125,7 +129,10 @@ class AnySeries {
   /// As those of `Series`.
   template <detail::Number U>
   void append(U x) const {
-    if (!try_append(x)) append_slowly(x);
+    if (dtype_ == dtype_of<U> && handle_.slot() != nullptr && handle_.slot()->try_put_biased(x)) [[likely]] {
+      return;
+    }
+    append_slowly(x);
   }
   void append(const Array& x) const { handle_.append(x, detail::Rows::one_or_n); }
   void append_rows(const Array& rows) const { handle_.append(rows, detail::Rows::n); }
@@ -139,28 +146,16 @@ class AnySeries {
 
  private:
   template <class U>
-  bool try_append(U x) const noexcept {
-    detail::Slot* slot = handle_.slot();
-    if (slot == nullptr) return false;
-    if (dtype_ == dtype_of<U>) [[likely]] {
-      return slot->try_put(x);
-    }
-    return try_append_converted(x);
-  }
-  template <class U>
-  [[gnu::noinline]] bool try_append_converted(U x) const noexcept {
-    return visit(dtype_, [&]<class T>(std::type_identity<T>) {
+  [[gnu::noinline]] void append_slowly(U x) const {
+    const auto try_put_as = [&]<class T>(std::type_identity<T>) {
       if constexpr (detail::Number<T>) {
         T to{};
         return detail::convert(x, to) && handle_.slot()->try_put(to);
       } else {
         return false;
       }
-    });
-  }
-  template <class U>
-  [[gnu::noinline]] void append_slowly(U x) const {
-    append(detail::borrow(x));
+    };
+    if (handle_.slot() == nullptr || !visit(dtype_, try_put_as)) append(detail::borrow(x));
   }
 
   detail::Handle handle_;

@@ -191,10 +191,10 @@ bool Dir::try_append(std::string_view path, DType dtype, Put put, const void* x)
     if (fits) put(slot, x);
     return fits;
   };
-  if (tree.mutex.is_mine()) [[likely]] {
-    const BiasedSection section;
-    ValueNode* value = tree.mutex.is_mine() && tree.shortcuts ? find() : nullptr;
-    if (value != nullptr && value->body.lock.is_mine() && try_put(value->body)) return true;
+  if (const std::uint16_t owner = tree.mutex.owner(); BiasedSection::is_caller(owner)) [[likely]] {
+    const BiasedSection section(owner);
+    ValueNode* value = section.holds(tree.mutex) && tree.shortcuts ? find() : nullptr;
+    if (value != nullptr && section.holds(value->body.lock) && try_put(value->body)) return true;
   }
   const std::lock_guard lock(tree.mutex);
   tree.mutex.favour_caller();

@@ -78,11 +78,11 @@ bool LogLevel::put_plain_row() noexcept {
   return true;
 }
 
-bool LogLevel::try_commit_pending() noexcept {
-  if (!counters.front()->slot->lock.is_mine()) return false;
+bool LogLevel::try_commit_pending(const BiasedSection& section) noexcept {
+  if (!section.holds(counters.front()->slot->lock)) return false;
   const std::size_t rows = counters.front()->slot->byte_size() / sizeof(std::int64_t);
   const auto is_ready = [&](const LogColumn* column) {
-    return column->slot->lock.is_mine() && takes_plain_row(*column, rows);
+    return section.holds(column->slot->lock) && takes_plain_row(*column, rows);
   };
   const auto stats = std::span(columns_).subspan(counters.size());
   if (!std::ranges::all_of(counters, is_ready)) return false;

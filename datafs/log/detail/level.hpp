@@ -49,7 +49,7 @@ class LogLevel {
   /// Commits one row under the values' locks alone, unless one of them needs waiting for.
   bool try_commit();
   /// The same within a `BiasedSection`, straight from the stats, and the counters' `bits`.
-  bool try_commit_pending() noexcept;
+  bool try_commit_pending(const BiasedSection& section) noexcept;
   /// Throws unless `commit` can go ahead.
   void check(Transaction& txn) const;
   void commit(std::size_t rows);

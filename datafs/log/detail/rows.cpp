@@ -60,13 +60,14 @@ void LogState::end(std::size_t level) {
 }
 
 bool LogState::try_end_lowest(std::string_view name) noexcept {
-  if (!mutex.is_mine()) return false;
-  const BiasedSection section;
+  const std::uint16_t owner = mutex.owner();
+  if (!BiasedSection::is_caller(owner)) return false;
+  const BiasedSection section(owner);
   LogLevel& level = levels.back();
-  if (!mutex.is_mine() || name != level.name) return false;
+  if (!section.holds(mutex) || name != level.name) return false;
   for (std::size_t k = 0; k < levels.size(); ++k)
     level.counters[k]->bits = static_cast<std::uint64_t>(levels[k].counter);
-  if (!level.try_commit_pending()) return false;
+  if (!level.try_commit_pending(section)) return false;
   ++level.counter;
   return true;
 }
