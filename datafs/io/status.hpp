@@ -7,7 +7,7 @@ namespace datafs {
 
 enum class RunState {
   running,
-  finished,  ///< It has no journal.
+  finished,  ///< It has neither a journal nor a writer.
   dead,      ///< It has a journal, and no writer.
 };
 

@@ -18,7 +18,9 @@ std::string steps_of(Files& files, const std::string& path) try {
 }
 
 Table status_row(Files& files, const std::string& path) {
-  const auto archive = find_archive(files.split(path).on_disk);
+  const SplitPath parts = files.split(path);
+  if (parts.is_folder && !parts.inner.empty()) files.open(path);  // says that it is not there
+  const auto archive = find_archive(parts.on_disk);
   if (!archive)
     throw Error(make_error_code(std::errc::invalid_argument), "tell the state of", path, "it is not the .zip of a run");
   const RunStatus status = run_status(archive->archive);

@@ -90,7 +90,11 @@ RunStatus run_status(const fs::path& archive) {
     // A writer that finishes removes its journal before it lets go of the lock.
     const bool is_locked = WriteLock::is_taken(real);
     struct stat journal {};
-    if (stat(journal_path(real).c_str(), &journal) != 0) return status;
+    if (stat(journal_path(real).c_str(), &journal) != 0) {
+      // One that is starting has made its zip and left its note, and has no journal yet.
+      if (is_locked && read_job_note(hidden_beside(real, "lock"), status)) status.state = RunState::running;
+      return status;
+    }
     status.flushed = time_of(journal);
     const std::optional<Time> beat = read_job_note(hidden_beside(real, "lock"), status);
     const bool lives_elsewhere = beat && status.host != host_name() && Time::clock::now() - *beat < patience;
