@@ -21,8 +21,11 @@ target_link_libraries(datafs
           $<BUILD_INTERFACE:tsl::robin_map> $<BUILD_INTERFACE:Eigen3::Eigen>
           $<BUILD_INTERFACE:$<TARGET_NAME_IF_EXISTS:dragonbox::dragonbox>>)
 target_include_directories(datafs SYSTEM PRIVATE ${datafs_utfcpp} ${datafs_xxhash})
-# Where GNU's libiconv is installed, as with conda, its header hides the C library's.
-find_library(datafs_iconv_library iconv)
+# Where GNU's libiconv is installed, as with conda, its header hides the C library's. It comes into sight with any
+# package from there, even if the environment is only on the PATH.
+set(package_libraries ${fmt_DIR} ${xtensor_DIR} ${nlohmann_json_DIR} ${tsl-robin-map_DIR})
+list(TRANSFORM package_libraries APPEND /../../../lib)
+find_library(datafs_iconv_library iconv HINTS ${package_libraries})
 mark_as_advanced(datafs_iconv_library)
 if(datafs_iconv_library)
   target_link_libraries(datafs PRIVATE ${datafs_iconv_library})

@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(datafs_mpi ${sources})
+# Always static, so that an installed datafs does not depend on MPI.
+add_library(datafs_mpi STATIC ${sources})
 target_sources(datafs_mpi PUBLIC FILE_SET HEADERS BASE_DIRS include FILES include/datafs/mpi.hpp)
 target_link_libraries(datafs_mpi PUBLIC datafs::datafs MPI::MPI_CXX)
 datafs_library(datafs_mpi mpi datafs-mpi-targets)
 datafs_unify(datafs_mpi)
-datafs_export(datafs_mpi include/datafs/mpi.hpp)
