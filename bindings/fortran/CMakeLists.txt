@@ -1,0 +1,22 @@
+include(expand.cmake)
+datafs_expand_fortran(datafs.f90)
+set(source ${CMAKE_CURRENT_BINARY_DIR}/datafs.f90)
+if(DATAFS_INSTALL)
+  install(FILES ${source} DESTINATION ${CMAKE_INSTALL_DATADIR}/datafs)
+endif()
+if(NOT DATAFS_WITH_FORTRAN OR NOT CMAKE_Fortran_COMPILER)
+  return()
+endif()
+
+add_library(datafs_fortran ${source})
+datafs_publish(datafs_fortran fortran datafs-targets)
+datafs_configure_fortran(datafs_fortran)
+target_link_libraries(datafs_fortran PUBLIC datafs::c)
+# In a folder of its own, since pkg-config leaves out /usr/include and gfortran does not look there.
+set(module_dir ${CMAKE_INSTALL_INCLUDEDIR}/datafs/fortran)
+set_target_properties(datafs_fortran PROPERTIES Fortran_MODULE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/module)
+target_include_directories(datafs_fortran INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/module>
+                                                    $<INSTALL_INTERFACE:${module_dir}>)
+if(DATAFS_INSTALL)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/module/datafs.mod DESTINATION ${module_dir})
+endif()
