@@ -1,0 +1,125 @@
+// `save`, `load`, `Autosave` and `Mount`.
+#include <pthread.h>
+
+#include "bindings/python/core/home.hpp"
+#include "bindings/python/core/module.hpp"
+#include "bindings/python/core/options.hpp"
+#include "datafs/io/autosave.hpp"
+
+#if DATAFS_WITH_FUSE
+#include "datafs/mount.hpp"
+#endif
+
+namespace datafs::python {
+namespace {
+
+using File = const std::filesystem::path&;
+
+// An `Autosave` or `Mount`, and the member that ends it. It also ends when its store is gone, or with the interpreter.
+template <class T, void (T::*End)()>
+class Open {
+ public:
+  template <class Make>
+  Open(std::shared_ptr<Home> home, Make make)
+      : home_(std::move(home)), held_(unlocked([&] { return std::make_shared<T>(make()); })) {
+    home_->keep(held_, std::is_same_v<T, Autosave>);
+    std::erase_if(all, [](const std::weak_ptr<T>& one) { return one.expired(); });
+    all.push_back(held_);
+  }
+
+  /// Calls a member of it, without the interpreter's lock.
+  template <auto Member>
+  auto call() const {
+    if (!is_open()) throw py::value_error("it is closed");
+    return unlocked([held = held_] { return (*held.*Member)(); });
+  }
+  /// If that throws, it stays open.
+  void end() {
+    if (!is_open()) return;
+    call<End>();
+    home_->let_go(std::exchange(held_, nullptr).get());
+  }
+  bool is_open() const { return held_ != nullptr; }
+
+  /// For `Py_AtExit`. After Ctrl-C, Python ends by a signal, so the library's own hook on `exit` would not run.
+  static void end_all() {
+    for (const std::weak_ptr<T>& one : all) {
+      try {
+        if (const std::shared_ptr<T> open = one.lock()) (*open.*End)();
+      } catch (const std::exception& error) {
+        Unlocked::warn(error.what());
+      }
+    }
+  }
+
+ private:
+  static inline std::vector<std::weak_ptr<T>> all;
+  std::shared_ptr<Home> home_;
+  std::shared_ptr<T> held_;
+};
+
+using Saver = Open<Autosave, &Autosave::close>;
+
+Saver open_autosave(const Homed<Dir>& dir, File file, int if_exists, std::int64_t milliseconds, bool compress,
+                    std::uint64_t memory, bool flush_on_signal) {
+  const AutosaveOptions options{.if_exists = static_cast<IfExists>(if_exists),
+                                .interval = std::chrono::milliseconds(milliseconds),
+                                .compress = compress,
+                                .memory = memory,
+                                .flush_on_signal = flush_on_signal};
+  return {dir.home, [&] { return Autosave(dir.held, file, options); }};
+}
+
+void define_autosave(py::module_& module) {
+  py::class_<Saver>(module, "Autosave")
+      .def(py::init(&open_autosave))
+      .def("resumed", &Saver::call<&Autosave::resumed>)
+      .def("flush", &Saver::call<&Autosave::flush>)
+      .def("checkpoint", &Saver::call<&Autosave::checkpoint>)
+      .def("fold", &Saver::call<&Autosave::fold>)
+      .def("close", &Saver::end);
+}
+
+#if DATAFS_WITH_FUSE
+using Mounted = Open<Mount, &Mount::unmount>;
+
+void define_mount(py::module_& module) {
+  py::class_<Mounted>(module, "Mount")
+      .def(py::init([](const Homed<Dir>& dir, File folder, bool writable, bool list_forms, bool allow_other) {
+        const MountOptions options{.writable = writable, .list_forms = list_forms, .allow_other = allow_other};
+        return Mounted(dir.home, [&] { return Mount(dir.held, folder, options); });
+      }))
+      .def("folder", &Mounted::call<&Mount::folder>)
+      .def("is_mounted", [](const Mounted& self) { return self.is_open() && self.call<&Mount::is_mounted>(); })
+      .def("unmount", &Mounted::end);
+}
+#endif
+
+void end_everything() {
+#if DATAFS_WITH_FUSE
+  Mounted::end_all();
+#endif
+  Saver::end_all();
+}
+
+}  // namespace
+
+void define_files(py::module_& module) {
+  pthread_atfork(nullptr, nullptr, [] { ++Home::forks; });
+  Py_AtExit(end_everything);
+  define_autosave(module);
+#if DATAFS_WITH_FUSE
+  define_mount(module);
+#endif
+  module.def("load", [](File file, const py::handle& reading) {
+    return new_home(unlocked([&file, options = load_options_of(reading)] { return load(file, options); }));
+  });
+  module.def("save", [](const Homed<Dir>& dir, File file, bool compress) {
+    unlocked([&] { save(dir.held, file, {.compress = compress}); });
+  });
+  module.def("save_table", [](const Table& table, File file, bool compress) {
+    unlocked([&] { save(table, file, {.compress = compress}); });
+  });
+}
+
+}  // namespace datafs::python

@@ -1,0 +1,58 @@
+// What all of Python's handles on one store share.
+#pragma once
+
+#include "bindings/python/core/interpreter.hpp"
+
+namespace datafs::python {
+
+/// Keeps a store's `Autosave`s and `Mount`s open for as long as anything can write to it, even if nothing names them.
+/// It is used only under the interpreter's lock.
+class Home {
+ public:
+  void keep(std::shared_ptr<void> open, bool saves);
+  void let_go(const void* closed);
+
+  /// Warns once in a forked child, whose writes no inherited `Autosave` saves.
+  void before_writing() {
+    if (saved_after_forks_ != never && saved_after_forks_ != forks) [[unlikely]] {
+      warn_of_fork();
+    }
+  }
+
+  /// How many forks lie between the first process and this one.
+  static inline int forks = 0;
+
+ private:
+  static constexpr int never = -1;
+  struct Kept {
+    std::shared_ptr<void> open;
+    bool saves;
+  };
+  void warn_of_fork();
+
+  std::vector<Kept> kept_;
+  int saved_after_forks_ = never;
+};
+
+/// A handle of the library, with its store's home.
+template <class T>
+struct Homed {
+  T held;
+  Dir dir;
+  std::shared_ptr<Home> home;
+
+  /// Runs `work`, which writes, and lets go of the interpreter's lock if it may have to wait for the disk.
+  template <class Work>
+  void write(Work work, bool is_long = false) const {
+    home->before_writing();
+    unlocked_if(is_long || dir.is_backlogged(), work);
+  }
+  template <class U>
+  Homed<U> with(U other) const {
+    return {std::move(other), dir, home};
+  }
+};
+
+inline Homed<Dir> new_home(const Dir& dir) { return {dir, dir, std::make_shared<Home>()}; }
+
+}  // namespace datafs::python

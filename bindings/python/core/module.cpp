@@ -1,0 +1,13 @@
+#include "bindings/python/core/module.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace datafs::python;
+  translate_errors();
+  module.attr("version") = DATAFS_VERSION;
+  define_array(module);
+  define_store(module);
+  define_log(module);
+  define_table(module);
+  define_files(module);
+  define_queries(module);
+}

@@ -1,0 +1,13 @@
+"""/proc for a simulation: log tensors to paths, look inside while it runs, and analyse whole sweeps."""
+from ._core import version as __version__
+from ._errors import DataWarning
+from ._files import Autosave, Mount, load, save
+from ._jobs import follow, status
+from ._log import Histogram, Log, Stat
+from ._plot import Plot, plot
+from ._queries import stats, table
+from ._store import Dir, Series, Store
+from ._table import Table
+
+__all__ = ["Autosave", "DataWarning", "Dir", "Histogram", "Log", "Mount", "Plot", "Series", "Stat", "Store", "Table",
+           "__version__", "follow", "load", "plot", "save", "stats", "status", "table"]

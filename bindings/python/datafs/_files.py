@@ -1,0 +1,100 @@
+"""Saving, loading, `Autosave` and `Mount`."""
+import errno
+import math
+import pathlib
+from typing import Any, Literal
+
+from . import _core
+from ._recipe import File, Reading, choice, count
+from ._store import Dir, Store, as_dir, core_of
+from ._table import Table, is_tabular
+
+
+def load(path: File, *, map: bool = True, separator: str | None = None, decimal: str | None = None,
+         header: bool | None = None, skip: int = 0, encoding: str = "", ragged: bool = False) -> Store:
+    """Opens a run that is finished, killed or running, a folder, a data file, or a path that goes on inside one.
+
+    Values are read when they are first used. Without `map`, large ones are read and not mapped. The other options
+    settle what the content of a text file leaves open.
+    """
+    store = Store()
+    store._core = _core.load(path, Reading(map, separator, decimal, header, skip, encoding, ragged))
+    return store
+
+
+def save(content: Any, path: File, *, compress: bool = False) -> None:
+    """Writes a directory, a table, a DataFrame or a mapping. The extension chooses the format."""
+    if is_tabular(content):
+        _core.save_table(Table(content)._core, path, compress)
+    else:
+        _core.save(as_dir(content)._core, path, compress)
+
+
+class Autosave:
+    """Keeps a directory on disk while it is being written to. A crash loses at most `interval` seconds.
+
+    It closes at the end of its `with`, when its store is gone, or when the interpreter ends. `memory` is the most
+    bytes of appended rows to hold. `flush_on_signal` flushes on SIGTERM and SIGINT, and ends all mounts.
+    """
+
+    def __init__(self, dir: Dir, path: File, *,
+                 if_exists: Literal["fail", "replace", "resume", "from_checkpoint"] = "fail", interval: float = 1,
+                 compress: bool = False, memory: int = 0, flush_on_signal: bool = False) -> None:
+        longest_interval = 1e9
+        if not 0 < interval <= longest_interval:
+            raise ValueError(f"interval is a number of seconds above 0, not {interval!r}")
+        how = choice("if_exists", if_exists, ["fail", "replace", "resume", "from_checkpoint"])
+        try:
+            self._core = _core.Autosave(core_of(dir), path, how, math.ceil(interval * 1000), compress,
+                                        count("memory", memory), flush_on_signal)
+        except OSError as error:
+            if error.errno == errno.EBUSY:
+                error.strerror = f"{error.strerror}; if that is an earlier Autosave of this process, close it first"
+            raise
+        #: Whether there was a file to resume from.
+        self.resumed = self._core.resumed()
+
+    def __enter__(self) -> "Autosave":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def flush(self) -> None:
+        """Returns once all earlier writes are on disk."""
+        self._core.flush()
+
+    def checkpoint(self) -> None:
+        """The same, and `if_exists="from_checkpoint"` goes back to this instant."""
+        self._core.checkpoint()
+
+    def fold(self) -> None:
+        """Flushes into the zip itself, which is all that `numpy.load` sees."""
+        self._core.fold()
+
+    def close(self) -> None:
+        """Folds, and lets go of the file. After an error it stays open."""
+        self._core.close()
+
+
+class Mount:
+    """Shows a directory as a folder. It ends as an `Autosave` does. With `writable`, other programs can change it."""
+
+    def __init__(self, dir: Dir, folder: File, *, writable: bool = False, list_forms: bool = False,
+                 allow_other: bool = False) -> None:
+        if not hasattr(_core, "Mount"):
+            raise OSError(errno.ENOTSUP, "this datafs was built without FUSE")
+        self._core = _core.Mount(core_of(dir), folder, writable, list_forms, allow_other)
+        self.folder: pathlib.Path = self._core.folder()
+
+    def __enter__(self) -> "Mount":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.unmount()
+
+    def is_mounted(self) -> bool:
+        return self._core.is_mounted()
+
+    def unmount(self) -> None:
+        self._core.unmount()

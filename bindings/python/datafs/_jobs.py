@@ -1,0 +1,51 @@
+"""Which jobs are alive, and following one."""
+import os
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from . import _core
+from ._queries import recipe_of
+from ._recipe import File, count
+from ._table import Table
+
+
+def status(paths: File | Iterable[File]) -> Table:
+    """What `datafs status` shows: for each run, whether it is running, finished or dead, and where it has got to."""
+    return Table._of_core(_core.query_status(recipe_of(paths)))
+
+
+def follow(path: File, *, last: int | None = None, interval: float = 0.2, wait: float = 10,
+           **options: Any) -> Iterator[Table]:
+    """The rows of a running job or a growing text file as they come, as tables.
+
+    It starts with all that there is, or with the `last` rows. A table whose `anew` is true starts from the beginning:
+    the first, and the next after a rewind, a new column or a changed parameter. It waits `wait` seconds for a file
+    that is not there yet. It ends when the job does, and raises RuntimeError after the last rows of one that has died.
+    The options are those of `table`.
+    """
+    whole = os.path.abspath(path)
+    follower = _core.Follower(recipe_of(whole, **options), last if last is None else count("last", last))
+    return _news(follower, whole, interval, time.monotonic() + wait)
+
+
+def _news(follower: _core.Follower, path: str, interval: float, deadline: float) -> Iterator[Table]:
+    while True:
+        state = None
+        try:
+            state = _core.state_of_job(path)
+            anew, rows = follower.news(state in ("finished", "dead"))
+        except (FileNotFoundError, KeyError):
+            # A running job may not have logged that table or column yet.
+            if state in ("finished", "dead") or state is None and time.monotonic() > deadline:
+                raise
+        else:
+            if anew or rows.rows() > 0:
+                table = Table._of_core(rows)
+                table.anew = anew
+                yield table
+        if state == "dead":
+            raise RuntimeError(f"the job of {path!r} is dead")
+        if state == "finished":
+            return
+        time.sleep(interval)

@@ -1,0 +1,119 @@
+"""Nested loops as tables."""
+from collections.abc import Mapping, Sequence
+from types import TracebackType
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _arrays, _core
+from ._recipe import Names, names
+from ._store import Dir, core_of
+from ._table import Table
+
+
+class Stat:
+    """One statistic of a `Log`."""
+
+    def __init__(self, core: _core.Stat) -> None:
+        self._core = core
+        #: The value goes into the next row of the stat's level, and into no later one.
+        self.set = core.set
+
+    def latest(self, level: str, aggregate: str = "") -> float:
+        """The stat in the last row of the level, or NaN: its first aggregate, or the one named."""
+        return self._core.latest(level, aggregate)
+
+    def so_far(self, level: str, reducer: str) -> float:
+        """What the reducer would give if the level ended now."""
+        return self._core.so_far(level, reducer)
+
+
+class Histogram:
+    """Counts values into fixed bins."""
+
+    def __init__(self, core: _core.Histogram) -> None:
+        self._core = core
+
+    def add(self, values: Any) -> None:
+        """A number, or any array of them."""
+        self._core.add(values)
+
+
+class Log(_core.Log):
+    """A directory for each level, with its counters, its own stats and the aggregates of the level below.
+
+    `levels` are outermost first. On a directory that holds a log, it goes on where that stopped. `reducers` replaces
+    the default aggregates. Levels in `keep_open_only` keep only the rows of their open parent.
+    """
+
+    def __init__(self, dir: Dir, levels: Names, *, reducers: Names = (), keep_open_only: Names = ()) -> None:
+        given = levels.split("/") if isinstance(levels, str) else list(levels)
+        if isinstance(levels, str) and "," in levels:
+            raise ValueError(f"levels are a list, or divided by '/' as in 'block/sweep', not {levels!r}")
+        super().__init__(core_of(dir), given, names(reducers), names(keep_open_only))
+
+    def __enter__(self) -> "Log":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None,
+                 traceback: TracebackType | None) -> None:
+        """Unless there is an exception, ends the levels that have rows which no aggregate counts yet."""
+        top, *below = self.levels
+        if kind is None and any(np.ma.filled(self.latest(level, top) == self.counter(top), False) for level in below):
+            self.end(top)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Log cannot be pickled, as rows added to the copy would be lost; give each process its own")
+
+    def __repr__(self) -> str:
+        return f"<datafs.Log at {', '.join(f'{name} {n}' for name, n in zip(self.levels, self.step()))}>"
+
+    @property
+    def levels(self) -> list[str]:
+        return self._levels()
+
+    def set(self, values: Mapping[str, Any] | None = None, /, **named: Any) -> None:
+        """Gives stats their values for the open row. A new stat belongs to the lowest level."""
+        self._set({**(values or {}), **named})
+
+    def end_rows(self, columns: Any) -> None:
+        """Adds the rows of a mapping of columns, or of a DataFrame, to the lowest level as one commit."""
+        self._end_rows(Table(columns)._by_name())
+
+    def stat(self, name: str, dtype: DTypeLike = float, *, level: str = "", cell: Sequence[int] = (),
+             reducers: Mapping[str, Names] | None = None, unit: str = "", meta: Mapping[str, Any] | None = None,
+             is_x: bool = False) -> Stat:
+        """Declares a stat. `reducers` maps levels above it to their aggregates, as in {"block": "mean,max"}."""
+        return Stat(self._stat(name, _arrays.dtype_name(dtype), _options(level, cell, reducers, unit, meta, is_x)))
+
+    def histogram(self, name: str, edges: Any, *, level: str = "") -> Histogram:
+        """A stat of counts, one for each bin between the rising edges."""
+        return Histogram(self._histogram(name, [float(edge) for edge in edges], _options(level)))
+
+    def latest(self, level: str, column: str) -> Any:
+        """The last row of a column, such as `latest("block", "E/mean")`. It is missing if there is no row yet."""
+        return _arrays.from_core(self._latest(level, column))
+
+    def counter(self, level: str) -> int:
+        """The counter that the level's open row will have."""
+        return self._counter(level)
+
+    def set_counter(self, level: str, value: int) -> None:
+        self._set_counter(level, value)
+
+    def step(self) -> list[int]:
+        """All the counters, outermost first."""
+        return self._step()
+
+    def rewind(self, step: Sequence[int]) -> None:
+        """Drops all that was logged from that step on."""
+        self._rewind(step)
+
+
+def _options(level: str, cell: Sequence[int] = (), reducers: Mapping[str, Names] | None = None, unit: str = "",
+             meta: Mapping[str, Any] | None = None, is_x: bool = False) -> dict[str, Any]:
+    if not isinstance(reducers or {}, Mapping):
+        raise TypeError("a stat's reducers map levels to names, as in {'block': 'mean,max'}")
+    return {"level": level, "cell": list(cell), "meta": {**(meta or {}), **({"unit": unit} if unit else {})},
+            "reducers": {above: names(given) for above, given in (reducers or {}).items()}, "is_x": bool(is_x)}

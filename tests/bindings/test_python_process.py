@@ -1,0 +1,120 @@
+"""Python's threads, children, signals and endings."""
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import pytest
+
+from harness import PATIENCE, frame, write
+
+pytestmark = [pytest.mark.unsanitized, pytest.mark.usefixtures("python")]
+PRELUDE = """import atexit, multiprocessing, os, signal, sys, threading, time
+import numpy as np
+import datafs
+store = datafs.Store()
+log = datafs.Log(store.dir("log"), ["block", "step"])
+"""
+
+
+def run(script):
+    write("script.py", PRELUDE + textwrap.dedent(script))
+    return subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, timeout=PATIENCE)
+
+
+def test_a_program_reads_and_writes_its_own_mount(fuse):
+    result = run("""
+        store["T"] = 1.0
+        with datafs.Mount(store, "live", writable=True) as mount:
+            log.end("step", x=1.5)
+            with open("live/T.txt", "w") as file:
+                file.write("2.5")
+            print(store["T"], np.load("live/log/step/x.npy"), datafs.table("live/log/step.tsv")["x"])
+        print(mount.is_mounted(), os.path.ismount("live"))""")
+    assert result.stdout.split() == ["2.5", "[1.5]", "[1.5]", "False", "False"], result.stderr
+
+
+@pytest.mark.parametrize("ending, status", [("pass", 0), ("sys.exit(3)", 3), ("1 / 0", 1),
+                                            ("signal.raise_signal(signal.SIGINT)", -signal.SIGINT)])
+def test_every_ending_closes_the_file_even_with_daemon_threads(fuse, ending, status):
+    result = run(f"""
+        datafs.Mount(store, "live")
+        autosave = datafs.Autosave(store, "run.zip")
+        def forever(work):
+            while True:
+                work()
+        for work in autosave.flush, lambda: store.glob("*"), lambda: log.end("block"):
+            threading.Thread(target=forever, args=[work], daemon=True).start()
+        atexit.register(lambda: store.append("last", 7))
+        time.sleep(0.1)
+        {ending}""")
+    assert result.returncode == status, result.stderr
+    assert np.load("run.zip")["last"] == [7] and not os.path.exists("run.zip.journal") and not os.path.ismount("live")
+
+
+def test_an_autosave_lasts_as_long_as_anything_can_write():
+    result = run("""
+        datafs.Autosave(store, "run.zip")
+        del store
+        log.end("step", x=1.5)
+        del log
+        os._exit(0)""")
+    assert result.returncode == 0 and np.load("run.zip")["log/step/x"] == [1.5]
+
+
+def test_threads_add_whole_rows():
+    run("""
+        sys.setswitchinterval(1e-5)
+        def work(who):
+            for i in range(3000):
+                log.end("step", a=who, b=np.full(2, who), c=str(who))
+                if i % 100 == 0:
+                    log.end("block")
+        with datafs.Autosave(store, "run.zip", interval=0.001, memory=1 << 20):
+            threads = [threading.Thread(target=work, args=[who]) for who in range(4)]
+            [thread.start() for thread in threads]
+            [thread.join() for thread in threads]""")
+    rows = frame("cat", "run.zip/log/step")
+    assert len(rows) == 12000 and (rows.a == rows["b[1]"]).all() and (rows.a == rows.c).all()
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_log_their_own_runs_and_leave_the_parent_s_alone(fuse, method):
+    result = run(f"""
+        def work(seed):
+            own = datafs.Store({{"x": [seed]}})
+            with datafs.Autosave(own, f"{{seed}}.zip"):
+                return datafs.table(own)
+        if __name__ == "__main__":
+            with datafs.Autosave(store, "run.zip"), datafs.Mount(store, "live"):
+                with multiprocessing.get_context("{method}").Pool(2) as pool:
+                    print(sum(table["x"][0] for table in pool.map(work, range(4))), os.path.ismount("live"))
+                log.end("step", x=1.5)""")
+    assert result.stdout == "6 True\n", result.stderr
+    assert np.load("run.zip")["log/step/x"] == [1.5] and np.load("3.zip")["x"] == [3]
+
+
+def test_a_child_that_writes_to_its_parent_s_store_is_warned():
+    result = run("""
+        with datafs.Autosave(store, "run.zip"):
+            if os.fork() == 0:
+                log.end("step", x=1.0)
+                log.end("step", x=2.0)
+                sys.exit()
+            print(os.wait()[1])
+            log.end("step", x=3.0)""")
+    assert result.stdout == "0\n" and result.stderr.count("nothing saves what it writes") == 1
+    assert np.load("run.zip")["log/step/x"].tolist() == [3]
+
+
+def test_ctrl_c_stops_a_query_while_other_threads_run():
+    result = run("""
+        datafs.save({"x": np.arange(2e6)}, "run.zip", compress=True)
+        threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+        try:
+            datafs.stats(["run.zip", "./run.zip"] * 50000, by="source", stat="mean")
+        except KeyboardInterrupt:
+            print("stopped")""")
+    assert result.stdout == "stopped\n", result.stderr
