@@ -1,4 +1,4 @@
-# `cpack` makes one Debian package: the program, and all that building against the libraries needs.
+# `cpack` makes one Debian package: the program, the Python package, and all that building against the libraries needs.
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The datafs developers")
 set(CPACK_PACKAGE_DESCRIPTION "A C++20 library that logs typed tensors to paths, and a program that lists, summarises,
@@ -11,6 +11,9 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libfmt-dev, libxtensor-dev, libzip-dev, libisal-dev, libhwy-dev, pkgconf")
 if(DATAFS_WITH_FUSE)
   string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libfuse3-dev, fuse3")
+endif()
+if(TARGET datafs_python)
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3-numpy)
 endif()
 if(TARGET datafs_mpi)
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS mpi-default-dev)

@@ -18,6 +18,20 @@ function(datafs_configure target)
   endif()
 endfunction()
 
+function(datafs_configure_c target)
+  set_target_properties(${target} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -ffp-contract=off
+                                           $<$<BOOL:${DATAFS_WARNINGS_AS_ERRORS}>:-Werror>)
+endfunction()
+
+function(datafs_configure_fortran target)
+  if(CMAKE_Fortran_COMPILER_ID STREQUAL "GNU")
+    # Local variables are each thread's own, however large.
+    target_compile_options(${target} PRIVATE -std=f2018 -Wall -Wextra -pedantic -frecursive -ffp-contract=off
+                           -fno-semantic-interposition -fno-plt $<$<BOOL:${DATAFS_WARNINGS_AS_ERRORS}>:-Werror>)
+  endif()
+endfunction()
+
 # Compiles the sources of each room of the library as one, and those of any other target too, which parses the headers
 # once. The files named after the target stay apart.
 function(datafs_unify target)
@@ -36,13 +50,19 @@ function(datafs_unify target)
   endforeach()
 endfunction()
 
-# A library datafs::NAME, installed with its public headers.
+# A C++ library datafs::NAME, installed with its public headers.
 function(datafs_library target name export)
-  add_library(datafs::${name} ALIAS ${target})
   datafs_configure(${target})
-  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON VERIFY_INTERFACE_HEADER_SETS ${PROJECT_IS_TOP_LEVEL}
-                        VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  set_target_properties(${target} PROPERTIES VERIFY_INTERFACE_HEADER_SETS ${PROJECT_IS_TOP_LEVEL})
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  datafs_publish(${target} ${name} ${export})
+endfunction()
+
+# The part of that which is the same in any language.
+function(datafs_publish target name export)
+  add_library(datafs::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON
+                        VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   if(DATAFS_INSTALL)
     set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN)
     install(TARGETS ${target} EXPORT ${export} FILE_SET HEADERS)

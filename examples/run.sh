@@ -3,7 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/packages.sh build
-scripts/build.sh build example -DDATAFS_BUILD_TESTS=OFF -DDATAFS_BUILD_EXAMPLES=ON
+scripts/build.sh build example -DDATAFS_BUILD_TESTS=OFF -DDATAFS_BUILD_EXAMPLES=ON \
+  -DDATAFS_WITH_FORTRAN=OFF -DDATAFS_WITH_PYTHON=OFF
 
 out=examples/out
 mkdir -p $out

@@ -6,9 +6,10 @@ scripts/packages.sh lint
 command -v npm >/dev/null || scripts/packages.sh node
 files() { git ls-files -z --cached --others --exclude-standard "$@"; }
 
-files '*.[ch]pp' | xargs -0 clang-format --dry-run --Werror
+files '*.[ch]pp' '*.[ch]' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
-files '*.py' | xargs -0 flake8
+files '*.py' '*.pyi' | xargs -0 flake8
+mypy
 (cd shell/browse && npm ci --silent --ignore-scripts && npm run --silent check)
 # Each public header compiles alone.
 cmake --build build --parallel "$(nproc)" --target all_verify_interface_header_sets

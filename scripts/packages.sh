@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian packages of the named groups that are missing, and says which. Elsewhere it lists them.
 #
-#   scripts/packages.sh build|test|bench|lint|node...
+#   scripts/packages.sh build|languages|test|bench|lint|node...
 set -euo pipefail
 
 declare -A groups=(
@@ -9,10 +9,12 @@ declare -A groups=(
            nlohmann-json3-dev robin-map-dev libutfcpp-dev libxxhash-dev libdragonbox-dev libeigen3-dev
            libcli11-dev libedit-dev libcpp-httplib-dev libfuse3-dev fuse3"
   [test]="catch2 python3-pytest python3-numpy python3-scipy python3-pandas unzip zip fuse-zip rsync vim attr tmux git dpkg-dev file man-db
-          chromium chromium-driver python3-selenium python3-networkx libopenmpi-dev openmpi-bin doxygen"
+          chromium chromium-driver python3-selenium python3-networkx libopenmpi-dev openmpi-bin doxygen
+          python3-xarray python3-dask python3-distributed"
+  [languages]="gfortran pybind11-dev python3-dev python3-numpy"
   [bench]="libhdf5-dev libsqlite3-dev python3-h5py archivemount"
   [node]="nodejs npm"
-  [lint]="clang clang-format clang-tidy libclang-rt-dev shellcheck flake8"
+  [lint]="clang clang-format clang-tidy libclang-rt-dev shellcheck flake8 mypy"
 )
 
 wanted=()

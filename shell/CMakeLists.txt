@@ -29,7 +29,9 @@ target_link_libraries(datafs_program PRIVATE datafs_trace $<TARGET_NAME_IF_EXIST
 # Parsing a few words is never slow, and optimising CLI11 is.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-if(DATAFS_INSTALL)
+if(SKBUILD)
+  install(TARGETS datafs_program DESTINATION ${SKBUILD_SCRIPTS_DIR})
+elseif(DATAFS_INSTALL)
   install(TARGETS datafs_program)
   install(FILES completion.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME datafs)
   if(NOT CMAKE_CROSSCOMPILING)

@@ -1,10 +1,14 @@
 find_package(Catch2 REQUIRED)
 
 # The library for tests that reach what a shared one does not export.
-add_library(datafs_insides STATIC $<TARGET_OBJECTS:datafs> $<TARGET_OBJECTS:datafs_trace>)
+add_library(datafs_insides STATIC $<TARGET_OBJECTS:datafs> $<TARGET_OBJECTS:datafs_trace> $<TARGET_OBJECTS:datafs_c>)
 target_link_libraries(datafs_insides PUBLIC fmt::fmt xtensor Threads::Threads PkgConfig::datafs_c_libraries
                       $<$<BOOL:${datafs_iconv_library}>:${datafs_iconv_library}>)
-target_include_directories(datafs_insides PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(datafs_insides PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/bindings/c/include)
+if(DATAFS_WITH_FUSE)
+  target_sources(datafs_insides PRIVATE $<TARGET_OBJECTS:datafs_fuse>)
+  target_link_libraries(datafs_insides PUBLIC PkgConfig::datafs_fuse3)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(unit_tests ${sources})
@@ -47,13 +51,6 @@ target_compile_options(released_program PRIVATE -O0)
 target_compile_definitions(released_program PRIVATE WITH_MOUNT=$<BOOL:${DATAFS_WITH_FUSE}> WITH_MPI=$<TARGET_EXISTS:datafs::mpi>)
 target_link_libraries(released_program PRIVATE datafs::datafs $<TARGET_NAME_IF_EXISTS:datafs::fuse> $<TARGET_NAME_IF_EXISTS:datafs::mpi>)
 
-function(has_test_modules result candidate)
-  execute_process(COMMAND ${candidate} -c "import numpy, scipy, pandas, pytest" RESULT_VARIABLE failed ERROR_QUIET)
-  if(failed)
-    set(${result} FALSE PARENT_SCOPE)
-  endif()
-endfunction()
-find_program(DATAFS_TEST_PYTHON python3 VALIDATOR has_test_modules)
 if(NOT DATAFS_TEST_PYTHON AND DEFINED ENV{DATAFS_NO_SKIPS})
   message(FATAL_ERROR "No python3 has numpy, scipy, pandas and pytest, and DATAFS_NO_SKIPS is set.")
 elseif(NOT DATAFS_TEST_PYTHON)

@@ -3,7 +3,7 @@ import shlex
 import subprocess
 
 import pytest
-from harness import BUILD, Simulation, datafs, mounted_under, option, sh
+from harness import BUILD, Simulation, datafs, mounted_under, option, python_package, sh
 
 pytest_plugins = ["skips"]
 
@@ -25,6 +25,20 @@ def fuse():
         pytest.skip("built without FUSE")
     if not os.access("/dev/fuse", os.R_OK | os.W_OK):
         pytest.skip("/dev/fuse is missing, or not open to this user")
+
+
+@pytest.fixture
+def fortran():
+    if not list(BUILD.glob("bindings/fortran/libdatafs_fortran.*")):
+        pytest.skip("built without Fortran")
+
+
+@pytest.fixture
+def python(monkeypatch):
+    """Lets the Pythons that a test starts import the package."""
+    python_package()
+    if "DATAFS_WHEEL" not in os.environ:
+        monkeypatch.setenv("PYTHONPATH", str(BUILD / "python"))
 
 
 @pytest.fixture
@@ -96,6 +110,7 @@ def prefix(tmp_path_factory):
 def installed(prefix, monkeypatch):
     """The installed package, with the environment that the manual asks for."""
     libraries = prefix / option("CMAKE_INSTALL_LIBDIR")
-    for name, folder in dict(PATH=prefix / "bin", PKG_CONFIG_PATH=libraries / "pkgconfig").items():
+    packages = prefix / option("DATAFS_PYTHON_DIR")
+    for name, folder in dict(PATH=prefix / "bin", PKG_CONFIG_PATH=libraries / "pkgconfig", PYTHONPATH=packages).items():
         monkeypatch.setenv(name, str(folder), prepend=os.pathsep)
     return prefix

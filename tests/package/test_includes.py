@@ -1,19 +1,23 @@
 """Who may include what."""
 import re
 
+import pytest
 from harness import SOURCE
 
 ROOMS = [f"datafs/{room}/" for room in "base store stats table log plot".split()] + [
     r"datafs/io/\w+\.hpp", *(f"datafs/io/{room}/" for room in "disk json npy text zip journal archive".split()),
-    "datafs/live/", "datafs/query/", "datafs/mpi/", r"datafs/\w+\.hpp", "fuse/", "shell/"]
-PLACES = {"datafs/mount.hpp": "fuse/include/datafs/mount.hpp", "datafs/mpi.hpp": "datafs/mpi/include/datafs/mpi.hpp"}
+    "datafs/live/", "datafs/query/", "datafs/mpi/", r"datafs/\w+\.hpp", "fuse/", "bindings/c/", "bindings/python/",
+    "shell/"]
+PLACES = {"datafs/mount.hpp": "fuse/include/datafs/mount.hpp", "datafs/mpi.hpp": "datafs/mpi/include/datafs/mpi.hpp",
+          **{f"datafs/{name}": f"bindings/c/include/datafs/{name}" for name in ("datafs.h", "c.hpp")}}
 HOMES = {"fuse_": "fuse/", "zip.h": "datafs/io/zip/", "isa-l/": "datafs/io/zip/", "nlohmann/": "datafs/io/json/",
          "hwy/": "datafs/stats/", "unsupported/Eigen/": "datafs/stats/",
          "xtensor/": "datafs/xtensor.hpp", "mpi.h": "datafs/mpi/", "CLI/": "shell/",
          "utf8.h": "datafs/base/", "xxhash.h": "datafs/base/", "dragonbox/": "datafs/table/",
-         "histedit.h": "shell/", "httplib.h": "shell/browse/", "catch2/": "tests/"}
+         "histedit.h": "shell/", "httplib.h": "shell/browse/", "catch2/": "tests/",
+         "pybind11/": "bindings/python/"}
 FILES = {str(path.relative_to(SOURCE)): path.read_text()
-         for folder in ("datafs", "fuse", "shell") for path in (SOURCE / folder).rglob("*.[ch]pp")}
+         for folder in ("datafs", "fuse", "bindings", "shell") for path in (SOURCE / folder).rglob("*.[ch]pp")}
 
 
 def includes(bracket):
@@ -47,10 +51,11 @@ def test_public_headers_show_nothing_private():
             if is_public(path) and not re.fullmatch(r"\w+|fmt/.*|xtensor/.*|mpi\.h|datafs needs .*", name)] == []
 
 
-def test_the_program_stands_on_the_public_layer():
+@pytest.mark.parametrize("layer", ["shell/", "bindings/c/", "bindings/python/"])
+def test_it_stands_on_the_public_layer(layer):
     assert [(path, name) for path, name in includes('"')
-            if path.startswith("shell/") and not name.startswith("shell/") and not is_public(name)] == []
-    assert [path for path, text in FILES.items() if path.startswith("shell/") and re.search(r"\bdetail\b", text)] == []
+            if path.startswith(layer) and not name.startswith(layer) and not is_public(name)] == []
+    assert [path for path, text in FILES.items() if path.startswith(layer) and re.search(r"\bdetail\b", text)] == []
 
 
 def test_the_mount_stands_on_live_and_base():

@@ -2,6 +2,7 @@
 import os
 import re
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -49,11 +50,15 @@ def test_the_reference_has_the_public_names_and_no_others():
 
 
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps") or option("CMAKE_PREFIX_PATH") != "", reason="not on Debian")
-def test_the_debian_package(sample):
+def test_the_debian_package(sample, fortran, python):
     sh(f"cpack --config {BUILD}/CPackConfig.cmake -B made && dpkg-deb -x made/datafs_*.deb root")
     depends = set(re.findall(r"(?:^|, )([\w.+-]+)", sh("dpkg-deb -f made/datafs_*.deb Depends")))
     assert {"libc6", "libfmt-dev", "libxtensor-dev", "libzip-dev"} <= depends
     assert [name for name in depends if re.search("mpi|catch|hdf5", name)] == []
+    write("sim.f90", snippets("docs/fortran.md", "fortran")[0])
+    assert sh(f"""export PKG_CONFIG_PATH=$PWD/root/usr/lib/pkgconfig PYTHONPATH=root/usr/{option("DATAFS_PYTHON_DIR")}
+                  gfortran -c sim.f90 $(pkg-config --cflags datafs-fortran) && ls root/usr/include/datafs/datafs.h
+                  {sys.executable} -c 'import datafs; print(list(datafs.load("run.zip"))[0])'""").endswith("params\n")
     assert "--pareto" in sh("man --warnings -l root/usr/share/man/man1/datafs.1 2>warnings") and read("warnings") == ""
     complete = ('source root/usr/share/bash-completion/completions/datafs; COMP_WORDS=(datafs {}); '
                 'COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); PATH=root/usr/bin _datafs; echo "${{COMPREPLY[@]}}"')

@@ -4,6 +4,7 @@ import os
 import pathlib
 import re
 import subprocess
+import sys
 import time
 
 import pandas as pd
@@ -19,6 +20,15 @@ needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public data set i
 
 def option(name):
     return "".join(re.findall(rf"^{name}:\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.M))
+
+
+def python_package():
+    """The build's `datafs`, or that of a wheel if DATAFS_WHEEL is set. Without one, the test file skips."""
+    if "DATAFS_WHEEL" not in os.environ:
+        sys.path.insert(0, str(BUILD / "python"))
+    if option("DATAFS_SANITIZE") == "":
+        pytest.importorskip("datafs._core")
+        return sys.modules["datafs"]
 
 
 def snippets(page, language):

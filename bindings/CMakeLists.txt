@@ -1,0 +1,5 @@
+add_subdirectory(c)
+add_subdirectory(fortran)
+if(DATAFS_WITH_PYTHON)
+  add_subdirectory(python)
+endif()
