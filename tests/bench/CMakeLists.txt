@@ -17,3 +17,18 @@ target_compile_definitions(bench PRIVATE
   WITH_MOUNT=$<BOOL:${DATAFS_WITH_FUSE}> WITH_HDF5=$<BOOL:${datafs_hdf5_FOUND}> WITH_SQLITE=$<BOOL:${datafs_sqlite_FOUND}>
   PROGRAM="$<TARGET_FILE:datafs_program>" PEERS="${CMAKE_CURRENT_SOURCE_DIR}/peers.py")
 add_dependencies(bench datafs_program)
+
+add_library(bench_c STATIC loops.c)
+datafs_configure_c(bench_c)
+target_link_libraries(bench_c PUBLIC datafs::c)
+target_link_libraries(bench PRIVATE bench_c)
+if(TARGET datafs::fortran)
+  add_library(bench_fortran STATIC loops.f90)
+  datafs_configure_fortran(bench_fortran)
+  target_link_libraries(bench_fortran PUBLIC datafs::fortran)
+  target_link_libraries(bench PRIVATE bench_fortran)
+endif()
+target_compile_definitions(bench PRIVATE WITH_FORTRAN=$<TARGET_EXISTS:datafs::fortran>)
+if(TARGET datafs_python)
+  add_dependencies(bench datafs_python)
+endif()

@@ -50,6 +50,7 @@ std::vector<Job> reducing_jobs();
 std::vector<Job> sweep_jobs();
 std::vector<Job> file_jobs();
 std::vector<Job> mount_jobs();
+std::vector<Job> language_jobs();
 /// Prints what values and saving cost in memory, and the longest pauses.
 void report_memory();
 /// Prints what a scope costs beyond its clock reads.
@@ -78,6 +79,8 @@ double memory(std::string_view field);
 
 /// Standard normal numbers, the same at every run.
 std::vector<double> normal_numbers(std::size_t count, std::uint64_t seed = 1);
+/// A sweep in the folder `runs`, with 1,000 rows to a block.
+void write_runs(std::size_t runs, std::size_t blocks);
 /// A store of `count` scalars, all in one directory; `v7` holds 7.
 Store small_values(std::size_t count);
 

@@ -164,6 +164,91 @@ def pandas_read():
     return lambda: pd.read_csv("input.csv"), lambda frame: total(frame.to_numpy().T)
 
 
+ROWS = [{name: (row + column) * 0.37 for column, name in enumerate("abcdefgh")} for row in range(5000)]
+
+
+def datafs_rows():
+    import datafs
+    store = datafs.Store()
+    datafs.Autosave(store, "rows.zip", if_exists="replace")
+    log = datafs.Log(store, ["block", "step"])
+
+    def work():
+        for row in ROWS:
+            log.end("step", **row)
+    return work, lambda _: store["step/h"][-1]
+
+
+def tensorboard_rows():
+    from tensorboardX import SummaryWriter
+    writer = SummaryWriter("events")
+
+    def work():
+        for step, row in enumerate(ROWS):
+            for name, x in row.items():
+                writer.add_scalar(name, x, step)
+
+    def check(_):
+        import glob
+        import struct
+        writer.close()  # the next scalar opens it again
+        with open(max(glob.glob("events/*"), key=os.path.getmtime), "rb") as file:  # a record ends in its float, and then a checksum
+            return struct.unpack("<f", file.read()[-8:-4])[0]
+    return work, check
+
+
+def appending_with_h5py(columns):
+    """`columns` turns a row into what each dataset gets."""
+    import h5py
+    import numpy as np
+    file = h5py.File(f"rows{len(columns(ROWS[0]))}.h5", "w")
+    cells = [np.shape(x) for x in columns(ROWS[0])]
+    datasets = [file.create_dataset(str(i), (0, *cell), "f8", maxshape=(None, *cell), chunks=(4096, *cell))
+                for i, cell in enumerate(cells)]
+
+    def work():
+        for length, row in enumerate(ROWS, len(datasets[0]) + 1):
+            for dataset, x in zip(datasets, columns(row)):
+                dataset.resize(length, axis=0)
+                dataset[length - 1] = x
+    return work, lambda _: float(np.ravel(file[str(len(cells) - 1)][-1])[-1])
+
+
+def h5py_columns():
+    return appending_with_h5py(lambda row: row.values())
+
+
+def h5py_rows():
+    return appending_with_h5py(lambda row: [list(row.values())])
+
+
+def frame_check(frame):
+    return float((frame["E"] * frame["T"] + frame["sweep"]).sum()) + frame["source"].nunique() + frame.shape[1]
+
+
+def datafs_frame():
+    import datafs
+    import pandas  # noqa: F401  (so that importing it is not timed)
+    return lambda: datafs.table("runs/*.zip/log/sweep", with_="params").to_pandas(), frame_check
+
+
+def numpy_frame():
+    import glob
+    import numpy as np
+    import pandas as pd
+
+    def work():
+        paths, columns = glob.glob("runs/*.zip"), {name: [] for name in ("block", "sweep", "E", "M", "L", "T")}
+        for path in paths:
+            with np.load(path) as run:
+                for name, parts in columns.items():
+                    parts.append(run[f"params/{name}" if name in "LT" else f"log/sweep/{name}"])
+        rows = [len(part) for part in columns["E"]]
+        joined = {name: np.repeat(x, rows) if name in "LT" else np.concatenate(x) for name, x in columns.items()}
+        return pd.DataFrame({"source": np.repeat(np.array(paths, object), rows), **joined})
+    return work, frame_check
+
+
 def main():
     try:
         work, check = globals()[sys.argv[1]]()

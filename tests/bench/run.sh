@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
-# Installs the peers, builds the benchmark and runs it. polars, DuckDB and arviz need micromamba, or are left out.
+# Installs the peers, builds the benchmark and runs it. Those that Debian lacks need micromamba, or are left out.
 #
 #   tests/bench/run.sh [--growth] [JOB...]
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-scripts/packages.sh build test bench
-scripts/build.sh build bench >/dev/null
+scripts/packages.sh build languages test bench
+scripts/build.sh build bench -DDATAFS_BUILD_TESTS=ON -DDATAFS_WITH_FORTRAN=ON -DDATAFS_WITH_PYTHON=ON >/dev/null
 peers=$PWD/build/peers
 if [[ ! -d $peers ]] && command -v micromamba >/dev/null; then
-  micromamba create -y -q -p "$peers" -c conda-forge numpy polars python-duckdb pyarrow arviz
+  micromamba create -y -q -p "$peers" -c conda-forge numpy polars python-duckdb pyarrow arviz tensorboardx
 fi
+export PYTHONPATH=$PWD/build/python
 DATAFS_BENCH_PYTHONS=${DATAFS_BENCH_PYTHONS:-/usr/bin/python3:$peers/bin/python} build/bin/bench "$@"

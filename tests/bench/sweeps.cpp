@@ -21,25 +21,8 @@ Sides mcse_of(std::size_t scale, double rho) {
   return {ours, {{"arviz", python("arviz_mcse"), 0.25, 0.01}}};
 }
 
-void write_runs(std::size_t runs) {
-  constexpr std::size_t blocks = 20, sweeps = 1000, temperatures = 25;
-  fs::create_directory("runs");
-  for (std::size_t run = 0; run < runs; ++run) {
-    const Store store;
-    store.set("params/L", 32);
-    store.set("params/T", 1.5 + 0.1 * static_cast<double>(run % temperatures));
-    const Log log(store.dir("log"), {"block", "sweep"});
-    for (std::size_t block = 0; block < blocks; ++block) {
-      const std::vector<double> x = correlated_numbers(sweeps, 0.9, run * blocks + block);
-      log.end_rows({{"E", x}, {"M", x}});
-      log.end("block");
-    }
-    save(store, fmt::format("runs/{}.zip", run));
-  }
-}
-
 Sides sweep(std::size_t scale) {
-  write_runs(1000 * scale);
+  write_runs(1000 * scale, 20);
   const auto ours = [] {
     return timed([] {
       Files files;
@@ -58,6 +41,23 @@ Sides sweep(std::size_t scale) {
 }
 
 }  // namespace
+
+void write_runs(std::size_t runs, std::size_t blocks) {
+  constexpr std::size_t sweeps = 1000, temperatures = 25;
+  fs::create_directory("runs");
+  for (std::size_t run = 0; run < runs; ++run) {
+    const Store store;
+    store.set("params/L", 32);
+    store.set("params/T", 1.5 + 0.1 * static_cast<double>(run % temperatures));
+    const Log log(store.dir("log"), {"block", "sweep"});
+    for (std::size_t block = 0; block < blocks; ++block) {
+      const std::vector<double> x = correlated_numbers(sweeps, 0.9, run * blocks + block);
+      log.end_rows({{"E", x}, {"M", x}});
+      log.end("block");
+    }
+    save(store, fmt::format("runs/{}.zip", run));
+  }
+}
 
 std::vector<Job> sweep_jobs() {
   return {{"mcse", "`mcse` of 10M rows, lag-1 correlation 0.9", [](std::size_t scale) { return mcse_of(scale, 0.9); }},
