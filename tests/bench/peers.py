@@ -192,8 +192,8 @@ def tensorboard_rows():
         import glob
         import struct
         writer.close()  # the next scalar opens it again
-        with open(max(glob.glob("events/*"), key=os.path.getmtime), "rb") as file:  # a record ends in its float, and then a checksum
-            return struct.unpack("<f", file.read()[-8:-4])[0]
+        with open(max(glob.glob("events/*"), key=os.path.getmtime), "rb") as file:
+            return struct.unpack("<f", file.read()[-8:-4])[0]  # a record ends in its float, and then a checksum
     return work, check
 
 
