@@ -1,4 +1,6 @@
 """The extension module, which core/ defines."""
+from __future__ import annotations
+
 import builtins
 import pathlib
 from collections.abc import Mapping, Sequence
