@@ -26,10 +26,15 @@ struct Holder : Handle {
 
 [[noreturn]] void fail_handle(const Handle* handle, const char* wanted);
 
+template <class Self>
+bool is_usable(const Self* handle) {
+  return handle != nullptr && handle->kind == Self::type_name;
+}
+
 /// What a handle holds, once it is known to be of its kind.
 template <class Self>
 auto& use(Self* handle) {
-  if (handle == nullptr || handle->kind != Self::type_name) [[unlikely]] {
+  if (!is_usable(handle)) [[unlikely]] {
     fail_handle(handle, Self::type_name);
   }
   return handle->held;

@@ -48,6 +48,19 @@ void copy_strings(const Array& array, std::size_t width, char* data) {
   for (std::size_t i = 0; i < array.size(); ++i) data[i * width + array.text(i).copy(data + i * width, width)] = '\0';
 }
 
+template <class T>
+[[gnu::noinline]] int append_or_fail(const datafs_series* series, T x, const char* function) {
+  return code_of([&] { use(series).append(x); }, function);
+}
+
+template <class T>
+int append_number(const datafs_series* series, T x, const char* function = __builtin_FUNCTION()) {
+  if (is_usable(series) && series->held.try_append(x)) [[likely]] {
+    return 0;
+  }
+  return append_or_fail(series, x, function);
+}
+
 }  // namespace
 
 int datafs_set(const datafs_dir* dir, const char* path, int dtype, int rank, const size_t* shape, const void* data) {
@@ -116,13 +129,9 @@ int datafs_series_append(const datafs_series* series, int dtype, int rank, const
   return code_of([&] { Tensor{dtype, rank, shape, data}.give([series](const auto& x) { use(series).append(x); }); });
 }
 
-int datafs_series_append_f64(const datafs_series* series, double x) {
-  return code_of([&] { use(series).append(x); });
-}
+int datafs_series_append_f64(const datafs_series* series, double x) { return append_number(series, x); }
 
-int datafs_series_append_i64(const datafs_series* series, int64_t x) {
-  return code_of([&] { use(series).append(x); });
-}
+int datafs_series_append_i64(const datafs_series* series, int64_t x) { return append_number(series, x); }
 
 int datafs_series_append_text(const datafs_series* series, const char* text) {
   return code_of([&] { use(series).append(given(text, "the text")); });

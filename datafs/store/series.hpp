@@ -129,15 +129,21 @@ class AnySeries {
   /// As those of `Series`.
   template <detail::Number U>
   void append(U x) const {
-    if (dtype_ == dtype_of<U> && handle_.slot() != nullptr && handle_.slot()->try_put_biased(x)) [[likely]] {
-      return;
+    if (!try_append(x)) [[unlikely]] {
+      append_slowly(x);
     }
-    append_slowly(x);
   }
   void append(const Array& x) const { handle_.append(x, detail::Rows::one_or_n); }
   void append_rows(const Array& rows) const { handle_.append(rows, detail::Rows::n); }
   void append_missing(std::size_t rows = 1) const { handle_.append_missing(rows); }
   void truncate(std::size_t rows) const { handle_.truncate(rows); }
+
+  /// Appends only if that takes no call, as it mostly does for the value's own type. It is for bindings, which then
+  /// need no frame for exceptions.
+  template <detail::Number U>
+  bool try_append(U x) const noexcept {
+    return dtype_ == dtype_of<U> && handle_.slot() != nullptr && handle_.slot()->try_put_biased(x);
+  }
 
   Array read() const { return handle_.read(); }
   DType dtype() const { return dtype_; }

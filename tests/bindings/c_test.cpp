@@ -80,6 +80,23 @@ TEST_CASE_METHOD(Both, "C gets a value only if all of it fits") {
   CHECK(datafs_array_is_missing(array, 2) == -1);
 }
 
+TEST_CASE_METHOD(Both, "a series in C keeps every row once its thread has the lock's bias") {
+  constexpr int rows = 5000;
+  const datafs_series* x = own(datafs_series_open(dir, "x", DATAFS_FLOAT64, 0, nullptr));
+  std::vector<double> wanted;
+  int failures = 0;
+  for (int i = 0; i < rows; ++i) {
+    failures += i % 100 == 0 ? datafs_series_append_i64(x, i) : datafs_series_append_f64(x, i);
+    wanted.push_back(i);
+  }
+  CHECK(failures == 0);
+  CHECK(store.get<std::vector<double>>("x") == wanted);
+  store.remove("x");
+  CHECK(datafs_series_append_f64(x, 1) == DATAFS_REMOVED);
+  CHECK(datafs_series_append_f64(nullptr, 1) == EINVAL);
+  CHECK(said("datafs_series_append_f64: "));
+}
+
 TEST_CASE_METHOD(Both, "a null or wrong argument is an error that names it") {
   const double x = 1;
   const std::size_t one = 1, huge = SIZE_MAX;
