@@ -31,11 +31,11 @@ vector_sum(const double* x, std::size_t size) {
 }
 
 double threaded_sum(const View<double>& x) {
-  constexpr std::size_t kParts = 64;
-  std::vector<double> parts(kParts);
-  const std::size_t size = x.size() / kParts, threads = max_threads();
+  constexpr std::size_t part_count = 64;
+  std::vector<double> parts(part_count);
+  const std::size_t size = x.size() / part_count, threads = max_threads();
   const auto sum_from = [&](std::size_t first) {
-    for (std::size_t i = first; i < kParts; i += threads) parts[i] = vector_sum(x.data() + i * size, size);
+    for (std::size_t i = first; i < part_count; i += threads) parts[i] = vector_sum(x.data() + i * size, size);
   };
   {
     std::vector<std::jthread> others;
