@@ -144,6 +144,7 @@ def test_the_counters_of_a_log_are_not_runs(kept):
     assert found["E/count"].tolist() == [50] + [100] * 7
 
 
+@pytest.mark.unsanitized  # it takes minutes under TSan
 def test_many_paths_are_reduced_one_at_a_time_to_the_same_results():
     x = autoregressive(0, 9000, 70) + 1e6
     x[::7] = np.nan
