@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from harness import datafs, frame, read, refused, write
+from harness import datafs, frame, not_under_tsan, read, refused, write
 from series import autoregressive, jackknife
 
 DESIGN = ["stats", "runs/*.zip/log/sweep", "--with", "params", "--where", "block >= 2", "--by", "T", "--over", "source"]
@@ -144,7 +144,7 @@ def test_the_counters_of_a_log_are_not_runs(kept):
     assert found["E/count"].tolist() == [50] + [100] * 7
 
 
-@pytest.mark.unsanitized  # it takes minutes under TSan
+@not_under_tsan  # there it takes minutes
 def test_many_paths_are_reduced_one_at_a_time_to_the_same_results():
     x = autoregressive(0, 9000, 70) + 1e6
     x[::7] = np.nan

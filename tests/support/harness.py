@@ -22,6 +22,10 @@ def option(name):
     return "".join(re.findall(rf"^{name}:\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.M))
 
 
+def not_under_tsan(test):
+    return pytest.mark.unsanitized(test) if "thread" in option("DATAFS_SANITIZE") else test
+
+
 def python_package():
     """The build's `datafs`, or that of a wheel if DATAFS_WHEEL is set. Without one, the test file skips."""
     if "DATAFS_WHEEL" not in os.environ:
