@@ -65,7 +65,13 @@ struct Prompt::State {
     return CC_REFRESH_BEEP;
   }
 
+  static unsigned char abandon_line(EditLine* editor, int /*key*/) {
+    of(editor).is_abandoned = true;
+    return CC_EOF;
+  }
+
   Completer completer;
+  bool is_abandoned = false;
   std::string prompt;
   std::string file = history_file();
   std::unique_ptr<History, void (*)(History*)> past{history_init(), history_end};
@@ -87,6 +93,10 @@ Prompt::Prompt(Completer completer) : state_(std::make_unique<State>()) {
   el_set(editor, EL_ADDFN, "complete", "Complete a command, option or path", State::complete);
   el_set(editor, EL_BIND, "^I", "complete", nullptr);
   el_set(editor, EL_BIND, "^R", "em-inc-search-prev", nullptr);
+  // Ctrl-C is a key while a line is edited. As a signal it would be lost if it came between two reads.
+  el_set(editor, EL_SETTY, "-d", "-intr", nullptr);
+  el_set(editor, EL_ADDFN, "abandon-line", "Start the line anew", State::abandon_line);
+  el_set(editor, EL_BIND, "^C", "abandon-line", nullptr);
   el_source(editor, nullptr);
 }
 
@@ -98,9 +108,11 @@ std::optional<std::string> Prompt::read(const std::string& prompt) {
   struct sigaction before {};
   interrupt.sa_handler = [](int) {};
   sigaction(SIGINT, &interrupt, &before);
+  state_->is_abandoned = false;
+  el_set(state_->editor.get(), EL_PREP_TERM, 1);  // before the prompt shows, since keys may follow it at once
   int count = 0;
   const char* line = el_gets(state_->editor.get(), &count);
-  const bool interrupted = line == nullptr && count < 0 && errno == EINTR;
+  const bool interrupted = state_->is_abandoned || (line == nullptr && count < 0 && errno == EINTR);
   sigaction(SIGINT, &before, nullptr);
   if (line == nullptr) {
     print("\n");
