@@ -60,6 +60,8 @@ struct CheckResult {
   Pinned sound;
   /// The paths of the nodes that are known and are not in `sound`.
   std::vector<std::string> left_out;
+  /// If the path names a text file, how that was understood, a line for each fact.
+  std::vector<std::string> understood;
 };
 
 /// Reads every member, value and journal record of a file or folder. Damage is in the result, and is not thrown.

@@ -25,7 +25,11 @@ SplitPath split_path(const std::filesystem::path& path);
 enum class OpenAs {
   named,  ///< It is data if its extension is known, and else a plain file.
   data,   ///< A file on disk is data in any case, going by its content.
-  copy,   ///< As `named`, but a `.txt` or `.dat` file that is no table of numbers stays a plain file.
+  /// As `named`, but a file that is read only by name stays a plain file, except a table of numbers in `.txt` or
+  /// `.dat`.
+  copy,
+  /// As `data`, but so is a file in an archive, and a folder of files that are read together, such as TensorBoard's.
+  table,
 };
 
 /// Finds nodes by path. It keeps the directories along the last path, so neighbours are found quickly, memory stays
@@ -39,6 +43,8 @@ class Files {
 
   /// The node, lazy. Throws `std::errc::no_such_file_or_directory` if there is none.
   Pinned open(const std::filesystem::path& path, OpenAs how = OpenAs::named);
+  /// The same as `OpenAs::table`. Of a large text, the columns that `wanted` turns down are read only if they are used.
+  Pinned open_table(const std::filesystem::path& path, ColumnFilter wanted);
   /// The bytes of a file on disk, or of a plain file in an archive.
   InputFile open_file(const std::filesystem::path& path);
 

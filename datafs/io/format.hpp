@@ -24,6 +24,14 @@ class InputFile {
   std::string_view bytes() const;
   /// Part of it. Throws `Errc::damaged` past the end.
   std::string read(std::uint64_t offset, std::size_t size) const;
+  /// Where it is, if it is a file of its own on disk: for a library that takes only paths.
+  std::optional<std::filesystem::path> disk_path() const;
+
+  /// A part of it, as a file of that name.
+  InputFile part(std::string name, std::uint64_t offset, std::uint64_t size) const;
+  /// What `unpack` makes of it, as a file of that name. That is kept in `TMPDIR` if it is large. Throws
+  /// `Errc::too_large` as soon as it passes the limits in docs/format.md.
+  InputFile unpacked(std::string name, const std::function<void(Sink&)>& unpack) const;
 
   const LoadOptions& options() const;
   /// Tells the user of something that was dropped or assumed.
@@ -37,6 +45,12 @@ class InputFile {
  private:
   struct State;
   std::shared_ptr<State> state_;
+};
+
+/// A file, and the folder that it is in, relative to the one that is being read.
+struct FileInFolder {
+  Path folder;
+  InputFile file;
 };
 
 /// Its functions may be called from any thread.
@@ -56,6 +70,10 @@ struct Format {
   bool only_by_name = true;
   /// In place of `write`: the format is the node's table in this style.
   std::optional<TextStyle> text;
+  /// For a program that spreads a run over several files: says by its name whether a file is one, and makes a directory
+  /// of all those in and below a folder. That is then the folder's table, unless it has other data.
+  std::function<bool(std::string_view name)> belongs_together;
+  std::function<Pinned(const std::vector<FileInFolder>&)> read_together;
 
   bool is_written() const { return write || text; }
 };
@@ -74,6 +92,10 @@ Kind kind_by_name(const DirEntry& entry);
 
 /// A lazy node, without a name. Throws `Errc::unsupported` if the format is not read.
 Pinned read_as(const Format& format, const InputFile& file);
+/// The same by the file's extension, or else by its content.
+Pinned read_any(const InputFile& file);
+/// The files of an archive as a lazy directory, in the way of a zip's.
+Pinned read_archive(const InputFile& archive, const std::vector<std::pair<std::string, InputFile>>& members);
 /// Throws `Errc::unsupported` if the format is not written.
 void write_as(const Format& format, Pinned node, const SaveOptions& options, Sink& sink);
 /// The same into a nameless file in `TMPDIR`, since it may be as large as the store.
@@ -81,6 +103,8 @@ InputFile write_to_scratch(const Format& format, Pinned node);
 
 /// A directory of these nodes. A name that is illegal or taken is changed, and tables still show the original.
 Pinned directory_of(std::vector<Pinned> children);
+/// The same for values whose names are paths, such as `train/loss`. Those of one directory are brought together.
+Pinned tree_of(std::vector<Pinned> values);
 
 /// `fail(Errc::malformed, "line {}: …", n)` throws an `Error` that has only a reason, and `fail_errno()` one for
 /// `errno`.

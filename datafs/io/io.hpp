@@ -34,7 +34,12 @@ struct TextOptions {
   bool all_text = false;
   /// Whether to undo `SaveOptions::guard_formulas`.
   bool guard_formulas = true;
+  /// If not 0, reading may stop anywhere after so many rows. Names and types are then those of what was read.
+  std::size_t first_rows = 0;
 };
+
+/// Says whether a column, by its name, will be used.
+using ColumnFilter = std::function<bool(const std::string& name)>;
 
 struct LoadOptions {
   /// Maps large files rather than reading them. Turn it off if others may overwrite the file in place.

@@ -127,7 +127,7 @@ Table Updater::parse(const Pinned& node, const Form& form, const Bytes& bytes, b
   // A line or two cannot tell a decimal comma from a list.
   LoadOptions options = *import_.options;
   if (headless) options.text.decimal = '.';
-  return parse_text(bytes, form.node + std::string(form.format->extension), Import(options), &model).table;
+  return parse_text(bytes, form.node + std::string(form.format->extension), Import(options), model);
 }
 
 void Updater::write_table(const Dir& dir, const Form& form, const Bytes& bytes, bool apply,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datafs/plot/detail/roles.hpp"
+#include "datafs/query/detail/nothing.hpp"
 #include "datafs/query/detail/table_reader.hpp"
 
 namespace datafs {
@@ -79,6 +80,11 @@ Plot query_plot(Files& files, const Query& query, const PlotOptions& options, co
   if (!stats.over.empty() || !stats.derive.empty())
     return sweep_plot(files, hinted, settled(files, hinted, options, stats), stats);
   const Table table = plotted_rows(files, hinted, options, stats);
+  const auto is_text = [&](const std::string& name) {
+    return is_source_name(name) || table.source(table.position(name)).outline().dtype == DType::string;
+  };
+  if (table.rows() == 0 || std::ranges::all_of(table.names(), is_text))
+    refuse_text_without_numbers(files, query, "plot");
   return doing("plot", query.paths.front(), [&] { return plot(table, options); });
 }
 

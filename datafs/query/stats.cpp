@@ -10,6 +10,7 @@
 
 #include "datafs/query/detail/advice.hpp"
 #include "datafs/query/detail/describe.hpp"
+#include "datafs/query/detail/nothing.hpp"
 #include "datafs/query/detail/pool.hpp"
 #include "datafs/query/detail/sweep.hpp"
 #include "datafs/stats/detail/series_reducers.hpp"
@@ -53,18 +54,29 @@ class Grouping {
  private:
   Table group_each() {
     std::vector<Table> parts;
+    std::set<std::string> reduced;
+    std::map<std::string, std::string> first_as_text;
     for (std::size_t i = 0; i < query_.paths.size(); ++i) {
       Table table = reader_.read(i);
       GroupOptions options{stats_.by, stats_.reducers, query_.columns, stats_.runs};
       if (!table.contains(source_column)) std::erase(options.by, source_column);
       table = with_keys(with_keys(table, options.by, "", {}), options.runs, "", {});
       options.columns = reduced_names(table, options);
+      for (std::size_t c = 0; c < table.columns(); ++c) {
+        const std::string& name = table.source(c).name;
+        const bool is_text = table.source(c).outline().dtype == DType::string;
+        if (is_text && std::ranges::count(options.columns, name) == 0) first_as_text.try_emplace(name, query_.paths[i]);
+      }
+      reduced.insert(options.columns.begin(), options.columns.end());
       doubts_.context = " in " + query_.paths[i];
       const bool nothing = options.columns.empty() && !query_.columns.empty();
       parts.push_back(nothing ? Table() : group_with_doubts(table, options, doubts_));
       if (!nothing) advice_.look_at(table, options.by, options.columns);
     }
     reader_.finish();
+    for (const auto& [name, path] : first_as_text) {
+      if (reduced.contains(name)) files_.warn(fmt::format("'{}' is left out where it is text, as in {}", name, path));
+    }
     return stack_keyed(parts, stats_.by, query_.paths);
   }
 
@@ -113,7 +125,7 @@ class Grouping {
 
 // As a merged file has.
 bool has_own_source_column(Files& files, const std::string& path) {
-  const std::vector<Pinned> values = column_values(files.open(path, OpenAs::data), {});
+  const std::vector<Pinned> values = column_values(files.open(path, OpenAs::table), {});
   return std::ranges::count(values, source_column, &Pinned::name) != 0;
 }
 
@@ -146,6 +158,14 @@ StatsQuery completed(StatsQuery stats, const Query& query) {
   return stats;
 }
 
+// Whether it has no statistics, or only those of no rows.
+bool is_void(const Table& result, const StatsQuery& stats) {
+  if (result.rows() == 0 || result.columns() <= stats.by.size()) return true;
+  if (!stats.by.empty() || !stats.over.empty() || !stats.reducers.empty() || !result.contains("count")) return false;
+  const View<double> counts = result.column<double>("count");
+  return std::ranges::all_of(counts, [](double count) { return count == 0; });
+}
+
 Table unsorted_stats(Files& files, Query query, const StatsQuery& stats) {
   if ((names_source(stats.by) || names_source(stats.over)) && !query.with_source)
     query.with_source = query.paths.size() != 1 || !has_own_source_column(files, query.paths.front());
@@ -157,6 +177,7 @@ Table unsorted_stats(Files& files, Query query, const StatsQuery& stats) {
 
 Table query_stats(Files& files, const Query& query, const StatsQuery& stats) {
   const Table result = unsorted_stats(files, query, completed(stats, query));
+  if (is_void(result, stats)) refuse_text_without_numbers(files, query, "summarise");
   return query.sort.empty() ? result : result.sort(query.sort);
 }
 

@@ -25,6 +25,7 @@ int run_check(const Call& call) {
     } else {
       print(fmt::format("{}: ok{}\n", path,
                         result.has_journal ? ", with a journal that numpy does not see; --fold folds it in" : ""));
+      for (const std::string& line : result.understood) print("  " + line + '\n');
     }
   }
   return status;

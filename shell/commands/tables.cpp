@@ -30,12 +30,35 @@ int print_made(const Call& call, Make make) {
   return done;
 }
 
+// Whether the first rows of the result need only the first rows of each path.
+bool takes_rows_as_they_come(const Query& query) {
+  const bool looks_ahead = !query.where.empty() || !query.sort.empty() || !query.calc.empty();
+  const bool reads_others = !query.join.path.empty() || !query.with.empty();
+  const bool drops_rows =
+      query.burn_in.automatic || query.burn_in.rows != 0 || query.short_columns != ShortColumns::pad;
+  return !looks_ahead && !reads_others && !drops_rows;
+}
+
+// Such as a file of settings, or anything else that is not just columns.
+bool is_json_but_no_table(const Call& call, const std::string& path) try {
+  LoadOptions quiet = call.load_options();
+  quiet.warn = [](const std::string&) {};
+  const Table all = table(Files(quiet).open(path));
+  for (std::size_t c = 0; c < all.columns(); ++c) {
+    if (all.is_constant(c)) return true;
+  }
+  return all.columns() == 0;
+} catch (const Error& error) {
+  return error.code() == Errc::malformed;
+}
+
 // Gives a plain file if `cat` is to print its bytes. A file on disk of unknown extension is taken for a table.
 Pinned open_to_print(const Call& call, const std::string& path) {
-  if (split_path(path).inner.empty()) {
-    const Format* format = find_format(path);
+  const Format* format = find_format(path);
+  if (format != nullptr && format->extension == ".json")
+    return call.options.empty() && is_json_but_no_table(call, path) ? call.files().open(path, OpenAs::copy) : Pinned();
+  if (split_path(path).inner.empty())
     return format != nullptr && format->read == nullptr ? call.files().open(path) : Pinned();
-  }
   return call.files().open(path, call.options.empty() ? OpenAs::copy : OpenAs::named);
 }
 
@@ -95,7 +118,18 @@ int run_cat(const Call& call) {
 
 int run_head(const Call& call) {
   const std::size_t lines = call.count("lines", 10);
-  return print_made(call, [&](const Query& query) { return query_table(call.files(), query).slice(0, lines); });
+  LoadOptions load = call.load_options();
+  return print_made(call, [&](const Query& query) {
+    if (takes_rows_as_they_come(query)) load.text.first_rows = std::max<std::size_t>(lines, 1);
+    Files files(load);
+    try {
+      return query_table(files, query).slice(0, lines);
+    } catch (const Error& error) {
+      // A column may first appear further down. A pipe cannot be read again.
+      if (error.code() != std::errc::no_such_file_or_directory || std::ranges::count(call.operands, "-") != 0) throw;
+      return query_table(call.files(), query).slice(0, lines);
+    }
+  });
 }
 
 int run_tail(const Call& call) {

@@ -6,12 +6,12 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 folder=$1 options=$2
 targets=("${@:3}")
-((${#targets[@]})) || targets=(npy text sidecar journal expression zip trace)
+((${#targets[@]})) || targets=(npy text json jsonl sidecar journal expression zip trace)
 
 fixtures=$PWD/tests/fixtures/v1
 cd "$folder"
 if [[ ! -d corpus ]]; then
-  mkdir -p corpus/{npy,text,sidecar,journal,expression,zip,trace}
+  mkdir -p corpus/{npy,text,json,jsonl,sidecar,journal,expression,zip,trace}
   unzip -q -j -B "$fixtures/stored.zip" '*.npy' -d corpus/npy
   unzip -q -j -B "$fixtures/stored.zip" '*.json' -d corpus/sidecar
   cp "$fixtures"/*.journal corpus/journal
@@ -20,6 +20,13 @@ if [[ ! -d corpus ]]; then
   printf 'Title\n# note\na,"b c",v[0],v[1]\n1.5,"x""y",NA,1+2j\n007,true,"1,234",-inf\n' >corpus/text/csv
   printf '_H:\t|n\t%%v[1:0]<1:2>\t%%v[1:1]\t^b\n_D:\t1\t2\t3\t1\n' >corpus/text/emer
   printf '@ s0 legend "x"\n# t x\n 1 2,5\n 2 1.234,5\n' >corpus/text/xvg
+  printf 'LAMMPS (2 Aug 2023)\nPer MPI rank memory\nStep Temp\n0 1\nLoop time of 1\n' >corpus/text/lammps
+  printf '# Time-averaged data for fix 1\n# TimeStep Number-of-rows\n# Row c\n10 2\n1 0.5\n2 0.7\n' >corpus/text/ave
+  printf '#! FIELDS t x\n#! SET min 0\n0 1\n#! FIELDS x t\n2 1\n' >corpus/text/plumed
+  printf '# Probe 0 (0 0 0)\n# Time 0\n0.1 (1 2 3)\n' >corpus/text/foam
+  printf 't,x\ns,K\n0,1 %%\n\n# run B\nx,t\n2,None # note\n' >corpus/text/blocks
+  printf '{"a": [1, 2], "b": {"0": "\\u00e9"}, "c": [{"m[0]": 1, "m[1]": NaN, "v": [[1], [2]]}, {"d": {}}]}' >corpus/json/one
+  printf '{"a": 1, "b": {"c": [1, 2]}}\n{"a": "x", "z": "1+2j"}\n{"a": tr' >corpus/jsonl/one
   echo "if(a < 0 or s == 'x', b/c ^ 2 // 3, mean(v[1])) % u" >corpus/expression/one
   cp ../examples/data/trace.json corpus/trace
   cp corpus/text/csv t.csv && zip -q corpus/zip/inner.zip t.csv && zip -q -j -fz corpus/zip/nested.zip corpus/zip/inner.zip

@@ -94,6 +94,8 @@ inline bool run(const std::string& target, std::string_view input) try {
   static const std::map<std::string, void (*)(const Bytes&)> targets = {
       {"npy", [](const Bytes& bytes) { as_file(".npy", bytes); }},
       {"text", [](const Bytes& bytes) { as_file(".csv", bytes); }},
+      {"json", [](const Bytes& bytes) { as_file(".json", bytes); }},
+      {"jsonl", [](const Bytes& bytes) { as_file(".jsonl", bytes); }},
       {"zip", zip},
       {"sidecar", sidecar},
       {"journal", journal},

@@ -99,7 +99,6 @@ def test_what_is_ambiguous_is_refused_with_a_flag_that_settles_it(content, cause
 @pytest.mark.parametrize("content, cause", [
     ('a,b\n1,"x\n2,y\n3,z\n', "line 2: a quote opens here and never closes"),
     ("a,b\n1,2\n3,4,5\n6,7\n", "line 3: it has 3 fields"),
-    ("a,b\n1,2\nb,a\n3,4\n", "line 3: the header comes again"),
     ("|n\t#x\n1.5\t2\n", "line 2: in column 'n', 1.5 does not fit in int64"),
     ("%v[1:0]<1:3>\t%v[1:1]\n1\t2\n", "line 1: 'v' has shape (3,), but 2 fields"),
     (bytes(range(9)) * 20, "binary data"),
@@ -175,7 +174,8 @@ def test_csv_spectrum():
 @needs_data
 def test_public_simulator_logs():
     assert list(frame("cat", DATA / "logs/ave_time_umbrella-sampling.1.dat")) == ["TimeStep", "v_xave", "v_xdes"]
-    assert "line 4" in refused("cat", DATA / "logs/ave_chunk_shearing-water.dat")
+    chunks = frame("cat", DATA / "logs/ave_chunk_shearing-water.dat")
+    assert chunks["Chunk"].tolist() == list(range(1, 43)) and set(chunks["Timestep"]) == {200000}
     ventral = frame("cat", DATA / "emer/fig_bgventral_test.tsv")
     assert len(ventral) == 121 and "ACCPos/Mean" in ventral
     first, second = (frame("cat", DATA / f"emer/emer_simple_lines_5x5{end}.dat") for end in ("", "_rec"))

@@ -246,13 +246,16 @@ def test_text_that_is_no_table_of_numbers_is_copied_byte_for_byte(sample, text):
     assert frame("stats", "run.zip/t")["mean"].tolist() == [2, 3]
 
 
-@pytest.mark.parametrize("path", ["state.json", "run.zip/notes.md"])
+@pytest.mark.parametrize("path", ["picture.png", "run.zip/picture.png"])
 @pytest.mark.parametrize("words", ["stats {}", "head {}", "tail {}", "corr {}", "plot {}", "rank {} --max x",
                                    "cp {} x.csv", "cp {} x.npy", "merge {} x.tsv", "cat run.zip/params --join {}"])
 def test_a_plain_file_s_bytes_are_never_numbers(sample, path, words):
-    write("state.json", '{"step": 3}')
-    assert "it is a plain file" in refused(*words.format(path).split())
-    assert datafs("cat", "state.json") == '{"step": 3}'
+    datafs("cp", write("picture.png", b"\x89PNG\r\n\x1a\n1 2\n"), "run.zip/")
+    assert "it is a PNG picture" in refused(*words.format(path).split())
+
+
+def test_prose_in_an_archive_has_no_statistics(sample):
+    assert "it has no rows" in refused("stats", "run.zip/notes.md")
 
 
 @pytest.mark.parametrize("shape", [(0, 10 ** 9), (10 ** 9, 0)])

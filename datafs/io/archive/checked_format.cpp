@@ -26,6 +26,11 @@ class CheckedSource final : public Source {
   Array elements() const override {
     return reading([&] { return checked_elements(); });
   }
+  Array rows(std::size_t begin, std::size_t end) const override {
+    return reading([&] {
+      return source_->missing_rows().empty() ? checked_rows(begin, end) : checked_elements().slice(begin, end);
+    });
+  }
   // The source may have marked them only in its elements.
   std::vector<RowRange> missing_rows() const override {
     return has_nan(outline().dtype) ? std::vector<RowRange>() : elements().missing_rows();
@@ -44,6 +49,18 @@ class CheckedSource final : public Source {
         fail(Errc::malformed, "its Source lists other missing rows than its elements have");
       array = array.with_missing(listed);
     }
+    return with_blank_gaps(array);
+  }
+
+  Array checked_rows(std::size_t begin, std::size_t end) const {
+    const Outline promised = source_->outline();
+    const Array array = source_->rows(begin, end);
+    const bool is_as_promised =
+        array.dtype() == promised.dtype && array.cell() == promised.cell() && array.rows() == end - begin;
+    return is_as_promised ? with_blank_gaps(array) : checked_elements().slice(begin, end);
+  }
+
+  static Array with_blank_gaps(Array array) {
     if (blank_rows(array, array.gaps()) != array.gaps())
       fail(Errc::malformed, "a missing row must hold 0 or empty text, and its Source has one that does not");
     return array;

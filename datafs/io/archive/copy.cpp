@@ -220,8 +220,8 @@ void copy_nodes(std::vector<Pinned> nodes, const std::string& destination, const
 void copy_files(const std::vector<std::string>& paths, const std::string& destination,
                 const CopyFilesOptions& options) {
   const auto how = [&](const std::string& path) {
-    if (is_one_table(destination)) return OpenAs::data;
-    const bool may_stay = may_be_prose(path) && !says_it_is_a_table(options.load.text);
+    if (is_one_table(destination)) return OpenAs::table;
+    const bool may_stay = may_stay_plain(path) && !says_it_is_a_table(options.load.text);
     return may_stay && keeps_extension(path, paths.size(), destination) ? OpenAs::copy : OpenAs::named;
   };
   copy_nodes(open_all(paths, options, how), destination, options);
@@ -229,7 +229,7 @@ void copy_files(const std::vector<std::string>& paths, const std::string& destin
 
 void merge_files(const std::vector<std::string>& paths, const std::string& destination,
                  const CopyFilesOptions& options) {
-  std::vector<Pinned> runs = open_all(paths, options, [](const std::string&) { return OpenAs::data; });
+  std::vector<Pinned> runs = open_all(paths, options, [](const std::string&) { return OpenAs::table; });
   const Format* format = find_format(destination);
   Pinned merged =
       format != nullptr && format->text ? stack_runs(std::move(runs), paths) : merge(std::move(runs), paths);

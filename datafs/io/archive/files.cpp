@@ -14,7 +14,11 @@ Files& Files::operator=(Files&&) noexcept = default;
 Files::~Files() = default;
 
 Pinned Files::open(const fs::path& path, OpenAs how) {
-  return how == OpenAs::copy ? resolver_->open_keeping_prose(path) : resolver_->open(path, how == OpenAs::data);
+  return how == OpenAs::copy ? resolver_->open_keeping_prose(path) : resolver_->open(path, how);
+}
+
+Pinned Files::open_table(const fs::path& path, ColumnFilter wanted) {
+  return resolver_->open_table(path, std::move(wanted));
 }
 
 InputFile Files::open_file(const fs::path& path) {

@@ -11,6 +11,7 @@
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/npy/npy.hpp"
+#include "datafs/io/text/json_file.hpp"
 #include "datafs/io/text/read.hpp"
 #include "datafs/plot/plot.hpp"
 #include "datafs/store/detail/trees.hpp"
@@ -72,7 +73,7 @@ std::vector<Format> built_in_formats() {
       {.extension = ".tsv", .read = read_text, .only_by_name = false, .text = TextStyle::tsv},
       {.extension = ".csv", .read = read_text, .only_by_name = false, .text = TextStyle::csv},
       {.extension = ".txt", .read = read_text, .text = TextStyle::bare},
-      {.extension = ".json", .text = TextStyle::json},
+      {.extension = ".json", .read = read_json, .recognises = starts_as_json, .text = TextStyle::json},
       {.extension = ".svg", .write = write_svg},
       {.extension = ".dat", .read = read_text},
       {.extension = ".xvg", .read = read_text, .only_by_name = false},
@@ -105,6 +106,8 @@ class FormatTable {
   FormatTable() {
     for (Format& format : built_in_formats()) add(std::move(format));
     built_in_ = current().size();
+    // Later ones may be replaced, since a program may have had its own first.
+    for (const char* extension : {".jsonl", ".ndjson"}) add({.extension = extension, .read = read_json_lines});
   }
 
   ForkSafeMutex mutex_;

@@ -2,6 +2,7 @@
 
 #include "datafs/base/hash.hpp"
 #include "datafs/base/text.hpp"
+#include "datafs/io/archive/by_content.hpp"
 #include "datafs/io/archive/resolve.hpp"
 #include "datafs/io/format.hpp"
 #include "datafs/io/journal/run.hpp"
@@ -26,22 +27,12 @@ const Pinned* find_child(const Pinned& dir, const std::string& name) {
   return dir.find(stem_of(name));
 }
 
-// For a file whose name does not say. What no format recognises is taken for delimited text.
-const Format* format_by_content(const File& file) {
-  constexpr std::size_t shown = 1024;
-  const Bytes start = file.head(shown);
-  for (const Format* format : formats()) {
-    if (format->read && format->recognises && format->recognises(start.view())) return format;
-  }
-  return find_format(".dat");
-}
-
 // Whether most columns of its first lines are numbers.
 bool is_table_of_numbers(const Bytes& text, LoadOptions options) try {
   constexpr std::size_t sample = 1 << 20;
   const std::size_t end = text.size() <= sample ? text.size() : text.view().find('\n', sample);
   options.warn = [](const std::string&) {};
-  const Table table = parse_text(text.slice(0, std::min(end, text.size())), "", Import(options)).table;
+  const Table table = parse_text(text.slice(0, std::min(end, text.size())), "", Import(options), {});
   std::size_t numbers = 0;
   for (std::size_t c = 0; c < table.columns(); ++c) numbers += table.column(c).dtype() != DType::string ? 1 : 0;
   return table.rows() != 0 && 2 * numbers > table.columns();
@@ -114,7 +105,7 @@ Pinned Resolver::open_outermost(const SplitPath& path, bool tables) const {
   } else {
     const FilePtr file = disk_file(path.on_disk, import);
     const Format* format = find_format(name);
-    if (format == nullptr && (tables || !path.inner.empty())) format = format_by_content(*file);
+    if (format == nullptr && (tables || !path.inner.empty())) format = &format_by_content(*file);
     const bool is_data = format != nullptr && format->read != nullptr;
     node = is_data ? read_as(*format, {file, import}) : import_plain_file(file);
     if (is_data) stem = stem_of(name);
@@ -197,22 +188,45 @@ Pinned Resolver::resolve(const fs::path& path, bool tables) {
   return *node;
 }
 
-Pinned Resolver::open(const fs::path& path, bool tables) {
+Pinned Resolver::open(const fs::path& path, OpenAs how) {
   return doing("open", path.string(), [&] {
     if (path.empty()) fail(std::errc::no_such_file_or_directory, "the path is empty");
-    return entered(resolve(path, tables), path.string());
+    Pinned node = entered(resolve(path, how == OpenAs::data || how == OpenAs::table), path.string());
+    if (how != OpenAs::table) return node;
+    std::optional<Pinned> data;
+    if (node.kind == Kind::file) {
+      data = read_any({memory_file(path, node.elements().bytes()), import_});
+    } else if (const SplitPath split = this->split(path); split.is_folder && split.inner.empty()) {
+      data = read_together(*disk_folder(split.on_disk, import_), import_);
+    }
+    if (data) data->name = node.name;
+    return data.value_or(node);
   });
+}
+
+// The wish holds only for a file of its own on disk. What `remember` keeps was read for another wish.
+Pinned Resolver::open_table(const fs::path& path, ColumnFilter wanted) {
+  const SplitPath split = doing("open", path.string(), [&] { return this->split(path); });
+  if (!wanted || split.is_folder || !split.inner.empty() || is_zip_name(path.string()))
+    return open(path, OpenAs::table);
+  Resolver own = *this;
+  own.trail_.clear();
+  own.import_.wanted = std::move(wanted);
+  return own.open(path, OpenAs::table);
 }
 
 Pinned Resolver::open_keeping_prose(const fs::path& path) {
   Pinned data = open(path);
-  if (!may_be_prose(path.string())) return data;
+  if (!may_stay_plain(path.string())) return data;
   return doing("open", path.string(), [&] {
     std::error_code ignored;
     const SplitPath split = this->split(path);
     const bool is_on_disk = split.inner.empty() && fs::is_regular_file(split.on_disk, ignored);
     Pinned file = is_on_disk ? import_plain_file(disk_file(start_folder_ / path, import_)) : resolve(path, false);
-    if (file.kind != Kind::file || is_table_of_numbers(file.elements().bytes(), *import_.options)) return data;
+    const std::string& extension = find_format(path.string())->extension;
+    const bool is_text = extension == ".txt" || extension == ".dat";
+    if (file.kind != Kind::file || (is_text && is_table_of_numbers(file.elements().bytes(), *import_.options)))
+      return data;
     file.name = legal_name(path.filename().string());
     return file;
   });
@@ -227,9 +241,9 @@ FilePtr Resolver::open_file(const fs::path& path) {
   return memory_file(path, node.elements().bytes());
 }
 
-bool detail::may_be_prose(std::string_view name) {
+bool detail::may_stay_plain(std::string_view name) {
   const Format* format = find_format(name);
-  return format == find_format(".txt") || format == find_format(".dat");
+  return format != nullptr && format->read && format->only_by_name;
 }
 
 bool Resolver::has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience) const {
@@ -284,6 +298,23 @@ std::vector<DirEntry> Resolver::list(const Path& path, const std::string& patter
   return entries;
 }
 
+// A wildcard does not lead into a file that is read only by name, unless the pattern has its extension. In 1.0 it led
+// into text, and it still does.
+bool Resolver::is_closed_to(const Path& pattern, const Path& path) {
+  Path above = path.string().starts_with('/') ? "/" : "";
+  for (const std::string& name : path.names()) {
+    above = above / name;
+    if (!may_stay_plain(name)) continue;
+    const std::string& extension = find_format(name)->extension;
+    const auto names_it = [&](const std::string& part) { return has_extension(part, extension); };
+    if (extension == ".txt" || extension == ".dat" || std::ranges::any_of(pattern.names(), names_it)) continue;
+    if (const SplitPath split = this->split(above.string()); !split.inner.empty() || !split.is_folder) {
+      if (split.inner.empty() || resolve(above.string(), false).kind == Kind::file) return true;
+    }
+  }
+  return false;
+}
+
 std::vector<Path> Resolver::glob(const Path& pattern) {
   std::vector<std::string> lacking;
   const auto exists = [&](const Path& path) {
@@ -292,6 +323,7 @@ std::vector<Path> Resolver::glob(const Path& pattern) {
       split = this->split(path.string());
       if (split.inner.empty()) return true;
       if (!split.is_folder && !start_tree_ && find_format(split.on_disk.string()) == nullptr) return false;
+      if (is_closed_to(pattern, path.parent_path())) return false;
       open(path.string());
       return true;
     } catch (const Error& error) {
@@ -300,7 +332,9 @@ std::vector<Path> Resolver::glob(const Path& pattern) {
       return false;
     }
   };
-  const auto candidates = [&](const Path& path, const std::string& name) { return list(path, name); };
+  const auto candidates = [&](const Path& path, const std::string& name) {
+    return is_closed_to(pattern, path) ? std::vector<DirEntry>() : list(path, name);
+  };
   std::vector<Path> found = detail::glob({candidates, exists}, pattern);
   if (!found.empty() && !lacking.empty()) {
     import_.warn(fmt::format("there is no '{}', so that run is left out{}", lacking.front(),
@@ -310,7 +344,7 @@ std::vector<Path> Resolver::glob(const Path& pattern) {
 }
 
 Pinned load_pinned(const fs::path& path, const LoadOptions& options) {
-  Pinned node = Resolver(options).open(path, true);
+  Pinned node = Resolver(options).open(path, OpenAs::data);
   doing("open", path.string(), [&] {
     if (node.is_directory()) {
       node.expand(1);

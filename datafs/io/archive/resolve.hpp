@@ -7,17 +7,19 @@
 
 namespace datafs::detail {
 
-/// Whether a file of this name is as often notes as a table.
-bool may_be_prose(std::string_view name);
+/// Whether a copy of a file of this name may be meant as a copy of its bytes.
+bool may_stay_plain(std::string_view name);
 
 class Run;
 
-/// What `Files` does. `tables` is `OpenAs::data`.
+/// What `Files` does. `tables` is `OpenAs::data` or `OpenAs::table`.
 class Resolver {
  public:
   explicit Resolver(const LoadOptions& options) : import_(options) {}
+  explicit Resolver(Import import) : import_(std::move(import)) {}
 
-  Pinned open(const fs::path& path, bool tables = false);
+  Pinned open(const fs::path& path, OpenAs how = OpenAs::named);
+  Pinned open_table(const fs::path& path, ColumnFilter wanted);
   Pinned open_keeping_prose(const fs::path& path);
   FilePtr open_file(const fs::path& path);
   std::vector<Path> glob(const Path& pattern);
@@ -42,6 +44,7 @@ class Resolver {
     std::shared_ptr<Run> run;  // of a zip
   };
   bool has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience) const;
+  bool is_closed_to(const Path& pattern, const Path& path);
   void check_fence(const SplitPath& split) const;
   Pinned open_outermost(const SplitPath& split, bool tables) const;
   /// The last name is not `entered`.

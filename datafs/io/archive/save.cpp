@@ -56,7 +56,7 @@ const Format* detail::format_to_write(const fs::path& path) {
   const Format* format = find_format(path.filename().string());
   if (format != nullptr && !format->is_written())
     fail(Errc::unsupported, "datafs reads {} files, but does not write them", format->extension);
-  if (const std::string extension = path.extension(); is_other_format(extension)) {
+  if (const std::string extension = path.extension(); format == nullptr && is_other_format(extension)) {
     fail(Errc::unsupported,
          "datafs does not write {} files; use .zip, .npy, .csv, .tsv or .json, or end a folder's name with /",
          extension);

@@ -65,7 +65,7 @@ class DiskFile final : public File {
         map_ && is_on_local_disk(file) ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0) : MAP_FAILED;
     if (base == MAP_FAILED) return {std::move(file), size};
     const std::shared_ptr<const void> mapping(base, [length = size](void* address) { munmap(address, length); });
-    return Reader(Bytes::adopt(mapping, base, size));
+    return Reader(Bytes::adopt(mapping, base, size), true);
   }
 
   Bytes head(std::size_t most) const override {
@@ -161,6 +161,13 @@ struct stat status_of(const fs::path& path) {
 
 void Reader::check_range(std::uint64_t offset, std::uint64_t size) const {
   if (offset > size_ || size > size_ - offset) fail(Errc::damaged, "it ends early, after {} bytes", size_);
+}
+
+Reader Reader::part(std::uint64_t offset, std::uint64_t size) const {
+  check_range(offset, size);
+  Reader part = from(offset);
+  part.size_ = size;
+  return part;
 }
 
 Bytes Reader::read(std::uint64_t offset, std::uint64_t size) const {

@@ -11,7 +11,8 @@ namespace datafs::detail {
 /// Random access to one version of a file. Thread-safe.
 class Reader {
  public:
-  explicit Reader(Bytes bytes) : bytes_(std::move(bytes)), size_(bytes_.size()) {}
+  explicit Reader(Bytes bytes, bool is_mapped = false)
+      : bytes_(std::move(bytes)), size_(bytes_.size()), is_mapped_(is_mapped) {}
   /// Reads as it is asked, so a file that shrinks gives an error and never a signal.
   Reader(std::shared_ptr<Fd> file, std::uint64_t size) : file_(std::move(file)), size_(size) {}
   Reader(Fd file, std::uint64_t size) : Reader(std::make_shared<Fd>(std::move(file)), size) {}
@@ -19,12 +20,15 @@ class Reader {
   std::uint64_t size() const { return size_; }
   /// Whether reading the same range twice is sure to give the same bytes.
   bool is_stable() const { return !file_; }
+  /// Whether its bytes are the pages of a file, which the system can drop and read again.
+  bool is_mapped() const { return is_mapped_; }
   /// These throw `Errc::damaged` past the end.
   Bytes read(std::uint64_t offset, std::uint64_t size) const;
   void read(std::uint64_t offset, std::span<char> out) const;
   Bytes all() const { return read(0, size_); }
   /// The same file without its first bytes.
   Reader from(std::uint64_t offset) const;
+  Reader part(std::uint64_t offset, std::uint64_t size) const;
 
  private:
   void check_range(std::uint64_t offset, std::uint64_t size) const;
@@ -33,6 +37,7 @@ class Reader {
   std::shared_ptr<Fd> file_;
   std::uint64_t start_ = 0;
   std::uint64_t size_;
+  bool is_mapped_ = false;
 };
 
 class File {
@@ -89,10 +94,13 @@ struct Import {
   std::shared_ptr<const fs::path> fence;  // if set, a canonical folder that no link may lead out of
   bool salvaging = false;                 // what is left is read even where it is known to be incomplete
   bool following = false;                 // text may still be growing, so a line counts only once it has its end
+  bool is_start = false;                  // text is only the start of a file, so nothing is to be said of its end
   bool reads_rows = false;                // large values are wanted a few rows at a time
   bool holds_lock = false;                // nobody else will write the file, so large values are mapped in any case
   std::size_t nesting = 0;                // archives around it
   std::uint64_t outermost_size = 0;       // of the first of those
+  ColumnFilter wanted;                    // if set, the other columns of a large text are read only when they are used
+  std::function<void(std::vector<std::string>)> explain;  // if set, is told how a text was understood
 };
 
 /// Elsewhere, as on NFS, another machine that replaces the file takes its pages away, and a mapping raises SIGBUS.

@@ -41,6 +41,15 @@ std::string InputFile::read(std::uint64_t offset, std::size_t size) const {
   return std::string(state_->opened().read(offset, size).view());
 }
 
+std::optional<std::filesystem::path> InputFile::disk_path() const {
+  const std::filesystem::path* path = state_->file->disk_path();
+  return path != nullptr ? std::optional(*path) : std::nullopt;
+}
+
+InputFile InputFile::part(std::string name, std::uint64_t offset, std::uint64_t size) const {
+  return {detail::opened_file(std::move(name), state_->opened().part(offset, size)), state_->import};
+}
+
 const LoadOptions& InputFile::options() const { return *state_->import.options; }
 void InputFile::warn(const std::string& message) const { state_->import.warn(message); }
 const detail::FilePtr& InputFile::file() const { return state_->file; }

@@ -4,6 +4,8 @@
 #include <array>
 #include <charconv>
 
+#include "datafs/io/text/units.hpp"
+
 namespace datafs::detail {
 namespace {
 
@@ -21,6 +23,10 @@ std::string_view take_digits(std::string_view& text) {
   const std::string_view digits = text.substr(0, count);
   text.remove_prefix(count);
   return digits;
+}
+
+bool is_bare_exponent(std::string_view text) {
+  return text.size() == 4 && (take(text, "-") || take(text, "+")) && text[0] != '0' && take_digits(text).size() == 3;
 }
 
 template <class T>
@@ -41,6 +47,10 @@ bool is_missing_mark(std::string_view text) {
   static constexpr std::array<std::string_view, 13> marks = {"",     "NA",   "N/A",  "n/a",  "NaN",  "nan", "-nan",
                                                              "-NaN", "null", "NULL", "#N/A", "<NA>", "NAN"};
   return text.size() <= 4 && std::ranges::find(marks, text) != marks.end();
+}
+
+bool is_missing_among_numbers(std::string_view text) {
+  return is_missing_mark(text) || text == "None" || text == "-" || text == "[N/A]" || text == "[Not Supported]";
 }
 
 PlainNumber parse_plain_number(std::string_view text) {
@@ -124,13 +134,16 @@ std::optional<std::string> plain_form(std::string_view text, char decimal) {
     if (group.size() != 3 || first.empty() || first.size() > 3 || first.front() == '0') return std::nullopt;
     plain += group;
   }
+  std::string_view fraction;
   if (take(text, {&decimal, 1})) {
-    const std::string_view fraction = take_digits(text);
+    fraction = take_digits(text);
     if (fraction.empty() && decimal == ',') return std::nullopt;
     plain.append(".").append(fraction);
   }
   if (text.find_first_of("eE") == 0 || (text.find_first_of("dD") == 0 && text.find_first_of("+-") == 1)) {
     plain.append("e").append(text.substr(1));
+  } else if (first.size() <= 1 && fraction.size() >= 3 && is_bare_exponent(text)) {
+    plain.append("e").append(text);
   } else if (!text.empty()) {
     return std::nullopt;
   }
@@ -143,7 +156,7 @@ bool looks_like_number(std::string_view text) {
 }
 
 bool reads_as_text(std::string_view text) {
-  return !is_missing_mark(text) && !parse_bool(text) && !looks_like_number(text);
+  return !is_missing_mark(text) && !parse_bool(text) && !looks_like_number(text) && !as_quantity(text);
 }
 
 bool looks_like_formula(std::string_view text) {

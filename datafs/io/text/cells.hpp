@@ -15,6 +15,8 @@ std::string_view trimmed(std::string_view text);
 
 /// Empty, `NA`, `N/A`, `NaN`, `null`, `#N/A` and the like.
 bool is_missing_mark(std::string_view text);
+/// Those, and what is text in a column of text: `None`, `-` and `[N/A]`.
+bool is_missing_among_numbers(std::string_view text);
 
 /// A number as C writes it.
 struct PlainNumber {
@@ -39,7 +41,8 @@ std::optional<bool> parse_bool(std::string_view text);
 std::optional<std::complex<double>> parse_complex(std::string_view text);
 
 /// A number as people write it, with this decimal mark, rewritten for `parse_plain_number`. The other mark, a space or
-/// an apostrophe may group thousands; `−` is a minus, and `D` Fortran's exponent.
+/// an apostrophe may group thousands; `−` is a minus, and Fortran's exponent has a `D`
+/// or, with three digits, no letter.
 std::optional<std::string> plain_form(std::string_view text, char decimal);
 /// Whether `text` is a number in any of those ways.
 bool looks_like_number(std::string_view text);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "datafs/io/text/units.hpp"
 #include "datafs/table/detail/convert.hpp"
 
 namespace datafs::detail {
@@ -121,19 +122,19 @@ void FieldReader::survey(std::span<const Field> fields) {
 }
 
 bool FieldReader::quoted_as_text(const Field& field) const {
-  if (!field.quoted || field.raw.find(dialect_.separator) != std::string_view::npos) return false;
-  if (dialect_.separator == '\n' && field.raw.find(',') != std::string_view::npos) return false;
-  return !dialect_.header.fields.empty() && !std::ranges::all_of(dialect_.header.fields, [](const Field& name) {
+  if (!field.quoted || field.raw.find(heading_.separator) != std::string_view::npos) return false;
+  if (heading_.separator == '\n' && field.raw.find(',') != std::string_view::npos) return false;
+  return !heading_.header.fields.empty() && !std::ranges::all_of(heading_.header.fields, [](const Field& name) {
     return name.raw.empty() || (name.quoted && reads_as_text(name.raw));
   });
 }
 
 Array FieldReader::text(std::span<const Field> fields) const {
-  const bool guarded = context_.options().guard_formulas && dialect_.separator != '\t' &&
-                       (dialect_.separator != '\n' || context_.label.ends_with(".csv"));
+  const bool guarded = context_.options().guard_formulas && heading_.separator != '\t' &&
+                       (heading_.separator != '\n' || context_.label.ends_with(".csv"));
   Builder values(DType::string);
   for (const Field& field : fields) {
-    const bool missing = dialect_.emer ? field.blank() || (dialect_.width == 1 && !field.quoted && field.raw == "NA")
+    const bool missing = heading_.emer ? field.blank() || (heading_.width == 1 && !field.quoted && field.raw == "NA")
                                        : is_missing_mark(field.raw) && !field.quoted;
     if (missing && !context_.options().all_text) {
       values.append_missing(1);
@@ -185,7 +186,7 @@ std::optional<Array> FieldReader::numbers(std::span<const Field> fields, const s
   const Field& marked = *std::ranges::find_if(
       fields, [](const Field& field) { return field.raw.find_first_of(",.") != std::string_view::npos; });
   if (with_point && marked.raw.find('.') != std::string_view::npos && !points_in_doubt()) return with_point;
-  if (dialect_.separator == ',') {  // where "4,8" is as likely a list
+  if (heading_.separator == ',') {  // where "4,8" is as likely a list
     if (with_point && point_) return with_point;
     context_.warn(marked.raw.data(),
                   "column '{}' is read as text; if '{}' is a number, name its decimal mark with TextOptions::decimal",
@@ -193,7 +194,7 @@ std::optional<Array> FieldReader::numbers(std::span<const Field> fields, const s
     return text(fields);
   }
   if (!with_point) return with_comma;
-  const bool usual_comma = dialect_.separator == ';' && !point_;
+  const bool usual_comma = heading_.separator == ';' && !point_;
   if (marked.raw.find(',') != std::string_view::npos && (comma_ != point_ || usual_comma))
     return point_ ? with_point : with_comma;
   context_.refuse(marked.raw.data(),
@@ -207,8 +208,8 @@ void FieldReader::warn_if_mostly_numbers(std::span<const Field> fields, const st
   std::ptrdiff_t balance = 0;
   bool padded = false;
   for (const Field& field : fields) {
-    if (is_missing(field)) continue;
     const std::string_view raw = trimmed(field.raw);
+    if (is_missing_among_numbers(raw)) continue;
     const bool number = looks_like_number(raw);
     balance += number ? 1 : -1;
     padded = padded || (raw.starts_with('0') && parse_plain_number(raw).kind == NumberKind::inexact);
@@ -217,28 +218,59 @@ void FieldReader::warn_if_mostly_numbers(std::span<const Field> fields, const st
   if (odd != nullptr && balance >= 0) {
     context_.warn(odd->raw.data(), "column '{}' is read as text, because '{}' is not a number", name,
                   odd->raw.substr(0, 40));
-  } else if (odd == nullptr && !padded) {
+  } else if (odd == nullptr && balance > 0 && !padded) {
     context_.warn(std::ranges::find_if_not(fields, is_missing)->raw.data(),
                   "column '{}' is read as text, because no one type and decimal mark keeps all its numbers exact",
                   name);
   }
 }
 
-Array FieldReader::read(std::span<const Field> fields, const TextColumn& column) const {
-  if (context_.options().all_text) return text(fields);
-  if (column.dtype) return typed(fields, column);
+std::optional<Array> FieldReader::values(std::span<const Field> fields, const std::string& name) const {
+  if (auto found = numbers(fields, name)) return found;
+  if (auto found = parse_each(fields, DType::boolean, parse_bool)) return found;
+  return parse_each(fields, DType::complex128, parse_complex);
+}
+
+// Values among which `None` and the like are missing, and which may all have one unit.
+std::optional<Pinned> FieldReader::dressed_values(std::span<const Field> fields, const std::string& name) const {
+  std::vector<Field> bare;
+  std::optional<std::string_view> unit;
+  for (const Field& field : fields) {
+    const std::string_view raw = trimmed(field.raw);
+    if (is_missing_among_numbers(raw)) {
+      bare.push_back({raw.substr(0, 0)});
+      continue;
+    }
+    const Quantity quantity = as_quantity(raw).value_or(Quantity{raw, ""});
+    if (quantity.unit.empty() && reads_as_text(raw)) return std::nullopt;
+    if (unit && quantity.unit != *unit && !quantity.unit.empty() && !unit->empty())
+      context_.warn(raw.data(), "column '{}' is read as text, because it has both {} and {}", name, *unit,
+                    quantity.unit);
+    if (unit && quantity.unit != *unit) return std::nullopt;
+    unit = quantity.unit;
+    bare.push_back({quantity.number});
+  }
+  const std::optional<Array> array = unit ? values(bare, name) : std::nullopt;
+  if (!unit || !array || array->dtype() == DType::string) return std::nullopt;
+  Pinned value = Pinned::value("", *array);
+  if (!unit->empty()) value.set_meta(Meta::Object{{"unit", *unit}});
+  return value;
+}
+
+Pinned FieldReader::read(std::span<const Field> fields, const TextColumn& column) const {
+  if (context_.options().all_text) return Pinned::value("", text(fields));
+  if (column.dtype) return Pinned::value("", typed(fields, column));
   const bool quoted =
       std::ranges::any_of(fields, [&](const Field& field) { return quoted_as_text(field) && !field.raw.empty(); });
   const bool bare_number =
       std::ranges::any_of(fields, [](const Field& field) { return !field.quoted && looks_like_number(field.raw); });
   const bool only_empty = std::ranges::all_of(fields, is_missing) &&
                           std::ranges::any_of(fields, [&](const Field& field) { return quoted_as_text(field); });
-  if ((quoted && !bare_number) || only_empty) return text(fields);
-  if (auto values = numbers(fields, column.name)) return *values;
-  if (auto values = parse_each(fields, DType::boolean, parse_bool)) return *values;
-  if (auto values = parse_each(fields, DType::complex128, parse_complex)) return *values;
+  if ((quoted && !bare_number) || only_empty) return Pinned::value("", text(fields));
+  if (const auto found = values(fields, column.name)) return Pinned::value("", *found);
+  if (auto found = dressed_values(fields, column.name)) return std::move(*found);
   warn_if_mostly_numbers(fields, column.name);
-  return text(fields);
+  return Pinned::value("", text(fields));
 }
 
 }  // namespace datafs::detail

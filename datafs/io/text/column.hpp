@@ -2,7 +2,7 @@
 #pragma once
 
 #include "datafs/io/text/cells.hpp"
-#include "datafs/io/text/dialect.hpp"
+#include "datafs/io/text/heading.hpp"
 
 namespace datafs::detail {
 
@@ -33,26 +33,29 @@ class NumberColumn {
 /// What the whole file says about its numbers, and what follows for each column that is not plain numbers.
 class FieldReader {
  public:
-  FieldReader(const TextContext& context, const Dialect& dialect) : context_(context), dialect_(dialect) {}
+  FieldReader(const TextContext& context, const Heading& heading) : context_(context), heading_(heading) {}
 
   /// Takes note of numbers that can be read with only one decimal mark.
   void survey(std::span<const Field> fields);
   /// Whether numbers such as `1.234` may not be what they seem.
   bool points_in_doubt() const {
-    return context_.options().decimal ? context_.options().decimal == ',' : comma_ && dialect_.separator != ',';
+    return context_.options().decimal ? context_.options().decimal == ',' : comma_ && heading_.separator != ',';
   }
   /// Whether a field is text by its quotes alone: it has no need of them, and the header has none.
   bool quoted_as_text(const Field& field) const;
-  Array read(std::span<const Field> fields, const TextColumn& column) const;
+  /// A value without a name. If its cells have a unit, that is in its metadata.
+  Pinned read(std::span<const Field> fields, const TextColumn& column) const;
 
  private:
   Array typed(std::span<const Field> fields, const TextColumn& column) const;
   std::optional<Array> numbers(std::span<const Field> fields, const std::string& name) const;
+  std::optional<Array> values(std::span<const Field> fields, const std::string& name) const;
+  std::optional<Pinned> dressed_values(std::span<const Field> fields, const std::string& name) const;
   Array text(std::span<const Field> fields) const;
   void warn_if_mostly_numbers(std::span<const Field> fields, const std::string& name) const;
 
   const TextContext& context_;
-  const Dialect& dialect_;
+  const Heading& heading_;
   bool comma_ = false;
   bool point_ = false;
 };

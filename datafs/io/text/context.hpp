@@ -9,22 +9,36 @@ namespace datafs::detail {
 struct TextContext {
   template <class... Args>
   [[noreturn]] void refuse(const char* at, fmt::format_string<Args...> cause, Args&&... args) const {
-    const std::string place = text.empty() ? "" : fmt::format("line {}: ", line_number(text, at));
-    fail(Errc::malformed, "{}{}", place, fmt::format(cause, std::forward<Args>(args)...));
+    fail(Errc::malformed, "{}{}", place(at), fmt::format(cause, std::forward<Args>(args)...));
   }
   template <class... Args>
   void warn(const char* at, fmt::format_string<Args...> cause, Args&&... args) const {
-    import.warn(
-        fmt::format("{}: line {}: {}", label, line_number(text, at), fmt::format(cause, std::forward<Args>(args)...)));
+    // Each warning counts the lines above it.
+    constexpr std::size_t most_warnings = 100;
+    if (++warnings == most_warnings) import.warn(label + ": further warnings are not shown");
+    if (warnings < most_warnings)
+      import.warn(fmt::format("{}: {}{}", label, place(at), fmt::format(cause, std::forward<Args>(args)...)));
   }
+  /// "line 3: ", or nothing if `at` is not in the text.
+  std::string place(const char* at) const;
+  /// Says that a part will not be needed soon, so that a mapped file takes little memory.
+  void let_go(std::string_view part) const;
   const TextOptions& options() const { return import.options->text; }
 
   std::string_view text;
   const std::string& label;
   const Import& import;
+  bool is_mapped = false;
+  mutable std::size_t warnings = 0;
 };
 
-/// `bytes` as UTF-8 without a byte-order mark, from UTF-8, UTF-16, Windows-1252 or the encoding in the options.
-Bytes decode_text(const Bytes& bytes, const std::string& label, const Import& import);
+struct DecodedText {
+  Bytes bytes;
+  /// Whether they are a file's own pages.
+  bool is_mapped = false;
+};
+
+/// As UTF-8 without a byte-order mark, from UTF-8, UTF-16, Windows-1252 or the encoding in the options.
+DecodedText decode_text(const DecodedText& raw, const std::string& label, const Import& import);
 
 }  // namespace datafs::detail

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "datafs/base/text.hpp"
+#include "datafs/io/text/binary.hpp"
 #include "datafs/io/text/context.hpp"
 
 namespace datafs::detail {
@@ -92,18 +93,39 @@ void refuse_binary(const Bytes& text) {
   if (more_than_stray) fail(Errc::unsupported, "it is binary data, not delimited text");
 }
 
+// In pieces, which may then leave memory.
+bool is_large_utf8(const TextContext& context) {
+  constexpr std::size_t piece_size = std::size_t{4} << 20;
+  if (context.text.size() <= piece_size || has_wide_ascii<0>(context.text) || has_wide_ascii<1>(context.text))
+    return false;
+  for (std::string_view rest = context.text; !rest.empty();) {
+    const std::string_view piece =
+        rest.substr(0, rest.size() > piece_size ? character_start(rest, piece_size) : rest.size());
+    if (piece.empty() || !is_utf8(piece)) return false;
+    context.let_go(piece);
+    rest.remove_prefix(piece.size());
+  }
+  return true;
+}
+
 }  // namespace
 
-Bytes decode_text(const Bytes& bytes, const std::string& label, const Import& import) {
+DecodedText decode_text(const DecodedText& raw, const std::string& label, const Import& import) {
+  const Bytes& bytes = raw.bytes;
+  refuse_known_binary(bytes.view());
   const std::string& named = import.options->text.encoding;
-  const Encoding encoding = named.empty() ? encoding_of(bytes.view()) : Encoding{named.c_str()};
+  const Encoding encoding = !named.empty()                                                ? Encoding{named.c_str()}
+                            : is_large_utf8({bytes.view(), label, import, raw.is_mapped}) ? Encoding()
+                                                                                          : encoding_of(bytes.view());
   // Before the conversion, which would fail on binary data with a less helpful message.
   if (encoding.name == encodings.back().name) refuse_binary(bytes);
   Bytes text = encoding.name != nullptr ? convert_from(encoding.name, bytes.view()) : bytes;
   if (text.view().starts_with(utf8_mark)) text = text.slice(utf8_mark.size(), text.size() - utf8_mark.size());
   refuse_binary(text);
   if (!encoding.warning.empty()) import.warn(fmt::format("{}: {}", label, encoding.warning));
-  return without_padding(text);
+  text = without_padding(text);
+  if (import.following) text = text.slice(0, text.view().rfind('\n') + 1);
+  return {text, raw.is_mapped && encoding.name == nullptr};
 }
 
 }  // namespace datafs::detail

@@ -2,16 +2,11 @@
 
 #include "datafs/io/disk/input.hpp"
 #include "datafs/io/format.hpp"
+#include "datafs/io/text/context.hpp"
 #include "datafs/io/text/emer.hpp"
 #include "datafs/io/text/write.hpp"
 
 namespace datafs::detail {
-
-/// Delimited text as a table, and the lines above it.
-struct ParsedText {
-  Table table;
-  std::vector<std::string> preamble;
-};
 
 /// The table that some text is meant for. Its columns keep their types, and no line may be cut short.
 struct TextModel {
@@ -23,10 +18,13 @@ struct TextModel {
   std::string header;  // as it would be written
 };
 
-/// Finds encoding, separator, header and types from the content; docs/text.md has the rules. `label` is for warnings.
-ParsedText parse_text(const Bytes& bytes, const std::string& label, const Import& import,
-                      const TextModel* model = nullptr);
-/// `parse_text` as a directory, with the preamble in its metadata.
+/// One block, in which no line may be skipped. `label` is for warnings.
+Table parse_text(const Bytes& bytes, const std::string& label, const Import& import, const TextModel& model);
+/// A directory of columns, by the rules in docs/text.md, with the lines that are no rows in its metadata.
 Pinned read_text(const InputFile& file);
+
+using LinesReader = std::function<Pinned(const DecodedText& text, const std::string& label, const Import& import)>;
+/// Calls `read` with the file's text, or with as much of it as `TextOptions::first_rows` takes.
+Pinned read_lines(const InputFile& file, const LinesReader& read);
 
 }  // namespace datafs::detail

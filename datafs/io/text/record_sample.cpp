@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 
 #include "datafs/io/text/cells.hpp"
 
@@ -25,6 +26,19 @@ std::size_t usual_width(const std::vector<Record>& records) {
   return width;
 }
 
+// Rows of another width follow a comment, or a header that has a name of the one before.
+bool starts_another_block(const std::vector<Record>& above, const Record& record, bool after_comment) {
+  if (above.empty() || above.back().fields.size() == record.fields.size() || !has_value(above.back())) return false;
+  if (has_value(record))
+    return after_comment && std::ranges::all_of(above.back().fields, is_value) && above.back().fields.size() > 1;
+  const auto header = std::find_if_not(above.rbegin(), above.rend(), has_value);
+  if (header == above.rend() || header->fields.size() != above.back().fields.size() || header->used() < 2) return false;
+  std::unordered_set<std::string_view> names;
+  for (const Field& name : header->fields) names.insert(name.raw);
+  names.erase("");
+  return std::ranges::any_of(record.fields, [&](const Field& name) { return names.contains(name.raw); });
+}
+
 // Spaces are common within text, so they separate only what is mostly numbers, or has a header that they divide.
 bool spaces_make_a_table(const RecordSample& sample) {
   const Record& first = *sample.first_fitting();
@@ -33,7 +47,8 @@ bool spaces_make_a_table(const RecordSample& sample) {
   const auto is_row = [&](const Record& record) { return sample.fits(record) && has_value(record); };
   const auto rows = static_cast<std::size_t>(std::ranges::count_if(sample.records, is_row));
   if (2 * rows < sample.count_fitting()) return false;
-  return first_is_all_values || sample.follows_r_header(first) || !has_value(first) || sample.is_first(first);
+  return first_is_all_values || sample.follows_r_header(first) || !has_value(first) || sample.is_first(first) ||
+         date_field_of(first).has_value();
 }
 
 bool makes_a_table(const RecordSample& sample) {
@@ -87,13 +102,17 @@ RecordSample::RecordSample(std::string_view text, char separator) : separator(se
     if (records.size() < least_sampled_records) return true;
     return records.size() < most_sampled_records && whole - text.size() < most_sampled_bytes;
   };
+  bool after_comment = false;
   while (!text.empty() && wants_more()) {
     if (std::string_view rest = text; is_comment(take_line(rest))) {
       text = rest;
+      after_comment = true;
       continue;
     }
     Record record;
     take_record(text, separator, record);
+    drop_trailing_comment(record, separator, std::nullopt);
+    if (!record.blank() && starts_another_block(records, record, std::exchange(after_comment, false))) break;
     const bool is_cut_short = record.open_quote && !records.empty();
     if (!record.blank() && !is_cut_short) records.push_back(std::move(record));
   }
@@ -110,9 +129,30 @@ const Record* RecordSample::first_fitting() const {
 }
 
 bool RecordSample::follows_r_header(const Record& row) const {
-  if (is_first(row) || !row.fields[0].quoted) return false;
-  const std::vector<Field>& above = (&row - 1)->fields;
-  return above.size() + 1 == width && std::ranges::all_of(above, &Field::quoted);
+  if (is_first(row)) return false;
+  const Record& above = *(&row - 1);
+  if (above.fields.size() + 1 != width) return false;
+  if (row.fields[0].quoted && std::ranges::all_of(above.fields, &Field::quoted)) return true;
+  if (width < 3 || has_value(above) || !has_value(row) || (separator == ' ' && date_field_of(row))) return false;
+  // As pandas and R print a table: no name stands over the labels.
+  const bool is_indented =
+      separator == ' ' && above.fields[0].raw.data() - above.text.data() >=
+                              row.fields[0].raw.data() + row.fields[0].raw.size() - row.text.data();
+  return is_indented || (!is_value(row.fields[0]) && std::ranges::all_of(std::span(row.fields).subspan(1), is_value));
+}
+
+std::optional<std::size_t> date_field_of(const Record& row) {
+  const auto is_digits_with = [](std::string_view text, std::string_view marks) {
+    const auto count = std::ranges::count_if(text, [&](char c) { return marks.find(c) != std::string_view::npos; });
+    return count != 0 && text.find_first_of("0123456789") == 0 &&
+           text.find_first_not_of("0123456789-/.:,+Z") == std::string_view::npos;
+  };
+  for (std::size_t i = 0; i + 1 < row.fields.size(); ++i) {
+    if (!is_value(row.fields[i]) && is_digits_with(row.fields[i].raw, "-/.") &&
+        is_digits_with(row.fields[i + 1].raw, ":"))
+      return i;
+  }
+  return std::nullopt;
 }
 
 RecordSample sample_by_best_separator(std::string_view text, const TextOptions& options) {

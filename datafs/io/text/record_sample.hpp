@@ -11,6 +11,8 @@ namespace datafs::detail {
 /// Whether a field is a number or a truth value, and so hardly a name.
 bool is_value(const Field& field);
 bool has_value(const Record& record);
+/// The position of a date that has a time as the next field.
+std::optional<std::size_t> date_field_of(const Record& row);
 
 /// The first records as one separator divides them, without comments and blank lines.
 struct RecordSample {

@@ -15,7 +15,7 @@ class Scanner {
   bool at_line_end() const { return at_ == end_ || *at_ == '\n' || *at_ == '\r'; }
 
   void skip_padding() {
-    while (at_ != end_ && (*at_ == ' ' || (*at_ == '\t' && separator_ != '\t'))) ++at_;
+    while (at_ != end_ && (*at_ == ' ' || (*at_ == '\t' && separator_ != '\t') || is_parenthesis(*at_))) ++at_;
   }
 
   // Leaves the scanner on the separator or the line end.
@@ -26,20 +26,25 @@ class Scanner {
       while (end_ - close > 1 && close[1] == '"') close = std::find(close + 2, end_, '"');
       open_quote = close == end_;
       at_ = open_quote ? end_ : close + 1;
-      if (separator_ != ' ') skip_padding();
+      if (!has_runs()) skip_padding();
       if (at_line_end() || is_separator(*at_)) return {{begin + 1, close}, true};
       at_ = begin;  // such as `"big" one`, where the quotes are part of the text
     }
     // Comma, tab, space and the line ends all sort below the digits, so most bytes need one comparison.
-    const auto highest = static_cast<unsigned char>(std::max(separator_, ' '));
+    const auto highest =
+        static_cast<unsigned char>(separator_ == spaces_and_parentheses ? ')' : std::max(separator_, ' '));
     while (at_ != end_ && (static_cast<unsigned char>(*at_) > highest || !(at_line_end() || is_separator(*at_)))) ++at_;
     return {trimmed({begin, at_})};
   }
 
   void skip_separator() { ++at_; }
+  bool has_runs() const { return separator_ == ' ' || separator_ == spaces_and_parentheses; }
 
  private:
-  bool is_separator(char c) const { return c == separator_ || (separator_ == ' ' && c == '\t'); }
+  bool is_parenthesis(char c) const { return separator_ == spaces_and_parentheses && (c == '(' || c == ')'); }
+  bool is_separator(char c) const {
+    return c == separator_ || (has_runs() && (c == ' ' || c == '\t')) || is_parenthesis(c);
+  }
 
   const char* at_;
   const char* end_;
@@ -82,7 +87,7 @@ void take_record(std::string_view& text, char separator, Record& record) {
   Scanner scanner(text, separator);
   for (;; scanner.skip_separator()) {
     scanner.skip_padding();
-    if (separator == ' ' && scanner.at_line_end()) break;
+    if (scanner.has_runs() && scanner.at_line_end()) break;
     record.fields.push_back(scanner.field(record.open_quote));
     if (scanner.at_line_end()) break;
   }
@@ -94,6 +99,28 @@ void take_record(std::string_view& text, char separator, Record& record) {
 bool is_comment(std::string_view line) {
   const std::size_t first = line.find_first_not_of(' ');
   return first != std::string_view::npos && (line[first] == '#' || line[first] == '@');
+}
+
+bool is_rule(std::string_view line) {
+  const bool has_stroke = line.find("--") != std::string_view::npos || line.find("==") != std::string_view::npos;
+  return has_stroke && line.find_first_not_of("#-=+|: \t") == std::string_view::npos && line.size() > 2;
+}
+
+void drop_trailing_comment(Record& record, char separator, std::optional<std::size_t> width) {
+  const std::size_t mark = record.text.find('#');
+  if (mark == std::string_view::npos || mark == 0 || (record.text[mark - 1] != ' ' && record.text[mark - 1] != '\t'))
+    return;
+  // `#fff` may be a field, unless there is no room for it.
+  const bool is_set_apart = mark + 1 == record.text.size() || record.text[mark + 1] == ' ';
+  if (!is_set_apart && (!width || (separator == ' ' && record.fields.size() == *width))) return;
+  Record before;
+  std::string_view start = trimmed(record.text.substr(0, mark));
+  if (!start.empty()) take_record(start, separator, before);
+  if (before.fields.empty() || before.open_quote || before.fields.size() != width.value_or(before.fields.size()))
+    return;
+  const std::string_view last = before.fields.back().raw;
+  if (!looks_like_number(last) && (last.empty() || !is_missing_among_numbers(last))) return;
+  record.fields = std::move(before.fields);
 }
 
 std::size_t line_number(std::string_view text, const char* at) {

@@ -1,6 +1,7 @@
 // Delimited text as records of fields, with CSV's quoting whatever the separator.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,9 @@ struct Record {
   bool blank() const;
 };
 
+/// A separator that is any run of spaces, tabs and parentheses.
+inline constexpr char spaces_and_parentheses = '\1';
+
 /// Takes the next line off `text`, and returns it without its end: LF, CRLF or CR.
 std::string_view take_line(std::string_view& text);
 /// Takes the next record off `text`, which must not be empty. The separator `' '` is any run of spaces and tabs, and
@@ -35,6 +39,10 @@ std::string_view take_line(std::string_view& text);
 void take_record(std::string_view& text, char separator, Record& record);
 /// Whether a line starts with `#` or `@`.
 bool is_comment(std::string_view line);
+/// Whether it is only a line drawn with `-`, `=` and the like.
+bool is_rule(std::string_view line);
+/// Takes off a comment that follows a number, as in `1 2 # note`, if that leaves `width` fields or that is not given.
+void drop_trailing_comment(Record& record, char separator, std::optional<std::size_t> width);
 /// The number, from 1, of the line of `text` that `at` points into.
 std::size_t line_number(std::string_view text, const char* at);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datafs/io/text/cells.hpp"
+#include "datafs/io/text/units.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -19,8 +20,8 @@ std::vector<bool> fields_holding_values(const RecordSample& sample) {
     std::size_t values = 0;
     std::size_t others = 0;
     for (const Record& record : std::span(sample.records).subspan(sample.records.size() / 3)) {
-      if (!sample.fits(record) || is_missing_mark(record.fields[i].raw)) continue;
-      ++(is_value(record.fields[i]) ? values : others);
+      if (!sample.fits(record) || is_missing_among_numbers(record.fields[i].raw)) continue;
+      ++(is_value(record.fields[i]) || as_quantity(record.fields[i].raw) ? values : others);
     }
     holds_values[i] = values > 0 && 2 * values >= others;
   }
@@ -57,7 +58,7 @@ class HeaderSearch {
   bool has_name_above_values(const Record& record) const {
     for (std::size_t i = 0; i < sample_.width; ++i) {
       const Field& field = record.fields[i];
-      const bool is_text = !is_value(field) && !is_missing_mark(field.raw);
+      const bool is_text = !is_value(field) && !is_missing_among_numbers(field.raw) && !as_quantity(field.raw);
       if (holds_values_[i] && (is_text || is_quoted_unlike_rows(field, i))) return true;
     }
     return false;
@@ -99,14 +100,13 @@ class HeaderSearch {
 // Null if there is none, or the options say so.
 const Record* chosen_header(const HeaderSearch& search, const RecordSample& sample, const TextOptions& options) {
   if (options.header == false) return nullptr;
-  if (options.header == true) return search.header != nullptr ? search.header : sample.first_fitting();
+  if (options.header == true) return search.header;
   if (sample.width > 1 || search.header == nullptr || search.first_row == nullptr) return search.header;
   return search.first_row - search.header > most_lines_from_lone_name_to_row ? nullptr : search.header;
 }
 
 const Record& first_row_without_header(const HeaderSearch& search, const RecordSample& sample,
                                        const TextOptions& options) {
-  if (options.ragged) return sample.records.front();
   if (options.header != false && search.first_row != nullptr) return *search.first_row;
   return sample.first_fitting() != nullptr ? *sample.first_fitting() : sample.records.front();
 }
@@ -122,12 +122,19 @@ bool could_belong_to_table(const Record& record, const TableStart& start, const 
 
 void check_titles(const TableStart& start, const RecordSample& sample, const TextContext& context) {
   for (const Record& record : std::span(sample.records.data(), start.record)) {
+    // Among text, nothing tells a title with a separator in it from a header or a row.
+    if (std::ranges::count(start.holds_values, true) == 0 && sample.separator != ' ' && record.used() > 1) {
+      context.refuse(start.record->text.data(),
+                     "it has {} fields, but line {} has {}; quote a field that holds the separator, or let "
+                     "TextOptions::ragged make room for it",
+                     start.record->fields.size(), line_number(context.text, record.text.data()), record.fields.size());
+    }
     if (!could_belong_to_table(record, start, sample)) continue;
+    const std::size_t line = line_number(context.text, start.record->text.data());
     context.refuse(record.text.data(),
-                   "it has {} fields, but line {} has {}, so this is not one table; "
-                   "TextOptions::skip = N leaves out the first N lines, and TextOptions::ragged allows short rows",
-                   record.fields.size(), line_number(context.text, start.record->text.data()),
-                   start.record->fields.size());
+                   "it has {0} fields, but line {1} has {2}, so this is not one table; "
+                   "TextOptions::skip = {3} leaves out the lines above that, and TextOptions::ragged allows short rows",
+                   record.fields.size(), line, start.record->fields.size(), line - 1);
   }
 }
 
@@ -141,7 +148,7 @@ TableStart find_table_start(const RecordSample& sample, const TextContext& conte
     start.record = header;
     start.is_header = true;
   } else if (const Record& row = first_row_without_header(search, sample, options);
-             !options.header.has_value() && sample.follows_r_header(row)) {
+             options.header != false && sample.follows_r_header(row)) {
     start.record = &row - 1;
     start.is_header = start.lacks_first_name = true;
   } else {

@@ -44,7 +44,7 @@ class Description {
 
   Table result() {
     const bool is_whole = takes_one_path_whole(query_) && !any_is_of_runs(stats_.reducers);
-    Pinned top = is_whole ? files_.open(query_.paths.front(), OpenAs::data) : Pinned{.kind = Kind::none};
+    Pinned top = is_whole ? files_.open(query_.paths.front(), OpenAs::table) : Pinned{.kind = Kind::none};
     if (top.is_directory()) {
       describe_tree(std::move(top));
     } else {
@@ -126,11 +126,24 @@ class Description {
     for (const std::string& name : names) {
       const Table one = doing("stack the column", name, [&] { return pooled(name, places[name]); });
       const bool is_named = std::ranges::count(query_.columns, name) != 0;
-      if (!is_named && columns_to_reduce(one.select({name}), {{}, stats_.reducers}).empty()) continue;
+      if (!is_named && columns_to_reduce(one.select({name}), {{}, stats_.reducers}).empty()) {
+        warn_if_text_in_some(name, places[name], tables);
+        continue;
+      }
       GroupOptions options{{}, stats_.reducers, {name}};
       options.runs = {one.names().back()};
       parts_.push_back(describe_with_doubts(one, options, doubts_));
     }
+  }
+
+  void warn_if_text_in_some(const std::string& name, const Places& places, const std::vector<Table>& tables) const {
+    const auto is_text = [](const auto& place) {
+      return place.first->source(place.second).outline().dtype == DType::string;
+    };
+    const auto text = std::ranges::find_if(places, is_text);
+    if (text == places.end() || std::ranges::all_of(places, is_text)) return;
+    files_.warn(fmt::format("'{}' is left out, because it is text in {}", name,
+                            query_.paths[static_cast<std::size_t>(text->first - tables.data())]));
   }
 
   // The column, and then one that numbers its runs.

@@ -36,7 +36,7 @@ std::string archive_of(const std::string& source) {
 
 Joiner::Joiner(Files& files, const Query& query, PathWarnings& warnings)
     : asked_(query.join), warnings_(warnings), is_glob_(has_wildcard(asked_.path)) {
-  const auto read = [&](const std::string& path) { return table(files.open(path, OpenAs::data)).loaded(); };
+  const auto read = [&](const std::string& path) { return table(files.open(path, OpenAs::table)).loaded(); };
   if (is_glob_ && files.split(asked_.path).inner.empty()) is_glob_ = false;
   if (is_glob_) {
     const std::vector<std::string> paths = files.glob(asked_.path);

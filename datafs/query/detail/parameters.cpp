@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "datafs/io/disk/input.hpp"
-#include "datafs/io/text.hpp"
 #include "datafs/query/detail/path_pattern.hpp"
 #include "datafs/table/detail/columns.hpp"
 
@@ -12,28 +10,13 @@ namespace {
 
 constexpr std::string_view json_extension = ".json";
 
-void add_json_scalars(const Meta& object, const std::string& prefix, std::vector<Pinned>& scalars) {
-  for (const auto& [key, member] : object.items()) {
-    const std::string name = prefix + key;
-    add_json_scalars(member, name + '/', scalars);
-    std::visit(
-        [&]<class T>(const T& x) {
-          if constexpr (Element<T>) scalars.push_back(Pinned::value(name, x));
-        },
-        member.variant());
-  }
-}
-
-std::vector<Pinned> scalars_in(Pinned node) {
+// In JSON, a list of one is a list, as it may be longer in the next run.
+std::vector<Pinned> scalars_in(Pinned node, bool is_json) {
   std::vector<Pinned> scalars;
-  if (node.kind == Kind::file) {
-    add_json_scalars(parse_json(node.elements().bytes().view()), "", scalars);
-  } else {
-    for (Pinned& value : column_values(std::move(node), {})) {
-      if (const Shape shape = value.outline().shape; !shape.empty() && shape != Shape{1}) continue;
-      scalars.push_back(Pinned::value(value.name, value.elements().reshaped({})));
-      scalars.back().shared_meta = value.shared_meta;
-    }
+  for (Pinned& value : column_values(std::move(node), {})) {
+    if (const Shape shape = value.outline().shape; !shape.empty() && (is_json || shape != Shape{1})) continue;
+    scalars.push_back(Pinned::value(value.name, value.elements().reshaped({})));
+    scalars.back().shared_meta = value.shared_meta;
   }
   if (scalars.empty())
     fail(Errc::wrong_shape, "it has no scalars, and is no table of one row; Query::join takes longer ones");
@@ -63,13 +46,13 @@ Parameters::Parameters(Files& files, const Query& query, PathWarnings& warnings)
 std::optional<Parameters::Scalars> Parameters::read(const std::string& candidate) {
   Pinned node;
   try {
-    node = files_.open(candidate, has_extension(candidate, json_extension) ? OpenAs::named : OpenAs::data);
+    node = files_.open(candidate, OpenAs::data);
   } catch (const Error& error) {
     if (error.code() != std::errc::no_such_file_or_directory && error.code() != std::errc::not_a_directory) throw;
     return std::nullopt;
   }
-  if (node.kind == Kind::file && !has_extension(node.name, json_extension)) refuse_plain_file(node);
-  return doing("take parameters from", candidate, [&] { return scalars_in(std::move(node)); });
+  return doing("take parameters from", candidate,
+               [&] { return scalars_in(std::move(node), candidate.ends_with(json_extension)); });
 }
 
 std::optional<Parameters::Scalars> Parameters::look_up(const std::string& name, const std::string& path) {

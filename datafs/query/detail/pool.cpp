@@ -14,6 +14,10 @@ bool holds_reals(const Table& table, const std::string& name) {
   return is_real(table.source(table.position(name)).outline().dtype);
 }
 
+void warn_of_mixed_column(const Files& files, const std::string& name) {
+  files.warn(fmt::format("'{}' is left out: it is not real numbers in every path, but text or complex in some", name));
+}
+
 // The names among `wanted` that there are.
 std::vector<std::string> present_in(const std::vector<std::string>& all, std::vector<std::string> wanted) {
   std::erase_if(wanted, [&](const std::string& name) {
@@ -77,8 +81,7 @@ Table PartialPool::take() {
 std::vector<std::string> PartialPool::columns(const Files& files) const {
   std::vector<std::string> all = columns_;
   std::erase_if(all, [&](const std::string& name) {
-    if (not_real_.contains(name))
-      files.warn(fmt::format("'{}' is left out: it is not real numbers in every path", name));
+    if (not_real_.contains(name)) warn_of_mixed_column(files, name);
     return not_real_.contains(name);
   });
   if (options_.columns.empty()) return all;
@@ -106,7 +109,13 @@ void Pool::add(const Table& table) {
 Table Pool::result(Doubts& doubts) {
   if (partials_) return final_results(partials_->take(), {options_.by, options_.reducers, partials_->columns(files_)});
   const Table stacked = held_.size() == 1 ? held_.front() : stack_keyed(held_, options_.by);
-  held_.clear();
+  const std::vector<std::string> kept = reduced_names(stacked, options_);
+  std::set<std::string> accounted_for(kept.begin(), kept.end());
+  for (const Table& one : std::exchange(held_, {})) {
+    for (const std::string& name : reduced_names(one, options_)) {
+      if (accounted_for.insert(name).second) warn_of_mixed_column(files_, name);
+    }
+  }
   return group_with_doubts(stacked, options_, doubts);
 }
 

@@ -34,6 +34,12 @@ Names united(Names names, const Names& more) {
   return names;
 }
 
+std::string expressions_of(const std::vector<Query::Calculation>& calculations) {
+  std::string all;
+  for (const Query::Calculation& calculation : calculations) all += calculation.expression + ' ';
+  return all;
+}
+
 bool is_rhat(const Reducer& reducer) { return reducer.definition().built_in == "rhat"; }
 
 class Sweep {
@@ -50,7 +56,8 @@ class Sweep {
                  .follows_runs = stats.over.empty(),
                  .takes_all = !stats.reducers.empty(),
                  .aligned = true,
-                 .reduces = true}),
+                 .reduces = true,
+                 .expressions = expressions_of(stats.derive)}),
         advice_(stats) {}
 
   Table result() {

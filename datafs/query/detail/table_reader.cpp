@@ -69,7 +69,7 @@ void TableReader::open(std::size_t position) {
   report_progress(query_, position, query_.paths.size());
   path_ = query_.paths[position];
   doubts_.context = labelled_ ? " in " + path_ : "";
-  Pinned node = files_.open(path_, OpenAs::data);
+  Pinned node = files_.open_table(path_, likely_columns());
   if (query_.plot_hints) pass_hints_down(node);
   // Values of many files, each under its own name, belong in one column.
   const bool whole_file = !node.is_directory() && find_format(path_) != nullptr && files_.split(path_).inner.empty();
@@ -89,6 +89,21 @@ void TableReader::open(std::size_t position) {
     for (std::size_t c = 0; c < both.columns(); ++c) values_.push_back(both.source(c));
   }
   for (const Query::Calculation& calculation : query_.calc) calculate(calculation);
+}
+
+// It need not be exact: a column that it leaves out is read when it is used.
+ColumnFilter TableReader::likely_columns() const {
+  if ((query_.columns.empty() && purpose_.takes_all) || joiner_) return nullptr;
+  std::string expressions = query_.where + ' ' + purpose_.expressions;
+  for (const Query::Calculation& calculation : query_.calc) expressions += ' ' + calculation.expression;
+  return [expressions, columns = query_.columns, keys = purpose_.keys, runs = purpose_.runs](const std::string& name) {
+    const auto is_part = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; };
+    for (std::size_t at = 0; (at = expressions.find(name, at)) != std::string::npos; ++at) {
+      if ((at == 0 || !is_part(expressions[at - 1])) && !is_part(expressions[at + name.size()])) return true;
+    }
+    return std::ranges::count(keys, name) != 0 || !run_columns(Names{name}, runs).empty() ||
+           std::ranges::any_of(columns, [&](const std::string& wanted) { return selects(wanted, name); });
+  };
 }
 
 void TableReader::measure_also(const Names& columns, Names reduced_alone) {

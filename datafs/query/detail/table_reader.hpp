@@ -38,6 +38,8 @@ struct ReadingPurpose {
   bool pools = true;
   /// The columns that decide an automatic burn-in, if not the query's.
   Names measured;
+  /// The text of any other expressions that will ask for columns.
+  std::string expressions;
 };
 
 /// Makes each path's table. A column that only some paths have is missing in the others.
@@ -67,6 +69,7 @@ class TableReader {
   Doubts& doubts() { return doubts_; }
 
  private:
+  ColumnFilter likely_columns() const;
   bool share_a_name() const;
   const Pinned* find(const std::string& name) const;
   Names names() const;

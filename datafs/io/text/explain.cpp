@@ -1,0 +1,60 @@
+#include "datafs/io/text/explain.hpp"
+
+#include <algorithm>
+
+namespace datafs::detail {
+namespace {
+
+std::string separator_in_words(char separator) {
+  if (separator == ' ') return "spaces";
+  if (separator == spaces_and_parentheses) return "spaces and parentheses";
+  if (separator == '\t') return "tabs";
+  return separator == '\n' ? "none, as there is one column" : fmt::format("'{}'", separator);
+}
+
+std::string origin_of_names(const TextContext& context, const Cut& cut) {
+  const Heading& first = cut.headings.front();
+  if (!first.header.fields.empty())
+    return fmt::format("from line {}", line_number(context.text, first.header.text.data()));
+  const auto is_by_position = [](const TextColumn& column) {
+    return column.name == fmt::format("column{}", column.first_field + 1);
+  };
+  return std::ranges::all_of(first.columns, is_by_position) ? "by position" : "from the lines above the rows";
+}
+
+}  // namespace
+
+void explain_text(const TextContext& context, const Cut& cut, const std::vector<Pinned>& columns) {
+  std::vector<std::string> lines;
+  const auto say = [&](const std::string& line) { lines.push_back(line); };
+  say(fmt::format("read as: {}", !cut.dialect.empty()        ? cut.dialect
+                                 : cut.headings.front().emer ? "emer's table"
+                                                             : "delimited text"));
+  say("separator: " + separator_in_words(cut.headings.front().separator));
+  say("names: " + origin_of_names(context, cut));
+  std::size_t blocks = 0;
+  for (std::size_t i = 0; i < cut.stretches.size(); ++i)
+    blocks += i == 0 || cut.stretches[i].block != cut.stretches[i - 1].block ? 1 : 0;
+  say(fmt::format("rows: {}{}", columns.empty() ? 0 : columns.front().array.rows(),
+                  blocks > 1 ? fmt::format(", in {} blocks", blocks) : ""));
+  say(fmt::format("other lines: {} above the rows, {} notes among them, {} skipped", cut.preamble.size(),
+                  cut.comment_lines, cut.strays));
+  explain_columns(context.import, std::move(lines), columns);
+}
+
+void explain_columns(const Import& import, std::vector<std::string> lines, const std::vector<Pinned>& columns) {
+  for (const Pinned& column : columns) {
+    const Array& array = column.array;
+    std::string facts(to_string(array.dtype()));
+    if (!array.cell().empty()) facts += ' ' + to_string(array.cell());
+    if (column.meta().contains("unit")) facts += ", in " + column.meta()["unit"].as<std::string>();
+    std::size_t missing = 0;
+    for (std::size_t row = 0; row < array.rows(); ++row) missing += array.is_missing(row) ? 1 : 0;
+    lines.push_back(
+        fmt::format("column '{}': {}{}", column.name, facts, missing != 0 ? fmt::format(", {} missing", missing) : ""));
+  }
+  for (std::string& line : lines) line = printable(line);
+  import.explain(std::move(lines));
+}
+
+}  // namespace datafs::detail

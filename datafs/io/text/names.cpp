@@ -1,0 +1,151 @@
+#include "datafs/io/text/names.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "datafs/io/text/cells.hpp"
+#include "datafs/store/limits.hpp"
+#include "datafs/table/detail/columns.hpp"
+#include "datafs/table/table.hpp"
+
+namespace datafs::detail {
+namespace {
+
+// Fields end where `starts_anew(gap, word)` says so.
+template <class StartsAnew>
+std::vector<std::string> joined_words(const Record& words, StartsAnew starts_anew) {
+  std::vector<std::string> names;
+  const char* after_last = nullptr;
+  for (const Field& word : words.fields) {
+    if (names.empty() || starts_anew(std::string_view(after_last, word.raw.data()), word.raw, names.back())) {
+      names.push_back(word.text());
+    } else {
+      names.back() += ' ' + word.text();
+    }
+    after_last = word.raw.data() + word.raw.size();
+  }
+  return names;
+}
+
+bool is_no_unit(std::string_view /*gap*/, std::string_view word, const std::string& name) {
+  const auto is_open = [&](char open, char close) {
+    return std::ranges::count(name, open) > std::ranges::count(name, close);
+  };
+  constexpr std::size_t longest_name = 200;
+  return name.size() > longest_name || (word.find_first_of("([") != 0 && !is_open('(', ')') && !is_open('[', ']'));
+}
+
+bool follows_wide_gap(std::string_view gap, std::string_view /*word*/, const std::string& /*name*/) {
+  return gap != " ";
+}
+
+// The shape that `name[i,j]` would be the last element of.
+Shape shape_ending_at(std::string_view index) {
+  Shape shape;
+  for (const char* at = index.data(); at < &index.back();) {
+    std::uint32_t last = 0;
+    const auto [end, error] = std::from_chars(at + 1, &index.back(), last);
+    if (error != std::errc() || shape.size() + 1 >= limits::rank) return {};
+    shape.push_back(std::size_t{last} + 1);
+    at = end;
+  }
+  return shape;
+}
+
+std::optional<TextColumn> tensor_at(const std::vector<std::string>& names, std::size_t first) {
+  const std::size_t bracket = names[first].rfind('[');
+  if (bracket == 0 || bracket == std::string::npos || !names[first].ends_with("0]")) return std::nullopt;
+  const std::string name = names[first].substr(0, bracket);
+  std::size_t count = 1;
+  while (first + count < names.size() && names[first + count].rfind('[') == bracket &&
+         names[first + count].starts_with(name))
+    ++count;
+  const Shape cell = shape_ending_at(std::string_view(names[first + count - 1]).substr(bracket));
+  std::size_t size = 1;
+  for (const std::size_t extent : cell) size = std::min(size * extent, count + 1);
+  if (cell.empty() || size != count) return std::nullopt;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (names[first + i] != element_name(name, cell, i)) return std::nullopt;
+  }
+  return TextColumn{name, first, cell, {}};
+}
+
+}  // namespace
+
+std::vector<std::string> legend_names(const std::vector<std::string>& lines, std::size_t width) {
+  std::vector<std::string> names(width);
+  Record record;
+  for (const std::string& line : lines) {
+    if (!line.starts_with('@') || line.size() == 1) continue;
+    std::string_view rest = std::string_view(line).substr(1);
+    take_record(rest, ' ', record);
+    if (record.fields.size() != 3) continue;
+    const std::string_view what = record.fields[0].raw;
+    std::size_t column = width;
+    if (record.fields[1].raw == "label") {
+      column = what == "xaxis" ? 0 : what == "yaxis" && width == 2 && names[1].empty() ? 1 : width;
+    } else if (record.fields[1].raw == "legend" && what.starts_with('s') &&
+               std::from_chars(what.data() + 1, what.data() + what.size(), column).ec == std::errc()) {
+      ++column;
+    }
+    if (column < width) names[column] = record.fields[2].text();
+  }
+  return std::ranges::all_of(names, &std::string::empty) ? std::vector<std::string>() : names;
+}
+
+std::vector<std::string> names_in(std::string_view line, char separator, std::size_t width) {
+  line = separator == '\t' && !is_comment(line) ? line : trimmed(line);
+  const bool is_commented = line.starts_with('#');
+  if (is_commented && (line.size() == 1 || line[1] != separator || separator == ' ' || separator == '\t'))
+    line = trimmed(line.substr(std::min(line.find_first_not_of('#'), line.size())));
+  if (line.empty() || line.starts_with('@')) return {};
+  for (const char between : {separator == '\n' ? ' ' : separator, ' ', ','}) {
+    Record record;
+    std::string_view rest = line;
+    take_record(rest, between, record);
+    std::vector<std::vector<std::string>> readings(1);
+    for (std::size_t i = 0; i < record.used(); ++i) readings[0].push_back(record.fields[i].text());
+    if (between == ' ')
+      readings.insert(readings.end(), {joined_words(record, is_no_unit), joined_words(record, follows_wide_gap)});
+    for (const std::vector<std::string>& names :
+         std::span(readings).first(width > 1 ? readings.size() : std::min<std::size_t>(readings.size(), 2))) {
+      if (names.size() == width && std::ranges::none_of(names, looks_like_number)) return names;
+    }
+    if (!is_commented) break;
+  }
+  return {};
+}
+
+bool is_sentence(const std::vector<std::string>& words) {
+  return words.front().ends_with(':') || words.back().ends_with("..") || words.back().ends_with('!') ||
+         std::ranges::count(words, "=") != 0;
+}
+
+std::vector<TextColumn> columns_named(const std::vector<std::string>& names) {
+  std::vector<TextColumn> columns;
+  for (std::size_t i = 0; i < names.size(); i += count_of(columns.back().cell)) {
+    columns.push_back(tensor_at(names, i).value_or(TextColumn{names[i], i, {}, {}}));
+  }
+  return columns;
+}
+
+void make_names_distinct(std::vector<TextColumn>& columns) {
+  std::unordered_set<std::string> taken;
+  for (const TextColumn& column : columns) taken.insert(column.name);
+  std::unordered_map<std::string, std::size_t> uses;
+  for (TextColumn& column : columns) {
+    const bool unnamed = column.name.empty();
+    const std::string base = unnamed ? fmt::format("column{}", column.first_field + 1) : column.name;
+    if (unnamed ? taken.insert(base).second : uses.try_emplace(base).second) {
+      column.name = base;
+      continue;
+    }
+    do {
+      column.name = fmt::format("{}.{}", base, ++uses[unnamed ? '\n' + base : base]);
+    } while (!taken.insert(column.name).second);
+  }
+}
+
+}  // namespace datafs::detail

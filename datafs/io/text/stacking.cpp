@@ -1,0 +1,145 @@
+#include "datafs/io/text/stacking.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "datafs/io/text/column.hpp"
+#include "datafs/io/text/rows.hpp"
+#include "datafs/store/limits.hpp"
+#include "datafs/table/detail/columns.hpp"
+
+namespace datafs::detail {
+namespace {
+
+class Stacker {
+ public:
+  Stacker(const TextContext& context, const Cut& cut, bool strict) : context_(context), cut_(cut), strict_(strict) {}
+
+  std::vector<Pinned> stack_all(const ColumnFilter& wanted) {
+    std::vector<std::vector<Pinned>> groups;
+    const auto heading_of = [&](const Stretch& stretch) { return cut_.blocks[stretch.block].heading; };
+    const std::size_t first_heading =
+        cut_.stretches.empty() ? cut_.blocks.back().heading : heading_of(cut_.stretches.front());
+    const bool is_one_group = cut_.stretches.empty() || first_heading == heading_of(cut_.stretches.back());
+    for (auto begin = cut_.stretches.begin(); begin != cut_.stretches.end() || groups.empty();) {
+      const std::size_t heading = groups.empty() ? first_heading : heading_of(*begin);
+      const auto end =
+          std::find_if(begin, cut_.stretches.end(), [&](const Stretch& next) { return heading_of(next) != heading; });
+      groups.push_back(read_group(cut_.headings[heading], {begin, end}, is_one_group ? wanted : nullptr));
+      begin = end;
+    }
+    std::vector<Pinned> columns = is_one_group ? std::move(groups.front()) : stacked(std::move(groups));
+    if (const std::optional<Array> marks = block_marks()) {
+      std::string name = cut_.counter;
+      while (std::ranges::count(columns, name, &Pinned::name) != 0) name.insert(0, "_");
+      columns.push_back(Pinned::value(name, for_each_row(*marks, rows_of_stretch_)));
+    }
+    return columns;
+  }
+
+ private:
+  // `values` has a row for each stretch.
+  static Array for_each_row(const Array& values, std::span<const std::size_t> rows_of_stretch) {
+    std::vector<std::size_t> order;
+    for (std::size_t i = 0; i < rows_of_stretch.size(); ++i) order.insert(order.end(), rows_of_stretch[i], i);
+    return values.take(order);
+  }
+
+  // Any column may show that commas are decimal marks, and so decide how the others are read.
+  bool may_have_decimal_commas(const Heading& heading, std::span<const Stretch> stretches) const {
+    return heading.separator != ',' && !context_.options().decimal &&
+           std::ranges::any_of(stretches, [&](const Stretch& stretch) {
+             const bool has_comma = stretch.text.find(',') != std::string_view::npos;
+             context_.let_go(stretch.text);
+             return has_comma;
+           });
+  }
+
+  std::vector<Pinned> read_group(const Heading& heading, std::span<const Stretch> stretches,
+                                 const ColumnFilter& wanted) {
+    RowRequest request{heading, stretches, {}, strict_};
+    const bool takes_all = !wanted || may_have_decimal_commas(heading, stretches);
+    for (const TextColumn& column : heading.columns) request.wanted.push_back(takes_all || wanted(column.name));
+    if (!request.wanted.empty() && std::ranges::count(request.wanted, true) == 0)
+      request.wanted[0] = true;  // to count the rows
+    ReadRows read = read_rows(context_, request);
+    for (std::size_t c = 0; c < read.columns.size(); ++c) {
+      if (!request.wanted[c]) read.columns[c].kind = Kind::none;
+    }
+    for (std::size_t k = heading.keys.size(); k-- > 0;) {
+      std::vector<Field> fields;
+      for (const Stretch& stretch : stretches) fields.push_back(cut_.blocks[stretch.block].keys.at(k));
+      std::string name = heading.keys[k];
+      while (std::ranges::count(read.columns, name, &Pinned::name) != 0) name.insert(0, "_");
+      const Array keys = FieldReader(context_, heading).read(fields, {.name = name}).array;
+      read.columns.insert(read.columns.begin(), Pinned::value(name, for_each_row(keys, read.rows_of_stretch)));
+    }
+    rows_of_stretch_.insert(rows_of_stretch_.end(), read.rows_of_stretch.begin(), read.rows_of_stretch.end());
+    return std::move(read.columns);
+  }
+
+  std::vector<Pinned> stacked(std::vector<std::vector<Pinned>> groups) const {
+    std::vector<Table> tables;
+    std::map<std::string, Meta> units;
+    std::size_t rows = 0;
+    for (std::vector<Pinned>& group : groups) {
+      for (const Pinned& column : group) {
+        Meta& unit = units[column.name];
+        const Meta& own = column.meta()["unit"];
+        if (!unit.is_null() && !own.is_null() && own != unit)
+          fail(Errc::malformed, "'{}' has the unit {} in one block and {} in another", column.name,
+               unit.as<std::string>(), own.as<std::string>());
+        if (!own.is_null()) unit = own;
+      }
+      rows += tables.emplace_back(Table::of_values(std::move(group))).rows();
+    }
+    check_sparseness(rows + tables.size() * cells_that_a_block_costs, units.size(), context_.text.size());
+    const Table whole = stack(tables);
+    std::vector<Pinned> columns;
+    for (std::size_t c = 0; c < whole.columns(); ++c) {
+      Pinned& column = columns.emplace_back(whole.source(c));
+      if (const Meta& unit = units[column.name]; unit != column.meta()["unit"])
+        column.set_meta(Meta::Object{{"unit", unit}});
+    }
+    return columns;
+  }
+
+  // For each stretch, its block's label or number. Nothing if the blocks that have rows are all alike.
+  std::optional<Array> block_marks() const {
+    std::vector<std::string> labels;
+    std::vector<std::int64_t> numbers;
+    const TextBlock* last = nullptr;
+    for (const Stretch& stretch : cut_.stretches) {
+      const TextBlock& block = cut_.blocks[stretch.block];
+      const bool is_new = last == nullptr || block.heading != last->heading || block.label != last->label ||
+                          (cut_.counts_every_block && &block != last);
+      numbers.push_back((last == nullptr ? 0 : numbers.back()) + (is_new ? 1 : 0));
+      labels.push_back(block.label);
+      last = &block;
+    }
+    if (numbers.empty() || numbers.back() == 1) return std::nullopt;
+    return labels.front().empty() ? Array(std::move(numbers)) : Array(labels);
+  }
+
+  static constexpr std::size_t cells_that_a_block_costs = 32;
+
+  const TextContext& context_;
+  const Cut& cut_;
+  const bool strict_;
+  std::vector<std::size_t> rows_of_stretch_;
+};
+
+}  // namespace
+
+std::vector<Pinned> stack_blocks(const TextContext& context, const Cut& cut, const ColumnFilter& wanted, bool strict) {
+  return Stacker(context, cut, strict).stack_all(wanted);
+}
+
+void check_sparseness(std::size_t rows, std::size_t columns, std::size_t text_bytes) {
+  if (rows * columns <= std::max(limits::sparse_cells, limits::sparse_cells_per_byte * text_bytes)) return;
+  fail(Errc::too_large,
+       "its names keep changing, so that it would be a table of {} rows and {} columns, nearly all missing", rows,
+       columns);
+}
+
+}  // namespace datafs::detail

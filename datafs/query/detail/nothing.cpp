@@ -1,0 +1,42 @@
+#include "datafs/query/detail/nothing.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace datafs::detail {
+namespace {
+
+// Nothing if it has numbers, or is a snapshot or an array, which may well be empty.
+std::optional<std::string> why_without_numbers(Files& files, const std::string& path) {
+  const SplitPath split = files.split(path);
+  const Format* format = find_format(path);
+  const bool is_binary =
+      format != nullptr && (format->extension == ".zip" || format->extension == ".npz" || format->gives == Kind::value);
+  const bool is_node =
+      format == nullptr && (split.is_folder || !split.inner.empty()) && files.open(path).kind != Kind::file;
+  if (is_binary || is_node) return std::nullopt;
+  if (std::error_code ignored; !std::filesystem::is_regular_file(split.on_disk, ignored))
+    return "it has no numbers";  // a pipe is read once
+  const Table all = table(files.open(path, OpenAs::table));
+  if (all.rows() == 0) return "it has no rows";
+  for (std::size_t c = 0; c < all.columns(); ++c) {
+    if (all.source(c).outline().dtype != DType::string) return std::nullopt;
+  }
+  return fmt::format("all its columns are text: {}; `datafs check` says how it was understood",
+                     abridged(fmt::format("{}", fmt::join(all.names(), ", ")), 200));
+}
+
+}  // namespace
+
+void refuse_text_without_numbers(Files& files, const Query& query, const char* verb) {
+  std::optional<std::string> first;
+  for (const std::string& path : query.paths) {
+    const std::optional<std::string> why = why_without_numbers(files, path);
+    if (!why) return;
+    if (!first) first = why;
+  }
+  if (first) throw Error(Errc::wrong_type, verb, query.paths.front(), *first);
+}
+
+}  // namespace datafs::detail
