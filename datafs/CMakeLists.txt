@@ -7,10 +7,10 @@ find_path(datafs_xxhash xxhash.h REQUIRED)
 mark_as_advanced(datafs_utfcpp datafs_xxhash)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/datafs/mpi/(detail/)?[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/datafs/(mpi|formats)/([a-z0-9]+/)?[^/]*$")
 # A room's own headers are public, and those in its subfolders are not. Of base and live, only three are.
 file(GLOB headers CONFIGURE_DEPENDS *.hpp */*.hpp)
-list(FILTER headers EXCLUDE REGEX "/(base|live)/[^/]*$")
+list(FILTER headers EXCLUDE REGEX "/(base|live|formats)/[^/]*$")
 list(APPEND headers base/cxx20.hpp base/error.hpp base/strings.hpp)
 
 add_library(datafs ${sources})
@@ -40,6 +40,7 @@ set(for_mpi table/detail/columns.hpp table/detail/partials.hpp table/detail/sele
 datafs_export(datafs ${headers} ${base} ${for_mpi}
               HIDDEN io/disk/input.hpp io/json/sidecar.hpp store/detail/name.hpp EXPORTED ${live})
 
+add_subdirectory(formats)
 if(DATAFS_WITH_MPI AND MPI_CXX_FOUND)
   add_subdirectory(mpi)
 endif()

@@ -7,12 +7,12 @@ set -euo pipefail
 declare -A groups=(
   [build]="g++ cmake ninja-build pkgconf libfmt-dev libxtensor-dev libzip-dev libisal-dev libhwy-dev
            nlohmann-json3-dev robin-map-dev libutfcpp-dev libxxhash-dev libdragonbox-dev libeigen3-dev
-           libcli11-dev libedit-dev libcpp-httplib-dev libfuse3-dev fuse3"
+           libcli11-dev libedit-dev libcpp-httplib-dev libfuse3-dev fuse3 libarchive-dev libhdf5-dev libprotozero-dev"
   [test]="catch2 python3-pytest python3-numpy python3-scipy python3-pandas unzip zip fuse-zip rsync vim attr tmux git dpkg-dev file man-db
           chromium chromium-driver python3-selenium python3-networkx libopenmpi-dev openmpi-bin doxygen
-          python3-xarray python3-dask python3-distributed"
+          python3-xarray python3-dask python3-distributed python3-h5py python3-netcdf4 xz-utils bzip2 zstd"
   [languages]="gfortran pybind11-dev python3-dev python3-numpy"
-  [bench]="libhdf5-dev libsqlite3-dev python3-h5py archivemount"
+  [bench]="libsqlite3-dev python3-h5py archivemount"
   [node]="nodejs npm"
   [lint]="clang clang-format clang-tidy libclang-rt-dev shellcheck flake8 mypy"
 )

@@ -24,7 +24,7 @@ datafs_configure(datafs_program)
 datafs_unify(datafs_program arguments.cpp assets.cpp)
 set_target_properties(datafs_program PROPERTIES OUTPUT_NAME datafs INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 target_compile_definitions(datafs_program PRIVATE DATAFS_VERSION="${PROJECT_VERSION}" DATAFS_WITH_FUSE=$<BOOL:${DATAFS_WITH_FUSE}>)
-target_link_libraries(datafs_program PRIVATE datafs_trace $<TARGET_NAME_IF_EXISTS:datafs::fuse> CLI11::CLI11 PkgConfig::datafs_libedit
+target_link_libraries(datafs_program PRIVATE datafs_trace datafs::formats $<TARGET_NAME_IF_EXISTS:datafs::fuse> CLI11::CLI11 PkgConfig::datafs_libedit
                       $<IF:$<BOOL:${httplib_FOUND}>,httplib::httplib,PkgConfig::datafs_httplib>)
 # Parsing a few words is never slow, and optimising CLI11 is.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -4,6 +4,7 @@
 #include <clocale>
 #include <csignal>
 
+#include "datafs/formats.hpp"
 #include "shell/command.hpp"
 #include "shell/interruption.hpp"
 
@@ -17,6 +18,7 @@ int main(int argc, char** argv) {
     files.rlim_cur = files.rlim_max;  // an archive that is not mapped stays open
     setrlimit(RLIMIT_NOFILE, &files);
   }
+  datafs::register_formats();
   datafs::shell::catch_interruptions();
   datafs::shell::Place place;
   return datafs::shell::run({argv + 1, argv + argc}, place);

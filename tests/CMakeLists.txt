@@ -5,6 +5,11 @@ add_library(datafs_insides STATIC $<TARGET_OBJECTS:datafs> $<TARGET_OBJECTS:data
 target_link_libraries(datafs_insides PUBLIC fmt::fmt xtensor Threads::Threads PkgConfig::datafs_c_libraries
                       $<$<BOOL:${datafs_iconv_library}>:${datafs_iconv_library}>)
 target_include_directories(datafs_insides PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/bindings/c/include)
+target_sources(datafs_insides PRIVATE $<TARGET_OBJECTS:datafs_formats>)
+target_include_directories(datafs_insides PUBLIC ${PROJECT_SOURCE_DIR}/datafs/formats/include)
+target_compile_definitions(datafs_insides PUBLIC $<FILTER:$<TARGET_PROPERTY:datafs_formats,COMPILE_DEFINITIONS>,INCLUDE,^DATAFS_WITH>)
+target_link_libraries(datafs_insides PUBLIC $<TARGET_NAME_IF_EXISTS:PkgConfig::datafs_libarchive>
+                      $<TARGET_NAME_IF_EXISTS:PkgConfig::datafs_hdf5>)
 if(DATAFS_WITH_FUSE)
   target_sources(datafs_insides PRIVATE $<TARGET_OBJECTS:datafs_fuse>)
   target_link_libraries(datafs_insides PUBLIC PkgConfig::datafs_fuse3)

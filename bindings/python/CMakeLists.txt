@@ -23,7 +23,8 @@ Python_add_library(datafs_python MODULE WITH_SOABI ${sources})
 datafs_configure(datafs_python)
 datafs_unify(datafs_python)
 target_compile_definitions(datafs_python PRIVATE DATAFS_VERSION="${PROJECT_VERSION}" DATAFS_WITH_FUSE=$<BOOL:${DATAFS_WITH_FUSE}>)
-target_link_libraries(datafs_python PRIVATE pybind11::headers datafs::datafs datafs::c $<TARGET_NAME_IF_EXISTS:datafs::fuse>)
+target_link_libraries(datafs_python PRIVATE pybind11::headers datafs::datafs datafs::formats datafs::c
+                      $<TARGET_NAME_IF_EXISTS:datafs::fuse>)
 target_link_options(datafs_python PRIVATE LINKER:--exclude-libs,ALL)
 
 # The folder `python` of the build can go on PYTHONPATH. It has links to the sources, and tells xarray of its engine.

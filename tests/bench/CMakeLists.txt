@@ -2,7 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(bench ${sources})
 datafs_configure(bench)
 datafs_unify(bench)
-target_link_libraries(bench PRIVATE datafs::datafs $<TARGET_NAME_IF_EXISTS:datafs::fuse>)
+target_link_libraries(bench PRIVATE datafs::datafs datafs::formats $<TARGET_NAME_IF_EXISTS:datafs::fuse>)
 
 pkg_check_modules(datafs_hdf5 QUIET IMPORTED_TARGET hdf5)
 pkg_check_modules(datafs_sqlite QUIET IMPORTED_TARGET sqlite3)

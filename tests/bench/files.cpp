@@ -6,29 +6,10 @@
 namespace bench {
 namespace {
 
-// `count` columns of normal numbers. The peers get them as input.zip.
-Dir columns_of(std::size_t count, std::size_t rows) {
-  Store store;
-  for (std::size_t c = 0; c < count; ++c) store.set(fmt::format("v{}", c), normal_numbers(rows, c));
-  save(store, "input.zip");
-  return store.dir("");
-}
-
 double sum_of(const Dir& dir) {
   double total = 0;
   for (const Pinned& value : dir.pin().children) total += reduce(value.elements(), "sum").as<double>();
   return total;
-}
-
-// The check is the sum of what reads back.
-Side saving(const Dir& dir, const fs::path& path, bool compress = false) {
-  return [=] {
-    const auto start = Clock::now();
-    save(dir, path, {.compress = compress});
-    const Result result{seconds_since(start), sum_of(load(path)), fs::file_size(path)};
-    fs::remove(path);
-    return result;
-  };
 }
 
 Sides save_large(std::size_t scale) {
@@ -73,6 +54,23 @@ Sides read_csv(std::size_t scale) {
 }
 
 }  // namespace
+
+Dir columns_of(std::size_t count, std::size_t rows) {
+  Store store;
+  for (std::size_t c = 0; c < count; ++c) store.set(fmt::format("v{}", c), normal_numbers(rows, c));
+  save(store, "input.zip");
+  return store.dir("");
+}
+
+Side saving(const Dir& dir, const fs::path& path, bool compress) {
+  return [=] {
+    const auto start = Clock::now();
+    save(dir, path, {.compress = compress});
+    const Result result{seconds_since(start), sum_of(load(path)), fs::file_size(path)};
+    fs::remove(path);
+    return result;
+  };
+}
 
 std::vector<Job> file_jobs() {
   return {{"save", "save 256 values of 1 MiB, both synced", save_large},

@@ -49,6 +49,7 @@ std::vector<Job> logging_jobs();
 std::vector<Job> reducing_jobs();
 std::vector<Job> sweep_jobs();
 std::vector<Job> file_jobs();
+std::vector<Job> format_jobs();
 std::vector<Job> mount_jobs();
 std::vector<Job> language_jobs();
 /// Prints what values and saving cost in memory, and the longest pauses.
@@ -79,6 +80,10 @@ double memory(std::string_view field);
 
 /// Standard normal numbers, the same at every run.
 std::vector<double> normal_numbers(std::size_t count, std::uint64_t seed = 1);
+/// `count` columns of normal numbers. The peers get them as input.zip.
+Dir columns_of(std::size_t count, std::size_t rows);
+/// The check is the sum of what reads back.
+Side saving(const Dir& dir, const fs::path& path, bool compress = false);
 /// A sweep in the folder `runs`, with 1,000 rows to a block.
 void write_runs(std::size_t runs, std::size_t blocks);
 /// A store of `count` scalars, all in one directory; `v7` holds 7.

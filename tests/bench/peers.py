@@ -249,6 +249,78 @@ def numpy_frame():
     return work, frame_check
 
 
+def jsonl():
+    import json
+    columns = numbers("input.zip")
+
+    def work():
+        with open("input.jsonl", "w") as file:
+            file.writelines(json.dumps(dict(zip(columns, row))) + "\n" for row in zip(*columns.values()))
+    return work, lambda _: 0
+
+
+def jsonl_read():
+    import pandas as pd
+    return lambda: pd.read_json("input.jsonl", lines=True, precise_float=True).sum().sum(), float
+
+
+def events():
+    from tensorboardX import SummaryWriter
+    columns = numbers("input.zip")
+
+    def work():
+        with SummaryWriter("events", max_queue=10000) as writer:
+            for step, row in enumerate(zip(*columns.values())):
+                for name, x in zip(columns, row):
+                    writer.add_scalar(name, x, step)
+    return work, lambda _: 0
+
+
+def events_read():
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    def work():
+        run = EventAccumulator("events", size_guidance={"scalars": 0}).Reload()
+        return sum(point.value for tag in run.Tags()["scalars"] for point in run.Scalars(tag))
+    return work, float
+
+
+def hdf5(**options):
+    import h5py
+    columns = numbers("input.zip")
+
+    def work():
+        with h5py.File("input.h5", "w") as file:
+            for name, column in columns.items():
+                file.create_dataset(name, data=column, **options)
+    return work, lambda _: total(columns.values())
+
+
+def hdf5_synced():
+    work, check = hdf5()
+
+    def checked(result):
+        os.remove("input.h5")
+        return check(result)
+    return lambda: (work(), sync("input.h5")), checked
+
+
+def hdf5_gzip():
+    return hdf5(compression="gzip", shuffle=True)
+
+
+def hdf5_read():
+    import h5py
+
+    def work():
+        with h5py.File("input.h5") as file:
+            return total(dataset[()] for dataset in file.values())
+    return work, float
+
+
+hdf5_gzip_read = hdf5_read
+
+
 def main():
     try:
         work, check = globals()[sys.argv[1]]()

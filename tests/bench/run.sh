@@ -8,7 +8,7 @@ scripts/packages.sh build languages test bench
 scripts/build.sh build bench -DDATAFS_BUILD_TESTS=ON -DDATAFS_WITH_FORTRAN=ON -DDATAFS_WITH_PYTHON=ON >/dev/null
 peers=$PWD/build/peers
 if [[ ! -d $peers ]] && command -v micromamba >/dev/null; then
-  micromamba create -y -q -p "$peers" -c conda-forge numpy polars python-duckdb pyarrow arviz tensorboardx
+  micromamba create -y -q -p "$peers" -c conda-forge numpy polars python-duckdb pyarrow arviz tensorboardx tensorboard
 fi
 export PYTHONPATH=$PWD/build/python
 DATAFS_BENCH_PYTHONS=${DATAFS_BENCH_PYTHONS:-/usr/bin/python3:$peers/bin/python} build/bin/bench "$@"

@@ -6,12 +6,12 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 folder=$1 options=$2
 targets=("${@:3}")
-((${#targets[@]})) || targets=(npy text json jsonl sidecar journal expression zip trace)
+((${#targets[@]})) || targets=(npy text json jsonl events tar gzip sidecar journal expression zip trace)
 
 fixtures=$PWD/tests/fixtures/v1
 cd "$folder"
 if [[ ! -d corpus ]]; then
-  mkdir -p corpus/{npy,text,json,jsonl,sidecar,journal,expression,zip,trace}
+  mkdir -p corpus/{npy,text,json,jsonl,events,tar,gzip,sidecar,journal,expression,zip,trace}
   unzip -q -j -B "$fixtures/stored.zip" '*.npy' -d corpus/npy
   unzip -q -j -B "$fixtures/stored.zip" '*.json' -d corpus/sidecar
   cp "$fixtures"/*.journal corpus/journal
@@ -28,6 +28,10 @@ if [[ ! -d corpus ]]; then
   printf '{"a": [1, 2], "b": {"0": "\\u00e9"}, "c": [{"m[0]": 1, "m[1]": NaN, "v": [[1], [2]]}, {"d": {}}]}' >corpus/json/one
   printf '{"a": 1, "b": {"c": [1, 2]}}\n{"a": "x", "z": "1+2j"}\n{"a": tr' >corpus/jsonl/one
   echo "if(a < 0 or s == 'x', b/c ^ 2 // 3, mean(v[1])) % u" >corpus/expression/one
+  printf '\x10\x01\x2a\x16\x0a\x08\x0a\x01a\x15\0\0\0?\x0a\x0a\x0a\x01b\x42\x05\x08\x09\x52\x01\x07' >corpus/events/record
+  printf '\x08\0\0\0\0\0\0\0\x01\0\0\0\0\0\0\0\x02\0\0\0\0\0\0\0ab' >tensor && tar -b 1 -cf corpus/tar/tensorfs tensor
+  tar -b 1 -cf corpus/tar/table corpus/text/csv
+  gzip -c corpus/text/csv corpus/text/csv >corpus/gzip/two
   cp ../examples/data/trace.json corpus/trace
   cp corpus/text/csv t.csv && zip -q corpus/zip/inner.zip t.csv && zip -q -j -fz corpus/zip/nested.zip corpus/zip/inner.zip
   zip -q -j -0 corpus/zip/values.zip corpus/sidecar/.datafs.json corpus/npy/{lrate,string}.npy

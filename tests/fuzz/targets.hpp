@@ -3,7 +3,8 @@
 
 #include <map>
 
-#include "datafs/io/format.hpp"
+#include "datafs/formats.hpp"
+#include "datafs/formats/tensorboard/events.hpp"
 #include "datafs/io/journal/file.hpp"
 #include "datafs/io/journal/replay.hpp"
 #include "datafs/io/json/sidecar.hpp"
@@ -89,6 +90,26 @@ inline void trace(const Bytes& bytes) {
   read_all(tensor_tree(read));
 }
 
+// Of datafs::formats, which may have been built without it.
+inline void as_added_file(const char* extension, const Bytes& bytes) {
+  register_formats();
+  if (find_format(extension) != nullptr) as_file(extension, bytes);
+}
+
+// Also as the content of one record, since a fuzzer cannot forge checksums.
+inline void events(const Bytes& bytes) {
+#ifdef DATAFS_WITH_TENSORBOARD
+  struct Listener : EventListener {
+    void scalar(std::string_view tag, const ScalarPoint& /*point*/) override { tags += tag; }
+    void other(std::string_view tag) override { tags += tag; }
+    void restart(std::int64_t /*step*/) override {}
+    std::string tags;
+  } listener;
+  if (!starts_as_events(bytes.view())) return read_event(bytes.view(), listener);
+#endif
+  as_added_file(".tfevents", bytes);
+}
+
 /// Returns whether the input was accepted.
 inline bool run(const std::string& target, std::string_view input) try {
   static const std::map<std::string, void (*)(const Bytes&)> targets = {
@@ -96,6 +117,9 @@ inline bool run(const std::string& target, std::string_view input) try {
       {"text", [](const Bytes& bytes) { as_file(".csv", bytes); }},
       {"json", [](const Bytes& bytes) { as_file(".json", bytes); }},
       {"jsonl", [](const Bytes& bytes) { as_file(".jsonl", bytes); }},
+      {"events", events},
+      {"tar", [](const Bytes& bytes) { as_added_file(".tar", bytes); }},
+      {"gzip", [](const Bytes& bytes) { as_added_file(".gz", bytes); }},
       {"zip", zip},
       {"sidecar", sidecar},
       {"journal", journal},

@@ -108,8 +108,8 @@ def test_each_kind_of_text_gives_its_table_however_it_was_saved(kind):
 
 
 @pytest.mark.parametrize("content, unit", [
-    ("t,x\ns,K\n0,9\n1,10\n", "K"), ("t x\n[s] [furlong]\n0 9\n1 10\n", "furlong"), ("# t x\n# s nm\n0 9\n1 10\n", "nm"),
-    ("t, x\n0, 9 %\n1, 10 %\n", "%"), ("t,x\n0,9MiB\n1,10MiB\n", "MiB"),
+    ("t,x\ns,K\n0,9\n1,10\n", "K"), ("t x\n[s] [furlong]\n0 9\n1 10\n", "furlong"),
+    ("# t x\n# s nm\n0 9\n1 10\n", "nm"), ("t, x\n0, 9 %\n1, 10 %\n", "%"), ("t,x\n0,9MiB\n1,10MiB\n", "MiB"),
 ])
 def test_units_go_into_the_metadata(content, unit):
     same(columns(content), {"t": [0, 1], "x": [9, 10]})

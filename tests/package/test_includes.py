@@ -6,11 +6,14 @@ from harness import SOURCE
 
 ROOMS = [f"datafs/{room}/" for room in "base store stats table log plot".split()] + [
     r"datafs/io/\w+\.hpp", *(f"datafs/io/{room}/" for room in "disk json npy text zip journal archive".split()),
-    "datafs/live/", "datafs/query/", "datafs/mpi/", r"datafs/\w+\.hpp", "fuse/", "bindings/c/", "bindings/python/",
-    "shell/"]
+    "datafs/live/", "datafs/query/", "datafs/formats/", "datafs/mpi/", r"datafs/\w+\.hpp", "fuse/", "bindings/c/",
+    "bindings/python/", "shell/"]
 PLACES = {"datafs/mount.hpp": "fuse/include/datafs/mount.hpp", "datafs/mpi.hpp": "datafs/mpi/include/datafs/mpi.hpp",
+          "datafs/formats.hpp": "datafs/formats/include/datafs/formats.hpp",
           **{f"datafs/{name}": f"bindings/c/include/datafs/{name}" for name in ("datafs.h", "c.hpp")}}
-HOMES = {"fuse_": "fuse/", "zip.h": "datafs/io/zip/", "isa-l/": "datafs/io/zip/", "nlohmann/": "datafs/io/json/",
+HOMES = {"fuse_": "fuse/", "zip.h": "datafs/io/zip/", "isa-l/": ("datafs/io/zip/", "datafs/formats/"),
+         "nlohmann/": "datafs/io/json/", "archive": "datafs/formats/archive/", "hdf5": "datafs/formats/hdf5/",
+         "protozero/": "datafs/formats/tensorboard/",
          "hwy/": "datafs/stats/", "unsupported/Eigen/": "datafs/stats/",
          "xtensor/": "datafs/xtensor.hpp", "mpi.h": "datafs/mpi/", "CLI/": "shell/",
          "utf8.h": "datafs/base/", "xxhash.h": "datafs/base/", "dragonbox/": "datafs/table/",
@@ -62,6 +65,12 @@ def test_the_mount_stands_on_live_and_base():
     allowed = ("fuse/", "datafs/live/", "datafs/base/")
     assert [(path, name) for path, name in includes('"')
             if path.startswith("fuse/") and not name.startswith(allowed) and not is_public(name)] == []
+
+
+def test_the_formats_are_added_in_the_public_way():
+    allowed = ("datafs/formats/", "datafs/base/")
+    assert [(path, name) for path, name in includes('"')
+            if path.startswith("datafs/formats/") and not name.startswith(allowed) and not is_public(name)] == []
 
 
 def test_no_library_s_private_interface_is_used():

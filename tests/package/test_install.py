@@ -54,7 +54,7 @@ def test_the_debian_package(sample, fortran, python):
     sh(f"cpack --config {BUILD}/CPackConfig.cmake -B made && dpkg-deb -x made/datafs_*.deb root")
     depends = set(re.findall(r"(?:^|, )([\w.+-]+)", sh("dpkg-deb -f made/datafs_*.deb Depends")))
     assert {"libc6", "libfmt-dev", "libxtensor-dev", "libzip-dev"} <= depends
-    assert [name for name in depends if re.search("mpi|catch|hdf5", name)] == []
+    assert [name for name in depends if re.search("mpi|catch|hdf5.*-dev", name)] == []
     write("sim.f90", snippets("docs/fortran.md", "fortran")[0])
     assert sh(f"""export PKG_CONFIG_PATH=$PWD/root/usr/lib/pkgconfig PYTHONPATH=root/usr/{option("DATAFS_PYTHON_DIR")}
                   gfortran -c sim.f90 $(pkg-config --cflags datafs-fortran) && ls root/usr/include/datafs/datafs.h

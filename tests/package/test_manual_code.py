@@ -3,7 +3,7 @@ import os
 import re
 
 import pytest
-from harness import SOURCE, read, sh, snippets, wait_until, write
+from harness import SOURCE, needs, read, sh, snippets, wait_until, write
 from manual import run_transcript
 
 pytestmark = pytest.mark.unsanitized
@@ -51,6 +51,16 @@ def run_page(page):
 def test_the_tutorial(installed):
     run_page("docs/tutorial.md")
     assert read("walk.svg") == read(SOURCE / "docs/images/walk.svg")
+
+
+def test_the_page_on_text(installed):
+    run_page("docs/text.md")
+
+
+@needs("ARCHIVE")
+@needs("HDF5")
+def test_the_page_on_other_formats(installed):
+    run_page("docs/formats.md")
 
 
 def test_the_mount_s_page(fuse, installed):

@@ -26,6 +26,13 @@ def not_under_tsan(test):
     return pytest.mark.unsanitized(test) if "thread" in option("DATAFS_SANITIZE") else test
 
 
+def needs(name):
+    """For tests of a part of datafs::formats."""
+    found = {"ARCHIVE": "datafs_libarchive_FOUND", "HDF5": "datafs_hdf5_FOUND", "TENSORBOARD": "datafs_protozero"}[name]
+    is_built = option(f"DATAFS_WITH_{name}") == "ON" and not re.fullmatch("|.*NOTFOUND", option(found))
+    return pytest.mark.skipif(not is_built, reason=f"built without DATAFS_WITH_{name}")
+
+
 def python_package():
     """The build's `datafs`, or that of a wheel if DATAFS_WHEEL is set. Without one, the test file skips."""
     if "DATAFS_WHEEL" not in os.environ:
@@ -68,6 +75,11 @@ def sh(script, patience=PATIENCE):
                             timeout=patience)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def capped(mebibytes, command):
+    """A command that may have only so much memory of its own. The pages of mapped files do not count."""
+    return f"(ulimit -d {mebibytes << 10}; {command})"
 
 
 def scene(*words):

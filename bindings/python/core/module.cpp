@@ -1,7 +1,9 @@
 #include "bindings/python/core/module.hpp"
+#include "datafs/formats.hpp"
 
 PYBIND11_MODULE(_core, module) {
   using namespace datafs::python;
+  datafs::register_formats();
   translate_errors();
   module.attr("version") = DATAFS_VERSION;
   define_array(module);

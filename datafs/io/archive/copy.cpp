@@ -222,6 +222,8 @@ void copy_files(const std::vector<std::string>& paths, const std::string& destin
   const auto how = [&](const std::string& path) {
     if (is_one_table(destination)) return OpenAs::table;
     const bool may_stay = may_stay_plain(path) && !says_it_is_a_table(options.load.text);
+    if (may_stay && options.save.compress && find_format(path)->write && find_format(path) == find_format(destination))
+      return OpenAs::named;
     return may_stay && keeps_extension(path, paths.size(), destination) ? OpenAs::copy : OpenAs::named;
   };
   copy_nodes(open_all(paths, options, how), destination, options);

@@ -72,6 +72,10 @@ FileSink::~FileSink() {
 
 void FileSink::write_at(std::uint64_t offset, std::string_view bytes) {
   constexpr std::size_t capacity = std::size_t{2} << 20;
+  for (; bytes.size() > capacity; offset += capacity) {
+    write_at(offset, bytes.substr(0, capacity));
+    bytes.remove_prefix(capacity);
+  }
   if (offset + bytes.size() <= buffered_at_) {
     wait();
     return disk().write(file_, offset, bytes);

@@ -9,7 +9,6 @@
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/npy/npy.hpp"
 #include "datafs/store/detail/name.hpp"
-#include "datafs/store/limits.hpp"
 #include "datafs/table/detail/names.hpp"
 
 namespace datafs::detail {
@@ -195,32 +194,6 @@ Pinned read_as(const Format& format, const InputFile& file) {
           return read_checked(format, {file.file(), file.import()});
         });
       });
-}
-
-Pinned directory_of(std::vector<Pinned> children) {
-  Pinned dir;
-  NameSet names;
-  for (Pinned& child : children) names.add(dir, std::move(child));
-  return dir;
-}
-
-Pinned tree_of(std::vector<Pinned> values) {
-  // A name sorts by where each of its directories first occurs, and then by its own place.
-  std::unordered_map<std::string, std::size_t> first_places;
-  std::vector<std::pair<std::vector<std::size_t>, std::size_t>> order;
-  for (const Pinned& value : values) {
-    std::vector<std::size_t> places;
-    for (std::size_t slash = 0;
-         places.size() < limits::depth && (slash = value.name.find('/', slash + 1)) != std::string::npos;)
-      places.push_back(first_places.try_emplace(value.name.substr(0, slash), order.size()).first->second);
-    places.push_back(order.size());
-    order.emplace_back(std::move(places), order.size());
-  }
-  std::ranges::sort(order);
-  std::vector<Pinned> sorted;
-  sorted.reserve(order.size());
-  for (const auto& [places, position] : order) sorted.push_back(std::move(values[position]));
-  return Table::of_values(std::move(sorted)).to_directory();
 }
 
 }  // namespace datafs

@@ -5,6 +5,7 @@
 
 #include "datafs/base/default_floats.hpp"
 #include "datafs/base/fork.hpp"
+#include "datafs/io/npy/assemble.hpp"
 #include "datafs/io/text/column.hpp"
 #include "datafs/io/text/cutter.hpp"
 #include "datafs/io/text/dialects.hpp"
@@ -77,28 +78,6 @@ class UnreadColumn final : public Source {
   mutable ForkSafeMutex mutex_;
   mutable std::optional<Array> array_;
 };
-
-// The tree has a leaf for each column, in their order.
-void fill_leaves(Pinned& dir, std::span<const Pinned>& columns) {
-  for (Pinned& child : dir.children) {
-    if (child.is_directory()) {
-      fill_leaves(child, columns);
-    } else {
-      child.array = columns.front().array;
-      child.source = columns.front().source;
-      columns = columns.subspan(1);
-    }
-  }
-}
-
-Pinned directory_of_columns(std::span<const Pinned> columns) {
-  std::vector<Pinned> hollow;
-  for (const Pinned& column : columns)
-    hollow.push_back({.name = column.name, .kind = Kind::value, .shared_meta = column.shared_meta});
-  Pinned dir = Table::of_values(std::move(hollow)).to_directory();
-  fill_leaves(dir, columns);
-  return dir;
-}
 
 Pinned read_decoded(const DecodedText& text, const std::string& label, const Import& import) {
   // A smaller text is soon read whole, and then gives all its warnings.

@@ -1,0 +1,93 @@
+#include "datafs/formats/hdf5/file.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "datafs/base/fd.hpp"
+
+namespace datafs::detail::hdf5 {
+namespace {
+
+// Lets the library use bytes where they are, which it would otherwise copy twice.
+void lend_image(hid_t access, std::string_view bytes) {
+  H5FD_file_image_callbacks_t callbacks = {
+      .image_malloc = [](std::size_t, H5FD_file_image_op_t, void* image) { return image; },
+      .image_memcpy = [](void* to, const void*, std::size_t, H5FD_file_image_op_t, void*) { return to; },
+      .image_realloc = [](void*, std::size_t, H5FD_file_image_op_t, void*) -> void* { return nullptr; },
+      .image_free = [](void*, H5FD_file_image_op_t, void*) -> herr_t { return 0; },
+      .udata_copy = [](void* image) { return image; },
+      .udata_free = [](void*) -> herr_t { return 0; },
+      .udata = const_cast<char*>(bytes.data())};
+  checked(H5Pset_fapl_core(access, bytes.size(), false));
+  checked(H5Pset_file_image_callbacks(access, &callbacks));
+  checked(H5Pset_file_image(access, callbacks.udata, bytes.size()));
+}
+
+// The library locks a file for as long as it writes it.
+bool is_being_written(const std::filesystem::path& path) {
+  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+}  // namespace
+
+Address address_of(hid_t object) {
+  Address address = 0;
+  checked(H5Rcreate(&address, object, ".", H5R_OBJECT, H5I_INVALID_HID));
+  return address;
+}
+
+OpenedFile::OpenedFile(InputFile input) : input(std::move(input)), path_(this->input.disk_path()) {
+  if (path_) {
+    path_ = std::filesystem::absolute(*path_);
+    stamp_ = stamp();
+  }
+  this->input.read(0, 0);  // holds on to this version of it
+  if (path_ && is_being_written(*path_))
+    this->input.warn(fmt::format("{}: a program is writing it, so what that has not flushed is missing or wrong",
+                                 this->input.name()));
+  Handle file;
+  try {
+    file = open_file();
+  } catch (const Error& error) {
+    // Only a file whose writer allows for readers opens in this way, and in no other.
+    if (!path_ || error.reason().find("open for write") == std::string::npos) throw;
+    flags_ |= H5F_ACC_SWMR_READ;
+    file = open_file();
+  }
+  root = address_of(Handle(H5Gopen2(file, "/", H5P_DEFAULT)));
+}
+
+OpenedFile::Stamp OpenedFile::stamp() const {
+  struct stat status {};
+  if (stat(path_->c_str(), &status) != 0) fail_errno();
+  return {status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+void OpenedFile::check_unchanged() const {
+  const bool may_grow = (flags_ & H5F_ACC_SWMR_READ) != 0;
+  if (path_ && (may_grow ? std::get<0>(stamp()) != std::get<0>(stamp_) : stamp() != stamp_))
+    fail(Errc::damaged, "the file has changed since it was opened; open it again");
+}
+
+Handle OpenedFile::open_file() const {
+  const Handle access = file_access();
+  if (!path_) lend_image(access, input.bytes());
+  // The library wants a name for an image, and one that no file has.
+  const char* const name = path_ ? path_->c_str() : "/dev/null/image";
+  try {
+    return Handle(H5Fopen(name, flags_, access));
+  } catch (const Error& error) {
+    // This process has it open already, as through h5py, and the library shares it only on the same terms.
+    if (error.reason().find("locking") == std::string::npos) throw;
+    return Handle(H5Fopen(name, flags_, H5P_DEFAULT));
+  }
+}
+
+Handle OpenedFile::open(Address address) const {
+  check_unchanged();
+  return Handle(H5Rdereference2(open_file(), H5P_DEFAULT, H5R_OBJECT, &address));
+}
+
+}  // namespace datafs::detail::hdf5
