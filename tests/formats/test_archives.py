@@ -94,6 +94,10 @@ def test_a_tar_is_a_folder(name, sample):
     assert frame("stats", f"{name}/runs/*log*", "--columns", "T")["count"].tolist() == [2]
 
 
+def test_a_tar_is_listed_in_natural_order():
+    assert datafs("ls", tar_of("t.tar", {"s10": b"", "s2": b""})).split() == ["s2", "s10"]
+
+
 def test_a_tar_leads_nowhere_else():
     with tarfile.open("t.tar", "w") as archive:
         link = tarfile.TarInfo("link.csv")

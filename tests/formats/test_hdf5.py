@@ -153,7 +153,21 @@ def test_it_reads_what_netcdf4_writes():
             same(read[name], file[name][:].astype(float).filled(np.nan))
     assert read["label"].tolist() == ["ab", "cdef"] and read["packed"].dtype == "f4"
     assert frame("stats", "t.h5/count")[["count", "mean"]].values.tolist() == [[2, 1.5]]
-    assert (meta("t.h5"), meta("t.h5/time"), meta("t.h5/packed")) == ({"title": "Sea"}, {"units": "s", "unit": "s"}, {})
+    assert (meta("t.h5"), meta("t.h5/time"), meta("t.h5/packed")) == (
+        {"title": "Sea"}, {"units": "s", "unit": "s", "datafs.dims": ["time"]},
+        {"datafs.dims": ["time", "x"]})
+    assert "'time' run along time and those of 'count' along x" in refused(
+        "stats", "t.h5", "--by", "time", "--columns", "count")
+
+
+def test_a_study_as_people_keep_it():
+    with h5py.File("t.h5", "w") as file:
+        file.create_group("params").attrs["T"] = 2.5
+        for step in range(12):
+            file[f"step{step}/E"] = [step]
+    assert frame("cat", "t.h5/step*", "--with", "params")[["E", "T"]].values.tolist() == [[i, 2.5] for i in range(12)]
+    datafs("cp", write("log.lammps", "LAMMPS (1)\nStep T\n0 5\n"), "log.nc")
+    assert datafs("ls", "log.nc").split() == ["Step", "T"]
 
 
 def test_packing_counts_only_in_netcdf():

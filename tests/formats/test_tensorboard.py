@@ -98,7 +98,9 @@ def test_folders_below_a_run_name_its_columns():
 def test_the_mean_across_runs():
     for seed in 1, 2, 3:
         events(f"logs/seed{seed}", *(scalar(step, "loss", seed * step) for step in range(1 + seed)))
+    datafs("cp", "logs", "logs.zip")
     found = frame("stats", "logs/seed*", "--by", "step")
+    assert found.equals(frame("stats", "logs.zip/seed*", "--by", "step"))
     assert found["loss/mean"].tolist() == [0, 2, 5, 9] and found["loss/count"].tolist() == [3, 3, 2, 1]
 
 

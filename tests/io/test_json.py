@@ -25,6 +25,8 @@ TWO = [{"step": 1, "loss": 0.5}, {"step": 2, "loss": 0.25}]
     ("t.json", "".join(json.dumps(row, indent=1) for row in TWO)),
     ("t.json", json.dumps(TWO).encode("utf-16")),
     ("t.jsonl", "\ufeff" + "\r\n\r\n".join(map(json.dumps, TWO))),
+    ("t.json", pd.DataFrame(TWO).to_json(orient="split", index=False)),
+    ("t.txt", "\n".join(map(json.dumps, TWO))),
     ("t.ndjson", json.dumps(TWO)),
     ("t.log", "\n".join(map(json.dumps, TWO))),
 ])

@@ -1,4 +1,6 @@
 // A tar archive is read as the folder that it holds.
+#include <algorithm>
+#include <cstring>
 #include <unordered_map>
 
 #include "datafs/formats/archive/libarchive.hpp"
@@ -35,9 +37,12 @@ TarMembers tar_members(const InputFile& file) {
 }
 
 Pinned read_tar(const InputFile& file) {
-  const TarMembers members = tar_members(file);
-  std::optional<Pinned> tensors = read_tensorfs(members);
-  return tensors ? std::move(*tensors) : read_archive(file, members);
+  TarMembers members = tar_members(file);
+  if (std::optional<Pinned> tensors = read_tensorfs(members)) return std::move(*tensors);
+  // As a folder is listed, since tar takes files in no order.
+  std::ranges::stable_sort(
+      members, [](const auto& a, const auto& b) { return strverscmp(a.first.c_str(), b.first.c_str()) < 0; });
+  return read_archive(file, members);
 }
 
 bool starts_as_tar(std::string_view start) {

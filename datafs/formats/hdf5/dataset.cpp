@@ -267,6 +267,8 @@ std::optional<Pinned> dataset_node(const std::shared_ptr<OpenedFile>& file, hid_
   Meta meta = attributes.meta(is_netcdf);
   if (leaf.path.empty() && !leaf.labels.is_null() && !meta.contains("labels")) meta.set("labels", leaf.labels);
   if (has_netcdf_marks && meta["units"].is<std::string>() && !meta.contains("unit")) meta.set("unit", meta["units"]);
+  if (const Meta::List names = is_netcdf ? dimensions_of(dataset, shape->size(), *file) : Meta::List(); !names.empty())
+    meta.set("datafs.dims", names);
   if (!meta.empty()) node.set_meta(std::move(meta));
   return node;
 }

@@ -2,6 +2,8 @@
 // so one that stayed open would hide later changes, and keep h5py from writing it.
 #pragma once
 
+#include <map>
+
 #include "datafs/formats/hdf5/library.hpp"
 #include "datafs/io/format.hpp"
 
@@ -23,6 +25,8 @@ class OpenedFile {
 
   const InputFile input;
   Address root = 0;
+  /// Of the dimension scales that were asked for, since finding one takes a search.
+  std::map<Address, std::string> dimension_names;
   /// The values of the compound dataset that was read last, since they are all read at once.
   std::pair<Address, std::vector<Array>> last_compound;
 

@@ -52,6 +52,32 @@ std::string variable_name(const std::string& link) {
   return link.starts_with(beside_a_dimension) ? link.substr(beside_a_dimension.size()) : link;
 }
 
+Meta::List dimensions_of(hid_t dataset, std::size_t rank, OpenedFile& file) {
+  constexpr const char* scale_list = "DIMENSION_LIST";
+  std::vector<Address> scales;
+  if (checked(H5Aexists(dataset, scale_list)) != 0) {
+    const Handle attribute(H5Aopen(dataset, scale_list, H5P_DEFAULT));
+    std::vector<hvl_t> lists(rank);
+    const bool fits = H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) == std::ssize(lists);
+    if (!fits || H5Aread(attribute, Handle(H5Tvlen_create(H5T_STD_REF_OBJ)), lists.data()) < 0) return {};
+    for (const hvl_t& list : lists) {
+      if (list.len != 0) scales.push_back(*static_cast<const Address*>(list.p));
+      H5free_memory(list.p);
+    }
+  } else if (checked(H5Aexists(dataset, "CLASS")) != 0) {
+    scales = {address_of(dataset)};  // the coordinates of a dimension
+  }
+  Meta::List names;
+  for (const Address& scale : scales.size() == rank ? scales : std::vector<Address>()) {
+    const auto [known, is_new] = file.dimension_names.try_emplace(scale);
+    std::array<char, 1024> path{};
+    if (is_new && H5Rget_name(dataset, H5R_OBJECT, &scale, path.data(), path.size()) > 0)
+      known->second = printable(path.data() + 1);
+    names.emplace_back(known->second);
+  }
+  return names;
+}
+
 // One that the stored type cannot hold is true of no element, and stays in the metadata.
 std::optional<Array> Packing::take_stored(Attributes& attributes, std::string_view name) const try {
   const std::optional<Array> array = Attributes(attributes).take(name);

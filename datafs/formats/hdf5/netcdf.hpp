@@ -2,7 +2,7 @@
 #pragma once
 
 #include "datafs/formats/hdf5/attributes.hpp"
-#include "datafs/store/pinned.hpp"
+#include "datafs/formats/hdf5/file.hpp"
 
 namespace datafs::detail::hdf5 {
 
@@ -17,6 +17,9 @@ bool is_netcdf_bookkeeping(std::string_view name);
 bool take_netcdf_bookkeeping(Attributes& attributes);
 /// The name of the variable that a link of this name leads to.
 std::string variable_name(const std::string& link);
+
+/// The names of a variable's dimensions. None if the file does not give them all.
+Meta::List dimensions_of(hid_t dataset, std::size_t rank, OpenedFile& file);
 
 /// How a variable's numbers are stored.
 class Packing {

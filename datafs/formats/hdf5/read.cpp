@@ -1,5 +1,6 @@
 // Groups as lazy directories.
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <set>
 
@@ -16,10 +17,9 @@ struct Link {
   std::int64_t order = 0;
   std::string name;
   H5L_type_t type = H5L_TYPE_HARD;
-  auto operator<=>(const Link&) const = default;
 };
 
-// In the order of their making if the file keeps that, and else by name.
+// In the order of their making if the file keeps that, and else by name, with `step2` before `step10`.
 std::vector<Link> links_in(hid_t group) {
   std::vector<Link> links;
   const auto add = [](hid_t /*group*/, const char* name, const H5L_info_t* info, void* out) -> herr_t {
@@ -27,7 +27,9 @@ std::vector<Link> links_in(hid_t group) {
     return 0;
   };
   checked(H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, add, &links));
-  std::ranges::sort(links);
+  std::ranges::sort(links, [](const Link& a, const Link& b) {
+    return a.order != b.order ? a.order < b.order : strverscmp(a.name.c_str(), b.name.c_str()) < 0;
+  });
   return links;
 }
 

@@ -25,6 +25,18 @@ class Gatherer {
     });
   }
 
+  bool gather(Pinned& dir, const std::string& label, const Path& below) {
+    dir.expand(1);
+    if (std::ranges::count(dir.children, Kind::value, &Pinned::kind) != 0) return false;
+    for (const Pinned& child : dir.children) {
+      if (child.kind == Kind::file && format_.belongs_together(child.name))
+        files.push_back({below, InputFile(memory_file(label + '/' + child.name, child.elements().bytes()), import_)});
+    }
+    return std::ranges::all_of(dir.children, [&](Pinned& child) {
+      return !child.is_directory() || gather(child, label + '/' + child.name, below / child.name);
+    });
+  }
+
   std::vector<FileInFolder> files;
 
  private:
@@ -36,6 +48,23 @@ class Gatherer {
   const Format& format_;
   const Import& import_;
 };
+
+std::optional<Pinned> read_gathered(const std::string& label, const Import& import,
+                                    const std::function<bool(Gatherer&)>& gather) {
+  for (const Format* format : formats()) {
+    if (!format->belongs_together || !format->read_together) continue;
+    Gatherer gatherer(*format, import);
+    const bool is_all = gather(gatherer);
+    if (gatherer.files.empty()) continue;
+    if (is_all) {
+      const DefaultFloats floats;
+      return throwing_only_errors([&] { return format->read_together(gatherer.files); });
+    }
+    import.warn(fmt::format("{}: it has other data, so files such as {} are left out; a path can name those", label,
+                            Path(gatherer.files.front().file.name()).filename()));
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -49,19 +78,11 @@ const Format& format_by_content(const File& file) {
 }
 
 std::optional<Pinned> read_together(const Folder& folder, const Import& import) {
-  for (const Format* format : formats()) {
-    if (!format->belongs_together || !format->read_together) continue;
-    Gatherer gatherer(*format, import);
-    const bool is_all = gatherer.gather(folder, {});
-    if (gatherer.files.empty()) continue;
-    if (is_all) {
-      const DefaultFloats floats;
-      return throwing_only_errors([&] { return format->read_together(gatherer.files); });
-    }
-    import.warn(fmt::format("{}: it has other data, so files such as {} are left out; a path can name those",
-                            folder.label(), Path(gatherer.files.front().file.name()).filename()));
-  }
-  return std::nullopt;
+  return read_gathered(folder.label(), import, [&](Gatherer& gatherer) { return gatherer.gather(folder, {}); });
+}
+
+std::optional<Pinned> read_together(Pinned& dir, const std::string& label, const Import& import) {
+  return read_gathered(label, import, [&](Gatherer& gatherer) { return gatherer.gather(dir, label, {}); });
 }
 
 }  // namespace datafs::detail

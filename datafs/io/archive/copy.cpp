@@ -168,6 +168,12 @@ bool is_one_table(const std::string& destination) {
          (format->extension == ".npy" || format->extension == ".csv" || format->extension == ".tsv");
 }
 
+// Whether it goes to a file of a format that a program has added, such as HDF5, and is not of that format itself.
+bool converts(const std::string& path, const std::string& destination) {
+  const Format* format = find_format(destination);
+  return format != nullptr && format->write && format->read && format->only_by_name && format != find_format(path);
+}
+
 bool says_it_is_a_table(const TextOptions& text) {
   return text.separator || text.header || text.all_text || text.skip != 0;
 }
@@ -220,7 +226,7 @@ void copy_nodes(std::vector<Pinned> nodes, const std::string& destination, const
 void copy_files(const std::vector<std::string>& paths, const std::string& destination,
                 const CopyFilesOptions& options) {
   const auto how = [&](const std::string& path) {
-    if (is_one_table(destination)) return OpenAs::table;
+    if (is_one_table(destination) || (paths.size() == 1 && converts(path, destination))) return OpenAs::table;
     const bool may_stay = may_stay_plain(path) && !says_it_is_a_table(options.load.text);
     if (may_stay && options.save.compress && find_format(path)->write && find_format(path) == find_format(destination))
       return OpenAs::named;

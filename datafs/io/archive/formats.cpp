@@ -26,6 +26,12 @@ namespace {
 
 Pinned read_npy(const InputFile& input) { return import_npy(input.file(), input.import()); }
 
+// People give any text these extensions.
+Pinned read_text_or_json(const InputFile& input) {
+  constexpr std::size_t shown = 64;
+  return starts_as_json(input.file()->head(shown).view()) ? read_json(input) : read_text(input);
+}
+
 Pinned read_zip(const InputFile& input) {
   const FilePtr& file = input.file();
   if (file->disk_path() == nullptr)
@@ -72,10 +78,10 @@ std::vector<Format> built_in_formats() {
       {.extension = ".npz", .read = read_zip, .write = write_snapshot, .only_by_name = false},
       {.extension = ".tsv", .read = read_text, .only_by_name = false, .text = TextStyle::tsv},
       {.extension = ".csv", .read = read_text, .only_by_name = false, .text = TextStyle::csv},
-      {.extension = ".txt", .read = read_text, .text = TextStyle::bare},
+      {.extension = ".txt", .read = read_text_or_json, .text = TextStyle::bare},
       {.extension = ".json", .read = read_json, .recognises = starts_as_json, .text = TextStyle::json},
       {.extension = ".svg", .write = write_svg},
-      {.extension = ".dat", .read = read_text},
+      {.extension = ".dat", .read = read_text_or_json},
       {.extension = ".xvg", .read = read_text, .only_by_name = false},
   };
 }

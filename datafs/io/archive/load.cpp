@@ -198,6 +198,8 @@ Pinned Resolver::open(const fs::path& path, OpenAs how) {
       data = read_any({memory_file(path, node.elements().bytes()), import_});
     } else if (const SplitPath split = this->split(path); split.is_folder && split.inner.empty()) {
       data = read_together(*disk_folder(split.on_disk, import_), import_);
+    } else if (node.is_directory()) {
+      data = read_together(node, path, import_);
     }
     if (data) data->name = node.name;
     return data.value_or(node);

@@ -16,7 +16,12 @@ template <class Names>
 Cut cut_at_marked_headers(const TextContext& context, std::string_view notes_start_with, Names names) {
   Cut cut;
   for (LineCursor lines(context, context.text); !lines.done();) {
-    const std::string_view line = trimmed(lines.next());
+    std::string_view line = trimmed(lines.next());
+    // A restarted job writes its header where the killed one stopped.
+    if (const std::size_t mark = line.find("#! "); mark != std::string_view::npos && !line.starts_with('#')) {
+      cut.add_stray(line.substr(0, mark));
+      line.remove_prefix(mark);
+    }
     if (const std::vector<std::string> found = names(line); !found.empty()) {
       cut.start(heading_named(found));
     } else if (line.empty() || line.find_first_of(notes_start_with) == 0 || cut.blocks.empty()) {
@@ -40,6 +45,34 @@ Cut cut_fluent(const TextContext& context) {
   return cut_at_marked_headers(context, "\"#", [](std::string_view line) {
     return texts_of(words_of(line.starts_with("(\"") && line.ends_with(')') ? line.substr(1, line.size() - 2) : ""));
   });
+}
+
+// Each frame is a number of atoms, a line of any text, and then a line for each atom.
+bool is_xyz(std::string_view text) {
+  const auto kind = [](std::string_view word) { return parse_plain_number(word).kind; };
+  if (kind(trimmed(take_line(text))) != PlainNumber::Kind::integer) return false;
+  const std::string_view title = take_line(text);
+  const std::vector<Field> atom = words_of(take_line(text)).fields;
+  const auto is_number = [&](const Field& field) { return kind(field.raw) != PlainNumber::Kind::none; };
+  const bool is_header =
+      words_of(title).fields.size() == atom.size() && title.find_first_of(":=") == std::string_view::npos;
+  return atom.size() == 4 && !is_header && std::ranges::all_of(std::span(atom).subspan(1), is_number) &&
+         (!is_number(atom[0]) || title.find("Timestep:") != std::string_view::npos);
+}
+
+Cut cut_xyz(const TextContext& context) {
+  Cut cut;
+  cut.counter = "frame";
+  cut.counts_every_block = true;
+  for (LineCursor lines(context, context.text); !lines.done();) {
+    if (const std::size_t fields = words_of(lines.next()).fields.size(); fields == 1) {
+      cut.start(heading_named({"element", "x", "y", "z"}));
+      cut.add_note(lines.next());
+    } else if (fields != 0) {
+      cut.add_rows(lines.whole());
+    }
+  }
+  return cut;
 }
 
 bool has_gromacs_sets(std::string_view text) {
@@ -151,8 +184,10 @@ struct Dialect {
   Cut (*cut)(const TextContext& context);
 };
 
-constexpr std::array<Dialect, 8> dialects = {{
+constexpr std::array<Dialect, 10> dialects = {{
     {"a LAMMPS log", is_lammps_log, cut_lammps_log},
+    {"a LAMMPS dump", is_lammps_dump, cut_lammps_dump},
+    {"XYZ coordinates", is_xyz, cut_xyz},
     {"LAMMPS averages", is_lammps_average, cut_lammps_average},
     {"PLUMED output", [](std::string_view text) { return has_early_line(text, plumed_header, 8); }, cut_plumed},
     {"GROMACS sets", has_gromacs_sets, cut_gromacs_sets},

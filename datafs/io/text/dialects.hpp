@@ -13,6 +13,8 @@ bool has_early_line(std::string_view text, std::string_view start, std::size_t l
 
 bool is_lammps_log(std::string_view text);
 Cut cut_lammps_log(const TextContext& context);
+bool is_lammps_dump(std::string_view text);
+Cut cut_lammps_dump(const TextContext& context);
 bool is_lammps_average(std::string_view text);
 Cut cut_lammps_average(const TextContext& context);
 bool is_openfoam(std::string_view text);

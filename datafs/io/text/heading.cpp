@@ -181,10 +181,12 @@ class Finder {
   std::vector<std::string> names_above(const Record& row) {
     const std::vector<std::string>& lines = first_.preamble;
     if (std::vector<std::string> names = legend_names(lines, heading_.width); !names.empty()) return names;
+    if (std::vector<std::string> names = numbered_names(lines, heading_.width); !names.empty()) return names;
     const std::optional<std::size_t> date_field = heading_.separator == ' ' ? date_field_of(row) : std::nullopt;
     for (std::size_t i = lines.size(); i-- > 0;) {
       if (lines[i].find_first_not_of("#-= \t") == std::string::npos || labels_a_block(lines[i], first_.body)) continue;
       std::vector<std::string> names = names_in(lines[i], heading_.separator, heading_.width);
+      if (is_comment(lines[i]) && is_prose(names)) continue;
       if (heading_.units.empty() && i > 0 && surely_units(units_in(names), lines[i]) &&
           !names_in(lines[i - 1], heading_.separator, heading_.width).empty()) {
         heading_.units = units_in(names);

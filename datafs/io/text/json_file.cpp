@@ -108,16 +108,43 @@ class Document {
           is_numbered && place->first == std::to_string(place->second) && members.back().find_first_of("{[") != 0;
     });
     if (is_numbered && !members.empty()) return value(name, members);
+    const bool is_split =
+        places.contains("columns") && places.contains("data") && keys.size() == 2 + places.count("index");
+    if (auto columns = is_split ? split_table(members[places["columns"]], members[places["data"]]) : std::nullopt) {
+      if (places.contains("index")) columns->insert(columns->begin(), node("index", members[places["index"]]));
+      return directory_of(std::move(*columns));
+    }
     std::vector<Pinned> children;
     children.reserve(keys.size());
     for (std::size_t i = 0; i < keys.size(); ++i) children.push_back(node(keys[i], members[i]));
     return directory_of(std::move(children));
   }
 
-  Pinned array(const std::string& name, std::string_view text) const {
+  static std::vector<std::string_view> elements_of(std::string_view text) {
     std::vector<std::string_view> elements;
-    JsonScanner scanner(text);
-    scanner.array([&] { elements.push_back(scanner.value()); });
+    if (JsonScanner scanner(text); text.starts_with('[')) scanner.array([&] { elements.push_back(scanner.value()); });
+    return elements;
+  }
+
+  // A list of names and a list of rows, as pandas and Weights & Biases write a table.
+  std::optional<std::vector<Pinned>> split_table(std::string_view header, std::string_view data) const {
+    const std::vector<std::string_view> names = elements_of(header);
+    if (names.empty()) return std::nullopt;
+    std::vector<std::vector<std::string_view>> cells(names.size());
+    for (const std::string_view row : elements_of(data)) {
+      const std::vector<std::string_view> own = elements_of(row);
+      if (own.size() != names.size()) return std::nullopt;
+      for (std::size_t c = 0; c < own.size(); ++c) cells[c].push_back(own[c]);
+    }
+    if (cells.front().empty()) return std::nullopt;
+    std::vector<Pinned> columns;
+    for (std::size_t c = 0; c < names.size(); ++c)
+      columns.push_back(value(names[c].starts_with('"') ? unescaped(names[c]) : std::string(names[c]), cells[c]));
+    return columns;
+  }
+
+  Pinned array(const std::string& name, std::string_view text) const {
+    const std::vector<std::string_view> elements = elements_of(text);
     if (elements.empty() ||
         !std::ranges::all_of(elements, [](std::string_view element) { return element.starts_with('{'); }))
       return value(name, elements);

@@ -72,6 +72,7 @@ class ThermoCutter {
       run_names_ = texts_of(words);
       cut_.start(heading_named(run_names_));
       last_step_ = std::numeric_limits<std::int64_t>::min();
+      first_width_.reset();
       state_ = State::in_columns;
       return true;
     }
@@ -106,13 +107,19 @@ class ThermoCutter {
     return false;
   }
 
-  // A fix may print as many numbers, but hardly a step in its place.
+  // A fix may print as many numbers, but hardly a step in its place, and does not pad the first as thermo does.
   bool is_thermo_row(const Record& words) {
     if (words.fields.size() != run_names_.size() || !std::ranges::all_of(words.fields, is_printed_number)) return false;
+    const bool is_padded = lines_.whole().starts_with(' ');
+    const auto width = static_cast<std::size_t>(words.fields[0].raw.end() - lines_.whole().begin());
+    if (!first_width_) first_width_ = is_padded ? width : 0;
+    if (!is_padded && width < *first_width_) return false;
     const auto name = std::ranges::find(run_names_, "Step");
     if (name == run_names_.end()) return true;
     const auto step = whole_number(words.fields[static_cast<std::size_t>(name - run_names_.begin())]);
-    if (!step || *step < last_step_) return false;
+    if (!step || (*step < last_step_ && width != *first_width_)) return false;
+    if (*step <= last_step_ && !std::exchange(has_doubted_a_step_, true))
+      context_.warn(words.text.data(), "step {} comes after step {} in one run, and both are kept", *step, last_step_);
     last_step_ = *step;
     return true;
   }
@@ -152,6 +159,8 @@ class ThermoCutter {
   State state_ = State::between_runs;
   std::vector<std::string> run_names_;
   std::int64_t last_step_ = 0;
+  std::optional<std::size_t> first_width_;  // of the first field of the run's first row; 0 if that is not padded
+  bool has_doubted_a_step_ = false;
   // Of the step that is being read in the style `multi`.
   std::string_view step_line_;
   std::vector<std::string> names_;
@@ -162,9 +171,20 @@ std::vector<std::string> commented_names(std::string_view line) {
   return texts_of(words_of(trimmed(line).starts_with('#') ? trimmed(line).substr(1) : ""));
 }
 
-bool names_block_lines(std::string_view line) {
+// Whether `text` goes on with the names of the rows, a block's first line of `width` fields, and its row number 1.
+bool starts_a_block(std::string_view text, std::size_t width) {
+  const std::size_t row_width = commented_names(take_line(text)).size();
+  const std::vector<Field> first = words_of(take_line(text)).fields;
+  const std::vector<Field> row = words_of(take_line(text)).fields;
+  const bool counts_rows =
+      (width == 2 || width == 3) && first.size() == width && whole_number(first[0]) && whole_number(first[1]);
+  return counts_rows && row_width > width && row.size() == row_width && row[0].raw == "1";
+}
+
+// The user may have given the fix other titles.
+bool names_block_lines(std::string_view line, std::string_view below) {
   const std::vector<std::string> names = commented_names(line);
-  return names.size() >= 2 && names[1].starts_with("Number-of-");
+  return names.size() >= 2 && (names[1].starts_with("Number-of-") || starts_a_block(below, names.size()));
 }
 
 }  // namespace
@@ -181,9 +201,39 @@ Cut cut_lammps_log(const TextContext& context) { return ThermoCutter(context).cu
 
 bool is_lammps_average(std::string_view text) {
   for (std::size_t line = 0; line < 4; ++line) {
-    if (names_block_lines(take_line(text))) return true;
+    if (const std::string_view above = take_line(text); names_block_lines(above, text)) return true;
   }
   return false;
+}
+
+bool is_lammps_dump(std::string_view text) { return has_early_line(text, "ITEM: TIMESTEP", 6); }
+
+Cut cut_lammps_dump(const TextContext& context) {
+  constexpr std::string_view atoms = "ITEM: ATOMS ";
+  constexpr std::string_view entries = "ITEM: ENTRIES ";
+  Cut cut;
+  Field step;
+  bool in_rows = false;
+  for (LineCursor lines(context, context.text); !lines.done();) {
+    const std::string_view line = trimmed(lines.next());
+    if (line.starts_with("ITEM:")) in_rows = line.starts_with(atoms) || line.starts_with(entries);
+    if (line == "ITEM: TIMESTEP") {
+      step = {trimmed(lines.next())};
+    } else if (in_rows && line.starts_with("ITEM:")) {
+      Heading heading =
+          heading_named(texts_of(words_of(line.substr(line.starts_with(atoms) ? atoms.size() : entries.size()))));
+      heading.keys = {"Timestep"};
+      cut.start(std::move(heading));
+      cut.start_again("", {step});
+    } else if (!in_rows || line.empty()) {
+      cut.add_note(line);
+    } else if (lines.whole().size() != line.size() || !lines.done()) {
+      cut.add_rows(lines.whole());
+    } else {
+      cut.add_stray(line);  // LAMMPS ends each line, so this one was cut
+    }
+  }
+  return cut;
 }
 
 // Two lines name the fields of a block's first line and of its rows. That first line has the step, the number of rows,
@@ -199,7 +249,7 @@ Cut cut_lammps_average(const TextContext& context) {
   };
   for (LineCursor lines(context, context.text); !lines.done();) {
     const std::string_view line = trimmed(lines.next());
-    if (line.starts_with('#') && names_block_lines(line)) {
+    if (line.starts_with('#') && names_block_lines(line, lines.rest())) {
       end_block();
       Heading heading = heading_named(commented_names(lines.next()));
       heading.keys = commented_names(line);

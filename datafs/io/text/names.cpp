@@ -123,6 +123,28 @@ bool is_sentence(const std::vector<std::string>& words) {
          std::ranges::count(words, "=") != 0;
 }
 
+bool is_prose(const std::vector<std::string>& words) {
+  // Only after a participle, since `by` and `on` are also a field's component and a switch.
+  constexpr std::array<std::string_view, 7> links = {"by", "on", "of", "the", "from", "with", "for"};
+  const auto is_participle = [](const std::string& word) {
+    return word.size() > 4 && (word.ends_with("ed") || word.ends_with("en"));
+  };
+  return words.size() > 2 && is_participle(words[0]) && std::ranges::count(links, words[1]) != 0;
+}
+
+std::vector<std::string> numbered_names(const std::vector<std::string>& lines, std::size_t width) {
+  std::vector<std::string> names;
+  for (const std::string& line : lines) {
+    const std::size_t colon = line.find(':');
+    const std::string_view label = std::string_view(line).substr(0, colon);
+    const std::size_t digits = label.find_first_not_of("# \t.ColumnCOLUMN");
+    if (colon == std::string::npos || digits == std::string_view::npos || !label.starts_with('#')) continue;
+    if (trimmed(label.substr(digits)) == std::to_string(names.size() + 1))
+      names.emplace_back(trimmed(std::string_view(line).substr(colon + 1)));
+  }
+  return width > 1 && names.size() == width ? names : std::vector<std::string>();
+}
+
 std::vector<TextColumn> columns_named(const std::vector<std::string>& names) {
   std::vector<TextColumn> columns;
   for (std::size_t i = 0; i < names.size(); i += count_of(columns.back().cell)) {

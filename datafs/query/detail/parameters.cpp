@@ -10,9 +10,19 @@ namespace {
 
 constexpr std::string_view json_extension = ".json";
 
+// Of an empty directory they are its metadata, as people keep parameters in the attributes of an HDF5 group.
 // In JSON, a list of one is a list, as it may be longer in the next run.
 std::vector<Pinned> scalars_in(Pinned node, bool is_json) {
   std::vector<Pinned> scalars;
+  node.expand(1);
+  const Meta attributes = node.is_directory() && node.children.empty() ? node.meta() : Meta();
+  for (const auto& [key, member] : attributes.items()) {
+    std::visit(
+        [&, &name = key]<class T>(const T& x) {
+          if constexpr (Element<T>) scalars.push_back(Pinned::value(name, x));
+        },
+        member.variant());
+  }
   for (Pinned& value : column_values(std::move(node), {})) {
     if (const Shape shape = value.outline().shape; !shape.empty() && (is_json || shape != Shape{1})) continue;
     scalars.push_back(Pinned::value(value.name, value.elements().reshaped({})));

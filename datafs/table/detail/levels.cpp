@@ -32,6 +32,9 @@ bool count_alike(const Pinned& a, const Pinned& b) {
 Levels::Levels(std::span<const Pinned> columns) {
   for (const Pinned& column : columns) {
     if (is_level_counter(column)) counters_.emplace(Path(column.name).parent_path().string(), column);
+    const Meta::List& dimensions = column.meta()["datafs.dims"].list();
+    if (!dimensions.empty() && dimensions.front().is<std::string>())
+      first_dimensions_[column.name] = dimensions.front().as<std::string>();
   }
 }
 
@@ -46,10 +49,24 @@ std::string Levels::level_of(const std::string& column) const {
 
 void Levels::inherit(const std::string& column, const std::vector<std::string>& inputs) {
   const auto found = std::ranges::find_if(inputs, [&](const std::string& input) { return !level_of(input).empty(); });
+  for (const std::string& input : inputs) {
+    if (const auto along = first_dimensions_.find(input); along != first_dimensions_.end())
+      first_dimensions_[column] = along->second;
+  }
   inherited_[column] = found != inputs.end() ? level_of(*found) : "";
 }
 
 std::optional<std::string> Levels::mismatch(const std::vector<std::string>& columns) const {
+  auto along = first_dimensions_.end();
+  for (const std::string& column : columns) {
+    const auto own = first_dimensions_.find(column);
+    if (along == first_dimensions_.end()) along = own;
+    if (own == first_dimensions_.end() || own->second == along->second) continue;
+    return fmt::format(
+        "the rows of '{}' run along {} and those of '{}' along {}, so they do not match; choose columns whose first "
+        "dimension is the same",
+        along->first, along->second, own->first, own->second);
+  }
   if (counters_.size() < 2) return std::nullopt;
   const std::string* first = nullptr;
   std::set<std::string> seen = {""};

@@ -1,4 +1,5 @@
-// The levels of a `Log` count different things, so their rows must not be matched by number.
+// The levels of a `Log` count different things, as do the dimensions of a NetCDF file, so their rows must not be
+// matched by number.
 #pragma once
 
 #include <map>
@@ -26,6 +27,7 @@ class Levels {
 
   std::map<std::string, Pinned> counters_;  // by directory
   std::map<std::string, std::string> inherited_;
+  std::map<std::string, std::string> first_dimensions_;  // by column
 };
 
 }  // namespace datafs::detail
