@@ -16,6 +16,8 @@ std::string abridged(std::string_view text, std::size_t most_bytes = 1500);
 
 /// Whether it has `*`, `?` or `[`.
 bool has_wildcard(std::string_view pattern);
+/// The same, or whether it has `{` and then a comma: whether it is for `Files::glob`.
+bool is_glob(std::string_view pattern);
 /// Shell matching of one name: `*`, `?` and `[…]`; a leading dot must be spelled out.
 bool matches(const std::string& pattern, const std::string& name);
 

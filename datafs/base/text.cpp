@@ -95,6 +95,10 @@ std::string abridged(std::string_view text, std::size_t most_bytes) {
   return shown.replace(from, character_start(shown, shown.size() - each_end) - from, gap);
 }
 
+bool is_glob(std::string_view pattern) {
+  return has_wildcard(pattern) || pattern.find(',', pattern.find('{')) != std::string_view::npos;
+}
+
 bool has_wildcard(std::string_view pattern) { return pattern.find_first_of("*?[") != std::string_view::npos; }
 
 bool matches(const std::string& pattern, const std::string& name) {

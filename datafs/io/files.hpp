@@ -49,7 +49,8 @@ class Files {
   InputFile open_file(const std::filesystem::path& path);
 
   /// The paths that match: in natural order on disk, and in the archive's own order inside one. `**` goes into folders,
-  /// and into an archive only from inside it. Throws `std::errc::no_such_file_or_directory` if nothing matches.
+  /// and into an archive only from inside it. If nothing matches as it stands, `{a,b}` is each of
+  /// those in turn. Throws `std::errc::no_such_file_or_directory` if nothing matches.
   std::vector<std::string> glob(const std::string& pattern);
   /// The names that a path can go on with.
   std::vector<DirEntry> list(const Path& path);

@@ -35,7 +35,8 @@ std::vector<py::bytes> matching_paths(const py::handle& recipe) {
   const Words paths = cook(recipe, [](Files& files, const Query& query) {
     Words found;
     for (const std::string& pattern : query.paths) {
-      const bool is_pattern = std::ranges::any_of(files.split(pattern).inner, has_wildcard);
+      const bool is_pattern =
+          std::ranges::any_of(files.split(pattern).inner, has_wildcard) || (is_glob(pattern) && !has_wildcard(pattern));
       const Words matches = is_pattern ? files.glob(pattern) : Words{pattern};
       found.insert(found.end(), matches.begin(), matches.end());
     }

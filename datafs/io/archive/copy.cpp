@@ -182,6 +182,8 @@ bool keeps_extension(const std::string& path, std::size_t sources, const std::st
   if (const Format* wanted = find_format(destination))
     return wanted == find_format(path) || (sources > 1 && is_zip_name(destination));
   if (sources > 1 || destination.ends_with('/')) return true;
+  const bool is_renamed = fs::path(destination).has_extension() && !find_archive(destination);  // as to x.h5.old
+  if (is_renamed && !path.ends_with(".txt") && !path.ends_with(".dat")) return true;
   try {
     return Files({.warn = [](const std::string&) {}}).open(destination).is_directory();
   } catch (const Error&) {

@@ -1,5 +1,6 @@
 #include "datafs/io/files.hpp"
 
+#include "datafs/io/archive/braces.hpp"
 #include "datafs/io/archive/resolve.hpp"
 #include "datafs/store/detail/mirror.hpp"
 #include "datafs/store/detail/trees.hpp"
@@ -27,7 +28,22 @@ InputFile Files::open_file(const fs::path& path) {
 
 std::vector<std::string> Files::glob(const std::string& pattern) {
   std::vector<std::string> paths;
-  for (const Path& match : resolver_->glob(pattern)) paths.push_back(match.string());
+  std::vector<std::string> choices = doing("open", pattern, [&] { return expand_braces(pattern); });
+  try {
+    for (const Path& match : resolver_->glob(pattern)) paths.push_back(match.string());
+  } catch (const Error& error) {
+    if (choices.size() == 1 || error.code() != std::errc::filename_too_long) throw;
+  }
+  if (choices.size() == 1 || !paths.empty()) choices.clear();
+  std::vector<std::string> unmatched;
+  for (const std::string& choice : choices) {
+    const std::vector<Path> matches = resolver_->glob(choice);
+    for (const Path& match : matches) paths.push_back(match.string());
+    if (matches.empty()) unmatched.push_back(choice);
+  }
+  if (!paths.empty() && !unmatched.empty())
+    warn(fmt::format("nothing matches '{}'{}", unmatched.front(),
+                     unmatched.size() > 1 ? fmt::format(", nor {} more of the choices", unmatched.size() - 1) : ""));
   if (paths.empty())
     throw Error(make_error_code(std::errc::no_such_file_or_directory), "open", pattern, "nothing matches it");
   return paths;

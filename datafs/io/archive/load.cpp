@@ -48,6 +48,11 @@ bool is_a_run_that_lacks_it(const Path& pattern, const Path& path, const SplitPa
   return std::ranges::none_of(std::span(names).first(path.names().size()).last(split.inner.size()), has_wildcard);
 }
 
+FileStamp stamp_if_there(const fs::path& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? FileStamp(status.st_ino, status.st_size, time_of(status)) : FileStamp();
+}
+
 // Of all that a folder holds. Of a very large one, it changes every few seconds instead.
 FileStamp folder_stamp(const fs::path& folder) {
   constexpr std::size_t most_entries = 20000;
@@ -211,8 +216,9 @@ Pinned Resolver::open_table(const fs::path& path, ColumnFilter wanted) {
   const SplitPath split = doing("open", path.string(), [&] { return this->split(path); });
   if (!wanted || split.is_folder || !split.inner.empty() || is_zip_name(path.string()))
     return open(path, OpenAs::table);
-  Resolver own = *this;
-  own.trail_.clear();
+  Resolver own(import_);
+  own.start_in(start_folder_, start_tree_);
+  if (const auto followed = followed_.find(split.on_disk); followed != followed_.end()) own.followed_.insert(*followed);
   own.import_.wanted = std::move(wanted);
   return own.open(path, OpenAs::table);
 }
@@ -248,14 +254,42 @@ bool detail::may_stay_plain(std::string_view name) {
   return format != nullptr && format->read && format->only_by_name;
 }
 
-bool Resolver::has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience) const {
-  if (!split.is_folder && is_zip_name(split.on_disk.string())) {
+// An open run reads only what is new, but holds descriptors. So a few are kept open, for as long as they are asked for.
+bool Resolver::may_hold_open(const fs::path& zip) {
+  constexpr std::size_t most_open = 64;
+  constexpr std::chrono::seconds idle(30);
+  const auto now = std::chrono::steady_clock::now();
+  for (auto held = held_open_.begin(); held != held_open_.end() && held_open_.size() == most_open;) {
+    Followed& other = followed_.at(*held);
+    if (now - other.last_asked < idle) {
+      ++held;
+    } else {
+      other = {};
+      held = held_open_.erase(held);
+    }
+  }
+  if (held_open_.size() < most_open) held_open_.insert(zip);
+  return held_open_.contains(zip);
+}
+
+bool Resolver::has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience) {
+  followed.last_asked = std::chrono::steady_clock::now();
+  const bool is_zip = !split.is_folder && is_zip_name(split.on_disk.string());
+  if (is_zip && (followed.run || (followed.version == 0 && may_hold_open(split.on_disk)))) {
     if (followed.run && !followed.run->refresh()) return false;
     Import import = import_;
     import.reads_rows = !import.options->map;
     if (!followed.run) followed.run = std::make_shared<Run>(split.on_disk, import);
     followed.run->warn_of_problem();
     return true;
+  }
+  if (is_zip) {
+    const FileStamp zip = stamp_of(split.on_disk);
+    const FileStamp journal = stamp_if_there(split.on_disk.string() + ".journal");
+    const bool changed = zip != followed.stamp || journal != followed.journal_stamp;
+    followed.stamp = zip;
+    followed.journal_stamp = journal;
+    return changed;
   }
   const FileStamp stamp = split.is_folder ? folder_stamp(split.on_disk) : stamp_of(split.on_disk);
   const bool growing = std::chrono::abs(Time::clock::now() - std::get<Time>(stamp)) < patience;
@@ -266,11 +300,14 @@ bool Resolver::has_changed(Followed& followed, const SplitPath& split, std::chro
 }
 
 std::uint64_t Resolver::refresh(const fs::path& path, std::chrono::seconds patience) {
-  constexpr std::size_t most_followed = 256;  // each may hold files open
+  constexpr std::size_t most_followed = 100000;
   return doing("follow", path.string(), [&] {
     const SplitPath split = this->split(path);
     check_fence(split);
-    if (followed_.size() >= most_followed && !followed_.contains(split.on_disk)) followed_.clear();
+    if (followed_.size() >= most_followed && !followed_.contains(split.on_disk)) {
+      followed_.clear();
+      held_open_.clear();
+    }
     Followed& followed = followed_[split.on_disk];
     if (has_changed(followed, split, patience)) {
       followed.version = ++changes_;

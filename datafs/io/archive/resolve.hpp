@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "datafs/io/disk/input.hpp"
 #include "datafs/io/files.hpp"
@@ -39,11 +40,13 @@ class Resolver {
   };
   struct Followed {
     std::uint64_t version = 0;
-    FileStamp stamp;
+    FileStamp stamp, journal_stamp;
+    std::chrono::steady_clock::time_point last_asked;
     bool growing = false;
     std::shared_ptr<Run> run;  // of a zip
   };
-  bool has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience) const;
+  bool has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience);
+  bool may_hold_open(const fs::path& zip);
   bool is_closed_to(const Path& pattern, const Path& path);
   void check_fence(const SplitPath& split) const;
   Pinned open_outermost(const SplitPath& split, bool tables) const;
@@ -57,6 +60,7 @@ class Resolver {
   std::optional<Pinned> start_tree_;
   std::vector<Step> trail_;
   std::map<fs::path, Followed> followed_;
+  std::set<fs::path> held_open_;  // those of them that have a `run`
   std::uint64_t changes_ = 0;
 };
 
