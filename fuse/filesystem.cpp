@@ -33,7 +33,7 @@ std::uint64_t st_ino_of(std::uint64_t node_id, const Form& form) {
   const auto& all = formats();
   const auto format =
       static_cast<std::uint64_t>(form.format != nullptr ? std::ranges::find(all, form.format) - all.begin() : 0);
-  const std::uint64_t end = !form.end ? 0 : forms_of_a_node / (form.end->is_tail ? 2 : 4);
+  const std::uint64_t end = !form.end ? 0 : forms_of_a_node / (form.end->is_matrix ? 8 : form.end->is_tail ? 2 : 4);
   return node_id * forms_of_a_node + static_cast<std::uint64_t>(form.role) + format + end;
 }
 

@@ -7,6 +7,7 @@
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/live/growing.hpp"
+#include "datafs/plot/plot.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 
@@ -52,6 +53,11 @@ Pinned pin_for(const Dir& dir, const Form& form, Rendering& rendering) {
   Pinned pinned = dir.pin(form.node, levels_shown(form));
   if (pinned.kind != form.kind) fail(std::errc::no_such_file_or_directory, "it has just been replaced");
   rendering = {.node_id = pinned.id};
+  if (form.format != nullptr && form.format->extension == ".svg" && pinned.is_directory()) {
+    const Path above = form.node.empty() ? ".." : ".";
+    inherit_hints(pinned, dir.meta(above));
+    rendering.state = dir.status(above).generation;
+  }
   summarize(pinned, rendering);
   rendering.version = rendering.state;
   return pinned;
@@ -59,6 +65,7 @@ Pinned pin_for(const Dir& dir, const Form& form, Rendering& rendering) {
 
 std::optional<Form::End> end_named(std::string_view word) {
   constexpr std::size_t usual_rows = 10, most_rows = 100000;
+  if (word == "last") return Form::End{true, 1, true};
   Form::End end{word.starts_with("tail"), usual_rows};
   if (!end.is_tail && !word.starts_with("head")) return std::nullopt;
   word.remove_prefix(std::string_view("head").size());
@@ -67,12 +74,20 @@ std::optional<Form::End> end_named(std::string_view word) {
                                                                                                : std::nullopt;
 }
 
+Table as_matrix(const Table& row) {
+  if (row.rows() == 0 || row.column(0).empty()) return {};
+  const Array cell = row.column(0);
+  const std::size_t width = cell.cell().empty() ? 1 : cell.cell().back();
+  return Table({{row.source(0).name, cell.reshaped({cell.size() / width, width})}});
+}
+
 ContentPtr text_of_end(const Form& form, const Pinned& node) {
   const Table whole = table(node);
   const Form::End end = form.end.value_or(Form::End());
   const std::size_t begin = end.is_tail ? whole.rows() - std::min(end.rows, whole.rows()) : 0;
+  const Table part = whole.slice(begin, begin + end.rows);
   StringSink sink;
-  write_text(whole.slice(begin, begin + end.rows), {form.format->text.value_or(TextStyle::tsv)}, sink);
+  write_text(end.is_matrix ? as_matrix(part) : part, {form.format->text.value_or(TextStyle::tsv)}, sink);
   return content_of({Bytes::adopt(std::move(sink.text))});
 }
 
@@ -124,6 +139,7 @@ std::optional<Form> find_form(const Dir& dir, std::string_view name) {
   const auto end = format->text && dot != std::string::npos ? end_named(stem.substr(dot + 1)) : std::nullopt;
   const std::string node = stem.substr(0, dot);
   if (!end || node == "." || node == ".." || !has_form(*format, kind_at(dir, node))) return std::nullopt;
+  if (end->is_matrix && (format->text != TextStyle::bare || kind_at(dir, node) != Kind::value)) return std::nullopt;
   return Form{Form::Role::other, node, kind_at(dir, node), format, end};
 }
 
@@ -132,7 +148,8 @@ std::string listed_name(const DirEntry& node) { return layout_name(node.name, no
 std::vector<std::string> form_names(std::string_view node, Kind kind) {
   std::vector<std::string> names;
   for (const Format* format : formats()) {
-    if (has_form(*format, kind) && format->extension != ".npz")
+    if (has_form(*format, kind) && format->extension != ".npz" && format->extension != ".hdf5" &&
+        format->extension != ".nc4")
       names.push_back(std::string(node).append(format->extension));
   }
   return names;

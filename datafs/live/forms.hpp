@@ -23,6 +23,8 @@ struct Form {
   struct End {
     bool is_tail = false;
     std::size_t rows = 0;
+    /// `NAME.last.txt` is the last row's cell, with a line for each run along its last dimension.
+    bool is_matrix = false;
   };
   std::optional<End> end;
 };

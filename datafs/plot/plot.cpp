@@ -1,7 +1,8 @@
 #include "datafs/plot/plot.hpp"
 
 #include "datafs/base/default_floats.hpp"
-#include "datafs/plot/detail/selection.hpp"
+#include "datafs/plot/detail/derived_curves.hpp"
+#include "datafs/plot/detail/roles.hpp"
 
 namespace datafs {
 
@@ -9,10 +10,26 @@ using namespace detail;
 
 namespace {
 
+// The series are the groups if there are several, and else the columns.
+void name_series(Selection& selection, const std::vector<std::string>& names) {
+  const bool are_groups = selection.groups.size() > 1;
+  std::size_t series = are_groups ? 0 : selection.columns.size();
+  // Runs of one path share their style, and their entry in the legend.
+  for (RowGroup& group : selection.groups) {
+    if (are_groups) series = std::max(series, group.style + 1);
+    if (are_groups && group.style < names.size()) group.label = names[group.style];
+  }
+  if (names.size() > series && !selection.columns.empty())
+    fail(std::errc::invalid_argument, "the legend has {} names, but there are {} series", names.size(), series);
+  for (std::size_t c = 0; !are_groups && c < std::min(names.size(), series); ++c)
+    selection.columns[c].legend = names[c];
+}
+
 std::vector<Panel> panels_of(const Table& table, const PlotOptions& options) {
   const PlotKind kind = kind_for(table, options);
   if (kind == PlotKind::heat) return heat_panels(table, options);
-  const Selection selection = select(table, kind, options);
+  Selection selection = select(table, kind, options);
+  name_series(selection, options.legend);
   if (selection.columns.empty() && selection.counted.empty())
     return {{.x = selection.x_axis, .note = "no column of numbers to draw"}};
   if (kind == PlotKind::scatter) return scatter_panels(selection, options);
@@ -34,6 +51,10 @@ Plot plot(const Table& table, const PlotOptions& options) {
     overrule(panel.right, options.right_axis);
     panel.references.insert(panel.references.end(), options.references.begin(), options.references.end());
   }
+  for (std::size_t p = 0; p < std::min(options.y_labels.size(), made.panels.size()); ++p)
+    made.panels[p].y.label = options.y_labels[p];
+  if (!options.formulas.empty())
+    add_formulas(made.panels, options.formulas, Roles(table, kind_for(table, options), options).x);
   return made;
 }
 
@@ -45,6 +66,10 @@ Plot plot(Pinned node, const PlotOptions& options) {
   });
 }
 
-Plot plot(const Dir& dir, const PlotOptions& options) { return plot(dir.pin(), options); }
+Plot plot(const Dir& dir, const PlotOptions& options) {
+  Pinned node = dir.pin();
+  inherit_hints(node, dir.meta(".."));
+  return plot(std::move(node), options);
+}
 
 }  // namespace datafs

@@ -26,6 +26,14 @@ enum class Mark {
   bins,          ///< `x` has the edges, one more than `y`.
 };
 
+/// What a curve stands for.
+enum class CurveRole {
+  data,
+  unsmoothed,  ///< Drawn faintly, and not in the legend.
+  fit,
+  formula,  ///< Drawn in the colour of the text. The axes do not stretch for it.
+};
+
 /// One series. NaN and infinity leave gaps.
 struct Curve {
   /// For the legend, which shows each label once.
@@ -41,6 +49,11 @@ struct Curve {
   bool dashed = false;
   /// Whether it goes by the right axis.
   bool right = false;
+  CurveRole role = CurveRole::data;
+  /// The column that it shows, if any.
+  std::string column;
+  /// If given, how many numbers each point is the mean of.
+  std::vector<double> count;
 };
 
 /// A labelled line across a panel.
@@ -58,6 +71,8 @@ struct Panel {
   /// If it has two dimensions, it is drawn in place of curves, with row 0 at the top and `right` as its colour scale.
   Array heat;
   std::string note;
+  /// Whether a picture makes the cells of `heat` square, as far as they stay in sight.
+  bool square = false;
 };
 
 /// What is to be drawn. Make one with `plot`, and change it or add panels as you like.
@@ -67,11 +82,21 @@ struct Plot {
 };
 
 /// docs/plots.md says what each draws.
-enum class PlotKind { automatic, line, scatter, histogram, bar, stacked, heat };
+enum class PlotKind { automatic, line, scatter, histogram, bar, stacked, heat, errorbar };
 /// What is drawn either side of a mean.
 enum class Band { sem, sd, none, mcse };
 /// Which way is an improvement.
 enum class Best { none, min, max };
+
+/// An exact result to compare with.
+struct FormulaCurve {
+  /// Of `x`, which may also go by its column's name.
+  std::string expression;
+  /// By default the expression.
+  std::string label;
+  /// The column in whose panel it is drawn; by default the first panel.
+  std::string column;
+};
 
 /// Whatever is left unset comes from metadata, or else from the data.
 struct PlotOptions {
@@ -96,6 +121,18 @@ struct PlotOptions {
   /// Of a tensor, the row whose cell is shown; by default the last.
   std::optional<std::size_t> row;
   std::string title;
+  /// Whether `band` holds for error bars too, which otherwise take `mcse` before `sem`.
+  bool keeps_band = false;
+  /// Whether a scatter plot has its least-squares line.
+  bool fit = true;
+  /// A panel for each column.
+  bool separate = false;
+  /// From 1 up, each point of a line becomes the mean of so many around it. Below 1, the weight of the past in an
+  /// exponential average.
+  double smooth = 0;
+  /// Names for the series in their order, and for the y axes of the panels in theirs.
+  std::vector<std::string> legend, y_labels;
+  std::vector<FormulaCurve> formulas;
 };
 
 /// These throw for a column that is not there or is not numbers, and for a hint that makes no sense.
@@ -103,6 +140,12 @@ Plot plot(const Table& table, const PlotOptions& options = {});
 /// Also heeds the hints on directories.
 Plot plot(Pinned node, const PlotOptions& options = {});
 Plot plot(const Dir& dir, const PlotOptions& options = {});
+
+/// The numbers that are drawn, within the fixed ends of x: the columns `x`, `series`, `mean`, `error` and `count`. For
+/// a histogram they are `from`, `to`, `series` and `count`, and for a heat map `series`, `row`, `column` and `value`.
+Table drawn_table(const Plot& plot);
+/// Gives a level of a `Log` the hints in the metadata of the directory above it, if that is the `Log`'s.
+void inherit_hints(Pinned& level, const Meta& above);
 
 /// The names that `PlotOptions::columns` can choose from, each with whether `options` draws it.
 std::vector<std::pair<std::string, bool>> plottable_columns(const Table& table, const PlotOptions& options);

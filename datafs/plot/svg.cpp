@@ -104,6 +104,7 @@ class SvgCanvas final : public Canvas {
     constexpr std::array dashes = {"", "6 3", "1.5 2.5", "8 3 1.5 3"};
     add(R"(<path fill="none" {} stroke-width="{}" stroke-linejoin="round")", paint("stroke", pen.color),
         (pen.color || points.size() > 2) && points.size() < 1000 ? 1.6 : 1.1);
+    if (pen.faint) body += R"( stroke-opacity="0.25")";
     if (pen.dash != 0) add(R"( stroke-dasharray="{}")", dashes.at(pen.dash));
     body += " d=\"M";
     trace(points.begin(), points.end());

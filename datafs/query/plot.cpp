@@ -12,6 +12,13 @@ using namespace detail;
 
 namespace {
 
+// A plot needs the hints of directories, and keys besides the columns that it draws.
+Query with_hints(Query query) {
+  query.columns.clear();
+  query.plot_hints = true;
+  return query;
+}
+
 Table plotted_rows(Files& files, const Query& query, const PlotOptions& options, const StatsQuery& stats) {
   ReadingPurpose purpose{.by = options.by, .runs = stats.runs, .measured = options.columns};
   std::erase_if(purpose.by, is_source_name);
@@ -56,7 +63,7 @@ Plot sweep_plot(Files& files, Query query, PlotOptions options, const StatsQuery
   for (const std::vector<std::string>* names : {&options.columns, &options.right})
     std::ranges::remove_copy_if(*names, std::back_inserter(query.columns), is_derived);
   if (!query.columns.empty())
-    stats.reducers = {"mean", band_name(options.band == Band::none ? Band::sem : options.band)};
+    stats.reducers = {"mean", band_name(options.band == Band::none ? Band::sem : options.band), "count"};
   if (query.sort.empty()) query.sort.assign(stats.by.begin(), stats.by.end());
   const Table table = query_stats(files, query, stats);
   if (!names_derived) options.columns.clear();
@@ -64,6 +71,7 @@ Plot sweep_plot(Files& files, Query query, PlotOptions options, const StatsQuery
     const std::string& name = table.source(c).name;
     if (is_derived(name) || name.ends_with(mean_suffix)) options.columns.push_back(name);
   }
+  options.separate = true;  // each is a quantity of its own
   Plot picture = plot(table, options);
   for (Panel& panel : picture.panels) {
     if (!stats.over.empty() && !panel.note.empty()) panel.note += fmt::format(" over {}", fmt::join(stats.over, ", "));
@@ -73,18 +81,20 @@ Plot sweep_plot(Files& files, Query query, PlotOptions options, const StatsQuery
 
 }  // namespace
 
-Plot query_plot(Files& files, const Query& query, const PlotOptions& options, const StatsQuery& stats) {
-  Query hinted = query;
-  hinted.columns.clear();
-  hinted.plot_hints = true;
-  if (!stats.over.empty() || !stats.derive.empty())
-    return sweep_plot(files, hinted, settled(files, hinted, options, stats), stats);
-  const Table table = plotted_rows(files, hinted, options, stats);
+Table query_plot_rows(Files& files, const Query& query, const PlotOptions& options, const StatsQuery& stats) {
+  const Table table = plotted_rows(files, with_hints(query), options, stats);
   const auto is_text = [&](const std::string& name) {
     return is_source_name(name) || table.source(table.position(name)).outline().dtype == DType::string;
   };
   if (table.rows() == 0 || std::ranges::all_of(table.names(), is_text))
     refuse_text_without_numbers(files, query, "plot");
+  return table;
+}
+
+Plot query_plot(Files& files, const Query& query, const PlotOptions& options, const StatsQuery& stats) {
+  if (!stats.over.empty() || !stats.derive.empty())
+    return sweep_plot(files, with_hints(query), settled(files, with_hints(query), options, stats), stats);
+  const Table table = query_plot_rows(files, query, options, stats);
   return doing("plot", query.paths.front(), [&] { return plot(table, options); });
 }
 

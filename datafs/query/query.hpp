@@ -91,6 +91,8 @@ Table query_stats(Files& files, const Query& query, const StatsQuery& stats = {}
 /// The plot of `query_table`, or with `over` or `derive` that of `query_stats`. Of `stats` it uses those two,
 /// `runs` and `advise`; the columns and the keys are those of `options`.
 Plot query_plot(Files& files, const Query& query, const PlotOptions& options = {}, const StatsQuery& stats = {});
+/// The table that `query_plot` draws when there is neither `over` nor `derive`, for drawing it in several ways.
+Table query_plot_rows(Files& files, const Query& query, const PlotOptions& options = {}, const StatsQuery& stats = {});
 /// What `datafs status` prints: a row for each path, which must be a run's zip or go inside one.
 Table query_status(Files& files, const std::vector<std::string>& paths, const Progress& progress = {});
 

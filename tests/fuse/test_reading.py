@@ -133,3 +133,10 @@ def test_the_first_look_at_a_long_text_can_be_interrupted(simulation):
     assert subprocess.run(["timeout", "0.1", "head", "live/x.tsv"], capture_output=True).returncode == 124
     wait_until(lambda: "interrupted" in read("live/.datafs.errors"))
     assert read("live/x.tail2.tsv") == "x\n1\n1\n"
+
+
+def test_a_tensor_s_last_cell_is_a_matrix(fuse):
+    np.savez("a.npz", field=np.arange(12).reshape(2, 2, 3))
+    datafs("mount", "a.npz", "view")
+    assert read("view/field.last.txt") == "6\t7\t8\n9\t10\t11\n"
+    assert not os.path.exists("view/field.last.csv")

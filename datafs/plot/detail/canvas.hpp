@@ -28,6 +28,7 @@ struct Pen {
   std::size_t style = 0;
   /// 0 is solid.
   std::size_t dash = 0;
+  bool faint = false;
 };
 
 enum class Anchor { start, middle, end };

@@ -1,6 +1,10 @@
 // Lines and bars: averaging rows, and deciding which columns share a panel.
-#include <algorithm>
+#include <fmt/ranges.h>
 
+#include <algorithm>
+#include <map>
+
+#include "datafs/plot/detail/derived_curves.hpp"
 #include "datafs/plot/detail/scale.hpp"
 #include "datafs/plot/detail/selection.hpp"
 #include "datafs/stats/detail/series_reducers.hpp"
@@ -15,11 +19,20 @@ constexpr std::size_t most_in_a_panel = 6;
 struct Averaging {
   std::size_t most_rows = 0;
   bool is_too_short = false;
+  /// The columns of which a line or a run stops having numbers before its rows end, and the least x at which one does.
+  std::vector<std::string> ending_in_nan;
+  double first_nan = HUGE_VAL;
+};
+
+struct Average {
+  double mean = nan;
+  double spread = nan;
+  double count = 0;
 };
 
 // The mean of rows that share an x, and its band.
-std::pair<double, double> average(const Selection& selection, const Plotted& column, std::span<std::size_t> rows,
-                                  Band band, Averaging& averaging) {
+Average average(const Selection& selection, const Plotted& column, std::span<std::size_t> rows, Band band,
+                Averaging& averaging) {
   std::vector<std::size_t> run_starts;
   if (band == Band::mcse) {
     const auto run_of = [&](std::size_t row) { return selection.run_of_row[row]; };
@@ -30,11 +43,12 @@ std::pair<double, double> average(const Selection& selection, const Plotted& col
   }
   Sample sample(column.values.take(rows), std::move(run_starts));
   const Moments& m = sample.moments();
-  if (sample.count() < 2) return {m.mean(), nan};
+  const auto count = static_cast<double>(sample.count());
+  if (sample.count() < 2) return {m.mean(), nan, count};
   averaging.most_rows = std::max(averaging.most_rows, sample.count());
-  if (band != Band::mcse) return {m.mean(), std::sqrt(m.variance(1) / (band == Band::sd ? 1 : m.count))};
+  if (band != Band::mcse) return {m.mean(), std::sqrt(m.variance(1) / (band == Band::sd ? 1 : m.count)), count};
   averaging.is_too_short = averaging.is_too_short || !too_short_for_tau.find(sample).empty();
-  return {m.mean(), std::sqrt(m.variance(1) * sample.tau() / m.count)};
+  return {m.mean(), std::sqrt(m.variance(1) * sample.tau() / m.count), count};
 }
 
 // A column that has a value only now and then, such as a validation loss, is a line without gaps.
@@ -48,10 +62,37 @@ void join_if_sparse(Curve& curve) {
     if (!is_there(i + 1) && (i == 0 || !is_there(i - 1))) ++alone;
   }
   if (2 * alone <= present.size()) return;
-  for (std::vector<double>* values : {&curve.x, &curve.y, &curve.spread}) {
+  for (std::vector<double>* values : {&curve.x, &curve.y, &curve.spread, &curve.count}) {
     if (values->empty()) continue;
     for (std::size_t i = 0; i < present.size(); ++i) (*values)[i] = (*values)[present[i]];
     values->resize(present.size());
+  }
+}
+
+// A run that has diverged would otherwise just seem short, or drop out of a mean unseen. `rows` are in order of x.
+void look_for_nan_at_end(const Selection& selection, const Plotted& column, const std::vector<std::size_t>& rows,
+                         Averaging& averaging) {
+  // What each run has had so far.
+  struct End {
+    std::size_t numbers = 0;
+    std::size_t gaps = 0;
+    std::optional<double> nan_from;
+  };
+  std::map<std::uint32_t, End> ends;
+  for (const std::size_t row : rows) {
+    End& end = ends[selection.run_of_row[row]];
+    if (is_nan(column.values[row])) {
+      end.nan_from = end.nan_from.value_or(selection.x[row]);
+      continue;
+    }
+    ++end.numbers;
+    if (std::exchange(end.nan_from, std::nullopt)) ++end.gaps;
+  }
+  for (const auto& [run, end] : ends) {
+    const bool is_sparse = 2 * end.gaps >= end.numbers;
+    if (!end.nan_from || is_sparse) continue;
+    averaging.first_nan = std::min(averaging.first_nan, *end.nan_from);
+    if (std::ranges::count(averaging.ending_in_nan, column.name) == 0) averaging.ending_in_nan.push_back(column.name);
   }
 }
 
@@ -63,18 +104,20 @@ Curve curve_of(const Selection& selection, const Plotted& column, std::vector<st
   if (!std::ranges::is_sorted(rows, {}, x_of)) std::ranges::stable_sort(rows, {}, x_of);
   const bool averaged = std::ranges::adjacent_find(rows, {}, x_of) != rows.end();
   const bool banded = options.band != Band::none && (averaged || !column.spread.empty());
-  Curve curve{.color = column.hints.color, .right = column.hints.right};
+  Curve curve{.color = column.hints.color, .right = column.hints.right, .column = column.name};
+  const bool has_nan = std::ranges::any_of(rows, [&](std::size_t row) { return is_nan(column.values[row]); });
+  if (selection.kind == PlotKind::line && has_nan) look_for_nan_at_end(selection, column, rows, averaging);
   for (std::size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
     const std::size_t row = rows[begin];
     while (end < rows.size() && x_of(rows[end]) == x_of(row)) ++end;
-    double y = column.values[row];
-    double spread = averaged || !banded ? nan : column.spread[row];
+    Average point{column.values[row], averaged || !banded ? nan : column.spread[row],
+                  averaged || column.count.empty() ? 1 : column.count[row]};
     if (end - begin > 1)
-      std::tie(y, spread) =
-          average(selection, column, std::span(rows).subspan(begin, end - begin), options.band, averaging);
+      point = average(selection, column, std::span(rows).subspan(begin, end - begin), options.band, averaging);
     curve.x.push_back(x_of(row));
-    curve.y.push_back(y);
-    if (banded) curve.spread.push_back(spread);
+    curve.y.push_back(point.mean);
+    curve.count.push_back(column.has_own_error && !averaged ? nan : point.count);
+    if (banded) curve.spread.push_back(point.spread);
   }
   if (selection.kind == PlotKind::line) join_if_sparse(curve);
   return curve;
@@ -104,12 +147,14 @@ bool are_alike(const Plotted& a, const Plotted& b, bool from_zero) {
 using Sharing = std::vector<const Plotted*>;
 
 // Where colour tells groups apart, each column needs a panel of its own. The right axis goes with the first panel.
-std::vector<Sharing> share_panels(const Selection& selection) {
+std::vector<Sharing> share_panels(const Selection& selection, bool separate) {
   std::vector<Sharing> panels;
   for (const Plotted& column : selection.columns) {
     if (column.hints.right) continue;
     const auto fits = std::ranges::find_if(panels, [&](const Sharing& others) {
       if (selection.kind == PlotKind::stacked) return true;
+      // Estimates of different quantities may well be of one size.
+      if (separate || (selection.kind == PlotKind::errorbar && column.hints.unit.empty())) return false;
       return selection.groups.size() == 1 && others.size() < most_in_a_panel &&
              std::ranges::all_of(others, [&](const Plotted* other) {
                return are_alike(*other, column, selection.kind == PlotKind::bar);
@@ -131,7 +176,11 @@ Axis axis_of(const Sharing& columns, bool right) {
   Axis axis = side.front()->hints.axis;
   const std::string& unit = side.front()->hints.unit;
   const bool one_unit = std::ranges::all_of(side, [&](const Plotted* column) { return column->hints.unit == unit; });
-  axis.label = side.size() == 1 ? with_unit(side.front()->label(), unit) : one_unit ? unit : "";
+  std::vector<std::string> labels;
+  for (const Plotted* column : side)
+    labels.push_back(one_unit ? column->label() : with_unit(column->label(), column->hints.unit));
+  axis.label = fmt::format("{}", fmt::join(labels, ", "));
+  if (one_unit && !unit.empty()) axis.label = side.size() == 1 ? with_unit(axis.label, unit) : unit;
   return axis;
 }
 
@@ -143,6 +192,7 @@ void fill_places(Curve& curve, std::size_t places) {
   for (std::size_t i = 0; i < places; ++i) curve.x[i] = static_cast<double>(i);
   curve.y = std::move(y);
   curve.spread.clear();
+  curve.count.clear();
 }
 
 std::string note_of(const Sharing& columns, Band band, bool banded, const Averaging& averaging) {
@@ -167,7 +217,11 @@ Panel make_panel(const Selection& selection, const Sharing& columns, const PlotO
     const Plotted& column = *columns[c];
     for (const RowGroup& group : selection.groups) {
       Curve curve = curve_of(selection, column, group.rows, options, averaging);
-      if (!curve.right && selection.kind != PlotKind::line) curve.mark = stacked ? Mark::stacked_bars : Mark::bars;
+      if (selection.kind == PlotKind::errorbar) {
+        curve.mark = Mark::points;
+      } else if (!curve.right && selection.kind != PlotKind::line) {
+        curve.mark = stacked ? Mark::stacked_bars : Mark::bars;
+      }
       if (curve.mark == Mark::stacked_bars)
         fill_places(curve,
                     selection.x_axis.categories.empty() ? selection.x.size() : selection.x_axis.categories.size());
@@ -176,6 +230,13 @@ Panel make_panel(const Selection& selection, const Sharing& columns, const PlotO
       if (grouped) curve.color.clear();
       const std::string own = columns.size() == 1 ? "" : column.label() + (curve.right ? " (right)" : "");
       curve.label = !grouped ? own : own.empty() ? group.label : own + ", " + group.label;
+      if (!column.legend.empty()) curve.label = column.legend;
+      if (options.smooth != 0 && options.smooth != 1 && curve.mark == Mark::line) {
+        Curve& raw = panel.curves.emplace_back(curve);
+        raw.role = CurveRole::unsmoothed;
+        raw.spread.clear();
+        curve = smoothed(std::move(curve), options.smooth);
+      }
       if (options.best != Best::none && curve.mark == Mark::line) {
         panel.curves.push_back(best_so_far(curve, options.best));
         curve.mark = Mark::points;
@@ -185,6 +246,17 @@ Panel make_panel(const Selection& selection, const Sharing& columns, const PlotO
     }
   }
   panel.note = note_of(columns, options.band, banded, averaging);
+  const auto add_to_note = [&](const std::string& more) { panel.note += panel.note.empty() ? more : "; " + more; };
+  if (selection.kind == PlotKind::errorbar && panel.note.empty() && options.band != Band::none)
+    add_to_note("no errors to show");
+  if (std::ranges::count(panel.curves, CurveRole::unsmoothed, &Curve::role) != 0)
+    add_to_note(fmt::format("smoothed {} {}", options.smooth < 1 ? "with weight" : "over", options.smooth));
+  if (!averaging.ending_in_nan.empty()) {
+    add_to_note(
+        fmt::format("{} ends in NaN{}{}", fmt::join(averaging.ending_in_nan, ", "),
+                    grouped || averaging.most_rows != 0 ? " in a run" : "",
+                    selection.x_axis.categories.empty() ? fmt::format(", from {:.6g}", averaging.first_nan) : ""));
+  }
   return panel;
 }
 
@@ -194,7 +266,9 @@ Curve best_so_far(const Curve& curve, Best best) {
   Curve kept{.label = curve.label.empty() ? "best so far" : curve.label + ", best so far",
              .style = curve.style,
              .color = curve.color,
-             .right = curve.right};
+             .right = curve.right,
+             .role = CurveRole::fit,
+             .column = curve.column};
   for (std::size_t i = 0; i < curve.x.size(); ++i) {
     const double y = curve.y[i];
     if (!is_finite(y) || (!kept.y.empty() && (best == Best::max ? y <= kept.y.back() : y >= kept.y.back()))) continue;
@@ -209,7 +283,8 @@ Curve best_so_far(const Curve& curve, Best best) {
 
 std::vector<Panel> curve_panels(const Selection& selection, const PlotOptions& options) {
   std::vector<Panel> panels;
-  for (const Sharing& columns : share_panels(selection)) panels.push_back(make_panel(selection, columns, options));
+  for (const Sharing& columns : share_panels(selection, options.separate))
+    panels.push_back(make_panel(selection, columns, options));
   return panels;
 }
 

@@ -29,7 +29,7 @@ std::optional<Curve> fitted_line(const Curve& points, bool log_x, bool log_y) {
   const Summary of_y = summarize(y);
   const double slope = r * of_y.sd / of_x.sd;
   const double intercept = of_y.mean - slope * of_x.mean;
-  Curve line{.style = points.style, .color = points.color};
+  Curve line{.style = points.style, .color = points.color, .role = CurveRole::fit, .column = points.column};
   line.label = fmt::format("{} = {:.4g} {} {} {:.4g}, r = {:.3f}", log_y ? "log y" : "y", slope, log_x ? "log x" : "x",
                            intercept < 0 ? '-' : '+', std::abs(intercept), r);
   for (const double end : {x.front(), x.back()}) {
@@ -76,7 +76,8 @@ Panel counted_panel(const Table& table, std::size_t column, const std::vector<Ro
   Panel panel{.x = hints.axis, .y = {.label = "count"}};
   panel.x.label = with_unit(hints.label.empty() ? source.name : hints.label, hints.unit);
   for (const RowGroup& group : groups) {
-    Curve& bins = panel.curves.emplace_back(Curve{.label = group.label, .mark = Mark::bins, .style = group.style});
+    Curve& bins = panel.curves.emplace_back(
+        Curve{.label = group.label, .mark = Mark::bins, .style = group.style, .column = source.name});
     for (const Meta& edge : source.meta()["edges"].list()) bins.x.push_back(edge.as<double>());
     if (options.row && *options.row >= group.rows.size())
       fail(std::errc::result_out_of_range, "'{}' has no row {}", source.name, *options.row);
@@ -93,10 +94,11 @@ std::vector<Panel> scatter_panels(const Selection& selection, const PlotOptions&
     for (RowGroup group : selection.groups) {
       std::erase_if(group.rows, [&](std::size_t row) { return is_nan(selection.x[row]); });
       std::ranges::stable_sort(group.rows, {}, [&](std::size_t row) { return selection.x[row]; });
-      Curve points{.label = group.label,
+      Curve points{.label = column.legend.empty() ? group.label : column.legend,
                    .mark = Mark::points,
                    .style = group.style,
-                   .color = selection.groups.size() == 1 ? column.hints.color : ""};
+                   .color = selection.groups.size() == 1 ? column.hints.color : "",
+                   .column = column.name};
       for (const std::size_t row : group.rows) {
         points.x.push_back(selection.x[row]);
         points.y.push_back(column.values[row]);
@@ -105,7 +107,7 @@ std::vector<Panel> scatter_panels(const Selection& selection, const PlotOptions&
       std::optional<Curve> line;
       if (options.best != Best::none) {
         line = best_so_far(points, options.best);
-      } else if (panel.x.categories.empty()) {
+      } else if (options.fit && panel.x.categories.empty()) {
         line = fitted_line(points, panel.x.log || options.x_axis.log, panel.y.log || options.y_axis.log);
       }
       panel.curves.push_back(std::move(points));
@@ -135,7 +137,9 @@ std::vector<Panel> histogram_panels(const Selection& selection, const PlotOption
     std::ranges::sort(sorted);
     const std::vector<double> edges = bin_edges(sorted, options.bins);
     for (const RowGroup& group : selection.groups) {
-      Curve& bins = panel.curves.emplace_back(Curve{.label = group.label, .mark = Mark::bins, .style = group.style});
+      Curve& bins = panel.curves.emplace_back(
+          Curve{.label = group.label, .mark = Mark::bins, .style = group.style, .column = column.name});
+      if (!column.legend.empty()) bins.label = column.legend;
       if (selection.groups.size() == 1) bins.color = column.hints.color;
       for (const double edge : edges) bins.x.push_back(off_axis(edge, log));
       bins.y.resize(edges.size() - 1);

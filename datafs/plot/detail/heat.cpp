@@ -1,11 +1,44 @@
 // Heat maps of tensors and of tables.
-#include "datafs/plot/detail/selection.hpp"
+#include <fmt/ranges.h>
+
+#include "datafs/plot/detail/roles.hpp"
+#include "datafs/plot/detail/scale.hpp"
+#include "datafs/table/detail/number_text.hpp"
 
 namespace datafs::detail {
 namespace {
 
+// So that a colour means the same in every row.
+void reach_over_all_rows(Axis& colors, const Table& table, std::size_t column, std::size_t cell_size) {
+  const std::size_t step = std::max<std::size_t>((std::size_t{1} << 20) / cell_size, 1);
+  const Table loaded = table.select({table.source(column).name}).loaded();
+  Extent all;
+  for (std::size_t begin = 0; begin < table.rows(); begin += step) {
+    for (const double x : View<double>(loaded.slice(begin, begin + step).column(0).astype(DType::float64))) all.add(x);
+  }
+  const double low = colors.log ? all.least_positive : all.low;
+  if (low > all.high) return;
+  colors.floating_min = std::min(low, colors.floating_min.value_or(low));
+  colors.floating_max = std::max(all.high, colors.floating_max.value_or(all.high));
+}
+
+// Such as `row 7: epoch 1, trial 3`.
+std::string name_of_row(const Table& whole, std::size_t row) {
+  constexpr std::size_t most_counters = 5;
+  const Table one = whole.slice(row, row + 1);
+  std::vector<std::string> names;
+  for (std::size_t c = 0; c < whole.columns() && names.size() < most_counters; ++c) {
+    const Pinned& column = whole.source(c);
+    if (is_text(column) && names.empty()) continue;
+    if (!is_plottable(column) || !is_integer(column.outline().dtype)) break;
+    names.push_back(column.name + ' ' + element_text(one.column(c), 0));
+    if (Hints(column).is_level_counter) break;
+  }
+  return fmt::format("row {}{}{}", row, names.empty() ? "" : ": ", fmt::join(names, ", "));
+}
+
 // Of rows of vectors, all the rows unless one is asked for. Of larger cells, one row's.
-Panel of_tensor(const Table& table, std::size_t column, const PlotOptions& options) {
+Panel of_tensor(const Table& with_counters, const Table& table, std::size_t column, const PlotOptions& options) {
   const Pinned& source = table.source(column);
   const Hints hints(source);
   const Shape cell = source.outline().cell();
@@ -21,7 +54,9 @@ Panel of_tensor(const Table& table, std::size_t column, const PlotOptions& optio
   if (whole) {
     panel.y.label = "row";
   } else {
-    panel.note = fmt::format("row {}", row);
+    panel.note = name_of_row(with_counters, row);
+    panel.square = true;
+    reach_over_all_rows(panel.right, table, column, count_of(cell));
   }
   return panel;
 }
@@ -73,7 +108,7 @@ std::vector<Panel> heat_panels(const Table& table, const PlotOptions& options) {
     const Outline outline = chosen.source(c).outline();
     if (outline.shape.size() > 1 && is_real(outline.dtype) &&
         (!options.columns.empty() || Hints(chosen.source(c)).shown))
-      panels.push_back(of_tensor(chosen, c, options));
+      panels.push_back(of_tensor(table, chosen, c, options));
   }
   if (panels.empty()) panels.push_back(of_table(table, chosen));
   return panels;

@@ -103,8 +103,27 @@ namespace datafs {
 
 using namespace detail;
 
+void inherit_hints(Pinned& level, const Meta& above) {
+  const auto is_hint = [](const auto& member) { return member.first.starts_with("plot."); };
+  if (!above.contains("log") || std::ranges::none_of(above.items(), is_hint)) return;
+  level.expand(1);
+  Meta meta = level.meta();
+  for (const auto& member : above.items()) {
+    // Other levels have other columns.
+    const bool is_key = member.first == "plot.x" || member.first == "plot.by";
+    const auto is_absent = [&](const Meta& name) {
+      return name.is<std::string>() &&
+             level.find(name.as<std::string>().substr(0, name.as<std::string>().find('/'))) == nullptr;
+    };
+    const bool lacks_it = is_key && (is_absent(member.second) || std::ranges::any_of(member.second.list(), is_absent));
+    if (is_hint(member) && !lacks_it) add_missing(meta, member.first, member.second);
+  }
+  level.set_meta(std::move(meta));
+}
+
 const std::vector<std::string>& plot_kind_names() {
-  static const std::vector<std::string> names = {"auto", "line", "scatter", "histogram", "bar", "stacked", "heat"};
+  static const std::vector<std::string> names = {"auto", "line",    "scatter", "histogram",
+                                                 "bar",  "stacked", "heat",    "errorbar"};
   return names;
 }
 

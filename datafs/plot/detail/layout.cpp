@@ -11,6 +11,7 @@ constexpr std::size_t most_panels = 60;
 constexpr std::size_t least_panels_for_two_columns = 3;
 constexpr std::size_t least_panels_for_three_columns = 5;
 constexpr double most_heat_map_stretch = 3;  // of the frame's height, to give each line its label
+constexpr double least_square_map = 6;       // in lines, along either side; a thinner one is stretched
 constexpr double y_ticks_to_a_width = 3;     // a y tick's text is cut to fit so many times across the panel
 constexpr double height_of_no_data = 0.45;   // of the frame, which keeps the words off the middle grid line
 
@@ -68,7 +69,8 @@ Axis cell_axis(const Axis& axis, std::size_t cells) {
 }
 
 // Where there are both signs, the colours part at 0.
-Axis color_axis(Axis axis, const Extent& cells) {
+Axis color_axis(Axis axis, Extent cells) {
+  for (const auto& end : {axis.floating_min, axis.floating_max}) cells.add(end.value_or(NAN));
   if (cells.low < 0 && cells.high > 0 && !axis.log && !axis.min && !axis.max) {
     axis.floating_max =
         std::max({-cells.low, cells.high, axis.floating_max.value_or(0), -axis.floating_min.value_or(0)});
@@ -118,6 +120,7 @@ class PanelLayout {
     box.right = std::max(snapped(right - right_margin - metrics_.cell + 1), box.left + metrics_.cell);
     box.top = top + metrics_.line + metrics_.leading;
     box.bottom = box.top + height_;
+    if (heat_ && panel_.square && metrics_.is_graphic) make_cells_square(box);
     scale_x(left);
     draw_heading(left, right, top + metrics_.line / 2);
     draw_side(Side::left, box, left + left_margin - this->left_margin());
@@ -144,6 +147,16 @@ class PanelLayout {
   }
 
  private:
+  void make_cells_square(Box& box) const {
+    const auto rows = static_cast<double>(panel_.heat.rows());
+    const auto columns = static_cast<double>(panel_.heat.cell_size());
+    const double side = std::min(box.width() / columns, box.height() / rows);
+    const double least = least_square_map * metrics_.line;
+    if (side * std::min(rows, columns) < least) return;
+    box.right = box.left + side * columns;
+    box.bottom = box.top + side * rows;
+  }
+
   double label_room(const Axis& axis) const {
     return metrics_.is_graphic && !axis.label.empty() ? metrics_.line + metrics_.gap : 0;
   }
@@ -195,8 +208,11 @@ class PanelLayout {
       canvas_.text({left, y}, label, {.bold = true});
       room -= canvas_.width_of(label) + metrics_.gap;
     }
-    if (!note.empty())
+    if (heat_ && panel_.square && metrics_.is_graphic) {
+      canvas_.text({frame_.box.left, y}, fitted(note, right - frame_.box.left, canvas_), {.faint = true});
+    } else if (!note.empty()) {
       canvas_.text({frame_.box.right, y}, fitted(note, room, canvas_), {.anchor = Anchor::end, .faint = true});
+    }
   }
 
   // `outside` is where the margin ends.

@@ -32,6 +32,7 @@ std::string fitted(std::string_view text, double width, const Canvas& canvas) {
 Legend::Legend(const Panel& panel, const Canvas& canvas, double width) {
   std::set<std::string_view> labels;
   for (const Curve& curve : panel.curves) {
+    if (curve.role == CurveRole::unsmoothed) continue;
     if (!curve.label.empty() && labels.insert(curve.label).second && labels.size() <= most_entries)
       entries_.push_back({curve.label, curve.mark, pen_of(panel, curve)});
   }

@@ -106,7 +106,7 @@ class CurvePainter {
     const auto finish = [&] {
       if (piece.size() > 1) canvas_.line(thinned(piece, frame_.box), pen_);
       const bool few = curve_.y.size() <= most_marked_points && curve_.y.size() != 2;
-      if (few || piece.size() == 1) marked.insert(marked.end(), piece.begin(), piece.end());
+      if (!pen_.faint && (few || piece.size() == 1)) marked.insert(marked.end(), piece.begin(), piece.end());
       piece.clear();
     };
     each_run(
@@ -152,8 +152,13 @@ class CurvePainter {
                 curve_.mark == Mark::bins);
   }
   void error_bar(std::size_t i, double x, const Pen& pen) const {
-    if (is_placed(i) && curve_.spread[i] > 0)
-      canvas_.line({{x, floored(curve_.y[i] - curve_.spread[i])}, {x, floored(curve_.y[i] + curve_.spread[i])}}, pen);
+    constexpr double half_cap = 4;
+    constexpr std::size_t most_capped = 60;
+    if (!is_placed(i) || !(curve_.spread[i] > 0)) return;
+    const std::array ends = {floored(curve_.y[i] - curve_.spread[i]), floored(curve_.y[i] + curve_.spread[i])};
+    canvas_.line({{x, ends[0]}, {x, ends[1]}}, pen);
+    if (curve_.mark != Mark::points || !canvas_.metrics.is_graphic || curve_.y.size() > most_capped) return;
+    for (const double end : ends) canvas_.line({{x - half_cap, end}, {x + half_cap, end}}, {pen.color});
   }
 
   const Curve& curve_;
@@ -171,6 +176,7 @@ void add_curve(Reach& reach, const Panel& panel, const Curve& curve, Stack& stac
       (!curve.spread.empty() && curve.spread.size() != size))
     fail(Errc::wrong_shape, "the curve '{}' has {} x, {} y and {} spreads", curve.label, curve.x.size(), size,
          curve.spread.size());
+  if (curve.role == CurveRole::formula) return;
   Extent& y = curve.right ? reach.right : reach.y;
   const bool log = (curve.right ? panel.right : panel.y).log;
   reach.has_right = reach.has_right || curve.right;
@@ -221,7 +227,8 @@ Reach::Reach(const Panel& panel) {
     const auto are_its_points = [&](const Curve& other) {
       return other.mark == Mark::points && other.style == curve.style;
     };
-    if (curve.mark == Mark::line && std::ranges::any_of(panel.curves, are_its_points))
+    if (curve.role == CurveRole::unsmoothed ||
+        (curve.role == CurveRole::fit && std::ranges::any_of(panel.curves, are_its_points)))
       placeless = before;  // counted there
   }
   for (const Reference& reference : panel.references) {
@@ -233,13 +240,14 @@ Reach::Reach(const Panel& panel) {
 }
 
 Pen pen_of(const Panel& panel, const Curve& curve) {
+  if (curve.role == CurveRole::formula) return {.dash = curve.style % 4};
   // One line over bars stands out best in the colour of the text.
   const bool lone_line =
       curve.mark == Mark::line && std::ranges::count_if(panel.curves, is_bar) + 1 == std::ssize(panel.curves);
   if (lone_line && panel.curves.size() > 1 && curve.color.empty()) return {};
   const auto color = curve.color.empty() ? palette_color(curve.style) : parse_color(curve.color);
   if (!color) fail(std::errc::invalid_argument, "a colour is {}, not '{}'", color_choices, curve.color);
-  return {color, curve.style, curve.dashed ? 1 : curve.style / palette_size % 4};
+  return {color, curve.style, curve.dashed ? 1 : curve.style / palette_size % 4, curve.role == CurveRole::unsmoothed};
 }
 
 Pen reference_pen(std::size_t index) { return {.dash = 1 + index % 3}; }
@@ -252,6 +260,13 @@ void draw_curves(const Panel& panel, const Frame& frame, Canvas& canvas) {
     if (curve.mark == Mark::line && !curve.spread.empty()) CurvePainter(panel, curve, frame, canvas).band();
   }
   for (const Curve& curve : panel.curves) {
+    // A terminal has no faint colours, and there the raw line would hide the smooth one.
+    if (curve.role == CurveRole::unsmoothed && canvas.metrics.is_graphic)
+      CurvePainter(panel, curve, frame, canvas).line();
+    if (curve.role == CurveRole::formula) CurvePainter(panel, curve, frame, canvas).line();
+  }
+  for (const Curve& curve : panel.curves) {
+    if (curve.role == CurveRole::unsmoothed || curve.role == CurveRole::formula) continue;
     const CurvePainter painter(panel, curve, frame, canvas);
     switch (curve.mark) {
       case Mark::line: painter.line(); break;

@@ -72,6 +72,32 @@ Names counters_of(const Table& table, const Names& sources, bool& has_ties) {
   return has_ties ? leading : Names();
 }
 
+// Of a table of statistics, such as `stats --by` makes: the columns before the first that has an error.
+Names keys_of_statistics(const Table& table, std::size_t first) {
+  Names keys;
+  for (std::size_t c = first; c < table.columns(); ++c) {
+    const std::string& name = table.source(c).name;
+    const bool has_error = c + 1 < table.columns() && table.source(c + 1).name.starts_with(name + '/') &&
+                           qualifies_a_mean(table, table.source(c + 1).name);
+    if (name.ends_with(mean_suffix) || has_error) return keys;
+    if (!is_text(table.source(c)) && !is_plottable(table.source(c))) break;
+    keys.push_back(name);
+  }
+  return {};
+}
+
+// Whether each value of the outer counter is a run of its own, and not merely a longer unit of the same run's time.
+bool counts_runs(const Table& table, const Names& sources, const Names& counters, bool has_ties) {
+  const std::string& outer = counters.front();
+  if (strcasecmp(outer.c_str(), "run") == 0) return true;
+  if (has_ties || find_groups(table, {outer}).first_rows.size() > most_default_groups) return false;
+  if (!run_columns(Names{outer}, {}).empty()) return true;
+  if (Hints(source_of(table, counters.back())).is_level_counter) return false;
+  Names inner = sources;
+  inner.insert(inner.end(), counters.begin() + 1, counters.end());
+  return find_groups(table, inner).first_rows.size() < table.rows();
+}
+
 }  // namespace
 
 Roles::Roles(const Table& table, PlotKind kind, const PlotOptions& options)
@@ -87,15 +113,33 @@ Roles::Roles(const Table& table, PlotKind kind, const PlotOptions& options)
   // The counter of one level is no x for the rows of another.
   const bool mixes_levels = levels.mismatch(drawn).has_value();
   if (!x.empty() && !table.contains(x) && table.contains(x + std::string(mean_suffix))) x += mean_suffix;
+  const bool is_of_a_log = !counters.empty() && Hints(source_of(table, counters.back())).is_level_counter;
+  const bool lacks_x = x.empty() && (kind == PlotKind::errorbar || (kind == PlotKind::line && counters.empty()));
+  if (const Names keys = lacks_x && !is_of_a_log && !mixes_levels && !hinted(table, &Hints::is_x)
+                             ? keys_of_statistics(table, sources.size())
+                             : Names();
+      !keys.empty() && (kind == PlotKind::errorbar || is_plottable(source_of(table, keys.back())))) {
+    const auto last =
+        std::ranges::find_if(keys.rbegin(), keys.rend(), [&](const std::string& key) { return !has(by, key); });
+    if (last != keys.rend()) x = *last;
+    if (by.empty() && keys.size() > 1) {
+      by = sources;
+      by.insert(by.end(), keys.begin(), keys.end() - 1);
+    }
+    counters = keys;
+  }
   averaged = !x.empty() || !by.empty() || options.mean || bars;
   for (std::size_t c = sources.size(); c < table.columns() && x.empty(); ++c) {
     const Pinned& column = table.source(c);
     bool suits = kind == PlotKind::scatter ? is_plottable(column) : bars && is_text(column);
-    if (kind == PlotKind::line) suits = !mixes_levels && is_plottable(column) && Hints(column).is_x;
+    if (kind == PlotKind::line || kind == PlotKind::errorbar)
+      suits = !mixes_levels && is_plottable(column) && Hints(column).is_x;
     if (suits && !has(by, column.name)) x = column.name;
   }
   if (x.empty() && bars && !sources.empty()) x = sources.front();
   if (x.empty() && !counters.empty() && !mixes_levels) x = counters.back();
+  if (x.empty() && kind == PlotKind::errorbar && table.columns() > sources.size() + 1)
+    x = table.source(sources.size()).name;
   if (kind == PlotKind::histogram) x.clear();
   // A measurement that happens to rise is no counter, unless it lies along the x axis.
   if (counters.size() == 1 && counters.front() != x && is_float(source_of(table, counters.front()).outline().dtype))
@@ -103,11 +147,9 @@ Roles::Roles(const Table& table, PlotKind kind, const PlotOptions& options)
   if (!by.empty() || options.mean) return;
   by = sources;
   colored_by = sources;
-  if (kind == PlotKind::line && counters.size() > 1 && !mixes_levels) {
-    const std::string& outer = counters.front();
-    const bool are_few = !has_ties && find_groups(table, {outer}).first_rows.size() <= most_default_groups;
-    if (strcasecmp(outer.c_str(), "run") == 0 || are_few) by.push_back(outer);
-  }
+  const bool is_line = kind == PlotKind::line || kind == PlotKind::errorbar;
+  if (is_line && counters.size() > 1 && !mixes_levels && counts_runs(table, sources, counters, has_ties))
+    by.push_back(counters.front());
   std::erase(by, x);
   std::erase(colored_by, x);
 }

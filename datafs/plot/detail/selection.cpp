@@ -103,7 +103,7 @@ void place_rows(const Table& table, const Roles& roles, Selection& selection) {
       return std::ranges::adjacent_find(group.rows, [&](std::size_t a, std::size_t b) { return x[b] < x[a]; }) ==
              group.rows.end();
     };
-    if (roles.averaged || selection.kind == PlotKind::scatter || std::ranges::all_of(selection.groups, rises)) return;
+    if (roles.averaged || selection.kind != PlotKind::line || std::ranges::all_of(selection.groups, rises)) return;
     counted = label + ", counted on";  // an inner counter starts again and again
   }
   selection.x_axis = {.label = counted};
@@ -113,15 +113,6 @@ void place_rows(const Table& table, const Roles& roles, Selection& selection) {
   for (const RowRange& run : runs.ranges) {
     for (std::size_t i = run.begin; i < run.end; ++i) selection.x[runs.rows[i]] = static_cast<double>(i - run.begin);
   }
-}
-
-// Whether it only says how sure the value or the `mean` beside it is.
-bool qualifies_a_mean(const Table& table, const std::string& name) {
-  const std::size_t slash = name.rfind('/');
-  if (name.ends_with(error_suffix)) return table.contains(name.substr(0, slash));
-  return slash != std::string::npos &&
-         has({"sd", "sem", "count", "mcse", "tau", "ess", "rhat"}, name.substr(slash + 1)) &&
-         table.contains(name.substr(0, slash) + std::string(mean_suffix));
 }
 
 Names candidates(const Table& table, const Roles& roles, const Names& names) {
@@ -157,12 +148,35 @@ Names chosen_columns(const Table& table, const Roles& roles, const PlotOptions& 
   return expand(table, roles, names);
 }
 
+void find_errors(const Table& table, const std::string& name, PlotKind kind, const PlotOptions& options,
+                 Plotted& column) {
+  column.has_own_error = table.contains(name + error_suffix);
+  column.band = options.band;
+  const bool prefers_mcse =
+      (kind == PlotKind::errorbar && !options.keeps_band) || !table.contains(column.name + "/sem");
+  if (column.band == Band::sem && prefers_mcse && table.contains(column.name + "/mcse")) column.band = Band::mcse;
+  const std::string spread = column.has_own_error ? name + error_suffix : column.name + '/' + band_name(column.band);
+  if (options.band != Band::none && table.contains(spread)) column.spread = numbers_of(table, spread);
+  if (const std::string count = column.name + "/count";
+      column.name != name && table.contains(count) && is_plottable(source_of(table, count)))
+    column.count = numbers_of(table, count);
+}
+
 }  // namespace
 
 const char* band_name(Band band) { return std::array{"sem", "sd", "none", "mcse"}.at(static_cast<std::size_t>(band)); }
 
 std::string with_unit(const std::string& label, const std::string& unit) {
   return unit.empty() ? label : fmt::format("{} ({})", label, unit);
+}
+
+bool qualifies_a_mean(const Table& table, const std::string& name) {
+  const std::size_t slash = name.rfind('/');
+  const bool is_error = name.ends_with(error_suffix) || name.ends_with("/sem") || name.ends_with("/mcse");
+  if (is_error && table.contains(name.substr(0, slash))) return true;
+  return slash != std::string::npos &&
+         has({"sd", "sem", "count", "mcse", "tau", "ess", "rhat"}, name.substr(slash + 1)) &&
+         table.contains(name.substr(0, slash) + std::string(mean_suffix));
 }
 
 bool is_plottable(const Pinned& column) {
@@ -203,16 +217,11 @@ Selection select(const Table& table, PlotKind kind, const PlotOptions& options) 
     column.hints.right = column.hints.right || has(right, name);
     roles.levels.check({roles.x, name});
     for (const std::string& key : roles.by) roles.levels.check({key, name});
-    column.has_own_error = table.contains(name + error_suffix);
-    column.band = options.band;
-    if (column.band == Band::sem && !table.contains(column.name + "/sem") && table.contains(column.name + "/mcse"))
-      column.band = Band::mcse;
-    const std::string spread = column.has_own_error ? name + error_suffix : column.name + '/' + band_name(column.band);
-    if (options.band != Band::none && (column.has_own_error || column.name != name) && table.contains(spread))
-      column.spread = numbers_of(table, spread);
+    find_errors(table, name, kind, options, column);
     selection.columns.push_back(std::move(column));
   }
-  if (options.band == Band::mcse) selection.run_of_row = find_groups(table, run_columns(table, {})).all();
+  if (options.band == Band::mcse || kind == PlotKind::line)
+    selection.run_of_row = find_groups(table, run_columns(table, {})).all();
   return selection;
 }
 

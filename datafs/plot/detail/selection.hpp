@@ -16,6 +16,10 @@ struct Plotted {
   /// As asked, or `mcse` if that was logged and `sem` was not.
   Band band = Band::sem;
   bool has_own_error = false;
+  /// From the `count` beside a `mean`; else empty.
+  View<double> count;
+  /// What the legend is to call it, if not its label.
+  std::string legend;
 
   std::string label() const { return hints.label.empty() ? name : hints.label; }
 };
@@ -36,7 +40,7 @@ struct Selection {
   std::vector<Plotted> columns;
   /// The positions of the columns that `has_edges`, in a histogram.
   std::vector<std::size_t> counted;
-  /// Only for a band of `mcse`.
+  /// Only for lines, and for a band of `mcse`.
   std::vector<std::uint32_t> run_of_row;
 };
 
@@ -46,6 +50,8 @@ PlotKind kind_for(const Table& table, const PlotOptions& options);
 
 const char* band_name(Band band);
 std::string with_unit(const std::string& label, const std::string& unit);
+/// Whether it only says how sure the value or the `mean` beside it is.
+bool qualifies_a_mean(const Table& table, const std::string& name);
 /// Of plain real numbers, one a row.
 bool is_plottable(const Pinned& column);
 

@@ -35,6 +35,19 @@ bool is_real_scalar(const Pinned& value) try {
   return false;  // said elsewhere, if it matters
 }
 
+// Of a directory in a snapshot, or in a copy of one.
+Meta metadata_above(Files& files, const std::string& path) try {
+  const SplitPath split = files.split(path);
+  std::error_code ignored;
+  const bool is_in_copy = split.is_folder && std::filesystem::exists(split.on_disk / ".." / ".datafs.json", ignored);
+  if (split.inner.empty() && !is_in_copy) return {};
+  Pinned above = files.open(path + "/..");
+  above.expand(1);
+  return above.meta();
+} catch (const Error&) {
+  return {};  // hints are no reason to fail
+}
+
 // They come first, and the last has the level's name.
 std::vector<std::string> level_counters(const std::string& name, const std::vector<Pinned>& values) {
   std::vector<std::string> counters;
@@ -70,7 +83,10 @@ void TableReader::open(std::size_t position) {
   path_ = query_.paths[position];
   doubts_.context = labelled_ ? " in " + path_ : "";
   Pinned node = files_.open_table(path_, likely_columns());
-  if (query_.plot_hints) pass_hints_down(node);
+  if (query_.plot_hints) {
+    if (node.is_directory()) inherit_hints(node, metadata_above(files_, path_));
+    pass_hints_down(node);
+  }
   // Values of many files, each under its own name, belong in one column.
   const bool whole_file = !node.is_directory() && find_format(path_) != nullptr && files_.split(path_).inner.empty();
   if (labelled_ && whole_file && !share_a_name()) node.name = "value";

@@ -1,0 +1,84 @@
+// The numbers of a plot.
+#include <algorithm>
+#include <set>
+
+#include "datafs/plot/plot.hpp"
+
+namespace datafs {
+namespace {
+
+std::string series_name(const Curve& curve, bool names_columns) {
+  std::string name = curve.label.empty() ? curve.column : curve.label;
+  const bool has_column =
+      name == curve.column || name.starts_with(curve.column + ", ") || name.starts_with(curve.column + " (right)");
+  if (names_columns && !curve.column.empty() && !has_column) name.insert(0, curve.column + ", ");
+  return curve.role == CurveRole::unsmoothed ? name + ", not smoothed" : name;
+}
+
+// Numbers, or the names of those positions.
+Array places_on(const Axis& axis, const std::vector<double>& places) {
+  if (axis.categories.empty()) return places;
+  std::vector<std::string> names;
+  names.reserve(places.size());
+  for (const double place : places) names.push_back(axis.categories.at(static_cast<std::size_t>(place)));
+  return names;
+}
+
+Table curve_rows(const Curve& curve, const Axis& axis, const std::string& series) {
+  const bool are_bins = curve.mark == Mark::bins;
+  std::vector<std::size_t> drawn;
+  for (std::size_t i = 0; i < curve.y.size(); ++i) {
+    const bool is_outside =
+        (axis.min && curve.x[i + (are_bins ? 1 : 0)] < *axis.min) || (axis.max && curve.x[i] > *axis.max);
+    if (!std::isnan(curve.y[i]) && !is_outside) drawn.push_back(i);
+  }
+  const auto of_drawn = [&](const std::vector<double>& all) {
+    return all.empty() ? Array::blank(DType::float64, drawn.size()) : Array(all).take(drawn);
+  };
+  const std::vector<std::string> names(drawn.size(), series);
+  if (are_bins) {
+    return Table({{"from", of_drawn(curve.x)},
+                  {"to", of_drawn({curve.x.begin() + 1, curve.x.end()})},
+                  {"series", names},
+                  {"count", of_drawn(curve.y)}});
+  }
+  return Table({{"x", places_on(axis, of_drawn(curve.x).as<std::vector<double>>())},
+                {"series", names},
+                {"mean", of_drawn(curve.y)},
+                {"error", of_drawn(curve.spread)},
+                {"count", of_drawn(curve.count)}});
+}
+
+Table cell_rows(const Panel& panel) {
+  std::vector<double> rows;
+  std::vector<double> columns;
+  for (std::size_t row = 0; row < panel.heat.rows(); ++row) {
+    for (std::size_t column = 0; column < panel.heat.cell_size(); ++column) {
+      rows.push_back(static_cast<double>(row));
+      columns.push_back(static_cast<double>(column));
+    }
+  }
+  return Table({{"series", panel.right.label},
+                {"row", places_on(panel.y, rows)},
+                {"column", places_on(panel.x, columns)},
+                {"value", panel.heat.reshaped({panel.heat.size()})}});
+}
+
+}  // namespace
+
+Table drawn_table(const Plot& plot) {
+  std::set<std::string> columns;
+  for (const Panel& panel : plot.panels) {
+    for (const Curve& curve : panel.curves) columns.insert(curve.column);
+  }
+  columns.erase("");
+  std::vector<Table> parts;
+  for (const Panel& panel : plot.panels) {
+    if (!panel.heat.empty()) parts.push_back(cell_rows(panel));
+    for (const Curve& curve : panel.curves)
+      parts.push_back(curve_rows(curve, panel.x, series_name(curve, columns.size() > 1)));
+  }
+  return parts.empty() ? curve_rows({}, {}, "") : stack(parts);
+}
+
+}  // namespace datafs
