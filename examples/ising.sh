@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # A study of the Ising model: 13 temperatures with 8 seeds each, and then one table and one figure of the energy, the
-# specific heat and the Binder cumulant, with their errors.
+# magnetisation, the specific heat and the Binder cumulant, with their errors.
 #
 #   examples/ising.sh [FOLDER]
 set -euo pipefail
@@ -24,5 +24,8 @@ done | xargs -L 1 -P "$(nproc)" ising
 study=('runs/*.zip/log/sweep' --with params --where 'block >= 2' --by T --over source --columns E
   --derive 'C=L^2*var(E)/T^2' --derive 'U=1-mean(M^4)/(3*mean(M^2)^2)')
 datafs stats "${study[@]}" --stat mean,sem,rhat | tee ising.tsv
-datafs plot "${study[@]}" --vline 2.269:Tc --height 150 -o ising.svg
+# Onsager's magnetisation, which is that of an infinite lattice.
+datafs plot "${study[@]}" --columns M --kind errorbar --vline 2.269:Tc --ylabel 'Energy per spin' --ylabel '|M| per spin' \
+  --ylabel 'Specific heat' --ylabel 'Binder cumulant' --xlabel Temperature --height 170 \
+  --curve 'M=max(1 - sinh(2/T)^-4, 0)^(1/8):Onsager' -o ising.svg
 echo "The figure is $out/ising.svg"

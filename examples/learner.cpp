@@ -33,13 +33,15 @@ double run_epoch(const datafs::Log& log, Network& network, float rate) {
   return wrong.so_far("run", datafs::streak([](double x) { return x == 0; }));
 }
 
+// Five runs, or with a seed just that one.
 void simulate(const datafs::Store& store, std::chrono::milliseconds pause) {
-  store.set("/params/lrate", 0.2F);
   const datafs::Log train(store.dir("/log/train"), {"run", "epoch", "trial"});
   const datafs::Log test(store.dir("/log/test"), {"run", "epoch", "trial"});
   store.set_meta("/log/test/trial", "queries",
                  datafs::Meta::Object{{"Mistakes", datafs::Meta::Object{{"where", "wrong"}, {"sort", "-sse"}}}});
-  for (unsigned run = 0; run < 5; ++run) {
+  const bool has_seed = store.exists("/params/seed");
+  const unsigned first = has_seed ? store.get<unsigned>("/params/seed") : 0;
+  for (unsigned run = first; run < first + (has_seed ? 1 : 5); ++run) {
     Network network(run);
     for (int epoch = 0; epoch < 100; ++epoch) {
       run_epoch(train, network, store.get<float>("/params/lrate"));
@@ -54,9 +56,21 @@ void simulate(const datafs::Store& store, std::chrono::milliseconds pause) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const std::vector<std::string> arguments(argv + 1, argv + argc);
-  if (arguments.empty()) throw std::invalid_argument("usage: learner SNAPSHOT [MOUNT_FOLDER [MILLISECONDS_PER_EPOCH]]");
   const datafs::Store store;
+  store.set("/params/lrate", 0.2F);
+  std::vector<std::string> arguments;
+  for (const std::string word : std::span(argv + 1, argv + argc)) {
+    const std::string value = word.substr(word.find('=') + 1);
+    if (word.starts_with("lrate=")) {
+      store.set("/params/lrate", std::stof(value));
+    } else if (word.starts_with("seed=")) {
+      store.set("/params/seed", std::stoi(value));
+    } else {
+      arguments.push_back(word);
+    }
+  }
+  if (arguments.empty())
+    throw std::invalid_argument("usage: learner SNAPSHOT [MOUNT_FOLDER [MILLISECONDS_PER_EPOCH]] [lrate=X] [seed=N]");
   datafs::Autosave autosave(store, arguments[0], {.if_exists = datafs::IfExists::replace});
 #if WITH_MOUNT
   std::optional<datafs::Mount> mount;

@@ -10,7 +10,8 @@ declare -A groups=(
            libcli11-dev libedit-dev libcpp-httplib-dev libfuse3-dev fuse3 libarchive-dev libhdf5-dev libprotozero-dev"
   [test]="catch2 python3-pytest python3-numpy python3-scipy python3-pandas unzip zip fuse-zip rsync vim attr tmux git dpkg-dev file man-db
           chromium chromium-driver python3-selenium python3-networkx libopenmpi-dev openmpi-bin doxygen
-          python3-xarray python3-dask python3-distributed python3-h5py python3-netcdf4 xz-utils bzip2 zstd"
+          python3-xarray python3-dask python3-distributed python3-h5py python3-netcdf4 xz-utils bzip2 zstd
+          librsvg2-bin"
   [languages]="gfortran pybind11-dev python3-dev python3-numpy"
   [bench]="libsqlite3-dev python3-h5py archivemount"
   [node]="nodejs npm"

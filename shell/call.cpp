@@ -36,21 +36,26 @@ std::string Call::value(const std::string& option, const std::string& otherwise)
   return has(option) ? options.at(option).back() : otherwise;
 }
 
-std::vector<std::string> Call::list(const std::string& option) const {
+std::vector<std::string> Call::quoted_list(const std::string& option) const {
   std::vector<std::string> items;
   for (const std::string& text : values(option)) {
     items.emplace_back();
     bool quoted = false;
     for (const char c : text) {
-      if (c == '`') {
-        quoted = !quoted;
-      } else if (c == ',' && !quoted) {
+      if (c == '`') quoted = !quoted;
+      if (c == ',' && !quoted) {
         items.emplace_back();
       } else {
         items.back() += c;
       }
     }
   }
+  return items;
+}
+
+std::vector<std::string> Call::list(const std::string& option) const {
+  std::vector<std::string> items = quoted_list(option);
+  for (std::string& item : items) std::erase(item, '`');
   if (std::ranges::any_of(items, &std::string::empty))
     throw UsageError(fmt::format("--{} has an empty name in it", option));
   return items;
@@ -101,7 +106,7 @@ std::vector<std::string> Call::paths(std::span<const std::string> operands) cons
   std::vector<std::string> found;
   for (const std::string& operand : operands) {
     const std::string pattern = path(operand);
-    const std::vector<std::string> matched = has_wildcard(operand) ? files().glob(pattern) : std::vector{pattern};
+    const std::vector<std::string> matched = is_glob(operand) ? files().glob(pattern) : std::vector{pattern};
     found.insert(found.end(), matched.begin(), matched.end());
   }
   return found;

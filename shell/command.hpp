@@ -28,6 +28,8 @@ class Call {
   std::string value(const std::string& option, const std::string& otherwise = "") const;
   /// All its values, split at commas that are not within backticks.
   std::vector<std::string> list(const std::string& option) const;
+  /// The same with the backticks left in.
+  std::vector<std::string> quoted_list(const std::string& option) const;
   std::size_t count(const std::string& option, std::size_t otherwise) const;
   double number(const std::string& option, double otherwise) const;
   /// The position of its value among `choices`; 0 if it is not given.

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "datafs/table/expression.hpp"
 #include "shell/terminal.hpp"
 
 namespace datafs::shell {
@@ -21,14 +21,6 @@ Query::Calculation parse_calculation(const std::string& option, const std::strin
   return {name, text.substr(equals + 1)};
 }
 
-double parse_real(const std::string& option, std::string_view text) {
-  double x = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), x);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(x))
-    throw UsageError(fmt::format("--{} needs a number, not '{}'", option, text));
-  return x;
-}
-
 std::vector<Reducer> reducers_of(const Call& call, const std::string& option) try {
   const std::vector<std::string> names = call.list(option);
   return {names.begin(), names.end()};
@@ -42,19 +34,6 @@ Query::BurnIn burn_in_of(const Call& call) try {
   throw UsageError(fmt::format("--burn-in takes auto or a number of rows, not '{}'", call.value("burn-in")));
 }
 
-Axis axis_of(const Call& call, const std::string& name) {
-  const std::vector<std::string> logs = call.list("log");
-  Axis axis{.log = std::ranges::count(logs, name) != 0};
-  const std::string option = name + "-range";
-  if (!call.has(option)) return axis;
-  const std::string range = call.value(option);
-  const std::size_t colon = range.find(':');
-  if (colon == std::string::npos) throw UsageError(fmt::format("--{} takes LOW:HIGH, not '{}'", option, range));
-  if (colon != 0) axis.min = parse_real(option, range.substr(0, colon));
-  if (colon + 1 != range.size()) axis.max = parse_real(option, range.substr(colon + 1));
-  return axis;
-}
-
 }  // namespace
 
 Query query_of(const Call& call, std::vector<std::string> paths) {
@@ -66,8 +45,11 @@ Query query_of(const Call& call, std::vector<std::string> paths) {
     query.where +=
         conditions.size() == 1 ? condition : fmt::format("{}({})", query.where.empty() ? "" : " and ", condition);
   }
-  for (const std::string& key : call.list("sort"))
-    query.sort.emplace_back(key.substr(key.starts_with('-') ? 1 : 0), key.starts_with('-'));
+  const std::vector<std::string> keys = call.list("sort");
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const bool descending = call.quoted_list("sort")[i].starts_with('-');  // but not within backticks
+    query.sort.emplace_back(keys[i].substr(descending ? 1 : 0), descending);
+  }
   query.from_path = call.values("from-path");
   query.burn_in = burn_in_of(call);
   return query;
@@ -132,39 +114,10 @@ void copy_table(const Call& call, const Table& table, const std::string& name, c
   copy_nodes({std::move(node)}, destination, copy_options_of(call));
 }
 
-PlotOptions plot_options_of(const Call& call) {
-  for (const std::string& name : call.list("log")) {
-    if (name != "x" && name != "y" && name != "right")
-      throw UsageError(fmt::format("--log takes x, y or right, not '{}'", name));
-  }
-  PlotOptions options{.kind = static_cast<PlotKind>(call.choice("kind", plot_kind_names())),
-                      .x = call.value("x"),
-                      .columns = call.list("columns"),
-                      .by = call.list("by"),
-                      .mean = call.has("mean"),
-                      .band = static_cast<Band>(call.choice("band", {"sem", "sd", "none", "mcse"})),
-                      .right = call.list("right"),
-                      .best = static_cast<Best>(call.choice("best", {"none", "min", "max"})),
-                      .x_axis = axis_of(call, "x"),
-                      .y_axis = axis_of(call, "y"),
-                      .right_axis = axis_of(call, "right"),
-                      .bins = call.count("bins", 0),
-                      .title = call.value("title")};
-  if (call.has("row")) options.row = call.count("row", 0);
-  for (const std::string option : {"hline", "vline"}) {
-    for (const std::string& text : call.values(option)) {
-      const std::size_t colon = text.find(':');
-      options.references.push_back({parse_real(option, text.substr(0, colon)),
-                                    colon == std::string::npos ? text : text.substr(colon + 1), option == "vline"});
-    }
-  }
-  return options;
-}
-
-Query for_plot(Query query) {
-  query.columns.clear();
-  query.plot_hints = true;
-  return query;
+Table runs_view(const Table& runs, const Query& query) {
+  Table table = query.where.empty() ? runs : where(runs, query.where);
+  if (!query.sort.empty()) table = table.sort(query.sort);
+  return query.columns.empty() ? table : table.select(query.columns);
 }
 
 }  // namespace datafs::shell

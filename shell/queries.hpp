@@ -2,7 +2,6 @@
 #pragma once
 
 #include "datafs/io/archive.hpp"
-#include "datafs/plot/plot.hpp"
 #include "datafs/query/query.hpp"
 #include "shell/command.hpp"
 
@@ -26,8 +25,7 @@ void check_is_not_read(const std::vector<std::string>& paths, const std::string&
 /// Copies a table as `cp` would a directory of that name.
 void copy_table(const Call& call, const Table& table, const std::string& name, const std::string& destination);
 
-PlotOptions plot_options_of(const Call& call);
-/// `query` for a plot, which needs the hints of directories, and keys besides the columns that it draws.
-Query for_plot(Query query);
+/// The table of `Runs`, with the filter, order and columns of `query`.
+Table runs_view(const Table& runs, const Query& query);
 
 }  // namespace datafs::shell

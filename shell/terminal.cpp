@@ -3,7 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cwchar>
+
+#include "shell/aligned.hpp"
 
 namespace datafs::shell {
 namespace {
@@ -18,51 +19,9 @@ void clear_bar() {
   if (std::exchange(bar_is_shown, false)) std::fputs("\r\033[K", stderr);
 }
 
-std::size_t width_of(const std::string& text) {
-  std::wstring wide(text.size(), 0);
-  const std::size_t count = std::mbstowcs(wide.data(), text.c_str(), wide.size());
-  if (count > wide.size()) return text.size();
-  std::size_t width = 0;
-  for (const wchar_t point : wide.substr(0, count))
-    width += wcwidth(point) < 0 ? 1 : static_cast<std::size_t>(wcwidth(point));
-  return width;
-}
-
 class OutputSink final : public Sink {
   void write_at(std::uint64_t /*offset*/, std::string_view bytes) override { print(bytes); }
 };
-
-// Columns only ever widen, a block of rows at a time, so that a long table starts at once.
-void print_aligned(const Table& table) {
-  constexpr std::size_t block_rows = 10000;
-  std::vector<std::size_t> widths;
-  for (std::size_t begin = 0; begin == 0 || begin < table.rows(); begin += block_rows) {
-    const Table block = table.slice(begin, begin + block_rows);
-    std::vector<std::vector<std::string>> fields;
-    std::vector<bool> is_text;
-    for (std::size_t c = 0; c < block.columns(); ++c) {
-      const Array column = block.column(c);
-      for (std::size_t e = 0; e < column.cell_size(); ++e) {
-        auto& cells = fields.emplace_back();
-        is_text.push_back(column.dtype() == DType::string);
-        if (begin == 0) cells.push_back(printable(element_name(block.source(c).name, column.cell(), e)));
-        for (std::size_t i = e; i < column.size(); i += column.cell_size())
-          cells.push_back(printable(element_text(column, i)));
-        widths.resize(std::max(widths.size(), fields.size()));
-        for (const std::string& cell : cells)
-          widths[fields.size() - 1] = std::max(widths[fields.size() - 1], width_of(cell));
-      }
-    }
-    for (std::size_t line = 0; !fields.empty() && line < fields.front().size(); ++line) {
-      for (std::size_t f = 0; f < fields.size(); ++f) {
-        const std::string padding(widths[f] - width_of(fields[f][line]), ' ');
-        if (!is_text[f]) print_raw(padding);
-        print_styled(fields[f][line], begin + line == 0 ? Style::heading : Style::plain);
-        print_raw(f + 1 == fields.size() ? "\n" : is_text[f] ? padding + "  " : "  ");
-      }
-    }
-  }
-}
 
 }  // namespace
 
@@ -164,8 +123,8 @@ void show_progress(std::size_t finished, std::size_t total) {
   bar_is_shown = true;
 }
 
-void print_table(const Table& table, const std::optional<TextFormat>& format) {
-  if (!format && output_is_terminal()) return print_aligned(table.loaded());
+void print_table(const Table& table, const std::optional<TextFormat>& format, bool full) {
+  if (!format && output_is_terminal()) return print_aligned(table.loaded(), full);
   OutputSink sink;
   write_text(table, format.value_or(TextFormat()), sink);
 }

@@ -1,18 +1,21 @@
 // What the page asks about the data, and the answers. Nothing here knows HTTP.
 #pragma once
 
+#include <algorithm>
 #include <mutex>
+#include <set>
 
-#include "shell/queries.hpp"
+#include "shell/browse/runs_view.hpp"
+#include "shell/pictures.hpp"
 
 namespace datafs::shell {
 
-/// Each question is a `Call` with the options of `cat`, `stats` or `plot`, and one `path` or more below the root.
-/// Thread-safe.
+/// Each question is a `Call` with the options of `cat`, `stats` or `plot`, and one `path` or more below the root, which
+/// may be globs. Its option `view` may be `summary`, for `stats`, or `runs`, for a `RunsView`. Thread-safe.
 class Explorer {
  public:
-  /// Throws if there is nothing at `root`.
-  Explorer(std::string root, const LoadOptions& options);
+  /// `browse` is the command's own call. Throws if there is nothing at `root`.
+  Explorer(std::string root, const Call& browse);
 
   /// Nothing if there is no such question.
   std::optional<Meta> answer(std::string_view question, const Call& call);
@@ -21,37 +24,91 @@ class Explorer {
     std::string name;
     InputFile content;
   };
-  /// The view in the format that the option `form` names.
+  /// The view in the format that the option `form` names, or without one the file itself.
   Download download(const Call& call);
+  /// A raster image, with its media type as the name.
+  Download image(const Call& call);
 
  private:
-  /// The last thing that was made, and what from.
+  /// The last thing that was made, what from, and what was warned of meanwhile.
   template <class T>
   struct Kept {
     std::string key;
     T value;
+    std::vector<std::string> warnings;
   };
+  template <class T, class Make>
+  const T& kept(Kept<T>& last, std::string key, Make make) {
+    if (last.key != key) {
+      std::ranges::move(take_warnings(), std::back_inserter(warnings_));
+      const auto earlier = std::ssize(warnings_);
+      T value = make();
+      std::ranges::move(take_warnings(), std::back_inserter(warnings_));
+      last = {std::move(key), std::move(value), {warnings_.begin() + earlier, warnings_.end()}};
+      return last.value;
+    }
+    warnings_.insert(warnings_.end(), last.warnings.begin(), last.warnings.end());
+    return last.value;
+  }
+  LoadOptions load_options(const Call& browse);
+  void warn(const std::string& message);
+  std::vector<std::string> take_warnings();
 
-  std::vector<std::string> paths(const Call& call) const;
+  // Paths: explorer.cpp.
+  std::vector<std::string> asked_paths(const Call& call) const;
+  bool is_pattern(const std::string& path);
+  std::string glob_of(const std::string& path);
+  std::vector<std::string> matches_of(const std::string& glob);
+  std::string first_path(const Call& call);
   std::string version(const Call& call);
   std::string key(const Call& call, const std::vector<std::string>& ignored);
-  const Table& table(const Call& call);
-  const Table& plotted_table(const Call& call);
-  const Plot& picture(const Call& call);
 
+  // Nodes: nodes.cpp.
+  Pinned open_to_show(const std::string& path);
   Meta list(const Call& call);
   Meta node(const Call& call);
   Meta peers(const Call& call);
+
+  // Views: views.cpp.
+  struct Drawn {
+    Call command;
+    PlotRequest request;
+    Table rows;
+  };
+  Call command_of(const Call& call);
+  std::vector<Condition> conditions_of(const Call& call, const Call& command);
+  std::vector<std::string> parameter_names(const Call& call) const;
+  Query query_of_view(const Call& command, const std::vector<Condition>& conditions);
+  RunsView runs_view_of(const Call& call);
+  const Table& table(const Call& call);
+  Drawn drawn(const Call& call);
+  const Plot& picture(const Call& call);
   Meta rows(const Call& call);
+  Meta runs(const Call& call);
   Meta plot(const Call& call);
+  Meta probe_answer(const Call& call);
 
   std::mutex mutex_;
   std::string root_;
+  std::map<std::string, std::vector<std::string>> reading_options_;
+  std::vector<std::string> warnings_;  // of this question
+  std::mutex warning_mutex_;           // guards the next two
+  std::vector<std::string> unclaimed_warnings_;
+  std::set<std::string> printed_warnings_;
   Files files_;
+  std::string runs_reader_key_;
+  std::optional<RunsReader> runs_reader_;
+  std::vector<std::string> unfinished_runs_;
+  Kept<Runs> runs_;
   Kept<Table> table_;
-  Kept<Table> plotted_table_;
+  Meta table_facts_;  // what the page is told of that besides its rows
+  Kept<std::vector<Condition>> conditions_;
+  Kept<Table> plotted_rows_;
   Kept<Plot> picture_;
 };
+
+/// Text of any bytes, as JSON can hold it.
+inline std::string shown(std::string_view text) { return is_utf8(text) ? std::string(text) : printable(text); }
 
 /// The values nearest to a place in a panel: for each curve, or of the cell there, a line of text.
 std::vector<std::string> probe(const Panel& panel, double x, double y);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "shell/aligned.hpp"
 #include "shell/browse/explorer.hpp"
 
 namespace datafs::shell {
@@ -9,10 +10,7 @@ constexpr std::size_t most_lines = 12;
 
 std::string number_text(double x) {
   if (std::isnan(x)) return "missing";
-  // What was logged as float32 is shown as that.
-  return std::abs(x) < 1e38 && static_cast<float>(x) == x && x != std::floor(x)
-             ? fmt::format("{}", static_cast<float>(x))
-             : fmt::format("{}", x);
+  return std::abs(x) < 1e5 ? fmt::format("{:.5g}", x) : short_text(Array(x), 0);
 }
 
 std::string place_text(const Axis& axis, double at, std::string_view otherwise) {
@@ -55,13 +53,14 @@ std::vector<std::string> probe(const Panel& panel, double x, double y) {
   }
   std::vector<std::pair<double, std::string>> found;
   for (const Curve& curve : panel.curves) {
+    if (curve.role == CurveRole::unsmoothed) continue;
     const auto i = nearest(curve, x, y);
     if (!i) continue;
     std::string line = fmt::format("{} at {}", curve.label.empty() ? panel.y.label : curve.label,
                                    place_text(panel.x, curve.x[*i], "x"));
     if (curve.mark == Mark::bins) line += " to " + number_text(curve.x[*i + 1]);
     line += ": " + number_text(curve.y[*i]);
-    if (!curve.spread.empty() && !std::isnan(curve.spread[*i])) line += fmt::format(" ± {:.3g}", curve.spread[*i]);
+    if (!curve.spread.empty() && !std::isnan(curve.spread[*i])) line += fmt::format(" ± {:.2g}", curve.spread[*i]);
     found.emplace_back(std::isnan(curve.y[*i]) ? HUGE_VAL : std::abs(curve.y[*i] - y), printable(line));
   }
   if (found.size() > most_lines) std::ranges::sort(found);

@@ -74,6 +74,11 @@ void respond(Explorer& explorer, std::string_view name, const Request& request, 
   Call call;
   for (const auto& [option, value] : request.params) call.options[option].push_back(value);
   if (name == "download") return send_download(response, explorer.download(call));
+  if (name == "image") {
+    const Explorer::Download image = explorer.image(call);
+    response.status = 200;
+    return send(response, image.name, image.content);
+  }
   const auto answer = explorer.answer(name, call);
   if (answer) {
     send_text(response, 200, "application/json", to_json(*answer));
@@ -87,16 +92,13 @@ void respond(Explorer& explorer, std::string_view name, const Request& request, 
 int run_browse(const Call& call) {
   const std::size_t wanted = call.count("port", 0);
   if (wanted > 0xFFFF) throw UsageError(fmt::format("there is no port {}", wanted));
-  LoadOptions options = call.load_options();
-  options.warn = [](const std::string& message) { fmt::print(stderr, "datafs: warning: {}\n", with_flags(message)); };
-  options.map = false;  // a file may be overwritten while it is looked at
-  Explorer explorer(call.path(call.operands.front()), options);
+  Explorer explorer(call.path(call.operands.front()), call);
   const std::string prefix = '/' + new_token() + '/';
 
   httplib::Server server;
   server.set_default_headers(
       {{"Content-Security-Policy",
-        "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
+        "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
        {"X-Content-Type-Options", "nosniff"},
        {"Referrer-Policy", "no-referrer"},
        {"Cache-Control", "no-store"}});

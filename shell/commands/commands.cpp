@@ -21,10 +21,15 @@ std::vector<Option> with_query_options(std::vector<Option> options) {
   return options;
 }
 
+std::vector<Option> with_printing_options(std::vector<Option> options) {
+  options.push_back({"--format", "FORMAT", "tsv, csv, json or emer"});
+  options.push_back({"--full", "", "In a terminal, all digits and all columns"});
+  return options;
+}
+
 std::vector<Option> with_table_options(std::vector<Option> options) {
   options = with_query_options(std::move(options));
-  options.push_back({"--format", "FORMAT", "tsv, csv, json or emer"});
-  return options;
+  return with_printing_options(std::move(options));
 }
 
 std::vector<Option> with_sweep_options(std::vector<Option> options) {
@@ -41,8 +46,8 @@ std::vector<Option> with_sweep_options(std::vector<Option> options) {
 
 std::vector<Option> plot_options() {
   return with_query_options(with_sweep_options({
-      {"-o,--output", "FILE", "Write SVG, in place of drawing in the terminal"},
-      {"--kind", "KIND", "line, scatter, histogram, bar, stacked or heat"},
+      {"-o,--output", "FILE", "Write SVG, or as CSV or TSV the numbers that are drawn"},
+      {"--kind", "KIND", "line, errorbar, scatter, histogram, bar, stacked or heat"},
       {"-x,--x", "A", "The column along the x axis"},
       {"--by", "A,B", "A series for each group, averaging rows that share an x"},
       {"--mean", "", "Average over runs: one series for each PATH or glob"},
@@ -55,9 +60,16 @@ std::vector<Option> plot_options() {
       {"--hline", "Y[:LABEL]", "A reference line; may be repeated"},
       {"--vline", "X[:LABEL]", "An upright one"},
       {"--best", "min|max", "Join only the points that improve on those before"},
+      {"--curve", "[A=]EXPR[:LABEL]", "An exact result, as a formula of x, in the panel of A; may be repeated"},
+      {"--smooth", "N|WEIGHT", "Average lines over N points, or exponentially with a weight below 1"},
+      {"--no-fit", "", "A scatter plot without its fitted line"},
+      {"--panels", "", "A panel for each column"},
       {"--bins", "N", "Of a histogram"},
       {"--row", "N", "Of a tensor, the row to show (the last)"},
       {"--title", "TEXT", "Above the plot"},
+      {"--xlabel", "TEXT", "Of the x axis"},
+      {"--ylabel", "TEXT", "Of the y axis; repeat it for each panel"},
+      {"--legend", "A,B", "Names for the series, in their order"},
       {"--width", "N", "In pixels, or characters"},
       {"--height", "N", "Of each panel's frame"},
   }));
@@ -180,13 +192,16 @@ const std::vector<Command>& commands() {
         {"--rtol", "X", "Relative tolerance"},
         {"--values", "", "Ignore types, order and metadata"}},
        run_diff},
-      {"status",
-       "PATH...",
-       "Say which jobs are running, finished or dead",
-       "status 'runs/*.zip'",
-       {{"--format", "FORMAT", "tsv, csv, json or emer"}},
-       run_job_status,
-       false},
+      {"status", "PATH...", "Say which jobs are running, finished or dead", "status 'runs/*.zip'",
+       with_printing_options({}), run_job_status, false},
+      {"runs", "FOLDER", "List a folder's runs, with state, parameters and last values",
+       "runs runs --where 'lrate > 0.1' --sort sse/mean",
+       with_printing_options({{"--table", "PATH", "The table within each run whose last values are shown"},
+                              {"--with", "NAME", "Where each run's parameters are, if not in params or the like"},
+                              {"--columns", "A,B", "Only these"},
+                              {"--where", "EXPR", "Only the runs for which it is true"},
+                              {"--sort", "A,-B", "Sort the result; a minus reverses"}}),
+       run_runs},
       {"check",
        "PATH...",
        "Verify every checksum, and name what is damaged",

@@ -25,6 +25,7 @@ int run_merge(const Call& call);
 int run_diff(const Call& call);
 int run_check(const Call& call);
 int run_job_status(const Call& call);
+int run_runs(const Call& call);
 
 int run_mv(const Call& call);
 int run_rm(const Call& call);

@@ -4,32 +4,22 @@
 #include "datafs/io/archive.hpp"
 #include "datafs/io/format.hpp"
 #include "shell/commands/commands.hpp"
-#include "shell/queries.hpp"
+#include "shell/pictures.hpp"
 #include "shell/terminal.hpp"
 
 namespace datafs::shell {
 namespace {
 
-// Each operand is a condition, whose matches are averaged.
-Table conditions_of(const Call& call, Query query, PlotOptions& options) {
-  std::vector<Table> tables;
-  for (const std::string& operand : call.operands) {
-    query.paths = call.paths({&operand, 1});
-    query.with_source = true;
-    tables.push_back(query_table(call.files(), query));
+Plot picture_of(const Call& call) {
+  const Query query = query_of(call);
+  std::vector<Condition> conditions = {{call.operands.front(), query.paths}};
+  if (call.has("mean") && call.operands.size() > 1) {
+    conditions.clear();
+    for (const std::string& operand : call.operands) conditions.push_back({operand, call.paths({&operand, 1})});
   }
-  Table stacked = stack(tables, call.operands);
-  options.by.insert(options.by.begin(), stacked.names().front());
-  return stacked;
-}
-
-Plot picture_of(const Call& call, PlotOptions options) {
-  const StatsQuery stats = stats_query_of_command(call);
-  const bool is_sweep = !stats.over.empty() || !stats.derive.empty();
-  if (options.mean && is_sweep) throw UsageError("--mean goes with neither --over nor --derive, which average already");
-  if (!options.mean || call.operands.size() == 1) return query_plot(call.files(), query_of(call), options, stats);
-  const Table table = conditions_of(call, for_plot(query_of(call)), options);
-  return doing("plot", call.operands.front(), [&] { return plot(table, options); });
+  if (call.has("output")) check_is_not_read(query.paths, call.value("output"));
+  const PlotRequest request(call, query, stats_query_of_command(call), std::move(conditions));
+  return request.picture(call.files(), request.rows(call.files()));
 }
 
 void write_picture(const std::string& path, const std::string& svg) {
@@ -41,9 +31,15 @@ void write_picture(const std::string& path, const std::string& svg) {
 
 int run_plot(const Call& call) {
   const std::string output = call.value("output");
-  if (call.has("output") && find_format(output) != find_format(".svg"))
-    throw UsageError(fmt::format("--output takes a file that ends in .svg, not '{}'", output));
-  const Plot picture = picture_of(call, plot_options_of(call));
+  const Format* format = find_format(output);
+  if (call.has("output") && (format == nullptr || (format->extension != ".svg" && !format->text)))
+    throw UsageError(
+        fmt::format("--output takes a file that ends in .svg, or in .csv or .tsv for the numbers, not '{}'", output));
+  const Plot picture = picture_of(call);
+  if (format != nullptr && format->text) {
+    copy_nodes({drawn_table(picture).to_directory()}, output, {.overwrite = true});
+    return done;
+  }
   doing("plot", call.operands.front(), [&] {
     if (!output.empty())
       return write_picture(output, to_svg(picture, {call.count("width", SvgOptions().width), call.count("height", 0)}));

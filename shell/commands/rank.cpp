@@ -53,7 +53,7 @@ int run_rank(const Call& call) {
   Table ranked = doing("rank", call.operands.front(), [&] { return rank(rows, options); });
   if (!sort.empty()) ranked = ranked.sort(sort);
   if (!columns.empty()) ranked = ranked.select(columns);
-  print_table(!format && output_is_terminal() ? with_units_in_names(ranked) : ranked, format);
+  print_table(!format && output_is_terminal() ? with_units_in_names(ranked) : ranked, format, call.has("full"));
   return done;
 }
 

@@ -1,4 +1,5 @@
 #include "datafs/io/archive.hpp"
+#include "datafs/query/runs.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/queries.hpp"
 #include "shell/terminal.hpp"
@@ -11,7 +12,17 @@ int run_job_status(const Call& call) {
   for (const std::string& path : paths) {
     if (!find_archive(path)) throw UsageError(fmt::format("status takes the .zip files of runs, not '{}'", path));
   }
-  print_table(query_status(call.files(), paths, show_progress), format);
+  print_table(query_status(call.files(), paths, show_progress), format, call.has("full"));
+  return done;
+}
+
+int run_runs(const Call& call) {
+  RunsOptions options{.with = call.list("with"), .progress = show_progress};
+  if (call.has("table")) options.table = call.value("table");
+  const auto format = format_of(call);
+  const Query query = query_of(call, {});
+  print_table(runs_view(RunsReader(call.path(call.operands.front()), options).read(call.files()).table, query), format,
+              call.has("full"));
   return done;
 }
 

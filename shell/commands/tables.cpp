@@ -18,7 +18,7 @@ int print_made(const Call& call, Make make) {
   const auto format = format_of(call);
   const Query query = query_of(call);
   if (!call.has("output")) {
-    print_table(make(query), format);
+    print_table(make(query), format, call.has("full"));
     return done;
   }
   const std::string output = call.path(call.value("output"));
@@ -111,7 +111,7 @@ int run_cat(const Call& call) {
       node.kind == Kind::file) {
     print(node.elements().bytes().view());
   } else {
-    print_table(query_table(call.files(), query), format);
+    print_table(query_table(call.files(), query), format, call.has("full"));
   }
   return done;
 }

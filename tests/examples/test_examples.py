@@ -75,7 +75,7 @@ def test_the_ising_study_agrees_with_onsager():
     for misses in (found["E/mean"] - onsager_energy(t)) / found["E/sem"], (found["C"] - heat) / found["C/err"]:
         assert len(misses) == 7 and misses.abs().max() < 4 and 0.4 < np.sqrt((misses ** 2).mean()) < 2, misses
     assert found["U"].iloc[[0, -1]].tolist() == pytest.approx([2 / 3, 0], abs=0.03)
-    assert read("ising.svg").count("over source") == 3
+    assert read("ising.svg").count("over source") == 4 and "Onsager" in read("ising.svg")
     for page in "README.md", "docs/errors.md":
         for script in snippets(page, "sh"):
             if script.startswith("datafs"):

@@ -15,7 +15,7 @@ def test_the_commands_run(page):
     datafs("cp", "epoch.csv", "run.zip/log/train/epoch")
     datafs("cp", "trials.csv", "run.zip/log/train/trial")
     sh("for folder in runs fast slow; do mkdir $folder; cp run.zip $folder/1.zip; cp run.zip $folder/2.zip; done")
-    scripts = [script for script in snippets(page, "sh") if "npz/" not in script]  # test_commands.py has the survey
+    scripts = [script for script in snippets(page, "sh") if not re.search("npz/|Onsager", script)]  # tested elsewhere
     assert "sse" in "".join(map(sh, scripts))
 
 

@@ -73,7 +73,8 @@ def test_mistakes_are_named():
     assert "the column 'c'" in refused("plot", "t.csv", "--columns", "c")
     assert "'s' holds string" in refused("plot", "t.csv", "--columns", "s", "--kind", "line")
     assert "a log axis cannot end at 0" in refused("plot", "t.csv", "--log", "y", "--y-range", "0:")
-    assert "ends in .svg" in refused("plot", "t.csv", "-o", "t.csv", status=2)
+    assert "ends in .svg" in refused("plot", "t.csv", "-o", "t.png", status=2)
+    assert "is being read" in refused("plot", "t.csv", "-o", "t.csv", status=2)
     assert "LOW:HIGH" in refused("plot", "t.csv", "--x-range", "3", status=2)
     assert read("t.csv") == "a,b,s\n1,2,x\n"
 

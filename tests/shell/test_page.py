@@ -1,66 +1,12 @@
 """The page of `datafs browse`, in headless Chromium."""
 import json
 import os
-import shutil
-import urllib.parse
 
 import numpy as np
-import pytest
 from harness import datafs, wait_until, write
+from page import Keys, chromium, page, webdriver  # noqa: F401
 
-webdriver = pytest.importorskip("selenium.webdriver")
-Keys = webdriver.Keys
 NASTY = '<script>&"'
-
-
-class Page:
-    def __init__(self, driver):
-        self.driver = driver
-
-    def open(self, address, **options):
-        self.driver.get(f"{address}#{urllib.parse.urlencode(options)}")
-
-    def texts(self, selector):
-        return self.driver.execute_script(
-            "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)", selector)
-
-    def shows(self, selector, text):
-        wait_until(lambda: text in self.texts(selector))
-
-    def find(self, selector, text=None):
-        wait_until(lambda: any(text in (None, one) for one in self.texts(selector)))
-        found = self.driver.find_elements("css selector", selector)
-        return found[0 if text is None else self.texts(selector).index(text)]
-
-    def shows_row(self, *cells, row="first"):
-        wait_until(lambda: self.texts(f"tbody tr:{row}-child td") == list(map(str, cells)))
-
-    def press(self, *keys):
-        webdriver.ActionChains(self.driver).send_keys(*keys).perform()
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    if not shutil.which("chromium") or not shutil.which("chromedriver"):
-        pytest.skip("chromium or chromedriver is not installed")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    for flag in ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking",
-                 "disable-component-update", "disable-sync", "disable-dev-shm-usage", "window-size=1200,900"]:
-        options.add_argument(f"--{flag}")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    driver = webdriver.Chrome(options=options, service=webdriver.chrome.service.Service(shutil.which("chromedriver")))
-    yield driver
-    driver.quit()
-
-
-@pytest.fixture
-def page(chromium, browse):
-    yield Page(chromium)
-    chromium.get("about:blank")
-    assert [entry for entry in chromium.get_log("browser") if entry["source"] != "network"] == []
 
 
 def test_a_running_job_is_opened_sorted_plotted_and_followed(page, browse, simulation, fuse):
@@ -159,3 +105,157 @@ def test_saved_queries_are_buttons_and_names_stay_text(page, browse):
     page.find("button", "Metadata").click()
     page.shows(".about td", NASTY)
     assert len(page.texts("script")) == 1
+
+
+def test_the_wheel_moves_a_long_table_by_a_few_rows(page, browse):
+    np.savez("big.npz", i=np.arange(1_000_000))
+    page.open(browse("big.npz"))
+    origin = webdriver.common.actions.wheel_input.ScrollOrigin.from_element(page.find("[aria-label=Rows]"))
+    webdriver.ActionChains(page.driver).scroll_from_origin(origin, 0, 120).perform()
+    page.shows_row(5)
+
+
+def test_views_keep_their_state_through_modes_tabs_history_and_a_reload(page, browse):
+    write("t.csv", "t,a,b\n" + "".join(f"{i},{i},{-i}\n" for i in range(500)))
+    datafs("cp", "t.csv", "run.zip/log/a/b/c")
+    for folder in "fast", "slow":
+        write(f"top/deep/{folder}/run.zip", open("run.zip", "rb").read())
+    page.open(browse("top"), path="deep/fast/run.zip/log/a/b/c")
+    page.find("[aria-label=Rows]").send_keys(Keys.END)
+    page.shows_row(499, 499, -499, row="last")
+    page.click("button", "Plot")
+    page.click("input[value=b]")
+    page.find(".picture").send_keys("+")
+    page.settle()
+    picture = page.texts("svg text")
+    page.click("button", "Table")
+    page.shows_row(499, 499, -499, row="last")
+    page.driver.back()
+    wait_until(lambda: page.texts("svg text") == picture)
+    page.driver.forward()
+    page.shows_row(499, 499, -499, row="last")
+    page.click("button", "Plot")
+
+    page.run("location.hash = 'path=deep/slow/run.zip/log/a/b/c'")
+    titles = ["…/fast/run.zip/…/b/c", "…/slow/run.zip/…/b/c"]
+    wait_until(lambda: page.texts("[role=tab]") == titles)
+    page.find("[data-path='deep/slow/run.zip/log/a/b/c'][aria-selected=true]")
+    page.click("#theme")
+    theme = page.run("return document.documentElement.dataset.theme")
+    page.driver.refresh()
+    page.settle()
+    assert page.texts("[role=tab]") == titles and page.run("return document.documentElement.dataset.theme") == theme
+    page.click("[role=tab]", titles[0])
+    assert page.texts("svg text") == picture and len(page.texts("#tree [aria-selected=true]")) == 1
+
+
+def test_the_active_tab_and_the_menus_are_in_sight_in_a_narrow_window(page, browse):
+    names = [f"a_run_with_a_long_name_{i}.csv" for i in range(8)]
+    for name in names:
+        write(f"runs/{name}", "t,y\n0,1\n1,2\n")
+    page.driver.set_window_size(800, 700)
+    page.open(browse("runs"))
+    for name in names:
+        page.click("#tree div", name)
+    is_in_sight = "const box = arguments[0].getBoundingClientRect(); return box.left >= 0 && box.right <= innerWidth"
+    assert page.run(is_in_sight, page.find("[role=tab][aria-selected=true]"))
+    page.click("button", "Plot")
+    page.click("summary", "Overlay runs")
+    page.find("details button", "All")
+    assert page.run(is_in_sight, page.find("details > div"))
+    page.click(".picture")
+    assert page.texts("details[open]") == []
+    page.click("summary", "Overlay runs")
+    page.click("details button", "All")
+    assert page.download()["series"].unique().tolist() == names and page.texts("details[open]") == []
+
+
+def test_warnings_are_shown_once_and_slow_work_is_marked(page, browse):
+    write("t.dat", "t x\n0 1\nWARNING: too hot at step 1\n1 2\n")
+    page.open(browse("t.dat"), view="table")
+    page.click("th button", "x")
+    assert [text for text in page.texts(".warnings span") if "too hot" in text] == page.texts(".warnings span") != []
+    assert len(page.texts(".warnings li")) == 1
+    assert page.run("document.querySelector('th button').click(); return !document.querySelector('.busy').hidden")
+    page.click(".warnings button")
+    page.click("th button", "x")
+    assert page.texts(".warnings li") == []
+
+
+def test_plain_files_are_text_or_pictures_and_never_script(page, browse):
+    write("top/config.txt", "lrate = 0.04\nepochs = 50\n")
+    write("top/long.log", "a line of the log\n" * 20000 + "the end\n")
+    write("top/x.svg", '<svg xmlns="http://www.w3.org/2000/svg" onload="window.ran = 1"/>')
+    write("top/x.png", "<html><script>window.ran = 1</script>")
+    address = browse("top")
+    page.open(address, path="config.txt")
+    assert page.texts("pre") == ["lrate = 0.04\nepochs = 50\n"]
+    assert page.fetch("original").read() == b"lrate = 0.04\nepochs = 50\n"
+    write("top/screen.png", page.driver.get_screenshot_as_png())
+    page.click("#tree div", "screen.png")
+    wait_until(lambda: page.run("return document.querySelector('img').naturalWidth") > 700)
+    page.click("#tree div", "long.log")
+    page.click("button", "Show more")
+    assert page.texts("pre")[0].endswith("the end\n")
+    for name in "x.svg", "x.png":
+        page.click("#tree div", name)
+        assert "window.ran" in page.texts("pre")[0] and page.texts("img") == []
+        assert page.fetch("original").headers["Content-Type"] == "application/octet-stream"
+    page.driver.get(f"{address}image?path=x.svg")
+    assert page.run("return window.ran") is None and "not a raster image" in page.texts("body")[0]
+
+
+def test_a_heat_map_steps_plays_and_is_filtered_by_its_counters(page, browse):
+    np.savez("a.npz", epoch=[0, 0, 1, 1], trial=[0, 1, 0, 1], act=np.arange(16.0).reshape(4, 2, 2) + 100)
+    page.open(browse("a.npz"), path="act")
+    page.shows("svg text", "row 3: epoch 1, trial 1")
+    page.click("[aria-label='Previous row']")
+    assert "row 2: epoch 1, trial 0" in page.texts("svg text") and page.download()["value"][0] == 108
+    page.enter("Filter", "trial == 1")
+    page.shows("svg text", "row 1: epoch 1, trial 1")
+    page.run("""window.seen = [];
+        new MutationObserver(() => seen.push(document.querySelector('svg .faint').textContent))
+            .observe(document.querySelector('.picture'), {childList: true})""")
+    page.find("button", "Play").click()
+    wait_until(lambda: page.run("return seen")[-2:] == ["row 0: epoch 0, trial 1", "row 1: epoch 1, trial 1"])
+    page.shows("button", "Play")
+
+
+def test_filters_sorting_and_downloads(page, browse, sample):
+    write("t.csv", "-logp,n\n2,1\n3,2\n1,3\n")
+    page.open(browse("."), path="run.zip/log/trial")
+    example = page.find("[aria-label=Filter]").get_attribute("placeholder").split(": ")[1]
+    page.enter("Filter", example)
+    assert page.texts("[role=alert]") == [""] and page.texts("#count") == ["12 rows"]
+    page.enter("Filter", "nothing > 1")
+    assert page.texts("#downloads a[href]") == [] != page.texts("#downloads a")
+    page.click("#tree div", "t.csv")
+    for expected in [1, 2, 3], [3, 2, 1], [2, 3, 1]:
+        page.click("th button", "-logp")
+        assert page.download().iloc[:, 0].tolist() == expected
+
+
+def test_shift_click_does_not_take_the_folder_along(page, browse):
+    for name in "ab":
+        write(f"top/{name}.csv", "x\n1\n")
+    page.open(browse("top"))
+    for name in "ab":
+        webdriver.ActionChains(page.driver).key_down(Keys.SHIFT).click(page.find("#tree div", f"{name}.csv")).key_up(
+            Keys.SHIFT).perform()
+        page.settle()
+    assert page.command() == "datafs cat top/a.csv top/b.csv"
+
+
+def test_a_tooltip_follows_a_live_plot_and_keeps_off_it(page, browse):
+    def log(y):
+        write("t.csv", "t,y\n" + "".join(f"{t},{y}\n" for t in range(50)))
+
+    log(1 / 3)
+    page.open(browse("t.csv"), view="plot")
+    page.find(".picture").send_keys(Keys.ARROW_RIGHT)
+    wait_until(lambda: page.texts(".values")[0].endswith(": 0.33333"))
+    log(2.5)
+    wait_until(lambda: page.texts(".values")[0].endswith(": 2.5"))
+    tip, frame = (page.run("return arguments[0].getBoundingClientRect()", page.find(name))
+                  for name in (".values", ".frame"))
+    assert tip["top"] >= frame["bottom"] or tip["bottom"] <= frame["top"]

@@ -64,6 +64,19 @@ def test_a_part_of_an_archive_hides_the_rest(browse, sample):
     assert request(address, "rows", path="../params")[0] == request(address, "rows", path="/params")[0] == 400
 
 
+def test_globs_and_parameters_do_not_lead_out(browse, sample):
+    write("secret.json", '{"treasure": 1}')
+    write("inside/1.csv", "a\n1\n")
+    part, folder = browse("run.zip/log"), browse("inside")
+    for address, options in [(part, {"path": "{..,x}/params"}), (part, {"path": "trial", "with": "params"}),
+                             (folder, {"path": "{.,x}{.,y}/secret.json"}),
+                             (folder, {"path": "1.csv", "with": "../secret"})]:
+        assert request(address, "rows", **options)[0] == 400
+    assert request(folder, "runs", view="runs", table="../../secret.json")[0] == 400
+    assert b"it is not in" in request(folder, "rows", path="1.csv", **{"with": "secret"})[1]
+    assert answer(folder, "rows", path="1.csv", join="secret.json")["cells"] == [["1"]]
+
+
 def test_downloads_are_the_view(browse):
     write("t.csv", "n,x\n1,0.5\n9007199254740993,2.5\n3,1.5")
     os.utime("t.csv", (0, 0))

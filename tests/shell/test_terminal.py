@@ -28,6 +28,14 @@ def test_columns_are_aligned_and_control_characters_are_escaped(terminal):
     terminal.type("datafs cat t.csv --format csv", "Enter", expect="\\x1b[2Jgone,100\n")
 
 
+def test_a_table_has_six_digits_and_fits(terminal):
+    write("t.csv", "time," + ",".join(f"column{i}" for i in range(20)) + "\n1700000000.25" + ",0.123456789" * 20 + "\n")
+    terminal.type("datafs cat t.csv", "Enter",
+                  expect="1700000000" + "  0.123457" * 9 + "\n… and 11 more columns; --full")
+    terminal.type("clear; datafs cat t.csv --full", "Enter", expect="1700000000.25  0.123456789")
+    terminal.type("clear; datafs cat t.csv | tail -n 1 | cut -f 21", "Enter", expect="0.123456789\n$")
+
+
 def test_completion_history_and_interrupts(terminal, sample):
     terminal.type("datafs shell", "Enter", expect="datafs:test")
     terminal.type("cd ru", "Tab", "l", "Tab", "Tab", expect="epoch/  trial/")

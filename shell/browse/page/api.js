@@ -2,13 +2,20 @@
 
 /**
  * @typedef {{name: string, kind: "directory" | "value" | "file"}} Entry
- * @typedef {{root: string, kind: Entry["kind"], type?: string, shape?: number[], text?: string, forms: string[],
- *            meta: [string, string][], queries: Record<string, Record<string, unknown> | null>}} About
+ * @typedef {{root: string, kind: Entry["kind"], type?: string, shape?: number[], forms: string[], isFile: boolean,
+ *            text?: string, isCut?: boolean, hasMore?: boolean, isImage?: boolean, runs?: number, isTable?: boolean,
+ *            hasCounters?: boolean, meta: [string, string][], queries: Record<string, Record<string, unknown> | null>,
+ *            warnings: string[]}} About
  * @typedef {{name: string, text: boolean, sortable: boolean}} Field
- * @typedef {{total: number, first: number, fields: Field[], allFields: number, cells: string[][]}} Rows
- * @typedef {{svg: string, columns: {name: string, drawn: boolean}[], rows: number, byRow: boolean}} Picture
+ * @typedef {{command: string, example: string, warnings: string[]}} Facts
+ * @typedef {Facts & {total: number, first: number, fields: Field[], allFields: number, cells: string[][],
+ *                    columns: string[], names: string[]}} Rows
+ * @typedef {Facts & {svg: string, columns: {name: string, drawn: boolean}[], names: string[], rows: number,
+ *                    byRow: boolean}} Picture
+ * @typedef {Facts & {fields: Field[], allFields: number, cells: string[][], chosen: boolean[], total: number,
+ *                    keys: string[], groups: string[], tables: string[], table: string}} Runs
  * @typedef {{version: string, list: {entries: Entry[], total: number}, node: About, peers: string[], rows: Rows,
- *            plot: Picture, probe: string[]}} Answers
+ *            runs: Runs, plot: Picture, probe: string[]}} Answers
  * @typedef {Record<string, string | string[] | null>} Changes
  */
 
@@ -16,10 +23,13 @@
  * What the frame gives a table, a plot or a list of metadata.
  * @typedef {object} Host
  * @property {() => URLSearchParams} options
- * @property {(changes: Changes) => void} change Also refreshes.
+ * @property {(changes: Changes) => Promise<void>} change Also refreshes.
  * @property {() => void} refresh
+ * @property {(options: URLSearchParams) => void} open Shows another view in a tab of its own.
+ * @property {Record<string, number>} memory Lasts while other views are shown, as for how far this one is scrolled.
  *
- * @typedef {{element: HTMLElement, draw: () => Promise<void>}} Body
+ * @typedef {Partial<Facts> & {failed?: boolean}} Drawn With `failed`, there is nothing to download.
+ * @typedef {{element: HTMLElement, draw: () => Promise<Drawn>}} Body
  */
 
 /**
@@ -47,6 +57,7 @@ export async function ask(question, options, more = {}) {
   const response = await fetch(`${question}?${changed(options, more)}`).catch(() => {
     throw new Error("datafs browse does not answer. Has it been stopped?");
   });
+  if (response.status === 414) throw new Error("Too many runs are named one by one. Use the filter, or a glob.");
   if (!response.ok) throw new Error(await response.text());
   return response.json();
 }
@@ -56,7 +67,15 @@ export async function ask(question, options, more = {}) {
  * @param {string} name
  */
 export function quoted(name) {
-  return name.includes(",") ? `\`${name}\`` : name;
+  return name.includes(",") || name.startsWith("-") ? `\`${name}\`` : name;
+}
+
+/**
+ * The names in such a list.
+ * @param {string[]} lists
+ */
+export function namesIn(lists) {
+  return lists.flatMap((list) => (list.match(/(`[^`]*`|[^,])+/g) ?? []).map((name) => name.replaceAll("`", "")));
 }
 
 /**

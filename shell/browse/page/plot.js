@@ -1,36 +1,35 @@
 // A plot and its controls. The program draws it, so it is the picture that `datafs plot` gives.
 import { ask, quoted } from "./api.js";
+import { burnInField, checkboxes, chooser, flag, menu, remembersScroll, textField } from "./controls.js";
 import { button, checkbox, make, messageOf } from "./dom.js";
 import { addPointing } from "./pointing.js";
+import { rowControls } from "./rows.js";
 
-const KINDS = ["auto", "line", "scatter", "histogram", "bar", "stacked", "heat"];
+const KINDS = ["line", "errorbar", "scatter", "histogram", "bar", "stacked", "heat"];
 const HELP = "Drag, or press + and −, to zoom; 0 shows all. Arrows move the cursor, and N takes it to the next panel.";
+const SMOOTHING = "How many points to average, or below 1 the weight of an exponential average";
 
 /**
  * The same place in neighbouring runs, each of which can be laid over this one.
  * @param {import("./api.js").Host} host
  */
 function overlays(host) {
-  const list = make("div");
-  const menu = make("details", {}, make("summary", {}, "Overlay runs"), list);
-  menu.addEventListener("toggle", async () => {
-    if (!menu.open) return;
-    const paths = () => host.options().getAll("path");
+  return menu("Overlay runs", async (close) => {
+    const paths = host.options().getAll("path");
     try {
-      const all = new Set([...(await ask("peers", host.options())), ...paths()]);
-      const boxes = [...all].map((path) =>
-        checkbox(path || "this file", paths().includes(path), (checked) => {
-          const chosen = checked ? [...paths(), path] : paths().filter((other) => other !== path);
-          if (chosen.length !== 0) host.change({ path: chosen });
-        }),
-      );
-      list.replaceChildren(...boxes);
+      const [peers, globs] = await Promise.all([ask("peers", host.options()), ask("peers", host.options(), { globs: "" })]);
+      if (peers.length === 0) return ["There are no other runs beside this one."];
+      const choose = (/** @type {string[]} */ path) => () => {
+        close();
+        host.change({ path });
+      };
+      const ticked = paths.join("\n") === globs.join("\n") ? peers : paths;
+      const boxes = checkboxes([...new Set([...peers, ...ticked])], ticked, (path) => path.length !== 0 && host.change({ path }));
+      return [make("span", {}, button("All", choose(globs)), " ", button("Only the first", choose(ticked.slice(0, 1)))), ...boxes];
     } catch (error) {
-      list.replaceChildren(messageOf(error));
+      return [messageOf(error)];
     }
   });
-  menu.addEventListener("keydown", (event) => event.key === "Escape" && (menu.open = false));
-  return menu;
 }
 
 /**
@@ -38,27 +37,30 @@ function overlays(host) {
  * @returns {import("./api.js").Body}
  */
 export function plotBody(host) {
-  const options = host.options();
-  const kind = make("select", { "aria-label": "Kind of plot" }, ...KINDS.map((name) => make("option", {}, name)));
-  kind.value = options.get("kind") ?? "auto";
-  kind.addEventListener("change", () => host.change({ kind: kind.value, "x-range": null, row: null }));
-  const slider = make("input", { type: "range", min: "0", "aria-label": "Row" });
-  // At its end the slider stays with the last row, however many more come.
-  slider.addEventListener("input", () => host.change({ row: slider.value === slider.max ? null : slider.value }));
-  const rowChoice = make("label", { hidden: "" }, "Row ", slider);
+  const isOfRuns = host.options().get("view") === "runs";
+  const anew = { "x-range": null, row: null };
+  const x = chooser(host, { label: "x", option: "x", usual: "auto", also: anew });
+  const by = chooser(host, { label: "Group by", option: "by", usual: "nothing", isList: true });
+  const rows = rowControls(host);
   const reset = button("Show all", () => host.change({ "x-range": null }), { hidden: "" });
-  const controls = make(
-    "div",
-    { class: "bar" },
-    kind,
-    checkbox("Log y", options.get("log") === "y", (checked) => host.change({ log: checked ? "y" : null })),
-    checkbox("Mean of runs", options.has("mean"), (checked) => host.change({ mean: checked ? "" : null })),
-    overlays(host),
-    rowChoice,
-    reset,
+  const ofLines = make(
+    "span",
+    { class: "parts" },
+    x.element,
+    ...(isOfRuns ? [] : [by.element, flag(host, "Mean of runs", "mean")]),
+    chooser(host, { label: "Band", option: "band", usual: "sem" }, ["sd", "mcse", "none"]).element,
+    textField(host, { label: "Smooth", option: "smooth", placeholder: "no", help: SMOOTHING }),
+    burnInField(host),
+    flag(host, "Log y", "log", "y"),
+    flag(host, "Panels", "panels"),
+    ...(isOfRuns ? [] : [overlays(host)]),
   );
-  const toggles = make("div", { class: "bar", role: "group", "aria-label": "Columns" });
+  const kind = chooser(host, { label: "Kind", option: "kind", usual: "auto", also: anew }, KINDS);
+  const controls = make("div", { class: "bar" }, kind.element, ofLines, rows.element, reset);
+  const toggles = make("div", { class: "bar toggles", role: "group", "aria-label": "Columns" });
   const picture = make("div", { class: "picture scroll", tabindex: "0", role: "application", "aria-label": `Plot. ${HELP}` });
+  const restoreScroll = remembersScroll(host, picture, "plot");
+  const pointing = addPointing(picture, host);
 
   /** @param {import("./api.js").Picture["columns"]} columns */
   function drawToggles(columns) {
@@ -75,16 +77,21 @@ export function plotBody(host) {
 
   async function draw() {
     const asked = host.options();
-    const answer = await ask("plot", asked, { width: String(Math.max(picture.offsetWidth - 18, 0)) });
+    const size = { width: String(Math.max(picture.offsetWidth - 18, 0)), height: isOfRuns ? "190" : null };
+    const answer = await ask("plot", asked, size);
     picture.replaceChildren(new DOMParser().parseFromString(answer.svg, "image/svg+xml").documentElement);
-    if (asked !== host.options()) return;
+    restoreScroll();
+    pointing.update();
+    if (asked !== host.options()) return answer;
     drawToggles(answer.columns);
+    x.offer(answer.names);
+    by.offer(answer.names);
     reset.hidden = !asked.has("x-range");
-    rowChoice.hidden = !answer.byRow;
-    slider.max = String(answer.rows - 1);
-    slider.value = asked.get("row") ?? slider.max;
+    ofLines.hidden = answer.byRow;
+    rows.show(answer.byRow ? answer.rows : 0);
+    return answer;
   }
 
-  const help = make("p", { class: "hint" }, HELP);
-  return { element: make("div", { class: "body" }, controls, toggles, picture, help, ...addPointing(picture, host)), draw };
+  const help = isOfRuns ? [] : [make("p", { class: "hint" }, HELP)];
+  return { element: make("div", { class: "body" }, controls, toggles, picture, ...help, ...pointing.elements), draw };
 }

@@ -2,6 +2,8 @@
 import { ask, inTurn } from "./api.js";
 import { make } from "./dom.js";
 
+const GAP = 4;
+
 /**
  * The number at a fraction of the way along one of a frame's axes.
  * @param {Element} frame
@@ -14,7 +16,7 @@ function numberAt(frame, axis, fraction) {
 }
 
 /**
- * Returns the elements that it shows, for the caller to place.
+ * Returns the elements that it shows, for the caller to place, and what to call after each new picture.
  * @param {HTMLElement} picture
  * @param {import("./api.js").Host} host
  */
@@ -43,9 +45,11 @@ export function addPointing(picture, host) {
     }).catch(() => []);
     values.textContent = lines.join("\n");
     values.hidden = lines.length === 0;
-    const x = box.left + place.x * box.width;
-    values.style.left = `${Math.max(0, x + 12 + values.offsetWidth < innerWidth ? x + 12 : x - 12 - values.offsetWidth)}px`;
-    values.style.top = `${Math.min(box.bottom - place.y * box.height + 12, innerHeight - values.offsetHeight)}px`;
+    // Outside the frame, so that it covers none of its curves: below it if there is room, and else above.
+    const x = box.left + place.x * box.width - values.offsetWidth / 2;
+    const below = box.bottom + GAP;
+    values.style.left = `${Math.max(0, Math.min(x, innerWidth - values.offsetWidth))}px`;
+    values.style.top = `${below + values.offsetHeight <= innerHeight ? below : Math.max(0, box.top - values.offsetHeight - GAP)}px`;
   });
 
   /**
@@ -112,5 +116,5 @@ export function addPointing(picture, host) {
     if (at) frames()[at.panel]?.scrollIntoView({ block: "nearest" });
     show();
   });
-  return [chosen, values];
+  return { elements: [chosen, values], update: show };
 }

@@ -1,5 +1,7 @@
-// A table of any length. Only the rows that are seen are fetched and drawn.
-import { ask, quoted } from "./api.js";
+// A table of any length, or its summary statistics.
+// Only the rows that are seen are fetched and drawn.
+import { ask, namesIn, quoted } from "./api.js";
+import { burnInField, checkboxes, chooser, headings, markSorted, menu, remembersScroll, textField } from "./controls.js";
 import { button, make } from "./dom.js";
 
 const ROW_HEIGHT = 24;
@@ -16,8 +18,13 @@ export function tableBody(host) {
   const table = make("table", { class: "grid-of-rows" }, make("thead", {}, head), body);
   const length = make("div", {}, table);
   const scroller = make("div", { class: "scroll", tabindex: "0", role: "region", "aria-label": "Rows" }, length);
-  const status = make("p", { class: "hint", id: "count" });
-  let first = 0;
+  const status = make("span", { class: "hint", id: "count" });
+  const restoreScroll = remembersScroll(host, scroller, "table", ["scrollLeft"]);
+  const memory = host.memory;
+  memory.first ??= 0;
+  /** @type {string[]} */
+  let columns = [];
+  let wheeled = 0;
   let total = 0;
   let placed = 0;
   let heading = "";
@@ -28,7 +35,7 @@ export function tableBody(host) {
 
   /** @param {number} row */
   function moveTo(row) {
-    first = Math.max(0, Math.min(row, last()));
+    memory.first = Math.max(0, Math.min(row, last()));
     host.refresh();
   }
 
@@ -42,30 +49,37 @@ export function tableBody(host) {
   function drawHead(fields) {
     if (heading !== JSON.stringify(fields)) {
       heading = JSON.stringify(fields);
-      const cells = fields.map(({ name, text, sortable }) => {
-        const sort = () => {
-          const now = host.options().get("sort");
-          first = 0;
-          host.change({ sort: now === quoted(name) ? `-${now}` : now === `-${quoted(name)}` ? null : quoted(name) });
-        };
-        return make("th", { scope: "col", class: text ? "text" : "" }, sortable ? button(name, sort) : name);
-      });
-      head.replaceChildren(make("th", { "aria-label": "Row" }), ...cells);
+      head.replaceChildren(make("th", { "aria-label": "Row" }), ...headings(host, "sort", fields));
     }
-    const sort = host.options().get("sort");
-    fields.forEach(({ name }, i) => {
-      const order = sort === quoted(name) ? "ascending" : sort === `-${quoted(name)}` ? "descending" : "none";
-      head.children[i + 1].setAttribute("aria-sort", order);
-    });
+    markSorted(head, host.options().get("sort"));
   }
 
+  /** @param {() => void} close */
+  function columnChoices(close) {
+    const asked = namesIn(host.options().getAll("columns"));
+    const isShown = (/** @type {string} */ name) => asked.length === 0 || asked.some((one) => `${name}/`.startsWith(`${one}/`));
+    const choose = (/** @type {string[]} */ names) => names.length !== 0 && host.change({ columns: names.map(quoted).join(",") });
+    const showAll = () => {
+      close();
+      host.change({ columns: null });
+    };
+    return [make("span", {}, button("All", showAll)), ...checkboxes(columns, columns.filter(isShown), choose)];
+  }
+
+  const by = chooser(host, { label: "Group by", option: "by", usual: "nothing", also: { sort: null }, isList: true });
+  const help = "Such as mean,sem,mcse,median,p95";
+  const statistics = [by.element, textField(host, { label: "Statistics", option: "stat", placeholder: "usual", help }), burnInField(host)];
+  const controls = make("div", { class: "bar" }, menu("Columns", columnChoices), ...(host.options().get("view") === "summary" ? statistics : []), status);
+
   async function draw() {
-    const asked = first;
-    const atEnd = first > 0 && first >= last();
-    const rows = await ask("rows", host.options(), { first: String(first), count: String(visible()) });
+    const asked = memory.first;
+    const atEnd = memory.first > 0 && memory.first >= last();
+    const rows = await ask("rows", host.options(), { first: String(memory.first), count: String(visible()) });
     onScroll(); // its event may not have come yet
     total = rows.total;
-    if (first === asked && (first > last() || (atEnd && first < last()))) moveTo(last());
+    columns = rows.columns;
+    by.offer(rows.names);
+    if (memory.first === asked && (memory.first > last() || (atEnd && memory.first < last()))) moveTo(last());
     drawHead(rows.fields);
     body.replaceChildren(
       ...rows.cells.map((cells, i) => {
@@ -74,21 +88,36 @@ export function tableBody(host) {
       }),
     );
     length.style.height = `${scroller.clientHeight + Math.min(last() * ROW_HEIGHT, TALLEST)}px`;
-    if (first === asked) {
-      scroller.scrollTop = last() === 0 ? 0 : (first / last()) * travel();
+    if (memory.first === asked) {
+      scroller.scrollTop = last() === 0 ? 0 : (memory.first / last()) * travel();
       placed = scroller.scrollTop;
     }
     const cut = rows.allFields > rows.fields.length ? `, the first ${rows.fields.length} of ${rows.allFields} columns` : "";
     status.textContent = `${total.toLocaleString("en")} ${total === 1 ? "row" : "rows"}${cut}`;
+    restoreScroll();
+    return rows;
+  }
+
+  // By rows, since in a long table a pixel of the bar is many of them.
+  /** @param {WheelEvent} event */
+  function onWheel(event) {
+    if (event.ctrlKey || event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) return;
+    event.preventDefault();
+    wheeled += event.deltaY * [1 / ROW_HEIGHT, 1, visible()][event.deltaMode];
+    const rows = Math.max(-visible(), Math.min(Math.trunc(wheeled), visible()));
+    wheeled %= 1;
+    if (rows !== 0) moveTo(memory.first + rows);
   }
 
   scroller.addEventListener("scroll", onScroll);
+  scroller.addEventListener("wheel", onWheel, { passive: false });
+  new ResizeObserver(() => total !== 0 && scroller.isConnected && host.refresh()).observe(scroller);
   scroller.addEventListener("keydown", (event) => {
     /** @type {Record<string, number>} */
     const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: visible(), PageUp: -visible(), End: total, Home: -total };
     if (!(event.key in steps)) return;
     event.preventDefault();
-    moveTo(first + steps[event.key]);
+    moveTo(memory.first + steps[event.key]);
   });
-  return { element: make("div", { class: "body" }, scroller, status), draw };
+  return { element: make("div", { class: "body" }, controls, scroller), draw };
 }

@@ -1,15 +1,17 @@
 // The tree of files, which goes on into archives.
-import { ask, poll } from "./api.js";
+import { ask, inTurn, poll } from "./api.js";
 import { make, messageOf } from "./dom.js";
 
 const PAGE = 1000;
 
 /**
+ * Returns a function that marks the open nodes, and opens the directories on the way to the first.
  * @param {HTMLElement} tree
  * @param {(path: string, add: boolean) => void} open
- * @param {string} revealed The directories on the way to this path begin open.
  */
-export function startTree(tree, open, revealed) {
+export function startTree(tree, open) {
+  /** @type {string[]} */
+  let marked = [];
   /** @param {Element} item */
   const pathOf = (item) => item.getAttribute("data-path") ?? "";
   /** @param {Element} item */
@@ -24,6 +26,12 @@ export function startTree(tree, open, revealed) {
     const item = make("li", { role: "treeitem", tabindex: "-1", "data-path": path, "aria-label": entry.name }, row);
     if (entry.kind === "directory") item.setAttribute("aria-expanded", "false");
     return item;
+  }
+
+  function drawMarks() {
+    for (const item of tree.querySelectorAll("[data-path][role=treeitem]")) {
+      item.setAttribute("aria-selected", String(marked.includes(pathOf(item))));
+    }
   }
 
   /**
@@ -53,6 +61,7 @@ export function startTree(tree, open, revealed) {
     const wanted = new Set(items);
     for (const item of [...list.children]) if (!wanted.has(item)) item.remove();
     items.forEach((item, i) => list.children[i] !== item && list.insertBefore(item, list.children[i] ?? null));
+    drawMarks();
     if (!tree.querySelector("[tabindex='0']")) tree.querySelector("[role=treeitem]")?.setAttribute("tabindex", "0");
   }
 
@@ -121,13 +130,22 @@ export function startTree(tree, open, revealed) {
     keys[event.key]();
   });
 
-  fill(tree, "").then(async () => {
-    const isOnTheWay = (/** @type {Element} */ item) => `${revealed}/`.startsWith(`${pathOf(item)}/`);
+  const filled = fill(tree, "");
+  const reveal = inTurn(async () => {
+    await filled;
+    const isOnTheWay = (/** @type {Element} */ item) => (marked[0] ?? "").startsWith(`${pathOf(item)}/`);
     for (let item; (item = [...tree.querySelectorAll("[aria-expanded=false]")].find(isOnTheWay)); ) await expand(item, true);
+    drawMarks();
+    tree.querySelector("[aria-selected=true] > div")?.scrollIntoView({ block: "nearest" });
   });
   poll(async () => {
     await fill(tree, "");
     for (const list of tree.querySelectorAll("ul")) await fill(list, pathOf(list.closest("li") ?? list));
     return true;
   });
+  return (/** @type {string[]} */ paths) => {
+    if (paths.join("\n") === marked.join("\n")) return;
+    marked = paths;
+    reveal();
+  };
 }

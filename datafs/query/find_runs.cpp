@@ -1,0 +1,73 @@
+// Which files or folders are runs.
+#include <algorithm>
+
+#include "datafs/io/disk/input.hpp"
+#include "datafs/io/format.hpp"
+#include "datafs/io/zip/zip.hpp"
+#include "datafs/query/runs.hpp"
+
+namespace datafs {
+
+using namespace detail;
+
+namespace {
+
+bool is_table_file(const std::string& name) {
+  return std::ranges::any_of(std::array{".csv", ".tsv", ".jsonl", ".ndjson", ".xvg", ".h5", ".nc"},
+                             [&](const char* extension) { return has_extension(name, extension); });
+}
+
+bool is_part_of_a_run(const std::string& name) {
+  const auto takes_it = [&](const Format* format) {
+    return format->belongs_together && format->belongs_together(name);
+  };
+  return name == ".datafs.json" || std::ranges::any_of(formats(), takes_it);
+}
+
+bool is_phase_of_a_run(const std::string& folder) {
+  return std::ranges::count(std::array<std::string_view, 5>{"train", "validation", "val", "test", "eval"}, folder) != 0;
+}
+
+struct FoundRuns {
+  void look_in(Files& files, const Path& top, const Path& below) {
+    constexpr std::size_t deepest = 4;
+    const std::vector<DirEntry> entries = files.list(top / below);
+    bool is_a_run = false;
+    for (const DirEntry& entry : entries) {
+      const bool is_table = !entry.name.starts_with('.') && is_table_file(entry.name);
+      if (entry.is_directory()) continue;
+      if (is_zip_name(entry.name) && !entry.name.starts_with('.')) {
+        snapshots.push_back((below / entry.name).string());
+      } else if (is_table && stem_of(entry.name).find_first_of("0123456789") != std::string_view::npos) {
+        others.push_back((below / entry.name).string());
+      } else if (is_table && below.empty()) {
+        loose.push_back(entry.name);
+      } else {
+        is_a_run = is_a_run || is_table || is_part_of_a_run(entry.name);
+      }
+    }
+    const Path run = is_phase_of_a_run(below.filename()) ? below.parent_path() : below;
+    if (is_a_run && !run.empty() && (others.empty() || others.back() != run.string())) others.push_back(run.string());
+    const bool is_snapshot = std::ranges::count(entries, ".datafs.json", &DirEntry::name) != 0;
+    for (const DirEntry& entry : entries) {
+      if (entry.is_directory() && !entry.name.starts_with('.') && !is_snapshot && below.names().size() < deepest)
+        look_in(files, top, below / entry.name);
+    }
+  }
+
+  std::vector<std::string> snapshots, others, loose;
+};
+
+}  // namespace
+
+std::vector<std::string> find_runs(Files& files, const std::string& folder) {
+  const SplitPath split = files.split(folder);
+  if (!split.is_folder || !split.inner.empty()) return {};
+  FoundRuns found;
+  found.look_in(files, folder, {});
+  // A few archives among many other runs are more likely their summary.
+  if (!found.snapshots.empty() && 2 * found.snapshots.size() >= found.others.size()) return found.snapshots;
+  return found.others.empty() ? found.loose : found.others;
+}
+
+}  // namespace datafs

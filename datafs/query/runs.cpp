@@ -1,0 +1,177 @@
+#include "datafs/query/runs.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "datafs/io/format.hpp"
+#include "datafs/io/status.hpp"
+#include "datafs/io/zip/zip.hpp"
+#include "datafs/plot/detail/selection.hpp"
+#include "datafs/table/detail/runs.hpp"
+
+namespace datafs {
+
+using namespace detail;
+
+namespace {
+
+bool is_series(const Pinned& node) { return node.kind == Kind::value && !node.outline().shape.empty(); }
+
+// Each directory that has a series of its own is a table, with all below it.
+void add_tables(Pinned dir, const Path& path, std::vector<std::pair<std::string, std::size_t>>& tables) {
+  dir.expand(1);
+  std::size_t rows = 0;
+  for (const Pinned& child : dir.children) rows = std::max(rows, is_series(child) ? child.outline().rows() + 1 : 0);
+  if (rows != 0) tables.emplace_back(path.string(), rows - 1);
+  for (Pinned& child : dir.children) {
+    if (child.name.starts_with('.') || child.meta().contains("hidden")) continue;
+    if (child.is_directory() && (rows == 0 || path.empty())) add_tables(child, path / child.name, tables);
+    if (child.kind == Kind::file && (child.name.ends_with(".jsonl") || child.name.ends_with(".ndjson")))
+      tables.emplace_back((path / child.name).string(), 100);
+  }
+}
+
+// Long enough to be a curve, and short enough to draw a thousand of.
+double oddness_of_length(const std::pair<std::string, std::size_t>& table) {
+  constexpr double usual_rows = 300;
+  return std::abs(std::log(static_cast<double>(table.second + 1) / usual_rows));
+}
+
+std::vector<std::string> usual_parameters(Files& files, const std::string& run) {
+  const SplitPath split = files.split(run);
+  if (!split.is_folder && !is_zip_name(run) && find_format(run)->text) return {};
+  const std::vector<DirEntry> entries = files.list(run);
+  for (const char* usual : {"params", "parameters", "config", "hparams", "args", "settings"}) {
+    const auto is_it = [&](const DirEntry& entry) { return stem_of(entry.name) == usual; };
+    if (std::ranges::any_of(entries, is_it)) return {usual};
+  }
+  return {};
+}
+
+// Missing if the column ends in NaN, unless it has a value only now and then.
+Array last_value(const Array& tail) {
+  std::size_t end = tail.rows();
+  while (end != 0 && tail.is_missing(end - 1)) --end;
+  const bool has_stopped = end > 1 && end != tail.rows() && !tail.is_missing(end - 2);
+  return end == 0 || has_stopped ? Array::blank(tail.dtype(), 1) : tail.slice(end - 1, end);
+}
+
+std::string state_of(Files& files, const std::string& run) {
+  return is_zip_name(run) ? std::string(to_string(run_status(files.split(run).on_disk).state)) : "";
+}
+
+bool differs(const Array& column) {
+  for (std::size_t row = 1; row < column.rows(); ++row) {
+    if (column.item(row) != column.item(0)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+RunsReader::RunsReader(std::string folder, RunsOptions options)
+    : folder_(std::move(folder)), options_(std::move(options)) {}
+
+// By the first run that has a table, since a job that has just started may have none.
+void RunsReader::choose_layout(Files& files, const std::vector<std::string>& runs) {
+  constexpr std::size_t most_tried = 20;
+  for (const std::string& run : std::span(runs).first(std::min(runs.size(), most_tried))) {
+    const std::string path = (Path(folder_) / run).string();
+    std::vector<std::pair<std::string, std::size_t>> tables;
+    try {
+      files.refresh(path);
+      add_tables(files.open(path, OpenAs::table), {}, tables);
+      if (options_.with.empty()) options_.with = usual_parameters(files, path);
+    } catch (const Error&) {
+      continue;  // its row says why
+    }
+    std::erase_if(tables, [&](const auto& table) { return std::ranges::count(options_.with, table.first) != 0; });
+    if (tables.empty()) continue;
+    for (const auto& [name, rows] : tables) tables_.push_back(name);
+    if (!options_.table) options_.table = std::ranges::min(tables, {}, oddness_of_length).first;
+    rows_.clear();
+    return;
+  }
+}
+
+const RunsReader::Row& RunsReader::row_of(Files& files, const std::string& run) {
+  constexpr std::chrono::seconds patience(2);
+  constexpr std::size_t rows_looked_at = 1000;
+  Row& row = rows_[run];
+  const Path path = Path(folder_) / run;
+  try {
+    const std::uint64_t version = files.refresh(path.string(), patience);
+    if (version == row.version) return row;
+    row = {version};
+    const std::string inner = options_.table.value_or("");
+    const Table all =
+        query_table(files, {.paths = {(inner.empty() ? path : path / inner).string()}, .with = options_.with});
+    const Table tail = all.slice(all.rows() - std::min(all.rows(), rows_looked_at), all.rows());
+    for (std::size_t c = 0; c < all.columns(); ++c) {
+      const Pinned& column = all.source(c);
+      if (all.is_constant(c)) {
+        row.parameters.push_back(Pinned::value(column.name, column.elements().reshaped({1})));
+      } else if (is_plottable(column) && !qualifies_a_mean(all, column.name)) {
+        row.last_values.push_back(Pinned::value(column.name, last_value(tail.column(c))));
+      }
+    }
+    row.has_table = true;
+  } catch (const Error& error) {
+    row = {.version = row.version, .problem = error.what()};
+  }
+  return row;
+}
+
+Runs RunsReader::read(Files& files) {
+  const std::vector<std::string> runs = doing("find runs in", folder_, [&] { return find_runs(files, folder_); });
+  if (runs.empty())
+    throw Error(make_error_code(std::errc::no_such_file_or_directory), "find runs in", folder_,
+                "it is no folder that has snapshots, tables or event files");
+  if (tables_.empty()) choose_layout(files, runs);
+  Runs result{.tables = tables_, .chosen_table = options_.table.value_or(""), .with = options_.with};
+  std::vector<Table> rows;
+  std::vector<std::string> folders;
+  std::vector<std::string> states;
+  std::vector<std::string> problems;
+  std::set<std::string> parameters;
+  for (const std::string& run : runs) {
+    if (options_.progress) options_.progress(rows.size(), runs.size());
+    const Row& row = row_of(files, run);
+    // The number of the row gives one to a run that has nothing else.
+    std::vector<Pinned> values = {Pinned::value("", std::vector{rows.size()})};
+    values.insert(values.end(), row.parameters.begin(), row.parameters.end());
+    values.insert(values.end(), row.last_values.begin(), row.last_values.end());
+    rows.push_back(Table::of_values(std::move(values)));
+    for (const Pinned& parameter : row.parameters) parameters.insert(parameter.name);
+    folders.push_back(Path(run).parent_path().string());
+    states.push_back(state_of(files, (Path(folder_) / run).string()));
+    result.has_table.push_back(row.has_table);
+    if (!row.has_table) problems.push_back(row.problem);
+  }
+  if (!problems.empty())
+    files.warn(problems.front() +
+               (problems.size() > 1 ? fmt::format("; nor can {} more runs be read", problems.size() - 1) : ""));
+
+  const Table all = stack(rows);
+  std::vector<Pinned> columns;
+  const auto add_own = [&](std::string name, const std::vector<std::string>& texts) {
+    while (all.contains(name)) name.insert(0, "_");
+    columns.push_back(Pinned::value(name, texts));
+  };
+  add_own(source_column, runs);
+  add_own("folder", folders);
+  add_own("state", states);
+  std::vector<std::string> others = all.names();
+  std::erase(others, "");
+  const auto last_values = std::stable_partition(others.begin(), others.end(),
+                                                 [&](const std::string& name) { return parameters.contains(name); });
+  const auto alike = std::stable_partition(others.begin(), last_values,
+                                           [&](const std::string& name) { return differs(all.column(name)); });
+  result.parameters.assign(others.begin(), last_values);
+  result.differing = static_cast<std::size_t>(alike - others.begin());
+  for (const std::string& name : others) columns.push_back(Pinned::value(name, all.column(name)));
+  result.table = Table::of_values(std::move(columns));
+  return result;
+}
+
+}  // namespace datafs

@@ -1,0 +1,88 @@
+#include "shell/browse/operands.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "datafs/io/format.hpp"
+
+namespace datafs::shell {
+namespace {
+
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("_-./,:=+").find(c) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + '\'';
+}
+
+// Where the part of a path begins and ends that tells its run from the others. `shared` is what all paths start with.
+std::pair<std::size_t, std::size_t> own_part(const Files& files, const std::string& path, std::size_t shared) {
+  constexpr std::string_view digits = "0123456789";
+  const std::size_t inner = files.split(path).inner.size();
+  std::size_t end = path.size();
+  for (std::size_t i = 0; i < inner && end != std::string::npos; ++i) end = path.rfind('/', end - 1);
+  const std::string_view on_disk = std::string_view(path).substr(0, end);
+  const std::string_view stem = stem_of(on_disk);
+  if (const std::size_t last = stem.find_last_of(digits); last != std::string_view::npos && last >= shared)
+    return {stem.find_last_not_of(digits, last) + 1, last + 1};
+  const bool is_archive = on_disk.ends_with(".zip") || on_disk.ends_with(".npz");
+  return {is_archive ? stem.rfind('/') + 1 : stem.size(), stem.size()};
+}
+
+}  // namespace
+
+std::string escaped_glob(std::string_view path) {
+  std::string glob;
+  for (const char c : path) {
+    const bool is_special = std::string_view("*?[{},").find(c) != std::string_view::npos;
+    glob += is_special ? std::string{'[', c, ']'} : std::string(1, c);
+  }
+  return glob;
+}
+
+std::string any_of_globs(const std::vector<std::string>& globs) {
+  return globs.size() == 1 ? globs.front() : fmt::format("{{{}}}", fmt::join(globs, ","));
+}
+
+std::vector<std::string> alike_runs(const Files& files, const std::vector<std::string>& paths) {
+  std::size_t shared = paths.front().size();
+  for (const std::string& path : paths)
+    shared = std::min(shared, static_cast<std::size_t>(std::ranges::mismatch(path, paths.front()).in1 - path.begin()));
+  shared = paths.front().rfind('/', shared) + 1;
+  using Around = std::pair<std::string, std::string>;
+  std::vector<std::pair<Around, std::vector<std::string>>> sets;
+  for (const std::string& path : paths) {
+    const auto [begin, end] = own_part(files, path, shared);
+    const Around around(path.substr(0, begin), path.substr(end));
+    const auto known = std::ranges::find(sets, around, &decltype(sets)::value_type::first);
+    (known != sets.end() ? *known : sets.emplace_back(around, std::vector<std::string>()))
+        .second.push_back(escaped_glob(path.substr(begin, end - begin)));
+  }
+  std::vector<std::string> globs;
+  globs.reserve(sets.size());
+  for (const auto& [around, parts] : sets)
+    globs.push_back(escaped_glob(around.first) + any_of_globs(parts) + escaped_glob(around.second));
+  return globs;
+}
+
+std::string command_line(const std::string& command, const Call& call) {
+  std::string line = "datafs " + command;
+  for (const std::string& operand : call.operands)
+    line += ' ' + shell_word(operand.starts_with('-') ? "./" + operand : operand);
+  std::vector<Option> options = std::ranges::find(commands(), command, &Command::name)->options;
+  options.insert(options.end(), reading_options().begin(), reading_options().end());
+  for (const Option& option : options) {
+    const std::string flag = option.names.substr(option.names.find("--"));
+    if (option.value.empty() && call.has(flag.substr(2))) line += ' ' + flag;
+    for (const std::string& value : option.value.empty() ? std::vector<std::string>() : call.values(flag.substr(2)))
+      line += fmt::format(" {}{}{}", flag, value.starts_with('-') ? '=' : ' ', shell_word(value));
+  }
+  return line;
+}
+
+}  // namespace datafs::shell

@@ -1,0 +1,29 @@
+#include "shell/browse/plain_file.hpp"
+
+namespace datafs::shell {
+
+std::string image_type(const InputFile& file) {
+  constexpr std::uint64_t longest_mark = 12;
+  const std::string start = file.read(0, std::min(longest_mark, file.size()));
+  if (start.starts_with("\x89PNG\r\n\x1A\n")) return "image/png";
+  if (start.starts_with("\xFF\xD8\xFF")) return "image/jpeg";
+  if (start.starts_with("GIF87a") || start.starts_with("GIF89a")) return "image/gif";
+  return start.starts_with("RIFF") && start.ends_with("WEBP") ? "image/webp" : "";
+}
+
+std::optional<std::string> start_of_text(const InputFile& file, std::size_t most) {
+  std::string bytes = file.read(0, std::min<std::uint64_t>(most, file.size()));
+  if (bytes.find('\0') != std::string::npos) return std::nullopt;
+  if (const std::size_t end = bytes.rfind('\n'); bytes.size() < file.size() && end != std::string::npos)
+    bytes.resize(end + 1);
+  if (is_utf8(bytes)) return bytes;
+  std::string text;
+  for (std::string_view rest = bytes; !rest.empty();) {
+    const std::size_t end = std::min(rest.find_first_of("\t\r\n"), rest.size());
+    text.append(printable(rest.substr(0, end))).append(rest.substr(end, 1));
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
+  return text;
+}
+
+}  // namespace datafs::shell

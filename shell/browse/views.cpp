@@ -1,0 +1,253 @@
+// Tables and plots. Each view first becomes the command that gives it, and then runs as that command does.
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "shell/browse/explorer.hpp"
+#include "shell/browse/operands.hpp"
+
+namespace datafs::shell {
+namespace {
+
+constexpr std::size_t most_rows = 500;
+constexpr std::size_t most_fields = 300;
+
+bool is_summary(const Call& call) {
+  return call.value("view") == "summary" || call.has("by") || call.has("stat") || call.has("over") ||
+         call.has("derive");
+}
+
+double coordinate(const Call& call, const std::string& option) {
+  return parse_json_or_text(call.value(option)).as<double>();
+}
+
+// The columns that can be keys.
+Meta::List plain_names(const Table& table) {
+  Meta::List names;
+  for (std::size_t c = 0; c < table.columns() && names.size() < most_fields; ++c) {
+    if (table.source(c).outline().shape.size() < 2) names.emplace_back(shown(table.source(c).name));
+  }
+  return names;
+}
+
+// A filter that works on this table.
+std::string example_filter(const Table& table) {
+  for (std::size_t c = 0; c < table.columns(); ++c) {
+    const Pinned& column = table.source(c);
+    if (!is_real(column.outline().dtype) || column.outline().shape.size() > 1) continue;
+    const bool is_word =
+        std::ranges::all_of(column.name, [](unsigned char x) { return std::isalpha(x) != 0 || x == '_' || x == '/'; });
+    return shown(fmt::format(fmt::runtime(is_word ? "{} >= 0" : "`{}` >= 0"), column.name));
+  }
+  return "";
+}
+
+}  // namespace
+
+RunsView Explorer::runs_view_of(const Call& call) {
+  const std::string folder = asked_paths(call).front();
+  const std::string reader_key = fmt::format("{} {} {}", folder, call.values("table"), call.values("with"));
+  if (reader_key != runs_reader_key_ || !runs_reader_) {
+    RunsOptions options{.with = parameter_names(call)};
+    if (call.has("table")) options.table = call.value("table");
+    if (std::ranges::count(Path(call.value("table")).names(), "..") != 0 || call.value("table").starts_with('/'))
+      throw UsageError("a table is within each run");
+    runs_reader_.emplace(folder, options);
+    runs_reader_key_ = reader_key;
+  }
+  RunsReader& reader = *runs_reader_;
+  const Runs& runs = kept(runs_, version(call) + reader_key, [&] { return reader.read(files_); });
+  unfinished_runs_.clear();
+  const View<std::string> names(runs.table.column(0));
+  const View<std::string> states(runs.table.column(2));
+  for (std::size_t row = 0; row < names.rows(); ++row) {
+    if (states[row] == "running" || states[row] == "dead")
+      unfinished_runs_.push_back(fmt::format("{}/{}", folder, names[row]));
+  }
+  return {folder, runs, call};
+}
+
+// They are looked for above each path too, where only the fence around a folder keeps them within the root.
+std::vector<std::string> Explorer::parameter_names(const Call& call) const {
+  std::vector<std::string> names = call.list("with");
+  const auto leads_out = [](const std::string& name) {
+    return name.starts_with('/') || std::ranges::count(Path(name).names(), "..") != 0;
+  };
+  if (std::ranges::any_of(names, leads_out) || (!names.empty() && !split_path(root_).is_folder))
+    throw UsageError("the option `with` takes a name within the folder that is being browsed");
+  return names;
+}
+
+Call Explorer::command_of(const Call& call) {
+  Call command;
+  if (call.value("view") == "runs") {
+    command = runs_view_of(call).plotting(files_);
+  } else {
+    const std::vector<std::string> paths = asked_paths(call);
+    command.options = call.options;
+    const bool are_single_runs =
+        call.has("mean") && std::ranges::none_of(paths, [&](const std::string& path) { return is_pattern(path); });
+    for (const std::string& path : paths) command.operands.push_back(glob_of(path));
+    if (are_single_runs) command.operands = alike_runs(files_, paths);
+  }
+  // These would name other files, or are settled by the server's own command line.
+  for (const char* option : {"join", "on", "join-stat", "output", "force", "format", "width", "height"})
+    command.options.erase(option);
+  for (const Option& option : reading_options()) command.options.erase(option.names.substr(2));
+  command.options.insert(reading_options_.begin(), reading_options_.end());
+  return command;
+}
+
+std::vector<Condition> Explorer::conditions_of(const Call& call, const Call& command) {
+  return kept(conditions_, fmt::format("{} {}", version(call), command.operands), [&] {
+    std::vector<Condition> conditions;
+    conditions.reserve(command.operands.size());
+    for (const std::string& operand : command.operands) conditions.push_back({operand, matches_of(operand)});
+    return conditions;
+  });
+}
+
+Query Explorer::query_of_view(const Call& command, const std::vector<Condition>& conditions) {
+  Query query = query_of(command, {});
+  for (const Condition& condition : conditions)
+    query.paths.insert(query.paths.end(), condition.paths.begin(), condition.paths.end());
+  query.with_source = query.paths != std::vector{command.operands.front()};
+  query.with = parameter_names(command);
+  return query;
+}
+
+const Table& Explorer::table(const Call& call) {
+  return kept(table_, key(call, {}), [&] {
+    const Call command = command_of(call);
+    Query query = query_of_view(command, conditions_of(call, command));
+    if (!is_summary(call)) query.burn_in = {};  // which `cat` does not have
+    const Table made =
+        (is_summary(call) ? query_stats(files_, query, stats_query_of(command)) : query_table(files_, query)).loaded();
+    if (is_summary(call) || !query.columns.empty())
+      query = {.paths = {query.paths.front()}, .calc = query.calc, .with = query.with};
+    const Table whole = is_summary(call) || call.has("columns") ? query_table(files_, query) : made;
+    table_facts_ = Meta::Object{{"command", shown(command_line(is_summary(call) ? "stats" : "cat", command))},
+                                {"example", example_filter(whole)},
+                                {"names", plain_names(whole)}};
+    Meta::List all;
+    for (std::size_t c = 0; c < std::min(whole.columns(), most_fields); ++c)
+      all.emplace_back(shown(whole.source(c).name));
+    table_facts_.set("columns", std::move(all));
+    return made;
+  });
+}
+
+Explorer::Drawn Explorer::drawn(const Call& call) {
+  Call command = command_of(call);
+  const std::vector<Condition> conditions = conditions_of(call, command);
+  const PlotRequest request(command, query_of_view(command, conditions), stats_query_of(command), conditions);
+  auto reading = command.options;
+  for (const std::string& option : PlotRequest::options_of_drawing()) reading.erase(option);
+  for (const char* option : {"form", "panel", "at-x", "at-y", "runs-sort", "view"}) reading.erase(option);
+  if (!call.has("burn-in")) reading.erase("columns");
+  const std::string key = fmt::format("{} {} {}", version(call), command.operands, reading);
+  return {std::move(command), request, kept(plotted_rows_, key, [&] { return request.rows(files_); })};
+}
+
+const Plot& Explorer::picture(const Call& call) {
+  return kept(picture_, key(call, {}), [&] {
+    const Drawn made = drawn(call);
+    return made.request.picture(files_, made.rows);
+  });
+}
+
+// Cells are text, since JavaScript's numbers do not hold all of ours.
+Meta Explorer::rows(const Call& call) {
+  const Table& whole = table(call);
+  const std::size_t first = std::min(call.count("first", 0), whole.rows());
+  const Table part = whole.slice(first, first + std::min(call.count("count", 100), most_rows));
+  Meta::List fields;
+  std::vector<Meta::List> cells(part.rows());
+  std::size_t all_fields = 0;
+  for (std::size_t c = 0; c < part.columns(); ++c) {
+    const Array column = part.column(c);
+    all_fields += column.cell_size();
+    for (std::size_t e = 0; e < column.cell_size() && fields.size() < most_fields; ++e) {
+      fields.emplace_back(Meta::Object{{"name", shown(element_name(part.source(c).name, column.cell(), e))},
+                                       {"text", column.dtype() == DType::string},
+                                       {"sortable", column.cell().empty() && !is_complex(column.dtype())}});
+      for (std::size_t row = 0; row < part.rows(); ++row)
+        cells[row].emplace_back(element_text(column, row * column.cell_size() + e));
+    }
+  }
+  Meta::Object answer = {{"total", whole.rows()},
+                         {"first", first},
+                         {"fields", std::move(fields)},
+                         {"allFields", all_fields},
+                         {"cells", cells}};
+  answer.insert(answer.end(), table_facts_.items().begin(), table_facts_.items().end());
+  return answer;
+}
+
+Meta Explorer::runs(const Call& call) {
+  const RunsView view = runs_view_of(call);
+  Meta answer = view.describe();
+  Call listing = view.listing();
+  listing.options.insert(reading_options_.begin(), reading_options_.end());
+  answer.set("command", shown(command_line("runs", listing)));
+  answer.set("example", example_filter(runs_.value.table));
+  return answer;
+}
+
+Meta Explorer::plot(const Call& call) {
+  const std::string svg = to_svg(picture(call), {call.count("width", SvgOptions().width), call.count("height", 0)});
+  const Drawn made = drawn(call);
+  Meta::List columns;
+  for (const auto& [name, is_drawn] : plottable_columns(made.rows, made.request.options(made.rows)))
+    columns.emplace_back(Meta::Object{{"name", shown(name)}, {"drawn", is_drawn}});
+  return Meta::Object{{"svg", svg},
+                      {"columns", std::move(columns)},
+                      {"names", plain_names(made.rows)},
+                      {"rows", made.rows.rows()},
+                      {"byRow", std::ranges::any_of(picture_.value.panels, &Panel::square)},
+                      {"command", shown(command_line("plot", made.command))},
+                      {"example", example_filter(made.rows)}};
+}
+
+// Of the picture that the page is showing, though the data may have moved on.
+Meta Explorer::probe_answer(const Call& call) {
+  const auto options_in = [](const std::string& key) { return key.substr(key.find(' ') + 1); };
+  const Plot& shown_now = options_in(key(call, {})) == options_in(picture_.key) ? picture_.value : picture(call);
+  const std::size_t panel = call.count("panel", 0);
+  return panel < shown_now.panels.size()
+             ? probe(shown_now.panels[panel], coordinate(call, "at-x"), coordinate(call, "at-y"))
+             : std::vector<std::string>();
+}
+
+Explorer::Download Explorer::download(const Call& call) {
+  constexpr std::array table_options = {"calc", "where", "sort", "columns", "with", "from-path"};
+  std::unique_lock lock(mutex_);
+  warnings_.clear();
+  version(call);
+  const std::string path = first_path(call);
+  const std::string view = call.value("view");
+  const bool is_plot = view == "plot" || view == "runs";
+  Pinned node = files_.open(path);
+  const bool is_only_a_file = node.kind == Kind::file && !is_plot && view != "table" && view != "summary";
+  if (call.value("form").empty() || is_only_a_file) return {Path(path).filename(), files_.open_file(path)};
+  const Format* format = find_format(call.value("form"));
+  if (format == nullptr || !format->is_written())
+    throw UsageError(fmt::format("there is no form '{}'", call.value("form")));
+  if (format->extension == ".svg") return {node.name + ".svg", InputFile(node.name, to_svg(picture(call)))};
+  const std::string name = node.name + (is_plot ? "-plot" : is_summary(call) ? "-stats" : "") + format->extension;
+  const bool is_whole = node.kind != Kind::file && asked_paths(call) == std::vector{path} && !is_summary(call) &&
+                        std::ranges::none_of(table_options, [&](const char* option) { return call.has(option); });
+  if (is_plot) {
+    node = drawn_table(picture(call)).to_directory();
+  } else if (!is_whole) {
+    const bool was_value = node.kind == Kind::value;
+    node = table(call).to_directory();
+    if (was_value && node.children.size() == 1) node = Pinned(node.children.front());
+  } else if (format->text) {
+    node = files_.open(path, OpenAs::table);
+  }
+  lock.unlock();
+  return {name, write_to_scratch(*format, std::move(node))};
+}
+
+}  // namespace datafs::shell

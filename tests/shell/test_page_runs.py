@@ -1,0 +1,123 @@
+"""Comparing runs in the page, against pandas and against the command line that the page shows."""
+import io
+import os
+
+import numpy as np
+import pandas as pd
+from harness import sh, wait_until
+from page import chromium, page  # noqa: F401
+from study import write_study
+
+
+def check_plot(page, rows, keys, column="loss", error="sem"):
+    """The download has pandas' numbers and the command's, and the picture has those points."""
+    found = page.download()
+    expected = rows.groupby([*keys, "epoch"], sort=False)[column].agg(["mean", error, "count"])
+    assert list(found) == ["x", "series", "mean", "error", "count"] and len(found) == len(expected)
+    np.testing.assert_allclose(found[["mean", "error", "count"]], expected, rtol=1e-12)
+    sh(page.command() + " -o same.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("same.csv", float_precision="round_trip"), found)
+    heights = page.run("""
+        const frame = document.querySelector('.frame'), [low, high] = frame.dataset.y.split(' ').map(Number);
+        const top = frame.y.baseVal.value, height = frame.height.baseVal.value;
+        return [...document.querySelectorAll('svg g path[fill=none]')]
+            .flatMap((line) => line.getAttribute('d').trim().split(' '))
+            .map((point) => high - (point.split(',')[1] - top) / height * (high - low))""")
+    np.testing.assert_allclose(heights, expected["mean"], atol=np.ptp(expected["mean"]) / 500)
+    return found["series"].unique().tolist()
+
+
+def test_a_folder_opens_as_its_runs_and_they_are_chosen_and_grouped(page, browse):
+    rows = write_study().query("phase == 'test'")
+    page.open(browse("runs"))
+    assert page.texts(".runs th button") == "source folder state seed lr width epoch loss hits".split()
+    page.choose("Table", "log/test")
+    page.click("input[value=hits]")
+    assert check_plot(page, rows, ["folder", "lr"]) == ["fast, lr 0.1", "fast, lr 0.2", "slow, lr 0.1", "slow, lr 0.2"]
+    assert page.fetch(".csv").headers.get_filename() == "runs-plot.csv"
+
+    page.click("summary", "Group by")
+    page.click("details input[value=lr]")
+    assert check_plot(page, rows, ["folder"]) == ["fast", "slow"]
+    page.click("details input[value=folder]")
+    page.click("details input[value=seed]")
+    assert check_plot(page, rows, ["seed"]) == ["seed 1", "seed 2", "seed 3"]
+
+    page.enter("Filter", "seed < 3")
+    page.click("input[value='slow/4.zip']")
+    page.choose("Band", "sd")
+    assert page.texts("#count") == ["7 of 12 runs"]
+    check_plot(page, rows.query("seed < 3 and not (folder == 'slow' and run == 4)"), ["seed"], error="std")
+    page.click("th button", "loss")
+    listed = pd.read_csv(io.StringIO(sh(page.command("Command line of the runs"))), sep="\t")
+    assert listed["source"].tolist() == page.texts(".runs .link") and listed["loss"].is_monotonic_increasing
+
+    page.click("[aria-label='All runs']")
+    page.click("[aria-label='All runs']")
+    assert "No run is chosen." in page.texts("[role=status]") and page.texts("#downloads a[href]") == []
+    for run in 1, 4:
+        page.click(f"input[value='fast/{run}.zip']")
+    check_plot(page, rows.query("folder == 'fast' and seed == 1"), ["seed"], error="std")
+    page.click(".link", "fast/1.zip")
+    assert page.command() == "datafs plot runs/fast/1.zip/log/test"
+
+
+def test_the_mean_of_runs_keeps_conditions_and_phases_apart(page, browse):
+    rows = write_study()
+    address = browse("runs")
+    paths = [f"{folder}/{run}.zip/log/{phase}"
+             for folder in ("fast", "slow") for phase in ("train", "test") for run in (1, 2)]
+    page.open(address, path=paths, view="plot", columns="loss")
+    page.click("input[value='Mean of runs']")
+    assert len(check_plot(page, rows.query("run < 3"), ["folder", "phase"])) == 4
+    page.open(address, path=["fast/*.zip/log/test", "slow/*.zip/log/test"], view="plot", columns="loss", mean="")
+    page.shows("svg text", "slow")
+    assert check_plot(page, rows.query("phase == 'test'"), ["folder"]) == ["fast", "slow"]
+
+
+def test_the_controls_of_plots_tables_and_summaries(page, browse):
+    rows = write_study().query("folder == 'fast' and phase == 'train'")
+    page.open(browse("runs"), path="fast/*.zip/log/train", view="plot", columns="loss", **{"with": "params"})
+    page.choose("Group by", "lr")
+    page.enter("Burn-in", "5")
+    check_plot(page, rows.query("epoch >= 5"), ["lr"])
+    page.enter("Smooth", "3")
+    means = rows.query("epoch >= 5 and lr == 0.1").groupby("epoch")["loss"].mean()
+    np.testing.assert_allclose(page.download().query("series == 'lr 0.1'")["mean"],
+                               means.rolling(3, center=True, min_periods=1).mean())
+    assert len(page.texts("svg [stroke-opacity]")) == 2
+    page.choose("x", "seed")
+    assert set(page.download()["x"]) == {1, 2, 3}
+
+    page.click("button", "Summary")
+    page.choose("Group by", "lr")
+    page.enter("Statistics", "median,count")
+    page.click("summary", "Columns")
+    for name in "epoch", "hits", "width", "seed", "lr":
+        page.click(f"details input[value={name}]")
+    found = page.download()
+    np.testing.assert_allclose(found[["loss/median", "loss/count"]],
+                               rows.query("epoch >= 5").groupby("lr")["loss"].agg(["median", "count"]))
+    assert pd.read_csv(io.StringIO(sh(page.command())), sep="\t", float_precision="round_trip").equals(found)
+
+
+def test_groups_follow_running_jobs_among_many(page, browse, simulation, fuse):
+    os.makedirs("runs/old")
+    for run in range(100):
+        with open(f"runs/old/{run}.zip", "wb") as file:
+            np.savez(file, **{"t/y": [1.0, 1.0]})
+    os.mkdir("runs/young")
+    jobs = [simulation("mount", f"live{number}") for number in range(2)]
+    for number, job in enumerate(jobs):
+        for command in "append t/y 2", "append t/y 2", f"autosave runs/young/{number}.zip", "flush":
+            assert job(command) == "ok"
+    page.open(browse("runs"), table="t")
+    assert len(page.texts("[data-state=running]")) == 2
+    for job, y in zip(jobs, (70, 90)):
+        assert [job(f"append t/y {y}"), job("flush")] == ["ok", "ok"]
+    page.shows(".runs td", "90")
+    page.shows(".runs td", "70")
+    page.shows("svg text", "80")
+    assert page.download().values[-1].tolist() == [2, "young", 80, 10, 2]
+    jobs[0].kill()
+    wait_until(lambda: len(page.texts("[data-state=dead]")) == 1)

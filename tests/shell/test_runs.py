@@ -1,0 +1,58 @@
+"""`datafs runs`, and choices in globs."""
+import os
+
+import pytest
+from harness import datafs, frame, refused, write
+from study import write_study
+
+
+def test_a_row_for_each_run():
+    rows = write_study()
+    found = frame("runs", "runs", "--table", "log/test")
+    assert list(found) == ["source", "folder", "state", "seed", "lr", "width", "epoch", "loss", "hits"]
+    last = rows.query("phase == 'test' and epoch == 19")
+    assert found[["folder", "lr", "loss"]].values.tolist() == last[["folder", "lr", "loss"]].values.tolist()
+    chosen = frame("runs", "runs", "--where", "seed == 2 and folder == 'slow'", "--sort", "-lr", "--columns", "source")
+    assert chosen["source"].tolist() == ["slow/5.zip", "slow/2.zip"]
+
+
+def test_states_and_runs_that_cannot_be_read(simulation, fuse):
+    os.mkdir("runs")
+    jobs = [simulation("mount", f"live{number}") for number in range(2)]
+    for number, job in enumerate(jobs):
+        for command in "append t/x 1", "append t/x 2", f"autosave runs/{number}.zip", "flush":
+            assert job(command) == "ok"
+    jobs[1].kill()
+    write("runs/2.zip", "not a zip")
+    found = frame("runs", "runs", "--table", "t", warns="runs/2.zip").fillna(-1)
+    assert found[["state", "x"]].values.tolist() == [["running", 2], ["dead", 2], ["finished", -1]]
+
+
+@pytest.mark.parametrize("files, runs", [
+    (["a/s1.csv", "a/s2.csv", "b/s1.csv", "summary.csv"], ["a/s1.csv", "a/s2.csv", "b/s1.csv"]),
+    (["a/one/metrics.csv", "a/two/metrics.csv"], ["a/one", "a/two"]),
+    (["adam.csv", "sgd.csv"], ["adam.csv", "sgd.csv"]),
+])
+def test_what_counts_as_a_run(files, runs):
+    for name in files:
+        write(f"top/{name}", "step,loss\n0,1\n1,0.5\n")
+    found = frame("runs", "top")
+    assert found["source"].tolist() == runs and set(found["loss"]) == {0.5}
+
+
+def test_a_last_value_is_missing_only_where_the_run_ended_in_nan():
+    for run, rows in ("a", "1,,1\n2,5,2\n3,,nan\n"), ("b", "1,,1\n"):
+        write(f"top/{run}/metrics.csv", "step,val,loss\n" + rows)
+        write(f"top/{run}/config.json", '{"opt": {"name": "%s"}}' % run)
+    assert frame("runs", "top").fillna(-1)[["opt/name", "val", "loss"]].values.tolist() == [["a", 5, -1], ["b", -1, 1]]
+    assert "no folder that has snapshots" in refused("runs", "top/a/metrics.csv")
+
+
+def test_braces_choose():
+    write_study()
+    sources = frame("tail", "--each", "-n", 1, "runs/{slow/{2,1},fast/6}.zip/log/test")["source"]
+    assert sources.tolist() == [f"runs/{run}.zip/log/test" for run in ("slow/2", "slow/1", "fast/6")]
+    datafs("ls", "runs/fast/{1,9}.zip", warns="nothing matches 'runs/fast/9.zip'")
+    assert len(frame("cat", "runs/fast/{%s}.zip/params" % ",".join("1" * 300))) == 300
+    assert frame("cat", write("{a,b}.csv", "x\n1\n")).to_dict("list") == {"x": [1]}
+    assert "more than 100000 patterns" in refused("cat", "{a,b}" * 40)
