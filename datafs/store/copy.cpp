@@ -37,7 +37,8 @@ class Merge {
       fail(std::errc::file_exists, "'{}' exists", path_of(*target));
     }
     txn_.wait_for(*target);
-    if (content.source && !target->source) {  // its type decides whether handles on the target live on
+    if (content.source &&
+        (!target->source || target->is_in_replica())) {  // its type decides whether handles on the target live on
       unloaded_.push_back(&content);
       return;
     }
@@ -88,11 +89,11 @@ class Merge {
     for (Pinned& child : content.children) plan({dir, child.name, dir->find(child.name)}, child);
   }
 
-  static bool overwrite_in_place(ValueNode& target, ValueNode& replacement) {
+  bool overwrite_in_place(ValueNode& target, ValueNode& replacement) {
     const std::lock_guard lock(target.body.lock);
-    if (target.source || target.kind != replacement.kind || target.body.dtype() != replacement.body.dtype())
-      return false;
-    target.swap_body(replacement.body);
+    const bool is_unread = target.source && !target.is_in_replica();
+    if (is_unread || target.kind != replacement.kind || target.body.dtype() != replacement.body.dtype()) return false;
+    txn_.replace_body(target, replacement.body);
     target.meta = replacement.meta;
     target.rewrite();
     return true;

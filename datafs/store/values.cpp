@@ -16,6 +16,11 @@ namespace {
 // The loaded value at a place where something is.
 ValueNode& value_at(Transaction& txn, const Transaction::Place& place) { return txn.value(*place.parent, place.name); }
 
+ValueNode& value_to_replace(Transaction& txn, const Transaction::Place& place) {
+  ValueNode& value = *as_value(place.node);
+  return value.is_in_replica() ? value : value_at(txn, place);
+}
+
 Transaction::Place locate_value(Transaction& txn, DirNode& from, const Path& path) {
   const auto place = txn.locate(from, path.string(), true);
   if (as_dir(place.node) != nullptr) fail(std::errc::is_a_directory, "it is a directory, not a value");
@@ -132,14 +137,14 @@ void Dir::set_array(const Path& path, const Array& array, Kind kind) const {
     }
     if (place.node->kind != kind)
       fail(Errc::wrong_type, "it is a {}, not a {}", to_string(place.node->kind), to_string(kind));
-    ValueNode& value = value_at(txn, place);
+    ValueNode& value = value_to_replace(txn, place);
     if (const DType dtype = dtype_in(value); dtype != body.dtype()) {
       const auto convert = [&body, &array, dtype] { body = Builder(array.astype(dtype)); };
       if (array.size() > 1024) Transaction::restart_after(convert);
       convert();
     }
     const std::lock_guard lock(value.body.lock);
-    value.swap_body(body);
+    txn.replace_body(value, body);
     value.rewrite_alone();
   });
 }
@@ -154,7 +159,7 @@ void Dir::set_all(const Row& values) const {
     for (const auto& [path, array] : values) {
       const auto place = locate_value(txn, from, path);
       ValueNode& value = place.node != nullptr
-                             ? value_at(txn, place)
+                             ? value_to_replace(txn, place)
                              : *as_value(&txn.add(place, Pinned::value("", Builder(array.dtype()).pin())));
       if (value.kind != Kind::value) fail(Errc::wrong_type, "'{}' is a {}, not a value", path, to_string(value.kind));
       if (std::ranges::count(nodes, &value) != 0) fail(Errc::bad_name, "'{}' is given twice", path);
@@ -170,7 +175,7 @@ void Dir::set_all(const Row& values) const {
     ValueLocks::sort(sorted);
     const ValueLocks locks(sorted);
     for (std::size_t i = 0; i < nodes.size(); ++i) {
-      nodes[i]->swap_body(bodies[i]);
+      txn.replace_body(*nodes[i], bodies[i]);
       nodes[i]->rewrite();
     }
   });

@@ -20,6 +20,7 @@
 namespace datafs::detail {
 
 struct DirNode;
+class Replica;
 
 /// How long the next edit guard keeps a copy of a value's unsaved elements for `Autosave`. So a loop of edits pays for
 /// at most one copy between two flushes, and only if the value was also set, appended to or missed by a flush.
@@ -68,6 +69,8 @@ struct Node {
 struct ValueNode : Node {
   using Node::Node;
   bool is_ready() const { return !removed && !editing && !source; }
+  /// Whether its source is a `Replica`. Its body then has the right type and shape, but old elements.
+  bool is_in_replica() const;
   // These need both locks.
   void rewrite() {
     rewrite_alone();
@@ -154,6 +157,19 @@ struct Unsaved {
   Keeping keeping = Keeping::during_guard;
 };
 
+/// Differs once a value's elements do.
+struct ValueState {
+  std::uint64_t id = 0;
+  std::uint64_t rewritten = 0;
+  std::size_t rows = 0;
+  friend bool operator==(const ValueState&, const ValueState&) = default;
+};
+
+struct KnownReplica {
+  std::shared_ptr<Replica> replica;
+  ValueState state;  // of which it is a copy
+};
+
 struct Tree : std::enable_shared_from_this<Tree> {
   Tree();
   Tree(const Tree&) = delete;
@@ -173,7 +189,8 @@ struct Tree : std::enable_shared_from_this<Tree> {
   std::vector<const DirNode*> saved_dirs;
   std::list<Watch> watches;
   std::unordered_map<const ValueNode*, std::shared_ptr<Unsaved>> unsaved;
-  std::vector<Waiter*> waiters;  // transactions that met a guard
+  std::unordered_map<std::uint64_t, KnownReplica> replicas;  // by id
+  std::vector<Waiter*> waiters;                              // transactions that met a guard
   std::condition_variable_any woken;
 };
 

@@ -229,6 +229,11 @@ void Transaction::ready(ValueNode& value) {
   load(value);
 }
 
+void Transaction::replace_body(ValueNode& value, Builder& body) {
+  if (value.source) discard(std::const_pointer_cast<Source>(std::exchange(value.source, nullptr)));
+  value.swap_body(body);
+}
+
 void Transaction::guard(ValueNode& value) {
   ready(value);
   const bool is_saved = std::ranges::any_of(tree_.saved_dirs, [&](auto* dir) { return is_within(&value, *dir); });
@@ -334,6 +339,8 @@ std::size_t Transaction::remove(Node& node) {
   std::unique_lock<ValueLock> lock;
   if (value != nullptr) {
     if (auto kept = tree_.take_unsaved(*value)) discard(std::move(kept));
+    if (auto known = tree_.replicas.extract(value->id))
+      discard(std::make_shared<KnownReplica>(std::move(known.mapped())));
     lock = std::unique_lock(value->body.lock);
     if (!value->editing) {  // else the guard still writes to them
       auto elements = std::make_shared<Builder>(value->body.dtype());

@@ -68,6 +68,8 @@ class Transaction {
   Array unedited(ValueNode& value) const;
   /// `wait_for`, and loads it.
   void ready(ValueNode& value);
+  /// `swap_body` of a value that is loaded or `is_in_replica`, which needs no fetching to be replaced.
+  void replace_body(ValueNode& value, Builder& body);
   void guard(ValueNode& value);
   /// Abandons the work, does `task` under no lock, and starts again.
   [[noreturn]] static void restart_after(std::function<void()> task);
