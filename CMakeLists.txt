@@ -5,6 +5,7 @@ option(DATAFS_BUILD_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_L
 option(DATAFS_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(DATAFS_WITH_FUSE "Build datafs::fuse and the mount commands" ON)
 option(DATAFS_WITH_MPI "Build datafs::mpi, if MPI is found" ${PROJECT_IS_TOP_LEVEL})
+option(DATAFS_WITH_OPENCL "Build datafs::opencl, if OpenCL and its C++ bindings are found" ON)
 option(DATAFS_WITH_FORTRAN "Build datafs::fortran, if a Fortran compiler is found" ${PROJECT_IS_TOP_LEVEL})
 option(DATAFS_WITH_PYTHON "Build the Python package, if Python's headers and pybind11 are found" ${PROJECT_IS_TOP_LEVEL})
 option(DATAFS_WITH_ARCHIVE "Read compressed files and tar in datafs::formats, if libarchive is found" ON)

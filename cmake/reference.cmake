@@ -5,7 +5,7 @@ if(NOT DOXYGEN_FOUND)
 endif()
 
 set(headers "")
-foreach(library datafs datafs_formats datafs_fuse datafs_mpi)
+foreach(library datafs datafs_formats datafs_fuse datafs_mpi datafs_opencl)
   if(TARGET ${library})
     get_target_property(own ${library} HEADER_SET)
     list(APPEND headers ${own})
@@ -15,7 +15,8 @@ set(DOXYGEN_HTML_OUTPUT reference)
 set(DOXYGEN_EXTRACT_ALL YES)
 set(DOXYGEN_EXCLUDE_SYMBOLS datafs::detail)
 set(DOXYGEN_STRIP_FROM_PATH ${PROJECT_SOURCE_DIR}/fuse/include ${PROJECT_SOURCE_DIR}/datafs/mpi/include
-                            ${PROJECT_SOURCE_DIR}/datafs/formats/include ${PROJECT_SOURCE_DIR})
+                            ${PROJECT_SOURCE_DIR}/datafs/formats/include ${PROJECT_SOURCE_DIR}/datafs/opencl/include
+                            ${PROJECT_SOURCE_DIR})
 set(DOXYGEN_STRIP_FROM_INC_PATH ${DOXYGEN_STRIP_FROM_PATH})
 set(DOXYGEN_DISTRIBUTE_GROUP_DOC YES)
 set(DOXYGEN_JAVADOC_AUTOBRIEF YES)

@@ -7,14 +7,14 @@ find_path(datafs_xxhash xxhash.h REQUIRED)
 mark_as_advanced(datafs_utfcpp datafs_xxhash)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/datafs/(mpi|formats)/([a-z0-9]+/)?[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/datafs/(mpi|formats|opencl)/([a-z0-9]+/)?[^/]*$")
 # A room's own headers are public, and those in its subfolders are not. Of base and live, only three are.
 file(GLOB headers CONFIGURE_DEPENDS *.hpp */*.hpp)
-list(FILTER headers EXCLUDE REGEX "/(base|live|formats)/[^/]*$")
+list(FILTER headers EXCLUDE REGEX "/(base|live|formats|opencl)/[^/]*$")
 list(APPEND headers base/cxx20.hpp base/error.hpp base/strings.hpp)
 
 add_library(datafs ${sources})
-target_sources(datafs PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${headers})
+target_sources(datafs PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${headers} table/kernel_words.h)
 target_link_libraries(datafs
   PUBLIC fmt::fmt xtensor
   PRIVATE Threads::Threads PkgConfig::datafs_c_libraries $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
@@ -37,10 +37,17 @@ list(FILTER headers EXCLUDE REGEX "/xtensor.hpp$|/datafs.hpp$")  # all inline, a
 file(GLOB base base/*.hpp)
 file(GLOB live live/*.hpp)
 set(for_mpi table/detail/columns.hpp table/detail/partials.hpp table/detail/select.hpp)
-datafs_export(datafs ${headers} ${base} ${for_mpi}
+datafs_export(datafs ${headers} ${base} ${for_mpi} store/detail/replica.hpp
               HIDDEN io/disk/input.hpp io/json/sidecar.hpp store/detail/name.hpp EXPORTED ${live})
 
 add_subdirectory(formats)
 if(DATAFS_WITH_MPI AND MPI_CXX_FOUND)
   add_subdirectory(mpi)
+endif()
+find_path(datafs_opencl_hpp CL/opencl.hpp HINTS ${OpenCL_INCLUDE_DIRS})
+mark_as_advanced(datafs_opencl_hpp)
+if(DATAFS_WITH_OPENCL AND OpenCL_FOUND AND datafs_opencl_hpp)
+  add_subdirectory(opencl)
+elseif(DATAFS_WITH_OPENCL)
+  message(NOTICE "datafs::opencl is left out. On Debian it needs ocl-icd-opencl-dev and opencl-clhpp-headers.")
 endif()

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian packages of the named groups that are missing, and says which. Elsewhere it lists them.
 #
-#   scripts/packages.sh build|languages|test|bench|lint|node...
+#   scripts/packages.sh build|languages|opencl|test|bench|lint|node...
 set -euo pipefail
 
 declare -A groups=(
@@ -12,6 +12,7 @@ declare -A groups=(
           chromium chromium-driver python3-selenium python3-networkx libopenmpi-dev openmpi-bin doxygen
           python3-xarray python3-dask python3-distributed python3-h5py python3-netcdf4 xz-utils bzip2 zstd
           librsvg2-bin"
+  [opencl]="ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd"
   [languages]="gfortran pybind11-dev python3-dev python3-numpy"
   [bench]="libsqlite3-dev python3-h5py archivemount"
   [node]="nodejs npm"

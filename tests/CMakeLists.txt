@@ -49,6 +49,17 @@ if(TARGET datafs::mpi)
   target_link_libraries(test_ranks PRIVATE datafs::mpi)
 endif()
 
+if(TARGET datafs::opencl)
+  add_executable(test_kernels opencl/kernels.cpp)
+  datafs_configure(test_kernels)
+  target_compile_options(test_kernels PRIVATE -O0)
+  target_link_libraries(test_kernels PRIVATE datafs::opencl Catch2::Catch2WithMain)
+  add_test(NAME opencl/kernels.cpp COMMAND test_kernels --warn NoAssertions)
+  set_tests_properties(opencl/kernels.cpp PROPERTIES TIMEOUT 600)
+elseif(DATAFS_WITH_OPENCL AND DEFINED ENV{DATAFS_NO_SKIPS})
+  message(FATAL_ERROR "OpenCL is not found, and DATAFS_NO_SKIPS is set.")
+endif()
+
 # A program as a user of release 1.0 wrote it.
 add_executable(released_program released/1.0/program.cpp)
 datafs_configure(released_program)

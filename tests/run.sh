@@ -2,7 +2,7 @@
 # Installs what is missing, builds, and runs the tests. Arguments go to CMake.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-scripts/packages.sh build languages test
+scripts/packages.sh build languages opencl test
 scripts/build.sh build all -DDATAFS_BUILD_TESTS=ON -DDATAFS_BUILD_EXAMPLES=ON \
   -DDATAFS_WITH_FORTRAN=ON -DDATAFS_WITH_PYTHON=ON "$@"
 # One more than the cores, since many tests wait.

@@ -28,7 +28,7 @@ for sanitizers in "$@"; do
   $quick || chosen=()
   scripts/build.sh "$folder" all -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None "${options[@]}" \
     -DDATAFS_SANITIZE="$sanitizers" -DDATAFS_WARNINGS_AS_ERRORS=ON -DDATAFS_BUILD_EXAMPLES=OFF -DDATAFS_WITH_MPI=OFF \
-    -DDATAFS_WITH_FORTRAN=OFF -DDATAFS_WITH_PYTHON=OFF
+    -DDATAFS_WITH_FORTRAN=OFF -DDATAFS_WITH_PYTHON=OFF -DDATAFS_WITH_OPENCL=OFF
   ctest --test-dir "$folder" --parallel $(($(nproc) + 1)) --output-on-failure "${chosen[@]}"
   if [[ $sanitizers == *address* ]]; then
     rm -rf "$folder/corpus"

@@ -18,6 +18,12 @@ target_compile_definitions(bench PRIVATE
   PROGRAM="$<TARGET_FILE:datafs_program>" PEERS="${CMAKE_CURRENT_SOURCE_DIR}/peers.py")
 add_dependencies(bench datafs_program)
 
+if(TARGET datafs::opencl)
+  target_link_libraries(bench PRIVATE datafs::opencl OpenCL::OpenCL)
+  target_compile_definitions(bench PRIVATE CL_HPP_TARGET_OPENCL_VERSION=120 CL_HPP_MINIMUM_OPENCL_VERSION=120)
+endif()
+target_compile_definitions(bench PRIVATE WITH_OPENCL=$<TARGET_EXISTS:datafs::opencl>)
+
 add_library(bench_c STATIC loops.c)
 datafs_configure_c(bench_c)
 target_link_libraries(bench_c PUBLIC datafs::c)

@@ -4,7 +4,7 @@
 #   tests/bench/run.sh [--growth] [JOB...]
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-scripts/packages.sh build languages test bench
+scripts/packages.sh build languages opencl test bench
 scripts/build.sh build bench -DDATAFS_BUILD_TESTS=ON -DDATAFS_WITH_FORTRAN=ON -DDATAFS_WITH_PYTHON=ON >/dev/null
 peers=$PWD/build/peers
 if [[ ! -d $peers ]] && command -v micromamba >/dev/null; then

@@ -6,14 +6,15 @@ from harness import SOURCE
 
 ROOMS = [f"datafs/{room}/" for room in "base store stats table log plot".split()] + [
     r"datafs/io/\w+\.hpp", *(f"datafs/io/{room}/" for room in "disk json npy text zip journal archive".split()),
-    "datafs/live/", "datafs/query/", "datafs/formats/", "datafs/mpi/", r"datafs/\w+\.hpp", "fuse/", "bindings/c/",
-    "bindings/python/", "shell/"]
+    "datafs/live/", "datafs/query/", "datafs/formats/", "datafs/mpi/", "datafs/opencl/", r"datafs/\w+\.hpp", "fuse/",
+    "bindings/c/", "bindings/python/", "shell/"]
 PLACES = {"datafs/mount.hpp": "fuse/include/datafs/mount.hpp", "datafs/mpi.hpp": "datafs/mpi/include/datafs/mpi.hpp",
           "datafs/formats.hpp": "datafs/formats/include/datafs/formats.hpp",
+          "datafs/kernel.hpp": "datafs/opencl/include/datafs/kernel.hpp",
           **{f"datafs/{name}": f"bindings/c/include/datafs/{name}" for name in ("datafs.h", "c.hpp")}}
 HOMES = {"fuse_": "fuse/", "zip.h": "datafs/io/zip/", "isa-l/": ("datafs/io/zip/", "datafs/formats/"),
          "nlohmann/": "datafs/io/json/", "archive": "datafs/formats/archive/", "hdf5": "datafs/formats/hdf5/",
-         "protozero/": "datafs/formats/tensorboard/",
+         "protozero/": "datafs/formats/tensorboard/", "CL/": "datafs/opencl/",
          "hwy/": "datafs/stats/", "unsupported/Eigen/": "datafs/stats/",
          "xtensor/": "datafs/xtensor.hpp", "mpi.h": "datafs/mpi/", "CLI/": "shell/",
          "utf8.h": "datafs/base/", "xxhash.h": "datafs/base/", "dragonbox/": "datafs/table/",
