@@ -45,7 +45,7 @@ FormulaCurve parse_formula_curve(std::string text) {
   return curve;
 }
 
-// For the legend, if they still differ then.
+// For the legend, without escapes too, if they still differ then.
 std::vector<std::string> without_long_choices(const std::vector<std::string>& operands) {
   constexpr std::size_t longest = 16;
   std::vector<std::string> names = operands;
@@ -54,6 +54,9 @@ std::vector<std::string> without_long_choices(const std::vector<std::string>& op
     const std::size_t close = name.rfind('}');
     if (close != std::string::npos && open < close && close - open > longest)
       name.replace(open + 1, close - open - 1, "…");
+    for (std::size_t at = 0; (at = name.find('[', at)) != std::string::npos; ++at) {
+      if (at + 2 < name.size() && name[at + 2] == ']') name.replace(at, 3, 1, name[at + 1]);
+    }
   }
   return std::set(names.begin(), names.end()).size() == names.size() ? names : operands;
 }
@@ -81,6 +84,7 @@ PlotOptions plot_options_of(const Call& call) {
   options.legend = call.list("legend");
   options.keeps_band = call.has("band");
   options.fit = !call.has("no-fit");
+  options.notes = !call.has("no-notes");
   options.separate = call.has("panels");
   if (call.has("smooth")) options.smooth = parse_real("smooth", call.value("smooth"));
   for (const std::string& text : call.values("curve")) options.formulas.push_back(parse_formula_curve(text));
@@ -121,6 +125,14 @@ Table PlotRequest::rows(Files& files) const {
   return stack(tables, without_long_choices(operands));
 }
 
+Table PlotRequest::sample(Files& files, const Table& rows) const {
+  if (!is_sweep()) return rows;
+  Query first = query_;
+  first.paths.resize(1);
+  first.burn_in = {};
+  return query_plot_rows(files, first);
+}
+
 PlotOptions PlotRequest::options(const Table& rows) const {
   PlotOptions options = options_;
   if (has_series_of_conditions()) options.by.insert(options.by.begin(), rows.names().front());
@@ -133,10 +145,10 @@ Plot PlotRequest::picture(Files& files, const Table& rows) const {
 }
 
 const std::vector<std::string>& PlotRequest::options_of_drawing() {
-  static const std::vector<std::string> names = {"kind",    "x",           "band",   "right",  "log",    "x-range",
-                                                 "y-range", "right-range", "hline",  "vline",  "best",   "bins",
-                                                 "row",     "title",       "xlabel", "ylabel", "legend", "no-fit",
-                                                 "panels",  "smooth",      "curve",  "width",  "height"};
+  static const std::vector<std::string> names = {"kind",     "x",           "band",   "right",  "log",    "x-range",
+                                                 "y-range",  "right-range", "hline",  "vline",  "best",   "bins",
+                                                 "row",      "title",       "xlabel", "ylabel", "legend", "no-fit",
+                                                 "no-notes", "panels",      "smooth", "curve",  "width",  "height"};
   return names;
 }
 

@@ -18,6 +18,8 @@ class PlotRequest {
 
   /// What `picture` draws. It is empty for a sweep, which is reduced as it is read.
   Table rows(Files& files) const;
+  /// A table with the columns that can be drawn.
+  Table sample(Files& files, const Table& rows) const;
   PlotOptions options(const Table& rows) const;
   Plot picture(Files& files, const Table& rows) const;
 

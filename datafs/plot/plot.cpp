@@ -19,7 +19,7 @@ void name_series(Selection& selection, const std::vector<std::string>& names) {
     if (are_groups) series = std::max(series, group.style + 1);
     if (are_groups && group.style < names.size()) group.label = names[group.style];
   }
-  if (names.size() > series && !selection.columns.empty())
+  if (!names.empty() && names.size() != series && !selection.columns.empty())
     fail(std::errc::invalid_argument, "the legend has {} names, but there are {} series", names.size(), series);
   for (std::size_t c = 0; !are_groups && c < std::min(names.size(), series); ++c)
     selection.columns[c].legend = names[c];
@@ -46,6 +46,7 @@ Plot plot(const Table& table, const PlotOptions& options) {
   const DefaultFloats floats;
   Plot made{options.title, panels_of(table, options)};
   for (Panel& panel : made.panels) {
+    if (!options.notes) panel.note.clear();
     overrule(panel.x, options.x_axis);
     overrule(panel.y, options.y_axis);
     overrule(panel.right, options.right_axis);

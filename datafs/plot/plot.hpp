@@ -133,6 +133,8 @@ struct PlotOptions {
   /// Names for the series in their order, and for the y axes of the panels in theirs.
   std::vector<std::string> legend, y_labels;
   std::vector<FormulaCurve> formulas;
+  /// Whether panels have their notes, which a paper has in its caption.
+  bool notes = true;
 };
 
 /// These throw for a column that is not there or is not numbers, and for a hint that makes no sense.

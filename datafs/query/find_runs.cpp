@@ -32,6 +32,7 @@ struct FoundRuns {
   void look_in(Files& files, const Path& top, const Path& below) {
     constexpr std::size_t deepest = 4;
     const std::vector<DirEntry> entries = files.list(top / below);
+    if (below.empty() && std::ranges::count(entries, ".datafs.json", &DirEntry::name) != 0) return;
     bool is_a_run = false;
     for (const DirEntry& entry : entries) {
       const bool is_table = !entry.name.starts_with('.') && is_table_file(entry.name);
@@ -48,9 +49,9 @@ struct FoundRuns {
     }
     const Path run = is_phase_of_a_run(below.filename()) ? below.parent_path() : below;
     if (is_a_run && !run.empty() && (others.empty() || others.back() != run.string())) others.push_back(run.string());
-    const bool is_snapshot = std::ranges::count(entries, ".datafs.json", &DirEntry::name) != 0;
+    const bool is_whole = !below.empty() && std::ranges::any_of(entries, is_part_of_a_run, &DirEntry::name);
     for (const DirEntry& entry : entries) {
-      if (entry.is_directory() && !entry.name.starts_with('.') && !is_snapshot && below.names().size() < deepest)
+      if (entry.is_directory() && !entry.name.starts_with('.') && !is_whole && below.names().size() < deepest)
         look_in(files, top, below / entry.name);
     }
   }

@@ -8,6 +8,7 @@
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/plot/detail/selection.hpp"
 #include "datafs/table/detail/runs.hpp"
+#include "datafs/table/detail/trailing_gap.hpp"
 
 namespace datafs {
 
@@ -41,23 +42,35 @@ std::vector<std::string> usual_parameters(Files& files, const std::string& run) 
   const SplitPath split = files.split(run);
   if (!split.is_folder && !is_zip_name(run) && find_format(run)->text) return {};
   const std::vector<DirEntry> entries = files.list(run);
+  std::vector<std::string> found;
   for (const char* usual : {"params", "parameters", "config", "hparams", "args", "settings"}) {
-    const auto is_it = [&](const DirEntry& entry) { return stem_of(entry.name) == usual; };
-    if (std::ranges::any_of(entries, is_it)) return {usual};
+    const auto is_it = [&](const DirEntry& entry) {
+      return entry.name == usual || entry.name == usual + std::string(".json");
+    };
+    if (std::ranges::any_of(entries, is_it)) found.emplace_back(usual);
   }
-  return {};
+  return found;
 }
 
 // Missing if the column ends in NaN, unless it has a value only now and then.
 Array last_value(const Array& tail) {
-  std::size_t end = tail.rows();
-  while (end != 0 && tail.is_missing(end - 1)) --end;
-  const bool has_stopped = end > 1 && end != tail.rows() && !tail.is_missing(end - 2);
-  return end == 0 || has_stopped ? Array::blank(tail.dtype(), 1) : tail.slice(end - 1, end);
+  const TrailingGap gap = trailing_gap(tail);
+  const std::size_t end = tail.rows() - gap.length();
+  return end == 0 || gap.is_an_ending() ? Array::blank(tail.dtype(), 1) : tail.slice(end - 1, end);
 }
 
 std::string state_of(Files& files, const std::string& run) {
   return is_zip_name(run) ? std::string(to_string(run_status(files.split(run).on_disk).state)) : "";
+}
+
+// A run may lack some of them.
+Table with_its_parameters(Files& files, Query query) try {
+  return query_table(files, query);
+} catch (const Error& error) {
+  const auto lacked = std::ranges::find(query.with, error.path());
+  if (lacked == query.with.end()) throw;
+  query.with.erase(lacked);
+  return with_its_parameters(files, std::move(query));
 }
 
 bool differs(const Array& column) {
@@ -105,7 +118,7 @@ const RunsReader::Row& RunsReader::row_of(Files& files, const std::string& run) 
     row = {version};
     const std::string inner = options_.table.value_or("");
     const Table all =
-        query_table(files, {.paths = {(inner.empty() ? path : path / inner).string()}, .with = options_.with});
+        with_its_parameters(files, {.paths = {(inner.empty() ? path : path / inner).string()}, .with = options_.with});
     const Table tail = all.slice(all.rows() - std::min(all.rows(), rows_looked_at), all.rows());
     for (std::size_t c = 0; c < all.columns(); ++c) {
       const Pinned& column = all.source(c);

@@ -20,18 +20,11 @@ std::string shell_word(const std::string& word) {
   return quoted + '\'';
 }
 
-// Where the part of a path begins and ends that tells its run from the others. `shared` is what all paths start with.
-std::pair<std::size_t, std::size_t> own_part(const Files& files, const std::string& path, std::size_t shared) {
-  constexpr std::string_view digits = "0123456789";
-  const std::size_t inner = files.split(path).inner.size();
+std::string_view part_on_disk(const Files& files, const std::string& path) {
   std::size_t end = path.size();
-  for (std::size_t i = 0; i < inner && end != std::string::npos; ++i) end = path.rfind('/', end - 1);
-  const std::string_view on_disk = std::string_view(path).substr(0, end);
-  const std::string_view stem = stem_of(on_disk);
-  if (const std::size_t last = stem.find_last_of(digits); last != std::string_view::npos && last >= shared)
-    return {stem.find_last_not_of(digits, last) + 1, last + 1};
-  const bool is_archive = on_disk.ends_with(".zip") || on_disk.ends_with(".npz");
-  return {is_archive ? stem.rfind('/') + 1 : stem.size(), stem.size()};
+  for (std::size_t inner = files.split(path).inner.size(); inner != 0 && end != std::string::npos; --inner)
+    end = path.rfind('/', end - 1);
+  return std::string_view(path).substr(0, end);
 }
 
 }  // namespace
@@ -49,6 +42,15 @@ std::string any_of_globs(const std::vector<std::string>& globs) {
   return globs.size() == 1 ? globs.front() : fmt::format("{{{}}}", fmt::join(globs, ","));
 }
 
+std::pair<std::size_t, std::size_t> own_part(std::string_view run, std::size_t shared) {
+  constexpr std::string_view digits = "0123456789";
+  const std::string_view stem = stem_of(run);
+  if (const std::size_t last = stem.find_last_of(digits); last != std::string_view::npos && last >= shared)
+    return {stem.find_last_not_of(digits, last) + 1, last + 1};
+  const bool is_archive = run.ends_with(".zip") || run.ends_with(".npz");
+  return {is_archive ? stem.rfind('/') + 1 : stem.size(), stem.size()};
+}
+
 std::vector<std::string> alike_runs(const Files& files, const std::vector<std::string>& paths) {
   std::size_t shared = paths.front().size();
   for (const std::string& path : paths)
@@ -57,7 +59,7 @@ std::vector<std::string> alike_runs(const Files& files, const std::vector<std::s
   using Around = std::pair<std::string, std::string>;
   std::vector<std::pair<Around, std::vector<std::string>>> sets;
   for (const std::string& path : paths) {
-    const auto [begin, end] = own_part(files, path, shared);
+    const auto [begin, end] = own_part(part_on_disk(files, path), shared);
     const Around around(path.substr(0, begin), path.substr(end));
     const auto known = std::ranges::find(sets, around, &decltype(sets)::value_type::first);
     (known != sets.end() ? *known : sets.emplace_back(around, std::vector<std::string>()))

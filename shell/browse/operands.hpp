@@ -10,6 +10,10 @@ std::string escaped_glob(std::string_view path);
 /// A glob that matches these in turn.
 std::string any_of_globs(const std::vector<std::string>& globs);
 
+/// Where the part of a run's name begins and ends that tells it from its like: its last number after the first `shared`
+/// characters, or else an archive's stem.
+std::pair<std::size_t, std::size_t> own_part(std::string_view run, std::size_t shared = 0);
+
 /// One glob for each set of paths that are runs of the same thing: the same place within files or folders whose names
 /// differ only in their last number, or within a folder's archives that have no numbers.
 std::vector<std::string> alike_runs(const Files& files, const std::vector<std::string>& paths);

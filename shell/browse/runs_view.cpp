@@ -31,11 +31,45 @@ std::size_t count_groups(const Table& table, const std::vector<std::string>& key
   return groups.size();
 }
 
-bool only_numbers_runs(std::string name) {
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  const std::string last = Path(name).filename();
-  return name.find("seed") != std::string::npos ||
-         std::ranges::count(std::array<std::string_view, 5>{"run", "replica", "chain", "rep", "id"}, last) != 0;
+constexpr const char* pattern_key = "name pattern";
+
+std::string lowered_last_name(const std::string& name) {
+  std::string last = Path(name).filename();
+  std::ranges::transform(last, last.begin(), [](unsigned char c) { return std::tolower(c); });
+  return last;
+}
+
+bool only_numbers_runs(const Pinned& parameter) {
+  const std::string name = lowered_last_name(parameter.name);
+  const bool is_usual =
+      std::ranges::count(std::array<std::string_view, 4>{"run", "replica", "chain", "rep"}, name) != 0;
+  return parameter.outline().dtype != DType::string && (is_usual || name.ends_with("seed"));
+}
+
+// As `out_dir` or `timestamp`.
+bool sounds_like_bookkeeping(const std::string& parameter) {
+  const std::string name = lowered_last_name(parameter);
+  return std::ranges::any_of(
+      std::array{"dir", "path", "file", "stamp", "date", "start_time", "host", "pid", "_id", "run_name"},
+      [&](const char* end) { return name.ends_with(end); });
+}
+
+// In the order of their first runs.
+std::vector<std::vector<std::string>> partitioned(const std::vector<std::string>& runs,
+                                                  const std::function<std::string(std::string_view)>& key) {
+  std::vector<std::vector<std::string>> parts;
+  std::map<std::string, std::size_t> places;
+  for (const std::string& run : runs) {
+    const auto [place, is_new] = places.try_emplace(key(run), parts.size());
+    (is_new ? parts.emplace_back() : parts[place->second]).push_back(run);
+  }
+  return parts;
+}
+
+// Such as `lr0.1_s*.zip`.
+std::string pattern_of(std::string_view run) {
+  const auto [begin, end] = own_part(run);
+  return escaped_glob(run.substr(0, begin)) + (begin != end ? "*" : "") + escaped_glob(run.substr(end));
 }
 
 }  // namespace
@@ -54,30 +88,46 @@ RunsView::RunsView(std::string folder, const Runs& runs, const Call& call)
   }
   for (const std::string_view run : View<std::string>(shown_.column(source_place)))
     is_chosen_.push_back((picked.empty() || picked.contains(run)) && !dropped.contains(run));
+  std::vector<std::string> patterns;
+  std::ranges::transform(all, std::back_inserter(patterns), pattern_of);
+  keyed_ = runs.table.with_column(pattern_key, patterns);
+  for (const std::string& name : std::span(runs.parameters).first(runs.differing)) {
+    if (only_numbers_runs(runs.table.source(runs.table.position(name)))) seeds_.push_back(name);
+  }
   groups_ = call.has("group") ? call.values("group") : usual_groups();
   std::erase(groups_, "");
 }
 
+bool RunsView::tells_all_apart(std::vector<std::string> keys) const {
+  keys.insert(keys.end(), seeds_.begin(), seeds_.end());
+  return count_groups(keyed_, keys) == keyed_.rows();
+}
+
 // So that runs are averaged only if they differ in nothing but their seed.
 std::vector<std::string> RunsView::usual_groups() const {
-  std::vector<std::string> candidates = {runs_.table.source(folder_place).name};
-  std::ranges::remove_copy_if(std::span(runs_.parameters).first(runs_.differing), std::back_inserter(candidates),
-                              only_numbers_runs);
   std::vector<std::string> keys;
-  std::size_t groups = 1;
-  for (const std::string& candidate : candidates) {
-    keys.push_back(candidate);
-    const std::size_t finer = count_groups(runs_.table, keys);
-    if (std::exchange(groups, finer) == finer) keys.pop_back();
+  const auto add_if_it_splits = [&](const std::string& key) {
+    const std::size_t before = count_groups(keyed_, keys);
+    keys.push_back(key);
+    if (count_groups(keyed_, keys) == before) keys.pop_back();
+  };
+  const auto is_each_run_s_own = [&](const std::string& key) { return count_groups(keyed_, {key}) == keyed_.rows(); };
+  const std::string& folder = keyed_.source(folder_place).name;
+  add_if_it_splits(is_each_run_s_own(folder) ? pattern_key : folder);
+  for (const std::string& name : std::span(runs_.parameters).first(runs_.differing)) {
+    const bool is_bookkeeping = !seeds_.empty() && sounds_like_bookkeeping(name);
+    if (std::ranges::count(seeds_, name) == 0 && !is_bookkeeping) add_if_it_splits(name);
   }
-  // Without parameters only the names can tell, as in `fast_1.csv` and `slow_1.csv`.
-  const View<std::string> names(runs_.table.column(source_place));
-  std::set<std::string> patterns;
-  for (const std::string_view name : runs_.parameters.empty() ? names : View<std::string>()) {
-    const std::string_view stem = stem_of(name);
-    patterns.emplace(stem.substr(0, stem.find_last_not_of("0123456789") + 1));
-  }
-  return patterns.size() > groups ? std::vector{runs_.table.source(source_place).name} : keys;
+  // Then only the names can tell, as in `fast_1.csv` and `slow_1.csv`.
+  if (seeds_.empty() || !tells_all_apart(keys)) add_if_it_splits(pattern_key);
+  return keys;
+}
+
+std::string RunsView::doubt() const {
+  const bool is_sweep = std::ranges::count(runs_.parameters, call_.value("x")) != 0;
+  if (call_.has("group") || seeds_.empty() || is_sweep || tells_all_apart(groups_)) return "";
+  return fmt::format("Runs with the same {} are averaged. They may differ in something that is no parameter here.",
+                     seeds_.front());
 }
 
 Call RunsView::listing() const {
@@ -90,55 +140,81 @@ Call RunsView::listing() const {
   return call;
 }
 
-// With `*` if that matches just these.
-std::string RunsView::glob_in(Files& files, const std::string& folder, const std::vector<std::string>& names) const {
-  const std::string first = names.front();
-  std::string extension = first.substr(stem_of(first).size());
-  if (!std::ranges::all_of(names, [&](const std::string& name) { return name.ends_with(extension); }))
-    extension.clear();
-  const std::string start = folder.empty() ? "" : escaped_glob(folder) + '/';
-  const std::vector<DirEntry> entries = files.list(Path(folder_) / folder);
-  const auto is_matched = [&](const DirEntry& entry) { return matches('*' + extension, entry.name); };
-  if (names.size() > 1 && std::ranges::count_if(entries, is_matched) == std::ssize(names))
-    return start + '*' + extension;
-  std::vector<std::string> stems;
-  stems.reserve(names.size());
-  for (const std::string& name : names) stems.push_back(escaped_glob(name.substr(0, name.size() - extension.size())));
-  return start + any_of_globs(stems) + extension;
+// With `*` wherever that matches just these.
+std::string RunsView::glob_of(Files& files, const std::vector<std::string>& runs) const {
+  const auto matches_only = [&](const std::string& glob, std::size_t count) {
+    return count > 1 && files.glob(escaped_glob(folder_) + '/' + glob).size() == count;
+  };
+  const std::string& first = runs.front();
+  const std::string folder = first.substr(0, first.rfind('/') + 1);
+  const std::string extension = first.substr(stem_of(first).size());
+  const auto is_beside_first = [&](const std::string& run) {
+    return run.substr(0, run.rfind('/') + 1) == folder && run.ends_with(extension);
+  };
+  const std::string whole = escaped_glob(folder) + '*' + extension;
+  if (std::ranges::all_of(runs, is_beside_first) && matches_only(whole, runs.size())) return whole;
+
+  std::vector<std::string> globs;
+  for (const std::vector<std::string>& alike : partitioned(runs, pattern_of)) {
+    const std::string& one = alike.front();
+    const auto [begin, end] = own_part(one);
+    const std::size_t after = one.size() - end;
+    std::vector<std::string> parts;
+    parts.reserve(alike.size());
+    for (const std::string& run : alike) parts.push_back(escaped_glob(run.substr(begin, run.size() - after - begin)));
+    globs.push_back(matches_only(pattern_of(one), alike.size())
+                        ? pattern_of(one)
+                        : escaped_glob(one.substr(0, begin)) + any_of_globs(parts) + escaped_glob(one.substr(end)));
+  }
+  return any_of_globs(globs);
 }
 
-Call RunsView::plotting(Files& files) const {
+std::vector<std::string> RunsView::globs(Files& files, bool grouped) const {
   std::set<std::string_view> chosen;
   const View<std::string> shown(shown_.column(source_place));
   for (std::size_t row = 0; row < shown.rows(); ++row) {
     if (is_chosen_[row]) chosen.insert(shown[row]);
   }
-  if (chosen.empty()) throw UsageError("No run is chosen.");
   // In the folder's own order, so that sorting the table changes no colour.
-  std::vector<std::string> folders;
-  std::map<std::string, std::vector<std::string>> names;
-  for (const std::string_view run : View<std::string>(runs_.table.column(source_place))) {
-    if (!chosen.contains(run)) continue;
-    const std::string folder = Path(run).parent_path().string();
-    if (!names.contains(folder)) folders.push_back(folder);
-    names[folder].push_back(Path(run).filename());
+  std::vector<std::string> runs;
+  for (const std::string_view run : View<std::string>(keyed_.column(source_place))) {
+    if (chosen.contains(run)) runs.emplace_back(run);
   }
-  std::vector<std::string> globs;
-  globs.reserve(folders.size());
-  for (const std::string& folder : folders) globs.push_back(glob_in(files, folder, names[folder]));
+  const bool by_pattern = grouped && std::ranges::count(groups_, pattern_key) != 0;
+  const bool by_folder = grouped && std::ranges::count(groups_, keyed_.source(folder_place).name) != 0;
+  const auto condition_of = [&](std::string_view run) {
+    return (by_folder ? Path(run).parent_path().string() : "") + '\n' + (by_pattern ? pattern_of(run) : "");
+  };
+  const std::string inner = runs_.chosen_table.empty() ? "" : '/' + escaped_glob(runs_.chosen_table);
+  std::vector<std::string> all;
+  for (const std::vector<std::string>& condition : partitioned(runs, condition_of))
+    all.push_back(fmt::format("{}/{}{}", escaped_glob(folder_), glob_of(files, condition), inner));
+  return all;
+}
 
-  std::vector<std::string> keys = groups_;
-  const bool by_folder = std::erase(keys, runs_.table.source(folder_place).name) != 0;
-  const bool each_alone = std::erase(keys, runs_.table.source(source_place).name) != 0;
+// Along a parameter, each run gives one point, and the errors are those between runs.
+Call RunsView::plotting(Files& files) const {
   Call call;
+  call.operands = globs(files, true);
+  if (call.operands.empty()) throw UsageError("No run is chosen.");
   call.options = call_.options;
-  for (const std::string& glob : by_folder ? globs : std::vector{any_of_globs(globs)})
-    call.operands.push_back(fmt::format("{}/{}{}{}", escaped_glob(folder_), glob, runs_.chosen_table.empty() ? "" : "/",
-                                        escaped_glob(runs_.chosen_table)));
   for (const char* own : {"mean", "by", "with"}) call.options.erase(own);
-  if (!runs_.with.empty()) std::ranges::transform(runs_.with, std::back_inserter(call.options["with"]), in_list);
-  if (!each_alone) call.options["mean"] = {""};
-  if (!each_alone && !keys.empty()) std::ranges::transform(keys, std::back_inserter(call.options["by"]), in_list);
+  for (const std::string& name : runs_.with) call.options["with"].push_back(in_list(name));
+  const std::string& source = keyed_.source(source_place).name;
+  if (std::ranges::count(groups_, source) != 0) return call;
+
+  const bool is_sweep =
+      std::ranges::count(runs_.parameters, call.value("x")) != 0 || call.has("over") || call.has("derive");
+  for (const std::string& key : groups_) {
+    if (std::ranges::count(runs_.parameters, key) != 0 && key != call.value("x"))
+      call.options["by"].push_back(in_list(key));
+  }
+  if (is_sweep && call.operands.size() > 1)
+    throw UsageError(
+        "Along a parameter, runs can be grouped only by parameters. Untick the folder or the name pattern under Group "
+        "by.");
+  if (is_sweep) call.options.try_emplace("over", std::vector<std::string>{"source"});
+  if (!is_sweep) call.options["mean"] = {""};
   return call;
 }
 
@@ -164,7 +240,8 @@ Meta RunsView::describe() const {
   }
   Meta::List cells;
   std::ranges::transform(texts, std::back_inserter(cells), printed);
-  std::vector<std::string> keys = {runs_.table.source(source_place).name, runs_.table.source(folder_place).name};
+  std::vector<std::string> keys = {runs_.table.source(source_place).name, runs_.table.source(folder_place).name,
+                                   pattern_key};
   keys.insert(keys.end(), runs_.parameters.begin(), runs_.parameters.end());
   return Meta::Object{{"fields", std::move(fields)},
                       {"allFields", shown_.columns()},

@@ -17,14 +17,21 @@ class RunsView {
   /// The operands and options of `datafs runs`, and of `datafs plot`.
   Call listing() const;
   Call plotting(Files& files) const;
+  /// Of the chosen runs' tables: one glob, or if `grouped` one for each folder or name that is to be kept apart.
+  std::vector<std::string> globs(Files& files, bool grouped) const;
+  /// A warning if runs with the same seed are averaged, or else empty.
+  std::string doubt() const;
 
  private:
   std::vector<std::string> usual_groups() const;
-  std::string glob_in(Files& files, const std::string& folder, const std::vector<std::string>& names) const;
+  bool tells_all_apart(std::vector<std::string> keys) const;
+  std::string glob_of(Files& files, const std::vector<std::string>& runs) const;
 
   std::string folder_;
   const Runs& runs_;
   const Call& call_;
+  Table keyed_;  // all the runs, with the patterns of their names
+  std::vector<std::string> seeds_;
   Table shown_;
   std::vector<bool> is_chosen_;  // for each row of that
   std::vector<std::string> groups_;

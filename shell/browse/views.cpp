@@ -187,6 +187,12 @@ Meta Explorer::rows(const Call& call) {
 Meta Explorer::runs(const Call& call) {
   const RunsView view = runs_view_of(call);
   Meta answer = view.describe();
+  if (const std::string doubt = view.doubt(); !doubt.empty()) warnings_.push_back(doubt);
+  Meta::List globs;
+  for (const std::string& glob : view.globs(files_, false))
+    globs.emplace_back(shown(glob.substr(std::min(escaped_glob(root_).size() + 1, glob.size()))));
+  answer.set("globs", std::move(globs));
+  answer.set("with", runs_.value.with);
   Call listing = view.listing();
   listing.options.insert(reading_options_.begin(), reading_options_.end());
   answer.set("command", shown(command_line("runs", listing)));
@@ -197,16 +203,17 @@ Meta Explorer::runs(const Call& call) {
 Meta Explorer::plot(const Call& call) {
   const std::string svg = to_svg(picture(call), {call.count("width", SvgOptions().width), call.count("height", 0)});
   const Drawn made = drawn(call);
+  const Table sample = made.request.sample(files_, made.rows);
   Meta::List columns;
-  for (const auto& [name, is_drawn] : plottable_columns(made.rows, made.request.options(made.rows)))
+  for (const auto& [name, is_drawn] : plottable_columns(sample, made.request.options(sample)))
     columns.emplace_back(Meta::Object{{"name", shown(name)}, {"drawn", is_drawn}});
   return Meta::Object{{"svg", svg},
                       {"columns", std::move(columns)},
-                      {"names", plain_names(made.rows)},
+                      {"names", plain_names(sample)},
                       {"rows", made.rows.rows()},
                       {"byRow", std::ranges::any_of(picture_.value.panels, &Panel::square)},
                       {"command", shown(command_line("plot", made.command))},
-                      {"example", example_filter(made.rows)}};
+                      {"example", example_filter(sample)}};
 }
 
 // Of the picture that the page is showing, though the data may have moved on.

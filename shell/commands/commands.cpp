@@ -63,6 +63,7 @@ std::vector<Option> plot_options() {
       {"--curve", "[A=]EXPR[:LABEL]", "An exact result, as a formula of x, in the panel of A; may be repeated"},
       {"--smooth", "N|WEIGHT", "Average lines over N points, or exponentially with a weight below 1"},
       {"--no-fit", "", "A scatter plot without its fitted line"},
+      {"--no-notes", "", "Without the remarks above the panels"},
       {"--panels", "", "A panel for each column"},
       {"--bins", "N", "Of a histogram"},
       {"--row", "N", "Of a tensor, the row to show (the last)"},

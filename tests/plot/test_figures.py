@@ -127,3 +127,33 @@ def test_the_manual_s_figure_becomes_a_pdf():
             np.savez(file, **{"params/T": 2 + run // 2 / 10, "log/sweep/M": [0.9, run / 9]})
     sh(snippets("docs/plots.md", "sh")[1])
     assert open("M.pdf", "rb").read(5) == b"%PDF-" and "Onsager" in read("M.svg")
+
+
+def test_a_mean_of_runs_counts_an_inner_counter_on():
+    for run in 1, 2:
+        np.savez(f"{run}.npz", **{"step/epoch": [0, 0, 1, 1], "step/step": [0, 1] * 2, "step/y": np.arange(4.0) * run})
+    assert drawn("*.npz/step", "--mean")["mean"].tolist() == [0, 1.5, 3, 4.5]
+    assert drawn("*.npz/step", "--mean", "-x", "step")["mean"].tolist() == [1.5, 3]
+
+
+def test_series_come_in_the_order_of_their_numbers():
+    write("t.csv", "lr,t,y\n0.2,0,2\n0.1,0,1\n")
+    found = drawn("t.csv", "--by", "lr", "-x", "t", "--legend", "low,high")
+    assert found[["series", "mean"]].values.tolist() == [["low", 1], ["high", 2]]
+    assert "1 names, but there are 2 series" in refused("plot", "t.csv", "--by", "lr", "--legend", "low")
+
+
+def test_runs_that_do_not_line_up():
+    for run in 0, 1:
+        write(f"off/{run}.csv", "step,y\n" + "".join(f"{10 * i + run},{run}\n" for i in range(9)))
+        steps = [5, 6, 7] + [6, 7, 8] * run
+        write(f"resumed/{run}.csv", "step,y\n" + "".join(f"{step},{step}\n" for step in steps))
+    assert "runs share few x, so the line jumps between them" in figure("off/*", "--mean")[0]
+    assert not any("jumps" in text for text in figure("off/*", "--mean", "--no-notes")[0])
+    assert drawn("resumed/*", "--mean")[["x", "mean"]].values.tolist() == [[5, 5], [6, 6], [7, 7], [8, 8]]
+
+
+def test_a_sweep_warns_of_a_run_that_ended_in_nan():
+    for run, last in enumerate([3, 3, "nan"]):
+        write(f"{run}.csv", f"T,y\n1,1\n1,2\n1,{last}\n")
+    drawn("*.csv", "-x", "T", "--over", "source", warns="ends in NaN.*'y' in 2.csv")

@@ -1,10 +1,12 @@
 """Comparing runs in the page, against pandas and against the command line that the page shows."""
 import io
+import json
 import os
 
 import numpy as np
 import pandas as pd
-from harness import sh, wait_until
+import pytest
+from harness import sh, wait_until, write
 from page import chromium, page  # noqa: F401
 from study import write_study
 
@@ -121,3 +123,30 @@ def test_groups_follow_running_jobs_among_many(page, browse, simulation, fuse):
     assert page.download().values[-1].tolist() == [2, "young", 80, 10, 2]
     jobs[0].kill()
     wait_until(lambda: len(page.texts("[data-state=dead]")) == 1)
+
+
+@pytest.mark.parametrize("run, config, series", [
+    ("{kind}{seed}", lambda kind, seed: {"seed": seed, "layers": [ord(kind), 2]}, ["[97 2]", "[98 2]"]),
+    ("{kind}{seed}", lambda kind, seed: {"seed": seed, "n_seeds": ord(kind)}, ["n_seeds 97", "n_seeds 98"]),
+    ("{kind}{seed}", lambda kind, seed: {"seed": seed, "out_dir": f"{kind}{seed}"}, ["a*", "b*"]),
+    ("{kind}/seed{seed}", lambda kind, seed: {"seed": seed}, ["a", "b"]),
+    ("[{kind}], {seed}", lambda kind, seed: {"lr": 1}, ["[a], *", "[b], *"]),
+])
+def test_only_runs_that_are_alike_are_averaged_unasked(page, browse, run, config, series):
+    for kind, y in ("a", 1), ("b", 10):
+        for seed in 1, 2:
+            folder = "top/" + run.format(kind=kind, seed=seed)
+            write(f"{folder}/metrics.csv", f"step,y\n0,{y}\n1,{y}\n")
+            write(f"{folder}/config.json", json.dumps(config(kind, seed)))
+    page.open(browse("top"))
+    assert page.download()[["series", "mean", "count"]].values.tolist()[::2] == [[series[0], 1, 2], [series[1], 10, 2]]
+
+
+def test_along_a_parameter_the_errors_are_those_between_runs(page, browse):
+    rows = write_study().query("folder == 'fast' and phase == 'train'")
+    page.open(browse("runs"), path="fast", table="log/train", columns="loss")
+    page.choose("x", "lr")
+    expected = rows.groupby(["lr", "run"])["loss"].mean().groupby("lr").agg(["mean", "sem", "count"])
+    np.testing.assert_allclose(page.download()[["mean", "error", "count"]], expected)
+    page.click("button", "Summary")
+    np.testing.assert_allclose(page.download()["loss/mean"], rows.groupby("run")["loss"].mean())

@@ -41,10 +41,10 @@ def test_what_counts_as_a_run(files, runs):
 
 
 def test_a_last_value_is_missing_only_where_the_run_ended_in_nan():
-    for run, rows in ("a", "1,,1\n2,5,2\n3,,nan\n"), ("b", "1,,1\n"):
+    for run, rows in ("a", "1,,1\n2,5,2\n3,,nan\n"), ("b", "1,,9\n1,4,\n2,,1\n2,6,\n"):
         write(f"top/{run}/metrics.csv", "step,val,loss\n" + rows)
         write(f"top/{run}/config.json", '{"opt": {"name": "%s"}}' % run)
-    assert frame("runs", "top").fillna(-1)[["opt/name", "val", "loss"]].values.tolist() == [["a", 5, -1], ["b", -1, 1]]
+    assert frame("runs", "top").fillna(-1)[["opt/name", "val", "loss"]].values.tolist() == [["a", 5, -1], ["b", 6, 1]]
     assert "no folder that has snapshots" in refused("runs", "top/a/metrics.csv")
 
 
@@ -53,6 +53,6 @@ def test_braces_choose():
     sources = frame("tail", "--each", "-n", 1, "runs/{slow/{2,1},fast/6}.zip/log/test")["source"]
     assert sources.tolist() == [f"runs/{run}.zip/log/test" for run in ("slow/2", "slow/1", "fast/6")]
     datafs("ls", "runs/fast/{1,9}.zip", warns="nothing matches 'runs/fast/9.zip'")
-    assert len(frame("cat", "runs/fast/{%s}.zip/params" % ",".join("1" * 300))) == 300
+    assert len(frame("cat", "runs/fast/{%s}.zip/params" % ",".join("12" * 300))) == 2
     assert frame("cat", write("{a,b}.csv", "x\n1\n")).to_dict("list") == {"x": [1]}
     assert "more than 100000 patterns" in refused("cat", "{a,b}" * 40)

@@ -96,7 +96,8 @@ def test_parameters_come_from_directories_tables_and_json():
     write("study/common.csv", "batch,seed\n32,1\n")
     assert datafs("cat", "study/*/log.csv", "--with", "config,common", "--where", "x == 1 and opt/lr > 0.15",
                   warns="called 'common/seed'").split() == (
-        "source x seed opt/lr opt/name no batch common/seed study/b/log.csv 1 7 0.2 adam NaN 32 1".split())
+        "source x seed opt/lr opt/name layers no batch common/seed".split()
+        + "study/b/log.csv 1 7 0.2 adam [1] NaN 32 1".split())
     os.remove("study/a/config.json")
     found = frame("cat", "study/*/log.csv", "--with", "config.json", warns="no 'config.json' in study/a/log.csv")
     assert found["opt/lr"].isna().tolist() == [True, True, False, False]

@@ -104,7 +104,7 @@ Pinned table_by_step(const std::vector<ScalarSeries*>& all, std::uint64_t file_b
   }
   columns[0] = Pinned::value("step", steps);
   columns[1] = Pinned::value("wall_time", std::move(times));
-  columns[1].set_meta(Meta::Object{{"unit", "s"}});
+  columns[1].set_meta(Meta::Object{{"unit", "s"}, {"plot", false}});
   return tree_of(std::move(columns));
 }
 

@@ -36,9 +36,12 @@ std::vector<std::string> Files::glob(const std::string& pattern) {
   }
   if (choices.size() == 1 || !paths.empty()) choices.clear();
   std::vector<std::string> unmatched;
+  std::set<std::string> seen;
   for (const std::string& choice : choices) {
     const std::vector<Path> matches = resolver_->glob(choice);
-    for (const Path& match : matches) paths.push_back(match.string());
+    for (const Path& match : matches) {
+      if (seen.insert(match.string()).second) paths.push_back(match.string());
+    }
     if (matches.empty()) unmatched.push_back(choice);
   }
   if (!paths.empty() && !unmatched.empty())

@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "datafs/plot/detail/derived_curves.hpp"
 #include "datafs/plot/detail/scale.hpp"
 #include "datafs/plot/detail/selection.hpp"
 #include "datafs/stats/detail/series_reducers.hpp"
+#include "datafs/table/detail/trailing_gap.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -22,6 +24,7 @@ struct Averaging {
   /// The columns of which a line or a run stops having numbers before its rows end, and the least x at which one does.
   std::vector<std::string> ending_in_nan;
   double first_nan = HUGE_VAL;
+  bool jumps = false;
 };
 
 struct Average {
@@ -72,28 +75,30 @@ void join_if_sparse(Curve& curve) {
 // A run that has diverged would otherwise just seem short, or drop out of a mean unseen. `rows` are in order of x.
 void look_for_nan_at_end(const Selection& selection, const Plotted& column, const std::vector<std::size_t>& rows,
                          Averaging& averaging) {
-  // What each run has had so far.
-  struct End {
-    std::size_t numbers = 0;
-    std::size_t gaps = 0;
-    std::optional<double> nan_from;
-  };
-  std::map<std::uint32_t, End> ends;
+  std::map<std::uint32_t, std::pair<TrailingGap, double>> ends;  // by run, with the x at which the gap begins
   for (const std::size_t row : rows) {
-    End& end = ends[selection.run_of_row[row]];
-    if (is_nan(column.values[row])) {
-      end.nan_from = end.nan_from.value_or(selection.x[row]);
-      continue;
-    }
-    ++end.numbers;
-    if (std::exchange(end.nan_from, std::nullopt)) ++end.gaps;
+    auto& [gap, from] = ends[selection.run_of_row[row]];
+    gap.add(is_nan(column.values[row]));
+    if (gap.length() == 1) from = selection.x[row];
   }
   for (const auto& [run, end] : ends) {
-    const bool is_sparse = 2 * end.gaps >= end.numbers;
-    if (!end.nan_from || is_sparse) continue;
-    averaging.first_nan = std::min(averaging.first_nan, *end.nan_from);
+    if (!end.first.is_an_ending()) continue;
+    averaging.first_nan = std::min(averaging.first_nan, end.second);
     if (std::ranges::count(averaging.ending_in_nan, column.name) == 0) averaging.ending_in_nan.push_back(column.name);
   }
+}
+
+// Whether the line would go back and forth between runs that have no x in common. `rows` are in order of x.
+bool jumps_between_runs(const Selection& selection, const std::vector<std::size_t>& rows, std::size_t points) {
+  std::size_t jumps = 0;
+  std::set<std::uint32_t> runs;
+  for (std::size_t i = 1; i < rows.size() && 3 * points > 2 * rows.size(); ++i) {
+    const std::uint32_t run = selection.run_of_row[rows[i]];
+    if (run == selection.run_of_row[rows[i - 1]] || selection.x[rows[i]] == selection.x[rows[i - 1]]) continue;
+    ++jumps;
+    runs.insert(run);
+  }
+  return jumps > 2 * runs.size();
 }
 
 // In order of x.
@@ -119,7 +124,9 @@ Curve curve_of(const Selection& selection, const Plotted& column, std::vector<st
     curve.count.push_back(column.has_own_error && !averaged ? nan : point.count);
     if (banded) curve.spread.push_back(point.spread);
   }
-  if (selection.kind == PlotKind::line) join_if_sparse(curve);
+  if (selection.kind != PlotKind::line) return curve;
+  averaging.jumps = averaging.jumps || jumps_between_runs(selection, rows, curve.x.size());
+  join_if_sparse(curve);
   return curve;
 }
 
@@ -195,6 +202,20 @@ void fill_places(Curve& curve, std::size_t places) {
   curve.count.clear();
 }
 
+// So that no error bar lies on the frame.
+void leave_room_at_ends(Panel& panel) {
+  constexpr double margin = 0.02;
+  Extent all;
+  for (const Curve& curve : panel.curves) {
+    for (const double x : curve.x) all.add(x);
+  }
+  // On a log axis, which may yet be asked for, there must be no 0.
+  const double room = margin * (all.high - all.low);
+  if (all.empty() || panel.x.floating_min || panel.x.floating_max) return;
+  panel.x.floating_min = all.low > 0 ? std::max(all.low - room, all.low / 2) : all.low - room;
+  panel.x.floating_max = all.high + room;
+}
+
 std::string note_of(const Sharing& columns, Band band, bool banded, const Averaging& averaging) {
   if (averaging.most_rows == 0) band = columns.front()->band;
   std::string note = banded ? fmt::format("mean ± {}", band_name(band)) : "mean";
@@ -257,6 +278,8 @@ Panel make_panel(const Selection& selection, const Sharing& columns, const PlotO
                     grouped || averaging.most_rows != 0 ? " in a run" : "",
                     selection.x_axis.categories.empty() ? fmt::format(", from {:.6g}", averaging.first_nan) : ""));
   }
+  if (averaging.jumps) add_to_note("runs share few x, so the line jumps between them");
+  if (selection.kind == PlotKind::errorbar && panel.x.categories.empty()) leave_room_at_ends(panel);
   return panel;
 }
 

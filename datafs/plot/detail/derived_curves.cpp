@@ -67,6 +67,14 @@ Curve curve_of_formula(const FormulaCurve& formula, const Axis& axis, const Exte
   return curve;
 }
 
+// From above all the data to below all of it, in one step, is no line.
+void break_at_poles(std::vector<double>& values, const Extent& data) {
+  for (std::size_t i = 1; i < values.size(); ++i) {
+    if (std::max(values[i - 1], values[i]) > data.high && std::min(values[i - 1], values[i]) < data.low)
+      values[i] = NAN;
+  }
+}
+
 // For the part of a formula that is near the data, but not for a pole.
 void make_room(Axis& axis, const Extent& data, const std::vector<double>& values) {
   const double margin = (data.high - data.low) / 2;
@@ -115,6 +123,7 @@ void add_formulas(std::vector<Panel>& panels, const std::vector<FormulaCurve>& f
     }
     if (x.empty()) continue;
     Curve curve = curve_of_formula(formula, panel->x, x, x_name);
+    break_at_poles(curve.y, y);
     curve.right = right;
     curve.style = static_cast<std::size_t>(std::ranges::count(panel->curves, CurveRole::formula, &Curve::role));
     make_room(right ? panel->right : panel->y, y, curve.y);

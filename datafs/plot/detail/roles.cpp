@@ -100,6 +100,46 @@ bool counts_runs(const Table& table, const Names& sources, const Names& counters
 
 }  // namespace
 
+void Roles::take_keys_of_statistics(const Table& table, PlotKind kind) {
+  const Names keys = keys_of_statistics(table, sources.size());
+  if (keys.empty() || (kind != PlotKind::errorbar && !is_plottable(source_of(table, keys.back())))) return;
+  const auto last = std::find_if(keys.rbegin(), keys.rend(), [&](const std::string& key) { return !has(by, key); });
+  if (last != keys.rend()) x = *last;
+  if (by.empty() && keys.size() > 1) {
+    by = sources;
+    by.insert(by.end(), keys.begin(), keys.end() - 1);
+  }
+  counters = keys;
+}
+
+void Roles::choose_x(const Table& table, PlotKind kind, bool mixes_levels) {
+  const bool bars = kind == PlotKind::bar || kind == PlotKind::stacked;
+  const bool is_line = kind == PlotKind::line || kind == PlotKind::errorbar;
+  for (std::size_t c = sources.size(); c < table.columns() && x.empty(); ++c) {
+    const Pinned& column = table.source(c);
+    bool suits = kind == PlotKind::scatter ? is_plottable(column) : bars && is_text(column);
+    if (is_line) suits = !mixes_levels && is_plottable(column) && Hints(column).is_x;
+    if (suits && !has(by, column.name)) x = column.name;
+  }
+  if (x.empty() && bars && !sources.empty()) x = sources.front();
+  if (x.empty() && !counters.empty() && !mixes_levels) x = counters.back();
+  if (!x.empty() || !is_line || table.columns() <= sources.size() + 1) return;
+  // A resumed run repeats some steps.
+  const Pinned& first = table.source(sources.size());
+  if (kind == PlotKind::errorbar || (is_plottable(first) && has({"step", "global_step", "iteration"}, first.name)))
+    x = first.name;
+}
+
+// A mean of one run can only be meant to go over its outer counters.
+void Roles::find_runs_to_count_on_in(const Table& table, bool has_ties) {
+  Names keys = sources;
+  if (counts_runs(table, sources, counters, has_ties)) keys.push_back(counters.front());
+  for (const std::string& key : by) {
+    if (has(counters, key) && !has(keys, key)) keys.push_back(key);
+  }
+  if (find_groups(table, keys).first_rows.size() > 1) counted_on_in = keys;
+}
+
 Roles::Roles(const Table& table, PlotKind kind, const PlotOptions& options)
     : sources(sources_of(table)),
       x(options.x.empty() ? hinted(table, &Hints::x) : options.x),
@@ -115,31 +155,12 @@ Roles::Roles(const Table& table, PlotKind kind, const PlotOptions& options)
   if (!x.empty() && !table.contains(x) && table.contains(x + std::string(mean_suffix))) x += mean_suffix;
   const bool is_of_a_log = !counters.empty() && Hints(source_of(table, counters.back())).is_level_counter;
   const bool lacks_x = x.empty() && (kind == PlotKind::errorbar || (kind == PlotKind::line && counters.empty()));
-  if (const Names keys = lacks_x && !is_of_a_log && !mixes_levels && !hinted(table, &Hints::is_x)
-                             ? keys_of_statistics(table, sources.size())
-                             : Names();
-      !keys.empty() && (kind == PlotKind::errorbar || is_plottable(source_of(table, keys.back())))) {
-    const auto last =
-        std::ranges::find_if(keys.rbegin(), keys.rend(), [&](const std::string& key) { return !has(by, key); });
-    if (last != keys.rend()) x = *last;
-    if (by.empty() && keys.size() > 1) {
-      by = sources;
-      by.insert(by.end(), keys.begin(), keys.end() - 1);
-    }
-    counters = keys;
-  }
+  if (lacks_x && !is_of_a_log && !mixes_levels && !hinted(table, &Hints::is_x)) take_keys_of_statistics(table, kind);
   averaged = !x.empty() || !by.empty() || options.mean || bars;
-  for (std::size_t c = sources.size(); c < table.columns() && x.empty(); ++c) {
-    const Pinned& column = table.source(c);
-    bool suits = kind == PlotKind::scatter ? is_plottable(column) : bars && is_text(column);
-    if (kind == PlotKind::line || kind == PlotKind::errorbar)
-      suits = !mixes_levels && is_plottable(column) && Hints(column).is_x;
-    if (suits && !has(by, column.name)) x = column.name;
+  if (x.empty()) {
+    choose_x(table, kind, mixes_levels);
+    if (options.mean && counters.size() > 1 && x == counters.back()) find_runs_to_count_on_in(table, has_ties);
   }
-  if (x.empty() && bars && !sources.empty()) x = sources.front();
-  if (x.empty() && !counters.empty() && !mixes_levels) x = counters.back();
-  if (x.empty() && kind == PlotKind::errorbar && table.columns() > sources.size() + 1)
-    x = table.source(sources.size()).name;
   if (kind == PlotKind::histogram) x.clear();
   // A measurement that happens to rise is no counter, unless it lies along the x axis.
   if (counters.size() == 1 && counters.front() != x && is_float(source_of(table, counters.front()).outline().dtype))

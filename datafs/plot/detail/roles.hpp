@@ -22,7 +22,14 @@ struct Roles {
   std::vector<std::string> colored_by;
   /// Whether rows that share an x are meant to be averaged.
   bool averaged;
+  /// If runs are averaged along an inner counter: the keys of a run, within which it is counted on if it starts again.
+  std::vector<std::string> counted_on_in;
   Levels levels;
+
+ private:
+  void take_keys_of_statistics(const Table& table, PlotKind kind);
+  void choose_x(const Table& table, PlotKind kind, bool mixes_levels);
+  void find_runs_to_count_on_in(const Table& table, bool has_ties);
 };
 
 inline bool has(const std::vector<std::string>& names, const std::string& name) {

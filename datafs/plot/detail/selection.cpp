@@ -61,23 +61,54 @@ Names texts_of(const Table& table, const Roles& roles, const std::string& key, c
   return texts;
 }
 
+// Text keys keep the order in which they come, and numbers take their own, so that no series's place depends on which
+// runs there are.
+std::vector<std::size_t> order_of_groups(const Table& firsts, const Names& keys) {
+  std::vector<std::vector<double>> ranks(firsts.rows());
+  for (const std::string& key : keys) {
+    const std::vector<std::uint32_t> arrival = find_groups(firsts, {key}).all();
+    const View<double> numbers = is_plottable(source_of(firsts, key)) ? firsts.column<double>(key) : View<double>();
+    for (std::size_t g = 0; g < ranks.size(); ++g)
+      ranks[g].push_back(numbers.empty() ? arrival[g] : is_nan(numbers[g]) ? HUGE_VAL : numbers[g]);
+  }
+  std::vector<std::size_t> order(ranks.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t g) -> const std::vector<double>& { return ranks[g]; });
+  return order;
+}
+
 std::vector<RowGroup> row_groups(const Table& table, const Roles& roles) {
   const Groups groups = find_groups(table, roles.by);
+  const std::vector<std::size_t> sequence = order_of_groups(table.take(groups.first_rows), roles.by);
+  std::vector<std::size_t> first_rows;
+  first_rows.reserve(sequence.size());
+  for (const std::size_t g : sequence) first_rows.push_back(groups.first_rows[g]);
   const bool several_sources = find_groups(table, roles.colored_by).first_rows.size() > 1;
   const Names& named_by = several_sources ? roles.colored_by : roles.by;
-  const std::vector<std::uint32_t> styles = find_groups(table.take(groups.first_rows), named_by).all();
+  const std::vector<std::uint32_t> styles = find_groups(table.take(first_rows), named_by).all();
   const GroupedRows order = order_by_group(groups);
   std::vector<RowGroup> all;
   all.reserve(styles.size());
-  for (const RowRange& range : order.ranges)
+  for (const std::size_t g : sequence) {
+    const RowRange range = order.ranges[g];
     all.push_back({"", styles[all.size()], {order.rows.data() + range.begin, order.rows.data() + range.end}});
+  }
   for (const std::string& key : named_by) {
     if (!several_sources && has(roles.colored_by, key)) continue;
-    const Names texts = texts_of(table, roles, key, groups.first_rows);
+    const Names texts = texts_of(table, roles, key, first_rows);
     const std::string prefix = is_text(source_of(table, key)) ? "" : key + ' ';
     for (std::size_t g = 0; g < all.size(); ++g) all[g].label += (all[g].label.empty() ? "" : ", ") + prefix + texts[g];
   }
   if (all.empty()) all.emplace_back();
+  return all;
+}
+
+std::vector<RowGroup> groups_by(const Table& table, const Names& keys) {
+  const GroupedRows order = order_by_group(find_groups(table, keys));
+  std::vector<RowGroup> all;
+  all.reserve(order.ranges.size());
+  for (const RowRange& range : order.ranges)
+    all.push_back({.rows = {order.rows.data() + range.begin, order.rows.data() + range.end}});
   return all;
 }
 
@@ -103,13 +134,17 @@ void place_rows(const Table& table, const Roles& roles, Selection& selection) {
       return std::ranges::adjacent_find(group.rows, [&](std::size_t a, std::size_t b) { return x[b] < x[a]; }) ==
              group.rows.end();
     };
-    if (roles.averaged || selection.kind != PlotKind::line || std::ranges::all_of(selection.groups, rises)) return;
+    const bool is_taken_as_it_is = roles.averaged && roles.counted_on_in.empty();
+    if (is_taken_as_it_is || selection.kind != PlotKind::line) return;
+    if (std::ranges::all_of(roles.averaged ? groups_by(table, roles.counted_on_in) : selection.groups, rises)) return;
     counted = label + ", counted on";  // an inner counter starts again and again
   }
   selection.x_axis = {.label = counted};
   selection.x.resize(table.rows());
   // Averaged runs are laid over each other, each from its own first row.
-  const GroupedRows runs = order_by_group(find_groups(table, roles.averaged ? roles.sources : roles.by));
+  const GroupedRows runs = order_by_group(find_groups(table, !roles.averaged               ? roles.by
+                                                             : roles.counted_on_in.empty() ? roles.sources
+                                                                                           : roles.counted_on_in));
   for (const RowRange& run : runs.ranges) {
     for (std::size_t i = run.begin; i < run.end; ++i) selection.x[runs.rows[i]] = static_cast<double>(i - run.begin);
   }

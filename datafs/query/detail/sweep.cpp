@@ -13,6 +13,7 @@
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/grouping.hpp"
 #include "datafs/table/detail/partials.hpp"
+#include "datafs/table/detail/trailing_gap.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -25,6 +26,7 @@ constexpr const char* run_key = "(run)";
 constexpr const char* block_key = "(block)";
 constexpr const char* unit_key = "(unit)";
 
+const Caveat run_ends_in_nan = {"a run ends in NaN, and counts only with the numbers that it has", nullptr};
 const Caveat one_unit = {"a group has only one unit, so it has no error", nullptr};
 
 Names united(Names names, const Names& more) {
@@ -65,8 +67,9 @@ class Sweep {
     derivations_.emplace(stats_.derive, [&](const std::string& name) { return reader_.has(name); });
     reader_.measure_also(derivations_->columns(), derivations_->reduced_alone());
     for (std::size_t i = 0; i < query_.paths.size(); ++i) {
-      const Table table = i == 0 ? reader_.take() : reader_.read(i);
+      const Table table = (i == 0 ? reader_.take() : reader_.read(i)).loaded();
       if (i == 0) plan(table);
+      look_for_endings(table, query_.paths[i]);
       add(table, shows_label_ ? Array(query_.paths[i]) : Array(static_cast<std::uint32_t>(i)));
     }
     reader_.finish();
@@ -99,6 +102,18 @@ class Sweep {
       (units_.are_blocks || is_rhat(reducer) ? of_rows : of_units).reducers.push_back(reducer);
     if (!of_rows.reducers.empty()) rows_.emplace(of_rows, files_);
     if (!of_units.reducers.empty()) unit_means_.emplace(of_units, files_);
+  }
+
+  void look_for_endings(const Table& table, const std::string& path) {
+    for (std::size_t c = 0; c < table.columns() && table.rows() != 0 && !stats_.over.empty(); ++c) {
+      const Pinned& column = table.source(c);
+      if (table.is_constant(c) || !is_float(column.outline().dtype) ||
+          !table.slice(table.rows() - 1, table.rows()).column(c).is_missing(0))
+        continue;
+      const TrailingGap gap = trailing_gap(table.observations(c));
+      if (gap.is_an_ending() || gap.length() == table.rows())
+        doubts_.add(run_ends_in_nan, [&] { return fmt::format("'{}' in {}", column.name, path); });
+    }
   }
 
   void add(const Table& read, const Array& path) {

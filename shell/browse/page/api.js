@@ -13,7 +13,8 @@
  * @typedef {Facts & {svg: string, columns: {name: string, drawn: boolean}[], names: string[], rows: number,
  *                    byRow: boolean}} Picture
  * @typedef {Facts & {fields: Field[], allFields: number, cells: string[][], chosen: boolean[], total: number,
- *                    keys: string[], groups: string[], tables: string[], table: string}} Runs
+ *                    keys: string[], groups: string[], tables: string[], table: string, globs: string[],
+ *                    with: string[]}} Runs
  * @typedef {{version: string, list: {entries: Entry[], total: number}, node: About, peers: string[], rows: Rows,
  *            runs: Runs, plot: Picture, probe: string[]}} Answers
  * @typedef {Record<string, string | string[] | null>} Changes

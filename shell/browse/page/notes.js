@@ -1,6 +1,9 @@
 // What stands around a view: warnings above it, and its command line below.
 import { button, make } from "./dom.js";
 
+/** @param {string} warning */
+const kindOf = (warning) => warning.replace(/\d+/g, "");
+
 /** Shows each warning once, until it is put away. */
 export function warningList() {
   const element = make("ul", { class: "warnings", "aria-label": "Warnings" });
@@ -8,15 +11,21 @@ export function warningList() {
   let shown = "";
   /** @param {string[]} warnings */
   function show(warnings) {
-    const wanted = [...new Set(warnings)].filter((text) => !dismissed.has(text));
-    if (shown === wanted.join("\n")) return;
-    shown = wanted.join("\n");
+    const fresh = [...new Set(warnings)].filter((text) => !dismissed.has(kindOf(text)));
+    // Of those that differ only in their numbers, as for each run of a study, one will do.
+    const wanted = fresh.filter((text, i) => fresh.findIndex((other) => kindOf(other) === kindOf(text)) === i);
+    if (shown === fresh.join("\n")) return;
+    shown = fresh.join("\n");
+    const likeIt = (/** @type {string} */ text) => {
+      const more = fresh.filter((other) => kindOf(other) === kindOf(text)).length - 1;
+      return more === 0 ? "" : ` (and ${more} more like it)`;
+    };
     const dismiss = (/** @type {string} */ text) => () => {
-      dismissed.add(text);
+      dismissed.add(kindOf(text));
       show(warnings);
     };
     element.replaceChildren(
-      ...wanted.map((text) => make("li", {}, make("span", {}, text), button("×", dismiss(text), { "aria-label": "Dismiss" }))),
+      ...wanted.map((text) => make("li", {}, make("span", {}, text + likeIt(text)), button("×", dismiss(text), { "aria-label": "Dismiss" }))),
     );
   }
   return { element, show };
@@ -28,7 +37,7 @@ export function commandLine(label) {
   const element = make("div", { class: "command" }, code, button("Copy", () => navigator.clipboard.writeText(code.textContent ?? "")));
   /** @param {string | undefined} command */
   function show(command) {
-    element.hidden = !command;
+    element.hidden = command === undefined;
     if (code.textContent !== (command ?? "")) code.textContent = command ?? "";
   }
   show("");

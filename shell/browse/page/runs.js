@@ -1,5 +1,5 @@
 // A folder's runs, and below them the plot of those that are chosen.
-import { ask } from "./api.js";
+import { ask, changed, quoted } from "./api.js";
 import { checkboxes, headings, markSorted, menu, remembersScroll } from "./controls.js";
 import { button, make, messageOf } from "./dom.js";
 import { commandLine } from "./notes.js";
@@ -101,7 +101,10 @@ export function runsBody(host) {
   all.addEventListener("change", () => host.change({ pick: all.checked ? null : "", drop: null }));
   body.addEventListener("change", (event) => tick(/** @type {HTMLInputElement} */ (event.target)));
   tables.addEventListener("change", () => host.change({ table: tables.value, columns: null, x: null, "x-range": null }));
-  const bar = make("div", { class: "bar" }, make("label", {}, "Table ", tables), make("span", {}, groupMenu, grouping), count);
+  const openRows = (/** @type {import("./api.js").Changes} */ how) => () =>
+    runs.globs.length !== 0 && host.open(changed(new URLSearchParams(), { path: runs.globs, with: runs.with.map(quoted), ...how }));
+  const others = make("span", {}, button("Rows", openRows({ view: "table" })), button("Summary", openRows({ view: "summary", by: "source" })));
+  const bar = make("div", { class: "bar" }, make("label", {}, "Table ", tables), make("span", {}, groupMenu, grouping), count, others);
   const upper = make("div", { class: "upper" }, scroller, command.element);
   return { element: make("div", { class: "body" }, upper, bar, problem, plot.element), draw };
 }

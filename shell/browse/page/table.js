@@ -73,7 +73,7 @@ export function tableBody(host) {
 
   async function draw() {
     const asked = memory.first;
-    const atEnd = memory.first > 0 && memory.first >= last();
+    const atEnd = total > 0 && memory.first > 0 && memory.first >= last();
     const rows = await ask("rows", host.options(), { first: String(memory.first), count: String(visible()) });
     onScroll(); // its event may not have come yet
     total = rows.total;

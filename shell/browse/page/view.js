@@ -16,7 +16,9 @@ const SHARED = ["path", "node", "where", "calc", "with", "from-path", "burn-in"]
 function modesOf(about) {
   const ofRows = ["table", "plot", "summary"];
   if (about.kind === "file") return about.text === undefined ? [] : ["metadata", ...ofRows];
-  return [...(about.runs ? ["runs"] : []), ...ofRows, "metadata"];
+  // Side by side, the columns of many runs are no table to read.
+  const isStudy = (about.runs ?? 0) > 1 && !about.isTable;
+  return [...(about.runs ? ["runs"] : []), ...(isStudy ? [] : ofRows), "metadata"];
 }
 
 /**
@@ -100,7 +102,7 @@ export function showView(place, tab, onChange, open) {
       error.textContent = "";
     } catch (problem) {
       error.textContent = messageOf(problem);
-      annotate({ failed: true });
+      annotate({ failed: true, command: "" });
       version = "";
     }
     holder.classList.toggle("stale", error.textContent !== "");
