@@ -107,9 +107,8 @@ class Sweep {
   void look_for_endings(const Table& table, const std::string& path) {
     for (std::size_t c = 0; c < table.columns() && table.rows() != 0 && !stats_.over.empty(); ++c) {
       const Pinned& column = table.source(c);
-      if (table.is_constant(c) || !is_float(column.outline().dtype) ||
-          !table.slice(table.rows() - 1, table.rows()).column(c).is_missing(0))
-        continue;
+      if (table.is_constant(c) || !is_real(column.outline().dtype)) continue;
+      if (!table.slice(table.rows() - 1, table.rows()).column(c).is_missing(0)) continue;
       const TrailingGap gap = trailing_gap(table.observations(c));
       if (gap.is_an_ending() || gap.length() == table.rows())
         doubts_.add(run_ends_in_nan, [&] { return fmt::format("'{}' in {}", column.name, path); });
