@@ -89,17 +89,33 @@ Device::Device(cl::Device id)
       context(made<cl::Context>("make a context", this->id, nullptr, nullptr, nullptr)),
       queue(made<cl::CommandQueue>("make a queue", context, this->id, cl_command_queue_properties{0})) {}
 
+void Device::wait() const {
+  cl::Event marker;
+  check_cl(queue.enqueueMarkerWithWaitList(nullptr, &marker), "mark the queue");
+  wait_for(marker);
+}
+
+// A blocking call may wait until the queue is empty, which it never is while another thread goes on launching.
+void Device::wait_for(const cl::Event& event) const {
+  check_cl(queue.flush(), "flush the queue");
+  check_cl(event.wait(), "run a kernel");
+}
+
 void Device::pace() {
-  constexpr std::uint64_t between_waypoints = 256;
-  if (++launches_ % between_waypoints != 0) return;
+  constexpr std::uint64_t longest_stride = 256;
+  constexpr std::chrono::milliseconds usual_time(50);
+  if (++launches_ < stride_) return;
   cl::Event waypoint;
   check_cl(queue.enqueueMarkerWithWaitList(nullptr, &waypoint), "mark the queue");
-  queue.flush();
   {
     const std::lock_guard lock(mutex_);
     std::swap(waypoint, last_waypoint_);
+    launches_ = 0;
   }
-  if (waypoint() != nullptr) check_cl(waypoint.wait(), "run a kernel");
+  const auto start = std::chrono::steady_clock::now();
+  if (waypoint() != nullptr) wait_for(waypoint);
+  const bool is_far_ahead = std::chrono::steady_clock::now() - start > usual_time;
+  stride_ = std::clamp<std::uint64_t>(is_far_ahead ? stride_ / 4 : stride_ * 2, 1, longest_stride);
 }
 
 DeviceValue::DeviceValue(const Device& device, Outline outline, const void* elements)
@@ -133,7 +149,11 @@ Array DeviceValue::elements() const {
   Device::check_process();
   const std::size_t size = byte_size();
   const std::shared_ptr<void> bytes(operator new(size), [](void* address) { operator delete(address); });
-  if (size != 0) check_cl(device_.queue.enqueueReadBuffer(buffer_, CL_TRUE, 0, size, bytes.get()), "fetch a value");
+  if (size != 0) {
+    cl::Event done;
+    check_cl(device_.queue.enqueueReadBuffer(buffer_, CL_FALSE, 0, size, bytes.get(), nullptr, &done), "fetch a value");
+    device_.wait_for(done);
+  }
   ++downloads;
   return downloaded_.emplace(Array::adopt(outline_.dtype, outline_.shape, bytes.get(), bytes));
 }

@@ -22,14 +22,18 @@ class Device {
   static void check_process();
   /// After each launch. Now and then it waits for earlier ones, so that the queue stays short.
   void pace();
+  /// For all that is in the queue now.
+  void wait() const;
+  void wait_for(const cl::Event& event) const;
 
   const cl::Device id;
   const cl::Context context;
   const cl::CommandQueue queue;
 
  private:
-  std::atomic<std::uint64_t> launches_ = 0;
-  std::mutex mutex_;  // guards the next
+  std::atomic<std::uint64_t> launches_ = 0;  // since the last waypoint
+  std::atomic<std::uint64_t> stride_ = 1;    // launches between two
+  std::mutex mutex_;                         // guards the next
   cl::Event last_waypoint_;
 };
 

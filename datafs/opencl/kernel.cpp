@@ -1,6 +1,7 @@
 #include "datafs/kernel.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "datafs/base/default_floats.hpp"
 #include "datafs/opencl/device.hpp"
@@ -13,6 +14,9 @@ namespace {
 
 using Passing = KernelArgument::Passing;
 
+// PoCL puts this before any name that is also a function of OpenCL, such as `step`.
+constexpr std::string_view renamed = "_cl_";
+
 cl::Kernel built(const Device& device, const std::string& source, const std::string& name,
                  const KernelOptions& options) {
   const std::string preamble = options.contract ? "" : "#pragma OPENCL FP_CONTRACT OFF\n#line 1\n";
@@ -22,6 +26,7 @@ cl::Kernel built(const Device& device, const std::string& source, const std::str
   if (program.build(device.id, ("-cl-kernel-arg-info " + options.build_options).c_str()) != CL_SUCCESS)
     fail(Errc::malformed, "OpenCL's compiler says:\n{}", program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device.id));
   cl::Kernel kernel(program, name.c_str(), &status);
+  if (status == CL_INVALID_KERNEL_NAME) kernel = cl::Kernel(program, (std::string(renamed) + name).c_str(), &status);
   if (status == CL_INVALID_KERNEL_NAME)
     fail(std::errc::invalid_argument, "the source has no such kernel, but only these: {}",
          program.getInfo<CL_PROGRAM_KERNEL_NAMES>());
@@ -30,7 +35,7 @@ cl::Kernel built(const Device& device, const std::string& source, const std::str
 }
 
 KernelArgument described(const cl::Kernel& kernel, cl_uint index) {
-  constexpr std::array<std::pair<std::string_view, DType>, 12> types = {{
+  constexpr std::array<std::pair<std::string_view, DType>, 10> types = {{
       {"char", DType::int8},
       {"short", DType::int16},
       {"int", DType::int32},
@@ -41,21 +46,29 @@ KernelArgument described(const cl::Kernel& kernel, cl_uint index) {
       {"ulong", DType::uint64},
       {"float", DType::float32},
       {"double", DType::float64},
-      {"float2", DType::complex64},
-      {"double2", DType::complex128},
   }};
-  const std::string name = kernel.getArgInfo<CL_KERNEL_ARG_NAME>(index);
+  std::string name = kernel.getArgInfo<CL_KERNEL_ARG_NAME>(index);
+  if (name.starts_with(renamed)) name.erase(0, renamed.size());
   const std::string type = kernel.getArgInfo<CL_KERNEL_ARG_TYPE_NAME>(index);
   const auto space = kernel.getArgInfo<CL_KERNEL_ARG_ADDRESS_QUALIFIER>(index);
-  const std::string element = type.substr(0, type.find_last_not_of("* ") + 1);
+  const std::string pointee = type.substr(0, type.find_last_not_of("* ") + 1);
+  const std::string element = pointee.substr(0, pointee.find_last_not_of("0123456789") + 1);
   const auto* const found = std::ranges::find(types, element, &std::pair<std::string_view, DType>::first);
   if (space == CL_KERNEL_ARG_ADDRESS_LOCAL)
     fail(Errc::unsupported, "{} is local memory, which is no value; declare it within the kernel", name);
   if (found == types.end())
-    fail(Errc::unsupported, "{} has the type {}, which no value has; in place of a typedef, use #define", name, type);
+    fail(Errc::unsupported, "{} has the type {}, which no value has; if that is a typedef, use #define", name, type);
+  const std::size_t width = pointee == element ? 1 : std::stoul(pointee.substr(element.size()));
+  if (width == 3 || (width != 1 && pointee == type))
+    fail(Errc::unsupported, "{} has the type {}, but a vector must be pointed to, and have an even width", name, type);
   const bool is_const = space == CL_KERNEL_ARG_ADDRESS_CONSTANT ||
                         (kernel.getArgInfo<CL_KERNEL_ARG_TYPE_QUALIFIER>(index) & CL_KERNEL_ARG_TYPE_CONST) != 0;
-  return {name, found->second, element == type ? Passing::by_value : is_const ? Passing::to_read : Passing::to_write};
+  KernelArgument argument(name, found->second,
+                          pointee == type ? Passing::by_value
+                          : is_const      ? Passing::to_read
+                                          : Passing::to_write);
+  argument.width = width;
+  return argument;
 }
 
 Variable::Use use_of(const KernelArgument& argument) {
@@ -128,11 +141,13 @@ class Kernel::State {
         kernel_(built(device, source, this->name, options)) {
     for (cl_uint i = 0; i < kernel_.getInfo<CL_KERNEL_NUM_ARGS>(); ++i) arguments_.push_back(described(kernel_, i));
     mark_one_to_one(arguments_, options);
+    group_ = kernel_.getWorkGroupInfo<CL_KERNEL_COMPILE_WORK_GROUP_SIZE>(device.id);
   }
 
   void start(const Dir& dir, const Range& range) {
     Device::check_process();
     const bool is_empty = range.items() == 0;
+    const cl::NDRange group = work_group(range);
     Launch launch(device, arguments_, range);
     launch.claim_in(dir);
     if (is_empty) return;
@@ -144,14 +159,32 @@ class Kernel::State {
                                 : kernel_.setArg(i, scalar.size(), scalar.data()),
                "pass an argument");
     }
-    check_cl(device.queue.enqueueNDRangeKernel(kernel_, cl::NullRange, nd_range(range)), "start the kernel");
+    check_cl(device.queue.enqueueNDRangeKernel(kernel_, cl::NullRange, nd_range(range), group), "start the kernel");
+    // A driver may compile anew for each range, and crashes if the program ends meanwhile.
+    constexpr std::size_t most_remembered = 4096;
+    if (ranges_.size() == most_remembered) ranges_.clear();
+    if (ranges_.insert(range.extents).second) device.wait();
   }
 
   const std::string name;
   Device& device;
 
  private:
-  std::mutex mutex_;  // guards the kernel's arguments
+  cl::NDRange work_group(Range range) const {
+    if (group_[0] == 0) return cl::NullRange;
+    for (std::size_t d = 0; d < group_.size(); ++d) {
+      if (range.extents[d] % group_[d] != 0)
+        fail(Errc::wrong_shape,
+             "its work-groups have {} items along dimension {}, and the range has {}, which is no multiple", group_[d],
+             d, range.extents[d]);
+    }
+    range.extents = group_;
+    return nd_range(range);
+  }
+
+  std::array<std::size_t, 3> group_{};  // that it requires; else zeros
+  std::mutex mutex_;                    // guards the next two
+  std::set<std::array<std::size_t, 3>> ranges_;
   cl::Kernel kernel_;
   std::vector<KernelArgument> arguments_;
 };
@@ -172,7 +205,7 @@ void Kernel::run(const Dir& dir, const Range& range) const {
 void Kernel::finish() const {
   doing("finish the kernel", state_->name, [&] {
     Device::check_process();
-    check_cl(state_->device.queue.finish(), "run a kernel");
+    state_->device.wait();
   });
 }
 

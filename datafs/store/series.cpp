@@ -53,8 +53,13 @@ std::size_t Handle::rows() const {
 }
 
 Array Handle::read() const {
+  ValueNode& value = node();
+  if (const std::lock_guard lock(value.body.lock); value.is_ready()) return value.body.pin();
   Array array;
-  write("read", [&](const Builder& body) { array = body.pin(); });
+  std::optional<Array> fetched;
+  doing(
+      "read", [&] { return path().string(); },
+      [&] { transact(*tree_, [&](Transaction& txn) { array = txn.read(value, fetched); }); });
   return array;
 }
 

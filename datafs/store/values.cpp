@@ -111,13 +111,19 @@ void wait_for_disk(const Dir& dir, std::string_view action, const Path& path) {
       action, [&] { return Access::shown(dir, path); }, [&] { node.wait_for_disk(); });
 }
 
+// What is lent must be the value's own elements.
 Array read_value(const Dir& dir, const Path& path, bool lends) {
   Array array;
+  std::optional<Array> fetched;
   Access::run(dir, "read", path, [&](Transaction& txn, DirNode& from) {
+    if (ValueNode* value = lends ? nullptr : as_value(&txn.node(from, path.string()))) {
+      array = txn.read(*value, fetched);
+      return;
+    }
     ValueNode& value = txn.value(from, path.string());
     const std::lock_guard lock(value.body.lock);
     array = value.body.pin();
-    value.is_lent = value.is_lent || lends;
+    value.is_lent = true;
   });
   return array;
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
+#include <concepts>
 
 #include "datafs/table/kernel_arguments.hpp"
 #include "datafs/table/vectorize.hpp"
@@ -64,6 +66,25 @@ using std::ceil, std::fabs, std::floor, std::fma, std::fmax, std::fmin, std::fmo
     std::round;
 using std::clamp, std::max, std::min, std::size_t;
 using std::erf, std::exp, std::hypot, std::log, std::log2, std::pow, std::sqrt;
+
+template <class T>
+T rsqrt(T x) {
+  return 1 / std::sqrt(x);
+}
+template <class T>
+T mix(T from, T to, T part) {
+  return from + (to - from) * part;
+}
+template <class T>
+T pown(T x, int n) {
+  return std::pow(x, static_cast<T>(n));
+}
+/// As in OpenCL, it is unsigned.
+template <std::signed_integral T>
+auto abs(T x) {
+  const auto bits = static_cast<std::make_unsigned_t<T>>(x);
+  return static_cast<decltype(bits)>(x < 0 ? 0 - bits : bits);
+}
 
 inline std::size_t get_global_id(uint dimension) { return dimension < 3 ? detail::work_item.place[dimension] : 0; }
 inline std::size_t get_global_size(uint dimension) { return dimension < 3 ? detail::work_item.extents[dimension] : 1; }

@@ -69,11 +69,16 @@ void KernelArgument::check(const Outline& outline, bool has_missing_rows, const 
       fail(Errc::wrong_shape, "{} is one number, but '{}' has the shape {}", name, path, to_string(outline.shape));
     return;
   }
-  if (outline.dtype != dtype)
+  const bool is_pairs = width == 2 &&
+                        outline.dtype == (dtype == DType::float32 ? DType::complex64 : DType::complex128) &&
+                        is_float(dtype);
+  const bool is_mask = outline.dtype == DType::boolean && dtype == DType::uint8 && passing == Passing::to_read;
+  if (outline.dtype != dtype && !is_pairs && !is_mask)
     fail(Errc::wrong_type, "{} points to {}, but '{}' holds {}", name, to_string(dtype), path,
          to_string(outline.dtype));
-  if (is_one_to_one && size < range.items())
-    fail(Errc::wrong_shape, "'{}' has {} elements, but there are {} work items", path, size, range.items());
+  if (const std::size_t items = is_pairs ? size : size / width; is_one_to_one && items < range.items())
+    fail(Errc::wrong_shape, "'{}' has {} {}, but there are {} work items", path, items,
+         width == 1 ? "elements" : "vectors", range.items());
 }
 
 Array KernelArgument::scalar(const Outline& outline, const Array& array) const {
@@ -100,9 +105,14 @@ std::vector<std::string> detail::argument_names(std::string_view source, std::st
   const std::array<std::string_view, 3> start = {"void", name, "("};
   auto token = std::search(tokens.begin(), tokens.end(), start.begin(), start.end());
   if (token == tokens.end()) fail(std::errc::invalid_argument, "the source has no such kernel");
+  const bool comes_again = std::search(token + 1, tokens.end(), start.begin(), start.end()) != tokens.end();
+  if (const auto end = std::find(token, tokens.end(), ")"); comes_again || std::find(token, end, "#") != end)
+    fail(Errc::unsupported,
+         "the source has it twice, or has directives among its arguments, so their names are not certain");
   std::vector<std::string> names;
   for (token += start.size(); token != tokens.end() && token[-1] != ")"; ++token) {
-    if ((*token == "," || *token == ")") && token[-1] != "(" && token[-1] != "void") names.emplace_back(token[-1]);
+    if ((*token == "," || *token == ")") && token[-1] != "(" && token[-1] != "void")
+      names.emplace_back(token[-1] == "]" ? token[-3] : token[-1]);
   }
   if (names.size() != count)
     fail(std::errc::invalid_argument, "it has {} arguments in the source, but the function has {}", names.size(),

@@ -49,6 +49,8 @@ struct KernelArgument {
   /// If it stands for an extent of the value.
   std::optional<std::size_t> axis;
   bool is_one_to_one = false;
+  /// Of a vector type that is pointed to.
+  std::size_t width = 1;
 };
 
 /// Throws for a path that is no array of the kernel.

@@ -101,9 +101,54 @@ TEMPLATE_TEST_CASE("A mistake is named, and changes nothing", "", Kernel, HostKe
 
 TEST_CASE("A kernel that cannot be built says why") {
   CHECK_THROWS_WITH(Kernel("kernel void f() {\n  oops = 1;\n}", "f"), Contains("oops") && Contains(":2:"));
-  CHECK_THROWS_WITH(Kernel("kernel void f(global float4* x) {}", "f"), Contains("x has the type float4*"));
+  CHECK_THROWS_WITH(Kernel("kernel void f(global float3* x) {}", "f"), Contains("x has the type float3*"));
   CHECK_THROWS_WITH(Kernel("kernel void f(local int* x) {}", "f"), Contains("local memory"));
   CHECK_THROWS_WITH(Kernel(source(), "add", {.device = "abacus"}), Contains("no OpenCL device is 'abacus'"));
+}
+
+TEST_CASE("A kernel may have the names of OpenCL's functions, vectors, a mask and its own work-groups") {
+  const Kernel step(R"(
+    __attribute__((reqd_work_group_size(2, 1, 1)))
+    kernel void step(float length, global const uchar* on, global float4* x) {
+      if (on[get_global_id(0)]) x[get_global_id(0)].w = length * get_local_size(0);
+    })",
+                    "step", {.one_to_one = {"x"}});
+  const Store store;
+  store.set_all(
+      {{"length", 1.5}, {"on", Array(std::vector{0, 1}).astype(DType::boolean)}, {"x", std::vector<float>(8)}});
+  step.run(store, 2);
+  CHECK(store.get<Doubles>("x") == Doubles{0, 0, 0, 0, 0, 0, 0, 3});
+  CHECK_THROWS_WITH(step.run(store, 1), Contains("no multiple"));
+  CHECK_THROWS_WITH(step.run(store, 4), Contains("'x' has 2 vectors"));
+}
+
+TEST_CASE("The C++ way refuses a source whose arguments are in doubt") {
+  CHECK_THROWS_WITH(HostKernel(as_cpp::count, source() + source(), "count"), Contains("has it twice"));
+  const Store store;
+  store.set_all({{"p", Longs(1)}, {"q", Longs(1)}});
+  HostKernel(as_cpp::count, "void count(long p[], long* q)", "count").run(store, 1);
+  CHECK(store.get<int>("p") == 1);
+}
+
+TEST_CASE("Readers and flushes are answered while another thread keeps the device busy") {
+  constexpr std::size_t size = 200000;
+  const std::filesystem::path path = std::filesystem::temp_directory_path() / fmt::format("busy-{}.zip", getpid());
+  const Kernel count(source(), "count");
+  const Store store;
+  store.set_all({{"a", Longs(size)}, {"b", Longs(size)}});
+  const Series<std::int64_t> handle = store.series<std::int64_t>("b");
+  {
+    Autosave autosave(store, path, {.if_exists = IfExists::replace});
+    const std::jthread runner([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) count.run(store, size);
+    });
+    std::int64_t seen = 0;
+    while (seen < 100) seen = store.read<std::int64_t>("a").back();
+    CHECK(handle.read().back() >= seen);
+    autosave.flush();
+    CHECK(load(path).read<std::int64_t>("a").back() >= seen);
+  }
+  std::filesystem::remove(path);
 }
 
 TEST_CASE("Values move only when the host changes them or looks") {

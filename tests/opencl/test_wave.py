@@ -48,3 +48,18 @@ def test_the_manual_s_page(installed):
         write(re.match(r"// (\S+)", code).group(1), code)
     for transcript in snippets("docs/kernels.md", "console"):
         run_transcript(transcript)
+
+
+def test_exit_right_after_a_first_run_saves_it(installed):
+    write("main.cpp", """
+        #include <datafs/datafs.hpp>
+        #include <datafs/kernel.hpp>
+        int main() {
+          const datafs::Store store;
+          store.set("x", {1});
+          const datafs::Autosave autosave(store, "run.zip");
+          datafs::Kernel("kernel void f(global int* x) { x[0] += 6; }", "f").run(store, 1);
+          std::exit(0);
+        }""")
+    sh("g++ -std=c++20 main.cpp $(pkg-config --cflags --libs datafs-opencl) && POCL_CACHE_DIR=$PWD/cold ./a.out")
+    assert np.load("run.zip")["x"].tolist() == [7]

@@ -229,6 +229,20 @@ void Transaction::ready(ValueNode& value) {
   load(value);
 }
 
+Array Transaction::read(ValueNode& value, std::optional<Array>& fetched) {
+  wait_for(value);
+  if (value.is_in_replica() && fetched) return *fetched;
+  if (value.is_in_replica()) {
+    restart_after([&fetched, source = value.source, load = loader(tree_, share(value))] {
+      fetched = source->elements();
+      load();
+    });
+  }
+  load(value);
+  const std::lock_guard lock(value.body.lock);
+  return value.body.pin();
+}
+
 void Transaction::replace_body(ValueNode& value, Builder& body) {
   if (value.source) discard(std::const_pointer_cast<Source>(std::exchange(value.source, nullptr)));
   value.swap_body(body);

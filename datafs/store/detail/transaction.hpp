@@ -68,6 +68,9 @@ class Transaction {
   Array unedited(ValueNode& value) const;
   /// `wait_for`, and loads it.
   void ready(ValueNode& value);
+  /// The elements of a value that is under no guard. A run may change a replica again before it has been fetched, so
+  /// one that is not loaded after that is in `fetched`, which the work must be given again.
+  Array read(ValueNode& value, std::optional<Array>& fetched);
   /// `swap_body` of a value that is loaded or `is_in_replica`, which needs no fetching to be replaced.
   void replace_body(ValueNode& value, Builder& body);
   void guard(ValueNode& value);
