@@ -52,7 +52,7 @@ TEST_CASE("a log has its own default aggregates, and a stat may be its x axis") 
   }
   CHECK(table(store.dir("block")).names() == Names{"block", "time/last", "E/mean", "E/median", "z/mean"});
   CHECK(plot(table(store.dir("block"))).panels.front().x.label == "time (ps)");
-  for (const auto& [level, x] : {std::pair("block", Doubles{1, 2}), std::pair("step", Doubles{0.5, 1})}) {
+  for (const auto& [level, x] : {std::pair("block", Doubles{1, 2}), std::pair("step", Doubles{0.5, 1, 1.5, 2})}) {
     const Panel panel = plot(store.dir(level)).panels.front();
     CHECK(panel.x.label == "time (ps)");
     CHECK(panel.curves.front().x == x);
