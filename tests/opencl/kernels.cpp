@@ -73,8 +73,10 @@ TEMPLATE_TEST_CASE("Scalars and extents go by value, over three dimensions", "",
   make<TestType>(as_cpp::number, "number").run(store, {4, 3, 2});
   const View<float> grid = store.read<float>("grid");
   CHECK(grid.shape() == Shape{2, 3, 4});
-  for (std::size_t i = 0; i < grid.size(); ++i)
-    CHECK(grid[i] == static_cast<float>(2 * (i / 12 * 100 + i / 4 % 3 * 10 + i % 4)));
+  for (std::size_t i = 0; i < grid.size(); ++i) {
+    const std::size_t place = i / 12 * 100 + i / 4 % 3 * 10 + i % 4;
+    CHECK(grid[i] == static_cast<float>(2 * place));
+  }
 }
 
 TEMPLATE_TEST_CASE("A mistake is named, and changes nothing", "", Kernel, HostKernel) {
