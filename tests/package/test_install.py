@@ -67,7 +67,7 @@ def test_the_debian_package(sample, fortran, python):
 
 
 @pytest.mark.skipif("DATAFS_SUBPROJECT" not in os.environ, reason="builds it all again; set DATAFS_SUBPROJECT=1")
-def test_as_a_shared_subproject_without_fuse():
+def test_as_a_shared_subproject_without_fuse_or_other_formats():
     sh(f"""mkdir origin
            git -C {SOURCE} ls-files -coz --exclude-standard | tar -C {SOURCE} --null -T - -c | tar -xC origin
            cd origin && git init -qb main && git add . && git -c user.name=test -c user.email= commit -qm all""")
@@ -76,6 +76,7 @@ def test_as_a_shared_subproject_without_fuse():
                          target_link_libraries(released datafs::datafs)"""
     build(FETCH.replace("URL_OF_DATAFS", f"file://{os.getcwd()}/origin").replace(" datafs::fuse", "") + uses_everything,
           "-DBUILD_SHARED_LIBS=ON -DDATAFS_WITH_FUSE=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+          "-DDATAFS_WITH_ARCHIVE=OFF -DDATAFS_WITH_HDF5=OFF -DDATAFS_WITH_TENSORBOARD=OFF -DDATAFS_WITH_OPENCL=OFF",
           "-DCMAKE_CXX_FLAGS=-ffast-math -DDATAFS_WITH_MPI=ON -DCMAKE_SHARED_LINKER_FLAGS=-Wl,--no-undefined")
     exported = sh("nm -DC --defined-only build/_deps/datafs-build/datafs/libdatafs.so")
     assert "datafs::Files::glob" in exported
