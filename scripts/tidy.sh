@@ -20,7 +20,7 @@ while read -r unity; do
 done < <(sed -n 's/^ *"file": "\(.*_cxx\.cxx\)",\{0,1\}$/\1/p' build/compile_commands.json)
 while read -r source; do
   [[ -v is_joined[$PWD/$source] ]] || units+=("$source")
-done < <(git ls-files --cached --others --exclude-standard '*.cpp' '*.c')
+done < <(git ls-files --cached --others --exclude-standard '*.cpp' '*.c' ':!tests/bench/loggers')  # Debian lacks their headers
 
 # The build's flags are GCC's, and Clang does not know them all.
 printf '%s\0' "${units[@]}" |

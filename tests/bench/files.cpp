@@ -1,4 +1,6 @@
 // Snapshots and CSV.
+#include <fstream>
+
 #include "datafs/io/io.hpp"
 #include "datafs/stats/reducer.hpp"
 #include "tests/bench/job.hpp"
@@ -12,8 +14,27 @@ double sum_of(const Dir& dir) {
   return total;
 }
 
+Result write_bare(const Dir& dir) {
+  const Pinned pinned = dir.pin();
+  Result result = timed([&] {
+    std::ofstream file("bare", std::ios::binary);
+    for (const Pinned& value : pinned.children) file << value.array.bytes().view();
+    file.close();
+    sync_file("bare");
+    return 0;
+  });
+  std::vector<double> numbers(fs::file_size("bare") / sizeof(double));
+  std::ifstream("bare", std::ios::binary)
+      .read(reinterpret_cast<char*>(numbers.data()), static_cast<std::streamsize>(fs::file_size("bare")));
+  result.check = reduce(std::move(numbers), "sum").as<double>();
+  fs::remove("bare");
+  return result;
+}
+
 Sides save_large(std::size_t scale) {
-  return {saving(columns_of(256 * scale, 1 << 17), "ours.zip"), {{"`numpy.savez`", python("savez"), 0.9}}};
+  const Dir dir = columns_of(256 * scale, 1 << 17);
+  return {saving(dir, "ours.zip"),
+          {{"a bare write and sync", [=] { return write_bare(dir); }, 1.3}, {"`numpy.savez`", python("savez"), 0.9}}};
 }
 
 Sides save_compressed(std::size_t scale) {
@@ -33,12 +54,12 @@ Sides open_small(std::size_t scale) {
     std::optional<Store> store;  // as for the peer, letting go of it is not timed
     return timed([&] { return store.emplace(load("input.zip")).get<double>("v77777"); });
   };
-  return {ours, {{"`numpy.load`", python("numpy_open"), 0.5}}};
+  return {ours, {{"`numpy.load`", python("numpy_open"), 0.1}}};
 }
 
 Sides write_csv(std::size_t scale) {
   return {saving(columns_of(16, 250000 * scale), "ours.csv"),
-          {{"polars", python("polars_write"), 1},
+          {{"polars", python("polars_write"), 0.9},
            {"polars, then a sync", python("polars_write_synced")},
            {"pandas", python("pandas_write")}}};
 }
@@ -50,7 +71,7 @@ Sides read_csv(std::size_t scale) {
     const Store store = load("input.csv");
     return Result{seconds_since(start), sum_of(store)};
   };
-  return {ours, {{"polars", python("polars_read"), 1}, {"pandas", python("pandas_read")}}};
+  return {ours, {{"polars", python("polars_read"), 0.9}, {"pandas", python("pandas_read")}}};
 }
 
 }  // namespace

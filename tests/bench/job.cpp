@@ -1,5 +1,6 @@
 #include "tests/bench/job.hpp"
 
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -62,6 +63,11 @@ std::string shell(const std::string& command) {
   for (int c = 0; (c = std::fgetc(pipe.get())) != EOF;) output += static_cast<char>(c);
   if (pclose(pipe.release()) != 0) throw std::runtime_error("failed: " + command);
   return output;
+}
+
+void sync_file(const fs::path& path) {
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (fsync(file) != 0 || close(file) != 0) throw std::runtime_error("cannot sync " + path.string());
 }
 
 bool isolated(const std::function<void()>& work) {

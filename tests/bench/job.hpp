@@ -13,6 +13,8 @@ using namespace datafs;
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
+inline constexpr std::size_t million = 1000000;
+
 struct Result {
   double seconds = 0;
   /// Depends on the work, and must be the same for every side.
@@ -46,6 +48,7 @@ struct Job {
 };
 
 std::vector<Job> logging_jobs();
+std::vector<Job> row_jobs();
 std::vector<Job> reducing_jobs();
 std::vector<Job> sweep_jobs();
 std::vector<Job> file_jobs();
@@ -74,6 +77,7 @@ Result timed(Work work) {
 Side python(std::string function);
 /// Runs a shell command, which must succeed, and returns its output.
 std::string shell(const std::string& command);
+void sync_file(const fs::path& path);
 /// Calls `work` in a child process, within a new folder. Returns whether it ended well.
 bool isolated(const std::function<void()>& work);
 /// A figure of /proc/self/status, such as "RssAnon", in bytes.

@@ -9,6 +9,7 @@
 #include "datafs/io/autosave.hpp"
 #include "datafs/log/log.hpp"
 #include "tests/bench/job.hpp"
+#include "tests/bench/mixed_row.hpp"
 
 #if WITH_MOUNT
 #include "datafs/mount.hpp"
@@ -23,11 +24,6 @@
 
 namespace bench {
 namespace {
-
-constexpr std::size_t columns = 16;
-constexpr std::size_t million = 1000000;
-
-double number(std::size_t row, std::size_t column) { return static_cast<double>(row + column) * 0.37; }
 
 template <class Put>
 void each_value(std::size_t rows, Put put) {
@@ -211,7 +207,7 @@ std::vector<Job> logging_jobs() {
        [](std::size_t scale) -> Sides {
          const std::size_t rows = scale * million;
          return {[=] { return handle_appends(rows); },
-                 {{"`push_back`", [=] { return push_backs(rows); }, 0.6},
+                 {{"`push_back`", [=] { return push_backs(rows); }, 0.4},
                   {"SQLite", [=] { return sqlite_rows(rows); }},
                   {"fmt to a file", [=] { return text_file(rows); }},
                   {"HDF5 packet table", [=] { return hdf5_packets(rows); }}}};
@@ -224,7 +220,7 @@ std::vector<Job> logging_jobs() {
       {"log", "`Log`, 16 stats × 1M rows, three levels",
        [](std::size_t scale) -> Sides {
          return {[=] { return log_rows(Store(), scale * million, false); },
-                 {{"`push_back`", [=] { return push_backs(scale * million); }, 1.5}}};
+                 {{"`push_back`", [=] { return push_backs(scale * million); }, 1}}};
        }},
       {"watched", "3M such rows in 3 s, with `Autosave` and a reader of the mount",
        [](std::size_t scale) -> Sides {

@@ -69,12 +69,12 @@ std::vector<Job> mount_jobs() {
   return {
       {"cat", "`cat` 256 values of 1 MiB from a mounted snapshot",
        [](std::size_t scale) -> Sides {
-         return {ours(read_all, ""), {tmpfs(read_all, large_values(scale), 1.5), archivemount(read_all)}};
+         return {ours(read_all, ""), {tmpfs(read_all, large_values(scale), 2), archivemount(read_all)}};
        }},
       {"cat-live", "the same from a live store",
        [](std::size_t scale) -> Sides {
          const Store store = large_values(scale);
-         return {live(read_all, store), {tmpfs(read_all, store, 1.5)}};
+         return {live(read_all, store), {tmpfs(read_all, store, 2)}};
        }},
       {"ls", "`ls -lR` of a mounted snapshot of 100,000 values, `--no-xattrs`",
        [](std::size_t scale) -> Sides {
@@ -88,7 +88,7 @@ std::vector<Job> mount_jobs() {
       {"ls-live", "the same of a live store",
        [](std::size_t scale) -> Sides {
          const Store store = small_values(100000 * scale);
-         return {live(list_all, store), {tmpfs(list_all, store, 0)}};
+         return {live(list_all, store), {tmpfs(list_all, store, 3)}};
        }},
   };
 }

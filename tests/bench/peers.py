@@ -44,12 +44,28 @@ def polars_summary():
     return lambda: summed(*frame.select(mean=pl.col("x").mean(), sd=pl.col("x").std(), n=pl.len()).row(0)), float
 
 
-def duckdb_groups():
+def duckdb_table():
     import duckdb
     import pyarrow
     database = duckdb.connect()
     database.register("given", pyarrow.table(numbers("groups.zip")))
     database.execute("create table t as select * from given")
+    return database
+
+
+def duckdb_medians():
+    database = duckdb_table()
+
+    def check(_):
+        result = database.execute("select sum(key * (mean + median)) from 'peer.csv'").fetchone()[0]
+        os.remove("peer.csv")
+        return result
+    query = "copy (select key, avg(x) as mean, median(x) as median from t group by key) to 'peer.csv'"
+    return lambda: database.execute(query), check
+
+
+def duckdb_groups():
+    database = duckdb_table()
     query = "select key, avg(x), stddev_samp(x), count(x) from t group by key"
     return lambda: database.execute(query).fetchall(), lambda rows: sum(key * summed(*rest) for key, *rest in rows)
 
@@ -59,6 +75,14 @@ def pandas_groups():
     frame = pd.DataFrame(numbers("groups.zip"))
     return (lambda: frame.groupby("key", sort=False).x.agg(["mean", "std", "count"]),
             lambda by: (by.index * summed(by["mean"], by["std"], by["count"])).to_numpy().sum())
+
+
+def numpy_filter():
+    def work():
+        columns = numbers("input.zip")
+        kept = columns["v7"] > 0
+        return total(column[kept] for column in columns.values())
+    return work, float
 
 
 def arviz_mcse():

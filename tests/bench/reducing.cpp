@@ -1,9 +1,10 @@
-// Mean, sd and sem: of one column, and by group.
+// Statistics of one column and by group, and picking rows.
 #include <numeric>
 #include <random>
 #include <thread>
 
 #include "datafs/io/io.hpp"
+#include "datafs/query/query.hpp"
 #include "datafs/stats/threads.hpp"
 #include "datafs/table/group.hpp"
 #include "datafs/xtensor.hpp"
@@ -78,15 +79,20 @@ Sides summary(std::size_t scale) {
            {"numpy", python("numpy_summary")}}};
 }
 
-Sides groups(std::size_t scale) {
+// 10M rows in random order. The peers get them as groups.zip.
+Table keyed_rows(std::size_t scale, std::size_t keys_in_all) {
   const std::size_t rows = scale * 10000000;
   const Store store;
   std::mt19937_64 random(2);
   const auto keys = store.series<std::int64_t>("key");
-  for (std::size_t row = 0; row < rows; ++row) keys.append(random() % 1000);
+  for (std::size_t row = 0; row < rows; ++row) keys.append(random() % keys_in_all);
   store.series<double>("x").append_rows(normal_numbers(rows));
   if (scale == 1) save(store, "groups.zip");
-  const auto ours = [input = table(store)] {
+  return table(store);
+}
+
+Sides groups(std::size_t scale) {
+  const auto ours = [input = keyed_rows(scale, 1000)] {
     return timed([&] {
       const Table grouped = group(input, {.by = {"key"}, .reducers = {"mean", "sd", "sem"}});
       double total = 0;
@@ -97,14 +103,48 @@ Sides groups(std::size_t scale) {
       return total;
     });
   };
-  return {ours, {{"DuckDB", python("duckdb_groups"), 0.7}, {"pandas", python("pandas_groups")}}};
+  return {ours, {{"DuckDB", python("duckdb_groups"), 0.5}, {"pandas", python("pandas_groups")}}};
+}
+
+Sides medians(std::size_t scale, std::size_t count) {
+  const auto ours = [input = keyed_rows(scale, count)] {
+    Result result = timed([&] {
+      save(group(input, {.by = {"key"}, .reducers = {"mean", "median"}}), "ours.csv");
+      return 0;
+    });
+    const Table saved = table(load("ours.csv"));
+    const auto keys = saved.column<double>("key");
+    for (const char* name : {"x/mean", "x/median"})
+      result.check = std::inner_product(keys.begin(), keys.end(), saved.column<double>(name).begin(), result.check);
+    fs::remove("ours.csv");
+    return result;
+  };
+  return {ours, {{"DuckDB", python("duckdb_medians"), count == 1000 ? 0.5 : 0.7}}};
+}
+
+Sides wide_filter(std::size_t scale) {
+  columns_of(100000 * scale, 20);
+  const auto ours = [] {
+    return timed([] {
+      Files files;
+      const Table rows = query_table(files, {.paths = {"input.zip"}, .where = "v7 > 0"});
+      double total = 0;
+      for (std::size_t c = 0; c < rows.columns(); ++c) total += reduce(rows.column(c), "sum").as<double>();
+      return total;
+    });
+  };
+  return {ours, {{"a numpy loop", python("numpy_filter")}}};
 }
 
 }  // namespace
 
 std::vector<Job> reducing_jobs() {
-  return {{"summary", "mean, sd and sem of 32M doubles", summary},
-          {"groups", "the same by 1,000 groups, 10M rows in random order", groups}};
+  return {
+      {"summary", "mean, sd and sem of 32M doubles", summary},
+      {"groups", "the same by 1,000 groups, 10M rows in random order", groups},
+      {"medians", "mean and median of those, written as CSV", [](std::size_t scale) { return medians(scale, 1000); }},
+      {"many", "the same by 2M groups", [](std::size_t scale) { return medians(scale, 2 * million * scale); }},
+      {"where", "`--where` on 100,000 columns of 20 rows", wide_filter}};
 }
 
 }  // namespace bench
