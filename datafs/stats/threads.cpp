@@ -4,10 +4,9 @@
 #include <atomic>
 #include <cstdlib>
 #include <mutex>
-#include <vector>
 
+#include "datafs/base/helpers.hpp"
 #include "datafs/base/resources.hpp"
-#include "datafs/base/thread.hpp"
 #include "datafs/stats/detail/parallel.hpp"
 
 namespace datafs {
@@ -29,7 +28,7 @@ std::size_t max_threads() {
 }
 
 void detail::parallel_for(std::size_t count, const std::function<void(std::size_t)>& task) {
-  if (count < 2 || in_parallel) {
+  if (count < 2 || in_parallel || max_threads() == 1) {
     for (std::size_t i = 0; i < count; ++i) task(i);
     return;
   }
@@ -51,16 +50,9 @@ void detail::parallel_for(std::size_t count, const std::function<void(std::size_
     }
     in_parallel = false;
   };
-  const std::size_t helpers = std::min(count, max_threads()) - 1;
-  std::vector<std::thread> threads;
-  threads.reserve(helpers);
-  try {
-    while (threads.size() < helpers) threads.push_back(start_thread(work));
-  } catch (const std::system_error&) {
-    // The threads that did start share the work.
-  }
+  Helpers helpers(std::min(count, max_threads()) - 1, work);
   work();
-  for (std::thread& thread : threads) thread.join();
+  helpers.dismiss();
   if (error) std::rethrow_exception(error);
 }
 

@@ -5,9 +5,7 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <thread>
 
-#include "datafs/base/thread.hpp"
 #include "datafs/io/disk/cancellable.hpp"
 
 namespace datafs::detail {
@@ -66,10 +64,6 @@ Disk& disk() {
 
 void use_disk(Disk* replacement) { replacement_disk = replacement; }
 
-FileSink::~FileSink() {
-  if (writer_.joinable()) writer_.join();
-}
-
 void FileSink::write_at(std::uint64_t offset, std::string_view bytes) {
   constexpr std::size_t capacity = std::size_t{2} << 20;
   for (; bytes.size() > capacity; offset += capacity) {
@@ -102,23 +96,23 @@ void FileSink::write_behind() {
   wait();
   buffer_.swap(behind_);
   buffer_.clear();
-  const auto write = [this, at = std::exchange(buffered_at_, buffered_at_ + behind_.size())] {
-    try {
-      disk().write(file_, at, behind_);
-      sync_file_range(file_.get(), static_cast<off_t>(at), static_cast<off_t>(behind_.size()), SYNC_FILE_RANGE_WRITE);
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
-  };
+  behind_at_ = std::exchange(buffered_at_, buffered_at_ + behind_.size());
+  writer_.emplace(1, [this] { write_what_is_behind(); });
+}
+
+void FileSink::write_what_is_behind() noexcept {
   try {
-    writer_ = start_thread(write);
-  } catch (const std::system_error&) {
-    write();
+    disk().write(file_, behind_at_, behind_);
+    sync_file_range(file_.get(), static_cast<off_t>(behind_at_), static_cast<off_t>(behind_.size()),
+                    SYNC_FILE_RANGE_WRITE);
+  } catch (...) {
+    failure_ = std::current_exception();
   }
 }
 
 void FileSink::wait() {
-  if (writer_.joinable()) writer_.join();
+  if (writer_ && writer_->dismiss() == 0) write_what_is_behind();
+  writer_.reset();
   Cancellable::throw_if_cancelled();
   if (failure_) std::rethrow_exception(failure_);
 }

@@ -4,11 +4,12 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <optional>
 #include <string>
-#include <thread>
 #include <utility>
 
 #include "datafs/base/fd.hpp"
+#include "datafs/base/helpers.hpp"
 #include "datafs/io/sink.hpp"
 
 namespace datafs::detail {
@@ -37,7 +38,6 @@ class FileSink final : public Sink {
   /// With `durable`, a thread writes each full buffer and starts the disk on it while the next is filled, so that
   /// `sync` has little left to wait for. Its error is thrown by a later call.
   FileSink(Fd file, bool durable) : file_(std::move(file)), durable_(durable) {}
-  ~FileSink() override;
   void write_at(std::uint64_t offset, std::string_view bytes) override;
   void flush();
   void sync();
@@ -45,6 +45,7 @@ class FileSink final : public Sink {
 
  private:
   void write_behind();
+  void write_what_is_behind() noexcept;
   void wait();
 
   Fd file_;
@@ -52,10 +53,11 @@ class FileSink final : public Sink {
   std::string buffer_;
   std::uint64_t buffered_at_ = 0;
   bool went_back_ = false;
-  // The thread's, until it is joined.
+  // The writer's, until it is dismissed.
   std::string behind_;
+  std::uint64_t behind_at_ = 0;
   std::exception_ptr failure_;
-  std::thread writer_;
+  std::optional<Helpers> writer_;
 };
 
 /// `path`, absolute and with links followed. Throws if it lies in a mount that this process serves.

@@ -7,7 +7,6 @@
 namespace datafs::detail {
 
 /// Calls `task(0)` to `task(count - 1)` in any order, and rethrows the exception of the lowest one that failed.
-/// Threads live only for the call, so that none idles beside a simulation and `fork` stays safe.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task);
 
 }  // namespace datafs::detail
