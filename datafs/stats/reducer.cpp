@@ -287,7 +287,9 @@ Reducer Reducer::named(std::string name) const { return {definition_, std::move(
 
 Reducer mean_last(std::size_t n) {
   const auto of_last = [n](Sample& s) {
-    Sample last(s.present().slice(s.count() - std::min(n, s.count()), s.count()));
+    std::size_t first = s.all().rows();
+    for (std::size_t found = 0; first > 0 && found < n;) found += s.all().is_missing(--first) ? 0 : 1;
+    Sample last(Sample(s.all().slice(first, s.all().rows())).present());
     return mean(last);
   };
   return define_reducer(fmt::format("mean_last{}", n),
@@ -305,8 +307,17 @@ Reducer first_row(std::function<bool(double)> condition, std::string name) {
 
 Reducer streak(std::function<bool(double)> condition, std::string name) {
   const auto count = [condition = std::move(condition)](Sample& s) -> std::int64_t {
-    const auto x = s.values();
-    return std::find_if_not(x.rbegin(), x.rend(), condition) - x.rbegin();
+    std::int64_t length = 0;
+    // From the back, in ever larger pieces, so that the rows before the streak cost nothing.
+    for (std::size_t end = s.all().rows(), size = 16; end > 0; size *= 2) {
+      const std::size_t begin = end - std::min(size, end);
+      Sample piece(s.all().slice(begin, std::exchange(end, begin)));
+      const auto x = piece.values();
+      const auto miss = std::find_if_not(x.rbegin(), x.rend(), std::cref(condition));
+      length += miss - x.rbegin();
+      if (miss != x.rend()) break;
+    }
+    return length;
   };
   return define_reducer(std::move(name), {real_to_count, count});
 }

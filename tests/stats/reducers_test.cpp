@@ -76,6 +76,22 @@ TEST_CASE("reducers work per cell, and skip missing rows") {
   CHECK(says(error_of([] { reduce(Names{"a"}, "mean"); }), "mean does not apply to string"));
 }
 
+TEST_CASE("a streak and a window count back over gaps, and look no further") {
+  const Store store;
+  const auto x = store.series<int>("x");
+  x.append_rows(std::vector<int>(5000, 1));
+  for (int length = 0; length < 130; ++length) {
+    int looks = 0;
+    CHECK(of(x.read(), streak([&](double v) { return ++looks > 0 && v == 0; })) == length);
+    CHECK(looks == length + 1);
+    CHECK(of(x.read(), mean_last(200)) == (200 - length) / 200.0);
+    x.append(0);
+    x.append_missing(static_cast<std::size_t>(length % 3));
+  }
+  CHECK(of(Doubles(100, 0), streak([](double v) { return v == 0; })) == 100);
+  CHECK(std::isnan(of(Doubles{1}, mean_last(0))));
+}
+
 TEST_CASE("conditions, windows and users' own") {
   const Doubles x = {3, not_a_number, 0, 1, 0, not_a_number, 0};
   const auto is_zero = [](double v) { return v == 0; };
