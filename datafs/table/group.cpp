@@ -47,6 +47,8 @@ class GroupReducer {
       if (!is_sorted_) {
         auto reduced = reduce_scattered(values, groups_.of_rows, groups_.first_rows.size(), options_.reducers);
         if (reduced) return std::move(*reduced);
+        if (const auto dealt = run_keys_.empty() ? deal_by_group(values, groups_) : std::nullopt)
+          return reduce_ranges(dealt->numbers, dealt->ranges, options_.reducers, context);
       }
       if (!order_) order_ = order_by_run(table_, groups_, run_keys_);
       if (!run_keys_.empty()) context.run_starts = order_->run_starts;

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <tsl/robin_map.h>
 
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <unordered_set>
 
 #include "datafs/base/default_floats.hpp"
 #include "datafs/base/text.hpp"
@@ -37,6 +37,31 @@ void sort_by(std::vector<std::size_t>& rows, const Array& column, bool descendin
 
 }  // namespace
 
+struct Table::Positions {
+  std::vector<std::string> names;
+  tsl::robin_map<std::string_view, std::size_t> of_name;
+};
+
+void Table::index_names() {
+  auto positions = std::make_shared<Positions>();
+  positions->names = names();
+  positions->of_name.reserve(columns_.size());
+  for (const std::string& name : positions->names) {
+    if (!positions->of_name.try_emplace(name, positions->of_name.size()).second)
+      throw Error(Errc::bad_name, "add the column", name, "the table has one of that name");
+  }
+  positions_ = std::move(positions);
+}
+
+std::optional<std::size_t> Table::find(std::string_view name) const {
+  if (!positions_) return std::nullopt;
+  if (const auto found = positions_->of_name.find(name); found != positions_->of_name.end()) return found->second;
+  for (std::size_t i = positions_->names.size(); i < columns_.size(); ++i) {
+    if (columns_[i].value.name == name) return i;
+  }
+  return std::nullopt;
+}
+
 Table::Table(const Row& columns, ShortColumns short_columns) {
   std::vector<Pinned> values;
   for (const auto& [name, array] : columns) values.push_back(Pinned::value(name.string(), array));
@@ -47,7 +72,6 @@ Table Table::of_values(std::vector<Pinned> values, ShortColumns short_columns) {
   Table table;
   table.repeat_ = short_columns == ShortColumns::repeat;
   std::optional<std::size_t> rows;
-  std::unordered_set<std::string_view> names;
   table.columns_.reserve(values.size());
   for (Pinned& value : values) {
     if (const Outline outline = value.outline(); !outline.shape.empty()) {
@@ -55,10 +79,8 @@ Table Table::of_values(std::vector<Pinned> values, ShortColumns short_columns) {
       rows = short_columns == ShortColumns::cut ? std::min(so_far, outline.rows()) : std::max(so_far, outline.rows());
     }
     table.columns_.push_back({.value = std::move(value), .sliced = short_columns != ShortColumns::pad});
-    const std::string& name = table.columns_.back().value.name;
-    if (!names.insert(name).second)
-      throw Error(Errc::bad_name, "add the column", name, "the table has one of that name");
   }
+  table.index_names();
   table.rows_ = rows.value_or(values.empty() ? 0 : 1);
   return table;
 }
@@ -70,14 +92,10 @@ std::vector<std::string> Table::names() const {
   return names;
 }
 
-bool Table::contains(std::string_view name) const {
-  return std::ranges::any_of(columns_, [&](const Column& column) { return column.value.name == name; });
-}
+bool Table::contains(std::string_view name) const { return find(name).has_value(); }
 
 std::size_t Table::position(std::string_view name) const {
-  for (std::size_t i = 0; i < columns_.size(); ++i) {
-    if (columns_[i].value.name == name) return i;
-  }
+  if (const std::optional<std::size_t> found = find(name)) return *found;
   detail::fail_no_column(name, names());
 }
 
@@ -122,6 +140,7 @@ Table Table::select(const std::vector<std::string>& names) const {
   Table table = *this;
   table.columns_.clear();
   for (const std::size_t i : detail::select_columns(this->names(), names)) table.columns_.push_back(columns_[i]);
+  table.index_names();
   return table;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -89,9 +90,15 @@ class Table {
     bool sliced = false;
   };
 
+  struct Positions;
+
   const Column& at(std::size_t column) const;
+  std::optional<std::size_t> find(std::string_view name) const;
+  /// Throws if two columns have one name.
+  void index_names();
 
   std::vector<Column> columns_;
+  std::shared_ptr<const Positions> positions_;  // of the first columns; those that `with_column` adds are searched
   std::size_t rows_ = 0;
   bool repeat_ = false;
   bool has_blank_rows_ = false;  // from `take` of `Array::no_row`

@@ -134,3 +134,28 @@ TEST_CASE("a faulty expression says what is wrong") {
   INFO(error.what());
   CHECK(says(error, cause));
 }
+
+TEST_CASE("groups keep the order of their rows, also when several threads deal them out") {
+  constexpr std::int64_t rows = 1'100'000;
+  Integers keys(rows);
+  Integers x(rows);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    keys[static_cast<std::size_t>(row)] = (2 + row) % 3;
+    x[static_cast<std::size_t>(row)] = row;
+  }
+  const Reducer rises("rises", [](std::span<const double> v) { return std::ranges::is_sorted(v) ? 1 : 0; });
+  const GroupOptions options{.by = {"key"}, .reducers = {"first", "last", "count", rises}};
+  CHECK(text(group(Table({{"key", keys}, {"x", x}}), options)) ==
+        "key x/first x/last x/count x/rises|2 0 1099998 366667 1|0 1 1099999 366667 1|1 2 1099997 366666 1|");
+}
+
+TEST_CASE("columns are found by name after they are selected, added and replaced") {
+  const Table wide({{"b/y", 1}, {"a", 2}, {"b/x", 3}, {"b-c", 4}, {"b*", 5}});
+  CHECK(wide.select({"b", "a"}).names() == Names{"b/y", "b/x", "a"});
+  CHECK(wide.select({"b*"}).names() == Names{"b*"});
+  CHECK(wide.select({"b?c", "*/x"}).names() == Names{"b-c", "b/x"});
+  const Table changed = wide.select({"b/x", "a"}).with_column("new", 6).with_column("a", 7).with_column("new", 8);
+  CHECK(text(changed) == "b/x a new|3 7 8|");
+  CHECK(changed.position("new") == 2);
+  CHECK(!changed.contains("b/y"));
+}

@@ -88,6 +88,18 @@ Groups groups_of(const Array& column) {
                          [wide, x, origin](std::size_t row) { return static_cast<std::uint64_t>(x[row]) - origin; });
 }
 
+// Calls `each(row, group)` for one of `parts` equal parts of the rows.
+template <class Each>
+void each_row_of_part(const Groups& groups, std::size_t part, std::size_t parts, Each each) {
+  std::array<std::uint32_t, 1024> piece{};
+  const std::size_t end = groups.rows * (part + 1) / parts;
+  for (std::size_t first = groups.rows * part / parts; first < end; first += piece.size()) {
+    const auto used = std::span(piece).first(std::min(piece.size(), end - first));
+    groups.of_rows(first, used);
+    for (std::size_t i = 0; i < used.size(); ++i) each(first + i, used[i]);
+  }
+}
+
 }  // namespace
 
 Groups find_groups(const Table& table, const std::vector<std::string>& keys) {
@@ -144,6 +156,38 @@ GroupedRows order_by_group(const Groups& groups) {
   }
   for (std::size_t row = 0; row < groups.rows; ++row) grouped.rows[grouped.ranges[of_row[row]].end++] = row;
   return grouped;
+}
+
+std::optional<GroupedNumbers> deal_by_group(const Array& column, const Groups& groups) {
+  if (column.dtype() == DType::string || !column.cell().empty() || column.has_missing_rows()) return std::nullopt;
+  const std::size_t count = groups.first_rows.size();
+  const std::size_t parts = std::max<std::size_t>(1, groups.rows / std::max(rows_per_task, 2 * count));
+  // For each part and group, first how many rows it has, and then where the next goes.
+  std::vector<std::vector<std::size_t>> places(parts);
+  parallel_for(parts, [&](std::size_t part) {
+    places[part].resize(count);
+    each_row_of_part(groups, part, parts, [&of = places[part]](std::size_t, std::uint32_t group) { ++of[group]; });
+  });
+  std::vector<RowRange> ranges(count);
+  std::size_t next = 0;
+  for (std::size_t group = 0; group < count; ++group) {
+    ranges[group].begin = next;
+    for (std::vector<std::size_t>& of_part : places) next += std::exchange(of_part[group], next);
+    ranges[group].end = next;
+  }
+  Buffer dealt(column.bytes().size());
+  visit(column.dtype(), [&, out = dealt.edit()]<class T>(std::type_identity<T>) {
+    if constexpr (Number<T>) {
+      parallel_for(parts, [&](std::size_t part) {
+        const T* from = column.numbers<T>().data();
+        T* to = reinterpret_cast<T*>(out);
+        std::size_t* place = places[part].data();
+        each_row_of_part(groups, part, parts,
+                         [=](std::size_t row, std::uint32_t group) { to[place[group]++] = from[row]; });
+      });
+    }
+  });
+  return GroupedNumbers{Array::from_bytes(column.dtype(), {groups.rows}, dealt.bytes()), std::move(ranges)};
 }
 
 }  // namespace datafs::detail

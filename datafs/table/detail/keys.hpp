@@ -29,4 +29,13 @@ struct GroupedRows {
 
 GroupedRows order_by_group(const Groups& groups);
 
+/// A column's numbers in that order.
+struct GroupedNumbers {
+  Array numbers;
+  std::vector<RowRange> ranges;
+};
+
+/// Much quicker than taking the rows of `order_by_group`. Only for a plain column of numbers without missing rows.
+std::optional<GroupedNumbers> deal_by_group(const Array& column, const Groups& groups);
+
 }  // namespace datafs::detail

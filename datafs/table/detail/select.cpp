@@ -1,6 +1,7 @@
 #include "datafs/table/detail/select.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "datafs/base/error.hpp"
 #include "datafs/base/text.hpp"
@@ -15,16 +16,26 @@ std::vector<std::size_t> select_columns(const std::vector<std::string>& columns,
                                         const std::vector<std::string>& wanted) {
   std::vector<std::size_t> positions;
   std::vector<bool> taken(columns.size());
+  std::vector<std::size_t> by_name(columns.size());
+  std::iota(by_name.begin(), by_name.end(), 0);
+  const auto name_of = [&](std::size_t i) { return std::string_view(columns[i]); };
+  std::ranges::sort(by_name, {}, name_of);
+  const auto from = [&](std::string_view name) { return std::ranges::lower_bound(by_name, name, {}, name_of); };
   for (const std::string& name : wanted) {
-    const bool exact = std::ranges::find(columns, name) != columns.end();
-    bool found = false;
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      if (exact ? columns[i] != name : !selects(name, columns[i])) continue;
-      found = true;
+    std::vector<std::size_t> found(from(name), std::ranges::upper_bound(by_name, name, {}, name_of));
+    if (found.empty()) {
+      // Only columns that begin with the name's literal start can match.
+      const std::string start = has_wildcard(name) ? name.substr(0, name.find_first_of("*?[\\")) : name + '/';
+      for (auto i = from(start); i != by_name.end() && columns[*i].starts_with(start); ++i) {
+        if (selects(name, columns[*i])) found.push_back(*i);
+      }
+    }
+    if (found.empty()) fail_no_column(name, columns);
+    std::ranges::sort(found);
+    for (const std::size_t i : found) {
       if (!taken[i]) positions.push_back(i);
       taken[i] = true;
     }
-    if (!found) fail_no_column(name, columns);
   }
   return positions;
 }
