@@ -23,7 +23,7 @@ for sanitizers in "$@"; do
     chosen=(-R '_test\.cpp|^formats/|^fuse/test_(reading|writing)|^io/test_(text|blocks|json|other_zips)' -E 'long_run|autosave')
   else
     options=(-DCMAKE_CXX_FLAGS=-g1)
-    chosen=(-R 'threads|(autosave|log|profile|c)_test\.cpp|^fuse/test_(reading|writing)')
+    chosen=(-R 'threads|(autosave|log|mixed_rows|profile|c)_test\.cpp|^fuse/test_(reading|writing)')
   fi
   $quick || chosen=()
   scripts/build.sh "$folder" all -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None "${options[@]}" \

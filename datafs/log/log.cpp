@@ -1,6 +1,7 @@
 #include "datafs/log/log.hpp"
 
 #include "datafs/log/detail/state.hpp"
+#include "datafs/log/detail/turns.hpp"
 
 namespace datafs {
 
@@ -66,9 +67,14 @@ void Log::end(std::string_view level, std::span<const StatValue> values) const {
 }
 
 void Log::end_row(std::span<const StatValue> values) const {
+  if (state_->try_end_row(values)) [[likely]] {
+    return;
+  }
+  const detail::Turn turn(state_->crowd);
   locked(*state_, "add a row to", "", [&] {
     state_->wait_for_disk();
     state_->end_row(values);
+    state_->mutex.favour_caller();
   });
 }
 
@@ -119,6 +125,14 @@ void detail::StatHandle::set(const Array& value) const {
   const std::lock_guard lock(log().mutex);
   LogStat& stat = *log_->stats[index_];
   log_->set(stat, stat.row_of(value));
+}
+
+void detail::StatHandle::set_bytes(std::string_view bytes) const {
+  if (log_->try_set_bytes(*pending_, bytes)) [[likely]] {
+    return;
+  }
+  const std::lock_guard lock(log_->mutex);
+  log_->set_bytes(*log_->stats[index_], bytes);
 }
 
 void detail::StatHandle::take_over() const {

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <optional>
 #include <span>
+#include <variant>
 
+#include "datafs/log/pending.hpp"
 #include "datafs/stats/reducer.hpp"
 #include "datafs/store/dir.hpp"
 
@@ -40,65 +41,6 @@ namespace detail {
 
 class LogState;
 
-/// A stat's value for the open row. A plain number is set under no lock; other values are set under the log's mutex.
-///
-/// Numbers go to two places by turns, and the count says which has the latest. So a thread that ends a row meanwhile
-/// gets a number together with its own count, and no assignment lands in two rows.
-struct Pending {
-  void put(std::uint64_t number) noexcept {
-    const std::uint64_t times = times_set.load(std::memory_order_relaxed) + 1;
-    bits[times % 2].store(number, std::memory_order_release);
-    times_set.store(times, std::memory_order_release);
-  }
-  /// The latest number. It notes that number's count in `times`.
-  std::uint64_t latest(std::uint64_t& times) const noexcept {
-    for (;;) {
-      const std::uint64_t before = times_set.load(std::memory_order_acquire);
-      const std::uint64_t number = bits[before % 2].load(std::memory_order_acquire);
-      if (times_set.load(std::memory_order_relaxed) != before) [[unlikely]] {
-        continue;
-      }
-      times = before;
-      return number;
-    }
-  }
-  bool is_set() const noexcept {
-    return times_set.load(std::memory_order_relaxed) != times_taken.load(std::memory_order_relaxed);
-  }
-  bool was_last_set_by_this_thread() const noexcept { return setter.load(std::memory_order_relaxed) == this_thread(); }
-  /// Makes this thread the setter. Returns whether another's value is still waiting for its row.
-  bool take_over() noexcept { return setter.exchange(this_thread()) != this_thread() && is_set(); }
-
-  bool plain = false;
-  std::array<std::atomic<std::uint64_t>, 2> bits{};
-  std::atomic<const void*> setter = nullptr;
-  std::atomic<std::uint64_t> times_set = 0;
-  std::uint64_t times_staged = 0;              // `times_set` when the row in hand was staged
-  std::atomic<std::uint64_t> times_taken = 0;  // and when the last committed one was
-};
-
-/// The bytes of `x` as a `T`, if it converts and they fit.
-template <Element T, class U>
-bool to_plain_bits(const U& x, std::uint64_t& bits) {
-  if constexpr (Number<T> && Number<U> && sizeof(T) <= sizeof bits) {
-    T to{};
-    if (!convert(x, to)) return false;
-    std::memcpy(&bits, &to, sizeof to);
-    return true;
-  } else {
-    return false;
-  }
-}
-
-/// The same for a type that is known only at run time.
-template <Number U>
-bool to_plain_bits(DType dtype, const U& x, std::uint64_t& bits) {
-  if (dtype == dtype_of<U>) [[likely]] {
-    return to_plain_bits<U>(x, bits);
-  }
-  return visit(dtype, [&]<class T>(std::type_identity<T>) { return to_plain_bits<T>(x, bits); });
-}
-
 /// What `Stat` does whatever its type.
 class StatHandle {
  public:
@@ -111,6 +53,8 @@ class StatHandle {
 
  protected:
   void set(const Array& value) const;
+  /// `bytes` are from `to_row_bytes`.
+  void set_bytes(std::string_view bytes) const;
   void set_bits(std::uint64_t bits) const {
     if (!pending_->was_last_set_by_this_thread()) [[unlikely]] {
       take_over();
@@ -169,8 +113,10 @@ class Stat : public detail::StatHandle {
   /// A number, text or cell, converted as by `Dir::set`.
   template <detail::ArrayLike U>
   Stat& operator=(const U& x) {
-    if (std::uint64_t bits = 0; pending_->plain && detail::to_plain_bits<T>(x, bits)) [[likely]] {
+    if (std::uint64_t bits = 0; pending_->is_plain() && detail::to_plain_bits<T>(x, bits)) [[likely]] {
       set_bits(bits);
+    } else if (const auto bytes = detail::to_row_bytes<T>(*pending_, x)) {
+      set_bytes(*bytes);
     } else {
       set_slowly(x);
     }
@@ -196,10 +142,18 @@ class AnyStat : public detail::StatHandle {
   /// As assigning to a `Stat`.
   template <detail::Number U>
   void set(U x) const {
-    if (std::uint64_t bits = 0; pending_->plain && detail::to_plain_bits(dtype_, x, bits)) [[likely]] {
+    if (std::uint64_t bits = 0; pending_->is_plain() && detail::to_plain_bits(dtype_, x, bits)) [[likely]] {
       set_bits(bits);
     } else {
       set_slowly(x);
+    }
+  }
+  template <detail::Text U>
+  void set(const U& x) const {
+    if (const auto bytes = detail::to_row_bytes<std::string>(*pending_, x)) {
+      set_bytes(*bytes);
+    } else {
+      set(Array(x));
     }
   }
   void set(const Array& x) const {
@@ -245,21 +199,31 @@ class StatValue {
  public:
   template <Element T, detail::ArrayLike U>
   StatValue(const Stat<T>& stat, const U& x) : stat_(&stat) {
-    if (stat_->pending_->plain && detail::to_plain_bits<T>(x, bits_)) return;
-    detail::doing(
-        "set the stat", [&] { return stat_->path(); }, [&] { array_ = detail::Builder(detail::borrow(x)).pin(); });
+    if (!stat_->pending_->is_plain() || !detail::to_plain_bits<T>(x, bits_)) keep<T>(x);
   }
-  StatValue(const AnyStat& stat, Array x) : stat_(&stat), array_(std::move(x)) {}
+  StatValue(const AnyStat& stat, Array x) : stat_(&stat), other_(std::move(x)) {}
   template <detail::Number U>
   StatValue(const AnyStat& stat, U x) : stat_(&stat) {
-    if (!stat_->pending_->plain || !detail::to_plain_bits(stat.dtype(), x, bits_)) array_.emplace(x);
+    if (!stat_->pending_->is_plain() || !detail::to_plain_bits(stat.dtype(), x, bits_)) other_ = Array(x);
   }
 
  private:
   friend class detail::LogState;
+  template <Element T, class U>
+  [[gnu::noinline]] void keep(const U& x) {
+    if (const auto bytes = detail::to_row_bytes<T>(*stat_->pending_, x)) {
+      other_.emplace(std::in_place_type<std::string>, *bytes);
+    } else {
+      detail::doing(
+          "set the stat", [&] { return stat_->path(); }, [&] { other_ = detail::Builder(detail::borrow(x)).pin(); });
+    }
+  }
+  const Array* array() const { return other_ ? std::get_if<Array>(&*other_) : nullptr; }
+  const std::string* bytes() const { return other_ ? std::get_if<std::string>(&*other_) : nullptr; }
+
   const detail::StatHandle* stat_;
   std::uint64_t bits_ = 0;
-  std::optional<Array> array_;  // unless it is a plain number
+  std::optional<std::variant<std::string, Array>> other_;  // unless it is a plain number
 };
 
 /// Nested loops as tables: a directory for each level, with its counters, its own stats and the aggregates of the

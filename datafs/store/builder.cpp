@@ -75,10 +75,6 @@ const Shape& Builder::cell() const {
   return extra_ ? extra_->cell : none;
 }
 
-std::size_t Builder::rows() const {
-  return extra_ && !extra_->cell.empty() ? extra_->rows : data_.size() / item_size(dtype_);
-}
-
 Array Builder::outline() const {
   Array array;
   array.dtype_ = dtype_;
@@ -102,6 +98,7 @@ Array Builder::pin() const {
 void Builder::open_room() noexcept {
   const bool plain = dtype_ != DType::string && !scalar_ && cell().empty();
   room_ = plain ? data_.capacity() / item_size(dtype_) * item_size(dtype_) : 0;
+  if (extra_) extra_->room = plain || scalar_ ? 0 : std::numeric_limits<std::size_t>::max();
 }
 
 void Builder::reserve(std::size_t rows) {
@@ -123,7 +120,7 @@ void Builder::push_item(const Item& item) {
 }
 
 void Builder::prepare(std::size_t missing, const Array* rows) {
-  room_ = 0;
+  close_room();
   const std::size_t blanks = missing == 0 ? 0 : count_of({missing, cell_size()});
   data_.reserve((blanks + (rows != nullptr ? rows->size() : 0)) * item_size(dtype_));
   if (rows != nullptr && dtype_ == DType::string) extra_->text.reserve(rows->text().size());
@@ -131,16 +128,28 @@ void Builder::prepare(std::size_t missing, const Array* rows) {
   if (last_gap != 0 && marks_gaps()) extra().gaps.reserve(this->rows() + last_gap);
 }
 
+void Builder::fill_missing_rows(std::size_t first, std::size_t count) noexcept {
+  if (marks_gaps()) extra_->gaps.mark({first, first + count});
+  const std::size_t elements = count * cell_size();
+  if (dtype_ == DType::string) {
+    for (std::size_t i = 0; i < elements; ++i) put_word(data_, extra_->text.size());
+  } else {
+    fill_missing(dtype_, data_.extend(elements * item_size(dtype_)), elements);
+  }
+}
+
+void Builder::put_missing(std::size_t row) noexcept {
+  const std::size_t before = data_.size();
+  fill_missing_rows(row, 1);
+  if (!extra_) return;
+  extra_->rows = row + 1;
+  extra_->room -= std::min(extra_->room, data_.size() - before);
+}
+
 void Builder::finish(std::size_t missing, const Array* rows) noexcept {
   std::size_t row = this->rows();
   if (missing != 0) {
-    if (marks_gaps()) extra_->gaps.mark({row, row + missing});
-    const std::size_t count = missing * cell_size();
-    if (dtype_ == DType::string) {
-      for (std::size_t i = 0; i < count; ++i) put_word(data_, extra_->text.size());
-    } else {
-      fill_missing(dtype_, data_.extend(count * item_size(dtype_)), count);
-    }
+    fill_missing_rows(row, missing);
     row += missing;
     scalar_ = false;
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-
 #include <memory>
 
 #include "datafs/store/array.hpp"
@@ -21,7 +20,7 @@ class Builder {
   DType dtype() const { return dtype_; }
   bool is_scalar() const { return scalar_; }
   const Shape& cell() const;
-  std::size_t rows() const;
+  std::size_t rows() const { return extra_ && !extra_->cell.empty() ? extra_->rows : data_.size() / item_size(dtype_); }
   std::size_t byte_size() const { return data_.size(); }
   /// The rows so far, in O(1). Nothing done to the builder afterwards shows in them.
   Array pin() const;
@@ -36,10 +35,29 @@ class Builder {
   }
   /// Readies the cache for later `put`s. The processor does not, for as many columns as a table has.
   void fetch_ahead() const noexcept { __builtin_prefetch(data_.bytes().data() + data_.size() + 256, 1); }
-  /// Makes `has_room` false until the next append.
-  void close_room() { room_ = 0; }
+  /// Whether `put_row` may add `size` bytes without `prepare`. Only for cells of numbers, and single strings.
+  bool has_room_for(std::size_t size) const {
+    if (!extra_ || size + text_end_size > extra_->room) return false;
+    return dtype_ == DType::string ? data_.has_room(text_end_size) && extra_->text.has_room(size)
+                                   : data_.has_room(size);
+  }
+  void put_row(std::string_view bytes) noexcept {
+    extra_->room -= bytes.size() + text_end_size;
+    ++extra_->rows;
+    if (dtype_ != DType::string) return data_.put(bytes.data(), bytes.size());
+    extra_->text.put(bytes.data(), bytes.size());
+    put(std::uint64_t{extra_->text.size()});
+  }
+  /// Whether `put_missing` may add `row`, the next, given room for its elements.
+  bool can_mark(std::size_t row) const { return has_nan(dtype_) || (extra_ && extra_->gaps.has_room(row + 1)); }
+  void put_missing(std::size_t row) noexcept;
+  /// Leaves no room until the next append.
+  void close_room() { limit_room(0); }
   /// The same once `bytes` more have been put.
-  void limit_room(std::size_t bytes) { room_ = std::min(room_, data_.size() + bytes); }
+  void limit_room(std::size_t bytes) {
+    room_ = bytes == 0 ? 0 : std::min(room_, data_.size() + bytes);
+    if (extra_) extra_->room = std::min(extra_->room, bytes);
+  }
 
   /// Adds a row to a builder of type `T` whose cell is `()`.
   template <Number T>
@@ -84,11 +102,14 @@ class Builder {
   void swap_part(std::size_t index, Buffer& same) noexcept;
 
  private:
+  static constexpr std::size_t text_end_size = sizeof(std::uint64_t);
+
   // What most values lack, kept apart so that a plain number stays small.
   struct Extra {
     Shape cell;
     std::size_t cell_size = 1;
     std::size_t rows = 0;  // only if `cell` is not empty; else the data's size tells
+    std::size_t room = 0;  // the bytes that `put_row` may still add, if the buffers have them
     Buffer text;
     RowMarker gaps;
   };
@@ -96,6 +117,7 @@ class Builder {
   std::size_t cell_size() const { return extra_ ? extra_->cell_size : 1; }
   bool marks_gaps() const { return !has_nan(dtype_) && cell_size() != 0; }
   void open_room() noexcept;
+  void fill_missing_rows(std::size_t first, std::size_t count) noexcept;
 
   Buffer data_;
   std::size_t room_ = 0;

@@ -96,9 +96,10 @@ class Buffer {
   std::size_t size() const { return bytes_.size_; }
   std::size_t capacity() const { return capacity_; }
 
+  bool has_room(std::size_t more) const { return size() + more <= capacity_; }
   /// Makes room for `more` bytes, so that `extend` and `put` cannot fail.
   void reserve(std::size_t more) {
-    if (more != 0 && size() + more > capacity_) grow(size() + more);
+    if (more != 0 && !has_room(more)) grow(size() + more);
   }
   /// Adds `size` reserved bytes for the caller to fill.
   char* extend(std::size_t size) noexcept {

@@ -1,6 +1,7 @@
 // Which rows of a value are missing, at one bit a row.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "datafs/store/bytes.hpp"
@@ -65,6 +66,10 @@ class RowMarker {
   explicit RowMarker(const RowMarks& marks) : words_(marks.words_), last_(marks.last_) {}
 
   void reserve(std::size_t rows);
+  /// Whether `reserve` has nothing to do.
+  bool has_room(std::size_t rows) const {
+    return rows / RowMarks::word_rows * sizeof last_ <= std::max(words_.size(), words_.capacity());
+  }
   void mark(RowRange range) noexcept;
   /// Adds `marks`, whose row 0 is `first` here.
   void mark(const RowMarks& marks, std::size_t first) noexcept;

@@ -24,6 +24,7 @@ struct Slot : Builder {
     if (const std::uint16_t owner = lock.owner(); BiasedSection::is_caller(owner)) [[likely]] {
       const BiasedSection section(owner);
       if (section.holds(lock) && has_room()) [[likely]] {
+        fetch_ahead();
         put(x);
         return true;
       }

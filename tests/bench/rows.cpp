@@ -109,7 +109,7 @@ Sides kept_rows(std::size_t scale) {
   const std::size_t rows = scale * 500000;
   return {[=] { return steps_on_disk(rows); },
           {{"HDF5 packet table, by rows", [=] { return hdf5_records(rows, 1); }, 0.25},
-           {"ADIOS2 BP5, by rows", logger("adios2", rows, 1)},
+           {"ADIOS2 BP5, by rows", logger("adios2", rows, 1), 0.25},
            {"Rerun, by rows", logger("rerun", rows, 1)},
            {"HDF5 packet table, in batches", [=] { return hdf5_records(rows, batch_rows); }, 1},
            {"ADIOS2 BP5, in batches", logger("adios2", rows, batch_rows), 1},
@@ -196,6 +196,13 @@ std::vector<Job> row_jobs() {
        [](std::size_t scale) -> Sides {
          return {[=] {
                    return declare_stats(scale * 10000, {"run", "epoch", "trial"});
+                 },
+                 {{"10,000 series", [=] { return make_series(scale * 10000); }, 10}}};
+       }},
+      {"declare-two", "the same of two levels, so 50,000 columns",
+       [](std::size_t scale) -> Sides {
+         return {[=] {
+                   return declare_stats(scale * 10000, {"epoch", "trial"});
                  },
                  {{"10,000 series", [=] { return make_series(scale * 10000); }, 10}}};
        }},

@@ -7,55 +7,32 @@ namespace datafs::detail {
 
 using Staged = LogColumn::Staged;
 
-namespace {
-
-[[gnu::always_inline]] inline void put_bits(const LogColumn& column, std::uint64_t bits) {
-  const auto put = [&]<class T>(T number) {
-    std::memcpy(&number, &bits, sizeof number);
-    column.slot->put(number);
-  };
-  column.slot->fetch_ahead();
-  if (column.plain_size == 8) [[likely]] {
-    return put(std::uint64_t{});
-  }
-  if (column.plain_size == 4) return put(std::uint32_t{});
-  if (column.plain_size == 2) return put(std::uint16_t{});
-  put(std::uint8_t{});
-}
-
-bool takes_plain_row(const LogColumn& column, std::size_t rows) {
-  return column.slot->has_room() && column.plain_size != 0 && column.slot->byte_size() == rows * column.plain_size;
-}
-
-}  // namespace
-
-void LogColumn::stage(const Item& item) {
-  const auto* real = std::get_if<double>(&item);
-  const auto* integer = std::get_if<std::int64_t>(&item);
-  if (real != nullptr && dtype == DType::float64) return stage(std::bit_cast<std::uint64_t>(*real));
-  if (integer != nullptr && dtype == DType::int64) return stage(static_cast<std::uint64_t>(*integer));
-  Builder row(dtype);
-  row.push_item(item);
-  stage(row.pin());
-}
-
 LogColumn& LogLevel::column(const Transaction& txn, ValueNode& value) {
-  for (LogColumn* known : columns_) {
-    if (known->slot == &value.body) return *known;
-  }
-  LogColumn& added = storage_.emplace_back();
-  added.handle = txn.handle(value);
-  added.slot = &value.body;
-  {
-    const std::lock_guard lock(value.body.lock);
-    added.dtype = value.body.dtype();
-    added.cell = value.body.cell();
-  }
-  if (added.cell.empty() && added.dtype < DType::complex128)
-    added.plain_size = static_cast<std::uint8_t>(item_size(added.dtype));
+  if (const auto known = column_of_.find(&value); known != column_of_.end()) return *known->second;
+  LogColumn& added = storage_.emplace_back(txn.handle(value));
   columns_.push_back(&added);
-  values_.insert(std::ranges::upper_bound(values_, &value), &value);
+  values_.push_back(&value);
+  column_of_.emplace(&value, &added);
   return added;
+}
+
+void LogLevel::bind(LogColumn& column, Pending& pending) {
+  if (column.form == RowForm::number && column.dtype == DType::float64) {
+    bound_doubles_.push_back({column.slot, &pending});
+  } else {
+    other_bound_.push_back(&column);
+  }
+  column.pending = &pending;
+}
+
+std::span<ValueNode* const> LogLevel::values() {
+  if (sorted_values_ != values_.size()) {
+    const auto added = values_.begin() + static_cast<std::ptrdiff_t>(sorted_values_);
+    std::ranges::sort(added, values_.end());
+    std::ranges::inplace_merge(values_, added);
+    sorted_values_ = values_.size();
+  }
+  return values_;
 }
 
 void LogLevel::align() {
@@ -63,52 +40,75 @@ void LogLevel::align() {
   commit(0);
 }
 
-bool LogLevel::put_plain_row() noexcept {
-  const std::size_t rows = counters.front()->slot->byte_size() / sizeof(std::int64_t);
-  for (LogColumn* column : columns_) {
-    if (!takes_plain_row(*column, rows)) return false;
-    if (column->staged == Staged::bits) continue;
-    if (column->staged == Staged::rows || !has_nan(column->dtype)) return false;
-    fill_missing(column->dtype, reinterpret_cast<char*>(&column->bits), 1);
-  }
-  for (LogColumn* column : columns_) {
-    put_bits(*column, column->bits);
-    column->staged = Staged::nothing;
-  }
+void LogLevel::pad(ValueNode& value) const {
+  const std::size_t length = rows();
+  const std::lock_guard lock(value.body.lock);
+  if (value.body.rows() >= length) return;
+  value.body.append_missing(length - value.body.rows());
+  value.appended();
+}
+
+bool LogLevel::is_shorter_than(ValueNode& value) const {
+  const std::size_t length = rows();
+  const std::lock_guard lock(value.body.lock);
+  return length < value.body.rows();
+}
+
+bool LogLevel::try_put_row() noexcept {
+  const std::size_t row = next_row();
+  if (!std::ranges::all_of(columns_, [&](const LogColumn* column) { return column->can_put(row); })) return false;
+  for (LogColumn* column : columns_) column->put(row);
   return true;
 }
 
+bool LogLevel::try_commit(const BiasedSection& section) noexcept {
+  return std::ranges::all_of(values_, [&](const ValueNode* value) { return section.holds(value->body.lock); }) &&
+         try_put_row();
+}
+
 bool LogLevel::try_commit_pending(const BiasedSection& section) noexcept {
-  if (!section.holds(counters.front()->slot->lock)) return false;
-  const std::size_t rows = counters.front()->slot->byte_size() / sizeof(std::int64_t);
-  const auto is_ready = [&](const LogColumn* column) {
-    return section.holds(column->slot->lock) && takes_plain_row(*column, rows);
+  const bool are_all_bound = counters.size() + bound_doubles_.size() + other_bound_.size() == columns_.size();
+  if (!are_all_bound || !section.holds(counters.front()->slot->lock)) return false;
+  const std::size_t row = next_row();
+  const auto takes_word = [section = &section, size = row * sizeof(double)](const auto* of) {
+    return section->holds(of->slot->lock) && of->slot->byte_size() == size && of->slot->has_room();
   };
-  const auto stats = std::span(columns_).subspan(counters.size());
-  if (!std::ranges::all_of(counters, is_ready)) return false;
-  for (const LogColumn* column : stats) {
-    const Pending* pending = column->pending;
-    if (pending == nullptr || !is_ready(column)) return false;
-    if (!has_nan(column->dtype) && !pending->is_set()) return false;
+  for (const LogColumn* counter : counters) {
+    if (!takes_word(counter)) return false;
   }
-  for (const LogColumn* column : counters) put_bits(*column, column->bits);
-  for (LogColumn* column : stats) {
-    Pending& pending = *column->pending;
+  for (const BoundDouble& bound : bound_doubles_) {
+    if (!takes_word(&bound)) return false;
+  }
+  for (LogColumn* column : other_bound_) {
+    const bool is_in_reach = section.holds(column->slot->lock) && !(column->pending->row && column->pending->is_set());
+    if (is_in_reach) column->stage(*column->pending);
+    if (is_in_reach && column->can_put(row)) continue;
+    unstage();
+    return false;
+  }
+
+  for (const LogColumn* counter : counters) {
+    counter->slot->fetch_ahead();
+    counter->slot->put(counter->bits);
+  }
+  for (const auto [slot, pending] : bound_doubles_) {
+    constexpr auto missing = std::bit_cast<std::uint64_t>(std::numeric_limits<double>::quiet_NaN());
     std::uint64_t times = 0;
-    const std::uint64_t bits = pending.latest(times);
-    if (times != pending.times_taken.load(std::memory_order_relaxed)) [[likely]] {
-      pending.times_taken.store(times, std::memory_order_relaxed);
-      put_bits(*column, bits);
-    } else {
-      fill_missing(column->dtype, reinterpret_cast<char*>(&column->bits), 1);
-      put_bits(*column, column->bits);
-    }
+    const std::uint64_t bits = pending->latest(times);
+    const bool is_set = times != pending->times_taken.load(std::memory_order_relaxed);
+    pending->times_taken.store(times, std::memory_order_relaxed);
+    slot->fetch_ahead();
+    slot->put(is_set ? bits : missing);
+  }
+  for (LogColumn* column : other_bound_) {
+    column->put(row);
+    column->pending->times_taken.store(column->pending->times_staged, std::memory_order_relaxed);
   }
   return true;
 }
 
 void LogLevel::append_staged(std::size_t rows) {
-  if (rows == 1 && put_plain_row()) return;
+  if (rows == 1 && try_put_row()) return;
   std::size_t length = 0;
   for (LogColumn* column : columns_) {
     if (column->slot->cell() != column->cell) {
@@ -116,9 +116,7 @@ void LogLevel::append_staged(std::size_t rows) {
            to_string(column->cell));
     }
     length = std::max(length, column->slot->rows());
-    if (column->staged == Staged::bits) {
-      column->rows = Array::from_bytes(column->dtype, {}, Bytes::borrow(&column->bits, column->plain_size));
-    }
+    column->stage_as_rows();
   }
   const auto each_column = [&](auto step) {
     for (LogColumn* column : columns_) {
@@ -133,8 +131,8 @@ void LogLevel::append_staged(std::size_t rows) {
 }
 
 bool LogLevel::try_commit() {
-  const ValueLocks locks(values_);
-  if (put_plain_row()) {
+  const ValueLocks locks(values());
+  if (try_put_row()) {
     for (LogColumn* column : columns_) column->slot->lock.favour_caller();
     return true;
   }
@@ -145,20 +143,19 @@ bool LogLevel::try_commit() {
 
 void LogLevel::check(Transaction& txn) const {
   for (ValueNode* value : values_) {
+    if (value->is_ready()) continue;
     if (value->removed) fail(Errc::removed, "its column '{}' has been removed", value->name);
     txn.ready(*value);
   }
 }
 
 void LogLevel::commit(std::size_t rows) {
-  const ValueLocks locks(values_);
+  const ValueLocks locks(values());
   append_staged(rows);
 }
 
 void LogLevel::unstage() {
-  for (LogColumn* column : columns_) {
-    if (std::exchange(column->staged, Staged::nothing) == Staged::rows) column->rows = {};
-  }
+  for (LogColumn* column : columns_) column->unstage();
 }
 
 }  // namespace datafs::detail

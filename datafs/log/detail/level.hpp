@@ -1,38 +1,13 @@
 #pragma once
 
+#include <tsl/robin_map.h>
+
 #include <deque>
 
-#include "datafs/log/log.hpp"
+#include "datafs/log/detail/column.hpp"
 #include "datafs/store/detail/transaction.hpp"
-#include "datafs/store/dir.hpp"
 
 namespace datafs::detail {
-
-/// A column of a level, and what is staged for its next commit.
-struct LogColumn {
-  enum class Staged : std::uint8_t { nothing, bits, rows };
-
-  /// Stages a plain number, given as its bytes.
-  void stage(std::uint64_t number) {
-    bits = number;
-    staged = Staged::bits;
-  }
-  void stage(Array array) {
-    rows = std::move(array);
-    staged = Staged::rows;
-  }
-  void stage(const Item& item);
-
-  Slot* slot = nullptr;
-  Pending* pending = nullptr;  // of the stat that is set at this level, if that is a plain number
-  std::uint64_t bits = 0;
-  Staged staged = Staged::nothing;
-  std::uint8_t plain_size = 0;  // the bytes of a row, if they fit in `bits`; else 0
-  DType dtype = DType::float64;
-  Shape cell;
-  Array rows;
-  Handle handle;
-};
 
 /// One table of a `Log`. Its columns take their rows together; one with nothing staged gets missing rows.
 class LogLevel {
@@ -41,14 +16,22 @@ class LogLevel {
 
   /// The column for a value of this level, which must be loaded.
   LogColumn& column(const Transaction& txn, ValueNode& value);
+  /// Makes `pending` the source of a column's rows.
+  void bind(LogColumn& column, Pending& pending);
   /// Pads every column to the longest.
   void align();
+  /// Pads one value to the counters, unless it is longer.
+  void pad(ValueNode& value) const;
+  bool is_shorter_than(ValueNode& value) const;
   std::size_t rows() const { return counters.front()->handle.rows(); }
-  const std::vector<ValueNode*>& values() const { return values_; }
+  /// In locking order.
+  std::span<ValueNode* const> values();
 
   /// Commits one row under the values' locks alone, unless one of them needs waiting for.
   bool try_commit();
-  /// The same within a `BiasedSection`, straight from the stats, and the counters' `bits`.
+  /// The same within a `BiasedSection`, unless one of them needs more room.
+  bool try_commit(const BiasedSection& section) noexcept;
+  /// The same, straight from the stats, and the counters' `bits`.
   bool try_commit_pending(const BiasedSection& section) noexcept;
   /// Throws unless `commit` can go ahead.
   void check(Transaction& txn) const;
@@ -62,12 +45,23 @@ class LogLevel {
   bool keep_open_only = false;
 
  private:
-  bool put_plain_row() noexcept;
+  // Most stats are doubles, so those have a loop of their own.
+  struct BoundDouble {
+    Slot* slot;
+    Pending* pending;
+  };
+
+  std::size_t next_row() const { return counters.front()->slot->byte_size() / sizeof(std::int64_t); }
+  bool try_put_row() noexcept;
   void append_staged(std::size_t rows);
 
   std::deque<LogColumn> storage_;
+  tsl::robin_pg_map<const ValueNode*, LogColumn*> column_of_;
   std::vector<LogColumn*> columns_;
-  std::vector<ValueNode*> values_;  // in locking order
+  std::vector<BoundDouble> bound_doubles_;
+  std::vector<LogColumn*> other_bound_;
+  std::vector<ValueNode*> values_;
+  std::size_t sorted_values_ = 0;  // how many of them are in locking order
 };
 
 }  // namespace datafs::detail

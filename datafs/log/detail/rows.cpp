@@ -14,18 +14,12 @@ namespace datafs::detail {
 namespace {
 
 void stage_pending(LogStat& stat) {
-  Pending& pending = stat.pending;
-  const std::uint64_t bits = pending.latest(pending.times_staged);
-  if (!stat.counts.empty()) return stat.column->stage(Array(stat.counts).reshaped({1, stat.counts.size()}));
-  if (pending.times_staged == pending.times_taken) return;
-  if (pending.plain) {
-    stat.column->stage(bits);
-  } else {
-    stat.column->stage(stat.pending_row);
-  }
+  if (stat.counts.empty()) return stat.column->stage(stat.pending);
+  stat.pending.times_staged = stat.pending.times_set;
+  stat.column->stage_bytes({reinterpret_cast<const char*>(stat.counts.data()), stat.column->row_size});
 }
 
-void truncate(const LogLevel& level, std::size_t rows) {
+void truncate(LogLevel& level, std::size_t rows) {
   const ValueLocks locks(level.values());
   for (ValueNode* value : level.values()) value->truncate(rows);
 }
@@ -114,6 +108,11 @@ void LogState::warn_if_counts_are_lost(const LogStat& stat) const {
                   stat.name, levels[stat.level].name, levels[stat.level].counter));
 }
 
+void LogState::stage_counters(std::size_t level) {
+  for (std::size_t k = 0; k <= level; ++k)
+    levels[level].counters[k]->stage(static_cast<std::uint64_t>(levels[k].counter));
+}
+
 void LogState::commit_lowest_row() {
   LogLevel& level = levels.back();
   if (level.try_commit()) return;
@@ -129,7 +128,7 @@ void LogState::end_one(std::size_t index) {
   std::optional<DefaultFloats> floats;  // once for all the stats, since it costs as much as a small reduction
   if (!lowest) floats.emplace();
   try {
-    for (std::size_t k = 0; k <= index; ++k) level.counters[k]->stage(static_cast<std::uint64_t>(levels[k].counter));
+    stage_counters(index);
     for (const auto& stat : stats) {
       if (stat->level > index) stage_aggregates(*stat, index);
       if (stat->level == index) stage_pending(*stat);
@@ -166,16 +165,17 @@ void LogState::end_one(std::size_t index) {
 void LogState::end_row(std::span<const StatValue> values) {
   LogLevel& level = levels.back();
   try {
-    for (std::size_t k = 0; k < levels.size(); ++k)
-      level.counters[k]->stage(static_cast<std::uint64_t>(levels[k].counter));
+    stage_counters(levels.size() - 1);
     for (const StatValue& value : values) {
       const LogStat& stat = stat_of(value);
       LogColumn& column = *stat.column;
       if (stat.level + 1 != levels.size()) fail(Errc::wrong_shape, "'{}' is not a stat of the lowest level", stat.name);
       if (column.staged != LogColumn::Staged::nothing) fail(Errc::bad_name, "'{}' is given twice", stat.name);
-      if (value.array_) {
+      if (const Array* array = value.array()) {
         doing("set the stat", stat.name,
-              [&] { column.stage(as_rows(*value.array_, column.cell, Rows::one).astype(column.dtype)); });
+              [&] { column.stage(as_rows(*array, column.cell, Rows::one).astype(column.dtype)); });
+      } else if (const std::string* bytes = value.bytes()) {
+        column.stage_bytes(*bytes);
       } else {
         column.stage(value.bits_);
       }
@@ -188,12 +188,38 @@ void LogState::end_row(std::span<const StatValue> values) {
   ++level.counter;
 }
 
+bool LogState::try_end_row(std::span<const StatValue> values) noexcept {
+  const std::uint16_t owner = mutex.owner();
+  if (!BiasedSection::is_caller(owner)) return false;
+  const BiasedSection section(owner);
+  if (!section.holds(mutex)) return false;
+  const auto try_stage = [&, lowest = levels.size() - 1](const StatValue& value) {
+    if (value.stat_->log_.get() != this || value.array() != nullptr) return false;
+    const LogStat& stat = *stats[value.stat_->index_];
+    if (stat.level != lowest || stat.column->staged != LogColumn::Staged::nothing) return false;
+    if (const std::string* bytes = value.bytes()) {
+      stat.column->stage_bytes(*bytes);
+    } else {
+      stat.column->stage(value.bits_);
+    }
+    return true;
+  };
+  LogLevel& level = levels.back();
+  stage_counters(levels.size() - 1);
+  if (!std::ranges::all_of(values, try_stage) || !level.try_commit(section)) {
+    level.unstage();
+    return false;
+  }
+  ++level.counter;
+  return true;
+}
+
 void LogState::end_rows(const Row& columns) {
   if (columns.empty()) return;
   LogLevel& level = levels.back();
   const auto stat_named = [&](const Path& name) {
-    const auto found = std::ranges::find_if(stats, [&](const auto& stat) { return stat->name == name.string(); });
-    return found != stats.end() ? found->get() : nullptr;
+    const auto found = positions_.find(name.string());
+    return found != positions_.end() ? stats[found->second].get() : nullptr;
   };
   std::vector<Array> batch;
   for (const auto& [name, array] : columns) {

@@ -231,18 +231,26 @@ std::size_t LogState::declare(const std::string& name, DType dtype, const StatOp
       values.push_back(
           &txn.series(Access::node(dir), levels[column.level].name + '/' + column.path, column.dtype, options.cell));
     }
-    for (std::size_t i = 0; i <= home; ++i) levels[i].check(txn);
+    // A value that the program filled itself may be longer than its level. Only then are the other columns visited.
+    bool is_longer = false;
+    for (std::size_t k = 0; k < planned.size(); ++k) {
+      txn.ready(*values[k]);
+      is_longer = is_longer || levels[planned[k].level].is_shorter_than(*values[k]);
+    }
+    for (std::size_t i = 0; is_longer && i <= home; ++i) levels[i].check(txn);
     stat->column = &levels[home].column(txn, *values.front());
     for (std::size_t k = 1; k < planned.size(); ++k) {
       stat->above[planned[k].level].columns.push_back(&levels[planned[k].level].column(txn, *values[k]));
     }
-    for (std::size_t i = 0; i <= home; ++i) levels[i].align();
+    for (std::size_t k = 0; k < planned.size(); ++k) levels[planned[k].level].pad(*values[k]);
+    for (std::size_t i = 0; is_longer && i <= home; ++i) levels[i].align();
   });
-  stat->pending.plain = stat->column->plain_size != 0;
+  stat->pending.form = stat->column->form;
+  stat->pending.row_size = stat->column->row_size;
   add_meta(*stat, meta_of(options));
-  stats.push_back(std::move(stat));
+  LogStat& added = *stats.emplace_back(std::move(stat));
   positions_.emplace(name, stats.size() - 1);
-  if (LogStat& added = *stats.back(); added.pending.plain) added.column->pending = &added.pending;
+  if (!is_counts) levels[home].bind(*added.column, added.pending);
   return stats.size() - 1;
 }
 

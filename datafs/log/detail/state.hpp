@@ -20,7 +20,6 @@ struct LogStat {
   Array row_of(const Array& value) const;
 
   Pending pending;
-  Array pending_row;  // unless it is a plain number
   std::string name;
   std::size_t level = 0;
   LogColumn* column = nullptr;
@@ -42,12 +41,18 @@ class LogState {
   std::optional<std::size_t> find_or_resume(const std::string& name);
   /// `row` is from `LogStat::row_of`.
   void set(LogStat& stat, const Array& row);
+  /// `bytes` are from `to_row_bytes`.
+  void set_bytes(LogStat& stat, std::string_view bytes);
+  /// The same without `mutex`, if the caller has its bias and nothing needs allocating.
+  bool try_set_bytes(Pending& pending, std::string_view bytes) noexcept;
   void set_all(std::size_t level, std::span<const StatValue> values);
-  void wait_for_disk() const { levels.back().values().front()->wait_for_disk(); }
+  void wait_for_disk() const { levels.back().counters.front()->handle.node().wait_for_disk(); }
   void end(std::size_t level);
   /// `end` of the lowest level without `mutex`, if the caller has the bias of every lock and no column needs more.
   bool try_end_lowest(std::string_view name) noexcept;
   void end_row(std::span<const StatValue> values);
+  /// As `try_end_lowest`.
+  bool try_end_row(std::span<const StatValue> values) noexcept;
   void end_rows(const Row& columns);
   void rewind(const std::vector<std::int64_t>& step);
   /// The rows of `column`, of level `at`, that belong to the open row above.
@@ -62,6 +67,7 @@ class LogState {
 
   BiasedMutex mutex;
   std::atomic<bool> has_warned = false;
+  std::atomic<unsigned> crowd = 0;  // see `Turn`
   Dir dir;
   std::vector<LogLevel> levels;
   std::vector<std::unique_ptr<LogStat>> stats;
@@ -75,6 +81,7 @@ class LogState {
   bool has_unaccounted(std::size_t level) const;
   void redeclare(const LogStat& known, DType dtype, const StatOptions& options) const;
   void add_meta(const LogStat& stat, const Meta::Object& meta) const;
+  void stage_counters(std::size_t level);
   void commit_lowest_row();
   void end_one(std::size_t level);
   void stage_aggregates(LogStat& stat, std::size_t level);
