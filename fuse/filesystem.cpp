@@ -137,13 +137,18 @@ void Filesystem::note_error(std::string_view message) {
 }
 
 Entry Filesystem::entry_for(Inode& inode) const {
-  Entry entry{.timeout = options.frozen && inode.lasting ? forever : 0};
+  Entry entry{.name_timeout = options.frozen && inode.lasting ? forever : 0};
   std::shared_ptr<Draft> draft;
+  bool is_open = false;
   const auto rendering = inodes.with(inode, [&](const Inode& it) {
+    is_open = it.opens != 0;
     draft = it.draft.lock();
     entry.number = it.number;
     return it.rendering;
   });
+  // Under one number only text that grows and files that are being written change.
+  const bool is_fixed = rendering && rendering->growth_id == 0 && !draft && !is_open;
+  entry.status_timeout = is_fixed ? forever : entry.name_timeout;
   struct stat& status = entry.status;
   status.st_ino = inode.st_ino;
   status.st_mode = inode.is_directory() ? S_IFDIR | 0755 : S_IFREG | 0644;

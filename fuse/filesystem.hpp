@@ -18,7 +18,9 @@ inline constexpr std::string_view errors_name = ".datafs.errors";
 struct Entry {
   std::uint64_t number = 0;
   struct stat status {};
-  double timeout = 0;
+  /// For how many seconds the kernel may go without looking the name up again, and without asking for the status.
+  double name_timeout = 0;
+  double status_timeout = 0;
 };
 
 struct OpenFile {

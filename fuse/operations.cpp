@@ -42,7 +42,7 @@ void getattr(Served& it, fuse_req_t request, fuse_ino_t number, fuse_file_info* 
   Entry entry = it.files.attributes(number, info != nullptr);
   const auto draft = info != nullptr && S_ISREG(entry.status.st_mode) ? it.held<OpenFile>(info->fh)->draft : nullptr;
   if (draft && !draft->is_appending()) entry.status.st_size = static_cast<off_t>(draft->size());
-  fuse_reply_attr(request, &entry.status, entry.timeout);
+  fuse_reply_attr(request, &entry.status, entry.status_timeout);
 }
 
 void opendir(Served& it, fuse_req_t request, fuse_ino_t number, fuse_file_info* info) {

@@ -30,7 +30,10 @@ void reply_failure(fuse_req_t request) noexcept {
 }
 
 fuse_entry_param to_fuse(const Entry& entry) {
-  return {.ino = entry.number, .attr = entry.status, .attr_timeout = entry.timeout, .entry_timeout = entry.timeout};
+  return {.ino = entry.number,
+          .attr = entry.status,
+          .attr_timeout = entry.status_timeout,
+          .entry_timeout = entry.name_timeout};
 }
 
 void reply_entry(fuse_req_t request, const Entry& entry) {
