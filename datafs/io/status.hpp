@@ -29,7 +29,4 @@ struct RunStatus {
 /// running if it holds the lock, or has shown a sign of life within a minute.
 RunStatus run_status(const std::filesystem::path& archive);
 
-/// For each `Log` in a tree, its path and the counters of its latest row, such as "log: block 3, sweep 120".
-std::vector<std::string> log_steps(Pinned top);
-
 }  // namespace datafs

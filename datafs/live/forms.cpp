@@ -7,7 +7,7 @@
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/live/growing.hpp"
-#include "datafs/plot/plot.hpp"
+#include "datafs/plot/detail/hints.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 

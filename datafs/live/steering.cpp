@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "datafs/base/text.hpp"
-#include "datafs/io/status.hpp"
+#include "datafs/io/journal/job.hpp"
 #include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {

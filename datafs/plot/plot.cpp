@@ -2,6 +2,7 @@
 
 #include "datafs/base/default_floats.hpp"
 #include "datafs/plot/detail/derived_curves.hpp"
+#include "datafs/plot/detail/hints.hpp"
 #include "datafs/plot/detail/roles.hpp"
 
 namespace datafs {

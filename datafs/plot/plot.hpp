@@ -146,8 +146,6 @@ Plot plot(const Dir& dir, const PlotOptions& options = {});
 /// The numbers that are drawn, within the fixed ends of x: the columns `x`, `series`, `mean`, `error` and `count`. For
 /// a histogram they are `from`, `to`, `series` and `count`, and for a heat map `series`, `row`, `column` and `value`.
 Table drawn_table(const Plot& plot);
-/// Gives a level of a `Log` the hints in the metadata of the directory above it, if that is the `Log`'s.
-void inherit_hints(Pinned& level, const Meta& above);
 
 /// The names that `PlotOptions::columns` can choose from, each with whether `options` draws it.
 std::vector<std::pair<std::string, bool>> plottable_columns(const Table& table, const PlotOptions& options);

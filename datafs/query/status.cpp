@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "datafs/io/archive.hpp"
+#include "datafs/io/journal/job.hpp"
 #include "datafs/query/query.hpp"
 
 namespace datafs {
@@ -11,7 +12,7 @@ namespace {
 
 // A run that cannot be read still has a state.
 std::string steps_of(Files& files, const std::string& path) try {
-  return fmt::format("{}", fmt::join(log_steps(files.open(path)), "; "));
+  return fmt::format("{}", fmt::join(detail::log_steps(files.open(path)), "; "));
 } catch (const Error& error) {
   files.warn(error.what());
   return "";

@@ -103,7 +103,7 @@ RunStatus run_status(const fs::path& archive) {
   });
 }
 
-std::vector<std::string> log_steps(Pinned top) {
+std::vector<std::string> detail::log_steps(Pinned top) {
   top.expand();
   std::vector<std::string> steps;
   find_steps(top, {}, steps);

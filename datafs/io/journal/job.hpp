@@ -2,6 +2,7 @@
 #pragma once
 
 #include "datafs/io/disk/disk.hpp"
+#include "datafs/store/pinned.hpp"
 
 namespace datafs::detail {
 
@@ -9,5 +10,8 @@ namespace datafs::detail {
 inline constexpr std::chrono::seconds heartbeat{10};
 
 void describe_job(const WriteLock& lock);
+
+/// For each `Log` in a tree, its path and the counters of its latest row, such as "log: block 3, sweep 120".
+std::vector<std::string> log_steps(Pinned top);
 
 }  // namespace datafs::detail

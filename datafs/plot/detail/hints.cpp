@@ -97,12 +97,6 @@ void overrule(Axis& axis, const Axis& wishes) {
   axis.log = axis.log || wishes.log;
 }
 
-}  // namespace datafs::detail
-
-namespace datafs {
-
-using namespace detail;
-
 void inherit_hints(Pinned& level, const Meta& above) {
   const auto is_hint = [](const auto& member) { return member.first.starts_with("plot."); };
   if (!above.contains("log") || std::ranges::none_of(above.items(), is_hint)) return;
@@ -120,6 +114,12 @@ void inherit_hints(Pinned& level, const Meta& above) {
   }
   level.set_meta(std::move(meta));
 }
+
+}  // namespace datafs::detail
+
+namespace datafs {
+
+using namespace detail;
 
 const std::vector<std::string>& plot_kind_names() {
   static const std::vector<std::string> names = {"auto", "line",    "scatter", "histogram",

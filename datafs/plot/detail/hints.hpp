@@ -25,6 +25,8 @@ struct Hints {
 
 /// Gives each value the hints of the directories above it, which a table would lose.
 void pass_hints_down(Pinned& node);
+/// Gives a level of a `Log` the hints in the metadata of the directory above it, if that is the `Log`'s.
+void inherit_hints(Pinned& level, const Meta& above);
 
 /// Sets in `axis` whatever is set in `wishes`.
 void overrule(Axis& axis, const Axis& wishes);
