@@ -155,18 +155,20 @@ using Sharing = std::vector<const Plotted*>;
 
 // Where colour tells groups apart, each column needs a panel of its own. The right axis goes with the first panel.
 std::vector<Sharing> share_panels(const Selection& selection, bool separate) {
+  constexpr std::ptrdiff_t most_tried = 256;  // of the last panels
   std::vector<Sharing> panels;
   for (const Plotted& column : selection.columns) {
     if (column.hints.right) continue;
-    const auto fits = std::ranges::find_if(panels, [&](const Sharing& others) {
-      if (selection.kind == PlotKind::stacked) return true;
-      // Estimates of different quantities may well be of one size.
-      if (separate || (selection.kind == PlotKind::errorbar && column.hints.unit.empty())) return false;
-      return selection.groups.size() == 1 && others.size() < most_in_a_panel &&
-             std::ranges::all_of(others, [&](const Plotted* other) {
-               return are_alike(*other, column, selection.kind == PlotKind::bar);
-             });
-    });
+    const auto fits =
+        std::find_if(panels.end() - std::min(most_tried, std::ssize(panels)), panels.end(), [&](const Sharing& others) {
+          if (selection.kind == PlotKind::stacked) return true;
+          // Estimates of different quantities may well be of one size.
+          if (separate || (selection.kind == PlotKind::errorbar && column.hints.unit.empty())) return false;
+          return selection.groups.size() == 1 && others.size() < most_in_a_panel &&
+                 std::ranges::all_of(others, [&](const Plotted* other) {
+                   return are_alike(*other, column, selection.kind == PlotKind::bar);
+                 });
+        });
     (fits != panels.end() ? *fits : panels.emplace_back()).push_back(&column);
   }
   for (const Plotted& column : selection.columns) {

@@ -242,8 +242,9 @@ Reach::Reach(const Panel& panel) {
 Pen pen_of(const Panel& panel, const Curve& curve) {
   if (curve.role == CurveRole::formula) return {.dash = curve.style % 4};
   // One line over bars stands out best in the colour of the text.
+  const auto no_bar = std::ranges::find_if_not(panel.curves, is_bar);
   const bool lone_line =
-      curve.mark == Mark::line && std::ranges::count_if(panel.curves, is_bar) + 1 == std::ssize(panel.curves);
+      curve.mark == Mark::line && no_bar != panel.curves.end() && std::all_of(no_bar + 1, panel.curves.end(), is_bar);
   if (lone_line && panel.curves.size() > 1 && curve.color.empty()) return {};
   const auto color = curve.color.empty() ? palette_color(curve.style) : parse_color(curve.color);
   if (!color) fail(std::errc::invalid_argument, "a colour is {}, not '{}'", color_choices, curve.color);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_set>
 
 #include "datafs/plot/detail/roles.hpp"
 #include "datafs/table/detail/number_text.hpp"
@@ -162,10 +163,11 @@ Names candidates(const Table& table, const Roles& roles, const Names& names) {
 // A column that is named exactly is drawn, or refused; of a directory or a glob, those that suit.
 Names expand(const Table& table, const Roles& roles, const Names& wanted) {
   Names names;
+  std::unordered_set<std::string> taken;
   for (const std::string& one : wanted) {
     const bool exact = table.contains(one) && one != roles.x && !has(roles.by, one);
     for (const std::string& name : exact ? Names{one} : candidates(table, roles, table.select({one}).names())) {
-      if (!has(names, name)) names.push_back(name);
+      if (taken.insert(name).second) names.push_back(name);
     }
   }
   return names;
@@ -276,9 +278,10 @@ std::vector<std::pair<std::string, bool>> plottable_columns(const Table& table, 
   const PlotKind kind = kind_for(table, options);
   if (kind == PlotKind::heat) return {};
   const Roles roles(table, kind, options);
-  const Names chosen = chosen_columns(table, roles, options);
+  const Names names = chosen_columns(table, roles, options);
+  const std::unordered_set<std::string> chosen(names.begin(), names.end());
   std::vector<std::pair<std::string, bool>> all;
-  for (const std::string& name : candidates(table, roles, table.names())) all.emplace_back(name, has(chosen, name));
+  for (const std::string& name : candidates(table, roles, table.names())) all.emplace_back(name, chosen.contains(name));
   return all;
 }
 

@@ -6,6 +6,7 @@
 
 #include "datafs/stats/detail/series_reducers.hpp"
 #include "datafs/table/detail/runs.hpp"
+#include "datafs/table/detail/select.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -66,12 +67,13 @@ Table Burner::drop_unsettled(const Table& table, const Names& runs, const Names&
       *std::ranges::find(series_reducers(), "burn_in", [](const auto& entry) { return entry.first; });
   const Reducer burn_in =
       define_reducer(std::string(name_of_reducer), definition);  // whatever a program has registered
+  const Selector asked(named);
   std::vector<std::size_t> drops(ranges.size());
   for (const std::string& name : columns) {
     const std::size_t column = table.position(name);
     if (table.is_constant(column) || !is_real(table.source(column).outline().dtype)) continue;
     const Array values = order.arranged(table.column(column));
-    if (std::ranges::count(named, name) == 0 && only_counts(values, order)) continue;
+    if (!asked.names(name) && only_counts(values, order)) continue;
     ReduceContext context{.doubts = &doubts};
     context.name = [&](std::size_t run, std::size_t element) {
       return fmt::format("'{}'{}{}", element_name(name, values.cell(), element), runs.empty() ? "" : " at ",

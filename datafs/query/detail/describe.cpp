@@ -9,6 +9,7 @@
 #include "datafs/table/detail/grouping.hpp"
 #include "datafs/table/detail/names.hpp"
 #include "datafs/table/detail/partials.hpp"
+#include "datafs/table/detail/select.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -123,9 +124,10 @@ class Description {
         places[name].emplace_back(&table, table.position(name));
       }
     }
+    const Selector asked(query_.columns);
     for (const std::string& name : names) {
       const Table one = doing("stack the column", name, [&] { return pooled(name, places[name]); });
-      const bool is_named = std::ranges::count(query_.columns, name) != 0;
+      const bool is_named = asked.names(name);
       if (!is_named && columns_to_reduce(one.select({name}), {{}, stats_.reducers}).empty()) {
         warn_if_text_in_some(name, places[name], tables);
         continue;

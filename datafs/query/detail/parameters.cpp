@@ -100,12 +100,11 @@ std::optional<Parameters::Scalars> Parameters::look_up(const std::string& name, 
 }
 
 void Parameters::add(std::vector<Pinned>& columns, Pinned scalar, const std::string& origin, const std::string& path) {
-  const auto is_taken = [&] { return std::ranges::count(columns, scalar.name, &Pinned::name) != 0; };
-  if (is_taken()) {
+  if (!taken_.insert(scalar.name).second) {
     warnings_.add(fmt::format("the parameter is called '{0}/{1}', as '{1}' is a column already", origin, scalar.name),
                   path);
     scalar.name = origin + '/' + scalar.name;
-    if (is_taken()) return;
+    if (!taken_.insert(scalar.name).second) return;
   }
   if (query_.plot_hints) {
     Meta meta = scalar.meta();
@@ -117,6 +116,9 @@ void Parameters::add(std::vector<Pinned>& columns, Pinned scalar, const std::str
 
 void Parameters::add_to(std::vector<Pinned>& columns, std::size_t position) {
   const std::string& path = query_.paths[position];
+  if (query_.with.empty() && fields_.empty()) return;
+  taken_.clear();
+  for (const Pinned& column : columns) taken_.insert(column.name);
   tried_before_ = std::exchange(tried_, {});
   for (const std::string& name : query_.with) {
     std::optional<Scalars> scalars = look_up(name, path);

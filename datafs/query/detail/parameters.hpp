@@ -1,6 +1,8 @@
 // `Query::with` and `Query::from_path`: the scalars that say which run a path is.
 #pragma once
 
+#include <unordered_set>
+
 #include "datafs/query/detail/warnings.hpp"
 
 namespace datafs::detail {
@@ -27,6 +29,7 @@ class Parameters {
   std::map<std::string, std::pair<std::size_t, std::string>> first_found_;  // how far up, and as what
   // What was tried for the last path, since the next has most of the same directories above it.
   std::map<std::string, std::optional<Scalars>> tried_, tried_before_;
+  std::unordered_set<std::string> taken_;  // the names of the columns so far
 };
 
 }  // namespace datafs::detail

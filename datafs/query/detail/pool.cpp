@@ -20,9 +20,9 @@ void warn_of_mixed_column(const Files& files, const std::string& name) {
 
 // The names among `wanted` that there are.
 std::vector<std::string> present_in(const std::vector<std::string>& all, std::vector<std::string> wanted) {
-  std::erase_if(wanted, [&](const std::string& name) {
-    return std::ranges::none_of(all, [&](const std::string& column) { return selects(name, column); });
-  });
+  if (wanted.empty()) return wanted;
+  const ColumnFinder finder(all);
+  std::erase_if(wanted, [&](const std::string& name) { return finder.find(name).empty(); });
   return wanted;
 }
 
@@ -55,11 +55,14 @@ void PartialPool::add(const Table& table, const std::vector<std::string>& extra)
   constexpr std::size_t rows_worth_merging = 1 << 16;
   std::vector<std::string> columns = reduces_columns ? reduced_names(table, options_) : std::vector<std::string>();
   for (const std::string& name : table.names()) {
-    if (holds_reals(table, name)) continue;
-    not_real_.insert(name);
-    if (std::erase(columns, name) != 0 && std::ranges::count(options_.columns, name) != 0)
-      fail(Errc::wrong_type, "'{}' does not hold real numbers", name);
+    if (!holds_reals(table, name)) not_real_.insert(name);
   }
+  std::erase_if(columns, [&](const std::string& name) {
+    if (holds_reals(table, name)) return false;
+    if (std::ranges::count(options_.columns, name) != 0)
+      fail(Errc::wrong_type, "'{}' does not hold real numbers", name);
+    return true;
+  });
   for (const std::string& name : extra) std::erase(columns, name);
   for (const std::string& name : columns) {
     if (seen_.insert(name).second) columns_.push_back(name);

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "datafs/base/default_floats.hpp"
 #include "datafs/query/detail/advice.hpp"
@@ -30,8 +31,9 @@ const Caveat run_ends_in_nan = {"a run ends in NaN, and counts only with the num
 const Caveat one_unit = {"a group has only one unit, so it has no error", nullptr};
 
 Names united(Names names, const Names& more) {
+  std::unordered_set<std::string> taken(names.begin(), names.end());
   for (const std::string& name : more) {
-    if (std::ranges::count(names, name) == 0) names.push_back(name);
+    if (taken.insert(name).second) names.push_back(name);
   }
   return names;
 }
@@ -105,10 +107,12 @@ class Sweep {
   }
 
   void look_for_endings(const Table& table, const std::string& path) {
-    for (std::size_t c = 0; c < table.columns() && table.rows() != 0 && !stats_.over.empty(); ++c) {
+    if (table.rows() == 0 || stats_.over.empty()) return;
+    const Table last_row = table.slice(table.rows() - 1, table.rows());
+    for (std::size_t c = 0; c < table.columns(); ++c) {
       const Pinned& column = table.source(c);
       if (table.is_constant(c) || !is_real(column.outline().dtype)) continue;
-      if (!table.slice(table.rows() - 1, table.rows()).column(c).is_missing(0)) continue;
+      if (!last_row.column(c).is_missing(0)) continue;
       const TrailingGap gap = trailing_gap(table.observations(c));
       if (gap.is_an_ending() || gap.length() == table.rows())
         doubts_.add(run_ends_in_nan, [&] { return fmt::format("'{}' in {}", column.name, path); });
@@ -157,12 +161,12 @@ class Sweep {
     const Names keys = united(units_.by, units_.are_blocks ? Names() : over_);
     unit_counts_->add(partials.select(units_.by).with_column(unit_key, 1));
     if (!unit_means_) return;
-    Table means = partials.select(keys);
-    for (const std::string& column : columns_of_partials(partials)) {
-      means = means.with_column(fmt::format("{}/{}", unit_key, column),
-                                final_results(partials, {{}, {"mean"}, {column}}).column(0));
-    }
-    unit_means_->add(means);
+    const Names columns = columns_of_partials(partials);
+    const Table results = final_results(partials, {{}, {"mean"}, columns});
+    std::vector<Pinned> means = key_values(partials, keys);
+    for (std::size_t c = 0; c < columns.size(); ++c)
+      means.push_back(Pinned::value(fmt::format("{}/{}", unit_key, columns[c]), results.column(c)));
+    unit_means_->add(Table::of_values(std::move(means)));
   }
 
   Table finish() {

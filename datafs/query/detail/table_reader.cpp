@@ -112,13 +112,13 @@ ColumnFilter TableReader::likely_columns() const {
   if ((query_.columns.empty() && purpose_.takes_all) || joiner_) return nullptr;
   std::string expressions = query_.where + ' ' + purpose_.expressions;
   for (const Query::Calculation& calculation : query_.calc) expressions += ' ' + calculation.expression;
-  return [expressions, columns = query_.columns, keys = purpose_.keys, runs = purpose_.runs](const std::string& name) {
+  return [expressions, columns = Selector(query_.columns), keys = purpose_.keys,
+          runs = purpose_.runs](const std::string& name) {
     const auto is_part = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; };
     for (std::size_t at = 0; (at = expressions.find(name, at)) != std::string::npos; ++at) {
       if ((at == 0 || !is_part(expressions[at - 1])) && !is_part(expressions[at + name.size()])) return true;
     }
-    return std::ranges::count(keys, name) != 0 || !run_columns(Names{name}, runs).empty() ||
-           std::ranges::any_of(columns, [&](const std::string& wanted) { return selects(wanted, name); });
+    return std::ranges::count(keys, name) != 0 || !run_columns(Names{name}, runs).empty() || columns.selects(name);
   };
 }
 
@@ -185,11 +185,10 @@ Table TableReader::flattened_table(const Table& table) const {
   };
   std::set<std::size_t> cell_sizes;
   bool has_keys = false;
+  const Selector asked(query_.columns);
   for (std::size_t c = 0; c < table.columns(); ++c) {
     has_keys = has_keys || is_key(c);
-    const bool is_asked = query_.columns.empty() || std::ranges::any_of(query_.columns, [&](const std::string& wanted) {
-                            return selects(wanted, table.source(c).name);
-                          });
+    const bool is_asked = query_.columns.empty() || asked.selects(table.source(c).name);
     if (is_asked && !is_key(c) && !table.is_constant(c)) cell_sizes.insert(count_of(table.source(c).outline().cell()));
   }
   if (has_keys && cell_sizes.size() > 1)
@@ -226,14 +225,15 @@ Table TableReader::drop_unsettled(const Table& table) {
   const Names& named = purpose_.measured;
   const Names runs = runs_of(table);
   Names columns = table.names();
+  const Selector measured(named);
   std::erase_if(columns, [&](const std::string& column) {
-    if (std::ranges::count(named, column) != 0) return false;
+    if (measured.names(column)) return false;
     for (const Names* keys : std::initializer_list<const Names*>{&runs, &counters_, &purpose_.by, &purpose_.over}) {
       if (std::ranges::count(*keys, column) != 0) return true;
     }
     if (std::ranges::count(formula_columns_, column) != 0) return false;
     if (named.empty()) return !purpose_.takes_all;
-    return std::ranges::none_of(named, [&](const std::string& wanted) { return selects(wanted, column); });
+    return !measured.selects(column);
   });
   return burner_.drop_unsettled(table, runs, columns, named, doubts_);
 }
@@ -304,11 +304,11 @@ Scope TableReader::scope(const Formula& formula) {
 std::vector<Pinned> TableReader::chosen() {
   const std::vector<std::string> all = names();
   std::vector<std::string> present;
+  const ColumnFinder finder(all);
   const Names& keys = purpose_.keys;
   for (const Names* list : {&keys, &query_.columns}) {
     for (const std::string& name : *list) {
-      const bool found = std::ranges::any_of(
-          all, [&](const std::string& column) { return list == &keys ? name == column : selects(name, column); });
+      const bool found = list == &keys ? std::ranges::count(all, name) != 0 : !finder.find(name).empty();
       note(name, found);
       if (found) present.push_back(name);
     }

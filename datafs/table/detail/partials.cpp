@@ -26,6 +26,8 @@ Shape shape_of_partials(const Table& partials, const std::string& column, std::s
   return shape;
 }
 
+}  // namespace
+
 std::vector<Pinned> key_values(const Table& table, const std::vector<std::string>& keys) {
   std::vector<Pinned> values;
   for (const std::string& key : keys) {
@@ -34,8 +36,6 @@ std::vector<Pinned> key_values(const Table& table, const std::vector<std::string
   }
   return values;
 }
-
-}  // namespace
 
 bool can_merge(const Reducer& reducer) { return reducer.definition().of_moments || merges_itself(reducer); }
 
@@ -79,6 +79,7 @@ std::vector<Moments> moments_of_partials(const Table& partials, const std::strin
 Table merged_partials(const Table& parts, const std::vector<std::string>& keys) {
   const Groups groups = find_groups(parts, keys);
   const std::vector<std::uint32_t> group_of = groups.all();
+  const Array group_numbers = group_of;
   std::vector<Pinned> values = key_values(parts.take(groups.first_rows), keys);
   for (const std::string& column : columns_of_partials(parts)) {
     const Shape shape = shape_of_partials(parts, column, groups.first_rows.size());
@@ -96,8 +97,9 @@ Table merged_partials(const Table& parts, const std::vector<std::string>& keys) 
     }
     for (const std::string_view reducer : self_merging) {
       const std::string name = fmt::format("{}/{}", column, reducer);
-      if (parts.contains(name))
-        values.push_back(Pinned::value(name, group(parts, {keys, {reducer}, {name}}).column(keys.size())));
+      if (!parts.contains(name)) continue;
+      const Table alone = Table({{"group", group_numbers}, {"part", parts.column(name)}});
+      values.push_back(Pinned::value(name, group(alone, {{"group"}, {reducer}, {"part"}}).column(1)));
     }
   }
   return Table::of_values(std::move(values));

@@ -20,5 +20,7 @@ std::vector<std::string> columns_of_partials(const Table& partials);
 std::vector<Moments> moments_of_partials(const Table& partials, const std::string& column);
 /// What `group` would have given, for each row. `options.columns` are exact names.
 Table final_results(const Table& partials, const GroupOptions& options);
+/// Those columns of `table`, with their metadata.
+std::vector<Pinned> key_values(const Table& table, const std::vector<std::string>& keys);
 
 }  // namespace datafs::detail

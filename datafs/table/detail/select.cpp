@@ -12,26 +12,45 @@ bool selects(const std::string& wanted, const std::string& column) {
   return column == wanted || column.starts_with(wanted + '/') || (has_wildcard(wanted) && matches(wanted, column));
 }
 
+ColumnFinder::ColumnFinder(const std::vector<std::string>& columns) : columns_(columns), by_name_(columns.size()) {
+  std::iota(by_name_.begin(), by_name_.end(), 0);
+  std::ranges::stable_sort(by_name_, {}, [&](std::size_t i) { return std::string_view(columns[i]); });
+}
+
+std::vector<std::size_t> ColumnFinder::find(const std::string& wanted) const {
+  const auto name_of = [&](std::size_t i) { return std::string_view(columns_[i]); };
+  const auto exact = std::ranges::equal_range(by_name_, wanted, {}, name_of);
+  if (!exact.empty()) return {exact.begin(), exact.end()};
+  // Only columns that begin with the name's literal start can match.
+  const std::string start = has_wildcard(wanted) ? wanted.substr(0, wanted.find_first_of("*?[\\")) : wanted + '/';
+  std::vector<std::size_t> found;
+  for (auto i = std::ranges::lower_bound(by_name_, start, {}, name_of);
+       i != by_name_.end() && columns_[*i].starts_with(start); ++i) {
+    if (selects(wanted, columns_[*i])) found.push_back(*i);
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+Selector::Selector(const std::vector<std::string>& wanted) : wanted_(wanted.begin(), wanted.end()) {
+  std::ranges::copy_if(wanted, std::back_inserter(globs_), has_wildcard);
+}
+
+bool Selector::selects(const std::string& column) const {
+  for (std::size_t slash = column.find('/'); slash != std::string::npos; slash = column.find('/', slash + 1)) {
+    if (names(column.substr(0, slash))) return true;
+  }
+  return names(column) || std::ranges::any_of(globs_, [&](const std::string& glob) { return matches(glob, column); });
+}
+
 std::vector<std::size_t> select_columns(const std::vector<std::string>& columns,
                                         const std::vector<std::string>& wanted) {
   std::vector<std::size_t> positions;
   std::vector<bool> taken(columns.size());
-  std::vector<std::size_t> by_name(columns.size());
-  std::iota(by_name.begin(), by_name.end(), 0);
-  const auto name_of = [&](std::size_t i) { return std::string_view(columns[i]); };
-  std::ranges::sort(by_name, {}, name_of);
-  const auto from = [&](std::string_view name) { return std::ranges::lower_bound(by_name, name, {}, name_of); };
+  const ColumnFinder finder(columns);
   for (const std::string& name : wanted) {
-    std::vector<std::size_t> found(from(name), std::ranges::upper_bound(by_name, name, {}, name_of));
-    if (found.empty()) {
-      // Only columns that begin with the name's literal start can match.
-      const std::string start = has_wildcard(name) ? name.substr(0, name.find_first_of("*?[\\")) : name + '/';
-      for (auto i = from(start); i != by_name.end() && columns[*i].starts_with(start); ++i) {
-        if (selects(name, columns[*i])) found.push_back(*i);
-      }
-    }
+    const std::vector<std::size_t> found = finder.find(name);
     if (found.empty()) fail_no_column(name, columns);
-    std::ranges::sort(found);
     for (const std::size_t i : found) {
       if (!taken[i]) positions.push_back(i);
       taken[i] = true;

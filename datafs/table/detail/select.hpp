@@ -2,11 +2,38 @@
 #pragma once
 
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 namespace datafs::detail {
 
-/// The positions in `columns` that `wanted` asks for, each once. An exact name wins over a directory or a glob.
+/// Looks up many names among many columns, which must outlive it.
+class ColumnFinder {
+ public:
+  explicit ColumnFinder(const std::vector<std::string>& columns);
+  /// The positions that `wanted` asks for, in rising order. An exact name wins over a directory or a glob.
+  std::vector<std::size_t> find(const std::string& wanted) const;
+
+ private:
+  const std::vector<std::string>& columns_;
+  std::vector<std::size_t> by_name_;
+};
+
+/// The reverse: tests one column after another against many names.
+class Selector {
+ public:
+  explicit Selector(const std::vector<std::string>& wanted);
+  /// Whether it is itself among the names.
+  bool names(const std::string& column) const { return wanted_.contains(column); }
+  /// Whether any of them `selects` it.
+  bool selects(const std::string& column) const;
+
+ private:
+  std::unordered_set<std::string> wanted_;
+  std::vector<std::string> globs_;
+};
+
+/// The positions in `columns` that `wanted` asks for, each once. Throws for a name that finds none.
 std::vector<std::size_t> select_columns(const std::vector<std::string>& columns,
                                         const std::vector<std::string>& wanted);
 /// Whether `wanted` is `column`, a directory that holds it, or a glob that matches it.
