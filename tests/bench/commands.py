@@ -1,0 +1,141 @@
+"""Times each command on a wide, a long and a many-file input, and on ten times as much.
+
+    commands.py PROGRAM [WORD...]
+
+With words, it runs only the lines that have them all. Time should grow about ten times, and memory at most that.
+"""
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+
+TOO_STEEP = 20
+NOTICEABLE_SECONDS = 0.5
+PATIENCE_SECONDS = 30
+
+ON_TABLES = """
+cat {0}
+cat {0} --format json
+cat {0} --where 'x > 0' --sort y
+cat {0} --calc 'z=x-mean(y)' --columns 'z,*'
+head {0}
+tail {0}
+stats {0}
+stats {0} --by key --stat mean,max
+stats {0} --by key --stat median,mcse --burn-in 2
+stats {0} --by key --over seed --derive 'd=var(x)'
+stats {0} --by step --carry --runs seed
+stats {0} --where 'x > 0' --flatten
+stats {0} --over seed --stat mean,sem,rhat
+stats {0} --burn-in auto --columns 'x,v*'
+stats {0} --join keys.csv --on key
+corr {0} --columns x,y --method spearman
+rank {0} --max x --min y
+plot {0} -o out/plot.svg
+plot {0} -x step --over seed -o out/plot.csv
+plot {0} --columns y -x x --by key --mean -o out/plot.svg
+cp {0} out/table.csv --where 'x > 0'
+"""
+ON_TREES = """
+ls -lR {0}
+tree {0}
+find {0} --name 'x*'
+check {0}
+diff {0} {0}
+cp {0} out/copy.zip
+cp {0} out/folder
+cp {0} out/copy.h5
+merge {0} {0} out/merged.zip
+"""
+ON_ARCHIVES = """
+set out/own.zip/new 1
+meta out/own.zip note=1
+mkdir out/own.zip/new
+mv out/own.zip/x out/own.zip/new
+rm 'out/own.zip/*'
+cat {0} --join {0} --on seed,step
+"""
+ON_PARAMETERS = """
+cat one.zip --with {0}
+stats one.zip one.csv --with {0} --over source
+"""
+ON_RUNS = """
+status 'runs/*.zip'
+runs runs
+tail --each 'runs/*.zip'
+stats 'runs/*.zip' --from-path 'run{{n}}.zip' --by n
+merge 'runs/*.zip' out/merged.zip
+"""
+
+
+def write_table(program, path, columns, rows):
+    random = np.random.default_rng(columns + rows)
+    names = ["key", "seed", "step", "x", "y"] + [f"v{i}" for i in range(columns - 5)]
+    numbers = random.normal(size=(rows, columns))
+    numbers[:, 0] = np.arange(rows) % 2
+    numbers[:, 1] = np.arange(rows) * 4 // rows
+    numbers[:, 2] = np.arange(rows) % (rows // 4)
+    np.savetxt(f"{path}.csv", numbers, fmt="%.9g", delimiter=",", header=",".join(names), comments="")
+    subprocess.run([program, "cp", f"{path}.csv", f"{path}.zip"], check=True)
+
+
+def write_inputs(program, scale):
+    write_table(program, "wide", 3000 * scale, 16)
+    write_table(program, "long", 5, 200000 * scale)
+    write_table(program, "one", 6, 64)
+    os.mkdir("runs")
+    for run in range(400 * scale):
+        os.link("one.zip", f"runs/run{run}.zip")
+    with open("params.json", "w") as parameters:
+        json.dump({f"p{i}": f"text{i}" for i in range(4000 * scale)}, parameters)
+    with open("keys.csv", "w") as keys:
+        keys.write("key,weight\n0,1\n1,2\n")
+
+
+def lines():
+    tables = ["wide.zip", "wide.csv", "wide.zip wide.csv", "long.zip", "long.csv", "'runs/*.zip'"]
+    for text, inputs in [(ON_TABLES, tables), (ON_TREES, ["wide.zip", "long.zip", "runs"]),
+                         (ON_ARCHIVES, ["wide.zip", "long.zip"]), (ON_PARAMETERS, ["params.json"]),
+                         (ON_RUNS, ["runs"])]:
+        yield from ((path, line.format(path)) for path in inputs for line in text.strip().splitlines())
+
+
+def measure(program, folder, path, line):
+    """Seconds, MiB at the peak, and the exit status."""
+    own = f" && cp {path} out/own.zip" if "own.zip" in line else ""
+    subprocess.run(f"rm -rf out && mkdir out{own}", shell=True, check=True, cwd=folder)
+    start = time.monotonic()
+    command = ["time", "-f", "%M", "-o", "peak", "timeout", str(PATIENCE_SECONDS), program, *shlex.split(line)]
+    done = subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    seconds = time.monotonic() - start
+    with open(f"{folder}/peak") as peak:
+        return seconds, int(peak.read().split()[-1]) / 1024, done.returncode
+
+
+def main(program, *words):
+    is_well = True
+    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
+        for folder, scale in (small, 1), (large, 10):
+            os.chdir(folder)
+            write_inputs(program, scale)
+        print("| input | command | ms | MiB | ms at 10× | MiB at 10× | |\n" + "| --- " * 7 + "|")
+        for path, line in lines():
+            if not all(word in f"{path} {line}" for word in words):
+                continue
+            (seconds, peak, status), (later, later_peak, later_status) = (
+                measure(program, folder, path, line) for folder in (small, large))
+            is_steep = later > max(NOTICEABLE_SECONDS, TOO_STEEP * seconds) or later_peak > TOO_STEEP * peak
+            remark = "too steep" if is_steep else "failed" if status or later_status else ""
+            is_well = is_well and not remark
+            print(f"| {path} | `{line}` | {1000 * seconds:.0f} | {peak:.0f} | {1000 * later:.0f} | {later_peak:.0f} | "
+                  f"{remark} |", flush=True)
+    return 0 if is_well else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(os.path.abspath(sys.argv[1]), *sys.argv[2:]))
