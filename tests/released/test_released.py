@@ -3,6 +3,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 import urllib.request
 
 import pytest
@@ -46,6 +47,13 @@ def test_the_commands():
 
 def test_the_mount_commands(fuse):
     assert replay(read(FROZEN / "mount_commands.txt")) == read(FROZEN / "mount_commands.txt")
+
+
+@pytest.mark.unsanitized
+def test_what_release_1_1_added(fortran, python, monkeypatch):
+    monkeypatch.setenv("PYTHON", sys.executable)
+    transcript = read(SOURCE / "tests/released/1.1/commands.txt")
+    assert replay(transcript) == transcript
 
 
 def has(answer, expected):
