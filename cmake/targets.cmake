@@ -72,3 +72,13 @@ function(datafs_publish target name export)
     target_link_options(${target} INTERFACE "$<INSTALL_INTERFACE:-Wl,-rpath,$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}>")
   endif()
 endfunction()
+
+# As find_path, for an optional header. A compiler with a system root of its own, as conda's, cannot be given
+# /usr/include, so a header there counts only if the compiler looks there anyway.
+function(datafs_find_header variable header)
+  find_path(${variable} ${header} ${ARGN})
+  mark_as_advanced(${variable})
+  if(${variable} STREQUAL "/usr/include" AND NOT "/usr/include" IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+    set(${variable} "" PARENT_SCOPE)
+  endif()
+endfunction()
