@@ -280,6 +280,8 @@ void LogState::rewind(const std::vector<std::int64_t>& step) {
     kept[i] = levels[i].rows();
     while (kept[i] > 0 && compare(kept[i] - 1, i + 1) >= 0) --kept[i];
     open[i] = kept[i];
+    const std::size_t open_now = levels[i].first_open;
+    if (open_now < kept[i] && compare(open_now, i) == 0 && compare(kept[i] - 1, i) == 0) open[i] = open_now;
     while (open[i] > 0 && compare(open[i] - 1, i) == 0) --open[i];
     const bool parent_closed = !std::equal(step.begin(), step.begin() + static_cast<std::ptrdiff_t>(i), now.begin());
     if (levels[i].keep_open_only && parent_closed && step[i] != 0) {
