@@ -43,6 +43,7 @@ class LogLevel {
   std::int64_t counter = 0;
   std::size_t first_open = 0;  // the first row that no row of the level above accounts for
   bool keep_open_only = false;
+  bool has_stored_open_rows = false;  // from before this `Log`, until its parent has ended
 
  private:
   // Most stats are doubles, so those have a loop of their own.

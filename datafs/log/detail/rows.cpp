@@ -127,6 +127,7 @@ void LogState::end_one(std::size_t index) {
   const bool lowest = index + 1 == levels.size();
   std::optional<DefaultFloats> floats;  // once for all the stats, since it costs as much as a small reduction
   if (!lowest) floats.emplace();
+  if (!lowest && std::exchange(levels[index + 1].has_stored_open_rows, false)) warn_of_undeclared(index + 1);
   try {
     stage_counters(index);
     for (const auto& stat : stats) {

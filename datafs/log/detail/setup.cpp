@@ -87,6 +87,7 @@ void LogState::open_levels(const std::vector<std::string>& names) {
       }
       level.align();
       level.first_open = std::min(open[i], level.rows());
+      level.has_stored_open_rows = level.first_open < level.rows();
     }
     if (saved.is_null()) {
       top.meta = meta_with(open);

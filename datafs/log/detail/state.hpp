@@ -75,7 +75,10 @@ class LogState {
  private:
   void open_levels(const std::vector<std::string>& names);
   void resume_counters();
+  /// The names of the stats that the directory holds at that level, but for histograms.
+  std::vector<std::string> stored_stats(std::size_t home) const;
   void resume_stats();
+  void warn_of_undeclared(std::size_t home) const;
   LogStat& stat_of(const StatValue& value) const;
   void set_bits(LogStat& stat, std::uint64_t bits);
   bool has_unaccounted(std::size_t level) const;

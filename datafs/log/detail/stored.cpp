@@ -1,6 +1,7 @@
 // `LogState`: declaring stats again from the columns that they have left in the directory.
 #include <algorithm>
 
+#include "datafs/base/text.hpp"
 #include "datafs/log/detail/state.hpp"
 
 namespace datafs::detail {
@@ -49,22 +50,45 @@ std::optional<std::size_t> LogState::find_or_resume(const std::string& name) {
   return std::nullopt;
 }
 
+std::vector<std::string> LogState::stored_stats(std::size_t home) const {
+  const Dir level = dir.open_dir(levels[home].name);
+  const auto is_aggregate = [&](const Path& column) {
+    return std::ranges::any_of(std::span(levels).subspan(home + 1), [&](const LogLevel& below) {
+      return is_column(dir.status(Path(below.name) / column.parent_path()));
+    });
+  };
+  std::vector<std::string> names;
+  for (const DirEntry& entry : level.recursive_directory_iterator()) {
+    const std::string& name = entry.path.string();
+    const bool is_counter = std::ranges::count(std::span(levels).first(home + 1), name, &LogLevel::name) != 0;
+    if (entry.kind == Kind::value && !is_counter && !is_aggregate(entry.path) && !is_of_histogram(level, name))
+      names.push_back(name);
+  }
+  return names;
+}
+
 void LogState::resume_stats() {
   for (std::size_t home = levels.size(); home-- > 1;) {
-    const Dir level = dir.open_dir(levels[home].name);
-    const auto is_aggregate = [&](const Path& column) {
-      return std::ranges::any_of(std::span(levels).subspan(home + 1), [&](const LogLevel& below) {
-        return is_column(dir.status(Path(below.name) / column.parent_path()));
-      });
-    };
-    for (const DirEntry& entry : level.recursive_directory_iterator()) {
-      const std::string& name = entry.path.string();
-      const bool is_counter = std::ranges::count(std::span(levels).first(home + 1), name, &LogLevel::name) != 0;
-      if (entry.kind == Kind::value && !is_counter && !is_aggregate(entry.path) && !is_of_histogram(level, name))
-        find_or_resume(name);
-    }
+    for (const std::string& name : stored_stats(home)) find_or_resume(name);
   }
   has_stats_to_resume_ = false;
+}
+
+void LogState::warn_of_undeclared(std::size_t home) const {
+  const LogLevel& above = levels[home - 1];
+  // A level that has been removed gets its error when it is next written to.
+  if (!dir.is_directory(levels[home].name)) return;
+  for (const std::string& name : stored_stats(home)) {
+    if (positions_.contains(name) || !dir.is_directory(Path(above.name) / name)) continue;
+    const Array rows = dir.read(Path(levels[home].name) / name);
+    for (std::size_t row = levels[home].first_open; row < rows.rows(); ++row) {
+      if (rows.is_missing(row)) continue;
+      return print_warning(fmt::format(
+          "warning: {} {} of the log '{}' lacks the aggregates of '{}', which has rows there but has not been declared "
+          "again; declare each stat before its level ends, or set LogOptions::resume_stats",
+          above.name, above.counter, dir.path(), name));
+    }
+  }
 }
 
 }  // namespace datafs::detail
