@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 #include <fmt/ranges.h>
+#include <tsl/robin_map.h>
 
 #include "datafs/base/text.hpp"
 #include "datafs/io/journal/job.hpp"
@@ -46,8 +47,10 @@ struct Replaced {
 
 // Rows that are only added, as a growing text's, are no change of a setting.
 void find_replaced(const Pinned& before, const Pinned& now, const Path& path, std::vector<Replaced>& found) {
+  tsl::robin_map<std::string_view, const Pinned*> by_name;
+  for (const Pinned& child : now.children) by_name.emplace(child.name, &child);
   for (const Pinned& child : before.children) {
-    if (const Pinned* other = now.find(child.name)) find_replaced(child, *other, path / child.name, found);
+    if (by_name.contains(child.name)) find_replaced(child, *by_name.at(child.name), path / child.name, found);
   }
   if (before.kind != Kind::value || now.kind != Kind::value ||
       (before.id == now.id && before.rewritten == now.rewritten))

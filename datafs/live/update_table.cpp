@@ -1,4 +1,6 @@
 // `Updater`: text.
+#include <tsl/robin_map.h>
+
 #include <algorithm>
 
 #include "datafs/io/text/read.hpp"
@@ -43,30 +45,42 @@ void each_node(Pinned& dir, const std::string& prefix, const Path& path, const U
   }
 }
 
+// Puts each node at its position among the children, or last. The positions rise.
+void insert_all(Pinned& dir, std::vector<std::pair<std::size_t, Pinned>> nodes) {
+  std::vector<Pinned> others = std::exchange(dir.children, {});
+  auto next = others.begin();
+  for (auto& [position, node] : nodes) {
+    while (dir.children.size() < position && next != others.end()) dir.children.push_back(std::move(*next++));
+    dir.children.push_back(std::move(node));
+  }
+  std::move(next, others.end(), std::back_inserter(dir.children));
+}
+
 // Adds to `fresh` what `old` has that its table does not show. Returns the highest id in `old`.
 std::uint64_t keep_unshown(Pinned& fresh, const Pinned& old) {
   std::uint64_t newest = old.id;
   fresh.shared_meta = old.shared_meta;
+  tsl::robin_map<std::string_view, Pinned*> by_name;
+  for (Pinned& child : fresh.children) by_name.emplace(child.name, &child);
+  std::vector<std::pair<std::size_t, Pinned>> kept;
   for (std::size_t i = 0; i < old.children.size(); ++i) {
     const Pinned& child = old.children[i];
-    auto found = std::ranges::find(fresh.children, child.name, &Pinned::name);
+    Pinned* found = by_name.contains(child.name) ? by_name.at(child.name) : nullptr;
     const bool unshown =
         child.kind == Kind::file || is_hidden(child.meta()) || (child.is_directory() && child.children.empty());
-    if (unshown && found != fresh.children.end())
-      fail(std::errc::file_exists, "'{}' exists, and is not a column", child.name);
-    const auto place = fresh.children.begin() + static_cast<std::ptrdiff_t>(std::min(i, fresh.children.size()));
+    if (unshown && found != nullptr) fail(std::errc::file_exists, "'{}' exists, and is not a column", child.name);
     newest = std::max(newest, child.id);
     if (unshown) {
-      fresh.children.insert(place, child);
+      kept.emplace_back(i, child);
     } else if (child.is_directory()) {
       Pinned rest{.name = child.name};
-      newest =
-          std::max(newest, keep_unshown(found != fresh.children.end() && found->is_directory() ? *found : rest, child));
-      if (!rest.children.empty()) fresh.children.insert(place, std::move(rest));
-    } else if (found != fresh.children.end()) {
+      newest = std::max(newest, keep_unshown(found != nullptr && found->is_directory() ? *found : rest, child));
+      if (!rest.children.empty()) kept.emplace_back(i, std::move(rest));
+    } else if (found != nullptr) {
       found->shared_meta = child.shared_meta;
     }
   }
+  insert_all(fresh, std::move(kept));
   return newest;
 }
 
@@ -234,6 +248,7 @@ std::size_t Updater::append(const Dir& dir, const Form& form, std::string_view t
   }
 
   bool retyped = first;
+  std::vector<Pinned> columns;
   for (std::size_t c = 0; c < parsed.columns(); ++c) {
     const Outline before = first ? Outline{DType::float64, {0}} : existing.source(c).outline();
     // A first row's 1 does not promise that the next will be whole too.
@@ -241,9 +256,10 @@ std::size_t Updater::append(const Dir& dir, const Form& form, std::string_view t
     const auto floats = is_integer(column.dtype()) && !is_integer(before.dtype)
                             ? converted_exactly(column, DType::float64)
                             : std::nullopt;
-    if (floats) parsed = parsed.with_column(parsed.source(c).name, *floats);
+    columns.push_back(floats ? Pinned::value(parsed.source(c).name, *floats) : parsed.source(c));
     retyped = retyped || (!floats && column.dtype() != before.dtype);
   }
+  parsed = Table::of_values(std::move(columns));
   if (retyped && existing.rows() == 0) {
     Pinned fresh = parsed.to_directory();
     const std::uint64_t newest = keep_unshown(fresh, node);

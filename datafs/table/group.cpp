@@ -75,12 +75,13 @@ class GroupReducer {
 
 std::vector<std::size_t> detail::columns_to_reduce(const Table& table, const GroupOptions& options) {
   if (!options.columns.empty()) return select_columns(table.names(), options.columns);
+  const Selector keys(options.by);
   std::vector<std::size_t> positions;
   for (std::size_t i = 0; i < table.columns(); ++i) {
     const DType dtype = table.source(i).outline().dtype;
     const bool applies =
         std::ranges::all_of(options.reducers, [&](const Reducer& r) { return r.result_type(dtype).has_value(); });
-    if (applies && std::ranges::find(options.by, table.source(i).name) == options.by.end()) positions.push_back(i);
+    if (applies && !keys.names(table.source(i).name)) positions.push_back(i);
   }
   return positions;
 }

@@ -7,6 +7,7 @@
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/number_text.hpp"
+#include "datafs/table/detail/select.hpp"
 
 namespace datafs {
 
@@ -49,12 +50,13 @@ std::vector<std::size_t> detail::matching_rows(const Table& left, const Table& r
 
 Table detail::join_rows(const Table& left, const Table& right, const std::vector<std::string>& on,
                         std::vector<std::size_t> rows) {
+  const Selector keys(on);
   const Table matched = right.take(std::move(rows));
   std::vector<Pinned> values;
   for (const Table* side : {&left, &matched}) {
     for (std::size_t c = 0; c < side->columns(); ++c) {
       std::string name = side->source(c).name;
-      if (side == &matched && std::ranges::count(on, name) != 0) continue;
+      if (side == &matched && keys.names(name)) continue;
       while (side == &matched && (left.contains(name) || (name != side->source(c).name && right.contains(name))))
         name.insert(0, "joined/");
       values.emplace_back(Pinned::value(name, side->column(c))).shared_meta = side->source(c).shared_meta;

@@ -59,6 +59,7 @@ mkdir out/own.zip/new
 mv out/own.zip/x out/own.zip/new
 rm 'out/own.zip/*'
 cat {0} --join {0} --on seed,step
+cat {0} --join {0}
 """
 ON_PARAMETERS = """
 cat one.zip --with {0}

@@ -2,6 +2,7 @@
 #include "datafs/io/text/read.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "datafs/base/default_floats.hpp"
 #include "datafs/base/fork.hpp"
@@ -17,10 +18,13 @@ namespace {
 
 FirstHeading heading_for(const TextContext& context, const TextModel& model) {
   if (!model.headless) {
+    std::unordered_map<std::string_view, DType> types;
+    for (const TextColumn& column : model.columns) {
+      if (column.dtype) types.emplace(column.name, *column.dtype);
+    }
     FirstHeading first = find_heading(context, context.text, context.options().separator);
     for (TextColumn& column : first.heading.columns) {
-      const auto known = std::ranges::find(model.columns, column.name, &TextColumn::name);
-      if (known != model.columns.end() && known->dtype) column.dtype = known->dtype;
+      if (const auto known = types.find(column.name); known != types.end()) column.dtype = known->second;
     }
     return first;
   }

@@ -27,7 +27,7 @@ bool needs_only_moments(const Formula& formula, std::size_t term) {
 // A reducer takes all the elements of a tensor together.
 std::vector<Moments> moments_of_units(const Table& partials, const std::string& argument) {
   std::vector<Moments> units(partials.rows());
-  if (std::ranges::count(columns_of_partials(partials), argument) == 0) return units;
+  if (!has_partials_of(partials, argument)) return units;
   const std::vector<Moments> elements = moments_of_partials(partials, argument);
   for (std::size_t i = 0; i < elements.size(); ++i) {
     Moments& unit = units[i / (elements.size() / units.size())];

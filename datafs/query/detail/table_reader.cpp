@@ -291,13 +291,14 @@ Scope TableReader::scope(const Formula& formula) {
     if (query_.short_columns == ShortColumns::pad) return value->elements();
     return Table::of_values(values_, query_.short_columns).column(name);
   };
+  if (!needs_runs) return {column, {}, &doubts_};
   std::vector<Pinned> keys;
   const Names usual = run_columns(names(), purpose_.runs);
   for (const Pinned& value : values_) {
     const auto is_in = [&](const Names& list) { return std::ranges::count(list, value.name) != 0; };
     if (is_in(usual) || is_in(purpose_.by) || is_in(purpose_.over)) keys.push_back(value);
   }
-  return {column, needs_runs ? runs_of(Table::of_values(std::move(keys))) : Names(), &doubts_};
+  return {column, runs_of(Table::of_values(std::move(keys))), &doubts_};
 }
 
 // Only what is asked for, so that other columns are neither read nor counted in the table's length.

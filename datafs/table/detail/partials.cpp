@@ -64,6 +64,10 @@ std::vector<std::string> columns_of_partials(const Table& partials) {
   return columns;
 }
 
+bool has_partials_of(const Table& partials, const std::string& column) {
+  return partials.contains(column + '/' + field_name(0));
+}
+
 std::vector<Moments> moments_of_partials(const Table& partials, const std::string& column) {
   std::vector<Moments> all;
   for (std::size_t f = 0; f < moment_fields.size(); ++f) {

@@ -16,6 +16,7 @@ Table merged_partials(const Table& parts, const std::vector<std::string>& keys);
 
 /// The columns that the partial results are of.
 std::vector<std::string> columns_of_partials(const Table& partials);
+bool has_partials_of(const Table& partials, const std::string& column);
 /// For each row, each element of the cell.
 std::vector<Moments> moments_of_partials(const Table& partials, const std::string& column);
 /// What `group` would have given, for each row. `options.columns` are exact names.
