@@ -19,8 +19,9 @@ ColumnFinder::ColumnFinder(const std::vector<std::string>& columns) : columns_(c
 
 std::vector<std::size_t> ColumnFinder::find(const std::string& wanted) const {
   const auto name_of = [&](std::size_t i) { return std::string_view(columns_[i]); };
-  const auto exact = std::ranges::equal_range(by_name_, wanted, {}, name_of);
-  if (!exact.empty()) return {exact.begin(), exact.end()};
+  const auto exact = std::ranges::lower_bound(by_name_, wanted, {}, name_of);
+  const auto after_exact = std::ranges::upper_bound(by_name_, wanted, {}, name_of);
+  if (exact != after_exact) return {exact, after_exact};
   // Only columns that begin with the name's literal start can match.
   const std::string start = has_wildcard(wanted) ? wanted.substr(0, wanted.find_first_of("*?[\\")) : wanted + '/';
   std::vector<std::size_t> found;
