@@ -49,9 +49,9 @@ void each_node(Pinned& dir, const std::string& prefix, const Path& path, const U
 void insert_all(Pinned& dir, std::vector<std::pair<std::size_t, Pinned>> nodes) {
   std::vector<Pinned> others = std::exchange(dir.children, {});
   auto next = others.begin();
-  for (auto& [position, node] : nodes) {
-    while (dir.children.size() < position && next != others.end()) dir.children.push_back(std::move(*next++));
-    dir.children.push_back(std::move(node));
+  for (std::pair<std::size_t, Pinned>& node : nodes) {
+    while (dir.children.size() < node.first && next != others.end()) dir.children.push_back(std::move(*next++));
+    dir.children.push_back(std::move(node.second));
   }
   std::move(next, others.end(), std::back_inserter(dir.children));
 }
