@@ -23,8 +23,11 @@ target_link_libraries(unit_tests PRIVATE datafs_insides Catch2::Catch2WithMain)
 # The tests are small and Catch2's macros are large, so optimising them would cost more than it saves.
 target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE DATAFS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+if(DATAFS_SANITIZE)
+  set(left_out "~[unsanitized]")  # a sanitizer's own allocator can stay locked in a forked child
+endif()
 if(DATAFS_SANITIZE STREQUAL "thread")
-  set(left_out "~[one_thread]")  # long tests in which TSan has nothing to see
+  string(APPEND left_out "~[one_thread]")  # long tests in which TSan has nothing to see
 endif()
 foreach(source IN LISTS sources)
   cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE name)

@@ -2,9 +2,11 @@
 
 #include <pthread.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdlib>
 #include <list>
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -14,14 +16,12 @@ namespace datafs::detail {
 
 class Pool {
  public:
-  /// Never destroyed. A forked child leaves its copy of the parent's alone, in whatever state that is.
+  /// Never destroyed. It is made under no lock, since a child would inherit that of another thread.
   static Pool& current() {
-    static Pool* pool = [] {
-      pthread_atfork(nullptr, nullptr, [] { pool = new Pool(pool); });
-      std::atexit([] { pool->close(); });  // also before the library is unloaded
-      return new Pool(nullptr);
-    }();
-    return *pool;
+    Pool* pool = instance;
+    if (pool != nullptr) return *pool;
+    auto made = std::make_unique<Pool>();
+    return instance.compare_exchange_strong(pool, made.get()) ? *made.release() : *pool;
   }
 
   void offer(Helpers& job) {
@@ -44,7 +44,10 @@ class Pool {
  private:
   using Threads = std::list<std::thread>;
 
-  explicit Pool(const Pool* inherited) : inherited_(inherited) {}
+  // A child leaves its copy of the parent's pool alone, in whatever state that is.
+  static void begin_child() {
+    if (Pool* parents = instance.exchange(nullptr)) current().inherited_ = parents;
+  }
 
   bool try_add_thread() noexcept {
     try {
@@ -92,7 +95,10 @@ class Pool {
     join_ended();
   }
 
-  [[maybe_unused]] const Pool* inherited_;  // so that leak checkers still reach it
+  static inline constinit std::atomic<Pool*> instance = nullptr;
+  static const bool has_hooks;
+
+  [[maybe_unused]] const Pool* inherited_ = nullptr;  // so that leak checkers still reach it
   std::mutex mutex_;
   std::condition_variable has_offers_;
   std::condition_variable progress_;
@@ -102,6 +108,10 @@ class Pool {
   std::size_t idle_ = 0;
   bool is_closed_ = false;
 };
+
+// The second runs before the library is unloaded, too.
+const bool Pool::has_hooks =
+    pthread_atfork(nullptr, nullptr, begin_child) == 0 && std::atexit([] { current().close(); }) == 0;
 
 Helpers::Helpers(std::size_t count, std::function<void()> work)
     : pool_(Pool::current()), work_(std::move(work)), wanted_(count) {

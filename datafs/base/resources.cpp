@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <filesystem>
 #include <fstream>
 #include <optional>
@@ -126,10 +127,12 @@ std::uint64_t memory_available() {
 }
 
 std::size_t usable_cores() {
-  static const std::size_t quota = cores_of_quota();
+  // Found under no lock, which a child that is forked meanwhile would inherit.
+  static constinit std::atomic<std::size_t> quota = 0;
+  if (quota == 0) quota = cores_of_quota();
   cpu_set_t cores = openmp_cores();
   if (CPU_COUNT(&cores) == 0 && sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
-  return std::min(quota, static_cast<std::size_t>(CPU_COUNT(&cores)));
+  return std::min(quota.load(), static_cast<std::size_t>(CPU_COUNT(&cores)));
 }
 
 void use_all_cores() {

@@ -51,7 +51,7 @@ TEST_CASE("a helper computes with the settings of each call's thread") {
   }
 }
 
-TEST_CASE("a child has helpers of its own, whatever the parent's were doing", "[one_thread]") {
+TEST_CASE("a child has helpers of its own, whatever the parent's were doing", "[unsanitized]") {
   const std::jthread busy([](const std::stop_token& stop) {
     while (!stop.stop_requested()) detail::parallel_for(4, [](std::size_t) {});
   });
