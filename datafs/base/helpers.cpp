@@ -14,13 +14,13 @@
 
 namespace datafs::detail {
 
-class Pool {
+class ThreadPool {
  public:
   /// Never destroyed. It is made under no lock, since a child would inherit that of another thread.
-  static Pool& current() {
-    Pool* pool = instance;
+  static ThreadPool& current() {
+    ThreadPool* pool = instance;
     if (pool != nullptr) return *pool;
-    auto made = std::make_unique<Pool>();
+    auto made = std::make_unique<ThreadPool>();
     return instance.compare_exchange_strong(pool, made.get()) ? *made.release() : *pool;
   }
 
@@ -46,7 +46,7 @@ class Pool {
 
   // A child leaves its copy of the parent's pool alone, in whatever state that is.
   static void begin_child() {
-    if (Pool* parents = instance.exchange(nullptr)) current().inherited_ = parents;
+    if (ThreadPool* parents = instance.exchange(nullptr)) current().inherited_ = parents;
   }
 
   bool try_add_thread() noexcept {
@@ -95,10 +95,10 @@ class Pool {
     join_ended();
   }
 
-  static inline constinit std::atomic<Pool*> instance = nullptr;
+  static inline constinit std::atomic<ThreadPool*> instance = nullptr;
   static const bool has_hooks;
 
-  [[maybe_unused]] const Pool* inherited_ = nullptr;  // so that leak checkers still reach it
+  [[maybe_unused]] const ThreadPool* inherited_ = nullptr;  // so that leak checkers still reach it
   std::mutex mutex_;
   std::condition_variable has_offers_;
   std::condition_variable progress_;
@@ -110,17 +110,17 @@ class Pool {
 };
 
 // The second runs before the library is unloaded, too.
-const bool Pool::has_hooks =
+const bool ThreadPool::has_hooks =
     pthread_atfork(nullptr, nullptr, begin_child) == 0 && std::atexit([] { current().close(); }) == 0;
 
 Helpers::Helpers(std::size_t count, std::function<void()> work)
-    : pool_(Pool::current()), work_(std::move(work)), wanted_(count) {
+    : pool_(ThreadPool::current()), work_(std::move(work)), wanted_(count) {
   std::fegetenv(&floats_);
   pool_.offer(*this);
 }
 
 std::size_t Helpers::dismiss() noexcept {
-  if (&pool_ == &Pool::current()) pool_.withdraw(*this);
+  if (&pool_ == &ThreadPool::current()) pool_.withdraw(*this);
   return begun_;
 }
 

@@ -8,7 +8,7 @@
 
 namespace datafs::detail {
 
-class Pool;
+class ThreadPool;
 
 /// Work that is offered to threads of the pool. They do it with the floating-point settings of the thread that offers
 /// it.
@@ -24,8 +24,8 @@ class Helpers {
   std::size_t dismiss() noexcept;
 
  private:
-  friend class Pool;
-  Pool& pool_;
+  friend class ThreadPool;
+  ThreadPool& pool_;
   std::function<void()> work_;
   std::fenv_t floats_{};
   // Under the pool's mutex.
