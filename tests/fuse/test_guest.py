@@ -1,4 +1,5 @@
 """The mount never wedges, slows or upsets the program that it lives in."""
+import errno
 import os
 import re
 import shutil
@@ -132,8 +133,9 @@ def test_a_killed_program_s_mount_is_cleared_at_the_next_start(simulation):
     first("daemon")
     first.kill()
     start = time.monotonic()
-    with pytest.raises(OSError, match="not connected"):
+    with pytest.raises(OSError) as dead:
         os.listdir("live")
+    assert dead.value.errno in (errno.ENOTCONN, errno.ECONNABORTED)  # the latter if the request came before the end
     assert time.monotonic() - start < 2  # its forked child, which lives 3 s, does not hold the mount open
     simulation("mount", "live")("set x 1")
     assert read("live/x.txt") == "1\n" and len(mounted_under(".")) == 1
