@@ -161,6 +161,12 @@ int datafs_stat_latest(const datafs_stat* stat, const char* level, const char* a
       [&] { *given(x, "the destination") = use(stat).latest(given(level, "the level"), text_or_empty(aggregate)); });
 }
 
+int datafs_stat_so_far(const datafs_stat* stat, const char* level, const char* reducer, double* x) {
+  return code_of([&] {
+    *given(x, "the destination") = use(stat).so_far(given(level, "the level"), given(reducer, "the reducer"));
+  });
+}
+
 datafs_histogram* datafs_histogram_open(const datafs_log* log, const char* name, size_t count, const double* edges,
                                         const datafs_stat_options* options) {
   return handle_of<datafs_histogram>([&] {

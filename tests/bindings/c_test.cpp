@@ -159,9 +159,13 @@ TEST_CASE_METHOD(Both, "a log in C") {
   int failures = datafs_log_set_f64(log, "x", 1.5) + datafs_log_set_text(log, "phase", "hot");
   failures += datafs_histogram_add(spread, edges.size(), edges.data()) + datafs_log_end(log, "step");
   failures += datafs_log_set_i64(log, "x", 2) + datafs_stat_set_i64(n, 3) + datafs_log_end(log, "step");
-  failures += datafs_log_end_row(log, 1, &n, &edges.back()) + datafs_log_end(log, "block");
+  failures += datafs_log_end_row(log, 1, &n, &edges.back());
   double total = 0;
-  failures += datafs_stat_latest(n, "block", nullptr, &total);
+  failures += datafs_stat_so_far(n, "block", "median", &total);
+  CHECK(total == 2.5);
+  CHECK(datafs_stat_so_far(n, "block", "medain", &total) != 0);
+  CHECK(said("medain"));
+  failures += datafs_log_end(log, "block") + datafs_stat_latest(n, "block", nullptr, &total);
   CHECK(total == 5);
   CHECK(store.get<double>("log/block/x/sum") == 3.5);
   CHECK(store.get<std::vector<int>>("log/block/spread/sum") == std::vector{1, 2});

@@ -119,6 +119,7 @@ contains
       call stats%end("step  ")
     end do
     call stats%end_row(pair, [0.5d0, 7d0])
+    call expect(abs(pair(1)%so_far("block", "median") - 0.5d0) < 1d-9, "so_far")
     call stats%end("block")
     call expect(abs(pair(2)%latest("block", "max") - 7) < 1d-9, "latest")
     call expect(stats%counter("block") == 1, "counter")
@@ -147,7 +148,7 @@ contains
   subroutine reading()
     type(datafs_store) :: shared
     type(particle) :: p(3)
-    integer :: m(4, 3)
+    integer :: m(4, 3), status
     logical :: flags(3, 2)
     real(real128) :: quad(2)
     character(240), allocatable :: names(:)
@@ -175,6 +176,13 @@ contains
     call expect(size(names) == 4 .and. names(2) == "empty", "list")
     call expect(store%exists("notes.md"), "exists")
     call expect(.not. store%is_directory("notes.md"), "is_directory")
+    call store%remove_meta("text/padded", "unit")
+    call store%get_meta("text/padded", "unit", text, status)
+    call expect(status /= 0, "remove_meta")
+    call store%remove("text", status)
+    call expect(status /= 0, "remove of a full directory")
+    call store%remove("notes.md")
+    call expect(.not. store%exists("notes.md"), "remove")
     print "(a)", "all came back"
   end subroutine
 end program
