@@ -3,14 +3,17 @@
     commands.py PROGRAM [WORD...]
 
 With words, it runs only the lines that have them all. Time should grow about ten times, and memory at most that.
+What follows => is done meanwhile: a script for a mount, and requests for a page.
 """
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 
 import numpy as np
 
@@ -51,6 +54,8 @@ cp {0} out/copy.zip
 cp {0} out/folder
 cp {0} out/copy.h5
 merge {0} {0} out/merged.zip
+mount {0} out --foreground => ls -lR out && find out -type f -exec cat {{}} +
+browse {0} => list?path= node?path=
 """
 ON_ARCHIVES = """
 set out/own.zip/new 1
@@ -60,6 +65,8 @@ mv out/own.zip/x out/own.zip/new
 rm 'out/own.zip/*'
 cat {0} --join {0} --on seed,step
 cat {0} --join {0}
+mount {0} out --foreground => cat out/.tsv out/.zip
+browse {0} => rows?path= rows?path=&view=summary plot?path= download?path=&form=.csv
 """
 ON_PARAMETERS = """
 cat one.zip --with {0}
@@ -71,6 +78,14 @@ runs runs
 tail --each 'runs/*.zip'
 stats 'runs/*.zip' --from-path 'run{{n}}.zip' --by n
 merge 'runs/*.zip' out/merged.zip
+browse runs => runs?path=&view=runs plot?path=&view=runs rows?path=*.zip plot?path=*.zip&mean
+"""
+ON_TRACES = """
+trace {0} --timeline
+trace {0} -o out/trace.zip
+"""
+ON_SCRIPTS = """
+shell --script {0}
 """
 
 
@@ -85,6 +100,17 @@ def write_table(program, path, columns, rows):
     subprocess.run([program, "cp", f"{path}.csv", f"{path}.zip"], check=True)
 
 
+def write_trace(path, requests):
+    stages = "REQUEST_START QUEUE_START COMPUTE_START COMPUTE_INPUT_END COMPUTE_OUTPUT_START COMPUTE_END REQUEST_END"
+    records = []
+    for request in range(1, requests + 1):
+        times = [{"name": name, "ns": 10000 * request + 100 * i} for i, name in enumerate(stages.split())]
+        records += [{"id": request, "model_name": f"model{request % 8}", "model_version": 1},
+                    {"id": request, "timestamps": times}]
+    with open(path, "w") as trace:
+        json.dump(records, trace)
+
+
 def write_inputs(program, scale):
     write_table(program, "wide", 3000 * scale, 16)
     write_table(program, "long", 5, 200000 * scale)
@@ -96,26 +122,66 @@ def write_inputs(program, scale):
         json.dump({f"p{i}": f"text{i}" for i in range(4000 * scale)}, parameters)
     with open("keys.csv", "w") as keys:
         keys.write("key,weight\n0,1\n1,2\n")
+    write_trace("trace.json", 3000 * scale)
+    with open("script", "w") as script:
+        script.write("cd one.zip\nls\nstats .\ncd ..\n" * 200 * scale)
 
 
 def lines():
     tables = ["wide.zip", "wide.csv", "wide.zip wide.csv", "long.zip", "long.csv", "'runs/*.zip'"]
     for text, inputs in [(ON_TABLES, tables), (ON_TREES, ["wide.zip", "long.zip", "runs"]),
                          (ON_ARCHIVES, ["wide.zip", "long.zip"]), (ON_PARAMETERS, ["params.json"]),
-                         (ON_RUNS, ["runs"])]:
+                         (ON_RUNS, ["runs"]), (ON_TRACES, ["trace.json"]), (ON_SCRIPTS, ["script"])]:
         yield from ((path, line.format(path)) for path in inputs for line in text.strip().splitlines())
+
+
+def run_patiently(*command):
+    return subprocess.run(["time", "-f", "%M", "-o", "peak", "timeout", str(PATIENCE_SECONDS), *command],
+                          stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).returncode
+
+
+def use_mount(server, script):
+    while server.poll() is None and not os.path.ismount("out"):
+        time.sleep(0.002)
+    return run_patiently("sh", "-c", script)
+
+
+def use_page(server, requests):
+    address = server.stdout.readline().strip()
+    without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        for request in requests.split():
+            without_proxy.open(address + request, timeout=PATIENCE_SECONDS).read()
+    except OSError:
+        return 1
+    return 0
+
+
+def run(program, line):
+    """The exit status, and KiB at the peak."""
+    command, _, meanwhile = line.partition(" => ")
+    words = shlex.split(command)
+    if not meanwhile:
+        status = run_patiently(program, *words)
+        with open("peak") as peak:
+            return status, int(peak.read().split()[-1])
+    with subprocess.Popen([program, *words], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            status = {"mount": use_mount, "browse": use_page}[words[0]](server, meanwhile)
+            with open(f"/proc/{server.pid}/status") as facts:
+                return status, int(re.search(r"VmHWM:\s+(\d+)", facts.read())[1])
+        finally:
+            server.terminate()
 
 
 def measure(program, folder, path, line):
     """Seconds, MiB at the peak, and the exit status."""
+    os.chdir(folder)
     own = f" && cp {path} out/own.zip" if "own.zip" in line else ""
-    subprocess.run(f"rm -rf out && mkdir out{own}", shell=True, check=True, cwd=folder)
+    subprocess.run(f"rm -rf out && mkdir out{own}", shell=True, check=True)
     start = time.monotonic()
-    command = ["time", "-f", "%M", "-o", "peak", "timeout", str(PATIENCE_SECONDS), program, *shlex.split(line)]
-    done = subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    seconds = time.monotonic() - start
-    with open(f"{folder}/peak") as peak:
-        return seconds, int(peak.read().split()[-1]) / 1024, done.returncode
+    status, peak = run(program, line)
+    return time.monotonic() - start, peak / 1024, status
 
 
 def main(program, *words):
