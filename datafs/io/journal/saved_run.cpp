@@ -87,7 +87,20 @@ RecordLabel SavedRun::label_for(std::uint64_t digest, bool first) const {
   return {digest, first, has_checkpoint_ ? long_run_version : 1};
 }
 
-void SavedRun::record(Instant& now, bool is_checkpoint) {
+void SavedRun::record(Instant& now) {
+  add_record(now, false);
+  make_room(now.added);
+}
+
+// The pin goes first, or it would hold the flushed rows in memory while the loggers add as many again.
+void SavedRun::record_and_unpin(Instant now, bool is_checkpoint) {
+  add_record(now, is_checkpoint);
+  const std::uint64_t added = now.added;
+  now = {};
+  make_room(added);
+}
+
+void SavedRun::add_record(Instant& now, bool is_checkpoint) {
   if (now.withheld != 0)
     prune(now.tree, [&](const Path&, const Pinned& node) { return !is_withheld(node) || tracker_->knows(node); });
   recorded_ = now.number;
@@ -110,8 +123,11 @@ void SavedRun::record(Instant& now, bool is_checkpoint) {
   }
   if (now.around.empty()) tracked_ = now.number;
   settle_folder();
+}
+
+void SavedRun::make_room(std::uint64_t added) {
   memory_.let_go(*tracker_);
-  dir_.backlog().clear_up_to(now.added);
+  dir_.backlog().clear_up_to(added);
 }
 
 void SavedRun::note_journal_size() {
@@ -247,7 +263,7 @@ void SavedRun::flush(const AtGuards& guards, bool may_rest) {
   const std::lock_guard lock(mutex_);
   if (!journal_) return;  // finished meanwhile, with all that came before this call
   Instant now = filtered(dir_.pin(guards, thrift(may_rest)));
-  record(now);
+  record_and_unpin(std::move(now), false);
 }
 
 // A checkpoint waits for a fold, whose snapshot would hold the one before.
@@ -267,7 +283,7 @@ void SavedRun::flush_whole(bool is_checkpoint) {
     }
     if (!journal_) continue;
     now = filtered(std::move(*now));
-    return record(*now, is_checkpoint);
+    return record_and_unpin(std::move(*now), is_checkpoint);
   }
 }
 

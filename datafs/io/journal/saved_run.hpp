@@ -51,7 +51,10 @@ class SavedRun {
   bool has_snapshot() const;
   bool has_files() const;
   Thrift thrift(bool may_rest);
-  void record(Instant& now, bool is_checkpoint = false);
+  void record(Instant& now);
+  void record_and_unpin(Instant now, bool is_checkpoint);
+  void add_record(Instant& now, bool is_checkpoint);
+  void make_room(std::uint64_t added);
   void note_journal_size();
   std::function<Pinned(Pinned)> snapshot_maker() const;
   Pinned with_saved_versions(Instant now) const;
