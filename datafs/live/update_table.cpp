@@ -36,13 +36,55 @@ Array as_before(const Array& column, const Outline& before, std::size_t table_ro
 }
 
 // Calls `use(column name, path, node)` for each node below `dir`, parents first.
-template <class Use>
-void each_node(Pinned& dir, const std::string& prefix, const Path& path, const Use& use) {
-  for (Pinned& child : dir.children) {
+template <class PinnedDir, class Use>
+void each_node(PinnedDir& dir, const std::string& prefix, const Path& path, const Use& use) {
+  for (PinnedDir& child : dir.children) {
     const std::string name = prefix + column_name(child);
     use(name, path / child.name, child);
     each_node(child, name + '/', path / child.name, use);
   }
+}
+
+using PlacedValues = std::vector<std::pair<std::vector<std::string>, Pinned>>;
+
+// Each value goes at its path, of which `depth` names lead to this directory.
+Pinned directory_of(PlacedValues values, std::size_t depth) {
+  Pinned dir;
+  std::vector<PlacedValues> below;
+  tsl::robin_map<std::string, std::size_t> positions;
+  for (auto& [path, value] : values) {
+    const std::string name = path[depth];
+    const bool is_here = depth + 1 == path.size();
+    const auto [known, is_new] = positions.try_emplace(name, below.size());
+    if (!is_new && (is_here || below[known->second].empty()))
+      fail(std::errc::file_exists, "'{}' cannot be both a column and a directory of columns", name);
+    if (is_new) below.emplace_back();
+    if (is_new) dir.children.emplace_back();
+    if (is_here) {
+      dir.children.back() = std::move(value);
+    } else {
+      below[known->second].emplace_back(std::move(path), std::move(value));
+    }
+  }
+  for (const auto& [name, position] : positions) {
+    if (!below[position].empty()) dir.children[position] = directory_of(std::move(below[position]), depth + 1);
+    dir.children[position].name = name;
+  }
+  return dir;
+}
+
+// `to_directory` would rather escape a name than change the order. Here the columns that `old` has stay where they are.
+Pinned directory_like(const Pinned& old, const Table& table) {
+  tsl::robin_map<std::string, Path> paths;
+  each_node(old, "", {}, [&](const std::string& name, const Path& path, const Pinned& node) {
+    if (node.kind == Kind::value && !is_hidden(node.meta())) paths.emplace(name, path);
+  });
+  PlacedValues values;
+  Pinned fresh = table.to_directory();
+  each_node(fresh, "", {}, [&](const std::string& name, const Path& path, const Pinned& node) {
+    if (!node.is_directory()) values.emplace_back((paths.contains(name) ? paths.at(name) : path).names(), node);
+  });
+  return directory_of(std::move(values), 0);
 }
 
 // Puts each node at its position among the children, or last. The positions rise.
@@ -75,6 +117,8 @@ std::uint64_t keep_unshown(Pinned& fresh, const Pinned& old) {
     } else if (child.is_directory()) {
       Pinned rest{.name = child.name};
       newest = std::max(newest, keep_unshown(found != nullptr && found->is_directory() ? *found : rest, child));
+      if (!rest.children.empty() && found != nullptr)
+        fail(std::errc::file_exists, "'{}' is a directory that holds more than columns", child.name);
       if (!rest.children.empty()) kept.emplace_back(i, std::move(rest));
     } else if (found != nullptr) {
       found->shared_meta = child.shared_meta;
@@ -168,7 +212,7 @@ void Updater::write_table(const Dir& dir, const Form& form, const Bytes& bytes, 
       std::ranges::none_of(names, [&](const std::string& name) { return existing.contains(name); })) {
     fail(Errc::malformed, "the text has no rows, and none of the table's columns");
   }
-  Pinned fresh = parsed.to_directory();
+  Pinned fresh = directory_like(node, parsed);
   each_node(fresh, "", {}, [&](const std::string& name, const Path&, Pinned& value) {
     if (value.is_directory() || !existing.contains(name)) return;
     const Outline before = existing.source(existing.position(name)).outline();
@@ -261,7 +305,7 @@ std::size_t Updater::append(const Dir& dir, const Form& form, std::string_view t
   }
   parsed = Table::of_values(std::move(columns));
   if (retyped && existing.rows() == 0) {
-    Pinned fresh = parsed.to_directory();
+    Pinned fresh = directory_like(node, parsed);
     const std::uint64_t newest = keep_unshown(fresh, node);
     update_to(dir.open_dir(form.node), fresh, newest);
     return used;

@@ -91,6 +91,22 @@ def test_a_table_is_imported_and_updated_in_place(run):
     assert (np.load("live/t/x.npy").tolist(), sh("ls -U live/t").split()) == ([5, 6, 7], ["new.npy", "x.npy"])
 
 
+def test_columns_in_another_order_are_still_the_same_values(run):
+    os.mkdir("live/t")
+    write("live/t.csv", "E/mean,E/sd,T,E/odd\n1,2,3,4\n")
+    os.setxattr("live/t/E/sd.npy", "user.unit", b"eV")
+    before = sorted(files_in("live/t"))
+    for header in "E/mean,T,E/sd,E/odd", "E/odd,E/sd,T,E/mean":
+        write("live/t.csv", f"{header}\n5,6,7,8\n")
+        assert pd.read_csv("live/t.csv").iloc[0].to_dict() == dict(zip(header.split(","), [5, 6, 7, 8]))
+        assert sorted(files_in("live/t")) == before and os.getxattr("live/t/E/sd.npy", "user.unit") == b"eV"
+    assert fails("printf 'E,E/sd\\n1,2\\n' | cp /dev/stdin live/t.csv")
+    assert "both a column and a directory" in read("live/.datafs.errors")
+    write("live/t/E/notes.md", "kept")
+    assert fails("printf 'E,T\\n1,2\\n' | cp /dev/stdin live/t.csv")
+    assert "holds more than columns" in read("live/.datafs.errors") and run("get t/T").endswith("7")
+
+
 def test_editors_change_only_what_was_edited(run, sample):
     sh("""sed -i 's/première/deuxième/' live/params.tsv
           sed -i 's/2.75/9/' live/log/trial.csv
