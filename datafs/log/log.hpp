@@ -107,7 +107,8 @@ class Stat : public detail::StatHandle {
   double latest(std::string_view level, std::string_view aggregate = {}) const {
     return StatHandle::latest(level, aggregate);
   }
-  /// What `reducer` would give if `level` ended now, such as the streak of perfect epochs in this run.
+  /// `reducer` of the rows that have ended within the open row of `level`, such as the streak of perfect epochs in this
+  /// run. An epoch that is still open does not count.
   double so_far(std::string_view level, const Reducer& reducer) const { return StatHandle::so_far(level, reducer); }
 
   /// A number, text or cell, converted as by `Dir::set`.

@@ -25,7 +25,7 @@ class Stat:
         return self._core.latest(level, aggregate)
 
     def so_far(self, level: str, reducer: str) -> float:
-        """What the reducer would give if the level ended now."""
+        """The reducer of the rows that have ended within the open row of the level."""
         return self._core.so_far(level, reducer)
 
 

@@ -205,7 +205,7 @@ int datafs_stat_set_i64(const datafs_stat* stat, int64_t x);
 int datafs_stat_set_text(const datafs_stat* stat, const char* text);
 /** The stat in the last row of `level`, or NaN: the aggregate that is named, or with NULL the first. */
 int datafs_stat_latest(const datafs_stat* stat, const char* level, const char* aggregate, double* x);
-/** What a reducer, such as "mcse", would give if `level` ended now. */
+/** A reducer, such as "mcse", of the rows that have ended within the open row of `level`. */
 int datafs_stat_so_far(const datafs_stat* stat, const char* level, const char* reducer, double* x);
 
 /** A stat that counts values into the bins between `count` rising edges. */
