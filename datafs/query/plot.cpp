@@ -20,7 +20,8 @@ Query with_hints(Query query) {
 }
 
 Table plotted_rows(Files& files, const Query& query, const PlotOptions& options, const StatsQuery& stats) {
-  ReadingPurpose purpose{.by = options.by, .runs = stats.runs, .measured = options.columns};
+  ReadingPurpose purpose{.by = options.by, .runs = stats.runs, .measured = options.columns, .shown = options.right};
+  purpose.shown.push_back(options.x);
   std::erase_if(purpose.by, is_source_name);
   TableReader reader(files, query, purpose);
   const Table table = reader.stacked(reader.read_all(query.paths.size() > 1));

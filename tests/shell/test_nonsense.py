@@ -152,3 +152,26 @@ def test_parameters_from_different_levels_are_warned_of():
     for run in 1, 2:
         write(f"runs/{run}/o.csv", "x\n1\n")
     datafs("cat", "runs/*/o.csv", "--with", "params", warns="^[^\n]*at another level in runs/2/o.csv\n$")
+
+
+def test_an_element_s_name_is_no_glob():
+    write("t.csv", "k,v[0],v[1],v1,v7\na,1,2,40,7\na,NA,NA,50,7\nb,5,6,60,7\n")
+    assert datafs("cat", "t.csv", "--columns", "v[1],v[7]") == "v[1]\tv7\n2\t7\nNaN\t7\n6\t7\n"
+    assert frame("stats", "t.csv", "--columns", "v[1]", "--stat", "mean,count").values.tolist() == [["v[1]", 4, 2]]
+    assert frame("stats", "t.csv", "--columns", "v[1]", "--by", "k")["v[1]/mean"].tolist() == [2, 6]
+    datafs("plot", "t.csv", "--columns", "v[1]", "-x", "v[0]", "-o", "drawn.csv")
+    assert frame("cat", "drawn.csv")[["x", "mean"]].dropna().values.tolist() == [[1, 2], [5, 6]]
+    m = np.arange(24, dtype=np.float32).reshape(4, 2, 3) / 10
+    np.savez("m.npz", m=m)
+    assert datafs("cat", "m.npz", "--columns", "`m[1,2]`").split() == ['"m[1,2]"', *map(str, m[:, 1, 2])]
+    for name in "m[1]", "`m[2,0]`", "`m[1,2,0]`", "m[]":
+        assert "cannot find the column" in refused("cat", "m.npz", "--columns", name)
+
+
+def test_a_name_that_is_a_glob_in_only_some_paths():
+    write("1.csv", "k,E[eV]\n1,2\n")
+    write("2.csv", "k,EV\n1,300\n")
+    for paths in ("1.csv", "2.csv"), ("2.csv", "1.csv"):
+        datafs("stats", *paths, "--by", "k", "--columns", "E[eV]", warns=r"^[^\n]*a glob in the others[^\n]*\n$")
+        found = frame("stats", *paths, "--columns", r"E\[eV]", "--stat", "mean", warns="is missing in 2.csv")
+        assert found.values.tolist() == [["E[eV]", 2]]

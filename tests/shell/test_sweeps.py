@@ -140,6 +140,21 @@ def test_burn_in_is_of_each_run():
     datafs("stats", "a.csv", "--burn-in", 9000, warns="no row of 1 of the runs")
 
 
+def test_a_state_that_is_taken_for_runs_gets_a_warning_whose_advice_is_right():
+    rows = pd.DataFrame({"seed": np.repeat([1, 2], 12), "side": list("LLRRRLRRLLLR" * 2), "E": np.arange(24)})
+    rows.to_csv("a.csv", index=False)
+    query = ["stats", "a.csv", "--by", "side", "--sort", "side"]
+    for words in ["--burn-in", 4], ["--burn-in", "auto"], ["--calc", "d=diff(E)"]:
+        datafs(*query, *words, warns="differ in 'side' .* say --runs source,seed")
+    query += ["--runs", "source,seed"]
+    found = frame(*query, "--burn-in", 4, warns="8 of 24 rows in all; runs are told apart by seed\n")
+    assert found["E/mean"].tolist() == rows[rows["E"] % 12 >= 4].groupby("side")["E"].mean().tolist()
+    assert frame(*query, "--calc", "d=diff(E)", "--stat", "max")["d/max"].tolist() == [1, 1]
+    for order in ["side"], ["seed", "side"]:
+        rows.sort_values(order, kind="stable").to_csv("a.csv", index=False)
+        datafs("stats", "a.csv", "--by", "side", "--calc", "d=diff(E)")
+
+
 def test_the_counters_of_a_log_are_not_runs(kept):
     found = frame("stats", "runs/T2.5_s0.zip/log/sweep", "--by", "block", "--burn-in", 250, warns="250 of 1000 rows")
     assert found["E/count"].tolist() == [50] + [100] * 7

@@ -116,7 +116,7 @@ Table Pool::result(Doubts& doubts) {
   std::set<std::string> accounted_for(kept.begin(), kept.end());
   for (const Table& one : std::exchange(held_, {})) {
     for (const std::string& name : reduced_names(one, options_)) {
-      if (accounted_for.insert(name).second) warn_of_mixed_column(files_, name);
+      if (accounted_for.insert(name).second && !holds_reals(stacked, name)) warn_of_mixed_column(files_, name);
     }
   }
   return group_with_doubts(stacked, options_, doubts);

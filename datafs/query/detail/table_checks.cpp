@@ -1,10 +1,28 @@
 // `TableReader`: what it refuses, or warns of, because the result would mislead.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "datafs/query/detail/table_reader.hpp"
 #include "datafs/table/detail/columns.hpp"
 
 namespace datafs::detail {
+namespace {
+
+// The rows of different runs follow one another or take strict turns. A state stays for a while, and comes back.
+bool comes_and_goes(const Table& table, const std::vector<std::string>& runs, const std::vector<std::string>& keys) {
+  const Groups outer = find_groups(table, runs);
+  const Groups inner = find_groups(table, keys);
+  const std::vector<std::uint32_t> run_of_row = outer.all();
+  const std::vector<std::uint32_t> group_of_row = inner.all();
+  std::vector<std::optional<std::uint32_t>> latest(outer.first_rows.size());
+  std::size_t stretches = 0;
+  for (std::size_t row = 0; row < table.rows(); ++row)
+    stretches += std::exchange(latest[run_of_row[row]], group_of_row[row]) != group_of_row[row] ? 1 : 0;
+  return stretches > inner.first_rows.size() && stretches < table.rows();
+}
+
+}  // namespace
 
 // A filter on the result, as for outliers, is meant to come after the reducer.
 bool TableReader::ignores_the_rows_asked_for(const Formula& formula, const Array& value) const {
@@ -18,6 +36,14 @@ bool TableReader::ignores_the_rows_asked_for(const Formula& formula, const Array
   const Formula condition =
       parse_formula(query_.where, [&](const std::string& it) { return has(it) || is_calculated(it); });
   return std::ranges::none_of(condition.columns(condition.last()), is_calculated);
+}
+
+void TableReader::check_glob(const std::string& wanted, const std::string& first_found) {
+  const bool is_exact = wanted == first_found;
+  if (was_exact_.try_emplace(wanted, is_exact).first->second == is_exact) return;
+  general_warnings_.insert(fmt::format(
+      "'{}' is a column in some paths, and a glob in the others; for that column alone, put \\ before each wildcard",
+      wanted));
 }
 
 void TableReader::check_levels(const std::vector<Pinned>& values, Names compared) {
@@ -41,6 +67,21 @@ void TableReader::check_units(const std::vector<Pinned>& values) {
                     path_);
     }
   }
+}
+
+TableReader::Names TableReader::checked_runs_of(const Table& table) {
+  Names runs = runs_of(table);
+  Names known = run_columns(table, purpose_.runs);
+  Names guessed;
+  for (const std::string& key : Names(runs.begin() + std::ssize(known), runs.end()))
+    (std::ranges::count(purpose_.over, key) != 0 ? known : guessed).push_back(key);
+  if (guessed.empty() || !comes_and_goes(table, known, runs)) return runs;
+  if (std::ranges::count(known, source_column) == 0) known.insert(known.begin(), source_column);
+  general_warnings_.insert(
+      fmt::format("rows that differ in '{}' are taken for different runs, though its values come and go; if that is a "
+                  "state within a run, say StatsQuery::runs {}",
+                  fmt::join(guessed, "' or '"), fmt::join(known, ",")));
+  return runs;
 }
 
 // A column may have the name of a run and not be one, as the replica that is at some temperature just now.

@@ -70,6 +70,7 @@ TableReader::TableReader(Files& files, const Query& query, ReadingPurpose purpos
     purpose_.keys.insert(purpose_.keys.end(), names->begin(), names->end());
   if (std::ranges::count(purpose_.runs, source_column) != 0) found_.insert(source_column);
   if (purpose_.measured.empty()) purpose_.measured = query.columns;
+  purpose_.shown.insert(purpose_.shown.end(), purpose_.measured.begin(), purpose_.measured.end());
   if (!query.join.path.empty()) joiner_.emplace(files, query, warnings_);
 }
 
@@ -105,6 +106,25 @@ void TableReader::open(std::size_t position) {
     for (std::size_t c = 0; c < both.columns(); ++c) values_.push_back(both.source(c));
   }
   for (const Query::Calculation& calculation : query_.calc) calculate(calculation);
+  for (const std::string& wanted : purpose_.shown) add_element(wanted);
+}
+
+// `pos[1]` is how a table shows that element, so it must not pass for a glob that finds `pos1`.
+void TableReader::add_element(const std::string& name) {
+  const std::size_t bracket = name.rfind('[');
+  if (!name.ends_with(']') || bracket == std::string::npos || find(name) != nullptr) return;
+  const Pinned* tensor = find(name.substr(0, bracket));
+  if (tensor == nullptr) return;
+  const Shape cell = tensor->outline().cell();
+  const auto element = element_at(std::string_view(name).substr(bracket + 1, name.size() - bracket - 2), cell);
+  if (!element) return;
+  const Array all = flattened(*tensor).array;
+  std::vector<std::size_t> places(tensor->outline().rows());
+  for (std::size_t row = 0; row < places.size(); ++row) places[row] = row * count_of(cell) + *element;
+  Pinned value = Pinned::value(name, all.take(places));
+  value.shared_meta = tensor->shared_meta;
+  levels_.inherit(name, {tensor->name});
+  values_.push_back(std::move(value));
 }
 
 // It need not be exact: a column that it leaves out is read when it is used.
@@ -163,7 +183,7 @@ Table TableReader::take() {
   if (truth) values.push_back(Pinned::value("", *truth));
   Table table = Table::of_values(std::move(values), query_.short_columns);
   if (query_.burn_in.rows != 0) {
-    table = burner_.drop_fixed(table, runs_of(table));
+    table = burner_.drop_fixed(table, checked_runs_of(table));
     if (truth) truth = table.column("");
   }
   if (truth) {
@@ -211,11 +231,12 @@ Table TableReader::flattened_table(const Table& table) const {
 
 TableReader::Names TableReader::runs_of(const Table& table) const {
   Names runs = run_columns(table, purpose_.runs);
+  const bool may_guess = std::ranges::count(purpose_.runs, source_column) == 0;
   for (const Names* keys : {&purpose_.by, &purpose_.over}) {
     for (const std::string& key : *keys) {
       if (!table.contains(key) || table.is_constant(table.position(key))) continue;
       if (std::ranges::count(runs, key) != 0 || std::ranges::count(counters_, key) != 0) continue;
-      if (keys == &purpose_.over || splits_runs(table, key)) runs.push_back(key);
+      if (keys == &purpose_.over || (may_guess && splits_runs(table, key))) runs.push_back(key);
     }
   }
   return runs;
@@ -223,7 +244,7 @@ TableReader::Names TableReader::runs_of(const Table& table) const {
 
 Table TableReader::drop_unsettled(const Table& table) {
   const Names& named = purpose_.measured;
-  const Names runs = runs_of(table);
+  const Names runs = checked_runs_of(table);
   Names columns = table.names();
   const Selector measured(named);
   std::erase_if(columns, [&](const std::string& column) {
@@ -279,9 +300,7 @@ void TableReader::note(const std::string& name, bool found) {
 }
 
 Scope TableReader::scope(const Formula& formula) {
-  const bool needs_runs = std::ranges::any_of(formula.steps, [](const FormulaStep& step) {
-    return step.kind == FormulaStep::Kind::along_rows || is_reducer(step);
-  });
+  const bool is_along_rows = std::ranges::count(formula.steps, FormulaStep::Kind::along_rows, &FormulaStep::kind) != 0;
   const auto column = [this](const std::string& name) -> Array {
     const Pinned* value = find(name);
     if (value == nullptr && name == source_column) return path_;
@@ -291,14 +310,15 @@ Scope TableReader::scope(const Formula& formula) {
     if (query_.short_columns == ShortColumns::pad) return value->elements();
     return Table::of_values(values_, query_.short_columns).column(name);
   };
-  if (!needs_runs) return {column, {}, &doubts_};
+  if (!is_along_rows && std::ranges::none_of(formula.steps, is_reducer)) return {column, {}, &doubts_};
   std::vector<Pinned> keys;
   const Names usual = run_columns(names(), purpose_.runs);
   for (const Pinned& value : values_) {
     const auto is_in = [&](const Names& list) { return std::ranges::count(list, value.name) != 0; };
     if (is_in(usual) || is_in(purpose_.by) || is_in(purpose_.over)) keys.push_back(value);
   }
-  return {column, runs_of(Table::of_values(std::move(keys))), &doubts_};
+  const Table table = Table::of_values(std::move(keys));
+  return {column, is_along_rows ? checked_runs_of(table) : runs_of(table), &doubts_};
 }
 
 // Only what is asked for, so that other columns are neither read nor counted in the table's length.
@@ -312,6 +332,7 @@ std::vector<Pinned> TableReader::chosen() {
       const bool found = list == &keys ? std::ranges::count(all, name) != 0 : !finder.find(name).empty();
       note(name, found);
       if (found) present.push_back(name);
+      if (found && list != &keys && has_wildcard(name)) check_glob(name, all[finder.find(name).front()]);
     }
   }
   if (purpose_.keeps_runs || purpose_.follows_runs || drops_first_rows(query_))

@@ -38,6 +38,8 @@ struct ReadingPurpose {
   bool pools = true;
   /// The columns that decide an automatic burn-in, if not the query's.
   Names measured;
+  /// Other columns that will be picked by name, and so may be elements of tensors.
+  Names shown;
   /// The text of any other expressions that will ask for columns.
   std::string expressions;
 };
@@ -77,11 +79,14 @@ class TableReader {
   Scope scope(const Formula& formula);
   Formula parsed(const std::string& expression) const;
   void calculate(const Query::Calculation& calculation);
+  void add_element(const std::string& name);
   bool ignores_the_rows_asked_for(const Formula& formula, const Array& value) const;
   std::vector<Pinned> chosen();
+  void check_glob(const std::string& wanted, const std::string& first_found);
   void check_levels(const std::vector<Pinned>& values, Names compared);
   void check_units(const std::vector<Pinned>& values);
   Names runs_of(const Table& table) const;
+  Names checked_runs_of(const Table& table);
   void check_runs(const Table& table);
   void check_scalars(const Table& table);
   Table flattened_table(const Table& table) const;
@@ -107,7 +112,8 @@ class TableReader {
   Names counters_;  // if it is a `Log` level
 
   std::set<std::string> found_;
-  std::map<std::string, Names> lacking_;                       // with the columns of the last path that lacks it
+  std::map<std::string, bool> was_exact_;  // by each name with wildcards, in the first path that it found something in
+  std::map<std::string, Names> lacking_;   // with the columns of the last path that lacks it
   std::map<std::string, std::pair<Meta, std::string>> units_;  // each column's first, and its path
 };
 

@@ -1,6 +1,7 @@
 #include "datafs/table/detail/select.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <numeric>
 
 #include "datafs/base/error.hpp"
@@ -58,6 +59,21 @@ std::vector<std::size_t> select_columns(const std::vector<std::string>& columns,
     }
   }
   return positions;
+}
+
+std::optional<std::size_t> element_at(std::string_view index, const Shape& cell) {
+  const char* at = index.data();
+  const char* const end = at + index.size();
+  std::size_t element = 0;
+  for (const std::size_t extent : cell) {
+    if (at != index.data() && (at == end || *at++ != ',')) return std::nullopt;
+    std::size_t position = 0;
+    const auto [next, error] = std::from_chars(at, end, position);
+    if (error != std::errc() || position >= extent) return std::nullopt;
+    element = element * extent + position;
+    at = next;
+  }
+  return at == end && !cell.empty() ? std::optional(element) : std::nullopt;
 }
 
 void fail_no_column(std::string_view name, const std::vector<std::string>& columns) {

@@ -1,9 +1,12 @@
 // Picking columns by name.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <unordered_set>
 #include <vector>
+
+#include "datafs/store/array.hpp"
 
 namespace datafs::detail {
 
@@ -38,6 +41,8 @@ std::vector<std::size_t> select_columns(const std::vector<std::string>& columns,
                                         const std::vector<std::string>& wanted);
 /// Whether `wanted` is `column`, a directory that holds it, or a glob that matches it.
 bool selects(const std::string& wanted, const std::string& column);
+/// The position in a cell of the element that `index`, such as `0,1`, names; nothing if it names none.
+std::optional<std::size_t> element_at(std::string_view index, const Shape& cell);
 [[noreturn]] void fail_no_column(std::string_view name, const std::vector<std::string>& columns);
 
 }  // namespace datafs::detail
