@@ -105,9 +105,10 @@ def files_in(folder):
 
 def wait_until(condition, seconds=30):
     deadline = time.monotonic() + seconds
-    while not condition():
+    while not (result := condition()):
         assert time.monotonic() < deadline, "it never came true"
         time.sleep(0.02)
+    return result
 
 
 def mounted_under(folder):

@@ -10,6 +10,7 @@ import pytest
 from harness import wait_until
 
 webdriver = pytest.importorskip("selenium.webdriver")
+exceptions = pytest.importorskip("selenium.common.exceptions")
 Keys = webdriver.Keys
 
 
@@ -29,9 +30,9 @@ class Page:
         wait_until(lambda: text in self.texts(selector))
 
     def find(self, selector, text=None):
-        wait_until(lambda: any(text in (None, one) for one in self.texts(selector)))
-        found = self.driver.find_elements("css selector", selector)
-        return found[0 if text is None else self.texts(selector).index(text)]
+        script = """const [selector, text] = arguments;
+            return [...document.querySelectorAll(selector)].find((e) => text === null || e.textContent === text)"""
+        return wait_until(lambda: self.run(script, selector, text))
 
     def shows_row(self, *cells, row="first"):
         wait_until(lambda: self.texts(f"tbody tr:{row}-child td") == list(map(str, cells)))
@@ -44,7 +45,14 @@ class Page:
         wait_until(lambda: self.run(is_drawn))
 
     def click(self, selector, text=None):
-        self.find(selector, text).click()
+        def lands():
+            try:
+                self.find(selector, text).click()
+            except exceptions.StaleElementReferenceException:  # the page was drawn anew just then
+                return False
+            return True
+
+        wait_until(lands)
         self.settle()
 
     def enter(self, label, text):
