@@ -35,7 +35,7 @@ stats {0} --by key --over seed --derive 'd=var(x)'
 stats {0} --by step --carry --runs seed
 stats {0} --where 'x > 0' --flatten
 stats {0} --over seed --stat mean,sem,rhat
-stats {0} --burn-in auto --columns 'x,v*'
+stats {0} --burn-in auto --columns '[xv]*'
 stats {0} --join keys.csv --on key
 corr {0} --columns x,y --method spearman
 rank {0} --max x --min y
