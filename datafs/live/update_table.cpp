@@ -52,7 +52,8 @@ Pinned directory_of(PlacedValues values, std::size_t depth) {
   Pinned dir;
   std::vector<PlacedValues> below;
   tsl::robin_map<std::string, std::size_t> positions;
-  for (auto& [path, value] : values) {
+  for (PlacedValues::value_type& placed : values) {
+    const std::vector<std::string>& path = placed.first;
     const std::string name = path[depth];
     const bool is_here = depth + 1 == path.size();
     const auto [known, is_new] = positions.try_emplace(name, below.size());
@@ -61,9 +62,9 @@ Pinned directory_of(PlacedValues values, std::size_t depth) {
     if (is_new) below.emplace_back();
     if (is_new) dir.children.emplace_back();
     if (is_here) {
-      dir.children.back() = std::move(value);
+      dir.children.back() = std::move(placed.second);
     } else {
-      below[known->second].emplace_back(std::move(path), std::move(value));
+      below[known->second].push_back(std::move(placed));
     }
   }
   for (const auto& [name, position] : positions) {
