@@ -155,6 +155,15 @@ def test_a_state_that_is_taken_for_runs_gets_a_warning_whose_advice_is_right():
         datafs("stats", "a.csv", "--by", "side", "--calc", "d=diff(E)")
 
 
+def test_the_advice_on_replicas_keeps_temperatures_apart():
+    step = np.repeat(np.arange(400), 2)
+    T = np.tile([1, 2], 400)
+    pd.DataFrame({"T": T, "replica": (step // 3 + T) % 2, "E": step + 1000 * T}).to_csv("a.csv", index=False)
+    query = ["stats", "a.csv", "--by", "T", "--calc", "d=diff(E)", "--columns", "d", "--stat"]
+    datafs(*query, "mcse", warns="differ in 'replica' .* say --runs source,T\n")
+    assert frame(*query, "max", "--runs", "source,T")["d/max"].tolist() == [1, 1]
+
+
 def test_the_counters_of_a_log_are_not_runs(kept):
     found = frame("stats", "runs/T2.5_s0.zip/log/sweep", "--by", "block", "--burn-in", 250, warns="250 of 1000 rows")
     assert found["E/count"].tolist() == [50] + [100] * 7

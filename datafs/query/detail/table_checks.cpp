@@ -98,9 +98,14 @@ void TableReader::check_runs(const Table& table) {
              !std::ranges::is_sorted(std::span(order.groups.rows).subspan(group.begin, group.end - group.begin));
     };
     if (!is_each_its_own && std::ranges::none_of(order.groups.ranges, takes_turns)) continue;
+    // Naming `source` also stops the keys from telling runs apart, so the advice names those that do.
+    const Names runs = runs_of(table);
+    std::erase_if(keys,
+                  [&](const std::string& key) { return is_source_name(key) || std::ranges::count(runs, key) == 0; });
+    keys.insert(keys.begin(), source_column);
     general_warnings_.insert(fmt::format(
-        "rows that differ in '{}' are taken for independent runs; if they are one series, say StatsQuery::runs source",
-        name));
+        "rows that differ in '{}' are taken for independent runs; if they are one series, say StatsQuery::runs {}",
+        name, fmt::join(keys, ",")));
   }
 }
 
