@@ -1,11 +1,13 @@
-// Who may write where.
+#include "datafs/io/disk/write_lock.hpp"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include "datafs/base/fork.hpp"
 #include "datafs/base/own_mounts.hpp"
-#include "datafs/io/disk/disk.hpp"
 
 namespace datafs::detail {
 namespace {
