@@ -13,6 +13,8 @@
 #include <string>
 #include <vector>
 
+#include "datafs/base/launcher.hpp"
+
 // Null unless the program uses OpenMP.
 extern "C" {
 [[gnu::weak]] int omp_get_proc_bind();
@@ -124,6 +126,13 @@ std::uint64_t memory_available() {
     }
   }
   return available;
+}
+
+std::uint64_t memory_share() {
+  const std::uint64_t of_job = std::min(memory_limit(), memory_granted().value_or(memory_limit()));
+  rlimit data{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_DATA, &data);
+  return std::min<std::uint64_t>(of_job / tasks_on_this_machine(), data.rlim_cur);
 }
 
 std::size_t usable_cores() {

@@ -10,6 +10,9 @@ namespace datafs::detail {
 std::uint64_t memory_limit();
 /// How much of that could be had now, counting caches as free.
 std::uint64_t memory_available();
+/// This process's share of the job's memory, which the job's tasks on this machine divide equally. It heeds what Slurm
+/// has granted, and `ulimit -d`.
+std::uint64_t memory_share();
 /// The cores that the process may run on, or fewer if its cgroup's share of time is less.
 std::size_t usable_cores();
 /// Frees a new thread from the one core to which OpenMP has bound the thread that started it.

@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from harness import read, sh
+from harness import capped, read, sh
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -39,6 +39,32 @@ def test_df_shows_what_the_cgroup_has_left(fuse, private_system, version):
     asks = "echo system df -B1 --output=avail live | "
     script = in_cgroup(version, 8 << 20, 1) + f"test_simulation mount live < <({asks} cat)"
     assert str(6 << 20) in private_system(script).split()
+
+
+def share(variables):
+    """The command that prints a process's mebibytes, in no other job than the one that `variables` describe."""
+    return f"env -i {variables} $(which test_resources) share"
+
+
+@pytest.mark.parametrize("variables, mebibytes", [
+    ("SLURM_MEM_PER_NODE=240", 240),
+    ("SLURM_MEM_PER_CPU=20 SLURM_CPUS_ON_NODE=6 SLURM_TASKS_PER_NODE=3", 40),
+    ("SLURM_MEM_PER_NODE=240 SLURM_TASKS_PER_NODE=8 SLURM_STEP_TASKS_PER_NODE='4(x2),3' SLURM_NODEID=1", 60),
+    ("SLURM_MEM_PER_NODE=240 SLURM_STEP_TASKS_PER_NODE='4(x2),3' SLURM_NODEID=2", 80),
+    ("SLURM_MEM_PER_NODE=240 SLURM_STEP_TASKS_PER_NODE=1 OMPI_COMM_WORLD_LOCAL_SIZE=6", 40),
+    ("SLURM_MEM_PER_NODE=240 SLURM_STEP_TASKS_PER_NODE=1 MPI_LOCALNRANKS=2", 120),
+    ("SLURM_MEM_PER_NODE=240 SLURM_TASKS_PER_NODE='-1(x,' SLURM_NODEID=9", 240)])
+def test_the_tasks_on_a_machine_share_what_slurm_has_granted(variables, mebibytes):
+    assert int(sh(share(variables))) == mebibytes
+
+
+def test_they_share_a_cgroup_too(private_system):
+    assert private_system(in_cgroup(2, 64 << 20, 1) + share("SLURM_MEM_PER_NODE=0 SLURM_TASKS_PER_NODE=4")) == "16\n"
+
+
+@pytest.mark.unsanitized
+def test_a_limit_on_data_is_each_task_s_own():
+    assert sh(capped(50, share("SLURM_MEM_PER_NODE=240 SLURM_TASKS_PER_NODE=2"))) == "50\n"
 
 
 def test_df_counts_caches_as_available(fuse, private_system):

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <iostream>
 
+#include "datafs/base/resources.hpp"
 #include "datafs/io/io.hpp"
 #include "datafs/stats/threads.hpp"
 
@@ -24,6 +25,7 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   const Store store;
   if (words.at(0) == "threads") std::cout << max_threads() << '\n';
+  if (words[0] == "share") std::cout << (detail::memory_share() >> 20) << '\n';
   if (words[0] == "locked") {
     if (mlockall(MCL_FUTURE) != 0) return 77;
     log_numbers(store, 1 << 18);
