@@ -42,8 +42,9 @@ struct TextOptions {
 using ColumnFilter = std::function<bool(const std::string& name)>;
 
 struct LoadOptions {
-  /// Maps large files rather than reading them. Turn it off if others may overwrite the file in place.
-  bool map = true;
+  /// Whether large values stay in their file, where they change if it is overwritten in place. Unset, only those do
+  /// that do not fit in memory.
+  std::optional<bool> map;
   TextOptions text;
   /// Hears of what was dropped or assumed. By default it goes to stderr.
   std::function<void(const std::string&)> warn;

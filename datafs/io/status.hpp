@@ -9,6 +9,8 @@ enum class RunState {
   running,
   finished,  ///< It has neither a journal nor a writer.
   dead,      ///< It has a journal, and no writer.
+  failed,
+  interrupted,
 };
 
 /// "running", "finished" or "dead".
@@ -16,6 +18,8 @@ std::string_view to_string(RunState state);
 
 struct RunStatus {
   RunState state = RunState::finished;
+  /// Why it failed or was interrupted.
+  std::string message;
   /// Of the last writer, unless it has finished. Empty or 0 if unknown.
   std::string host;
   std::int64_t process = 0;

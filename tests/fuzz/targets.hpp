@@ -5,8 +5,8 @@
 
 #include "datafs/formats.hpp"
 #include "datafs/formats/tensorboard/events.hpp"
-#include "datafs/io/journal/file.hpp"
-#include "datafs/io/journal/replay.hpp"
+#include "datafs/io/journal/history.hpp"
+#include "datafs/io/journal/version3/side_journal.hpp"
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/text/read.hpp"
@@ -55,21 +55,32 @@ inline void sidecar(const Bytes& bytes) {
     throw std::logic_error("a sidecar changes when it is written again");
 }
 
-// A whole journal if it starts as one; else, since a fuzzer cannot forge checksums, the content of one record.
+// Since a fuzzer cannot forge checksums, it is the content of one record: of format version 3 if it starts as JSON
+// does. A whole journal of that version is told by its start too. One of version 4 lies in a zip.
 inline void journal(const Bytes& bytes) {
-  const Store base;
-  base.append_row({{"x", 1}, {"d/s", "text"}});
-  Replay replay(base.pin(), {});
+  const Store store;
+  store.append_row({{"x", 1}, {"d/s", "text"}});
+  StringSink zip;
+  write_zip(store.pin(), false, zip);
+  const Reader file(Bytes::adopt(std::move(zip.text)));
+  Pinned base = import_folder(open_zip(opened_file("input", file), quiet()).root, quiet());
+  base.expand();
+  const auto files = std::make_shared<const PieceFiles>(file, file, Mapping::never, "input");
   if (bytes.view().starts_with("datafsJ")) {
-    const Fd file = scratch_file();
-    disk().write(file, 0, bytes.view());
-    JournalReader::open(fmt::format("/proc/self/fd/{}", file.get()))->read_more([&](RecordLabel, const Bytes& record) {
-      replay.apply(record, {});
-    });
-  } else {
+    Fd side = scratch_file();
+    disk().write(side, 0, bytes.view());
+    if (const auto read = version3::SideJournal::read(SharedFile::of(std::move(side)), base, 0, file))
+      read_all(read->tree(files));
+  } else if (bytes.view().starts_with('[')) {
+    version3::Replay replay(base, file);
     replay.apply(bytes, {});
+    read_all(replay.tree(files));
+  } else {
+    History history{SavedTree(base, file)};
+    history.apply(bytes, {});
+    history.apply(Bytes::adopt(history.restated()), {});
+    history.pinned(files, true).for_each([](const Pinned& tree, const EntryLabel&) { read_all(tree); });
   }
-  read_all(replay.tree());
 }
 
 inline void expression(const Bytes& bytes) {

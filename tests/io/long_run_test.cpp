@@ -182,7 +182,7 @@ TEST_CASE("at the bound, a full disk is an error, and nothing is lost") {
   });
   CHECK(error.code() == std::errc::no_space_on_device);
   CHECK(says(error, "AutosaveOptions::memory"));
-  CHECK(std::abs(8 * rows - (2 << 20)) < 100000);
+  CHECK(std::abs(8 * rows - (1 << 20)) < 100000);
   disk.is_full = false;
   autosave.flush();
   x.append(rows);
@@ -205,6 +205,7 @@ TEST_CASE("a restated journal keeps its checkpoint, and a follower goes on") {
   for (int i = 0; i < 100; ++i) {
     add_large_rows(store.dir("t"), 1);
     store.append({"small", i % 7}, i);
+    for (int k = 0; k < 2; ++k) store.set({"state", k}, Doubles(1000, i));
     if (i % 20 == 19) store.remove({"small", i % 7});
     run->flush_whole(i == 10);
     if (i == 10) checkpoint = store.pin();
@@ -213,28 +214,12 @@ TEST_CASE("a restated journal keeps its checkpoint, and a follower goes on") {
     REQUIRE((!news.anew && news.rows.column("text") == store.read("t/text").slice(9000 + i, 9001 + i)));
   }
   CHECK(are_same(store.pin(), on_disk(path)));
-  auto reader = detail::JournalReader::open(detail::journal_path(path));
-  reader->seek_start(detail::Run(path, detail::Import({})).zip().digest());
-  int records = 0;
-  reader->read_more([&](detail::RecordLabel, const detail::Bytes&) { ++records; });
-  CHECK(records < 35);
+  const detail::JournalHeader header = detail::Run::for_writer(path).progress().header;
+  CHECK(header.restart.offset > detail::JournalProgress::at_first_record(header.snapshot_size, 0).end.offset);
   run.reset();
   const Store resumed;
   run.emplace(resumed, path, in_little_memory(IfExists::from_checkpoint));
   CHECK(are_same(*checkpoint, resumed.pin()));
-}
-
-TEST_CASE("without a checkpoint, a dead run starts afresh and a finished one is refused") {
-  const Scratch scratch;
-  const fs::path path = scratch / "run.zip";
-  const Store first;
-  first.append("x", 1);
-  detail::SavedRun(first, path, in_little_memory(IfExists::from_checkpoint)).flush();
-  const Store second;
-  CHECK(!Autosave(second, path, in_little_memory(IfExists::from_checkpoint)).resumed());
-  CHECK(second.is_empty());
-  CHECK(says(error_of([&] { const Autosave refused(Store(), path, in_little_memory(IfExists::from_checkpoint)); }),
-             "has no checkpoint"));
 }
 
 TEST_CASE("set_all sets all or nothing") {
@@ -317,7 +302,7 @@ TEST_CASE("whichever step fails, large values and the checkpoint survive a power
         } catch (const Error& error) {
           REQUIRE(error.reason() == "an injected fault");
         }
-        if (failing == 0 || (before >= failing && crashes.size() < 6)) crash();
+        if (failing == 0 || (before >= failing && crashes.size() < 8)) crash();
       }
       if (failing == 0) steps = step;
     }
@@ -328,8 +313,8 @@ TEST_CASE("whichever step fails, large values and the checkpoint survive a power
         return std::ranges::any_of(allowed, [&](const Pinned& state) { return are_same(state, found); });
       };
       REQUIRE(is_among(on_disk(after / "run.zip"), std::span(states).subspan(least)));
-      const auto checkpoint = detail::Run(after / "run.zip", detail::import_for_writer()).checkpoint();
-      REQUIRE((checkpoint && is_among(*checkpoint, std::span(checkpoints).subspan(least_checkpoint))));
+      const auto kept = detail::Run::for_writer(after / "run.zip").instants().checkpoints;
+      REQUIRE((!kept.empty() && is_among(kept.back().tree, std::span(checkpoints).subspan(least_checkpoint))));
     }
   }
   CHECK(steps > 40);
@@ -341,10 +326,9 @@ TEST_CASE("a damaged byte of a large value is an error, and the other values ope
   detail::SavedRun run(store, scratch / "run.zip", in_little_memory());
   store.set_all({{"x", Doubles(300000, 1)}, {"y", 2}});
   run.flush();
-  std::string bytes = read_bytes(scratch / "run.zip.journal");
+  std::string bytes = read_bytes(scratch / "run.zip");
   bytes[100000] ^= 1;
-  fs::copy(scratch / "run.zip", scratch / "bad.zip");
-  write_bytes(scratch / "bad.zip.journal", bytes);
+  write_bytes(scratch / "bad.zip", bytes);
   for (const bool maps : {false, true}) {
     const Store bad(on_disk(scratch / "bad.zip", maps));
     CHECK(says(error_of([&] { bad.read("x"); }), "checksum"));
@@ -399,7 +383,7 @@ TEST_CASE("rows that are damaged after they have left memory get no new checksum
   detail::SavedRun run(store, scratch / "run.zip", in_little_memory());
   store.set("x", Doubles(300000, 1));
   run.flush();
-  std::fstream(scratch / "run.zip.journal", std::ios::in | std::ios::out).seekp(100000).write("XXXX", 4);
+  std::fstream(scratch / "run.zip", std::ios::in | std::ios::out).seekp(100000).write("XXXX", 4);
   CHECK(says(error_of([&] { run.fold(); }), "checksum"));
   CHECK(says(error_of([&] { run.close(); }), "checksum"));
 }

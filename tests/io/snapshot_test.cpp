@@ -29,10 +29,10 @@ TEST_CASE("a store comes back whole from a snapshot or a folder") {
   CHECK(std::distance(fs::directory_iterator(scratch.path), {}) == 1);
 }
 
-TEST_CASE("a stored value is mapped, and saving over its file works") {
+TEST_CASE("a stored value is mapped on request, and saving over its file works") {
   const Scratch scratch;
   save(sample(), scratch / "s.zip");
-  const Store loaded = load(scratch / "s.zip");
+  const Store loaded = load(scratch / "s.zip", {.map = true});
   const auto noise = loaded.read<float>("noise");
   CHECK(reinterpret_cast<std::uintptr_t>(noise.data()) % 64 == 0);
   CHECK(read_bytes("/proc/self/maps").find((scratch / "s.zip").string()) != std::string::npos);

@@ -213,7 +213,7 @@ PAST_A_LIMIT = {
     "expansion": (lambda: archive([("x.csv", bytes(2 ** 27))], zipfile.ZIP_BZIP2), "limit of 1100 times"),
     "nested expansion": (lambda: archive([("a.zip", archive([("x.csv", bytes(2 ** 27))], zipfile.ZIP_DEFLATED))],
                                          zipfile.ZIP_DEFLATED), "limit of 1100 times"),
-    "version": (lambda: archive(sidecar(datafs=4)), "format version 4"),
+    "version": (lambda: archive(sidecar(datafs=5)), "format version 5"),
 }
 
 

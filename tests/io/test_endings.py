@@ -76,11 +76,13 @@ def test_exit_under_another_thread_s_guard_saves_the_rest_and_says_so():
 
 def test_flushes_and_folds_go_on_under_a_guard(running):
     process = running("holds_guard")
-    wait_until(lambda: has_rows("x", 200) and "x" in np.load("run.zip"))
+    with open("run.zip") as held:
+        first = os.fstat(held.fileno()).st_ino
+        wait_until(lambda: has_rows("x", 200) and os.stat("run.zip").st_ino != first)
     process.kill()
     process.wait()
-    assert column("w") == [1] and np.load("run.zip")["w"].tolist() == [1]
-    assert "ok" in datafs("check", "--fold", "run.zip")
+    assert column("w") == [1] and "ok" in datafs("check", "--fold", "run.zip")
+    assert np.load("run.zip")["w"].tolist() == [1]
 
 
 def test_values_whose_guards_overlap_are_saved_too(running):

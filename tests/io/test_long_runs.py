@@ -90,7 +90,7 @@ def test_killed_at_random_moments_a_large_run_keeps_every_flushed_row(start):
     moments = random.Random(3)
     for round in range(KILLS):
         if round % 20 == 0:
-            sh("rm -f run.zip run.zip.journal")
+            sh("rm -f run.zip")
             safe = 0
         job = start("mixed", "run.zip", 10 ** 9, "resume")
         time.sleep(moments.random() * 0.08)
@@ -109,8 +109,9 @@ def test_from_its_checkpoints_a_killed_run_ends_the_same_byte_for_byte(start):
     sh("test_long_run mixed whole.zip 20250 checkpoint")
     kills = 0
     while kills < KILLS:
-        sh("rm -f run.zip")
-        while not os.path.exists("run.zip") or os.path.exists("run.zip.journal"):
+        sh("rm -f run.zip*")
+        job = None
+        while not job or job.returncode != 0:
             job = subprocess.Popen("test_long_run mixed run.zip 20250 checkpoint".split(), stdout=subprocess.DEVNULL)
             try:
                 assert job.wait(moments.random() ** 2 * 0.3 if kills < KILLS else 600) == 0

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <map>
+#include <random>
 
 #include "datafs/io/disk/disk.hpp"
 #include "tests/support/support.hpp"
@@ -17,13 +18,14 @@ class FaultyDisk final : public detail::Disk {
   FaultyDisk& operator=(const FaultyDisk&) = delete;
   ~FaultyDisk() override { detail::use_disk(nullptr); }
 
-  /// What may be found after a crash now: everything, only synced bytes under the present names, or only those under
-  /// synced names.
-  std::vector<Files> after_crash() const {
-    std::vector<Files> states(3);
+  /// What may be found after a crash now: everything; only synced bytes, under the present names or under synced ones;
+  /// and those with some of the pages that have been written since.
+  std::vector<Files> after_crash() {
+    std::vector<Files> states(5);
     for (const auto& [name, file] : names_) {
       states[0][name] = read_bytes(folder_ / name);
       states[1][name] = file->synced;
+      for (Files& state : std::span(states).last(2)) state[name] = with_some_unsynced(*file);
     }
     for (const auto& [name, file] : synced_names_) states[2][name] = file->synced;
     return states;
@@ -35,6 +37,7 @@ class FaultyDisk final : public detail::Disk {
  private:
   struct File {
     std::string synced;
+    std::vector<std::pair<std::uint64_t, std::string>> unsynced;  // each within a page
   };
   using Names = std::map<std::string, std::shared_ptr<File>>;
 
@@ -42,6 +45,22 @@ class FaultyDisk final : public detail::Disk {
     struct stat status {};
     fstat(file.get(), &status);
     return status.st_ino;
+  }
+  std::string with_some_unsynced(const File& file) {
+    std::string bytes = file.synced;
+    for (const auto& [offset, written] : file.unsynced) {
+      if (random_() % 2 == 0) continue;
+      bytes.resize(std::max(bytes.size(), offset + written.size()));
+      bytes.replace(offset, written.size(), written);
+    }
+    return bytes;
+  }
+  void write_pages(const detail::Fd& file, std::uint64_t offset, std::string_view bytes) {
+    Disk::write(file, offset, bytes);
+    for (std::string_view some; !bytes.empty(); offset += some.size(), bytes.remove_prefix(some.size())) {
+      some = bytes.substr(0, page - offset % page);
+      inodes_.at(inode_of(file))->unsynced.emplace_back(offset, some);
+    }
   }
   void step() const {
     if (before_step()) detail::fail(std::errc::io_error, "an injected fault");
@@ -54,13 +73,14 @@ class FaultyDisk final : public detail::Disk {
     return file;
   }
   void write(const detail::Fd& file, std::uint64_t offset, std::string_view bytes) override {
-    Disk::write(file, offset, bytes.substr(0, offset == 0 ? 0 : bytes.size() / 2));  // a sector is written whole
+    const std::uint64_t cut = std::max(offset, (offset + bytes.size() / 2) / page * page) - offset;
+    write_pages(file, offset, bytes.substr(0, cut));
     step();
-    Disk::write(file, offset, bytes);
+    write_pages(file, offset + cut, bytes.substr(cut));
   }
   void sync(const detail::Fd& file) override {
     step();
-    inodes_.at(inode_of(file))->synced = read_bytes(fmt::format("/proc/self/fd/{}", file.get()));
+    *inodes_.at(inode_of(file)) = {read_bytes(fmt::format("/proc/self/fd/{}", file.get()))};
   }
   void rename(const fs::path& from, const fs::path& to) override {
     step();
@@ -77,6 +97,8 @@ class FaultyDisk final : public detail::Disk {
     synced_names_ = names_;
   }
 
+  static constexpr std::uint64_t page = 4096;
+  std::mt19937 random_{1};
   fs::path folder_;
   std::map<ino_t, std::shared_ptr<File>> inodes_;
   Names names_;

@@ -4,9 +4,7 @@
 #include <unordered_map>
 
 #include "datafs/base/text.hpp"
-#include "datafs/io/archive/save.hpp"
 #include "datafs/io/disk/cancellable.hpp"
-#include "datafs/io/journal/checkpoint.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/store/detail/name.hpp"
@@ -43,41 +41,45 @@ void change_archive(const fs::path& archive, const ChangeOptions& options,
   doing("change", archive.string(), [&] {
     const Cancellable cancellable;
     const WriteLock lock(archive);
-    Store store;
-    std::optional<Pinned> checkpoint;
+    Instants<Pinned> instants;
+    Outcome outcome;
     bool compressed = false;
     if (std::error_code ignored; !options.create || fs::exists(lock.target(), ignored)) {
-      Import import(options.load);
-      import.holds_lock = true;
-      Run run(archive, import);
+      check_writable(lock.target());
+      Run run = Run::for_writer(archive, options.load);
       run.require_whole();
-      check_members_survive(run.zip(), import);
+      check_members_survive(run.zip(), Import(options.load));
       compressed = run.zip().is_compressed();
-      store = Store(run.tree());
-      checkpoint = run.checkpoint();
+      instants = run.instants();
+      outcome = run.outcome();
     }
-    if (checkpoint && change) {
+    if (change && !instants.checkpoints.empty()) {
       Import(options.load)
           .warn(fmt::format("'{}' keeps its checkpoint, so a job that goes back to that will not see this change",
                             archive.string()));
     }
-    if (change) change(store);
-    Pinned snapshot = store.pin();
-    if (checkpoint) add_checkpoint(snapshot, std::move(checkpoint));
-    save_locked(std::move(snapshot), find_format(".zip"), lock, {.compress = options.compress.value_or(compressed)});
+    if (change) {
+      const Store store(std::move(instants.present));
+      change(store);
+      instants.present = store.pin();
+      instants.last_whole.reset();  // to which a resume would go back, and so undo the change
+    }
+    Replacement file(lock.target());
+    write_closed_run(file, std::move(instants), outcome, options.compress.value_or(compressed));
+    publish_run(file);
   });
 }
 
 void fold_journal(const fs::path& archive, const LoadOptions& options) { change_archive(archive, {options}, nullptr); }
 
-bool has_journal(const fs::path& archive) {
-  std::error_code ignored;
-  return fs::exists(journal_path(archive), ignored);
+bool has_journal(const fs::path& archive) try { return is_unfinished(archive); } catch (const Error&) {
+  return false;
 }
 
 bool is_compressed(const fs::path& archive) {
   const Import import({.map = false});
-  return doing("read", archive.string(), [&] { return open_zip(disk_file(archive, import), import).is_compressed(); });
+  return doing("read", archive.string(),
+               [&] { return open_zip(Run::snapshot_in(disk_file(archive, import), import), import).is_compressed(); });
 }
 
 }  // namespace datafs

@@ -3,14 +3,16 @@
 #include <unordered_set>
 
 #include "datafs/base/text.hpp"
-#include "datafs/io/archive.hpp"
 #include "datafs/io/archive/resolve.hpp"
+#include "datafs/io/disk/cancellable.hpp"
 #include "datafs/io/format.hpp"
 #include "datafs/io/journal/checkpoint.hpp"
 #include "datafs/io/journal/run.hpp"
+#include "datafs/io/journal/version3/checkpoint.hpp"
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/store/detail/name.hpp"
+#include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
 
 namespace datafs {
@@ -24,9 +26,11 @@ class Checker {
   Checker(const LoadOptions& options, const Progress& progress)
       : import_(options), progress_(progress ? progress : [](std::size_t, std::size_t) {}) {}
 
-  CheckResult check(const fs::path& path) && {
+  std::optional<Run> run;  // of a zip that opens
+
+  CheckResult check(const fs::path& path) {
     const SplitPath split = split_path(path);
-    const bool whole_zip = !split.is_folder && split.inner.empty() && is_zip_name(path.string());
+    const bool whole_zip = !split.is_folder && split.inner.empty() && is_run_file(path);
     result_.sound = whole_zip ? open_run(path) : open_explained(path);
     if (!keep_sound(result_.sound, {}, 0)) {
       result_.sound = {};
@@ -45,154 +49,179 @@ class Checker {
 
   Pinned open_explained(const fs::path& path) {
     Import import = import_;
-    if (std::error_code ignored; !fs::is_directory(path, ignored)) {
-      import.explain = [kept = std::weak_ptr(understood_)](std::vector<std::string> lines) {
-        const std::shared_ptr<Understood> understood = kept.lock();
+    const auto explain = [kept = std::weak_ptr(understood_)](std::vector<std::string> lines) {
+      const std::shared_ptr<Understood> understood = kept.lock();
       if (!understood) return;
       ++understood->count;
       understood->lines = std::move(lines);
     };
+    std::error_code ignored;
+    if (!fs::is_directory(path, ignored)) import.explain = explain;
+    return Resolver(import).open(path, OpenAs::data);
   }
-  return Resolver(import).open(path, OpenAs::data);
-}
 
   void note(const std::string& problem) {
-  if (noted_.insert(problem).second) result_.problems.push_back(problem);
-}
-
-template <class Work>
-bool attempt(const std::string& label, Work work) try {
-  doing("read", label, work);
-  return true;
-} catch (const Error& error) {
-  note(printable(fmt::format("{}: {}", error.path(), error.reason())));
-  return false;
-}
-
-// A sidecar that makes no sense is as good as damaged: the values beside it can be saved without it.
-static void verify(const File& file, bool is_sidecar) try {
-  const Reader content = file.open();
-  if (is_sidecar) parse_sidecar(content.all().view());
-} catch (const Error& error) {
-  if (!is_sidecar || error.code() != Errc::unsupported) throw;
-}
-
-// The members whose checksums are right. A value whose member is not stays in its place, as one that cannot be read.
-std::vector<ZipMember> verified(const ZipArchive& zip) {
-  std::vector<ZipMember> members;
-  for (const ZipMember& member : zip.members) {
-    progress_(static_cast<std::size_t>(&member - zip.members.data()), zip.members.size());
-    const bool is_sidecar = Path(member.name).filename() == sidecar_name;
-    const bool sound = attempt(member.file->label(), [&] { verify(*member.file, is_sidecar); });
-    if (sound || !is_sidecar) {
-      members.push_back(member);
-    } else {
-      note(printable(fmt::format("{}: so its directory's order, metadata and marks of missing rows are lost",
-                                 member.file->label())));
-    }
+    if (noted_.insert(problem).second) result_.problems.push_back(problem);
   }
-  return members;
-}
 
-Pinned open_run(const fs::path& path) {
-  std::optional<Run> run;
-  const bool opens = attempt(path, [&] { run.emplace(path, import_); });
-  const FilePtr file = doing("read", path.string(), [&] { return disk_file(path, import_); });
-  ZipArchive zip;
-  if (opens) {
-    zip = run->zip();
-  } else {
+  template <class Work>
+  bool attempt(const std::string& label, Work work) try {
+    doing("read", label, work);
+    return true;
+  } catch (const Error& error) {
+    note(printable(fmt::format("{}: {}", error.path(), error.reason())));
+    return false;
+  }
+
+  // A sidecar that makes no sense is as good as damaged: the values beside it can be saved without it.
+  static void verify(const File& file, bool is_sidecar) try {
+    const Reader content = file.open();
+    if (is_sidecar) parse_sidecar(content.all().view());
+  } catch (const Error& error) {
+    if (!is_sidecar || error.code() != Errc::unsupported) throw;
+  }
+
+  // The members whose checksums are right. A value whose member is not stays in its place, as one that cannot be read.
+  std::vector<ZipMember> verified(const ZipArchive& zip) {
+    std::vector<ZipMember> members;
+    for (const ZipMember& member : zip.members) {
+      progress_(static_cast<std::size_t>(&member - zip.members.data()), zip.members.size());
+      const bool is_sidecar = Path(member.name).filename() == sidecar_name;
+      const bool sound = attempt(member.file->label(), [&] { verify(*member.file, is_sidecar); });
+      if (sound || !is_sidecar) {
+        members.push_back(member);
+      } else {
+        note(printable(fmt::format("{}: so its directory's order, metadata and marks of missing rows are lost",
+                                   member.file->label())));
+      }
+    }
+    return members;
+  }
+
+  // The members of the snapshot, found without their list if that is lost.
+  ZipArchive members_in(const FilePtr& file) {
+    FilePtr snapshot = file;
     try {
-      zip = open_zip(file, import_);
+      snapshot = Run::snapshot_in(file, import_);
+      return open_zip(snapshot, import_);
     } catch (const Error&) {
-      zip = salvage_zip(file, import_);
+      return salvage_zip(snapshot, import_);
     }
   }
-  const std::vector<ZipMember> members = verified(zip);
-  Import lenient = inside(*file, import_);
-  lenient.salvaging = members.size() != zip.members.size();
-  Pinned tree = import_folder(archive_of(members, *file, import_).root, lenient);
-  // The journal counts nodes in their order, which only the sidecars know.
-  const bool has_order = !lenient.salvaging;
-  result_.has_journal = has_journal(path);
-  if (result_.has_journal && !has_order) note(journal_path(path).string() + ": it cannot be applied without that");
-  if (!result_.has_journal || !has_order) return tree;
-  attempt(journal_path(path), [&] {
-    if (!opens) run.emplace(path, import_, zip, tree);
-    if (run->problem()) note(journal_path(path).string() + ": " + *run->problem());
-    tree = run->tree();
-  });
-  return tree;
-}
 
-bool keep_sound(Pinned& node, const Path& path, std::size_t depth) {
-  progress_(++values_, 0);
-  if (!node.is_directory())
-    return attempt(node.name, [&] {
-      if (node.outline().shape != node.elements().shape()) fail(Errc::damaged, "it has changed since it was opened");
+  Pinned open_run(const fs::path& path) {
+    const FilePtr file = doing("read", path.string(), [&] { return disk_file(path, import_); });
+    const bool opens = attempt(path, [&] { run.emplace(file, import_); });
+    const ZipArchive zip = opens ? run->zip() : members_in(file);
+    const std::vector<ZipMember> members = verified(zip);
+    Import lenient = inside(*file, import_);
+    lenient.salvaging = members.size() != zip.members.size();
+    Pinned tree = import_folder(archive_of(members, *file, import_).root, lenient);
+    result_.has_journal = opens ? run->has_journal() : has_journal(path) || version3::open_journal(path) != nullptr;
+    // The journal counts nodes in their order, which only the sidecars know.
+    if (lenient.salvaging) {
+      if (result_.has_journal) note(path.string() + ": its journal cannot be applied without that");
+      return tree;
+    }
+    attempt(path, [&] {
+      if (!opens) run = Run::salvaged(file, import_, zip, tree);
+      if (run->problem()) note(path.string() + ": " + *run->problem());
+      tree = run->tree();
     });
-  const bool listed = attempt(node.name, [&] {
-    if (depth > limits::depth) fail(Errc::too_large, "directories nest more than {} deep", limits::depth);
-    node.expand(1);
-  });
-  std::vector<Pinned> sound;
-  for (Pinned& child : node.children) {
-    if (keep_sound(child, path / child.name, depth + 1)) {
-      sound.push_back(std::move(child));
-    } else {
-      result_.left_out.push_back(printable((path / child.name).string()));
-    }
+    return tree;
   }
-  node.children = std::move(sound);
-  return listed;
-}
 
-Import import_;
-std::shared_ptr<Understood> understood_ = std::make_shared<Understood>();
-Progress progress_;
-CheckResult result_;
-std::unordered_set<std::string> noted_;
-std::size_t values_ = 0;
-};  // namespace
+  bool keep_sound(Pinned& node, const Path& path, std::size_t depth) {
+    progress_(++values_, 0);
+    if (!node.is_directory())
+      return attempt(node.name, [&] {
+        if (node.outline().shape != node.elements().shape()) fail(Errc::damaged, "it has changed since it was opened");
+      });
+    const bool listed = attempt(node.name, [&] {
+      if (depth > limits::depth) fail(Errc::too_large, "directories nest more than {} deep", limits::depth);
+      node.expand(1);
+    });
+    std::vector<Pinned> sound;
+    for (Pinned& child : node.children) {
+      if (keep_sound(child, path / child.name, depth + 1)) {
+        sound.push_back(std::move(child));
+      } else {
+        result_.left_out.push_back(printable((path / child.name).string()));
+      }
+    }
+    node.children = std::move(sound);
+    return listed;
+  }
 
-}  // namespace datafs
-
-CheckResult check_file(const fs::path& path, const LoadOptions& options, const Progress& progress) {
-  return doing("check", path.string(), [&] { return Checker(options, progress).check(path); });
-}
-
-namespace {
+  Import import_;
+  std::shared_ptr<Understood> understood_ = std::make_shared<Understood>();
+  Progress progress_;
+  CheckResult result_;
+  std::unordered_set<std::string> noted_;
+  std::size_t values_ = 0;
+};
 
 void read_every_value(const Pinned& node) {
   if (!node.is_directory()) node.elements();
   for (const Pinned& child : node.children) read_every_value(child);
 }
 
-Pinned with_sound_checkpoint(CheckResult& result, const fs::path& path) {
-  Pinned snapshot = result.sound;
-  bool has_checkpoint = take_checkpoint(snapshot).has_value();
+Instants<Pinned> with_sound_checkpoints(CheckResult& result, std::optional<Run>& run) {
+  Instants<Pinned> sound{result.sound};
+  const bool had_version3_checkpoint = version3::take_checkpoint(sound.present).has_value();
+  const bool had_checkpoints = has_checkpoints(sound.present);
+  if (had_checkpoints) sound.present.children.pop_back();
+  std::size_t known = had_version3_checkpoint || had_checkpoints ? 1 : 0;
   try {
-    Run run(path, import_for_writer());
-    has_checkpoint = has_checkpoint || run.has_checkpoint();
-    if (const std::optional<Pinned> checkpoint = run.checkpoint()) {
-      read_every_value(*checkpoint);
-      add_checkpoint(snapshot, checkpoint);
+    const Instants<Pinned> all = run ? run->instants() : Instants<Pinned>();
+    known = std::max(known, all.checkpoints.size());
+    for (const auto& checkpoint : all.checkpoints) {
+      read_every_value(checkpoint.tree);
+      sound.checkpoints.push_back(checkpoint);
     }
+    if (all.last_whole) read_every_value(*all.last_whole);
+    sound.last_whole = all.last_whole;
   } catch (const Error&) {
-    if (has_checkpoint) result.left_out.emplace_back("its checkpoint");
+    known = std::max<std::size_t>(known, sound.checkpoints.size());
   }
-  return snapshot;
+  if (sound.checkpoints.size() < known) result.left_out.emplace_back("its last checkpoint");
+  return sound;
+}
+
+// A run that has lost something must not pass for a finished one.
+Outcome outcome_of_repair(const CheckResult& result, const std::optional<Run>& run) {
+  if (run && run->outcome() != Outcome()) return run->outcome();
+  if (result.has_journal) return {RunState::dead};
+  if (result.left_out.empty()) return {};
+  return {RunState::failed, fmt::format("it was repaired, and lacks {}", result.left_out.front())};
 }
 
 }  // namespace
+
+CheckResult check_file(const fs::path& path, const LoadOptions& options, const Progress& progress) {
+  return doing("check", path.string(), [&] { return Checker(options, progress).check(path); });
+}
 
 CheckResult repair_file(const fs::path& path, const fs::path& repaired, const LoadOptions& options,
                         const Progress& progress) {
   if (std::error_code ignored; fs::exists(repaired, ignored))
     throw Error(make_error_code(std::errc::file_exists), "repair to", repaired,
                 "it exists, and a repair writes only a new file");
-  CheckResult result = check_file(path, options, progress);
-  save(is_zip_name(repaired.string()) ? with_sound_checkpoint(result, path) : result.sound, repaired);
+  Checker checker(options, progress);
+  CheckResult result = doing("check", path.string(), [&] { return checker.check(path); });
+  if (!is_zip_name(repaired.string())) {
+    save(result.sound, repaired);
+    return result;
+  }
+  doing("save", repaired.string(), [&] {
+    const Cancellable cancellable;
+    const WriteLock lock(repaired);
+    Replacement file(lock.target());
+    Instants<Pinned> instants = with_sound_checkpoints(result, checker.run);
+    instants.present = as_directory(std::move(instants.present));
+    write_closed_run(file, std::move(instants), outcome_of_repair(result, checker.run), false);
+    publish_run(file);
+  });
   return result;
 }
 

@@ -9,6 +9,7 @@
 #include "datafs/io/archive/resolve.hpp"
 #include "datafs/io/archive/save.hpp"
 #include "datafs/io/disk/cancellable.hpp"
+#include "datafs/io/journal/run.hpp"
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/zip/zip.hpp"
@@ -26,6 +27,7 @@ namespace {
 struct CopyRequest : CopyFilesOptions {
   std::vector<Pinned> sources;
   std::string destination;
+  Outcome outcome;
 };
 
 [[noreturn]] void fail_exists(const std::string& path) {
@@ -158,7 +160,7 @@ void copy_to_disk(CopyRequest& request) {
     layout_content(content)->write_to(file.sink());
     return file.publish();
   }
-  save_locked(std::move(content), format, lock, request.save);
+  save_locked(std::move(content), format, lock, request.save, request.outcome);
 }
 
 // Whether the destination holds one table, or one array, and so no plain file.
@@ -212,17 +214,27 @@ Pinned stack_runs(std::vector<Pinned> runs, const std::vector<std::string>& path
   return stack(tables, paths).to_directory();
 }
 
-}  // namespace
-
-void copy_nodes(std::vector<Pinned> nodes, const std::string& destination, const CopyFilesOptions& options) {
+void copy(CopyRequest request) {
+  const std::string& destination = request.destination;
   doing("copy to", destination, [&] {
-    if (nodes.empty()) fail(std::errc::invalid_argument, "there is nothing to copy");
+    if (request.sources.empty()) fail(std::errc::invalid_argument, "there is nothing to copy");
     const Cancellable cancellable;
-    CopyRequest request{options, std::move(nodes), destination};
     const auto archive = find_archive(destination);
     if (archive && (!archive->inner.empty() || destination.ends_with('/'))) return copy_into_archive(request, *archive);
     copy_to_disk(request);
   });
+}
+
+// A copy of a run that has not finished, or of a part of it, must not pass for a finished run.
+Outcome outcome_of(const std::vector<std::string>& paths) {
+  const SplitPath split = paths.size() == 1 ? split_path(paths.front()) : SplitPath{.is_folder = true};
+  return !split.is_folder && is_run_file(split.on_disk) ? stored_outcome(split.on_disk) : Outcome();
+}
+
+}  // namespace
+
+void copy_nodes(std::vector<Pinned> nodes, const std::string& destination, const CopyFilesOptions& options) {
+  copy({options, std::move(nodes), destination});
 }
 
 void copy_files(const std::vector<std::string>& paths, const std::string& destination,
@@ -234,7 +246,7 @@ void copy_files(const std::vector<std::string>& paths, const std::string& destin
       return OpenAs::named;
     return may_stay && keeps_extension(path, paths.size(), destination) ? OpenAs::copy : OpenAs::named;
   };
-  copy_nodes(open_all(paths, options, how), destination, options);
+  copy({options, open_all(paths, options, how), destination, outcome_of(paths)});
 }
 
 void merge_files(const std::vector<std::string>& paths, const std::string& destination,

@@ -1,6 +1,4 @@
 // The table of formats.
-#include <unistd.h>
-
 #include <atomic>
 #include <list>
 
@@ -33,10 +31,7 @@ Pinned read_text_or_json(const InputFile& input) {
 }
 
 Pinned read_zip(const InputFile& input) {
-  const FilePtr& file = input.file();
-  if (file->disk_path() == nullptr)
-    return import_folder(open_zip(file, input.import()).root, inside(*file, input.import()));
-  Run run(*file->disk_path(), input.import(), file->label());
+  Run run(input.file(), input.import());
   run.warn_of_problem();
   return run.tree();
 }
@@ -175,8 +170,7 @@ InputFile write_to_scratch(const Format& format, Pinned node) {
   FileSink sink(scratch_file(), false);
   write_as(format, std::move(node), {}, sink);
   sink.flush();
-  const auto size = static_cast<std::uint64_t>(lseek(sink.file().get(), 0, SEEK_END));
-  return {opened_file(name, Reader(std::move(sink.file()), size)), Import({})};
+  return {opened_file(name, Reader(SharedFile::of(std::move(sink.file())))), Import({})};
 }
 
 }  // namespace datafs

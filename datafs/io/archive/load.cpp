@@ -48,11 +48,6 @@ bool is_a_run_that_lacks_it(const Path& pattern, const Path& path, const SplitPa
   return std::ranges::none_of(std::span(names).first(path.names().size()).last(split.inner.size()), has_wildcard);
 }
 
-FileStamp stamp_if_there(const fs::path& path) {
-  struct stat status {};
-  return stat(path.c_str(), &status) == 0 ? FileStamp(status.st_ino, status.st_size, time_of(status)) : FileStamp();
-}
-
 // Of all that a folder holds. Of a very large one, it changes every few seconds instead.
 FileStamp folder_stamp(const fs::path& folder) {
   constexpr std::size_t most_entries = 20000;
@@ -278,14 +273,14 @@ bool Resolver::has_changed(Followed& followed, const SplitPath& split, std::chro
   if (is_zip && (followed.run || (followed.version == 0 && may_hold_open(split.on_disk)))) {
     if (followed.run && !followed.run->refresh()) return false;
     Import import = import_;
-    import.reads_rows = !import.options->map;
-    if (!followed.run) followed.run = std::make_shared<Run>(split.on_disk, import);
+    import.reads_rows = import.options->map != true;
+    if (!followed.run) followed.run = std::make_shared<Run>(disk_file(split.on_disk, import), import);
     followed.run->warn_of_problem();
     return true;
   }
   if (is_zip) {
     const FileStamp zip = stamp_of(split.on_disk);
-    const FileStamp journal = stamp_if_there(split.on_disk.string() + ".journal");
+    const FileStamp journal = stamp_if_there(version3::journal_path(split.on_disk));
     const bool changed = zip != followed.stamp || journal != followed.journal_stamp;
     followed.stamp = zip;
     followed.journal_stamp = journal;

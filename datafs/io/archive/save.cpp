@@ -8,7 +8,7 @@
 #include "datafs/io/archive/save.hpp"
 #include "datafs/io/disk/cancellable.hpp"
 #include "datafs/io/format.hpp"
-#include "datafs/io/journal/file.hpp"
+#include "datafs/io/journal/run.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/store/detail/trees.hpp"
@@ -64,13 +64,15 @@ const Format* detail::format_to_write(const fs::path& path) {
   return format;
 }
 
-void detail::save_locked(Pinned node, const Format* format, const WriteLock& lock, const SaveOptions& options) {
+void detail::save_locked(Pinned node, const Format* format, const WriteLock& lock, const SaveOptions& options,
+                         const Outcome& outcome) {
   const DefaultFloats floats;
   if (format == nullptr) return save_folder(std::move(node), lock.target(), options);
   Replacement file(lock.target());
   if (is_zip_name(format->extension)) {
     prune(node, options.keep);
-    return publish_snapshot(file, write_zip(as_directory(std::move(node)), options.compress, file.sink()));
+    write_closed_run(file, {as_directory(std::move(node))}, outcome, options.compress);
+    return publish_run(file);
   }
   write_as(*format, std::move(node), options, file.sink());
   file.publish();

@@ -2,12 +2,14 @@
 
 #include "datafs/io/disk/disk.hpp"
 #include "datafs/io/format.hpp"
+#include "datafs/io/journal/outcome.hpp"
 
 namespace datafs::detail {
 
 /// Null for a folder. Throws for a format that is only read.
 const Format* format_to_write(const fs::path& path);
-/// `save`, for a caller that holds the lock already.
-void save_locked(Pinned node, const Format* format, const WriteLock& lock, const SaveOptions& options);
+/// `save`, for a caller that holds the lock already. Only a zip has an outcome.
+void save_locked(Pinned node, const Format* format, const WriteLock& lock, const SaveOptions& options,
+                 const Outcome& outcome = {});
 
 }  // namespace datafs::detail

@@ -3,9 +3,9 @@
 namespace datafs::detail {
 namespace {
 
-class Pieces final : public Content {
+class JoinedBytes final : public Content {
  public:
-  explicit Pieces(std::vector<Bytes> pieces) : pieces_(std::move(pieces)) {
+  explicit JoinedBytes(std::vector<Bytes> pieces) : pieces_(std::move(pieces)) {
     for (const Bytes& bytes : pieces_) size_ += bytes.size();
   }
   std::uint64_t size() const override { return size_; }
@@ -42,6 +42,6 @@ void Content::write_to(Sink& sink) const {
   }
 }
 
-ContentPtr content_of(std::vector<Bytes> pieces) { return std::make_shared<Pieces>(std::move(pieces)); }
+ContentPtr content_of(std::vector<Bytes> pieces) { return std::make_shared<JoinedBytes>(std::move(pieces)); }
 
 }  // namespace datafs::detail

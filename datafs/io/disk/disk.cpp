@@ -19,6 +19,7 @@ Fd create_anew(const fs::path& temporary, const fs::path& target) {
   if (replaces && !S_ISREG(old.st_mode)) {
     fail(S_ISDIR(old.st_mode) ? std::errc::is_a_directory : std::errc::invalid_argument, "it is not a regular file");
   }
+  check_writable(target);
   disk().remove(temporary);
   Fd file = disk().create(temporary);
   if (replaces) fchmod(file.get(), old.st_mode & 0777);
@@ -26,6 +27,14 @@ Fd create_anew(const fs::path& temporary, const fs::path& target) {
 }
 
 }  // namespace
+
+// Root may write anything, but a file without any write permission is meant to stay as it is.
+void check_writable(const fs::path& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return;
+  if ((status.st_mode & 0222) == 0 || (faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0 && errno == EACCES))
+    fail(std::errc::permission_denied, "it has no write permission");
+}
 
 Fd Disk::create(const fs::path& path) { return Fd(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)); }
 
@@ -137,7 +146,8 @@ Replacement::Replacement(fs::path target)
       sink_(create_anew(temporary_, target_), true) {}
 
 Replacement::~Replacement() {
-  if (!published_) unlink(temporary_.c_str());
+  // Its folder may have been removed and made again for another writer.
+  if (!published_ && sink_.file().is_at(temporary_)) unlink(temporary_.c_str());
 }
 
 void Replacement::rename() {

@@ -59,6 +59,9 @@ class FileSink final : public Sink {
   std::optional<Helpers> writer_;
 };
 
+/// Throws if there is a file at `path` whose permissions forbid writing, though renaming could replace it.
+void check_writable(const fs::path& path);
+
 /// A file that replaces `target` all at once, or not at all. Hold the target's `WriteLock`.
 class Replacement {
  public:

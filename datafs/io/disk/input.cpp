@@ -1,11 +1,8 @@
 #include "datafs/io/disk/input.hpp"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <strings.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,9 +14,6 @@
 
 namespace datafs::detail {
 namespace {
-
-// Smaller files are read whole, so that thousands of them hold neither descriptors nor mappings.
-constexpr std::uint64_t small_file = 64 << 10;
 
 Bytes read_to_end(const Fd& file) {
   Buffer all;
@@ -34,19 +28,22 @@ Bytes read_to_end(const Fd& file) {
 
 class OpenedFile final : public File {
  public:
-  OpenedFile(std::string label, Reader reader) : label_(std::move(label)), reader_(std::move(reader)) {}
+  OpenedFile(std::string label, Reader reader, Time modified)
+      : label_(std::move(label)), reader_(std::move(reader)), modified_(modified) {}
   std::string label() const override { return label_; }
   std::uint64_t size() const override { return reader_.size(); }
+  Time modified() const override { return modified_; }
   Reader open() const override { return reader_; }
 
  private:
   std::string label_;
   Reader reader_;
+  Time modified_;
 };
 
 class DiskFile final : public File {
  public:
-  DiskFile(std::string label, fs::path path, const struct stat& status, bool map)
+  DiskFile(std::string label, fs::path path, const struct stat& status, std::optional<bool> map)
       : label_(std::move(label)),
         path_(std::move(path)),
         size_(static_cast<std::uint64_t>(status.st_size)),
@@ -59,33 +56,23 @@ class DiskFile final : public File {
   const fs::path* disk_path() const override { return &path_; }
 
   Reader open() const override {
-    auto [file, size] = open_file();
-    if (size <= small_file) return Reader(read_to_end(file));
-    void* base =
-        map_ && is_on_local_disk(file) ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0) : MAP_FAILED;
-    if (base == MAP_FAILED) return {std::move(file), size};
-    const std::shared_ptr<const void> mapping(base, [length = size](void* address) { munmap(address, length); });
-    return Reader(Bytes::adopt(mapping, base, size), true);
+    const SharedFilePtr file = SharedFile::at(path_);
+    const Reader reader(file, mapping_for(map_, *file));
+    // The files of /proc and /sys do not know their sizes.
+    return reader.size() <= page_size() ? Reader(read_to_end(*file->descriptor())) : reader.detached_if_cheap();
   }
 
   Bytes head(std::size_t most) const override {
-    auto [file, size] = open_file();
-    return Reader(std::move(file), size).read(0, std::min<std::uint64_t>(most, size));
+    const Reader reader(SharedFile::at(path_));
+    return reader.read(0, std::min<std::uint64_t>(most, reader.size()));
   }
 
  private:
-  std::pair<Fd, std::uint64_t> open_file() const {
-    Fd file(::open(path_.c_str(), O_RDONLY | O_CLOEXEC));
-    struct stat status {};
-    if (fstat(file.get(), &status) != 0) fail_errno();
-    return {std::move(file), static_cast<std::uint64_t>(status.st_size)};
-  }
-
   std::string label_;
   fs::path path_;
   std::uint64_t size_;
   Time modified_;
-  bool map_;
+  std::optional<bool> map_;
 };
 
 bool is_bookkeeping(const fs::path& path) {
@@ -159,50 +146,6 @@ struct stat status_of(const fs::path& path) {
 
 }  // namespace
 
-void Reader::check_range(std::uint64_t offset, std::uint64_t size) const {
-  if (offset > size_ || size > size_ - offset) fail(Errc::damaged, "it ends early, after {} bytes", size_);
-}
-
-Reader Reader::part(std::uint64_t offset, std::uint64_t size) const {
-  check_range(offset, size);
-  Reader part = from(offset);
-  part.size_ = size;
-  return part;
-}
-
-Bytes Reader::read(std::uint64_t offset, std::uint64_t size) const {
-  check_range(offset, size);
-  if (!file_) return bytes_.slice(start_ + offset, size);
-  Buffer buffer(size);
-  read(offset, {buffer.edit(), size});
-  return buffer.bytes();
-}
-
-void Reader::read(std::uint64_t offset, std::span<char> out) const {
-  check_range(offset, out.size());
-  offset += start_;
-  if (!file_) {
-    std::copy_n(bytes_.data() + offset, out.size(), out.data());
-    return;
-  }
-  while (!out.empty()) {
-    const ssize_t got = pread(file_->get(), out.data(), out.size(), static_cast<off_t>(offset));
-    if (got < 0 && errno == EINTR) continue;
-    if (got < 0) fail_errno();
-    if (got == 0) fail(Errc::damaged, "the file was cut short while it was open");
-    out = out.subspan(static_cast<std::size_t>(got));
-    offset += static_cast<std::uint64_t>(got);
-  }
-}
-
-Reader Reader::from(std::uint64_t offset) const {
-  check_range(offset, 0);
-  Reader rest = *this;
-  rest.start_ += offset;
-  rest.size_ -= offset;
-  return rest;
-}
-
 Bytes File::head(std::size_t size) const {
   const Reader reader = open();
   return reader.read(0, std::min<std::uint64_t>(size, reader.size()));
@@ -237,6 +180,11 @@ FileStamp stamp_of(const fs::path& path) {
   return {status.st_ino, status.st_size, time_of(status)};
 }
 
+FileStamp stamp_if_there(const fs::path& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? FileStamp(status.st_ino, status.st_size, time_of(status)) : FileStamp();
+}
+
 FilePtr disk_file(const fs::path& path, const Import& import, const std::string& label) {
   const struct stat status = status_of(path);
   if (S_ISREG(status.st_mode)) {
@@ -250,19 +198,10 @@ FolderPtr disk_folder(const fs::path& path, const Import& import) {
   return std::make_shared<DiskFolder>(path, fs::absolute(path), status_of(path), import, DiskFolder::Ancestors());
 }
 
-FilePtr opened_file(std::string label, Reader reader) {
-  return std::make_shared<OpenedFile>(std::move(label), std::move(reader));
+FilePtr opened_file(std::string label, Reader reader, Time modified) {
+  return std::make_shared<OpenedFile>(std::move(label), std::move(reader), modified);
 }
 
 FilePtr memory_file(std::string label, Bytes bytes) { return opened_file(std::move(label), Reader(std::move(bytes))); }
-
-bool is_on_local_disk(const Fd& file) {
-  constexpr std::uint32_t zfs = 0x2FC12FC1;
-  constexpr std::array<std::uint32_t, 8> local = {
-      EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,     F2FS_SUPER_MAGIC,
-      TMPFS_MAGIC,      SQUASHFS_MAGIC,  OVERLAYFS_SUPER_MAGIC, zfs};
-  struct statfs system {};
-  return fstatfs(file.get(), &system) == 0 && std::ranges::count(local, static_cast<std::uint32_t>(system.f_type)) != 0;
-}
 
 }  // namespace datafs::detail

@@ -4,41 +4,10 @@
 #include <sys/stat.h>
 
 #include "datafs/io/disk/disk.hpp"
+#include "datafs/io/disk/reader.hpp"
 #include "datafs/io/io.hpp"
 
 namespace datafs::detail {
-
-/// Random access to one version of a file. Thread-safe.
-class Reader {
- public:
-  explicit Reader(Bytes bytes, bool is_mapped = false)
-      : bytes_(std::move(bytes)), size_(bytes_.size()), is_mapped_(is_mapped) {}
-  /// Reads as it is asked, so a file that shrinks gives an error and never a signal.
-  Reader(std::shared_ptr<Fd> file, std::uint64_t size) : file_(std::move(file)), size_(size) {}
-  Reader(Fd file, std::uint64_t size) : Reader(std::make_shared<Fd>(std::move(file)), size) {}
-
-  std::uint64_t size() const { return size_; }
-  /// Whether reading the same range twice is sure to give the same bytes.
-  bool is_stable() const { return !file_; }
-  /// Whether its bytes are the pages of a file, which the system can drop and read again.
-  bool is_mapped() const { return is_mapped_; }
-  /// These throw `Errc::damaged` past the end.
-  Bytes read(std::uint64_t offset, std::uint64_t size) const;
-  void read(std::uint64_t offset, std::span<char> out) const;
-  Bytes all() const { return read(0, size_); }
-  /// The same file without its first bytes.
-  Reader from(std::uint64_t offset) const;
-  Reader part(std::uint64_t offset, std::uint64_t size) const;
-
- private:
-  void check_range(std::uint64_t offset, std::uint64_t size) const;
-
-  Bytes bytes_;
-  std::shared_ptr<Fd> file_;
-  std::uint64_t start_ = 0;
-  std::uint64_t size_;
-  bool is_mapped_ = false;
-};
 
 class File {
  public:
@@ -96,15 +65,11 @@ struct Import {
   bool following = false;                 // text may still be growing, so a line counts only once it has its end
   bool is_start = false;                  // text is only the start of a file, so nothing is to be said of its end
   bool reads_rows = false;                // large values are wanted a few rows at a time
-  bool holds_lock = false;                // nobody else will write the file, so large values are mapped in any case
   std::size_t nesting = 0;                // archives around it
   std::uint64_t outermost_size = 0;       // of the first of those
   ColumnFilter wanted;                    // if set, the other columns of a large text are read only when they are used
   std::function<void(std::vector<std::string>)> explain;  // if set, is told how a text was understood
 };
-
-/// Elsewhere, as on NFS, another machine that replaces the file takes its pages away, and a mapping raises SIGBUS.
-bool is_on_local_disk(const Fd& file);
 
 /// In any case.
 bool has_extension(std::string_view name, std::string_view extension);
@@ -114,12 +79,14 @@ FilePtr disk_file(const fs::path& path, const Import& import, const std::string&
 /// Lists in natural order (`seed2` before `seed10`), without datafs's own lock, temporary and journal files.
 FolderPtr disk_folder(const fs::path& path, const Import& import);
 /// A file that is open already.
-FilePtr opened_file(std::string label, Reader reader);
+FilePtr opened_file(std::string label, Reader reader, Time modified = {});
 FilePtr memory_file(std::string label, Bytes bytes);
 
 /// Changes whenever the file is replaced or written to: its inode, size and time.
 using FileStamp = std::tuple<ino_t, off_t, Time>;
 FileStamp stamp_of(const fs::path& path);
+/// All zero if there is no such file.
+FileStamp stamp_if_there(const fs::path& path);
 Time time_of(const struct stat& status);
 
 }  // namespace datafs::detail

@@ -105,7 +105,8 @@ class Autosave::Saver {
   void start_threads() {
     const std::lock_guard lock(threads_);
     folder_.emplace(interval_, reporting([this] {
-                      if (run_->journal_is_large()) doing("fold the journal of", label_, [&] { run_->fold(timed_); });
+                      if (run_->journal_is_large())
+                        doing("fold the journal of", label_, [&] { run_->fold(timed_, false); });
                     }));
     flusher_.emplace(interval_, reporting([this] { saving([&] { timed_flush(); }); }));
     heart_.emplace(heartbeat, [this] { run_->show_life(); });

@@ -1,139 +1,130 @@
 #include "datafs/io/journal/checkpoint.hpp"
 
 #include <algorithm>
-#include <unordered_map>
-
-#include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {
 namespace {
 
-constexpr std::string_view checkpoint_key = "datafs.checkpoint";
+constexpr std::string_view checkpoints_key = "datafs.checkpoints";
+constexpr std::string_view record_name = "record";
 
-class FirstRows final : public Source {
- public:
-  FirstRows(Pinned whole, std::size_t rows) : whole_(std::move(whole)), rows_(rows) {
-    if (whole_.is_directory() || whole_.outline().shape.empty() || rows > whole_.outline().rows())
-      fail(Errc::damaged, "its checkpoint has more rows of '{}' than there are", whole_.name);
-  }
-
-  Outline outline() const override {
-    Outline first = whole_.outline();
-    first.shape.front() = rows_;
-    return first;
-  }
-  std::vector<RowRange> missing_rows() const override { return missing_row_marks().ranges(); }
-  RowMarks missing_row_marks() const override { return gaps_of(whole_).slice(0, rows_); }
-  Array elements() const override { return whole_.elements().slice(0, rows_); }
-
- private:
-  Pinned whole_;
-  std::size_t rows_;
-};
-
-// Finds children by name in constant time.
-class ChildIndex {
- public:
-  explicit ChildIndex(const Pinned& dir) {
-    for (const Pinned& child : dir.children) children_.emplace(child.name, &child);
-  }
-  const Pinned* find(std::string_view name) const {
-    const auto found = children_.find(name);
-    return found != children_.end() ? found->second : nullptr;
-  }
-
- private:
-  std::unordered_map<std::string_view, const Pinned*> children_;
-};
-
-bool begins_with(const Pinned& now, const Pinned& then) {
-  const Outline whole = now.outline();
-  const Outline first = then.outline();
-  if (whole.dtype != first.dtype || whole.cell() != first.cell() || whole.shape.size() != first.shape.size())
-    return false;
-  if (whole.shape.empty()) return now.elements() == then.elements();
-  return first.rows() <= whole.rows() && now.elements().slice(0, first.rows()) == then.elements();
+std::uint64_t count_nodes(const Pinned& node) {
+  std::uint64_t count = 1;
+  for (const Pinned& child : node.children) count += count_nodes(child);
+  return count;
 }
 
-Pinned differences_of(const Pinned& now, const Pinned& then) {
-  Pinned found{.name = then.name};
-  Meta::Object rows;
-  Meta::Object metas;
-  Meta::List names;
-  const ChildIndex present(now);
-  for (const Pinned& child : then.children) {
-    names.emplace_back(child.name);
-    const Pinned* other = present.find(child.name);
-    if (other != nullptr && other->kind != child.kind) other = nullptr;
-    if (child.is_directory()) {
-      Pinned below = differences_of(other != nullptr ? *other : Pinned(), child);
-      if (other == nullptr || !below.children.empty() || !below.meta().empty())
-        found.children.push_back(std::move(below));
-    } else if (other != nullptr && begins_with(*other, child)) {
-      if (other->outline() != child.outline()) rows.emplace_back(child.name, child.outline().rows());
-      if (other->meta() != child.meta()) metas.emplace_back(child.name, child.meta());
-    } else {
-      found.children.push_back(child);
+// Bytes that lie in the same places of a file need not be compared.
+bool begins_with(const Bytes& whole, const Bytes& first) {
+  if (first.size() > whole.size()) return false;
+  const std::size_t same =
+      whole.data() == first.data() ? first.size() : common_size(Backing::of(whole), Backing::of(first));
+  return whole.view().substr(same).starts_with(first.view().substr(same));
+}
+
+bool begins_with(const Array& now, const Array& then) {
+  if (now.dtype() != then.dtype() || now.cell() != then.cell() || then.rows() > now.rows()) return false;
+  const Builder whole(now), first(then);
+  return begins_with(whole.part(elements_part), first.part(elements_part)) &&
+         begins_with(whole.part(text_part), first.part(text_part)) && now.gaps().slice(0, then.rows()) == then.gaps();
+}
+
+class CheckpointWriter {
+ public:
+  // The hidden directory and its record come after the snapshot's nodes, then its values, then any new directory.
+  explicit CheckpointWriter(const Instants<Pinned>& instants)
+      : hidden_{.name = std::string(checkpoints_name)}, first_value_(count_nodes(instants.present) + 2) {
+    next_directory_ = first_value_;
+    instants.for_each([&](const Pinned& tree, const EntryLabel&) { next_directory_ += count_nodes(tree); });
+    hidden_.set_meta(Meta::Object{{std::string(checkpoints_key), true}, {"hidden", true}});
+    hidden_.children.emplace_back();
+    std::string record;
+    instants.for_each([&](const Pinned& tree, const EntryLabel& label) {
+      changes_ = {};
+      if (&tree != &instants.present) add_directory(tree, &instants.present, 0);
+      changes_.add_entry_to(record, label);
+    });
+    const Bytes bytes = Bytes::adopt(std::move(record));
+    hidden_.children.front() = {.name = std::string(record_name),
+                                .kind = Kind::file,
+                                .array = Array::from_bytes(DType::uint8, {bytes.size()}, bytes)};
+  }
+
+  Pinned hidden() && { return std::move(hidden_); }
+
+ private:
+  struct Numbered {
+    const Pinned* node = nullptr;
+    std::uint64_t number = 0;
+  };
+
+  // `now` is null if the snapshot lacks the directory.
+  void add_directory(const Pinned& then, const Pinned* now, std::uint64_t number) {
+    std::unordered_map<std::string_view, Numbered> present;
+    NumberedChildren before;
+    std::uint64_t next = number + 1;
+    for (const Pinned& child : now != nullptr ? std::span(now->children) : std::span<const Pinned>()) {
+      present[child.name] = {&child, next};
+      before.emplace_back(std::exchange(next, next + count_nodes(child)), child.name);
     }
+    NumberedChildren children;
+    for (const Pinned& child : then.children) {
+      Numbered other = present[child.name];
+      if (other.node != nullptr && other.node->kind != child.kind) other = {};
+      if (child.is_directory() && other.node == nullptr) other.number = next_directory_++;
+      if (child.is_directory()) add_directory(child, other.node, other.number);
+      children.emplace_back(child.is_directory() ? other.number : add_value(child, other), child.name);
+    }
+    if (now == nullptr || children != before) {
+      const auto added = std::ranges::mismatch(children, before).in1;
+      changes_.children(number, static_cast<std::size_t>(added - children.begin()), {added, children.end()});
+    }
+    if (then.meta() != (now != nullptr ? now->meta() : Pinned().meta())) changes_.meta(number, then.meta());
   }
-  Meta meta = Meta::Object();
-  if (now.meta() != then.meta()) meta.set("meta", then.meta());
-  if (!std::ranges::equal(now.children, then.children, {}, &Pinned::name, &Pinned::name))
-    meta.set("children", std::move(names));
-  if (!rows.empty()) meta.set("rows", std::move(rows));
-  if (!metas.empty()) meta.set("metas", std::move(metas));
-  found.set_meta(std::move(meta));
-  return found;
-}
+
+  // Returns the number of the node that stands for it.
+  std::uint64_t add_value(const Pinned& then, const Numbered& now) {
+    const Array first = now.node != nullptr ? then.elements() : Array();
+    if (now.node == nullptr || !begins_with(now.node->elements(), first)) {
+      const std::size_t index = hidden_.children.size() - 1;
+      hidden_.children.emplace_back(then).name = std::to_string(index);
+      return first_value_ + index;
+    }
+    if (then.outline() != now.node->outline()) changes_.value(now.number, then.kind, beginning_of_snapshot(first));
+    if (then.meta() != now.node->meta()) changes_.meta(now.number, then.meta());
+    return now.number;
+  }
+
+  Pinned hidden_;
+  std::uint64_t first_value_;
+  std::uint64_t next_directory_;
+  ChangeEncoder changes_;
+};
 
 }  // namespace
 
-void add_checkpoint(Pinned& snapshot, std::optional<Pinned> checkpoint) {
-  Pinned differences = checkpoint ? differences_of(snapshot, *checkpoint) : Pinned();
-  Meta meta = differences.meta();
-  meta.set(checkpoint_key, true);
-  meta.set("hidden", true);
-  differences.set_meta(std::move(meta));
-  differences.name = checkpoint_name;
-  snapshot.children.push_back(std::move(differences));
+Pinned snapshot_of(Instants<Pinned> instants) {
+  if (instants.checkpoints.empty() && !instants.last_whole) return std::move(instants.present);
+  Pinned hidden = CheckpointWriter(instants).hidden();
+  instants.present.children.push_back(std::move(hidden));
+  return std::move(instants.present);
 }
 
-std::optional<Pinned> take_checkpoint(Pinned& snapshot) {
-  const auto found = std::ranges::find(snapshot.children, checkpoint_name, &Pinned::name);
-  if (found == snapshot.children.end()) return std::nullopt;
-  found->expand(1);
-  if (!found->meta().contains(checkpoint_key)) return std::nullopt;
-  Pinned differences = std::move(*found);
-  snapshot.children.erase(found);
-  return differences;
+bool has_checkpoints(Pinned& snapshot) {
+  if (snapshot.children.empty() || snapshot.children.back().name != checkpoints_name) return false;
+  snapshot.children.back().expand(1);
+  return snapshot.children.back().meta().contains(checkpoints_key);
 }
 
-Pinned apply_checkpoint(const Pinned& snapshot, Pinned differences) {
-  differences.expand(1);
-  const Meta& meta = differences.meta();
-  Pinned then{.name = differences.name, .shared_meta = snapshot.shared_meta};
-  if (meta.contains("meta")) then.set_meta(meta["meta"]);
-  std::vector<std::string> names;
-  for (const Meta& name : meta["children"].list()) names.push_back(name.as<std::string>());
-  for (const Pinned& child : meta.contains("children") ? std::span<const Pinned>() : snapshot.children)
-    names.push_back(child.name);
-  const ChildIndex present(snapshot);
-  const ChildIndex own(differences);
-  const std::unordered_map<std::string, Meta> rows(meta["rows"].items().begin(), meta["rows"].items().end());
-  const std::unordered_map<std::string, Meta> metas(meta["metas"].items().begin(), meta["metas"].items().end());
-  for (const std::string& name : names) {
-    const Pinned* other = present.find(name);
-    const Pinned* given = own.find(name);
-    if (given != nullptr && given->is_directory()) {
-      then.children.push_back(apply_checkpoint(other != nullptr && other->is_directory() ? *other : Pinned(), *given));
-      continue;
-    }
-    if (given == nullptr && other == nullptr) fail(Errc::damaged, "its checkpoint has '{}', which is not there", name);
-    Pinned& child = then.children.emplace_back(given != nullptr ? *given : *other);
-    if (rows.contains(name)) child.source = std::make_shared<FirstRows>(child, rows.at(name).as<std::size_t>());
-    if (metas.contains(name)) child.set_meta(metas.at(name));
-  }
-  return then;
+History history_of(Pinned snapshot, const Reader& file) {
+  SavedTree tree(snapshot, file);
+  if (!has_checkpoints(snapshot)) return History(std::move(tree));
+  const Pinned* record = snapshot.children.back().find(record_name);
+  if (record == nullptr) fail(Errc::damaged, "its checkpoints have lost their record");
+  tree.hide_last_child();
+  History history(std::move(tree));
+  history.apply(record->elements().bytes(), snapshot.modified);
+  return history;
 }
 
 }  // namespace datafs::detail

@@ -1,18 +1,18 @@
-// A checkpoint within a snapshot: a hidden directory that says how it differs. docs/format.md has the details.
+// The earlier instants of a run within a snapshot. A hidden last directory has a record that goes back to each, and the
+// values that are not a beginning of the present ones.
 #pragma once
 
-#include "datafs/store/pinned.hpp"
+#include "datafs/io/journal/history.hpp"
 
 namespace datafs::detail {
 
-inline constexpr std::string_view checkpoint_name = ".datafs.checkpoint";
+inline constexpr std::string_view checkpoints_name = ".datafs.checkpoints";
 
-/// Gives a loaded snapshot its last child. That depends only on what the two trees hold. Without `checkpoint`, they are
-/// known to be the same.
-void add_checkpoint(Pinned& snapshot, std::optional<Pinned> checkpoint);
-/// Takes that child out of a listed snapshot, if it has one.
-std::optional<Pinned> take_checkpoint(Pinned& snapshot);
-/// The tree of the checkpoint, from the loaded snapshot and what was taken out of it.
-Pinned apply_checkpoint(const Pinned& snapshot, Pinned differences);
+/// The tree to save. It depends only on what the instants hold, which must be loaded.
+Pinned snapshot_of(Instants<Pinned> instants);
+/// Whether the last child of a listed snapshot is that directory.
+bool has_checkpoints(Pinned& snapshot);
+/// Of a loaded snapshot, with which `file` begins.
+History history_of(Pinned snapshot, const Reader& file);
 
 }  // namespace datafs::detail

@@ -6,7 +6,7 @@
 #include <array>
 #include <climits>
 
-#include "datafs/io/journal/file.hpp"
+#include "datafs/io/journal/run.hpp"
 #include "datafs/io/status.hpp"
 #include "datafs/io/text.hpp"
 
@@ -77,7 +77,7 @@ void detail::describe_job(const WriteLock& lock) {
 }
 
 std::string_view to_string(RunState state) {
-  return std::array{"running", "finished", "dead"}.at(static_cast<std::size_t>(state));
+  return std::array{"running", "finished", "dead", "failed", "interrupted"}.at(static_cast<std::size_t>(state));
 }
 
 RunStatus run_status(const fs::path& archive) {
@@ -87,18 +87,15 @@ RunStatus run_status(const fs::path& archive) {
     const fs::path real = fs::canonical(archive, error);
     if (error) fail(static_cast<std::errc>(error.value()), "{}", error.message());
     RunStatus status{.flushed = std::get<Time>(stamp_of(real))};
-    // A writer that finishes removes its journal before it lets go of the lock.
+    // A writer that finishes closes its file before it lets go of the lock.
     const bool is_locked = WriteLock::is_taken(real);
-    struct stat journal {};
-    if (stat(journal_path(real).c_str(), &journal) != 0) {
-      // One that is starting has made its zip and left its note, and has no journal yet.
-      if (is_locked && read_job_note(hidden_beside(real, "lock"), status)) status.state = RunState::running;
-      return status;
-    }
-    status.flushed = time_of(journal);
+    const Outcome outcome = stored_outcome(real);
+    status.state = outcome.state;
+    status.message = outcome.message;
+    if (!is_locked && !is_unfinished(real)) return status;
     const std::optional<Time> beat = read_job_note(hidden_beside(real, "lock"), status);
     const bool lives_elsewhere = beat && status.host != host_name() && Time::clock::now() - *beat < patience;
-    status.state = is_locked || lives_elsewhere || WriteLock::is_taken(real) ? RunState::running : RunState::dead;
+    if ((beat && is_locked) || lives_elsewhere) status.state = RunState::running;
     return status;
   });
 }

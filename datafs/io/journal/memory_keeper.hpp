@@ -1,7 +1,7 @@
 // What the writer does after each flush to keep within `AutosaveOptions::memory`, and within its share of the disk.
 #pragma once
 
-#include "datafs/io/journal/tracker.hpp"
+#include "datafs/io/journal/run_writer.hpp"
 
 namespace datafs::detail {
 
@@ -10,11 +10,15 @@ class MemoryKeeper {
   /// 0 is the default.
   MemoryKeeper(SavedDir& dir, std::uint64_t memory);
 
+  /// Whether the rows of a run of this size should stay in its file.
+  bool is_too_much(std::uint64_t size) const { return size > memory_ / 4; }
   /// Lets go of the rows that the disk has, if they are too many, and tells the loggers how far they may go.
-  void let_go(const Tracker& tracker);
+  void let_go(const RunWriter& file);
+  /// The rows that have left memory are to be taken from another file.
+  void change_file() { released_.clear(); }
 
   /// The large values that these changes have overwritten are left out of timed flushes for a while.
-  void note_written(const Tracker::Changes& changes, std::chrono::steady_clock::duration took);
+  void note_written(std::span<const Tracker::Update> updates, std::chrono::steady_clock::duration took);
   /// As `Thrift::resting`.
   std::map<std::uint64_t, std::size_t> resting();
 
@@ -23,11 +27,14 @@ class MemoryKeeper {
     std::chrono::steady_clock::time_point until;
     std::size_t rows = 0;
   };
+  SavedDir::Release release(const RunWriter& file, const std::shared_ptr<const PieceFiles>& files, std::uint64_t id,
+                            std::size_t step);
 
   SavedDir& dir_;
   std::uint64_t memory_;
   bool has_begun_ = false;
-  std::unordered_map<std::uint64_t, std::shared_ptr<const SavedLarge>> done_;  // by id
+  bool has_warned_ = false;
+  std::unordered_map<std::uint64_t, std::uint64_t> released_;  // each id's `Placed::version`
   std::map<std::uint64_t, Rest> rests_;
 };
 

@@ -1,4 +1,5 @@
 // `SavedRun`: starting, and going on with what is there.
+#include <fcntl.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -37,88 +38,116 @@ void warn_of_lost_steering(const Pinned& latest, const Pinned& checkpoint, const
   }
 }
 
+fs::path in_a_folder_that_exists(const fs::path& path) {
+  if (!is_zip_name(path.string())) fail(std::errc::invalid_argument, "the name must end in .zip or .npz");
+  fs::path real = writable_path(path);
+  std::error_code error;
+  fs::create_directories(real.parent_path(), error);
+  if (error) fail(static_cast<std::errc>(error.value()), "its folder cannot be made: {}", error.message());
+  return real;
+}
+
+bool holds_rows(const Pinned& node) {
+  return node.is_directory() ? std::ranges::any_of(node.children, holds_rows) : node.outline().rows() != 0;
+}
+
 }  // namespace
 
 SavedRun::SavedRun(Dir dir, const fs::path& path, AutosaveOptions options)
     : dir_(std::move(dir)),
       options_(std::move(options)),
-      lock_(path),
-      journal_path_(journal_path(lock_.target())),
+      asked_path_(in_a_folder_that_exists(path)),
+      lock_(std::make_unique<WriteLock>(asked_path_)),
       memory_(dir_, options_.memory) {
-  if (!is_zip_name(path.string())) fail(std::errc::invalid_argument, "the name must end in .zip or .npz");
   std::error_code ignored;
-  const bool exists =
-      fs::exists(lock_.target(), ignored) || (fs::exists(journal_path_, ignored) && !is_empty_journal(journal_path_));
-  if (exists && options_.if_exists == IfExists::fail) {
+  const fs::path side_journal = version3::journal_path(target());
+  const bool exists = fs::exists(target(), ignored);
+  if (exists && options_.if_exists == IfExists::fail)
     fail(std::errc::file_exists, "it exists; set the option if_exists to IfExists::resume or IfExists::replace");
+  if (!exists && fs::exists(side_journal, ignored) && options_.if_exists != IfExists::replace) {
+    fail(std::errc::no_such_file_or_directory, "only its journal '{}' is there, which is of no use without it",
+         side_journal.string());
   }
-  describe_job(lock_);
+  check_writable(target());
+  describe_job(*lock_);
   resumed_ = exists && options_.if_exists != IfExists::replace && resume();
-  if (!resumed_) save_anew(filtered(dir_.pin_whole()));
+  if (!resumed_) save_anew({});
+  if (fs::exists(side_journal, ignored)) disk().remove(side_journal);
+}
+
+// A run of format version 3 is set aside with its journal, which goes first so that the two are never both taken for
+// finished.
+void SavedRun::set_aside() {
+  const std::unique_ptr<WriteLock> aside = lock_name_aside(target());
+  if (std::error_code ignored; fs::exists(version3::journal_path(target()), ignored))
+    disk().rename(version3::journal_path(target()), version3::journal_path(aside->target()));
+  disk().rename(target(), aside->target());
+  print_warning(fmt::format("'{}' has no checkpoint, so it starts afresh, and what it held is now in '{}'",
+                            target().string(), aside->target().string()));
+}
+
+// A file is added to as it is unless it has an earlier format, or someone else may have it: under another name, as
+// after `cp -al`, or as a writer that only seems to be dead.
+RunWriter SavedRun::writer_for(Run& run) {
+  if (!run.is_of_version3() && fs::hard_link_count(target()) == 1)
+    return {Fd(open(target().c_str(), O_RDWR | O_CLOEXEC)), run};
+  Replacement file(target());
+  RunWriter writer = RunWriter::create(file, run.instants(), options_.compress, false);
+  file.publish();
+  return writer;
 }
 
 // Returns false if there is no checkpoint to go back to.
 bool SavedRun::resume() {
-  if (std::error_code ignored; !fs::exists(lock_.target(), ignored))
-    fail(std::errc::no_such_file_or_directory, "only its journal '{}' is there, which is of no use without it",
-         journal_path_.string());
-  unshare_journal(journal_path_);
-  Run run(lock_.target(), import_for_writer());
+  if (has_log(dir_.dir().pin()))
+    fail(std::errc::invalid_argument,
+         "a Log is open already, and would not go on from its saved counters; open it after the Autosave");
+  const bool maps = memory_.is_too_much(fs::file_size(target()));
+  Run run = Run::for_writer(target());
   run.require_whole();
   const bool goes_back = options_.if_exists == IfExists::from_checkpoint;
-  if (goes_back && !run.has_checkpoint()) {
-    if (run.has_journal()) {
-      print_warning(fmt::format("'{}' has no checkpoint, so it starts afresh, and what it held is dropped",
-                                lock_.target().string()));
-      return false;
-    }
-    fail(std::errc::file_exists,
-         "it is finished and has no checkpoint; IfExists::resume goes on from its end, and IfExists::replace starts "
-         "afresh");
+  if (goes_back && run.instants().checkpoints.empty()) {
+    if (holds_rows(run.tree())) set_aside();
+    return false;
   }
-  check_members_survive(run.zip(), import_for_writer());
-  const Pinned on_disk = run.tree();
-  Pinned saved = goes_back ? run.checkpoint().value_or(on_disk) : on_disk;
-  if (goes_back) warn_of_lost_steering(on_disk, saved, {});
+  check_members_survive(run.zip(), Import({.map = false}));
+  outcome_before_ = run.outcome();
+  RunWriter writer = writer_for(run);
+  const std::shared_ptr<const PieceFiles> files =
+      writer.piece_files(maps ? Mapping::if_large : Mapping::if_they_do_not_fit);
+  const auto& [present, checkpoints, last_whole] = writer.history().instants();
+  const SavedTree wanted = goes_back ? checkpoints.back().tree : last_whole.value_or(present);
+  Pinned saved = wanted.pinned(files, true);
+  if (goes_back) warn_of_lost_steering(present.pinned(files, false), saved, {});
+  if (!goes_back && last_whole) {
+    print_warning(fmt::format("'{}' goes on from its last flush that had every value, and not from the later ones",
+                              target().string()));
+  }
   load_saved(std::move(saved));
-  go_on_with(run, on_disk, !goes_back);
+
+  if (writer.journal().has_begun()) writer.mark({RunState::dead});
+  const bool is_there_already = wanted.is_as_snapshot() && present.is_as_snapshot();
+  if (goes_back ? !is_there_already : last_whole.has_value())
+    writer.return_to(wanted, goes_back ? checkpoints.back().number : 0);
+  Instant now = prepared(dir_.pin_whole());
+  writer.track(now.tree);
+  writer_.emplace(std::move(writer));
+  folder_unsynced_ = true;
+  record_and_unpin(std::move(now), false);
   return true;
 }
 
 void SavedRun::load_saved(Pinned saved) {
   constexpr std::size_t most_named = 10;
   const Pinned before = dir_.dir().pin();
-  if (has_log(before))
-    fail(std::errc::invalid_argument,
-         "a Log is open already, and would not go on from its saved counters; open it after the Autosave");
   std::vector<std::string> overridden;
   find_overridden(before, saved, {}, overridden);
   dir_.dir().put({}, std::move(saved), CopyOptions::overwrite_existing);
   if (overridden.empty()) return;
   const std::size_t named = std::min(overridden.size(), most_named);
-  print_warning(fmt::format("warning: what '{}' has saved wins over what the program has set: {}{}",
-                            lock_.target().string(), fmt::join(std::span(overridden).first(named), "; "),
+  print_warning(fmt::format("warning: what '{}' has saved wins over what the program has set: {}{}", target().string(),
+                            fmt::join(std::span(overridden).first(named), "; "),
                             named == overridden.size() ? "" : fmt::format("; and {} more", overridden.size() - named)));
-}
-
-// Neither the snapshot nor the journal's rows are written again.
-void SavedRun::go_on_with(Run& run, const Pinned& on_disk, bool is_loaded) {
-  Instant now = filtered(dir_.pin_whole());
-  Tracker tracker(now.tree, run.replay(), on_disk, is_loaded);
-  tracker.files = run.files();
-  snapshot_stamp_ = stamp_of(lock_.target());
-  digest_ = run.zip().digest();
-  has_checkpoint_ = run.has_checkpoint();
-  ahead_of_snapshot_ = run.has_journal();
-  if (run.has_journal()) {
-    journal_ = JournalWriter(journal_path_, *run.journal());
-    journal_file_ = run.files().journal;
-    tracker_ = std::move(tracker);
-    folder_unsynced_ = true;
-  } else {
-    replace_journal(std::move(tracker), now.tree);
-  }
-  record(now);
 }
 
 }  // namespace datafs::detail

@@ -5,154 +5,204 @@
 #include <algorithm>
 
 #include "datafs/io/journal/checkpoint.hpp"
+#include "datafs/io/journal/version3/checkpoint.hpp"
 #include "datafs/io/npy/layout.hpp"
 
 namespace datafs::detail {
+namespace {
 
-Run::Run(const fs::path& path, const Import& import, const std::string& label)
-    : label_(label.empty() ? path.string() : label), path_(fs::absolute(path)), import_(import) {
-  open();
+// One of a file on disk follows it as it grows.
+Reader reader_of(const File& source, const Import& import) {
+  if (source.disk_path() == nullptr) return source.open();
+  const SharedFilePtr file = SharedFile::at(*source.disk_path());
+  return Reader(file, mapping_for(import.options->map, *file));
 }
 
-Run::Run(const fs::path& path, const Import& import, Alone /*tag*/) : label_(path), path_(path), import_(import) {
-  open(false);
+bool has_member_in(const ZipArchive& zip, std::string_view directory) {
+  const std::string prefix = std::string(directory) + '/';
+  return !zip.members.empty() && zip.members.back().name.starts_with(prefix);
 }
 
-Import import_for_writer() {
-  Import import({.map = false});
-  import.holds_lock = true;
-  return import;
+bool has_side_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(version3::journal_path(path), ignored);
 }
 
-Run::Run(const fs::path& path, const Import& import, ZipArchive zip, Pinned snapshot)
-    : label_(path),
-      path_(path),
-      import_(import),
-      journal_(JournalReader::open(journal_path(path))),
-      zip_(std::move(zip)),
-      snapshot_(std::move(snapshot)) {
-  take_out_checkpoint();
-  read_journal();
+}  // namespace
+
+Run::Run(FilePtr file, const Import& import) : Run(file->label(), import) { open(*file); }
+
+Run Run::for_writer(const fs::path& path, const LoadOptions& options) {
+  Import import({.map = false, .warn = options.warn});
+  import.reads_rows = true;
+  Run run(path.string(), import);
+  run.is_for_writer_ = true;
+  run.open(*disk_file(path, import));
+  return run;
 }
 
-// A writer adds a new snapshot's first record to the old journal before it puts that snapshot in place. So a journal
-// that is opened before the snapshot, and read after, covers it, unless there have been two folds in between.
-void Run::open(bool with_journal) {
-  for (int tries = 0; tries < 10; ++tries) {
-    if (with_journal) journal_ = JournalReader::open(journal_path(path_));
-    stamp_ = stamp_of(path_);
-    const FilePtr file = disk_file(path_, import_, label_);
-    zip_ = open_zip(file, import_);
-    snapshot_ = import_folder(zip_.root, inside(*file, import_));
-    files_ = {};
-    if (journal_ || import_.holds_lock || import_.reads_rows) {
-      files_.snapshot = BackingFile::of(Fd(::open(path_.c_str(), O_RDONLY | O_CLOEXEC)));
-      if (stamp_of(path_) != stamp_) continue;
-    }
-    take_out_checkpoint();
-    replay_.reset();
+Run Run::of_snapshot(const Reader& file, const std::string& label) {
+  Run run(label, Import({.map = false}));
+  run.file_ = file;
+  run.open_snapshot(file.size());
+  return run;
+}
+
+FilePtr Run::snapshot_in(const FilePtr& file, const Import& import) {
+  const Reader reader = reader_of(*file, import);
+  const std::optional<std::uint64_t> size = RunEnd::of(reader).snapshot_size;
+  return size ? opened_file(file->label(), reader.part(0, *size), file->modified()) : file;
+}
+
+Run Run::salvaged(FilePtr file, const Import& import, ZipArchive zip, Pinned snapshot) {
+  Run run(file->label(), import);
+  run.file_ = reader_of(*file, import);
+  run.end_ = RunEnd::of(run.file_);
+  if (file->disk_path() != nullptr) run.side_file_ = version3::open_journal(*file->disk_path());
+  run.zip_ = std::move(zip);
+  run.snapshot_ = std::move(snapshot);
+  run.take_up_journal();
+  return run;
+}
+
+// A writer of format version 3 adds to its journal before it replaces the snapshot, so that journal is opened first.
+void Run::open(const File& source) {
+  if (source.disk_path() != nullptr) {
+    path_ = *source.disk_path();
+    side_stamp_ = stamp_if_there(version3::journal_path(*path_));
+    side_file_ = version3::open_journal(*path_);
+    stamp_ = stamp_of(*path_);
+  }
+  modified_ = source.modified();
+  // Whoever writes a file must be able to read it after it has been replaced.
+  file_ = is_for_writer_ ? Reader(SharedFile::of(Fd(::open(path_->c_str(), O_RDONLY | O_CLOEXEC))))
+                         : reader_of(source, import_);
+  end_ = RunEnd::of(file_);
+  open_snapshot(end_.snapshot_size.value_or(file_.size()));
+  take_up_journal();
+}
+
+void Run::open_snapshot(std::uint64_t size) {
+  const FilePtr snapshot = opened_file(label_, file_.part(0, size).detached_if_cheap(), modified_);
+  zip_ = open_zip(snapshot, import_);
+  snapshot_ = import_folder(zip_.root, inside(*snapshot, import_));
+}
+
+void Run::take_up_journal() {
+  if (has_member_in(zip_, version3::checkpoint_name)) {
+    snapshot_.expand(1);
+    old_checkpoint_ = version3::take_checkpoint(snapshot_);
+  }
+  if (end_.snapshot_size) {
+    journal_.emplace(end_, zip_.digest());
     read_journal();
-    if (!problem_ || journal_->is_current(journal_path(path_))) return;
+  } else if (side_file_ && end_.outcome.state == RunState::finished) {
+    side_journal_ = doing("read", version3::journal_path(label_).string(),
+                          [&] { return version3::SideJournal::read(side_file_, snapshot_, zip_.digest(), file_); });
+    if (side_journal_) end_.outcome.state = RunState::dead;
+    if (side_journal_) problem_ = side_journal_->problem();
   }
-  fail(std::errc::device_or_resource_busy, "it is replaced faster than it can be read");
 }
 
-void Run::take_out_checkpoint() {
-  differences_.reset();
-  const auto is_of_checkpoint = [](const ZipMember& member) { return member.name.starts_with(checkpoint_name); };
-  if (std::ranges::none_of(zip_.members, is_of_checkpoint)) return;
-  snapshot_.expand(1);
-  differences_ = take_checkpoint(snapshot_);
+History& Run::history() {
+  if (!history_) {
+    snapshot_.expand();
+    history_ = history_of(snapshot_, file_);
+  }
+  return *history_;
 }
 
-Replay Run::new_replay() {
-  snapshot_.expand();
-  const bool maps =
-      import_.holds_lock || (import_.options->map && files_.journal && is_on_local_disk(files_.journal->file));
-  return {snapshot_, {files_, maps, import_.holds_lock || !maps, label_}};
-}
-
+// A restated record says nothing new to whoever has read those before it.
 bool Run::read_journal() {
-  bool any = false;
-  problem_.reset();
-  if (!journal_) return any;
-  problem_ = doing("read", journal_path(label_).string(), [&] {
-    if (!replay_) {
-      digest_ = zip_.digest();
-      files_.journal = BackingFile::of(journal_->file());
-      records_ = checkpoint_record_ = 0;
-      journal_->seek_start(digest_);
-    }
-    return journal_->read_more([&](RecordLabel label, const Bytes& record) {
-      ++records_;
-      if (label.base != digest_ || (!label.first && !replay_)) return;
-      if (label.is_checkpoint) checkpoint_record_ = records_;
-      if (label.first && !label.is_restated) checkpoint_record_ = 0;
-      if (label.is_restated && (label.is_checkpoint || replay_)) return;
-      if (label.first) replay_ = new_replay();
-      replay_->apply(record, journal_->modified());
-      any = true;
-    });
+  const bool is_first = !history_;
+  History& all = history();
+  bool has_news = false;
+  if (const SharedFile* on_disk = file_.whole_file()) modified_ = time_of(on_disk->status());
+  problem_ = journal_->read_more(file_, [&](const Bytes& record, bool is_restated) {
+    if (is_restated && (has_news || !is_first)) return;
+    all.apply(record, modified_);
+    has_news = true;
   });
-  if (problem_) {
-    *problem_ += ", so what was flushed after that is missing";
-  } else if (!replay_) {
-    problem_ = "it belongs to another snapshot, and is ignored";
-  }
-  return any;
+  all.prune();
+  return has_news;
 }
 
-Replay& Run::replay() {
-  if (!replay_) replay_ = new_replay();
-  return *replay_;
+JournalProgress Run::progress() const {
+  return journal_ ? journal_->progress() : JournalProgress::at_first_record(file_.size(), zip_.digest());
 }
 
-// The journal is read once more, up to that record. It has not changed, as only the writer asks.
-std::optional<Replay> Run::replay_of_checkpoint() {
-  if (checkpoint_record_ == 0 || !journal_) return std::nullopt;
-  std::optional<Replay> replay;
-  std::size_t records = 0;
-  JournalReader again = *journal_;
-  again.seek_start(digest_);
-  again.read_more([&](RecordLabel label, const Bytes& record) {
-    if (++records > checkpoint_record_ || label.base != digest_ || (!label.first && !replay)) return;
-    if (label.is_restated && label.is_checkpoint && records != checkpoint_record_) return;
-    if (label.first) replay = new_replay();
-    replay->apply(record, journal_->modified());
-  });
-  return replay;
-}
-
-std::optional<Pinned> Run::checkpoint() {
-  if (std::optional<Replay> replay = replay_of_checkpoint()) return replay->tree();
-  if (!differences_) return std::nullopt;
-  return apply_checkpoint(new_replay().tree(), *differences_);
+std::shared_ptr<const PieceFiles> Run::piece_files() const {
+  const Reader journal = side_journal_ ? side_journal_->file() : file_;
+  return std::make_shared<const PieceFiles>(file_, journal, is_for_writer_ ? Mapping::if_large : file_.mapping(),
+                                            label_);
 }
 
 Pinned Run::tree() {
-  if (import_.holds_lock || import_.reads_rows) replay();
-  return replay_ ? doing("read", journal_path(label_).string(), [&] { return replay_->tree(); }) : snapshot_;
+  return doing("read", label_, [&] {
+    if (side_journal_) return side_journal_->tree(piece_files());
+    if (journal_ || import_.reads_rows) return history().present().pinned(piece_files(), import_.reads_rows);
+    if (!has_member_in(zip_, checkpoints_name)) return snapshot_;
+    Pinned top = snapshot_;
+    top.expand(1);
+    if (has_checkpoints(top)) top.children.pop_back();
+    return top;
+  });
+}
+
+Instants<Pinned> Run::instants() {
+  const std::shared_ptr<const PieceFiles> files = piece_files();
+  Instants<Pinned> all = history().pinned(files, import_.reads_rows);
+  std::optional<Pinned> checkpoint = side_journal_ ? side_journal_->checkpoint(files) : std::nullopt;
+  if (!checkpoint && old_checkpoint_) checkpoint = version3::apply_checkpoint(all.present, *old_checkpoint_);
+  if (checkpoint) all.checkpoints = {{1, std::move(*checkpoint)}};
+  if (side_journal_) all.present = side_journal_->tree(files);
+  return all;
 }
 
 bool Run::refresh() {
-  std::error_code ignored;
-  const bool same_journal =
-      journal_ ? journal_->is_current(journal_path(path_)) : !fs::exists(journal_path(path_), ignored);
-  if (same_journal && stamp_ == stamp_of(path_)) return read_journal();
-  doing("read", label_, [&] { open(); });
-  return true;
+  return doing("read", label_, [&] {
+    if (journal_ && file_.whole_file()->is_at(*path_) && journal_->still_stands(file_.grown())) return read_journal();
+    if (!journal_ && stamp_ == stamp_of(*path_) && side_stamp_ == stamp_if_there(version3::journal_path(*path_)))
+      return false;
+    *this = Run(disk_file(*path_, import_, label_), import_);
+    return true;
+  });
 }
 
 void Run::warn_of_problem() const {
-  if (problem_) import_.warn(fmt::format("{}: {}", journal_path(label_).string(), *problem_));
+  if (problem_) import_.warn(fmt::format("{}: {}", label_, *problem_));
 }
 
 void Run::require_whole() const {
-  if (!problem_) return;
-  fail(
-      Errc::damaged,
-      "its journal cannot be used, as {}; datafs::repair_file writes what can be read to a new file, or move '{}' away",
-      *problem_, journal_path(label_).string());
+  if (problem_) fail(Errc::damaged, "{}; datafs::repair_file writes what can be read to a new file", *problem_);
+}
+
+bool is_run_file(const fs::path& path) {
+  const bool is_aside = path.extension().string().starts_with(aside_extension);
+  return is_zip_name((is_aside ? path.stem() : path).string());
+}
+
+Outcome stored_outcome(const fs::path& path) {
+  const Import import({.map = false});
+  if (has_side_file(path)) return Run(disk_file(path, import), import).outcome();
+  const RunEnd end = RunEnd::of(Reader(SharedFile::at(path)));
+  if (!end.is_whole && !end.snapshot_size) open_zip(disk_file(path, import), import);  // which says what is wrong
+  return end.outcome;
+}
+
+bool is_unfinished(const fs::path& path) {
+  const Import import({.map = false});
+  if (has_side_file(path)) return Run(disk_file(path, import), import).has_journal();
+  return RunEnd::of(Reader(SharedFile::at(path))).snapshot_size.has_value();
+}
+
+void write_closed_run(Replacement& file, Instants<Pinned> instants, const Outcome& outcome, bool compress) {
+  write_zip(snapshot_of(std::move(instants)), compress, file.sink(), RunComment{outcome}.text());
+}
+
+void publish_run(Replacement& file) {
+  file.publish();
+  if (has_side_file(file.target())) disk().remove(version3::journal_path(file.target()));
 }
 
 }  // namespace datafs::detail

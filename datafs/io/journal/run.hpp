@@ -1,68 +1,89 @@
 #pragma once
 
-#include "datafs/io/journal/file.hpp"
-#include "datafs/io/journal/replay.hpp"
-#include "datafs/io/zip/zip.hpp"
+#include "datafs/io/journal/history.hpp"
+#include "datafs/io/journal/journal_reader.hpp"
+#include "datafs/io/journal/version3/side_journal.hpp"
 
 namespace datafs::detail {
 
-/// Only large values are mapped, since a run lasts long enough for its file to be overwritten.
-Import import_for_writer();
+/// With a number, it follows the name of a run that has had to make way for another. So `runs/*.zip` does not match it,
+/// and no sweep counts it unasked.
+inline constexpr std::string_view aside_extension = ".aside-";
 
-/// A zip on disk together with its journal, if it has one, while a writer may be at work on both.
+/// A zip with the journal in it, if it has one, while a writer may be at work on that.
 class Run {
  public:
   /// Says nothing of `problem`; whoever opens a run must.
-  Run(const fs::path& path, const Import& import, const std::string& label = "");
-  /// Without any journal.
-  struct Alone {};
-  Run(const fs::path& path, const Import& import, Alone /*tag*/);
-  /// With a snapshot that the caller has salvaged.
-  Run(const fs::path& path, const Import& import, ZipArchive zip, Pinned snapshot);
+  Run(FilePtr file, const Import& import);
+  /// For whoever holds its lock. Its large values stay in the file.
+  static Run for_writer(const fs::path& path, const LoadOptions& options = {});
+  /// Of a file that is only a snapshot so far.
+  static Run of_snapshot(const Reader& file, const std::string& label);
+  /// The same run with a snapshot that the caller has salvaged.
+  static Run salvaged(FilePtr file, const Import& import, ZipArchive zip, Pinned snapshot);
+  /// The part of a file that is its snapshot.
+  static FilePtr snapshot_in(const FilePtr& file, const Import& import);
 
   /// As of the last flush that could be read.
   Pinned tree();
-  /// Takes in what has been written since. Returns whether there was anything.
+  /// That, with the earlier instants that it keeps, all loaded.
+  Instants<Pinned> instants();
+  /// Takes in what has been written to a file on disk since. Returns whether there was anything.
   bool refresh();
 
-  /// The tree at the last checkpoint, loaded, if there has been one.
-  std::optional<Pinned> checkpoint();
-  /// Nothing unless that is in the journal.
-  std::optional<Replay> replay_of_checkpoint();
-  /// Of `tree`, even if there is no journal.
-  Replay& replay();
-
-  const RunFiles& files() const { return files_; }
-  const JournalReader* journal() const { return journal_ ? &*journal_ : nullptr; }
-  bool has_checkpoint() const { return checkpoint_record_ != 0 || differences_; }
+  const Outcome& outcome() const { return end_.outcome; }
+  bool has_journal() const { return journal_ || side_journal_; }
+  /// Whether a release before format version 4 has left a journal or a checkpoint, so that it cannot be added to.
+  bool is_of_version3() const { return side_journal_ || old_checkpoint_; }
   const ZipArchive& zip() const { return zip_; }
-  bool has_journal() const { return journal_.has_value(); }
+  const std::string& label() const { return label_; }
+
+  // For adding to it.
+  const Reader& file() const { return file_; }
+  History& history();
+  JournalProgress progress() const;
+
   /// Why some of the journal is not in `tree`.
   const std::optional<std::string>& problem() const { return problem_; }
   void warn_of_problem() const;
-  /// For whoever is about to replace the files: throws if that would lose what is in the journal.
+  /// For whoever is about to replace the file: throws if that would lose what is in the journal.
   void require_whole() const;
 
  private:
-  void open(bool with_journal = true);
-  void take_out_checkpoint();
+  Run(std::string label, Import import) : label_(std::move(label)), import_(std::move(import)) {}
+  void open(const File& source);
+  void open_snapshot(std::uint64_t size);
+  void take_up_journal();
   bool read_journal();
-  Replay new_replay();
+  std::shared_ptr<const PieceFiles> piece_files() const;
 
   std::string label_;
-  fs::path path_;
   Import import_;
-  FileStamp stamp_;
-  std::optional<JournalReader> journal_;
+  bool is_for_writer_ = false;
+  std::optional<fs::path> path_;
+  FileStamp stamp_, side_stamp_;
+  Time modified_;
+  Reader file_;
+  RunEnd end_;
   ZipArchive zip_;
-  std::uint64_t digest_ = 0;
   Pinned snapshot_;
-  std::optional<Pinned> differences_;  // of the snapshot's checkpoint
-  RunFiles files_;
-  std::size_t records_ = 0;            // that have been read
-  std::size_t checkpoint_record_ = 0;  // counted from 1
-  std::optional<Replay> replay_;
+  std::optional<History> history_;
+  std::optional<JournalReader> journal_;
+  SharedFilePtr side_file_;
+  std::optional<version3::SideJournal> side_journal_;
+  std::optional<Pinned> old_checkpoint_;  // as the snapshot has it
   std::optional<std::string> problem_;
 };
+
+/// Whether a file on disk is named as a zip, or as a run that was set aside.
+bool is_run_file(const fs::path& path);
+/// How the run in a file has ended, going by the file alone. It is `dead` until it has.
+Outcome stored_outcome(const fs::path& path);
+/// Whether it has a journal.
+bool is_unfinished(const fs::path& path);
+
+void write_closed_run(Replacement& file, Instants<Pinned> instants, const Outcome& outcome, bool compress);
+/// Puts it in place. A journal of format version 3 that lies beside it goes.
+void publish_run(Replacement& file);
 
 }  // namespace datafs::detail

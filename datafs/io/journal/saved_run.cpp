@@ -2,77 +2,119 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-
 #include "datafs/base/text.hpp"
-#include "datafs/io/journal/checkpoint.hpp"
 #include "datafs/io/journal/job.hpp"
-#include "datafs/io/journal/large_value.hpp"
 #include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {
 namespace {
 
-// The tracker of a snapshot that has just been written to `path`.
-Tracker tracker_of(const Pinned& snapshot, const fs::path& path) {
-  if (!has_large_values(snapshot)) return {snapshot, nullptr};
-  Run written(path, import_for_writer(), Run::Alone());
-  Tracker tracker(snapshot, &written.replay());
-  tracker.files = written.files();
-  return tracker;
-}
-
-bool has_left_memory(const Array& array) {
-  const Builder body(array);
-  return !Backing::of(body.part(0)).empty() || !Backing::of(body.part(1)).empty();
-}
-
-std::uint64_t size_of_index_and_rows(const RecordContent& content) {
-  std::uint64_t size = 0;
-  for (const RecordPiece& piece : content.pieces) size += piece.size;
-  return size;
-}
-
-// Gives each withheld value below `dir` the elements that `saved` has at its path, or else drops it.
-void fill_withheld(Pinned& dir, Pinned saved) {
-  saved.expand(1);
-  for (Pinned& child : dir.children) {
-    if (!child.is_directory() && !is_withheld(child)) continue;
-    const Pinned* found = saved.find(child.name);
-    if (found != nullptr && found->kind != child.kind) found = nullptr;
-    if (child.is_directory()) {
-      fill_withheld(child, found != nullptr ? *found : Pinned());
-    } else if (found != nullptr) {
-      child.source = found->source;
-      child.array = found->array;
-    }
+void verify(const std::vector<std::shared_ptr<const SavedValue>>& values) {
+  for (const std::shared_ptr<const SavedValue>& value : values) {
+    for (std::size_t part = 0; part < Builder::parts; ++part) value->verify(part);
   }
-  std::erase_if(dir.children, is_withheld);
+}
+
+bool can_be_read(const Pinned& node) try {
+  if (!node.is_directory()) node.elements();
+  return std::ranges::all_of(node.children, can_be_read);
+} catch (const Error&) {
+  return false;
 }
 
 }  // namespace
 
-Instant SavedRun::filtered(Instant now) const {
+std::unique_ptr<WriteLock> lock_name_aside(const fs::path& path) {
+  for (int number = 1;; ++number) {
+    const fs::path aside = fmt::format("{}{}{}", path.string(), aside_extension, number);
+    const auto is_there = [&] {
+      std::error_code ignored;
+      return fs::exists(fs::symlink_status(aside, ignored));
+    };
+    if (is_there()) continue;
+    try {
+      if (auto lock = std::make_unique<WriteLock>(aside); !is_there()) return lock;
+    } catch (const Error& error) {
+      if (error.code() != std::errc::device_or_resource_busy) throw;
+    }
+  }
+}
+
+// What has changed and is not in memory is fetched now, so that one failure withholds only that value.
+void SavedRun::fetch_changed(Pinned& node, const Path& path, Instant& now) {
+  for (Pinned& child : node.children) {
+    if (child.is_directory() || child.source) fetch_changed(child, path / child.name, now);
+  }
+  if (node.is_directory() || !node.source || is_withheld(node)) return;
+  try {
+    if (!writer_->tracker().has_new_rows(node)) return;
+    node.array = node.elements();
+    node.source = nullptr;
+  } catch (const Error& error) {
+    unreadable_.emplace(error.code(), "save", path.string(), error.action().empty() ? error.reason() : error.what());
+    withhold(node, now);
+  }
+}
+
+Instant SavedRun::prepared(Instant now) {
   if (options_.keep) prune(now.tree, options_.keep);
+  unreadable_.reset();
+  if (!writer_) return now;
+  fetch_changed(now.tree, {}, now);
+  for (Pinned& node : now.changed ? std::span(*now.changed) : std::span<Pinned>()) fetch_changed(node, node.name, now);
   return now;
+}
+
+void SavedRun::report_unreadable() {
+  std::unique_lock lock(mutex_);
+  const std::optional<Error> error = unreadable_;
+  const std::string message = error ? error->what() : "";
+  if (std::exchange(reported_, message) == message || !error) return;
+  lock.unlock();
+  if (options_.on_error) return options_.on_error(*error);
+  print_warning(message + "; the other values are saved");
 }
 
 bool SavedRun::is_at_rest(const AtGuards& guards) {
   if (state_ != State::finished) return is_closed();
-  Pinned now = filtered(dir_.pin(guards)).tree;
-  prune(now, [&](const Path&, const Pinned& node) { return !is_withheld(node) || tracker_->knows(node); });
-  return tracker_->find_changes(now, JournalWriter::first_room()).empty();
+  return closed_file_->second == outcome_ && !writer_->would_record(prepared(dir_.pin(guards)));
 }
 
-bool SavedRun::has_snapshot() const {
+// `touch` and `chmod` leave it ours.
+bool SavedRun::is_file_ours() const {
+  if (state_ == State::finished) return closed_file_->first == stamp_if_there(target());
+  return writer_ && writer_->journal().file().is_at(target()) && writer_->journal().is_intact();
+}
+
+bool SavedRun::has_file() const { return state_ == State::saving && lock_->is_held() && is_file_ours(); }
+
+void SavedRun::take_lock(std::unique_ptr<WriteLock> lock) {
+  const std::lock_guard guard(replacing_lock_);
+  lock_ = std::move(lock);
+  describe_job(*lock_);
+}
+
+// The name stays ours while our file has it, or while nothing has it and we have never lost its lock. Otherwise its
+// folder may have been cleared for another job.
+void SavedRun::claim_name() {
   std::error_code ignored;
-  // If a link stands in for the file, readers look for the journal beside where it leads.
-  const bool is_there = fs::is_regular_file(fs::symlink_status(lock_.target(), ignored));
-  return snapshot_stamp_ && is_there && stamp_of(lock_.target()) == snapshot_stamp_;
-}
-
-bool SavedRun::has_files() const {
-  return journal_ && lock_.is_held() && journal_->is_current(journal_path_) && has_snapshot();
+  if (is_file_ours() || (lock_->is_held() && !fs::exists(fs::symlink_status(target(), ignored)))) {
+    try {
+      const std::lock_guard guard(replacing_lock_);
+      lock_->renew();
+      describe_job(*lock_);
+    } catch (const Error& error) {
+      if (error.code() != std::errc::device_or_resource_busy) throw;
+    }
+    if (lock_->is_held() && is_file_ours()) return;
+    if (lock_->is_held() && !fs::exists(fs::symlink_status(target(), ignored)))
+      return print_warning(fmt::format("'{}' was removed or moved, so it is saved anew", target().string()));
+  }
+  const fs::path lost = target();
+  fs::create_directories(asked_path_.parent_path(), ignored);
+  take_lock(lock_name_aside(asked_path_));
+  print_warning(fmt::format("'{}' was removed or replaced from outside, so this run goes on in '{}'", lost.string(),
+                            target().string()));
 }
 
 // What `keep` says of a node may depend on anything, so it always sees them all.
@@ -82,14 +124,15 @@ Thrift SavedRun::thrift(bool may_rest) {
   return thrift;
 }
 
-// A snapshot's checkpoint is no node to the journal, which an earlier release would not know.
-RecordLabel SavedRun::label_for(std::uint64_t digest, bool first) const {
-  return {digest, first, has_checkpoint_ ? long_run_version : 1};
-}
-
-void SavedRun::record(Instant& now) {
-  add_record(now, false);
-  make_room(now.added);
+void SavedRun::add_record(const Instant& now, bool is_checkpoint) {
+  recorded_ = now.number;
+  tracked_ = 0;
+  const auto start = std::chrono::steady_clock::now();
+  const std::vector<Tracker::Update> updates = writer_->record(now, is_checkpoint);
+  memory_.note_written(updates, std::chrono::steady_clock::now() - start);
+  note_sizes();
+  if (now.around.empty() && !unreadable_) tracked_ = now.number;
+  settle_folder();
 }
 
 // The pin goes first, or it would hold the flushed rows in memory while the loggers add as many again.
@@ -97,178 +140,84 @@ void SavedRun::record_and_unpin(Instant now, bool is_checkpoint) {
   add_record(now, is_checkpoint);
   const std::uint64_t added = now.added;
   now = {};
-  make_room(added);
-}
-
-void SavedRun::add_record(Instant& now, bool is_checkpoint) {
-  if (now.withheld != 0)
-    prune(now.tree, [&](const Path&, const Pinned& node) { return !is_withheld(node) || tracker_->knows(node); });
-  recorded_ = now.number;
-  tracked_ = 0;
-  const auto start = std::chrono::steady_clock::now();
-  tracker_->files.journal = journal_file_;
-  Tracker::Changes changes = now.changed ? tracker_->find_changes(*now.changed, journal_->next_room())
-                                         : tracker_->find_changes(now.tree, journal_->next_room());
-  if (!changes.empty() || is_checkpoint) {
-    RecordLabel label = label_for(digest_, false);
-    label.is_checkpoint = is_checkpoint;
-    journal_->append(label, changes.record);
-    size_since_restated_ += size_of_index_and_rows(changes.record);
-    memory_.note_written(changes, std::chrono::steady_clock::now() - start);
-    tracker_->accept(std::move(changes));
-    ahead_of_snapshot_ = true;
-    has_checkpoint_ = has_checkpoint_ || is_checkpoint;
-    is_at_checkpoint_ = is_checkpoint;
-    note_journal_size();
-  }
-  if (now.around.empty()) tracked_ = now.number;
-  settle_folder();
-}
-
-void SavedRun::make_room(std::uint64_t added) {
-  memory_.let_go(*tracker_);
+  memory_.let_go(*writer_);
   dir_.backlog().clear_up_to(added);
 }
 
-void SavedRun::note_journal_size() {
+void SavedRun::note_sizes() {
   constexpr std::uint64_t versions_between_folds = 4;  // a fold writes an overwritten value up to three times
-  std::uint64_t in_use = 0;
   std::uint64_t overwritten = 0;
-  for (const auto& [id, value] : tracker_->large_values()) {
-    if (value.saved->is_overwritten) overwritten += value.saved->layout.size(0);
-    for (std::size_t part = 0; part < Builder::parts; ++part) {
-      in_use += value.saved->rooms.at(part).size;
-      for (const LargePiece& piece : value.saved->layout.parts.at(part))
-        in_use += piece.is_in_snapshot == 0 ? piece.size : 0;
-    }
-  }
-  const auto snapshot = static_cast<std::uint64_t>(std::get<off_t>(snapshot_stamp_.value_or(FileStamp())));
-  fold_at_ = std::max({options_.fold_above, snapshot + in_use + versions_between_folds * overwritten, fold_floor_});
-  foldable_size_ = journal_->size() - std::min(in_use, journal_->size());
-}
-
-// It costs a reading of the snapshot's listing, and the size of the result. So it waits until the records are many and
-// long in proportion.
-void SavedRun::shorten_journal() {
-  constexpr std::size_t least_records = 32, nodes_worth_a_record = 100;
-  const std::lock_guard lock(mutex_);
-  if (!journal_ || journal_->progress().version < long_run_version || 2 * size_since_restated_ < restated_size_ ||
-      journal_->progress().records_since_start < least_records + tracker_->nodes() / nodes_worth_a_record ||
-      !has_files())
-    return;
-  Run run(lock_.target(), import_for_writer());
-  if (run.problem() || run.journal()->size() != journal_->size()) return;  // a record that failed is in the way
-  RecordLabel label{.base = digest_, .first = true, .is_checkpoint = true, .is_restated = true};
-  const std::uint64_t before = journal_->size();
-  if (std::optional<Replay> checkpoint = run.replay_of_checkpoint()) journal_->append(label, checkpoint->restated());
-  label.is_checkpoint = false;
-  journal_->append(label, run.replay().restated());
-  restated_size_ = journal_->size() - before;
-  size_since_restated_ = 0;
-  note_journal_size();
-}
-
-// What it returns needs no lock. It verifies the rows that lie only in the files, which the snapshot would give new
-// checksums, and adds the checkpoint.
-std::function<Pinned(Pinned)> SavedRun::snapshot_maker() const {
-  const bool differs = has_checkpoint_ && !is_at_checkpoint_;
-  return [large = tracker_ ? tracker_->large_values() : std::unordered_map<std::uint64_t, Tracker::Large>(),
-          files = tracker_ ? RunFiles{tracker_->files.snapshot, journal_file_} : RunFiles(),
-          has_checkpoint = has_checkpoint_,
-          then = differs ? Run(lock_.target(), import_for_writer()).checkpoint() : std::nullopt](Pinned snapshot) {
-    prune(snapshot, [&](const Path& path, const Pinned& node) {
-      if (const auto found = large.find(node.id); found != large.end() && has_left_memory(node.array)) {
-        const std::shared_ptr<const SavedLarge>& saved = found->second.saved;
-        large_value({saved, &saved->layout}, {.name = path.string()}, files, true)->elements();
-      }
-      return true;
-    });
-    if (has_checkpoint) add_checkpoint(snapshot, then);
-    return snapshot;
-  };
-}
-
-// The disk has a withheld value under its present path only if `now` has been recorded.
-Pinned SavedRun::with_saved_versions(Instant now) const {
-  if (now.withheld != 0)
-    fill_withheld(now.tree, has_snapshot() ? Run(lock_.target(), import_for_writer()).tree() : Pinned());
-  return std::move(now.tree);
-}
-
-void SavedRun::save_anew(Instant now) {
-  if (std::exchange(journal_, std::nullopt)) {
-    print_warning(
-        fmt::format("'{}', its journal or its lock was removed or changed from outside, so it is saved anew{}",
-                    lock_.target().string(), has_checkpoint_ ? ", and has no checkpoint until the next" : ""));
-  }
-  std::error_code ignored;
-  fs::create_directories(lock_.target().parent_path(), ignored);
-  lock_.renew();
-  describe_job(lock_);
-  recorded_ = now.number;
-  const bool is_whole = now.around.empty();
-  const Pinned snapshot = with_saved_versions(std::move(now));
-  // After `finish`, the snapshot still has the checkpoint.
-  has_checkpoint_ = has_checkpoint_ && state_ == State::finished && has_snapshot();
-  is_at_checkpoint_ = false;
-  Replacement file(lock_.target());
-  const std::uint64_t digest = write_zip(snapshot_maker()(snapshot), options_.compress, file.sink());
-  // Without a journal the run would pass for a finished one, which is refused.
-  const bool needs_journal = options_.if_exists == IfExists::from_checkpoint;
-  if (needs_journal && !fs::exists(lock_.target(), ignored)) {
-    static_cast<void>(JournalWriter(journal_path_, {digest, true}, empty_record()));
-    disk().sync_folder(journal_path_.parent_path());
-  }
-  publish_snapshot(file, digest, !needs_journal);
-  snapshot_stamp_ = stamp_of(lock_.target());
-  digest_ = digest;
-  state_ = State::saving;
-  ahead_of_snapshot_ = false;
-  replace_journal(tracker_of(snapshot, lock_.target()), snapshot);
-  tracked_ = is_whole ? recorded_ : 0;
-}
-
-// `tracker` is of the snapshot alone.
-void SavedRun::replace_journal(Tracker tracker, const Pinned& now) {
-  Tracker::Changes since = tracker.find_changes(now, JournalWriter::first_room());
-  JournalWriter journal(journal_path_, label_for(digest_, true), since.record);
-  journal_file_ = BackingFile::of(journal.file());
-  journal_ = std::move(journal);
-  ahead_of_snapshot_ = !since.empty();
-  tracker.accept(std::move(since));
-  tracker_ = std::move(tracker);
-  fold_floor_ = restated_size_ = size_since_restated_ = 0;
-  note_journal_size();
-  folder_unsynced_ = true;
-  settle_folder();
+  for (const auto& [id, value] : writer_->tracker().placed()) overwritten += value.is_overwritten ? value.size : 0;
+  size_in_use_ = writer_->bytes_in_use();
+  unused_size_ = writer_->bytes_unused();
+  fold_at_ = std::max({options_.fold_above, size_in_use_ + versions_between_folds * overwritten, fold_floor_});
 }
 
 // Until a rename is on disk, nothing written under the new name counts as flushed.
 void SavedRun::settle_folder() {
-  if (folder_unsynced_) disk().sync_folder(journal_path_.parent_path());
+  if (folder_unsynced_) disk().sync_folder(target().parent_path());
   folder_unsynced_ = false;
 }
 
-// Makes sure that there is a journal to add to. Returns false if there is nothing to add.
-bool SavedRun::take_up_files(const AtGuards& guards, bool even_at_rest) {
-  if (const std::lock_guard lock(mutex_); has_files()) return true;
+void SavedRun::shorten_journal() {
+  const std::lock_guard lock(mutex_);
+  if (has_file()) writer_->shorten();
+}
+
+// A file that has been written over takes its checkpoints with it.
+Instants<Pinned> SavedRun::salvaged_instants(Instant now) const {
+  if (!writer_) return {std::move(now.tree)};
+  verify(writer_->rows_out_of_memory(now.tree));
+  Instants<Pinned> all = writer_->instants_with(std::move(now));
+  if (writer_->journal().is_intact()) return all;
+  all.last_whole.reset();
+  if (std::erase_if(all.checkpoints, [](const auto& checkpoint) { return !can_be_read(checkpoint.tree); }) != 0)
+    print_warning(fmt::format("warning: a checkpoint of '{}' was written over", asked_path_.string()));
+  return all;
+}
+
+void SavedRun::switch_to(Replacement& file, RunWriter writer) {
+  if (outcome_ != Outcome()) writer.mark(outcome_);
+  file.rename();
+  writer_.emplace(std::move(writer));
+  state_ = State::saving;
+  memory_.change_file();
+  fold_floor_ = tracked_ = 0;
+  folder_unsynced_ = true;
+  note_sizes();
+  settle_folder();
+}
+
+void SavedRun::save_anew(const AtGuards& guards) {
+  Instant now = prepared(writer_ ? dir_.pin(guards) : dir_.pin_whole());
+  recorded_ = now.number;
+  Replacement file(target());
+  switch_to(file, RunWriter::create(file, salvaged_instants(std::move(now)), options_.compress, false));
+}
+
+// Makes sure that there is a file to add to. Returns false if there is nothing to add.
+bool SavedRun::take_up_file(const AtGuards& guards, bool even_at_rest) {
+  if (const std::lock_guard lock(mutex_); has_file()) return true;
   const std::scoped_lock locks(folding_, mutex_);
   if (even_at_rest ? is_closed() : is_at_rest(guards)) return false;
-  if (!has_files()) save_anew(filtered(dir_.pin(guards)));
+  if (!has_file()) claim_name();
+  if (!has_file()) save_anew(guards);
   return true;
 }
 
 void SavedRun::flush(const AtGuards& guards, bool may_rest) {
-  if (!take_up_files(guards)) return;
-  const std::lock_guard lock(mutex_);
-  if (!journal_) return;  // finished meanwhile, with all that came before this call
-  Instant now = filtered(dir_.pin(guards, thrift(may_rest)));
-  record_and_unpin(std::move(now), false);
+  if (!take_up_file(guards)) return;
+  {
+    const std::lock_guard lock(mutex_);
+    if (state_ != State::saving) return;  // finished meanwhile, with all that came before this call
+    record_and_unpin(prepared(dir_.pin(guards, thrift(may_rest))), false);
+  }
+  report_unreadable();
 }
 
-// A checkpoint waits for a fold, whose snapshot would hold the one before.
+// A checkpoint waits for a fold, whose snapshot would hold only those before.
 void SavedRun::flush_whole(bool is_checkpoint) {
-  while (take_up_files({}, is_checkpoint)) {
+  while (take_up_file({}, is_checkpoint)) {
     std::unique_lock folding(folding_, std::defer_lock);
     if (is_checkpoint) folding.lock();
     std::unique_lock lock(mutex_);
@@ -279,120 +228,111 @@ void SavedRun::flush_whole(bool is_checkpoint) {
       now = dir_.pin_whole();
       if (is_checkpoint) folding.lock();
       lock.lock();
-      if (now->number < recorded_ || !has_files()) continue;
+      if (now->number < recorded_) continue;
     }
-    if (!journal_) continue;
-    now = filtered(std::move(*now));
-    return record_and_unpin(std::move(*now), is_checkpoint);
+    if (!has_file()) continue;
+    record_and_unpin(prepared(*std::exchange(now, std::nullopt)), is_checkpoint);
+    if (unreadable_) throw *unreadable_;
+    return;
   }
 }
 
-void SavedRun::fold(const AtGuards& guards) {
+void SavedRun::mark(Outcome outcome) {
+  const std::lock_guard lock(mutex_);
+  outcome_ = std::move(outcome);
+  if (state_ == State::saving && is_file_ours()) writer_->mark(outcome_);
+}
+
+void SavedRun::fold(const AtGuards& guards, bool is_listed) {
   try {
-    while (take_up_files(guards)) {
+    while (take_up_file(guards)) {
       const std::lock_guard folding(folding_);
       std::unique_lock lock(mutex_);
-      if (journal_ && replace_snapshot(lock, guards)) return;
+      if (has_file() && replace_file(lock, guards, is_listed)) return;
     }
   } catch (...) {
     const std::lock_guard lock(mutex_);
-    fold_at_ = fold_floor_ = 2 * foldable_size_;  // a full disk is not worth filling again every second
+    fold_at_ = fold_floor_ = 2 * unused_size_;  // a full disk is not worth filling again every second
     throw;
   }
 }
 
-// Returns the snapshot's digest, once it is on disk under the replacement's hidden name.
-std::uint64_t SavedRun::write_hidden(const Pinned& snapshot, Replacement& file) const {
-  const std::uint64_t digest = write_zip(snapshot, options_.compress, file.sink());
-  file.sink().sync();
-  return digest;
-}
-
-// 1. `write_hidden`, while flushes go on. A crash leaves the old snapshot and journal.
-// 2. `switch_to` the new snapshot. A crash leaves the old journal, which is right for either snapshot.
-// 3. `replace_journal` with a short one. A crash leaves either journal, and both are right for the new snapshot.
-// Returns false if the files were lost during the first step.
-bool SavedRun::replace_snapshot(std::unique_lock<std::mutex>& lock, const AtGuards& guards) {
-  Instant first = filtered(dir_.pin(guards));
-  record(first);
-  if (!ahead_of_snapshot_) return true;
-  const Pinned snapshot = with_saved_versions(std::move(first));
-  const auto completed = snapshot_maker();
+// 1. A new file is written under a hidden name, while flushes go on in the old one.
+// 2. It gets what has happened meanwhile.
+// 3. It takes the name. A crash before that leaves the old file, which is whole.
+// Returns false if the old file was lost during the first step.
+bool SavedRun::replace_file(std::unique_lock<std::mutex>& lock, const AtGuards& guards, bool is_listed) {
+  Instant first = prepared(dir_.pin(guards));
+  add_record(first);
+  const auto out_of_memory = writer_->rows_out_of_memory(first.tree);
+  Instants<Pinned> instants = writer_->instants_with(std::move(first));
   lock.unlock();
-  Replacement file(lock_.target());
-  const std::uint64_t digest = write_hidden(completed(snapshot), file);
-  const Tracker tracker = tracker_of(snapshot, file.hidden_path());
+  verify(out_of_memory);
+  Replacement file(target());
+  RunWriter fresh = RunWriter::create(file, std::move(instants), options_.compress, is_listed);
   lock.lock();
-  if (!has_files()) return false;
+  if (!has_file()) return false;
 
-  Instant second = filtered(dir_.pin(guards));
-  if (second.withheld != 0) record(second);
+  Instant second = prepared(dir_.pin(guards));
+  if (second.withheld != 0) add_record(second);
   recorded_ = second.number;
-  const bool is_whole = second.around.empty();
-  const Pinned now = with_saved_versions(std::move(second));
-  switch_to(file, digest, tracker, now);
-  replace_journal(tracker, now);
-  tracked_ = is_whole ? recorded_ : 0;
+  tracked_ = 0;
+  const bool lags = second.lags || (second.withheld != 0 && writer_->history().instants().last_whole);
+  fresh.record({.tree = writer_->instants_with(std::move(second)).present, .lags = lags});
+  switch_to(file, std::move(fresh));
   return true;
 }
 
-// Adds to the old journal what has happened since the new snapshot, whose `tracker` this is, and then renames that
-// snapshot.
-void SavedRun::switch_to(Replacement& file, std::uint64_t digest, Tracker tracker, const Pinned& now) {
-  Tracker::Changes since = tracker.find_changes(now, journal_->next_room());
-  settle_folder();
-  tracked_ = 0;
-  journal_->append(label_for(digest, true), since.record);
-  ahead_of_snapshot_ = true;
-  const bool unchanged = since.empty();
-  is_at_checkpoint_ = is_at_checkpoint_ && unchanged;
-  tracker.accept(std::move(since));
-  // If both snapshots have the same content, the record counts for the old one too, even should the rename fail.
-  if (digest == digest_) tracker_ = tracker;
-  file.rename();
-  tracker_ = std::move(tracker);
-  digest_ = digest;
-  folder_unsynced_ = true;
-  snapshot_stamp_ = stamp_of(lock_.target());
-  settle_folder();
-  ahead_of_snapshot_ = !unchanged;
-}
-
 // By its path, so as not to wait for a flush, which may be long.
-void SavedRun::show_life() const { utimensat(AT_FDCWD, hidden_beside(lock_.target(), "lock").c_str(), nullptr, 0); }
+void SavedRun::show_life() const {
+  const std::lock_guard guard(replacing_lock_);
+  utimensat(AT_FDCWD, hidden_beside(target(), "lock").c_str(), nullptr, 0);
+}
 
 void SavedRun::finish(const AtGuards& guards) { end(guards, State::finished); }
 void SavedRun::close(const AtGuards& guards) { end(guards, State::closed); }
 
-// 1. Brings the snapshot up to date. A crash leaves a journal that is right for the old one and the new.
-// 2. Removes the journal, which by then says that there is nothing to add.
-// 3. Lets go of the lock. A crash leaves its file, which holds nobody up.
-// No flush may go on meanwhile, since its record would be removed with the journal.
+// No flush may go on meanwhile, since its record would be lost with the old file.
 void SavedRun::end(const AtGuards& guards, State state) {
-  const std::scoped_lock locks(folding_, mutex_);
-  if (!is_at_rest(guards)) {
-    save_last_snapshot(filtered(dir_.pin(guards)));
-    disk().remove(journal_path_);
-    journal_.reset();
-    journal_file_ = tracker_->files.journal = nullptr;
-    lock_.release();
+  {
+    const std::scoped_lock locks(folding_, mutex_);
+    while (!is_at_rest(guards) && !save_closed(guards)) continue;
+    if (!is_closed()) state_ = state;
+    if (is_closed()) writer_.reset();
   }
-  if (!is_closed()) state_ = state;
-  if (is_closed()) tracker_.reset();
+  report_unreadable();
 }
 
-void SavedRun::save_last_snapshot(Instant now) {
+// 1. The old file gets the last changes, in case there is no room for the new one.
+// 2. The closed file takes its name. A crash before that leaves the old one, which is whole.
+// 3. The lock goes. A crash leaves its file, which holds nobody up.
+// Returns false if the name was lost meanwhile.
+bool SavedRun::save_closed(const AtGuards& guards) {
+  if (!has_file()) claim_name();
+  if (!has_file()) save_anew(guards);
+  Instant now = prepared(dir_.pin(guards));
   for (const Path& path : now.around) {
     print_warning(fmt::format("'{}' is under an edit guard, so '{}' has an earlier version of it, if any", path,
-                              lock_.target().string()));
+                              target().string()));
   }
-  if (!has_files()) return save_anew(std::move(now));
-  record(now);
-  if (!ahead_of_snapshot_) return;
-  const Pinned snapshot = with_saved_versions(std::move(now));
-  Replacement file(lock_.target());
-  const std::uint64_t digest = write_hidden(snapshot_maker()(snapshot), file);
-  switch_to(file, digest, tracker_of(snapshot, file.hidden_path()), snapshot);
+  add_record(now);
+  if (writer_->journal().has_begun() || outcome_ != outcome_before_) {
+    verify(writer_->rows_out_of_memory(now.tree));
+    Instants<Pinned> instants = writer_->instants_with(std::move(now));
+    if (outcome_ == Outcome()) instants.last_whole.reset();
+    Replacement file(target());
+    write_closed_run(file, std::move(instants), outcome_, options_.compress);
+    file.sink().sync();
+    if (!has_file()) return false;
+    file.rename();
+    folder_unsynced_ = true;
+  }
+  closed_file_ = {stamp_of(target()), outcome_};
+  state_ = State::finished;
+  settle_folder();
+  const std::lock_guard guard(replacing_lock_);
+  lock_->release();
+  return true;
 }
 
 }  // namespace datafs::detail

@@ -4,13 +4,12 @@
 
 #include "datafs/io/autosave.hpp"
 #include "datafs/io/journal/memory_keeper.hpp"
-#include "datafs/io/journal/run.hpp"
 
 namespace datafs::detail {
 
-/// The writer of a snapshot and its journal. At every step, what is on disk opens with all that `flush` has
-/// returned for. Thread-safe, and flushes go on during a fold. If it finds its files removed or replaced, it writes
-/// them anew.
+/// Keeps a directory in a run's file. At every step, what is on disk opens with all that `flush` has returned for.
+/// Thread-safe, and flushes go on during a fold. If its file is taken from it, it writes a new one, and never over
+/// another's.
 ///
 /// Only `flush_whole` waits long for an edit guard, and it holds no lock meanwhile. The others leave a guarded value
 /// at its last saved version.
@@ -18,80 +17,90 @@ class SavedRun {
  public:
   SavedRun(Dir dir, const fs::path& path, AutosaveOptions options);
 
+  /// If a value cannot be read, as from a device that has failed, it saves the others and then throws.
   void flush_whole(bool is_checkpoint = false);
-  /// With `may_rest`, it leaves out large values that were overwritten and saved a moment ago.
+  /// Reports such a value, and does not throw. With `may_rest`, it leaves out large values that were overwritten and
+  /// saved a moment ago.
   void flush(const AtGuards& guards = {}, bool may_rest = false);
-  void fold(const AtGuards& guards = {});
-  /// Folds, removes the journal and lets go of the lock. A later call that finds changes takes the files up again.
+  /// Writes the file anew, without what is no longer needed. With `is_listed`, numpy sees its values.
+  void fold(const AtGuards& guards = {}, bool is_listed = true);
+  /// Says in the file how the run is ending. A closed file keeps that.
+  void mark(Outcome outcome);
+  /// Writes the closed file, and lets go of the lock. A later call that finds changes takes the file up again.
   void finish(const AtGuards& guards = {});
   /// `finish`, after which no call does anything.
   void close(const AtGuards& guards = {});
 
-  /// Whether most of the journal is no longer needed, or would be smaller in the snapshot.
-  bool journal_is_large() const { return foldable_size_ > fold_at_; }
-  /// Restates the journal if it has many records, so that readers need not go through them.
+  /// Whether most of the file is no longer needed.
+  bool journal_is_large() const { return unused_size_ > fold_at_; }
+  /// As `RunWriter::shorten`.
   void shorten_journal();
+  /// About how many bytes closing would write.
+  std::uint64_t bytes_to_close() const { return size_in_use_; }
   Backlog& backlog() const { return dir_.backlog(); }
   void show_life() const;
   bool resumed() const { return resumed_; }
+  /// How the run had ended that was resumed.
+  const Outcome& outcome_before() const { return outcome_before_; }
   bool is_closed() const { return state_ == State::closed; }
 
  private:
   enum class State { saving, finished, closed };
 
+  // In resume.cpp.
   bool resume();
+  RunWriter writer_for(Run& run);
   void load_saved(Pinned saved);
-  void go_on_with(Run& run, const Pinned& on_disk, bool is_loaded);
-  bool take_up_files(const AtGuards& guards, bool even_at_rest = false);
+  void set_aside();
+
+  bool take_up_file(const AtGuards& guards, bool even_at_rest = false);
   void end(const AtGuards& guards, State state);
-  std::uint64_t write_hidden(const Pinned& snapshot, Replacement& file) const;
+  void report_unreadable();
   // The rest need `mutex_`, and those that write a snapshot need `folding_` too.
-  Instant filtered(Instant now) const;
+  Instant prepared(Instant now);
+  void fetch_changed(Pinned& node, const Path& path, Instant& now);
   bool is_at_rest(const AtGuards& guards);
-  bool has_snapshot() const;
-  bool has_files() const;
+  bool is_file_ours() const;
+  bool has_file() const;
+  void claim_name();
+  void take_lock(std::unique_ptr<WriteLock> lock);
   Thrift thrift(bool may_rest);
-  void record(Instant& now);
+  void add_record(const Instant& now, bool is_checkpoint = false);
   void record_and_unpin(Instant now, bool is_checkpoint);
-  void add_record(Instant& now, bool is_checkpoint);
-  void make_room(std::uint64_t added);
-  void note_journal_size();
-  std::function<Pinned(Pinned)> snapshot_maker() const;
-  Pinned with_saved_versions(Instant now) const;
-  void save_anew(Instant now);
-  void replace_journal(Tracker tracker, const Pinned& now);
-  void save_last_snapshot(Instant now);
-  bool replace_snapshot(std::unique_lock<std::mutex>& lock, const AtGuards& guards);
-  void switch_to(Replacement& file, std::uint64_t digest, Tracker tracker, const Pinned& now);
-  RecordLabel label_for(std::uint64_t digest, bool first) const;
+  void note_sizes();
+  Instants<Pinned> salvaged_instants(Instant now) const;
+  void save_anew(const AtGuards& guards);
+  bool replace_file(std::unique_lock<std::mutex>& lock, const AtGuards& guards, bool is_listed);
+  void switch_to(Replacement& file, RunWriter writer);
+  bool save_closed(const AtGuards& guards);
   void settle_folder();
+  const fs::path& target() const { return lock_->target(); }
 
   SavedDir dir_;
   AutosaveOptions options_;
-  WriteLock lock_;
-  fs::path journal_path_;
+  const fs::path asked_path_;
   bool resumed_ = false;
+  Outcome outcome_before_;
 
   std::mutex folding_;
-  std::mutex mutex_;  // guards the rest, and `lock_`
+  std::mutex mutex_;                   // guards the rest
+  mutable std::mutex replacing_lock_;  // which `show_life` takes in its place
+  std::unique_ptr<WriteLock> lock_;
   std::atomic<State> state_ = State::saving;
   MemoryKeeper memory_;
-  std::optional<Tracker> tracker_;
-  std::optional<JournalWriter> journal_;
-  std::shared_ptr<const BackingFile> journal_file_;
-  std::optional<FileStamp> snapshot_stamp_;
-  std::uint64_t digest_ = 0;
-  std::uint64_t recorded_ = 0;     // the number of the last instant
-  bool ahead_of_snapshot_ = true;  // whether the journal has anything that the snapshot lacks
-  bool folder_unsynced_ = false;   // whether a rename may not be on disk yet, since syncing its folder failed
-  std::uint64_t tracked_ = 0;      // the number of the instant that the disk holds just as it was, if any
-  bool has_checkpoint_ = false;
-  bool is_at_checkpoint_ = false;  // whether nothing has been recorded since
-  std::uint64_t restated_size_ = 0;
-  std::uint64_t size_since_restated_ = 0;
+  std::optional<RunWriter> writer_;
+  Outcome outcome_;
+  std::optional<std::pair<FileStamp, Outcome>> closed_file_;  // what `finish` has left
+  std::optional<Error> unreadable_;                           // of the last pin
+  std::string reported_;
+  std::uint64_t recorded_ = 0;    // the number of the last instant
+  std::uint64_t tracked_ = 0;     // the number of the instant that the disk holds just as it was, if any
+  bool folder_unsynced_ = false;  // whether a rename may not be on disk yet, since syncing its folder failed
   std::uint64_t fold_floor_ = 0;  // raised by a fold that failed
-  std::atomic<std::uint64_t> foldable_size_ = 0;
-  std::atomic<std::uint64_t> fold_at_ = 0;
+  std::atomic<std::uint64_t> size_in_use_ = 0, unused_size_ = 0, fold_at_ = 0;
 };
+
+/// The lock of a name beside `path` that no file has.
+std::unique_ptr<WriteLock> lock_name_aside(const fs::path& path);
 
 }  // namespace datafs::detail

@@ -5,163 +5,160 @@
 namespace datafs::detail {
 namespace {
 
-// No store gives it.
-constexpr std::uint64_t never_written = ~std::uint64_t{0};
-
 std::size_t rows_of(const Pinned& node) {
   if (node.is_directory()) return 0;
   return node.source ? node.outline().rows() : node.array.rows();
 }
 
-// Text that has not been read counts without its characters.
-bool is_large(const Pinned& node) {
-  if (node.kind != Kind::value) return false;
-  if (!node.source)
-    return !node.array.is_scalar() && node.array.bytes().size() + node.array.text().size() >= large_value_size;
-  const Outline outline = node.outline();
-  return count_of(outline.shape) * item_size(outline.dtype) >= large_value_size;
-}
+bool may_be_large(const Pinned& value) { return value.source || value.array.bytes().size() >= large_value_size; }
 
-std::size_t equal_at_front(const auto& a, const auto& b) {
-  return static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
+std::uint64_t size_in_pieces(const SavedNode& value) {
+  if (!value.rows) return value.base->stored(large_value_size).value_or(StoredNumbers()).size;
+  std::uint64_t size = 0;
+  for (const SavedPart& part : value.rows->parts) size += part.placed();
+  return size;
 }
 
 }  // namespace
 
-bool has_large_values(const Pinned& tree) {
-  return is_large(tree) || std::ranges::any_of(tree.children, has_large_values);
-}
-
 struct Tracker::Search {
-  std::uint64_t room;
-  Changes changes;
-  std::vector<NodeChange> found;
+  const SavedTree& saved;
+  const std::shared_ptr<const PieceFiles>& files;
+  Flush& flush;
+  std::uint64_t next_number;
+  Found found;
 };
 
-Tracker::Tracker(const Pinned& snapshot, const Replay* written) { number_all(snapshot, written); }
+Tracker::Tracker(const Pinned& now, const SavedTree& saved) { match(now, 0, saved); }
 
-Tracker::Tracker(const Pinned& now, const Replay& disk, const Pinned& disk_tree, bool is_loaded)
-    : next_number_(disk.next_number()) {
-  match(now, 0, disk, disk_tree, is_loaded);
-}
-
-void Tracker::number_all(const Pinned& node, const Replay* written) {
-  Known known{next_number_++, node.rewritten, rows_of(node), node.shared_meta};
-  if (const auto layout = written != nullptr ? written->node(known.number).large : nullptr)
-    large_[node.id] = {node.rewritten, std::make_shared<SavedLarge>(SavedLarge{*layout})};
-  for (const Pinned& child : node.children) {
-    known.children.emplace_back(next_number_, child.name);
-    number_all(child, written);
-  }
-  known_.emplace(node.id, std::move(known));
-}
-
-void Tracker::match(const Pinned& node, std::uint64_t number, const Replay& disk, const Pinned& on_disk,
-                    bool is_loaded) {
+void Tracker::match(const Pinned& node, std::uint64_t number, const SavedTree& saved) {
+  const SavedNode& on_disk = saved.node(number);
   if (node.kind != on_disk.kind) return;
-  const Replay::Node& saved = disk.node(number);
-  Known known{number, is_loaded || node.is_directory() ? node.rewritten : never_written, rows_of(on_disk),
-              node.meta() == on_disk.meta() ? node.shared_meta : on_disk.shared_meta, saved.children};
-  const auto lies_in_a_file = [&](const LargePiece& piece) { return piece.is_in_snapshot == 0 || saved.large->stored; };
-  if (saved.large) {
-    // What the snapshot no longer holds as it lay is written again.
-    const bool is_usable = std::ranges::all_of(saved.large->parts[0], lies_in_a_file);
-    large_[node.id] = {known.rewritten,
-                       std::make_shared<SavedLarge>(SavedLarge{is_usable ? *saved.large : LargeLayout()})};
+  const bool has_same_meta = node.meta() == (on_disk.meta ? *on_disk.meta : Pinned().meta());
+  known_[node.id] = {number, node.rewritten, rows_of(node), has_same_meta ? node.shared_meta : on_disk.meta};
+  if (!node.is_directory()) {
+    if (const std::uint64_t size = may_be_large(node) || on_disk.rows ? size_in_pieces(on_disk) : 0)
+      placed_[node.id] = {.size = size};
+    return;
   }
-  std::unordered_map<std::string_view, std::size_t> positions;
-  for (const Pinned& child : on_disk.children) positions.emplace(child.name, positions.size());
+  std::unordered_map<std::string_view, std::uint64_t> numbers(on_disk.children.size());
+  for (const auto& [child, name] : on_disk.children) numbers.emplace(name, child);
   for (const Pinned& child : node.children) {
-    if (const auto found = positions.find(child.name); found != positions.end())
-      match(child, saved.children[found->second].first, disk, on_disk.children[found->second], is_loaded);
+    if (const auto found = numbers.find(child.name); found != numbers.end()) match(child, found->second, saved);
   }
-  known_.emplace(node.id, std::move(known));
 }
 
-std::shared_ptr<const SavedLarge> Tracker::plan_rows(const Pinned& node, NodeChange& change, bool is_replaced,
-                                                     Search& search) const {
-  const auto found = large_.find(node.id);
-  if (!is_large(node) && (is_replaced || found == large_.end())) {
-    change.rows =
-        change.kept == 0 ? node : Pinned{.kind = node.kind, .array = node.elements().slice(change.kept, Array::no_row)};
-    return nullptr;
+const Tracker::Known* Tracker::find(std::uint64_t id) const {
+  const auto found = known_.find(id);
+  return found != known_.end() ? &found->second : nullptr;
+}
+
+bool Tracker::has_new_rows(const Pinned& value) const {
+  const Known* known = find(value.id);
+  return known == nullptr || known->rewritten != value.rewritten || known->rows != rows_of(value);
+}
+
+void Tracker::plan_rows(const Pinned& node, const Known* before, Update& update, Search& search) const {
+  const std::uint64_t number = update.known.number;
+  const Array now = node.elements();
+  const bool is_append = before != nullptr && before->rewritten == node.rewritten;
+  const SavedNode* saved = before != nullptr ? &search.saved.node(number) : nullptr;
+  if (const auto added = is_append && saved->rows ? few_added_numbers(*saved->rows, now) : std::nullopt)
+    return search.found.changes.rows(number, now.rows() - before->rows, *added);
+
+  const auto placed = placed_.find(node.id);
+  ValueOnDisk on_disk{.is_stated = saved != nullptr && saved->rows};
+  if (saved != nullptr) on_disk.source = search.saved.source(number, search.files, 0);
+  if (on_disk.source) on_disk.rows = on_disk.source->saved_rows();
+  if (placed != placed_.end()) on_disk.rooms = placed->second.rooms;
+  const ValuePlan plan = plan_value(on_disk, now, {is_append, number, placed_.size()}, search.flush);
+  search.found.changes.value(number, node.kind, plan.change);
+  const bool gains_pieces =
+      std::ranges::any_of(plan.change.parts, [](const auto& part) { return !part.pieces.empty(); });
+  if (gains_pieces || (!is_append && placed != placed_.end() && Builder(now).size_of_parts() >= large_value_size)) {
+    update.placed = {plan.rooms, Builder(now).size_of_parts(), plan.overwrites, round_};
+  } else {
+    update.has_lost_pieces = !is_append;
   }
-  const SavedLarge none;
-  const SavedLarge& before = found != large_.end() ? *found->second.saved : none;
-  auto after = std::make_shared<const SavedLarge>(
-      plan_large(before, node.elements(), !is_replaced, change.number, files, search.room, search.changes.record));
-  change.large = {after, &after->layout};
-  for (std::size_t part = 0; part < Builder::parts && before.layout.is_stated; ++part)
-    change.kept_pieces.at(part) = equal_at_front(before.layout.parts.at(part), after->layout.parts.at(part));
-  return after;
 }
 
-std::uint64_t Tracker::compare(const Pinned& node, Search& search, bool has_gained) {
-  const auto entry = known_.find(node.id);
-  const bool is_new = entry == known_.end();
-  Known blank;
-  Known& before = is_new ? blank : entry->second;
-  before.seen = round_;
-  Known now{is_new ? next_number_++ : before.number, node.rewritten, rows_of(node), node.shared_meta, {}, round_};
-  if (is_withheld(node)) {
-    now.rewritten = before.rewritten;
-    now.rows = before.rows;
-  }
-
-  NodeChange change{now.number, node.kind};
-  if (now.meta != before.meta) change.meta = node.meta();
-  const bool is_replaced = is_new || now.rewritten != before.rewritten;
-  bool has_new_content = is_replaced || now.rows != before.rows;
-  std::shared_ptr<const SavedLarge> large;
-  if (node.is_directory()) {
-    for (const Pinned& child : node.children) now.children.emplace_back(compare(child, search), child.name);
-    change.kept = has_gained ? before.children.size() : equal_at_front(before.children, now.children);
-    if (!has_gained)
-      now.children.erase(now.children.begin(), now.children.begin() + static_cast<std::ptrdiff_t>(change.kept));
-    change.children = now.children;
-    has_new_content = is_replaced || change.kept != before.children.size() || !change.children.empty();
-  } else if (has_new_content) {
-    change.kept = is_replaced ? 0 : before.rows;
-    large = plan_rows(node, change, is_replaced, search);
-  }
-  if (!has_new_content && !change.meta) return change.number;
-
-  search.changes.known.push_back({node.id, std::move(now), change.kept, has_new_content, std::move(large)});
-  return search.found.emplace_back(std::move(change)).number;
-}
-
-Tracker::Changes Tracker::find_changes(const Pinned& now, std::uint64_t room) {
-  ++round_;
-  Search search{room};
-  compare(now, search);
-  encode_record(search.found, range_allowance_, search.changes.record);
-  return std::move(search.changes);
-}
-
-Tracker::Changes Tracker::find_changes(std::span<const Pinned> changed, std::uint64_t room) {
-  Search search{room, {.is_of_whole_tree = false}};
-  for (const Pinned& node : changed) compare(node, search, true);
-  encode_record(search.found, range_allowance_, search.changes.record);
-  return std::move(search.changes);
-}
-
-void Tracker::accept(Changes changes) {
-  for (Changes::Update& update : changes.known) {
-    Known& known = known_[update.id];
-    NumberedChildren children = std::move(known.children);
-    children.resize(std::min(children.size(), update.kept));
-    std::ranges::move(update.known.children, std::back_inserter(children));
-    known = std::move(update.known);
-    known.children = std::move(children);
-    if (update.large) {
-      large_[update.id] = {known.rewritten, std::move(update.large)};
-    } else if (update.has_new_content) {
-      large_.erase(update.id);
+// With `has_gained`, the directory has only its new children. Returns whether anything differs.
+bool Tracker::compare_children(const Pinned& dir, std::uint64_t number, bool is_new, bool has_gained, Search& search) {
+  const NumberedChildren none;
+  const NumberedChildren& before = is_new ? none : search.saved.node(number).children;
+  NumberedChildren added;
+  std::size_t kept = has_gained ? before.size() : 0;
+  for (const Pinned& child : dir.children) {
+    if (is_withheld(child) && !known_.contains(child.id)) {
+      search.found.lags = true;
+      continue;
+    }
+    const std::uint64_t own = compare(child, search);
+    if (added.empty() && kept < before.size() && before[kept].first == own && before[kept].second == child.name) {
+      ++kept;
+    } else {
+      added.emplace_back(own, child.name);
     }
   }
-  if (!changes.is_of_whole_tree) return;
+  if (!is_new && kept == before.size() && added.empty()) return false;
+  search.found.changes.children(number, kept, added);
+  return true;
+}
+
+// Notes the changes in and below `node`, and returns its number.
+std::uint64_t Tracker::compare(const Pinned& node, Search& search, bool has_gained) {
+  const auto entry = known_.find(node.id);
+  Known* before = entry != known_.end() ? &entry->second : nullptr;
+  Update update{node.id, before != nullptr ? *before : Known{search.next_number++}};
+  Known& now = update.known;
+  now.seen = round_;
+  if (before != nullptr) before->seen = round_;
+
+  bool differs = false;
+  if (node.is_directory()) {
+    differs = compare_children(node, now.number, before == nullptr, has_gained, search);
+  } else if (is_withheld(node)) {
+    search.found.lags = search.found.lags || has_new_rows(node);
+  } else if (has_new_rows(node)) {
+    plan_rows(node, before, update, search);
+    now.rewritten = node.rewritten;
+    now.rows = rows_of(node);
+    differs = true;
+  }
+  if (now.meta != node.shared_meta) {
+    now.meta = node.shared_meta;
+    search.found.changes.meta(now.number, node.meta());
+    differs = true;
+  }
+  if (differs) search.found.updates.push_back(update);
+  return now.number;
+}
+
+Tracker::Found Tracker::find_changes(const Instant& now, const History& disk,
+                                     const std::shared_ptr<const PieceFiles>& files, Flush& flush) {
+  ++round_;
+  Search search{disk.present(), files, flush, disk.next_number(), {.is_of_whole_tree = !now.changed, .lags = now.lags}};
+  if (!now.changed) {
+    compare(now.tree, search);
+    return std::move(search.found);
+  }
+  // In the order of their numbers, which makes the record shortest.
+  std::vector<std::pair<std::uint64_t, const Pinned*>> changed;
+  for (const Pinned& node : *now.changed) changed.emplace_back(known_.at(node.id).number, &node);
+  std::ranges::sort(changed);
+  for (const auto& [number, node] : changed) compare(*node, search, true);
+  return std::move(search.found);
+}
+
+void Tracker::accept(const Found& found) {
+  for (const Update& update : found.updates) {
+    known_[update.id] = update.known;
+    if (update.placed) placed_[update.id] = *update.placed;
+    if (update.has_lost_pieces) placed_.erase(update.id);
+  }
+  if (!found.is_of_whole_tree) return;
   std::erase_if(known_, [&](const auto& entry) { return entry.second.seen != round_; });
-  std::erase_if(large_, [&](const auto& entry) { return !known_.contains(entry.first); });
+  std::erase_if(placed_, [&](const auto& entry) { return !known_.contains(entry.first); });
 }
 
 }  // namespace datafs::detail

@@ -1,85 +1,73 @@
 #pragma once
 
-#include <unordered_map>
-
-#include "datafs/io/journal/large_plan.hpp"
-#include "datafs/io/journal/replay.hpp"
-#include "datafs/io/json/saved_gaps.hpp"
+#include "datafs/io/journal/history.hpp"
+#include "datafs/io/journal/value_plan.hpp"
+#include "datafs/store/detail/saved_dir.hpp"
 
 namespace datafs::detail {
 
-/// Knows what the disk holds of a tree, and so what a journal record must add. It pins no elements.
+/// Knows which version of each of a store's nodes the disk holds, and so what a record must add. It pins no elements.
 class Tracker {
- private:
+ public:
   struct Known {
-    std::uint64_t number = 0;  // the node's name in the journal
+    std::uint64_t number = 0;  ///< The node's name in the journal.
     std::uint64_t rewritten = 0;
     std::size_t rows = 0;
     std::shared_ptr<const Meta> meta;
-    NumberedChildren children;
     std::uint64_t seen = 0;
   };
 
- public:
-  /// The disk holds `snapshot`, whose nodes are numbered in the order of a walk, parents first. `written` is a replay
-  /// of that snapshot alone, which is needed if it has large values.
-  Tracker(const Pinned& snapshot, const Replay* written);
-  /// The disk holds `disk`, whose nodes stand for those of `now` that have their paths. With `is_loaded`, those have
-  /// its elements too.
-  Tracker(const Pinned& now, const Replay& disk, const Pinned& disk_tree, bool is_loaded);
-
-  struct Changes {
-    bool empty() const { return known.empty(); }
-
-    struct Update {
-      std::uint64_t id;
-      Known known;  // with only the children after the `kept` ones
-      std::size_t kept;
-      bool has_new_content;
-      std::shared_ptr<const SavedLarge> large;
-    };
-    RecordContent record;
-    std::vector<Update> known;
-    bool is_of_whole_tree = true;
+  /// What is known of a value that has pieces.
+  struct Placed {
+    OpenRooms rooms;
+    /// The bytes of all its parts, when it last gained a piece.
+    std::uint64_t size = 0;
+    /// Whether its last change replaced pieces.
+    bool is_overwritten = false;
+    /// Differs once its pieces do.
+    std::uint64_t version = 0;
   };
 
-  struct Large {
-    std::uint64_t rewritten = 0;
-    std::shared_ptr<const SavedLarge> saved;
+  struct Update {
+    std::uint64_t id = 0;
+    Known known;
+    std::optional<Placed> placed;
+    bool has_lost_pieces = false;
   };
 
-  bool knows(const Pinned& node) const { return known_.contains(node.id); }
-  std::size_t nodes() const { return known_.size(); }
+  struct Found {
+    ChangeEncoder changes;
+    std::vector<Update> updates;
+    bool is_of_whole_tree = false;
+    /// Whether a withheld value is newer than what the disk has.
+    bool lags = false;
+  };
+
+  /// The nodes of `saved` are those of `now` that have their paths.
+  Tracker(const Pinned& now, const SavedTree& saved);
+
+  /// Null if the disk has no version of it.
+  const Known* find(std::uint64_t id) const;
+  bool has_new_rows(const Pinned& value) const;
   /// By id.
-  const std::unordered_map<std::uint64_t, Large>& large_values() const { return large_; }
+  const std::unordered_map<std::uint64_t, Placed>& placed() const { return placed_; }
 
-  /// For a record whose room begins at `room`. A value that `is_withheld` must be known, and stays as it is on disk.
-  Changes find_changes(const Pinned& now, std::uint64_t room);
-  /// The same of `Instant::changed`.
-  Changes find_changes(std::span<const Pinned> changed, std::uint64_t room);
+  /// Places new pieces in `flush`. A withheld value stays as it is on disk.
+  Found find_changes(const Instant& now, const History& disk, const std::shared_ptr<const PieceFiles>& files,
+                     Flush& flush);
   /// The changes last found are on disk.
-  void accept(Changes changes);
-
-  RunFiles files;
+  void accept(const Found& found);
 
  private:
   struct Search;
-  void number_all(const Pinned& node, const Replay* written);
-  void match(const Pinned& node, std::uint64_t number, const Replay& disk, const Pinned& on_disk, bool is_loaded);
-  /// Notes the changes in and below `node`, and returns its number. With `has_gained`, a directory that is known has
-  /// only its new children.
+  void match(const Pinned& node, std::uint64_t number, const SavedTree& saved);
   std::uint64_t compare(const Pinned& node, Search& search, bool has_gained = false);
-  std::shared_ptr<const SavedLarge> plan_rows(const Pinned& node, NodeChange& change, bool is_replaced,
-                                              Search& search) const;
+  bool compare_children(const Pinned& dir, std::uint64_t number, bool is_new, bool has_gained, Search& search);
+  void plan_rows(const Pinned& node, const Known* before, Update& update, Search& search) const;
 
   std::unordered_map<std::uint64_t, Known> known_;  // by id
-  std::unordered_map<std::uint64_t, Large> large_;
-  std::uint64_t next_number_ = 0;
+  std::unordered_map<std::uint64_t, Placed> placed_;
   std::uint64_t round_ = 0;
-  std::size_t range_allowance_ = SavedGaps::affordable_ranges;
 };
-
-/// Whether a value in it is large, or may be.
-bool has_large_values(const Pinned& tree);
 
 }  // namespace datafs::detail

@@ -7,7 +7,7 @@
 namespace datafs::detail {
 
 /// The newest. Each file is written in the oldest version that holds it well.
-inline constexpr int format_version = 3;
+inline constexpr int format_version = 4;
 
 struct SidecarEntry {
   std::string name;

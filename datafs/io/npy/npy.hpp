@@ -36,6 +36,6 @@ struct StoredNumbers {
 };
 
 /// Of an unread value of a snapshot, if it has at least `least_size` bytes.
-std::optional<StoredNumbers> stored_numbers(const Pinned& value, std::uint64_t least_size);
+std::optional<StoredNumbers> stored_numbers(const Source& value, std::uint64_t least_size);
 
 }  // namespace datafs::detail

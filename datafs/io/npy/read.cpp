@@ -335,8 +335,8 @@ Pinned import_listed_npy(const FilePtr& file, SidecarEntry entry, bool sealed) {
   return node;
 }
 
-std::optional<StoredNumbers> stored_numbers(const Pinned& value, std::uint64_t least_size) try {
-  const auto* npy = dynamic_cast<const ListedNumbers*>(value.source.get());
+std::optional<StoredNumbers> stored_numbers(const Source& value, std::uint64_t least_size) try {
+  const auto* npy = dynamic_cast<const ListedNumbers*>(&value);
   if (npy == nullptr) return std::nullopt;
   const std::uint64_t size = count_of(npy->known.shape) * item_size(npy->known.dtype);
   const auto member = size >= least_size ? npy->file->place() : std::nullopt;

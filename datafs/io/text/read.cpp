@@ -130,7 +130,7 @@ Pinned read_lines(const InputFile& file, const LinesReader& read) {
     for (const std::string& warning : warnings) file.warn(warning);
     return dir;
   }
-  const Reader reader = file.file()->open();
+  const Reader reader = file.file()->open().detached(file.import().wanted != nullptr);
   return read(decode_text({reader.all(), reader.is_mapped()}, label, file.import()), label, file.import());
 }
 

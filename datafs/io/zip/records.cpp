@@ -51,14 +51,28 @@ Directory directory_at(const Reader& zip, std::string_view tail, std::size_t at)
           number_at<std::uint32_t>(tail, at + 16), end};
 }
 
+struct EndRecord {
+  Bytes tail;  // of the file
+  std::size_t at;
+};
+
 // Only the last end record counts: one before it may be that of a zip that is stored in this one.
+std::optional<EndRecord> find_end(const Reader& zip) {
+  constexpr std::uint64_t usual_comment = 0xFF, longest_comment = 0xFFFF;
+  for (const std::uint64_t comment : {usual_comment, longest_comment}) {
+    const std::uint64_t length = std::min(zip.size(), locator_size + end_size + comment);
+    if (length < end_size) break;
+    const Bytes tail = Bytes::copy(zip.read(zip.size() - length, length).view());
+    const std::size_t at = tail.view().rfind("PK\5\6", length - end_size);
+    if (at != std::string_view::npos && (at >= locator_size || comment == longest_comment)) return EndRecord{tail, at};
+  }
+  return std::nullopt;
+}
+
 Directory find_directory(const Reader& zip) {
-  constexpr std::uint64_t longest_comment = 0xFFFF;
-  const std::uint64_t length = std::min(zip.size(), locator_size + end_size + longest_comment);
-  const Bytes tail = zip.read(zip.size() - length, length);
-  const std::size_t at = length < end_size ? std::string_view::npos : tail.view().rfind("PK\5\6", length - end_size);
-  if (at == std::string_view::npos) fail(Errc::damaged, "it is not a zip archive, or has lost its end");
-  const Directory directory = directory_at(zip, tail.view(), at);
+  const std::optional<EndRecord> record = find_end(zip);
+  if (!record) fail(Errc::damaged, "it is not a zip archive, or has lost its end");
+  const Directory directory = directory_at(zip, record->tail.view(), record->at);
   const std::uint64_t end = directory.end;
   if (directory.offset > end || directory.size > end - directory.offset ||
       (directory.size == 0 && end != 0 && directory.offset == 0))
@@ -111,15 +125,27 @@ std::uint64_t bytes_before_archive(const Reader& file) {
   return has_signature(file, directory.offset, "PK\1\2") ? 0 : directory.end - directory.size - directory.offset;
 }
 
-Bytes read_entries(const Reader& zip, const std::function<void(const ZipEntry&)>& each) {
+std::optional<ZipComment> read_comment(const Reader& file) {
+  const std::optional<EndRecord> record = find_end(file);
+  if (!record) return std::nullopt;
+  const std::string_view rest = record->tail.view().substr(record->at + end_size);
+  const std::size_t size = number_at<std::uint16_t>(record->tail.view(), record->at + end_size - 2);
+  return ZipComment{std::string(rest.substr(0, size)), rest.size() == size, rest.size() < size};
+}
+
+ZipListing read_listing(const Reader& zip) {
   const Directory directory = find_directory(zip);
   // A copy, since the names must not change even if the file does.
-  Bytes bytes = Bytes::copy(zip.read(directory.offset, directory.size).view());
+  return {Bytes::copy(zip.read(directory.offset, directory.size).view()), directory.count};
+}
+
+Bytes read_entries(const Reader& zip, const std::function<void(const ZipEntry&)>& each) {
+  ZipListing listing = read_listing(zip);
   std::uint64_t count = 0;
-  for (std::string_view rest = bytes.view(); !rest.empty(); ++count) each(take_entry(rest));
+  for (std::string_view rest = listing.entries.view(); !rest.empty(); ++count) each(take_entry(rest));
   // Writers without zip64 let the count wrap.
-  if (count != directory.count && count % 0x10000 != directory.count) damaged();
-  return bytes;
+  if (count != listing.count && count % 0x10000 != listing.count) damaged();
+  return std::move(listing.entries);
 }
 
 std::uint64_t data_offset(const Reader& zip, const ZipEntry& entry) {

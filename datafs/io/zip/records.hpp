@@ -27,6 +27,25 @@ struct ZipEntry {
 std::uint64_t bytes_before_archive(const Reader& file);
 /// Calls `each` for every entry in order, and returns the bytes that their names lie in. Throws `Errc::damaged`.
 Bytes read_entries(const Reader& zip, const std::function<void(const ZipEntry&)>& each);
+
+struct ZipComment {
+  std::string text;
+  /// Whether nothing follows it.
+  bool ends_file = false;
+  bool is_cut = false;
+};
+
+/// Nothing if the file has no end record.
+std::optional<ZipComment> read_comment(const Reader& file);
+
+/// The central directory as it lies in the file.
+struct ZipListing {
+  Bytes entries;
+  std::uint64_t count = 0;
+};
+
+ZipListing read_listing(const Reader& zip);
+
 /// Where the bytes of a member begin.
 std::uint64_t data_offset(const Reader& zip, const ZipEntry& entry);
 

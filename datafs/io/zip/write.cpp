@@ -160,7 +160,7 @@ class Output final : public ZipCallbacks {
 
 }  // namespace
 
-std::uint64_t write_zip(const Pinned& dir, bool compress, Sink& sink) {
+std::uint64_t write_zip(const Pinned& dir, bool compress, Sink& sink, std::string_view comment) {
   std::exception_ptr failure;
   Output output(failure, sink);
   std::deque<MemberSource> members;
@@ -187,6 +187,8 @@ std::uint64_t write_zip(const Pinned& dir, bool compress, Sink& sink) {
                                      static_cast<zip_uint16_t>(padding), ZIP_FL_LOCAL));
     }
   }
+  if (!comment.empty())
+    check(zip_set_archive_comment(zip.get(), comment.data(), static_cast<zip_uint16_t>(comment.size())));
   check(zip_close(zip.get()));
   static_cast<void>(zip.release());
   if (failure) std::rethrow_exception(failure);

@@ -1,22 +1,36 @@
 #include "datafs/store/detail/backing.hpp"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "datafs/store/detail/block.hpp"
 
 namespace datafs::detail {
 namespace {
 
-// Mappings are few, so less than this is copied.
-constexpr std::size_t least_mapped = std::size_t{64} << 10;
 // A thread that meets a page fault waits while a mapping is made.
 constexpr std::size_t most_mapped_at_once = std::size_t{4} << 20;
+
+// Beside those of its ranges, a block has one that can be written to and one that is only reserved.
+constexpr std::size_t mappings_of_block = 2;
+
+std::atomic<std::size_t> mappings_in_use = 0;
+
+// Private, since some file systems refuse shared mappings. Nothing writes to it, so it shows the file all the same.
+void* map_file(void* at, std::size_t size, const Fd& file, std::uint64_t position) {
+  return mmap(at, size, PROT_READ, MAP_PRIVATE | (at != nullptr ? MAP_FIXED : 0), file.get(),
+              static_cast<off_t>(position));
+}
+
+// A fixed mapping that is refused may already have taken away what was at its addresses, so this asks first.
+bool can_be_mapped(const SharedFile& file) {
+  void* page = map_file(nullptr, page_size(), *file.descriptor(), 0);
+  return page != MAP_FAILED && munmap(page, page_size()) == 0;
+}
 
 std::uintptr_t address_of(const char* at) { return reinterpret_cast<std::uintptr_t>(at); }
 char* rounded_down(char* at, std::size_t step) { return at - address_of(at) % step; }
@@ -24,21 +38,26 @@ char* rounded_up(char* at, std::size_t step) { return rounded_down(at + step - 1
 
 // One thread adds to the list while others read it, and a fork may come at any time, so it takes no lock.
 struct ListedRange {
-  std::shared_ptr<const BackingFile> file;
+  SharedFilePtr file;
   std::uint64_t position = 0;
   std::atomic<std::size_t> size = 0;
   std::atomic<ListedRange*> next = nullptr;
 };
 
 struct BackedBlock : Block {
-  BackedBlock() : Block(Kind::backed) {}
+  explicit BackedBlock(std::size_t step) : Block(Kind::backed), step(step) { count_mappings(mappings_of_block); }
   BackedBlock(const BackedBlock&) = delete;
   BackedBlock& operator=(const BackedBlock&) = delete;
   ~BackedBlock() {
     if (base != nullptr) munmap(base, length);
     for (ListedRange* it = head.next; it != nullptr;) delete std::exchange(it, it->next);
+    mappings_in_use -= mappings;
   }
 
+  void count_mappings(std::size_t count) {
+    mappings += count;
+    mappings_in_use += count;
+  }
   void reserve(std::size_t needed);
   void make_writable(char* begin, char* end) const;
   /// Returns the end of what can be written to now.
@@ -51,13 +70,17 @@ struct BackedBlock : Block {
   char* base = nullptr;
   std::size_t length = 0;
   char* data = nullptr;
-  bool has_huge_pages = true;
+  std::atomic<std::size_t> step;
+  std::size_t mappings = 0;
   ListedRange head;  // empty
   ListedRange* last = &head;
 };
 
 void BackedBlock::reserve(std::size_t needed) {
-  constexpr std::size_t least_room = std::size_t{1} << 30, most_room = std::size_t{64} << 30;
+  constexpr std::size_t most_room = std::size_t{64} << 30;
+  const bool has_huge_pages = step >= Backing::huge_step;
+  // Small steps are for many blocks, each of which would need a page table of its own if they lay far apart.
+  const std::size_t least_room = has_huge_pages ? std::size_t{1} << 30 : std::size_t{16} << 20;
   constexpr std::size_t slack = std::size_t{4} << 20;  // for rounding to pages of either size
   rlimit addresses{RLIM_INFINITY, RLIM_INFINITY};
   getrlimit(RLIMIT_AS, &addresses);
@@ -81,33 +104,32 @@ void BackedBlock::make_writable(char* begin, char* end) const {
 }
 
 char* BackedBlock::commit(char* begin, std::size_t needed) const {
-  constexpr std::size_t huge_step = std::size_t{2} << 20;
-  char* end = std::min(rounded_up(data + needed + 1, has_huge_pages ? huge_step : least_mapped), base + length);
+  char* end = std::min(rounded_up(data + needed + 1, step), base + length);
   make_writable(begin, end);
   return end;
 }
 
 std::span<char> BackedBlock::map_pages(char* at, const FileRange& range, char* from) const {
-  char* begin = std::max(rounded_up(at, page_size()), rounded_down(from, page_size()));
+  char* begin = std::max(at == data ? base : rounded_up(at, page_size()), rounded_down(from, page_size()));
   char* end = rounded_down(at + range.size, page_size());
-  if (range.size < least_mapped || (address_of(at) - range.position) % page_size() != 0 || begin >= end) return {at, 0};
-  const std::size_t step = from == data ? range.size : most_mapped_at_once;
-  for (char* piece = begin; piece < end; piece += step) {
-    const std::size_t size = std::min(step, static_cast<std::size_t>(end - piece));
-    const auto position = static_cast<off_t>(range.position) + (piece - at);
-    if (mmap(piece, size, PROT_READ, MAP_SHARED | MAP_FIXED, range.file->file.get(), position) == MAP_FAILED)
-      fail_errno();
+  if ((address_of(at) - range.position) % page_size() != 0 || begin >= end) return {at, 0};
+  const std::shared_ptr<const Fd> file = range.file->descriptor();
+  const std::size_t most = from == data ? range.size : most_mapped_at_once;
+  for (char* piece = begin; piece < end; piece = std::min(end, rounded_up(piece + most, page_size()))) {
+    const auto size = static_cast<std::size_t>(std::min(end, rounded_up(piece + most, page_size())) - piece);
+    if (map_file(piece, size, *file, range.position + (address_of(piece) - address_of(at))) == MAP_FAILED) fail_errno();
   }
-  return {begin, end};
+  return {std::max(begin, at), end};
 }
 
 void BackedBlock::list(const FileRange& range) {
-  if (last->file && last->file->identity == range.file->identity && last->position + last->size == range.position) {
+  if (last->file && last->file->identity() == range.file->identity() && last->position + last->size == range.position) {
     last->size += range.size;
     return;
   }
   last->next = new ListedRange{range.file, range.position, range.size};
   last = last->next;
+  count_mappings(range.position % page_size() == 0 || last == head.next ? 1 : 2);  // else its first page is a copy
 }
 
 FileRanges BackedBlock::listed(std::size_t most) const {
@@ -133,24 +155,6 @@ std::size_t phase_of(const FileRanges& ranges) {
 
 void delete_backed(Block* block) noexcept { delete static_cast<BackedBlock*>(block); }
 
-std::shared_ptr<const BackingFile> BackingFile::of(const Fd& file) {
-  struct stat status {};
-  if (fstat(file.get(), &status) != 0) fail_errno();
-  return std::make_shared<const BackingFile>(
-      BackingFile{Fd(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)), {status.st_dev, status.st_ino}});
-}
-
-void BackingFile::read(std::uint64_t position, std::span<char> out) const {
-  while (!out.empty()) {
-    const ssize_t got = pread(file.get(), out.data(), out.size(), static_cast<off_t>(position));
-    if (got < 0 && errno == EINTR) continue;
-    if (got < 0) fail_errno();
-    if (got == 0) fail(Errc::damaged, "its file ends early");
-    out = out.subspan(static_cast<std::size_t>(got));
-    position += static_cast<std::size_t>(got);
-  }
-}
-
 void add_range(FileRanges& ranges, FileRange range) {
   if (!ranges.empty() && ranges.back().file == range.file &&
       ranges.back().position + ranges.back().size == range.position) {
@@ -169,7 +173,7 @@ std::size_t size_of(const FileRanges& ranges) {
 std::size_t common_size(const FileRanges& a, const FileRanges& b) {
   std::size_t size = 0;
   for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
-    if (a[i].file->identity != b[i].file->identity || a[i].position != b[i].position) break;
+    if (a[i].file->identity() != b[i].file->identity() || a[i].position != b[i].position) break;
     size += std::min(a[i].size, b[i].size);
     if (a[i].size != b[i].size) break;
   }
@@ -181,13 +185,37 @@ std::size_t page_size() {
   return size;
 }
 
-Buffer Backing::map(const FileRanges& ranges, const char* same, bool huge_pages) {
-  return map_with_room(ranges, same, huge_pages, size_of(ranges));
+bool has_mappings_to_spare(std::size_t count) {
+  static const std::size_t allowed = [] {
+    std::size_t most = 65530;
+    std::ifstream("/proc/sys/vm/max_map_count") >> most;
+    return most / 4 * 3;
+  }();
+  return mappings_in_use + count <= allowed;
 }
 
-Buffer Backing::map_with_room(const FileRanges& ranges, const char* same, bool huge_pages, std::size_t needed) {
-  auto block = std::make_unique<BackedBlock>();
-  block->has_huge_pages = huge_pages;
+std::optional<Bytes> Backing::view(const FileRange& range) {
+  const std::size_t phase = range.position % page_size();
+  const std::size_t length = phase + range.size;
+  if (!has_mappings_to_spare(1)) return std::nullopt;
+  void* base = map_file(nullptr, length, *range.file->descriptor(), range.position - phase);
+  if (base == MAP_FAILED) return std::nullopt;
+  ++mappings_in_use;
+  const std::shared_ptr<const void> mapping(base, [length](void* address) {
+    munmap(address, length);
+    --mappings_in_use;
+  });
+  return Bytes::adopt(mapping, static_cast<const char*>(base) + phase, range.size);
+}
+
+std::optional<Buffer> Backing::map(const FileRanges& ranges, const char* same, std::size_t step) {
+  if (!has_mappings_to_spare(ranges.size() + mappings_of_block) || !can_be_mapped(*ranges.back().file))
+    return std::nullopt;
+  return map_with_room(ranges, same, step, size_of(ranges));
+}
+
+Buffer Backing::map_with_room(const FileRanges& ranges, const char* same, std::size_t step, std::size_t needed) {
+  auto block = std::make_unique<BackedBlock>(step);
   block->reserve(needed);
   block->data = block->base + phase_of(ranges);
   char* at = block->data;
@@ -218,12 +246,14 @@ FileRanges Backing::of(const Bytes& bytes) {
   return bytes.data() == block.data ? block.listed(bytes.size()) : FileRanges();
 }
 
-bool Backing::extend(const Bytes& bytes, const FileRanges& ranges) {
+bool Backing::extend(const Bytes& bytes, const FileRanges& ranges, std::size_t step) {
   if (of(bytes).empty()) return false;
   auto& block = static_cast<BackedBlock&>(*bytes.block_);
   const FileRanges known = block.listed(SIZE_MAX);
   const std::size_t done = size_of(known);
   if (common_size(known, ranges) != std::min(done, size_of(ranges))) return false;
+  if (ranges.size() > known.size() && !has_mappings_to_spare(ranges.size() - known.size())) return false;
+  if (block.step.exchange(step) >= huge_step && step < huge_step) madvise(block.base, block.length, MADV_NOHUGEPAGE);
   std::size_t offset = 0;
   for (const FileRange& range : ranges) {
     if (offset + range.size > done) {
@@ -245,8 +275,8 @@ bool Backing::grow(Buffer& buffer, std::size_t needed) {
     return true;
   }
   const FileRanges ranges = of(bytes);
-  if (size_of(ranges) < least_mapped) return false;
-  Buffer moved = map_with_room(ranges, bytes.data(), block.has_huge_pages, needed);
+  if (size_of(ranges) < page_size()) return false;
+  Buffer moved = map_with_room(ranges, bytes.data(), block.step, needed);
   moved.put(bytes.data() + moved.size(), bytes.size() - moved.size());
   buffer = std::move(moved);
   return true;

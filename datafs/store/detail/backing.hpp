@@ -2,29 +2,20 @@
 //
 // Such a block is one range of addresses. Ranges of files are mapped over its beginning, memory that can be written to
 // follows, and the rest is only reserved, which no limit on data counts. A range can be mapped only if it lies at the
-// same place within a page in the file as in the block. What does not, or is short, is copied.
+// same place within a page in the file as in the block. What does not is copied.
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "datafs/base/fd.hpp"
+#include "datafs/base/shared_file.hpp"
 #include "datafs/store/bytes.hpp"
 
 namespace datafs::detail {
 
-/// An open file whose bytes in use never change.
-struct BackingFile {
-  /// With a descriptor of its own.
-  static std::shared_ptr<const BackingFile> of(const Fd& file);
-  /// Throws `Errc::damaged` past the end.
-  void read(std::uint64_t position, std::span<char> out) const;
-
-  Fd file;
-  std::pair<std::uint64_t, std::uint64_t> identity;
-};
-
+/// Bytes that never change.
 struct FileRange {
-  std::shared_ptr<const BackingFile> file;
+  SharedFilePtr file;
   std::uint64_t position = 0;
   std::size_t size = 0;
 };
@@ -39,20 +30,29 @@ std::size_t size_of(const FileRanges& ranges);
 std::size_t common_size(const FileRanges& a, const FileRanges& b);
 std::size_t page_size();
 
+/// A process may have only `vm.max_map_count` mappings. Files get up to three quarters of them.
+bool has_mappings_to_spare(std::size_t count);
+
 class Backing {
  public:
+  /// How much memory a block makes ready ahead of its bytes. Less than this takes no huge pages.
+  static constexpr std::size_t huge_step = std::size_t{2} << 20;
+
   /// The bytes of `ranges`, ready to be added to. `same`, if given, holds those bytes too, and spares reading.
-  static Buffer map(const FileRanges& ranges, const char* same = nullptr, bool huge_pages = true);
+  /// Nothing if they cannot be mapped.
+  static std::optional<Buffer> map(const FileRanges& ranges, const char* same = nullptr, std::size_t step = huge_step);
+  /// The same for one range that will only be read.
+  static std::optional<Bytes> view(const FileRange& range);
   /// Where the first of `bytes` lie, if anywhere.
   static FileRanges of(const Bytes& bytes);
   /// Lets go of more of the memory of `bytes`, which `ranges` hold too, at the same addresses. Returns false if their
-  /// block is backed by other files, or by none. For one thread at a time.
-  static bool extend(const Bytes& bytes, const FileRanges& ranges);
+  /// block is backed by other files, or by none, or if they cannot be mapped. For one thread at a time.
+  static bool extend(const Bytes& bytes, const FileRanges& ranges, std::size_t step);
   /// `Buffer::grow` that copies no backed bytes. Returns false if there are none.
   static bool grow(Buffer& buffer, std::size_t needed);
 
  private:
-  static Buffer map_with_room(const FileRanges& ranges, const char* same, bool huge_pages, std::size_t needed);
+  static Buffer map_with_room(const FileRanges& ranges, const char* same, std::size_t step, std::size_t needed);
 };
 
 }  // namespace datafs::detail

@@ -51,13 +51,15 @@ void ValueNode::truncate(std::size_t rows) {
 }
 
 void ValueNode::tell_watch_of_rows() noexcept {
-  constexpr std::size_t step = std::size_t{32} << 10;  // so the backlog is never far behind, and seldom touched
   wake();
   is_lent = false;
   if (!watch.load()->is_open) return;
-  if (const std::size_t size = body.size_of_parts(); size >= counted_bytes + step)
-    watch.load()->backlog.add(size - std::exchange(counted_bytes, size));
-  body.limit_room(2 * step);
+  // So the backlog is never far behind, however many values there are, and is seldom touched.
+  Backlog& backlog = watch.load()->backlog;
+  const std::size_t size = body.size_of_parts();
+  const std::size_t step = std::clamp(size / 2, Backlog::least_step, backlog.step());
+  if (size >= counted_bytes + step / 2) backlog.add(size - std::exchange(counted_bytes, size));
+  body.limit_room(step);
 }
 
 void DirNode::check_room(std::string_view child, Kind child_kind, const Node* except) const {

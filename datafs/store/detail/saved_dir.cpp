@@ -38,6 +38,11 @@ bool is_resting(const ValueNode& value, const Thrift& thrift) {
 
 bool is_withheld(const Pinned& value) { return dynamic_cast<const Withheld*>(value.source.get()) != nullptr; }
 
+void withhold(Pinned& value, Instant& now) {
+  value.source = std::make_shared<Withheld>(value.array);
+  ++now.withheld;
+}
+
 SavedDir::SavedDir(Dir dir) : dir_(std::move(dir)) {
   const DirNode& node = Access::node(dir_);
   const std::lock_guard lock(Access::tree(dir_)->mutex);
@@ -79,9 +84,10 @@ void SavedDir::take_value(Transaction& txn, ValueNode& value, std::thread::id fi
     if (earlier) {
       out.array = earlier->elements;
       out.rewritten = earlier->rewritten;
+      now.lags = now.lags || out.rewritten != value.rewritten || out.array.rows() != value.body.rows();
     } else {
-      out.source = std::make_shared<Withheld>(value.body.outline());
-      ++now.withheld;
+      out.array = value.body.outline();
+      withhold(out, now);
     }
   }
 }
@@ -132,6 +138,7 @@ bool SavedDir::take_changed(Transaction& txn, std::thread::id finished, const Th
     for (const auto& [value, out] : values) {
       if (is_resting(*value, thrift)) {
         out->kind = Kind::none;
+        now.lags = true;
         resting.push_back(value);
       } else {
         take_value(txn, *value, finished, *out, now);
@@ -164,8 +171,8 @@ Instant SavedDir::take(Transaction& txn, std::thread::id finished, const Thrift&
   std::vector<Node*> resting;
   for (const auto& [value, out] : values) {
     if (is_resting(*value, thrift)) {
-      out->source = std::make_shared<Withheld>(value->body.outline());
-      ++now.withheld;
+      out->array = value->body.outline();
+      withhold(*out, now);
       resting.push_back(value);
     } else {
       take_value(txn, *value, finished, *out, now);
@@ -217,29 +224,30 @@ Instant SavedDir::pin(const AtGuards& guards, const Thrift& thrift) {
 
 // A block that other files back, or none, is exchanged for a new one. Most of what has been appended meanwhile is
 // copied under no lock. Readers keep the old block.
-bool SavedDir::let_go(std::uint64_t id, std::uint64_t rewritten, std::size_t part, const FileRanges& ranges,
-                      bool huge_pages) {
+SavedDir::Release SavedDir::let_go(std::uint64_t id, std::uint64_t rewritten, std::size_t part,
+                                   const FileRanges& ranges, std::size_t step) {
   constexpr std::size_t most_copied_under_lock = std::size_t{1} << 20;
   std::shared_ptr<Node> node;
   if (const std::lock_guard lock(Access::tree(dir_)->mutex); large_.contains(id)) node = large_[id].lock();
-  if (!node) return false;
+  if (!node) return Release::later;
   ValueNode& value = *as_value(node.get());
   std::optional<Buffer> moved;
   for (;;) {
     Bytes now;
     {
       const std::lock_guard lock(value.body.lock);
-      if (!value.is_ready() || value.rewritten != rewritten) return false;
+      if (!value.is_ready() || value.rewritten != rewritten) return Release::later;
       now = value.body.part(part);
       if (moved && now.size() - moved->size() <= most_copied_under_lock) {
-        if (value.is_lent) return false;
+        if (value.is_lent) return Release::later;
         moved->append(now.view().substr(moved->size()));
         value.body.swap_part(part, *moved);
-        return true;
+        return Release::done;
       }
     }
-    if (!moved && Backing::extend(now, ranges)) return true;
-    if (!moved) moved = Backing::map(ranges, now.data(), huge_pages);
+    if (!moved && Backing::extend(now, ranges, step)) return Release::done;
+    if (!moved) moved = Backing::map(ranges, now.data(), step);
+    if (!moved) return Release::refused;
     moved->append(now.view().substr(moved->size()));
   }
 }

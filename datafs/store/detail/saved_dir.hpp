@@ -11,8 +11,8 @@
 
 namespace datafs::detail {
 
-/// From this many bytes on, a value lies apart from the records in a journal, and can leave memory.
-inline constexpr std::size_t large_value_size = std::size_t{1} << 20;
+/// From this many bytes on, a value can leave memory.
+inline constexpr std::size_t large_value_size = std::size_t{8} << 10;
 
 /// What a pin does about edit guards.
 struct AtGuards {
@@ -43,10 +43,14 @@ struct Instant {
   std::vector<Path> around;
   /// How many values are `is_withheld`.
   std::size_t withheld = 0;
+  /// Whether a value has an earlier version here, or is left out of `changed` though it has changed.
+  bool lags = false;
 };
 
 /// Whether a pin has only the outline of this value, because it is under a guard or resting.
 bool is_withheld(const Pinned& value);
+/// Makes it so.
+void withhold(Pinned& value, Instant& now);
 
 /// While it lives, a guard that begins on unsaved elements below the directory leaves a copy of them for the next pin.
 class SavedDir {
@@ -64,9 +68,14 @@ class SavedDir {
   Instant pin(const AtGuards& guards, const Thrift& thrift = {});
 
   Backlog& backlog() const { return watch_->backlog; }
-  /// Frees the memory of a part of a large value, as far as `ranges` hold it. Nothing happens, and it returns false,
-  /// if the value has been `rewritten` again since they were written, or would have to move while it is lent.
-  bool let_go(std::uint64_t id, std::uint64_t rewritten, std::size_t part, const FileRanges& ranges, bool huge_pages);
+  enum class Release {
+    done,
+    later,    ///< The value is not loaded, has been `rewritten` again, or would have to move while it is lent.
+    refused,  ///< The system does not map the ranges.
+  };
+  /// Frees the memory of a part of a large value, as far as `ranges` hold it. `step` is as in `Backing::map`.
+  Release let_go(std::uint64_t id, std::uint64_t rewritten, std::size_t part, const FileRanges& ranges,
+                 std::size_t step);
 
  private:
   std::optional<Instant> pin_within(const AtGuards& guards, const Thrift& thrift);

@@ -26,6 +26,11 @@ class Backlog {
     if (is_pressing()) hurry_and_wait();
   }
 
+  /// A value tells of its rows after at most so many bytes.
+  std::size_t step() const { return step_.load(std::memory_order_relaxed); }
+  void set_step(std::size_t step) { step_ = step; }
+  static constexpr std::size_t least_step = std::size_t{1} << 10, most_step = std::size_t{64} << 10;
+
   /// `hurry` asks for a flush soon. Without one, nobody waits.
   void set_flusher(std::string label, std::function<void()> hurry);
   /// Loggers ask for a flush at `hurry_at` bytes, and wait at `bound`.
@@ -43,6 +48,7 @@ class Backlog {
 
   std::atomic<std::uint64_t> added_ = 0, cleared_ = 0;
   std::atomic<std::uint64_t> hurry_at_ = UINT64_MAX, bound_ = UINT64_MAX;
+  std::atomic<std::size_t> step_ = most_step;
   std::atomic<bool> has_hurried_ = false;
   std::mutex mutex_;  // guards the rest
   std::string label_;

@@ -1,0 +1,27 @@
+// What the comment at the end of a run's file says: how the run ended, and whether a journal follows its snapshot.
+#pragma once
+
+#include "datafs/io/status.hpp"
+#include "datafs/io/zip/records.hpp"
+
+namespace datafs::detail {
+
+struct Outcome {
+  /// Never `running`, which only the lock can tell.
+  RunState state = RunState::finished;
+  std::string message;
+  friend bool operator==(const Outcome&, const Outcome&) = default;
+};
+
+struct RunComment {
+  Outcome outcome;
+  /// Given if a journal follows the snapshot. In the snapshot's own end record it is 0.
+  std::optional<std::uint64_t> snapshot_size;
+
+  /// Empty for a finished run. It fits in a page, as a long message loses its middle.
+  std::string text() const;
+  /// Any other program's comment is that of a finished run.
+  static RunComment parse(const ZipComment& last);
+};
+
+}  // namespace datafs::detail

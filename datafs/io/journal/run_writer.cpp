@@ -1,0 +1,130 @@
+#include "datafs/io/journal/run_writer.hpp"
+
+#include "datafs/io/journal/checkpoint.hpp"
+#include "datafs/store/detail/replica.hpp"
+#include "datafs/store/detail/trees.hpp"
+
+namespace datafs::detail {
+namespace {
+
+void for_each_value(const Pinned& dir, const Path& path, const std::function<void(const Pinned&, const Path&)>& use) {
+  for (const Pinned& child : dir.children) {
+    if (child.is_directory()) for_each_value(child, path / child.name, use);
+    if (!child.is_directory()) use(child, path);
+  }
+}
+
+}  // namespace
+
+RunWriter::RunWriter(Fd file, Run& run, ZipListing listing)
+    : reader_(run.file()),
+      label_(run.label()),
+      history_(run.history()),
+      journal_(std::move(file), run.progress(), std::move(listing)) {}
+
+// The snapshot's own comment says that a journal follows, should the file be cut there.
+RunWriter RunWriter::create(Replacement& file, Instants<Pinned> instants, bool compress, bool is_listed) {
+  const Pinned now = instants.present;
+  write_zip(snapshot_of(std::move(instants)), compress, file.sink(), RunComment{{RunState::dead}, 0}.text());
+  file.sink().flush();
+  const Reader written(SharedFile::of(duplicate(file.sink().file())));
+  Run run = Run::of_snapshot(written, file.target().string());
+  RunWriter writer(duplicate(file.sink().file()), run, is_listed ? read_listing(written) : ZipListing());
+  writer.mark({RunState::dead});
+  writer.track(now);
+  return writer;
+}
+
+std::shared_ptr<const PieceFiles> RunWriter::piece_files(Mapping mapping) const {
+  const Reader file = reader_.grown();
+  return std::make_shared<const PieceFiles>(file, file, mapping, label_);
+}
+
+void RunWriter::append(const Flush& flush) {
+  journal_.append(flush);
+  history_.apply(Bytes::borrow(flush.record.data(), flush.record.size()), Time::clock::now());
+  history_.prune();
+}
+
+void RunWriter::return_to(const SavedTree& instant, std::uint64_t checkpoint) {
+  Flush flush = journal_.next_flush();
+  flush.record = History::return_to(instant, checkpoint);
+  append(flush);
+}
+
+std::vector<Tracker::Update> RunWriter::record(const Instant& now, bool is_checkpoint) {
+  Flush flush = journal_.next_flush();
+  Tracker::Found found = tracker_->find_changes(now, history_, piece_files(), flush);
+  const auto& [present, checkpoints, last_whole] = history_.instants();
+  EntryLabel label{.lags = found.lags};
+  if (is_checkpoint && !found.lags) label.checkpoint = checkpoints.empty() ? 1 : checkpoints.back().number + 1;
+  if (!found.changes.empty() || label.checkpoint != 0 || (last_whole && !found.lags)) {
+    found.changes.add_entry_to(flush.record, label);
+    append(flush);
+  }
+  tracker_->accept(found);
+  return std::move(found.updates);
+}
+
+bool RunWriter::would_record(const Instant& now) {
+  Flush unused = journal_.next_flush();
+  return !tracker_->find_changes(now, history_, piece_files(), unused).changes.empty();
+}
+
+// So restating adds at most a sixteenth to the journal.
+void RunWriter::shorten() {
+  constexpr std::uint64_t least_size = 256 << 10, times_its_size = 16;
+  if (journal_.header().since_restart < std::max(least_size, times_its_size * history_.restated_size())) return;
+  Flush flush = journal_.next_flush();
+  flush.record = history_.restated();
+  flush.is_restated = true;
+  append(flush);
+}
+
+void RunWriter::fill_withheld(Pinned& dir, const std::shared_ptr<const PieceFiles>& files) const {
+  for (Pinned& child : dir.children) {
+    if (child.is_directory()) fill_withheld(child, files);
+    const Tracker::Known* known = child.source ? tracker_->find(child.id) : nullptr;
+    const bool is_on_device = dynamic_cast<const Replica*>(child.source.get()) != nullptr;
+    if (known == nullptr || !(is_withheld(child) || (is_on_device && !tracker_->has_new_rows(child)))) continue;
+    child.source = history_.present().source(known->number, files, UINT64_MAX);
+    if (!child.source) child.source = history_.present().node(known->number).base->pinned().source;
+    child.rewritten = known->rewritten;
+  }
+  std::erase_if(dir.children, is_withheld);
+}
+
+Instants<Pinned> RunWriter::instants_with(Instant now) const {
+  const std::shared_ptr<const PieceFiles> files = piece_files();
+  fill_withheld(now.tree, files);
+  Instants<Pinned> all{std::move(now.tree)};
+  const auto& [present, checkpoints, last_whole] = history_.instants();
+  for (const auto& [number, tree] : checkpoints) all.checkpoints.push_back({number, tree.pinned(files, true)});
+  if (last_whole && (now.lags || now.withheld != 0)) all.last_whole = last_whole->pinned(files, true);
+  return all;
+}
+
+std::vector<std::shared_ptr<const SavedValue>> RunWriter::rows_out_of_memory(const Pinned& now) const {
+  const std::shared_ptr<const PieceFiles> files = piece_files();
+  std::vector<std::shared_ptr<const SavedValue>> values;
+  for_each_value(now, {}, [&](const Pinned& value, const Path& dir) {
+    if (value.source || !tracker_->placed().contains(value.id)) return;
+    const Builder body(value.array);
+    if (Backing::of(body.part(elements_part)).empty() && Backing::of(body.part(text_part)).empty()) return;
+    const std::string path = '/' + (dir / value.name).string();
+    if (auto saved = history_.present().source(tracker_->find(value.id)->number, files, 0, path))
+      values.push_back(std::move(saved));
+  });
+  return values;
+}
+
+std::uint64_t RunWriter::bytes_in_use() const {
+  return journal_.header().snapshot_size + history_.present().sizes().in_journal;
+}
+
+std::uint64_t RunWriter::bytes_unused() const {
+  const std::uint64_t written = journal_.header().written;
+  return written - std::min(written, history_.present().sizes().in_journal);
+}
+
+}  // namespace datafs::detail
