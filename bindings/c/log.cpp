@@ -64,8 +64,7 @@ Log open_log(const Dir& dir, const char* path, const char* levels, const datafs_
   if (std::strchr(given(levels, "the text of the levels"), ',') != nullptr)
     fail(std::errc::invalid_argument, "levels are divided by '/', as in 'block/sweep', not '{}'", levels);
   const LogOptions options{.keep_open_only = parts_of(text_or_empty(from.keep_open_only), '/'),
-                           .reducers = reducers_in(text_or_empty(from.reducers)),
-                           .resume_stats = true};
+                           .reducers = reducers_in(text_or_empty(from.reducers))};
   return {dir.dir(given(path, "the path")), parts_of(levels, '/'), options};
 }
 

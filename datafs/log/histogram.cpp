@@ -9,8 +9,6 @@ using namespace detail;
 
 namespace {
 
-constexpr const char* edges_key = "edges";
-
 void check_edges(const std::vector<double>& edges) {
   const DefaultFloats floats;
   if (edges.size() < 2 || std::ranges::any_of(edges, is_nan<double>) ||
@@ -27,9 +25,7 @@ void check_earlier_edges(const Dir& dir, const Path& path, const std::vector<dou
 
 std::size_t declare_counts(LogState& log, const std::string& name, std::size_t size, StatOptions options) {
   options.cell = {size};
-  const std::size_t index = log.declare(name, DType::int64, options, true);
-  log.stats[index]->counts.resize(size);
-  return index;
+  return log.declare(name, DType::int64, options, true);
 }
 
 }  // namespace
@@ -42,15 +38,12 @@ Histogram Log::histogram(const Path& name, const std::vector<double>& edges, con
   doing("declare the histogram", Access::shown(log.dir, name.string()), [&] {
     check_edges(edges);
     if (!options.cell.empty() || options.is_x) fail(std::errc::invalid_argument, "it takes neither `cell` nor `is_x`");
-    const bool is_resumed = log.dir.exists(Path(options.level.empty() ? log.levels.back().name : options.level) / name);
     for (const LogLevel& level : log.levels) check_earlier_edges(log.dir, Path(level.name) / name, edges);
     StatOptions of_bins = options;
     of_bins.meta.emplace_back(edges_key, edges);
     made.bins_ = declare_counts(log, name.string(), edges.size() - 1, of_bins);
-    made.outside_ = declare_counts(log, name.string() + "_outside", 2, {options.level, {}, options.reducers});
-    LogStat& stat = *log.stats[made.bins_];
-    const bool is_new_here = std::exchange(stat.edges, edges).empty();
-    if (is_new_here && is_resumed) log.warn_if_counts_are_lost(stat);
+    made.outside_ = declare_counts(log, name.string() + outside_suffix, 2, {options.level, {}, options.reducers});
+    log.stats[made.bins_]->edges = edges;
   });
   return made;
 }

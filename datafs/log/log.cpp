@@ -1,5 +1,6 @@
 #include "datafs/log/log.hpp"
 
+#include "datafs/log/detail/checkpoint.hpp"
 #include "datafs/log/detail/state.hpp"
 #include "datafs/log/detail/turns.hpp"
 
@@ -27,7 +28,9 @@ Array last_cell(const Array& column) {
 Log::Log(const Dir& dir, const std::vector<std::string>& levels, const LogOptions& options)
     : state_(detail::doing(
           "open a log in", [&] { return dir.path().string(); },
-          [&] { return std::make_shared<LogState>(dir, levels, options); })) {}
+          [&] { return std::make_shared<LogState>(dir, levels, options); })) {
+  detail::note_open_log(state_);
+}
 
 detail::StatHandle Log::declare(const Path& name, DType dtype, const StatOptions& options) const {
   return locked(*state_, "declare the stat", name.string(), [&] {
@@ -38,7 +41,7 @@ detail::StatHandle Log::declare(const Path& name, DType dtype, const StatOptions
 
 std::optional<AnyStat> Log::find_stat(const Path& name) const {
   return locked(*state_, "find the stat", name.string(), [&]() -> std::optional<AnyStat> {
-    const std::optional<std::size_t> index = state_->find_or_resume(name.string());
+    const std::optional<std::size_t> index = state_->find(name.string());
     if (!index) return std::nullopt;
     detail::LogStat& stat = *state_->stats[*index];
     if (!stat.counts.empty()) detail::fail(Errc::wrong_type, "it is a histogram");
@@ -53,7 +56,7 @@ void Log::end(std::string_view level) const {
   locked(*state_, "end a row of", level, [&] {
     state_->wait_for_disk();
     state_->end(state_->level_index(level));
-    state_->mutex.favour_caller();
+    state_->favour_caller();
   });
 }
 
@@ -74,7 +77,7 @@ void Log::end_row(std::span<const StatValue> values) const {
   locked(*state_, "add a row to", "", [&] {
     state_->wait_for_disk();
     state_->end_row(values);
-    state_->mutex.favour_caller();
+    state_->favour_caller();
   });
 }
 
@@ -96,14 +99,13 @@ void Log::set_counter(std::string_view level, std::int64_t value) const {
 
 std::vector<std::int64_t> Log::step() const {
   const std::lock_guard lock(state_->mutex);
-  std::vector<std::int64_t> counters;
-  for (const detail::LogLevel& level : state_->levels) counters.push_back(level.counter);
-  return counters;
+  return state_->step();
 }
 
 void Log::rewind(std::vector<std::int64_t> step) const {
   locked(*state_, "rewind", "", [&] {
     const std::size_t levels = state_->levels.size();
+    if (step.empty()) detail::fail(std::errc::invalid_argument, "the step has no counters");
     if (step.size() > levels) detail::fail(Errc::wrong_shape, "it has {} levels, not {}", levels, step.size());
     step.resize(levels);
     state_->rewind(step);
@@ -151,8 +153,9 @@ double detail::StatHandle::latest(std::string_view level, std::string_view aggre
     const LogStat& stat = *log_->stats[index_];
     const std::size_t at = log_->level_index(level);
     const LogColumn* column = aggregate.empty() ? stat.column_at(at) : nullptr;
-    for (std::size_t r = 0; at < stat.level && r < stat.above[at].reducers.size(); ++r) {
-      if (stat.above[at].reducers[r].name() == aggregate) column = stat.above[at].columns[r];
+    if (at < stat.level) {
+      const auto named = std::ranges::find(stat.above[at], aggregate, &Aggregate::name);
+      if (named != stat.above[at].end()) column = named->column;
     }
     if (column == nullptr) fail(std::errc::no_such_file_or_directory, "it has no '{}'", Path(stat.name) / aggregate);
     return last_cell(column->handle.read()).as<double>();

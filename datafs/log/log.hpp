@@ -16,9 +16,6 @@ struct LogOptions {
   std::vector<std::string> keep_open_only;
   /// The aggregates of stats that name none, such as mean, mcse and count. By default mean, sd, sem and count.
   std::vector<Reducer> reducers;
-  /// Stats that the directory holds already go on being reduced, even if this `Log` has not been told of them. That
-  /// suits a program that resumes, and declares each stat only with its first value.
-  bool resume_stats = false;
 };
 
 struct StatOptions {
@@ -235,7 +232,7 @@ class Log {
   Log(const Dir& dir, const std::vector<std::string>& levels, const LogOptions& options = {});
 
   /// The stat of that name, declared if need be. It is missing in the rows before. Options that contradict an earlier
-  /// declaration throw, and metadata is added.
+  /// declaration throw, and metadata is added. A stat that the directory holds keeps the aggregates that it has.
   template <Element T>
   Stat<T> stat(const Path& name, const StatOptions& options = {}) const {
     return Stat<T>(declare(name, dtype_of<T>, options));
@@ -272,7 +269,7 @@ class Log {
   /// All the counters, outermost first: what a checkpoint keeps for `rewind`.
   std::vector<std::int64_t> step() const;
   /// Drops all that was logged from `step` on, at every level, as one commit. Counters left out are 0. Throws if the
-  /// log has not come that far, or no longer has the rows of that step's open parents.
+  /// log has never been at that step, or no longer has the rows of that step's open parents.
   void rewind(std::vector<std::int64_t> step) const;
 
   /// The last row of a column, such as `latest("epoch", "act/mean")`, as one cell; missing if there is no row yet.

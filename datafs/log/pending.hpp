@@ -45,7 +45,10 @@ struct Pending {
   }
   bool was_last_set_by_this_thread() const noexcept { return setter.load(std::memory_order_relaxed) == this_thread(); }
   /// Makes this thread the setter. Returns whether another's value is still waiting for its row.
-  bool take_over() noexcept { return setter.exchange(this_thread()) != this_thread() && is_set(); }
+  bool take_over() noexcept {
+    const void* before = setter.exchange(this_thread());
+    return before != nullptr && before != this_thread() && is_set();
+  }
 
   /// `buffer` must be large enough.
   void put(std::string_view bytes) noexcept {

@@ -263,7 +263,7 @@ TEST_CASE("stored stats are found by name, and go on rolling up") {
   begin(unbroken);
   unbroken.end("run");
   begin(Log(resumed, {"run", "epoch", "trial"}));
-  const Log log(resumed, {"run", "epoch", "trial"}, {.resume_stats = true});
+  const Log log(resumed, {"run", "epoch", "trial"});
   log.end("run");
   CHECK(differences(whole.pin(), resumed.pin()).empty());
   CHECK(log.find_stat("x").value().dtype() == DType::float32);

@@ -220,18 +220,6 @@ void shares_a_row(const std::string& how) {
   }
 }
 
-void ends_an_epoch_after_resuming(const std::string& how) {
-  const Store store;
-  const Log before(store, {"epoch", "trial"});
-  auto late = before.stat<double>("late");
-  if (how != "unset") late = 1;
-  before.end("trial");
-  const Log log(store, {"epoch", "trial"}, {.resume_stats = how == "resume_stats"});
-  if (how == "declared") log.stat<double>("late");
-  log.end("epoch");
-  log.end("epoch");
-}
-
 void removes(const std::string& path) { std::filesystem::remove_all(path); }
 
 #if WITH_MOUNT
@@ -271,7 +259,6 @@ int main(int argc, char** argv) try {
       {"forks", forks},
       {"removes", removes},
       {"shares_a_row", shares_a_row},
-      {"ends_an_epoch_after_resuming", ends_an_epoch_after_resuming},
       {"forks_under_other_guard", forks_under_other_guard},
 #if WITH_MOUNT
       {"ends_mounted", ends_mounted},

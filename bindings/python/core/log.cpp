@@ -17,9 +17,8 @@ class NamedLog : public Homed<Log> {
  public:
   NamedLog(const Homed<Dir>& in, const Names& levels, const Names& reducers, const Names& keep_open_only)
       : Homed(in.with(unlocked([&] {
-          return Log(
-              in.held, levels,
-              {.keep_open_only = keep_open_only, .reducers = {reducers.begin(), reducers.end()}, .resume_stats = true});
+          return Log(in.held, levels,
+                     {.keep_open_only = keep_open_only, .reducers = {reducers.begin(), reducers.end()}});
         }))),
         levels_(levels) {}
 

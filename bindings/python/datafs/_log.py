@@ -107,7 +107,7 @@ class Log(_core.Log):
         return self._step()
 
     def rewind(self, step: Sequence[int]) -> None:
-        """Drops all that was logged from that step on."""
+        """Drops all that was logged from that step on. It must be a step that the log has been at."""
         self._rewind(step)
 
 

@@ -9,6 +9,7 @@
 #include "datafs/base/text.hpp"
 #include "datafs/io/journal/job.hpp"
 #include "datafs/io/journal/saved_run.hpp"
+#include "datafs/log/detail/checkpoint.hpp"
 
 namespace datafs {
 
@@ -26,7 +27,8 @@ constexpr std::string_view after_last_error = "; what was flushed before is stil
 class Autosave::Saver {
  public:
   Saver(const Dir& dir, const fs::path& path, const AutosaveOptions& options)
-      : label_(path),
+      : dir_(dir),
+        label_(path),
         on_error_(options.on_error),
         interval_(options.interval),
         timed_{std::min(interval_, patience_of_flush)} {
@@ -46,7 +48,10 @@ class Autosave::Saver {
   void flush(bool is_checkpoint = false) {
     warn_if_forked();
     saving([&] {
+      std::optional<StoredOpenRows> open_rows;
+      if (is_checkpoint) open_rows.emplace(dir_);
       run_->flush_whole(is_checkpoint);
+      open_rows.reset();
       if (run_->is_closed()) fail(std::errc::bad_file_descriptor, "it has been closed");
       run_->shorten_journal();
     });
@@ -150,6 +155,7 @@ class Autosave::Saver {
     report(error, after_last_error);
   }
 
+  Dir dir_;
   std::string label_;
   std::function<void(const std::exception&)> on_error_;
   std::chrono::milliseconds interval_;

@@ -154,6 +154,11 @@ void LogLevel::commit(std::size_t rows) {
   append_staged(rows);
 }
 
+void LogLevel::truncate(std::size_t rows) {
+  const ValueLocks locks(values());
+  for (ValueNode* value : values()) value->truncate(rows);
+}
+
 void LogLevel::unstage() {
   for (LogColumn* column : columns_) column->unstage();
 }

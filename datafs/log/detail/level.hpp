@@ -37,13 +37,14 @@ class LogLevel {
   void check(Transaction& txn) const;
   void commit(std::size_t rows);
   void unstage();
+  /// Keeps only the first `rows` rows. It needs the tree's mutex.
+  void truncate(std::size_t rows);
 
   std::string name;
   std::vector<LogColumn*> counters;  // outermost first
   std::int64_t counter = 0;
   std::size_t first_open = 0;  // the first row that no row of the level above accounts for
   bool keep_open_only = false;
-  bool has_stored_open_rows = false;  // from before this `Log`, until its parent has ended
 
  private:
   // Most stats are doubles, so those have a loop of their own.

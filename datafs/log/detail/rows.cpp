@@ -1,6 +1,5 @@
-// `LogState`: ending rows, and taking them back.
+// `LogState`: ending rows.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>
@@ -11,33 +10,25 @@
 #include "datafs/stats/detail/sample.hpp"
 
 namespace datafs::detail {
-namespace {
 
-void stage_pending(LogStat& stat) {
-  if (stat.counts.empty()) return stat.column->stage(stat.pending);
-  stat.pending.times_staged = stat.pending.times_set;
-  stat.column->stage_bytes({reinterpret_cast<const char*>(stat.counts.data()), stat.column->row_size});
+void LogStat::stage() {
+  if (counts.empty()) return column->stage(pending);
+  pending.times_staged = pending.times_set;
+  column->stage_bytes({reinterpret_cast<const char*>(counts.data()), column->row_size});
 }
-
-void truncate(LogLevel& level, std::size_t rows) {
-  const ValueLocks locks(level.values());
-  for (ValueNode* value : level.values()) value->truncate(rows);
-}
-
-void replace_meta(DirNode& dir, std::shared_ptr<const Meta> meta) {
-  dir.meta = std::move(meta);
-  dir.changed();
-}
-
-}  // namespace
 
 LogColumn* LogStat::column_at(std::size_t at) const {
   if (at >= level) return at == level ? column : nullptr;
-  return above[at].columns.empty() ? nullptr : above[at].columns.front();
+  return above[at].empty() ? nullptr : above[at].front().column;
 }
 
 Array LogState::open_rows(const LogColumn& column, std::size_t at) const {
   return column.handle.read().slice(levels[at].first_open, Array::no_row);
+}
+
+bool LogState::has_open_rows_below(std::size_t level) const {
+  return std::ranges::any_of(std::span(levels).subspan(level + 1),
+                             [](const LogLevel& below) { return below.rows() > below.first_open; });
 }
 
 bool LogState::has_unaccounted(std::size_t level) const {
@@ -46,7 +37,6 @@ bool LogState::has_unaccounted(std::size_t level) const {
 }
 
 void LogState::end(std::size_t level) {
-  if (has_stats_to_resume_ && level + 1 < levels.size()) resume_stats();
   for (std::size_t below = levels.size() - 1; below > level; --below) {
     if (has_unaccounted(below)) end_one(below);
   }
@@ -67,17 +57,29 @@ bool LogState::try_end_lowest(std::string_view name) noexcept {
 }
 
 void LogState::stage_aggregates(LogStat& stat, std::size_t level) {
-  const auto& [reducers, columns] = stat.above[level];
-  if (reducers.empty()) return;
+  std::vector<Aggregate>& aggregates = stat.above[level];
+  if (aggregates.empty()) return;
   Array rows = open_rows(*stat.column_at(level + 1), level + 1);
-  const auto has_caveat = [](const Reducer& reducer) { return reducer.definition().caveat != nullptr; };
-  if (rows.cell().empty() && (has_doubted_ || std::ranges::none_of(reducers, has_caveat))) {
-    Sample sample(std::move(rows));
-    for (std::size_t r = 0; r < reducers.size(); ++r) columns[r]->stage(reducers[r].definition().reduce(sample));
-  } else {
-    std::vector<Array> reduced = reduce_rows(stat, rows, reducers);
-    for (std::size_t r = 0; r < reducers.size(); ++r) columns[r]->stage(std::move(reduced[r]));
+  for (Aggregate& aggregate : aggregates) {
+    if (!aggregate.reducer) find_reducer(stat, aggregate, rows);
   }
+  const auto has_caveat = [](const Aggregate& it) { return it.reducer && it.reducer->definition().caveat != nullptr; };
+  if (rows.cell().empty() && (has_doubted_ || std::ranges::none_of(aggregates, has_caveat))) {
+    Sample sample(std::move(rows));
+    for (const Aggregate& aggregate : aggregates) {
+      if (aggregate.reducer) aggregate.column->stage(aggregate.reducer->definition().reduce(sample));
+    }
+    return;
+  }
+  std::vector<Reducer> reducers;
+  std::vector<LogColumn*> columns;
+  for (const Aggregate& aggregate : aggregates) {
+    if (!aggregate.reducer) continue;
+    reducers.push_back(*aggregate.reducer);
+    columns.push_back(aggregate.column);
+  }
+  std::vector<Array> reduced = reduce_rows(stat, rows, reducers);
+  for (std::size_t r = 0; r < reducers.size(); ++r) columns[r]->stage(std::move(reduced[r]));
 }
 
 std::vector<Array> LogState::reduce_rows(const LogStat& stat, const Array& rows, std::span<const Reducer> reducers) {
@@ -100,25 +102,18 @@ void LogState::warn_of_collision(const LogStat& stat) {
                   stat.name, dir.path()));
 }
 
-void LogState::warn_if_counts_are_lost(const LogStat& stat) const {
-  const auto has_open_rows = [](const LogLevel& level) { return level.rows() > level.first_open; };
-  if (stat.edges.empty() || std::ranges::none_of(std::span(levels).subspan(stat.level + 1), has_open_rows)) return;
-  print_warning(
-      fmt::format("warning: the histogram '{}' goes on in the middle of {} {}, so that row lacks its earlier counts",
-                  stat.name, levels[stat.level].name, levels[stat.level].counter));
-}
-
 void LogState::stage_counters(std::size_t level) {
   for (std::size_t k = 0; k <= level; ++k)
     levels[level].counters[k]->stage(static_cast<std::uint64_t>(levels[k].counter));
 }
 
-void LogState::commit_lowest_row() {
+void LogState::commit_lowest_rows(std::size_t rows, const Meta& waiting) {
   LogLevel& level = levels.back();
-  if (level.try_commit()) return;
+  if (rows == 1 && checkpoints_ == 0 && level.try_commit()) return;
   transact(*Access::tree(dir), [&](Transaction& txn) {
     level.check(txn);
-    level.commit(1);
+    level.commit(rows);
+    store_open_rows(waiting);
   });
 }
 
@@ -127,12 +122,12 @@ void LogState::end_one(std::size_t index) {
   const bool lowest = index + 1 == levels.size();
   std::optional<DefaultFloats> floats;  // once for all the stats, since it costs as much as a small reduction
   if (!lowest) floats.emplace();
-  if (!lowest && std::exchange(levels[index + 1].has_stored_open_rows, false)) warn_of_undeclared(index + 1);
+  const Meta waiting = open_rows_after(index);
   try {
     stage_counters(index);
     for (const auto& stat : stats) {
       if (stat->level > index) stage_aggregates(*stat, index);
-      if (stat->level == index) stage_pending(*stat);
+      if (stat->level == index) stat->stage();
     }
     if (!lowest) {
       LogLevel& below = levels[index + 1];
@@ -143,12 +138,13 @@ void LogState::end_one(std::size_t index) {
         if (below.keep_open_only) below.check(txn);
         auto meta = meta_with(open);
         level.commit(1);
-        if (below.keep_open_only) truncate(below, 0);
-        replace_meta(Access::node(dir), std::move(meta));
+        if (below.keep_open_only) below.truncate(0);
+        replace_meta(std::move(meta));
+        store_open_rows(waiting);
       });
       below.first_open = open[index + 1];
     } else {
-      commit_lowest_row();
+      commit_lowest_rows(1, waiting);
     }
   } catch (...) {
     level.unstage();
@@ -158,6 +154,10 @@ void LogState::end_one(std::size_t index) {
     if (stat->level != index) continue;
     stat->pending.times_taken.store(stat->pending.times_staged, std::memory_order_relaxed);
     std::ranges::fill(stat->counts, 0);
+    if (!std::exchange(stat->lacks_counts, false)) continue;
+    print_warning(
+        fmt::format("warning: the histogram '{}' went on in the middle of {} {}, so that row lacks its earlier counts",
+                    stat->name, level.name, level.counter));
   }
   ++level.counter;
   for (std::size_t k = index + 1; k < levels.size(); ++k) levels[k].counter = 0;
@@ -165,6 +165,7 @@ void LogState::end_one(std::size_t index) {
 
 void LogState::end_row(std::span<const StatValue> values) {
   LogLevel& level = levels.back();
+  const Meta waiting = open_rows_after(std::nullopt);
   try {
     stage_counters(levels.size() - 1);
     for (const StatValue& value : values) {
@@ -181,7 +182,7 @@ void LogState::end_row(std::span<const StatValue> values) {
         column.stage(value.bits_);
       }
     }
-    commit_lowest_row();
+    commit_lowest_rows(1, waiting);
   } catch (...) {
     level.unstage();
     throw;
@@ -242,6 +243,7 @@ void LogState::end_rows(const Row& columns) {
       declare(name.string(), array.dtype(), {.cell = array.cell()});
     targets.push_back(name == level.name ? level.counters.back() : stat_named(name)->column);
   }
+  const Meta waiting = open_rows_after(std::nullopt);
   try {
     for (std::size_t k = 0; k < levels.size(); ++k) {
       std::vector<std::int64_t> counts(rows, levels[k].counter);
@@ -250,59 +252,11 @@ void LogState::end_rows(const Row& columns) {
     }
     for (std::size_t i = 0; i < batch.size(); ++i) targets[i]->stage(batch[i]);
     const std::int64_t last = View<std::int64_t>(level.counters.back()->rows).back();
-    transact(*Access::tree(dir), [&](Transaction& txn) {
-      level.check(txn);
-      level.commit(rows);
-    });
+    commit_lowest_rows(rows, waiting);
     level.counter = last + 1;
   } catch (...) {
     level.unstage();
     throw;
-  }
-}
-
-void LogState::rewind(const std::vector<std::int64_t>& step) {
-  std::vector<std::int64_t> now;
-  for (const LogLevel& level : levels) now.push_back(level.counter);
-  if (step > now) fail(std::errc::result_out_of_range, "it has only come to step ({})", fmt::join(now, ", "));
-
-  std::vector<std::size_t> kept(levels.size());
-  std::vector<std::size_t> open(levels.size());
-  for (std::size_t i = 0; i < levels.size(); ++i) {
-    std::vector<View<std::int64_t>> counters;
-    for (const LogColumn* counter : levels[i].counters) counters.emplace_back(counter->handle.read());
-    // How the first `count` counters of a row compare with the step's.
-    const auto compare = [&](std::size_t row, std::size_t count) {
-      for (std::size_t k = 0; k < count; ++k) {
-        if (counters[k][row] != step[k]) return counters[k][row] < step[k] ? -1 : 1;
-      }
-      return 0;
-    };
-    kept[i] = levels[i].rows();
-    while (kept[i] > 0 && compare(kept[i] - 1, i + 1) >= 0) --kept[i];
-    open[i] = kept[i];
-    const std::size_t open_now = levels[i].first_open;
-    if (open_now < kept[i] && compare(open_now, i) == 0 && compare(kept[i] - 1, i) == 0) open[i] = open_now;
-    while (open[i] > 0 && compare(open[i] - 1, i) == 0) --open[i];
-    const bool parent_closed = !std::equal(step.begin(), step.begin() + static_cast<std::ptrdiff_t>(i), now.begin());
-    if (levels[i].keep_open_only && parent_closed && step[i] != 0) {
-      fail(std::errc::result_out_of_range, "the rows of '{}' at that step were dropped when their {} ended",
-           levels[i].name, levels[i - 1].name);
-    }
-  }
-  transact(*Access::tree(dir), [&](Transaction& txn) {
-    for (const LogLevel& level : levels) level.check(txn);
-    replace_meta(Access::node(dir), meta_with(open));
-    for (std::size_t i = 0; i < levels.size(); ++i) truncate(levels[i], kept[i]);
-  });
-  for (std::size_t i = 0; i < levels.size(); ++i) {
-    levels[i].counter = step[i];
-    levels[i].first_open = open[i];
-  }
-  for (const auto& stat : stats) {
-    stat->pending.times_taken = stat->pending.times_set.load();
-    std::ranges::fill(stat->counts, 0);
-    warn_if_counts_are_lost(*stat);
   }
 }
 

@@ -8,25 +8,40 @@
 
 namespace datafs::detail {
 
+/// The metadata of a histogram's bins, and what the stat of the values outside them adds to its name.
+inline constexpr const char* edges_key = "edges";
+inline constexpr const char* outside_suffix = "_outside";
+
+/// One column that a stat has at a level above its own.
+struct Aggregate {
+  std::string name;
+  LogColumn* column = nullptr;
+  /// Whether a declaration has given the reducer. If not, the column is stored, and its name must tell.
+  bool is_declared = false;
+  std::optional<Reducer> reducer;
+  bool has_warned = false;  // that no reducer has its name
+};
+
 struct LogStat {
-  /// What the stat has at one level above its own.
-  struct Aggregates {
-    std::vector<Reducer> reducers;
-    std::vector<LogColumn*> columns;
-  };
+  LogStat(std::string name, std::size_t level) : name(std::move(name)), level(level), above(level) {}
+
   /// The stat's own column at its level, or its first aggregate above; null where it has none.
   LogColumn* column_at(std::size_t at) const;
   /// `value` as one row of its column, which borrows nothing.
   Array row_of(const Array& value) const;
+  /// Stages in its column what it has for the open row.
+  void stage();
 
   Pending pending;
   std::string name;
   std::size_t level = 0;
   LogColumn* column = nullptr;
-  std::vector<Aggregates> above;  // by level
+  std::vector<std::vector<Aggregate>> above;  // by level
+  bool has_declared_reducers = false;
   // Of a histogram. The counts are those of the open row.
   std::vector<double> edges;
   std::vector<std::int64_t> counts;
+  bool lacks_counts = false;  // those from before a resume or rewind
 };
 
 /// Everything behind a `Log` and its stats. Callers hold `mutex`.
@@ -37,8 +52,8 @@ class LogState {
   std::size_t level_index(std::string_view name) const;
   /// The position of the stat in `stats`. `is_counts` is for the two stats of a histogram.
   std::size_t declare(const std::string& name, DType dtype, const StatOptions& options, bool is_counts = false);
-  /// The position of a stat that is declared, or that the directory holds and that is declared now.
-  std::optional<std::size_t> find_or_resume(const std::string& name);
+  /// The position of a stat that is declared, or whose column the directory holds.
+  std::optional<std::size_t> find(const std::string& name);
   /// `row` is from `LogStat::row_of`.
   void set(LogStat& stat, const Array& row);
   /// `bytes` are from `to_row_bytes`.
@@ -62,8 +77,16 @@ class LogState {
   std::vector<Array> reduce_rows(const LogStat& stat, const Array& rows, std::span<const Reducer> reducers);
 
   void warn_of_collision(const LogStat& stat);
-  /// For a histogram whose open row has just been resumed or rewound.
-  void warn_if_counts_are_lost(const LogStat& stat) const;
+  /// The counters of the open rows, outermost first.
+  std::vector<std::int64_t> step() const;
+  /// Lets the caller's next rows take the quick ways, which know nothing of checkpoints.
+  void favour_caller() noexcept {
+    if (checkpoints_ == 0) mutex.favour_caller();
+  }
+
+  /// From the first of these to the second, the directory's metadata holds the open rows; see `StoredOpenRows`.
+  void begin_checkpoint();
+  void end_checkpoint();
 
   BiasedMutex mutex;
   std::atomic<bool> has_warned = false;
@@ -74,26 +97,53 @@ class LogState {
 
  private:
   void open_levels(const std::vector<std::string>& names);
-  void resume_counters();
-  /// The names of the stats that the directory holds at that level, but for histograms.
-  std::vector<std::string> stored_stats(std::size_t home) const;
-  void resume_stats();
-  void warn_of_undeclared(std::size_t home) const;
+  /// The step that follows from the rows alone.
+  std::vector<std::int64_t> step_after_rows() const;
+  void set_step(const std::vector<std::int64_t>& step);
+  bool has_open_rows_below(std::size_t level) const;
+
+  // stored.cpp
+  /// Null unless that level has a series at `path`.
+  LogColumn* stored_column(std::size_t level, const Path& path);
+  std::vector<Aggregate> stored_aggregates(std::size_t level, const std::string& stat);
+  void take_up_stat(const std::string& name, std::size_t home, LogColumn& column);
+  void take_up_stats();
+  /// For a stat whose name is also that of another's stored aggregate, such as `loss/val` beside `loss`.
+  void take_from_aggregates(const LogStat& stat);
+  /// Gives a stored aggregate the reducer of its name. If there is none, and it would have `rows` to reduce, it warns.
+  void find_reducer(const LogStat& stat, Aggregate& aggregate, const Array& rows) const;
+
+  // open_rows.cpp
+  /// The stats' values that wait for their rows, but for those of the level `ending`.
+  Meta waiting_values(std::optional<std::size_t> ending);
+  /// What the metadata must hold of the open rows after the next commit; null but during a checkpoint.
+  Meta open_rows_after(std::optional<std::size_t> ending);
+  /// Under the tree's mutex.
+  void store_open_rows(const Meta& open_rows) const;
+  void restore_open_rows();
+
   LogStat& stat_of(const StatValue& value) const;
   void set_bits(LogStat& stat, std::uint64_t bits);
   bool has_unaccounted(std::size_t level) const;
-  void redeclare(const LogStat& known, DType dtype, const StatOptions& options) const;
+  void check_name_of_stat(const std::string& name, std::size_t home) const;
+  void redeclare(LogStat& known, DType dtype, const StatOptions& options);
+  /// Makes the stat's column, and those of its aggregates. Levels for which `options` name none get `usual`.
+  void add_columns(LogStat& stat, DType dtype, const StatOptions& options, const std::vector<Reducer>& usual);
+  std::size_t add_stat(std::unique_ptr<LogStat> stat, bool is_counts);
   void add_meta(const LogStat& stat, const Meta::Object& meta) const;
   void stage_counters(std::size_t level);
-  void commit_lowest_row();
+  /// Commits what is staged at the lowest level, together with what `open_rows_after` has given.
+  void commit_lowest_rows(std::size_t rows, const Meta& waiting);
   void end_one(std::size_t level);
   void stage_aggregates(LogStat& stat, std::size_t level);
   /// The directory's metadata, with this as each level's first open row.
   std::shared_ptr<const Meta> meta_with(const std::vector<std::size_t>& first_open) const;
+  /// Under the tree's mutex.
+  void replace_meta(std::shared_ptr<const Meta> meta) const;
   std::vector<std::size_t> first_open() const;
 
   std::vector<Reducer> default_reducers_;
-  bool has_stats_to_resume_ = false;
+  std::size_t checkpoints_ = 0;                             // that are being taken
   std::unordered_map<std::string, std::size_t> positions_;  // in `stats`, by name
   bool has_doubted_ = false;
 };

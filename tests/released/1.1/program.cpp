@@ -22,7 +22,7 @@ void simulate(int temperature, int seed) {
   const std::string file = fmt::format("runs/T{}_s{}.zip", temperature, seed);
   Autosave autosave(store, file, {.if_exists = IfExists::from_checkpoint, .memory = 1 << 24, .flush_on_signal = true});
   store.set_all({{"params/T", temperature}, {"params/seed", seed}});
-  const Log log(store.dir("log"), {"block", "sweep"}, {.reducers = {"mean", "count"}, .resume_stats = true});
+  const Log log(store.dir("log"), {"block", "sweep"}, {.reducers = {"mean", "count"}});
   auto time = log.stat<double>("time", {.is_x = true});
   const AnyStat energy = log.any_stat("E", DType::float64);
   const AnyStat phase = log.any_stat("phase", DType::string);
