@@ -232,8 +232,10 @@ std::unique_ptr<OpenFile> Filesystem::open(std::uint64_t number, bool with_conte
 
 std::string_view Filesystem::read(const OpenFile& file, std::uint64_t offset, std::size_t size, std::string& scratch) {
   if (file.draft) return scratch = file.draft->read(offset, size);
+  const auto rendering = inodes.with(*file.inode, [](const Inode& it) { return it.rendering; });
+  if (options.writable && offset + size >= rendering->size) updater.note_read(*rendering);
   if (file.content) return file.content->read(offset, size, scratch);
-  const ContentPtr text = inodes.with(*file.inode, [](const Inode& it) { return it.rendering; })->open();
+  const ContentPtr text = rendering->open();
   const std::string_view bytes = text->read(offset, size, scratch);
   return bytes.data() == scratch.data() ? bytes : scratch = bytes;
 }

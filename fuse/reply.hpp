@@ -17,6 +17,7 @@ template <auto Handler, class... Args>
 void guarded(fuse_req_t request, Args... args) noexcept {
   try {
     is_reader_interrupted = [request] { return fuse_req_interrupted(request) != 0; };
+    requester = fuse_req_ctx(request)->pid;
     Handler(served(request), request, args...);
   } catch (...) {
     reply_failure(request);

@@ -177,6 +177,7 @@ std::shared_ptr<Draft> start_draft(Served& it, Inode& inode, fuse_file_info& inf
       it.files.inodes.with(inode, [](const Inode& held) { return std::pair(held.name, held.rendering); });
   if (inode.form.kind == Kind::none) fail(std::errc::permission_denied, "{} can only be read", name);
   const bool keeps = (info.flags & (O_TRUNC | O_APPEND)) == 0 && rendering;
+  if (keeps) it.files.updater.note_read(*rendering);
   return new_draft(it, inode.dir, name, info, keeps ? rendering->open() : nullptr);
 }
 

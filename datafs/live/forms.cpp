@@ -32,6 +32,7 @@ void summarize(const Pinned& node, Rendering& rendering) {
   rendering.state = mix(mix(rendering.state, node.id), node.generation);
   rendering.state = mix(rendering.state, node.is_directory() ? 0 : node.outline().rows());
   rendering.modified = std::max(rendering.modified, node.modified);
+  if (node.kind == Kind::value) rendering.values.push_back({node.id, node.rewritten, node.outline().rows()});
   for (const Pinned& child : node.children) summarize(child, rendering);
 }
 
@@ -53,12 +54,14 @@ Pinned pin_for(const Dir& dir, const Form& form, Rendering& rendering) {
   Pinned pinned = dir.pin(form.node, levels_shown(form));
   if (pinned.kind != form.kind) fail(std::errc::no_such_file_or_directory, "it has just been replaced");
   rendering = {.node_id = pinned.id};
-  if (form.format != nullptr && form.format->extension == ".svg" && pinned.is_directory()) {
+  const bool is_plot = form.format != nullptr && form.format->extension == ".svg";
+  if (is_plot && pinned.is_directory()) {
     const Path above = form.node.empty() ? ".." : ".";
     inherit_hints(pinned, dir.meta(above));
     rendering.state = dir.status(above).generation;
   }
   summarize(pinned, rendering);
+  if (is_plot || form.end || form.role == Form::Role::sidecar) rendering.values = {};
   rendering.version = rendering.state;
   return pinned;
 }

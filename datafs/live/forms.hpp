@@ -36,6 +36,13 @@ std::string listed_name(const DirEntry& node);
 /// The names of a node's other forms.
 std::vector<std::string> form_names(std::string_view node, Kind kind);
 
+/// How much of a value there was at one instant. `id` and `rewritten` are as in `Pinned`.
+struct ValueVersion {
+  std::uint64_t id = 0;
+  std::uint64_t rewritten = 0;
+  std::size_t rows = 0;
+};
+
 /// A form of a node at one instant.
 struct Rendering {
   /// Equal for two renderings of a form if their bytes are, and if not, as good as certainly different.
@@ -47,6 +54,8 @@ struct Rendering {
   std::uint64_t node_id = 0;
   Time modified;
   std::uint64_t size = 0;
+  /// The values whose rows it has, so that an edit can be made from it.
+  std::vector<ValueVersion> values;
   /// Reads or makes the bytes, the same at every call.
   std::function<ContentPtr()> open;
 };

@@ -119,6 +119,7 @@ void TextCache::render(const std::function<Pinned()>& pin, std::uint64_t node_id
   index.columns = keys_of(whole, index.rows);
   if (index.rows < rows) fail(std::errc::interrupted, "its reader was interrupted");  // the next goes on from here
 
+  for (ValueVersion& value : rendering.values) value.rows = std::min(value.rows, rows);
   rendering.version = mix(index.id, index.rows);
   rendering.growth_id = writer.footer().empty() ? index.id : 0;
   const ContentPtr text = std::make_shared<Text>(shared_from_this(), std::move(writer), index);

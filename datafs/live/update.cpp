@@ -8,6 +8,7 @@
 #include "datafs/io/npy/header.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/npy/npy.hpp"
+#include "datafs/live/edit.hpp"
 #include "datafs/live/steering.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
@@ -21,15 +22,6 @@ void replace_meta(const Dir& dir, const Path& path, const std::shared_ptr<const 
   if (before == wanted) return;
   for (const auto& member : before.items()) dir.remove_meta(path, member.first);
   for (const auto& [key, value] : wanted.items()) dir.set_meta(path, key, value);
-}
-
-void apply_entry(const Dir& dir, const SidecarEntry& entry) {
-  if (entry.kind == Kind::directory) return;
-  replace_meta(dir, entry.name, entry.meta);
-  if (entry.kind != Kind::value || (entry.missing.empty() && gaps_of(dir.pin(entry.name)).empty())) return;
-  const Array before = dir.read(entry.name);
-  const Array marked = apply_missing(before.with_missing({}), entry.missing);
-  if (marked.gaps() != before.gaps()) dir.set(entry.name, marked);
 }
 
 void put_in_order(const Dir& dir, std::vector<std::string> order) {
@@ -70,6 +62,11 @@ Form Updater::target(const Dir& dir, std::string_view name) const {
   return form;
 }
 
+// rsync reads each file that it is about to replace, so only the reader of text is taken for its editor.
+void Updater::note_read(const Rendering& rendering) const {
+  seen_.note_read(rendering.values, rendering.growth_id != 0 ? requester : 0);
+}
+
 void Updater::write(const Dir& dir, const Form& form, const Bytes& bytes) {
   if (form.role == Form::Role::sidecar) return write_sidecar(dir, bytes);
   if (form.role == Form::Role::other) return with_history(dir, form.node, [&] { write_table(dir, form, bytes, true); });
@@ -88,14 +85,41 @@ void Updater::check_start(const Dir& dir, const Form& form, std::string_view sta
     if (const NpyType type = parse_npy_header(start).type; type.fields.empty()) type.dtype();
   }
   if (form.role != Form::Role::other || std::ranges::count(start, '"') % 2 != 0) return;
-  if (const std::size_t whole = start.rfind('\n') + 1; whole != 0)
-    return write_table(dir, form, Bytes::copy(start.substr(0, whole)), false, progress);
+  if (const std::size_t whole = start.rfind('\n') + 1; whole != 0) {
+    write_table(dir, form, Bytes::copy(start.substr(0, whole)), false, progress);
+    return;
+  }
   if (form.kind != Kind::value || form.format->text != TextStyle::bare || !dir.status(form.node).shape.empty()) return;
   try {
     write_table(dir, form, Bytes::adopt(std::string(start) + '0'), false);  // as after `-` or `1e`
   } catch (const Error&) {
     write_table(dir, form, Bytes::copy(start), false);
   }
+}
+
+void Updater::write_value(const Dir& dir, const std::string& name, const Pinned& before, const Array& written,
+                          std::optional<std::size_t> version) const {
+  TableEdit(seen_, dir, {{name, before, written}}, written.rows(), version).apply();
+}
+
+bool Updater::has_grown(const Dir& dir, const std::string& name) const {
+  const Pinned value = dir.pin(name);
+  const std::vector<std::size_t> lengths = seen_.of(value).lengths();
+  return !lengths.empty() && lengths.front() < value.outline().rows();
+}
+
+void Updater::apply_entry(const Dir& dir, const SidecarEntry& entry) const {
+  if (entry.kind == Kind::directory) return;
+  replace_meta(dir, entry.name, entry.meta);
+  if (entry.kind != Kind::value) return;
+  const Pinned before = dir.pin(entry.name);
+  if (entry.missing.empty() && gaps_of(before).empty()) return;
+  Array listed = before.elements();
+  // Rows that have come since the sidecar was read keep their marks.
+  if (!listed.is_scalar() && !entry.outline.shape.empty())
+    listed = listed.slice(0, std::max(entry.outline.rows(), entry.missing.within(listed.rows()).end()));
+  const Array marked = apply_missing(listed.with_missing({}), entry.missing);
+  if (marked.gaps() != listed.gaps()) write_value(dir, entry.name, before, marked, listed.rows());
 }
 
 void Updater::write_npy(const Dir& dir, const std::string& name, const Bytes& bytes) const {
@@ -109,7 +133,7 @@ void Updater::write_npy(const Dir& dir, const std::string& name, const Bytes& by
     const Pinned before = dir.pin(name);
     const RowMarks gaps = gaps_of(before);
     if (!gaps.empty()) node.array = converted_exactly(node.array, before.outline().dtype).value_or(node.array);
-    dir.set(name, apply_missing(node.array, {.bits = gaps}));
+    write_value(dir, name, before, apply_missing(node.array, {.bits = gaps}).astype(before.outline().dtype));
   } else {
     dir.put(name, std::move(node), CopyOptions::overwrite_existing);
   }
@@ -141,10 +165,13 @@ void Updater::write_sidecar(const Dir& dir, const Bytes& bytes) {
 void Updater::move(const Dir& from, const Form& source, const Dir& to, const std::string& new_name) {
   const Form wanted = target(to, new_name);
   const Pinned moved = from.pin(source.node);
-  // Renaming over a value would end the simulation's handles on it, so a mere temporary is poured into it.
-  const bool temporary = moved.meta().empty() && gaps_of(moved).empty() && kind_at(to, wanted.node) == Kind::value &&
+  // Renaming over a value would end the simulation's handles on it, so a mere temporary is poured into it. So is any
+  // value over one whose later rows must stay.
+  const bool is_over_value = kind_at(to, wanted.node) == Kind::value && to.status(wanted.node).id != moved.id;
+  const bool temporary = is_over_value && moved.meta().empty() && gaps_of(moved).empty() &&
                          to.status(wanted.node).dtype == moved.outline().dtype;
-  if (wanted.role == Form::Role::layout && wanted.kind == source.kind && !temporary) {
+  const bool is_poured = temporary || (is_over_value && has_grown(to, wanted.node));
+  if (wanted.role == Form::Role::layout && wanted.kind == source.kind && !is_poured) {
     from.rename(source.node, to.path() / wanted.node);
     return arrived(to, wanted.node);
   }

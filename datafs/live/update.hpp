@@ -7,6 +7,7 @@
 
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/live/forms.hpp"
+#include "datafs/live/versions.hpp"
 
 namespace datafs::detail {
 
@@ -18,6 +19,9 @@ struct TextProgress {
   /// Whether the rest can be added as rows.
   bool has_rows() const { return rows != 0; }
 
+  /// The length of the version that the text goes on from, if it does.
+  std::optional<std::size_t> version() const { return has_rows() ? std::optional(rows) : std::nullopt; }
+
   /// Columns with higher ids were made by this text, so more of it may change their types.
   std::uint64_t newest_typed = ~std::uint64_t{0};
   std::size_t bytes = 0;
@@ -27,7 +31,8 @@ struct TextProgress {
   std::size_t sample_rows = 0;
 };
 
-/// Each change is one commit, and one that throws has changed nothing. Thread-safe.
+/// Each change is one commit, and one that throws has changed nothing. Only a table that also gains, loses or reorders
+/// columns takes a second commit for that. Thread-safe.
 class Updater {
  public:
   explicit Updater(std::function<void(const std::string&)> warn);
@@ -37,6 +42,8 @@ class Updater {
   /// What a file of this name is or would be. Throws for a form that cannot be written.
   Form target(const Dir& dir, std::string_view name) const;
 
+  /// Tells that a form has been read to its end, so that what is written later may be an edit of it.
+  void note_read(const Rendering& rendering) const;
   /// The whole file.
   void write(const Dir& dir, const Form& form, const Bytes& bytes);
   /// The same for a text form, whose first `progress.bytes` are as they were at the last call.
@@ -61,13 +68,24 @@ class Updater {
 
   void write_npy(const Dir& dir, const std::string& name, const Bytes& bytes) const;
   void write_sidecar(const Dir& dir, const Bytes& bytes);
-  void write_table(const Dir& dir, const Form& form, const Bytes& bytes, bool apply,
-                   const TextProgress& progress = {}) const;
+  void write_value(const Dir& dir, const std::string& name, const Pinned& before, const Array& written,
+                   std::optional<std::size_t> version = std::nullopt) const;
+  void apply_entry(const Dir& dir, const SidecarEntry& entry) const;
+  /// Whether the value has rows that came after a version that was read.
+  bool has_grown(const Dir& dir, const std::string& name) const;
+  /// Returns how many rows the text has.
+  std::size_t write_table(const Dir& dir, const Form& form, const Bytes& bytes, bool apply,
+                          const TextProgress& progress = {}) const;
+  /// Makes `dir`, which was pinned as `before`, hold `fresh`. Nodes with ids above `newest` stay.
+  void write_columns(const Dir& dir, const Pinned& before, Pinned fresh, std::uint64_t newest, std::size_t rows,
+                     const TextProgress& progress) const;
+  void add_rows(const Dir& dir, const Form& form, Pinned node, const Table& existing, const Table& parsed) const;
   bool add_new_lines(const Dir& dir, const Form& form, std::string_view text, TextProgress& progress) const;
   Table parse(const Pinned& node, const Form& form, const Bytes& bytes, bool headless,
               const TextProgress& progress = {}) const;
 
   Import import_;
+  mutable SeenVersions seen_;
   mutable std::mutex mutex_;
   std::unordered_map<std::uint64_t, Awaited> awaited_;  // by the directory's id
   mutable std::set<std::uint64_t> untyped_;             // columns that only a header has made

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "datafs/io/text/read.hpp"
+#include "datafs/live/edit.hpp"
 #include "datafs/live/steering.hpp"
 #include "datafs/live/update.hpp"
 #include "datafs/store/detail/mirror.hpp"
@@ -129,25 +130,6 @@ std::uint64_t keep_unshown(Pinned& fresh, const Pinned& old) {
   return newest;
 }
 
-// Adds the rows of `parsed` to the columns of the same names. The scalars of a table of series stay as they are.
-void add_rows(const Dir& dir, const Form& form, Pinned node, const Table& existing, const Table& parsed) {
-  if (node.kind == Kind::value) return dir.append(form.node, parsed.column(0));
-  bool has_series = false;
-  for (std::size_t c = 0; c < existing.columns(); ++c)
-    has_series = has_series || !existing.source(c).outline().shape.empty();
-  Row rows;
-  each_node(node, "", {}, [&](const std::string& name, const Path& path, const Pinned& value) {
-    if (value.kind != Kind::value || !existing.contains(name)) return;
-    const Array column = parsed.column(name);
-    if (!has_series || !value.outline().shape.empty()) {
-      rows.emplace_back(path, column);
-    } else if (!is_constant(column) || column.slice(0, 1).reshaped({}) != value.elements()) {
-      fail(Errc::wrong_shape, "'{}' is a scalar, so a new row must repeat it", name);
-    }
-  });
-  dir.open_dir(form.node).append_rows(rows);
-}
-
 std::uint64_t newest_id(const Pinned& node) {
   std::uint64_t newest = node.id;
   for (const Pinned& child : node.children) newest = std::max(newest, newest_id(child));
@@ -189,24 +171,58 @@ Table Updater::parse(const Pinned& node, const Form& form, const Bytes& bytes, b
   return parse_text(bytes, form.node + std::string(form.format->extension), Import(options), model);
 }
 
-void Updater::write_table(const Dir& dir, const Form& form, const Bytes& bytes, bool apply,
-                          const TextProgress& progress) const {
+// The columns that are there take their rows first, in one commit with what the program appends. New columns, and
+// those that are left out, are a matter of the tree alone.
+void Updater::write_columns(const Dir& dir, const Pinned& before, Pinned fresh, std::uint64_t newest, std::size_t rows,
+                            const TextProgress& progress) const {
+  tsl::robin_map<std::string, Pinned*> written;
+  each_node(fresh, "", {}, [&](const std::string&, const Path& path, Pinned& node) {
+    if (node.kind == Kind::value && node.id == 0) written.emplace(path.string(), &node);
+  });
+  const Table existing = table(before);
+  std::vector<TableEdit::Column> columns;
+  each_node(before, "", {}, [&](const std::string& name, const Path& path, const Pinned& value) {
+    if (value.kind != Kind::value || !existing.contains(name)) return;
+    TableEdit::Column& column = columns.emplace_back(TableEdit::Column{path, value});
+    const auto found = written.find(path.string());
+    if (found == written.end() || found->second->array.dtype() != value.outline().dtype) return;
+    column.written = found->second->array;
+    found->second->id = value.id;
+    written.erase(found);
+  });
+  const TableEdit edit(seen_, dir, std::move(columns), rows, progress.version());
+  if (!written.empty() && edit.drops_later_rows()) {
+    fail(std::errc::invalid_argument,
+         "the program has added rows since it was read, which a column that takes another's place would lack; rename "
+         "a column with mv");
+  }
+  newest = edit.newest_seen().value_or(newest);
+  edit.apply();
+  update_to(dir, fresh, newest);
+  for (const auto& [path, node] : written) {
+    const Pinned made = dir.pin(path);
+    seen_.note_written({}, Array::no_row, {made.id, made.rewritten, node->array.rows()});
+  }
+}
+
+std::size_t Updater::write_table(const Dir& dir, const Form& form, const Bytes& bytes, bool apply,
+                                 const TextProgress& progress) const {
   const Pinned node = dir.pin(form.node);
   const bool bare = form.format->text == TextStyle::bare;
   if (bare && node.kind == Kind::value && node.outline() == Outline{DType::string, {}}) {
     const std::string_view text = bytes.view();
     if (apply) dir.set(form.node, text.substr(0, text.size() - (text.ends_with('\n') ? 1 : 0)));
-    return;
+    return 1;
   }
   const Table parsed = parse(node, form, bytes, bare, progress);
-  if (!apply && parsed.rows() == 0) return;
+  if (!apply && parsed.rows() == 0) return 0;
   const Table existing = table(node);
   if (node.kind == Kind::value) {
     if (parsed.columns() != 1)
       fail(Errc::wrong_shape, "it is one value, and the text has {} columns", parsed.columns());
     const Array array = as_before(parsed.column(0), node.outline(), 0).astype(node.outline().dtype);
-    if (apply) dir.set(form.node, array);
-    return;
+    if (apply) write_value(dir, form.node, node, array, progress.version());
+    return parsed.rows();
   }
   const std::vector<std::string> names = parsed.names();
   if (parsed.rows() == 0 && existing.columns() != 0 &&
@@ -220,14 +236,43 @@ void Updater::write_table(const Dir& dir, const Form& form, const Bytes& bytes, 
     value.array = doing("update", name, [&] { return as_before(value.array, before, existing.rows()); });
   });
   const std::uint64_t newest = keep_unshown(fresh, node);
-  if (!apply) return;
-  update_to(dir.open_dir(form.node), fresh, newest);
-  if (parsed.rows() != 0) return;
+  if (!apply) return parsed.rows();
+  write_columns(dir.open_dir(form.node), node, std::move(fresh), newest, parsed.rows(), progress);
+  if (parsed.rows() != 0) return parsed.rows();
   const Table made = table(dir.pin(form.node));
   const std::lock_guard lock(mutex_);
   for (std::size_t c = 0; c < made.columns(); ++c) {
     if (!existing.contains(made.source(c).name)) untyped_.insert(made.source(c).id);
   }
+  return 0;
+}
+
+// Adds the rows of `parsed` to the columns of the same names. The scalars of a table of series stay as they are.
+void Updater::add_rows(const Dir& dir, const Form& form, Pinned node, const Table& existing,
+                       const Table& parsed) const {
+  const auto note_rows = [&] {
+    for (std::size_t c = 0; c < existing.columns(); ++c)
+      seen_.note_appended(existing.source(c), existing.rows() + parsed.rows());
+  };
+  if (node.kind == Kind::value) {
+    dir.append(form.node, parsed.column(0));
+    return note_rows();
+  }
+  bool has_series = false;
+  for (std::size_t c = 0; c < existing.columns(); ++c)
+    has_series = has_series || !existing.source(c).outline().shape.empty();
+  Row rows;
+  each_node(node, "", {}, [&](const std::string& name, const Path& path, const Pinned& value) {
+    if (value.kind != Kind::value || !existing.contains(name)) return;
+    const Array column = parsed.column(name);
+    if (!has_series || !value.outline().shape.empty()) {
+      rows.emplace_back(path, column);
+    } else if (!is_constant(column) || column.slice(0, 1).reshaped({}) != value.elements()) {
+      fail(Errc::wrong_shape, "'{}' is a scalar, so a new row must repeat it", name);
+    }
+  });
+  dir.open_dir(form.node).append_rows(rows);
+  note_rows();
 }
 
 // False, with nothing changed, if only the whole text can tell what they mean or what is wrong with them.
@@ -254,7 +299,8 @@ bool Updater::add_new_lines(const Dir& dir, const Form& form, std::string_view t
 void Updater::write_text(const Dir& dir, const Form& form, std::string_view text, TextProgress& progress) const {
   if (progress.has_rows() && add_new_lines(dir, form, text, progress)) return;
   const std::uint64_t newest_typed = std::min(progress.newest_typed, newest_id(dir.pin(form.node)));
-  with_history(dir, form.node, [&] { write_table(dir, form, Bytes::copy(text), true, progress); });
+  std::size_t rows = 0;
+  with_history(dir, form.node, [&] { rows = write_table(dir, form, Bytes::copy(text), true, progress); });
   progress = {.newest_typed = newest_typed};
   if (whole_lines(text) != text.size()) return;
   const Pinned node = dir.pin(form.node);
@@ -270,7 +316,7 @@ void Updater::write_text(const Dir& dir, const Form& form, std::string_view text
   }
   if (progress.sample_rows == 0) return;
   progress.bytes = text.size();
-  progress.rows = table(node).rows();
+  progress.rows = rows;
 }
 
 std::size_t Updater::append(const Dir& dir, const Form& form, std::string_view text) {

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+
+#include "datafs/store/dir.hpp"
+
+namespace datafs::detail {
+
+/// New elements for the first rows of a value that may still be growing.
+struct RowReplacement {
+  Path path;
+  /// The value, pinned at some time before.
+  Pinned before;
+  /// How many of its rows go. The later ones follow `elements`. With `Array::no_row`, all that it has by then goes.
+  std::size_t rows = Array::no_row;
+  /// Of the value's type and, unless all goes, of its cell.
+  Array elements;
+};
+
+/// One commit, which keeps the rows that other threads append meanwhile. Throws if a value whose later rows are to stay
+/// has been changed in another way since it was pinned.
+void replace_rows(const Dir& dir, std::span<const RowReplacement> replacements);
+
+}  // namespace datafs::detail
