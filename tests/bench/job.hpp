@@ -58,6 +58,8 @@ std::vector<Job> mount_jobs();
 std::vector<Job> language_jobs();
 /// Prints what values and saving cost in memory, and the longest pauses.
 void report_memory();
+/// Prints what wide and slow logs cost in memory and on disk.
+void report_long_runs();
 /// Prints what a scope costs beyond its clock reads.
 void report_profile();
 

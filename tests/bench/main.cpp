@@ -91,10 +91,11 @@ int main(int argc, char** argv) {
                            mount_jobs(), language_jobs(), kernel_jobs()})
     jobs.insert(jobs.end(), some.begin(), some.end());
   for (const std::string& name : wanted) {
-    if (name == "memory" || name == "profile" || std::ranges::count(jobs, name, &Job::name) != 0) continue;
+    if (name == "memory" || name == "profile" || name == "long" || std::ranges::count(jobs, name, &Job::name) != 0)
+      continue;
     fmt::print(stderr, "There is no job '{}', only:", name);
     for (const Job& job : jobs) fmt::print(stderr, " {}", job.name);
-    fmt::print(stderr, " profile memory\n");
+    fmt::print(stderr, " profile memory long\n");
     return 2;
   }
   const auto is_wanted = [&](const std::string& name) {
@@ -119,5 +120,6 @@ int main(int argc, char** argv) {
   }
   if (!growth && is_wanted("profile")) well = isolated(report_profile) && well;
   if (!growth && is_wanted("memory")) report_memory();
+  if (!growth && is_wanted("long")) report_long_runs();
   return well ? 0 : 1;
 }

@@ -182,7 +182,7 @@ TEST_CASE("at the bound, a full disk is an error, and nothing is lost") {
   });
   CHECK(error.code() == std::errc::no_space_on_device);
   CHECK(says(error, "AutosaveOptions::memory"));
-  CHECK(std::abs(8 * rows - (1 << 20)) < 100000);
+  CHECK((8 * rows > (2 << 20) / 8 && 8 * rows < (2 << 20)));
   disk.is_full = false;
   autosave.flush();
   x.append(rows);

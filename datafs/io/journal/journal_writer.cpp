@@ -185,7 +185,9 @@ void JournalWriter::append(const Flush& flush) {
   std::uint64_t position = flush.reserved_ != 0 ? flush.free_ : progress_.end.offset;
   if (flush.meets_ending(position, size)) position = std::max(flush.file_size_, flush.free_);
   const std::uint64_t beyond = position + size + sizeof(RecordHeader);
-  if (beyond > ending_) move_ending(beyond, std::clamp(2 * (flush.reserved_ + size), least_gap, most_gap));
+  // The gap has room for two more such flushes, if they seem to be the rule.
+  const std::uint64_t usual = std::min(flush.reserved_ + size, std::exchange(last_flush_size_, flush.reserved_ + size));
+  if (beyond > ending_) move_ending(beyond, std::clamp(2 * usual, least_gap, most_gap));
 
   JournalHeader next = header();
   for (const auto& [place, bytes] : flush.placed_) {

@@ -69,6 +69,7 @@ class JournalWriter {
   std::uint64_t file_size_;
   std::uint64_t ending_;  // nothing may be put from here to the end of the file
   std::string guarded_;   // what `guarded_bytes` gave after the last write
+  std::uint64_t last_flush_size_ = 0;
   bool has_failed_ = false;
 };
 

@@ -13,7 +13,7 @@ MemoryKeeper::MemoryKeeper(SavedDir& dir, std::uint64_t memory)
     : dir_(dir),
       // Less would only make a flush of every few rows.
       memory_(std::max<std::uint64_t>(memory != 0 ? memory : memory_share() / 4, piece_limit)) {
-  dir_.backlog().set_limits(memory_ / 4, memory_ / 2);
+  dir_.backlog().set_limits(memory_ / 8, memory_ / 2);
 }
 
 SavedDir::Release MemoryKeeper::release(const RunWriter& file, const std::shared_ptr<const PieceFiles>& files,
@@ -38,7 +38,7 @@ void MemoryKeeper::let_go(const RunWriter& file) {
   dir_.backlog().set_step(std::clamp<std::uint64_t>(share / 2, Backlog::least_step, Backlog::most_step));
   std::uint64_t flushed = 0;
   for (const auto& [id, value] : values) flushed += value.is_overwritten ? 0 : value.size;
-  if (!has_begun_ && !is_too_much(flushed)) return dir_.backlog().set_limits(memory_ / 4, memory_ / 2);
+  if (!has_begun_ && !is_too_much(flushed)) return dir_.backlog().set_limits(memory_ / 8, memory_ / 2 - flushed);
 
   const std::size_t step = std::clamp<std::uint64_t>(share, page_size(), Backing::huge_step);
   const std::shared_ptr<const PieceFiles> files = file.piece_files();

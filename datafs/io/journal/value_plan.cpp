@@ -10,9 +10,10 @@ constexpr std::size_t least_appended_piece = 4 << 10, least_replaced_piece = 16 
 
 // Rooms grow with their value, so that they are few and the file is not much longer than what it holds.
 std::uint64_t room_ahead(std::uint64_t size, const PlanOptions& options) {
-  constexpr std::uint64_t least = 12 << 10, values_that_double = 1024;
+  constexpr std::uint64_t least = 12 << 10, values_that_double = 2048;
   const std::uint64_t eighths = std::clamp<std::uint64_t>(8 * options.values / values_that_double, 1, 64);
-  return std::max(least, size / 8 * (options.is_append ? eighths : 1));
+  if (!options.is_append) return std::max(least, size / 8);
+  return std::max({least, least / 8 * eighths, size / 8 * eighths});
 }
 
 class PartPlanner {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "datafs/base/resources.hpp"
 #include "datafs/store/detail/block.hpp"
 
 namespace datafs::detail {
@@ -15,8 +16,8 @@ namespace {
 // A thread that meets a page fault waits while a mapping is made.
 constexpr std::size_t most_mapped_at_once = std::size_t{4} << 20;
 
-// Beside those of its ranges, a block has one that can be written to and one that is only reserved.
-constexpr std::size_t mappings_of_block = 2;
+// Beside those of its ranges, a block has one that can be written to, and perhaps one that is only reserved.
+constexpr std::size_t most_mappings_of_block = 2;
 
 std::atomic<std::size_t> mappings_in_use = 0;
 
@@ -45,7 +46,7 @@ struct ListedRange {
 };
 
 struct BackedBlock : Block {
-  explicit BackedBlock(std::size_t step) : Block(Kind::backed), step(step) { count_mappings(mappings_of_block); }
+  explicit BackedBlock(std::size_t step) : Block(Kind::backed), step(step) { count_mappings(is_all_writable ? 1 : 2); }
   BackedBlock(const BackedBlock&) = delete;
   BackedBlock& operator=(const BackedBlock&) = delete;
   ~BackedBlock() {
@@ -71,6 +72,7 @@ struct BackedBlock : Block {
   std::size_t length = 0;
   char* data = nullptr;
   std::atomic<std::size_t> step;
+  const bool is_all_writable = !address_space_is_scarce();
   std::size_t mappings = 0;
   ListedRange head;  // empty
   ListedRange* last = &head;
@@ -87,7 +89,8 @@ void BackedBlock::reserve(std::size_t needed) {
   const bool are_limited = addresses.rlim_cur != RLIM_INFINITY;
   for (std::size_t room = are_limited ? needed / 4 : std::clamp(16 * needed, least_room, most_room);; room /= 4) {
     length = (needed + room + slack) / page_size() * page_size();
-    void* found = mmap(nullptr, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void* found = mmap(nullptr, length, is_all_writable ? PROT_READ | PROT_WRITE : PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (found != MAP_FAILED) {
       base = static_cast<char*>(found);
       break;
@@ -98,12 +101,14 @@ void BackedBlock::reserve(std::size_t needed) {
 }
 
 void BackedBlock::make_writable(char* begin, char* end) const {
+  if (is_all_writable) return;
   begin = rounded_down(begin, page_size());
   end = std::min(rounded_up(end, page_size()), base + length);
   if (mprotect(begin, static_cast<std::size_t>(end - begin), PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
 }
 
 char* BackedBlock::commit(char* begin, std::size_t needed) const {
+  if (is_all_writable) return base + length;
   char* end = std::min(rounded_up(data + needed + 1, step), base + length);
   make_writable(begin, end);
   return end;
@@ -209,7 +214,7 @@ std::optional<Bytes> Backing::view(const FileRange& range) {
 }
 
 std::optional<Buffer> Backing::map(const FileRanges& ranges, const char* same, std::size_t step) {
-  if (!has_mappings_to_spare(ranges.size() + mappings_of_block) || !can_be_mapped(*ranges.back().file))
+  if (!has_mappings_to_spare(ranges.size() + most_mappings_of_block) || !can_be_mapped(*ranges.back().file))
     return std::nullopt;
   return map_with_room(ranges, same, step, size_of(ranges));
 }
@@ -238,6 +243,10 @@ Buffer Backing::map_with_room(const FileRanges& ranges, const char* same, std::s
   made.bytes_.size_ = size_of(ranges);
   made.bytes_.block_ = block.release();
   return made;
+}
+
+bool Backing::is_on_heap(const Bytes& bytes) {
+  return bytes.block_ != nullptr && bytes.block_->kind == Block::Kind::heap;
 }
 
 FileRanges Backing::of(const Bytes& bytes) {

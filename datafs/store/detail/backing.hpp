@@ -1,8 +1,8 @@
 // Bytes whose beginning lies in files, and so takes no memory but the kernel's cache.
 //
 // Such a block is one range of addresses. Ranges of files are mapped over its beginning, memory that can be written to
-// follows, and the rest is only reserved, which no limit on data counts. A range can be mapped only if it lies at the
-// same place within a page in the file as in the block. What does not is copied.
+// follows. Where untouched memory counts against a limit, most of that is only reserved. A range can be mapped only if
+// it lies at the same place within a page in the file as in the block. What does not is copied.
 #pragma once
 
 #include <optional>
@@ -43,6 +43,7 @@ class Backing {
   static std::optional<Buffer> map(const FileRanges& ranges, const char* same = nullptr, std::size_t step = huge_step);
   /// The same for one range that will only be read.
   static std::optional<Bytes> view(const FileRange& range);
+  static bool is_on_heap(const Bytes& bytes);
   /// Where the first of `bytes` lie, if anywhere.
   static FileRanges of(const Bytes& bytes);
   /// Lets go of more of the memory of `bytes`, which `ranges` hold too, at the same addresses. Returns false if their

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datafs/base/text.hpp"
+#include "datafs/store/detail/backing.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
@@ -58,7 +59,11 @@ void ValueNode::tell_watch_of_rows() noexcept {
   Backlog& backlog = watch.load()->backlog;
   const std::size_t size = body.size_of_parts();
   const std::size_t step = std::clamp(size / 2, Backlog::least_step, backlog.step());
-  if (size >= counted_bytes + step / 2) backlog.add(size - std::exchange(counted_bytes, size));
+  if (size >= counted_bytes + step / 2) {
+    // On the heap a value has room for up to twice its rows, and leaves its earlier blocks behind.
+    const std::size_t weight = Backing::is_on_heap(body.part(0)) ? 3 : 1;
+    backlog.add(weight * (size - std::exchange(counted_bytes, size)));
+  }
   body.limit_room(step);
 }
 

@@ -15,7 +15,7 @@ namespace datafs::detail {
 
 struct Node;
 
-/// Bytes that have been appended and are not on disk yet. Thread-safe.
+/// The memory of the rows that have been appended and are not on disk yet. Thread-safe.
 class Backlog {
  public:
   void add(std::uint64_t bytes) noexcept { added_.fetch_add(bytes, std::memory_order_relaxed); }
