@@ -56,6 +56,23 @@ def simulation():
 
 
 @pytest.fixture
+def long_run():
+    """Starts test_long_run and waits until it is ready. It is killed after the test."""
+    started = []
+
+    def one(*words, **options):
+        command = ["test_long_run", *map(str, words)]
+        started.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options))
+        assert started[-1].stdout.readline() == "ready\n"
+        return started[-1]
+
+    yield one
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
 def browse():
     """Starts `datafs browse`, gives its address, and ends it after the test."""
     started = []

@@ -17,6 +17,8 @@ if [[ ! -d corpus ]]; then
   cp "$fixtures"/*.journal corpus/journal
   { echo '[{"node":1,"type":"value","meta":{"k":1},"keep":0,"bytes":152,"missing":[[0,1]]},'\
 '{"node":0,"type":"directory","keep":1,"children":[[2,"e"]]}]' && cat corpus/npy/int32.npy; } >corpus/journal/record
+  printf '\1\0\44\22\4\1\2\0\0\1\0\10\10aaaaaaaa\0\0\0\0\0\0\1\1\10bbbbbbbb\6\2{}' >corpus/journal/entry
+  tar -xf "$fixtures/../v4/runs.tar.xz" -C corpus/zip small.zip
   printf 'Title\n# note\na,"b c",v[0],v[1]\n1.5,"x""y",NA,1+2j\n007,true,"1,234",-inf\n' >corpus/text/csv
   printf '_H:\t|n\t%%v[1:0]<1:2>\t%%v[1:1]\t^b\n_D:\t1\t2\t3\t1\n' >corpus/text/emer
   printf '@ s0 legend "x"\n# t x\n 1 2,5\n 2 1.234,5\n' >corpus/text/xvg

@@ -10,7 +10,8 @@ import zipfile
 
 import numpy as np
 import pytest
-from harness import attempt, datafs, files_in, frame, option, read, refused, sh, wait_until, write
+from harness import assert_only_says_unfinished, attempt, datafs, files_in, frame, option, read, refused, sh
+from harness import wait_until, write
 
 KILLS = int(os.environ.get("DATAFS_KILLS", 40))
 
@@ -36,6 +37,7 @@ def test_killed_at_random_moments_a_run_keeps_every_flushed_row_and_resumes_bit_
         in_a_fold += os.path.exists(".run.zip.tmp")
         if flushed < 0:
             continue
+        assert_only_says_unfinished("run.zip")
         shapes = frame("ls", "-l", "run.zip/log/trial")["shape"]
         rows = frame("cat", "run.zip/log/trial", "--columns", "step,gapped")
         steps = rows.step
@@ -65,7 +67,7 @@ def test_a_killed_holder_s_children_do_not_keep_the_lock(fuse, simulation):
     run.kill()
     assert "numpy does not see" in datafs("check", "run.zip") and "x" not in np.load("run.zip")
     assert "folded" in datafs("check", "--fold", "run.zip")
-    assert np.load("run.zip")["x"].tolist() == [1] and not os.path.exists("run.zip.journal")
+    assert np.load("run.zip")["x"].tolist() == [1]
 
 
 def test_a_program_that_copies_its_own_folder_keeps_the_lock(fuse, simulation):

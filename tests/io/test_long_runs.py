@@ -9,27 +9,11 @@ import time
 
 import numpy as np
 import pytest
-from harness import attempt, datafs, files_in, frame, mounted_under, read, sh, wait_until, write
+from harness import assert_only_says_unfinished, attempt, datafs, files_in, frame, mounted_under, read, sh, wait_until
+from harness import write
 
 KILLS = int(os.environ.get("DATAFS_KILLS", 40)) // 2
 MIB = 1 << 20
-
-
-@pytest.fixture
-def start():
-    """Starts test_long_run and waits until it is ready. It is killed after the test."""
-    started = []
-
-    def one(*words, **options):
-        command = ["test_long_run", *map(str, words)]
-        started.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options))
-        assert started[-1].stdout.readline() == "ready\n"
-        return started[-1]
-
-    yield one
-    for process in started:
-        process.kill()
-        process.wait()
 
 
 def kill(process):
@@ -55,14 +39,15 @@ def peak_memory(*words):
 def check_larger_than_memory(mib, memory):
     limit = f"ulimit -d {(2 * memory + 96) << 10}"  # which counts the threads' stacks too
     anonymous, written, _ = figures(f"{limit}; test_long_run rows run.zip {mib // 2} {memory} die")
-    assert anonymous < 2 * memory * MIB and written < 1.1 * mib // 2 * MIB
+    assert_only_says_unfinished("run.zip")
+    assert anonymous < 1.1 * memory * MIB and written < 1.1 * mib // 2 * MIB
     assert frame("tail", "-n", 1, "run.zip/log/step")["a"][0] == (mib << 13) - 1
     for words in ["ls", "-lR", "run.zip"], ["tail", "run.zip/log/step"], ["stats", "run.zip/log/step", "--stat", "sd"]:
         assert peak_memory(*words) < 50e6
     later, more, in_all = figures(f"{limit}; test_long_run rows run.zip {mib} {memory} close")
     print(f"anonymous {anonymous / MIB:.0f} and {later / MIB:.0f} MiB; written {(written + more) / mib / MIB:.3f} "
           f"and {(written + in_all) / mib / MIB:.3f} times the data")
-    assert later < 2 * memory * MIB and written + more < 1.1 * mib * MIB and written + in_all < 2.1 * mib * MIB
+    assert later < 1.1 * memory * MIB and written + more < 1.1 * mib * MIB and written + in_all < 2.1 * mib * MIB
     with np.load("run.zip") as run:
         assert np.array_equal(run["log/step/c"], np.arange(mib << 14) + 2)
         assert np.array_equal(run["log/block/a/mean"], np.arange((mib << 14) // 100000) * 100000 + 49999.5)
@@ -86,15 +71,19 @@ def test_folding_a_killed_run_takes_little_memory():
     assert os.listdir() == ["run.zip"] and np.load("run.zip")["log/step/f"][-1] == (256 << 14) + 4
 
 
-def test_killed_at_random_moments_a_large_run_keeps_every_flushed_row(start):
+def test_killed_at_random_moments_a_large_run_keeps_every_flushed_row(long_run):
     moments = random.Random(3)
     for round in range(KILLS):
         if round % 20 == 0:
             sh("rm -f run.zip")
             safe = 0
-        job = start("mixed", "run.zip", 10 ** 9, "resume")
+        job = long_run("mixed", "run.zip", 10 ** 9, "resume")
         time.sleep(moments.random() * 0.08)
         safe = max(safe, kill(job))
+        assert "No errors" in sh("unzip -tq run.zip")
+        with np.load("run.zip") as run:  # which has at most the rows of the job's last fold
+            assert run.files[-1].startswith("UNFINISHED")
+            assert len(run.files) == 1 or len(run["log/step/step"]) % 7000 == 5000
         if safe == 0:
             continue
         rows = frame("cat", "run.zip/log/step", "--columns", "square,ok", "--calc",
@@ -104,7 +93,7 @@ def test_killed_at_random_moments_a_large_run_keeps_every_flushed_row(start):
         np.testing.assert_array_equal(rows["square"], np.where(steps % 3 == 0, np.nan, steps ** 2.0))
 
 
-def test_from_its_checkpoints_a_killed_run_ends_the_same_byte_for_byte(start):
+def test_from_its_checkpoints_a_killed_run_ends_the_same_byte_for_byte(long_run):
     moments = random.Random(4)
     sh("test_long_run mixed whole.zip 20250 checkpoint")
     kills = 0
@@ -131,26 +120,26 @@ def test_a_resume_names_the_scalars_that_it_overrides():
 @pytest.mark.parametrize("mode, number, status, saved", [
     ("default", signal.SIGTERM, -15, True), ("default", signal.SIGINT, -2, True), ("handler", signal.SIGTERM, 7, True),
     ("none", signal.SIGTERM, -15, False)])
-def test_a_signal_flushes_first_if_asked(start, mode, number, status, saved):
-    job = start("signals", "run.zip", mode, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+def test_a_signal_flushes_first_if_asked(long_run, mode, number, status, saved):
+    job = long_run("signals", "run.zip", mode, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     job.send_signal(number)
     assert job.wait(60) == status
     assert datafs("ls", "run.zip") == ("x\n" if saved else "")
 
 
-def test_a_signal_unmounts(fuse, start):
+def test_a_signal_unmounts(fuse, long_run):
     os.mkdir("live")
-    job = start("signals", "run.zip", "default")
+    job = long_run("signals", "run.zip", "default")
     assert mounted_under(".")
     job.terminate()
     assert job.wait(60) == -15 and not mounted_under(".")
 
 
-def test_status_tells_running_finished_and_dead_apart(start):
+def test_status_tells_running_finished_and_dead_apart(long_run):
     sh("test_long_run mixed 1.zip 30 resume")
-    running = start("mixed", "2.zip", 10 ** 9, "resume", env={**os.environ, "SLURM_JOB_ID": "j41"})
+    running = long_run("mixed", "2.zip", 10 ** 9, "resume", env={**os.environ, "SLURM_JOB_ID": "j41"})
     running.send_signal(signal.SIGSTOP)
-    dead = start("mixed", "3.zip", 10 ** 9, "resume")
+    dead = long_run("mixed", "3.zip", 10 ** 9, "resume")
     dead.stdout.readline()
     kill(dead)
     before = files_in(".")
@@ -168,8 +157,8 @@ def test_status_tells_running_finished_and_dead_apart(start):
     assert attempt("tail", "-f", "--until-end", "3.zip/log/step").returncode == 1
 
 
-def test_following_can_end_with_the_job(start):
-    job = start("mixed", "run.zip", 30000, "resume")
+def test_following_can_end_with_the_job(long_run):
+    job = long_run("mixed", "run.zip", 30000, "resume")
     wait_until(lambda: attempt("ls", "run.zip/log/step/square").returncode == 0)
     steps = frame("tail", "-f", "--until-end", "-n", 10 ** 9, "run.zip/log/step", "--columns", "step")["step"]
     assert steps.tolist() == list(range(30000)) and job.wait() == 0

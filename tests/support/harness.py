@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -75,6 +76,12 @@ def sh(script, patience=PATIENCE):
                             timeout=patience)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def assert_only_says_unfinished(path):
+    with np.load(path) as run:
+        assert len(run.files) == 1 and "datafs check --fold" in run.files[0]
+    assert "No errors" in sh(f"unzip -tq {path}")
 
 
 def capped(mebibytes, command):

@@ -2,11 +2,11 @@
 //
 //   test_long_run rows FILE MIB MEMORY_MIB close|die   resumes FILE, logs up to that size, and prints what that took
 //   test_long_run mixed FILE ROWS resume|checkpoint    logs large values of every kind, printing the rows that are safe
+//   test_long_run mixed FILE ROWS paced                the same, a few thousand rows a second
 //   test_long_run signals FILE default|handler|none    logs one row, and waits for a signal
 //   test_long_run idle FILE NODES SECONDS              logs slowly beside idle nodes, and prints what that took
 //   test_long_run field FILE MIB SECONDS               edits all of a field at every step, and prints what that took
 //   test_long_run override FILE                        sets T, and resumes
-//   test_long_run fixture FILE close|die               writes a fixture of format version 3
 #include <unistd.h>
 
 #include <csignal>
@@ -16,7 +16,6 @@
 
 #include "datafs/io/autosave.hpp"
 #include "datafs/log/log.hpp"
-#include "tests/support/large.hpp"
 #if WITH_MOUNT
 #include "datafs/mount.hpp"
 #endif
@@ -80,7 +79,8 @@ void rows(const std::string& file, std::int64_t mib, std::uint64_t memory, bool 
 }
 
 // Row i depends on i alone, so a test can tell a wrong one.
-void mixed(const std::string& file, std::int64_t total, bool checkpoints) {
+void mixed(const std::string& file, std::int64_t total, std::string_view mode) {
+  const bool checkpoints = mode == "checkpoint";
   const Store store;
   Autosave autosave(store, file,
                     {.if_exists = checkpoints ? IfExists::from_checkpoint : IfExists::resume,
@@ -99,6 +99,7 @@ void mixed(const std::string& file, std::int64_t total, bool checkpoints) {
     position = std::vector(64, static_cast<double>(i));
     if (checkpoints && i % 100 == 0) store.edit<double>("field")[static_cast<std::size_t>(i * 101 % 300000)] += 1;
     log.end("step");
+    if (mode == "paced" && i % 5 == 0) std::this_thread::sleep_for(1ms);
     if (i % 500 != 499) continue;
     if (checkpoints) {
       autosave.checkpoint();
@@ -167,23 +168,14 @@ void resume_with_temperature(const std::string& file) {
   const Autosave autosave(store, file, {.if_exists = IfExists::resume});
 }
 
-void fixture(const std::string& file, bool closes) {
-  const Store store;
-  Autosave autosave(store, file, {.interval = 1h, .compress = true});
-  fill_long_run(store, [&] { autosave.checkpoint(); });
-  autosave.flush();
-  if (!closes) _exit(0);
-}
-
 }  // namespace
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   const std::string& file = words.at(1);
   if (words[0] == "rows") rows(file, std::stoll(words.at(2)), std::stoull(words.at(3)), words.at(4) == "close");
-  if (words[0] == "mixed") mixed(file, std::stoll(words.at(2)), words.at(3) == "checkpoint");
+  if (words[0] == "mixed") mixed(file, std::stoll(words.at(2)), words.at(3));
   if (words[0] == "signals") signals(file, words.at(2));
-  if (words[0] == "fixture") fixture(file, words.at(2) == "close");
   if (words[0] == "override") resume_with_temperature(file);
   if (words[0] == "idle") idle(file, std::stoll(words.at(2)), std::stoll(words.at(3)));
   if (words[0] == "field") field(file, std::stoull(words.at(2)), std::stoll(words.at(3)));

@@ -36,6 +36,7 @@ class Checker {
       result_.sound = {};
       result_.left_out = {"everything"};
     }
+    if (run && run->has_journal()) attempt(path, [&] { verify_earlier_instants(); });
     if (understood_->count == 1) result_.understood = understood_->lines;
     return std::move(result_);
   }
@@ -129,6 +130,17 @@ class Checker {
       tree = run->tree();
     });
     return tree;
+  }
+
+  void verify_earlier_instants() {
+    const Instants<Pinned> instants = run->instants();
+    for (const auto& checkpoint : instants.checkpoints) verify_pieces(checkpoint.tree);
+    if (instants.last_whole) verify_pieces(*instants.last_whole);
+  }
+
+  static void verify_pieces(const Pinned& node) {
+    if (const auto* value = dynamic_cast<const SavedValue*>(node.source.get())) value->verify();
+    for (const Pinned& child : node.children) verify_pieces(child);
   }
 
   bool keep_sound(Pinned& node, const Path& path, std::size_t depth) {

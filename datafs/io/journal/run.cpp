@@ -119,6 +119,7 @@ bool Run::read_journal() {
   bool has_news = false;
   if (const SharedFile* on_disk = file_.whole_file()) modified_ = time_of(on_disk->status());
   problem_ = journal_->read_more(file_, [&](const Bytes& record, bool is_restated) {
+    if (is_restated) all.prune();  // a writer that has begun there may use the numbers of the others again
     if (is_restated && (has_news || !is_first)) return;
     all.apply(record, modified_);
     has_news = true;

@@ -10,9 +10,7 @@ namespace datafs::detail {
 namespace {
 
 void verify(const std::vector<std::shared_ptr<const SavedValue>>& values) {
-  for (const std::shared_ptr<const SavedValue>& value : values) {
-    for (std::size_t part = 0; part < Builder::parts; ++part) value->verify(part);
-  }
+  for (const std::shared_ptr<const SavedValue>& value : values) value->verify();
 }
 
 bool can_be_read(const Pinned& node) try {

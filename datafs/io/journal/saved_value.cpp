@@ -143,6 +143,10 @@ void SavedValue::verify(std::size_t part) const {
   });
 }
 
+void SavedValue::verify() const {
+  for (std::size_t part = 0; part < Builder::parts; ++part) verify(part);
+}
+
 Bytes SavedValue::whole(std::size_t part) const {
   const SavedPart& saved = rows_->parts.at(part);
   if (const auto places = should_map(files_->mapping, saved.placed()) ? ranges(part) : std::nullopt) {

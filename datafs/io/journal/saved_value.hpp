@@ -46,14 +46,15 @@ class SavedValue final : public Source {
   const std::shared_ptr<const SavedRows>& saved_rows() const { return rows_; }
   /// Where the pieces of a part lie. Nothing if one must be decoded, or is in no file.
   std::optional<FileRanges> ranges(std::size_t part) const;
-  /// Reads the pieces of a part, and keeps nothing.
-  void verify(std::size_t part) const;
+  /// Reads its pieces, which must lie in files, and keeps nothing.
+  void verify() const;
   Buffer read(std::size_t part, std::size_t begin, std::size_t end) const;
 
  private:
   template <class Read>
   auto reading(Read read) const -> decltype(read());
   std::optional<StoredNumbers> stored(std::size_t part) const;
+  void verify(std::size_t part) const;
   Bytes whole(std::size_t part) const;
   Bytes text_of(Buffer& ends, std::size_t offset) const;
   RowMarks marks_of(std::size_t begin, std::size_t end) const;
