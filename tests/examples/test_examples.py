@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.special
-from harness import BUILD, DATA, SOURCE, attempt, frame, needs_data, option, read, sh, snippets, wait_until, write
+from harness import (BUILD, DATA, PATIENCE, SOURCE, attempt, frame, needs_data, option, read, sh, snippets, wait_until,
+                     write)
 
 nx = pytest.importorskip("networkx")
 pytestmark = [pytest.mark.unsanitized,
@@ -83,19 +84,25 @@ def test_the_ising_study_agrees_with_onsager():
     assert "C/err" in read("sweep.csv")
 
 
-def test_the_argon_job_survives_being_requeued():
-    batch, looking = snippets("docs/clusters.md", "sh")
-    write("job.sh", batch)
+@pytest.mark.parametrize("array, file, job", [
+    ({}, "argon.zip", "7"), ({"SLURM_ARRAY_JOB_ID": "7", "SLURM_ARRAY_TASK_ID": "3"}, "argon-3.zip", "7_3")])
+def test_the_argon_job_survives_being_requeued(array, file, job):
+    batch = ["bash", SOURCE / "examples" / "argon.sh"]
     write("bin/scontrol", '#!/bin/sh\necho "$@" >> requeued\n').chmod(0o755)
-    settings = {**os.environ, "PATH": f"bin:{os.environ['PATH']}", "SLURM_JOB_ID": "7", "STEPS": "6000"}
+    settings = {**os.environ, "PATH": f"bin:{os.environ['PATH']}", "SLURM_JOB_ID": "7", **array}
     for frames in 70, 160:
-        job = subprocess.Popen(["bash", "job.sh"], env=settings)
-        wait_until(lambda: attempt("cat", "argon.zip/log/frame/frame").stdout.count(b"\n") > frames)
-        job.send_signal(signal.SIGUSR1)
-        job.wait(60)
-        assert frame("status", "argon.zip")[["state", "job"]].iloc[0].tolist() == ["dead", 7]
-    subprocess.run(["bash", "job.sh"], env=settings, check=True, timeout=120)
-    assert read("requeued") == "requeue 7\n" * 2 and "finished" in sh(looking)
-    sh("argon whole.zip 6000; cmp argon.zip whole.zip")
-    run = np.load("argon.zip")
-    assert run["log/frame/position"].shape == (600, 125, 3) and np.ptp(run["log/step/E"]) < 0.01
+        script = subprocess.Popen(batch, env=settings)
+        try:
+            wait_until(lambda: attempt("cat", f"{file}/log/frame/frame").stdout.count(b"\n") > frames)
+            running = frame("status", file).iloc[0]
+        finally:
+            script.send_signal(signal.SIGUSR1)
+            script.wait(PATIENCE)
+        assert str(running["job"]) == job and frame("status", file)["state"][0] == "interrupted"
+    steps = (len(frame("cat", f"{file}/log/step/step")) // 500 + 1) * 500
+    subprocess.run(batch, env={**settings, "STEPS": str(steps)}, check=True, timeout=PATIENCE)
+    assert read("requeued") == f"requeue {job}\n" * 2
+    sh(f"argon whole.zip {steps}; cmp {file} whole.zip; cp whole.zip argon.zip")
+    assert "finished" in sh(snippets("docs/clusters.md", "sh")[-1])
+    run = np.load(file)
+    assert run["log/frame/position"].shape == (steps // 10, 125, 3) and np.ptp(run["log/step/E"][:6000]) < 0.01
