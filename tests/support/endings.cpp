@@ -10,6 +10,7 @@
 #include <map>
 #include <thread>
 
+#include "datafs/io/archive.hpp"
 #include "datafs/io/autosave.hpp"
 #include "datafs/log/log.hpp"
 #include "datafs/log/profile.hpp"
@@ -62,6 +63,22 @@ void ends(const std::string& way) {
   const Autosave autosave(store, "run.zip", by_hand);
   fill(store);
   end_by(way);
+}
+
+void resumes(const std::string& /*unused*/) {
+  const Store store;
+  Autosave autosave(store, "run.zip", {.if_exists = IfExists::resume, .interval = 1h});
+  store.append("x", 1);
+  autosave.flush();
+  say_ready();
+  std::cin.get();
+}
+
+void changes(const std::string& /*unused*/) {
+  change_archive("run.zip", {}, [](const Dir&) {
+    say_ready();
+    std::cin.get();
+  });
 }
 
 void exits_on_error(const std::string& /*unused*/) {
@@ -249,6 +266,8 @@ void ends_reading_own_mount(const std::string& way) {
 int main(int argc, char** argv) try {
   const std::map<std::string, void (*)(const std::string&)> scenes = {
       {"ends", ends},
+      {"resumes", resumes},
+      {"changes", changes},
       {"exits_on_error", exits_on_error},
       {"flushes_in_child", flushes_in_child},
       {"ends_under_own_guard", ends_under_own_guard},
