@@ -17,7 +17,8 @@ add_library(datafs ${sources})
 target_sources(datafs PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${headers} table/kernel_words.h)
 target_link_libraries(datafs
   PUBLIC fmt::fmt xtensor
-  PRIVATE Threads::Threads PkgConfig::datafs_c_libraries $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
+  PRIVATE Threads::Threads ${CMAKE_DL_LIBS} PkgConfig::datafs_c_libraries
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
           $<BUILD_INTERFACE:tsl::robin_map> $<BUILD_INTERFACE:Eigen3::Eigen>
           $<BUILD_INTERFACE:$<TARGET_NAME_IF_EXISTS:dragonbox::dragonbox>>)
 target_include_directories(datafs SYSTEM PRIVATE ${datafs_utfcpp} ${datafs_xxhash})

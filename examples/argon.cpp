@@ -1,5 +1,5 @@
 // Molecular dynamics of a Lennard-Jones fluid, with a trajectory and checkpoints. However often it is killed and
-// started again, it ends with the same file. docs/clusters.md runs it under Slurm.
+// started again, it ends with the same file. argon.sh runs it under Slurm.
 //
 //   argon FILE STEPS
 #include <datafs/io/autosave.hpp>
@@ -82,7 +82,7 @@ int main(int argc, char** argv) try {
 
   const datafs::Store store;
   store.set_all({{"params/box", box}, {"params/dt", dt}});
-  datafs::Autosave autosave(store, argv[1], {.if_exists = datafs::IfExists::from_checkpoint, .flush_on_signal = true});
+  datafs::Autosave autosave(store, argv[1], {.if_exists = datafs::IfExists::from_checkpoint});
   Fluid fluid;
   std::int64_t step = 0;
   if (autosave.resumed()) {

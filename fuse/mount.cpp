@@ -112,7 +112,7 @@ struct Mount::State {
   std::mutex mutex;
   std::unique_ptr<Running> running;
   std::unique_ptr<ExitHook> hook = std::make_unique<ExitHook>([this](const Ending&) { stop(); });
-  SignalHook on_signal{[this] { stop(); }, false};
+  SignalHook on_signal{SignalHook::Stage::unmount, SignalHook::Catches::none, [this](const Interruption&) { stop(); }};
 };
 
 Mount::Mount(const Dir& dir, const fs::path& folder, const MountOptions& options) {
@@ -135,6 +135,7 @@ const fs::path& Mount::folder() const {
 bool Mount::is_mounted() const { return state_ && state_->is_mounted(); }
 
 void Mount::unmount() {
+  yield_to_fatal_signal();  // or the program might end halfway through
   if (state_) state_->stop();
 }
 

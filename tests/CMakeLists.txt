@@ -2,7 +2,7 @@ find_package(Catch2 REQUIRED)
 
 # The library for tests that reach what a shared one does not export.
 add_library(datafs_insides STATIC $<TARGET_OBJECTS:datafs> $<TARGET_OBJECTS:datafs_trace> $<TARGET_OBJECTS:datafs_c>)
-target_link_libraries(datafs_insides PUBLIC fmt::fmt xtensor Threads::Threads PkgConfig::datafs_c_libraries
+target_link_libraries(datafs_insides PUBLIC fmt::fmt xtensor Threads::Threads ${CMAKE_DL_LIBS} PkgConfig::datafs_c_libraries
                       $<$<BOOL:${datafs_iconv_library}>:${datafs_iconv_library}>)
 target_include_directories(datafs_insides PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/bindings/c/include)
 target_sources(datafs_insides PRIVATE $<TARGET_OBJECTS:datafs_formats>)

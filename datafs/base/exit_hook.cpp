@@ -11,6 +11,8 @@
 #include <vector>
 
 #include "datafs/base/fork.hpp"
+#include "datafs/base/signal_hook.hpp"
+#include "datafs/base/stay_loaded.hpp"
 #include "datafs/base/thread.hpp"
 
 namespace datafs::detail {
@@ -21,6 +23,10 @@ struct ExitHook::State {
     const std::lock_guard lock(mutex);
     if (!std::exchange(is_woken, true)) ending = how;
     woken.notify_one();
+  }
+  bool is_woken_within(std::chrono::milliseconds time) {
+    std::unique_lock lock(mutex);
+    return woken.wait_for(lock, time, [&] { return is_woken; });
   }
   std::optional<Ending> sleep() {
     std::unique_lock lock(mutex);
@@ -48,11 +54,38 @@ bool is_in_signal_handler() {
   sigset_t blocked;
   pthread_sigmask(SIG_SETMASK, nullptr, &blocked);
   for (int signal = 1; signal < SIGRTMIN; ++signal) {
-    struct sigaction action {};
-    if (sigismember(&blocked, signal) != 1 || sigaction(signal, nullptr, &action) != 0) continue;
-    if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) return true;
+    if (sigismember(&blocked, signal) == 1 && has_own_handler(signal)) return true;
   }
   return false;
+}
+
+constinit std::atomic<int> status_of_exit = 0;
+
+void note_exit_status(int status, void* /*unused*/) {
+  if (status != 0) status_of_exit = status;
+}
+
+// `exit` runs the latest handler first, and a static's destructor becomes one only after its constructor, in which the
+// hook is made. So the handler that learns the status is added later, at two moments:
+// - when the thread that made the hook ends, which is the first thing that its `exit` does;
+// - shortly after the hook is made, for an `exit` on another thread.
+void listen_for_exit_status() { on_exit(note_exit_status, nullptr); }
+
+struct ListensAtThreadEnd {
+  ~ListensAtThreadEnd() { listen_for_exit_status(); }
+};
+constexpr std::chrono::milliseconds time_to_construct{100};
+
+// The text lives as long as the exception.
+const char* cause_of_termination() {
+  if (!std::current_exception()) return "std::terminate was called";
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "an exception that is no std::exception";
+  }
 }
 
 class Hooks {
@@ -71,12 +104,13 @@ class Hooks {
  private:
   // Threads that call `exit` at once each take the next handler, and one that finds none left ends the process.
   Hooks() : previous_(std::set_terminate(on_terminate)) {
-    for (int i = 0; i < most_threads_ending_at_once; ++i) std::atexit(on_exit);
+    for (int i = 0; i < most_threads_ending_at_once; ++i) on_exit(at_exit, nullptr);
   }
 
-  static void on_exit() {
+  static void at_exit(int status, void* /*unused*/) {
     thread_local bool was_here = false;
     if (std::exchange(was_here, true)) return;
+    note_exit_status(status, nullptr);
     const bool is_first = !all().is_exiting_.exchange(true);
     Ending ending{.crashed = is_library_thread};  // in a callback, so the hooks cannot join that thread
     if (!ending.crashed && !is_in_signal_handler()) ending.thread = std::this_thread::get_id();
@@ -85,17 +119,18 @@ class Hooks {
     if (!is_first) std::this_thread::sleep_for(patience_when_cut_short);
     // Another thread may have freed the part of glibc's list that this one is in. A new handler makes it look again.
     std::atexit([] {});
-    if (std::get_terminate() == on_terminate) std::set_terminate(all().previous_);  // the library may be unloaded
   }
 
   [[noreturn]] static void on_terminate() {
-    all().run({.crashed = true});
+    all().run({.crashed = true, .error = cause_of_termination()});
     all().previous_();
     std::abort();
   }
 
   // It neither allocates nor frees. The first caller decides how the hooks end, and all callers wait for them.
   void run(const Ending& ending) {
+    const bool is_cut_short = ending.thread == std::thread::id();
+    yield_to_fatal_signal(is_cut_short ? std::optional(patience_when_cut_short) : std::nullopt);
     if (hook_of_this_thread != nullptr) hook_of_this_thread->done = true;
     {
       const std::lock_guard lock(mutex_);
@@ -108,11 +143,12 @@ class Hooks {
     const auto deadline = std::chrono::steady_clock::now() + patience_when_cut_short;
     for (const auto& hook : running_) {
       while (is_mine(hook) && !hook->done && !is_over_) {
-        if (ending.thread == std::thread::id() && std::chrono::steady_clock::now() > deadline) give_up();
+        if (is_cut_short && std::chrono::steady_clock::now() > deadline) give_up();
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
       }
     }
     is_over_ = true;
+    yield_to_fatal_signal(patience_when_cut_short);
   }
 
   void give_up() {
@@ -132,12 +168,17 @@ class Hooks {
 
 }  // namespace
 
+int exit_status() { return status_of_exit; }
+
 ExitHook::ExitHook(std::function<void(const Ending&)> work) : state_(std::make_shared<State>()) {
+  stay_loaded();
+  thread_local const ListensAtThreadEnd listener;
   Hooks::all().note(state_, true);
   try {
     // Detached, since after `exit` nobody would join it.
     start_thread([state = state_, work = std::move(work)] {
       hook_of_this_thread = state.get();
+      if (!state->is_woken_within(time_to_construct)) listen_for_exit_status();
       if (const auto ending = state->sleep()) work(*ending);
       state->done = true;
       state->done.notify_one();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "datafs/base/fork.hpp"
+#include "datafs/base/stay_loaded.hpp"
 #include "datafs/base/thread.hpp"
 
 namespace datafs::detail {
@@ -16,12 +17,29 @@ namespace {
 
 struct CaughtSignal {
   int number;
-  struct sigaction before {};
-  bool is_caught = false;
-  /// From its arrival until it is passed on. The same signal again meanwhile is passed on at once.
+  const char* name;
+  /// The program's own handler, while ours stands before it.
+  struct sigaction own {};
+  /// From its arrival until that handler gets it.
   std::atomic<bool> is_under_way = false;
   std::atomic<bool> is_due = false;
 };
+
+struct sigaction action_of(int signal) {
+  struct sigaction action {};
+  sigaction(signal, nullptr, &action);
+  return action;
+}
+
+[[noreturn]] void end_by_signal(int signal) {
+  std::signal(signal, SIG_DFL);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  std::raise(signal);
+  _exit(128 + signal);  // the first process of a container survives that
+}
 
 // Never destroyed, since a signal may come at any time.
 class SignalHooks {
@@ -33,60 +51,103 @@ class SignalHooks {
 
   void add(const SignalHook& hook) {
     const std::lock_guard lock(mutex_);
-    if (owner_.exchange(getpid()) != getpid()) forget_parent();
-    if (hook.catches) catch_signals();
-    hooks_.insert(hook.catches ? hooks_.begin() : hooks_.end(), &hook);
+    if (owner_ != getpid()) forget_parent();
+    if (hook.catches != SignalHook::Catches::none) catch_signals(hook.catches);
+    hooks_.insert(std::ranges::upper_bound(hooks_, hook.stage, {}, &SignalHook::stage), &hook);
   }
 
   void remove(const SignalHook& hook) {
     {
       const std::lock_guard lock(mutex_);
       std::erase(hooks_, &hook);
-      if (hook.catches && std::ranges::none_of(hooks_, &SignalHook::catches)) release_signals();
+      if (hook.catches != SignalHook::Catches::none) release_signals();
     }
     while (owner_ == getpid() && working_ == &hook && !is_worker)
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 
+  /// The one that is ending this process, or 0.
+  int fatal_signal() const { return fatal_signal_ != 0 && is_serving() ? fatal_signal_.load() : 0; }
+
+  // It stands in for the default action.
+  static void on_fatal_signal(int number) {
+    const int error = errno;
+    // A handler that the program has set since may call the one that it replaced.
+    if (!has_own_handler(number)) all().begin_to_end(number);
+    errno = error;
+  }
+
  private:
+  using Clock = std::chrono::steady_clock;
+
+  bool is_serving() const { return owner_ == getpid() && has_thread_; }
+
   void forget_parent() {
     hooks_.clear();
     has_thread_ = false;
     working_ = nullptr;
+    fatal_signal_ = 0;
+    fatal_since_ = Clock::time_point();
+    owner_ = getpid();
   }
 
-  void catch_signals() {
+  void catch_signals(SignalHook::Catches catches) {
     if (!has_thread_) {
       sem_init(&arrived_, 0, 0);
       start_thread([this] { serve(); }).detach();
       has_thread_ = true;
     }
     for (CaughtSignal& signal : signals_) {
-      if (signal.is_caught || sigaction(signal.number, nullptr, &signal.before) != 0) continue;
-      if (signal.before.sa_handler == SIG_IGN) continue;
-      struct sigaction ours = signal.before;
-      ours.sa_sigaction = on_signal;
-      ours.sa_flags =
-          SA_SIGINFO |
-          (signal.before.sa_handler == SIG_DFL ? SA_RESTART : signal.before.sa_flags & (SA_RESTART | SA_ONSTACK));
-      signal.is_caught = sigaction(signal.number, &ours, nullptr) == 0;
+      struct sigaction action = action_of(signal.number);
+      if (action.sa_handler == SIG_DFL) {
+        action.sa_handler = on_fatal_signal;
+        action.sa_flags = SA_RESTART | SA_ONSTACK;
+      } else if (catches == SignalHook::Catches::all && has_own_handler(signal.number) && !is_wrapped(signal)) {
+        signal.own = action;
+        action.sa_sigaction = on_handled_signal;
+        action.sa_flags = SA_SIGINFO | (action.sa_flags & (SA_RESTART | SA_ONSTACK));
+      } else {
+        continue;
+      }
+      sigaction(signal.number, &action, nullptr);
     }
   }
 
-  // A handler that the program has set since stays, and may still call ours.
+  // Also if the program has set another handler since, which may call ours.
+  static bool is_wrapped(const CaughtSignal& signal) { return signal.own.sa_handler != SIG_DFL; }
+
+  // Those that no hook needs any more. A handler that the program has set since stays.
   void release_signals() {
+    auto needed = SignalHook::Catches::none;
+    for (const SignalHook* hook : hooks_) needed = std::max(needed, hook->catches);
     for (CaughtSignal& signal : signals_) {
-      struct sigaction now {};
-      if (!signal.is_caught || sigaction(signal.number, nullptr, &now) != 0 || now.sa_sigaction != on_signal) continue;
-      sigaction(signal.number, &signal.before, nullptr);
-      signal.is_caught = false;
+      const struct sigaction now = action_of(signal.number);
+      if (now.sa_handler == on_fatal_signal && needed == SignalHook::Catches::none) std::signal(signal.number, SIG_DFL);
+      if (now.sa_sigaction == on_handled_signal && needed != SignalHook::Catches::all) {
+        sigaction(signal.number, &signal.own, nullptr);
+        signal.own = {};
+      }
     }
   }
 
-  static void on_signal(int number, siginfo_t* info, void* context) {
+  void begin_to_end(int number) {
+    // `timeout` sends its signal twice, to the process and to its group. That is no second signal.
+    constexpr std::chrono::milliseconds echo{100};
+    if (!is_serving()) end_by_signal(number);
+    Clock::time_point first;
+    if (fatal_since_.compare_exchange_strong(first, Clock::now())) {
+      fatal_signal_ = number;
+      sem_post(&arrived_);
+    } else if (Clock::now() - first > echo) {
+      end_by_signal(number);
+    }
+  }
+
+  // It stands before the program's own handler, which gets the signal when that comes again.
+  static void on_handled_signal(int number, siginfo_t* info, void* context) {
     const int error = errno;
     CaughtSignal& signal = all().signals_[number == SIGTERM ? 0 : 1];
-    if (all().owner_ == getpid() && all().has_thread_ && !signal.is_under_way.exchange(true)) {
+    if (all().is_serving() && !signal.is_under_way.exchange(true)) {
       signal.is_due = true;
       sem_post(&all().arrived_);
     } else {
@@ -98,14 +159,14 @@ class SignalHooks {
   }
 
   static void pass_on(const CaughtSignal& signal, siginfo_t* info, void* context) {
-    if (signal.before.sa_handler == SIG_DFL || (signal.before.sa_flags & SA_RESETHAND) != 0)
-      std::signal(signal.number, SIG_DFL);
-    if (signal.before.sa_handler == SIG_DFL) {
+    const struct sigaction own = signal.own;
+    if ((own.sa_flags & SA_RESETHAND) != 0) std::signal(signal.number, SIG_DFL);
+    if (own.sa_handler == SIG_DFL) {  // released meanwhile
       std::raise(signal.number);
-    } else if ((signal.before.sa_flags & SA_SIGINFO) != 0) {
-      signal.before.sa_sigaction(signal.number, info, context);
+    } else if ((own.sa_flags & SA_SIGINFO) != 0) {
+      own.sa_sigaction(signal.number, info, context);
     } else {
-      signal.before.sa_handler(signal.number);
+      own.sa_handler(signal.number);
     }
   }
 
@@ -113,20 +174,27 @@ class SignalHooks {
     is_worker = true;
     for (;;) {
       if (sem_wait(&arrived_) != 0) continue;
-      std::unique_lock lock(mutex_);
-      for (const SignalHook* hook : std::vector(hooks_)) {
-        if (std::ranges::count(hooks_, hook) == 0) continue;
-        working_ = hook;
-        lock.unlock();
-        hook->work();
-        lock.lock();
-        working_ = nullptr;
-      }
       for (CaughtSignal& signal : signals_) {
+        const bool is_fatal = signal.number == fatal_signal_;
+        if (!is_fatal && !signal.is_due) continue;
+        std::unique_lock lock(mutex_);
+        run_hooks(lock, {signal.name, is_fatal});
+        if (is_fatal) end_by_signal(signal.number);
         if (!signal.is_due.exchange(false)) continue;
-        if (!signal.is_caught) signal.is_under_way = false;
+        if (!is_wrapped(signal)) signal.is_under_way = false;
         kill(getpid(), signal.number);
       }
+    }
+  }
+
+  void run_hooks(std::unique_lock<ForkSafeMutex>& lock, const Interruption& interruption) {
+    for (const SignalHook* hook : std::vector(hooks_)) {
+      if (std::ranges::count(hooks_, hook) == 0) continue;
+      working_ = hook;
+      lock.unlock();
+      hook->work(interruption);
+      lock.lock();
+      working_ = nullptr;
     }
   }
 
@@ -135,7 +203,9 @@ class SignalHooks {
   ForkSafeMutex mutex_;
   std::vector<const SignalHook*> hooks_;
   std::atomic<const SignalHook*> working_ = nullptr;
-  std::array<CaughtSignal, 2> signals_ = {{{SIGTERM}, {SIGINT}}};
+  std::array<CaughtSignal, 2> signals_ = {{{SIGTERM, "SIGTERM"}, {SIGINT, "SIGINT"}}};
+  std::atomic<int> fatal_signal_ = 0;
+  std::atomic<Clock::time_point> fatal_since_ = Clock::time_point();
   std::atomic<pid_t> owner_ = 0;
   std::atomic<bool> has_thread_ = false;
   sem_t arrived_{};
@@ -143,10 +213,30 @@ class SignalHooks {
 
 }  // namespace
 
-SignalHook::SignalHook(std::function<void()> work, bool catches) : work(std::move(work)), catches(catches) {
+SignalHook::SignalHook(Stage stage, Catches catches, Work work)
+    : stage(stage), catches(catches), work(std::move(work)) {
+  stay_loaded();
   SignalHooks::all().add(*this);
 }
 
-SignalHook::~SignalHook() { SignalHooks::all().remove(*this); }
+SignalHook::~SignalHook() {
+  yield_to_fatal_signal();
+  SignalHooks::all().remove(*this);
+}
+
+void yield_to_fatal_signal(std::optional<std::chrono::seconds> patience) {
+  constexpr std::chrono::seconds patience_in_callback{10};  // the hooks may be waiting for that thread
+  const int signal = SignalHooks::all().fatal_signal();
+  if (signal == 0) return;
+  if (is_library_thread) patience = patience_in_callback;
+  while (!patience) pause();
+  std::this_thread::sleep_for(*patience);
+  end_by_signal(signal);
+}
+
+bool has_own_handler(int signal) {
+  const auto handler = action_of(signal).sa_handler;
+  return handler != SIG_DFL && handler != SIG_IGN && handler != SignalHooks::on_fatal_signal;
+}
 
 }  // namespace datafs::detail

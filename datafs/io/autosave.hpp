@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 
 #include "datafs/io/io.hpp"
 
@@ -35,20 +36,24 @@ struct AutosaveOptions {
   /// the flushed rows of values of 1 MiB or more stay only in the file. At all of it, appending waits for the disk, or
   /// throws if that fails.
   std::uint64_t memory = 0;
-  /// On SIGTERM and SIGINT, flushes and ends the program's mounts, and then lets the signal do what it did before.
-  bool flush_on_signal = false;
+  /// By default, a SIGTERM or SIGINT for which the program has no handler flushes, marks the run as interrupted, ends
+  /// the program's mounts, closes if that takes only seconds, and then ends the program. A second signal ends it at
+  /// once. With true, one for which it had a handler before this also flushes and unmounts first. With false, no signal
+  /// is touched.
+  std::optional<bool> flush_on_signal;
 };
 
 /// Keeps a directory on disk while it is being written to: a snapshot, and beside it a journal to which a thread adds
 /// what has changed. After any crash the file opens, with everything up to the last flush; see docs/durability.md.
-/// It holds the file's write lock. `exit` closes it, and an uncaught exception flushes it. In a forked child it does
-/// nothing.
+/// It holds the file's write lock. `exit` closes it, and an uncaught exception flushes it as failed. In a forked child
+/// it does nothing.
 class Autosave {
  public:
   Autosave(const Dir& dir, const std::filesystem::path& path, const AutosaveOptions& options = {});
   Autosave(Autosave&&) noexcept;
   Autosave& operator=(Autosave&&) noexcept;
-  /// Closes, also under edit guards, and reports any error as `AutosaveOptions::on_error` says.
+  /// Closes, also under edit guards, and reports any error as `AutosaveOptions::on_error` says. The run has failed if
+  /// this happens because of an exception, or of `exit` with a status other than 0.
   ~Autosave();
 
   /// Returns once all earlier writes to the directory are on disk, so it waits for other threads' edit guards and
@@ -61,6 +66,10 @@ class Autosave {
   void fold();
   /// Folds, removes the journal and lets go of the file. After an error it stays open.
   void close();
+  /// Closes the run as `RunState::failed`, and keeps the message with it.
+  void fail(std::string_view message);
+  /// The same as `RunState::interrupted`, for a program that handles a signal itself.
+  void interrupt(std::string_view message);
 
   /// Whether there was a file to resume from.
   bool resumed() const;

@@ -1,4 +1,4 @@
-// Whether the job that writes a run is alive: what `datafs status` prints.
+// Whether the job that writes a run is alive, or how it has ended: what `datafs status` prints.
 #pragma once
 
 #include "datafs/io/io.hpp"
@@ -7,20 +7,20 @@ namespace datafs {
 
 enum class RunState {
   running,
-  finished,  ///< It has neither a journal nor a writer.
-  dead,      ///< It has a journal, and no writer.
-  failed,
-  interrupted,
+  finished,     ///< It was closed in the ordinary way.
+  dead,         ///< It has no writer, and never ended.
+  failed,       ///< By an exception, by `exit` with a status other than 0, or by `Autosave::fail`.
+  interrupted,  ///< By SIGTERM or SIGINT, or by `Autosave::interrupt`.
 };
 
-/// "running", "finished" or "dead".
+/// Its name, such as "running".
 std::string_view to_string(RunState state);
 
 struct RunStatus {
   RunState state = RunState::finished;
-  /// Why it failed or was interrupted.
+  /// Why it failed or was interrupted. It is safe for a terminal.
   std::string message;
-  /// Of the last writer, unless it has finished. Empty or 0 if unknown.
+  /// Of the job, unless it has closed the run. Empty or 0 if unknown.
   std::string host;
   std::int64_t process = 0;
   /// As Slurm, PBS, LSF or Grid Engine numbers it.
@@ -29,8 +29,14 @@ struct RunStatus {
   Time flushed;
 };
 
-/// Of a zip on disk. It changes nothing, and reads neither the zip nor the journal. A job on another machine counts as
-/// running if it holds the lock, or has shown a sign of life within a minute.
+/// The state and any message, as in "failed: exit status 3".
+std::string to_string(const RunStatus& status);
+
+/// The run's file that `path` names or leads into, whatever its name. A .zip need not be there yet.
+std::optional<std::filesystem::path> find_run_file(const std::filesystem::path& path);
+
+/// Of a run's file. It changes nothing, and reads only the file's end. A job on another machine counts as running if it
+/// has shown a sign of life within a minute.
 RunStatus run_status(const std::filesystem::path& archive);
 
 }  // namespace datafs

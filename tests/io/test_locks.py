@@ -143,6 +143,15 @@ def test_a_lock_that_is_kept_for_a_silent_job_does_not_make_it_run(job, note):
         assert state() == "dead" and attempt("check", "--fold", "run.zip").returncode == 0
 
 
+def test_a_job_does_not_append_to_a_file_whose_writer_might_wake(job):
+    kill(job())
+    rewrite_note(host="node7")
+    last_beat(100)
+    with open("run.zip", "rb") as old:
+        job()
+        assert os.fstat(old.fileno()).st_nlink == 0 and rows() == 2
+
+
 def test_a_command_is_not_taken_for_the_job_before_it(job):
     kill(job())
     with subprocess.Popen(["test_endings", "changes"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as command:

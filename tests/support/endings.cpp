@@ -37,6 +37,9 @@ void fill(const Dir& store) {
 
 [[noreturn]] void end_by(const std::string& way) {
   if (way == "exit") std::exit(0);
+  if (way == "exit_3") std::exit(3);
+  if (way == "unwind") throw std::runtime_error("main catches this");
+  if (way == "terminate") std::terminate();
   if (way == "thread") std::thread([] { std::exit(0); }).join();
   if (way == "throw") std::thread([] { throw std::runtime_error("nobody catches this"); }).join();
   if (way == "handler") {
@@ -63,6 +66,101 @@ void ends(const std::string& way) {
   const Autosave autosave(store, "run.zip", by_hand);
   fill(store);
   end_by(way);
+}
+
+// Its destructor runs before the handlers that its constructor has given to `exit`.
+void ends_with_static(const std::string& way) {
+  const Store store;
+  static const Autosave autosave(store, "run.zip", by_hand);
+  fill(store);
+  end_by(way);
+}
+
+void fails(const std::string& message) {
+  const Store store;
+  Autosave autosave(store, "run.zip", by_hand);
+  fill(store);
+  autosave.fail(message);
+}
+
+void saves_while_unwinding(const std::string& /*unused*/) {
+  struct SavesAtEnd {
+    ~SavesAtEnd() {
+      const Store store;
+      const Autosave autosave(store, "run.zip", by_hand);
+      fill(store);
+    }
+  } const saver;
+  end_by("unwind");
+}
+
+// Says that it is ready, and returns once a handler has run.
+void wait_for_handler() {
+  sigset_t endings;
+  sigset_t before;
+  sigemptyset(&endings);
+  for (const int signal : {SIGTERM, SIGINT}) sigaddset(&endings, signal);
+  pthread_sigmask(SIG_BLOCK, &endings, &before);
+  say_ready();
+  sigsuspend(&before);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+// As a program does whose `sleep` or `poll` a signal cuts short.
+void is_woken_by_signal(const std::string& then) {
+  const Store store;
+  AutosaveOptions options = by_hand;
+  if (then == "off") options.flush_on_signal = false;
+  Autosave autosave(store, "run.zip", options);
+#if WITH_MOUNT
+  std::optional<Mount> mount;
+  if (then == "mounted") mount.emplace(store, "live");
+#endif
+  fill(store);
+  if (then == "large") store.set("large", std::vector<double>(40 << 20));
+  wait_for_handler();
+  if (then == "waits" || then == "large") wait_for_ever();
+  while (then == "flushes") autosave.flush();
+  if (then != "return" && then != "mounted") end_by(then);
+}
+
+[[noreturn]] void is_stuck_saving(const std::string& /*unused*/) {
+  const Store store;
+  std::atomic<bool> is_stuck = false;
+  const Autosave autosave(store, "run.zip", {.interval = 1h, .keep = [&](const Path&, const Pinned&) {
+                                               if (is_stuck) wait_for_ever();
+                                               return true;
+                                             }});
+  fill(store);
+  is_stuck = true;
+  say_ready();
+  wait_for_ever();
+}
+
+void (*replaced_handler)(int) = SIG_DFL;
+
+void handles_signal(const std::string& when) {
+  const auto handler = [](int signal) {
+    if (replaced_handler != SIG_DFL) replaced_handler(signal);
+  };
+  const Store store;
+  if (when == "before") std::signal(SIGTERM, handler);
+  Autosave autosave(store, "run.zip", by_hand);
+  if (when == "after") std::signal(SIGTERM, handler);
+  if (when == "chained") replaced_handler = std::signal(SIGTERM, handler);
+  wait_for_handler();
+  autosave.interrupt("by its own handler");
+}
+
+void ends_children(const std::string& /*unused*/) {
+  const Autosave autosave(Store(), "run.zip", by_hand);
+  int signalled = 0;
+  int exited = 0;
+  if (fork() == 0) _exit(std::raise(SIGTERM));
+  wait(&signalled);
+  if (fork() == 0) std::exit(3);
+  wait(&exited);
+  std::cout << WTERMSIG(signalled) << ' ' << WEXITSTATUS(exited) << '\n';
 }
 
 void resumes(const std::string& /*unused*/) {
@@ -266,6 +364,13 @@ void ends_reading_own_mount(const std::string& way) {
 int main(int argc, char** argv) try {
   const std::map<std::string, void (*)(const std::string&)> scenes = {
       {"ends", ends},
+      {"ends_with_static", ends_with_static},
+      {"fails", fails},
+      {"saves_while_unwinding", saves_while_unwinding},
+      {"is_woken_by_signal", is_woken_by_signal},
+      {"is_stuck_saving", is_stuck_saving},
+      {"handles_signal", handles_signal},
+      {"ends_children", ends_children},
       {"resumes", resumes},
       {"changes", changes},
       {"exits_on_error", exits_on_error},

@@ -1,4 +1,4 @@
-// The threads that flush and fold.
+// The threads that flush and fold, and what each way of ending does to a run.
 #include "datafs/io/autosave.hpp"
 
 #include <unistd.h>
@@ -7,7 +7,6 @@
 #include "datafs/base/repeater.hpp"
 #include "datafs/base/signal_hook.hpp"
 #include "datafs/base/text.hpp"
-#include "datafs/io/journal/job.hpp"
 #include "datafs/io/journal/saved_run.hpp"
 #include "datafs/log/detail/checkpoint.hpp"
 
@@ -21,6 +20,13 @@ namespace {
 constexpr std::chrono::milliseconds patience_of_flush{250};
 constexpr std::chrono::milliseconds patience_at_end{2000};
 constexpr std::string_view after_last_error = "; what was flushed before is still on disk";
+// A slow disk takes a few seconds for so many bytes.
+constexpr std::uint64_t most_to_close_on_signal = std::uint64_t{256} << 20;
+
+std::optional<Outcome> failure_by_exit() {
+  if (exit_status() == 0) return std::nullopt;
+  return Outcome{RunState::failed, fmt::format("exit status {}", exit_status())};
+}
 
 }  // namespace
 
@@ -32,13 +38,14 @@ class Autosave::Saver {
         on_error_(options.on_error),
         interval_(options.interval),
         timed_{std::min(interval_, patience_of_flush)} {
+    yield_to_fatal_signal();
     saving([&] {
-      if (interval_.count() <= 0) fail(std::errc::invalid_argument, "the interval must be above 0");
+      if (interval_.count() <= 0) detail::fail(std::errc::invalid_argument, "the interval must be above 0");
       run_.emplace(dir, path, options);
     });
     start_threads();
     hook_.emplace([this](const Ending& ending) { on_exit(ending); });
-    if (options.flush_on_signal) signal_hook_.emplace([this] { flush_or_report(); }, true);
+    if (options.flush_on_signal != false) hook_signals(options.flush_on_signal.has_value());
   }
 
   /// A forked child has neither the threads nor the lock.
@@ -47,12 +54,13 @@ class Autosave::Saver {
 
   void flush(bool is_checkpoint = false) {
     warn_if_forked();
+    yield_to_fatal_signal();
     saving([&] {
       std::optional<StoredOpenRows> open_rows;
       if (is_checkpoint) open_rows.emplace(dir_);
       run_->flush_whole(is_checkpoint);
       open_rows.reset();
-      if (run_->is_closed()) fail(std::errc::bad_file_descriptor, "it has been closed");
+      require_open();
       run_->shorten_journal();
     });
   }
@@ -64,7 +72,11 @@ class Autosave::Saver {
 
   void close() {
     warn_if_forked();
-    saving([&] { run_->flush_whole(); });
+    yield_to_fatal_signal();
+    saving([&] {
+      mark_if_failing();
+      run_->flush_whole();
+    });
     try {
       end([&] { run_->close({patience_at_end}); });
     } catch (...) {
@@ -73,8 +85,21 @@ class Autosave::Saver {
     }
   }
 
+  void close_as(const Outcome& outcome) {
+    yield_to_fatal_signal();
+    saving([&] {
+      require_open();
+      mark(outcome);
+    });
+    close();
+  }
+
   void close_despite_guards() try {
-    end([&] { run_->close({patience_at_end, std::this_thread::get_id()}); });
+    yield_to_fatal_signal();
+    end([&] {
+      mark_if_failing();
+      run_->close({patience_at_end, std::this_thread::get_id()});
+    });
   } catch (const std::exception& error) {
     report(error, after_last_error);
   }
@@ -82,6 +107,24 @@ class Autosave::Saver {
  private:
   void saving(const std::function<void()>& work) const {
     if (is_mine()) doing("autosave to", label_, work);
+  }
+
+  void require_open() const {
+    if (!run_->is_closed()) return;
+    yield_to_fatal_signal();  // it is the signal that has closed it
+    detail::fail(std::errc::bad_file_descriptor, "it has been closed");
+  }
+
+  // The first cause stands: an exception that follows `fail` says less than that did.
+  void mark(const Outcome& outcome) {
+    const std::lock_guard lock(marking_);
+    if (!outcome_) outcome_ = outcome;
+    if (!run_->is_closed()) run_->mark(*outcome_);
+  }
+
+  void mark_if_failing() {
+    if (const std::optional<Outcome> failure = failure_by_exit()) return mark(*failure);
+    if (std::uncaught_exceptions() > exceptions_at_start_) mark({RunState::failed, "an exception was thrown"});
   }
 
   void warn_if_forked() {
@@ -114,7 +157,6 @@ class Autosave::Saver {
                         doing("fold the journal of", label_, [&] { run_->fold(timed_, false); });
                     }));
     flusher_.emplace(interval_, reporting([this] { saving([&] { timed_flush(); }); }));
-    heart_.emplace(heartbeat, [this] { run_->show_life(); });
     run_->backlog().set_flusher(label_, [this] { flusher_->hurry(); });
   }
 
@@ -130,12 +172,6 @@ class Autosave::Saver {
     throw;
   }
 
-  void flush_or_report() try {
-    saving([&] { run_->flush({patience_at_end}); });
-  } catch (const std::exception& error) {
-    report(error, after_last_error);
-  }
-
   void end(const std::function<void()>& last_step) {
     saving([&] {
       const std::lock_guard lock(threads_);
@@ -143,14 +179,43 @@ class Autosave::Saver {
       flusher_.reset();
       folder_.reset();
       last_step();
-      heart_.reset();
+      has_ended_ = true;
     });
   }
 
   // It does not close, since the destructors of statics may still log, flush and close.
   void on_exit(const Ending& ending) try {
+    const std::optional<Outcome> failure =
+        ending.error != nullptr ? Outcome{RunState::failed, ending.error} : failure_by_exit();
+    if (failure) saving([&] { mark(*failure); });
     if (ending.crashed) return saving([&] { run_->flush(timed_); });
     end([&] { run_->finish({patience_at_end, ending.thread}); });
+  } catch (const std::exception& error) {
+    report(error, after_last_error);
+  }
+
+  // All of a program's runs are flushed before any is closed, as a harder signal may soon follow.
+  void hook_signals(bool handled_ones_too) {
+    saves_on_signal_.emplace(SignalHook::Stage::save,
+                             handled_ones_too ? SignalHook::Catches::all : SignalHook::Catches::fatal,
+                             [this](const Interruption& signal) { save_on_signal(signal); });
+    closes_on_signal_.emplace(SignalHook::Stage::close, SignalHook::Catches::none,
+                              [this](const Interruption& signal) { close_on_signal(signal); });
+  }
+
+  void save_on_signal(const Interruption& signal) try {
+    saving([&] {
+      const std::lock_guard lock(threads_);  // a close that has begun is of a whole run
+      if (signal.is_fatal && !has_ended_) mark({RunState::interrupted, signal.name});
+      run_->flush({patience_at_end});
+    });
+  } catch (const std::exception& error) {
+    report(error, after_last_error);
+  }
+
+  void close_on_signal(const Interruption& signal) try {
+    if (!signal.is_fatal || run_->bytes_to_close() > most_to_close_on_signal) return;
+    end([&] { run_->close(timed_); });
   } catch (const std::exception& error) {
     report(error, after_last_error);
   }
@@ -162,13 +227,17 @@ class Autosave::Saver {
   AtGuards timed_;
   pid_t owner_ = getpid();
   std::atomic<bool> has_warned_of_fork_ = false;
+  int exceptions_at_start_ = std::uncaught_exceptions();
   std::optional<SavedRun> run_;
-  std::mutex threads_;
+  std::mutex marking_;
+  std::optional<Outcome> outcome_;
+  std::mutex threads_;  // guards the next three
+  bool has_ended_ = false;
   std::optional<Repeater> folder_;
   std::optional<Repeater> flusher_;
-  std::optional<Repeater> heart_;
   std::optional<ExitHook> hook_;
-  std::optional<SignalHook> signal_hook_;
+  std::optional<SignalHook> saves_on_signal_;
+  std::optional<SignalHook> closes_on_signal_;
 };
 
 Autosave::Autosave(const Dir& dir, const fs::path& path, const AutosaveOptions& options)
@@ -199,6 +268,9 @@ void Autosave::fold() { saver().fold(); }
 void Autosave::close() {
   if (saver_) saver_->close();
 }
+
+void Autosave::fail(std::string_view message) { saver().close_as({RunState::failed, std::string(message)}); }
+void Autosave::interrupt(std::string_view message) { saver().close_as({RunState::interrupted, std::string(message)}); }
 
 bool Autosave::resumed() const { return saver().resumed(); }
 

@@ -1,14 +1,13 @@
 #include "datafs/io/journal/job.hpp"
 
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <array>
-#include <climits>
 
+#include "datafs/io/archive.hpp"
+#include "datafs/io/files.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/status.hpp"
-#include "datafs/io/text.hpp"
 
 namespace datafs {
 
@@ -16,32 +15,13 @@ using namespace detail;
 
 namespace {
 
-std::string host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  return printable(name.data());
+// A command that has the lock is not the run's job.
+std::optional<LockHolder> job_of(const fs::path& run) {
+  std::optional<LockHolder> holder = WriteLock::holder_of(run);
+  return holder && holder->writer == Writer::job ? holder : std::nullopt;
 }
 
-std::string scheduler_job() {
-  for (const char* variable : {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID"}) {
-    if (const char* id = std::getenv(variable)) return printable(id);
-  }
-  return "";
-}
-
-// Returns when the note was last written. A lock may have none, or be caught while it is rewritten.
-std::optional<Time> read_job_note(const fs::path& lock, RunStatus& status) try {
-  constexpr std::size_t longest = 4096;
-  if (std::error_code ignored; !fs::is_regular_file(lock, ignored)) return std::nullopt;
-  const FilePtr file = disk_file(lock, Import({}));
-  const Meta note = parse_json(file->head(longest).view());
-  status.host = note["host"].as<std::string>();
-  status.process = note["process"].as<std::int64_t>();
-  status.job = note["job"].as<std::string>();
-  return file->modified();
-} catch (const Error&) {
-  return std::nullopt;
-}
+bool is_live(const std::optional<LockHolder>& job) { return job && job->counts_as_live(); }
 
 // The lowest level that has rows since its parent's last holds the latest row.
 std::string step_of(const Pinned& log) {
@@ -72,30 +52,37 @@ void find_steps(const Pinned& dir, const Path& path, std::vector<std::string>& s
 
 }  // namespace
 
-void detail::describe_job(const WriteLock& lock) {
-  lock.leave_note(to_json(Meta::Object{{"host", host_name()}, {"process", getpid()}, {"job", scheduler_job()}}));
-}
-
 std::string_view to_string(RunState state) {
   return std::array{"running", "finished", "dead", "failed", "interrupted"}.at(static_cast<std::size_t>(state));
 }
 
+std::string to_string(const RunStatus& status) {
+  return fmt::format("{}{}{}", to_string(status.state), status.message.empty() ? "" : ": ", status.message);
+}
+
+std::optional<fs::path> find_run_file(const fs::path& path) {
+  if (const std::optional<ArchivePath> named = find_archive(path)) return named->archive;
+  const SplitPath split = split_path(path);
+  return !split.is_folder && is_run_file(split.on_disk) ? std::optional(split.on_disk) : std::nullopt;
+}
+
 RunStatus run_status(const fs::path& archive) {
   return doing("look at", archive.string(), [&] {
-    constexpr auto patience = 6 * heartbeat;
     std::error_code error;
     const fs::path real = fs::canonical(archive, error);
     if (error) fail(static_cast<std::errc>(error.value()), "{}", error.message());
-    RunStatus status{.flushed = std::get<Time>(stamp_of(real))};
-    // A writer that finishes closes its file before it lets go of the lock.
-    const bool is_locked = WriteLock::is_taken(real);
-    const Outcome outcome = stored_outcome(real);
-    status.state = outcome.state;
-    status.message = outcome.message;
-    if (!is_locked && !is_unfinished(real)) return status;
-    const std::optional<Time> beat = read_job_note(hidden_beside(real, "lock"), status);
-    const bool lives_elsewhere = beat && status.host != host_name() && Time::clock::now() - *beat < patience;
-    if ((beat && is_locked) || lives_elsewhere) status.state = RunState::running;
+    // A job has the lock before it opens its file, and until it has closed that. So one of the two looks finds it.
+    std::optional<LockHolder> job = job_of(real);
+    const Outcome stored = is_live(job) ? Outcome() : stored_outcome(real);
+    if (stored.state != RunState::finished) job = job_of(real);
+    RunStatus status{.state = is_live(job) ? RunState::running : stored.state,
+                     .message = is_live(job) ? "" : stored.message,
+                     .flushed = std::get<Time>(stamp_of(real))};
+    if (job && status.state != RunState::finished) {
+      status.host = job->host;
+      status.process = job->process;
+      status.job = job->job;
+    }
     return status;
   });
 }

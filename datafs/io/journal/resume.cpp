@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "datafs/base/text.hpp"
-#include "datafs/io/journal/job.hpp"
 #include "datafs/io/journal/saved_run.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/table/elements.hpp"
@@ -57,7 +56,7 @@ SavedRun::SavedRun(Dir dir, const fs::path& path, AutosaveOptions options)
     : dir_(std::move(dir)),
       options_(std::move(options)),
       asked_path_(in_a_folder_that_exists(path)),
-      lock_(std::make_unique<WriteLock>(asked_path_)),
+      lock_(std::make_unique<WriteLock>(asked_path_, Writer::job)),
       memory_(dir_, options_.memory) {
   std::error_code ignored;
   const fs::path side_journal = version3::journal_path(target());
@@ -69,7 +68,6 @@ SavedRun::SavedRun(Dir dir, const fs::path& path, AutosaveOptions options)
          side_journal.string());
   }
   check_writable(target());
-  describe_job(*lock_);
   resumed_ = exists && options_.if_exists != IfExists::replace && resume();
   if (!resumed_) save_anew({});
   if (fs::exists(side_journal, ignored)) disk().remove(side_journal);
@@ -89,7 +87,7 @@ void SavedRun::set_aside() {
 // A file is added to as it is unless it has an earlier format, or someone else may have it: under another name, as
 // after `cp -al`, or as a writer that only seems to be dead.
 RunWriter SavedRun::writer_for(Run& run) {
-  if (!run.is_of_version3() && fs::hard_link_count(target()) == 1)
+  if (!run.is_of_version3() && fs::hard_link_count(target()) == 1 && !lock_->was_broken())
     return {Fd(open(target().c_str(), O_RDWR | O_CLOEXEC)), run};
   Replacement file(target());
   RunWriter writer = RunWriter::create(file, run.instants(), options_.compress, false);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "datafs/io/format.hpp"
 #include "datafs/io/journal/checkpoint.hpp"
 #include "datafs/io/journal/version3/checkpoint.hpp"
 #include "datafs/io/npy/layout.hpp"
@@ -178,9 +179,14 @@ void Run::require_whole() const {
   if (problem_) fail(Errc::damaged, "{}; datafs::repair_file writes what can be read to a new file", *problem_);
 }
 
-bool is_run_file(const fs::path& path) {
-  const bool is_aside = path.extension().string().starts_with(aside_extension);
-  return is_zip_name((is_aside ? path.stem() : path).string());
+bool is_run_file(const fs::path& path) try {
+  if (is_zip_name(path.string())) return true;
+  std::error_code ignored;
+  if (find_format(path.string()) != nullptr || !fs::is_regular_file(path, ignored)) return false;
+  const Bytes start = disk_file(path, Import({.map = false}))->head(local_signature.size());
+  return start.view() == local_signature || start.view() == "PK\5\6";  // the latter has no members
+} catch (const Error&) {
+  return false;
 }
 
 Outcome stored_outcome(const fs::path& path) {

@@ -75,7 +75,7 @@ class Run {
   std::optional<std::string> problem_;
 };
 
-/// Whether a file on disk is named as a zip, or as a run that was set aside.
+/// Whether a file on disk is named as a zip, or is one under a name of no format, as a run that was set aside is.
 bool is_run_file(const fs::path& path);
 /// How the run in a file has ended, going by the file alone. It is `dead` until it has.
 Outcome stored_outcome(const fs::path& path);

@@ -1,9 +1,6 @@
 #include "datafs/io/journal/saved_run.hpp"
 
-#include <fcntl.h>
-
 #include "datafs/base/text.hpp"
-#include "datafs/io/journal/job.hpp"
 #include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {
@@ -31,7 +28,7 @@ std::unique_ptr<WriteLock> lock_name_aside(const fs::path& path) {
     };
     if (is_there()) continue;
     try {
-      if (auto lock = std::make_unique<WriteLock>(aside); !is_there()) return lock;
+      if (auto lock = std::make_unique<WriteLock>(aside, Writer::job); !is_there()) return lock;
     } catch (const Error& error) {
       if (error.code() != std::errc::device_or_resource_busy) throw;
     }
@@ -86,21 +83,13 @@ bool SavedRun::is_file_ours() const {
 
 bool SavedRun::has_file() const { return state_ == State::saving && lock_->is_held() && is_file_ours(); }
 
-void SavedRun::take_lock(std::unique_ptr<WriteLock> lock) {
-  const std::lock_guard guard(replacing_lock_);
-  lock_ = std::move(lock);
-  describe_job(*lock_);
-}
-
 // The name stays ours while our file has it, or while nothing has it and we have never lost its lock. Otherwise its
 // folder may have been cleared for another job.
 void SavedRun::claim_name() {
   std::error_code ignored;
   if (is_file_ours() || (lock_->is_held() && !fs::exists(fs::symlink_status(target(), ignored)))) {
     try {
-      const std::lock_guard guard(replacing_lock_);
       lock_->renew();
-      describe_job(*lock_);
     } catch (const Error& error) {
       if (error.code() != std::errc::device_or_resource_busy) throw;
     }
@@ -110,7 +99,7 @@ void SavedRun::claim_name() {
   }
   const fs::path lost = target();
   fs::create_directories(asked_path_.parent_path(), ignored);
-  take_lock(lock_name_aside(asked_path_));
+  lock_ = lock_name_aside(asked_path_);
   print_warning(fmt::format("'{}' was removed or replaced from outside, so this run goes on in '{}'", lost.string(),
                             target().string()));
 }
@@ -281,12 +270,6 @@ bool SavedRun::replace_file(std::unique_lock<std::mutex>& lock, const AtGuards& 
   return true;
 }
 
-// By its path, so as not to wait for a flush, which may be long.
-void SavedRun::show_life() const {
-  const std::lock_guard guard(replacing_lock_);
-  utimensat(AT_FDCWD, hidden_beside(target(), "lock").c_str(), nullptr, 0);
-}
-
 void SavedRun::finish(const AtGuards& guards) { end(guards, State::finished); }
 void SavedRun::close(const AtGuards& guards) { end(guards, State::closed); }
 
@@ -328,7 +311,6 @@ bool SavedRun::save_closed(const AtGuards& guards) {
   closed_file_ = {stamp_of(target()), outcome_};
   state_ = State::finished;
   settle_folder();
-  const std::lock_guard guard(replacing_lock_);
   lock_->release();
   return true;
 }

@@ -38,7 +38,6 @@ class SavedRun {
   /// About how many bytes closing would write.
   std::uint64_t bytes_to_close() const { return size_in_use_; }
   Backlog& backlog() const { return dir_.backlog(); }
-  void show_life() const;
   bool resumed() const { return resumed_; }
   /// How the run had ended that was resumed.
   const Outcome& outcome_before() const { return outcome_before_; }
@@ -63,7 +62,6 @@ class SavedRun {
   bool is_file_ours() const;
   bool has_file() const;
   void claim_name();
-  void take_lock(std::unique_ptr<WriteLock> lock);
   Thrift thrift(bool may_rest);
   void add_record(const Instant& now, bool is_checkpoint = false);
   void record_and_unpin(Instant now, bool is_checkpoint);
@@ -83,8 +81,7 @@ class SavedRun {
   Outcome outcome_before_;
 
   std::mutex folding_;
-  std::mutex mutex_;                   // guards the rest
-  mutable std::mutex replacing_lock_;  // which `show_life` takes in its place
+  std::mutex mutex_;  // guards the rest
   std::unique_ptr<WriteLock> lock_;
   std::atomic<State> state_ = State::saving;
   MemoryKeeper memory_;
