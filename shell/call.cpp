@@ -78,8 +78,9 @@ std::size_t Call::choice(const std::string& option, const std::vector<std::strin
 }
 
 LoadOptions Call::load_options() const {
-  LoadOptions load{.map = !has("no-map") && !has("follow"),
-                   .warn = [](const std::string& message) { report("warning: " + message); }};
+  if (has("map") && has("no-map")) throw UsageError("--map and --no-map exclude each other");
+  LoadOptions load{.warn = [](const std::string& message) { report("warning: " + message); }};
+  if (has("map") || has("no-map")) load.map = has("map");
   TextOptions& text = load.text;
   if (has("separator")) text.separator = parse_separator(value("separator"));
   if (has("decimal")) text.decimal = ".,"[choice("decimal", {".", ","})];

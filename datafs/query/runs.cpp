@@ -59,8 +59,10 @@ Array last_value(const Array& tail) {
   return end == 0 || gap.is_an_ending() ? Array::blank(tail.dtype(), 1) : tail.slice(end - 1, end);
 }
 
-std::string state_of(Files& files, const std::string& run) {
+std::string state_of(Files& files, const std::string& run) try {
   return is_zip_name(run) ? std::string(to_string(run_status(files.split(run).on_disk).state)) : "";
+} catch (const Error&) {
+  return "";  // its row says why
 }
 
 // A run may lack some of them.

@@ -3,7 +3,7 @@
 #include <fmt/chrono.h>
 #include <fmt/ranges.h>
 
-#include "datafs/io/archive.hpp"
+#include "datafs/io/disk/input.hpp"
 #include "datafs/io/journal/job.hpp"
 #include "datafs/query/query.hpp"
 
@@ -21,18 +21,28 @@ std::string steps_of(Files& files, const std::string& path) try {
 Table status_row(Files& files, const std::string& path) {
   const SplitPath parts = files.split(path);
   if (parts.is_folder && !parts.inner.empty()) files.open(path);  // says that it is not there
-  const auto archive = find_archive(parts.on_disk);
-  if (!archive)
+  const auto file = find_run_file(parts.on_disk);
+  if (!file)
     throw Error(make_error_code(std::errc::invalid_argument), "tell the state of", path, "it is not the .zip of a run");
-  const RunStatus status = run_status(archive->archive);
+  RunStatus status;
+  std::string state;
+  try {
+    status = run_status(*file);
+    state = to_string(status.state);
+  } catch (const Error& error) {
+    if (error.code().category() == std::generic_category()) throw;
+    // A damaged file has no state, and must not hide those of the others.
+    status = {.message = error.reason(), .flushed = std::get<Time>(detail::stamp_of(*file))};
+  }
   const auto idle = std::chrono::floor<std::chrono::seconds>(Time::clock::now() - status.flushed);
-  return Table({{"state", std::string(to_string(status.state))},
+  return Table({{"state", state},
                 {"host", status.host},
                 {"process", status.process != 0 ? Array(status.process) : Array::blank(DType::int64, 1)},
                 {"job", status.job},
                 {"flushed", fmt::format("{:%FT%TZ}", fmt::gmtime(Time::clock::to_time_t(status.flushed)))},
                 {"seconds_ago", std::max<std::int64_t>(idle.count(), 0)},
-                {"step", steps_of(files, path)}});
+                {"step", steps_of(files, path)},
+                {"message", status.message}});
 }
 
 }  // namespace

@@ -18,6 +18,13 @@ void refuse_way_out(const std::string& path) {
     throw UsageError("a path may not have '..' in it");
 }
 
+// A run may have been removed since it was listed.
+std::string state_or_error(const std::string& run) try {
+  return std::string(to_string(run_status(run).state));
+} catch (const Error& error) {
+  return error.what();
+}
+
 }  // namespace
 
 Explorer::Explorer(std::string root, const Call& browse)
@@ -100,7 +107,7 @@ std::string Explorer::version(const Call& call) {
   }
   // A job that is killed changes no file.
   if (call.value("view") == "runs") {
-    for (const std::string& path : unfinished_runs_) all += to_string(run_status(path).state).front();
+    for (const std::string& path : unfinished_runs_) all += state_or_error(path);
   }
   return all;
 }

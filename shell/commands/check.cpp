@@ -1,8 +1,19 @@
 #include "datafs/io/archive.hpp"
+#include "datafs/io/status.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/terminal.hpp"
 
 namespace datafs::shell {
+namespace {
+
+// Such as "; the run is failed: exit status 3". A sound file need not hold a whole run.
+std::string unless_finished(const std::string& path, std::string_view verb) {
+  const auto file = find_run_file(path);
+  const RunStatus status = file ? run_status(*file) : RunStatus();
+  return status.state == RunState::finished ? "" : fmt::format("; the run {} {}", verb, to_string(status));
+}
+
+}  // namespace
 
 int run_check(const Call& call) {
   const std::vector<std::string> paths = call.paths();
@@ -21,10 +32,11 @@ int run_check(const Call& call) {
       status = failed;
     } else if (result.has_journal && call.has("fold")) {
       fold_journal(path, call.load_options());
-      print(fmt::format("{}: ok, and its journal is folded in\n", path));
+      print(fmt::format("{}: ok, and its journal is folded in{}\n", path, unless_finished(path, "stays")));
     } else {
-      print(fmt::format("{}: ok{}\n", path,
-                        result.has_journal ? ", with a journal that numpy does not see; --fold folds it in" : ""));
+      print(fmt::format("{}: ok{}{}\n", path,
+                        result.has_journal ? ", with a journal that numpy does not see; --fold folds it in" : "",
+                        unless_finished(path, "is")));
       for (const std::string& line : result.understood) print("  " + line + '\n');
     }
   }

@@ -88,7 +88,8 @@ const std::vector<Option>& reading_options() {
       {"--ragged", "", "Rows may leave out their last fields"},
       {"--text", "", "Every field is text"},
       {"--no-guard", "", "In CSV, neither add nor remove the ' before formulas"},
-      {"--no-map", "", "Read files rather than map them"},
+      {"--map", "", "Map large files, which must then not be overwritten"},
+      {"--no-map", "", "Do not even map a value that cannot fit in memory"},
   };
   return options;
 }
@@ -127,7 +128,7 @@ const std::vector<Command>& commands() {
       {"tail", "PATH...", "Print the last rows of the table", "tail run.zip/log/train/epoch",
        with_table_options({lines,
                            {"-f,--follow", "", "Go on printing rows as a running job adds them"},
-                           {"--until-end", "", "With -f, stop when the job does; fail if it died"},
+                           {"--until-end", "", "With -f, stop when the job does; fail unless it finished"},
                            {"--each", "", "The last rows of each path"}}),
        run_tail},
       {"stats", "PATH...", "Summarise columns, or groups of rows",
@@ -193,7 +194,7 @@ const std::vector<Command>& commands() {
         {"--rtol", "X", "Relative tolerance"},
         {"--values", "", "Ignore types, order and metadata"}},
        run_diff},
-      {"status", "PATH...", "Say which jobs are running, finished or dead", "status 'runs/*.zip'",
+      {"status", "PATH...", "Say which jobs are running, and how the others ended", "status 'runs/*.zip'",
        with_printing_options({}), run_job_status, false},
       {"runs", "FOLDER", "List a folder's runs, with state, parameters and last values",
        "runs runs --where 'lrate > 0.1' --sort sse/mean",

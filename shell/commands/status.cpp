@@ -1,4 +1,4 @@
-#include "datafs/io/archive.hpp"
+#include "datafs/io/status.hpp"
 #include "datafs/query/runs.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/queries.hpp"
@@ -10,7 +10,7 @@ int run_job_status(const Call& call) {
   const auto format = format_of(call);
   const std::vector<std::string> paths = call.paths();
   for (const std::string& path : paths) {
-    if (!find_archive(path)) throw UsageError(fmt::format("status takes the .zip files of runs, not '{}'", path));
+    if (!find_run_file(path)) throw UsageError(fmt::format("status takes the .zip files of runs, not '{}'", path));
   }
   print_table(query_status(call.files(), paths, show_progress), format, call.has("full"));
   return done;

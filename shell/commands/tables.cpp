@@ -86,17 +86,20 @@ int follow(const Call& call, std::size_t lines) {
     throw UsageError("--follow takes one PATH, and neither --sort nor JSON");
   }
   Follower follower(query, lines, call.load_options());
-  const auto archive = find_archive(query.paths.front());
-  if (call.has("until-end") && !archive) throw UsageError("--until-end takes a path in the zip of a job");
+  const auto run = call.has("until-end") ? find_run_file(query.paths.front()) : std::nullopt;
+  if (call.has("until-end") && !run) throw UsageError("--until-end takes a path in the zip of a job");
   for (bool first = true;; first = false) {
-    const RunState state = call.has("until-end") && archive ? run_status(archive->archive).state : RunState::running;
-    const Follower::News news = state == RunState::running ? follower.poll() : follower.drain();
+    const RunStatus status = run ? run_status(*run) : RunStatus{.state = RunState::running};
+    const Follower::News news = status.state == RunState::running ? follower.poll() : follower.drain();
     if (news.anew && !first) report(fmt::format("'{}' has changed, and is shown anew", query.paths.front()));
     if (news.anew) print(header_text(news.rows, format));
     print(rows_text(news.rows, format));
     flush_output();
-    if (state == RunState::dead) report(fmt::format("the job of '{}' is dead", query.paths.front()));
-    if (state != RunState::running) return state == RunState::finished ? done : failed;
+    if (status.state == RunState::finished) return done;
+    if (status.state != RunState::running) {
+      report(fmt::format("the run of '{}' is {}", query.paths.front(), to_string(status)));
+      return failed;
+    }
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
   }
 }

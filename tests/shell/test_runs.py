@@ -25,7 +25,8 @@ def test_states_and_runs_that_cannot_be_read(simulation, fuse):
     jobs[1].kill()
     write("runs/2.zip", "not a zip")
     found = frame("runs", "runs", "--table", "t", warns="runs/2.zip").fillna(-1)
-    assert found[["state", "x"]].values.tolist() == [["running", 2], ["dead", 2], ["finished", -1]]
+    assert found[["state", "x"]].values.tolist() == [["running", 2], ["dead", 2], [-1, -1]]
+    assert frame("status", "runs/*.zip", warns="runs/2.zip")["state"].fillna("").tolist() == ["running", "dead", ""]
 
 
 @pytest.mark.parametrize("files, runs", [
