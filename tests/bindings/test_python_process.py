@@ -54,6 +54,55 @@ def test_every_ending_closes_the_file_even_with_daemon_threads(fuse, ending, sta
     assert np.load("run.zip")["last"] == [7] and not os.path.exists("run.zip.journal") and not os.path.ismount("live")
 
 
+ENDINGS = [("pass", "finished", ""), ("sys.exit()", "finished", ""), ("sys.exit(0)", "finished", ""),
+           ("sys.exit(3)", "failed", "3"), ("1 / 0", "failed", "ZeroDivisionError: division by zero"),
+           ("raise OSError('\\ud800')", "failed", "OSError: "), ("autosave.fail('why'); 1 / 0", "failed", "why"),
+           ("autosave.interrupt('why')", "interrupted", "why"), ("autosave.close(); 1 / 0", "finished", ""),
+           ("signal.raise_signal(signal.SIGINT)", "interrupted", "KeyboardInterrupt"),
+           ("os.kill(os.getpid(), signal.SIGTERM)", "interrupted", "SIGTERM")]
+
+
+@pytest.mark.parametrize("ending, state, message", ENDINGS)
+@pytest.mark.parametrize("scope", ["with {} as autosave:", "for autosave in [{}]:", "global autosave; autosave = {}"])
+def test_each_ending_gives_its_state_and_keeps_the_rows(scope, ending, state, message):
+    opening = scope.format("datafs.Autosave(own, 'run.zip', interval=3600)")
+    run(f"""
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        def main():
+            own = datafs.Store()
+            {opening if opening.endswith(":") else opening + ";"} own.append("x", 7); {ending}
+        main()""")
+    found = frame("status", "run.zip").fillna("").iloc[0]
+    assert found["state"] == state and message in found["message"] and np.load("run.zip")["x"] == [7]
+
+
+def test_an_exception_that_the_program_has_survived_does_not_fail_the_run():
+    run("""
+        import code
+        datafs.Autosave(store, "run.zip")
+        code.InteractiveInterpreter().runsource("1 / 0")""")
+    assert frame("status", "run.zip")["state"][0] == "finished"
+
+
+def test_following_a_failed_run_ends_with_its_message():
+    result = run("""
+        with datafs.Autosave(store, "run.zip") as autosave:
+            log.end("step", x=1.5)
+            autosave.fail("it diverged")
+        for rows in datafs.follow("run.zip/log/step"):
+            print(rows["x"], datafs.status("run.zip")["message"][0])""")
+    assert result.stdout == "[1.5] it diverged\n" and result.stderr.endswith("is failed: it diverged\n")
+
+
+@pytest.mark.parametrize("map, is_mapped", [(None, False), (False, False), (True, True)])
+def test_a_file_is_mapped_only_if_that_is_asked_for(map, is_mapped):
+    result = run(f"""
+        datafs.save({{"x": np.zeros(1 << 20)}}, "run.zip")
+        x = datafs.load("run.zip", map={map})["x"]
+        print("run.zip" in open("/proc/self/maps").read())""")
+    assert result.stdout == f"{is_mapped}\n", result.stderr
+
+
 def test_an_autosave_lasts_as_long_as_anything_can_write():
     result = run("""
         datafs.Autosave(store, "run.zip")

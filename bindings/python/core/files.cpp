@@ -15,8 +15,8 @@ namespace {
 
 using File = const std::filesystem::path&;
 
-// An `Autosave` or `Mount`, and the member that ends it. It also ends when its store is gone, or with the interpreter.
-template <class T, void (T::*End)()>
+// An `Autosave` or `Mount`. It also ends when its store is gone, or with the program.
+template <class T>
 class Open {
  public:
   template <class Make>
@@ -33,19 +33,21 @@ class Open {
     if (!is_open()) throw py::value_error("it is closed");
     return unlocked([held = held_] { return (*held.*Member)(); });
   }
-  /// If that throws, it stays open.
-  void end() {
+  /// Ends it by calling `how` with it. If that throws, it stays open.
+  template <class How>
+  void end(How how) {
     if (!is_open()) return;
-    call<End>();
+    unlocked([&how, held = held_] { std::invoke(how, *held); });
     home_->let_go(std::exchange(held_, nullptr).get());
   }
   bool is_open() const { return held_ != nullptr; }
 
-  /// For `Py_AtExit`. After Ctrl-C, Python ends by a signal, so the library's own hook on `exit` would not run.
-  static void end_all() {
+  /// For `Py_AtExit`.
+  template <class How>
+  static void end_all(How how) {
     for (const std::weak_ptr<T>& one : all) {
       try {
-        if (const std::shared_ptr<T> open = one.lock()) (*open.*End)();
+        if (const std::shared_ptr<T> open = one.lock()) std::invoke(how, *open);
       } catch (const std::exception& error) {
         Unlocked::warn(error.what());
       }
@@ -58,10 +60,20 @@ class Open {
   std::shared_ptr<T> held_;
 };
 
-using Saver = Open<Autosave, &Autosave::close>;
+using Saver = Open<Autosave>;
+
+// Closes a run that is not whole.
+struct CutShort {
+  void operator()(Autosave& autosave) const { is_interrupted ? autosave.interrupt(message) : autosave.fail(message); }
+
+  bool is_interrupted;
+  std::string message;
+};
+
+std::optional<CutShort> uncaught_exception;
 
 Saver open_autosave(const Homed<Dir>& dir, File file, int if_exists, std::int64_t milliseconds, bool compress,
-                    std::uint64_t memory, bool flush_on_signal) {
+                    std::uint64_t memory, std::optional<bool> flush_on_signal) {
   const AutosaveOptions options{.if_exists = static_cast<IfExists>(if_exists),
                                 .interval = std::chrono::milliseconds(milliseconds),
                                 .compress = compress,
@@ -77,11 +89,20 @@ void define_autosave(py::module_& module) {
       .def("flush", &Saver::call<&Autosave::flush>)
       .def("checkpoint", &Saver::call<&Autosave::checkpoint>)
       .def("fold", &Saver::call<&Autosave::fold>)
-      .def("close", &Saver::end);
+      .def("is_open", &Saver::is_open)
+      .def("close", [](Saver& self) { self.end(&Autosave::close); })
+      .def("cut_short", [](Saver& self, bool is_interrupted, const py::bytes& message) {
+        if (!self.is_open()) throw py::value_error("it is closed");
+        self.end(CutShort{is_interrupted, message});
+      });
+  module.def("note_exit", [] { Home::is_exiting = true; });
+  module.def("note_uncaught", [](bool is_interrupted, const py::bytes& message) {
+    uncaught_exception = CutShort{is_interrupted, message};
+  });
 }
 
 #if DATAFS_WITH_FUSE
-using Mounted = Open<Mount, &Mount::unmount>;
+using Mounted = Open<Mount>;
 
 void define_mount(py::module_& module) {
   py::class_<Mounted>(module, "Mount")
@@ -91,15 +112,17 @@ void define_mount(py::module_& module) {
       }))
       .def("folder", &Mounted::call<&Mount::folder>)
       .def("is_mounted", [](const Mounted& self) { return self.is_open() && self.call<&Mount::is_mounted>(); })
-      .def("unmount", &Mounted::end);
+      .def("unmount", [](Mounted& self) { self.end(&Mount::unmount); });
 }
 #endif
 
+// After Ctrl-C, Python ends by a signal, so the library's own hook on `exit` would not run. Without an exception, the
+// runs are left to that hook, which knows the status.
 void end_everything() {
 #if DATAFS_WITH_FUSE
-  Mounted::end_all();
+  Mounted::end_all(&Mount::unmount);
 #endif
-  Saver::end_all();
+  if (uncaught_exception) Saver::end_all(*uncaught_exception);
 }
 
 }  // namespace

@@ -3,6 +3,21 @@
 #include <algorithm>
 
 namespace datafs::python {
+namespace {
+
+void keep_until_exit(std::shared_ptr<void> open) {
+  static auto* const all = new std::vector<std::shared_ptr<void>>;
+  all->push_back(std::move(open));
+}
+
+}  // namespace
+
+// A store that goes while no Python code runs goes because the program is ending, as when `sys.exit` has left the
+// function that had it. Its runs stay open until it is known how the program ends.
+Home::~Home() {
+  if (kept_.empty() || (!is_exiting && PyEval_GetFrame() != nullptr)) return;
+  for (Kept& kept : kept_) keep_until_exit(std::move(kept.open));
+}
 
 void Home::keep(std::shared_ptr<void> open, bool saves) {
   kept_.push_back({std::move(open), saves});

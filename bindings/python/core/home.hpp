@@ -9,6 +9,11 @@ namespace datafs::python {
 /// It is used only under the interpreter's lock.
 class Home {
  public:
+  Home() = default;
+  Home(const Home&) = delete;
+  Home& operator=(const Home&) = delete;
+  ~Home();
+
   void keep(std::shared_ptr<void> open, bool saves);
   void let_go(const void* closed);
 
@@ -21,6 +26,8 @@ class Home {
 
   /// How many forks lie between the first process and this one.
   static inline int forks = 0;
+  /// Whether Python's `atexit` has run.
+  static inline bool is_exiting = false;
 
  private:
   static constexpr int never = -1;

@@ -3,7 +3,7 @@
 namespace datafs::python {
 
 LoadOptions load_options_of(const py::handle& reading) {
-  return {.map = member<bool>(reading, "map"),
+  return {.map = member<std::optional<bool>>(reading, "map"),
           .text = {.separator = member<std::optional<char>>(reading, "separator"),
                    .decimal = member<std::optional<char>>(reading, "decimal"),
                    .header = member<std::optional<bool>>(reading, "header"),

@@ -101,12 +101,11 @@ py::tuple news_of(Follower& follower, bool has_ended) {
 }
 
 // Nothing for a path that is in no zip.
-std::optional<std::string_view> state_of_job(const std::filesystem::path& path) {
-  return unlocked([&]() -> std::optional<std::string_view> {
-    const std::optional<ArchivePath> archive = find_archive(path);
-    if (!archive) return std::nullopt;
-    return to_string(run_status(archive->archive).state);
-  });
+py::object state_of_job(const std::filesystem::path& path) {
+  const std::optional<std::filesystem::path> file = unlocked([&] { return find_run_file(path); });
+  if (!file) return py::none();
+  const RunStatus status = unlocked([&] { return run_status(*file); });
+  return py::make_tuple(to_string(status.state), to_python(status.message));
 }
 
 }  // namespace

@@ -5,17 +5,18 @@ import pathlib
 from typing import Any, Literal
 
 from . import _core
+from ._endings import encoded, is_ordinary, outcome_of
 from ._recipe import File, Reading, choice, count
 from ._store import Dir, Store, as_dir, core_of
 from ._table import Table, is_tabular
 
 
-def load(path: File, *, map: bool = True, separator: str | None = None, decimal: str | None = None,
+def load(path: File, *, map: bool | None = None, separator: str | None = None, decimal: str | None = None,
          header: bool | None = None, skip: int = 0, encoding: str = "", ragged: bool = False) -> Store:
     """Opens a run that is finished, killed or running, a folder, a data file, or a path that goes on inside one.
 
-    Values are read when they are first used. Without `map`, large ones are read and not mapped. The other options
-    settle what the content of a text file leaves open.
+    Values are read when they are first used. Only one that cannot fit in memory is mapped, unless `map` is True, for
+    all large ones, or False. The other options settle what the content of a text file leaves open.
     """
     store = Store()
     store._core = _core.load(path, Reading(map, separator, decimal, header, skip, encoding, ragged))
@@ -33,13 +34,15 @@ def save(content: Any, path: File, *, compress: bool = False) -> None:
 class Autosave:
     """Keeps a directory on disk while it is being written to. A crash loses at most `interval` seconds.
 
-    It closes at the end of its `with`, when its store is gone, or when the interpreter ends. `memory` is the most
-    bytes of appended rows to hold. `flush_on_signal` flushes on SIGTERM and SIGINT, and ends all mounts.
+    It closes at the end of its `with`, when its store is gone, or when the program ends. An exception or an exit
+    status other than 0 leaves the run failed, and Ctrl-C or SIGTERM interrupted. `memory` is the most bytes of appended
+    rows to hold. With `flush_on_signal=True`, a signal that the program handles first flushes and ends all mounts. With
+    False, no signal is touched.
     """
 
     def __init__(self, dir: Dir, path: File, *,
                  if_exists: Literal["fail", "replace", "resume", "from_checkpoint"] = "fail", interval: float = 1,
-                 compress: bool = False, memory: int = 0, flush_on_signal: bool = False) -> None:
+                 compress: bool = False, memory: int = 0, flush_on_signal: bool | None = None) -> None:
         longest_interval = 1e9
         if not 0 < interval <= longest_interval:
             raise ValueError(f"interval is a number of seconds above 0, not {interval!r}")
@@ -57,8 +60,11 @@ class Autosave:
     def __enter__(self) -> "Autosave":
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
+        if exception is None or is_ordinary(exception):
+            self.close()
+        elif self._core.is_open():
+            self._core.cut_short(*outcome_of(exception))
 
     def flush(self) -> None:
         """Returns once all earlier writes are on disk."""
@@ -75,6 +81,14 @@ class Autosave:
     def close(self) -> None:
         """Folds, and lets go of the file. After an error it stays open."""
         self._core.close()
+
+    def fail(self, message: str) -> None:
+        """Closes the run as failed. The message stays with it."""
+        self._core.cut_short(False, encoded(str(message)))
+
+    def interrupt(self, message: str) -> None:
+        """Closes the run as interrupted, for a program that handles a signal itself."""
+        self._core.cut_short(True, encoded(str(message)))
 
 
 class Mount:

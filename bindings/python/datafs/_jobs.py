@@ -11,7 +11,7 @@ from ._table import Table
 
 
 def status(paths: File | Iterable[File]) -> Table:
-    """What `datafs status` shows: for each run, whether it is running, finished or dead, and where it has got to."""
+    """What `datafs status` shows: for each run, its state and message, and where it has got to."""
     return Table._of_core(_core.query_status(recipe_of(paths)))
 
 
@@ -21,8 +21,8 @@ def follow(path: File, *, last: int | None = None, interval: float = 0.2, wait: 
 
     It starts with all that there is, or with the `last` rows. A table whose `anew` is true starts from the beginning:
     the first, and the next after a rewind, a new column or a changed parameter. It waits `wait` seconds for a file
-    that is not there yet. It ends when the job does, and raises RuntimeError after the last rows of one that has died.
-    The options are those of `table`.
+    that is not there yet. It ends when the job does, and raises RuntimeError after the last rows of one that has not
+    finished. The options are those of `table`.
     """
     whole = os.path.abspath(path)
     follower = _core.Follower(recipe_of(whole, **options), last if last is None else count("last", last))
@@ -31,21 +31,22 @@ def follow(path: File, *, last: int | None = None, interval: float = 0.2, wait: 
 
 def _news(follower: _core.Follower, path: str, interval: float, deadline: float) -> Iterator[Table]:
     while True:
-        state = None
+        state, message, has_ended = None, "", False
         try:
-            state = _core.state_of_job(path)
-            anew, rows = follower.news(state in ("finished", "dead"))
+            state, message = _core.state_of_job(path) or (None, "")
+            has_ended = state not in (None, "running")
+            anew, rows = follower.news(has_ended)
         except (FileNotFoundError, KeyError):
             # A running job may not have logged that table or column yet.
-            if state in ("finished", "dead") or state is None and time.monotonic() > deadline:
+            if has_ended or state is None and time.monotonic() > deadline:
                 raise
         else:
             if anew or rows.rows() > 0:
                 table = Table._of_core(rows)
                 table.anew = anew
                 yield table
-        if state == "dead":
-            raise RuntimeError(f"the job of {path!r} is dead")
         if state == "finished":
             return
+        if has_ended:
+            raise RuntimeError(f"the run of {path!r} is {state}" + (f": {message}" if message else ""))
         time.sleep(interval)

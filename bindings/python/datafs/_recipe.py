@@ -47,7 +47,7 @@ def formulas(option: str, given: Mapping[str, str] | None) -> dict[str, str]:
 @dataclass(frozen=True)
 class Reading:
     """How files are read. What is None is found from the content."""
-    map: bool = True
+    map: bool | None = None
     separator: str | None = None
     decimal: str | None = None
     header: bool | None = None

@@ -222,8 +222,10 @@ typedef struct datafs_save_options {
 
 typedef struct datafs_load_options {
   size_t size;
-  /** Reads large files, in place of mapping them. */
+  /** Never maps a file. By default, only a value that cannot fit in memory is mapped. */
   int64_t no_map;
+  /** Maps every large file. Then what was read changes if the file is overwritten in place. */
+  int64_t map;
 } datafs_load_options;
 
 /** The extension chooses the format. */
@@ -234,6 +236,9 @@ datafs_dir* datafs_load(const char* file, const datafs_load_options* options);
 /** What an autosave does if its file is there already. */
 enum { DATAFS_FAIL, DATAFS_REPLACE, DATAFS_RESUME, DATAFS_FROM_CHECKPOINT };
 
+/** For `flush_on_signal`. */
+enum { DATAFS_LEAVE_SIGNALS = -1 };
+
 typedef struct datafs_autosave_options {
   size_t size;
   /** Seconds between flushes; by default 1. */
@@ -242,11 +247,12 @@ typedef struct datafs_autosave_options {
   uint64_t memory;
   int64_t if_exists;
   int64_t compress;
-  /** Flushes and unmounts on SIGTERM and SIGINT. */
+  /** By default, a SIGTERM or SIGINT that would end the program first saves the run as interrupted. With 1, one that
+   * the program handles itself first flushes and unmounts too. DATAFS_LEAVE_SIGNALS touches no signal. */
   int64_t flush_on_signal;
 } datafs_autosave_options;
 
-/** Keeps a directory on disk while it is being written to. `exit` closes it. */
+/** Keeps a directory on disk while it is being written to. `exit` closes it, as failed unless the status is 0. */
 datafs_autosave* datafs_autosave_open(const datafs_dir* dir, const char* file, const datafs_autosave_options* options);
 /** A question: whether there was a file to resume from. */
 int datafs_autosave_resumed(const datafs_autosave* autosave);
@@ -258,6 +264,14 @@ int datafs_autosave_checkpoint(datafs_autosave* autosave);
 int datafs_autosave_fold(datafs_autosave* autosave);
 /** Folds, and lets go of the file. After an error it stays open. The handle is still to be freed. */
 int datafs_autosave_close(datafs_autosave* autosave);
+/** Two ways to close a run that is not whole. The message stays with it. */
+int datafs_autosave_fail(datafs_autosave* autosave, const char* message);
+int datafs_autosave_interrupt(datafs_autosave* autosave, const char* message);
+
+enum { DATAFS_RUN_RUNNING = 1, DATAFS_RUN_FINISHED, DATAFS_RUN_DEAD, DATAFS_RUN_FAILED, DATAFS_RUN_INTERRUPTED };
+
+/** The state of the run in a file. `message`, unless it is NULL, gets an array of one string, which is to be freed. */
+int datafs_run_status(const char* file, int* state, datafs_array** message);
 
 /* Mount */
 
