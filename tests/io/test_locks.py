@@ -171,7 +171,7 @@ def test_a_job_leaves_the_lock_of_its_successor_alone(job):
 
 @pytest.mark.parametrize("note", ["", '{"host": "node7", "process": 812, "job": ""}'])
 def test_a_writer_that_was_killed_while_it_took_the_lock_leaves_nothing_in_the_way(note):
-    os.utime(write(f".{LOCK}.tmp", note), (time.time() - 100,) * 2)
+    os.utime(write(".run.zip.next", note), (time.time() - 100,) * 2)
     datafs("set", "run.zip/T", 1)
     assert os.listdir() == ["run.zip"]
 

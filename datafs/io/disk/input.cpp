@@ -80,7 +80,7 @@ bool is_bookkeeping(const fs::path& path) {
   const std::string extension = path.extension();
   std::error_code ignored;
   if (extension == ".journal") return fs::exists(path.parent_path() / path.stem(), ignored);
-  return name.starts_with('.') && (extension == ".lock" || extension == ".tmp") &&
+  return name.starts_with('.') && (extension == ".lock" || extension == ".next" || extension == ".tmp") &&
          name.find(".zip.") != std::string::npos;
 }
 

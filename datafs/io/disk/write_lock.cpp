@@ -148,7 +148,7 @@ bool WriteLock::is_in_the_way(const std::optional<LockHolder>& holder) const {
 // 2. Looks at the holder again, who now cannot change but by letting go.
 // 3. Renames the claim over the lock's file.
 std::optional<LockHolder> WriteLock::try_lock() {
-  const fs::path claim_path = hidden_beside(lock_path_, "tmp");
+  const fs::path claim_path = hidden_beside(target_, "next");
   while (!file_) {
     if (auto holder = find_lock_holder(lock_path_); is_in_the_way(holder)) return holder;
     Claim claim(claim_path);
