@@ -70,6 +70,8 @@ class Autosave {
   void fail(std::string_view message);
   /// The same as `RunState::interrupted`, for a program that handles a signal itself.
   void interrupt(std::string_view message);
+  /// Closes with the state and message that the run had when it was resumed, for a program that only edits it.
+  void close_as_found();
 
   /// Whether there was a file to resume from.
   bool resumed() const;

@@ -38,6 +38,16 @@ class Backing {
       store_ = load(call.path(call.operands[0]), unmapped(call));
     }
   }
+  Backing(const Backing&) = delete;
+  Backing& operator=(const Backing&) = delete;
+  // An error of the mount is no failure of the run.
+  ~Backing() {
+    try {
+      close();
+    } catch (const std::exception&) {
+      // The `Autosave` tries again, and reports it.
+    }
+  }
 
   Dir dir() const { return store_.open_dir(inner_); }
 
@@ -54,7 +64,8 @@ class Backing {
   }
 
   void close() {
-    if (autosave_) autosave_->close();
+    if (autosave_) autosave_->close_as_found();
+    autosave_.reset();
   }
 
  private:
@@ -71,7 +82,8 @@ class Backing {
       throw Error(Errc::unsupported, "write to", call.operands[0],
                   "--write saves to a .zip or .npz; `datafs cp` makes one");
     const bool compress = fs::exists(target->archive) && is_compressed(target->archive);
-    autosave_.emplace(store_, target->archive, AutosaveOptions{.if_exists = IfExists::resume, .compress = compress});
+    autosave_.emplace(store_, target->archive,
+                      AutosaveOptions{.if_exists = IfExists::resume, .compress = compress, .flush_on_signal = false});
     inner_ = target->inner;
   }
 

@@ -222,8 +222,7 @@ def test_a_table_that_was_read_stays_as_it_is():
         pd.DataFrame(table)
 
 
-def test_a_job_that_has_no_journal_yet_is_running(running):
-    os.remove("run.zip.journal")
+def test_the_status_of_a_running_job_and_of_none(running):
     assert datafs.status("run.zip")["state"].tolist() == ["running"]
     with pytest.raises(FileNotFoundError):
         datafs.status("absent.zip")

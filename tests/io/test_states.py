@@ -127,6 +127,17 @@ def test_a_fold_leaves_a_killed_run_dead(waiting):
     assert "is dead" in refused("tail", "-f", "--until-end", "run.zip/x")
 
 
+@pytest.mark.parametrize("name, way", [("ends", "exit"), ("ends", "kill"), ("fails", "it diverged")])
+def test_editing_through_a_mount_leaves_the_state(fuse, name, way):
+    scene(name, way)
+    before = outcome()
+    refused("mount", "--write", "run.zip/absent", "view")
+    datafs("mount", "--write", "run.zip", "view")
+    np.save("view/T.npy", 2.5)
+    datafs("unmount", "view")
+    assert outcome() == before and "T" in np.load("run.zip")
+
+
 C_PROGRAM = """#include <datafs/datafs.h>
 #include <signal.h>
 #include <stdio.h>

@@ -123,6 +123,11 @@ def test_groups_follow_running_jobs_among_many(page, browse, simulation, fuse):
     assert page.download().values[-1].tolist() == [2, "young", 80, 10, 2]
     jobs[0].kill()
     wait_until(lambda: len(page.texts("[data-state=dead]")) == 1)
+    jobs[1].process.terminate()
+    jobs[1].process.wait()
+    sh("test_endings fails why; mv run.zip runs/young/2.zip")
+    for state in "interrupted", "failed":
+        page.shows(f"[data-state={state}] td", state)
 
 
 @pytest.mark.parametrize("run, config, series", [

@@ -51,6 +51,7 @@ class Autosave::Saver {
   /// A forked child has neither the threads nor the lock.
   bool is_mine() const { return owner_ == getpid(); }
   bool resumed() const { return run_->resumed(); }
+  const Outcome& outcome_before() const { return run_->outcome_before(); }
 
   void flush(bool is_checkpoint = false) {
     warn_if_forked();
@@ -271,6 +272,7 @@ void Autosave::close() {
 
 void Autosave::fail(std::string_view message) { saver().close_as({RunState::failed, std::string(message)}); }
 void Autosave::interrupt(std::string_view message) { saver().close_as({RunState::interrupted, std::string(message)}); }
+void Autosave::close_as_found() { saver().close_as(saver().outcome_before()); }
 
 bool Autosave::resumed() const { return saver().resumed(); }
 
