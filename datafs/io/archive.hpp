@@ -46,7 +46,7 @@ struct ChangeOptions {
 /// archive from another program if saving it again would change a member's bytes.
 void change_archive(const std::filesystem::path& archive, const ChangeOptions& options,
                     const std::function<void(const Dir&)>& change);
-/// Folds a killed run's journal into its zip, which is all that numpy sees.
+/// Closes a killed run, so that numpy sees its values. It stays `dead`, or as it was marked.
 void fold_journal(const std::filesystem::path& archive, const LoadOptions& options = {});
 /// Whether a job is writing to the archive, or was killed while it did.
 bool has_journal(const std::filesystem::path& archive);

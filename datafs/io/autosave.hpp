@@ -11,11 +11,11 @@ namespace datafs {
 enum class IfExists {
   fail,
   replace,
-  /// Loads it, with its journal, into the directory. What was saved wins over values of the same paths. Open any
-  /// `Log` afterwards, and it goes on from its counters.
+  /// Loads it into the directory. What was saved wins over values of the same paths. Open any `Log` afterwards, and it
+  /// goes on from its counters.
   resume,
-  /// The same, but as it was at the last `Autosave::checkpoint`. A run that died before its first starts afresh, and a
-  /// closed file that has none is refused.
+  /// The same, but as it was at the last `Autosave::checkpoint`. A run that has none is renamed `NAME.aside-1`, and the
+  /// job starts afresh.
   from_checkpoint,
 };
 
@@ -25,16 +25,14 @@ struct AutosaveOptions {
   /// As in `SaveOptions`.
   bool compress = false;
   Filter keep;
-  /// The journal is folded into the snapshot once, without the rows of large values, it is larger than both all that
-  /// is saved and this many bytes.
+  /// The file is written anew once what it no longer needs is more than both the rest and this many bytes.
   std::uint64_t fold_above = std::uint64_t{16} << 20;
   /// Hears, in place of stderr, of the errors that nobody else is there to catch: those of the threads, each when it
   /// first occurs, and of the destructor and `exit`. It may call `exit`, but must neither throw nor close the
   /// `Autosave`.
   std::function<void(const std::exception&)> on_error;
-  /// The most bytes of appended rows to hold in memory; by default a quarter of what the job may use. Past half of it,
-  /// the flushed rows of values of 1 MiB or more stay only in the file. At all of it, appending waits for the disk, or
-  /// throws if that fails.
+  /// The most memory for appended rows; by default a quarter of this task's share of the job's. Past a quarter of it,
+  /// flushed rows stay only in the file. Before it is used up, appending waits for the disk, or throws if that fails.
   std::uint64_t memory = 0;
   /// By default, a SIGTERM or SIGINT for which the program has no handler flushes, marks the run as interrupted, ends
   /// the program's mounts, closes if that takes only seconds, and then ends the program. A second signal ends it at
@@ -43,10 +41,10 @@ struct AutosaveOptions {
   std::optional<bool> flush_on_signal;
 };
 
-/// Keeps a directory on disk while it is being written to: a snapshot, and beside it a journal to which a thread adds
-/// what has changed. After any crash the file opens, with everything up to the last flush; see docs/durability.md.
-/// It holds the file's write lock. `exit` closes it, and an uncaught exception flushes it as failed. In a forked child
-/// it does nothing.
+/// Keeps a directory in one file while it is being written to. A thread adds what has changed to a journal in that
+/// file. After any crash the file opens, with everything up to the last flush; see docs/durability.md. It holds the
+/// file's write lock. `exit` closes it, and an uncaught exception flushes it as failed. In a forked child it does
+/// nothing.
 class Autosave {
  public:
   Autosave(const Dir& dir, const std::filesystem::path& path, const AutosaveOptions& options = {});
@@ -62,9 +60,9 @@ class Autosave {
   void flush();
   /// The same, and that instant of the whole directory is the one that `IfExists::from_checkpoint` goes back to.
   void checkpoint();
-  /// As `flush`, but into the snapshot itself, which is all that numpy sees.
+  /// As `flush`, and numpy and unzip see the values of this instant. It writes the whole file anew.
   void fold();
-  /// Folds, removes the journal and lets go of the file. After an error it stays open.
+  /// Writes the file anew as a plain snapshot, and lets go of it. After an error it stays open.
   void close();
   /// Closes the run as `RunState::failed`, and keeps the message with it.
   void fail(std::string_view message);

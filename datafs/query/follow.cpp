@@ -54,7 +54,7 @@ Follower::News Follower::poll() {
   if (const std::uint64_t version = files_.refresh(query_.paths.front(), patience_for_line); version != version_) {
     Table fresh = query_table(files_, query_);
     // An archive stays open. Any other file may have changed by the time that it is read.
-    if (!find_archive(query_.paths.front())) fresh = fresh.loaded();
+    if (!find_run_file(query_.paths.front())) fresh = fresh.loaded();
     anew = version_ == 0 || (!has_only_grown(table_, fresh, query_) &&
                              !are_alike(table_.slice(first_given_, given_), fresh.slice(first_given_, given_)));
     anew = anew || fresh.rows() < given_;

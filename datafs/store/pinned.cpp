@@ -92,6 +92,12 @@ void detail::check_names(const Pinned& dir) {
   }
 }
 
+std::size_t detail::count_nodes(const Pinned& node) {
+  std::size_t count = 1;
+  for (const Pinned& child : node.children) count += count_nodes(child);
+  return count;
+}
+
 Pinned detail::as_directory(Pinned node) {
   if (node.is_directory()) return node;
   Pinned dir;

@@ -61,7 +61,7 @@ void wide_log(std::size_t columns, std::uint64_t allowed) {
 }
 
 void slow_log(std::size_t earlier_rows) {
-  constexpr std::size_t stats = 20, flushes = 5000;
+  constexpr std::size_t stats = 20, flushes = 10000;
   constexpr double row = 8 * (stats + 1), most_written = 12 << 10, most_growth = 2 * row + 100;
   WideLog run(stats, {.interval = std::chrono::hours(1)});
   run.add_rows(earlier_rows);

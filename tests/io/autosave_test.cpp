@@ -207,20 +207,25 @@ TEST_CASE("a reader that races flushes and folds loses and doubles no row") {
   store.series<int>("x");
   Autosave autosave(store, scratch / "run.zip", {.interval = std::chrono::milliseconds(1), .fold_above = 1});
   std::atomic<int> flushed = 0;
+  std::atomic<bool> has_seen_enough = false;
   std::thread writer([&] {
-    for (int i = 0; i < 300; flushed = ++i) store.append("x", i), autosave.flush();
+    for (int i = 0; !has_seen_enough; flushed = ++i) {
+      store.append("x", i);
+      autosave.flush();
+    }
   });
   int faults = 0;
   std::set<std::uintmax_t> snapshots;
-  for (int least = 0; least < 300; least = flushed) {
+  for (int least = 0; least < 300 || (snapshots.size() < 3 && least < 30000); least = flushed) {
     const auto x = load(scratch / "run.zip", strictly).get<std::vector<int>>("x");
     faults += static_cast<int>(x.size()) < least;
     for (std::size_t i = 0; i < x.size(); ++i) faults += x[i] != static_cast<int>(i);
-    snapshots.insert(fs::file_size(scratch / "run.zip"));
+    snapshots.insert(detail::Run::for_writer(scratch / "run.zip").progress().header.snapshot_size);
   }
+  has_seen_enough = true;
   writer.join();
   CHECK(faults == 0);
-  CHECK(snapshots.size() > 1);
+  CHECK(snapshots.size() >= 3);
 }
 
 TEST_CASE("whichever step fails, and whenever the power does, the last flush survives") {

@@ -68,7 +68,7 @@ TEST_CASE("a copy has every flush that had finished when it began, whatever is w
     };
     detail::use_disk(&disk);
     for (int flush = 0; flush < 30; ++flush) {
-      add_large_rows(store, 1 + random() % 40);
+      add_large_rows(store, 1 + random() % 100);
       store.set("state", Doubles(1500, flush));
       run.flush();
       run.shorten_journal();
@@ -200,7 +200,12 @@ TEST_CASE("the last two checkpoints are kept by number, through folds, closing a
       CHECK(differences(states[number - 1], tree).empty());
     CHECK(!load(path).exists(".datafs.checkpoints"));
   }
-  run.emplace(Store(), path, untimed(IfExists::from_checkpoint));
+  const Store resumed;
+  run.emplace(resumed, path, untimed(IfExists::from_checkpoint));
+  resumed.set("field", Doubles(5000, 3));
+  run->flush_whole(true);
+  CHECK(checkpoint_numbers(path) == Integers{2, 3});
+  resumed.edit<double>("field")[4999] = 0;
   run->flush_whole(true);
   CHECK(checkpoint_numbers(path) == Integers{3, 4});
 }
@@ -306,11 +311,11 @@ TEST_CASE("more runs can be open than there are descriptors") {
 }
 
 TEST_CASE("a slow log writes little more than its rows, whatever its size") {
-  constexpr std::size_t stats = 20, flushes = 4000, row = 8 * (stats + 1);
+  constexpr std::size_t stats = 20, flushes = 9000, row = 8 * (stats + 1);
   const Scratch scratch;
   const Store store;
   detail::SavedRun run(store, scratch / "run.zip", untimed());
-  const Doubles earlier(GENERATE(1000, 140000), 1);
+  const Doubles earlier(GENERATE(0, 1000, 140000), 1);
   for (std::size_t column = 0; column <= stats; ++column) store.set(column, earlier);
   run.flush();
   struct WithoutSync final : detail::Disk {

@@ -269,7 +269,7 @@ bool Resolver::may_hold_open(const fs::path& zip) {
 
 bool Resolver::has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience) {
   followed.last_asked = std::chrono::steady_clock::now();
-  const bool is_zip = !split.is_folder && is_zip_name(split.on_disk.string());
+  const bool is_zip = !split.is_folder && (followed.run || is_run_file(split.on_disk));
   if (is_zip && (followed.run || (followed.version == 0 && may_hold_open(split.on_disk)))) {
     if (followed.run && !followed.run->refresh()) return false;
     Import import = import_;

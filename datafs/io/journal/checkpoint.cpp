@@ -2,17 +2,13 @@
 
 #include <algorithm>
 
+#include "datafs/store/detail/trees.hpp"
+
 namespace datafs::detail {
 namespace {
 
 constexpr std::string_view checkpoints_key = "datafs.checkpoints";
 constexpr std::string_view record_name = "record";
-
-std::uint64_t count_nodes(const Pinned& node) {
-  std::uint64_t count = 1;
-  for (const Pinned& child : node.children) count += count_nodes(child);
-  return count;
-}
 
 // Bytes that lie in the same places of a file need not be compared.
 bool begins_with(const Bytes& whole, const Bytes& first) {

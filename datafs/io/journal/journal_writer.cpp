@@ -170,8 +170,24 @@ JournalMark JournalWriter::write_record(const Flush& flush, std::uint64_t positi
   if (flush.is_restated) header.flags |= RecordHeader::restated;
   header.crc = crc_of(header, at.crc);
   const std::uint32_t crc = crc32_of(flush.record, header.crc);
-  disk().write(file_, position, std::string(bytes_of(header)).append(flush.record).append(bytes_of(crc)));
+  disk().write(file_, position, bytes_of(header));
+  disk().write(file_, position + sizeof header, flush.record);
+  disk().write(file_, position + sizeof header + header.size, bytes_of(crc));
   return {position + record_framing + header.size, crc};
+}
+
+// Returns their size. Those that were written before a disk became full give their space back.
+std::uint64_t JournalWriter::write_pieces(const Flush& flush) const try {
+  std::uint64_t size = 0;
+  for (const auto& [position, bytes] : flush.placed_) {
+    write_piece(file_, position, bytes.view());
+    size += bytes.size();
+  }
+  return size;
+} catch (const Error&) {
+  for (const auto& [position, bytes] : flush.placed_)
+    fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(position), std::ssize(bytes));
+  throw;
 }
 
 // 1. The file's ending moves, if it is in the way.
@@ -190,10 +206,7 @@ void JournalWriter::append(const Flush& flush) {
   if (beyond > ending_) move_ending(beyond, std::clamp(2 * usual, least_gap, most_gap));
 
   JournalHeader next = header();
-  for (const auto& [place, bytes] : flush.placed_) {
-    write_piece(file_, place, bytes.view());
-    next.written += bytes.size();
-  }
+  next.written += write_pieces(flush);
   const JournalMark end = write_record(flush, position);
   disk().sync(file_);
 

@@ -59,6 +59,7 @@ class JournalWriter {
   void move_ending(std::uint64_t beyond, std::uint64_t gap);
   std::string ending(const ZipListing& listing, std::uint64_t file_size) const;
   std::string guarded_bytes() const;
+  std::uint64_t write_pieces(const Flush& flush) const;
   JournalMark write_record(const Flush& flush, std::uint64_t position) const;
   void write_header(JournalHeader header);
 

@@ -44,7 +44,6 @@ void MemoryKeeper::let_go(const RunWriter& file) {
   const std::shared_ptr<const PieceFiles> files = file.piece_files();
   std::erase_if(released_, [&](const auto& entry) { return !values.contains(entry.first); });
   std::uint64_t refused = 0;
-  std::uint64_t freed_from_heap = 0;
   for (const auto& [id, value] : values) {
     const auto before = released_.find(id);
     if (value.is_overwritten || value.size < large_value_size) continue;
@@ -52,9 +51,12 @@ void MemoryKeeper::let_go(const RunWriter& file) {
     const SavedDir::Release result = release(file, files, id, step);
     if (result == SavedDir::Release::refused) refused += value.size;
     if (result == SavedDir::Release::done && released_.insert_or_assign(id, value.version).second)
-      freed_from_heap += value.size;
+      freed_from_heap_ += value.size;
   }
-  if (freed_from_heap > memory_ / 8) malloc_trim(0);
+  if (freed_from_heap_ > memory_ / 16) {
+    malloc_trim(0);
+    freed_from_heap_ = 0;
+  }
   if (refused > memory_ && !std::exchange(has_warned_, true)) {
     print_warning(
         "warning: flushed rows stay in memory beyond AutosaveOptions::memory, since the file cannot be mapped or the "

@@ -34,6 +34,7 @@ class MemoryKeeper {
   std::uint64_t memory_;
   bool has_begun_ = false;
   bool has_warned_ = false;
+  std::uint64_t freed_from_heap_ = 0;                          // and not yet given back to the system
   std::unordered_map<std::uint64_t, std::uint64_t> released_;  // each id's `Placed::version`
   std::map<std::uint64_t, Rest> rests_;
 };

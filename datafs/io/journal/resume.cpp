@@ -131,7 +131,7 @@ bool SavedRun::resume() {
   writer.track(now.tree);
   writer_.emplace(std::move(writer));
   folder_unsynced_ = true;
-  record_and_unpin(std::move(now), false);
+  record_and_unpin(std::move(now));
   return true;
 }
 

@@ -31,7 +31,7 @@ bool has_side_file(const fs::path& path) {
 
 }  // namespace
 
-Run::Run(FilePtr file, const Import& import) : Run(file->label(), import) { open(*file); }
+Run::Run(const FilePtr& file, const Import& import) : Run(file->label(), import) { open(*file); }
 
 Run Run::for_writer(const fs::path& path, const LoadOptions& options) {
   Import import({.map = false, .warn = options.warn});
@@ -55,7 +55,7 @@ FilePtr Run::snapshot_in(const FilePtr& file, const Import& import) {
   return size ? opened_file(file->label(), reader.part(0, *size), file->modified()) : file;
 }
 
-Run Run::salvaged(FilePtr file, const Import& import, ZipArchive zip, Pinned snapshot) {
+Run Run::salvaged(const FilePtr& file, const Import& import, ZipArchive zip, Pinned snapshot) {
   Run run(file->label(), import);
   run.file_ = reader_of(*file, import);
   run.end_ = RunEnd::of(run.file_);

@@ -14,13 +14,13 @@ inline constexpr std::string_view aside_extension = ".aside-";
 class Run {
  public:
   /// Says nothing of `problem`; whoever opens a run must.
-  Run(FilePtr file, const Import& import);
+  Run(const FilePtr& file, const Import& import);
   /// For whoever holds its lock. Its large values stay in the file.
   static Run for_writer(const fs::path& path, const LoadOptions& options = {});
   /// Of a file that is only a snapshot so far.
   static Run of_snapshot(const Reader& file, const std::string& label);
   /// The same run with a snapshot that the caller has salvaged.
-  static Run salvaged(FilePtr file, const Import& import, ZipArchive zip, Pinned snapshot);
+  static Run salvaged(const FilePtr& file, const Import& import, ZipArchive zip, Pinned snapshot);
   /// The part of a file that is its snapshot.
   static FilePtr snapshot_in(const FilePtr& file, const Import& import);
 

@@ -52,18 +52,32 @@ void RunWriter::return_to(const SavedTree& instant, std::uint64_t checkpoint) {
   append(flush);
 }
 
-std::vector<Tracker::Update> RunWriter::record(const Instant& now, bool is_checkpoint) {
+std::vector<Tracker::Update> RunWriter::record(const Instant& now) {
   Flush flush = journal_.next_flush();
   Tracker::Found found = tracker_->find_changes(now, history_, piece_files(), flush);
-  const auto& [present, checkpoints, last_whole] = history_.instants();
-  EntryLabel label{.lags = found.lags};
-  if (is_checkpoint && !found.lags) label.checkpoint = checkpoints.empty() ? 1 : checkpoints.back().number + 1;
-  if (!found.changes.empty() || label.checkpoint != 0 || (last_whole && !found.lags)) {
-    found.changes.add_entry_to(flush.record, label);
+  if (!found.changes.empty() || (history_.instants().last_whole && !found.lags)) {
+    std::exchange(found.changes, {}).add_entry_to(flush.record, {.lags = found.lags});
     append(flush);
   }
   tracker_->accept(found);
   return std::move(found.updates);
+}
+
+bool RunWriter::is_at_last_checkpoint() const try {
+  const auto& [present, checkpoints, last_whole] = history_.instants();
+  return !checkpoints.empty() && present.equals(checkpoints.back().tree, piece_files());
+} catch (const Error& error) {
+  if (error.code() != Errc::damaged) throw;
+  return false;
+}
+
+// A job that has gone back to a checkpoint often takes that one again, and must still end with the same bytes.
+void RunWriter::make_checkpoint() {
+  if (is_at_last_checkpoint()) return;
+  const auto& checkpoints = history_.instants().checkpoints;
+  Flush flush = journal_.next_flush();
+  ChangeEncoder().add_entry_to(flush.record, {checkpoints.empty() ? 1 : checkpoints.back().number + 1});
+  append(flush);
 }
 
 bool RunWriter::would_record(const Instant& now) {
@@ -87,8 +101,7 @@ void RunWriter::fill_withheld(Pinned& dir, const std::shared_ptr<const PieceFile
     const Tracker::Known* known = child.source ? tracker_->find(child.id) : nullptr;
     const bool is_on_device = dynamic_cast<const Replica*>(child.source.get()) != nullptr;
     if (known == nullptr || !(is_withheld(child) || (is_on_device && !tracker_->has_new_rows(child)))) continue;
-    child.source = history_.present().source(known->number, files, UINT64_MAX);
-    if (!child.source) child.source = history_.present().node(known->number).base->pinned().source;
+    child.source = history_.present().any_source(known->number, files);
     child.rewritten = known->rewritten;
   }
   std::erase_if(dir.children, is_withheld);

@@ -19,7 +19,9 @@ class RunWriter {
   void track(const Pinned& now) { tracker_.emplace(now, history_.present()); }
 
   /// Returns, once they are on disk, the nodes that have changed.
-  std::vector<Tracker::Update> record(const Instant& now, bool is_checkpoint = false);
+  std::vector<Tracker::Update> record(const Instant& now);
+  /// Makes the present the next checkpoint, unless it holds the same as the last.
+  void make_checkpoint();
   bool would_record(const Instant& now);
   /// Restates the journal if it has many records, so that readers need not go through them.
   void shorten();
@@ -41,6 +43,7 @@ class RunWriter {
 
  private:
   void append(const Flush& flush);
+  bool is_at_last_checkpoint() const;
   void fill_withheld(Pinned& dir, const std::shared_ptr<const PieceFiles>& files) const;
 
   Reader reader_;

@@ -30,6 +30,19 @@ void SavedPart::add(const Piece& piece) {
   placed_ += piece.size;
   in_snapshot_ += piece.place == Piece::Place::snapshot ? piece.size : 0;
   continued_ += piece.place == Piece::Place::continued ? 1 : 0;
+  join_earlier_pieces();
+}
+
+// The last few stay apart, so that a follower verifies only the rows that are new.
+void SavedPart::join_earlier_pieces() {
+  constexpr std::ptrdiff_t kept_apart = 4;
+  if (std::ssize(pieces_) < kept_apart + 2) return;
+  const auto piece = pieces_.end() - kept_apart - 1;
+  if (piece->place != Piece::Place::continued) return;
+  std::prev(piece)->size += piece->size;
+  std::prev(piece)->sum = piece->sum;
+  pieces_.erase(piece);
+  --continued_;
 }
 
 void SavedPart::apply(const PartChange& change) {

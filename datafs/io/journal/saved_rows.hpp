@@ -26,6 +26,7 @@ class SavedPart {
  private:
   void keep(std::uint64_t size);
   void add(const Piece& piece);
+  void join_earlier_pieces();
 
   Pieces pieces_;
   std::string rest_;

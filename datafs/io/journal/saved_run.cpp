@@ -111,11 +111,11 @@ Thrift SavedRun::thrift(bool may_rest) {
   return thrift;
 }
 
-void SavedRun::add_record(const Instant& now, bool is_checkpoint) {
+void SavedRun::add_record(const Instant& now) {
   recorded_ = now.number;
   tracked_ = 0;
   const auto start = std::chrono::steady_clock::now();
-  const std::vector<Tracker::Update> updates = writer_->record(now, is_checkpoint);
+  const std::vector<Tracker::Update> updates = writer_->record(now);
   memory_.note_written(updates, std::chrono::steady_clock::now() - start);
   note_sizes();
   if (now.around.empty() && !unreadable_) tracked_ = now.number;
@@ -123,8 +123,8 @@ void SavedRun::add_record(const Instant& now, bool is_checkpoint) {
 }
 
 // The pin goes first, or it would hold the flushed rows in memory while the loggers add as many again.
-void SavedRun::record_and_unpin(Instant now, bool is_checkpoint) {
-  add_record(now, is_checkpoint);
+void SavedRun::record_and_unpin(Instant now) {
+  add_record(now);
   const std::uint64_t added = now.added;
   now = {};
   memory_.let_go(*writer_);
@@ -197,7 +197,7 @@ void SavedRun::flush(const AtGuards& guards, bool may_rest) {
   {
     const std::lock_guard lock(mutex_);
     if (state_ != State::saving) return;  // finished meanwhile, with all that came before this call
-    record_and_unpin(prepared(dir_.pin(guards, thrift(may_rest))), false);
+    record_and_unpin(prepared(dir_.pin(guards, thrift(may_rest))));
   }
   report_unreadable();
 }
@@ -218,8 +218,9 @@ void SavedRun::flush_whole(bool is_checkpoint) {
       if (now->number < recorded_) continue;
     }
     if (!has_file()) continue;
-    record_and_unpin(prepared(*std::exchange(now, std::nullopt)), is_checkpoint);
-    if (unreadable_) throw *unreadable_;
+    record_and_unpin(prepared(*std::exchange(now, std::nullopt)));
+    if (unreadable_) throw Error(*unreadable_);
+    if (is_checkpoint) writer_->make_checkpoint();
     return;
   }
 }

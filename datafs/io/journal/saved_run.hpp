@@ -63,8 +63,8 @@ class SavedRun {
   bool has_file() const;
   void claim_name();
   Thrift thrift(bool may_rest);
-  void add_record(const Instant& now, bool is_checkpoint = false);
-  void record_and_unpin(Instant now, bool is_checkpoint);
+  void add_record(const Instant& now);
+  void record_and_unpin(Instant now);
   void note_sizes();
   Instants<Pinned> salvaged_instants(Instant now) const;
   void save_anew(const AtGuards& guards);

@@ -1,5 +1,6 @@
 #include "datafs/io/journal/saved_tree.hpp"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "datafs/store/detail/name.hpp"
@@ -185,12 +186,40 @@ std::shared_ptr<const SavedValue> SavedTree::source(std::uint64_t number,
   return rows ? std::make_shared<const SavedValue>(rows, value->base, files, std::move(path)) : nullptr;
 }
 
+std::shared_ptr<const Source> SavedTree::any_source(std::uint64_t number,
+                                                    const std::shared_ptr<const PieceFiles>& files,
+                                                    std::uint64_t least_size, std::string path) const {
+  const std::shared_ptr<const Source> own = source(number, files, least_size, std::move(path));
+  return own ? own : node(number).base->pinned().source;
+}
+
+// Adds the pairs of values that may still differ in their elements.
+bool SavedTree::has_same_nodes(std::uint64_t number, const SavedTree& other, std::uint64_t others,
+                               NumberPairs& values) const {
+  const SavedNode &a = node(number), &b = other.node(others);
+  const bool has_same_meta = a.meta == b.meta || (a.meta && b.meta && *a.meta == *b.meta);
+  if (a.kind != b.kind || !has_same_meta || (a.rows && b.rows && a.rows->outline != b.rows->outline)) return false;
+  if (a.kind != Kind::directory && &a != &b) values.emplace_back(number, others);
+  return std::ranges::equal(a.children, b.children, [&](const auto& ours, const auto& theirs) {
+    return ours.second == theirs.second && has_same_nodes(ours.first, other, theirs.first, values);
+  });
+}
+
+bool SavedTree::equals(const SavedTree& other, const std::shared_ptr<const PieceFiles>& files) const {
+  NumberPairs values;
+  if (!has_same_nodes(0, other, 0, values)) return false;
+  std::ranges::sort(values, {}, [&](const auto& pair) { return sizes_of(node(pair.first)).in_journal; });
+  return std::ranges::all_of(values, [&](const auto& pair) {
+    const auto ours = any_source(pair.first, files), theirs = other.any_source(pair.second, files);
+    return ours->outline() == theirs->outline() && ours->elements() == theirs->elements();
+  });
+}
+
 Pinned SavedTree::build(std::uint64_t number, const std::string& path, const std::shared_ptr<const PieceFiles>& files,
                         std::uint64_t least_size) const {
   const SavedNode& saved = node(number);
   Pinned built{.kind = saved.kind, .rewritten = saved.stamp, .modified = saved.modified, .shared_meta = saved.meta};
-  if (!built.is_directory()) built.source = source(number, files, least_size, path);
-  if (!built.is_directory() && !built.source) built.source = saved.base->pinned().source;
+  if (!built.is_directory()) built.source = any_source(number, files, least_size, path);
   built.children.reserve(saved.children.size());
   for (const auto& [child, name] : saved.children)
     built.children.emplace_back(build(child, fmt::format("{}/{}", path, name), files, least_size)).name = name;

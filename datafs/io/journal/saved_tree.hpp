@@ -53,6 +53,11 @@ class SavedTree final : public Changes {
   /// Null for a value as the snapshot has it, unless it has `least_size` bytes of stored numbers.
   std::shared_ptr<const SavedValue> source(std::uint64_t number, const std::shared_ptr<const PieceFiles>& files,
                                            std::uint64_t least_size, std::string path = "") const;
+  /// The value as `source` gives it, or else as the snapshot does.
+  std::shared_ptr<const Source> any_source(std::uint64_t number, const std::shared_ptr<const PieceFiles>& files,
+                                           std::uint64_t least_size = UINT64_MAX, std::string path = "") const;
+  /// Whether both hold the same. It reads elements only if nothing else differs.
+  bool equals(const SavedTree& other, const std::shared_ptr<const PieceFiles>& files) const;
   /// The changes that take the snapshot here.
   void restate(Changes& out) const;
 
@@ -75,6 +80,8 @@ class SavedTree final : public Changes {
   Pinned build(std::uint64_t number, const std::string& path, const std::shared_ptr<const PieceFiles>& files,
                std::uint64_t least_size) const;
   void share() const;
+  using NumberPairs = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
+  bool has_same_nodes(std::uint64_t number, const SavedTree& other, std::uint64_t others, NumberPairs& values) const;
 
   std::unordered_map<std::uint64_t, std::shared_ptr<SavedNode>> nodes_;
   std::uint64_t next_number_ = 0;

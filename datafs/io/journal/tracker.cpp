@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "datafs/store/detail/trees.hpp"
+
 namespace datafs::detail {
 namespace {
 
@@ -26,6 +28,7 @@ struct Tracker::Search {
   const std::shared_ptr<const PieceFiles>& files;
   Flush& flush;
   std::uint64_t next_number;
+  std::size_t nodes;
   Found found;
 };
 
@@ -63,7 +66,8 @@ void Tracker::plan_rows(const Pinned& node, const Known* before, Update& update,
   const Array now = node.elements();
   const bool is_append = before != nullptr && before->rewritten == node.rewritten;
   const SavedNode* saved = before != nullptr ? &search.saved.node(number) : nullptr;
-  if (const auto added = is_append && saved->rows ? few_added_numbers(*saved->rows, now) : std::nullopt)
+  const PlanOptions options{is_append, number, placed_.size(), search.nodes};
+  if (const auto added = is_append && saved->rows ? few_added_numbers(*saved->rows, now, options) : std::nullopt)
     return search.found.changes.rows(number, now.rows() - before->rows, *added);
 
   const auto placed = placed_.find(node.id);
@@ -71,7 +75,7 @@ void Tracker::plan_rows(const Pinned& node, const Known* before, Update& update,
   if (saved != nullptr) on_disk.source = search.saved.source(number, search.files, 0);
   if (on_disk.source) on_disk.rows = on_disk.source->saved_rows();
   if (placed != placed_.end()) on_disk.rooms = placed->second.rooms;
-  const ValuePlan plan = plan_value(on_disk, now, {is_append, number, placed_.size()}, search.flush);
+  const ValuePlan plan = plan_value(on_disk, now, options, search.flush);
   search.found.changes.value(number, node.kind, plan.change);
   const bool gains_pieces =
       std::ranges::any_of(plan.change.parts, [](const auto& part) { return !part.pieces.empty(); });
@@ -137,7 +141,11 @@ std::uint64_t Tracker::compare(const Pinned& node, Search& search, bool has_gain
 Tracker::Found Tracker::find_changes(const Instant& now, const History& disk,
                                      const std::shared_ptr<const PieceFiles>& files, Flush& flush) {
   ++round_;
-  Search search{disk.present(), files, flush, disk.next_number(), {.is_of_whole_tree = !now.changed, .lags = now.lags}};
+  std::size_t nodes = now.changed ? known_.size() : count_nodes(now.tree);
+  for (const Pinned& node : now.changed ? std::span(*now.changed) : std::span<const Pinned>())
+    nodes += count_nodes(node) - 1;
+  Search search{disk.present(),     files, flush,
+                disk.next_number(), nodes, {.is_of_whole_tree = !now.changed, .lags = now.lags}};
   if (!now.changed) {
     compare(now.tree, search);
     return std::move(search.found);

@@ -5,12 +5,20 @@
 namespace datafs::detail {
 namespace {
 
-// A value that is overwritten would take a new room each time.
-constexpr std::size_t least_appended_piece = 4 << 10, least_replaced_piece = 16 << 10;
+// A piece dirties whole pages, and one that is replaced takes a new room. Fewer bytes wait in records, of which every
+// reader and the writer hold a copy.
+constexpr std::size_t least_appended_piece = 2 << 10, least_replaced_piece = 16 << 10;
+
+// While the nodes are few, they can wait longer for their first room, and a short run's file stays small.
+std::size_t least_piece_after(std::uint64_t placed, const PlanOptions& options) {
+  constexpr std::size_t most_first_piece = 64 << 10, waiting_in_all = 2 << 20;
+  if (placed != 0) return least_appended_piece;
+  return std::clamp(waiting_in_all / options.nodes, least_appended_piece, most_first_piece);
+}
 
 // Rooms grow with their value, so that they are few and the file is not much longer than what it holds.
 std::uint64_t room_ahead(std::uint64_t size, const PlanOptions& options) {
-  constexpr std::uint64_t least = 12 << 10, values_that_double = 2048;
+  constexpr std::uint64_t least = 8 << 10, values_that_double = 2048;
   const std::uint64_t eighths = std::clamp<std::uint64_t>(8 * options.values / values_that_double, 1, 64);
   if (!options.is_append) return std::max(least, size / 8);
   return std::max({least, least / 8 * eighths, size / 8 * eighths});
@@ -135,12 +143,14 @@ bool can_build_on(const ValueOnDisk& before, std::size_t part) {
 
 }  // namespace
 
-std::optional<std::string_view> few_added_numbers(const SavedRows& before, const Array& now) {
+std::optional<std::string_view> few_added_numbers(const SavedRows& before, const Array& now,
+                                                  const PlanOptions& options) {
   const SavedPart& saved = before.parts[elements_part];
   const std::string_view bytes = now.bytes().view();
   const bool has_same_marks = now.gaps().last_word() == before.last_marks && now.gaps().end() <= before.outline.rows();
   if (before.outline.shape.empty() || now.dtype() == DType::string || !has_same_marks) return std::nullopt;
-  if (bytes.size() <= saved.size() || bytes.size() - saved.placed() >= least_appended_piece) return std::nullopt;
+  if (bytes.size() <= saved.size() || bytes.size() - saved.placed() >= least_piece_after(saved.placed(), options))
+    return std::nullopt;
   return bytes.substr(saved.size());
 }
 
@@ -151,9 +161,9 @@ ValuePlan plan_value(const ValueOnDisk& before, const Array& now, const PlanOpti
   for (std::size_t part = 0; part < Builder::parts; ++part) {
     const Bytes bytes = body.part(part);
     const bool is_rewritten = !options.is_append && before.rows;
-    const std::size_t least_piece = is_rewritten ? least_replaced_piece : least_appended_piece;
-    const bool builds_on = can_build_on(before, part) && (options.is_append || bytes.size() >= least_piece);
+    const bool builds_on = can_build_on(before, part) && (options.is_append || bytes.size() >= least_replaced_piece);
     const SavedPart& saved = builds_on ? before.rows->parts.at(part) : nothing;
+    const std::size_t least_piece = is_rewritten ? least_replaced_piece : least_piece_after(saved.placed(), options);
     const bool may_place = !options.is_append || bytes.size() - saved.placed() >= least_piece;
     PartPlanner planner(bytes, may_place ? phase_for(builds_on ? before : ValueOnDisk(), part, options.number) : 0,
                         flush);

@@ -1,6 +1,6 @@
 // Deciding which bytes of a value to write, and where.
 //
-// A few new bytes go into the record. Once there is a page of them they become a piece, in a room that was reserved
+// A few new bytes go into the record. Once there are enough of them they become a piece, in a room that was reserved
 // ahead, so that a value lies in few ranges, each of which can be mapped. No piece is ever written over.
 #pragma once
 
@@ -42,10 +42,13 @@ struct PlanOptions {
   std::uint64_t number = 0;
   /// How many values have pieces. The more they are, the fewer mappings each may take.
   std::size_t values = 0;
+  /// How many nodes the run has.
+  std::size_t nodes = 1;
 };
 
 /// What has been appended to `before` to make `now`, if that is only numbers, and too few for a piece.
-std::optional<std::string_view> few_added_numbers(const SavedRows& before, const Array& now);
+std::optional<std::string_view> few_added_numbers(const SavedRows& before, const Array& now,
+                                                  const PlanOptions& options);
 /// Places the new pieces in `flush`.
 ValuePlan plan_value(const ValueOnDisk& before, const Array& now, const PlanOptions& options, Flush& flush);
 

@@ -12,7 +12,7 @@
 namespace datafs::detail {
 
 /// From this many bytes on, a value can leave memory.
-inline constexpr std::size_t large_value_size = std::size_t{8} << 10;
+inline constexpr std::size_t large_value_size = std::size_t{4} << 10;
 
 /// What a pin does about edit guards.
 struct AtGuards {
