@@ -69,14 +69,14 @@ inline void journal(const Bytes& bytes) {
   if (bytes.view().starts_with("datafsJ")) {
     Fd side = scratch_file();
     disk().write(side, 0, bytes.view());
-    if (const auto read = version3::SideJournal::read(SharedFile::of(std::move(side)), base, 0, file))
+    if (const auto read = version3::SideJournal::read(SharedFile::of(std::move(side)), base, 0))
       read_all(read->tree(files));
   } else if (bytes.view().starts_with('[')) {
-    version3::Replay replay(base, file);
+    version3::Replay replay(base);
     replay.apply(bytes, {});
     read_all(replay.tree(files));
   } else {
-    History history{SavedTree(base, file)};
+    History history{SavedTree(base)};
     history.apply(bytes, {});
     history.apply(Bytes::adopt(history.restated()), {});
     history.pinned(files, true).for_each([](const Pinned& tree, const EntryLabel&) { read_all(tree); });

@@ -113,6 +113,7 @@ TEST_CASE("rows leave memory at the same addresses, and some can be read without
   const Array late = store.read("n");
   CHECK(bytes_in_files(late) == late.bytes().size());
   CHECK(late.bytes().data() == early.bytes().data());
+  if (GENERATE(false, true)) autosave.close();
   const Table saved = table(on_disk(scratch / "run.zip", false));
   for (const auto& [begin, end] : {std::pair(0, 3), {8100, 8400}, {18990, 19001}, {640, 640}}) {
     for (const char* name : {"n", "text"})

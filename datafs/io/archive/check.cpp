@@ -76,8 +76,8 @@ class Checker {
 
   // A sidecar that makes no sense is as good as damaged: the values beside it can be saved without it.
   static void verify(const File& file, bool is_sidecar) try {
-    const Reader content = file.open();
-    if (is_sidecar) parse_sidecar(content.all().view());
+    if (is_sidecar) parse_sidecar(file.open().all().view());
+    if (!is_sidecar) file.read_part(0, {});
   } catch (const Error& error) {
     if (!is_sidecar || error.code() != Errc::unsupported) throw;
   }
@@ -147,6 +147,8 @@ class Checker {
     progress_(++values_, 0);
     if (!node.is_directory())
       return attempt(node.name, [&] {
+        if (const auto stored = node.source ? stored_numbers(*node.source, 0) : std::nullopt)
+          return stored->read(0, {});
         if (node.outline().shape != node.elements().shape()) fail(Errc::damaged, "it has changed since it was opened");
       });
     const bool listed = attempt(node.name, [&] {

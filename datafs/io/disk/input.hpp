@@ -25,12 +25,10 @@ class File {
   /// Null unless it is a file of its own on disk.
   virtual const fs::path* disk_path() const { return nullptr; }
 
-  struct Stored {
-    std::uint64_t position = 0;
-    std::uint32_t crc = 0;
-  };
+  /// Some of its bytes, verified. A member that is stored holds no others in memory meanwhile.
+  virtual void read_part(std::uint64_t offset, std::span<char> out) const { open().read(offset, out); }
   /// Where it lies in its archive, if it lies there as it is.
-  virtual std::optional<Stored> place() const { return std::nullopt; }
+  virtual std::optional<std::uint64_t> place() const { return std::nullopt; }
 };
 
 class Folder;

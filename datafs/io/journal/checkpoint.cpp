@@ -112,8 +112,8 @@ bool has_checkpoints(Pinned& snapshot) {
   return snapshot.children.back().meta().contains(checkpoints_key);
 }
 
-History history_of(Pinned snapshot, const Reader& file) {
-  SavedTree tree(snapshot, file);
+History history_of(Pinned snapshot) {
+  SavedTree tree(snapshot);
   if (!has_checkpoints(snapshot)) return History(std::move(tree));
   const Pinned* record = snapshot.children.back().find(record_name);
   if (record == nullptr) fail(Errc::damaged, "its checkpoints have lost their record");

@@ -12,7 +12,7 @@ inline constexpr std::string_view checkpoints_name = ".datafs.checkpoints";
 Pinned snapshot_of(Instants<Pinned> instants);
 /// Whether the last child of a listed snapshot is that directory.
 bool has_checkpoints(Pinned& snapshot);
-/// Of a loaded snapshot, with which `file` begins.
-History history_of(Pinned snapshot, const Reader& file);
+/// Of a loaded snapshot.
+History history_of(Pinned snapshot);
 
 }  // namespace datafs::detail

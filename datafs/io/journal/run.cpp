@@ -99,7 +99,7 @@ void Run::take_up_journal() {
     read_journal();
   } else if (side_file_ && end_.outcome.state == RunState::finished) {
     side_journal_ = doing("read", version3::journal_path(label_).string(),
-                          [&] { return version3::SideJournal::read(side_file_, snapshot_, zip_.digest(), file_); });
+                          [&] { return version3::SideJournal::read(side_file_, snapshot_, zip_.digest()); });
     if (side_journal_) end_.outcome.state = RunState::dead;
     if (side_journal_) problem_ = side_journal_->problem();
   }
@@ -108,7 +108,7 @@ void Run::take_up_journal() {
 History& Run::history() {
   if (!history_) {
     snapshot_.expand();
-    history_ = history_of(snapshot_, file_);
+    history_ = history_of(snapshot_);
   }
   return *history_;
 }

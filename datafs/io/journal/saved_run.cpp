@@ -111,6 +111,11 @@ Thrift SavedRun::thrift(bool may_rest) {
   return thrift;
 }
 
+// A value that a pin went around has gone to sleep all the same, so the next pin must look at them all.
+std::uint64_t SavedRun::number_if_complete(const Instant& now) const {
+  return now.around.empty() && !unreadable_ ? now.number : 0;
+}
+
 void SavedRun::add_record(const Instant& now) {
   recorded_ = now.number;
   tracked_ = 0;
@@ -118,7 +123,7 @@ void SavedRun::add_record(const Instant& now) {
   const std::vector<Tracker::Update> updates = writer_->record(now);
   memory_.note_written(updates, std::chrono::steady_clock::now() - start);
   note_sizes();
-  if (now.around.empty() && !unreadable_) tracked_ = now.number;
+  tracked_ = number_if_complete(now);
   settle_folder();
 }
 
@@ -163,13 +168,15 @@ Instants<Pinned> SavedRun::salvaged_instants(Instant now) const {
   return all;
 }
 
-void SavedRun::switch_to(Replacement& file, RunWriter writer) {
+// `tracked` is the number of the instant that the new file holds just as it was, or 0.
+void SavedRun::switch_to(Replacement& file, RunWriter writer, std::uint64_t tracked) {
   if (outcome_ != Outcome()) writer.mark(outcome_);
   file.rename();
   writer_.emplace(std::move(writer));
   state_ = State::saving;
   memory_.change_file();
-  fold_floor_ = tracked_ = 0;
+  fold_floor_ = 0;
+  tracked_ = tracked;
   folder_unsynced_ = true;
   note_sizes();
   settle_folder();
@@ -178,8 +185,10 @@ void SavedRun::switch_to(Replacement& file, RunWriter writer) {
 void SavedRun::save_anew(const AtGuards& guards) {
   Instant now = prepared(writer_ ? dir_.pin(guards) : dir_.pin_whole());
   recorded_ = now.number;
+  tracked_ = 0;
+  const std::uint64_t tracked = number_if_complete(now);
   Replacement file(target());
-  switch_to(file, RunWriter::create(file, salvaged_instants(std::move(now)), options_.compress, false));
+  switch_to(file, RunWriter::create(file, salvaged_instants(std::move(now)), options_.compress, false), tracked);
 }
 
 // Makes sure that there is a file to add to. Returns false if there is nothing to add.
@@ -265,9 +274,10 @@ bool SavedRun::replace_file(std::unique_lock<std::mutex>& lock, const AtGuards& 
   if (second.withheld != 0) add_record(second);
   recorded_ = second.number;
   tracked_ = 0;
+  const std::uint64_t tracked = number_if_complete(second);
   const bool lags = second.lags || (second.withheld != 0 && writer_->history().instants().last_whole);
   fresh.record({.tree = writer_->instants_with(std::move(second)).present, .lags = lags});
-  switch_to(file, std::move(fresh));
+  switch_to(file, std::move(fresh), tracked);
   return true;
 }
 

@@ -63,13 +63,14 @@ class SavedRun {
   bool has_file() const;
   void claim_name();
   Thrift thrift(bool may_rest);
+  std::uint64_t number_if_complete(const Instant& now) const;
   void add_record(const Instant& now);
   void record_and_unpin(Instant now);
   void note_sizes();
   Instants<Pinned> salvaged_instants(Instant now) const;
   void save_anew(const AtGuards& guards);
   bool replace_file(std::unique_lock<std::mutex>& lock, const AtGuards& guards, bool is_listed);
-  void switch_to(Replacement& file, RunWriter writer);
+  void switch_to(Replacement& file, RunWriter writer, std::uint64_t tracked);
   bool save_closed(const AtGuards& guards);
   void settle_folder();
   const fs::path& target() const { return lock_->target(); }

@@ -65,8 +65,8 @@ class SavedTree::Edit {
   Sizes before_;
 };
 
-SavedTree::SavedTree(const Pinned& snapshot, const Reader& file) {
-  add_snapshot(snapshot, std::make_shared<const Reader>(file));
+SavedTree::SavedTree(const Pinned& snapshot) {
+  add_snapshot(snapshot);
   share();
 }
 
@@ -82,18 +82,18 @@ SavedTree::SavedTree(const SavedTree& other)
 
 void SavedTree::share() const { owner_ = new_stamp(); }
 
-void SavedTree::add_snapshot(const Pinned& node, const std::shared_ptr<const Reader>& file) {
+void SavedTree::add_snapshot(const Pinned& node) {
   const auto added = std::make_shared<SavedNode>(SavedNode{.kind = node.kind,
                                                            .meta = node.shared_meta,
                                                            .modified = node.modified,
                                                            .stamp = new_stamp(),
                                                            .snapshot_children = node.children.size()});
   nodes_[next_number_++] = added;
-  if (!node.is_directory()) added->base = std::make_shared<const SnapshotValue>(node, file);
+  added->base = node.source;
   added->children.reserve(node.children.size());
   for (const Pinned& child : node.children) {
     added->children.emplace_back(next_number_, child.name);
-    add_snapshot(child, file);
+    add_snapshot(child);
   }
 }
 
@@ -180,7 +180,7 @@ std::shared_ptr<const SavedValue> SavedTree::source(std::uint64_t number,
   if (value->rows) {
     rows = {value, &*value->rows};
     if (value->owner == owner_) nodes_.at(number)->owner = 0;
-  } else if (const auto stored = value->base->stored(least_size)) {
+  } else if (const auto stored = stored_numbers(*value->base, least_size)) {
     rows = std::make_shared<const SavedRows>(rows_in_snapshot(*value->base, *stored));
   }
   return rows ? std::make_shared<const SavedValue>(rows, value->base, files, std::move(path)) : nullptr;
@@ -190,7 +190,7 @@ std::shared_ptr<const Source> SavedTree::any_source(std::uint64_t number,
                                                     const std::shared_ptr<const PieceFiles>& files,
                                                     std::uint64_t least_size, std::string path) const {
   const std::shared_ptr<const Source> own = source(number, files, least_size, std::move(path));
-  return own ? own : node(number).base->pinned().source;
+  return own ? own : node(number).base;
 }
 
 // Adds the pairs of values that may still differ in their elements.

@@ -18,7 +18,7 @@ struct SavedNode {
   /// How many of those are the snapshot's first.
   std::size_t snapshot_children = 0;
   /// The value as the snapshot has it, and as it is now unless that is the same.
-  std::shared_ptr<const SnapshotValue> base;
+  std::shared_ptr<const Source> base;
   std::optional<SavedRows> rows;
   /// The tree that may change it in place.
   std::uint64_t owner = 0;
@@ -28,8 +28,8 @@ struct SavedNode {
 /// the nodes until they change.
 class SavedTree final : public Changes {
  public:
-  /// The nodes of the loaded `snapshot` are numbered from 0, parents first. `file` begins with it.
-  SavedTree(const Pinned& snapshot, const Reader& file);
+  /// The nodes of the loaded `snapshot` are numbered from 0, parents first.
+  explicit SavedTree(const Pinned& snapshot);
   SavedTree(const SavedTree& other);
   SavedTree(SavedTree&&) = default;
   SavedTree& operator=(const SavedTree&) = delete;
@@ -48,7 +48,8 @@ class SavedTree final : public Changes {
   /// Forgets the nodes that no directory has any more.
   void prune();
 
-  /// With `reads_all_rows`, the snapshot's large numbers are read by `SavedValue` too, and so can be read in part.
+  /// With `reads_all_rows`, the snapshot's large numbers are read by `SavedValue` too, and so are mapped as
+  /// `files` says.
   Pinned pinned(const std::shared_ptr<const PieceFiles>& files, bool reads_all_rows) const;
   /// Null for a value as the snapshot has it, unless it has `least_size` bytes of stored numbers.
   std::shared_ptr<const SavedValue> source(std::uint64_t number, const std::shared_ptr<const PieceFiles>& files,
@@ -74,7 +75,7 @@ class SavedTree final : public Changes {
  private:
   class Edit;
   struct Walk;
-  void add_snapshot(const Pinned& node, const std::shared_ptr<const Reader>& file);
+  void add_snapshot(const Pinned& node);
   void walk(std::uint64_t number, std::size_t depth, Walk& state) const;
   std::vector<std::uint64_t> reachable() const;
   Pinned build(std::uint64_t number, const std::string& path, const std::shared_ptr<const PieceFiles>& files,

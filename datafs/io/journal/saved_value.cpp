@@ -5,7 +5,6 @@
 #include "datafs/base/resources.hpp"
 #include "datafs/base/text.hpp"
 #include "datafs/io/zip/zip.hpp"
-#include "datafs/store/detail/trees.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -40,7 +39,7 @@ void PieceFiles::verify_once(const FileRange& range, const std::function<void()>
   verified_.insert(key);
 }
 
-SavedValue::SavedValue(std::shared_ptr<const SavedRows> rows, std::shared_ptr<const SnapshotValue> base,
+SavedValue::SavedValue(std::shared_ptr<const SavedRows> rows, std::shared_ptr<const Source> base,
                        std::shared_ptr<const PieceFiles> files, std::string path)
     : rows_(std::move(rows)), base_(std::move(base)), files_(std::move(files)), path_(std::move(path)) {}
 
@@ -100,7 +99,7 @@ RowMarks SavedValue::marks_of(std::size_t begin, std::size_t end) const {
 
 std::optional<StoredNumbers> SavedValue::stored(std::size_t part) const {
   if (!base_) fail_beyond_snapshot();
-  return part == elements_part ? base_->stored() : std::nullopt;
+  return part == elements_part ? stored_numbers(*base_, 0) : std::nullopt;
 }
 
 std::optional<FileRanges> SavedValue::ranges(std::size_t part) const {
@@ -131,7 +130,7 @@ void SavedValue::verify(std::size_t part) const {
       for (; numbers && offset < end; offset += scratch.size()) {
         scratch.resize(std::min(piece_limit, end - offset));
         files_->verify_once(files_->snapshot.range(numbers->position + offset, scratch.size()).value(),
-                            [&] { base_->read_stored(*numbers, offset, scratch); });
+                            [&] { numbers->read(offset, scratch); });
       }
       offset = end;
       if (piece.place == Piece::Place::snapshot) continue;
@@ -160,8 +159,9 @@ Bytes SavedValue::whole(std::size_t part) const {
 }
 
 void SavedValue::read_from_snapshot(std::size_t part, std::size_t offset, std::span<char> out, Bytes& decoded) const {
-  if (const auto numbers = stored(part)) return base_->read_stored(*numbers, offset, out);
-  if (decoded.empty()) decoded = base_->decoded(part);
+  if (const auto numbers = stored(part)) return numbers->read(offset, out);
+  if (decoded.empty() && part == marks_part) decoded = RowMarker(base_->missing_row_marks()).words().bytes();
+  if (decoded.empty()) decoded = Builder(base_->elements()).part(part);
   if (offset > decoded.size() || out.size() > decoded.size() - offset) fail_beyond_snapshot();
   decoded.view().copy(out.data(), out.size(), offset);
 }
@@ -204,9 +204,9 @@ Buffer SavedValue::read(std::size_t part, std::size_t begin, std::size_t end) co
   return buffer;
 }
 
-SavedRows rows_in_snapshot(const SnapshotValue& value, const StoredNumbers& stored) {
-  const RowMarks gaps = gaps_of(value.pinned());
-  ValueChange change{value.pinned().outline(), gaps.last_word()};
+SavedRows rows_in_snapshot(const Source& value, const StoredNumbers& stored) {
+  const RowMarks gaps = value.missing_row_marks();
+  ValueChange change{value.outline(), gaps.last_word()};
   if (stored.size != 0) change.parts[elements_part].pieces.push_back({.size = stored.size});
   change.parts[marks_part].rest = RowMarker(gaps).words().bytes();
   SavedRows rows;

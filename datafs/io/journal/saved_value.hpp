@@ -5,7 +5,7 @@
 
 #include "datafs/base/fork.hpp"
 #include "datafs/io/journal/saved_rows.hpp"
-#include "datafs/io/journal/snapshot_value.hpp"
+#include "datafs/io/npy/npy.hpp"
 
 namespace datafs::detail {
 
@@ -31,8 +31,8 @@ class PieceFiles {
 /// Reads a value, or only the pieces that some rows need, and verifies those.
 class SavedValue final : public Source {
  public:
-  /// `base` is null unless the snapshot has the value. `path` is for messages.
-  SavedValue(std::shared_ptr<const SavedRows> rows, std::shared_ptr<const SnapshotValue> base,
+  /// `base` is the value as the snapshot has it, if at all. `path` is for messages.
+  SavedValue(std::shared_ptr<const SavedRows> rows, std::shared_ptr<const Source> base,
              std::shared_ptr<const PieceFiles> files, std::string path);
 
   Outline outline() const override { return rows_->outline; }
@@ -62,12 +62,12 @@ class SavedValue final : public Source {
   void read_from_journal(const Piece& piece, std::uint64_t sum_before, std::span<char> out) const;
 
   std::shared_ptr<const SavedRows> rows_;
-  std::shared_ptr<const SnapshotValue> base_;
+  std::shared_ptr<const Source> base_;
   std::shared_ptr<const PieceFiles> files_;
   std::string path_;
 };
 
 /// The stored numbers of a snapshot's value as one piece, with its marks of missing rows.
-SavedRows rows_in_snapshot(const SnapshotValue& value, const StoredNumbers& stored);
+SavedRows rows_in_snapshot(const Source& value, const StoredNumbers& stored);
 
 }  // namespace datafs::detail

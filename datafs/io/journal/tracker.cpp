@@ -15,7 +15,7 @@ std::size_t rows_of(const Pinned& node) {
 bool may_be_large(const Pinned& value) { return value.source || value.array.bytes().size() >= large_value_size; }
 
 std::uint64_t size_in_pieces(const SavedNode& value) {
-  if (!value.rows) return value.base->stored(large_value_size).value_or(StoredNumbers()).size;
+  if (!value.rows) return stored_numbers(*value.base, large_value_size).value_or(StoredNumbers()).size;
   std::uint64_t size = 0;
   for (const SavedPart& part : value.rows->parts) size += part.placed();
   return size;

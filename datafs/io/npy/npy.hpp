@@ -30,7 +30,11 @@ FilePtr stored_text(const Pinned& value);
 
 /// Numbers that lie in an archive just as they would in memory, after their file's header.
 struct StoredNumbers {
-  File::Stored member;
+  /// Some of their bytes, verified.
+  void read(std::uint64_t offset, std::span<char> out) const { member->read_part(member->size() - size + offset, out); }
+
+  FilePtr member;
+  /// In the archive.
   std::uint64_t position = 0;
   std::uint64_t size = 0;
 };

@@ -223,6 +223,25 @@ class ListedNumbers final : public NpySource {
     if (missing.empty()) return {};
     return outline() == known ? NpySource::missing_row_marks() : elements().gaps();
   }
+  Array rows(std::size_t begin, std::size_t end) const override {
+    constexpr std::size_t worth_reading_in_part = std::size_t{256} << 10, most_at_once = std::size_t{16} << 20;
+    const auto stored = stored_numbers(*this, worth_reading_in_part);
+    if (!stored || known.dtype == DType::boolean) return Source::rows(begin, end);  // whose bytes may be other than 1
+    const std::size_t row_size = stored->size / known.rows();
+    end = std::min(end, known.rows());
+    begin = std::min(begin, end);
+    if ((end - begin) * row_size > most_at_once) return Source::rows(begin, end);
+    Buffer bytes((end - begin) * row_size);
+    doing(
+        "read", [&] { return file->label(); },
+        [&] {
+          stored->read(begin * row_size, {bytes.edit(), bytes.size()});
+        });
+    Shape shape = known.shape;
+    shape.front() = end - begin;
+    const Array array = Array::from_bytes(known.dtype, shape, bytes.bytes());
+    return array.with_gaps(blank_rows(array, missing_row_marks().slice(begin, end)));
+  }
   bool has_listed_header() const { return is_as_listed() && confirmed_; }
 
  private:
@@ -339,9 +358,9 @@ std::optional<StoredNumbers> stored_numbers(const Source& value, std::uint64_t l
   const auto* npy = dynamic_cast<const ListedNumbers*>(&value);
   if (npy == nullptr) return std::nullopt;
   const std::uint64_t size = count_of(npy->known.shape) * item_size(npy->known.dtype);
-  const auto member = size >= least_size ? npy->file->place() : std::nullopt;
-  if (!member || !npy->has_listed_header()) return std::nullopt;
-  return StoredNumbers{*member, member->position + npy->file->size() - size, size};
+  const auto place = size >= least_size ? npy->file->place() : std::nullopt;
+  if (!place || !npy->has_listed_header()) return std::nullopt;
+  return StoredNumbers{npy->file, *place + npy->file->size() - size, size};
 } catch (const Error&) {
   return std::nullopt;  // reading it says what is wrong
 }

@@ -7,6 +7,7 @@
 #include "datafs/base/fork.hpp"
 #include "datafs/base/resources.hpp"
 #include "datafs/base/text.hpp"
+#include "datafs/io/zip/block_checksums.hpp"
 #include "datafs/io/zip/libzip.hpp"
 #include "datafs/io/zip/records.hpp"
 #include "datafs/io/zip/zip.hpp"
@@ -26,7 +27,8 @@ class Member final : public File {
   Time modified() const override;
   Reader open() const override;
   Bytes head(std::size_t size) const override;
-  std::optional<Stored> place() const override;
+  void read_part(std::uint64_t offset, std::span<char> out) const override;
+  std::optional<std::uint64_t> place() const override;
   // Datafs gives all members one time; a member that another tool has put in since has another.
   bool written_with(const File& other) const override {
     const auto* member = dynamic_cast<const Member*>(&other);
@@ -37,6 +39,7 @@ class Member final : public File {
   ZipEntry entry;
   std::size_t index;
   mutable std::atomic<bool> verified = false;
+  mutable BlockChecksums blocks;
 };
 
 class Archive final : public ZipCallbacks {
@@ -78,9 +81,15 @@ class Archive final : public ZipCallbacks {
     return bytes;
   }
 
-  std::optional<File::Stored> place_of(const ZipEntry& entry) const {
+  std::optional<std::uint64_t> place_of(const ZipEntry& entry) const {
     if (entry.compressed || entry.encrypted || entry.size != entry.packed_size || has_prefix) return std::nullopt;
-    return File::Stored{data_offset(reader_, entry), entry.crc};
+    return data_offset(reader_, entry);
+  }
+
+  void read_part(const Member& member, std::uint64_t offset, std::span<char> out) {
+    const std::optional<std::uint64_t> place = place_of(member.entry);
+    if (!place) return member.open().read(offset, out);
+    member.blocks.read(reader_.part(*place, member.entry.size), member.entry.crc, offset, out);
   }
 
   const std::string label;
@@ -156,7 +165,8 @@ class Archive final : public ZipCallbacks {
 };
 
 std::string Member::label() const { return fmt::format("{}/{}", archive->label, entry.name); }
-std::optional<File::Stored> Member::place() const { return archive->place_of(entry); }
+void Member::read_part(std::uint64_t offset, std::span<char> out) const { archive->read_part(*this, offset, out); }
+std::optional<std::uint64_t> Member::place() const { return archive->place_of(entry); }
 Time Member::modified() const { return archive->modified; }
 Reader Member::open() const { return Reader(archive->read(*this, entry.size)); }
 Bytes Member::head(std::size_t size) const { return archive->read(*this, std::min<std::uint64_t>(size, entry.size)); }

@@ -19,6 +19,8 @@ constexpr std::size_t most_mapped_at_once = std::size_t{4} << 20;
 // Beside those of its ranges, a block has one that can be written to, and perhaps one that is only reserved.
 constexpr std::size_t most_mappings_of_block = 2;
 
+constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which older headers lack
+
 std::atomic<std::size_t> mappings_in_use = 0;
 
 // Private, since some file systems refuse shared mappings. Nothing writes to it, so it shows the file all the same.
@@ -108,9 +110,15 @@ void BackedBlock::make_writable(char* begin, char* end) const {
 }
 
 char* BackedBlock::commit(char* begin, std::size_t needed) const {
-  if (is_all_writable) return base + length;
-  char* end = std::min(rounded_up(data + needed + 1, step), base + length);
+  constexpr std::size_t least_filled = 32 << 10, most_filled = 256 << 10;
+  const std::size_t ahead = step < Backing::huge_step ? std::min<std::size_t>(step, most_filled) : step.load();
+  const bool fills = ahead >= least_filled && ahead <= most_filled;
+  if (is_all_writable && !fills) return base + length;
+  char* end = std::min(rounded_up(data + needed + 1, ahead), base + length);
   make_writable(begin, end);
+  // One call takes half the time of a fault for each page. An older kernel refuses it, which does no harm.
+  char* first = rounded_up(begin, page_size());
+  if (fills && first < end) madvise(first, static_cast<std::size_t>(end - first), populate_write);
   return end;
 }
 

@@ -59,10 +59,6 @@ Array decode_rows(Kind kind, const SavedGaps& gaps, const Bytes& bytes) {
 
 }  // namespace
 
-Replay::Replay(const Pinned& snapshot, const Reader& file) : file_(std::make_shared<const Reader>(file)) {
-  add_snapshot(snapshot);
-}
-
 void Replay::add_snapshot(const Pinned& node) {
   Node& added = nodes_[nodes_.size()];
   added.base = {.kind = node.kind,
@@ -167,8 +163,7 @@ Pinned Replay::build(std::uint64_t number, const std::string& path, std::size_t 
   if (node.large) {
     auto rows = std::make_shared<SavedRows>();
     rows->apply(*node.large);
-    const auto base = node.base.source ? std::make_shared<const SnapshotValue>(node.base, file_) : nullptr;
-    built.source = std::make_shared<SavedValue>(std::move(rows), base, files, path);
+    built.source = std::make_shared<SavedValue>(std::move(rows), node.base.source, files, path);
   } else if (node.tail && node.base.source) {
     built.source = std::make_shared<Extended>(node.base, node.tail->pin());
   } else if (node.tail) {

@@ -10,8 +10,8 @@ namespace datafs::detail::version3 {
 /// A snapshot with records of format versions 1 to 3 applied to it. The snapshot's values stay unread.
 class Replay {
  public:
-  /// `snapshot` must be loaded, and lies in `file`.
-  Replay(const Pinned& snapshot, const Reader& file);
+  /// `snapshot` must be loaded.
+  explicit Replay(const Pinned& snapshot) { add_snapshot(snapshot); }
 
   /// Throws if the record does not fit what is there; the replay is then of no more use.
   void apply(const Bytes& record, Time time);
@@ -31,7 +31,6 @@ class Replay {
   Pinned build(std::uint64_t number, const std::string& path, std::size_t depth,
                const std::shared_ptr<const PieceFiles>& files, std::unordered_set<std::uint64_t>& reached) const;
 
-  std::shared_ptr<const Reader> file_;
   std::unordered_map<std::uint64_t, Node> nodes_;
 };
 

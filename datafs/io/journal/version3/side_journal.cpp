@@ -70,17 +70,12 @@ SharedFilePtr open_journal(const fs::path& snapshot) {
   return doing("read", path.string(), [&] { return SharedFile::at(path); });
 }
 
-SideJournal::SideJournal(Reader file, const Pinned& snapshot, std::uint64_t digest, Reader snapshot_file)
-    : file_(std::move(file)),
-      snapshot_(snapshot),
-      digest_(digest),
-      snapshot_file_(std::move(snapshot_file)),
-      replay_(snapshot_, snapshot_file_) {}
+SideJournal::SideJournal(Reader file, const Pinned& snapshot, std::uint64_t digest)
+    : file_(std::move(file)), snapshot_(snapshot), digest_(digest), replay_(snapshot_) {}
 
-std::optional<SideJournal> SideJournal::read(const SharedFilePtr& file, Pinned& snapshot, std::uint64_t digest,
-                                             const Reader& snapshot_file) {
+std::optional<SideJournal> SideJournal::read(const SharedFilePtr& file, Pinned& snapshot, std::uint64_t digest) {
   snapshot.expand();
-  SideJournal journal(Reader(file), snapshot, digest, snapshot_file);
+  SideJournal journal(Reader(file), snapshot, digest);
   const Time modified = time_of(file->status());
   std::size_t records = 0;
   bool is_ours = false;
@@ -88,7 +83,7 @@ std::optional<SideJournal> SideJournal::read(const SharedFilePtr& file, Pinned& 
     ++records;
     if (header.digest != digest || !(is_ours || header.is_from_snapshot())) return;
     if (header.is_from_snapshot()) {
-      if (std::exchange(is_ours, true)) journal.replay_ = Replay(snapshot, snapshot_file);
+      if (std::exchange(is_ours, true)) journal.replay_ = Replay(snapshot);
       journal.checkpoint_record_ = 0;
     }
     if (header.is_checkpoint()) journal.checkpoint_record_ = records;
@@ -105,7 +100,7 @@ std::optional<Pinned> SideJournal::checkpoint(const std::shared_ptr<const PieceF
   std::size_t records = 0;
   read_records(file_, [&](const Header& header, const Bytes& content) {
     if (++records > checkpoint_record_ || header.digest != digest_) return;
-    if (header.is_from_snapshot()) replay.emplace(snapshot_, snapshot_file_);
+    if (header.is_from_snapshot()) replay.emplace(snapshot_);
     if (replay) replay->apply(content, {});
   });
   return replay.value().tree(files);

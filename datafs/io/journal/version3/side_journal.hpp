@@ -12,9 +12,8 @@ SharedFilePtr open_journal(const fs::path& snapshot);
 
 class SideJournal {
  public:
-  /// Nothing if it belongs to another snapshot. `snapshot` lies in `snapshot_file`, and is loaded if need be.
-  static std::optional<SideJournal> read(const SharedFilePtr& file, Pinned& snapshot, std::uint64_t digest,
-                                         const Reader& snapshot_file);
+  /// Nothing if it belongs to another snapshot. `snapshot` is loaded if need be.
+  static std::optional<SideJournal> read(const SharedFilePtr& file, Pinned& snapshot, std::uint64_t digest);
 
   Pinned tree(const std::shared_ptr<const PieceFiles>& files) const { return replay_.tree(files); }
   /// Nothing unless a record has one.
@@ -23,12 +22,11 @@ class SideJournal {
   const Reader& file() const { return file_; }
 
  private:
-  SideJournal(Reader file, const Pinned& snapshot, std::uint64_t digest, Reader snapshot_file);
+  SideJournal(Reader file, const Pinned& snapshot, std::uint64_t digest);
 
   Reader file_;
   Pinned snapshot_;
   std::uint64_t digest_;
-  Reader snapshot_file_;
   Replay replay_;
   std::size_t checkpoint_record_ = 0;  // counted from 1
   std::optional<std::string> problem_;

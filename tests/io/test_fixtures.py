@@ -73,3 +73,8 @@ def test_a_stale_journal_beside_a_newer_zip_does_no_harm(python, ending):
     assert "ok" in datafs("check", "killed.zip")
     job("killed.zip", "resume", 1210)
     assert len(np.load("killed.zip")["log/step/E"]) == 1210
+
+
+def test_a_failed_run_keeps_its_message():
+    sh(f"tar -xf {FIXTURES / 'v4/runs.tar.xz'} failed.zip")
+    assert frame("status", "failed.zip")[["state", "message"]].values.tolist() == [["failed", "it diverged"]]
