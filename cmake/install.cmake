@@ -55,6 +55,6 @@ if(TARGET datafs_fortran)
   datafs_install_pc(datafs-fortran -ldatafs_fortran datafs "" /datafs/fortran)
 endif()
 
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN out EXCLUDE)

@@ -8,7 +8,7 @@ scripts/build.sh build example -DDATAFS_BUILD_TESTS=OFF -DDATAFS_BUILD_EXAMPLES=
 
 out=examples/out
 mkdir -p $out
-rm -f $out/run.zip $out/run.zip.journal
+rm -f $out/run.zip
 show() {
   printf '\n$ %s\n' "$1"
   bash -c "$1"

@@ -209,7 +209,7 @@ const std::vector<Command>& commands() {
        "Verify every checksum, and name what is damaged",
        "check run.zip --repair saved.zip",
        {{"--repair", "FILE", "Write what can be read to a new file"},
-        {"--fold", "", "Fold a killed run's journal into its zip, for numpy"}},
+        {"--fold", "", "Close a killed run, so that numpy sees its values"}},
        run_check},
       {"mv", "SRC... DST", "Rename or move within an archive", "mv run.zip/log/tset run.zip/log/test", {force}, run_mv},
       {"rm",

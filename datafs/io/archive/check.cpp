@@ -148,7 +148,7 @@ class Checker {
     if (!node.is_directory())
       return attempt(node.name, [&] {
         if (const auto stored = node.source ? stored_numbers(*node.source, 0) : std::nullopt)
-          return stored->read(0, {});
+          return doing("read", stored->member->label(), [&] { stored->read(0, {}); });
         if (node.outline().shape != node.elements().shape()) fail(Errc::damaged, "it has changed since it was opened");
       });
     const bool listed = attempt(node.name, [&] {

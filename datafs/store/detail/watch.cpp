@@ -13,7 +13,8 @@ void Watch::add_woken(Node& node) noexcept {
 }
 
 void Backlog::hurry_and_wait() {
-  if (is_library_thread) return;  // it may be the one that flushes
+  constexpr std::uint64_t waits_worth_a_warning = 1000;  // of a millisecond each
+  if (is_library_thread) return;                         // it may be the one that flushes
   while (!has_hurried_ || size() >= bound_) {
     {
       const std::lock_guard lock(mutex_);
@@ -26,7 +27,7 @@ void Backlog::hurry_and_wait() {
             fmt::format("the rows in memory have reached AutosaveOptions::memory, and '{}' cannot be written: {}",
                         label_, failure_->reason()));
       }
-      if (!std::exchange(has_warned_, true))
+      if (++waits_ == waits_worth_a_warning)
         print_warning(fmt::format("the disk of '{}' is slower than the program logs, so logging waits for it", label_));
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(1));

@@ -54,7 +54,7 @@ class Backlog {
   std::string label_;
   std::function<void()> hurry_;
   std::optional<Error> failure_;
-  bool has_warned_ = false;
+  std::uint64_t waits_ = 0;
 };
 
 /// It lives as long as its tree, since nodes point to it.
