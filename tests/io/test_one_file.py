@@ -20,7 +20,8 @@ def script(text, prefix=""):
 
 def test_copies_of_a_running_job_are_sound(long_run):
     moments = random.Random(5)
-    tools = ["cp job/run.zip copy", "rsync -a job/ copy", "cp -r --sparse=never job/. copy", "cat job/run.zip >copy/run.zip"]
+    tools = ["cp job/run.zip copy", "rsync -a job/ copy", "cp -r --sparse=never job/. copy",
+             "cat job/run.zip >copy/run.zip"]
     for copy in range(COPIES):
         if copy % 10 == 0:
             sh("rm -rf job")
@@ -102,7 +103,8 @@ def test_memory_holds_for_many_columns_also_after_a_resume(python, monkeypatch):
     idle = int(script(WIDE.replace("range(200)", "range(1)").replace("100.0", "1.0").replace("run.zip", "idle.zip")))
     for ending in "autosave.flush(); sys.stdout.flush(); os._exit(0)", "autosave.close()":
         assert int(script(WIDE + ending).split()[-1]) - idle < (16 << 10) + 16 * 1000
-    assert sh(capped(100, "datafs stats run.zip/log/step --stat count,max | tail -n 1")).split()[1:] == ["40000", "39999"]
+    last = sh(capped(100, "datafs stats run.zip/log/step --stat count,max | tail -n 1"))
+    assert last.split()[1:] == ["40000", "39999"]
 
 
 REFUSING = """
@@ -126,7 +128,8 @@ def test_a_long_run_goes_on_where_mappings_are_refused(refused, most):
     sh(f"cc -shared -fPIC '-DREFUSED=({refused})' -o refusing.so refusing.c")
     ended = subprocess.run("test_long_run rows run.zip 96 16 close".split(), capture_output=True, text=True, check=True,
                            env={**os.environ, "LD_PRELOAD": os.path.abspath("refusing.so")})
-    assert float(ended.stdout.split()[0]) < most << 20 and ("cannot be mapped" in ended.stderr) == ("PRIVATE" in refused)
+    assert float(ended.stdout.split()[0]) < most << 20
+    assert ("cannot be mapped" in ended.stderr) == ("PRIVATE" in refused)
     assert np.array_equal(np.load("run.zip")["log/step/a"], np.arange(96 << 14))
 
 

@@ -59,7 +59,7 @@ void change_archive(const fs::path& archive, const ChangeOptions& options,
                             archive.string()));
     }
     if (change) {
-      const Store store(std::move(instants.present));
+      const Store store(instants.present);
       change(store);
       instants.present = store.pin();
       instants.last_whole.reset();  // to which a resume would go back, and so undo the change
