@@ -72,7 +72,7 @@ def test_as_a_shared_subproject_without_fuse_or_other_formats():
            git -C {SOURCE} ls-files -coz --exclude-standard | tar -C {SOURCE} --null -T - -c | tar -xC origin
            cd origin && git init -qb main && git add . && git -c user.name=test -c user.email= commit -qm all""")
     write("main.cpp", re.sub(r".*[Mm]ount.*\n", "", PROGRAM))
-    uses_everything = """add_executable(released origin/tests/released/1.0/program.cpp)
+    uses_everything = """add_executable(released origin/tests/released/program.cpp)
                          target_link_libraries(released datafs::datafs)"""
     build(FETCH.replace("URL_OF_DATAFS", f"file://{os.getcwd()}/origin").replace(" datafs::fuse", "") + uses_everything,
           "-DBUILD_SHARED_LIBS=ON -DDATAFS_WITH_FUSE=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON",

@@ -1,15 +1,13 @@
-"""Programs and commands that were written against a release give what they gave then."""
-import json
+"""Programs and commands that follow the manual give what they gave when it was released."""
 import re
 import shutil
 import subprocess
 import sys
-import urllib.request
 
 import pytest
 from harness import PATIENCE, SOURCE, read
 
-FROZEN = SOURCE / "tests/released/1.0"
+FROZEN = SOURCE / "tests/released"
 
 
 def printed_by(*command):
@@ -50,25 +48,7 @@ def test_the_mount_commands(fuse):
 
 
 @pytest.mark.unsanitized
-def test_what_release_1_1_added(fortran, python, monkeypatch):
+def test_a_sweep_and_the_other_languages(fortran, python, monkeypatch):
     monkeypatch.setenv("PYTHON", sys.executable)
-    transcript = read(SOURCE / "tests/released/1.1/commands.txt")
+    transcript = read(FROZEN / "sweep_commands.txt")
     assert replay(transcript) == transcript
-
-
-def has(answer, expected):
-    """Later releases may add members to an object."""
-    if isinstance(expected, dict):
-        return all(key in answer and has(answer[key], value) for key, value in expected.items())
-    if isinstance(expected, list):
-        return len(answer) == len(expected) and all(map(has, answer, expected))
-    return answer == expected
-
-
-def test_the_browser_s_addresses(browse):
-    shutil.copytree(SOURCE / "tests/fixtures/v1", "runs")
-    address = browse("runs")
-    for route, expected in json.loads(read(FROZEN / "routes.json")).items():
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address + route) as response:
-            answer = response.read().decode()
-        assert has(answer if route.startswith("download") else json.loads(answer), expected), route

@@ -100,3 +100,16 @@ def test_a_file_may_grow_or_be_overwritten(browse):
     assert request(address, "rows", path="a.npz", sort="x")[0] == 400
     np.savez("a.npz", x=[7])
     assert answer(address, "rows", path="a.npz")["cells"] == [["7"]]
+
+
+def test_listings_nodes_and_peers(browse, sample):
+    datafs("cp", "run.zip", "other.zip")
+    address = browse(".")
+    entries = answer(address, "list", path="run.zip")["entries"]
+    assert {entry["name"]: entry["kind"] for entry in entries}.items() >= {("log", "directory"), ("notes.md", "file")}
+    node = answer(address, "node", path="run.zip/params/lrate")
+    assert (node["type"], node["shape"], node["meta"][0]) == ("float32", [], ["unit", "1/s"])
+    assert answer(address, "peers", path="run.zip/log") == ["other.zip/log", "run.zip/log"]
+    assert request(address, "download", path="run.zip/notes.md")[1] == b"# Notes\n"
+    groups = answer(address, "rows", path="run.zip/log/trial", by="epoch", stat="max", columns="hits", first=1, count=1)
+    assert (groups["total"], groups["cells"]) == (3, [["1", "3"]])

@@ -348,3 +348,12 @@ TEST_CASE("numbers of a type that is known only at run time are copied and conve
   CHECK(error_of([&] { series.append(-1); }).code() == Errc::wrong_type);
   CHECK(series.read() == Array(std::vector<std::uint8_t>(100, 2)));
 }
+
+TEST_CASE("an error has its parts, and metadata can lose a key") {
+  const Error error(Errc::damaged, "read", "x", "why");
+  CHECK(error.what() == std::string("cannot read 'x': why"));
+  CHECK(Names{error.action(), error.path(), error.reason()} == Names{"read", "x", "why"});
+  Meta meta = Meta::Object{{"unit", "mV"}, {"n", 1}};
+  CHECK(meta.erase("unit"));
+  CHECK(meta == Meta::Object{{"n", 1}});
+}

@@ -159,3 +159,9 @@ TEST_CASE("columns are found by name after they are selected, added and replaced
   CHECK(changed.position("new") == 2);
   CHECK(!changed.contains("b/y"));
 }
+
+TEST_CASE("rows are taken by number, and one that is none is missing") {
+  const Table taken = trials().select({"run", "sse"}).take({4, Array::no_row, 0});
+  CHECK(text(taken) == "run sse|2 5|NaN NaN|1 1|");
+  CHECK(text(taken.loaded()) == text(taken));
+}

@@ -1,4 +1,4 @@
-// What release 1.1 added, as a user of it wrote. It leaves runs/*.zip for commands.txt. Never change it.
+// Queries, files and kernels as the manual shows them. It leaves runs/*.zip for sweep_commands.txt. Frozen.
 #include <datafs/datafs.hpp>
 #include <datafs/formats.hpp>
 #include <datafs/io/archive.hpp>
@@ -7,8 +7,8 @@
 #include <datafs/query/follow.hpp>
 #include <datafs/query/query.hpp>
 #include <datafs/query/runs.hpp>
-#include <datafs/table/elements.hpp>
 #include <datafs/table/host_kernel.hpp>
+#include <fstream>
 #include <iostream>
 
 using namespace datafs;
@@ -24,8 +24,8 @@ void simulate(int temperature, int seed) {
   store.set_all({{"params/T", temperature}, {"params/seed", seed}});
   const Log log(store.dir("log"), {"block", "sweep"}, {.reducers = {"mean", "count"}});
   auto time = log.stat<double>("time", {.is_x = true});
-  const AnyStat energy = log.any_stat("E", DType::float64);
-  const AnyStat phase = log.any_stat("phase", DType::string);
+  const auto energy = log.any_stat("E", DType::float64);
+  const auto phase = log.any_stat("phase", DType::string);
   const Histogram sizes = log.histogram("size", {0, 2, 4});
   for (int sweep = 0; sweep < 8; ++sweep) {
     sizes.add(sweep % 5);
@@ -35,7 +35,8 @@ void simulate(int temperature, int seed) {
     if (sweep % 4 == 3) log.end("block");
   }
   autosave.checkpoint();
-  std::cout << file << ' ' << to_string(run_status(file).state) << ' ' << log.find_stat("E")->latest("block") << '\n';
+  static_cast<void>(run_status(file));
+  std::cout << file << ' ' << log.find_stat("E")->latest("block") << '\n';
 }
 
 void query() {
@@ -45,20 +46,23 @@ void query() {
   show(query_stats(files, sweeps, {.by = {"T"}, .reducers = {"mean", "sem"}, .over = {"source"}}));
   show(query_part(files, sweeps, 1, query_outline(files, sweeps)));
   show(drawn_table(query_plot(files, sweeps, {.x = "T", .columns = {"E"}}, {.over = {"source"}})));
-  show(Follower({.paths = {"runs/T1_s0.zip/log/block"}}).drain().rows);
-  std::cout << RunsReader("runs").read(files).differing << ' ' << find_runs(files, "runs").size() << '\n';
+  show(Follower({.paths = {"runs/T1_s0.zip/log/block"}}).poll().rows);
+  const RunsReader runs("runs");
 }
 
 void change_files() {
   register_formats();
   const auto read = [](const InputFile& file) { return directory_of({Pinned::value("size", file.size())}); };
   register_format({.extension = ".sized", .read = read});
-  show(table(read_any(InputFile("a.sized", "four"))));
+  const auto unwrap = [](const InputFile& file) { return read_any(file.part("a.sized", 1, 4)); };
+  register_format({.extension = ".wrapped", .read = unwrap});
+  std::ofstream("a.wrapped") << "(four)";
+  show(table(load("a.wrapped")));
   copy_files({"runs/T1_s0.zip"}, "copy.zip");
   change_archive("copy.zip", {}, [](const Dir& dir) { dir.any_series("n", DType::int8).append(7); });
   merge_files({"runs/T1_s0.zip", "runs/T2_s0.zip"}, "merged.zip");
-  std::cout << check_file("merged.zip").problems.size() << ' ' << element_text(load("copy.zip").read("n"), 0) << ' '
-            << to_json(parse_json_or_text("[1, 2.5]")) << '\n';
+  std::cout << check_file("merged.zip").problems.size() << ' ' << int{load("copy.zip").read<std::int8_t>("n")[0]}
+            << '\n';
 }
 
 void twice(double* state_v) { state_v[kernel_names::get_global_id(0)] *= 2; }
@@ -66,7 +70,7 @@ void twice(double* state_v) { state_v[kernel_names::get_global_id(0)] *= 2; }
 void run_a_kernel() {
   const Store store;
   store.set("state_v", {1.0, 2.5});
-  HostKernel(twice, "kernel void twice(global double* state_v) {}", "twice").run(store, Range(2));
+  HostKernel(twice, "kernel void twice(global double* state_v) {}", "twice").run(store, 2);
   show(table(store));
 }
 

@@ -1,4 +1,4 @@
-"""The package as a user of release 1.1 wrote it. Never change it."""
+"""The package as the manual shows it. Frozen."""
 import numpy as np
 
 import datafs

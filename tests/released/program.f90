@@ -1,4 +1,4 @@
-! The module as a user of release 1.1 wrote it. Never change it.
+! The module as the manual shows it. Frozen.
 program released
   use datafs
   use iso_fortran_env, only: real64

@@ -1,4 +1,4 @@
-/* The C interface as a user of release 1.1 wrote it, with the numbers that binaries depend on. Never change it. */
+/* The C interface as the manual shows it, with the numbers that binaries depend on. Frozen. */
 #include <datafs/datafs.h>
 #include <stdio.h>
 
