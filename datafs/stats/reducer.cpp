@@ -233,9 +233,9 @@ std::optional<Reducer> find_in(const std::vector<std::pair<std::string_view, det
   return std::nullopt;
 }
 
-// Those that no program may replace.
 std::optional<Reducer> find_built_in(std::string_view name) {
   if (auto reducer = find_in(built_in(), name)) return reducer;
+  if (auto reducer = find_in(detail::series_reducers(), name)) return reducer;
   if (const auto percent = number_after<double>("p", name); percent && *percent <= 100) {
     return define_reducer(std::string(name), quantile(*percent / 100));
   }
@@ -253,10 +253,15 @@ Registry& registry() {
   return instance;
 }
 
+std::optional<Reducer> find_registered(std::string_view name) {
+  const std::lock_guard lock(registry().mutex);
+  const auto found = registry().reducers.find(name);
+  return found != registry().reducers.end() ? std::optional(found->second) : std::nullopt;
+}
+
 Reducer find_reducer(std::string_view name) {
   if (auto reducer = find_built_in(name)) return *reducer;
-  if (auto reducer = detail::registered_reducer(name)) return *reducer;
-  if (auto reducer = find_in(detail::series_reducers(), name)) return *reducer;
+  if (auto reducer = find_registered(name)) return *reducer;
   std::string known;
   for (const std::string& other : reducer_names()) known += other + ' ';
   throw Error(std::make_error_code(std::errc::invalid_argument), "find the reducer", std::string(name),
@@ -264,12 +269,6 @@ Reducer find_reducer(std::string_view name) {
 }
 
 }  // namespace
-
-std::optional<Reducer> detail::registered_reducer(std::string_view name) {
-  const std::lock_guard lock(registry().mutex);
-  const auto found = registry().reducers.find(name);
-  return found != registry().reducers.end() ? std::optional(found->second) : std::nullopt;
-}
 
 Reducer::Reducer(std::string_view name) : Reducer(find_reducer(name)) {}
 
@@ -332,10 +331,8 @@ void register_reducer(const Reducer& reducer) {
 std::vector<std::string> reducer_names() {
   std::vector<std::string> names;
   for (const auto& entry : built_in()) names.emplace_back(entry.first);
+  for (const auto& entry : detail::series_reducers()) names.emplace_back(entry.first);
   const std::lock_guard lock(registry().mutex);
-  for (const auto& entry : detail::series_reducers()) {
-    if (!registry().reducers.contains(entry.first)) names.emplace_back(entry.first);
-  }
   for (const auto& entry : registry().reducers) names.push_back(entry.first);
   return names;
 }

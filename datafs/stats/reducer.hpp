@@ -60,8 +60,7 @@ Reducer first_row(std::function<bool(double)> condition, std::string name = "fir
 /// How many values in a row, counting back from the last, meet the condition.
 Reducer streak(std::function<bool(double)> condition, std::string name = "streak");
 
-/// Makes `reducer` known by its name throughout the program. The built-in names of release 1.0 cannot be
-/// taken; it takes the place of any later one.
+/// Makes `reducer` known by its name throughout the program. Throws `Errc::bad_name` for a built-in name.
 void register_reducer(const Reducer& reducer);
 /// The built-in and the registered ones.
 std::vector<std::string> reducer_names();

@@ -101,6 +101,7 @@ TEST_CASE("conditions, windows and users' own") {
   CHECK(of(x, "mean_last4") == 0.25);
   register_reducer({"spread", [](std::span<const double> v) { return std::ranges::max(v) - std::ranges::min(v); }});
   CHECK(of(x, "spread") == 3);
-  CHECK(error_of([] { register_reducer(Reducer("sum").named("mean")); }).code() == Errc::bad_name);
+  for (const char* taken : {"mean", "tau", "p50"})
+    CHECK(error_of([&] { register_reducer(Reducer("sum").named(taken)); }).code() == Errc::bad_name);
   CHECK(says(error_of([] { reduce(Doubles{}, "p101"); }), "median"));
 }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "datafs/stats/detail/series_reducers.hpp"
+#include "datafs/stats/detail/sample.hpp"
 #include "datafs/table/detail/runs.hpp"
 #include "datafs/table/detail/select.hpp"
 
@@ -63,10 +63,7 @@ Table Burner::drop_unsettled(const Table& table, const Names& runs, const Names&
   run_keys_.insert(runs.begin(), runs.end());
   const RunOrder order = order_by_run(table, find_groups(table, {}), runs);
   const std::vector<RowRange> ranges = order.runs();
-  const auto& [name_of_reducer, definition] =
-      *std::ranges::find(series_reducers(), "burn_in", [](const auto& entry) { return entry.first; });
-  const Reducer burn_in =
-      define_reducer(std::string(name_of_reducer), definition);  // whatever a program has registered
+  const Reducer burn_in("burn_in");
   const Selector asked(named);
   std::vector<std::size_t> drops(ranges.size());
   for (const std::string& name : columns) {

@@ -74,9 +74,6 @@ std::vector<Array> reduce_ranges(const Array& array, std::span<const RowRange> r
 std::optional<std::vector<Array>> reduce_scattered(const Array& array, const GroupOfRows& group_of, std::size_t groups,
                                                    std::span<const Reducer> reducers);
 
-/// What `register_reducer` was given under that name.
-std::optional<Reducer> registered_reducer(std::string_view name);
-
 inline Reducer define_reducer(std::string name, ReducerDefinition definition) {
   return {std::move(definition), std::move(name)};
 }

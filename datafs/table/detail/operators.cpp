@@ -5,7 +5,6 @@
 #include <map>
 
 #include "datafs/base/text.hpp"
-#include "datafs/stats/detail/sample.hpp"
 #include "datafs/stats/reducer.hpp"
 
 namespace datafs::detail {
@@ -256,8 +255,7 @@ const std::map<std::pair<std::string, std::size_t>, Function>& functions() {
 }  // namespace
 
 bool calls_a_reducer(const std::string& name) try {
-  constexpr std::array<std::string_view, 6> since_1_0 = {"sinh", "cosh", "asinh", "acosh", "atanh", "erf"};
-  if (functions().contains({name, 1})) return std::ranges::count(since_1_0, name) != 0 && registered_reducer(name);
+  if (functions().contains({name, 1})) return false;
   static_cast<void>(Reducer(name));
   return true;
 } catch (const Error&) {

@@ -8,7 +8,7 @@
 
 namespace datafs::detail {
 
-/// Whether `name(x)` means a reducer. A program's own wins over a function that release 1.0 did not have.
+/// Whether `name(x)` means a reducer. A function of that name wins over a program's own reducer.
 bool calls_a_reducer(const std::string& name);
 /// Throws unless the table in operators.cpp has this operator or function.
 void check_function(const std::string& name, std::size_t arguments);
