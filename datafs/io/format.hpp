@@ -79,7 +79,7 @@ struct Format {
 };
 
 /// Makes a format known to `load`, `save`, `Files` and the mount, for the rest of the process. It takes the place of an
-/// earlier one of its extension. Throws `Errc::bad_name` for an extension that datafs 1.0 knew, or that has no dot.
+/// earlier one of its extension. Throws `Errc::bad_name` for an extension that is built in, or that has no dot.
 void register_format(Format format);
 /// The built-in formats, and then the others. They are never destroyed.
 const std::vector<const Format*>& formats();

@@ -298,3 +298,9 @@ def test_ctrl_c_leaves_no_temporary_file(target):
     wait_until(lambda: os.path.isfile(temporary) or os.path.exists(f"{temporary}/0.npy"))
     copying.send_signal(signal.SIGINT)
     assert (copying.wait(), copying.stderr.read(), os.listdir()) == (-signal.SIGINT, b"", ["in"])
+
+
+def test_a_wildcard_leads_into_text_only_by_its_extension():
+    write("runs/a.dat", "x\n1\n")
+    assert frame("cat", "runs/*.dat/x")["x"].tolist() == [1]
+    assert "nothing matches" in refused("cat", "runs/*/x")

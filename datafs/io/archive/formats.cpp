@@ -78,6 +78,8 @@ std::vector<Format> built_in_formats() {
       {.extension = ".svg", .write = write_svg},
       {.extension = ".dat", .read = read_text_or_json},
       {.extension = ".xvg", .read = read_text, .only_by_name = false},
+      {.extension = ".jsonl", .read = read_json_lines},
+      {.extension = ".ndjson", .read = read_json_lines},
   };
 }
 
@@ -107,8 +109,6 @@ class FormatTable {
   FormatTable() {
     for (Format& format : built_in_formats()) add(std::move(format));
     built_in_ = current().size();
-    // Later ones may be replaced, since a program may have had its own first.
-    for (const char* extension : {".jsonl", ".ndjson"}) add({.extension = extension, .read = read_json_lines});
   }
 
   ForkSafeMutex mutex_;

@@ -332,8 +332,7 @@ std::vector<DirEntry> Resolver::list(const Path& path, const std::string& patter
   return entries;
 }
 
-// A wildcard does not lead into a file that is read only by name, unless the pattern has its extension. In 1.0 it led
-// into text, and it still does.
+// A wildcard does not lead into a file that is read only by name, unless the pattern has its extension.
 bool Resolver::is_closed_to(const Path& pattern, const Path& path) {
   Path above = path.string().starts_with('/') ? "/" : "";
   for (const std::string& name : path.names()) {
@@ -341,7 +340,7 @@ bool Resolver::is_closed_to(const Path& pattern, const Path& path) {
     if (!may_stay_plain(name)) continue;
     const std::string& extension = find_format(name)->extension;
     const auto names_it = [&](const std::string& part) { return has_extension(part, extension); };
-    if (extension == ".txt" || extension == ".dat" || std::ranges::any_of(pattern.names(), names_it)) continue;
+    if (std::ranges::any_of(pattern.names(), names_it)) continue;
     if (const SplitPath split = this->split(above.string()); !split.inner.empty() || !split.is_folder) {
       if (split.inner.empty() || resolve(above.string(), false).kind == Kind::file) return true;
     }
