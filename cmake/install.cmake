@@ -5,7 +5,7 @@ if(TARGET datafs_mpi)
   install(EXPORT datafs-mpi-targets NAMESPACE datafs:: DESTINATION ${package_dir})
 endif()
 configure_file(cmake/datafs-config.cmake.in datafs-config.cmake @ONLY)
-# Programs keep working with every later release.
+# A program that follows the manual works with every later release.
 write_basic_package_version_file(datafs-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/datafs-config.cmake ${PROJECT_BINARY_DIR}/datafs-config-version.cmake
               cmake/dependencies.cmake DESTINATION ${package_dir})

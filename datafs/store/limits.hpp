@@ -12,8 +12,6 @@ inline constexpr std::size_t depth = 128;
 inline constexpr std::size_t rank = 32;
 inline constexpr std::size_t meta_depth = 64;
 inline constexpr std::size_t meta_bytes = std::size_t{16} << 20;
-/// A `.datafs.json` is read whatever its size.
-inline constexpr std::size_t sidecar_bytes = static_cast<std::size_t>(-1);
 inline constexpr std::size_t npy_header_bytes = std::size_t{1} << 20;
 inline constexpr std::size_t archive_nesting = 8;
 inline constexpr std::size_t inflation_ratio = 1100;

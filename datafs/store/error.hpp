@@ -1,4 +1,0 @@
-// `Error` and `Errc`, under the path that they have always had.
-#pragma once
-
-#include "datafs/base/error.hpp"
