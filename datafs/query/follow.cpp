@@ -1,6 +1,6 @@
 #include "datafs/query/follow.hpp"
 
-#include "datafs/io/archive.hpp"
+#include "datafs/io/status.hpp"
 #include "datafs/live/growing.hpp"
 #include "datafs/table/detail/convert.hpp"
 
