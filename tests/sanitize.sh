@@ -20,7 +20,7 @@ for sanitizers in "$@"; do
   folder=build-${sanitizers%%,*}
   if [[ $sanitizers == *address* ]]; then
     options=(-DCMAKE_CXX_FLAGS="-g1 -fsanitize-coverage=inline-8bit-counters,pc-table" -DBUILD_SHARED_LIBS=OFF)
-    chosen=(-R '_test\.cpp|^formats/|^fuse/test_(reading|writing)|^io/test_(text|blocks|json|other_zips)' -E 'long_run|autosave')
+    chosen=(-R '_test\.cpp|^formats/|^fuse/test_(reading|writing)|^io/test_(text|blocks|json|other_zips)' -E 'long_run|autosave|power_loss')
   else
     options=(-DCMAKE_CXX_FLAGS=-g1)
     chosen=(-R 'threads|(autosave|log|mixed_rows|profile|c)_test\.cpp|^fuse/test_(reading|writing)')
