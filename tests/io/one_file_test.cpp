@@ -110,6 +110,8 @@ TEST_CASE("a writer keeps its checkpoint and its name, unless another may have t
       {[&] { fs::remove(out / ".run.zip.lock"); }, "run.zip"},
       {[&] { fs::remove(path); }, "run.zip"},
       {[&] { fs::rename(path, out / "moved.zip"); }, "run.zip"},
+      {[&] { fs::permissions(path, fs::perms::owner_read); }, "run.zip"},
+      {[&] { fs::rename(out, scratch / "renamed"); }, "../renamed/run.zip"},
       {[&] { fs::remove_all(out); }, "run.zip.aside-1"},
       {[&] {
          fs::remove_all(out);
@@ -126,6 +128,7 @@ TEST_CASE("a writer keeps its checkpoint and its name, unless another may have t
     for (const bool closes : {false, true}) {
       CAPTURE(&mishap - mishaps.data(), closes);
       fs::remove_all(out);
+      fs::remove_all(scratch / "renamed");
       {
         const Store store;
         detail::SavedRun run(store, path, untimed());
@@ -136,9 +139,12 @@ TEST_CASE("a writer keeps its checkpoint and its name, unless another may have t
         if (closes) run.close();
         if (!closes) run.flush();
       }
-      CHECK(without_warning(out / mishap.file).get<Integers>("x") == Integers{1, 2});
+      const fs::path saved = (out / mishap.file).lexically_normal();
+      CHECK(Store(Files().open(saved)).get<Integers>("x") == Integers{1, 2});
+      CHECK(has_journal(saved) == !closes);
       CHECK((mishap.file == "run.zip" || !fs::exists(path) || names(load(path)) == Names{"other"}));
-      fs::rename(out / mishap.file, scratch / "again.zip");
+      fs::rename(saved, scratch / "again.zip");
+      fs::permissions(scratch / "again.zip", fs::perms::owner_all);
       CHECK(at_checkpoint(scratch / "again.zip") == Integers{1});
     }
   }
@@ -154,6 +160,58 @@ TEST_CASE("a writer whose file is written over leaves that alone") {
   autosave.close();
   CHECK(read_bytes(scratch / "run.zip") == "something else");
   CHECK(without_warning(scratch / "run.zip.aside-1").read("x") == store.read("x"));
+}
+
+TEST_CASE("a file that is written over costs only the values that lay in it, and the run has failed") {
+  const Scratch scratch;
+  const fs::path path = scratch / "run.zip";
+  const Store first;
+  first.set_all({{"unread", Doubles(20000, 1)}, {"read", Integers{1}}});
+  save(first, path);
+  const Store store;
+  AutosaveOptions options = untimed(IfExists::resume);
+  options.memory = 2 << 20;
+  Autosave autosave(store, path, options);
+  store.append("read", 2);
+  store.set("in the file", Doubles(300000, 1));
+  autosave.flush();
+  write_bytes(path, "something else");
+  for (int i = 3; i <= 4; ++i) {
+    store.append("read", i);
+    store.append("in the file", 2.0);
+    autosave.flush();
+  }
+  autosave.close();
+  const Store saved = without_warning(scratch / "run.zip.aside-1");
+  CHECK((names(saved) == Names{"read"} && saved.get<Integers>("read") == Integers{1, 2, 3, 4}));
+  const RunStatus status = run_status(scratch / "run.zip.aside-1");
+  CHECK((status.state == RunState::failed && status.message.ends_with("'unread' and 1 other values")));
+}
+
+TEST_CASE("a run that has no room to be closed in has finished all the same, unless it goes on") {
+  struct WithoutRoom final : detail::Disk {
+    detail::Fd create(const fs::path& /*path*/) override { detail::fail(std::errc::no_space_on_device, "it is full"); }
+  } disk;
+  const Scratch scratch;
+  const fs::path path = scratch / "run.zip";
+  const Store store;
+  std::optional<detail::SavedRun> run(std::in_place, store, path, untimed());
+  detail::use_disk(&disk);
+  for (int i = 0; i < 2; ++i) {
+    store.append("x", i);
+    run->flush();
+    CHECK(detail::stored_outcome(path).state == RunState::dead);
+    CHECK(says(error_of([&] { run->close(); }), "full"));
+    CHECK(detail::stored_outcome(path).state == RunState::finished);
+  }
+  detail::use_disk(nullptr);
+  run.reset();
+  const Time flushed = run_status(path).flushed;
+  fs::last_write_time(path, fs::file_time_type::clock::now() + std::chrono::hours(1));
+  CHECK(run_status(path).flushed == flushed);
+  fold_journal(path);
+  save(store, scratch / "direct.zip");
+  CHECK((read_bytes(path) == read_bytes(scratch / "direct.zip")));
 }
 
 TEST_CASE("a run without a checkpoint is set aside, and never dropped") {

@@ -4,6 +4,7 @@
 
 #include "datafs/io/archive.hpp"
 #include "datafs/io/autosave.hpp"
+#include "datafs/io/disk/disk.hpp"
 #include "datafs/query/follow.hpp"
 #include "tests/support/support.hpp"
 
@@ -128,12 +129,15 @@ TEST_CASE("a background error goes to the callback") {
   std::promise<std::string> heard;
   std::once_flag once;
   const auto hear = [&](const std::exception& error) { std::call_once(once, [&] { heard.set_value(error.what()); }); };
-  fs::create_directories(scratch / "a/out");
-  const Autosave autosave(Store(), scratch / "a/out/run.zip",
-                          {.interval = std::chrono::milliseconds(1), .on_error = hear});
-  write_bytes(scratch / "file", "");
-  REQUIRE(renameat2(AT_FDCWD, (scratch / "a").c_str(), AT_FDCWD, (scratch / "file").c_str(), RENAME_EXCHANGE) == 0);
+  static struct Failing final : detail::Disk {
+    void sync(const detail::Fd& /*file*/) override { detail::fail(std::errc::io_error, "it has failed"); }
+  } failing;
+  const Store store;
+  const Autosave autosave(store, scratch / "run.zip", {.interval = std::chrono::milliseconds(1), .on_error = hear});
+  detail::use_disk(&failing);
+  store.append("x", 1);
   CHECK(heard.get_future().get().starts_with("cannot autosave to"));
+  detail::use_disk(nullptr);
 }
 
 TEST_CASE("a query reads a store in memory, whole or in parts") {

@@ -84,6 +84,7 @@ class FolderMerge {
         continue;
       }
       if (fs::exists(there) && !force_) fail_exists(target / name);
+      doing("replace", (target / name).string(), [&] { check_writable(target / name); });
       moves_.emplace_back(staged / name, target / name);
     }
     plan_sidecar(dir, staged / unused_name_, target / sidecar_name);
@@ -156,6 +157,7 @@ void copy_to_disk(CopyRequest& request) {
   const WriteLock lock(target);
   if (fs::exists(lock.target(), ignored) && !request.overwrite) fail_exists(target);
   if (as_it_is) {
+    check_writable(lock.target());
     Replacement file(lock.target());
     layout_content(content)->write_to(file.sink());
     return file.publish();

@@ -104,7 +104,7 @@ Pinned Resolver::open_outermost(const SplitPath& path, bool tables) const {
     stem = stem_of(name);
   } else {
     const FilePtr file = disk_file(path.on_disk, import);
-    const Format* format = find_format(name);
+    const Format* format = find_format(is_aside_name(name) ? ".zip" : name);
     if (format == nullptr && (tables || !path.inner.empty())) format = &format_by_content(*file);
     const bool is_data = format != nullptr && format->read != nullptr;
     node = is_data ? read_as(*format, {file, import}) : import_plain_file(file);

@@ -68,6 +68,7 @@ void detail::save_locked(Pinned node, const Format* format, const WriteLock& loc
                          const Outcome& outcome) {
   const DefaultFloats floats;
   if (format == nullptr) return save_folder(std::move(node), lock.target(), options);
+  check_writable(lock.target());
   Replacement file(lock.target());
   if (is_zip_name(format->extension)) {
     prune(node, options.keep);

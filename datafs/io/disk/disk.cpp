@@ -19,7 +19,6 @@ Fd create_anew(const fs::path& temporary, const fs::path& target) {
   if (replaces && !S_ISREG(old.st_mode)) {
     fail(S_ISDIR(old.st_mode) ? std::errc::is_a_directory : std::errc::invalid_argument, "it is not a regular file");
   }
-  check_writable(target);
   disk().remove(temporary);
   Fd file = disk().create(temporary);
   if (replaces) fchmod(file.get(), old.st_mode & 0777);

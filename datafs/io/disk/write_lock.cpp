@@ -102,6 +102,13 @@ void WriteLock::renew() {
   if (const std::optional<LockHolder> holder = try_for_a_moment()) refuse_for(*holder);
 }
 
+bool WriteLock::follow(const fs::path& path) {
+  if (!file_ || !file_.is_at(hidden_beside(path, "lock"))) return false;
+  target_ = path;
+  lock_path_ = hidden_beside(path, "lock");
+  return true;
+}
+
 void WriteLock::release() {
   if (owner_ != getpid()) {  // a forked child has neither the thread nor the descriptor
     static_cast<void>(heart_.release());

@@ -34,6 +34,8 @@ class WriteLock {
   /// Takes it again unless it is held. It waits only a moment.
   void renew();
   void release();
+  /// If its file has moved along with its folder, it is from now on the lock of `path`. Returns whether so.
+  bool follow(const fs::path& path);
   /// Who has the lock of the file at `path`, or had it and never let go.
   static std::optional<LockHolder> holder_of(const fs::path& path);
 

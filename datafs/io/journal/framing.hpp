@@ -53,6 +53,8 @@ struct JournalHeader {
   /// The bytes of all records and pieces so far, and of the records from `restart` on.
   std::uint64_t written = 0;
   std::uint64_t since_restart = 0;
+  /// Of the last flush, in nanoseconds since 1970.
+  std::int64_t time = 0;
   std::uint32_t version = 0;
   std::uint32_t crc = 0;
 };

@@ -77,7 +77,7 @@ RunStatus run_status(const fs::path& archive) {
     if (stored.state != RunState::finished) job = job_of(real);
     RunStatus status{.state = is_live(job) ? RunState::running : stored.state,
                      .message = is_live(job) ? "" : stored.message,
-                     .flushed = std::get<Time>(stamp_of(real))};
+                     .flushed = last_flush_of(real)};
     if (job && status.state != RunState::finished) {
       status.host = job->host;
       status.process = job->process;

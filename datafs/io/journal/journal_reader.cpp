@@ -91,6 +91,12 @@ RunEnd RunEnd::of(const Reader& file) {
   return {comment.outcome, comment.snapshot_size, last->ends_file};
 }
 
+std::optional<Time> time_of_last_flush(const Reader& file) {
+  const std::optional<std::uint64_t> snapshot_size = RunEnd::of(file).snapshot_size;
+  const auto header = snapshot_size ? journal_header_at(file, journal_origin(*snapshot_size)) : std::nullopt;
+  return header ? std::optional(Time(std::chrono::nanoseconds(header->time))) : std::nullopt;
+}
+
 JournalReader::JournalReader(const RunEnd& end, std::uint64_t digest)
     : progress_(JournalProgress::at_first_record(end.snapshot_size.value(), digest)), ends_whole_(end.is_whole) {}
 

@@ -16,6 +16,9 @@ struct RunEnd {
   bool is_whole = true;
 };
 
+/// Nothing unless the file has a journal.
+std::optional<Time> time_of_last_flush(const Reader& file);
+
 /// Reads the records of a journal, to which a writer may be adding.
 class JournalReader {
  public:

@@ -32,6 +32,8 @@ std::uint64_t size_of_file(const Fd& file) {
   return static_cast<std::uint64_t>(status.st_size);
 }
 
+std::int64_t nanoseconds_now() { return std::chrono::nanoseconds(Time::clock::now().time_since_epoch()).count(); }
+
 void write_piece(const Fd& file, std::uint64_t position, std::string_view bytes) {
   constexpr std::size_t step = std::size_t{4} << 20, worth_starting = std::size_t{256} << 10;
   for (std::size_t done = 0; done < bytes.size(); done += step) {
@@ -104,6 +106,7 @@ void JournalWriter::write_header(JournalHeader header) {
 void JournalWriter::begin() {
   const std::uint64_t origin = journal_origin(header().snapshot_size);
   const std::uint64_t file_size = file_size_from(origin + 1);
+  progress_.header.time = nanoseconds_now();
   JournalHeader first = header();
   first.version = format_version;
   first.crc = crc_of(first, 0);
@@ -211,6 +214,7 @@ void JournalWriter::append(const Flush& flush) {
   disk().sync(file_);
 
   next.synced = end.offset;
+  next.time = nanoseconds_now();
   next.written += size;
   next.since_restart = flush.is_restated ? 0 : next.since_restart + size;
   if (flush.is_restated) next.restart = progress_.end;

@@ -23,7 +23,7 @@ RunComment RunComment::parse(const ZipComment& last) {
   const Meta comment = parse_json(last.text);
   check_version(comment["datafs"].as<std::uint64_t>());
   found.outcome.state = RunState::dead;
-  for (const RunState state : {RunState::failed, RunState::interrupted}) {
+  for (const RunState state : {RunState::finished, RunState::failed, RunState::interrupted}) {
     if (comment["state"] == Meta(std::string(to_string(state)))) found.outcome.state = state;
   }
   if (comment.contains("message")) found.outcome.message = printable(comment["message"].as<std::string>());

@@ -179,6 +179,11 @@ void Run::require_whole() const {
   if (problem_) fail(Errc::damaged, "{}; datafs::repair_file writes what can be read to a new file", *problem_);
 }
 
+bool is_aside_name(const fs::path& path) {
+  const std::string extension = path.extension();
+  return extension.starts_with(aside_extension) && is_zip_name(path.stem().string());
+}
+
 bool is_run_file(const fs::path& path) try {
   if (is_zip_name(path.string())) return true;
   std::error_code ignored;
@@ -195,6 +200,16 @@ Outcome stored_outcome(const fs::path& path) {
   const RunEnd end = RunEnd::of(Reader(SharedFile::at(path)));
   if (!end.is_whole && !end.snapshot_size) open_zip(disk_file(path, import), import);  // which says what is wrong
   return end.outcome;
+}
+
+Time last_flush_of(const fs::path& path) {
+  const Time modified =
+      std::max(std::get<Time>(stamp_of(path)), std::get<Time>(stamp_if_there(version3::journal_path(path))));
+  try {
+    return time_of_last_flush(Reader(SharedFile::at(path))).value_or(modified);
+  } catch (const Error&) {
+    return modified;
+  }
 }
 
 bool is_unfinished(const fs::path& path) {

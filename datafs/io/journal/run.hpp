@@ -9,6 +9,7 @@ namespace datafs::detail {
 /// With a number, it follows the name of a run that has had to make way for another. So `runs/*.zip` does not match it,
 /// and no sweep counts it unasked.
 inline constexpr std::string_view aside_extension = ".aside-";
+bool is_aside_name(const fs::path& path);
 
 /// A zip with the journal in it, if it has one, while a writer may be at work on that.
 class Run {
@@ -79,6 +80,8 @@ class Run {
 bool is_run_file(const fs::path& path);
 /// How the run in a file has ended, going by the file alone. It is `dead` until it has.
 Outcome stored_outcome(const fs::path& path);
+/// As its journal says, since a copy or a write that fails changes the file's own time.
+Time last_flush_of(const fs::path& path);
 /// Whether it has a journal.
 bool is_unfinished(const fs::path& path);
 

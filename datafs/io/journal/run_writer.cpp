@@ -117,16 +117,16 @@ Instants<Pinned> RunWriter::instants_with(Instant now) const {
   return all;
 }
 
-std::vector<std::shared_ptr<const SavedValue>> RunWriter::rows_out_of_memory(const Pinned& now) const {
+RunWriter::ValuesById RunWriter::rows_out_of_memory(const Pinned& now) const {
   const std::shared_ptr<const PieceFiles> files = piece_files();
-  std::vector<std::shared_ptr<const SavedValue>> values;
+  ValuesById values;
   for_each_value(now, {}, [&](const Pinned& value, const Path& dir) {
     if (value.source || !tracker_->placed().contains(value.id)) return;
     const Builder body(value.array);
     if (Backing::of(body.part(elements_part)).empty() && Backing::of(body.part(text_part)).empty()) return;
     const std::string path = '/' + (dir / value.name).string();
     if (auto saved = history_.present().source(tracker_->find(value.id)->number, files, 0, path))
-      values.push_back(std::move(saved));
+      values[value.id] = std::move(saved);
   });
   return values;
 }

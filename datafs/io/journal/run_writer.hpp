@@ -29,8 +29,9 @@ class RunWriter {
 
   /// `now` with the instants before it. A value that is withheld or on a device is as the file has it, if at all.
   Instants<Pinned> instants_with(Instant now) const;
+  using ValuesById = std::map<std::uint64_t, std::shared_ptr<const SavedValue>>;
   /// Of its present, the values whose rows have left memory. A snapshot would give damaged ones a new checksum.
-  std::vector<std::shared_ptr<const SavedValue>> rows_out_of_memory(const Pinned& now) const;
+  ValuesById rows_out_of_memory(const Pinned& now) const;
 
   /// What a snapshot would hold, and what else has been written.
   std::uint64_t bytes_in_use() const;

@@ -6,8 +6,15 @@
 namespace datafs::detail {
 namespace {
 
-void verify(const std::vector<std::shared_ptr<const SavedValue>>& values) {
-  for (const std::shared_ptr<const SavedValue>& value : values) value->verify();
+void verify(const RunWriter::ValuesById& values) {
+  for (const auto& [id, value] : values) value->verify();
+}
+
+bool is_sound(const SavedValue& value) try {
+  value.verify();
+  return true;
+} catch (const Error&) {
+  return false;
 }
 
 bool can_be_read(const Pinned& node) try {
@@ -53,6 +60,7 @@ void SavedRun::fetch_changed(Pinned& node, const Path& path, Instant& now) {
 
 Instant SavedRun::prepared(Instant now) {
   if (options_.keep) prune(now.tree, options_.keep);
+  if (!lost_.empty()) prune(now.tree, [&](const Path&, const Pinned& node) { return !lost_.contains(node.id); });
   unreadable_.reset();
   if (!writer_) return now;
   fetch_changed(now.tree, {}, now);
@@ -83,10 +91,22 @@ bool SavedRun::is_file_ours() const {
 
 bool SavedRun::has_file() const { return state_ == State::saving && lock_->is_held() && is_file_ours(); }
 
+bool SavedRun::follow_moved_folder() {
+  if (!writer_ || state_ != State::saving) return false;
+  std::error_code error;
+  const Fd& file = writer_->journal().file();
+  const fs::path moved = fs::read_symlink(fmt::format("/proc/self/fd/{}", file.get()), error);
+  if (error || moved == target() || !file.is_at(moved) || !lock_->follow(moved)) return false;
+  print_warning(
+      fmt::format("'{}' has moved with its folder, and goes on as '{}'", asked_path_.string(), moved.string()));
+  return is_file_ours();
+}
+
 // The name stays ours while our file has it, or while nothing has it and we have never lost its lock. Otherwise its
 // folder may have been cleared for another job.
 void SavedRun::claim_name() {
   std::error_code ignored;
+  if (follow_moved_folder()) return;
   if (is_file_ours() || (lock_->is_held() && !fs::exists(fs::symlink_status(target(), ignored)))) {
     try {
       lock_->renew();
@@ -94,19 +114,22 @@ void SavedRun::claim_name() {
       if (error.code() != std::errc::device_or_resource_busy) throw;
     }
     if (lock_->is_held() && is_file_ours()) return;
-    if (lock_->is_held() && !fs::exists(fs::symlink_status(target(), ignored)))
+    if (lock_->is_held() && !fs::exists(fs::symlink_status(target(), ignored))) {
+      if (std::exchange(has_no_file_yet_, true)) return;
       return print_warning(fmt::format("'{}' was removed or moved, so it is saved anew", target().string()));
+    }
   }
   const fs::path lost = target();
   fs::create_directories(asked_path_.parent_path(), ignored);
   lock_ = lock_name_aside(asked_path_);
+  has_no_file_yet_ = true;
   print_warning(fmt::format("'{}' was removed or replaced from outside, so this run goes on in '{}'", lost.string(),
                             target().string()));
 }
 
 // What `keep` says of a node may depend on anything, so it always sees them all.
 Thrift SavedRun::thrift(bool may_rest) {
-  Thrift thrift{options_.keep ? 0 : tracked_};
+  Thrift thrift{options_.keep || !lost_.empty() ? 0 : tracked_};
   if (may_rest) thrift.resting = memory_.resting();
   return thrift;
 }
@@ -119,6 +142,8 @@ std::uint64_t SavedRun::number_if_complete(const Instant& now) const {
 void SavedRun::add_record(const Instant& now) {
   recorded_ = now.number;
   tracked_ = 0;
+  if (is_marked_finished_) writer_->mark(outcome_ == Outcome() ? Outcome{RunState::dead} : outcome_);
+  is_marked_finished_ = false;
   const auto start = std::chrono::steady_clock::now();
   const std::vector<Tracker::Update> updates = writer_->record(now);
   memory_.note_written(updates, std::chrono::steady_clock::now() - start);
@@ -156,12 +181,34 @@ void SavedRun::shorten_journal() {
   if (has_file()) writer_->shorten();
 }
 
+// The run goes on without them, and cannot end as a finished one.
+void SavedRun::give_up_lost_values(Pinned& now) {
+  const RunWriter::ValuesById out_of_memory = writer_->rows_out_of_memory(now);
+  std::vector<std::string> paths;
+  prune(now, [&](const Path& path, const Pinned& node) {
+    const auto saved = out_of_memory.find(node.id);
+    const bool is_unread = !node.is_directory() && node.source && !is_withheld(node);
+    if (saved != out_of_memory.end() ? is_sound(*saved->second) : !is_unread || can_be_read(node)) return true;
+    lost_.insert(node.id);
+    paths.push_back(path.string());
+    return false;
+  });
+  if (paths.empty()) return;
+  const std::string others = paths.size() > 1 ? fmt::format(" and {} other values", paths.size() - 1) : "";
+  const std::string message =
+      fmt::format("its file was written over, with the only copy of '{}'{}", paths.front(), others);
+  print_warning(fmt::format("'{}' has failed, as {}; the rest is saved", target().string(), message));
+  if (outcome_ == Outcome()) outcome_ = {RunState::failed, message};
+}
+
 // A file that has been written over takes its checkpoints with it.
-Instants<Pinned> SavedRun::salvaged_instants(Instant now) const {
+Instants<Pinned> SavedRun::salvaged_instants(Instant now) {
   if (!writer_) return {std::move(now.tree)};
-  verify(writer_->rows_out_of_memory(now.tree));
+  const bool is_intact = writer_->journal().is_intact();
+  if (is_intact) verify(writer_->rows_out_of_memory(now.tree));
+  if (!is_intact) give_up_lost_values(now.tree);
   Instants<Pinned> all = writer_->instants_with(std::move(now));
-  if (writer_->journal().is_intact()) return all;
+  if (is_intact) return all;
   all.last_whole.reset();
   if (std::erase_if(all.checkpoints, [](const auto& checkpoint) { return !can_be_read(checkpoint.tree); }) != 0)
     print_warning(fmt::format("warning: a checkpoint of '{}' was written over", asked_path_.string()));
@@ -174,6 +221,7 @@ void SavedRun::switch_to(Replacement& file, RunWriter writer, std::uint64_t trac
   file.rename();
   writer_.emplace(std::move(writer));
   state_ = State::saving;
+  has_no_file_yet_ = is_marked_finished_ = false;
   memory_.change_file();
   fold_floor_ = 0;
   tracked_ = tracked;
@@ -295,7 +343,19 @@ void SavedRun::end(const AtGuards& guards, State state) {
   report_unreadable();
 }
 
-// 1. The old file gets the last changes, in case there is no room for the new one.
+void SavedRun::replace_by_closed_file(Instant now) {
+  verify(writer_->rows_out_of_memory(now.tree));
+  Instants<Pinned> instants = writer_->instants_with(std::move(now));
+  if (outcome_ == Outcome()) instants.last_whole.reset();
+  Replacement file(target());
+  write_closed_run(file, std::move(instants), outcome_, options_.compress);
+  file.sink().sync();
+  if (!has_file()) fail(std::errc::no_such_file_or_directory, "its file was taken away while it was being closed");
+  file.rename();
+  folder_unsynced_ = true;
+}
+
+// 1. The old file gets the last changes. If there is no room for the new one, it says that the run has finished.
 // 2. The closed file takes its name. A crash before that leaves the old one, which is whole.
 // 3. The lock goes. A crash leaves its file, which holds nobody up.
 // Returns false if the name was lost meanwhile.
@@ -309,15 +369,14 @@ bool SavedRun::save_closed(const AtGuards& guards) {
   }
   add_record(now);
   if (writer_->journal().has_begun() || outcome_ != outcome_before_) {
-    verify(writer_->rows_out_of_memory(now.tree));
-    Instants<Pinned> instants = writer_->instants_with(std::move(now));
-    if (outcome_ == Outcome()) instants.last_whole.reset();
-    Replacement file(target());
-    write_closed_run(file, std::move(instants), outcome_, options_.compress);
-    file.sink().sync();
-    if (!has_file()) return false;
-    file.rename();
-    folder_unsynced_ = true;
+    try {
+      replace_by_closed_file(std::move(now));
+    } catch (const Error&) {
+      if (!has_file()) return false;
+      is_marked_finished_ = outcome_ == Outcome();
+      if (is_marked_finished_) writer_->mark(outcome_);
+      throw;
+    }
   }
   closed_file_ = {stamp_of(target()), outcome_};
   state_ = State::finished;

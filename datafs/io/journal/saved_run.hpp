@@ -61,13 +61,16 @@ class SavedRun {
   bool is_at_rest(const AtGuards& guards);
   bool is_file_ours() const;
   bool has_file() const;
+  bool follow_moved_folder();
   void claim_name();
+  void replace_by_closed_file(Instant now);
   Thrift thrift(bool may_rest);
   std::uint64_t number_if_complete(const Instant& now) const;
   void add_record(const Instant& now);
   void record_and_unpin(Instant now);
   void note_sizes();
-  Instants<Pinned> salvaged_instants(Instant now) const;
+  void give_up_lost_values(Pinned& now);
+  Instants<Pinned> salvaged_instants(Instant now);
   void save_anew(const AtGuards& guards);
   bool replace_file(std::unique_lock<std::mutex>& lock, const AtGuards& guards, bool is_listed);
   void switch_to(Replacement& file, RunWriter writer, std::uint64_t tracked);
@@ -91,6 +94,9 @@ class SavedRun {
   std::optional<std::pair<FileStamp, Outcome>> closed_file_;  // what `finish` has left
   std::optional<Error> unreadable_;                           // of the last pin
   std::string reported_;
+  std::set<std::uint64_t> lost_;  // the values whose rows lay in a file that was written over
+  bool has_no_file_yet_ = false;  // under a name that it has claimed
+  bool is_marked_finished_ = false;
   std::uint64_t recorded_ = 0;    // the number of the last instant
   std::uint64_t tracked_ = 0;     // the number of the instant that the disk holds just as it was, if any
   bool folder_unsynced_ = false;  // whether a rename may not be on disk yet, since syncing its folder failed
