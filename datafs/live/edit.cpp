@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datafs/base/text.hpp"
+#include "datafs/live/log_table.hpp"
 #include "datafs/live/overlap.hpp"
 
 namespace datafs::detail {
@@ -30,6 +31,10 @@ bool are_missing_from(const Array& column, std::size_t first) {
     if (!column.is_missing(row)) return false;
   }
   return true;
+}
+
+bool changes_length(const RowReplacement& replacement) {
+  return replacement.elements.rows() != std::min(replacement.rows, replacement.before.outline().rows());
 }
 
 // What is known of a write, to tell which version it is an edit of. That is the shortest that fits, so a wrong choice
@@ -168,16 +173,29 @@ RowReplacement TableEdit::replacement_of(const Column& column, const Array& writ
   return {column.path, before, *version_, padded.pin()};
 }
 
-void TableEdit::apply() const {
+std::optional<std::string> TableEdit::apply() const {
   std::vector<RowReplacement> replacements;
   for (const Column& column : columns_) {
     if (column.written) replacements.push_back(replacement_of(column, *column.written));
   }
-  replace_rows(dir_, replacements);
+  const std::optional<LogTable> level = LogTable::around(dir_, {});
+  if (level && std::ranges::any_of(replacements, changes_length)) {
+    std::vector<Path> paths;
+    paths.reserve(columns_.size());
+    for (const Column& column : columns_) paths.push_back(dir_.path() / column.path);
+    level->check_is_whole(paths);
+  }
+  std::optional<std::string> warning;
+  if (level) {
+    warning = level->replace_rows(dir_, replacements);
+  } else {
+    replace_rows(dir_, replacements);
+  }
   for (const RowReplacement& done : replacements) {
     const Pinned now = dir_.pin(done.path);
     seen_.note_written(done.before, done.rows, {now.id, now.rewritten, done.elements.rows()});
   }
+  return warning;
 }
 
 }  // namespace datafs::detail

@@ -26,8 +26,8 @@ class TableEdit {
   bool drops_later_rows() const;
   /// The highest id of a column of that version, if the program has added columns since.
   std::optional<std::uint64_t> newest_seen() const;
-  /// One commit.
-  void apply() const;
+  /// One commit. Returns a warning if it leaves aggregates of a log out of date.
+  [[nodiscard]] std::optional<std::string> apply() const;
 
  private:
   std::optional<std::size_t> find_version() const;

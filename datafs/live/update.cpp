@@ -9,6 +9,7 @@
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/npy/npy.hpp"
 #include "datafs/live/edit.hpp"
+#include "datafs/live/log_table.hpp"
 #include "datafs/live/steering.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
@@ -20,8 +21,13 @@ void replace_meta(const Dir& dir, const Path& path, const std::shared_ptr<const 
   const Meta wanted = meta ? *meta : Meta::Object();
   const Meta before = dir.meta(path);
   if (before == wanted) return;
-  for (const auto& member : before.items()) dir.remove_meta(path, member.first);
-  for (const auto& [key, value] : wanted.items()) dir.set_meta(path, key, value);
+  const bool keeps_log = path.empty() && holds_nested_log(dir);
+  for (const auto& member : before.items()) {
+    if (!keeps_log || member.first != log_key) dir.remove_meta(path, member.first);
+  }
+  for (const auto& [key, value] : wanted.items()) {
+    if (!keeps_log || key != log_key) dir.set_meta(path, key, value);
+  }
 }
 
 void put_in_order(const Dir& dir, std::vector<std::string> order) {
@@ -99,7 +105,8 @@ void Updater::check_start(const Dir& dir, const Form& form, std::string_view sta
 
 void Updater::write_value(const Dir& dir, const std::string& name, const Pinned& before, const Array& written,
                           std::optional<std::size_t> version) const {
-  TableEdit(seen_, dir, {{name, before, written}}, written.rows(), version).apply();
+  const TableEdit edit(seen_, dir, {{name, before, written}}, written.rows(), version);
+  if (const auto warning = edit.apply()) warn(*warning);
 }
 
 bool Updater::has_grown(const Dir& dir, const std::string& name) const {
@@ -166,11 +173,11 @@ void Updater::move(const Dir& from, const Form& source, const Dir& to, const std
   const Form wanted = target(to, new_name);
   const Pinned moved = from.pin(source.node);
   // Renaming over a value would end the simulation's handles on it, so a mere temporary is poured into it. So is any
-  // value over one whose later rows must stay.
+  // value over one whose later rows must stay, or must line up with those of a log.
   const bool is_over_value = kind_at(to, wanted.node) == Kind::value && to.status(wanted.node).id != moved.id;
   const bool temporary = is_over_value && moved.meta().empty() && gaps_of(moved).empty() &&
                          to.status(wanted.node).dtype == moved.outline().dtype;
-  const bool is_poured = temporary || (is_over_value && has_grown(to, wanted.node));
+  const bool is_poured = temporary || (is_over_value && (has_grown(to, wanted.node) || LogTable::around(to, {})));
   if (wanted.role == Form::Role::layout && wanted.kind == source.kind && !is_poured) {
     from.rename(source.node, to.path() / wanted.node);
     return arrived(to, wanted.node);

@@ -5,6 +5,7 @@
 
 #include "datafs/io/text/read.hpp"
 #include "datafs/live/edit.hpp"
+#include "datafs/live/log_table.hpp"
 #include "datafs/live/steering.hpp"
 #include "datafs/live/update.hpp"
 #include "datafs/store/detail/mirror.hpp"
@@ -197,7 +198,7 @@ void Updater::write_columns(const Dir& dir, const Pinned& before, Pinned fresh, 
          "a column with mv");
   }
   newest = edit.newest_seen().value_or(newest);
-  edit.apply();
+  if (const auto warning = edit.apply()) warn(*warning);
   update_to(dir, fresh, newest);
   for (const auto& [path, node] : written) {
     const Pinned made = dir.pin(path);
@@ -208,6 +209,7 @@ void Updater::write_columns(const Dir& dir, const Pinned& before, Pinned fresh, 
 std::size_t Updater::write_table(const Dir& dir, const Form& form, const Bytes& bytes, bool apply,
                                  const TextProgress& progress) const {
   const Pinned node = dir.pin(form.node);
+  check_levels_are_apart(node);
   const bool bare = form.format->text == TextStyle::bare;
   if (bare && node.kind == Kind::value && node.outline() == Outline{DType::string, {}}) {
     const std::string_view text = bytes.view();
@@ -250,6 +252,16 @@ std::size_t Updater::write_table(const Dir& dir, const Form& form, const Bytes& 
 // Adds the rows of `parsed` to the columns of the same names. The scalars of a table of series stay as they are.
 void Updater::add_rows(const Dir& dir, const Form& form, Pinned node, const Table& existing,
                        const Table& parsed) const {
+  check_levels_are_apart(node);
+  if (const std::optional<LogTable> level = LogTable::around(dir, form.node)) {
+    const Path top = dir.path() / form.node;
+    std::vector<Path> paths = {top};
+    each_node(node, "", top, [&](const std::string& name, const Path& path, const Pinned&) {
+      if (existing.contains(name)) paths.push_back(path);
+    });
+    level->check_is_whole(paths);
+    level->check_can_append(parsed);
+  }
   const auto note_rows = [&] {
     for (std::size_t c = 0; c < existing.columns(); ++c)
       seen_.note_appended(existing.source(c), existing.rows() + parsed.rows());

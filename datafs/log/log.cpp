@@ -168,7 +168,7 @@ double detail::StatHandle::so_far(std::string_view level, const Reducer& reducer
     const std::size_t below = log_->level_index(level) + 1;
     const LogColumn* column = stat.column_at(below);
     if (column == nullptr) fail(std::errc::no_such_file_or_directory, "'{}' has no rows below it", stat.name);
-    return log_->reduce_rows(stat, log_->open_rows(*column, below), {&reducer, 1})
+    return log_->reduce_rows(stat, log_->latest_open_rows(*column, below), {&reducer, 1})
         .front()
         .reshaped(column->cell)
         .as<double>();

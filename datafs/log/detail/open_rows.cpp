@@ -102,6 +102,7 @@ void LogState::store_open_rows(const Meta& open_rows) const {
 }
 
 void LogState::begin_checkpoint() {
+  follow_edits();
   Meta open_rows = waiting_values(std::nullopt);
   if (step() != step_after_rows()) open_rows.set("step", step());
   transact(*Access::tree(dir), [&](Transaction&) { store_open_rows(open_rows); });

@@ -80,6 +80,7 @@ std::optional<std::size_t> rows_kept(std::span<const CounterRows> levels, Step s
 }  // namespace
 
 void LogState::rewind(const std::vector<std::int64_t>& step) {
+  follow_edits();
   const std::vector<std::int64_t> now = this->step();
   std::vector<CounterRows> counters(levels.begin(), levels.end());
   std::vector<std::size_t> kept;

@@ -26,6 +26,12 @@ Array LogState::open_rows(const LogColumn& column, std::size_t at) const {
   return column.handle.read().slice(levels[at].first_open, Array::no_row);
 }
 
+Array LogState::latest_open_rows(const LogColumn& column, std::size_t at) {
+  Array rows = open_rows(column, at);
+  while (follow_edits()) rows = open_rows(column, at);
+  return rows;
+}
+
 bool LogState::has_open_rows_below(std::size_t level) const {
   return std::ranges::any_of(std::span(levels).subspan(level + 1),
                              [](const LogLevel& below) { return below.rows() > below.first_open; });
@@ -37,6 +43,7 @@ bool LogState::has_unaccounted(std::size_t level) const {
 }
 
 void LogState::end(std::size_t level) {
+  if (level + 1 < levels.size()) follow_edits();
   for (std::size_t below = levels.size() - 1; below > level; --below) {
     if (has_unaccounted(below)) end_one(below);
   }
@@ -117,6 +124,35 @@ void LogState::commit_lowest_rows(std::size_t rows, const Meta& waiting) {
   });
 }
 
+void LogState::stage_row(std::size_t level) {
+  stage_counters(level);
+  for (const auto& stat : stats) {
+    if (stat->level > level) stage_aggregates(*stat, level);
+    if (stat->level == level) stat->stage();
+  }
+}
+
+bool LogState::try_commit_upper_row(std::size_t index, const Meta& waiting) {
+  LogLevel& level = levels[index];
+  LogLevel& below = levels[index + 1];
+  bool is_committed = false;
+  transact(*Access::tree(dir), [&](Transaction& txn) {
+    level.check(txn);
+    if (below.keep_open_only) below.check(txn);
+    if (take_first_open()) return;
+    std::vector<std::size_t> open = first_open();
+    open[index + 1] = below.keep_open_only ? 0 : below.rows();
+    auto meta = meta_with(open);
+    level.commit(1);
+    if (below.keep_open_only) below.truncate(0);
+    replace_meta(std::move(meta));
+    store_open_rows(waiting);
+    below.first_open = open[index + 1];
+    is_committed = true;
+  });
+  return is_committed;
+}
+
 void LogState::end_one(std::size_t index) {
   LogLevel& level = levels[index];
   const bool lowest = index + 1 == levels.size();
@@ -124,27 +160,11 @@ void LogState::end_one(std::size_t index) {
   if (!lowest) floats.emplace();
   const Meta waiting = open_rows_after(index);
   try {
-    stage_counters(index);
-    for (const auto& stat : stats) {
-      if (stat->level > index) stage_aggregates(*stat, index);
-      if (stat->level == index) stat->stage();
-    }
-    if (!lowest) {
-      LogLevel& below = levels[index + 1];
-      std::vector<std::size_t> open = first_open();
-      open[index + 1] = below.keep_open_only ? 0 : below.rows();
-      transact(*Access::tree(dir), [&](Transaction& txn) {
-        level.check(txn);
-        if (below.keep_open_only) below.check(txn);
-        auto meta = meta_with(open);
-        level.commit(1);
-        if (below.keep_open_only) below.truncate(0);
-        replace_meta(std::move(meta));
-        store_open_rows(waiting);
-      });
-      below.first_open = open[index + 1];
-    } else {
-      commit_lowest_rows(1, waiting);
+    stage_row(index);
+    if (lowest) commit_lowest_rows(1, waiting);
+    while (!lowest && !try_commit_upper_row(index, waiting)) {
+      level.unstage();
+      stage_row(index);
     }
   } catch (...) {
     level.unstage();

@@ -25,6 +25,41 @@ bool is_scalar(ValueNode& value) {
   return value.body.is_scalar();
 }
 
+// The counters of the first `count` levels in a row.
+class Parents {
+ public:
+  Parents(const LogLevel& level, std::size_t count) {
+    for (std::size_t k = 0; k < count; ++k) counters_.emplace_back(level.counters[k]->handle.read());
+  }
+
+  bool are_same(std::size_t row, const Parents& other, std::size_t other_row) const {
+    for (std::size_t k = 0; k < counters_.size(); ++k) {
+      if (counters_[k][row] != other.counters_[k][other_row]) return false;
+    }
+    return true;
+  }
+
+ private:
+  std::vector<View<std::int64_t>> counters_;
+};
+
+// The saved first open row, unless the columns have been replaced so that it cannot be right. Then the counters tell.
+// They do not come first, since `set_counter` may repeat them, or change them among the open rows.
+std::size_t checked_first_open(const LogLevel& level, const LogLevel& above, std::size_t saved) {
+  const std::size_t rows = level.rows();
+  if (rows == 0) return 0;
+  if (saved == 0 || saved == rows) return saved;
+  const Parents parents(level, above.counters.size());
+  if (saved < rows && !parents.are_same(saved - 1, parents, saved)) return saved;
+  const Parents ended(above, above.counters.size());
+  for (std::size_t row = above.rows(); row-- > 0;) {
+    if (parents.are_same(rows - 1, ended, row)) return std::min(saved, rows);
+  }
+  std::size_t first = rows - 1;
+  while (first > 0 && parents.are_same(first - 1, parents, first)) --first;
+  return first;
+}
+
 }  // namespace
 
 LogState::LogState(const Dir& dir, const std::vector<std::string>& levels, const LogOptions& options)
@@ -80,10 +115,12 @@ void LogState::open_levels(const std::vector<std::string>& names) {
         }
       }
       level.align();
-      level.first_open = std::min(open[i], level.rows());
     }
-    if (saved.is_null()) replace_meta(meta_with(open));
   });
+  for (std::size_t i = 1; i < levels.size(); ++i)
+    levels[i].first_open = checked_first_open(levels[i], levels[i - 1], open[i]);
+  if (saved.is_null() || first_open() != open)
+    transact(*Access::tree(dir), [&](Transaction&) { replace_meta(meta_with(first_open())); });
 }
 
 // The lowest level that has open rows ended the latest row, which holds every counter above it too.
@@ -114,6 +151,25 @@ std::vector<std::size_t> LogState::first_open() const {
   rows.reserve(levels.size());
   for (const LogLevel& level : levels) rows.push_back(level.first_open);
   return rows;
+}
+
+bool LogState::take_first_open() {
+  const auto& meta = Access::node(dir).meta;
+  if (!meta) return false;
+  const Meta::List& open = (*meta)[meta_key]["open"].list();
+  if (open.size() != levels.size()) return false;
+  bool has_moved = false;
+  for (std::size_t i = 0; i < levels.size(); ++i) {
+    const auto row = open[i].as<std::size_t>();
+    if (std::exchange(levels[i].first_open, row) != row) has_moved = true;
+  }
+  return has_moved;
+}
+
+bool LogState::follow_edits() {
+  bool has_moved = false;
+  transact(*Access::tree(dir), [&](Transaction&) { has_moved = take_first_open(); });
+  return has_moved;
 }
 
 std::shared_ptr<const Meta> LogState::meta_with(const std::vector<std::size_t>& first_open) const {

@@ -70,8 +70,13 @@ class LogState {
   bool try_end_row(std::span<const StatValue> values) noexcept;
   void end_rows(const Row& columns);
   void rewind(const std::vector<std::int64_t>& step);
+  /// Takes each level's first open row from the metadata, where an edit through a mount may have moved it. Returns
+  /// whether any has moved.
+  bool follow_edits();
   /// The rows of `column`, of level `at`, that belong to the open row above.
   Array open_rows(const LogColumn& column, std::size_t at) const;
+  /// The same, for a caller that has not followed edits.
+  Array latest_open_rows(const LogColumn& column, std::size_t at);
 
   /// One row for each reducer. The first result that is in doubt gets the log's one warning of that.
   std::vector<Array> reduce_rows(const LogStat& stat, const Array& rows, std::span<const Reducer> reducers);
@@ -135,11 +140,16 @@ class LogState {
   /// Commits what is staged at the lowest level, together with what `open_rows_after` has given.
   void commit_lowest_rows(std::size_t rows, const Meta& waiting);
   void end_one(std::size_t level);
+  void stage_row(std::size_t level);
+  /// Commits what is staged at a level above the lowest. False if an edit has moved open rows since it was staged.
+  bool try_commit_upper_row(std::size_t level, const Meta& waiting);
   void stage_aggregates(LogStat& stat, std::size_t level);
   /// The directory's metadata, with this as each level's first open row.
   std::shared_ptr<const Meta> meta_with(const std::vector<std::size_t>& first_open) const;
   /// Under the tree's mutex.
   void replace_meta(std::shared_ptr<const Meta> meta) const;
+  /// `follow_edits` under the tree's mutex.
+  bool take_first_open();
   std::vector<std::size_t> first_open() const;
 
   std::vector<Reducer> default_reducers_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "datafs/store/dir.hpp"
@@ -17,8 +18,15 @@ struct RowReplacement {
   Array elements;
 };
 
+/// The last step before the commit, under the tree's mutex. It may throw to refuse that, or change metadata with it.
+struct ReplacementHook {
+  std::vector<Path> paths;
+  /// Gets the elements of the values at `paths`, as they are and as they will be.
+  std::function<void(std::span<const Array> before, std::span<const Array> after)> call;
+};
+
 /// One commit, which keeps the rows that other threads append meanwhile. Throws if a value whose later rows are to stay
 /// has been changed in another way since it was pinned.
-void replace_rows(const Dir& dir, std::span<const RowReplacement> replacements);
+void replace_rows(const Dir& dir, std::span<const RowReplacement> replacements, const ReplacementHook& hook = {});
 
 }  // namespace datafs::detail
