@@ -247,6 +247,12 @@ void Filesystem::close(const OpenFile& file) {
   });
 }
 
+Bytes Filesystem::bytes_of(const Dir& dir, const Form& form) {
+  StringSink sink;
+  renderer_.render(dir, form, nullptr)->open()->write_to(sink);
+  return Bytes::adopt(std::move(sink.text));
+}
+
 std::vector<std::pair<std::string, std::string>> Filesystem::xattrs(std::uint64_t number) const {
   const InodePtr inode = inodes.at(number);
   std::vector<std::pair<std::string, std::string>> all;

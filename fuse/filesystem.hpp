@@ -53,6 +53,9 @@ class Filesystem {
   std::string_view read(const OpenFile& file, std::uint64_t offset, std::size_t size, std::string& scratch);
   void close(const OpenFile& file);
 
+  /// What a form would read as now. Unlike a reading, this makes no version that a later write could be an edit of.
+  Bytes bytes_of(const Dir& dir, const Form& form);
+
   /// Names and values, with their `user.` prefix.
   std::vector<std::pair<std::string, std::string>> xattrs(std::uint64_t number) const;
 

@@ -9,6 +9,7 @@
 #include "datafs/io/text.hpp"
 #include "datafs/live/draft.hpp"
 #include "datafs/live/inspect.hpp"
+#include "datafs/live/log_table.hpp"
 #include "fuse/caller.hpp"
 #include "fuse/reply.hpp"
 
@@ -32,7 +33,19 @@ Form existing(Served& it, const Dir& dir, const char* name) {
 
 [[noreturn]] void refuse_form(std::string_view action, const Dir& dir, const char* name) {
   throw Error(make_error_code(std::errc::operation_not_permitted), std::string(action), (dir.path() / name).string(),
-              "it is only a form; use the directory or the .npy");
+              "it is only a form; use the directory or the .npy. To replace what it holds, use cp, since mv from "
+              "another file system removes it first");
+}
+
+// `sed -i.bak` and editors rename a file to keep a backup, and then write its name again. The backup is a copy here, so
+// that the program keeps its table.
+void back_up(Served& it, const Dir& from, const char* name, const Form& source, const Dir& to, const char* new_name) {
+  const Form backup = it.files.updater.target(to, new_name);
+  const bool is_text = source.role == Form::Role::other && source.format->text;
+  const bool is_backup = from == to && std::string_view(new_name).starts_with(name) &&
+                         backup.role == Form::Role::layout && backup.kind == Kind::file;
+  if (!is_text || !is_backup) refuse_form("rename", from, name);
+  it.files.updater.write(to, backup, it.files.bytes_of(from, source));
 }
 
 void make_directory(Served& it, fuse_req_t request, fuse_ino_t parent, const char* name, mode_t /*mode*/) {
@@ -64,8 +77,9 @@ void rename_name(Served& it, fuse_req_t request, fuse_ino_t parent, const char* 
   const Dir from = it.files.inodes.at(parent)->dir;
   const Dir to = it.files.inodes.at(new_parent)->dir;
   const Form source = existing(it, from, name);
-  if (source.role != Form::Role::layout) refuse_form("rename", from, name);
-  if (source.kind == Kind::directory) {
+  if (source.role != Form::Role::layout) {
+    back_up(it, from, name, source, to, new_name);
+  } else if (source.kind == Kind::directory) {
     from.rename(source.node, to.path() / new_name);
     it.files.updater.arrived(to, new_name);
   } else {
@@ -151,6 +165,11 @@ std::string meta_key(std::string_view attribute) {
 // These follow from the content. Tools that copy every attribute set and remove them too, which is ignored.
 bool is_derived(std::string_view key) { return key == "datafs.type" || key == "datafs.shape"; }
 
+// The same goes for a log's own metadata, of which a copy may be out of date.
+bool is_ignored(const Inode& inode, std::string_view key) {
+  return is_derived(key) || (key == log_key && inode.is_directory() && holds_nested_log(inode.dir));
+}
+
 void set_xattr(Served& it, fuse_req_t request, fuse_ino_t number, const char* name, const char* value, std::size_t size,
                int flags) {
   const std::string key = meta_key(name);
@@ -159,15 +178,15 @@ void set_xattr(Served& it, fuse_req_t request, fuse_ino_t number, const char* na
   int error = 0;
   if ((flags & XATTR_CREATE) != 0 && exists) error = EEXIST;
   if ((flags & XATTR_REPLACE) != 0 && !exists) error = ENODATA;
-  if (error == 0 && !is_derived(key))
+  if (error == 0 && !is_ignored(*inode, key))
     with_node(it, inode).dir.set_meta(inode->form.node, key, parse_json_or_text({value, size}));
   fuse_reply_err(request, error);
 }
 
 void remove_xattr(Served& it, fuse_req_t request, fuse_ino_t number, const char* name) {
   const InodePtr inode = it.files.inodes.at(number);
-  fuse_reply_err(request,
-                 inode->dir.remove_meta(inode->form.node, meta_key(name)) || is_derived(meta_key(name)) ? 0 : ENODATA);
+  const std::string key = meta_key(name);
+  fuse_reply_err(request, is_ignored(*inode, key) || inode->dir.remove_meta(inode->form.node, key) ? 0 : ENODATA);
 }
 
 }  // namespace

@@ -168,3 +168,22 @@ def test_no_row_is_lost_while_edits_race_with_the_program(job):
         sh(f"sed -i 's/^{row},{row},/{row},-1,/' live/log/step.csv")
     job("thread.join()")
     assert column() == [-1] * 10 + list(range(10, 3010)) and column("step") == list(range(3010))
+
+
+def test_a_backup_is_a_copy_and_the_table_stays(job):
+    for old in 3, 4:
+        before = read("live/log/step.csv")
+        sh(f"sed -i.bak 's/^{old},{old},/{old},17,/' live/log/step.csv")
+        assert read("live/log/step.csv.bak") == before
+        job("add(1)")
+    sh("mv live/log/step.csv live/log/step.csv~")
+    job("add(1)")
+    assert column() == [0, 1, 2, 17, 17, *range(5, 13)]
+
+
+@pytest.mark.parametrize("script", ["mv t live/log/step.csv", "mv live/log/step.csv live/log/other.csv"])
+def test_a_table_is_not_moved_away_or_removed_to_make_room(job, script):
+    sh("cp live/log/step.csv t")
+    assert "use cp" in refusal(script)
+    job("add(1)")
+    assert column() == list(range(11)) and os.path.exists("t")
