@@ -127,7 +127,7 @@ def test_any_language_can_log_by_appending(run):
             (for i in $(seq 100); do printf '%s\\t0.5\\t%s\\n' $i $who >> live/t.tsv; done) &
           done; wait
           { printf '7\\t8'; /bin/true; printf '\\tsplit\\n'; /bin/true; printf 'i\\tx\\twho\\n'; } >> live/t.tsv
-          echo 5 >> live/log/trial/sse.txt""")
+          cp live/log/trial/sse.npy live; echo 5 >> live/sse.txt""")
     with open("live/t.csv", "a") as file:
         file.write('8,9,"two\nlines"\n' * 5000)
         file.flush()
@@ -135,7 +135,7 @@ def test_any_language_can_log_by_appending(run):
     assert table.who.value_counts().to_dict() == {
         "two\nlines": 5000, "a": 100, "b": 100, "c": 100, "first": 1, "split": 1}
     assert table[table.who == "b"].i.tolist() == list(range(1, 101))
-    assert np.load("live/log/trial/sse.npy")[-2:].tolist() == [2.75, 5]
+    assert np.load("live/sse.npy")[-2:].tolist() == [2.75, 5]
 
 
 def test_an_attribute_is_created_or_replaced_as_asked(run):
