@@ -18,6 +18,8 @@ namespace {
 struct CaughtSignal {
   int number;
   const char* name;
+  /// Whether a handler for it is likely to end the program. One for SIGUSR1 may just print the progress.
+  bool asks_to_end = false;
   /// The program's own handler, while ours stands before it.
   struct sigaction own {};
   /// From its arrival until that handler gets it.
@@ -102,7 +104,7 @@ class SignalHooks {
       if (action.sa_handler == SIG_DFL) {
         action.sa_handler = on_fatal_signal;
         action.sa_flags = SA_RESTART | SA_ONSTACK;
-      } else if (catches == SignalHook::Catches::all && has_own_handler(signal.number) && !is_wrapped(signal)) {
+      } else if (catches == SignalHook::Catches::all && can_be_wrapped(signal)) {
         signal.own = action;
         action.sa_sigaction = on_handled_signal;
         action.sa_flags = SA_SIGINFO | (action.sa_flags & (SA_RESTART | SA_ONSTACK));
@@ -115,6 +117,10 @@ class SignalHooks {
 
   // Also if the program has set another handler since, which may call ours.
   static bool is_wrapped(const CaughtSignal& signal) { return signal.own.sa_handler != SIG_DFL; }
+
+  static bool can_be_wrapped(const CaughtSignal& signal) {
+    return signal.asks_to_end && has_own_handler(signal.number) && !is_wrapped(signal);
+  }
 
   // Those that no hook needs any more. A handler that the program has set since stays.
   void release_signals() {
@@ -131,14 +137,15 @@ class SignalHooks {
   }
 
   void begin_to_end(int number) {
-    // `timeout` sends its signal twice, to the process and to its group. That is no second signal.
+    // `timeout` sends its signal twice, to the process and to its group, and the kernel repeats SIGXCPU every second.
+    // Neither is a second signal.
     constexpr std::chrono::milliseconds echo{100};
     if (!is_serving()) end_by_signal(number);
     Clock::time_point first;
     if (fatal_since_.compare_exchange_strong(first, Clock::now())) {
       fatal_signal_ = number;
       sem_post(&arrived_);
-    } else if (Clock::now() - first > echo) {
+    } else if (number != SIGXCPU && Clock::now() - first > echo) {
       end_by_signal(number);
     }
   }
@@ -146,7 +153,7 @@ class SignalHooks {
   // It stands before the program's own handler, which gets the signal when that comes again.
   static void on_handled_signal(int number, siginfo_t* info, void* context) {
     const int error = errno;
-    CaughtSignal& signal = all().signals_[number == SIGTERM ? 0 : 1];
+    CaughtSignal& signal = *std::ranges::find(all().signals_, number, &CaughtSignal::number);
     if (all().is_serving() && !signal.is_under_way.exchange(true)) {
       signal.is_due = true;
       sem_post(&all().arrived_);
@@ -203,7 +210,12 @@ class SignalHooks {
   ForkSafeMutex mutex_;
   std::vector<const SignalHook*> hooks_;
   std::atomic<const SignalHook*> working_ = nullptr;
-  std::array<CaughtSignal, 2> signals_ = {{{SIGTERM, "SIGTERM"}, {SIGINT, "SIGINT"}}};
+  std::array<CaughtSignal, 6> signals_ = {{{SIGTERM, "SIGTERM", true},
+                                           {SIGINT, "SIGINT", true},
+                                           {SIGHUP, "SIGHUP"},
+                                           {SIGUSR1, "SIGUSR1"},
+                                           {SIGUSR2, "SIGUSR2"},
+                                           {SIGXCPU, "SIGXCPU"}}};
   std::atomic<int> fatal_signal_ = 0;
   std::atomic<Clock::time_point> fatal_since_ = Clock::time_point();
   std::atomic<pid_t> owner_ = 0;

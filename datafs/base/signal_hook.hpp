@@ -7,13 +7,14 @@
 namespace datafs::detail {
 
 struct Interruption {
-  /// "SIGTERM" or "SIGINT".
+  /// Such as "SIGTERM".
   const char* name;
   /// Whether the program has no handler of its own, so that it ends after the hooks.
   bool is_fatal;
 };
 
-/// Work to be done on SIGTERM and SIGINT, before the signal does what it would have done.
+/// Work to be done on SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2 and SIGXCPU, before the signal does what it would have
+/// done. Only for the first two can it come before a handler of the program.
 ///
 /// The handler only wakes a thread, since the code that it interrupts may hold any lock. That thread does the work of
 /// all hooks, and then passes the signal on. A second signal is passed on at once. An ignored signal stays ignored, and

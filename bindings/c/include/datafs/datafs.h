@@ -247,8 +247,9 @@ typedef struct datafs_autosave_options {
   uint64_t memory;
   int64_t if_exists;
   int64_t compress;
-  /** By default, a SIGTERM or SIGINT that would end the program first saves the run as interrupted. With 1, one that
-   * the program handles itself first flushes and unmounts too. DATAFS_LEAVE_SIGNALS touches no signal. */
+  /** By default, a SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2 or SIGXCPU that would end the program first saves the run
+   * as interrupted. With 1, a SIGTERM or SIGINT that the program handles itself first flushes and unmounts too.
+   * DATAFS_LEAVE_SIGNALS touches no signal. */
   int64_t flush_on_signal;
 } datafs_autosave_options;
 
