@@ -60,9 +60,18 @@ bool is_in_signal_handler() {
 }
 
 constinit std::atomic<int> status_of_exit = 0;
+constinit std::atomic<pid_t> process_that_must_fail = 0;
+constinit std::atomic<bool> is_status_replaced = false;
 
 void note_exit_status(int status, void* /*unused*/) {
-  if (status != 0) status_of_exit = status;
+  if (status != 0 && !is_status_replaced) status_of_exit = status;
+}
+
+// In glibc, an `exit` within a handler goes on with the remaining handlers, flushes the streams, and gives its status.
+void replace_success(int status, void* /*unused*/) {
+  if (status != 0 || process_that_must_fail != getpid()) return;
+  is_status_replaced = true;
+  std::exit(EXIT_FAILURE);
 }
 
 // `exit` runs the latest handler first, and a static's destructor becomes one only after its constructor, in which the
@@ -169,6 +178,10 @@ class Hooks {
 }  // namespace
 
 int exit_status() { return status_of_exit; }
+
+void fail_at_exit() {
+  if (process_that_must_fail.exchange(getpid()) != getpid()) on_exit(replace_success, nullptr);
+}
 
 ExitHook::ExitHook(std::function<void(const Ending&)> work) : state_(std::make_shared<State>()) {
   stay_loaded();

@@ -20,6 +20,10 @@ struct Ending {
 /// holds an `ExitHook`.
 int exit_status();
 
+/// Makes this process end with status 1 if it exits with 0, also if that `exit` has begun. All its handlers still run,
+/// and `exit_status` stays 0.
+void fail_at_exit();
+
 /// Calls `work`, which must not throw, if the program ends by `exit` or `std::terminate` while the hook lives.
 ///
 /// A thread that ends the program from a signal handler or by an exception may hold any lock, even `malloc`'s. So each

@@ -29,15 +29,15 @@ struct AutosaveOptions {
   std::uint64_t fold_above = std::uint64_t{16} << 20;
   /// Hears, in place of stderr, of the errors that nobody else is there to catch: those of the threads, each when it
   /// first occurs, and of the destructor and `exit`. It may call `exit`, but must neither throw nor close the
-  /// `Autosave`.
+  /// `Autosave`. Without it, a program whose destructor or `exit` has lost rows ends with status 1 in place of 0.
   std::function<void(const std::exception&)> on_error;
   /// The most memory for appended rows; by default a quarter of this task's share of the job's. Past a quarter of it,
   /// flushed rows stay only in the file. Before it is used up, appending waits for the disk, or throws if that fails.
   std::uint64_t memory = 0;
-  /// By default, a SIGTERM or SIGINT for which the program has no handler flushes, marks the run as interrupted, ends
-  /// the program's mounts, closes if that takes only seconds, and then ends the program. A second signal ends it at
-  /// once. With true, one for which it had a handler before this also flushes and unmounts first. With false, no signal
-  /// is touched.
+  /// By default, a SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2 or SIGXCPU that the program neither handles nor ignores
+  /// flushes, marks the run as interrupted, ends the program's mounts, closes if that takes only seconds, and then ends
+  /// the program. A second signal ends it at once. With true, a SIGTERM or SIGINT for which it had a handler before
+  /// this also flushes and unmounts first. With false, no signal is touched.
   std::optional<bool> flush_on_signal;
 };
 

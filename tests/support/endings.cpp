@@ -99,7 +99,7 @@ void wait_for_handler() {
   sigset_t endings;
   sigset_t before;
   sigemptyset(&endings);
-  for (const int signal : {SIGTERM, SIGINT}) sigaddset(&endings, signal);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU}) sigaddset(&endings, signal);
   pthread_sigmask(SIG_BLOCK, &endings, &before);
   say_ready();
   sigsuspend(&before);
@@ -150,6 +150,27 @@ void handles_signal(const std::string& when) {
   if (when == "chained") replaced_handler = std::signal(SIGTERM, handler);
   wait_for_handler();
   autosave.interrupt("by its own handler");
+}
+
+// Prints whether each handler is still the program's own.
+void keeps_handlers(const std::string& /*unused*/) {
+  void (*const handler)(int) = [](int) {};
+  const auto signals = {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU};
+  for (const int signal : signals) std::signal(signal, handler);
+  const Autosave autosave(Store(), "run.zip", {.flush_on_signal = true});
+  for (const int signal : signals) std::cout << (std::signal(signal, handler) == handler);
+}
+
+// `disk` has 1 MiB. With "rewrite", the rows fit once but not twice.
+void fills_disk(const std::string& way) {
+  const Store store;
+  AutosaveOptions options = by_hand;
+  if (way == "on_error") options.on_error = [](const std::exception&) {};
+  static const Autosave other(Store(), "run.zip", by_hand);
+  const Autosave autosave(store, "disk/run.zip", options);
+  store.set("x", std::vector<std::uint8_t>(way == "rewrite" ? 600'000 : 2'000'000, 1));
+  std::cout << "buffered";
+  if (way.starts_with("exit")) end_by(way);
 }
 
 void ends_children(const std::string& /*unused*/) {
@@ -370,6 +391,8 @@ int main(int argc, char** argv) try {
       {"is_woken_by_signal", is_woken_by_signal},
       {"is_stuck_saving", is_stuck_saving},
       {"handles_signal", handles_signal},
+      {"keeps_handlers", keeps_handlers},
+      {"fills_disk", fills_disk},
       {"ends_children", ends_children},
       {"resumes", resumes},
       {"changes", changes},

@@ -95,14 +95,17 @@ class Autosave::Saver {
     close();
   }
 
-  void close_despite_guards() try {
-    yield_to_fatal_signal();
-    end([&] {
-      mark_if_failing();
-      run_->close({patience_at_end, std::this_thread::get_id()});
-    });
-  } catch (const std::exception& error) {
-    report(error, after_last_error);
+  void close_despite_guards() {
+    const AtGuards guards{patience_at_end, std::this_thread::get_id()};
+    try {
+      yield_to_fatal_signal();
+      end([&] {
+        mark_if_failing();
+        run_->close(guards);
+      });
+    } catch (const std::exception& error) {
+      report_last(error, guards);
+    }
   }
 
  private:
@@ -136,6 +139,19 @@ class Autosave::Saver {
   void report(const std::exception& error, std::string_view outlook) const {
     if (on_error_) return on_error_(error);
     print_warning(fmt::format("{}{}", error.what(), outlook));
+  }
+
+  // Nobody can catch this error, so the exit status tells if it has cost any rows.
+  void report_last(const std::exception& error, const AtGuards& guards) {
+    if (!on_error_ && !try_to_flush(guards)) fail_at_exit();
+    report(error, after_last_error);
+  }
+
+  bool try_to_flush(const AtGuards& guards) try {
+    run_->flush(guards);
+    return true;
+  } catch (const std::exception&) {
+    return false;
   }
 
   // `step`, with each error printed when it first occurs.
@@ -192,7 +208,7 @@ class Autosave::Saver {
     if (ending.crashed) return saving([&] { run_->flush(timed_); });
     end([&] { run_->finish({patience_at_end, ending.thread}); });
   } catch (const std::exception& error) {
-    report(error, after_last_error);
+    report_last(error, {timed_.patience, ending.thread});
   }
 
   // All of a program's runs are flushed before any is closed, as a harder signal may soon follow.
