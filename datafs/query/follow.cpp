@@ -1,6 +1,5 @@
 #include "datafs/query/follow.hpp"
 
-#include "datafs/io/status.hpp"
 #include "datafs/live/growing.hpp"
 #include "datafs/table/detail/convert.hpp"
 
@@ -73,6 +72,22 @@ Follower::News Follower::drain() {
   const News news = poll();
   const std::size_t begin = std::exchange(given_, table_.rows()) - news.rows.rows();
   return {news.anew, table_.slice(begin, given_)};
+}
+
+Follower::Progress Follower::progress(std::chrono::duration<double> wait_for_file) {
+  std::optional<RunStatus> run;
+  try {
+    if (const auto file = find_run_file(query_.paths.front())) run = run_status(*file);
+    return {run && run->state != RunState::running ? drain() : poll(), run};
+  } catch (const Error& error) {
+    if (error.code() != std::errc::no_such_file_or_directory) throw;
+    const bool may_come =
+        run ? run->state == RunState::running : std::chrono::steady_clock::now() - made_at_ < wait_for_file;
+    if (may_come) return {std::nullopt, run};
+    if (!run || run->state == RunState::finished) throw;
+    throw Error(error.code(), error.action(), error.path(),
+                fmt::format("{}; the run is {}", error.reason(), to_string(*run)));
+  }
 }
 
 }  // namespace datafs

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "datafs/io/status.hpp"
 #include "datafs/query/query.hpp"
 
 namespace datafs {
@@ -12,6 +13,12 @@ class Follower {
     bool anew = false;
     Table rows;
   };
+  struct Progress {
+    /// None while the table is not there yet.
+    std::optional<News> news;
+    /// None for a path that is in no run, or whose file is not there yet.
+    std::optional<RunStatus> run;
+  };
 
   /// On starting, or starting again, it gives only the `last` rows. Throws `std::errc::invalid_argument` unless the
   /// query has one path and no `sort`.
@@ -23,6 +30,9 @@ class Follower {
   News poll();
   /// The same for a job that has ended, so a last row that lacks a value is not held back.
   News drain();
+  /// `poll` while the job runs, and `drain` once it has ended. A missing table or column is an error only once the job
+  /// has ended or, where there is no job, once the follower is older than `wait_for_file`.
+  Progress progress(std::chrono::duration<double> wait_for_file);
 
  private:
   Query query_;
@@ -33,6 +43,7 @@ class Follower {
   std::size_t first_given_ = 0;
   std::size_t given_ = 0;  // up to this row
   std::chrono::steady_clock::time_point quiet_at_;
+  std::chrono::steady_clock::time_point made_at_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace datafs

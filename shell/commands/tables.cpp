@@ -86,18 +86,22 @@ int follow(const Call& call, std::size_t lines) {
     throw UsageError("--follow takes one PATH, and neither --sort nor JSON");
   }
   Follower follower(query, lines, call.load_options());
-  const auto run = call.has("until-end") ? find_run_file(query.paths.front()) : std::nullopt;
-  if (call.has("until-end") && !run) throw UsageError("--until-end takes a path in the zip of a job");
-  for (bool first = true;; first = false) {
-    const RunStatus status = run ? run_status(*run) : RunStatus{.state = RunState::running};
-    const Follower::News news = status.state == RunState::running ? follower.poll() : follower.drain();
-    if (news.anew && !first) report(fmt::format("'{}' has changed, and is shown anew", query.paths.front()));
-    if (news.anew) print(header_text(news.rows, format));
-    print(rows_text(news.rows, format));
-    flush_output();
-    if (status.state == RunState::finished) return done;
-    if (status.state != RunState::running) {
-      report(fmt::format("the run of '{}' is {}", query.paths.front(), to_string(status)));
+  constexpr std::chrono::seconds wait_for_file{5};
+  const bool until_end = call.has("until-end");
+  if (until_end && !find_run_file(query.paths.front()))
+    throw UsageError("--until-end takes a path in the zip of a job");
+  for (bool has_begun = false;;) {
+    const auto [news, run] = follower.progress(wait_for_file);
+    if (news) {
+      if (news->anew && has_begun) report(fmt::format("'{}' has changed, and is shown anew", query.paths.front()));
+      if (news->anew) print(header_text(news->rows, format));
+      print(rows_text(news->rows, format));
+      flush_output();
+      has_begun = true;
+    }
+    if (until_end && run && run->state != RunState::running) {
+      if (run->state == RunState::finished) return done;
+      report(fmt::format("the run of '{}' is {}", query.paths.front(), to_string(*run)));
       return failed;
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(200));

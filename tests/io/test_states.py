@@ -1,5 +1,6 @@
 """How a run has ended, after each way in which a C++, C or Fortran program can."""
 import os
+import resource
 import signal
 import subprocess
 
@@ -9,6 +10,7 @@ from harness import (BUILD, PATIENCE, SOURCE, attempt, datafs, frame, mounted_un
                      write)
 
 TERM, INT = signal.SIGTERM, signal.SIGINT
+OTHER_SIGNALS = [signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU]
 
 
 @pytest.fixture
@@ -16,9 +18,14 @@ def waiting():
     """Starts a scene, and returns once it has rows that are not flushed."""
     started = []
 
-    def start(*words, sigint=signal.SIG_DFL):
+    def start(*words, ignored=None):
+        def prepare():
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            for number in INT, *OTHER_SIGNALS:
+                signal.signal(number, signal.SIG_IGN if number == ignored else signal.SIG_DFL)
+
         started.append(subprocess.Popen(["test_endings", *words], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                        preexec_fn=lambda: signal.signal(INT, sigint)))
+                                        preexec_fn=prepare))
         assert started[-1].stdout.readline() == b"ready\n"
         return started[-1]
 
@@ -63,6 +70,50 @@ def test_a_signal_interrupts_whatever_the_program_does_next(waiting, number, the
     assert os.listdir() == ["run.zip"] and len(np.load("run.zip")["x"]) == 100
 
 
+@pytest.mark.parametrize("number", OTHER_SIGNALS)
+def test_a_hangup_or_a_scheduler_s_warning_interrupts_too(waiting, number):
+    job = waiting("is_woken_by_signal", "waits")
+    job.send_signal(number)
+    assert job.wait(PATIENCE) == -number and outcome() == ("interrupted", number.name)
+    assert len(np.load("run.zip")["x"]) == 100
+
+
+def test_the_option_stands_only_before_handlers_of_sigterm_and_sigint():
+    assert scene("keeps_handlers").stdout == "001111"
+
+
+@pytest.mark.parametrize("way, status", [("return", 1), ("exit", 1), ("exit_3", 3), ("on_error", 0), ("rewrite", 0)])
+def test_lost_rows_turn_success_into_failure(small_disk, way, status):
+    ended = scene("fills_disk", way)
+    assert (ended.returncode, ended.stdout) == (status, "buffered")
+    assert ("No space" in ended.stderr) == (way != "on_error")
+    assert outcome()[0] == ("failed" if way == "exit_3" else "finished")
+
+
+@pytest.mark.parametrize("options", [[], ["--until-end"]])
+def test_tail_waits_for_a_table_until_the_run_has_ended(waiting, options):
+    job = waiting("resumes")
+    tail = subprocess.Popen(["datafs", "tail", "-f", *options, "run.zip/absent"], stderr=subprocess.PIPE, text=True)
+    try:
+        with pytest.raises(subprocess.TimeoutExpired):
+            tail.wait(0.5)
+        job.terminate()
+        assert "the run is interrupted: SIGTERM" in tail.communicate(timeout=PATIENCE)[1] and tail.returncode == 1
+    finally:
+        tail.kill()
+
+
+def test_tail_shows_a_table_that_comes_late(waiting):
+    job = waiting("is_woken_by_signal", "waits")
+    with subprocess.Popen(["datafs", "tail", "-f", "--until-end", "-n1", "run.zip/x"], stdout=subprocess.PIPE) as tail:
+        try:
+            with pytest.raises(subprocess.TimeoutExpired):
+                tail.wait(0.5)
+        finally:
+            job.terminate()
+        assert tail.communicate(timeout=PATIENCE)[0] == b"x\n99\n"
+
+
 def test_a_signal_unmounts(fuse, waiting):
     job = waiting("is_woken_by_signal", "mounted")
     job.terminate()
@@ -90,9 +141,10 @@ def test_a_handler_of_the_program_s_own_decides(waiting, when):
     assert job.wait(PATIENCE) == 0 and outcome() == ("interrupted", "by its own handler")
 
 
-def test_an_ignored_signal_stays_ignored(waiting):
-    job = waiting("resumes", sigint=signal.SIG_IGN)
-    job.send_signal(INT)
+@pytest.mark.parametrize("number", [INT, *OTHER_SIGNALS])
+def test_an_ignored_signal_stays_ignored(waiting, number):
+    job = waiting("resumes", ignored=number)
+    job.send_signal(number)
     job.communicate(timeout=PATIENCE)
     assert job.returncode == 0 and outcome()[0] == "finished"
 
@@ -189,6 +241,24 @@ def test_fortran(fortran, installed):
     for way, status in ("stop_4", 4), ("error_stop", 1), ("bad_read", 2), ("bad_call", 1):
         sh(f"! ./a.out {way}")
         assert outcome(f"{way}.zip") == ("failed", f"exit status {status}") and np.load(f"{way}.zip")["x"] == [1]
+
+
+@pytest.mark.unsanitized
+def test_fortran_fails_after_losing_rows_and_still_writes_its_files(fortran, installed, small_disk):
+    write("job.f90", """program job
+      use datafs
+      type(datafs_store) :: store
+      type(datafs_autosave) :: autosave
+      real(8), allocatable :: x(:)
+      allocate (x(300000), source=1d0)
+      call store%open()
+      call autosave%open(store, "disk/run.zip")
+      call store%set("x", x)
+      open (10, file="out.txt")
+      write (10, "(a)") "buffered"
+    end""")
+    sh("gfortran job.f90 $(pkg-config --cflags --libs datafs-fortran)")
+    assert sh("./a.out || echo $?; cat out.txt") == "1\nbuffered\n"
 
 
 @pytest.mark.unsanitized

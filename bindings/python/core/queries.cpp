@@ -95,17 +95,13 @@ Plot plot_of(const py::handle& recipe, const py::dict& given, const py::dict& sw
   return cook(recipe, [&](Files& files, const Query& query) { return query_plot(files, query, options, stats); });
 }
 
-py::tuple news_of(Follower& follower, bool has_ended) {
-  const Follower::News news = unlocked([&] { return has_ended ? follower.drain() : follower.poll(); });
-  return py::make_tuple(news.anew, news.rows);
-}
-
-// Nothing for a path that is in no zip.
-py::object state_of_job(const std::filesystem::path& path) {
-  const std::optional<std::filesystem::path> file = unlocked([&] { return find_run_file(path); });
-  if (!file) return py::none();
-  const RunStatus status = unlocked([&] { return run_status(*file); });
-  return py::make_tuple(to_string(status.state), to_python(status.message));
+py::tuple progress_of(Follower& follower, double wait_for_file) {
+  const Follower::Progress progress =
+      unlocked([&] { return follower.progress(std::chrono::duration<double>(wait_for_file)); });
+  py::object news = py::none();
+  if (progress.news) news = py::make_tuple(progress.news->anew, progress.news->rows);
+  const RunStatus run = progress.run.value_or(RunStatus{.state = RunState::running});
+  return py::make_tuple(news, to_string(run.state), to_python(run.message));
 }
 
 }  // namespace
@@ -128,7 +124,6 @@ void define_queries(py::module_& module) {
   });
   module.def("query_plot", plot_of);
   module.def("plot_kind_names", plot_kind_names);
-  module.def("state_of_job", state_of_job);
   py::class_<Plot>(module, "Plot")
       .def("to_svg",
            [](const Plot& plot, std::size_t width, std::size_t height) {
@@ -139,7 +134,7 @@ void define_queries(py::module_& module) {
       .def(py::init([](const py::handle& recipe, std::optional<std::size_t> last) {
         return Follower(query_of(recipe), last.value_or(Array::no_row), load_options_of(recipe.attr("reading")));
       }))
-      .def("news", news_of);
+      .def("progress", progress_of);
 }
 
 }  // namespace datafs::python

@@ -26,27 +26,20 @@ def follow(path: File, *, last: int | None = None, interval: float = 0.2, wait: 
     """
     whole = os.path.abspath(path)
     follower = _core.Follower(recipe_of(whole, **options), last if last is None else count("last", last))
-    return _news(follower, whole, interval, time.monotonic() + wait)
+    return _news(follower, whole, interval, wait)
 
 
-def _news(follower: _core.Follower, path: str, interval: float, deadline: float) -> Iterator[Table]:
+def _news(follower: _core.Follower, path: str, interval: float, wait: float) -> Iterator[Table]:
     while True:
-        state, message, has_ended = None, "", False
-        try:
-            state, message = _core.state_of_job(path) or (None, "")
-            has_ended = state not in (None, "running")
-            anew, rows = follower.news(has_ended)
-        except (FileNotFoundError, KeyError):
-            # A running job may not have logged that table or column yet.
-            if has_ended or state is None and time.monotonic() > deadline:
-                raise
-        else:
+        news, state, message = follower.progress(wait)
+        if news is not None:
+            anew, rows = news
             if anew or rows.rows() > 0:
                 table = Table._of_core(rows)
                 table.anew = anew
                 yield table
         if state == "finished":
             return
-        if has_ended:
+        if state != "running":
             raise RuntimeError(f"the run of {path!r} is {state}" + (f": {message}" if message else ""))
         time.sleep(interval)
