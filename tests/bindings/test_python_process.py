@@ -84,6 +84,141 @@ def test_an_exception_that_the_program_has_survived_does_not_fail_the_run():
     assert frame("status", "run.zip")["state"][0] == "finished"
 
 
+def outcome(file="run.zip"):
+    return tuple(frame("status", file).fillna("")[["state", "message"]].iloc[0])
+
+
+DIVERGED, FINISHED = ("failed", "ValueError: diverged"), ("finished", "")
+SIMULATION = """
+        import concurrent.futures as futures, contextlib
+        def open_run(name="run"):
+            own = datafs.Store()
+            autosave = datafs.Autosave(own, f"{name}.zip", interval=3600)
+            own.append("x", 7)
+            return own, autosave
+        def diverge(*anything):
+            raise ValueError("diverged")
+        def attempt(work, *arguments):
+            try:
+                work(*arguments)
+            except BaseException:
+                pass
+        def join(worker):
+            worker.start()
+            worker.join()
+            return worker"""
+
+
+@pytest.mark.parametrize("each", [
+    "[attempt(simulate, name) for name in names]",
+    "[join(threading.Thread(target=simulate, args=[name])) for name in names]",
+    "[join(multiprocessing.Process(target=simulate, args=[name])) for name in names]",
+    "pool = multiprocessing.get_context('fork').Pool(1); attempt(pool.map, simulate, names[:3], 1); "
+    "pool.close(); pool.join(); attempt(simulate, names[3]); attempt(simulate, names[4])",
+    "pool = futures.ProcessPoolExecutor(1); [pool.submit(simulate, name) for name in names]; pool.shutdown()"])
+def test_an_exception_that_is_caught_further_up_ends_the_run_of_the_function_that_it_left(each):
+    result = run(SIMULATION + f"""
+        names = ["returns", "raises", "survives", "ctrl_c", "exits"]
+        def simulate(name):
+            own, autosave = open_run(name)
+            if name == "raises":
+                diverge()
+            if name == "survives":
+                attempt(diverge, own, autosave)
+            if name == "ctrl_c":
+                raise KeyboardInterrupt
+            if name == "exits":
+                sys.exit(0)
+        if __name__ == "__main__":
+            {each}""")
+    assert outcome("returns.zip") == outcome("survives.zip") == outcome("exits.zip") == FINISHED, result.stderr
+    assert outcome("raises.zip") == DIVERGED and np.load("raises.zip")["x"] == [7]
+    assert outcome("ctrl_c.zip") == ("interrupted", "KeyboardInterrupt")
+
+
+@pytest.mark.parametrize("body, expected", [
+    ("try: diverge()\nfinally: autosave.close()", DIVERGED),
+    ("try: diverge()\nfinally:\n  for _ in 1, 2: attempt(diverge); autosave.close()", DIVERGED),
+    ("try: diverge()\nexcept ValueError: autosave.close(); raise", DIVERGED),
+    ("with contextlib.closing(autosave): diverge()", DIVERGED),
+    ("box = threading.Event(); box.run = autosave; del own, autosave; diverge()", DIVERGED),
+    ("try: pass\nfinally: autosave.close()", FINISHED),
+    ("try: sys.exit(0)\nfinally: autosave.close()", FINISHED),
+    ("try: diverge()\nexcept ValueError: autosave.close()", FINISHED),
+    ("try: diverge()\nexcept ValueError:\n  autosave.close()\n  if not own: raise", FINISHED),
+    ("try: diverge()\nexcept ValueError as error: kept.append(error)", FINISHED),
+    ("kept.append(lambda: own.append('x', 8)); diverge()", FINISHED),
+    ("autosave.close(); diverge()", FINISHED),
+    ("del own, autosave; diverge()", FINISHED)])
+def test_only_an_exception_that_cuts_a_run_short_fails_it(body, expected):
+    result = run(SIMULATION + f"""
+        kept = []
+        def simulate():
+            own, autosave = open_run()\n{textwrap.indent(body, " " * 12)}
+        attempt(simulate)
+        [go_on() for go_on in kept if callable(go_on)]""")
+    assert outcome() == expected and result.stderr == ""
+
+
+def test_a_run_that_is_made_while_an_exception_passes_can_finish():
+    run(SIMULATION + """
+        try:
+            diverge()
+        finally:
+            open_run()[1].close()""")
+    assert outcome() == FINISHED
+
+
+def test_a_function_s_run_closes_as_it_returns():
+    result = run(SIMULATION + """
+        import gc
+        gc.disable()
+        def simulate():
+            own, autosave = open_run()
+            attempt(diverge)
+        simulate()
+        print(np.load("run.zip")["x"])""")
+    assert result.stdout == "[7]\n", result.stderr
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+@pytest.mark.parametrize("ending, expected", [("pass", FINISHED), ("diverge()", DIVERGED),
+                                              ("sys.exit(3)", ("failed", "SystemExit: 3"))])
+def test_a_worker_closes_its_runs_as_a_program_does(method, ending, expected):
+    result = run(SIMULATION + f"""
+        def work():
+            global kept
+            kept = open_run()
+            {ending}
+        if __name__ == "__main__":
+            parent_s = open_run("parent")
+            join(multiprocessing.get_context("{method}").Process(target=work))""")
+    assert outcome() == expected and np.load("run.zip")["x"] == [7]
+    assert outcome("parent.zip") == FINISHED and "datafs:" not in result.stderr
+
+
+def test_a_worker_s_threads_end_before_its_runs():
+    run(SIMULATION + """
+        def work():
+            own, _ = open_run()
+            threading.Thread(target=lambda: threading.main_thread().join() or own.append("x", 8)).start()
+        join(multiprocessing.get_context("fork").Process(target=work))""")
+    assert outcome() == FINISHED and np.load("run.zip")["x"].tolist() == [7, 8]
+
+
+@pytest.mark.parametrize("call", ["fill()", "fill(); del kept",
+                                  "sys.exit(join(multiprocessing.get_context('fork').Process(target=fill)).exitcode)"])
+def test_lost_rows_turn_success_into_failure(small_disk, call):
+    result = run(SIMULATION + f"""
+        def fill():
+            global kept
+            kept = open_run("disk/run")
+            kept[0]["large"] = np.ones(1 << 18)
+            print("buffered")
+        {call}""")
+    assert (result.returncode, result.stdout) == (1, "buffered\n") and "No space" in result.stderr
+
+
 def test_following_a_failed_run_ends_with_its_message():
     result = run("""
         with datafs.Autosave(store, "run.zip") as autosave:
@@ -167,3 +302,21 @@ def test_ctrl_c_stops_a_query_while_other_threads_run():
         except KeyboardInterrupt:
             print("stopped")""")
     assert result.stdout == "stopped\n", result.stderr
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="it needs no tracing")
+def test_a_run_is_traced_only_while_its_exception_could_go_unseen():
+    result = run(SIMULATION + """
+        is_tracing = False
+        def note(now):
+            global is_tracing
+            is_tracing = now
+        datafs._core.start_tracing, datafs._core.stop_tracing = lambda *_: note(True), lambda: note(False)
+        def simulate(name):
+            own, autosave = open_run(name)
+            print(is_tracing)
+            with autosave:
+                print(is_tracing)
+        simulate("a")
+        attempt(simulate, "b")""")
+    assert result.stdout.split() == ["False", "False", "True", "False"], result.stderr

@@ -23,8 +23,8 @@ class Open {
   Open(std::shared_ptr<Home> home, Make make)
       : home_(std::move(home)), held_(unlocked([&] { return std::make_shared<T>(make()); })) {
     home_->keep(held_, std::is_same_v<T, Autosave>);
-    std::erase_if(all, [](const std::weak_ptr<T>& one) { return one.expired(); });
-    all.push_back(held_);
+    std::erase_if(all, [](const Entry& one) { return one.open.expired(); });
+    all.push_back({held_, home_});
   }
 
   /// Calls a member of it, without the interpreter's lock.
@@ -42,33 +42,36 @@ class Open {
   }
   bool is_open() const { return held_ != nullptr; }
 
-  /// For `Py_AtExit`.
+  /// Ends all that this process has opened, for `Py_AtExit`.
   template <class How>
   static void end_all(How how) {
-    for (const std::weak_ptr<T>& one : all) {
+    for (const Entry& one : all) {
       try {
-        if (const std::shared_ptr<T> open = one.lock()) std::invoke(how, *open);
+        const std::shared_ptr<T> open = one.open.lock();
+        if (open && one.made_after_forks == Home::forks) std::invoke(how, *open);
       } catch (const std::exception& error) {
         Unlocked::warn(error.what());
       }
     }
   }
+  static void end_abandoned() {
+    for (const Entry& one : all) {
+      if (const std::shared_ptr<Home> home = one.home.lock()) home->end_if_abandoned();
+    }
+  }
 
  private:
-  static inline std::vector<std::weak_ptr<T>> all;
+  struct Entry {
+    std::weak_ptr<T> open;
+    std::weak_ptr<Home> home;
+    int made_after_forks = Home::forks;
+  };
+  static inline std::vector<Entry> all;
   std::shared_ptr<Home> home_;
   std::shared_ptr<T> held_;
 };
 
 using Saver = Open<Autosave>;
-
-// Closes a run that is not whole.
-struct CutShort {
-  void operator()(Autosave& autosave) const { is_interrupted ? autosave.interrupt(message) : autosave.fail(message); }
-
-  bool is_interrupted;
-  std::string message;
-};
 
 std::optional<CutShort> uncaught_exception;
 
@@ -96,6 +99,9 @@ void define_autosave(py::module_& module) {
         self.end(CutShort{is_interrupted, message});
       });
   module.def("note_exit", [] { Home::is_exiting = true; });
+  module.def("abandon", [](const Homed<Dir>& dir, bool is_interrupted, const py::bytes& message) {
+    dir.home->abandon({is_interrupted, message});
+  });
   module.def("note_uncaught", [](bool is_interrupted, const py::bytes& message) {
     uncaught_exception = CutShort{is_interrupted, message};
   });
@@ -122,7 +128,25 @@ void end_everything() {
 #if DATAFS_WITH_FUSE
   Mounted::end_all(&Mount::unmount);
 #endif
-  if (uncaught_exception) Saver::end_all(*uncaught_exception);
+  if (uncaught_exception) return Saver::end_all(*uncaught_exception);
+  Saver::end_abandoned();
+}
+
+// For a process that will leave without `exit`. Returns false if it has lost rows.
+bool end_worker() {
+  end_everything();
+  int unsaved = 0;
+  Saver::end_all([&](Autosave& autosave) {
+    try {
+      autosave.close();
+    } catch (const Error& error) {
+      Unlocked::warn(error.what());
+      ++unsaved;
+      autosave.flush();
+      --unsaved;
+    }
+  });
+  return unsaved == 0;
 }
 
 }  // namespace
@@ -130,6 +154,7 @@ void end_everything() {
 void define_files(py::module_& module) {
   pthread_atfork(nullptr, nullptr, [] { ++Home::forks; });
   Py_AtExit(end_everything);
+  module.def("end_worker", end_worker);
   define_autosave(module);
 #if DATAFS_WITH_FUSE
   define_mount(module);

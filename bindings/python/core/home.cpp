@@ -15,6 +15,7 @@ void keep_until_exit(std::shared_ptr<void> open) {
 // A store that goes while no Python code runs goes because the program is ending, as when `sys.exit` has left the
 // function that had it. Its runs stay open until it is known how the program ends.
 Home::~Home() {
+  end_if_abandoned();
   if (kept_.empty() || (!is_exiting && PyEval_GetFrame() != nullptr)) return;
   for (Kept& kept : kept_) keep_until_exit(std::move(kept.open));
 }
@@ -22,11 +23,26 @@ Home::~Home() {
 void Home::keep(std::shared_ptr<void> open, bool saves) {
   kept_.push_back({std::move(open), saves});
   if (saves) saved_after_forks_ = forks;
+  abandoned_.reset();
 }
 
 void Home::let_go(const void* closed) {
   std::erase_if(kept_, [&](const Kept& kept) { return kept.open.get() == closed; });
   if (std::ranges::none_of(kept_, &Kept::saves)) saved_after_forks_ = never;
+}
+
+void Home::end_if_abandoned() {
+  const std::optional<CutShort> cut_short = std::exchange(abandoned_, std::nullopt);
+  if (!cut_short) return;
+  for (const Kept& kept : std::vector(kept_)) {
+    if (!kept.saves || kept.made_after_forks != forks) continue;
+    try {
+      (*cut_short)(*static_cast<Autosave*>(kept.open.get()));
+      let_go(kept.open.get());
+    } catch (const std::exception& error) {
+      Unlocked::warn(error.what());
+    }
+  }
 }
 
 void Home::warn_of_fork() {

@@ -2,8 +2,17 @@
 #pragma once
 
 #include "bindings/python/core/interpreter.hpp"
+#include "datafs/io/autosave.hpp"
 
 namespace datafs::python {
+
+/// Closes a run that is not whole.
+struct CutShort {
+  void operator()(Autosave& autosave) const { is_interrupted ? autosave.interrupt(message) : autosave.fail(message); }
+
+  bool is_interrupted;
+  std::string message;
+};
 
 /// Keeps a store's `Autosave`s and `Mount`s open for as long as anything can write to it, even if nothing names them.
 /// It is used only under the interpreter's lock.
@@ -17,8 +26,13 @@ class Home {
   void keep(std::shared_ptr<void> open, bool saves);
   void let_go(const void* closed);
 
+  /// An exception has left a function that held the store. Its runs end so, unless they are closed or written to.
+  void abandon(CutShort how) { abandoned_ = std::move(how); }
+  void end_if_abandoned();
+
   /// Warns once in a forked child, whose writes no inherited `Autosave` saves.
   void before_writing() {
+    abandoned_.reset();
     if (saved_after_forks_ != never && saved_after_forks_ != forks) [[unlikely]] {
       warn_of_fork();
     }
@@ -34,10 +48,12 @@ class Home {
   struct Kept {
     std::shared_ptr<void> open;
     bool saves;
+    int made_after_forks = forks;
   };
   void warn_of_fork();
 
   std::vector<Kept> kept_;
+  std::optional<CutShort> abandoned_;
   int saved_after_forks_ = never;
 };
 

@@ -10,7 +10,9 @@ def encoded(message: str) -> bytes:
 
 
 def is_ordinary(exception: BaseException) -> bool:
-    return isinstance(exception, SystemExit) and exception.code in (None, 0)
+    if isinstance(exception, SystemExit):
+        return exception.code in (None, 0)
+    return isinstance(exception, GeneratorExit)
 
 
 def outcome_of(exception: BaseException) -> tuple[bool, bytes]:

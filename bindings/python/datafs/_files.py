@@ -2,6 +2,7 @@
 import errno
 import math
 import pathlib
+import sys
 from typing import Any, Literal
 
 from . import _core
@@ -9,6 +10,8 @@ from ._endings import encoded, is_ordinary, outcome_of
 from ._recipe import File, Reading, choice, count
 from ._store import Dir, Store, as_dir, core_of
 from ._table import Table, is_tabular
+from ._unwinding import Watch
+from ._workers import close_when_worker_ends
 
 
 def load(path: File, *, map: bool | None = None, separator: str | None = None, decimal: str | None = None,
@@ -56,15 +59,23 @@ class Autosave:
             raise
         #: Whether there was a file to resume from.
         self.resumed = self._core.resumed()
+        self._dir = core_of(dir)
+        self._watch = Watch(self._dir, sys._getframe(1))
+        close_when_worker_ends()
 
     def __enter__(self) -> "Autosave":
+        self._watch.end()
         return self
 
     def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
-        if exception is None or is_ordinary(exception):
-            self.close()
+        self._close(None if exception is None or is_ordinary(exception) else exception)
+
+    def _close(self, cause: BaseException | None) -> None:
+        if cause is None:
+            self._core.close()
         elif self._core.is_open():
-            self._core.cut_short(*outcome_of(exception))
+            self._core.cut_short(*outcome_of(cause))
+        self._watch.end()
 
     def flush(self) -> None:
         """Returns once all earlier writes are on disk."""
@@ -79,16 +90,21 @@ class Autosave:
         self._core.fold()
 
     def close(self) -> None:
-        """Folds, and lets go of the file. After an error it stays open."""
-        self._core.close()
+        """Folds, and lets go of the file. After an error it stays open.
+
+        While an exception is passing through, as in a `finally`, the run ends as it would in a `with`.
+        """
+        self._close(self._watch.propagating())
 
     def fail(self, message: str) -> None:
         """Closes the run as failed. The message stays with it."""
         self._core.cut_short(False, encoded(str(message)))
+        self._watch.end()
 
     def interrupt(self, message: str) -> None:
         """Closes the run as interrupted, for a program that handles a signal itself."""
         self._core.cut_short(True, encoded(str(message)))
+        self._watch.end()
 
 
 class Mount:
@@ -100,6 +116,7 @@ class Mount:
             raise OSError(errno.ENOTSUP, "this datafs was built without FUSE")
         self._core = _core.Mount(core_of(dir), folder, writable, list_forms, allow_other)
         self.folder: pathlib.Path = self._core.folder()
+        close_when_worker_ends()
 
     def __enter__(self) -> "Mount":
         return self
