@@ -12,7 +12,7 @@ namespace {
 
 template <class T>
 const T& or_empty(const Meta::Variant& value) {
-  static const T none;
+  static const T& none = *new T();  // destructors of statics still use it
   const T* held = std::get_if<T>(&value);
   return held != nullptr ? *held : none;
 }
@@ -44,7 +44,7 @@ bool Meta::contains(std::string_view key) const {
 }
 
 const Meta& Meta::operator[](std::string_view key) const {
-  static const Meta null;
+  static const Meta& null = *new Meta();
   const auto found = std::ranges::find(items(), key, &Object::value_type::first);
   return found != items().end() ? found->second : null;
 }

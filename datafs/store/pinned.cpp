@@ -62,7 +62,7 @@ Pinned Pinned::value(std::string name, Array array) {
 }
 
 const Meta& Pinned::meta() const {
-  static const Meta none = Meta::Object();
+  static const Meta& none = *new Meta(Meta::Object());  // destructors of statics still save
   return shared_meta ? *shared_meta : none;
 }
 

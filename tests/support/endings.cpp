@@ -264,6 +264,7 @@ void ends_under_other_guard(const std::string& way) {
   say_ready();
   for (int i = 0;; ++i) {
     store.append("x", i);
+    store.set("overwritten", std::vector(100, i));  // so that there is something for folds to drop
     std::this_thread::sleep_for(1ms);
   }
 }
