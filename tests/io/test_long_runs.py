@@ -9,8 +9,8 @@ import time
 
 import numpy as np
 import pytest
-from harness import assert_only_says_unfinished, attempt, datafs, files_in, frame, mounted_under, read, sh, wait_until
-from harness import write
+from harness import assert_only_says_unfinished, attempt, capped, datafs, files_in, frame, mounted_under, read, sh
+from harness import wait_until, write
 
 KILLS = int(os.environ.get("DATAFS_KILLS", 40)) // 2
 MIB = 1 << 20
@@ -42,8 +42,10 @@ def check_larger_than_memory(mib, memory):
     assert_only_says_unfinished("run.zip")
     assert anonymous < 1.1 * memory * MIB and written < 1.1 * mib // 2 * MIB
     assert frame("tail", "-n", 1, "run.zip/log/step")["a"][0] == (mib << 13) - 1
-    for words in ["ls", "-lR", "run.zip"], ["tail", "run.zip/log/step"], ["stats", "run.zip/log/step", "--stat", "sd"]:
+    for words in ["ls", "-lR", "run.zip"], ["tail", "run.zip/log/step"]:
         assert peak_memory(*words) < 50e6
+    counts = sh(capped(50, "DATAFS_THREADS=1 datafs stats run.zip/log/step --stat sd,count | tail -n 1"))
+    assert int(counts.split()[-1]) == mib << 13
     later, more, in_all = figures(f"{limit}; test_long_run rows run.zip {mib} {memory} close")
     print(f"anonymous {anonymous / MIB:.0f} and {later / MIB:.0f} MiB; written {(written + more) / mib / MIB:.3f} "
           f"and {(written + in_all) / mib / MIB:.3f} times the data")
