@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from harness import read, sh, wait_until, write
+from harness import python_job, read, sh, wait_until, write
 
 pytestmark = pytest.mark.usefixtures("fuse", "python")
 
@@ -28,11 +28,7 @@ with datafs.Mount(store, "live", writable=True):
 @pytest.fixture
 def job():
     """Runs a line in a job whose log has 10 rows."""
-    with subprocess.Popen([sys.executable, "-c", JOB], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as it:
-        def run(line):
-            print(line, file=it.stdin, flush=True)
-            assert it.stdout.readline() == "\n"
-
+    with python_job(JOB) as run:
         run("add(10)")
         yield run
 

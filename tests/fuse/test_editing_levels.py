@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from harness import datafs, read, sh
+from harness import datafs, python_job, read, sh
 
 pytestmark = pytest.mark.usefixtures("fuse", "python")
 
@@ -30,11 +30,7 @@ with datafs.Mount(store, "live", writable=True):
 @pytest.fixture
 def job():
     """Runs a line in a job that has ended two blocks, and six steps of the third."""
-    with subprocess.Popen([sys.executable, "-c", JOB], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as it:
-        def run(line):
-            print(line, file=it.stdin, flush=True)
-            assert it.stdout.readline() == "\n"
-
+    with python_job(JOB) as run:
         run("add(0, 26)")
         yield run
 

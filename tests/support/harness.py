@@ -1,4 +1,5 @@
 """What the Python tests share."""
+import contextlib
 import io
 import os
 import pathlib
@@ -92,6 +93,18 @@ def capped(mebibytes, command):
 def scene(*words):
     """Runs test_endings, which must not hang."""
     return subprocess.run(["test_endings", *map(str, words)], capture_output=True, text=True, timeout=PATIENCE)
+
+
+@contextlib.contextmanager
+def python_job(script):
+    """Gives a function that hands a line to the script, which answers each with an empty one."""
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          text=True) as process:
+        def run(line):
+            print(line, file=process.stdin, flush=True)
+            assert process.stdout.readline() == "\n"
+
+        yield run
 
 
 def write(path, content):
