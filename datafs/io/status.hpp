@@ -10,7 +10,7 @@ enum class RunState {
   finished,     ///< It was closed in the ordinary way.
   dead,         ///< It has no writer, and never ended.
   failed,       ///< By an exception, by `exit` with a status other than 0, or by `Autosave::fail`.
-  interrupted,  ///< By SIGTERM or SIGINT, or by `Autosave::interrupt`.
+  interrupted,  ///< By a signal such as SIGTERM, or by `Autosave::interrupt`.
 };
 
 /// Its name, such as "running".
