@@ -29,6 +29,7 @@ Meta::Object meta_of(const StatOptions& options) {
 std::vector<Reducer> that_apply(const std::vector<Reducer>& reducers, DType input) {
   std::vector<Reducer> applying;
   if (input == DType::string) return applying;
+  applying.reserve(reducers.size());
   const auto applies = [&](const Reducer& reducer) { return reducer.result_type(input).has_value(); };
   std::ranges::copy_if(reducers, std::back_inserter(applying), applies);
   return applying;
@@ -37,7 +38,9 @@ std::vector<Reducer> that_apply(const std::vector<Reducer>& reducers, DType inpu
 // The stat's own column comes first.
 std::vector<PlannedColumn> plan_columns(const std::vector<LogLevel>& levels, const LogStat& stat, DType dtype,
                                         const StatOptions& options, const std::vector<Reducer>& usual) {
-  std::vector<PlannedColumn> planned = {{stat.level, stat.name, dtype}};
+  std::vector<PlannedColumn> planned;
+  planned.reserve(1 + stat.level * usual.size());
+  planned.push_back({stat.level, stat.name, dtype});
   DType below = dtype;
   bool has_ended = false;
   for (std::size_t i = stat.level; i-- > 0;) {
@@ -105,7 +108,7 @@ void LogState::add_columns(LogStat& stat, DType dtype, const StatOptions& option
     if (level_index(entry.first) >= stat.level)
       fail(std::errc::invalid_argument, "it has reducers for '{}', which is not above its level", entry.first);
   }
-  const std::vector<PlannedColumn> planned = plan_columns(levels, stat, dtype, options, usual);
+  std::vector<PlannedColumn> planned = plan_columns(levels, stat, dtype, options, usual);
   const Shape cell = stat.column != nullptr ? stat.column->cell : options.cell;
   std::vector<LogColumn*> columns;
   transact(*Access::tree(dir), [&](Transaction& txn) {
@@ -128,9 +131,10 @@ void LogState::add_columns(LogStat& stat, DType dtype, const StatOptions& option
   });
   stat.column = columns.front();
   std::vector<std::vector<Aggregate>> above(stat.level);
+  for (std::vector<Aggregate>& aggregates : above) aggregates.reserve(usual.size());
   for (std::size_t k = 0; k < planned.size(); ++k) {
-    if (const std::optional<Reducer>& reducer = planned[k].reducer)
-      above[planned[k].level].push_back({reducer->name(), columns[k], true, reducer});
+    if (std::optional<Reducer>& reducer = planned[k].reducer)
+      above[planned[k].level].push_back({reducer->name(), columns[k], true, std::move(reducer)});
   }
   for (std::size_t i = 0; i < stat.level; ++i) add_stored(above[i], stat.above[i]);
   stat.above = std::move(above);
