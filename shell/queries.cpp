@@ -50,6 +50,7 @@ Query query_of(const Call& call, std::vector<std::string> paths) {
     const bool descending = call.quoted_list("sort")[i].starts_with('-');  // but not within backticks
     query.sort.emplace_back(keys[i].substr(descending ? 1 : 0), descending);
   }
+  query.runs = call.list("runs");
   query.from_path = call.values("from-path");
   query.burn_in = burn_in_of(call);
   return query;
@@ -72,7 +73,7 @@ Query query_of_operands(const Call& call, std::span<const std::string> operands)
 }
 
 StatsQuery stats_query_of(const Call& call) {
-  StatsQuery stats{.by = call.list("by"), .carry = call.has("carry"), .runs = call.list("runs")};
+  StatsQuery stats{.by = call.list("by"), .carry = call.has("carry")};
   if (stats.carry && stats.by.empty()) throw UsageError("--carry needs --by, whose last key it goes along");
   stats.reducers = reducers_of(call, "stat");
   stats.over = call.list("over");

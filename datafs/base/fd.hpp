@@ -33,4 +33,7 @@ class Fd {
   int fd_ = -1;
 };
 
+/// A file without a name, in `TMPDIR`.
+Fd scratch_file();
+
 }  // namespace datafs::detail

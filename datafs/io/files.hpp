@@ -68,6 +68,8 @@ class Files {
   /// From now on, only regular files within `folder` are read, wherever links lead.
   void fence_in(const std::filesystem::path& folder);
 
+  /// Another that finds the same nodes, whose warnings go to `warn`.
+  Files for_another_thread(std::function<void(const std::string&)> warn) const;
   /// Passes a message to `LoadOptions::warn`.
   void warn(const std::string& message) const;
 

@@ -19,8 +19,8 @@ Query with_hints(Query query) {
   return query;
 }
 
-Table plotted_rows(Files& files, const Query& query, const PlotOptions& options, const StatsQuery& stats) {
-  ReadingPurpose purpose{.by = options.by, .runs = stats.runs, .measured = options.columns, .shown = options.right};
+Table plotted_rows(Files& files, const Query& query, const PlotOptions& options, const StatsQuery& /*stats*/) {
+  ReadingPurpose purpose{.by = options.by, .runs = query.runs, .measured = options.columns, .shown = options.right};
   purpose.shown.push_back(options.x);
   std::erase_if(purpose.by, is_source_name);
   TableReader reader(files, query, purpose);
@@ -54,8 +54,7 @@ PlotOptions settled(Files& files, Query query, PlotOptions options, const StatsQ
 }
 
 Plot sweep_plot(Files& files, Query query, PlotOptions options, const StatsQuery& asked) {
-  StatsQuery stats{
-      .by = options.by, .runs = asked.runs, .over = asked.over, .derive = asked.derive, .advise = asked.advise};
+  StatsQuery stats{.by = options.by, .over = asked.over, .derive = asked.derive, .advise = asked.advise};
   stats.by.push_back(options.x);
   const auto is_derived = [&](const std::string& name) {
     return std::ranges::count(stats.derive, name, &Query::Calculation::name) != 0;

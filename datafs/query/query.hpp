@@ -58,6 +58,8 @@ struct Query {
   bool aligned = false;
   /// Told what is no fault, such as how many rows `burn_in` dropped. By default that goes to `Files::warn`.
   std::function<void(const std::string&)> remark;
+  /// The columns that tell runs apart besides `source`, and those that count a run's rows; see `RoleOptions`.
+  std::vector<std::string> runs, index;
 };
 
 struct StatsQuery {
@@ -67,9 +69,6 @@ struct StatsQuery {
   std::vector<Reducer> reducers;
   /// As `carry_forward`, along the last key.
   bool carry = false;
-  /// What tells runs apart besides `source` and the other keys. The default is `run` for `carry`, and otherwise as in
-  /// `GroupOptions`.
-  std::vector<std::string> runs;
   /// The keys of the independent units. Each column is averaged within each unit, and the reducers run across units.
   std::vector<std::string> over;
   /// One value for each group, `NAME`, with its jackknife error `NAME/err`. docs/errors.md has the rules.

@@ -37,7 +37,7 @@ class Grouping {
         is_each_(names_source(stats.by) && query.with_source && !stats.carry),
         reader_(files, query,
                 {.by = stats.by,
-                 .runs = stats.runs,
+                 .runs = query.runs,
                  .keeps_runs = stats.carry || advice_.is_looking(),
                  .follows_runs = any_is_of_runs(stats.reducers),
                  .aligned = !std::ranges::all_of(stats.by, is_source_name),
@@ -58,7 +58,7 @@ class Grouping {
     std::map<std::string, std::string> first_as_text;
     for (std::size_t i = 0; i < query_.paths.size(); ++i) {
       Table table = reader_.read(i);
-      GroupOptions options{stats_.by, stats_.reducers, query_.columns, stats_.runs};
+      GroupOptions options{stats_.by, stats_.reducers, query_.columns, query_.runs};
       if (!table.contains(source_column)) std::erase(options.by, source_column);
       table = with_keys(with_keys(table, options.by, "", {}), options.runs, "", {});
       options.columns = reduced_names(table, options);
@@ -81,11 +81,11 @@ class Grouping {
   }
 
   Table group_pooled() {
-    Pool pool({stats_.by, stats_.reducers, query_.columns, stats_.runs}, files_);
+    Pool pool({stats_.by, stats_.reducers, query_.columns, query_.runs}, files_);
     // Where the label only tells runs apart, a number costs less than the path in every row.
     const bool shows_label = query_.columns.empty() || names_source(query_.columns);
     std::vector<std::string> keys = stats_.by;
-    keys.insert(keys.end(), stats_.runs.begin(), stats_.runs.end());
+    keys.insert(keys.end(), query_.runs.begin(), query_.runs.end());
     std::string label;
     for (std::size_t i = 0; i < query_.paths.size(); ++i) {
       const Table read = reader_.read(i);
@@ -104,14 +104,14 @@ class Grouping {
     const std::vector<Table> tables = reader_.read_all(query_.paths.size() > 1);
     const Table table = reader_.stacked(tables);
     std::vector<std::string> runs(stats_.by.begin(), stats_.by.end() - 1);
-    runs.insert(runs.end(), stats_.runs.begin(), stats_.runs.end());
+    runs.insert(runs.end(), query_.runs.begin(), query_.runs.end());
     std::vector<std::string> implied = {unused_name(source_column, tables), source_column};
-    if (stats_.runs.empty()) implied.emplace_back("run");
+    if (query_.runs.empty()) implied.emplace_back("run");
     for (const std::string& name : implied) {
       if (table.contains(name) && name != stats_.by.back()) runs.push_back(name);
     }
     return group_with_doubts(carry_forward(table, stats_.by.back(), runs),
-                             {stats_.by, stats_.reducers, query_.columns, stats_.runs}, doubts_);
+                             {stats_.by, stats_.reducers, query_.columns, query_.runs}, doubts_);
   }
 
   Files& files_;
@@ -120,7 +120,7 @@ class Grouping {
   Advice advice_;
   bool is_each_;
   TableReader reader_;
-  Doubts doubts_;
+  Warnings doubts_;
 };
 
 // As a merged file has.

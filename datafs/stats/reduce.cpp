@@ -130,7 +130,7 @@ std::optional<std::vector<Array>> detail::reduce_scattered(const Array& array, c
 
 Array reduce(const Array& array, const Reducer& reducer) {
   const RowRange all{0, array.rows()};
-  detail::Doubts doubts;
+  detail::Warnings doubts;
   const auto name = [&](std::size_t /*range*/, std::size_t element) {
     return array.cell().empty() ? "the array" : fmt::format("element {}", element);
   };

@@ -47,6 +47,8 @@ class Source {
   virtual detail::RowMarks missing_row_marks() const;
   /// Some rows, as by `Array::slice`. Override it if they can be read without the others.
   virtual Array rows(std::size_t begin, std::size_t end) const { return elements().slice(begin, end); }
+  /// Whether `rows` costs no more than the rows that it gives. Queries then read a long value in parts.
+  virtual bool reads_in_part() const { return false; }
 };
 
 /// A node, and what lies below it, at one instant. It shares its elements with the store and never follows it.

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "datafs/base/text.hpp"
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
@@ -16,6 +17,7 @@ namespace {
 
 void gather(Pinned& dir, const std::string& prefix, std::vector<Pinned>& values) {
   for (Pinned& child : dir.children) {
+    detail::declare_counters(child, dir.meta());
     child.name = prefix + detail::column_name(child);
     if (child.is_directory()) {
       gather(child, child.name + '/', values);
@@ -51,7 +53,11 @@ bool can_nest(const std::string& column, const std::vector<OpenDirectory>& open,
 
 }  // namespace
 
-Table table(const Dir& dir, const TableOptions& options) { return table(dir.pin(), options); }
+Table table(const Dir& dir, const TableOptions& options) {
+  Pinned node = dir.pin();
+  if (node.is_directory()) detail::declare_counters(node, dir.meta(".."));
+  return table(std::move(node), options);
+}
 
 void detail::refuse_plain_file(const Pinned& node) {
   if (node.kind == Kind::file)

@@ -109,7 +109,7 @@ Table detail::rows_where(const Table& table, const Array& truth, std::string_vie
 }
 
 Array evaluate(const Table& table, std::string_view expression) {
-  Doubts doubts;
+  Warnings doubts;
   Scope scope = scope_of(table, run_columns(table, {}));
   scope.doubts = &doubts;
   Array value =

@@ -18,7 +18,7 @@ namespace {
 // Reduces columns by group. It puts the rows in order only if a reducer needs that and they are not so already.
 class GroupReducer {
  public:
-  GroupReducer(const Table& table, const GroupOptions& options, Doubts& doubts)
+  GroupReducer(const Table& table, const GroupOptions& options, Warnings& doubts)
       : table_(table), options_(options), doubts_(doubts), groups_(find_groups(table, options.by)) {
     for (const std::string& name : options.runs) {
       if (!is_source_name(name)) table.position(name);
@@ -64,7 +64,7 @@ class GroupReducer {
 
   const Table& table_;
   const GroupOptions& options_;
-  Doubts& doubts_;
+  Warnings& doubts_;
   Groups groups_;
   bool is_sorted_ = false;
   std::vector<std::string> run_keys_;
@@ -90,7 +90,7 @@ bool detail::any_is_of_runs(std::span<const Reducer> reducers) {
   return std::ranges::any_of(reducers, [](const Reducer& reducer) { return reducer.definition().of_runs; });
 }
 
-Table detail::group_with_doubts(const Table& table, const GroupOptions& options, Doubts& doubts) {
+Table detail::group_with_doubts(const Table& table, const GroupOptions& options, Warnings& doubts) {
   const DefaultFloats floats;
   GroupReducer by_group(table, options, doubts);
   std::vector<Pinned> values;
@@ -107,7 +107,7 @@ Table detail::group_with_doubts(const Table& table, const GroupOptions& options,
   return Table::of_values(std::move(values));
 }
 
-Table detail::describe_with_doubts(const Table& table, const GroupOptions& options, Doubts& doubts) {
+Table detail::describe_with_doubts(const Table& table, const GroupOptions& options, Warnings& doubts) {
   const DefaultFloats floats;
   GroupOptions whole = options;
   whole.by.clear();
@@ -128,7 +128,7 @@ Table detail::describe_with_doubts(const Table& table, const GroupOptions& optio
 }
 
 Table group(const Table& table, const GroupOptions& options) {
-  Doubts doubts;
+  Warnings doubts;
   Table grouped = group_with_doubts(table, options, doubts);
   doubts.report(options.warn);
   return grouped;
@@ -140,7 +140,7 @@ const std::vector<Reducer>& describe_reducers() {
 }
 
 Table describe(const Table& table, const std::vector<Reducer>& reducers, const std::vector<std::string>& columns) {
-  Doubts doubts;
+  Warnings doubts;
   Table described = describe_with_doubts(table, {{}, reducers, columns}, doubts);
   doubts.report();
   return described;

@@ -2,6 +2,7 @@
 #include <unordered_map>
 
 #include "datafs/base/default_floats.hpp"
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/table/compare.hpp"
 #include "datafs/table/detail/columns.hpp"
@@ -60,6 +61,13 @@ void add_columns(const Pinned& node, const std::string& name, std::vector<Pinned
   values.emplace_back(node).name = name;
 }
 
+void declare_counters_below(Pinned& dir) {
+  for (Pinned& child : dir.children) {
+    detail::declare_counters(child, dir.meta());
+    declare_counters_below(child);
+  }
+}
+
 Pinned merge_directory(const Counterparts& dir, const Array& labels, const std::string& key) {
   std::vector<std::optional<std::size_t>> rows(labels.rows());
   for (const auto& [tree, node] : dir.nodes) rows[tree] = own_rows(*node);
@@ -115,6 +123,7 @@ Pinned detail::merge_under(std::vector<Pinned> trees, const Array& labels, const
   for (Pinned& tree : trees) {
     tree = detail::as_directory(std::move(tree));
     tree.expand();
+    declare_counters_below(tree);
     top.nodes.emplace_back(top.nodes.size(), &tree);
   }
   return merge_directory(top, labels, key);

@@ -92,6 +92,13 @@ std::vector<std::string> Table::names() const {
   return names;
 }
 
+Schema Table::schema(const RoleOptions& options) const {
+  std::vector<Pinned> values;
+  values.reserve(columns_.size());
+  for (const Column& column : columns_) values.push_back(column.value);
+  return schema_of(values, options);
+}
+
 bool Table::contains(std::string_view name) const { return find(name).has_value(); }
 
 std::size_t Table::position(std::string_view name) const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "datafs/model/schema.hpp"
 #include "datafs/store/dir.hpp"
 
 namespace datafs {
@@ -50,6 +51,8 @@ class Table {
   /// The value behind a column, named as the column: its own rows, metadata, id and generation.
   const Pinned& source(std::size_t column) const { return at(column).value; }
 
+  /// The role of each column.
+  Schema schema(const RoleOptions& options = {}) const;
   /// `rows()` rows in the table's order. Copies only if it must pad, repeat or reorder.
   Array column(std::size_t column) const;
   Array column(std::string_view name) const { return column(position(name)); }

@@ -4,7 +4,7 @@ import re
 import pytest
 from harness import SOURCE
 
-ROOMS = [f"datafs/{room}/" for room in "base store stats table log plot".split()] + [
+ROOMS = [f"datafs/{room}/" for room in "base store model stats table log plot".split()] + [
     r"datafs/io/\w+\.hpp", *(f"datafs/io/{room}/" for room in "disk json npy text zip journal archive".split()),
     "datafs/live/", "datafs/query/", "datafs/formats/", "datafs/mpi/", "datafs/opencl/", r"datafs/\w+\.hpp", "fuse/",
     "bindings/c/", "bindings/python/", "shell/"]
@@ -36,7 +36,7 @@ def room(path):
 
 
 def is_public(path):
-    public = r"datafs/((store|stats|table|log|plot|io|query)/)?\w+\.hpp|datafs/base/(error|strings|cxx20)\.hpp"
+    public = r"datafs/((store|model|stats|table|log|plot|io|query)/)?\w+\.hpp|datafs/base/(error|strings|cxx20)\.hpp"
     return path in PLACES.values() or re.fullmatch(public, path)
 
 

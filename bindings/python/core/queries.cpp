@@ -65,7 +65,6 @@ StatsQuery stats_query_of(const py::dict& given) {
   StatsQuery stats{.by = given["by"].cast<Words>(),
                    .reducers = {reducers.begin(), reducers.end()},
                    .carry = given["carry"].cast<bool>(),
-                   .runs = given["runs"].cast<Words>(),
                    .over = given["over"].cast<Words>(),
                    .advise = true};
   for (const auto& [name, expression] : given["derive"].cast<py::dict>())
@@ -92,7 +91,10 @@ Plot plot_of(const py::handle& recipe, const py::dict& given, const py::dict& sw
                             .row = given["row"].cast<std::optional<std::size_t>>(),
                             .title = given["title"].cast<std::string>()};
   const StatsQuery stats = stats_query_of(sweep);
-  return cook(recipe, [&](Files& files, const Query& query) { return query_plot(files, query, options, stats); });
+  return cook(recipe, [&, runs = sweep["runs"].cast<Words>()](Files& files, Query query) {
+    query.runs = runs;
+    return query_plot(files, query, options, stats);
+  });
 }
 
 py::tuple progress_of(Follower& follower, double wait_for_file) {
@@ -116,7 +118,10 @@ void define_queries(py::module_& module) {
   });
   module.def("query_stats", [](const py::handle& recipe, const py::dict& given) {
     const StatsQuery stats = stats_query_of(given);
-    return cook(recipe, [&](Files& files, const Query& query) { return query_stats(files, query, stats); });
+    return cook(recipe, [&, runs = given["runs"].cast<Words>()](Files& files, Query query) {
+      query.runs = runs;
+      return query_stats(files, query, stats);
+    });
   });
   module.def("query_status", [](const py::handle& recipe) {
     return cook(recipe,

@@ -60,6 +60,12 @@ void Files::start_in_folder(const fs::path& folder) { resolver_->start_in(fs::ab
 void Files::start_in_tree(Pinned top) { resolver_->start_in({}, std::move(top)); }
 SplitPath Files::split(const fs::path& path) const { return resolver_->split(path); }
 void Files::fence_in(const fs::path& folder) { resolver_->fence_in(folder); }
+Files Files::for_another_thread(std::function<void(const std::string&)> warn) const {
+  Files other;
+  *other.resolver_ = resolver_->for_another_thread(std::move(warn));
+  return other;
+}
+
 void Files::warn(const std::string& message) const { resolver_->import().warn(message); }
 
 void mirror(const Dir& dir, Pinned node) {

@@ -8,6 +8,7 @@
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/text/read.hpp"
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/store/detail/glob.hpp"
 #include "datafs/store/detail/name.hpp"
 
@@ -79,6 +80,15 @@ void Resolver::start_in(fs::path folder, std::optional<Pinned> tree) {
   start_folder_ = std::move(folder);
   start_tree_ = std::move(tree);
   trail_.clear();
+}
+
+Resolver Resolver::for_another_thread(std::function<void(const std::string&)> warn) const {
+  LoadOptions options = *import_.options;
+  options.warn = std::move(warn);
+  Resolver other = *this;
+  other.import_.options = std::make_shared<const LoadOptions>(std::move(options));
+  other.trail_.clear();
+  return other;
 }
 
 SplitPath Resolver::split(const fs::path& path) const {
@@ -183,7 +193,11 @@ Pinned Resolver::resolve(const fs::path& path, bool tables) {
       fail(std::errc::no_such_file_or_directory, "there is no such file or folder");
     if (child == nullptr) fail(std::errc::no_such_file_or_directory, "'{}' has no '{}'", at, name);
     at += '/' + name;
-    node = &remember(depth + 1, at, [&] { return *child; });
+    node = &remember(depth + 1, at, [&] {
+      Pinned below = *child;
+      declare_counters(below, node->meta());
+      return below;
+    });
   }
   return *node;
 }

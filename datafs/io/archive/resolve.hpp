@@ -28,6 +28,7 @@ class Resolver {
   std::vector<DirEntry> list(const Path& path, const std::string& pattern = "");
   std::uint64_t refresh(const fs::path& path, std::chrono::seconds patience);
   void start_in(fs::path folder, std::optional<Pinned> tree);
+  Resolver for_another_thread(std::function<void(const std::string&)> warn) const;
   SplitPath split(const fs::path& path) const;
   void fence_in(const fs::path& folder) { import_.fence = std::make_shared<const fs::path>(fs::canonical(folder)); }
 

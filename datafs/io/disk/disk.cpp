@@ -160,14 +160,4 @@ void Replacement::publish() {
   disk().sync_folder(target_.parent_path());
 }
 
-Fd scratch_file() {
-  const char* folder = std::getenv("TMPDIR");
-  std::string name = fmt::format("{}/datafs-XXXXXX", folder != nullptr && *folder != 0 ? folder : "/tmp");
-  return doing("make the scratch file", name, [&] {
-    Fd file(mkostemp(name.data(), O_CLOEXEC));
-    unlink(name.c_str());
-    return file;
-  });
-}
-
 }  // namespace datafs::detail

@@ -85,7 +85,4 @@ class Replacement {
   bool published_ = false;
 };
 
-/// A file without a name, in `TMPDIR`.
-Fd scratch_file();
-
 }  // namespace datafs::detail

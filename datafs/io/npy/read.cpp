@@ -242,6 +242,8 @@ class ListedNumbers final : public NpySource {
     const Array array = Array::from_bytes(known.dtype, shape, bytes.bytes());
     return array.with_gaps(blank_rows(array, missing_row_marks().slice(begin, end)));
   }
+  bool reads_in_part() const override { return known.dtype != DType::boolean && stored_numbers(*this, 0).has_value(); }
+
   bool has_listed_header() const { return is_as_listed() && confirmed_; }
 
  private:

@@ -25,7 +25,7 @@ void Cut::start(Heading heading, std::string label) {
   start_again(std::move(label));
 }
 
-void Cut::start_again(std::string label, std::vector<Field> keys) {
+void Cut::start_again(std::string label, std::vector<TextField> keys) {
   blocks.push_back({headings.size() - 1, std::move(label), std::move(keys)});
 }
 
@@ -104,7 +104,7 @@ Record words_of(std::string_view line, char separator) {
 std::vector<std::string> texts_of(const Record& record) {
   std::vector<std::string> texts;
   texts.reserve(record.fields.size());
-  for (const Field& field : record.fields) texts.push_back(field.text());
+  for (const TextField& field : record.fields) texts.push_back(field.text());
   return texts;
 }
 

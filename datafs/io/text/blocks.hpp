@@ -11,7 +11,7 @@ struct TextBlock {
   std::size_t heading = 0;
   std::string label;
   /// One for each of the heading's.
-  std::vector<Field> keys;
+  std::vector<TextField> keys;
 };
 
 /// Rows that follow each other in the text, and are few enough to be one task.
@@ -25,7 +25,7 @@ class Cut {
   /// Starts a block. A heading that names the same columns as the last one is taken for that.
   void start(Heading heading, std::string label = "");
   /// Starts one more block under the last heading.
-  void start_again(std::string label = "", std::vector<Field> keys = {});
+  void start_again(std::string label = "", std::vector<TextField> keys = {});
   /// Whole lines, with their ends, for the last block.
   void add_rows(std::string_view lines);
   /// The same for a row that is not in the text as it stands.

@@ -11,13 +11,13 @@ namespace {
 
 using NumberKind = PlainNumber::Kind;
 
-bool is_missing(const Field& field) { return is_missing_mark(trimmed(field.raw)); }
+bool is_missing(const TextField& field) { return is_missing_mark(trimmed(field.raw)); }
 
 // An array of what `parse` makes of each field that is not missing. Nothing if it refuses one.
 template <class Parse>
-std::optional<Array> parse_each(std::span<const Field> fields, DType dtype, Parse parse) {
+std::optional<Array> parse_each(std::span<const TextField> fields, DType dtype, Parse parse) {
   Builder values(dtype);
-  for (const Field& field : fields) {
+  for (const TextField& field : fields) {
     if (is_missing(field)) {
       values.append_missing(1);
     } else if (const auto value = parse(trimmed(field.raw))) {
@@ -29,9 +29,9 @@ std::optional<Array> parse_each(std::span<const Field> fields, DType dtype, Pars
   return values.pin();
 }
 
-std::optional<Array> parse_numbers(std::span<const Field> fields, char decimal) {
+std::optional<Array> parse_numbers(std::span<const TextField> fields, char decimal) {
   NumberColumn column;
-  for (const Field& field : fields) {
+  for (const TextField& field : fields) {
     const auto plain = is_missing(field) ? "" : plain_form(trimmed(field.raw), decimal);
     if (!plain || !column.add(*plain)) return std::nullopt;
   }
@@ -106,10 +106,10 @@ std::optional<Array> NumberColumn::join(std::span<NumberColumn* const> parts) {
   return whole.pin();
 }
 
-void FieldReader::survey(std::span<const Field> fields) {
+void FieldReader::survey(std::span<const TextField> fields) {
   bool comma = false;
   bool point = false;
-  for (const Field& field : fields) {
+  for (const TextField& field : fields) {
     if (is_missing(field)) continue;
     const bool with_comma = plain_form(trimmed(field.raw), ',').has_value();
     const bool with_point = plain_form(trimmed(field.raw), '.').has_value();
@@ -121,19 +121,19 @@ void FieldReader::survey(std::span<const Field> fields) {
   point_ = point_ || point;
 }
 
-bool FieldReader::quoted_as_text(const Field& field) const {
+bool FieldReader::quoted_as_text(const TextField& field) const {
   if (!field.quoted || field.raw.find(heading_.separator) != std::string_view::npos) return false;
   if (heading_.separator == '\n' && field.raw.find(',') != std::string_view::npos) return false;
-  return !heading_.header.fields.empty() && !std::ranges::all_of(heading_.header.fields, [](const Field& name) {
+  return !heading_.header.fields.empty() && !std::ranges::all_of(heading_.header.fields, [](const TextField& name) {
     return name.raw.empty() || (name.quoted && reads_as_text(name.raw));
   });
 }
 
-Array FieldReader::text(std::span<const Field> fields) const {
+Array FieldReader::text(std::span<const TextField> fields) const {
   const bool guarded = context_.options().guard_formulas && heading_.separator != '\t' &&
                        (heading_.separator != '\n' || context_.label.ends_with(".csv"));
   Builder values(DType::string);
-  for (const Field& field : fields) {
+  for (const TextField& field : fields) {
     const bool missing = heading_.emer ? field.blank() || (heading_.width == 1 && !field.quoted && field.raw == "NA")
                                        : is_missing_mark(field.raw) && !field.quoted;
     if (missing && !context_.options().all_text) {
@@ -146,10 +146,10 @@ Array FieldReader::text(std::span<const Field> fields) const {
   return values.pin();
 }
 
-Array FieldReader::typed(std::span<const Field> fields, const TextColumn& column) const {
+Array FieldReader::typed(std::span<const TextField> fields, const TextColumn& column) const {
   if (column.dtype == DType::string) return text(fields);
   Builder values(*column.dtype);
-  for (const Field& field : fields) {
+  for (const TextField& field : fields) {
     const std::string_view raw = trimmed(field.raw);
     // `0,5` must not pass for a number unless the file is known to have decimal commas, nor `1,500` for 1500.
     const bool stray_comma =
@@ -178,13 +178,13 @@ Array FieldReader::typed(std::span<const Field> fields, const TextColumn& column
   return values.pin();
 }
 
-std::optional<Array> FieldReader::numbers(std::span<const Field> fields, const std::string& name) const {
+std::optional<Array> FieldReader::numbers(std::span<const TextField> fields, const std::string& name) const {
   if (const auto decimal = context_.options().decimal) return parse_numbers(fields, *decimal);
   const auto with_point = parse_numbers(fields, '.');
   const auto with_comma = parse_numbers(fields, ',');
   if (!with_comma || (with_point && *with_point == *with_comma)) return with_point;
-  const Field& marked = *std::ranges::find_if(
-      fields, [](const Field& field) { return field.raw.find_first_of(",.") != std::string_view::npos; });
+  const TextField& marked = *std::ranges::find_if(
+      fields, [](const TextField& field) { return field.raw.find_first_of(",.") != std::string_view::npos; });
   if (with_point && marked.raw.find('.') != std::string_view::npos && !points_in_doubt()) return with_point;
   if (heading_.separator == ',') {  // where "4,8" is as likely a list
     if (with_point && point_) return with_point;
@@ -203,11 +203,11 @@ std::optional<Array> FieldReader::numbers(std::span<const Field> fields, const s
                   name, marked.raw);
 }
 
-void FieldReader::warn_if_mostly_numbers(std::span<const Field> fields, const std::string& name) const {
-  const Field* odd = nullptr;
+void FieldReader::warn_if_mostly_numbers(std::span<const TextField> fields, const std::string& name) const {
+  const TextField* odd = nullptr;
   std::ptrdiff_t balance = 0;
   bool padded = false;
-  for (const Field& field : fields) {
+  for (const TextField& field : fields) {
     const std::string_view raw = trimmed(field.raw);
     if (is_missing_among_numbers(raw)) continue;
     const bool number = looks_like_number(raw);
@@ -225,17 +225,17 @@ void FieldReader::warn_if_mostly_numbers(std::span<const Field> fields, const st
   }
 }
 
-std::optional<Array> FieldReader::values(std::span<const Field> fields, const std::string& name) const {
+std::optional<Array> FieldReader::values(std::span<const TextField> fields, const std::string& name) const {
   if (auto found = numbers(fields, name)) return found;
   if (auto found = parse_each(fields, DType::boolean, parse_bool)) return found;
   return parse_each(fields, DType::complex128, parse_complex);
 }
 
 // Values among which `None` and the like are missing, and which may all have one unit.
-std::optional<Pinned> FieldReader::dressed_values(std::span<const Field> fields, const std::string& name) const {
-  std::vector<Field> bare;
+std::optional<Pinned> FieldReader::dressed_values(std::span<const TextField> fields, const std::string& name) const {
+  std::vector<TextField> bare;
   std::optional<std::string_view> unit;
-  for (const Field& field : fields) {
+  for (const TextField& field : fields) {
     const std::string_view raw = trimmed(field.raw);
     if (is_missing_among_numbers(raw)) {
       bare.push_back({raw.substr(0, 0)});
@@ -257,15 +257,15 @@ std::optional<Pinned> FieldReader::dressed_values(std::span<const Field> fields,
   return value;
 }
 
-Pinned FieldReader::read(std::span<const Field> fields, const TextColumn& column) const {
+Pinned FieldReader::read(std::span<const TextField> fields, const TextColumn& column) const {
   if (context_.options().all_text) return Pinned::value("", text(fields));
   if (column.dtype) return Pinned::value("", typed(fields, column));
   const bool quoted =
-      std::ranges::any_of(fields, [&](const Field& field) { return quoted_as_text(field) && !field.raw.empty(); });
+      std::ranges::any_of(fields, [&](const TextField& field) { return quoted_as_text(field) && !field.raw.empty(); });
   const bool bare_number =
-      std::ranges::any_of(fields, [](const Field& field) { return !field.quoted && looks_like_number(field.raw); });
+      std::ranges::any_of(fields, [](const TextField& field) { return !field.quoted && looks_like_number(field.raw); });
   const bool only_empty = std::ranges::all_of(fields, is_missing) &&
-                          std::ranges::any_of(fields, [&](const Field& field) { return quoted_as_text(field); });
+                          std::ranges::any_of(fields, [&](const TextField& field) { return quoted_as_text(field); });
   if ((quoted && !bare_number) || only_empty) return Pinned::value("", text(fields));
   if (const auto found = values(fields, column.name)) return Pinned::value("", *found);
   if (auto found = dressed_values(fields, column.name)) return std::move(*found);

@@ -36,23 +36,23 @@ class FieldReader {
   FieldReader(const TextContext& context, const Heading& heading) : context_(context), heading_(heading) {}
 
   /// Takes note of numbers that can be read with only one decimal mark.
-  void survey(std::span<const Field> fields);
+  void survey(std::span<const TextField> fields);
   /// Whether numbers such as `1.234` may not be what they seem.
   bool points_in_doubt() const {
     return context_.options().decimal ? context_.options().decimal == ',' : comma_ && heading_.separator != ',';
   }
   /// Whether a field is text by its quotes alone: it has no need of them, and the header has none.
-  bool quoted_as_text(const Field& field) const;
+  bool quoted_as_text(const TextField& field) const;
   /// A value without a name. If its cells have a unit, that is in its metadata.
-  Pinned read(std::span<const Field> fields, const TextColumn& column) const;
+  Pinned read(std::span<const TextField> fields, const TextColumn& column) const;
 
  private:
-  Array typed(std::span<const Field> fields, const TextColumn& column) const;
-  std::optional<Array> numbers(std::span<const Field> fields, const std::string& name) const;
-  std::optional<Array> values(std::span<const Field> fields, const std::string& name) const;
-  std::optional<Pinned> dressed_values(std::span<const Field> fields, const std::string& name) const;
-  Array text(std::span<const Field> fields) const;
-  void warn_if_mostly_numbers(std::span<const Field> fields, const std::string& name) const;
+  Array typed(std::span<const TextField> fields, const TextColumn& column) const;
+  std::optional<Array> numbers(std::span<const TextField> fields, const std::string& name) const;
+  std::optional<Array> values(std::span<const TextField> fields, const std::string& name) const;
+  std::optional<Pinned> dressed_values(std::span<const TextField> fields, const std::string& name) const;
+  Array text(std::span<const TextField> fields) const;
+  void warn_if_mostly_numbers(std::span<const TextField> fields, const std::string& name) const;
 
   const TextContext& context_;
   const Heading& heading_;

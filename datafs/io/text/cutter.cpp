@@ -13,7 +13,7 @@
 namespace datafs::detail {
 namespace {
 
-bool is_word(const Field& field) {
+bool is_word(const TextField& field) {
   return !is_value(field) && !is_missing_among_numbers(field.raw) && !as_quantity(field.raw);
 }
 
@@ -132,8 +132,8 @@ class Cutter {
   }
 
   bool is_the_header_again() const {
-    const auto same = [](const Field& a, const Field& b) { return a.raw == b.raw && a.quoted == b.quoted; };
-    const std::vector<Field>& names = heading().header.fields;
+    const auto same = [](const TextField& a, const TextField& b) { return a.raw == b.raw && a.quoted == b.quoted; };
+    const std::vector<TextField>& names = heading().header.fields;
     return !names.empty() &&
            std::is_permutation(names.begin(), names.end(), record_.fields.begin(), record_.fields.end(), same) &&
            (!header_has_numbers_ || std::ranges::equal(names, record_.fields, same));

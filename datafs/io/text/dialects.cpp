@@ -52,8 +52,8 @@ bool is_xyz(std::string_view text) {
   const auto kind = [](std::string_view word) { return parse_plain_number(word).kind; };
   if (kind(trimmed(take_line(text))) != PlainNumber::Kind::integer) return false;
   const std::string_view title = take_line(text);
-  const std::vector<Field> atom = words_of(take_line(text)).fields;
-  const auto is_number = [&](const Field& field) { return kind(field.raw) != PlainNumber::Kind::none; };
+  const std::vector<TextField> atom = words_of(take_line(text)).fields;
+  const auto is_number = [&](const TextField& field) { return kind(field.raw) != PlainNumber::Kind::none; };
   const bool is_header =
       words_of(title).fields.size() == atom.size() && title.find_first_of(":=") == std::string_view::npos;
   return atom.size() == 4 && !is_header && std::ranges::all_of(std::span(atom).subspan(1), is_number) &&
@@ -132,7 +132,7 @@ Cut cut_below(const TextContext& context, std::string_view table, char separator
 
 bool numbers_its_fields(std::string_view line) {
   std::size_t count = 0;
-  const auto is_next = [&](const Field& field) { return field.raw == std::to_string(++count); };
+  const auto is_next = [&](const TextField& field) { return field.raw == std::to_string(++count); };
   return std::ranges::all_of(words_of(line).fields, is_next) && count > 1;
 }
 

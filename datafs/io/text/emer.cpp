@@ -16,7 +16,7 @@ namespace {
 constexpr std::array<DType, 6> sigil_types = {DType::string, DType::float32, DType::float64,
                                               DType::int64,  DType::boolean, DType::uint8};
 
-std::span<const Field> typed_fields(const Record& record) {
+std::span<const TextField> typed_fields(const Record& record) {
   const std::size_t first = record.used() > 0 && record.fields[0].raw == "_H:" ? 1 : 0;
   return std::span(record.fields).first(record.used()).subspan(first);
 }
@@ -40,27 +40,27 @@ std::optional<Shape> take_suffix(std::string_view& name, char open, char close) 
 }  // namespace
 
 bool is_emer_header(const Record& record, char separator) {
-  const std::span<const Field> fields = typed_fields(record);
+  const std::span<const TextField> fields = typed_fields(record);
   const bool marked = !fields.empty() && fields.size() < record.used();
-  const bool typed = std::ranges::all_of(fields, [](const Field& field) {
+  const bool typed = std::ranges::all_of(fields, [](const TextField& field) {
     return field.raw.size() > 1 && field.raw.find_first_of(emer_sigils) == 0 && field.raw[1] != ' ' &&
            field.raw[1] != field.raw[0];
   });
   if (!typed || fields.empty() || marked) return typed && marked;
   // `$price,%change` is an ordinary header, and so is one in needless quotes. A lone `#text` is a comment.
   const auto any = [&](auto test) { return std::ranges::any_of(fields, test); };
-  if (any([](const Field& field) {
+  if (any([](const TextField& field) {
         return field.quoted && field.raw.find_first_of(",;\t\"") == std::string_view::npos;
       }))
     return false;
   if (fields.size() == 1)
     return !is_comment(fields[0].raw) && fields[0].raw.find_first_of(",; ") == std::string_view::npos;
   return separator == '\t' ||
-         any([](const Field& field) { return field.raw.find_first_of("|#^") == 0 || field.raw.ends_with('>'); });
+         any([](const TextField& field) { return field.raw.find_first_of("|#^") == 0 || field.raw.ends_with('>'); });
 }
 
 std::vector<TextColumn> emer_columns(const Record& header) {
-  const std::span<const Field> fields = typed_fields(header);
+  const std::span<const TextField> fields = typed_fields(header);
   std::vector<TextColumn> columns;
   for (std::size_t i = 0; i < fields.size();) {
     const std::string text = fields[i].text();

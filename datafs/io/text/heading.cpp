@@ -218,7 +218,7 @@ class Finder {
   std::vector<std::string> names_in_header(const TableStart& start) const {
     const bool may_have_guards = options_.guard_formulas && heading_.separator != '\t';
     std::vector<std::string> names(start.lacks_first_name ? 1 : 0);
-    for (const Field& field : start.record->fields) {
+    for (const TextField& field : start.record->fields) {
       const bool has_guard = may_have_guards && field.raw.starts_with('\'') && looks_like_formula(field.raw);
       names.push_back(field.text().substr(has_guard ? 1 : 0));
     }

@@ -10,9 +10,9 @@
 namespace datafs::detail {
 namespace {
 
-bool is_printed_number(const Field& field) { return parse_plain_number(field.raw).kind != PlainNumber::Kind::none; }
+bool is_printed_number(const TextField& field) { return parse_plain_number(field.raw).kind != PlainNumber::Kind::none; }
 
-std::optional<std::int64_t> whole_number(const Field& field) {
+std::optional<std::int64_t> whole_number(const TextField& field) {
   const PlainNumber number = parse_plain_number(field.raw);
   return number.kind == PlainNumber::Kind::integer ? std::optional(number.integer) : std::nullopt;
 }
@@ -83,13 +83,13 @@ class ThermoCutter {
 
   // `---- Step 100 ----- CPU = 0.5 (sec) ----`
   static bool starts_a_step(const Record& words) {
-    const std::vector<Field>& fields = words.fields;
+    const std::vector<TextField>& fields = words.fields;
     return fields.size() > 6 && fields[0].raw.starts_with("--") && fields[1].raw == "Step" && whole_number(fields[2]) &&
            is_printed_number(fields[6]);
   }
 
   bool is_header(const Record& words) const {
-    const auto is_keyword = [](const Field& word) {
+    const auto is_keyword = [](const TextField& word) {
       return !word.raw.empty() && std::isalpha(static_cast<unsigned char>(word.raw.front())) != 0 &&
              !word.raw.ends_with(':') && !is_printed_number(word);
     };
@@ -126,7 +126,7 @@ class ThermoCutter {
 
   // `TotEng = -1.5 KinEng = 2`. A run's first step settles the names.
   bool take_pairs(const Record& words) {
-    const std::vector<Field>& fields = words.fields;
+    const std::vector<TextField>& fields = words.fields;
     if (fields.size() % 3 != 0) return false;
     for (std::size_t i = 0, name = names_.size(); i < fields.size(); i += 3, ++name) {
       const bool is_expected = run_names_.empty() || (name < run_names_.size() && run_names_[name] == fields[i].raw);
@@ -174,8 +174,8 @@ std::vector<std::string> commented_names(std::string_view line) {
 // Whether `text` goes on with the names of the rows, a block's first line of `width` fields, and its row number 1.
 bool starts_a_block(std::string_view text, std::size_t width) {
   const std::size_t row_width = commented_names(take_line(text)).size();
-  const std::vector<Field> first = words_of(take_line(text)).fields;
-  const std::vector<Field> row = words_of(take_line(text)).fields;
+  const std::vector<TextField> first = words_of(take_line(text)).fields;
+  const std::vector<TextField> row = words_of(take_line(text)).fields;
   const bool counts_rows =
       (width == 2 || width == 3) && first.size() == width && whole_number(first[0]) && whole_number(first[1]);
   return counts_rows && row_width > width && row.size() == row_width && row[0].raw == "1";
@@ -212,7 +212,7 @@ Cut cut_lammps_dump(const TextContext& context) {
   constexpr std::string_view atoms = "ITEM: ATOMS ";
   constexpr std::string_view entries = "ITEM: ENTRIES ";
   Cut cut;
-  Field step;
+  TextField step;
   bool in_rows = false;
   for (LineCursor lines(context, context.text); !lines.done();) {
     const std::string_view line = trimmed(lines.next());
@@ -261,7 +261,7 @@ Cut cut_lammps_average(const TextContext& context) {
     } else if (rows_to_come > 0) {
       --rows_to_come;
       cut.add_rows(lines.whole());
-    } else if (std::vector<Field> keys = words_of(line).fields;
+    } else if (std::vector<TextField> keys = words_of(line).fields;
                keys.size() == first_line_width && whole_number(keys[1])) {
       rows_to_come = whole_number(keys[1]).value_or(0);
       block_line = line.data();

@@ -18,7 +18,7 @@ template <class StartsAnew>
 std::vector<std::string> joined_words(const Record& words, StartsAnew starts_anew) {
   std::vector<std::string> names;
   const char* after_last = nullptr;
-  for (const Field& word : words.fields) {
+  for (const TextField& word : words.fields) {
     if (names.empty() || starts_anew(std::string_view(after_last, word.raw.data()), word.raw, names.back())) {
       names.push_back(word.text());
     } else {

@@ -11,7 +11,7 @@ namespace {
 
 bool is_row_of_numbers(std::string_view line) {
   const Record row = words_of(line, spaces_and_parentheses);
-  const auto is_number = [](const Field& field) {
+  const auto is_number = [](const TextField& field) {
     return parse_plain_number(field.raw).kind != PlainNumber::Kind::none;
   };
   return !row.fields.empty() && std::ranges::all_of(row.fields, is_number);
@@ -22,7 +22,7 @@ std::vector<std::size_t> vector_sizes(std::string_view line) {
   std::vector<std::size_t> sizes;
   const char* after_last = line.data();
   bool in_vector = false;
-  for (const Field& field : words_of(line, spaces_and_parentheses).fields) {
+  for (const TextField& field : words_of(line, spaces_and_parentheses).fields) {
     const std::string_view gap(after_last, field.raw.data());
     const std::size_t parenthesis = gap.find_last_of("()");
     if (parenthesis != std::string_view::npos || !in_vector) sizes.push_back(0);
@@ -37,7 +37,7 @@ std::vector<std::size_t> vector_sizes(std::string_view line) {
 std::vector<std::string> nested_names(std::string_view line) {
   std::vector<std::string> names;
   std::string prefix;
-  for (const Field& field :
+  for (const TextField& field :
        words_of(line.substr(std::min(line.find_first_not_of('#'), line.size())), spaces_and_parentheses).fields) {
     const std::string_view after(field.raw.data() + field.raw.size(), line.data() + line.size());
     const std::string name(field.raw.substr(0, field.raw.find_last_not_of(',') + 1));

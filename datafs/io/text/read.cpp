@@ -144,7 +144,7 @@ using namespace detail;
 
 Array parse_words(const std::vector<std::string>& words, std::optional<DType> dtype) {
   if (dtype == DType::string) return words;
-  std::vector<Field> fields;
+  std::vector<TextField> fields;
   fields.reserve(words.size());
   for (const std::string& word : words) fields.push_back({word});
   const Import quiet({.text = {.decimal = '.', .guard_formulas = false}, .warn = [](const std::string&) {}});

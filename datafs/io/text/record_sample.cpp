@@ -34,9 +34,9 @@ bool starts_another_block(const std::vector<Record>& above, const Record& record
   const auto header = std::find_if_not(above.rbegin(), above.rend(), has_value);
   if (header == above.rend() || header->fields.size() != above.back().fields.size() || header->used() < 2) return false;
   std::unordered_set<std::string_view> names;
-  for (const Field& name : header->fields) names.insert(name.raw);
+  for (const TextField& name : header->fields) names.insert(name.raw);
   names.erase("");
-  return std::ranges::any_of(record.fields, [&](const Field& name) { return names.contains(name.raw); });
+  return std::ranges::any_of(record.fields, [&](const TextField& name) { return names.contains(name.raw); });
 }
 
 // Spaces are common within text, so they separate only what is mostly numbers, or has a header that they divide.
@@ -93,7 +93,7 @@ RecordSample sample_by_first_line(std::string_view text, const TextOptions& opti
 
 }  // namespace
 
-bool is_value(const Field& field) { return looks_like_number(field.raw) || parse_bool(field.raw); }
+bool is_value(const TextField& field) { return looks_like_number(field.raw) || parse_bool(field.raw); }
 bool has_value(const Record& record) { return std::ranges::any_of(record.fields, is_value); }
 
 RecordSample::RecordSample(std::string_view text, char separator) : separator(separator) {
@@ -132,7 +132,7 @@ bool RecordSample::follows_r_header(const Record& row) const {
   if (is_first(row)) return false;
   const Record& above = *(&row - 1);
   if (above.fields.size() + 1 != width) return false;
-  if (row.fields[0].quoted && std::ranges::all_of(above.fields, &Field::quoted)) return true;
+  if (row.fields[0].quoted && std::ranges::all_of(above.fields, &TextField::quoted)) return true;
   if (width < 3 || has_value(above) || !has_value(row) || (separator == ' ' && date_field_of(row))) return false;
   // As pandas and R print a table: no name stands over the labels.
   const bool is_indented =

@@ -9,7 +9,7 @@
 namespace datafs::detail {
 
 /// Whether a field is a number or a truth value, and so hardly a name.
-bool is_value(const Field& field);
+bool is_value(const TextField& field);
 bool has_value(const Record& record);
 /// The position of a date that has a time as the next field.
 std::optional<std::size_t> date_field_of(const Record& row);

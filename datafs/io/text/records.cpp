@@ -19,7 +19,7 @@ class Scanner {
   }
 
   // Leaves the scanner on the separator or the line end.
-  Field field(bool& open_quote) {
+  TextField field(bool& open_quote) {
     const char* begin = at_;
     if (at_ != end_ && *at_ == '"') {
       const char* close = std::find(at_ + 1, end_, '"');
@@ -55,7 +55,7 @@ void skip_line_end(std::string_view& text) { text.remove_prefix(text.starts_with
 
 }  // namespace
 
-std::string Field::text() const {
+std::string TextField::text() const {
   std::string out;
   out.reserve(raw.size());
   for (std::size_t i = 0; i < raw.size(); i += quoted && raw[i] == '"' ? 2 : 1) out += raw[i];
@@ -63,7 +63,8 @@ std::string Field::text() const {
 }
 
 std::size_t Record::filled() const {
-  return static_cast<std::size_t>(std::ranges::count_if(fields, [](const Field& field) { return !field.raw.empty(); }));
+  return static_cast<std::size_t>(
+      std::ranges::count_if(fields, [](const TextField& field) { return !field.raw.empty(); }));
 }
 
 std::size_t Record::used() const {
@@ -72,7 +73,7 @@ std::size_t Record::used() const {
   return count;
 }
 
-bool Record::blank() const { return std::ranges::all_of(fields, &Field::blank); }
+bool Record::blank() const { return std::ranges::all_of(fields, &TextField::blank); }
 
 std::string_view take_line(std::string_view& text) {
   const std::string_view line(text.data(), std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }));

@@ -8,7 +8,7 @@
 
 namespace datafs::detail {
 
-struct Field {
+struct TextField {
   std::string_view raw;  // trimmed, or what is between the quotes
   bool quoted = false;
 
@@ -19,7 +19,7 @@ struct Field {
 
 struct Record {
   std::string_view text;  // without its line end
-  std::vector<Field> fields;
+  std::vector<TextField> fields;
   bool open_quote = false;  // it runs to the end of the text
 
   /// How many fields are not empty, and how many there are up to the last of those.

@@ -113,8 +113,8 @@ class RowReader {
     return values;
   }
 
-  static bool has_comma_number(const std::vector<Field>& fields) {
-    return std::ranges::any_of(fields, [](const Field& field) {
+  static bool has_comma_number(const std::vector<TextField>& fields) {
+    return std::ranges::any_of(fields, [](const TextField& field) {
       return field.raw.find(',') != std::string_view::npos && looks_like_number(field.raw);
     });
   }
@@ -233,7 +233,7 @@ class RowReader {
   }
 
   static std::string_view word_for_totals(const Record& row) {
-    const auto found = std::ranges::find_if(row.fields, [](const Field& field) {
+    const auto found = std::ranges::find_if(row.fields, [](const TextField& field) {
       return (field.raw.size() == 5 || field.raw.size() == 6) &&
              strncasecmp(field.raw.data(), "totals", field.raw.size()) == 0;
     });
@@ -264,7 +264,7 @@ class RowReader {
   std::vector<std::size_t> rows_of_stretch_;
   std::vector<bool> unwanted_;
   std::vector<std::atomic<bool>> slow_;  // the positions that are not plain numbers
-  std::vector<std::vector<Field>> collected_;
+  std::vector<std::vector<TextField>> collected_;
 };
 
 }  // namespace

@@ -67,7 +67,7 @@ class Stacker {
       if (!request.wanted[c]) read.columns[c].kind = Kind::none;
     }
     for (std::size_t k = heading.keys.size(); k-- > 0;) {
-      std::vector<Field> fields;
+      std::vector<TextField> fields;
       for (const Stretch& stretch : stretches) fields.push_back(cut_.blocks[stretch.block].keys.at(k));
       std::string name = heading.keys[k];
       while (std::ranges::count(read.columns, name, &Pinned::name) != 0) name.insert(0, "_");

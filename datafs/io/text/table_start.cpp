@@ -49,7 +49,7 @@ class HeaderSearch {
   }
 
   // A quoted number is a name if the rows' numbers have no quotes, unless its own are there for a decimal comma.
-  bool is_quoted_unlike_rows(const Field& field, std::size_t position) const {
+  bool is_quoted_unlike_rows(const TextField& field, std::size_t position) const {
     const Record& last = sample_.records.back();
     if (!field.quoted || field.raw.find(',') != std::string_view::npos) return false;
     return sample_.fits(last) && !last.fields[position].quoted;
@@ -57,7 +57,7 @@ class HeaderSearch {
 
   bool has_name_above_values(const Record& record) const {
     for (std::size_t i = 0; i < sample_.width; ++i) {
-      const Field& field = record.fields[i];
+      const TextField& field = record.fields[i];
       const bool is_text = !is_value(field) && !is_missing_among_numbers(field.raw) && !as_quantity(field.raw);
       if (holds_values_[i] && (is_text || is_quoted_unlike_rows(field, i))) return true;
     }
@@ -113,7 +113,7 @@ const Record& first_row_without_header(const HeaderSearch& search, const RecordS
 
 // Whether a record above the start may be a row or a header of another width, which it would be wrong to skip.
 bool could_belong_to_table(const Record& record, const TableStart& start, const RecordSample& sample) {
-  if (std::ranges::all_of(record.fields, [](const Field& field) { return field.raw.empty() || is_value(field); }))
+  if (std::ranges::all_of(record.fields, [](const TextField& field) { return field.raw.empty() || is_value(field); }))
     return true;
   if (start.is_header || sample.width == 1 || sample.separator == ' ') return false;
   const bool could_be_header = &record + 1 == start.record && record.used() > 1;

@@ -90,7 +90,7 @@ void LogState::stage_aggregates(LogStat& stat, std::size_t level) {
 }
 
 std::vector<Array> LogState::reduce_rows(const LogStat& stat, const Array& rows, std::span<const Reducer> reducers) {
-  Doubts doubts;
+  Warnings doubts;
   const auto name = [&](std::size_t /*range*/, std::size_t /*element*/) {
     return fmt::format("'{}' in the log '{}'", stat.name, dir.path());
   };

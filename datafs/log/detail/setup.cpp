@@ -6,6 +6,7 @@
 
 #include "datafs/base/text.hpp"
 #include "datafs/log/detail/state.hpp"
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/store/detail/name.hpp"
 
 namespace datafs::detail {
@@ -43,6 +44,15 @@ class Parents {
   std::vector<View<std::int64_t>> counters_;
 };
 
+void declare_levels(const Dir& dir, const std::vector<std::string>& levels) {
+  for (std::size_t i = 0; i < levels.size(); ++i) {
+    for (const std::string& name : std::span(levels).first(i + 1)) {
+      const Path counter = Path(levels[i]) / name;
+      if (!dir.meta(counter).contains(role_key)) dir.set_meta(counter, role_key, to_string(Role::index));
+    }
+  }
+}
+
 // The saved first open row, unless the columns have been replaced so that it cannot be right. Then the counters tell.
 // They do not come first, since `set_counter` may repeat them, or change them among the open rows.
 std::size_t checked_first_open(const LogLevel& level, const LogLevel& above, std::size_t saved) {
@@ -76,6 +86,7 @@ LogState::LogState(const Dir& dir, const std::vector<std::string>& levels, const
   }
   const bool is_resumed = dir.meta().contains(meta_key);
   open_levels(levels);
+  declare_levels(dir, levels);
   for (const std::string& name : options.keep_open_only) this->levels[level_index(name)].keep_open_only = true;
   set_step(step_after_rows());
   if (!is_resumed) return;

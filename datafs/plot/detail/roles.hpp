@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "datafs/model/detail/levels.hpp"
 #include "datafs/plot/detail/selection.hpp"
-#include "datafs/table/detail/levels.hpp"
 
 namespace datafs::detail {
 

@@ -24,7 +24,7 @@ void Advice::look_at(const Table& table, const std::vector<std::string>& by, con
   ReducerDefinition watched = Reducer("sem").definition();
   watched.of_runs = true;
   watched.caveat = &plainly_correlated;
-  GroupOptions options{by, {define_reducer("sem", watched)}, columns, stats_.runs};
+  GroupOptions options{by, {define_reducer("sem", watched)}, columns, {}};
   std::erase_if(options.runs, [&](const std::string& name) { return !table.contains(name) && !is_source_name(name); });
   options.columns = reduced_names(table, options);
   std::erase_if(options.columns, [&](const std::string& name) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "datafs/query/query.hpp"
-#include "datafs/stats/detail/doubts.hpp"
+#include "datafs/stats/detail/warnings.hpp"
 
 namespace datafs::detail {
 
@@ -18,7 +18,7 @@ class Advice {
  private:
   const StatsQuery& stats_;
   bool is_wanted_;
-  Doubts found_;
+  Warnings found_;
 };
 
 }  // namespace datafs::detail

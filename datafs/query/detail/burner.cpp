@@ -58,7 +58,7 @@ Table Burner::drop_fixed(const Table& table, const Names& runs) {
 }
 
 Table Burner::drop_unsettled(const Table& table, const Names& runs, const Names& columns, const Names& named,
-                             Doubts& doubts) {
+                             Warnings& doubts) {
   if (table.rows() == 0) return table;
   run_keys_.insert(runs.begin(), runs.end());
   const RunOrder order = order_by_run(table, find_groups(table, {}), runs);

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "datafs/query/query.hpp"
-#include "datafs/stats/detail/doubts.hpp"
+#include "datafs/stats/detail/warnings.hpp"
 
 namespace datafs::detail {
 
@@ -19,7 +19,8 @@ class Burner {
   /// Without the asked number of first rows of each run. Runs differ in the columns `runs`.
   Table drop_fixed(const Table& table, const Names& runs);
   /// Without those that any of the columns needs. A clock or a counter has no say, unless it is among the `named`.
-  Table drop_unsettled(const Table& table, const Names& runs, const Names& columns, const Names& named, Doubts& doubts);
+  Table drop_unsettled(const Table& table, const Names& runs, const Names& columns, const Names& named,
+                       Warnings& doubts);
   /// How many were dropped.
   std::string summary() const;
 

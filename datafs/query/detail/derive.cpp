@@ -127,7 +127,7 @@ void Derivations::check_constants(const Table& table, const Names& by) const {
   }
 }
 
-std::vector<Pinned> Derivations::results(const Units& units, Doubts& doubts,
+std::vector<Pinned> Derivations::results(const Units& units, Warnings& doubts,
                                          const std::function<std::string(std::size_t)>& place) const {
   std::map<std::string, std::vector<Moments>> moments;
   for (const Derivation& one : derivations_) {

@@ -43,7 +43,7 @@ class Derivations {
   /// Throws, naming the formula, unless each of the `constants` is so in each group.
   void check_constants(const Table& table, const Names& by) const;
   /// `NAME` and `NAME/err` of each, with a row for each group. `place` names a group.
-  std::vector<Pinned> results(const Units& units, Doubts& doubts,
+  std::vector<Pinned> results(const Units& units, Warnings& doubts,
                               const std::function<std::string(std::size_t)>& place) const;
 
  private:

@@ -77,7 +77,7 @@ class Description {
     const bool of_runs = any_is_of_runs(stats_.reducers);
     TableReader reader(
         files_, query_,
-        {.runs = stats_.runs, .keeps_runs = advice_.is_looking(), .follows_runs = of_runs, .reduces = true});
+        {.runs = query_.runs, .keeps_runs = advice_.is_looking(), .follows_runs = of_runs, .reduces = true});
     const GroupOptions options{{}, stats_.reducers, query_.columns};
     const auto needs_numbers = [](const Reducer& reducer) { return !reducer.result_type(DType::string); };
     bool merges = query_.paths.size() > most_held && std::ranges::all_of(stats_.reducers, can_merge) &&
@@ -157,7 +157,7 @@ class Description {
     for (const auto& [table, c] : places) {
       rows.push_back(table->observations(c));
       if (!of_runs) continue;
-      const Groups own = find_groups(*table, run_columns(*table, stats_.runs));
+      const Groups own = find_groups(*table, run_columns(*table, query_.runs));
       std::vector<std::uint32_t> numbers = own.all();
       numbers.resize(rows.back().rows());
       for (const std::uint32_t number : numbers) run_of_row.push_back(runs + number);
@@ -171,7 +171,7 @@ class Description {
   const Query& query_;
   const StatsQuery& stats_;
   Advice advice_;
-  Doubts doubts_;
+  Warnings doubts_;
   std::vector<Table> parts_;
 };
 

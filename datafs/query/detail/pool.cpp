@@ -109,7 +109,7 @@ void Pool::add(const Table& table) {
   for (const Table& one : std::exchange(held_, {})) partials_->add(one);
 }
 
-Table Pool::result(Doubts& doubts) {
+Table Pool::result(Warnings& doubts) {
   if (partials_) return final_results(partials_->take(), {options_.by, options_.reducers, partials_->columns(files_)});
   const Table stacked = held_.size() == 1 ? held_.front() : stack_keyed(held_, options_.by);
   const std::vector<std::string> kept = reduced_names(stacked, options_);

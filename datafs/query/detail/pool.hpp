@@ -41,7 +41,7 @@ class Pool {
 
   /// Each table has the keys.
   void add(const Table& table);
-  Table result(Doubts& doubts);
+  Table result(Warnings& doubts);
 
  private:
   GroupOptions options_;

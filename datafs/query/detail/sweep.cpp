@@ -55,7 +55,7 @@ class Sweep {
         reader_(files, query,
                 {.by = stats.by,
                  .over = stats.over,
-                 .runs = stats.runs,
+                 .runs = query.runs,
                  .keeps_runs = true,
                  .follows_runs = stats.over.empty(),
                  .takes_all = !stats.reducers.empty(),
@@ -98,7 +98,7 @@ class Sweep {
     partials_.emplace(GroupOptions{units_.keys, {"mean"}, query_.columns});
     partials_->reduces_columns = !units_.are_blocks && !stats_.reducers.empty();
     unit_counts_.emplace(GroupOptions{units_.by, {"count"}, {unit_key}});
-    GroupOptions of_rows{units_.by, {}, query_.columns, units_.are_blocks ? stats_.runs : over_};
+    GroupOptions of_rows{units_.by, {}, query_.columns, units_.are_blocks ? query_.runs : over_};
     GroupOptions of_units{units_.by, {}, {unit_key}};
     for (const Reducer& reducer : stats_.reducers)
       (units_.are_blocks || is_rhat(reducer) ? of_rows : of_units).reducers.push_back(reducer);
@@ -120,7 +120,7 @@ class Sweep {
   }
 
   void add(const Table& read, const Array& path) {
-    const Names needed = united(united(stats_.by, over_), united(stats_.runs, derivations_->constants()));
+    const Names needed = united(united(stats_.by, over_), united(query_.runs, derivations_->constants()));
     Table table = with_keys(read, needed, label_, path);
     if (stats_.by.empty()) table = table.with_column(all_key, "");
     derivations_->check_constants(table, stats_.by);
@@ -130,7 +130,7 @@ class Sweep {
     if (units_.are_blocks) advice_.look_at(table, stats_.by, query_.columns);
     Names arguments;
     if (!stats_.derive.empty()) {
-      const Names runs = united(united(units_.by, over_), run_columns(table, stats_.runs));
+      const Names runs = united(united(units_.by, over_), run_columns(table, query_.runs));
       arguments = derivations_->add_arguments(table, runs);
       if (units_.are_blocks || derivations_->needs_rows()) table = with_runs_and_blocks(table, runs);
     }
@@ -230,7 +230,7 @@ class Sweep {
   const StatsQuery& stats_;
   TableReader reader_;
   Advice advice_;
-  Doubts doubts_;
+  Warnings doubts_;
   std::optional<Derivations> derivations_;
   std::string label_;
   Names over_;

@@ -79,7 +79,7 @@ TableReader::Names TableReader::checked_runs_of(const Table& table) {
   if (std::ranges::count(known, source_column) == 0) known.insert(known.begin(), source_column);
   general_warnings_.insert(
       fmt::format("rows that differ in '{}' are taken for different runs, though its values come and go; if that is a "
-                  "state within a run, say StatsQuery::runs {}",
+                  "state within a run, say Query::runs {}",
                   fmt::join(guessed, "' or '"), fmt::join(known, ",")));
   return runs;
 }
@@ -104,8 +104,8 @@ void TableReader::check_runs(const Table& table) {
                   [&](const std::string& key) { return is_source_name(key) || std::ranges::count(runs, key) == 0; });
     keys.insert(keys.begin(), source_column);
     general_warnings_.insert(fmt::format(
-        "rows that differ in '{}' are taken for independent runs; if they are one series, say StatsQuery::runs {}",
-        name, fmt::join(keys, ",")));
+        "rows that differ in '{}' are taken for independent runs; if they are one series, say Query::runs {}", name,
+        fmt::join(keys, ",")));
   }
 }
 

@@ -3,10 +3,10 @@
 #include <map>
 #include <set>
 
+#include "datafs/model/detail/levels.hpp"
 #include "datafs/query/detail/burner.hpp"
 #include "datafs/query/detail/joiner.hpp"
 #include "datafs/query/detail/parameters.hpp"
-#include "datafs/table/detail/levels.hpp"
 #include "datafs/table/detail/runs.hpp"
 #include "datafs/table/detail/scope.hpp"
 
@@ -68,7 +68,7 @@ class TableReader {
   Table stacked(const std::vector<Table>& tables) const;
 
   /// For the caveats of what is made of the tables. `finish` reports them.
-  Doubts& doubts() { return doubts_; }
+  Warnings& doubts() { return doubts_; }
 
  private:
   ColumnFilter likely_columns() const;
@@ -98,7 +98,7 @@ class TableReader {
   bool labelled_;
   PathWarnings warnings_;
   std::set<std::string> general_warnings_;
-  Doubts doubts_;
+  Warnings doubts_;
   Parameters parameters_;
   std::optional<Joiner> joiner_;
   Burner burner_;

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "datafs/stats/detail/doubts.hpp"
 #include "datafs/stats/detail/moments.hpp"
 #include "datafs/stats/detail/series.hpp"
+#include "datafs/stats/detail/warnings.hpp"
 #include "datafs/stats/reducer.hpp"
 
 namespace datafs::detail {
@@ -62,7 +62,7 @@ struct ReduceContext {
   /// The rows at which a run begins, in rising order. Each range begins one anyway.
   std::span<const std::size_t> run_starts;
   /// Gets the caveats that hold, if it is given.
-  Doubts* doubts = nullptr;
+  Warnings* doubts = nullptr;
   /// What a warning calls one element of the cell in one range.
   std::function<std::string(std::size_t range, std::size_t element)> name;
 };

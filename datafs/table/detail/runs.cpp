@@ -1,17 +1,10 @@
 #include "datafs/table/detail/runs.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <array>
 
 namespace datafs::detail {
 namespace {
-
-bool usually_names_a_run(const std::string& name) {
-  constexpr std::array usual = {"run", "seed", "chain", "replica", "walker"};
-  return std::ranges::any_of(usual, [&](const char* one) { return strcasecmp(one, name.c_str()) == 0; });
-}
 
 GroupedRows in_order(const Groups& groups) {
   if (!groups.is_sorted()) return order_by_group(groups);
@@ -24,14 +17,11 @@ GroupedRows in_order(const Groups& groups) {
 
 }  // namespace
 
-bool is_source_name(std::string_view name) {
-  return name.substr(std::min(name.find_first_not_of('_'), name.size())) == source_column;
-}
-
 std::vector<std::string> run_columns(const std::vector<std::string>& names, const std::vector<std::string>& asked) {
   std::vector<std::string> found = names;
   std::erase_if(found, [&](const std::string& name) {
-    return !is_source_name(name) && (asked.empty() ? !usually_names_a_run(name) : std::ranges::count(asked, name) == 0);
+    return !is_source_name(name) &&
+           (asked.empty() ? conventional_role(name) != Role::run : std::ranges::count(asked, name) == 0);
   });
   return found;
 }

@@ -5,11 +5,6 @@
 
 namespace datafs::detail {
 
-/// The column that says which path a row is from.
-inline constexpr const char* source_column = "source";
-
-/// Whether it is `source`, or that with underscores before it.
-bool is_source_name(std::string_view name);
 /// Those of `names` that tell runs apart: the sources, and `asked` or else those that are usual, such as `seed`.
 std::vector<std::string> run_columns(const std::vector<std::string>& names, const std::vector<std::string>& asked);
 /// The same of a table, without those that cannot differ between rows or cannot be keys.

@@ -1,7 +1,7 @@
 // Expressions over columns that are not a table yet.
 #pragma once
 
-#include "datafs/stats/detail/doubts.hpp"
+#include "datafs/stats/detail/warnings.hpp"
 #include "datafs/table/detail/formula.hpp"
 #include "datafs/table/table.hpp"
 
@@ -14,7 +14,7 @@ struct Scope {
   /// The columns that tell runs apart.
   std::vector<std::string> runs;
   /// Gets the caveats of reducers, if it is given.
-  Doubts* doubts = nullptr;
+  Warnings* doubts = nullptr;
   /// If given, it may give a step's value in place of computing it.
   std::function<std::optional<Array>(std::size_t step)> known;
 };

@@ -4,18 +4,21 @@
 
 #include <map>
 
-#include "datafs/table/table.hpp"
+#include "datafs/model/schema.hpp"
 
 namespace datafs::detail {
 
 class Levels {
  public:
   Levels() = default;
-  /// A level is a directory with a series of integers that has the directory's name.
+  /// A level is a directory with an index of its own: a `Log`'s or, where the table has none above it, one such as
+  /// `step`.
   explicit Levels(std::span<const Pinned> columns);
 
   /// Takes `column` to be of the first level that any of `inputs` is of.
   void inherit(const std::string& column, const std::vector<std::string>& inputs);
+  /// The innermost counter of the column's level; empty if it is in none.
+  std::string counter_of(const std::string& column) const;
   /// Says why the rows of these columns do not belong together, if they do not.
   std::optional<std::string> mismatch(const std::vector<std::string>& columns) const;
   /// Throws that.

@@ -17,7 +17,7 @@ struct Caveat {
 };
 
 /// Gathers the places where caveats hold, so that each caveat is one warning.
-class Doubts {
+class Warnings {
  public:
   /// `describe` says where it holds, and is called only for the first few places.
   void add(const Caveat& caveat, const std::function<std::string()>& describe);

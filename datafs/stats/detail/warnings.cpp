@@ -1,4 +1,4 @@
-#include "datafs/stats/detail/doubts.hpp"
+#include "datafs/stats/detail/warnings.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -9,7 +9,7 @@
 
 namespace datafs::detail {
 
-void Doubts::add(const Caveat& caveat, const std::function<std::string()>& describe) {
+void Warnings::add(const Caveat& caveat, const std::function<std::string()>& describe) {
   constexpr std::size_t most_named = 3;
   const auto known = std::ranges::find(found_, &caveat, &Found::caveat);
   Found& found = known != found_.end() ? *known : found_.emplace_back(Found{&caveat});
@@ -20,7 +20,7 @@ void Doubts::add(const Caveat& caveat, const std::function<std::string()>& descr
   }
 }
 
-void Doubts::report(const std::function<void(const std::string&)>& warn) const {
+void Warnings::report(const std::function<void(const std::string&)>& warn) const {
   for (const auto& [caveat, named, others] : found_) {
     const std::string message = fmt::format("{}: {}{}", caveat->warning, fmt::join(named, "; "),
                                             others == 0 ? "" : fmt::format("; and {} more", others));

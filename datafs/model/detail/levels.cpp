@@ -1,19 +1,26 @@
-#include "datafs/table/detail/levels.hpp"
+#include "datafs/model/detail/levels.hpp"
 
 #include <algorithm>
 #include <set>
 
-#include "datafs/stats/reducer.hpp"
+#include "datafs/model/detail/roles.hpp"
 
 namespace datafs::detail {
 namespace {
 
-bool is_level_counter(const Pinned& column) {
-  const Path path(column.name);
-  if (path.parent_path().empty() || path.parent_path().filename() != path.filename()) return false;
-  if (std::ranges::count(reducer_names(), path.filename()) != 0) return false;  // such as count/count
-  const Outline outline = column.outline();
-  return is_integer(outline.dtype) && outline.shape.size() == 1;
+bool is_innermost_counter_of_a_log(const Pinned& column) {
+  const std::string_view directory = directory_of_column(column.name);
+  return last_name_of_column(directory) == last_name_of_column(column.name) && declared_role(column) == Role::index;
+}
+
+bool is_counter_by_name(const Pinned& column) {
+  return is_counter_name(last_name_of_column(column.name)) && !declared_role(column) &&
+         column.outline().shape.size() == 1;
+}
+
+bool is_index_of_all(const Pinned& column) {
+  return directory_of_column(column.name).empty() &&
+         (conventional_role(column.name) == Role::index || declared_role(column) == Role::index);
 }
 
 // As the epochs of a training log and of a test log may, though one is a row ahead.
@@ -30,9 +37,13 @@ bool count_alike(const Pinned& a, const Pinned& b) {
 }  // namespace
 
 Levels::Levels(std::span<const Pinned> columns) {
+  const bool has_one_index = std::ranges::any_of(columns, is_index_of_all);
   for (const Pinned& column : columns) {
-    if (is_level_counter(column)) counters_.emplace(Path(column.name).parent_path().string(), column);
-    const Meta::List& dimensions = column.meta()["datafs.dims"].list();
+    if (const std::string directory(directory_of_column(column.name)); !directory.empty()) {
+      if (is_innermost_counter_of_a_log(column)) counters_.insert_or_assign(directory, column);
+      if (!has_one_index && is_counter_by_name(column)) counters_.emplace(directory, column);
+    }
+    const Meta::List& dimensions = column.meta()[dimensions_key].list();
     if (!dimensions.empty() && dimensions.front().is<std::string>())
       first_dimensions_[column.name] = dimensions.front().as<std::string>();
   }
@@ -45,6 +56,11 @@ std::string Levels::level_of(const std::string& column) const {
     if (counters_.contains(dir)) return dir;
   }
   return "";
+}
+
+std::string Levels::counter_of(const std::string& column) const {
+  const auto found = counters_.find(level_of(column));
+  return found != counters_.end() ? found->second.name : "";
 }
 
 void Levels::inherit(const std::string& column, const std::vector<std::string>& inputs) {
@@ -76,7 +92,7 @@ std::optional<std::string> Levels::mismatch(const std::vector<std::string>& colu
     if (first == nullptr) first = &column;
     if (first == &column || count_alike(counters_.at(level_of(*first)), counters_.at(level))) continue;
     return fmt::format(
-        "'{}' and '{}' are of different Log levels, whose rows do not match; end the path at one level, such as {}, "
+        "'{}' and '{}' are of different levels, whose rows do not match; end the path at one level, such as {}, "
         "which has the counters of those above it, and join any other",
         *first, column, level);
   }

@@ -1,0 +1,43 @@
+// The only lists of conventional names.
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+
+#include "datafs/model/detail/roles.hpp"
+
+namespace datafs {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::array run_names = {"run"sv, "seed"sv, "chain"sv, "replica"sv, "walker"sv};
+constexpr std::array counter_names = {"step"sv, "steps"sv, "global_step"sv, "epoch"sv, "iteration"sv, "block"sv};
+constexpr std::array clock_names = {"time"sv};
+constexpr std::array error_names = {"err"sv, "sem"sv, "mcse"sv, "sd"sv};
+constexpr std::array parameter_names = {"params"sv, "parameters"sv, "config"sv, "hparams"sv, "args"sv, "settings"sv};
+
+bool is_listed(std::span<const std::string_view> names, std::string_view name) {
+  return std::ranges::any_of(names, [&](std::string_view known) {
+    return known.size() == name.size() && strncasecmp(known.data(), name.data(), name.size()) == 0;
+  });
+}
+
+}  // namespace
+
+bool is_source_name(std::string_view name) {
+  return name.substr(std::min(name.find_first_not_of('_'), name.size())) == source_column;
+}
+
+Role conventional_role(std::string_view name) {
+  if (is_source_name(name) || is_listed(run_names, name)) return Role::run;
+  return is_listed(counter_names, name) || is_listed(clock_names, name) ? Role::index : Role::measure;
+}
+
+std::span<const std::string_view> parameter_directories() { return parameter_names; }
+
+bool detail::is_counter_name(std::string_view name) { return is_listed(counter_names, name); }
+
+bool detail::is_error_name(std::string_view name) { return std::ranges::count(error_names, name) != 0; }
+
+}  // namespace datafs

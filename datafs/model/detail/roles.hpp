@@ -1,0 +1,32 @@
+// How roles are stored.
+#pragma once
+
+#include "datafs/model/schema.hpp"
+
+namespace datafs::detail {
+
+inline constexpr std::string_view role_key = "datafs.role";
+inline constexpr std::string_view of_key = "datafs.of";
+/// The names of a value's dimensions, as NetCDF has them.
+inline constexpr std::string_view dimensions_key = "datafs.dims";
+
+/// Throws for a role that there is not.
+std::optional<Role> declared_role(const Pinned& column);
+
+/// A `Log` of version 1 names its levels only in the metadata of its own directory. This declares the counters of
+/// `level`, if `above` is that metadata and names it.
+void declare_counters(Pinned& level, const Meta& above);
+
+/// Whether it is a conventional name of an index that counts, as `step` does and `time` does not.
+bool is_counter_name(std::string_view name);
+/// Whether a value of this name is by convention the error of the `mean` beside it, or else of the column above it.
+bool is_error_name(std::string_view name);
+
+/// The two parts of a column's name, such as `sse` and `mean`.
+inline std::string_view directory_of_column(std::string_view name) {
+  const std::size_t slash = name.rfind('/');
+  return name.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+inline std::string_view last_name_of_column(std::string_view name) { return name.substr(name.rfind('/') + 1); }
+
+}  // namespace datafs::detail
