@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "datafs/base/default_floats.hpp"
-#include "datafs/query/detail/table_reader.hpp"
+#include "datafs/query/detail/scan.hpp"
 #include "datafs/table/detail/columns.hpp"
 
 namespace datafs {
@@ -30,18 +30,23 @@ Table one_row_like(const Table& table) {
   return Table::of_values(std::move(values));
 }
 
+ScanPlan plan_of_parts(const Query& query) { return {.columns = query.columns, .aligned = query.aligned, .whole_paths = true}; }
+
 }  // namespace
 
 Table query_outline(Files& files, const Query& query) {
   refuse_sort(query);
-  TableReader reader(files, query, {.aligned = query.aligned});
+  Scan scan(files, query, plan_of_parts(query));
   Table whole;
-  for (std::size_t i = 0; i < query.paths.size(); ++i)
-    whole = one_row_like(stack({whole, one_row_like(reader.read(i))}));
-  reader.finish();
-  if (!query.columns.empty()) whole = whole.select(query.columns);
-  if (reader.labelled()) whole = stack({whole}, {query.paths.front()});
-  return whole.slice(0, 0);
+  scan.run([&](Batch& batch) -> Consume {
+    return [&, own = one_row_like(batch.table)] {
+      whole = one_row_like(stack({whole, own}));
+      return true;
+    };
+  });
+  std::vector<std::string> columns = query.columns;
+  if (!scan.label().empty()) columns.insert(columns.begin(), scan.label());
+  return (query.columns.empty() ? whole : whole.select(columns)).slice(0, 0);
 }
 
 Table query_part(Files& files, const Query& query, std::size_t position, const Table& outline) {
@@ -49,18 +54,13 @@ Table query_part(Files& files, const Query& query, std::size_t position, const T
   if (position >= query.paths.size())
     fail(std::errc::result_out_of_range, "there is no path {} among {}", position, query.paths.size());
   const DefaultFloats floats;
-  TableReader reader(files, query, {.aligned = query.aligned});
-  const Table own = reader.read(position);
+  Scan scan(files, query, plan_of_parts(query), position);
+  const Table own = scan.first_path_alone(outline.columns() != 0 ? outline.source(0).name : "");
   std::vector<Pinned> values;
   for (std::size_t c = 0; c < outline.columns(); ++c) {
     Pinned value = outline.source(c);
     const Outline like = value.outline();
-    Array column = Array::blank(like.dtype, own.rows(), like.cell());
-    if (c == 0 && reader.labelled()) {
-      column = Array(query.paths[position]).take(std::vector<std::size_t>(own.rows()));
-    } else if (own.contains(value.name)) {
-      column = own.column(value.name);
-    }
+    const Array column = own.contains(value.name) ? own.column(value.name) : Array::blank(like.dtype, own.rows(), like.cell());
     const std::optional<Array> converted = part_as(column, like.dtype, like.cell());
     if (!converted) {
       throw Error(Errc::wrong_type, "read", query.paths[position],

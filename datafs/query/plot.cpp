@@ -4,7 +4,8 @@
 
 #include "datafs/plot/detail/roles.hpp"
 #include "datafs/query/detail/nothing.hpp"
-#include "datafs/query/detail/table_reader.hpp"
+#include "datafs/query/detail/scan.hpp"
+#include "datafs/table/detail/stacker.hpp"
 
 namespace datafs {
 
@@ -20,11 +21,14 @@ Query with_hints(Query query) {
 }
 
 Table plotted_rows(Files& files, const Query& query, const PlotOptions& options, const StatsQuery& /*stats*/) {
-  ReadingPurpose purpose{.by = options.by, .runs = query.runs, .measured = options.columns, .shown = options.right};
-  purpose.shown.push_back(options.x);
-  std::erase_if(purpose.by, is_source_name);
-  TableReader reader(files, query, purpose);
-  const Table table = reader.stacked(reader.read_all(query.paths.size() > 1));
+  Query asked = query;
+  asked.sort.clear();
+  std::vector<std::string> by = options.by;
+  std::erase_if(by, is_source_name);
+  Scan scan(files, asked, {.by = by, .measured = options.columns});
+  Stacker stacker;
+  scan.run([&](Batch& batch) -> Consume { return [&, part = stacker.prepare(batch.table)] { stacker.add(part); return true; }; });
+  const Table table = stacker.finish().loaded();
   return query.sort.empty() ? table : table.sort(query.sort);
 }
 
@@ -35,7 +39,7 @@ PlotOptions settled(Files& files, Query query, PlotOptions options, const StatsQ
     options.by.pop_back();
   }
   query.burn_in = {};
-  const Table first = TableReader(files, query, {}).read(0);
+  const Table first = Scan(files, query, {}).first_path_alone("_source");
   PlotOptions of_first{.kind = PlotKind::line, .x = options.x};
   if (!first.contains(options.x) && !first.contains(options.x + std::string(mean_suffix))) of_first.x.clear();
   if (options.x.empty() || !of_first.x.empty()) options.x = Roles(first, PlotKind::line, of_first).x;

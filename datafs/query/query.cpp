@@ -1,22 +1,86 @@
+// The rows of a query: all of them, the first or the last, sorted or as they come.
 #include "datafs/query/query.hpp"
 
-#include "datafs/query/detail/table_reader.hpp"
-#include "datafs/table/detail/columns.hpp"
+#include <algorithm>
+
+#include "datafs/base/default_floats.hpp"
+#include "datafs/query/detail/scan.hpp"
+#include "datafs/table/detail/batches.hpp"
+#include "datafs/table/detail/sorting.hpp"
+#include "datafs/table/detail/stacker.hpp"
 
 namespace datafs {
 
 using namespace detail;
 
+namespace {
+
+Table limited(const Table& table, const Query::Limit& limit) {
+  if (limit.rows >= table.rows()) return table;
+  return limit.from_end ? table.slice(table.rows() - limit.rows, table.rows()) : table.slice(0, limit.rows);
+}
+
+// Its columns stay in their file, and know when they were last rewritten.
+Table the_only_batch(Scan& scan) {
+  scan.plan().whole_paths = true;
+  Table table;
+  scan.run([&](Batch& batch) -> Consume {
+    table = std::move(batch.table);
+    return [] { return true; };
+  });
+  return table;
+}
+
+// It reads no further than the limit needs.
+Table stacked_rows(Scan& scan, const Query::Limit& limit) {
+  Stacker stacker;
+  std::vector<Stacker::Part> from_end;
+  std::size_t rows = 0;
+  scan.run([&](Batch& batch) -> Consume {
+    return [&, part = stacker.prepare(limited(batch.table, limit))] {
+      if (limit.from_end) {
+        from_end.push_back(part);
+      } else {
+        stacker.add(part);
+      }
+      rows += part.rows;
+      return rows < limit.rows;
+    };
+  });
+  std::for_each(from_end.rbegin(), from_end.rend(), [&](const Stacker::Part& part) { stacker.add(part); });
+  return stacker.finish();
+}
+
+Table top_rows(Scan& scan, const Query& query) {
+  TopRows top(query.sort, query.limit.rows, query.limit.from_end);
+  scan.run([&](Batch& batch) -> Consume {
+    return [&, candidates = top.prepare(batch.table)] {
+      top.merge(candidates);
+      return true;
+    };
+  });
+  return top.finish();
+}
+
+Table rows_of(Scan& scan, const Query& query) {
+  if (!query.sort.empty() && query.limit.rows <= batch_rows) return top_rows(scan, query);
+  const bool is_as_stored = query.paths.size() == 1 && query.where.empty() && query.calc.empty() &&
+                            !drops_first_rows(query) && query.sort.empty();
+  if (is_as_stored) return the_only_batch(scan);
+  return query.sort.empty() ? stacked_rows(scan, query.limit) : sorted_in_parts(stacked_rows(scan, {}), query.sort);
+}
+
+}  // namespace
+
 Table query_table(Files& files, const Query& query) {
-  std::vector<std::string> keys;
-  for (const SortKey& key : query.sort) keys.push_back(key.column);
-  TableReader reader(files, query, {.keys = keys, .aligned = query.aligned});
-  const std::vector<Table> tables = reader.read_all(query.paths.size() > 1);
-  Table table = reader.stacked(tables);
-  if (!query.sort.empty()) table = table.sort(query.sort);
+  const DefaultFloats floats;
+  ScanPlan plan{.columns = query.columns, .aligned = query.aligned, .backward = query.limit.from_end && query.sort.empty()};
+  for (const SortKey& key : query.sort) plan.keys.push_back(key.column);
+  Scan scan(files, query, std::move(plan));
+  Table table = limited(rows_of(scan, query), query.limit);
   if (query.columns.empty()) return table;
   std::vector<std::string> columns = query.columns;
-  if (reader.labelled()) columns.insert(columns.begin(), unused_name(source_column, tables));
+  if (!scan.label().empty()) columns.insert(columns.begin(), scan.label());
   return table.select(columns);
 }
 

@@ -33,6 +33,12 @@ struct Query {
     bool automatic = false;
   };
 
+  /// Only the first or the last rows of the result. It reads no further than they need.
+  struct Limit {
+    std::size_t rows = Array::no_row;
+    bool from_end = false;
+  };
+
   /// As `Files::glob` gives them.
   std::vector<std::string> paths;
   /// Whether a column `source` says which path each row is from. With several paths it always does.
@@ -60,6 +66,8 @@ struct Query {
   std::function<void(const std::string&)> remark;
   /// The columns that tell runs apart besides `source`, and those that count a run's rows; see `RoleOptions`.
   std::vector<std::string> runs, index;
+  /// For `query_table`.
+  Limit limit;
 };
 
 struct StatsQuery {
@@ -78,14 +86,14 @@ struct StatsQuery {
 };
 
 /// Throws `std::errc::invalid_argument` without paths, and otherwise what reading them or an expression throws.
+/// Beyond a memory budget its rows lie in a scratch file in `TMPDIR`, and are cheap to read in slices.
 Table query_table(Files& files, const Query& query);
 /// The columns of `query_table`, without rows. Apart from parameters and expressions, it reads no elements.
 Table query_outline(Files& files, const Query& query);
 /// The rows that one of the paths adds to `query_table`, with the columns and types of `outline`. So other threads or
 /// machines can share the reading. Both throw `std::errc::invalid_argument` for a query with `sort`.
 Table query_part(Files& files, const Query& query, std::size_t position, const Table& outline);
-/// `Query::sort` applies to the result. It holds one path at a time if `source` is a key, or if the reducers need only
-/// sums, spreads and extremes. Of one path without keys, it holds one value at a time.
+/// `Query::sort` applies to the result. docs/errors.md says what it holds in memory.
 Table query_stats(Files& files, const Query& query, const StatsQuery& stats = {});
 /// The plot of `query_table`, or with `over` or `derive` that of `query_stats`. Of `stats` it uses those two,
 /// `runs` and `advise`; the columns and the keys are those of `options`.

@@ -1,22 +1,16 @@
-// `query_stats` chooses among plans, so as to hold as little as it can:
-//
-//   `over` or `derive`                           sweep_stats      a path at a time, if the reducers merge
-//   no keys, one directory, nothing else asked   describe_tree    a value at a time
-//   no keys                                      describe_paths   a path or a column at a time
-//   `source` is a key                            group_each       a path at a time
-//   other keys                                   group_pooled     a path at a time, if the reducers merge
-//   `carry`                                      group_carried    all the chosen columns
+// `query_stats`: a scan into an aggregator.
 #include <algorithm>
 
-#include "datafs/query/detail/advice.hpp"
+#include "datafs/base/default_floats.hpp"
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/query/detail/describe.hpp"
 #include "datafs/query/detail/nothing.hpp"
-#include "datafs/query/detail/pool.hpp"
+#include "datafs/query/detail/path_aggregator.hpp"
 #include "datafs/query/detail/sweep.hpp"
 #include "datafs/stats/detail/series_reducers.hpp"
-#include "datafs/table/compare.hpp"
+#include "datafs/table/detail/batches.hpp"
+#include "datafs/table/detail/carry.hpp"
 #include "datafs/table/detail/columns.hpp"
-#include "datafs/table/detail/grouping.hpp"
 
 namespace datafs {
 
@@ -26,107 +20,121 @@ namespace {
 
 bool names_source(const std::vector<std::string>& names) { return std::ranges::count(names, source_column) != 0; }
 
-// The plans that have keys.
+// Many small tables take more memory than one large one.
+void add_table(std::vector<Table>& tables, Table table, const std::vector<std::string>& keys) {
+  constexpr std::ptrdiff_t folded_at_once = 128;
+  tables.push_back(std::move(table));
+  const auto is_small = [](const Table& one) { return one.rows() < folded_at_once; };
+  if (std::ssize(tables) < folded_at_once || !std::all_of(tables.end() - folded_at_once, tables.end(), is_small)) return;
+  const Table folded = stack_keyed({tables.end() - folded_at_once, tables.end()}, keys);
+  tables.erase(tables.end() - folded_at_once + 1, tables.end());
+  tables.back() = folded;
+}
+
 class Grouping {
  public:
-  Grouping(Files& files, const Query& query, const StatsQuery& stats)
-      : files_(files),
-        query_(query),
-        stats_(stats),
-        advice_(stats),
-        is_each_(names_source(stats.by) && query.with_source && !stats.carry),
-        reader_(files, query,
-                {.by = stats.by,
-                 .runs = query.runs,
-                 .keeps_runs = stats.carry || advice_.is_looking(),
-                 .follows_runs = any_is_of_runs(stats.reducers),
-                 .aligned = !std::ranges::all_of(stats.by, is_source_name),
-                 .reduces = true,
-                 .pools = !is_each_}) {}
+  Grouping(Files& files, const Query& query, const StatsQuery& stats, Advice& advice)
+      : files_(files), query_(query), stats_(stats), advice_(advice),
+        scan_(files, query,
+              {.columns = query.columns,
+               .by = stats.by,
+               .needs_runs = stats.carry || any_is_of_runs(stats.reducers),
+               .aligned = !std::ranges::all_of(stats.by, is_source_name),
+               .reduces = true,
+               .whole_paths = stats.carry}) {}
 
   Table result() {
-    Table table = stats_.carry ? group_carried() : is_each_ ? group_each() : group_pooled();
-    doubts_.report([&](const std::string& message) { files_.warn(message); });
-    advice_.report(files_, query_);
+    const bool groups_end_with_paths = names_source(stats_.by) && !scan_.label().empty() && !stats_.carry;
+    Table table = groups_end_with_paths ? of_each_path() : of_all_paths();
+    report(warnings_, files_);
     return table;
   }
 
  private:
-  Table group_each() {
+  Table of_all_paths() {
+    Aggregator aggregator({stats_.by, stats_.reducers, query_.columns});
+    std::vector<Table> last_rows;
+    scan_.run([&](Batch& batch) {
+      return advice_.look_at(batch, [&, partial = aggregator.prepare(batch.table, batch.runs, batch.is_first), last = rows_to_carry(batch)] {
+        aggregator.merge(partial);
+        if (last.rows() != 0) add_table(last_rows, last, stats_.by);
+        return true;
+      });
+    });
+    if (stats_.by.empty()) return aggregator.results(warnings_).tall(stats_.reducers);
+    if (!stats_.carry) return aggregator.finish(warnings_);
+    carry(stack_keyed(last_rows, stats_.by), aggregator);
+    return aggregator.finish(warnings_).sort({stats_.by.back()});
+  }
+
+  Table rows_to_carry(const Batch& batch) const {
+    if (!stats_.carry || !batch.table.contains(stats_.by.back())) return {};
+    std::vector<std::string> runs = batch.runs;
+    runs.insert(runs.end(), stats_.by.begin(), stats_.by.end());
+    std::erase_if(runs, [&](const std::string& name) { return name == stats_.by.back() || !batch.table.contains(name); });
+    const bool is_label_used = std::ranges::count(stats_.by, scan_.label()) != 0;
+    return last_rows_of_runs(is_label_used ? batch.table : batch.table.without(scan_.label()), stats_.by.back(), runs);
+  }
+
+  void carry(const Table& last_rows, Aggregator& aggregator) const {
+    const Array keys = aggregator.key(stats_.by.size() - 1);
+    const Array steps = keys.take(find_groups({&keys, 1}, keys.rows()).first_rows);
+    const std::size_t at_once = rows_in_a_batch(steps.rows() / 8);
+    for (std::size_t first = 0; first < last_rows.rows(); first += at_once)
+      aggregator.add(carried_rows(last_rows.slice(first, first + at_once), stats_.by.back(), steps));
+  }
+
+  Table of_each_path() {
+    scan_.plan().pools = false;
+    GroupOptions options{stats_.by, stats_.reducers, query_.columns};
+    std::erase(options.by, scan_.label());
+    PathAggregator aggregator(options, warnings_);
     std::vector<Table> parts;
     std::set<std::string> reduced;
     std::map<std::string, std::string> first_as_text;
-    for (std::size_t i = 0; i < query_.paths.size(); ++i) {
-      Table table = reader_.read(i);
-      GroupOptions options{stats_.by, stats_.reducers, query_.columns, query_.runs};
-      if (!table.contains(source_column)) std::erase(options.by, source_column);
-      table = with_keys(with_keys(table, options.by, "", {}), options.runs, "", {});
-      options.columns = reduced_names(table, options);
-      for (std::size_t c = 0; c < table.columns(); ++c) {
-        const std::string& name = table.source(c).name;
-        const bool is_text = table.source(c).outline().dtype == DType::string;
-        if (is_text && std::ranges::count(options.columns, name) == 0) first_as_text.try_emplace(name, query_.paths[i]);
-      }
-      reduced.insert(options.columns.begin(), options.columns.end());
-      doubts_.context = " in " + query_.paths[i];
-      const bool nothing = options.columns.empty() && !query_.columns.empty();
-      parts.push_back(nothing ? Table() : group_with_doubts(table, options, doubts_));
-      if (!nothing) advice_.look_at(table, options.by, options.columns);
-    }
-    reader_.finish();
+    scan_.run([&](Batch& batch) {
+      const auto use = [&, &path = query_.paths[batch.path]](Aggregated results) -> Consume {
+        if (results.columns.empty() && !query_.columns.empty()) return [] { return true; };
+        const std::size_t rows = results.keys.empty() ? 1 : results.keys.front().array.rows();
+        results.keys.insert(results.keys.begin(), Pinned::value(scan_.label(), repeated(path, rows)));
+        return [&, table = results.wide(stats_.reducers), results] {
+          add_table(parts, table, stats_.by);
+          for (const Aggregated::Column& column : results.columns) reduced.insert(column.name);
+          for (const std::string& name : results.unsuited) first_as_text.try_emplace(name, path);
+          return true;
+        };
+      };
+      return advice_.look_at(batch, aggregator.prepare(batch, use));
+    });
     for (const auto& [name, path] : first_as_text) {
-      if (reduced.contains(name)) files_.warn(fmt::format("'{}' is left out where it is text, as in {}", name, path));
+      if (reduced.contains(name)) warnings_.add(fmt::format("'{}' is left out where it is text, as in {}", name, path));
     }
-    return stack_keyed(parts, stats_.by, query_.paths);
-  }
-
-  Table group_pooled() {
-    Pool pool({stats_.by, stats_.reducers, query_.columns, query_.runs}, files_);
-    // Where the label only tells runs apart, a number costs less than the path in every row.
-    const bool shows_label = query_.columns.empty() || names_source(query_.columns);
-    std::vector<std::string> keys = stats_.by;
-    keys.insert(keys.end(), query_.runs.begin(), query_.runs.end());
-    std::string label;
-    for (std::size_t i = 0; i < query_.paths.size(); ++i) {
-      const Table read = reader_.read(i);
-      if (i == 0 && reader_.labelled()) label = unused_name(source_column, {&read, 1});
-      const bool is_shown = shows_label || std::ranges::count(keys, label) != 0;
-      const Table table =
-          with_keys(read, keys, label, is_shown ? Array(query_.paths[i]) : Array(static_cast<std::uint32_t>(i)));
-      advice_.look_at(table, stats_.by, query_.columns);
-      pool.add(table);
-    }
-    reader_.finish();
-    return pool.result(doubts_);
-  }
-
-  Table group_carried() {
-    const std::vector<Table> tables = reader_.read_all(query_.paths.size() > 1);
-    const Table table = reader_.stacked(tables);
-    std::vector<std::string> runs(stats_.by.begin(), stats_.by.end() - 1);
-    runs.insert(runs.end(), query_.runs.begin(), query_.runs.end());
-    std::vector<std::string> implied = {unused_name(source_column, tables), source_column};
-    if (query_.runs.empty()) implied.emplace_back("run");
-    for (const std::string& name : implied) {
-      if (table.contains(name) && name != stats_.by.back()) runs.push_back(name);
-    }
-    return group_with_doubts(carry_forward(table, stats_.by.back(), runs),
-                             {stats_.by, stats_.reducers, query_.columns, query_.runs}, doubts_);
+    return stack_keyed(parts, stats_.by);
   }
 
   Files& files_;
   const Query& query_;
   const StatsQuery& stats_;
-  Advice advice_;
-  bool is_each_;
-  TableReader reader_;
-  Warnings doubts_;
+  Advice& advice_;
+  Scan scan_;
+  Warnings warnings_;
 };
 
-// As a merged file has.
-bool has_own_source_column(Files& files, const std::string& path) {
-  const std::vector<Pinned> values = column_values(files.open(path, OpenAs::table), {});
-  return std::ranges::count(values, source_column, &Pinned::name) != 0;
+// A key keeps its role. Of those that had none, the last counts the result's rows, and the others are parameters.
+Table with_roles(const Table& result, const Query& query, const StatsQuery& stats) {
+  const Schema schema = result.schema({query.runs, query.index});
+  std::vector<Pinned> values;
+  for (std::size_t c = 0; c < result.columns(); ++c) {
+    Pinned& value = values.emplace_back(Pinned::value(result.source(c).name, result.column(c)));
+    value.shared_meta = result.source(c).shared_meta;
+    const Field& field = schema.fields[c];
+    if (field.role == Role::error) declare(value, Role::error, field.of);
+    if (std::ranges::count(stats.by, field.name) == 0 || is_source_name(field.name)) continue;
+    const Role by_place = field.name == stats.by.back() ? Role::index : Role::parameter;
+    const Role known = field.role == Role::measure ? conventional_role(field.name) : field.role;
+    declare(value, known == Role::measure ? by_place : known);
+  }
+  return Table::of_values(std::move(values));
 }
 
 // A run that has diverged would otherwise pass for one that ended well.
@@ -145,7 +153,6 @@ StatsQuery completed(StatsQuery stats, const Query& query) {
     fail(
         std::errc::invalid_argument,
         "Query::flatten mixes a tensor's series, so it goes with neither StatsQuery::derive nor reducers such as mcse");
-  stats.advise = stats.advise && !query.flatten;
   if (stats.reducers.empty() && (stats.derive.empty() || !query.columns.empty()))
     stats.reducers = stats.by.empty() && !is_sweep ? describe_reducers() : default_reducers();
   if (!stats.over.empty()) return stats;
@@ -166,16 +173,20 @@ bool is_void(const Table& result, const StatsQuery& stats) {
   return std::ranges::all_of(counts, [](double count) { return count == 0; });
 }
 
-Table unsorted_stats(Files& files, Query query, const StatsQuery& stats) {
-  if ((names_source(stats.by) || names_source(stats.over)) && !query.with_source)
-    query.with_source = query.paths.size() != 1 || !has_own_source_column(files, query.paths.front());
-  if (!stats.over.empty() || !stats.derive.empty()) return sweep_stats(files, query, stats);
-  return stats.by.empty() ? describe_columns(files, query, stats) : Grouping(files, query, stats).result();
+Table unsorted_stats(Files& files, const Query& query, const StatsQuery& stats) {
+  Advice advice(query, stats);
+  std::optional<Table> result;
+  if (!stats.over.empty() || !stats.derive.empty()) result = sweep_stats(files, query, stats, advice);
+  if (!result) result = describe_tree(files, query, stats, advice);
+  if (!result) result = Grouping(files, query, stats, advice).result();
+  advice.report(files);
+  return with_roles(*result, query, stats);
 }
 
 }  // namespace
 
 Table query_stats(Files& files, const Query& query, const StatsQuery& stats) {
+  const DefaultFloats floats;
   const Table result = unsorted_stats(files, query, completed(stats, query));
   if (is_void(result, stats)) refuse_text_without_numbers(files, query, "summarise");
   return query.sort.empty() ? result : result.sort(query.sort);

@@ -83,7 +83,7 @@ std::vector<Array> detail::reduce_ranges(const Array& array, std::span<const Row
                     starts_within(context.run_starts, range));
       for (std::size_t r = 0; r < reducers.size(); ++r)
         parts[task][r].push_item(reducers[r].definition().reduce(sample));
-      if (context.doubts == nullptr) continue;
+      if (context.warnings == nullptr) continue;
       find_caveats(sample, reducers, [&](const Caveat& caveat, std::string figures) {
         findings[task].push_back({&caveat, i, std::move(figures)});
       });
@@ -91,7 +91,7 @@ std::vector<Array> detail::reduce_ranges(const Array& array, std::span<const Row
   });
   for (const std::vector<Finding>& of_task : findings) {
     for (const Finding& it : of_task) {
-      context.doubts->add(*it.caveat, [&] {
+      context.warnings->add(*it.caveat, [&] {
         return fmt::format("{} ({})", context.name(it.result / array.cell_size(), it.result % array.cell_size()),
                            it.figures);
       });
@@ -107,35 +107,14 @@ std::vector<Array> detail::reduce_ranges(const Array& array, std::span<const Row
   return reduced;
 }
 
-std::optional<std::vector<Array>> detail::reduce_scattered(const Array& array, const GroupOfRows& group_of,
-                                                           std::size_t groups, std::span<const Reducer> reducers) {
-  if (!is_float(array.dtype()) || !array.cell().empty() || groups > most_scattered_groups ||
-      !std::ranges::all_of(reducers, [](const Reducer& reducer) {
-        return reducer.definition().of_moments && reducer.definition().caveat == nullptr;
-      })) {
-    return std::nullopt;
-  }
-  const std::vector<Moments> all = moments_by_group(array, group_of, groups);
-  std::vector<Array> reduced;
-  for (const Reducer& reducer : reducers) {
-    Builder column(checked_result_type(reducer, array.dtype()));
-    for (const Moments& moments : all) {
-      Sample sample(moments);
-      column.push_item(reducer.definition().reduce(sample));
-    }
-    reduced.push_back(column.pin());
-  }
-  return reduced;
-}
-
 Array reduce(const Array& array, const Reducer& reducer) {
   const RowRange all{0, array.rows()};
-  detail::Warnings doubts;
+  detail::Warnings warnings;
   const auto name = [&](std::size_t /*range*/, std::size_t element) {
     return array.cell().empty() ? "the array" : fmt::format("element {}", element);
   };
-  const Array reduced = detail::reduce_ranges(array, {&all, 1}, {&reducer, 1}, {{}, &doubts, name}).front();
-  doubts.report();
+  const Array reduced = detail::reduce_ranges(array, {&all, 1}, {&reducer, 1}, {{}, &warnings, name}).front();
+  warnings.report();
   return reduced.reshaped(array.cell());
 }
 

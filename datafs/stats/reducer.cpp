@@ -159,18 +159,35 @@ double standard_moment(Sample& s) {
          m.count;
 }
 
-detail::ReducerDefinition spread(double lost, bool root, bool of_mean) {
-  return {number_to_double,
-          [=](Sample& s) -> Item {
-            const double variance = s.moments().variance(lost);
-            if (!root) return variance;
-            return of_mean ? std::sqrt(variance) / std::sqrt(s.moments().count) : std::sqrt(variance);
-          },
-          true};
+template <int Lost>
+double variance_of(const Moments& m) {
+  return m.variance(Lost);
+}
+
+template <int Lost>
+double sd_of(const Moments& m) {
+  return std::sqrt(m.variance(Lost));
+}
+
+template <int Lost>
+double sem_of(const Moments& m) {
+  return std::sqrt(m.variance(Lost)) / std::sqrt(m.count);
+}
+
+detail::ReducerDefinition spread(double (*of)(const Moments&)) {
+  return {number_to_double, [of](Sample& s) { return Item(of(s.moments())); }, of};
+}
+
+detail::ReducerDefinition merging_itself(Result (*result_type)(DType), Item (*reduce)(Sample&)) {
+  return {.result_type = result_type, .reduce = reduce, .merges_itself = true};
 }
 
 detail::ReducerDefinition quantile(double fraction) {
-  return {real_to_double, [=](Sample& s) { return Item(s.quantile(fraction)); }};
+  return {.result_type = real_to_double, .reduce = [=](Sample& s) { return Item(s.quantile(fraction)); }, .quantile = fraction};
+}
+
+detail::ReducerDefinition of_runs(Result (*result_type)(DType), std::function<Item(Sample&)> reduce, const detail::Caveat* caveat) {
+  return {.result_type = result_type, .reduce = std::move(reduce), .of_runs = true, .caveat = caveat};
 }
 
 double ratio(std::size_t part, std::size_t whole) {
@@ -179,25 +196,25 @@ double ratio(std::size_t part, std::size_t whole) {
 
 const std::vector<std::pair<std::string_view, detail::ReducerDefinition>>& built_in() {
   static const std::vector<std::pair<std::string_view, detail::ReducerDefinition>> table = {
-      {"count", {any_to_count, [](Sample& s) { return Item(static_cast<std::int64_t>(s.count())); }, true}},
-      {"sum", {number_to_sum, sum, true}},
+      {"count", {any_to_count, [](Sample& s) { return Item(static_cast<std::int64_t>(s.count())); }, [](const Moments& m) { return m.count; }}},
+      {"sum", {number_to_sum, sum, [](const Moments& m) { return m.sum; }, true}},
       {"prod", {number_to_wide, product}},
-      {"min", {ordered_to_same, extreme<std::less<>>}},
-      {"max", {ordered_to_same, extreme<std::greater<>>}},
+      {"min", merging_itself(ordered_to_same, extreme<std::less<>>)},
+      {"max", merging_itself(ordered_to_same, extreme<std::greater<>>)},
       {"min_abs", {number_to_double, extreme_magnitude<std::less<>>}},
       {"max_abs", {number_to_double, extreme_magnitude<std::greater<>>}},
-      {"mean", {number_to_wide, mean, true}},
-      {"var", spread(1, false, false)},
-      {"sd", spread(1, true, false)},
-      {"sem", spread(1, true, true)},
-      {"var_pop", spread(0, false, false)},
-      {"sd_pop", spread(0, true, false)},
-      {"sem_pop", spread(0, true, true)},
+      {"mean", {number_to_wide, mean, [](const Moments& m) { return m.mean(); }}},
+      {"var", spread(variance_of<1>)},
+      {"sd", spread(sd_of<1>)},
+      {"sem", spread(sem_of<1>)},
+      {"var_pop", spread(variance_of<0>)},
+      {"sd_pop", spread(sd_of<0>)},
+      {"sem_pop", spread(sem_of<0>)},
       {"sum_sq", {number_to_double, sum_of_squares}},
       {"l1", {number_to_double, [](Sample& s) { return sum_of(s.values(), [](double v) { return std::abs(v); }); }}},
       {"l2", {number_to_double, [](Sample& s) { return std::sqrt(sum_of_squares(s)); }}},
-      {"first", {any_to_same, outermost<false>}},
-      {"last", {any_to_same, outermost<true>}},
+      {"first", merging_itself(any_to_same, outermost<false>)},
+      {"last", merging_itself(any_to_same, outermost<true>)},
       {"median", quantile(0.5)},
       {"q1", quantile(0.25)},
       {"q3", quantile(0.75)},
@@ -208,6 +225,11 @@ const std::vector<std::pair<std::string_view, detail::ReducerDefinition>>& built
       {"zero_ratio",
        {number_to_double,
         [](Sample& s) { return ratio(static_cast<std::size_t>(std::ranges::count(s.values(), 0.0)), s.count()); }}},
+      {"tau", of_runs(real_to_double, &Sample::tau, &detail::too_short_for_tau)},
+      {"ess", of_runs(real_to_double, detail::effective_size, &detail::too_short_for_tau)},
+      {"mcse", of_runs(real_to_double, detail::correlated_error, &detail::too_short_for_tau)},
+      {"burn_in", of_runs(real_to_count, detail::burn_in_rows, &detail::never_settles)},
+      {"rhat", of_runs(real_to_double, [](Sample& s) { return detail::rank_rhat(s.series()); }, nullptr)},
   };
   return table;
 }
@@ -222,20 +244,13 @@ std::optional<T> number_after(std::string_view prefix, std::string_view name) {
   return error == std::errc() && end == name.data() + name.size() ? std::optional(number) : std::nullopt;
 }
 
-std::optional<Reducer> find_in(const std::vector<std::pair<std::string_view, detail::ReducerDefinition>>& table,
-                               std::string_view name) {
-  for (const auto& [known, definition] : table) {
+std::optional<Reducer> find_built_in(std::string_view name) {
+  for (const auto& [known, definition] : built_in()) {
     if (known != name) continue;
     detail::ReducerDefinition found = definition;
     found.built_in = known;
     return define_reducer(std::string(name), std::move(found));
   }
-  return std::nullopt;
-}
-
-std::optional<Reducer> find_built_in(std::string_view name) {
-  if (auto reducer = find_in(built_in(), name)) return reducer;
-  if (auto reducer = find_in(detail::series_reducers(), name)) return reducer;
   if (const auto percent = number_after<double>("p", name); percent && *percent <= 100) {
     return define_reducer(std::string(name), quantile(*percent / 100));
   }
@@ -331,7 +346,6 @@ void register_reducer(const Reducer& reducer) {
 std::vector<std::string> reducer_names() {
   std::vector<std::string> names;
   for (const auto& entry : built_in()) names.emplace_back(entry.first);
-  for (const auto& entry : detail::series_reducers()) names.emplace_back(entry.first);
   const std::lock_guard lock(registry().mutex);
   for (const auto& entry : registry().reducers) names.push_back(entry.first);
   return names;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <mutex>
+#include <utility>
 
 #include "datafs/base/helpers.hpp"
 #include "datafs/base/resources.hpp"
@@ -27,8 +28,14 @@ std::size_t max_threads() {
   return detail::usable_cores();
 }
 
+std::size_t detail::threads_to_use() { return in_parallel ? 1 : max_threads(); }
+
+detail::SharedWork::SharedWork() : was_shared_(std::exchange(in_parallel, true)) {}
+
+detail::SharedWork::~SharedWork() { in_parallel = was_shared_; }
+
 void detail::parallel_for(std::size_t count, const std::function<void(std::size_t)>& task) {
-  if (count < 2 || in_parallel || max_threads() == 1) {
+  if (count < 2 || threads_to_use() == 1) {
     for (std::size_t i = 0; i < count; ++i) task(i);
     return;
   }
@@ -37,7 +44,7 @@ void detail::parallel_for(std::size_t count, const std::function<void(std::size_
   std::size_t failed = count;
   std::exception_ptr error;
   const auto work = [&] {
-    in_parallel = true;
+    const SharedWork shared;
     for (std::size_t i = next++; i < count; i = next++) {
       try {
         task(i);
@@ -48,7 +55,6 @@ void detail::parallel_for(std::size_t count, const std::function<void(std::size_
         failed = std::min(failed, i);
       }
     }
-    in_parallel = false;
   };
   Helpers helpers(std::min(count, max_threads()) - 1, work);
   work();

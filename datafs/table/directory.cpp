@@ -109,7 +109,8 @@ Pinned Table::to_directory() const {
     for (; depth < path.size(); ++depth) {
       open.push_back({&open.back().names.add(*open.back().node, {.name = path[depth - 1]}), {}});
     }
-    Pinned value = Pinned::value(path.back(), column(i));
+    Pinned value{.name = path.back(), .kind = Kind::value, .source = whole_source(i)};
+    if (!value.source || !value.source->reads_in_part()) value = Pinned::value(path.back(), column(i));
     value.shared_meta = source(i).shared_meta;
     open.back().names.add(*open.back().node, std::move(value));
   }

@@ -8,6 +8,7 @@
 #include "datafs/stats/detail/sample.hpp"
 #include "datafs/table/detail/along_rows.hpp"
 #include "datafs/table/detail/operators.hpp"
+#include "datafs/table/detail/runs.hpp"
 #include "datafs/table/detail/scope.hpp"
 
 namespace datafs {
@@ -16,23 +17,23 @@ using namespace detail;
 
 namespace {
 
-RunOrder runs_in(const Scope& scope, std::size_t rows) {
+GroupedRows runs_in(const Scope& scope, std::size_t rows) {
   std::vector<Pinned> keys = {Pinned::value("", Array::blank(DType::float64, rows, {0}))};
   for (const std::string& name : scope.runs) keys.push_back(Pinned::value(name, scope.column(name)));
-  const Table table = Table::of_values(std::move(keys)).slice(0, rows);
-  return order_by_run(table, find_groups(table, {}), scope.runs);
+  return in_order_of_groups(find_groups(Table::of_values(std::move(keys)).slice(0, rows), scope.runs));
 }
 
 Array reduce_all(const Scope& scope, const Formula& formula, const Reducer& reducer, Array x) {
-  ReduceContext context{.doubts = scope.doubts};
+  ReduceContext context{.warnings = scope.warnings};
   context.name = [&](std::size_t /*range*/, std::size_t /*element*/) { return fmt::format("in '{}'", formula.text); };
-  RunOrder order;
+  std::vector<std::size_t> run_starts;
   if (reducer.definition().of_runs) {
     if (x.cell_size() != 1)
       fail(Errc::wrong_shape, "'{}' takes one number a row, not cells of {}", reducer.name(), to_string(x.cell()));
-    order = runs_in(scope, x.rows());
+    const GroupedRows order = runs_in(scope, x.rows());
     x = order.arranged(x);
-    context.run_starts = order.run_starts;
+    std::ranges::transform(order.ranges, std::back_inserter(run_starts), &RowRange::begin);
+    context.run_starts = run_starts;
   }
   const RowRange all{0, x.size()};
   return reduce_ranges(x.reshaped({x.size()}), {&all, 1}, {&reducer, 1}, context).front().reshaped({});
@@ -105,16 +106,19 @@ Table detail::rows_where(const Table& table, const Array& truth, std::string_vie
   const auto end = std::find(first, keep.end(), false);
   if (std::find(end, keep.end(), true) == keep.end())
     return table.slice(static_cast<std::size_t>(first - keep.begin()), static_cast<std::size_t>(end - keep.begin()));
-  return table.filter([&](std::size_t row) { return row < keep.size() && keep[row]; });
+  std::vector<std::size_t> rows(static_cast<std::size_t>(std::ranges::count(keep, true)) + 1);
+  for (std::size_t row = 0, kept = 0; row < keep.size(); kept += keep[row++] ? 1 : 0) rows[kept] = row;  // no branch
+  rows.pop_back();
+  return table.take(std::move(rows));
 }
 
 Array evaluate(const Table& table, std::string_view expression) {
-  Warnings doubts;
-  Scope scope = scope_of(table, run_columns(table, {}));
-  scope.doubts = &doubts;
+  Warnings warnings;
+  Scope scope = scope_of(table, run_columns(table));
+  scope.warnings = &warnings;
   Array value =
       detail::evaluate(scope, parse_formula(expression, [&](const std::string& name) { return table.contains(name); }));
-  doubts.report();
+  warnings.report();
   return value;
 }
 

@@ -15,13 +15,6 @@ using detail::Builder;
 
 namespace {
 
-bool all_missing(const Array& array) {
-  for (std::size_t row = 0; row < array.rows(); ++row) {
-    if (!array.is_missing(row)) return false;
-  }
-  return true;
-}
-
 Array as_text(const Array& array) {
   if (array.dtype() == DType::string) return array;
   Builder text(DType::string);
@@ -63,34 +56,69 @@ std::string element_text(const Array& array, std::size_t i) {
 }
 
 std::optional<Array> detail::part_as(const Array& part, DType dtype, const Shape& cell) {
-  if (all_missing(part)) return Array::blank(dtype, part.rows(), cell);
+  if (part.dtype() == dtype && part.cell() == cell) return part;
+  if (is_all_missing(part)) return Array::blank(dtype, part.rows(), cell);
   if (part.cell() != cell) return std::nullopt;
   return dtype == DType::string ? as_text(part) : converted_exactly(part, dtype);
 }
 
+bool detail::is_all_missing(const Array& array) {
+  for (std::size_t row = 0; row < array.rows(); ++row) {
+    if (!array.is_missing(row)) return false;
+  }
+  return true;
+}
+
+Array detail::repeated(const Array& scalar, std::size_t rows) {
+  if (scalar.is_missing(0) || rows == 0) return Array::blank(scalar.dtype(), rows);
+  const auto copies = [&](std::string_view bytes) {
+    Buffer all(rows * bytes.size());
+    char* out = all.edit();
+    std::ranges::copy(bytes, out);
+    for (std::size_t done = bytes.size(); done < all.size(); done *= 2)
+      std::copy_n(out, std::min(done, all.size() - done), out + done);
+    return all.bytes();
+  };
+  if (scalar.dtype() != DType::string) return Array::from_bytes(scalar.dtype(), {rows}, copies(scalar.bytes().view()));
+  std::vector<std::uint64_t> ends(rows);
+  for (std::size_t row = 0; row < rows; ++row) ends[row] = (row + 1) * scalar.text(0).size();
+  return Array::from_bytes(DType::string, {rows}, Array(std::move(ends)).bytes(), copies(scalar.text(0)));
+}
+
+Table detail::copy_of_rows(const Table& table) {
+  std::vector<Pinned> values;
+  for (std::size_t c = 0; c < table.columns(); ++c)
+    values.emplace_back(Pinned::value(table.source(c).name, table.column(c))).shared_meta = table.source(c).shared_meta;
+  return Table::of_values(std::move(values));
+}
+
+// A part with nothing in it has no say in type or shape.
+Outline detail::common_outline(std::size_t count, const std::function<Array(std::size_t)>& part) {
+  std::optional<Array> model;
+  std::optional<DType> dtype;
+  for (std::size_t i = 0; i < count; ++i) {
+    const Array own = part(i);
+    if (is_all_missing(own)) continue;
+    if (!model) dtype = model.emplace(Array::blank(own.dtype(), 0, own.cell())).dtype();
+    if (own.cell() != model->cell()) {
+      fail(Errc::wrong_shape, "it has rows of shape {} and rows of shape {}", to_string(model->cell()),
+           to_string(own.cell()));
+    }
+    if (dtype) dtype = common_dtype(*dtype, own.dtype());
+  }
+  if (!model) dtype = model.emplace(part(0).slice(0, 0)).dtype();
+  for (std::size_t i = 0; i < count && dtype; ++i) {
+    if (const Array own = part(i); own.dtype() != dtype && !part_as(own, *dtype, model->cell())) dtype.reset();
+  }
+  return {dtype.value_or(DType::string), model->shape()};
+}
+
 Array detail::concatenate(const std::vector<Array>& parts) {
   if (parts.size() <= 1) return parts.empty() ? Array() : parts.front().slice(0, parts.front().rows());
-  // A part with nothing in it has no say in type or shape.
-  const auto first = std::ranges::find_if_not(parts, all_missing);
-  const Array& model = first != parts.end() ? *first : parts.front();
-  std::optional<DType> dtype = model.dtype();
-  for (const Array& part : parts) {
-    if (all_missing(part)) continue;
-    if (part.cell() != model.cell()) {
-      fail(Errc::wrong_shape, "it has rows of shape {} and rows of shape {}", to_string(model.cell()),
-           to_string(part.cell()));
-    }
-    if (dtype) dtype = common_dtype(*dtype, part.dtype());
-  }
-  for (;; dtype.reset()) {
-    Builder whole(dtype.value_or(DType::string), model.cell());
-    const bool exact = std::ranges::all_of(parts, [&](const Array& part) {
-      const auto converted = part_as(part, whole.dtype(), model.cell());
-      if (converted) whole.append(*converted);
-      return converted.has_value();
-    });
-    if (exact) return whole.pin();
-  }
+  const Outline outline = common_outline(parts.size(), [&](std::size_t i) { return parts[i]; });
+  Builder whole(outline.dtype, outline.cell());
+  for (const Array& part : parts) whole.append(part_as(part, outline.dtype, whole.cell()).value_or(part));
+  return whole.pin();
 }
 
 std::string detail::unused_name(std::string name, std::span<const Table> tables) {

@@ -8,34 +8,14 @@
 #include <map>
 #include <numeric>
 
-#include "datafs/base/default_floats.hpp"
 #include "datafs/base/text.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/select.hpp"
+#include "datafs/table/detail/sorting.hpp"
 
 namespace datafs {
 
 using detail::fail;
-
-namespace {
-
-// Orders `rows` by one column, keeping the order of equals.
-void sort_by(std::vector<std::size_t>& rows, const Array& column, bool descending) {
-  if (column.cell_size() != 1 || is_complex(column.dtype()))
-    fail(Errc::wrong_type, "tensors and complex numbers have no order");
-  const auto present =
-      std::stable_partition(rows.begin(), rows.end(), [&](std::size_t row) { return !column.is_missing(row); });
-  const auto sort_as = [&]<class T>(const View<T>& x) {
-    std::stable_sort(rows.begin(), present,
-                     [&](std::size_t a, std::size_t b) { return descending ? x[b] < x[a] : x[a] < x[b]; });
-  };
-  if (column.dtype() == DType::string) return sort_as(View<std::string>(column));
-  if (is_float(column.dtype())) return sort_as(View<double>(column.astype(DType::float64)));
-  if (column.dtype() == DType::uint64) return sort_as(View<std::uint64_t>(column));
-  sort_as(View<std::int64_t>(column.astype(DType::int64)));
-}
-
-}  // namespace
 
 struct Table::Positions {
   std::vector<std::string> names;
@@ -114,17 +94,26 @@ const Table::Column& Table::at(std::size_t column) const {
 
 Array Table::column(std::size_t column) const {
   const Column& it = at(column);
-  if (it.value.source && it.sliced && !it.index && !is_constant(column) &&
-      it.first + rows_ <= it.value.outline().rows())
-    return it.value.source->rows(it.first, it.first + rows_);
-  const Array values = it.value.elements();
-  const bool repeats = (values.is_scalar() || repeat_) && values.rows() != 0;
-  if (!it.index && it.first + rows_ <= values.rows()) return values.slice(it.first, it.first + rows_);
-  if (!it.index && !repeats) {
-    detail::Builder padded(values.slice(it.first, values.rows()));
+  if (is_constant(column)) return detail::repeated(it.value.elements(), rows_);
+  if (!it.index && !repeat_) {
+    const bool reads_part = it.value.source && it.sliced;
+    const std::size_t end = std::min(it.first + rows_, it.value.outline().rows()), begin = std::min(it.first, end);
+    const Array own = reads_part ? it.value.source->rows(begin, end) : it.value.elements().slice(begin, end);
+    if (own.rows() == rows_) return own;
+    detail::Builder padded(own);
     padded.append_missing(rows_ - padded.rows());
     return padded.pin();
   }
+  if (it.index && !repeat_ && it.value.source && !has_blank_rows_ && rows_ != 0) {
+    std::vector<std::size_t> rows(it.index->data() + it.first, it.index->data() + it.first + rows_);
+    const auto [low, high] = std::ranges::minmax(rows);
+    const std::size_t end = std::min(high + 1, it.value.outline().rows()), begin = std::min(low, end);
+    for (std::size_t& row : rows) row -= begin;
+    return it.value.source->rows(begin, end).take(rows);
+  }
+  const Array values = it.value.elements();
+  const bool repeats = (values.is_scalar() || repeat_) && values.rows() != 0;
+  if (it.index && !repeats) return values.take(std::span(*it.index).subspan(it.first, rows_));
   std::vector<std::size_t> rows(rows_);
   for (std::size_t i = 0; i < rows_; ++i) {
     const std::size_t row = it.index ? (*it.index)[it.first + i] : it.first + i;
@@ -134,13 +123,21 @@ Array Table::column(std::size_t column) const {
 }
 
 Array Table::observations(std::size_t column) const {
+  return is_picked(column) ? this->column(column) : at(column).value.elements();
+}
+
+bool Table::is_picked(std::size_t column) const { return at(column).index || at(column).sliced; }
+
+std::shared_ptr<const Source> Table::whole_source(std::size_t column) const {
   const Column& it = at(column);
-  return it.index || it.sliced ? this->column(column) : it.value.elements();
+  const bool is_whole = it.value.source && !it.index && it.first == 0 && !is_constant(column) && it.value.outline().rows() == rows_;
+  return is_whole ? it.value.source : nullptr;
 }
 
 bool Table::is_constant(std::size_t column) const {
   const Column& it = at(column);
-  return it.value.outline().shape.empty() && !(it.index && has_blank_rows_);
+  const bool is_scalar = it.value.source ? it.value.outline().shape.empty() : it.value.array.is_scalar();
+  return is_scalar && !(it.index && has_blank_rows_);
 }
 
 Table Table::select(const std::vector<std::string>& names) const {
@@ -148,6 +145,12 @@ Table Table::select(const std::vector<std::string>& names) const {
   table.columns_.clear();
   for (const std::size_t i : detail::select_columns(this->names(), names)) table.columns_.push_back(columns_[i]);
   table.index_names();
+  return table;
+}
+
+Table Table::without(std::string_view name) const {
+  Table table = *this;
+  if (std::erase_if(table.columns_, [&](const Column& column) { return column.value.name == name; }) != 0) table.index_names();
   return table;
 }
 
@@ -164,13 +167,7 @@ Table Table::with_column(std::string name, Array values) const {
 }
 
 Table Table::sort(const std::vector<SortKey>& keys) const {
-  const detail::DefaultFloats floats;
-  std::vector<std::size_t> rows(rows_);
-  std::iota(rows.begin(), rows.end(), 0);
-  for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
-    detail::doing("sort by", key->column, [&] { sort_by(rows, column(key->column), key->descending); });
-  }
-  return take(std::move(rows));
+  return take(detail::sort_order(*this, keys));
 }
 
 Table Table::filter(const std::function<bool(std::size_t)>& keep) const {

@@ -63,11 +63,17 @@ class Table {
   }
   /// As `column`, but neither padded nor repeated unless rows were picked: what statistics should see.
   Array observations(std::size_t column) const;
+  /// Whether rows have been picked, so that `observations` is `column`.
+  bool is_picked(std::size_t column) const;
+  /// What the column is read from, if the table shows all of that as it is. Else null.
+  std::shared_ptr<const Source> whole_source(std::size_t column) const;
   /// Whether the column is one scalar, which every row repeats.
   bool is_constant(std::size_t column) const;
 
   /// The named columns in that order. A name may also be a directory of columns (`sse` for `sse/mean`…) or a glob.
   [[nodiscard]] Table select(const std::vector<std::string>& names) const;
+  /// Without that column, if it has it.
+  [[nodiscard]] Table without(std::string_view name) const;
   /// With a column added or replaced: a scalar, or `rows()` rows in the table's order.
   [[nodiscard]] Table with_column(std::string name, Array values) const;
   /// Stable. Missing goes last either way.

@@ -62,18 +62,14 @@ Pinned open_to_print(const Call& call, const std::string& path) {
   return call.files().open(path, call.options.empty() ? OpenAs::copy : OpenAs::named);
 }
 
-Table last_rows(const Table& table, std::size_t lines) {
-  return table.slice(table.rows() - std::min(lines, table.rows()), table.rows());
-}
-
-Table last_rows_of_each(const Call& call, Query query, std::size_t lines) {
+Table last_rows_of_each(const Call& call, Query query) {
   const std::vector<std::string> paths = query.paths;
   query.with_source = false;
   query.progress = nullptr;
   std::vector<Table> tables;
   for (const std::string& path : paths) {
     query.paths = {path};
-    tables.push_back(last_rows(query_table(call.files(), query), lines).loaded());
+    tables.push_back(query_table(call.files(), query).loaded());
   }
   return stack(tables, paths);
 }
@@ -126,15 +122,16 @@ int run_cat(const Call& call) {
 int run_head(const Call& call) {
   const std::size_t lines = call.count("lines", 10);
   LoadOptions load = call.load_options();
-  return print_made(call, [&](const Query& query) {
+  return print_made(call, [&](Query query) {
+    query.limit = {lines};
     if (takes_rows_as_they_come(query)) load.text.first_rows = std::max<std::size_t>(lines, 1);
     Files files(load);
     try {
-      return query_table(files, query).slice(0, lines);
+      return query_table(files, query);
     } catch (const Error& error) {
       // A column may first appear further down. A pipe cannot be read again.
       if (error.code() != std::errc::no_such_file_or_directory || std::ranges::count(call.operands, "-") != 0) throw;
-      return query_table(call.files(), query).slice(0, lines);
+      return query_table(call.files(), query);
     }
   });
 }
@@ -143,9 +140,9 @@ int run_tail(const Call& call) {
   const std::size_t lines = call.count("lines", 10);
   if (call.has("until-end") && !call.has("follow")) throw UsageError("--until-end needs --follow");
   if (call.has("follow")) return follow(call, lines);
-  return print_made(call, [&](const Query& query) {
-    return call.has("each") ? last_rows_of_each(call, query, lines)
-                            : last_rows(query_table(call.files(), query), lines);
+  return print_made(call, [&](Query query) {
+    query.limit = {lines, true};
+    return call.has("each") ? last_rows_of_each(call, query) : query_table(call.files(), query);
   });
 }
 

@@ -90,14 +90,14 @@ void LogState::stage_aggregates(LogStat& stat, std::size_t level) {
 }
 
 std::vector<Array> LogState::reduce_rows(const LogStat& stat, const Array& rows, std::span<const Reducer> reducers) {
-  Warnings doubts;
+  Warnings warnings;
   const auto name = [&](std::size_t /*range*/, std::size_t /*element*/) {
     return fmt::format("'{}' in the log '{}'", stat.name, dir.path());
   };
   const RowRange all{0, rows.rows()};
-  std::vector<Array> reduced = reduce_ranges(rows, {&all, 1}, reducers, {{}, has_doubted_ ? nullptr : &doubts, name});
-  doubts.report();
-  has_doubted_ = has_doubted_ || !doubts.empty();
+  std::vector<Array> reduced = reduce_ranges(rows, {&all, 1}, reducers, {{}, has_doubted_ ? nullptr : &warnings, name});
+  warnings.report();
+  has_doubted_ = has_doubted_ || !warnings.empty();
   return reduced;
 }
 

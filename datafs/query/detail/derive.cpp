@@ -20,7 +20,7 @@ void add_new(std::vector<std::string>& names, const std::vector<std::string>& mo
 
 bool needs_only_moments(const Formula& formula, std::size_t term) {
   const auto is_nested = [&](std::size_t at) { return at != term && is_reducer(formula.steps[at]); };
-  return Reducer(formula.steps[term].name).definition().of_moments &&
+  return Reducer(formula.steps[term].name).definition().from_moments != nullptr &&
          std::ranges::none_of(formula.below(term), is_nested);
 }
 
@@ -44,8 +44,7 @@ std::optional<std::string> variation(const Table& table, std::vector<std::string
   const std::vector<std::string> by = keys;
   keys.push_back(name);
   for (const std::size_t row : find_groups(table, keys).first_rows) {
-    std::uint32_t group = 0;
-    groups.of_rows(row, {&group, 1});
+    const std::uint32_t group = groups.of_row.empty() ? 0 : groups.of_row[row];
     if (const std::size_t first = groups.first_rows[group]; first != row) {
       return fmt::format("{} and {}{}{}", keys_text(table, {name}, first), keys_text(table, {name}, row),
                          by.empty() ? "" : " at ", keys_text(table, by, row));
@@ -97,8 +96,17 @@ bool Derivations::needs_rows() const {
   });
 }
 
-Derivations::Names Derivations::add_arguments(Table& table, const Names& runs) const {
-  Names added;
+Derivations::Names Derivations::arguments() const {
+  Names names;
+  for (const Derivation& one : derivations_) {
+    for (const Term& term : one.terms) {
+      if (!term.argument.empty()) names.push_back(term.argument);
+    }
+  }
+  return names;
+}
+
+void Derivations::add_arguments(Table& table, const Names& runs) const {
   const auto is_here = [&](const std::string& name) { return table.contains(name); };
   for (const Derivation& one : derivations_) {
     for (const auto& [step, argument] : one.terms) {
@@ -109,10 +117,9 @@ Derivations::Names Derivations::add_arguments(Table& table, const Names& runs) c
             Errc::wrong_type, "derive", one.name,
             fmt::format("'{}' is given {}, not real numbers", one.formula.steps[step].name, to_string(values.dtype())));
       }
-      table = table.with_column(added.emplace_back(argument), values);
+      table = table.with_column(argument, values);
     }
   }
-  return added;
 }
 
 void Derivations::check_constants(const Table& table, const Names& by) const {
@@ -127,7 +134,7 @@ void Derivations::check_constants(const Table& table, const Names& by) const {
   }
 }
 
-std::vector<Pinned> Derivations::results(const Units& units, Warnings& doubts,
+std::vector<Pinned> Derivations::results(const Units& units, Warnings& warnings,
                                          const std::function<std::string(std::size_t)>& place) const {
   std::map<std::string, std::vector<Moments>> moments;
   for (const Derivation& one : derivations_) {
@@ -150,8 +157,8 @@ std::vector<Pinned> Derivations::results(const Units& units, Warnings& doubts,
       if (term == one.terms.end()) return std::nullopt;
       if (!term->argument.empty()) return jackknife.of_moments(moments[term->argument], one.formula.steps[step].name);
       return jackknife.of_rows([&](const Table& rows, bool is_whole) {
-        Scope of_rows = scope_of(rows, units.runs);
-        if (is_whole) of_rows.doubts = &doubts;
+        Scope of_rows = scope_of(rows, {units.run});
+        if (is_whole) of_rows.warnings = &warnings;
         return evaluate(of_rows, one.formula, step);
       });
     };
@@ -162,12 +169,12 @@ std::vector<Pinned> Derivations::results(const Units& units, Warnings& doubts,
     derived[one.name] = samples;
     std::vector<double> values;
     std::vector<double> errors;
-    for (std::size_t g = 0; g < units.order.groups.ranges.size(); ++g) {
+    for (std::size_t g = 0; g < jackknife.groups(); ++g) {
       const Jackknife::Estimate estimate = jackknife.estimate(samples, g);
       values.push_back(estimate.value);
       errors.push_back(estimate.error);
       if (estimate.worth >= least_taus) continue;
-      doubts.add(too_short_for_tau, [&] {
+      warnings.add(too_short_for_tau, [&] {
         return fmt::format("'{}'{} (worth {:.0f} independent rows)", one.name, place(g), estimate.worth);
       });
     }

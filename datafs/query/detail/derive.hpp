@@ -5,7 +5,7 @@
 #pragma once
 
 #include "datafs/query/query.hpp"
-#include "datafs/table/detail/runs.hpp"
+#include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/scope.hpp"
 
 namespace datafs::detail {
@@ -16,12 +16,11 @@ struct Units {
   Table partials;
   /// The keys that tell its rows apart, and those of the groups.
   std::vector<std::string> keys, by;
-  RunOrder order;
   /// Whether they are successive blocks of runs, and so not independent.
   bool are_blocks = false;
-  /// Only if `Derivations::needs_rows`: all the rows, and the columns that tell their runs apart.
+  /// Only if `Derivations::needs_rows`: all the rows, and the column that tells their runs apart.
   Table rows;
-  std::vector<std::string> runs;
+  std::string run;
 };
 
 class Derivations {
@@ -38,12 +37,13 @@ class Derivations {
   /// Whether a term needs more than moments.
   bool needs_rows() const;
 
-  /// Adds a column for the argument of each term that needs only moments. Returns their names.
-  Names add_arguments(Table& table, const Names& runs) const;
+  /// The argument of each term that needs only moments is a column of its own.
+  Names arguments() const;
+  void add_arguments(Table& table, const Names& runs) const;
   /// Throws, naming the formula, unless each of the `constants` is so in each group.
   void check_constants(const Table& table, const Names& by) const;
   /// `NAME` and `NAME/err` of each, with a row for each group. `place` names a group.
-  std::vector<Pinned> results(const Units& units, Warnings& doubts,
+  std::vector<Pinned> results(const Units& units, Warnings& warnings,
                               const std::function<std::string(std::size_t)>& place) const;
 
  private:

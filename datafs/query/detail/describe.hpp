@@ -1,10 +1,11 @@
 #pragma once
 
-#include "datafs/query/query.hpp"
+#include "datafs/query/detail/advice.hpp"
 
 namespace datafs::detail {
 
-/// `query_stats` without keys, unsorted: a row for each column.
-Table describe_columns(Files& files, const Query& query, const StatsQuery& stats);
+/// `query_stats` of one directory about which nothing else is asked, which may be a whole folder of files. It holds
+/// one value at a time. Nothing for any other query.
+std::optional<Table> describe_tree(Files& files, const Query& query, const StatsQuery& stats, Advice& advice);
 
 }  // namespace datafs::detail

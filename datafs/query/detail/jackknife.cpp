@@ -9,7 +9,12 @@ namespace datafs::detail {
 Jackknife::Jackknife(const Units& units, const std::vector<bool>& is_empty, bool recomputes) : units_(units) {
   constexpr std::size_t many_rows = 1000000;
   const std::size_t most_recomputed = units.rows.rows() > many_rows ? 32 : 200;
-  for (const RowRange range : units.order.groups.ranges) {
+  const std::vector<std::uint32_t> run_of_unit = find_groups(units.partials, units.are_blocks ? std::vector{units.run} : units.by).all();
+  const auto run_of = [&](std::size_t unit) { return run_of_unit[unit]; };
+  GroupedRows order = order_by_group(find_groups(units.partials, units.by));
+  for (const RowRange range : order.ranges) {
+    std::ranges::stable_sort(std::span(order.rows).subspan(range.begin, range.end - range.begin), {}, run_of);
+    first_units_.push_back(order.rows[range.begin]);
     const std::size_t count = range.end - range.begin;
     const std::size_t bundles = recomputes ? std::min(count, most_recomputed) : count;
     const std::size_t first = bundles_.size();
@@ -17,8 +22,8 @@ Jackknife::Jackknife(const Units& units, const std::vector<bool>& is_empty, bool
     for (std::size_t b = 0; b < bundles; ++b) {
       std::vector<std::size_t> members;
       for (std::size_t i = range.begin + count * b / bundles; i < range.begin + count * (b + 1) / bundles; ++i) {
-        is_new_run = is_new_run || std::ranges::binary_search(units.order.run_starts, i);
-        if (!is_empty[units.order.row_at(i)]) members.push_back(units.order.row_at(i));
+        is_new_run = is_new_run || i == range.begin || run_of(order.rows[i]) != run_of(order.rows[i - 1]);
+        if (!is_empty[order.rows[i]]) members.push_back(order.rows[i]);
       }
       if (members.empty()) continue;
       bundles_.push_back(std::move(members));
@@ -36,10 +41,7 @@ Array Jackknife::of_moments(const std::vector<Moments>& of_units, const Reducer&
     return total;
   };
   Builder values(DType::float64);
-  const auto push = [&](const Moments& moments) {
-    Sample sample(moments);
-    values.push_item(reducer.definition().reduce(sample));
-  };
+  const auto push = [&](const Moments& moments) { values.push(reducer.definition().from_moments(moments)); };
   for (const auto [begin, end] : groups_) {
     std::vector<Moments> from(end - begin + 1);
     for (std::size_t b = end; b-- > begin;) from[b - begin] = merge(of_bundle(b), from[b - begin + 1]);
@@ -78,7 +80,7 @@ Array Jackknife::of_constant(const std::string& name) const {
   std::vector<std::size_t> rows;
   for (std::size_t g = 0; g < groups_.size(); ++g) {
     rows.insert(rows.end(), 1 + groups_[g].end - groups_[g].begin,
-                units_.order.row_at(units_.order.groups.ranges[g].begin));
+                first_units_[g]);
   }
   return units_.partials.column(name).take(rows);
 }

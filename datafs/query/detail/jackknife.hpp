@@ -15,6 +15,7 @@ class Jackknife {
   Array of_moments(const std::vector<Moments>& of_units, const Reducer& reducer) const;
   Array of_rows(const std::function<Array(const Table& rows, bool is_whole)>& compute) const;
   Array of_constant(const std::string& name) const;
+  std::size_t groups() const { return groups_.size(); }
   std::size_t samples() const { return bundles_.size() + groups_.size(); }
 
   struct Estimate {
@@ -26,6 +27,7 @@ class Jackknife {
 
  private:
   const Units& units_;
+  std::vector<std::size_t> first_units_;  // of each group
   std::vector<std::vector<std::size_t>> bundles_;  // the units that are left out together
   std::vector<RowRange> groups_;                   // of the bundles
   std::vector<bool> starts_run_;                   // for each bundle

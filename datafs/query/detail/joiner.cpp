@@ -4,9 +4,8 @@
 
 #include <algorithm>
 
-#include "datafs/base/default_floats.hpp"
 #include "datafs/table/detail/columns.hpp"
-#include "datafs/table/detail/runs.hpp"
+#include "datafs/table/detail/keys.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -34,8 +33,8 @@ std::string archive_of(const std::string& source) {
 
 }  // namespace
 
-Joiner::Joiner(Files& files, const Query& query, PathWarnings& warnings)
-    : asked_(query.join), warnings_(warnings), is_glob_(has_wildcard(asked_.path)) {
+Joiner::Joiner(Files& files, const Query& query)
+    : asked_(query.join), short_columns_(query.short_columns), is_glob_(has_wildcard(asked_.path)) {
   const auto read = [&](const std::string& path) { return table(files.open(path, OpenAs::table)).loaded(); };
   if (is_glob_ && files.split(asked_.path).inner.empty()) is_glob_ = false;
   if (is_glob_) {
@@ -76,9 +75,9 @@ const std::vector<std::size_t>* Joiner::rows_from(const std::string& path) const
   return nullptr;
 }
 
-Table Joiner::join(const Table& left, const std::string& path) {
-  const DefaultFloats floats;
-  return doing("join", asked_.path, [&] {
+std::vector<Pinned> Joiner::join(std::vector<Pinned> columns, const std::string& path, Warnings& warnings) const {
+  const Table left = Table::of_values(std::move(columns), short_columns_);
+  const Table both = doing("join", asked_.path, [&] {
     Table keyed = left;
     Table right = right_;
     if (by_source_ && !left.contains(source_column)) {
@@ -93,10 +92,13 @@ Table Joiner::join(const Table& left, const std::string& path) {
     if (!asked_.reducers.empty()) right = group(right, {on, asked_.reducers});
     std::vector<std::size_t> rows = matching_rows(keyed, right, on);
     if (!rows.empty() && std::ranges::count(rows, Array::no_row) == std::ssize(rows)) {
-      warnings_.add(fmt::format("no row of '{}' has the {} of any row", asked_.path, fmt::join(on, " and ")), path);
+      warnings.add(fmt::format("no row of '{}' has the {} of any row", asked_.path, fmt::join(on, " and ")), path);
     }
     return join_rows(left, right, on, std::move(rows));
   });
+  std::vector<Pinned> joined;
+  for (std::size_t c = 0; c < both.columns(); ++c) joined.push_back(both.source(c));
+  return joined;
 }
 
 }  // namespace datafs::detail

@@ -1,16 +1,20 @@
 // `Query::join`.
 #pragma once
 
-#include "datafs/query/detail/warnings.hpp"
+#include <map>
+
+#include "datafs/query/query.hpp"
+#include "datafs/stats/detail/warnings.hpp"
 
 namespace datafs::detail {
 
 class Joiner {
  public:
   /// Reads the table to be joined.
-  Joiner(Files& files, const Query& query, PathWarnings& warnings);
+  Joiner(Files& files, const Query& query);
 
-  Table join(const Table& left, const std::string& path);
+  /// One path's columns, and then those that it gains. On any thread.
+  std::vector<Pinned> join(std::vector<Pinned> columns, const std::string& path, Warnings& warnings) const;
 
  private:
   void index_sources(const std::function<std::string(const std::string&)>& run_of);
@@ -18,7 +22,7 @@ class Joiner {
   const std::vector<std::size_t>* rows_from(const std::string& path) const;
 
   const Query::Join& asked_;
-  PathWarnings& warnings_;
+  ShortColumns short_columns_;
   Table right_;
   bool is_glob_ = false;
   bool by_source_ = false;

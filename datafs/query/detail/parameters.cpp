@@ -1,8 +1,9 @@
 #include "datafs/query/detail/parameters.hpp"
 
+#include <unordered_set>
+
 #include <algorithm>
 
-#include "datafs/query/detail/path_pattern.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/elements.hpp"
 
@@ -50,95 +51,95 @@ std::vector<Pinned> scalars_in(Pinned node, bool is_json) {
 }
 
 // The path itself, and so on up to where it starts.
-std::vector<Path> places_above(const std::string& path) {
-  std::vector<Path> places = {path.starts_with('/') ? "/" : ""};
+std::vector<std::string> places_above(const std::string& path) {
+  std::vector<std::string> places = {path.starts_with('/') ? "/" : ""};
   for (const std::string& name : Path(path).names()) {
-    const Path next = places.back() / name;
+    std::string next = places.back() + name + '/';
     if (name == "..") places.clear();  // the working directory is not above it
-    places.push_back(next);
+    places.push_back(std::move(next));
   }
   std::ranges::reverse(places);
   return places;
 }
 
-}  // namespace
-
-Parameters::Parameters(Files& files, const Query& query, PathWarnings& warnings)
-    : files_(files), query_(query), warnings_(warnings) {
-  for (const std::string& pattern : query.from_path)
-    std::ranges::move(fields_of_paths(pattern, query.paths), std::back_inserter(fields_));
-}
-
-std::optional<Parameters::Scalars> Parameters::read(const std::string& candidate) {
-  Pinned node;
-  try {
-    node = files_.open(candidate, OpenAs::data);
-  } catch (const Error& error) {
-    if (error.code() != std::errc::no_such_file_or_directory && error.code() != std::errc::not_a_directory) throw;
-    return std::nullopt;
-  }
+std::optional<std::vector<Pinned>> read_parameters(Files& files, const std::string& candidate) {
+  std::optional<Pinned> node = files.find(candidate, OpenAs::data);
+  if (!node) return std::nullopt;
   return doing("take parameters from", candidate,
-               [&] { return scalars_in(std::move(node), candidate.ends_with(json_extension)); });
+               [&] { return scalars_in(std::move(*node), candidate.ends_with(json_extension)); });
 }
 
-std::optional<Parameters::Scalars> Parameters::look_up(const std::string& name, const std::string& path) {
+// `tried` gets what it tries.
+std::optional<ParameterPlace> look_up(const std::string& name, const ParameterSearch& search, ParameterCache& tried) {
   std::size_t height = 0;
-  for (const Path& place : places_above(path)) {
+  for (const std::string& place : places_above(search.query.paths[search.position])) {
     ++height;
-    for (const std::string& file : {name, name + std::string(json_extension)}) {
-      const std::string candidate = (place / file).string();
-      const auto known = tried_before_.find(candidate);
-      const auto& scalars = tried_[candidate] = known != tried_before_.end() ? known->second : read(candidate);
-      if (!scalars) continue;
-      const auto& [first_height, first] = first_found_.try_emplace(name, height, candidate).first->second;
-      if (height != first_height)
-        warnings_.add(fmt::format("'{}' is {} for the first path, but is at another level", name, first), path);
-      return scalars;
+    for (const std::string_view extension : {std::string_view(), json_extension}) {
+      const std::string candidate = (name.starts_with('/') ? name : place + name).append(extension);
+      const auto known = search.cache.find(candidate);
+      tried[candidate] = known != search.cache.end() ? known->second : read_parameters(search.files, candidate);
+      if (tried[candidate]) return ParameterPlace{name, candidate, height};
     }
   }
   return std::nullopt;
 }
 
-void Parameters::add(std::vector<Pinned>& columns, Pinned scalar, const std::string& origin, const std::string& path) {
-  if (!taken_.insert(scalar.name).second) {
-    warnings_.add(fmt::format("the parameter is called '{0}/{1}', as '{1}' is a column already", origin, scalar.name),
-                  path);
-    scalar.name = origin + '/' + scalar.name;
-    if (!taken_.insert(scalar.name).second) return;
+void mark_as_parameter(Pinned& scalar, bool is_for_a_plot) {
+  static const auto usual = [] {
+    Pinned model;
+    declare(model, Role::parameter);
+    return model.shared_meta;
+  }();
+  if (scalar.meta().empty()) {
+    scalar.shared_meta = usual;
+  } else {
+    declare(scalar, Role::parameter);
   }
-  if (query_.plot_hints) {
-    Meta meta = scalar.meta();
-    meta.set("plot", false);
-    scalar.set_meta(std::move(meta));
-  }
-  columns.push_back(std::move(scalar));
+  if (!is_for_a_plot) return;
+  Meta meta = scalar.meta();
+  meta.set("plot", false);
+  scalar.set_meta(std::move(meta));
 }
 
-void Parameters::add_to(std::vector<Pinned>& columns, std::size_t position) {
-  const std::string& path = query_.paths[position];
-  if (query_.with.empty() && fields_.empty()) return;
-  taken_.clear();
-  for (const Pinned& column : columns) taken_.insert(column.name);
-  tried_before_ = std::exchange(tried_, {});
-  for (const std::string& name : query_.with) {
-    std::optional<Scalars> scalars = look_up(name, path);
-    if (!scalars) {
-      warnings_.add(fmt::format("there is no '{}'", name), path);
+}  // namespace
+
+std::vector<ParameterPlace> add_parameters(std::vector<Pinned>& columns, const ParameterSearch& search,
+                                           Warnings& warnings) {
+  const Query& query = search.query;
+  const std::string& path = query.paths[search.position];
+  if (query.with.empty() && search.path_fields.empty()) return {};
+  std::unordered_set<std::string> taken;
+  for (const Pinned& column : columns) taken.insert(column.name);
+  const auto add = [&](Pinned scalar, const std::string& origin) {
+    if (!taken.insert(scalar.name).second) {
+      warnings.add(fmt::format("the parameter is called '{0}/{1}', as '{1}' is a column already", origin, scalar.name), path);
+      scalar.name = origin + '/' + scalar.name;
+      if (!taken.insert(scalar.name).second) return;
+    }
+    mark_as_parameter(columns.emplace_back(std::move(scalar)), query.plot_hints);
+  };
+  std::vector<ParameterPlace> places;
+  ParameterCache tried;
+  for (const std::string& name : query.with) {
+    const std::optional<ParameterPlace> place = look_up(name, search, tried);
+    if (!place && query.paths.size() == 1) fail_no_parameters(name, path);
+    if (!place) {
+      warnings.add(fmt::format("there is no '{}'", name), path);
       continue;
     }
-    for (Pinned& scalar : *scalars) add(columns, std::move(scalar), Path(name).filename(), path);
+    const std::string origin = Path(name).filename();
+    for (Pinned& scalar : tried[place->path].value_or(std::vector<Pinned>())) add(std::move(scalar), origin);
+    places.push_back(*place);
   }
-  if (query_.paths.size() == 1) finish();
-  for (const Pinned& field : fields_)
-    add(columns, Pinned::value(field.name, field.array.slice(position, position + 1).reshaped({})), "path", path);
+  search.cache = std::move(tried);
+  for (const Pinned& field : search.path_fields)
+    add(Pinned::value(field.name, field.array.slice(search.position, search.position + 1).reshaped({})), "path");
+  return places;
 }
 
-void Parameters::finish() const {
-  for (const std::string& name : query_.with) {
-    if (first_found_.contains(name)) continue;
-    throw Error(make_error_code(std::errc::no_such_file_or_directory), "take parameters from", name,
-                fmt::format("it is not in '{}' or in any directory above that", query_.paths.front()));
-  }
+void fail_no_parameters(const std::string& name, const std::string& path) {
+  throw Error(make_error_code(std::errc::no_such_file_or_directory), "take parameters from", name,
+              fmt::format("it is not in '{}' or in any directory above that", path));
 }
 
 }  // namespace datafs::detail

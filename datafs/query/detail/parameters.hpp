@@ -1,35 +1,35 @@
 // `Query::with` and `Query::from_path`: the scalars that say which run a path is.
 #pragma once
 
-#include <unordered_set>
+#include <map>
 
-#include "datafs/query/detail/warnings.hpp"
+#include "datafs/query/query.hpp"
+#include "datafs/stats/detail/warnings.hpp"
 
 namespace datafs::detail {
 
-class Parameters {
- public:
-  Parameters(Files& files, const Query& query, PathWarnings& warnings);
-
-  /// Adds those of one of the query's paths after its own columns.
-  void add_to(std::vector<Pinned>& columns, std::size_t position);
-  /// Throws for a name that was found for no path.
-  void finish() const;
-
- private:
-  using Scalars = std::vector<Pinned>;
-  std::optional<Scalars> look_up(const std::string& name, const std::string& path);
-  std::optional<Scalars> read(const std::string& candidate);
-  void add(std::vector<Pinned>& columns, Pinned scalar, const std::string& origin, const std::string& path);
-
-  Files& files_;
-  const Query& query_;
-  PathWarnings& warnings_;
-  std::vector<Pinned> fields_;
-  std::map<std::string, std::pair<std::size_t, std::string>> first_found_;  // how far up, and as what
-  // What was tried for the last path, since the next has most of the same directories above it.
-  std::map<std::string, std::optional<Scalars>> tried_, tried_before_;
-  std::unordered_set<std::string> taken_;  // the names of the columns so far
+/// Where a name of `Query::with` was found, and how far above the path that is.
+struct ParameterPlace {
+  std::string name, path;
+  std::size_t height = 0;
 };
+
+/// What was tried for the last path, since the next has most of the same directories above it.
+using ParameterCache = std::map<std::string, std::optional<std::vector<Pinned>>>;
+
+struct ParameterSearch {
+  Files& files;
+  ParameterCache& cache;
+  const Query& query;
+  /// The position of one of the query's paths.
+  std::size_t position;
+  /// What `Query::from_path` gives, with a row for each path.
+  const std::vector<Pinned>& path_fields;
+};
+
+/// Adds that path's parameters after its own columns.
+std::vector<ParameterPlace> add_parameters(std::vector<Pinned>& columns, const ParameterSearch& search,
+                                           Warnings& warnings);
+[[noreturn]] void fail_no_parameters(const std::string& name, const std::string& path);
 
 }  // namespace datafs::detail

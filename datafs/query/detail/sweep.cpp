@@ -1,5 +1,5 @@
-// Each path is reduced to the partial results of its units, and let go of. Rows are held only for `rhat`, and for
-// reducers that cannot be merged. Units that end with their path are not held either, unless a jackknife needs them.
+// One aggregator reduces the rows to units, and another the units to groups. Units that end with their path are not
+// held, unless a jackknife needs them.
 #include "datafs/query/detail/sweep.hpp"
 
 #include <fmt/ranges.h>
@@ -7,13 +7,12 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "datafs/base/default_floats.hpp"
-#include "datafs/query/detail/advice.hpp"
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/query/detail/derive.hpp"
-#include "datafs/query/detail/pool.hpp"
+#include "datafs/query/detail/path_aggregator.hpp"
 #include "datafs/table/detail/columns.hpp"
-#include "datafs/table/detail/grouping.hpp"
 #include "datafs/table/detail/partials.hpp"
+#include "datafs/table/detail/runs.hpp"
 #include "datafs/table/detail/trailing_gap.hpp"
 
 namespace datafs::detail {
@@ -26,6 +25,7 @@ constexpr const char* all_key = "(all)";
 constexpr const char* run_key = "(run)";
 constexpr const char* block_key = "(block)";
 constexpr const char* unit_key = "(unit)";
+constexpr const char* one_key = "(one)";
 
 const Caveat run_ends_in_nan = {"a run ends in NaN, and counts only with the numbers that it has", nullptr};
 const Caveat one_unit = {"a group has only one unit, so it has no error", nullptr};
@@ -38,216 +38,233 @@ Names united(Names names, const Names& more) {
   return names;
 }
 
-std::string expressions_of(const std::vector<Query::Calculation>& calculations) {
-  std::string all;
-  for (const Query::Calculation& calculation : calculations) all += calculation.expression + ' ';
-  return all;
+ScanPlan plan_of_sweep(const Query& query, const StatsQuery& stats) {
+  ScanPlan plan{.columns = query.columns,
+                .takes_all = !stats.reducers.empty(),
+                .by = stats.by,
+                .over = stats.over,
+                .needs_runs = stats.over.empty() || !stats.derive.empty(),
+                .aligned = true,
+                .reduces = true,
+                .whole_paths = !stats.derive.empty()};
+  for (const Query::Calculation& derived : stats.derive) plan.expressions.push_back(derived.expression);
+  return plan;
+}
+
+Table with_missing_columns(Table table, const Names& names) {
+  for (const std::string& name : names) {
+    if (!table.contains(name)) table = table.with_column(name, std::numeric_limits<float>::quiet_NaN());
+  }
+  return table;
+}
+
+Table with_runs_and_blocks(const Table& table, const Names& runs, std::size_t path) {
+  constexpr std::size_t blocks_in_a_run = 256;
+  const GroupedRows order = in_order_of_groups(find_groups(table, runs));
+  std::vector<std::uint64_t> run_of_row(table.rows());
+  std::vector<std::uint8_t> block_of_row(table.rows());
+  std::uint64_t run = std::uint64_t{path} << 32;
+  for (const auto [begin, end] : order.ranges) {
+    for (std::size_t i = begin; i < end; ++i) {
+      run_of_row[order.row_at(i)] = run;
+      block_of_row[order.row_at(i)] = static_cast<std::uint8_t>((i - begin) * blocks_in_a_run / (end - begin));
+    }
+    ++run;
+  }
+  return table.with_column(run_key, std::move(run_of_row)).with_column(block_key, std::move(block_of_row));
+}
+
+void look_for_endings(const Table& table, const std::string& path, Warnings& warnings) {
+  if (table.rows() == 0) return;
+  const Table last_row = table.slice(table.rows() - 1, table.rows());
+  Warnings found;
+  for (std::size_t c = 0; c < table.columns(); ++c) {
+    const Pinned& column = table.source(c);
+    if (table.is_constant(c) || !is_real(column.outline().dtype) || !last_row.column(c).is_missing(0)) continue;
+    const TrailingGap gap = trailing_gap(table.observations(c));
+    if (gap.is_an_ending() || gap.length() == table.rows())
+      found.add(run_ends_in_nan, [&] { return fmt::format("'{}' in {}", column.name, path); });
+  }
+  warnings.merge(found);
+}
+
+// A mean has the unit and the hints of its column, but not the role.
+Pinned statistic(const Aggregated::Column& column, const Reducer& reducer, Array values) {
+  Pinned value = Pinned::value(column.name + '/' + reducer.name(), std::move(values));
+  if (reducer.name() != "mean" || !column.meta) return value;
+  Meta meta = *column.meta;
+  for (const std::string_view key : {role_key, of_key}) meta.erase(key);
+  value.set_meta(std::move(meta));
+  return value;
 }
 
 bool is_rhat(const Reducer& reducer) { return reducer.definition().built_in == "rhat"; }
 
 class Sweep {
  public:
-  Sweep(Files& files, const Query& query, const StatsQuery& stats)
+  Sweep(Files& files, const Query& query, const StatsQuery& stats, Advice& advice)
       : files_(files),
         query_(query),
         stats_(stats),
-        reader_(files, query,
-                {.by = stats.by,
-                 .over = stats.over,
-                 .runs = query.runs,
-                 .keeps_runs = true,
-                 .follows_runs = stats.over.empty(),
-                 .takes_all = !stats.reducers.empty(),
-                 .aligned = true,
-                 .reduces = true,
-                 .expressions = expressions_of(stats.derive)}),
-        advice_(stats) {}
+        advice_(advice),
+        scan_(files, query, plan_of_sweep(query, stats)),
+        derivations_(stats.derive, [this](const std::string& name) { return scan_.has(name); }),
+        by_(stats.by.empty() ? Names{all_key} : with_label(stats.by)),
+        over_(with_label(stats.over)),
+        unit_keys_(united(united(by_, derivations_.constants()), over_.empty() ? Names{run_key, block_key} : over_)),
+        rows_({by_, reducers_of_rows(true), query.columns}),
+        units_(options_of_units()),
+        units_of_path_(options_of_units(), warnings_),
+        unit_means_({by_, reducers_of_rows(false), {unit_key}}),
+        unit_counts_({by_, {"count"}, {one_key}}) {
+    ScanPlan& plan = scan_.plan();
+    plan.keys = plan.measured = derivations_.columns();
+    plan.reduced_alone = derivations_.reduced_alone();
+  }
 
   Table result() {
-    reader_.open(0);
-    derivations_.emplace(stats_.derive, [&](const std::string& name) { return reader_.has(name); });
-    reader_.measure_also(derivations_->columns(), derivations_->reduced_alone());
-    for (std::size_t i = 0; i < query_.paths.size(); ++i) {
-      const Table table = (i == 0 ? reader_.take() : reader_.read(i)).loaded();
-      if (i == 0) plan(table);
-      look_for_endings(table, query_.paths[i]);
-      add(table, shows_label_ ? Array(query_.paths[i]) : Array(static_cast<std::uint32_t>(i)));
-    }
-    reader_.finish();
-    advice_.report(files_, query_);
-    return finish();
+    scan_.run([this](Batch& batch) { return advice_.look_at(batch, prepare(batch)); });
+    Table table = finish();
+    report(warnings_, files_);
+    return table;
   }
 
  private:
-  void plan(const Table& first) {
-    if (reader_.labelled()) label_ = unused_name(source_column, {&first, 1});
-    const auto with_label = [&](const Names& keys) {
-      const bool means_both = label_.starts_with('_') && std::ranges::count(keys, source_column) != 0;
-      return means_both ? united({label_}, keys) : keys;
-    };
-    units_.by = stats_.by.empty() ? Names{all_key} : with_label(stats_.by);
-    over_ = with_label(stats_.over);
-    units_.are_blocks = over_.empty();
-    units_.keys =
-        united(united(units_.by, derivations_->constants()), units_.are_blocks ? Names{run_key, block_key} : over_);
-    units_.runs = {run_key};
-    const Names shown = united(united(stats_.by, query_.columns), derivations_->columns());
-    shows_label_ = std::ranges::any_of(shown, is_source_name) || (units_.are_blocks && query_.columns.empty());
-    units_end_with_path_ = stats_.derive.empty() && std::ranges::count(over_, label_) != 0;
-    partials_.emplace(GroupOptions{units_.keys, {"mean"}, query_.columns});
-    partials_->reduces_columns = !units_.are_blocks && !stats_.reducers.empty();
-    unit_counts_.emplace(GroupOptions{units_.by, {"count"}, {unit_key}});
-    GroupOptions of_rows{units_.by, {}, query_.columns, units_.are_blocks ? query_.runs : over_};
-    GroupOptions of_units{units_.by, {}, {unit_key}};
-    for (const Reducer& reducer : stats_.reducers)
-      (units_.are_blocks || is_rhat(reducer) ? of_rows : of_units).reducers.push_back(reducer);
-    if (!of_rows.reducers.empty()) rows_.emplace(of_rows, files_);
-    if (!of_units.reducers.empty()) unit_means_.emplace(of_units, files_);
+  // Where the paths have a `source` of their own, that name means both.
+  Names with_label(const Names& keys) const {
+    const bool means_both = scan_.label().starts_with('_') && std::ranges::count(keys, source_column) != 0;
+    return means_both ? united({scan_.label()}, keys) : keys;
   }
 
-  void look_for_endings(const Table& table, const std::string& path) {
-    if (table.rows() == 0 || stats_.over.empty()) return;
-    const Table last_row = table.slice(table.rows() - 1, table.rows());
-    for (std::size_t c = 0; c < table.columns(); ++c) {
-      const Pinned& column = table.source(c);
-      if (table.is_constant(c) || !is_real(column.outline().dtype)) continue;
-      if (!last_row.column(c).is_missing(0)) continue;
-      const TrailingGap gap = trailing_gap(table.observations(c));
-      if (gap.is_an_ending() || gap.length() == table.rows())
-        doubts_.add(run_ends_in_nan, [&] { return fmt::format("'{}' in {}", column.name, path); });
-    }
+  // Those that take the rows, or else those that take the units' means.
+  std::vector<Reducer> reducers_of_rows(bool of_rows) const {
+    std::vector<Reducer> chosen = stats_.reducers;
+    std::erase_if(chosen, [&](const Reducer& reducer) { return (over_.empty() || is_rhat(reducer)) != of_rows; });
+    return chosen;
   }
 
-  void add(const Table& read, const Array& path) {
-    const Names needed = united(united(stats_.by, over_), united(query_.runs, derivations_->constants()));
-    Table table = with_keys(read, needed, label_, path);
+  GroupOptions options_of_units() const {
+    GroupOptions options{unit_keys_, stats_.derive.empty() ? std::vector<Reducer>() : moment_reducers()};
+    options.reducers.insert(options.reducers.begin(), "mean");
+    const bool averages_columns = !over_.empty() && !stats_.reducers.empty();
+    if (averages_columns && query_.columns.empty()) return options;
+    options.columns = united(averages_columns ? query_.columns : Names{unit_key}, derivations_.arguments());
+    return options;
+  }
+
+  bool units_end_with_paths() const { return stats_.derive.empty() && std::ranges::count(over_, scan_.label()) != 0; }
+
+  Consume prepare(Batch& batch) {
+    Table& table = batch.table;
+    if (batch.is_last && !over_.empty()) look_for_endings(table, query_.paths[batch.path], batch.warnings);
     if (stats_.by.empty()) table = table.with_column(all_key, "");
-    derivations_->check_constants(table, stats_.by);
-    for (std::size_t c = 0; c < read.columns(); ++c)
-      metadata_.try_emplace(read.source(c).name, read.source(c).shared_meta);
-    if (rows_) rows_->add(table);
-    if (units_.are_blocks) advice_.look_at(table, stats_.by, query_.columns);
-    Names arguments;
-    if (!stats_.derive.empty()) {
-      const Names runs = united(united(units_.by, over_), run_columns(table, query_.runs));
-      arguments = derivations_->add_arguments(table, runs);
-      if (units_.are_blocks || derivations_->needs_rows()) table = with_runs_and_blocks(table, runs);
-    }
-    partials_->add(table, arguments);
-    if (units_end_with_path_) add_units(partials_->take());
-    if (!derivations_->needs_rows()) return;
-    const Names kept = united(united(units_.keys, units_.runs), derivations_->columns());
-    held_.push_back(with_keys(table, kept, "", {}).select(kept).loaded());
+    table = with_missing_columns(table, united(united(by_, over_), derivations_.constants()));
+    std::optional<Aggregator::Partial> of_rows;
+    if (takes_rows_) of_rows = rows_.prepare(table, over_.empty() ? batch.runs : over_, batch.is_first);
+    const Table held = stats_.derive.empty() ? Table() : add_what_formulas_need(batch);
+    Consume use_units = [this, partial = units_end_with_paths() ? Aggregator::Partial() : units_.prepare(table)] {
+      units_.merge(partial);
+      return true;
+    };
+    if (units_end_with_paths())
+      use_units = units_of_path_.prepare(batch, [this](const Aggregated& units) { return prepare_units(units); });
+    return [this, of_rows = std::move(of_rows), held, use_units = std::move(use_units)] {
+      if (of_rows) rows_.merge(*of_rows);
+      if (held.columns() != 0) held_.push_back(held);
+      return use_units();
+    };
   }
 
-  Table with_runs_and_blocks(const Table& table, const Names& runs) {
-    constexpr std::size_t blocks_in_a_run = 256;
-    const RunOrder order = order_by_run(table, find_groups(table, runs), {});
-    std::vector<std::int64_t> run_of_row(table.rows());
-    std::vector<std::int64_t> block_of_row(table.rows());
-    for (const auto [begin, end] : order.groups.ranges) {
-      for (std::size_t i = begin; i < end; ++i) {
-        run_of_row[order.row_at(i)] = runs_so_far_;
-        block_of_row[order.row_at(i)] = static_cast<std::int64_t>((i - begin) * blocks_in_a_run / (end - begin));
-      }
-      ++runs_so_far_;
-    }
-    return table.with_column(run_key, std::move(run_of_row)).with_column(block_key, std::move(block_of_row));
+  // Returns the rows that the jackknife needs, if it needs any.
+  Table add_what_formulas_need(Batch& batch) const {
+    Table& table = batch.table;
+    derivations_.check_constants(table, stats_.by);
+    const Names runs = united(united(by_, over_), batch.runs);
+    derivations_.add_arguments(table, runs);
+    if (over_.empty() || derivations_.needs_rows()) table = with_runs_and_blocks(table, runs, batch.path);
+    if (!derivations_.needs_rows()) return {};
+    const Names kept = united(united(unit_keys_, {run_key}), derivations_.columns());
+    return copy_of_rows(with_missing_columns(table, kept).select(kept));
   }
 
   // Each column's means go by the name `(unit)/NAME`, since it may be a key too.
-  void add_units(const Table& partials) {
-    const Names keys = united(units_.by, units_.are_blocks ? Names() : over_);
-    unit_counts_->add(partials.select(units_.by).with_column(unit_key, 1));
-    if (!unit_means_) return;
-    const Names columns = columns_of_partials(partials);
-    const Table results = final_results(partials, {{}, {"mean"}, columns});
-    std::vector<Pinned> means = key_values(partials, keys);
-    for (std::size_t c = 0; c < columns.size(); ++c)
-      means.push_back(Pinned::value(fmt::format("{}/{}", unit_key, columns[c]), results.column(c)));
-    unit_means_->add(Table::of_values(std::move(means)));
+  Consume prepare_units(const Aggregated& units) {
+    std::vector<Pinned> values = units.keys;
+    values.push_back(Pinned::value(one_key, 1));
+    const Names own = united({run_key, block_key}, derivations_.arguments());
+    for (const auto& [name, meta, results] : units.columns) {
+      if (std::ranges::count(own, name) != 0) continue;
+      values.emplace_back(Pinned::value(fmt::format("{}/{}", unit_key, name), results.front())).shared_meta = meta;
+    }
+    const Table table = Table::of_values(std::move(values));
+    const Names runs = any_is_of_runs(stats_.reducers) ? run_columns(table.select(unit_keys_), {query_.runs, query_.index}) : Names();
+    return [this, counts = unit_counts_.prepare(table), means = unit_means_.prepare(table, runs)] {
+      unit_counts_.merge(counts);
+      unit_means_.merge(means);
+      return true;
+    };
   }
 
   Table finish() {
-    if (!units_end_with_path_) {
-      units_.partials = partials_->take();
-      derivations_->check_constants(units_.partials, stats_.by);
-      add_units(units_.partials);
+    Table partials;
+    if (!units_end_with_paths()) {
+      const Aggregated units = units_.results(warnings_);
+      prepare_units(units)();
+      partials = units.wide(options_of_units().reducers);
+      derivations_.check_constants(partials, stats_.by);
     }
-    const Table groups = final_results(unit_counts_->take(), {units_.by, {"count"}, {unit_key}});
+    const Aggregated counts = unit_counts_.results(warnings_);
+    const Table groups = counts.wide(std::array{Reducer("count")});
     const auto place = [&](std::size_t g) { return stats_.by.empty() ? "" : " at " + keys_text(groups, stats_.by, g); };
-    const View<std::int64_t> counts(groups.column(units_.by.size()));
+    const View<std::int64_t> units_of_group(groups.column(by_.size()));
     for (std::size_t g = 0; g < groups.rows(); ++g) {
-      if (counts[g] != 1) continue;
-      doubts_.add(one_unit, [&] {
+      if (units_of_group[g] != 1) continue;
+      warnings_.add(one_unit, [&] {
         return fmt::format("one {}{}", fmt::join(over_.empty() ? Names{"row"} : stats_.over, " and "), place(g));
       });
     }
-
-    std::vector<Pinned> values;
-    for (const std::string& key : stats_.by.empty() ? Names() : units_.by)
-      values.push_back(with_metadata(Pinned::value(key, groups.column(key)), key));
+    std::vector<Pinned> values = stats_.by.empty() ? std::vector<Pinned>() : counts.keys;
     add_statistics(values);
     if (!stats_.derive.empty()) {
-      units_.order = order_by_run(units_.partials, find_groups(units_.partials, units_.by),
-                                  units_.are_blocks ? units_.runs : Names());
-      units_.rows = stack_keyed(std::exchange(held_, {}), units_.keys);
-      std::ranges::move(derivations_->results(units_, doubts_, place), std::back_inserter(values));
+      const Units units{partials, unit_keys_, by_, over_.empty(), stack_keyed(std::exchange(held_, {}), unit_keys_), run_key};
+      std::ranges::move(derivations_.results(units, warnings_, place), std::back_inserter(values));
     }
-    doubts_.report([&](const std::string& message) { files_.warn(message); });
     return Table::of_values(std::move(values));
   }
 
   void add_statistics(std::vector<Pinned>& values) {
-    const Table of_rows = rows_ ? rows_->result(doubts_) : Table();
-    const auto add = [&](const std::string& name, const Array& result) {
-      const std::string column = name.ends_with("/mean") ? name.substr(0, name.rfind('/')) : "";
-      values.push_back(with_metadata(Pinned::value(name, result), column));
-    };
-    if (units_.are_blocks) {
-      for (std::size_t c = units_.by.size(); c < of_rows.columns(); ++c) add(of_rows.source(c).name, of_rows.column(c));
-      return;
-    }
-    Names columns = partials_->columns(files_);
-    std::erase_if(columns, [](const std::string& name) { return name == run_key || name == block_key; });
-    const Table of_units = unit_means_ && !columns.empty() ? unit_means_->result(doubts_) : Table();
-    for (const std::string& column : columns) {
+    const Aggregated of_rows = takes_rows_ ? rows_.results(warnings_) : Aggregated();
+    Aggregated of_units = unit_means_.results(warnings_);
+    for (Aggregated::Column& column : of_units.columns) column.name.erase(0, std::string_view(unit_key).size() + 1);
+    for (const Aggregated::Column& column : over_.empty() ? of_rows.columns : of_units.columns) {
+      std::size_t from_rows = 0, from_units = 0;
       for (const Reducer& reducer : stats_.reducers) {
-        const std::string name = column + '/' + reducer.name();
-        add(name, is_rhat(reducer) ? of_rows.column(name) : of_units.column(fmt::format("{}/{}", unit_key, name)));
+        const bool is_of_rows = over_.empty() || is_rhat(reducer);
+        const Array& result = is_of_rows ? std::ranges::find(of_rows.columns, column.name, &Aggregated::Column::name)->results[from_rows++]
+                                         : column.results[from_units++];
+        values.push_back(statistic(column, reducer, result));
       }
     }
-  }
-
-  Pinned with_metadata(Pinned value, const std::string& column) const {
-    if (const auto found = metadata_.find(column); found != metadata_.end()) value.shared_meta = found->second;
-    return value;
   }
 
   Files& files_;
   const Query& query_;
   const StatsQuery& stats_;
-  TableReader reader_;
-  Advice advice_;
-  Warnings doubts_;
-  std::optional<Derivations> derivations_;
-  std::string label_;
-  Names over_;
-  Units units_;
-  bool shows_label_ = false;  // or else a number will do, which costs less
-  bool units_end_with_path_ = false;
-  std::optional<PartialPool> partials_, unit_counts_;
-  std::optional<Pool> rows_, unit_means_;
+  Advice& advice_;
+  Warnings warnings_;
+  Scan scan_;
+  Derivations derivations_;
+  Names by_, over_, unit_keys_;
+  bool takes_rows_ = !reducers_of_rows(true).empty();
+  Aggregator rows_, units_;
+  PathAggregator units_of_path_;
+  Aggregator unit_means_, unit_counts_;
   std::vector<Table> held_;
-  std::int64_t runs_so_far_ = 0;
-  std::map<std::string, std::shared_ptr<const Meta>> metadata_;
 };
 
 }  // namespace
 
-Table sweep_stats(Files& files, const Query& query, const StatsQuery& stats) {
-  const DefaultFloats floats;
+Table sweep_stats(Files& files, const Query& query, const StatsQuery& stats, Advice& advice) {
   constexpr std::array<std::string_view, 6> meant_for_rows = {"tau", "ess",       "burn_in",
                                                               "sum", "nan_ratio", "zero_ratio"};
   for (const Reducer& reducer : stats.reducers) {
@@ -256,7 +273,7 @@ Table sweep_stats(Files& files, const Query& query, const StatsQuery& stats) {
     files.warn(
         fmt::format("with StatsQuery::over, '{}' is of the units' means; leave that out for the rows' own", name));
   }
-  return Sweep(files, query, stats).result();
+  return Sweep(files, query, stats, advice).result();
 }
 
 }  // namespace datafs::detail

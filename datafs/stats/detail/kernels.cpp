@@ -96,6 +96,32 @@ std::pair<std::int64_t, std::int64_t> bounds(const std::int64_t* x, std::size_t 
   return {low, high};
 }
 
+template <class AnyTag>
+HWY_INLINE void update_lanes(AnyTag tag, const double* x, const std::array<double*, 5>& fields, std::size_t i) {
+  const auto [counts, sums, centres, offsets, squares] = fields;
+  const auto v = hn::LoadU(tag, x + i);
+  const auto is_there = hn::Eq(v, v);
+  const auto before = hn::LoadU(tag, counts + i);
+  const auto count = hn::Add(before, hn::IfThenElseZero(is_there, hn::Set(tag, 1)));
+  const auto centre = hn::IfThenElse(hn::Eq(before, hn::Zero(tag)), v, hn::LoadU(tag, centres + i));
+  const auto offset = hn::LoadU(tag, offsets + i);
+  const auto deviation = hn::Sub(hn::Sub(v, centre), offset);
+  const auto step = hn::IfThenElseZero(is_there, hn::Div(deviation, count));
+  const auto square = hn::IfThenElseZero(is_there, hn::Mul(deviation, hn::Sub(deviation, step)));
+  hn::StoreU(count, tag, counts + i);
+  hn::StoreU(hn::Add(hn::LoadU(tag, sums + i), hn::IfThenElseZero(is_there, v)), tag, sums + i);
+  hn::StoreU(centre, tag, centres + i);
+  hn::StoreU(hn::Add(offset, step), tag, offsets + i);
+  hn::StoreU(hn::Add(hn::LoadU(tag, squares + i), square), tag, squares + i);
+}
+
+void update(const double* x, std::size_t size, const std::array<double*, 5>& given) {
+  const std::array<double*, 5> fields = given;
+  std::size_t i = 0;
+  for (; i + width <= size; i += width) update_lanes(Tag(), x, fields, i);
+  for (; i < size; ++i) update_lanes(hn::CappedTag<double, 1>(), x, fields, i);
+}
+
 Moments of_doubles(const double* x, std::size_t size) { return two_passes(x, size); }
 Moments of_floats(const float* x, std::size_t size) { return two_passes(x, size); }
 
@@ -108,6 +134,11 @@ namespace datafs::detail {
 HWY_EXPORT(of_doubles);
 HWY_EXPORT(of_floats);
 HWY_EXPORT(bounds);
+HWY_EXPORT(update);
+
+void block_update(const double* x, std::size_t size, const std::array<double*, 5>& fields) {
+  HWY_DYNAMIC_DISPATCH(update)(x, size, fields);
+}
 
 std::pair<std::int64_t, std::int64_t> block_bounds(const std::int64_t* x, std::size_t size) {
   return HWY_DYNAMIC_DISPATCH(bounds)(x, size);

@@ -50,29 +50,6 @@ Moments of_blocks(std::span<const T> x) {
   });
 }
 
-// The kernel's two passes, over rows that fit the cache, with each row added to its own group.
-template <class T>
-void scatter(std::span<const T> x, const std::uint32_t* group_of_row, std::vector<Moments>& totals) {
-  using Pair = double __attribute__((vector_size(16)));
-  std::vector<Pair> first(totals.size());   // sum and count
-  std::vector<Pair> second(totals.size());  // deviations and their squares
-  std::vector<double> centres(totals.size());
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    if (!is_nan(x[i])) first[group_of_row[i]] += Pair{x[i], 1};
-  }
-  for (std::size_t g = 0; g < totals.size(); ++g) centres[g] = first[g][0] / first[g][1];
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    const double deviation = x[i] - centres[group_of_row[i]];
-    if (!is_nan(x[i])) second[group_of_row[i]] += Pair{deviation, deviation * deviation};
-  }
-  for (std::size_t g = 0; g < totals.size(); ++g) {
-    if (first[g][1] == 0) continue;
-    Moments m{.count = first[g][1], .sum = first[g][0], .centre = centres[g]};
-    add_deviations(m, second[g][0], second[g][1]);
-    totals[g] = merge(totals[g], m);
-  }
-}
-
 }  // namespace
 
 double Moments::mean() const {
@@ -91,28 +68,51 @@ Moments merge(const Moments& a, const Moments& b) {
           a.squares + b.squares + gap * gap * (a.count * b.count / count)};
 }
 
-std::vector<Moments> moments_by_group(const Array& array, const GroupOfRows& group_of, std::size_t groups) {
-  const std::size_t chunk = std::max(moments_block, std::min(32 * groups, 4 * most_scattered_groups));
-  const std::size_t chunks = (array.rows() + chunk - 1) / chunk;
-  std::vector<std::vector<Moments>> parts(std::min<std::size_t>(array.rows() >> 18, 63) + 1,
-                                          std::vector<Moments>(groups));
-  parallel_for(parts.size(), [&](std::size_t p) {
-    std::vector<std::uint32_t> group_of_row(chunk);
-    for (std::size_t c = chunks * p / parts.size(); c < chunks * (p + 1) / parts.size(); ++c) {
-      const std::size_t begin = c * chunk;
-      const std::size_t size = std::min(chunk, array.rows() - begin);
-      group_of(begin, {group_of_row.data(), size});
-      if (array.dtype() == DType::float32) {
-        scatter(array.numbers<float>().subspan(begin, size), group_of_row.data(), parts[p]);
-      } else {
-        scatter(array.numbers<double>().subspan(begin, size), group_of_row.data(), parts[p]);
-      }
-    }
-  });
-  std::vector<Moments> totals(groups);
-  for (std::size_t g = 0; g < groups; ++g)
-    totals[g] = pairwise(0, parts.size(), [&](std::size_t p) { return parts[p][g]; });
-  return totals;
+// The kernel's two passes, with each row added to its own group.
+std::vector<Moments> moments_by_group(std::span<const double> x, std::span<const std::uint32_t> group_of_row,
+                                      std::size_t groups) {
+  using Pair = double __attribute__((vector_size(16)));
+  std::vector<Pair> sums(groups);  // of the numbers and of ones, and then of deviations and their squares
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    if (!is_nan(x[i])) sums[group_of_row[i]] += Pair{x[i], 1};
+  }
+  std::vector<Moments> all(groups);
+  std::vector<double> centres(groups);
+  for (std::size_t g = 0; g < groups; ++g) {
+    const Pair sum = std::exchange(sums[g], Pair());
+    if (sum[1] != 0) all[g] = {.count = sum[1], .sum = sum[0], .centre = centres[g] = sum[0] / sum[1]};
+  }
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const double deviation = x[i] - centres[group_of_row[i]];
+    if (!is_nan(x[i])) sums[group_of_row[i]] += Pair{deviation, deviation * deviation};
+  }
+  for (std::size_t g = 0; g < groups; ++g) {
+    if (all[g].count != 0) add_deviations(all[g], sums[g][0], sums[g][1]);
+  }
+  return all;
+}
+
+Moments moments_of_integer(long double x) {
+  const auto nearest = static_cast<double>(x);
+  return {.count = 1, .sum = nearest, .centre = nearest, .offset = static_cast<double>(x - nearest)};
+}
+
+void MomentsOfGroups::resize(std::size_t groups) {
+  for (std::vector<double>* field : {&count_, &sum_, &centre_, &offset_, &squares_}) field->resize(groups);
+}
+
+void MomentsOfGroups::update(std::size_t first, std::span<const double> x) {
+  if (x.empty()) return;
+  block_update(x.data(), x.size(), {&count_[first], &sum_[first], &centre_[first], &offset_[first], &squares_[first]});
+}
+
+void MomentsOfGroups::merge(std::size_t group, const Moments& more) {
+  const Moments both = detail::merge((*this)[group], more);
+  count_[group] = both.count;
+  sum_[group] = both.sum;
+  centre_[group] = both.centre;
+  offset_[group] = both.offset;
+  squares_[group] = both.squares;
 }
 
 Moments moments_of(const Array& array) {

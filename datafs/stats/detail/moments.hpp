@@ -2,6 +2,8 @@
 
 #include <functional>
 
+#include <array>
+
 #include "datafs/store/array.hpp"
 
 namespace datafs::detail {
@@ -25,12 +27,27 @@ Moments merge(const Moments& a, const Moments& b);
 /// and with any instruction set.
 Moments moments_of(const Array& array);
 
-/// Gives the groups of some rows, from `first` on. Called from several threads at once.
-using GroupOfRows = std::function<void(std::size_t first, std::span<std::uint32_t> out)>;
+/// The same of each group's numbers, for as many as fit the cache.
+std::vector<Moments> moments_by_group(std::span<const double> x, std::span<const std::uint32_t> group_of_row,
+                                      std::size_t groups);
+/// Of one integer, whose digits beyond a double's are kept.
+Moments moments_of_integer(long double x);
 
-/// The same of each group. Only for a plain column of floats, and few enough groups.
-inline constexpr std::size_t most_scattered_groups = 16384;
-std::vector<Moments> moments_by_group(const Array& array, const GroupOfRows& group_of, std::size_t groups);
+/// The moments of many groups, laid out so that neighbours are updated as vectors.
+class MomentsOfGroups {
+ public:
+  /// New groups are empty.
+  void resize(std::size_t groups);
+  /// Adds `x[i]` to the group `first + i`. NaN is skipped.
+  void update(std::size_t first, std::span<const double> x);
+  void merge(std::size_t group, const Moments& more);
+  Moments operator[](std::size_t group) const {
+    return {count_[group], sum_[group], centre_[group], offset_[group], squares_[group]};
+  }
+
+ private:
+  std::vector<double> count_, sum_, centre_, offset_, squares_;
+};
 
 /// Completes moments that have count, sum and centre, from the sums of the deviations from it and of their squares.
 inline void add_deviations(Moments& m, double deviations, double squares) {
@@ -42,6 +59,8 @@ inline void add_deviations(Moments& m, double deviations, double squares) {
 inline constexpr std::size_t moments_block = 1024;
 Moments block_moments(const double* x, std::size_t size);
 Moments block_moments(const float* x, std::size_t size);
+/// Welford's step for each of `size` groups, whose fields are given in the order of `Moments`.
+void block_update(const double* x, std::size_t size, const std::array<double*, 5>& fields);
 /// The least and the greatest of at least one integer.
 std::pair<std::int64_t, std::int64_t> block_bounds(const std::int64_t* x, std::size_t size);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "datafs/stats/detail/quantiles.hpp"
 #include "datafs/store/convert.hpp"
 
 namespace datafs::detail {
@@ -70,17 +71,13 @@ std::span<const double> Sample::values() {
 }
 
 double Sample::quantile(double fraction) {
+  constexpr std::size_t piece = std::size_t{1} << 16, most_copied = 4 * piece;
+  if (all_.rows() > most_copied) {
+    const auto part = [&](std::size_t i) { return all_.slice(i * piece, (i + 1) * piece); };
+    return quantile_of_pieces((all_.rows() + piece - 1) / piece, part, fraction);
+  }
   if (scratch_.empty()) scratch_.assign(values().begin(), values().end());
-  if (scratch_.empty()) return std::numeric_limits<double>::quiet_NaN();
-  const double position = fraction * static_cast<double>(scratch_.size() - 1);
-  const double part = position - std::floor(position);
-  const auto at = scratch_.begin() + static_cast<std::ptrdiff_t>(position);
-  std::ranges::nth_element(scratch_, at);
-  if (part == 0) return *at;
-  const double low = *at;
-  const double high = *std::min_element(at + 1, scratch_.end());
-  if (!is_finite(high - low)) return low * (1 - part) + high * part;
-  return part < 0.5 ? low + (high - low) * part : high - (high - low) * (1 - part);
+  return quantile_in_place(scratch_, fraction);
 }
 
 std::vector<RowRange> Sample::run_rows() const {

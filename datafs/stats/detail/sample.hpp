@@ -15,8 +15,6 @@ class Sample {
   /// `run_starts` are the rows, but for the first, at which a run begins.
   explicit Sample(Array column, std::vector<std::size_t> run_starts = {})
       : all_(std::move(column)), run_starts_(std::move(run_starts)) {}
-  /// Of floats, for the reducers that need nothing else.
-  explicit Sample(const Moments& moments) : moments_(moments) {}
 
   DType dtype() const { return all_.dtype(); }
   /// Missing rows included.
@@ -62,7 +60,7 @@ struct ReduceContext {
   /// The rows at which a run begins, in rising order. Each range begins one anyway.
   std::span<const std::size_t> run_starts;
   /// Gets the caveats that hold, if it is given.
-  Warnings* doubts = nullptr;
+  Warnings* warnings = nullptr;
   /// What a warning calls one element of the cell in one range.
   std::function<std::string(std::size_t range, std::size_t element)> name;
 };
@@ -70,10 +68,6 @@ struct ReduceContext {
 /// For each reducer, one row for each range of rows.
 std::vector<Array> reduce_ranges(const Array& array, std::span<const RowRange> ranges,
                                  std::span<const Reducer> reducers, const ReduceContext& context = {});
-/// For each reducer, one row for each group, if that can be done without putting the rows in order.
-std::optional<std::vector<Array>> reduce_scattered(const Array& array, const GroupOfRows& group_of, std::size_t groups,
-                                                   std::span<const Reducer> reducers);
-
 inline Reducer define_reducer(std::string name, ReducerDefinition definition) {
   return {std::move(definition), std::move(name)};
 }

@@ -5,30 +5,7 @@
 namespace datafs::detail {
 namespace {
 
-std::optional<DType> series_to_double(DType input) {
-  return is_real(input) ? std::optional(DType::float64) : std::nullopt;
-}
-std::optional<DType> series_to_count(DType input) {
-  return is_real(input) ? std::optional(DType::int64) : std::nullopt;
-}
-
-double effective_size(Sample& s) { return static_cast<double>(s.count()) / s.tau(); }
-
 bool is_counter(Sample& s) { return is_integer(s.dtype()) && counts_rows(s.series()); }
-
-// Of all the runs, the most rows that one must drop. Missing rows count.
-Item burn_in_rows(Sample& s) {
-  if (s.values().empty()) return {};
-  const RunSeries& series = s.series();
-  std::size_t most = 0;
-  auto run = series.runs.begin();
-  for (const RowRange rows : s.run_rows()) {
-    if (!s.nth_present(rows, 0)) continue;
-    const std::size_t values = transient_length(series.of(*run++));
-    if (values != 0) most = std::max(most, s.nth_present(rows, values).value_or(rows.end) - rows.begin);
-  }
-  return static_cast<std::int64_t>(most);
-}
 
 // Series that take turns, row by row, look independent to `tau`. The scatter of long batches shows that they are not.
 std::string find_hidden_correlation(Sample& s) {
@@ -107,21 +84,22 @@ const Caveat plainly_correlated = {"sem is too small, as successive rows are cor
 const Caveat ends_in_nan = {"a run ends in NaN or missing values, so its last value is from an earlier row",
                             find_nan_ending};
 
-const std::vector<std::pair<std::string_view, ReducerDefinition>>& series_reducers() {
-  const auto of_runs = [](auto result_type, auto reduce, const Caveat* caveat) {
-    return ReducerDefinition{.result_type = result_type, .reduce = reduce, .of_runs = true, .caveat = caveat};
-  };
-  static const std::vector<std::pair<std::string_view, ReducerDefinition>> table = {
-      {"tau", of_runs(series_to_double, &Sample::tau, &too_short_for_tau)},
-      {"ess", of_runs(series_to_double, effective_size, &too_short_for_tau)},
-      {"mcse", of_runs(
-                   series_to_double, [](Sample& s) { return std::sqrt(s.moments().variance(1) / effective_size(s)); },
-                   &too_short_for_tau)},
-      {"burn_in", of_runs(series_to_count, burn_in_rows, &never_settles)},
-      {"rhat", of_runs(
-                   series_to_double, [](Sample& s) { return rank_rhat(s.series()); }, nullptr)},
-  };
-  return table;
+double effective_size(Sample& s) { return static_cast<double>(s.count()) / s.tau(); }
+
+double correlated_error(Sample& s) { return std::sqrt(s.moments().variance(1) / effective_size(s)); }
+
+// Of all the runs, the most rows that one must drop. Missing rows count.
+Item burn_in_rows(Sample& s) {
+  if (s.values().empty()) return {};
+  const RunSeries& series = s.series();
+  std::size_t most = 0;
+  auto run = series.runs.begin();
+  for (const RowRange rows : s.run_rows()) {
+    if (!s.nth_present(rows, 0)) continue;
+    const std::size_t values = transient_length(series.of(*run++));
+    if (values != 0) most = std::max(most, s.nth_present(rows, values).value_or(rows.end) - rows.begin);
+  }
+  return static_cast<std::int64_t>(most);
 }
 
 }  // namespace datafs::detail

@@ -4,8 +4,10 @@
 
 namespace datafs::detail {
 
-/// `tau`, `ess`, `mcse`, `burn_in` and `rhat`.
-const std::vector<std::pair<std::string_view, ReducerDefinition>>& series_reducers();
+/// The reducers `ess`, `mcse` and `burn_in`.
+double effective_size(Sample& s);
+double correlated_error(Sample& s);
+Item burn_in_rows(Sample& s);
 
 /// How many times as long as its `tau` a series should be.
 inline constexpr double least_taus = 50;

@@ -8,10 +8,10 @@
 namespace datafs::detail {
 namespace {
 
-Array differences(std::span<const Array> arguments, const RunOrder& order) {
+Array differences(std::span<const Array> arguments, const GroupedRows& order) {
   const Array& x = arguments[0];
   std::vector<std::size_t> before(x.rows(), Array::no_row);
-  for (const RowRange run : order.runs()) {
+  for (const RowRange run : order.ranges) {
     for (std::size_t i = run.begin + 1; i < run.end; ++i) before[order.row_at(i)] = order.row_at(i - 1);
   }
   return apply_function("-", std::array{x, x.take(before)});
@@ -19,14 +19,14 @@ Array differences(std::span<const Array> arguments, const RunOrder& order) {
 
 // Calls `each(length, at)` for every run and element of the cell. `at(i)` is where that series has its number i.
 template <class Each>
-void for_each_series(const Array& x, const RunOrder& order, Each each) {
-  for (const RowRange run : order.runs()) {
+void for_each_series(const Array& x, const GroupedRows& order, Each each) {
+  for (const RowRange run : order.ranges) {
     for (std::size_t element = 0; element < x.cell_size(); ++element)
       each(run.end - run.begin, [&](std::size_t i) { return order.row_at(run.begin + i) * x.cell_size() + element; });
   }
 }
 
-Array running_sums(std::span<const Array> arguments, const RunOrder& order) {
+Array running_sums(std::span<const Array> arguments, const GroupedRows& order) {
   const Array& x = arguments[0];
   if (is_float(x.dtype())) {
     auto sums = x.reshaped({x.size()}).as<std::vector<double>>();
@@ -59,7 +59,7 @@ struct Tally {
 
 // A window is the end of one block of its own length and the start of the next. So nothing is ever subtracted, and a
 // huge or infinite value leaves no trace once it has passed.
-Array rolling_means(std::span<const Array> arguments, const RunOrder& order) {
+Array rolling_means(std::span<const Array> arguments, const GroupedRows& order) {
   const Array& length_given = arguments[1];
   if (!length_given.is_scalar() || !is_integer(length_given.dtype()) || length_given.is_missing(0) ||
       length_given.as<double>() < 1)
@@ -87,7 +87,7 @@ Array rolling_means(std::span<const Array> arguments, const RunOrder& order) {
 struct RowFunction {
   std::string_view name;
   std::size_t arguments;
-  Array (*apply)(std::span<const Array>, const RunOrder&);
+  Array (*apply)(std::span<const Array>, const GroupedRows&);
 };
 
 constexpr std::array<RowFunction, 3> row_functions = {
@@ -100,7 +100,7 @@ bool goes_along_rows(std::string_view name, std::size_t arguments) {
   return found != row_functions.end() && found->arguments == arguments;
 }
 
-Array apply_along_rows(std::string_view name, std::span<const Array> arguments, const RunOrder& order) {
+Array apply_along_rows(std::string_view name, std::span<const Array> arguments, const GroupedRows& order) {
   return in_function(name, [&] {
     if (!is_real(arguments[0].dtype()))
       fail(Errc::wrong_type, "it takes real numbers, not {}", to_string(arguments[0].dtype()));

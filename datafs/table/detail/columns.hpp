@@ -12,6 +12,14 @@ void refuse_plain_file(const Pinned& node);
 void check_not_hollow(const Pinned& value);
 /// The values that `table` makes columns of, each named as its column.
 std::vector<Pinned> column_values(Pinned node, const Filter& keep);
+bool is_all_missing(const Array& array);
+/// A scalar as so many rows.
+Array repeated(const Array& scalar, std::size_t rows);
+/// The table with only the rows that it shows, so that it holds on to no others.
+Table copy_of_rows(const Table& table);
+
+/// The type and the cell of `concatenate` of so many parts, as an outline without rows. It holds one part at a time.
+Outline common_outline(std::size_t count, const std::function<Array(std::size_t)>& part);
 /// The rows of all the arrays, in a type that holds them all exactly: text, if no number does.
 Array concatenate(const std::vector<Array>& parts);
 /// One of those arrays in the type and cell shape of the whole. Nothing if it does not fit exactly.

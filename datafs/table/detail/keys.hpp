@@ -1,6 +1,6 @@
+// Which rows of one table belong together.
 #pragma once
 
-#include "datafs/stats/detail/moments.hpp"
 #include "datafs/table/table.hpp"
 
 namespace datafs::detail {
@@ -8,34 +8,35 @@ namespace datafs::detail {
 /// Which rows have equal keys. Groups are numbered in order of first appearance.
 struct Groups {
   std::size_t rows = 0;
-  GroupOfRows of_rows;
   std::vector<std::size_t> first_rows;
+  /// The group of each row. It may be empty if there is one group.
+  std::vector<std::uint32_t> of_row;
 
-  /// The group of every row.
-  std::vector<std::uint32_t> all() const;
-  /// Whether the rows of each group lie together.
-  bool is_sorted() const;
+  /// The group of each row in any case.
+  std::vector<std::uint32_t> all() const { return of_row.empty() ? std::vector<std::uint32_t>(rows) : of_row; }
 };
 
+/// The named columns, of which a constant stays a scalar. Throws for one that cannot be a key.
+std::vector<Array> key_columns(const Table& table, const std::vector<std::string>& keys);
+Groups find_groups(std::span<const Array> keys, std::size_t rows);
 Groups find_groups(const Table& table, const std::vector<std::string>& keys);
 /// Such as "T = 2.5, L = 16".
 std::string keys_text(const Table& table, const std::vector<std::string>& keys, std::size_t row);
 
 /// The rows of each group in turn, and where each group lies among them.
 struct GroupedRows {
+  /// `in_order_of_groups` leaves it empty if they are in that order already.
   std::vector<std::size_t> rows;
   std::vector<RowRange> ranges;
+
+  Array arranged(const Array& column) const { return rows.empty() ? column : column.take(rows); }
+  /// The table's row that comes at `position`.
+  std::size_t row_at(std::size_t position) const { return rows.empty() ? position : rows[position]; }
 };
-
-GroupedRows order_by_group(const Groups& groups);
-
-/// A column's numbers in that order.
-struct GroupedNumbers {
-  Array numbers;
-  std::vector<RowRange> ranges;
-};
-
-/// Much quicker than taking the rows of `order_by_group`. Only for a plain column of numbers without missing rows.
-std::optional<GroupedNumbers> deal_by_group(const Array& column, const Groups& groups);
+GroupedRows order_by_group(std::span<const std::uint32_t> group_of_row, std::size_t groups);
+inline GroupedRows order_by_group(const Groups& groups) {
+  return order_by_group(groups.all(), groups.first_rows.size());
+}
+GroupedRows in_order_of_groups(const Groups& groups);
 
 }  // namespace datafs::detail

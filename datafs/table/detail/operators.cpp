@@ -6,6 +6,7 @@
 
 #include "datafs/base/text.hpp"
 #include "datafs/stats/reducer.hpp"
+#include "datafs/table/detail/typed_loops.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -61,43 +62,35 @@ Array elementwise(std::span<const Array> arguments, DType result, Each each, boo
   return out.pin().reshaped(shape);
 }
 
-// Whether each is a scalar or has the one shape, and none has rows recorded as missing. Most arguments are so, and a
-// plain loop does them many times faster than `elementwise`.
-bool are_plain(std::span<const Array> x) {
-  const auto is_plain = [](const Array& one) { return is_real(one.dtype()) && !one.has_missing_rows(); };
-  return std::ranges::all_of(x, is_plain) &&
-         (x.front().is_scalar() || x.back().is_scalar() || x.front().shape() == x.back().shape());
-}
-
-// `each` of the first and the last of one or two plain arguments, as `T`.
-template <class T, class Each>
-Array plain_loop(std::span<const Array> x, Each each) {
-  const View<T> a(x.front().astype(dtype_of<T>));
-  const View<T> b(x.size() == 1 ? Array(a) : x.back().astype(dtype_of<T>));
-  const Array& model = a.is_scalar() ? b : a;
-  using Result = decltype(each(T(), T()));
-  Builder out(dtype_of<Result>);
-  out.reserve(model.size());
-  const std::size_t a_step = a.is_scalar() ? 0 : 1;
-  const std::size_t b_step = b.is_scalar() ? 0 : 1;
-  for (std::size_t i = 0; i < model.size(); ++i) out.push(each(a[i * a_step], b[i * b_step]));
-  return out.pin().reshaped(model.shape());
-}
-
 // Of one argument, `each` gets it twice.
 template <class Each>
 Array in_floats(std::span<const Array> x, Each each) {
   if (!are_plain(x))
     return elementwise(x, DType::float64, [&](Items it) { return each(real(it[0]), real(it.back())); });
   return plain_loop<double>(x, [&](double a, double b) {
-    return is_nan(a) || is_nan(b) ? std::numeric_limits<double>::quiet_NaN() : each(a, b);
+    const double result = each(a, b);
+    return std::isunordered(a, b) ? std::numeric_limits<double>::quiet_NaN() : result;
   });
+}
+
+// No operation gives more than it does at the corners of its arguments' ranges, or than those arguments are.
+template <class Each>
+bool stays_in_int64(std::span<const Array> x, Each each, bool divides) {
+  const auto a = integer_bounds(x.front()), b = integer_bounds(x.back());
+  if (!a || !b || (divides && b->first <= 0 && b->second >= 0)) return false;
+  for (const long double first : {a->first, a->second}) {
+    for (const long double last : {b->first, b->second}) {
+      if (std::abs(each(first, last)) >= 0x1p63L) return false;
+    }
+  }
+  return true;
 }
 
 // Arithmetic that stays in exact integers if all its arguments are integers.
 template <class Each>
-Array arithmetic(std::span<const Array> arguments, Each each) {
+Array arithmetic(std::span<const Array> arguments, Each each, bool divides) {
   if (!std::ranges::all_of(arguments, is_whole, &Array::dtype)) return in_floats(arguments, each);
+  if (are_plain(arguments) && stays_in_int64(arguments, each, divides)) return plain_loop<std::int64_t>(arguments, each);
   return elementwise(arguments, DType::int64, [&](Items x) {
     const long double result = each(number(x.front()), number(x.back()));
     if (!__builtin_isfinite(result)) return Item();  // divided by 0
@@ -107,26 +100,49 @@ Array arithmetic(std::span<const Array> arguments, Each each) {
   });
 }
 
+template <class T>
+T truncated_rest(T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    return a % b;
+  } else {
+    return std::fmod(a, b);
+  }
+}
+
+// A whole number is its own floor, ceiling and rounding.
+template <class T, class Round>
+T rounded(T x, Round round) {
+  if constexpr (std::is_integral_v<T>) {
+    return x;
+  } else {
+    return round(x);
+  }
+}
+
 // As in Python: the remainder has the divisor's sign.
 template <class T>
 T modulo(T a, T b) {
-  const T rest = std::fmod(a, b);
+  const T rest = truncated_rest(a, b);
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 template <class T>
 T floor_divide(T a, T b) {
-  const T rest = std::fmod(a, b);
-  return b == 0 ? a / b : std::round((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
+  if (b == 0) return a / b;
+  const T rest = truncated_rest(a, b);
+  return rounded((a - rest) / b, [](auto x) { return std::round(x); }) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
 }
 
 bool fits_int64(const Array& x) { return is_whole(x.dtype()) && x.dtype() != DType::uint64; }
 
-// Whether doubles hold it exactly, and none of it is missing.
+// Whether doubles hold it exactly. A tensor cannot mark one of its elements as missing.
 bool fits_doubles(const Array& x) {
-  if (!is_float(x.dtype())) return x.is_scalar() && std::abs(number(x.item(0))) < 0x1p53L;
-  return moments_of(x).count == static_cast<double>(x.size());
+  if (is_float(x.dtype())) return x.cell().empty() || !has_missing(x);
+  const auto bounds = integer_bounds(x);
+  return bounds && std::max(-bounds->first, bounds->second) < std::int64_t{1} << 53;
 }
+
+bool is_complete_truth(const Array& x) { return x.dtype() == DType::boolean && !x.has_missing_rows(); }
 
 template <class Test>
 Array compare(std::span<const Array> pair, Test test) {
@@ -138,6 +154,12 @@ Array compare(std::span<const Array> pair, Test test) {
   }
   if (are_plain(sides) && std::ranges::all_of(sides, fits_int64)) return plain_loop<std::int64_t>(sides, test);
   if (are_plain(sides) && std::ranges::all_of(sides, fits_doubles)) return plain_loop<double>(sides, test);
+  if (std::ranges::count(sides, DType::string, &Array::dtype) == 2 && sides[1].is_scalar() && !sides[1].is_missing(0)) {
+    LargeArray truth(DType::boolean, sides[0].shape());
+    for (std::size_t i = 0; i < sides[0].size(); ++i)
+      truth.data<bool>()[i] = !sides[0].gaps().has(i / sides[0].cell_size()) && test(sides[0].text(i), sides[1].text(0));
+    return truth.array().with_gaps(sides[0].gaps());
+  }
   return elementwise(sides, DType::boolean, [&](Items x) {
     const bool is_text = std::holds_alternative<std::string_view>(x[0]);
     if (is_text != std::holds_alternative<std::string_view>(x[1]))
@@ -148,8 +170,8 @@ Array compare(std::span<const Array> pair, Test test) {
 
 // One side that is `decisive` settles it, even if the other is missing.
 Array logic(std::span<const Array> pair, bool decisive) {
-  if (are_plain(pair) && pair[0].dtype() == DType::boolean && pair[1].dtype() == DType::boolean)
-    return plain_loop<bool>(pair, [=](bool a, bool b) { return a == decisive ? a : b; });
+  if (are_plain(pair) && std::ranges::all_of(pair, is_complete_truth))
+    return plain_loop<bool>(pair, [=](bool a, bool b) -> bool { return decisive ? a | b : a & b; });
   const auto each = [&](Items x) {
     const bool settled =
         std::ranges::any_of(x, [&](const Item& side) { return !is_missing(side) && (number(side) != 0) == decisive; });
@@ -161,6 +183,15 @@ Array logic(std::span<const Array> pair, bool decisive) {
 Array choose(std::span<const Array> x) {
   const auto dtype = common_dtype(x[1].dtype(), x[2].dtype());
   if (!dtype) fail(Errc::wrong_type, "one result is text and the other a number");
+  if (are_plain(x) && is_complete_truth(x[0]) && !x[0].is_scalar() && *dtype == DType::float64) {
+    const View<double> yes(x[1].astype(*dtype)), no(x[2].astype(*dtype));
+    LargeArray chosen(*dtype, x[0].shape());
+    for (std::size_t i = 0; i < x[0].size(); ++i) {
+      const View<double>& side = x[0].numbers<bool>()[i] ? yes : no;
+      chosen.data<double>()[i] = side[side.is_scalar() ? 0 : i];
+    }
+    return chosen.array();
+  }
   return elementwise(
       x, *dtype, [](Items it) { return is_missing(it[0]) ? Item() : it[number(it[0]) != 0 ? 1 : 2]; }, true);
 }
@@ -178,9 +209,32 @@ Function of_reals(Each each) {
 Function test_of(bool (*test)(Items), bool sees_missing = false) {
   return [=](Arguments x) { return elementwise(x, DType::boolean, test, sees_missing); };
 }
+// What is missing comes as NaN.
+Function test_of_real(bool (*test)(double)) {
+  return [=](Arguments x) {
+    if (are_plain(x)) return plain_loop<double>(x, [=](double a, double /*same*/) { return test(a); }, false);
+    return elementwise(x, DType::boolean, [=](Items it) { return test(is_missing(it[0]) ? NAN : real(it[0])); }, true);
+  };
+}
+
+Array negated(Arguments x) {
+  if (are_plain(x) && x[0].dtype() == DType::boolean) return plain_loop<bool>(x, [](bool a, bool /*same*/) { return !a; });
+  return elementwise(x, DType::boolean, [](Items it) { return number(it[0]) == 0; });
+}
+
+Array missing_ones(Arguments x) {
+  return is_real(x[0].dtype()) ? test_of_real(is_nan<double>)(x) : test_of([](Items it) { return is_missing(it[0]); }, true)(x);
+}
+
+Array power(Arguments x) {
+  const bool squares = x[1].is_scalar() && is_real(x[1].dtype()) && !x[1].is_missing(0) && x[1].as<double>() == 2;
+  if (squares) return in_floats(x.first(1), [](double a, double /*same*/) { return a * a; });
+  return in_floats(x, [](double a, double b) { return b == 2 ? a * a : std::pow(a, b); });
+}
+
 template <class Each>
-Function exact(Each each) {
-  return [=](Arguments x) { return arithmetic(x, each); };
+Function exact(Each each, bool divides = false) {
+  return [=](Arguments x) { return arithmetic(x, each, divides); };
 }
 template <class Test>
 Function comparison(Test test) {
@@ -194,9 +248,9 @@ const std::map<std::pair<std::string, std::size_t>, Function>& functions() {
       {{"-", 2}, exact(std::minus())},
       {{"*", 2}, exact(std::multiplies())},
       {{"/", 2}, of_reals([](double a, double b) { return a / b; })},
-      {{"//", 2}, exact([](auto a, auto b) { return floor_divide(a, b); })},
-      {{"%", 2}, exact([](auto a, auto b) { return modulo(a, b); })},
-      {{"pow", 2}, of_reals([](double a, double b) { return b == 2 ? a * a : std::pow(a, b); })},
+      {{"//", 2}, exact([](auto a, auto b) { return floor_divide(a, b); }, true)},
+      {{"%", 2}, exact([](auto a, auto b) { return modulo(a, b); }, true)},
+      {{"pow", 2}, power},
       {{"==", 2}, comparison(std::equal_to())},
       {{"!=", 2}, comparison(std::not_equal_to())},
       {{"<", 2}, comparison(std::less())},
@@ -205,15 +259,13 @@ const std::map<std::pair<std::string, std::size_t>, Function>& functions() {
       {{">=", 2}, comparison(std::greater_equal())},
       {{"and", 2}, [](Arguments x) { return logic(x, false); }},
       {{"or", 2}, [](Arguments x) { return logic(x, true); }},
-      {{"not", 1}, test_of([](Items x) { return number(x[0]) == 0; })},
+      {{"not", 1}, negated},
       {{"-", 1}, exact([](auto a, auto /*same*/) { return -a; })},
       {{"abs", 1}, exact([](auto a, auto /*same*/) { return std::abs(a); })},
-      {{"sign", 1}, exact([](auto a, auto /*same*/) { return static_cast<decltype(a)>(a > 0   ? 1
-                                                                                      : a < 0 ? -1
-                                                                                              : 0); })},
-      {{"floor", 1}, exact([](auto a, auto /*same*/) { return std::floor(a); })},
-      {{"ceil", 1}, exact([](auto a, auto /*same*/) { return std::ceil(a); })},
-      {{"round", 1}, exact([](auto a, auto /*same*/) { return std::nearbyint(a); })},
+      {{"sign", 1}, exact([](auto a, auto /*same*/) { return static_cast<decltype(a)>((a > 0) - (a < 0)); })},
+      {{"floor", 1}, exact([](auto a, auto /*same*/) { return rounded(a, [](auto x) { return std::floor(x); }); })},
+      {{"ceil", 1}, exact([](auto a, auto /*same*/) { return rounded(a, [](auto x) { return std::ceil(x); }); })},
+      {{"round", 1}, exact([](auto a, auto /*same*/) { return rounded(a, [](auto x) { return std::nearbyint(x); }); })},
       {{"min", 2}, exact([](auto a, auto b) { return a < b ? a : b; })},
       {{"max", 2}, exact([](auto a, auto b) { return a < b ? b : a; })},
       {{"sqrt", 1}, of_real(std::sqrt)},
@@ -236,9 +288,9 @@ const std::map<std::pair<std::string, std::size_t>, Function>& functions() {
       {{"erf", 1}, of_real(std::erf)},
       {{"atan2", 2}, of_reals([](double a, double b) { return std::atan2(a, b); })},
       {{"hypot", 2}, of_reals([](double a, double b) { return std::hypot(a, b); })},
-      {{"isnan", 1}, test_of([](Items x) { return is_missing(x[0]); }, true)},
-      {{"isinf", 1}, test_of([](Items x) { return !is_missing(x[0]) && is_infinite(real(x[0])); }, true)},
-      {{"isfinite", 1}, test_of([](Items x) { return !is_missing(x[0]) && is_finite(real(x[0])); }, true)},
+      {{"isnan", 1}, missing_ones},
+      {{"isinf", 1}, test_of_real(is_infinite<double>)},
+      {{"isfinite", 1}, test_of_real(is_finite<double>)},
       {{"contains", 2}, test_of([](Items x) { return text(x[0]).find(text(x[1])) != std::string_view::npos; })},
       {{"startswith", 2}, test_of([](Items x) { return text(x[0]).starts_with(text(x[1])); })},
       {{"endswith", 2}, test_of([](Items x) { return text(x[0]).ends_with(text(x[1])); })},

@@ -37,17 +37,26 @@ std::vector<Pinned> key_values(const Table& table, const std::vector<std::string
   return values;
 }
 
-bool can_merge(const Reducer& reducer) { return reducer.definition().of_moments || merges_itself(reducer); }
+std::vector<Reducer> moment_reducers() {
+  std::vector<Reducer> reducers;
+  const auto add = [&](double (*field)(const Moments&)) {
+    const auto of_real = [](DType input) { return is_real(input) ? std::optional(DType::float64) : std::nullopt; };
+    reducers.push_back(define_reducer(field_name(reducers.size()), {of_real, [field](Sample& s) { return field(s.moments()); }, field}));
+  };
+  add([](const Moments& m) { return m.count; });
+  add([](const Moments& m) { return m.sum; });
+  add([](const Moments& m) { return m.centre; });
+  add([](const Moments& m) { return m.offset; });
+  add([](const Moments& m) { return m.squares; });
+  return reducers;
+}
+
+bool can_merge(const Reducer& reducer) { return reducer.definition().from_moments != nullptr || merges_itself(reducer); }
 
 Table partial_results(const Table& table, const GroupOptions& options) {
   if (options.columns.empty())
     return Table::of_values(key_values(table.take(find_groups(table, options.by).first_rows), options.by));
-  std::vector<Reducer> reducers;
-  for (std::size_t f = 0; f < moment_fields.size(); ++f) {
-    reducers.push_back(define_reducer(
-        field_name(f), {[](DType input) { return is_real(input) ? std::optional(DType::float64) : std::nullopt; },
-                        [f](Sample& sample) -> Item { return sample.moments().*moment_fields.at(f); }, true}));
-  }
+  std::vector<Reducer> reducers = moment_reducers();
   for (const std::string_view name : self_merging) {
     const auto is_it = [&](const Reducer& reducer) { return reducer.definition().built_in == name; };
     if (std::ranges::any_of(options.reducers, is_it)) reducers.emplace_back(name);
@@ -120,10 +129,7 @@ Table final_results(const Table& partials, const GroupOptions& options) {
         continue;
       }
       Builder reduced(checked_result_type(reducer, DType::float64));
-      for (const Moments& one : moments) {
-        Sample sample(one);
-        reduced.push_item(reducer.definition().reduce(sample));
-      }
+      for (const Moments& one : moments) reduced.push_item(reducer.definition().from_moments(one));
       result.array = reduced.pin().reshaped(shape_of_partials(partials, column, partials.rows()));
     }
   }

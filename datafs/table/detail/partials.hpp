@@ -7,6 +7,8 @@
 
 namespace datafs::detail {
 
+/// Those that give `moment0`….
+std::vector<Reducer> moment_reducers();
 /// Whether partial results are enough for it.
 bool can_merge(const Reducer& reducer);
 /// Of exactly `options.columns`, which must be real.

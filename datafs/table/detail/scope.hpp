@@ -14,7 +14,7 @@ struct Scope {
   /// The columns that tell runs apart.
   std::vector<std::string> runs;
   /// Gets the caveats of reducers, if it is given.
-  Warnings* doubts = nullptr;
+  Warnings* warnings = nullptr;
   /// If given, it may give a step's value in place of computing it.
   std::function<std::optional<Array>(std::size_t step)> known;
 };

@@ -1,0 +1,404 @@
+#include "datafs/query/detail/path_rows.hpp"
+
+#include <algorithm>
+#include <set>
+#include <unordered_set>
+
+#include "datafs/model/detail/roles.hpp"
+#include "datafs/plot/detail/hints.hpp"
+#include "datafs/stats/reducer.hpp"
+#include "datafs/table/detail/batches.hpp"
+#include "datafs/table/detail/columns.hpp"
+#include "datafs/table/detail/select.hpp"
+#include "datafs/table/detail/spool.hpp"
+
+namespace datafs::detail {
+namespace {
+
+const std::string condition_name;
+
+bool is_named(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::count(names, name) != 0;
+}
+
+// Of a directory in a snapshot, or in a copy of one.
+Meta metadata_above(Files& files, const std::string& path) try {
+  const SplitPath split = files.split(path);
+  std::error_code ignored;
+  const bool is_in_copy = split.is_folder && std::filesystem::exists(split.on_disk / ".." / ".datafs.json", ignored);
+  if (split.inner.empty() && !is_in_copy) return {};
+  Pinned above = files.open(path + "/..");
+  above.expand(1);
+  return above.meta();
+} catch (const Error&) {
+  return {};  // hints are no reason to fail
+}
+
+// A level of an old `Log` in a zip has got its roles from the path that leads to it, but not one in a folder.
+bool may_be_level_in_folder(const Pinned& node) {
+  const Pinned* counter = node.find(node.name);
+  return counter != nullptr && counter->kind == Kind::value && !counter->meta().contains(role_key);
+}
+
+bool looks_along_runs(const FormulaStep& step) {
+  return step.kind == FormulaStep::Kind::along_rows || (is_reducer(step) && Reducer(step.name).definition().of_runs);
+}
+
+bool takes_one_row_at_a_time(const Formula& formula) {
+  return std::ranges::none_of(formula.steps, [](const FormulaStep& step) {
+    return is_reducer(step) || step.kind == FormulaStep::Kind::along_rows;
+  });
+}
+
+std::string in_backticks(const std::string& name) {
+  std::string text = "`";
+  for (const char c : name) text.append(c == '`' ? 2 : 1, c);
+  return text + '`';
+}
+
+void load(Pinned& value) {
+  if (value.source) value.array = std::exchange(value.source, nullptr)->elements();
+}
+
+Pinned window_of(Pinned value, RowRange rows) {
+  if (!value.source) {
+    if (!value.array.is_scalar()) value.array = value.array.slice(rows.begin, rows.end);
+  } else if (const Outline outline = value.outline(); !outline.shape.empty()) {
+    value.source = window_on(value.source, {std::min(rows.begin, outline.rows()), std::min(rows.end, outline.rows())});
+  }
+  return value;
+}
+
+}  // namespace
+
+Pinned flattened(const Pinned& value) {
+  const Array array = value.elements();
+  return Pinned::value(value.name, array.reshaped({array.size()}));
+}
+
+bool is_readable(const Pinned& value, Warnings& warnings) try {
+  value.outline();
+  return true;
+} catch (const Error& error) {
+  if (error.code() != Errc::unsupported) throw;
+  warnings.add(fmt::format("'{}' is left out: {}", error.path(), error.reason()));
+  return false;
+}
+
+PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, ParameterCache& parameters)
+    : setup_(setup), query_(setup.query), plan_(setup.plan), position_(position) {
+  Pinned node = files.open_table(path(), setup.likely_columns);
+  if (node.is_directory()) {
+    node.expand(1);
+    if (may_be_level_in_folder(node)) declare_counters(node, metadata_above(files, path()));
+    if (query_.plot_hints) inherit_hints(node, metadata_above(files, path()));
+  } else if (!setup.paths_share_a_name && find_format(path()) != nullptr && files.split(path()).inner.empty()) {
+    node.name = "value";  // values of many files, each under its own name, belong in one column
+  }
+  if (query_.plot_hints) pass_hints_down(node);
+  values_ = column_values(std::move(node), {});
+  levels_ = Levels(values_);
+  if (plan_.reduces && plan_.columns.empty() && plan_.takes_all) {
+    for (const Pinned& value : values_) own_scalars_.push_back(value.name);
+  }
+  findings_.parameters = add_parameters(values_, {files, parameters, query_, position, setup.path_fields}, findings_.warnings);
+  if (setup.joiner) values_ = setup.joiner->join(std::move(values_), path(), findings_.warnings);
+  index_names();
+  for (const Query::Calculation& calculation : query_.calc) add_step(calculation.name, calculation.expression);
+  if (!query_.where.empty()) add_step(condition_name, query_.where);
+}
+
+void PathRows::index_names() {
+  positions_.clear();
+  for (std::size_t i = 0; i < values_.size(); ++i) positions_.emplace(values_[i].name, i);
+}
+
+std::string PathRows::choose_label() const {
+  const bool is_asked_for = is_named(plan_.by, source_column) || is_named(plan_.over, source_column);
+  if (query_.paths.size() == 1 && !query_.with_source && (!is_asked_for || positions_.contains(source_column)))
+    return "";
+  std::string label = source_column;
+  while (positions_.contains(label)) label.insert(0, "_");
+  return label;
+}
+
+void PathRows::add_step(const std::string& name, const std::string& expression) {
+  Formula formula = parse_formula(expression, [this](const std::string& it) { return has(it); });
+  for (const std::string& column : formula.columns(formula.last())) {
+    if (!has(column)) note_lacking(column);
+  }
+  const Names compared = formula.columns(formula.last(), is_reducer);
+  if (name == condition_name) {
+    compared_ = compared;
+  } else {
+    doing("evaluate", formula.text, [&] { levels_.check(compared); });
+    levels_.inherit(name, compared);
+  }
+  const auto [place, is_new] = positions_.try_emplace(name, values_.size());
+  if (is_new) values_.push_back(Pinned::value(name, std::numeric_limits<double>::quiet_NaN()));
+  steps_.push_back({place->second, std::move(formula)});
+}
+
+// `pos[1]` is how a table shows that element, so it must not pass for a glob that finds `pos1`.
+void PathRows::add_element(const std::string& name) {
+  const std::size_t bracket = name.rfind('[');
+  if (!name.ends_with(']') || bracket == std::string::npos || has(name)) return;
+  const auto tensor = positions_.find(name.substr(0, bracket));
+  if (tensor == positions_.end()) return;
+  const Pinned whole = values_[tensor->second];
+  const bool is_calculated = std::ranges::count(steps_, tensor->second, &Step::result) != 0;
+  const std::string_view index = std::string_view(name).substr(bracket + 1, name.size() - bracket - 2);
+  if (!is_calculated && !element_at(index, whole.outline().cell())) return;
+  add_step(name, in_backticks(whole.name) + name.substr(bracket));
+  values_.back().shared_meta = whole.shared_meta;
+}
+
+// A later path may have a column of the name that the first left free.
+void PathRows::add_label() {
+  std::string free_name = setup_.label;
+  while (positions_.contains(free_name)) free_name.insert(0, "_");
+  if (const auto own = positions_.find(setup_.label); own != positions_.end()) {
+    values_[own->second].name = free_name;
+    index_names();
+  }
+  positions_[setup_.label] = values_.size();
+  values_.push_back(Pinned::value(setup_.label, path()));
+}
+
+void PathRows::note_lacking(const std::string& name) {
+  if (findings_.columns.empty()) {
+    for (const Pinned& value : values_) {
+      if (value.name != condition_name && value.name != setup_.label) findings_.columns.push_back(value.name);
+    }
+  }
+  if (query_.paths.size() == 1) fail_no_column(name, findings_.columns);
+  if (!is_named(findings_.lacked, name)) findings_.lacked.push_back(name);
+}
+
+PathRows::Names PathRows::chosen_names() {
+  Names all;
+  for (const Pinned& value : values_) {
+    if (value.name != condition_name) all.push_back(value.name);
+  }
+  Names wanted;
+  if (!setup_.label.empty()) wanted.push_back(setup_.label);
+  for (const Names* keys : {&plan_.keys, &plan_.by, &plan_.over, &query_.runs, &query_.index}) {
+    for (const std::string& key : *keys) {
+      if (positions_.contains(key)) {
+        wanted.push_back(key);
+      } else if (key != source_column || keys != &query_.runs) {
+        note_lacking(key);
+      }
+    }
+  }
+  wanted.insert(wanted.end(), runs_.begin(), runs_.end());
+  if (plan_.columns.empty() && plan_.takes_all) {
+    wanted.resize(setup_.label.empty() ? 0 : 1);
+    const auto is_shown = [&](const std::string& name) {
+      return name != setup_.label && (all.size() == 1 + wanted.size() || is_readable(values_[positions_[name]], findings_.warnings));
+    };
+    Names shown;
+    std::ranges::copy_if(all, std::back_inserter(shown), is_shown);
+    wanted.insert(wanted.end(), shown.begin(), shown.end());
+    return wanted;
+  }
+  const ColumnFinder finder(all);
+  for (const std::string& name : plan_.columns) {
+    const std::vector<std::size_t> found = finder.find(name);
+    if (found.empty()) note_lacking(name);
+    if (!found.empty() && has_wildcard(name)) findings_.globs.emplace_back(name, all[found.front()] == name);
+    for (const std::size_t i : found) wanted.push_back(all[i]);
+  }
+  std::unordered_set<std::string> taken;
+  std::erase_if(wanted, [&](const std::string& name) { return !taken.insert(name).second; });
+  return wanted;
+}
+
+// Other columns are neither read nor counted in the table's length.
+void PathRows::keep_only_what_is_needed(const Names& chosen) {
+  std::vector<bool> is_needed(values_.size(), query_.short_columns != ShortColumns::pad);
+  const auto need = [&](const std::string& name) {
+    if (const auto found = positions_.find(name); found != positions_.end()) is_needed[found->second] = true;
+  };
+  std::ranges::for_each(chosen, need);
+  need(condition_name);
+  std::vector<Step> steps;
+  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
+    if (!is_needed[step->result]) continue;
+    std::ranges::for_each(step->formula.columns(step->formula.last()), need);
+    steps.push_back(std::move(*step));
+  }
+  std::vector<Pinned> values;
+  std::vector<std::size_t> moved_to(values_.size());
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    moved_to[i] = values.size();
+    if (is_needed[i]) values.push_back(std::move(values_[i]));
+  }
+  for (const std::string& name : chosen) chosen_.push_back(moved_to[positions_.at(name)]);
+  for (Step& step : steps) step.result = moved_to[step.result];
+  steps_.assign(std::make_move_iterator(steps.rbegin()), std::make_move_iterator(steps.rend()));
+  values_ = std::move(values);
+  if (!steps_.empty() || drops_first_rows(query_)) index_names();
+}
+
+void PathRows::bind() {
+  for (const Names* names : {&plan_.columns, &plan_.keys, &plan_.by}) {
+    for (const std::string& name : *names) add_element(name);
+  }
+  if (!setup_.label.empty()) add_label();
+  const auto needs_runs = [](const Step& step) { return std::ranges::any_of(step.formula.steps, looks_along_runs); };
+  const bool finds_runs = plan_.needs_runs || drops_first_rows(query_) || std::ranges::any_of(steps_, needs_runs);
+  if (finds_runs) runs_ = names_that_tell_runs_apart(values_, query_);
+  const Names chosen = chosen_names();
+  check_levels(chosen);
+  keep_only_what_is_needed(chosen);
+  for (const std::size_t i : chosen_) {
+    const Pinned& value = values_[i];
+    if (value.meta()["unit"].is<std::string>() || value.meta().contains("edges"))
+      findings_.with_units.push_back({.name = value.name, .shared_meta = value.shared_meta});
+  }
+  std::ranges::for_each(values_, check_not_hollow);
+  cut_into_batches();
+}
+
+void PathRows::cut_into_batches() {
+  constexpr std::size_t most_loaded = 16;
+  std::size_t widest = 1;
+  for (const Pinned& value : values_) {
+    const Outline outline = value.outline();
+    end_ = std::max(end_, outline.rows());
+    widest = std::max(widest, count_of(outline.cell()));
+  }
+  batch_rows_ = rows_in_a_batch(widest);
+  const auto is_calculated_key = [&](const Step& step) {
+    return is_named(plan_.by, values_[step.result].name) || is_named(plan_.over, values_[step.result].name);
+  };
+  is_burnt_in_by_run_ = query_.burn_in.rows != 0 && (query_.short_columns != ShortColumns::pad ||
+                        std::ranges::any_of(steps_, is_calculated_key) || !series_keys(values_).empty());
+  if (!is_burnt_in_by_run_) begin_ = std::min(query_.burn_in.rows, end_);
+  const auto must_be_loaded = [&](const Pinned& value) {
+    return value.source && value.outline().rows() > batch_rows_ && !value.source->reads_in_part();
+  };
+  const bool needs_all_rows = plan_.whole_paths || is_burnt_in_by_run_ || query_.burn_in.automatic || query_.flatten ||
+                              query_.short_columns != ShortColumns::pad;
+  if (needs_all_rows || end_ <= batch_rows_ || static_cast<std::size_t>(std::ranges::count_if(values_, must_be_loaded)) > most_loaded)
+    batch_rows_ = std::max<std::size_t>(end_, 1);
+  if (batches() == 1 && begin_ == 0) return;
+  for (Pinned& value : values_) {
+    if (value.source && (must_be_loaded(value) || value.outline().shape.empty())) load(value);
+  }
+  if (std::ranges::all_of(steps_, takes_one_row_at_a_time, &Step::formula)) return;
+  compute(values_, findings_.warnings);
+  steps_.clear();
+}
+
+std::size_t PathRows::bytes_held() const {
+  std::size_t bytes = 0;
+  for (const Pinned& value : values_) bytes += value.array.bytes().size();
+  return bytes;
+}
+
+void PathRows::compute(std::vector<Pinned>& values, Warnings& warnings) const {
+  Scope scope{.warnings = &warnings};
+  scope.column = [&](const std::string& name) -> Array {
+    const auto found = positions_.find(name);
+    if (found == positions_.end()) return name == source_column ? Array(path()) : Array(std::numeric_limits<double>::quiet_NaN());
+    load(values[found->second]);
+    if (query_.short_columns == ShortColumns::pad) return values[found->second].array;
+    return Table::of_values(values, query_.short_columns).column(name);
+  };
+  for (const Step& step : steps_) {
+    if (std::ranges::any_of(step.formula.steps, looks_along_runs)) scope.runs = series_keys(values);
+    Array result = evaluate(scope, step.formula);
+    check_reducer_in_calculation(step, result, warnings);
+    Pinned& value = values[step.result];
+    const bool is_element = value.name.ends_with(']');
+    value = {.name = value.name, .kind = Kind::value, .shared_meta = is_element ? value.shared_meta : nullptr, .array = std::move(result)};
+  }
+}
+
+Batch PathRows::batch(std::size_t number) const {
+  Batch batch{.path = position_, .is_first = number == 0, .is_last = number + 1 == batches(), .runs = runs_};
+  if (!setup_.label.empty()) batch.warnings.context = " in " + path();
+  const RowRange rows{begin_ + number * batch_rows_, std::min(begin_ + (number + 1) * batch_rows_, end_)};
+  std::vector<Pinned> values;
+  values.reserve(values_.size());
+  for (const Pinned& value : values_) values.push_back(rows == RowRange{0, end_} ? value : window_of(value, rows));
+  compute(values, batch.warnings);
+  const bool tells_series_apart = is_burnt_in_by_run_ || query_.burn_in.automatic;
+  const Names series = tells_series_apart ? series_keys(values) : Names();
+
+  std::optional<Array> truth;
+  if (!query_.where.empty()) truth = values[positions_.at(condition_name)].array;
+  std::vector<Pinned> shown;
+  for (const std::size_t i : chosen_) shown.push_back(std::move(values[i]));
+  const bool has_only_label = !truth && shown.size() == 1 && !setup_.label.empty();
+  // The condition is a column for a moment, since it may be longer than the chosen ones.
+  if (truth) shown.push_back(Pinned::value(condition_name, *truth));
+  Table table = Table::of_values(std::move(shown), query_.short_columns);
+  if (has_only_label || (rows.begin == rows.end && begin_ != 0)) table = table.slice(0, 0);
+
+  if (is_burnt_in_by_run_) {
+    table = batch.burn_in.drop_fixed(table, series, query_.burn_in.rows);
+    if (truth) truth = table.column(condition_name);
+  } else if (query_.burn_in.rows != 0 && batch.is_first) {
+    batch.burn_in.count_fixed(end_, begin_);
+  }
+  if (truth) table = rows_where(table, *truth, query_.where).without(condition_name);
+  if (query_.burn_in.automatic)
+    table = batch.burn_in.drop_unsettled(table, series, burn_in_voters(table, series), plan_.columns, batch.warnings);
+  batch.table = query_.flatten ? flattened_table(table) : std::move(table);
+  if (batch.is_first && plan_.reduces && plan_.pools) check_scalars(batch);
+  if (batch.is_first && plan_.needs_runs) check_runs(batch);
+  return batch;
+}
+
+// A column that is named has a say, and else a measure that was asked for.
+PathRows::Names PathRows::burn_in_voters(const Table& table, const Names& series) const {
+  const Selector asked(plan_.columns);
+  Names voters;
+  for (const Field& field : table.schema({query_.runs, query_.index}).fields) {
+    const std::string& name = field.name;
+    const bool is_key = is_named(series, name) || is_named(plan_.by, name) || is_named(plan_.over, name);
+    const bool is_asked = plan_.columns.empty() ? plan_.takes_all : asked.selects(name);
+    if (asked.names(name) || (field.role == Role::measure && !is_key && (is_asked || is_named(plan_.measured, name))))
+      voters.push_back(name);
+  }
+  return voters;
+}
+
+// Keys are repeated for each element, so then all the other columns must have as many.
+Table PathRows::flattened_table(const Table& table) const {
+  const auto is_key = [&](std::size_t c) {
+    const Pinned& column = table.source(c);
+    const auto has_it = [&](const Names* keys) { return is_named(*keys, column.name); };
+    return column.outline().shape.size() == 1 &&
+           std::ranges::any_of(std::array{&plan_.keys, &plan_.by, &plan_.over, &query_.runs}, has_it);
+  };
+  std::set<std::size_t> cell_sizes;
+  bool has_keys = false;
+  const Selector asked(plan_.columns);
+  for (std::size_t c = 0; c < table.columns(); ++c) {
+    has_keys = has_keys || is_key(c);
+    const bool is_asked = plan_.columns.empty() || asked.selects(table.source(c).name);
+    if (is_asked && !is_key(c) && !table.is_constant(c)) cell_sizes.insert(count_of(table.source(c).outline().cell()));
+  }
+  if (has_keys && cell_sizes.size() > 1)
+    fail(Errc::wrong_shape,
+         "with keys, Query::flatten needs columns whose cells are of one size; name them with Query::columns");
+  std::vector<std::size_t> repeated(has_keys && !cell_sizes.empty() ? table.rows() * *cell_sizes.begin() : 0);
+  for (std::size_t i = 0; i < repeated.size(); ++i) repeated[i] = i / *cell_sizes.begin();
+  const bool is_cut = !query_.where.empty() || drops_first_rows(query_) || has_keys;
+  std::vector<Pinned> values;
+  for (std::size_t c = 0; c < table.columns(); ++c) {
+    Pinned value = table.source(c);
+    if (is_cut && !table.is_constant(c)) {
+      value.array = is_key(c) && !repeated.empty() ? table.column(c).take(repeated) : table.column(c);
+      value.source = nullptr;
+    }
+    values.push_back(value.outline().shape.size() > 1 ? flattened(value) : value);
+  }
+  return Table::of_values(std::move(values), query_.short_columns);
+}
+
+}  // namespace datafs::detail

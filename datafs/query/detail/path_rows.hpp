@@ -1,0 +1,111 @@
+// One path of a scan. Names are bound to columns once, and then batches are cut from those that are needed.
+#pragma once
+
+#include <unordered_map>
+
+#include "datafs/model/detail/levels.hpp"
+#include "datafs/query/detail/joiner.hpp"
+#include "datafs/query/detail/parameters.hpp"
+#include "datafs/query/detail/plan.hpp"
+#include "datafs/table/detail/scope.hpp"
+
+namespace datafs::detail {
+
+/// What all the paths of a scan share.
+struct ScanSetup {
+  const Query& query;
+  ScanPlan plan;
+  std::string label;
+  std::vector<Pinned> path_fields;
+  std::optional<Joiner> joiner;
+  ColumnFilter likely_columns;
+  bool paths_share_a_name = true;
+};
+
+/// What the scan compares between paths.
+struct PathFindings {
+  Warnings warnings;
+  /// The names that were asked for in vain and, if there are any, the path's columns.
+  std::vector<std::string> lacked, columns;
+  /// Each name with wildcards, and whether it is a column as it stands.
+  std::vector<std::pair<std::string, bool>> globs;
+  std::vector<ParameterPlace> parameters;
+  /// The names and metadata of the columns that have a unit or edges.
+  std::vector<Pinned> with_units;
+};
+
+/// Warns of a value that is not, such as a pickle, which should not keep its neighbours from being seen.
+bool is_readable(const Pinned& value, Warnings& warnings);
+Pinned flattened(const Pinned& value);
+/// By their role, of the columns that can differ between rows.
+std::vector<std::string> names_that_tell_runs_apart(const std::vector<Pinned>& values, const Query& query);
+
+class PathRows {
+ public:
+  using Names = std::vector<std::string>;
+
+  /// Opens the path, and parses the expressions.
+  PathRows(const ScanSetup& setup, std::size_t position, Files& files, ParameterCache& parameters);
+  const std::string& path() const { return query_.paths[position_]; }
+  bool has(const std::string& name) const { return positions_.contains(name) || name == source_column; }
+  /// For the first path to say.
+  std::string choose_label() const;
+
+  /// Chooses the columns and the batches.
+  void bind();
+  std::size_t batches() const { return (end_ - begin_ + batch_rows_ - 1) / batch_rows_ + (begin_ == end_ ? 1 : 0); }
+  std::size_t bytes_held() const;
+  PathFindings& findings() { return findings_; }
+
+  /// On any thread.
+  Batch batch(std::size_t number) const;
+
+ private:
+  /// A calculation, the condition, or an element of a tensor.
+  struct Step {
+    std::size_t result;
+    Formula formula;
+  };
+
+  void index_names();
+  void add_step(const std::string& name, const std::string& expression);
+  void add_element(const std::string& name);
+  void add_label();
+  void note_lacking(const std::string& name);
+  Names chosen_names();
+  void keep_only_what_is_needed(const Names& chosen);
+  void cut_into_batches();
+
+  void compute(std::vector<Pinned>& values, Warnings& warnings) const;
+  Table flattened_table(const Table& table) const;
+  Names burn_in_voters(const Table& table, const Names& series) const;
+
+  // In path_checks.cpp.
+  Names series_keys(const std::vector<Pinned>& values) const;
+  void check_levels(const Names& chosen);
+  void check_reducer_in_calculation(const Step& step, const Array& value, Warnings& warnings) const;
+  void check_scalars(Batch& batch) const;
+  void check_runs(Batch& batch) const;
+
+  const ScanSetup& setup_;
+  const Query& query_;
+  const ScanPlan& plan_;
+  std::size_t position_;
+  PathFindings findings_;
+  Levels levels_;
+
+  /// The stored columns, and a place for the result of each step. The condition's is called "".
+  std::vector<Pinned> values_;
+  std::unordered_map<std::string, std::size_t> positions_;
+  std::vector<Step> steps_;
+  std::vector<std::size_t> chosen_;
+  Names own_scalars_, runs_, compared_;
+
+  /// The rows that are read, and whether the burn-in is to be found among them.
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  std::size_t batch_rows_ = 1;
+  bool is_burnt_in_by_run_ = false;
+};
+
+}  // namespace datafs::detail

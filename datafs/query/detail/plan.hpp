@@ -1,0 +1,53 @@
+#pragma once
+
+#include "datafs/query/detail/burn_in.hpp"
+
+namespace datafs::detail {
+
+/// What a scan's rows are for.
+struct ScanPlan {
+  using Names = std::vector<std::string>;
+
+  /// As `Query::columns`, in whose place it stands.
+  Names columns;
+  /// Whether it wants all the columns if it names none.
+  bool takes_all = true;
+  /// The exact names of other columns that are needed.
+  Names keys;
+  /// The keys of groups and of units. They are needed too, and may tell runs apart.
+  Names by, over;
+  /// Any other expressions that will ask for columns.
+  Names expressions;
+  /// Columns besides `columns` that have a say in an automatic burn-in.
+  Names measured;
+  /// Columns that count once for each row, though they are not among `columns`.
+  Names reduced_alone;
+  /// Whether batches need `Batch::runs`.
+  bool needs_runs = false;
+  /// Whether the columns will be compared row by row.
+  bool aligned = false;
+  /// Whether the rows will be reduced, and whether those of different paths will be taken together.
+  bool reduces = false;
+  bool pools = true;
+  /// Whether each path is one batch.
+  bool whole_paths = false;
+  /// Whether the batches come last to first.
+  bool backward = false;
+};
+
+/// Some rows of one path, after `with`, `join`, `calc`, `burn_in` and `where`. Parameters and the label are constants.
+/// Columns that no expression has used are read each time that they are asked for.
+struct Batch {
+  Table table;
+  /// Its position among the query's.
+  std::size_t path = 0;
+  bool is_first = true;
+  bool is_last = true;
+  /// The columns whose role tells runs apart within the path.
+  std::vector<std::string> runs;
+  /// The scan reports them.
+  Warnings warnings;
+  BurnIn burn_in;
+};
+
+}  // namespace datafs::detail

@@ -1,0 +1,192 @@
+#include "datafs/query/detail/scan.hpp"
+
+#include <algorithm>
+
+#include "datafs/base/default_floats.hpp"
+#include "datafs/base/text.hpp"
+#include "datafs/model/detail/roles.hpp"
+#include "datafs/query/detail/path_pattern.hpp"
+#include "datafs/stats/threads.hpp"
+#include "datafs/table/detail/columns.hpp"
+#include "datafs/table/detail/select.hpp"
+
+namespace datafs::detail {
+namespace {
+
+// A reader warns on whichever thread is using it. That goes to the step in hand, and so keeps its place among the rows.
+class GatheredWarnings {
+ public:
+  GatheredWarnings() : outer_(std::exchange(current, &found)) {}
+  GatheredWarnings(const GatheredWarnings&) = delete;
+  GatheredWarnings& operator=(const GatheredWarnings&) = delete;
+  ~GatheredWarnings() { current = outer_; }
+
+  static void add(const std::string& message) {
+    if (current == nullptr) return print_warning("warning: " + message);
+    current->add(message);
+  }
+
+  Warnings found;
+
+ private:
+  static inline thread_local Warnings* current = nullptr;
+  Warnings* outer_;
+};
+
+// What one thread opens paths with.
+struct Opener {
+  Files files;
+  ParameterCache parameters;
+};
+
+// Which columns there are is not known yet, so `a/b` counts both as one name and as two.
+void add_columns_of(const std::string& expression, std::vector<std::string>& names) try {
+  for (const bool divides : {false, true}) {
+    const Formula formula = parse_formula(expression, [=](const std::string& /*name*/) { return divides; });
+    std::ranges::move(formula.columns(formula.last()), std::back_inserter(names));
+  }
+} catch (const Error&) {
+  return;  // the path that it is parsed for says why
+}
+
+// It need not be exact: a column that it leaves out is read when it is used.
+ColumnFilter likely_columns(const Query& query, const ScanPlan& plan) {
+  if ((plan.columns.empty() && plan.takes_all) || !query.join.path.empty()) return nullptr;
+  std::vector<std::string> names = plan.columns;
+  for (const auto* more : {&plan.keys, &plan.by, &plan.over, &query.runs, &query.index})
+    names.insert(names.end(), more->begin(), more->end());
+  if (!query.where.empty()) add_columns_of(query.where, names);
+  for (const Query::Calculation& calculation : query.calc) add_columns_of(calculation.expression, names);
+  for (const std::string& expression : plan.expressions) add_columns_of(expression, names);
+  return [wanted = Selector(names)](const std::string& name) {
+    return wanted.selects(name) || conventional_role(name) == Role::run;
+  };
+}
+
+}  // namespace
+
+void remark(const Files& files, const Query& query, const std::string& message) {
+  if (query.remark) return query.remark(message);
+  files.warn(message);
+}
+
+void report(const Warnings& warnings, const Files& files) {
+  warnings.report([&](const std::string& message) { files.warn(message); });
+}
+
+Scan::Scan(Files& files, const Query& query, ScanPlan plan, std::size_t first)
+    : files_(files), query_(query), setup_{query, std::move(plan)} {
+  const DefaultFloats floats;
+  if (query.paths.empty()) fail(std::errc::invalid_argument, "a query needs at least one path");
+  if (query.progress) query.progress(0, query.paths.size());
+  for (const std::string& pattern : query.from_path)
+    std::ranges::move(fields_of_paths(pattern, query.paths), std::back_inserter(setup_.path_fields));
+  if (!query.join.path.empty()) setup_.joiner.emplace(files, query);
+  setup_.likely_columns = likely_columns(query, setup_.plan);
+  setup_.paths_share_a_name = std::ranges::all_of(query.paths, [&](const std::string& path) {
+    return last_name_of_column(path) == last_name_of_column(query.paths.front());
+  });
+  ParameterCache parameters;
+  first_ = std::make_shared<PathRows>(setup_, path_at(first), files, parameters);
+  setup_.label = first_->choose_label();
+}
+
+std::size_t Scan::path_at(std::size_t job) const { return setup_.plan.backward ? query_.paths.size() - 1 - job : job; }
+
+Job Scan::job_of(std::shared_ptr<PathRows> rows, const std::function<Consume(Batch&)>& prepare) {
+  rows->bind();
+  const auto of_step = [this, rows, &prepare](std::size_t step) -> Consume {
+    const GatheredWarnings gathered;
+    Batch batch = rows->batch(setup_.plan.backward ? rows->batches() - 1 - step : step);
+    Consume use = prepare(batch);
+    batch.warnings.merge(gathered.found);
+    return [this, rows, step, use = std::move(use), warnings = std::move(batch.warnings), dropped = batch.burn_in] {
+      if (step == 0) take_in(rows->findings(), rows->path());
+      warnings_.merge(warnings);
+      burn_in_.merge(dropped);
+      return use() || !has_found_all_names();
+    };
+  };
+  return {rows->batches(), of_step, rows->bytes_held()};
+}
+
+void Scan::run(const std::function<Consume(Batch&)>& prepare) {
+  const DefaultFloats floats;
+  std::vector<std::optional<Opener>> openers(max_threads());
+  const auto open = [&](std::size_t job, std::size_t worker) {
+    if (job == 0) return job_of(std::move(first_), prepare);
+    std::optional<Opener>& slot = openers.at(worker);
+    Opener& opener = slot ? *slot : slot.emplace(Opener{files_.for_another_thread(GatheredWarnings::add), {}});
+    const GatheredWarnings gathered;
+    const auto rows = std::make_shared<PathRows>(setup_, path_at(job), opener.files, opener.parameters);
+    Job opened = job_of(rows, prepare);
+    rows->findings().warnings.merge(gathered.found);
+    return opened;
+  };
+  const auto progress = [&](std::size_t done) {
+    if (query_.progress) query_.progress(done, query_.paths.size());
+  };
+  run_in_order(query_.paths.size(), open, progress);
+  progress(query_.paths.size());
+  check_names_were_found();
+  report(warnings_, files_);
+  if (drops_first_rows(query_)) remark(files_, query_, burn_in_.summary());
+}
+
+Table Scan::first_path_alone(const std::string& label) {
+  if (!setup_.label.empty()) setup_.label = label;
+  setup_.plan.whole_paths = true;
+  first_->bind();
+  return first_->batch(0).table;
+}
+
+void Scan::take_in(const PathFindings& found, const std::string& path) {
+  ++paths_read_;
+  warnings_.merge(found.warnings);
+  for (const std::string& name : found.lacked) {
+    lacked_[name] = {lacked_[name].paths + 1, found.columns};
+    warnings_.add(fmt::format("'{}' is missing", name), path);
+  }
+  for (const auto& [wanted, is_exact] : found.globs) {
+    if (globs_.try_emplace(wanted, is_exact).first->second == is_exact) continue;
+    warnings_.add(fmt::format(
+        "'{}' is a column in some paths, and a glob in the others; for that column alone, put \\ before each wildcard",
+        wanted));
+  }
+  for (const ParameterPlace& place : found.parameters) {
+    const ParameterPlace& first = parameters_.try_emplace(place.name, place).first->second;
+    if (place.height == first.height) continue;
+    warnings_.add(fmt::format("'{}' is {} for the first path, but is at another level", place.name, first.path), path);
+  }
+  for (const Pinned& column : found.with_units) check_units(column, path);
+}
+
+void Scan::check_units(const Pinned& column, const std::string& path) {
+  const Meta& meta = column.meta();
+  const auto& [first, first_path] = units_.try_emplace(column.name, meta, path).first->second;
+  if (const auto why = why_incomparable(first, meta); why && setup_.plan.pools) {
+    fail(Errc::wrong_type, "'{}' of {} cannot be taken together with that of {}: {}", column.name, first_path, path,
+         *why);
+  }
+  if (first["unit"].is<std::string>() && meta["unit"].is<std::string>() && first["unit"] != meta["unit"]) {
+    warnings_.add(fmt::format("'{}' has the unit {} in {}, but {}", column.name, first["unit"].as<std::string>(),
+                              first_path, meta["unit"].as<std::string>()),
+                  path);
+  }
+}
+
+bool Scan::has_found_all_names() const {
+  return std::ranges::all_of(query_.with, [&](const std::string& name) { return parameters_.contains(name); }) &&
+         std::ranges::none_of(lacked_, [&](const auto& name) { return name.second.paths == paths_read_; });
+}
+
+void Scan::check_names_were_found() const {
+  for (const std::string& name : query_.with) {
+    if (!parameters_.contains(name)) fail_no_parameters(name, query_.paths.front());
+  }
+  for (const auto& [name, lacked] : lacked_) {
+    if (lacked.paths == paths_read_) fail_no_column(name, lacked.columns);
+  }
+}
+
+}  // namespace datafs::detail

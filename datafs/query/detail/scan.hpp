@@ -1,0 +1,58 @@
+// The rows of a query's paths, in batches, read on all cores. Every query stands on this.
+#pragma once
+
+#include "datafs/query/detail/path_rows.hpp"
+#include "datafs/stats/detail/pipeline.hpp"
+
+namespace datafs::detail {
+
+class Scan {
+ public:
+  /// Opens the first path, or else the one at `first`. The query must outlive it.
+  Scan(Files& files, const Query& query, ScanPlan plan, std::size_t first = 0);
+
+  /// The column that says which path a row is from. Empty if there is none.
+  const std::string& label() const { return setup_.label; }
+  /// Whether the first path has such a column.
+  bool has(const std::string& name) const { return first_->has(name); }
+  /// It may still be changed before `run`.
+  ScanPlan& plan() { return setup_.plan; }
+
+  /// Calls `prepare` for each batch on any thread, and then what that returns in the order of the rows, until one
+  /// says to stop. Then it gives the warnings. Throws for a name that no path had.
+  void run(const std::function<Consume(Batch&)>& prepare);
+  /// In place of `run`: that path as one batch, with its label, if it has one, under this name.
+  Table first_path_alone(const std::string& label);
+
+ private:
+  std::size_t path_at(std::size_t job) const;
+  Job job_of(std::shared_ptr<PathRows> rows, const std::function<Consume(Batch&)>& prepare);
+  void take_in(const PathFindings& found, const std::string& path);
+  void check_units(const Pinned& column, const std::string& path);
+  void check_names_were_found() const;
+  bool has_found_all_names() const;
+
+  Files& files_;
+  const Query& query_;
+  ScanSetup setup_;
+  std::shared_ptr<PathRows> first_;
+
+  Warnings warnings_;
+  BurnIn burn_in_;
+  std::size_t paths_read_ = 0;
+  struct Lacked {
+    std::size_t paths = 0;
+    std::vector<std::string> columns;  // of the last of them
+  };
+  std::map<std::string, Lacked> lacked_;
+  // What the first path that has each of these has.
+  std::map<std::string, bool> globs_;
+  std::map<std::string, ParameterPlace> parameters_;
+  std::map<std::string, std::pair<Meta, std::string>> units_;
+};
+
+/// For what is no fault.
+void remark(const Files& files, const Query& query, const std::string& message);
+void report(const Warnings& warnings, const Files& files);
+
+}  // namespace datafs::detail

@@ -1,0 +1,16 @@
+// Exact quantiles, as numpy's default.
+#pragma once
+
+#include <functional>
+
+#include "datafs/store/array.hpp"
+
+namespace datafs::detail {
+
+/// Of numbers that are all present, which it reorders. NaN if there are none.
+double quantile_in_place(std::span<double> values, double fraction);
+
+/// Of `count` pieces of real numbers, holding only a few of them. It reads each two or three times, from any thread.
+double quantile_of_pieces(std::size_t count, const std::function<Array(std::size_t)>& piece, double fraction);
+
+}  // namespace datafs::detail

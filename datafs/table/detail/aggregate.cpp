@@ -1,0 +1,239 @@
+#include "datafs/table/detail/aggregate.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "datafs/table/detail/columns.hpp"
+#include "datafs/table/detail/keys.hpp"
+
+namespace datafs::detail {
+namespace {
+
+enum class Need { moments, own_results, values };
+
+Need need_of(const Reducer& reducer, DType dtype) {
+  const ReducerDefinition& definition = reducer.definition();
+  if (definition.caveat != nullptr) return Need::values;
+  if (definition.merges_itself) return Need::own_results;
+  const bool takes_moments = definition.from_moments != nullptr && (is_real(dtype) || definition.built_in == "count");
+  return takes_moments ? Need::moments : Need::values;
+}
+
+bool any_needs(std::span<const Reducer> reducers, DType dtype, Need need) {
+  return std::ranges::any_of(reducers, [&](const Reducer& reducer) { return need_of(reducer, dtype) == need; });
+}
+
+std::size_t local_group(const LocalGroups& groups, std::size_t row) {
+  if (groups.is_each_row) return row;
+  return groups.of_row.empty() ? 0 : groups.of_row[row];
+}
+
+// Such as a clock in nanoseconds, whose spread a double would lose.
+bool is_beyond_doubles(const Array& values) {
+  constexpr std::int64_t limit = std::int64_t{1} << 52;
+  if (values.empty() || (values.dtype() != DType::int64 && values.dtype() != DType::uint64)) return false;
+  const auto [low, high] = block_bounds(values.numbers<std::int64_t>().data(), values.size());
+  return high > limit || low < (values.dtype() == DType::uint64 ? 0 : -limit);
+}
+
+std::vector<Moments> moments_of_long_integers(const Array& values, const LocalGroups& groups) {
+  const std::size_t cell = values.cell_size();
+  std::vector<Moments> all(groups.count * cell);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (values.gaps().has(i / cell)) continue;
+    const long double x = values.dtype() == DType::uint64 ? static_cast<long double>(values.numbers<std::uint64_t>()[i])
+                                                          : static_cast<long double>(values.numbers<std::int64_t>()[i]);
+    Moments& total = all[local_group(groups, i / cell) * cell + i % cell];
+    total = merge(total, moments_of_integer(x));
+  }
+  return all;
+}
+
+// Of text and complex numbers, only the count is wanted.
+Array as_doubles(const Array& values) {
+  if (is_real(values.dtype())) return values.astype(DType::float64);
+  std::vector<double> marks(values.size());
+  for (std::size_t i = 0; i < marks.size(); ++i) marks[i] = values.item(i).index() == 0 ? NAN : 0;
+  return Array(std::move(marks)).reshaped(values.shape());
+}
+
+void prepare_moments(const Array& values, const LocalGroups& groups, Aggregate::Partial& partial) {
+  const bool is_plain = values.cell().empty() && !groups.is_each_row;
+  if (is_plain && groups.count == 1) {
+    partial.moments = {Sample(is_real(values.dtype()) ? values : as_doubles(values)).moments()};
+  } else if (is_beyond_doubles(values)) {
+    partial.moments = moments_of_long_integers(values, groups);
+  } else if (is_plain) {
+    partial.moments = moments_by_group(as_doubles(values).numbers<double>(), groups.of_row, groups.count);
+  } else {
+    partial.doubles = as_doubles(values);
+  }
+}
+
+// The row of each group that is to stay, given `replaces(new value, old value)`.
+template <class T, class Replaces>
+Array picked(const View<T>& x, std::span<const std::uint32_t> group_of_row, std::size_t groups, Replaces replaces) {
+  std::vector<std::size_t> rows(groups, Array::no_row);
+  for (std::size_t row = 0; row < x.rows(); ++row) {
+    if (x.has_missing_rows() && x.gaps().has(row)) continue;
+    if constexpr (std::is_floating_point_v<T>) {
+      if (is_nan(x[row])) continue;
+    }
+    std::size_t& kept = rows[group_of_row[row]];
+    if (kept == Array::no_row || replaces(x[row], x[kept])) kept = row;
+  }
+  return x.take(rows);
+}
+
+// Of a reducer that merges itself. Most of them pick a row, which needs no sorting by group.
+Array reduced_by_group(const Array& values, std::span<const std::uint32_t> group_of_row, std::size_t groups,
+                       const Reducer& reducer) {
+  const std::string_view name = reducer.definition().built_in;
+  return visit(values.dtype(), [&]<class T>(std::type_identity<T>) {
+    if constexpr (!Complex<T>) {
+      if (values.cell().empty() && name != "sum") {
+        const bool is_min = name == "min", is_max = name == "max", is_last = name == "last";
+        return picked(View<T>(values), group_of_row, groups, [=](const auto& later, const auto& kept) {
+          return is_last || (is_min && later < kept) || (is_max && kept < later);
+        });
+      }
+    }
+    const GroupedRows order = order_by_group(group_of_row, groups);
+    return reduce_ranges(values.take(order.rows), order.ranges, {&reducer, 1}).front();
+  });
+}
+
+Array own_results_of(const Array& values, const LocalGroups& groups, const Reducer& reducer) {
+  constexpr std::size_t least_worth_reducing = 16;
+  if (groups.is_each_row) return values;
+  if (groups.count != 1) return reduced_by_group(values, groups.of_row, groups.count, reducer);
+  if (values.rows() == 1 && values.cell_size() > least_worth_reducing) return values;
+  const RowRange all{0, values.rows()};
+  return reduce_ranges(values, {&all, 1}, {&reducer, 1}).front();
+}
+
+}  // namespace
+
+std::vector<std::uint32_t> Placement::of_local() const {
+  std::vector<std::uint32_t> all;
+  all.reserve(local.count);
+  for (const Stretch& stretch : stretches) {
+    for (std::uint32_t i = 0; i < stretch.size; ++i) all.push_back(stretch.group + i);
+  }
+  return all;
+}
+
+Aggregate::Partial Aggregate::prepare(const Pinned& column, std::span<const Reducer> reducers,
+                                      const LocalGroups& groups, const std::function<Array()>& read,
+                                      const std::function<Piece()>& keep) {
+  Partial partial{column.name, column.shared_meta, column.outline()};
+  const DType dtype = partial.outline.dtype;
+  for (const Reducer& reducer : reducers) checked_result_type(reducer, dtype);
+  const bool holds = any_needs(reducers, dtype, Need::values);
+  if (holds) partial.held = keep();
+  if (!any_needs(reducers, dtype, Need::moments) && !any_needs(reducers, dtype, Need::own_results)) return partial;
+  const Array values = holds ? partial.held->elements() : read();
+  if (any_needs(reducers, dtype, Need::moments)) prepare_moments(values, groups, partial);
+  for (const Reducer& reducer : reducers) {
+    if (need_of(reducer, dtype) == Need::own_results) partial.results.push_back(own_results_of(values, groups, reducer));
+  }
+  return partial;
+}
+
+Aggregate::Aggregate(const Partial& first, std::span<const Reducer> reducers)
+    : name_(first.name),
+      meta_(first.meta),
+      reducers_(reducers),
+      cell_(first.outline.cell()),
+      dtype_(first.outline.dtype),
+      own_results_(first.results.size()) {}
+
+void Aggregate::merge(const Partial& partial, const Placement& placement) {
+  constexpr std::size_t worth_merging = std::size_t{1} << 16;
+  if (partial.outline.cell() != cell_)
+    fail(Errc::wrong_shape, "it has rows of shape {} and rows of shape {}", to_string(cell_),
+         to_string(partial.outline.cell()));
+  const auto needs_the_same = [&](const Reducer& it) { return need_of(it, dtype_) == need_of(it, partial.outline.dtype); };
+  if (!std::ranges::all_of(reducers_, needs_the_same)) fail(Errc::wrong_type, "it is complex in some paths only");
+  is_integer_ = is_integer_ && !has_nan(partial.outline.dtype);
+  if (partial.doubles || !partial.moments.empty()) merge_moments(partial, placement);
+  if (partial.held) held_.add(partial.held, placement.held);
+  if (partial.results.empty()) return;
+  for (std::size_t r = 0; r < own_results_.size(); ++r) own_results_[r].push_back(partial.results[r]);
+  std::ranges::copy(placement.of_local(), std::back_inserter(own_groups_));
+  const std::size_t cell = std::max<std::size_t>(count_of(cell_), 1);
+  const bool has_grown = own_groups_.size() > 4 * placement.groups + std::max<std::size_t>(worth_merging / cell, 4) ||
+                         own_results_.front().size() > placement.groups + 256;
+  if (has_grown) merge_own_results(placement.groups);
+}
+
+void Aggregate::merge_moments(const Partial& partial, const Placement& placement) {
+  const std::size_t cell = count_of(cell_);
+  moments_.resize(placement.groups * cell);
+  if (!partial.doubles) {
+    for (const auto [row, group, size] : placement.stretches) {
+      for (std::size_t i = 0; i < size * cell; ++i) moments_.merge(group * cell + i, partial.moments[row * cell + i]);
+    }
+    return;
+  }
+  const std::span<const double> x = partial.doubles->numbers<double>();
+  if (placement.local.is_each_row) {
+    for (const auto [row, group, size] : placement.stretches)
+      moments_.update(group * cell, x.subspan(row * cell, size * cell));
+    return;
+  }
+  const std::vector<std::uint32_t> of_local = placement.of_local();
+  for (std::size_t row = 0; row < partial.doubles->rows(); ++row)
+    moments_.update(of_local[local_group(placement.local, row)] * cell, x.subspan(row * cell, cell));
+}
+
+void Aggregate::merge_own_results(std::size_t groups) {
+  auto results = own_results_.begin();
+  for (const Reducer& reducer : reducers_) {
+    if (need_of(reducer, dtype_) != Need::own_results) continue;
+    *results = {reduced_by_group(concatenate(*results), own_groups_, groups, reducer)};
+    ++results;
+  }
+  own_groups_.resize(groups);
+  std::iota(own_groups_.begin(), own_groups_.end(), 0);
+}
+
+Array Aggregate::from_moments(const Reducer& reducer, std::size_t groups) const {
+  std::vector<double> results(groups * count_of(cell_));
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    Moments moments = moments_[i];
+    if (is_integer_ && moments.count != 0 && std::abs(moments.sum) < 0x1p52) {  // the sum is exact
+      moments.centre = moments.sum / moments.count;
+      moments.offset = 0;
+    }
+    results[i] = reducer.definition().from_moments(moments);
+  }
+  Shape shape = cell_;
+  shape.insert(shape.begin(), groups);
+  return Array(std::move(results)).reshaped(shape).astype(checked_result_type(reducer, DType::float64));
+}
+
+std::vector<Array> Aggregate::finish(std::size_t groups, std::span<const std::uint32_t> group_of_series,
+                                     ReduceContext context) {
+  std::vector<Reducer> of_values;
+  std::ranges::copy_if(reducers_, std::back_inserter(of_values),
+                       [&](const Reducer& reducer) { return need_of(reducer, dtype_) == Need::values; });
+  std::vector<Array> from_values;
+  if (!of_values.empty()) from_values = std::exchange(held_, {}).reduce(of_values, groups, group_of_series, context);
+  if (!own_results_.empty()) merge_own_results(groups);
+  if (any_needs(reducers_, dtype_, Need::moments)) moments_.resize(groups * count_of(cell_));
+  std::vector<Array> results;
+  auto next_from_values = from_values.begin();
+  auto next_own = own_results_.begin();
+  for (const Reducer& reducer : reducers_) {
+    switch (need_of(reducer, dtype_)) {
+      case Need::moments: results.push_back(from_moments(reducer, groups)); break;
+      case Need::own_results: results.push_back(next_own++->front()); break;
+      case Need::values: results.push_back(*next_from_values++);
+    }
+  }
+  moments_ = {};
+  return results;
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,76 @@
+// The reducers of one column, for each group: prepare a batch, merge it, and finish.
+#pragma once
+
+#include "datafs/table/detail/held_values.hpp"
+#include "datafs/table/detail/key_index.hpp"
+
+namespace datafs::detail {
+
+/// The groups within one batch.
+struct LocalGroups {
+  std::size_t count = 0;
+  /// It may be empty if there is one group, and is if each row is one.
+  std::vector<std::uint32_t> of_row;
+  bool is_each_row = false;
+};
+
+/// Where a batch's groups lie among all.
+struct Placement {
+  const LocalGroups& local;
+  std::span<const Stretch> stretches;
+  std::size_t groups = 0;
+  /// Only if some values are held.
+  HeldBatch held;
+
+  /// The group of each local one.
+  std::vector<std::uint32_t> of_local() const;
+};
+
+class Aggregate {
+ public:
+  /// What it keeps of one batch. Each reducer needs one of moments, its own results or all the values.
+  struct Partial {
+    std::string name;
+    std::shared_ptr<const Meta> meta;
+    Outline outline;
+    /// Of each element in each local group. Where that would not be shorter, the rows are kept as `doubles`.
+    std::vector<Moments> moments;
+    std::optional<Array> doubles;
+    /// For each reducer that merges itself, a row for each local group.
+    std::vector<Array> results;
+    Piece held;
+  };
+
+  /// On any thread. `read` gives the batch's rows of `column`, and `keep` keeps them.
+  static Partial prepare(const Pinned& column, std::span<const Reducer> reducers, const LocalGroups& groups,
+                         const std::function<Array()>& read, const std::function<Piece()>& keep);
+
+  /// The reducers must outlive it.
+  Aggregate(const Partial& first, std::span<const Reducer> reducers);
+  const std::string& name() const { return name_; }
+  const std::shared_ptr<const Meta>& meta() const { return meta_; }
+  const Shape& cell() const { return cell_; }
+
+  void merge(const Partial& partial, const Placement& placement);
+  /// For each reducer, a row for each group. `group_of_series` is as for `HeldValues`.
+  std::vector<Array> finish(std::size_t groups, std::span<const std::uint32_t> group_of_series, ReduceContext context);
+
+ private:
+  void merge_moments(const Partial& partial, const Placement& placement);
+  void merge_own_results(std::size_t groups);
+  Array from_moments(const Reducer& reducer, std::size_t groups) const;
+
+  std::string name_;
+  std::shared_ptr<const Meta> meta_;
+  std::span<const Reducer> reducers_;
+  Shape cell_;
+  DType dtype_;
+  bool is_integer_ = true;
+  MomentsOfGroups moments_;
+  // For each reducer that merges itself, results that are yet to be merged, and the group of each of their rows.
+  std::vector<std::vector<Array>> own_results_;
+  std::vector<std::uint32_t> own_groups_;
+  HeldValues held_;
+};
+
+}  // namespace datafs::detail

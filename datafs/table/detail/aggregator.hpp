@@ -1,0 +1,84 @@
+#pragma once
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "datafs/table/detail/aggregate.hpp"
+#include "datafs/table/group.hpp"
+
+namespace datafs::detail {
+
+/// The statistics of groups, before they are named as columns.
+struct Aggregated {
+  struct Column {
+    std::string name;
+    std::shared_ptr<const Meta> meta;
+    /// For each reducer, a row for each group.
+    std::vector<Array> results;
+  };
+  std::vector<Pinned> keys;
+  std::vector<Column> columns;
+  /// The columns that were passed over, as some reducer does not apply to them.
+  std::vector<std::string> unsuited;
+
+  /// As `group` and `describe` show them.
+  Table wide(std::span<const Reducer> reducers) const;
+  Table tall(std::span<const Reducer> reducers) const;
+};
+
+/// `group` of rows that come in batches. A batch may lack keys and columns, which are then missing. Without keys, a
+/// short column counts with its own rows, and a scalar once.
+class Aggregator {
+ public:
+  /// A batch, reduced as far as it can be by itself.
+  struct Partial {
+    LocalGroups groups;
+    /// The keys and then what tells runs apart, for each of `groups`.
+    std::vector<Array> keys;
+    std::vector<std::shared_ptr<const Meta>> keys_meta;
+    Piece held_groups;
+    bool starts_path = true;
+    std::vector<Aggregate::Partial> columns;
+    std::vector<std::string> unsuited;
+  };
+
+  /// `options.runs` is not used. With `in_place`, the batches are slices of a table that is held anyway.
+  explicit Aggregator(GroupOptions options, bool in_place = false);
+
+  /// On any thread. No run goes on from one path into the next, and within a path the columns `runs` tell them apart.
+  Partial prepare(const Table& batch, const std::vector<std::string>& runs = {}, bool starts_path = true);
+  /// In the order of the rows.
+  void merge(const Partial& partial);
+  void add(const Table& batch) { merge(prepare(batch)); }
+
+  /// One key so far, with a row for each group.
+  Array key(std::size_t position) const { return groups_.key(position); }
+  Aggregated results(Warnings& warnings);
+  Table finish(Warnings& warnings) { return results(warnings).wide(options_.reducers); }
+
+ private:
+  std::vector<std::size_t> columns_in(const Table& batch, std::vector<std::string>& unsuited) const;
+  HeldBatch place_in_series(const Partial& partial, const std::vector<Stretch>& in_groups);
+  std::vector<Aggregate*> columns_in_order(Warnings& warnings);
+
+  GroupOptions options_;
+  bool in_place_;
+  bool tells_runs_apart_;
+  Spool spool_;
+  KeyIndex groups_;
+  std::vector<std::shared_ptr<const Meta>> keys_meta_;
+  std::vector<Aggregate> columns_;
+  std::unordered_map<std::string, std::size_t> positions_;
+  std::unordered_set<std::string> unsuited_;
+  // A series is the rows that one run has in one group. These are counted only for reducers that need runs.
+  KeyIndex series_of_path_;
+  std::size_t series_before_path_ = 0;
+  std::vector<std::uint32_t> group_of_series_;
+};
+
+bool any_is_of_runs(std::span<const Reducer> reducers);
+
+/// All the rows of one table.
+Aggregated aggregate_table(const Table& table, const GroupOptions& options, Warnings& warnings);
+
+}  // namespace datafs::detail

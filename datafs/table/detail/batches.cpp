@@ -1,0 +1,23 @@
+#include "datafs/table/detail/batches.hpp"
+
+namespace datafs::detail {
+
+void for_each_batch(const Table& table, const std::function<Consume(const Table&, bool)>& prepare) {
+  std::size_t widest = 1;
+  bool reads_in_part = true;
+  for (std::size_t c = 0; c < table.columns(); ++c) {
+    const Pinned& value = table.source(c);
+    widest = std::max(widest, count_of(value.outline().cell()));
+    reads_in_part = reads_in_part && (!value.source || table.is_constant(c) || value.source->reads_in_part());
+  }
+  const std::size_t rows = rows_in_a_batch(widest);
+  if (table.rows() <= rows) {
+    prepare(table, true)();
+    return;
+  }
+  const Table whole = reads_in_part ? table : table.loaded();
+  const auto of_step = [&](std::size_t step) { return prepare(whole.slice(step * rows, (step + 1) * rows), step == 0); };
+  run_in_order(1, [&](std::size_t, std::size_t) { return Job{(whole.rows() + rows - 1) / rows, of_step}; });
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,169 @@
+#include "datafs/table/detail/key_index.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "datafs/table/detail/columns.hpp"
+
+namespace datafs::detail {
+namespace {
+
+constexpr std::uint32_t free_slot = std::numeric_limits<std::uint32_t>::max();
+// As a double it is a NaN. The one integer that has these bits is refused as a key beside missing ones.
+constexpr std::uint64_t missing_word = 0xFFF9E3779B97F4A7;
+
+std::uint64_t add_to_hash(std::uint64_t hash, std::uint64_t word) {
+  hash = (hash ^ word ^ word >> 32) * 0x9E3779B97F4A7C15;
+  return hash ^ hash >> 29;
+}
+
+}  // namespace
+
+Array KeyIndex::Key::encoded(const Array& values) {
+  const bool is_whole = values.dtype() != DType::string && !is_float(values.dtype());
+  const Array wide = is_whole && values.dtype() != DType::uint64 ? values.astype(DType::int64) : values;
+  if (is_whole && !values.has_missing_rows()) return wide;
+  std::vector<std::uint64_t> all(values.rows(), missing_word);
+  if (is_float(values.dtype())) {
+    std::ranges::transform(values.astype(DType::float64).numbers<double>(), all.begin(),
+                           [](double x) { return is_nan(x) ? missing_word : std::bit_cast<std::uint64_t>(x + 0.0); });
+    return all;
+  }
+  for (std::size_t row = 0; row < all.size(); ++row) {
+    if (values.gaps().has(row)) continue;
+    if (is_whole) {
+      all[row] = wide.numbers<std::uint64_t>()[row];
+      if (all[row] == missing_word) fail(Errc::unsupported, "{} cannot be a key", element_text(values, row));
+    } else if (const auto known = numbers_of_texts.find(values.text(row)); known != numbers_of_texts.end()) {
+      all[row] = known->second;
+    } else {
+      all[row] = texts.size();
+      numbers_of_texts.emplace(*texts.emplace_back(std::make_unique<const std::string>(values.text(row))), all[row]);
+    }
+  }
+  return all;
+}
+
+Array KeyIndex::Key::decoded() const {
+  const DType dtype = type.value_or(DType::float64);
+  Builder values(is_float(dtype) ? DType::float64 : dtype);
+  for (const std::uint64_t word : words) {
+    if (word == missing_word) {
+      values.append_missing(1);
+    } else if (dtype == DType::string) {
+      values.push_text(*texts[word]);
+    } else if (is_float(dtype)) {
+      values.push(std::bit_cast<double>(word));
+    } else if (dtype == DType::int64) {
+      values.push(static_cast<std::int64_t>(word));
+    } else {
+      values.push_item(dtype == DType::uint64 ? Item(word) : Item(static_cast<std::int64_t>(word)));
+    }
+  }
+  return values.pin().astype(dtype);
+}
+
+Array KeyIndex::key(std::size_t position) const { return keys_.empty() ? Array() : keys_[position].decoded(); }
+
+// Gives `values` in a type that holds both them and the key so far, which it converts if need be.
+Array KeyIndex::widened(Key& key, const Array& values) {
+  if (key.type.value_or(values.dtype()) == values.dtype() || size_ == 0) {
+    key.type = values.dtype();
+    return values;
+  }
+  const bool is_no_wider = !is_float(values.dtype()) && common_dtype(*key.type, values.dtype()) == key.type;
+  if (is_no_wider || is_all_missing(values)) {
+    if (auto same = part_as(values, *key.type, {})) return *same;
+  }
+  std::vector<Array> both = {key.decoded(), values};
+  unify_float_keys(both);
+  const Array all = concatenate(both);
+  if (std::exchange(key.type, all.dtype()) != all.dtype()) {
+    std::ranges::copy(key.encoded(all.slice(0, size_)).numbers<std::uint64_t>(), key.words.begin());
+    rehash(slots_.size());
+  }
+  return all.slice(size_, all.rows());
+}
+
+void KeyIndex::take_batch(std::span<const Array> keys) {
+  keys_.resize(keys.size());
+  for (std::size_t k = 0; k < keys.size(); ++k) {
+    Key& key = keys_[k];
+    key.batch = key.encoded(widened(key, keys[k].reshaped({keys[k].rows()})));
+    key.batch_words = key.batch.numbers<std::uint64_t>().data();
+    key.step = keys[k].is_scalar() ? 0 : 1;
+  }
+}
+
+void KeyIndex::rehash(std::size_t slots) {
+  slots_.assign(slots, free_slot);
+  for (std::uint32_t group = 0; group < size_; ++group) {
+    std::uint64_t hash = 0;
+    for (const Key& key : keys_) hash = add_to_hash(hash, key.words[group]);
+    while (slots_[hash & (slots - 1)] != free_slot) ++hash;
+    slots_[hash & (slots - 1)] = group;
+  }
+}
+
+std::uint32_t KeyIndex::find_or_add(std::size_t row) {
+  if (2 * size_ >= slots_.size()) rehash(std::max<std::size_t>(4 * std::bit_floor(size_ + 1), 16));
+  std::uint64_t hash = 0;
+  for (const Key& key : keys_) hash = add_to_hash(hash, key.batch_words[row * key.step]);
+  for (;; ++hash) {
+    std::uint32_t& group = slots_[hash & (slots_.size() - 1)];
+    if (group != free_slot) {
+      const auto agrees = [&](const Key& key) { return key.words[group] == key.batch_words[row * key.step]; };
+      if (std::ranges::all_of(keys_, agrees)) return group;
+      continue;
+    }
+    if (size_ == free_slot) fail(Errc::too_large, "there are more than {} groups", size_);
+    for (Key& key : keys_) key.words.push_back(key.batch_words[row * key.step]);
+    return group = static_cast<std::uint32_t>(size_++);
+  }
+}
+
+// Whether so many rows belong to as many groups in turn.
+bool KeyIndex::continues(std::size_t row, std::size_t group, std::size_t size) const {
+  return std::ranges::all_of(keys_, [&](const Key& key) {
+    const std::uint64_t* known = &key.words[group];
+    if (key.step != 0) return std::equal(known, known + size, key.batch_words + row);
+    return *known == *key.batch_words && std::equal(known + 1, known + size, known);
+  });
+}
+
+std::vector<std::uint32_t> KeyIndex::groups_of(std::span<const Array> keys, std::size_t rows) {
+  take_batch(keys);
+  std::vector<std::uint32_t> groups(rows);
+  for (std::size_t row = 0; row < rows; ++row) {
+    const auto stays = [&](const Key& key) { return key.step == 0 || key.batch_words[row] == key.batch_words[row - 1]; };
+    groups[row] = row != 0 && std::ranges::all_of(keys_, stays) ? groups[row - 1] : find_or_add(row);
+  }
+  return groups;
+}
+
+std::vector<Stretch> KeyIndex::stretches_of(std::span<const Array> keys, std::size_t rows) {
+  take_batch(keys);
+  std::vector<Stretch> stretches;
+  for (std::uint32_t row = 0; row < rows;) {
+    const std::uint32_t group = find_or_add(row);
+    const std::size_t most = std::min(rows - row, size_ - group);
+    std::uint32_t size = 1;
+    // It tries ever longer pieces, and after a miss ever shorter ones.
+    for (std::size_t piece = 1; piece != 0 && size < most;) {
+      piece = std::min(piece, most - size);
+      const bool goes_on = continues(row + size, group + size, piece);
+      size += goes_on ? static_cast<std::uint32_t>(piece) : 0;
+      piece = goes_on ? 4 * piece : piece / 8;
+    }
+    if (!stretches.empty() && stretches.back().group + stretches.back().size == group) {
+      stretches.back().size += size;
+    } else {
+      stretches.push_back({row, group, size});
+    }
+    row += size;
+  }
+  for (Key& key : keys_) key.batch = {};
+  return stretches;
+}
+
+}  // namespace datafs::detail

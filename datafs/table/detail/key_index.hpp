@@ -1,0 +1,55 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include "datafs/store/array.hpp"
+
+namespace datafs::detail {
+
+/// Rows from `row` on that belong to the groups from `group` on, one row to each.
+struct Stretch {
+  std::uint32_t row = 0;
+  std::uint32_t group = 0;
+  std::uint32_t size = 0;
+};
+
+/// Numbers the distinct rows of some keys in order of first appearance, as batches come. Each key of a batch is a
+/// scalar or has `rows` rows. Keys whose type differs between batches are widened as by `stack_keyed`.
+class KeyIndex {
+ public:
+  std::size_t size() const { return size_; }
+  /// The group of each row.
+  std::vector<std::uint32_t> groups_of(std::span<const Array> keys, std::size_t rows);
+  /// The same, much quicker where the rows repeat earlier ones in their order, as the steps of runs do.
+  std::vector<Stretch> stretches_of(std::span<const Array> keys, std::size_t rows);
+  /// One key, with a row for each group.
+  Array key(std::size_t position) const;
+
+ private:
+  // Values are held and compared as 64 bits: an integer, a double or the number of a text.
+  struct Key {
+    Array encoded(const Array& values);
+    Array decoded() const;
+
+    std::optional<DType> type;
+    std::vector<std::uint64_t> words;  // of each group
+    std::vector<std::unique_ptr<const std::string>> texts;
+    tsl::robin_map<std::string_view, std::uint64_t> numbers_of_texts;
+    // Of the batch. The step is 0 for a scalar.
+    Array batch;
+    const std::uint64_t* batch_words = nullptr;
+    std::size_t step = 0;
+  };
+
+  void take_batch(std::span<const Array> keys);
+  Array widened(Key& key, const Array& values);
+  void rehash(std::size_t slots);
+  std::uint32_t find_or_add(std::size_t row);
+  bool continues(std::size_t row, std::size_t group, std::size_t size) const;
+
+  std::vector<Key> keys_;
+  std::vector<std::uint32_t> slots_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace datafs::detail
