@@ -28,7 +28,8 @@ Fd open_to_read(const fs::path& path) { return Fd(open(path.c_str(), O_RDONLY | 
 
 }  // namespace
 
-SharedFile::SharedFile(Fd file, fs::path path) : identity_(identity_of(status_of(file))), path_(std::move(path)) {
+SharedFile::SharedFile(Fd file, fs::path path)
+    : first_status_(status_of(file)), identity_(identity_of(first_status_)), path_(std::move(path)) {
   if (!path_.empty()) return;
   file_ = std::make_shared<const Fd>(std::move(file));
   ++held_descriptors;

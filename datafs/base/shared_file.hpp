@@ -27,6 +27,8 @@ class SharedFile {
   /// Throws `Errc::damaged` past the end.
   void read(std::uint64_t position, std::span<char> out) const;
   struct stat status() const;
+  /// The same as it was when the file was opened, without a system call.
+  const struct stat& first_status() const { return first_status_; }
   std::shared_ptr<const Fd> descriptor() const;
   bool is_at(const fs::path& path) const;
   const Identity& identity() const { return identity_; }
@@ -34,6 +36,7 @@ class SharedFile {
  private:
   SharedFile(Fd file, fs::path path);
 
+  struct stat first_status_;
   Identity identity_;
   std::shared_ptr<const Fd> file_;
   fs::path path_;  // only without `file_`

@@ -43,7 +43,9 @@ class Files {
 
   /// The node, lazy. Throws `std::errc::no_such_file_or_directory` if there is none.
   Pinned open(const std::filesystem::path& path, OpenAs how = OpenAs::named);
-  /// The same as `OpenAs::table`. Of a large text, the columns that `wanted` turns down are read only if they are used.
+  /// The same, but gives nothing if there is no such node. That is quick within the file that was opened last.
+  std::optional<Pinned> find(const std::filesystem::path& path, OpenAs how = OpenAs::named);
+  /// `open` with `OpenAs::table`. Of a large text, the columns that `wanted` turns down are read only if they are used.
   Pinned open_table(const std::filesystem::path& path, ColumnFilter wanted);
   /// The bytes of a file on disk, or of a plain file in an archive.
   InputFile open_file(const std::filesystem::path& path);

@@ -1,4 +1,5 @@
 // Iterators and globs.
+#include <algorithm>
 #include <unordered_set>
 
 #include "datafs/base/text.hpp"
@@ -32,19 +33,33 @@ class Matcher {
       if (tree_.exists(at / name)) match(at / name, rest);
       return;
     }
-    if (name == "**" && !rest.empty()) match(at, rest);
+    if (name != "**") return match_entries(at, name, rest);
+    if (!rest.empty()) match(at, rest);
     for (const DirEntry& entry : tree_.list(at, name)) {
-      if (name != "**") {
-        if (entry.name == name || matches(name, entry.name)) match(entry.path, rest);
-      } else if (!entry.name.starts_with('.')) {
-        if (rest.empty()) match(entry.path, rest);
-        if (entry.is_directory()) match(entry.path, pattern);
-      }
+      if (entry.name.starts_with('.')) continue;
+      if (rest.empty()) match(entry.path, rest);
+      if (entry.is_directory()) match(entry.path, pattern);
     }
   }
   std::vector<Path> found() && { return std::move(found_); }
 
  private:
+  void match_entries(const Path& at, const std::string& name, std::span<const std::string> rest) {
+    std::vector<DirEntry> entries = tree_.list(at, name);
+    std::erase_if(entries, [&](const DirEntry& entry) { return entry.name != name && !matches(name, entry.name); });
+    Path below;
+    for (const std::string& step : rest) below /= step;
+    const bool can_ask = tree_.surely_have && !rest.empty() && std::ranges::none_of(rest, has_wildcard);
+    const std::vector<char> is_sure = can_ask ? tree_.surely_have(entries, below) : std::vector<char>(entries.size());
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      if (is_sure[i] != 0) {
+        match(entries[i].path / below, {});
+      } else {
+        match(entries[i].path, rest);
+      }
+    }
+  }
+
   const detail::Globbed& tree_;
   std::vector<Path> found_;
   std::unordered_set<std::string> seen_;

@@ -24,6 +24,15 @@ std::size_t rows_at_once(hid_t dataset, const Shape& shape) {
   return std::max<std::size_t>(rows_of_chunks, 1) * chunk.front();
 }
 
+// A chunk that has a filter is unpacked whole, however few of its rows are wanted.
+bool has_short_chunks(hid_t creation, const Shape& shape) {
+  constexpr hsize_t most_rows = 1 << 18;
+  if (shape.empty() || H5Pget_layout(creation) != H5D_CHUNKED || checked(H5Pget_nfilters(creation)) == 0) return true;
+  std::vector<hsize_t> chunk(shape.size(), 1);
+  checked(H5Pget_chunk(creation, static_cast<int>(chunk.size()), chunk.data()));
+  return chunk.front() <= most_rows;
+}
+
 // `part` is the shape of the rows from `first_row` on.
 void read_records(hid_t dataset, const Layout& layout, std::size_t first_row, const Shape& part, char* out) {
   if (part.empty()) {
@@ -51,6 +60,7 @@ struct Stored {
   Shape shape;
   /// Where the elements lie, if they lie there as they do in memory.
   std::optional<std::uint64_t> offset;
+  bool has_short_chunks = false;
 
   std::vector<Array> read(std::size_t first_row, const Shape& part) const {
     const Handle dataset = file->open(address);
@@ -92,15 +102,18 @@ class LeafSource final : public Source {
     return arrays.at(*member_);
   }
   Array rows(std::size_t begin, std::size_t end) const override {
-    const bool is_part = !stored_.shape.empty() && !shown_.shape.empty() && begin <= end && end <= shown_.rows() &&
-                         end - begin < shown_.rows();
-    if (!is_part) return Source::rows(begin, end);
+    end = std::min(end, shown_.rows());
+    begin = std::min(begin, end);
+    if (!has_rows() || end - begin == shown_.rows()) return Source::rows(begin, end);
     Shape part = stored_.shape;
     part.front() = end - begin;
     return read(begin, part);
   }
+  bool reads_in_part() const override { return has_rows() && stored_.has_short_chunks; }
 
  private:
+  bool has_rows() const { return !stored_.shape.empty() && !shown_.shape.empty(); }
+
   Array read(std::size_t first_row, const Shape& part) const {
     const Session session;
     const Array array =
@@ -251,7 +264,8 @@ std::optional<Pinned> dataset_node(const std::shared_ptr<OpenedFile>& file, hid_
   std::ranges::for_each(layout.losses, warn);
   if (layout.leaves.empty()) return std::nullopt;
 
-  const Stored stored{file, address_of(dataset), *shape, offset_in_place(dataset, type, layout, *shape)};
+  const Stored stored{file, address_of(dataset), *shape, offset_in_place(dataset, type, layout, *shape),
+                      has_short_chunks(creation, *shape)};
   const Leaf& leaf = layout.leaves.front();
   Pinned node;
   if (leaf.path.empty()) {

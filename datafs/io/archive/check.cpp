@@ -77,7 +77,7 @@ class Checker {
   // A sidecar that makes no sense is as good as damaged: the values beside it can be saved without it.
   static void verify(const File& file, bool is_sidecar) try {
     if (is_sidecar) parse_sidecar(file.open().all().view());
-    if (!is_sidecar) file.read_part(0, {});
+    if (!is_sidecar) file.verify();
   } catch (const Error& error) {
     if (!is_sidecar || error.code() != Errc::unsupported) throw;
   }
@@ -148,7 +148,7 @@ class Checker {
     if (!node.is_directory())
       return attempt(node.name, [&] {
         if (const auto stored = node.source ? stored_numbers(*node.source, 0) : std::nullopt)
-          return doing("read", stored->member->label(), [&] { stored->read(0, {}); });
+          return doing("read", stored->member->label(), [&] { stored->member->verify(); });
         if (node.outline().shape != node.elements().shape()) fail(Errc::damaged, "it has changed since it was opened");
       });
     const bool listed = attempt(node.name, [&] {

@@ -1,6 +1,8 @@
 #include "datafs/io/archive/checked_format.hpp"
 
 #include "datafs/base/foreign.hpp"
+#include "datafs/io/disk/parts.hpp"
+#include "datafs/io/json/saved_gaps.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -27,13 +29,15 @@ class CheckedSource final : public Source {
     return reading([&] { return checked_elements(); });
   }
   Array rows(std::size_t begin, std::size_t end) const override {
-    return reading([&] {
-      return source_->missing_rows().empty() ? checked_rows(begin, end) : checked_elements().slice(begin, end);
-    });
+    return reading([&] { return checked_rows(begin, end); });
   }
+  bool reads_in_part() const override {
+    return reading([&] { return source_->reads_in_part(); });
+  }
+  std::vector<RowRange> missing_rows() const override { return missing_row_marks().ranges(); }
   // The source may have marked them only in its elements.
-  std::vector<RowRange> missing_rows() const override {
-    return has_nan(outline().dtype) ? std::vector<RowRange>() : elements().missing_rows();
+  RowMarks missing_row_marks() const override {
+    return has_nan(outline().dtype) ? RowMarks() : gaps_in_elements(*this);
   }
 
  private:
@@ -54,10 +58,17 @@ class CheckedSource final : public Source {
 
   Array checked_rows(std::size_t begin, std::size_t end) const {
     const Outline promised = source_->outline();
+    end = std::min(end, promised.rows());
+    begin = std::min(begin, end);
+    const SavedGaps listed{source_->missing_rows()};
+    if (!listed.empty() && !source_->reads_in_part()) return checked_elements().slice(begin, end);
     const Array array = source_->rows(begin, end);
+    const RowMarks gaps = listed.empty() ? array.gaps() : listed.between(begin, end);
     const bool is_as_promised =
         array.dtype() == promised.dtype && array.cell() == promised.cell() && array.rows() == end - begin;
-    return is_as_promised ? with_blank_gaps(array) : checked_elements().slice(begin, end);
+    if (!is_as_promised || (array.has_missing_rows() && array.gaps() != gaps))
+      return checked_elements().slice(begin, end);
+    return with_blank_gaps(listed.empty() ? array : array.with_gaps(gaps));
   }
 
   static Array with_blank_gaps(Array array) {

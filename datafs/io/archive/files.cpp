@@ -18,6 +18,14 @@ Pinned Files::open(const fs::path& path, OpenAs how) {
   return how == OpenAs::copy ? resolver_->open_keeping_prose(path) : resolver_->open(path, how);
 }
 
+std::optional<Pinned> Files::find(const fs::path& path, OpenAs how) try {
+  if (how != OpenAs::copy) return resolver_->find(path, how);
+  return resolver_->find(path, OpenAs::named) ? std::optional(open(path, how)) : std::nullopt;
+} catch (const Error& error) {
+  if (!says_it_is_absent(error)) throw;
+  return std::nullopt;  // it has gone meanwhile
+}
+
 Pinned Files::open_table(const fs::path& path, ColumnFilter wanted) {
   return resolver_->open_table(path, std::move(wanted));
 }

@@ -47,14 +47,11 @@ void write_snapshot(const Pinned& node, const SaveOptions& options, Sink& sink) 
 void write_npy(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) {
   if (node.is_directory()) fail(std::errc::is_a_directory, "a .npy file holds one value, not a directory; use .zip");
   refuse_plain_file(node);
+  if (node.outline().dtype == DType::string || gaps_of(node).empty()) return npy_content(node)->write_to(sink);
   // A lone .npy has no sidecar, so a missing integer would read as 0.
-  Array array = node.elements();
-  if (array.has_missing_rows() && array.dtype() != DType::string) {
-    const auto floats = converted_exactly(array, DType::float64);
-    if (!floats) fail(Errc::wrong_type, "a .npy file cannot mark missing rows among integers this large; use .zip");
-    array = *floats;
-  }
-  npy_content(array)->write_to(sink);
+  const auto floats = converted_exactly(node.elements(), DType::float64);
+  if (!floats) fail(Errc::wrong_type, "a .npy file cannot mark missing rows among integers this large; use .zip");
+  npy_content(*floats)->write_to(sink);
 }
 
 void write_svg(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) { sink.write(to_svg(plot(node))); }

@@ -1,14 +1,19 @@
+#include <sys/stat.h>
+
 #include <algorithm>
 
+#include "datafs/base/fork.hpp"
 #include "datafs/base/hash.hpp"
 #include "datafs/base/text.hpp"
 #include "datafs/io/archive/by_content.hpp"
 #include "datafs/io/archive/resolve.hpp"
 #include "datafs/io/format.hpp"
 #include "datafs/io/journal/run.hpp"
+#include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/text/read.hpp"
 #include "datafs/model/detail/roles.hpp"
+#include "datafs/stats/detail/parallel.hpp"
 #include "datafs/store/detail/glob.hpp"
 #include "datafs/store/detail/name.hpp"
 
@@ -67,7 +72,87 @@ FileStamp folder_stamp(const fs::path& folder) {
   return {hash, static_cast<off_t>(entries), {}};
 }
 
+// The names of a path within a file. Nothing if it may lead out again.
+std::optional<std::vector<std::string>> inner_names(std::string_view path) {
+  constexpr std::size_t usual_depth = 4;
+  std::vector<std::string> names;
+  names.reserve(usual_depth);
+  for (std::string_view name = take_name(path); !name.empty(); name = take_name(path)) {
+    if (name == "..") return std::nullopt;
+    if (name != ".") names.emplace_back(name);
+  }
+  return names;
+}
+
+// Most paths end at a file, or go into a zip. One look at the disk then settles it.
+std::optional<SplitPath> split_at_likely_file(const std::string& path) {
+  constexpr std::string_view zip = ".zip/";
+  const std::size_t found = path.find(zip);
+  const std::size_t end = found == std::string::npos ? path.size() : found + zip.size() - 1;
+  const std::string file = path.substr(0, end);
+  std::optional<std::vector<std::string>> inner = inner_names(std::string_view(path).substr(end));
+  struct stat status {};
+  if (!inner || file.find("//") != std::string::npos || stat(file.c_str(), &status) != 0 || S_ISDIR(status.st_mode))
+    return std::nullopt;
+  return SplitPath{file, false, std::move(*inner)};
+}
+
+std::string own_name(const SplitPath& path) {
+  if (!path.is_folder) return Path(path.on_disk.native()).filename();
+  const fs::path whole = fs::absolute(path.on_disk).lexically_normal();
+  return (whole.has_filename() ? whole : whole.parent_path()).filename();
+}
+
+std::string path_to(const SplitPath& split, std::size_t depth) {
+  std::string path = split.on_disk;
+  for (const std::string& name : std::span(split.inner).first(depth)) path += '/' + name;
+  return path;
+}
+
+// A value's missing rows and metadata are in the sidecar beside it.
+bool is_listed_value(const SplitPath& split) {
+  std::error_code ignored;
+  return !split.is_folder && split.on_disk.native().ends_with(npy_suffix) &&
+         fs::exists(split.on_disk.parent_path() / sidecar_name, ignored);
+}
+
+SplitPath from_its_folder(SplitPath split) {
+  split.inner.insert(split.inner.begin(), split.on_disk.filename());
+  return {split.on_disk.has_parent_path() ? split.on_disk.parent_path() : ".", true, std::move(split.inner)};
+}
+
 }  // namespace
+
+/// A run that is followed, and that resolvers on several threads may share.
+class detail::SharedRun {
+ public:
+  explicit SharedRun(Run run) : run_(std::move(run)) {}
+
+  Pinned tree() {
+    const std::lock_guard lock(mutex_);
+    return run_.tree();
+  }
+  /// Takes in what is new. The number changes whenever that is anything, whoever has asked.
+  std::uint64_t refresh() {
+    const std::lock_guard lock(mutex_);
+    return run_.refresh() ? ++version_ : version_;
+  }
+  std::optional<std::string> problem() {
+    const std::lock_guard lock(mutex_);
+    return run_.problem() ? std::optional(run_.label() + ": " + *run_.problem()) : std::nullopt;
+  }
+
+ private:
+  ForkSafeMutex mutex_;
+  Run run_;
+  std::uint64_t version_ = 0;
+};
+
+bool detail::says_it_is_absent(const Error& error) {
+  return error.code() == std::errc::no_such_file_or_directory || error.code() == std::errc::not_a_directory;
+}
+
+Resolver::Resolver(Import import) : import_(std::move(import)) { import_.metas = std::make_shared<MetaCache>(); }
 
 void Resolver::check_fence(const SplitPath& split) const {
   std::error_code ignored;
@@ -87,15 +172,27 @@ Resolver Resolver::for_another_thread(std::function<void(const std::string&)> wa
   options.warn = std::move(warn);
   Resolver other = *this;
   other.import_.options = std::make_shared<const LoadOptions>(std::move(options));
+  other.import_.metas = std::make_shared<MetaCache>();
   other.trail_.clear();
   return other;
 }
 
 SplitPath Resolver::split(const fs::path& path) const {
-  if (!start_tree_ || path.is_absolute()) return split_path(start_folder_ / path);
+  if (path.is_absolute() || (!start_tree_ && start_folder_.empty())) return split_path(path);
+  if (!start_tree_) return split_path(start_folder_ / path);
   std::vector<std::string> names = Path(path.lexically_normal().string()).names();
   std::erase(names, ".");
   return {in_memory, false, std::move(names)};
+}
+
+SplitPath Resolver::split_on_trail(const fs::path& path) const {
+  if (trail_.empty() || !trail_file_ || start_tree_) return split(path);
+  const std::string joined = start_folder_.empty() ? "" : (Path(start_folder_.native()) / path.native()).string();
+  const std::string_view whole = joined.empty() ? path.native() : joined;
+  const std::string& file = trail_file_->native();
+  if (!whole.starts_with(file) || !whole.substr(file.size()).starts_with('/')) return split(path);
+  std::optional<std::vector<std::string>> inner = inner_names(whole.substr(file.size()));
+  return inner ? SplitPath{*trail_file_, false, std::move(*inner)} : split(path);
 }
 
 Pinned Resolver::open_outermost(const SplitPath& path, bool tables) const {
@@ -103,8 +200,7 @@ Pinned Resolver::open_outermost(const SplitPath& path, bool tables) const {
   const auto followed = followed_.find(path.on_disk);
   Import import = import_;
   import.following = followed != followed_.end() && followed->second.growing;
-  const fs::path whole = fs::absolute(path.on_disk).lexically_normal();
-  const std::string name = (whole.has_filename() ? whole : whole.parent_path()).filename();
+  const std::string name = own_name(path);
   Pinned node;
   std::string_view stem = name;
   if (path.is_folder) {
@@ -114,7 +210,8 @@ Pinned Resolver::open_outermost(const SplitPath& path, bool tables) const {
     stem = stem_of(name);
   } else {
     const FilePtr file = disk_file(path.on_disk, import);
-    const Format* format = find_format(is_aside_name(name) ? ".zip" : name);
+    const Format* format = find_format(name);
+    if (format == nullptr && is_aside_name(name)) format = find_format(".zip");
     if (format == nullptr && (tables || !path.inner.empty())) format = &format_by_content(*file);
     const bool is_data = format != nullptr && format->read != nullptr;
     node = is_data ? read_as(*format, {file, import}) : import_plain_file(file);
@@ -125,6 +222,7 @@ Pinned Resolver::open_outermost(const SplitPath& path, bool tables) const {
 }
 
 SplitPath split_path(const fs::path& path) {
+  if (std::optional<SplitPath> likely = split_at_likely_file(path.native())) return std::move(*likely);
   SplitPath split{path.is_absolute() ? "/" : "", true, {}};
   for (const std::string& name : Path(path.string()).names()) {
     if (!split.inner.empty() || !split.is_folder) {
@@ -151,14 +249,6 @@ SplitPath split_path(const fs::path& path) {
   return split;
 }
 
-Pinned& Resolver::remember(std::size_t depth, const std::string& path, const std::function<Pinned()>& make) {
-  if (trail_.size() <= depth || trail_[depth].path != path) {
-    trail_.resize(depth);
-    trail_.push_back({path, make()});
-  }
-  return trail_[depth].node;
-}
-
 Pinned Resolver::entered(Pinned node, const std::string& label) const {
   const Format* format = node.kind == Kind::file ? find_format(node.name) : nullptr;
   if (format == nullptr || format->read == nullptr) return node;
@@ -167,64 +257,79 @@ Pinned Resolver::entered(Pinned node, const std::string& label) const {
   return data;
 }
 
-Pinned Resolver::resolve(const fs::path& path, bool tables) {
-  SplitPath split = this->split(path);
-  check_fence(split);
-  // A value's missing rows and metadata are in the sidecar beside it.
-  std::error_code ignored;
-  if (!split.is_folder && split.on_disk.extension() == npy_suffix &&
-      fs::exists(split.on_disk.parent_path() / sidecar_name, ignored)) {
-    split.inner.insert(split.inner.begin(), split.on_disk.filename());
-    split.on_disk = split.on_disk.has_parent_path() ? split.on_disk.parent_path() : ".";
-    split.is_folder = true;
+// Makes the trail go on from its step `depth` as the path does. Returns whether it can.
+bool Resolver::step_down(const SplitPath& split, std::size_t depth, IfAbsent if_absent) {
+  const std::string& name = split.inner[depth];
+  if (trail_.size() > depth + 1 && trail_[depth + 1].name == name) return true;
+  Step& step = trail_[depth];
+  if (step.node.kind == Kind::file && !step.entered) step.entered = entered(step.node, path_to(split, depth));
+  Pinned& dir = step.entered ? *step.entered : step.node;
+  dir.expand(1);
+  if (const Pinned* child = find_child(dir, name)) {
+    Step below{name, *child};
+    declare_counters(below.node, dir.meta());
+    trail_.resize(depth + 1);
+    trail_.push_back(std::move(below));
+    return true;
   }
-  if (split.inner.empty() && (split.is_folder || find_format(split.on_disk.string()) == nullptr))
-    return open_outermost(split, tables);
-  std::string at = split.on_disk;
-  Pinned* node = &remember(0, at, [&] { return open_outermost(split, tables); });
-  for (std::size_t depth = 0; depth < split.inner.size(); ++depth) {
-    const std::string& name = split.inner[depth];
-    if (node->kind == Kind::file) *node = entered(*node, at);
-    if (!node->is_directory())
-      fail(std::errc::not_a_directory, "'{}' is a {}, not a directory", at, to_string(node->kind));
-    node->expand(1);
-    const Pinned* child = find_child(*node, name);
-    if (child == nullptr && depth == 0 && split.is_folder)
-      fail(std::errc::no_such_file_or_directory, "there is no such file or folder");
-    if (child == nullptr) fail(std::errc::no_such_file_or_directory, "'{}' has no '{}'", at, name);
-    at += '/' + name;
-    node = &remember(depth + 1, at, [&] {
-      Pinned below = *child;
-      declare_counters(below, node->meta());
-      return below;
-    });
-  }
-  return *node;
+  if (if_absent == IfAbsent::give_nothing) return false;
+  if (!dir.is_directory())
+    fail(std::errc::not_a_directory, "'{}' is a {}, not a directory", path_to(split, depth), to_string(dir.kind));
+  if (depth == 0 && split.is_folder) fail(std::errc::no_such_file_or_directory, "there is no such file or folder");
+  fail(std::errc::no_such_file_or_directory, "'{}' has no '{}'", path_to(split, depth), name);
 }
 
-Pinned Resolver::open(const fs::path& path, OpenAs how) {
-  return doing("open", path.string(), [&] {
+std::optional<Pinned> Resolver::resolve(const SplitPath& split, bool tables, IfAbsent if_absent) {
+  check_fence(split);
+  if (is_listed_value(split)) return resolve(from_its_folder(split), tables, if_absent);
+  if (split.inner.empty() && (split.is_folder || find_format(split.on_disk.native()) == nullptr))
+    return open_outermost(split, tables);
+  if (trail_.empty() || trail_.front().name != split.on_disk.native()) {
+    trail_.clear();
+    trail_.push_back({split.on_disk, open_outermost(split, tables)});
+    trail_file_ = split.is_folder ? std::nullopt : std::optional(split.on_disk);
+  }
+  for (std::size_t depth = 0; depth < split.inner.size(); ++depth) {
+    if (!step_down(split, depth, if_absent)) return std::nullopt;
+  }
+  return trail_[split.inner.size()].node;
+}
+
+Pinned Resolver::resolve(const fs::path& path) { return resolve(split(path), false, IfAbsent::fail).value(); }
+
+std::optional<Pinned> Resolver::open(const fs::path& path, OpenAs how, IfAbsent if_absent) {
+  return doing("open", path.native(), [&]() -> std::optional<Pinned> {
     if (path.empty()) fail(std::errc::no_such_file_or_directory, "the path is empty");
-    Pinned node = entered(resolve(path, how == OpenAs::data || how == OpenAs::table), path.string());
+    const SplitPath split = split_on_trail(path);
+    std::optional<Pinned> found = resolve(split, how == OpenAs::data || how == OpenAs::table, if_absent);
+    if (!found) return found;
+    Pinned node = entered(std::move(*found), path.native());
     if (how != OpenAs::table) return node;
     std::optional<Pinned> data;
     if (node.kind == Kind::file) {
       data = read_any({memory_file(path, node.elements().bytes()), import_});
-    } else if (const SplitPath split = this->split(path); split.is_folder && split.inner.empty()) {
+    } else if (split.is_folder && split.inner.empty()) {
       data = read_together(*disk_folder(split.on_disk, import_), import_);
     } else if (node.is_directory()) {
-      data = read_together(node, path, import_);
+      data = read_together(node, path.native(), import_);
     }
-    if (data) data->name = node.name;
-    return data.value_or(node);
+    if (!data) return node;
+    data->name = node.name;
+    return data;
   });
 }
 
-// The wish holds only for a file of its own on disk. What `remember` keeps was read for another wish.
+Pinned Resolver::open(const fs::path& path, OpenAs how) { return open(path, how, IfAbsent::fail).value(); }
+std::optional<Pinned> Resolver::find(const fs::path& path, OpenAs how) {
+  return open(path, how, IfAbsent::give_nothing);
+}
+
+// The wish holds only for a file of its own on disk. What the trail keeps was read for another wish.
 Pinned Resolver::open_table(const fs::path& path, ColumnFilter wanted) {
-  const SplitPath split = doing("open", path.string(), [&] { return this->split(path); });
-  if (!wanted || split.is_folder || !split.inner.empty() || is_zip_name(path.string()))
+  if (!wanted || is_zip_name(path.native()) || path.native().find(".zip/") != std::string::npos)
     return open(path, OpenAs::table);
+  const SplitPath split = doing("open", path.string(), [&] { return this->split(path); });
+  if (split.is_folder || !split.inner.empty()) return open(path, OpenAs::table);
   Resolver own(import_);
   own.start_in(start_folder_, start_tree_);
   if (const auto followed = followed_.find(split.on_disk); followed != followed_.end()) own.followed_.insert(*followed);
@@ -239,7 +344,7 @@ Pinned Resolver::open_keeping_prose(const fs::path& path) {
     std::error_code ignored;
     const SplitPath split = this->split(path);
     const bool is_on_disk = split.inner.empty() && fs::is_regular_file(split.on_disk, ignored);
-    Pinned file = is_on_disk ? import_plain_file(disk_file(start_folder_ / path, import_)) : resolve(path, false);
+    Pinned file = is_on_disk ? import_plain_file(disk_file(start_folder_ / path, import_)) : resolve(path);
     const std::string& extension = find_format(path.string())->extension;
     const bool is_text = extension == ".txt" || extension == ".dat";
     if (file.kind != Kind::file || (is_text && is_table_of_numbers(file.elements().bytes(), *import_.options)))
@@ -253,7 +358,7 @@ FilePtr Resolver::open_file(const fs::path& path) {
   const SplitPath split = this->split(path);
   check_fence(split);
   if (split.inner.empty() && !split.is_folder) return disk_file(start_folder_ / path, import_);
-  const Pinned node = resolve(path, false);
+  const Pinned node = resolve(path);
   if (node.kind != Kind::file) fail(std::errc::invalid_argument, "it is a {}, not a plain file", to_string(node.kind));
   return memory_file(path, node.elements().bytes());
 }
@@ -285,11 +390,15 @@ bool Resolver::has_changed(Followed& followed, const SplitPath& split, std::chro
   followed.last_asked = std::chrono::steady_clock::now();
   const bool is_zip = !split.is_folder && (followed.run || is_run_file(split.on_disk));
   if (is_zip && (followed.run || (followed.version == 0 && may_hold_open(split.on_disk)))) {
-    if (followed.run && !followed.run->refresh()) return false;
-    Import import = import_;
-    import.reads_rows = import.options->map != true;
-    if (!followed.run) followed.run = std::make_shared<Run>(disk_file(split.on_disk, import), import);
-    followed.run->warn_of_problem();
+    if (followed.run) {
+      const std::uint64_t version = followed.run->refresh();
+      if (std::exchange(followed.run_version, version) == version) return false;
+    } else {
+      Import import = import_;
+      import.reads_rows = import.options->map != true;
+      followed.run = std::make_shared<SharedRun>(Run(disk_file(split.on_disk, import), import));
+    }
+    if (const std::optional<std::string> problem = followed.run->problem()) import_.warn(*problem);
     return true;
   }
   if (is_zip) {
@@ -331,10 +440,8 @@ std::vector<DirEntry> Resolver::list(const Path& path, const std::string& patter
   std::vector<DirEntry> entries;
   if (const SplitPath split = this->split(where); split.is_folder && split.inner.empty()) {
     doing("list", where.string(), [&] { check_fence(split); });
-    for (const FolderEntry& entry :
-         doing("list", where.string(), [&] { return disk_folder(start_folder_ / where, import_)->list(); })) {
-      entries.push_back({path / entry.name, entry.name, entry.folder ? Kind::directory : Kind::file});
-    }
+    entries = doing("list", where.string(), [&] { return list_disk_folder(start_folder_ / where, import_); });
+    for (DirEntry& entry : entries) entry.path = path / entry.name;
   } else if (Pinned node = open(where); node.is_directory()) {
     node.expand(1);
     for (const Pinned& child : node.children) {
@@ -356,10 +463,25 @@ bool Resolver::is_closed_to(const Path& pattern, const Path& path) {
     const auto names_it = [&](const std::string& part) { return has_extension(part, extension); };
     if (std::ranges::any_of(pattern.names(), names_it)) continue;
     if (const SplitPath split = this->split(above.string()); !split.inner.empty() || !split.is_folder) {
-      if (split.inner.empty() || resolve(above.string(), false).kind == Kind::file) return true;
+      if (split.inner.empty() || resolve(above.string()).kind == Kind::file) return true;
     }
   }
   return false;
+}
+
+// A closed run shows its nodes in its list of members, which all cores read.
+std::vector<char> Resolver::surely_have(const std::vector<DirEntry>& entries, const Path& below) const {
+  constexpr std::size_t batch = 64;
+  std::vector<char> is_sure(entries.size());
+  if (start_tree_ || below.string().starts_with('.')) return is_sure;
+  parallel_for((entries.size() + batch - 1) / batch, [&](std::size_t task) {
+    for (std::size_t i = task * batch; i < std::min(entries.size(), (task + 1) * batch); ++i) {
+      if (entries[i].kind != Kind::file || !is_zip_name(entries[i].name)) continue;
+      const fs::path file = (Path(start_folder_.native()) / entries[i].path).string();
+      is_sure[i] = !followed_.contains(file) && closed_run_lists(file, below.string()) ? 1 : 0;
+    }
+  });
+  return is_sure;
 }
 
 std::vector<Path> Resolver::glob(const Path& pattern) {
@@ -371,18 +493,20 @@ std::vector<Path> Resolver::glob(const Path& pattern) {
       if (split.inner.empty()) return true;
       if (!split.is_folder && !start_tree_ && find_format(split.on_disk.string()) == nullptr) return false;
       if (is_closed_to(pattern, path.parent_path())) return false;
-      open(path.string());
-      return true;
+      if (find(path.string(), OpenAs::named)) return true;
     } catch (const Error& error) {
-      if (error.code() != std::errc::no_such_file_or_directory && error.code() != std::errc::not_a_directory) throw;
-      if (is_a_run_that_lacks_it(pattern, path, split)) lacking.push_back(path.string());
-      return false;
+      if (!says_it_is_absent(error)) throw;
     }
+    if (is_a_run_that_lacks_it(pattern, path, split)) lacking.push_back(path.string());
+    return false;
   };
   const auto candidates = [&](const Path& path, const std::string& name) {
     return is_closed_to(pattern, path) ? std::vector<DirEntry>() : list(path, name);
   };
-  std::vector<Path> found = detail::glob({candidates, exists}, pattern);
+  const auto sure = [&](const std::vector<DirEntry>& entries, const Path& below) {
+    return surely_have(entries, below);
+  };
+  std::vector<Path> found = detail::glob({candidates, exists, sure}, pattern);
   if (!found.empty() && !lacking.empty()) {
     import_.warn(fmt::format("there is no '{}', so that run is left out{}", lacking.front(),
                              lacking.size() > 1 ? fmt::format(", and so are {} more", lacking.size() - 1) : ""));

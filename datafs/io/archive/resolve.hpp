@@ -11,15 +11,18 @@ namespace datafs::detail {
 /// Whether a copy of a file of this name may be meant as a copy of its bytes.
 bool may_stay_plain(std::string_view name);
 
-class Run;
+bool says_it_is_absent(const Error& error);
+
+class SharedRun;
 
 /// What `Files` does. `tables` is `OpenAs::data` or `OpenAs::table`.
 class Resolver {
  public:
-  explicit Resolver(const LoadOptions& options) : import_(options) {}
-  explicit Resolver(Import import) : import_(std::move(import)) {}
+  explicit Resolver(const LoadOptions& options) : Resolver(Import(options)) {}
+  explicit Resolver(Import import);
 
   Pinned open(const fs::path& path, OpenAs how = OpenAs::named);
+  std::optional<Pinned> find(const fs::path& path, OpenAs how);
   Pinned open_table(const fs::path& path, ColumnFilter wanted);
   Pinned open_keeping_prose(const fs::path& path);
   FilePtr open_file(const fs::path& path);
@@ -36,30 +39,39 @@ class Resolver {
 
  private:
   struct Step {
-    std::string path;
+    std::string name;  // of the first step, its whole path on disk
     Pinned node;
+    std::optional<Pinned> entered;  // what a plain file holds, once a path has gone into it
   };
+  enum class IfAbsent { fail, give_nothing };
   struct Followed {
     std::uint64_t version = 0;
     FileStamp stamp, journal_stamp;
     std::chrono::steady_clock::time_point last_asked;
     bool growing = false;
-    std::shared_ptr<Run> run;  // of a zip
+    std::shared_ptr<SharedRun> run;  // of a zip
+    std::uint64_t run_version = 0;
   };
   bool has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience);
   bool may_hold_open(const fs::path& zip);
   bool is_closed_to(const Path& pattern, const Path& path);
   void check_fence(const SplitPath& split) const;
   Pinned open_outermost(const SplitPath& split, bool tables) const;
+  /// As `split`, but it takes the file that the trail is in to be still there.
+  SplitPath split_on_trail(const fs::path& path) const;
+  std::optional<Pinned> open(const fs::path& path, OpenAs how, IfAbsent if_absent);
   /// The last name is not `entered`.
-  Pinned resolve(const fs::path& path, bool tables);
-  Pinned& remember(std::size_t depth, const std::string& path, const std::function<Pinned()>& make);
+  std::optional<Pinned> resolve(const SplitPath& split, bool tables, IfAbsent if_absent);
+  Pinned resolve(const fs::path& path);
+  bool step_down(const SplitPath& split, std::size_t depth, IfAbsent if_absent);
+  std::vector<char> surely_have(const std::vector<DirEntry>& entries, const Path& below) const;
   Pinned entered(Pinned node, const std::string& label) const;
 
   Import import_;
   fs::path start_folder_;
   std::optional<Pinned> start_tree_;
   std::vector<Step> trail_;
+  std::optional<fs::path> trail_file_;  // the first step, if that is a file on disk
   std::map<fs::path, Followed> followed_;
   std::set<fs::path> held_open_;  // those of them that have a `run`
   std::uint64_t changes_ = 0;

@@ -1,5 +1,6 @@
 #include "datafs/io/disk/input.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -34,6 +35,7 @@ class OpenedFile final : public File {
   std::uint64_t size() const override { return reader_.size(); }
   Time modified() const override { return modified_; }
   Reader open() const override { return reader_; }
+  bool reads_in_part() const override { return true; }
 
  private:
   std::string label_;
@@ -56,14 +58,15 @@ class DiskFile final : public File {
   const fs::path* disk_path() const override { return &path_; }
 
   Reader open() const override {
-    const SharedFilePtr file = SharedFile::at(path_);
-    const Reader reader(file, mapping_for(map_, *file));
+    const Reader reader = Reader::at(path_, map_);
     // The files of /proc and /sys do not know their sizes.
-    return reader.size() <= page_size() ? Reader(read_to_end(*file->descriptor())) : reader.detached_if_cheap();
+    if (reader.size() <= page_size()) return Reader(read_to_end(*reader.whole_file()->descriptor()));
+    return reader.detached_if_cheap();
   }
+  bool reads_in_part() const override { return true; }
 
   Bytes head(std::size_t most) const override {
-    const Reader reader(SharedFile::at(path_));
+    const Reader reader = Reader::at(path_);
     return reader.read(0, std::min<std::uint64_t>(most, reader.size()));
   }
 
@@ -75,14 +78,18 @@ class DiskFile final : public File {
   std::optional<bool> map_;
 };
 
-bool is_bookkeeping(const fs::path& path) {
-  const std::string name = path.filename();
-  const std::string extension = path.extension();
+bool is_bookkeeping(const fs::path& folder, const std::string& name) {
+  constexpr std::string_view journal = ".journal";
   std::error_code ignored;
-  if (extension == ".journal") return fs::exists(path.parent_path() / path.stem(), ignored);
-  return name.starts_with('.') && (extension == ".lock" || extension == ".next" || extension == ".tmp") &&
+  if (name.ends_with(journal) && name != journal)
+    return fs::exists(folder / name.substr(0, name.size() - journal.size()), ignored);
+  return name.starts_with('.') && (name.ends_with(".lock") || name.ends_with(".next") || name.ends_with(".tmp")) &&
          name.find(".zip.") != std::string::npos;
 }
+
+struct FolderCloser {
+  void operator()(DIR* folder) const { closedir(folder); }
+};
 
 class DiskFolder final : public Folder {
  public:
@@ -100,37 +107,68 @@ class DiskFolder final : public Folder {
   Time modified() const override { return modified_; }
 
   std::vector<FolderEntry> list() const override {
-    std::vector<FolderEntry> entries;
-    std::error_code error;
-    for (fs::directory_iterator it(path_, error); !error && it != fs::directory_iterator(); it.increment(error)) {
-      const std::string name = it->path().filename();
-      const fs::path shown = fs::path(label_) / name;
-      struct stat status {};
-      if (import_.fence && it->is_symlink(error) && import_.is_fenced_off(it->path())) continue;
-      const bool found = stat(it->path().c_str(), &status) == 0;
-      if (found && S_ISREG(status.st_mode)) {
-        entries.push_back({name, std::make_shared<DiskFile>(shown, it->path(), status, import_.options->map), nullptr});
-      } else if (found && S_ISDIR(status.st_mode) &&
-                 std::ranges::count(ancestors_, std::pair(status.st_dev, status.st_ino)) == 0) {
-        entries.push_back(
-            {name, nullptr, std::make_shared<DiskFolder>(shown, it->path(), status, import_, ancestors_)});
-      } else if (it->is_symlink(error) || found) {
-        import_.warn(fmt::format("'{}' is left out: it is a special file, or a link that leads nowhere or in a circle",
-                                 shown.string()));
-      }
-      error.clear();
-    }
-    if (error) fail(static_cast<std::errc>(error.value()), "{}", error.message());
-    // A copy of a snapshot has no such files, but may have plain files with such names.
-    if (std::ranges::count(entries, sidecar_name, &FolderEntry::name) == 0) {
-      std::erase_if(entries,
-                    [&](const FolderEntry& entry) { return entry.file && is_bookkeeping(path_ / entry.name); });
-    }
-    std::ranges::sort(entries, comes_naturally_before, &FolderEntry::name);
-    return entries;
+    return listed<FolderEntry>(true, [&](std::string name, const struct stat& status) -> FolderEntry {
+      const std::string shown = (Path(label_) / name).string();
+      const fs::path path = path_ / name;
+      if (S_ISREG(status.st_mode))
+        return {std::move(name), std::make_shared<DiskFile>(shown, path, status, import_.options->map), nullptr};
+      return {std::move(name), nullptr, std::make_shared<DiskFolder>(shown, path, status, import_, ancestors_)};
+    });
+  }
+
+  std::vector<DirEntry> names() const {
+    return listed<DirEntry>(false, [](std::string name, const struct stat& status) {
+      return DirEntry{{}, std::move(name), S_ISREG(status.st_mode) ? Kind::file : Kind::directory};
+    });
   }
 
  private:
+  // Without `needs_status`, `make` may be told only the type of a regular file.
+  template <class Entry, class Make>
+  std::vector<Entry> listed(bool needs_status, Make make) const {
+    const std::unique_ptr<DIR, FolderCloser> folder(opendir(path_.c_str()));
+    if (!folder) fail_errno();
+    std::vector<Entry> entries;
+    std::vector<std::string> bookkeeping;
+    while (const dirent* entry = next_entry(folder.get())) {
+      std::string name = entry->d_name;
+      if (name == "." || name == "..") continue;
+      struct stat status {};
+      status.st_mode = S_IFREG;
+      if ((needs_status || entry->d_type != DT_REG) && !look_at(dirfd(folder.get()), name, status)) continue;
+      if (S_ISREG(status.st_mode) && is_bookkeeping(path_, name)) bookkeeping.push_back(name);
+      entries.push_back(make(std::move(name), status));
+    }
+    // A copy of a snapshot has no such files, but may have plain files with such names.
+    if (!bookkeeping.empty() && std::ranges::count(entries, sidecar_name, &Entry::name) == 0) {
+      std::ranges::sort(bookkeeping);
+      std::erase_if(entries, [&](const Entry& entry) { return std::ranges::binary_search(bookkeeping, entry.name); });
+    }
+    std::ranges::sort(entries, comes_naturally_before, &Entry::name);
+    return entries;
+  }
+
+  static const dirent* next_entry(DIR* folder) {
+    errno = 0;
+    const dirent* entry = readdir(folder);
+    if (entry == nullptr && errno != 0) fail_errno();
+    return entry;
+  }
+
+  // Returns whether it is a file or a folder that belongs in the listing.
+  bool look_at(int folder, const std::string& name, struct stat& status) const {
+    if (fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return false;
+    const bool is_link = S_ISLNK(status.st_mode);
+    if (is_link && import_.is_fenced_off(path_ / name)) return false;
+    if (!is_link || fstatat(folder, name.c_str(), &status, 0) == 0) {
+      const bool is_above = std::ranges::count(ancestors_, std::pair(status.st_dev, status.st_ino)) != 0;
+      if (S_ISREG(status.st_mode) || (S_ISDIR(status.st_mode) && !is_above)) return true;
+    }
+    import_.warn(fmt::format("'{}' is left out: it is a special file, or a link that leads nowhere or in a circle",
+                             (Path(label_) / name).string()));
+    return false;
+  }
+
   std::string label_;
   fs::path path_;
   Time modified_;
@@ -175,14 +213,12 @@ Time time_of(const struct stat& status) {
   return Time(std::chrono::seconds(status.st_mtim.tv_sec) + std::chrono::nanoseconds(status.st_mtim.tv_nsec));
 }
 
-FileStamp stamp_of(const fs::path& path) {
-  const struct stat status = status_of(path);
-  return {status.st_ino, status.st_size, time_of(status)};
-}
+FileStamp stamp_of(const struct stat& status) { return {status.st_ino, status.st_size, time_of(status)}; }
+FileStamp stamp_of(const fs::path& path) { return stamp_of(status_of(path)); }
 
 FileStamp stamp_if_there(const fs::path& path) {
   struct stat status {};
-  return stat(path.c_str(), &status) == 0 ? FileStamp(status.st_ino, status.st_size, time_of(status)) : FileStamp();
+  return stat(path.c_str(), &status) == 0 ? stamp_of(status) : FileStamp();
 }
 
 FilePtr disk_file(const fs::path& path, const Import& import, const std::string& label) {
@@ -196,6 +232,10 @@ FilePtr disk_file(const fs::path& path, const Import& import, const std::string&
 
 FolderPtr disk_folder(const fs::path& path, const Import& import) {
   return std::make_shared<DiskFolder>(path, fs::absolute(path), status_of(path), import, DiskFolder::Ancestors());
+}
+
+std::vector<DirEntry> list_disk_folder(const fs::path& path, const Import& import) {
+  return DiskFolder(path, path, status_of(path), import, {}).names();
 }
 
 FilePtr opened_file(std::string label, Reader reader, Time modified) {

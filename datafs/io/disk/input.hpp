@@ -27,6 +27,10 @@ class File {
 
   /// Some of its bytes, verified. A member that is stored holds no others in memory meanwhile.
   virtual void read_part(std::uint64_t offset, std::span<char> out) const { open().read(offset, out); }
+  /// Whether `read_part` costs about as much as the bytes that it gives.
+  virtual bool reads_in_part() const { return false; }
+  /// Checks all its bytes, in the way of `read_part`.
+  virtual void verify() const { open(); }
   /// Where it lies in its archive, if it lies there as it is.
   virtual std::optional<std::uint64_t> place() const { return std::nullopt; }
 };
@@ -50,6 +54,8 @@ class Folder {
   virtual std::vector<FolderEntry> list() const = 0;
 };
 
+class MetaCache;
+
 /// How a file is being read.
 struct Import {
   explicit Import(const LoadOptions& options) : options(std::make_shared<const LoadOptions>(options)) {}
@@ -59,6 +65,7 @@ struct Import {
 
   std::shared_ptr<const LoadOptions> options;
   std::shared_ptr<const fs::path> fence;  // if set, a canonical folder that no link may lead out of
+  std::shared_ptr<MetaCache> metas;       // if set, metadata that comes again is parsed once
   bool salvaging = false;                 // what is left is read even where it is known to be incomplete
   bool following = false;                 // text may still be growing, so a line counts only once it has its end
   bool is_start = false;                  // text is only the start of a file, so nothing is to be said of its end
@@ -76,6 +83,8 @@ bool has_extension(std::string_view name, std::string_view extension);
 FilePtr disk_file(const fs::path& path, const Import& import, const std::string& label = "");
 /// Lists in natural order (`seed2` before `seed10`), without datafs's own lock, temporary and journal files.
 FolderPtr disk_folder(const fs::path& path, const Import& import);
+/// The same entries by name and kind alone, which is quicker. They have no `path`.
+std::vector<DirEntry> list_disk_folder(const fs::path& path, const Import& import);
 /// A file that is open already.
 FilePtr opened_file(std::string label, Reader reader, Time modified = {});
 FilePtr memory_file(std::string label, Bytes bytes);
@@ -83,6 +92,7 @@ FilePtr memory_file(std::string label, Bytes bytes);
 /// Changes whenever the file is replaced or written to: its inode, size and time.
 using FileStamp = std::tuple<ino_t, off_t, Time>;
 FileStamp stamp_of(const fs::path& path);
+FileStamp stamp_of(const struct stat& status);
 /// All zero if there is no such file.
 FileStamp stamp_if_there(const fs::path& path);
 Time time_of(const struct stat& status);

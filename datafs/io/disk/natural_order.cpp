@@ -1,5 +1,6 @@
 #include "datafs/io/disk/natural_order.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <string_view>
 #include <tuple>
@@ -10,7 +11,7 @@ namespace {
 // A name as characters and numbers, in a form that compares.
 class NameTokens {
  public:
-  explicit NameTokens(std::string_view name) : name_(name) {}
+  NameTokens(std::string_view name, std::size_t at) : name_(name), at_(at) {}
 
   /// The character, which is '0' for any number; its value; and its digits, if a double may not hold them all.
   std::tuple<int, double, std::string_view> next() {
@@ -43,13 +44,24 @@ class NameTokens {
   }
 
   std::string_view name_;
-  std::size_t at_ = 0;
+  std::size_t at_;
 };
+
+// The length of a beginning that both have, and that ends outside any number.
+std::size_t shared_start(const std::string& a, const std::string& b) {
+  const auto may_be_in_number = [](char c) {
+    return (c >= '0' && c <= '9') || c == '.' || c == 'e' || c == '-' || c == '+';
+  };
+  auto at = static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
+  while (at != 0 && may_be_in_number(a[at - 1])) --at;
+  return at;
+}
 
 }  // namespace
 
 bool comes_naturally_before(const std::string& a, const std::string& b) {
-  for (NameTokens first(a), second(b);;) {
+  const std::size_t start = shared_start(a, b);
+  for (NameTokens first(a, start), second(b, start);;) {
     const auto x = first.next();
     const auto y = second.next();
     if (x != y) return x < y;

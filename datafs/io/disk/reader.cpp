@@ -27,7 +27,8 @@ struct HeldBytes {
 
 // What has been read from files may take a third of the process's memory, which leaves room to compute with it.
 bool fits_in_memory(std::uint64_t size) {
-  constexpr std::uint64_t worth_asking = std::uint64_t{64} << 20;
+  constexpr std::uint64_t always_fits = 4 << 20, worth_asking = 64 << 20;
+  if (held_bytes + size <= always_fits) return true;
   return held_bytes + size <= memory_share() / 3 && (size < worth_asking || size <= memory_available() / 2);
 }
 
@@ -58,11 +59,29 @@ Bytes counted_as_held(Bytes bytes) {
   return Bytes::adopt(held, held->bytes.data(), held->bytes.size());
 }
 
-Reader::Reader(SharedFilePtr file, Mapping mapping)
-    : file_(std::move(file)),
-      size_(static_cast<std::uint64_t>(file_->status().st_size)),
-      mapping_(mapping),
-      is_whole_(true) {}
+Reader::Reader(SharedFilePtr file, Mapping mapping, off_t size)
+    : file_(std::move(file)), size_(static_cast<std::uint64_t>(size)), mapping_(mapping), is_whole_(true) {}
+
+Reader::Reader(const SharedFilePtr& file, Mapping mapping) : Reader(file, mapping, file->status().st_size) {}
+
+Reader Reader::at(const fs::path& path, std::optional<bool> map) {
+  const SharedFilePtr file = SharedFile::at(path);
+  return {file, mapping_for(map, *file), file->first_status().st_size};
+}
+
+const Reader::Kept* Reader::kept_with(std::uint64_t offset, std::uint64_t size) const {
+  const std::uint64_t position = start_ + offset;
+  for (const Kept& end : ends_) {
+    if (position >= end.position && position + size <= end.position + end.bytes.size()) return &end;
+  }
+  return nullptr;
+}
+
+Bytes Reader::copy(std::uint64_t offset, std::uint64_t size) const {
+  Buffer buffer(size);
+  read(offset, {buffer.edit(), size});
+  return buffer.bytes();
+}
 
 void Reader::check_range(std::uint64_t offset, std::uint64_t size) const {
   if (offset > size_ || size > size_ - offset) fail(Errc::damaged, "it ends early, after {} bytes", size_);
@@ -83,16 +102,20 @@ std::optional<Bytes> Reader::mapped(std::uint64_t offset, std::uint64_t size, Ma
 Bytes Reader::read(std::uint64_t offset, std::uint64_t size) const {
   check_range(offset, size);
   if (!file_) return bytes_.slice(start_ + offset, size);
+  if (const Kept* end = kept_with(offset, size)) return end->bytes.slice(start_ + offset - end->position, size);
   if (std::optional<Bytes> bytes = mapped(offset, size, mapping_)) return *bytes;
-  Buffer buffer(size);
-  read(offset, {buffer.edit(), size});
-  return counted_as_held(buffer.bytes());
+  return counted_as_held(copy(offset, size));
 }
 
 void Reader::read(std::uint64_t offset, std::span<char> out) const {
   check_range(offset, out.size());
-  if (file_) return file_->read(start_ + offset, out);
-  std::copy_n(bytes_.data() + start_ + offset, out.size(), out.data());
+  if (!file_) {
+    std::copy_n(bytes_.data() + start_ + offset, out.size(), out.data());
+  } else if (const Kept* end = kept_with(offset, out.size())) {
+    std::copy_n(end->bytes.data() + (start_ + offset - end->position), out.size(), out.data());
+  } else {
+    file_->read(start_ + offset, out);
+  }
 }
 
 Reader Reader::from(std::uint64_t offset) const {
@@ -109,9 +132,23 @@ Reader Reader::part(std::uint64_t offset, std::uint64_t size) const {
   return part;
 }
 
+Reader Reader::with_ends_read(std::size_t first, std::size_t last) const {
+  if (!file_ || size_ <= small_file) return detached_if_cheap();
+  Reader reader = with_end_read(last);
+  reader.ends_.front() = {start_, copy(0, first)};
+  return reader;
+}
+
+Reader Reader::with_end_read(std::size_t last) const {
+  const std::uint64_t offset = size_ - std::min<std::uint64_t>(size_, last);
+  Reader reader = *this;
+  reader.ends_.back() = {start_ + offset, copy(offset, size_ - offset)};
+  return reader;
+}
+
 Reader Reader::detached_if_cheap() const {
   if (!file_) return *this;
-  if (size_ <= small_file) return Reader(Bytes::copy(all().view()));
+  if (size_ <= small_file) return Reader(copy(0, size_));
   const std::optional<Bytes> bytes = mapping_ == Mapping::if_large ? mapped(0, size_, mapping_) : std::nullopt;
   return bytes ? Reader(*bytes, true) : *this;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "datafs/store/detail/backing.hpp"
@@ -22,7 +23,10 @@ class Reader {
   explicit Reader(Bytes bytes = {}, bool is_mapped = false)
       : bytes_(std::move(bytes)), size_(bytes_.size()), is_mapped_(is_mapped) {}
   /// Reads as it is asked, so a file that shrinks gives an error and never a signal.
-  explicit Reader(SharedFilePtr file, Mapping mapping = Mapping::never);
+  explicit Reader(const SharedFilePtr& file, Mapping mapping = Mapping::never);
+
+  /// Opens a file on disk. `map` is that of `LoadOptions`.
+  static Reader at(const fs::path& path, std::optional<bool> map = false);
 
   std::uint64_t size() const { return size_; }
   /// Whether reading the same range twice is sure to give the same bytes.
@@ -38,6 +42,9 @@ class Reader {
   Reader from(std::uint64_t offset) const;
   Reader part(std::uint64_t offset, std::uint64_t size) const;
 
+  /// The same with its first and last bytes in memory, or with all of a small file. Those no longer follow the file.
+  Reader with_ends_read(std::size_t first, std::size_t last) const;
+  Reader with_end_read(std::size_t last) const;
   /// A reader that needs its file no more, if that is small or is to be mapped.
   Reader detached_if_cheap() const;
   /// One that needs it no more in any case. With `is_scanned`, the caller will copy a little of it and drop the rest.
@@ -51,11 +58,20 @@ class Reader {
   std::optional<FileRange> range(std::uint64_t offset, std::uint64_t size) const;
 
  private:
+  struct Kept {
+    std::uint64_t position = 0;  // in the file
+    Bytes bytes;
+  };
+
+  Reader(SharedFilePtr file, Mapping mapping, off_t size);
+  Bytes copy(std::uint64_t offset, std::uint64_t size) const;
+  const Kept* kept_with(std::uint64_t offset, std::uint64_t size) const;
   void check_range(std::uint64_t offset, std::uint64_t size) const;
   std::optional<Bytes> mapped(std::uint64_t offset, std::uint64_t size, Mapping mapping) const;
 
   Bytes bytes_;
   SharedFilePtr file_;
+  std::array<Kept, 2> ends_;
   std::uint64_t start_ = 0;
   std::uint64_t size_;
   Mapping mapping_ = Mapping::never;

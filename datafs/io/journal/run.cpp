@@ -8,20 +8,22 @@
 #include "datafs/io/journal/checkpoint.hpp"
 #include "datafs/io/journal/version3/checkpoint.hpp"
 #include "datafs/io/npy/layout.hpp"
+#include "datafs/store/detail/name.hpp"
 
 namespace datafs::detail {
 namespace {
 
 // One of a file on disk follows it as it grows.
 Reader reader_of(const File& source, const Import& import) {
-  if (source.disk_path() == nullptr) return source.open();
-  const SharedFilePtr file = SharedFile::at(*source.disk_path());
-  return Reader(file, mapping_for(import.options->map, *file));
+  return source.disk_path() != nullptr ? Reader::at(*source.disk_path(), import.options->map) : source.open();
 }
 
+// A zip's list of members is at its end. A run's first members are mostly small, as its parameters are.
+constexpr std::size_t first_bytes = 8 << 10, last_bytes = 4 << 10;
+
 bool has_member_in(const ZipArchive& zip, std::string_view directory) {
-  const std::string prefix = std::string(directory) + '/';
-  return !zip.members.empty() && zip.members.back().name.starts_with(prefix);
+  const std::string_view last = zip.members.empty() ? std::string_view() : zip.members.back().name;
+  return last.starts_with(directory) && last.substr(directory.size()).starts_with('/');
 }
 
 bool has_side_file(const fs::path& path) {
@@ -45,7 +47,7 @@ Run Run::for_writer(const fs::path& path, const LoadOptions& options) {
 Run Run::of_snapshot(const Reader& file, const std::string& label) {
   Run run(label, Import({.map = false}));
   run.file_ = file;
-  run.open_snapshot(file.size());
+  run.open_snapshot(file);
   return run;
 }
 
@@ -71,20 +73,21 @@ void Run::open(const File& source) {
   if (source.disk_path() != nullptr) {
     path_ = *source.disk_path();
     side_stamp_ = stamp_if_there(version3::journal_path(*path_));
-    side_file_ = version3::open_journal(*path_);
-    stamp_ = stamp_of(*path_);
+    if (side_stamp_ != FileStamp()) side_file_ = version3::open_journal(*path_);
   }
   modified_ = source.modified();
   // Whoever writes a file must be able to read it after it has been replaced.
   file_ = is_for_writer_ ? Reader(SharedFile::of(Fd(::open(path_->c_str(), O_RDONLY | O_CLOEXEC))))
                          : reader_of(source, import_);
-  end_ = RunEnd::of(file_);
-  open_snapshot(end_.snapshot_size.value_or(file_.size()));
+  if (path_) stamp_ = stamp_of(file_.whole_file()->first_status());
+  const Reader opened = file_.with_ends_read(first_bytes, last_bytes);
+  end_ = RunEnd::of(opened);
+  open_snapshot(opened.part(0, end_.snapshot_size.value_or(file_.size())));
   take_up_journal();
 }
 
-void Run::open_snapshot(std::uint64_t size) {
-  const FilePtr snapshot = opened_file(label_, file_.part(0, size).detached_if_cheap(), modified_);
+void Run::open_snapshot(const Reader& bytes) {
+  const FilePtr snapshot = opened_file(label_, bytes.detached_if_cheap(), modified_);
   zip_ = open_zip(snapshot, import_);
   snapshot_ = import_folder(zip_.root, inside(*snapshot, import_));
 }
@@ -194,10 +197,26 @@ bool is_run_file(const fs::path& path) try {
   return false;
 }
 
+bool closed_run_lists(const fs::path& path, const std::string& node) try {
+  if (has_side_file(path)) return false;
+  const Reader file = Reader::at(path).with_end_read(last_bytes);
+  const RunEnd end = RunEnd::of(file);
+  if (end.snapshot_size || !end.is_whole) return false;
+  bool is_listed = false;
+  read_entries(file, [&](const ZipEntry& entry) {
+    if (!entry.name.starts_with(node) || entry.name_is_encoded) return;
+    const std::string_view rest = entry.name.substr(node.size());
+    is_listed = is_listed || rest == npy_suffix || (rest.starts_with('/') && rest.substr(1) == sidecar_name);
+  });
+  return is_listed;
+} catch (const Error&) {
+  return false;  // opening it says what is wrong
+}
+
 Outcome stored_outcome(const fs::path& path) {
   const Import import({.map = false});
   if (has_side_file(path)) return Run(disk_file(path, import), import).outcome();
-  const RunEnd end = RunEnd::of(Reader(SharedFile::at(path)));
+  const RunEnd end = RunEnd::of(Reader::at(path));
   if (!end.is_whole && !end.snapshot_size) open_zip(disk_file(path, import), import);  // which says what is wrong
   return end.outcome;
 }
@@ -206,7 +225,7 @@ Time last_flush_of(const fs::path& path) {
   const Time modified =
       std::max(std::get<Time>(stamp_of(path)), std::get<Time>(stamp_if_there(version3::journal_path(path))));
   try {
-    return time_of_last_flush(Reader(SharedFile::at(path))).value_or(modified);
+    return time_of_last_flush(Reader::at(path)).value_or(modified);
   } catch (const Error&) {
     return modified;
   }
@@ -215,7 +234,7 @@ Time last_flush_of(const fs::path& path) {
 bool is_unfinished(const fs::path& path) {
   const Import import({.map = false});
   if (has_side_file(path)) return Run(disk_file(path, import), import).has_journal();
-  return RunEnd::of(Reader(SharedFile::at(path))).snapshot_size.has_value();
+  return RunEnd::of(Reader::at(path)).snapshot_size.has_value();
 }
 
 void write_closed_run(Replacement& file, Instants<Pinned> instants, const Outcome& outcome, bool compress) {

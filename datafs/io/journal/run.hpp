@@ -53,7 +53,7 @@ class Run {
  private:
   Run(std::string label, Import import) : label_(std::move(label)), import_(std::move(import)) {}
   void open(const File& source);
-  void open_snapshot(std::uint64_t size);
+  void open_snapshot(const Reader& bytes);
   void take_up_journal();
   bool read_journal();
   std::shared_ptr<const PieceFiles> piece_files() const;
@@ -78,6 +78,8 @@ class Run {
 
 /// Whether a file on disk is named as a zip, or is one under a name of no format, as a run that was set aside is.
 bool is_run_file(const fs::path& path);
+/// Whether the file is a closed run whose list of members shows that node. False says nothing. It reads only that list.
+bool closed_run_lists(const fs::path& path, const std::string& node);
 /// How the run in a file has ended, going by the file alone. It is `dead` until it has.
 Outcome stored_outcome(const fs::path& path);
 /// As its journal says, since a copy or a write that fails changes the file's own time.

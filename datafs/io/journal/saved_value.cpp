@@ -4,6 +4,7 @@
 
 #include "datafs/base/resources.hpp"
 #include "datafs/base/text.hpp"
+#include "datafs/io/disk/parts.hpp"
 #include "datafs/io/zip/zip.hpp"
 
 namespace datafs::detail {
@@ -66,7 +67,7 @@ Array SavedValue::rows(std::size_t begin, std::size_t end) const {
   begin = std::min(begin, end);
   const std::size_t row_size = count_of(some.cell()) * item_size(some.dtype);
   const std::size_t size = (end - begin) * row_size;
-  if (some.shape.empty() || (size > piece_limit && should_map(files_->mapping, size))) return Source::rows(begin, end);
+  if (some.shape.empty() || is_better_mapped(files_->mapping, size)) return Source::rows(begin, end);
   some.shape.front() = end - begin;
   return reading([&] {
     Buffer elements = read(elements_part, begin * row_size, end * row_size);
@@ -74,6 +75,14 @@ Array SavedValue::rows(std::size_t begin, std::size_t end) const {
     return checked_array(some.dtype, some.shape, counted_as_held(elements.bytes()), text)
         .with_gaps(marks_of(begin, end));
   });
+}
+
+// What lies in the snapshot in another form is decoded whole.
+bool SavedValue::reads_in_part() const {
+  const auto is_in_snapshot = [&](std::size_t part) {
+    return rows_->parts.at(part).size_in_journal() != rows_->parts.at(part).size();
+  };
+  return !is_in_snapshot(text_part) && (!is_in_snapshot(elements_part) || (base_ && is_stored(elements_part)));
 }
 
 // Of the strings whose ends these are, from `offset` in their part on. It makes them count from that text's beginning.

@@ -40,6 +40,7 @@ class SavedValue final : public Source {
   RowMarks missing_row_marks() const override;
   Array elements() const override;
   Array rows(std::size_t begin, std::size_t end) const override;
+  bool reads_in_part() const override;
 
   /// Whether the snapshot has the part as it would lie in memory.
   bool is_stored(std::size_t part) const { return stored(part).has_value(); }

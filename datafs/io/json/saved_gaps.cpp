@@ -1,5 +1,7 @@
 #include "datafs/io/json/saved_gaps.hpp"
 
+#include <algorithm>
+
 #include "datafs/io/json/json.hpp"
 
 namespace datafs::detail {
@@ -53,6 +55,15 @@ RowMarks SavedGaps::within(std::size_t rows) const {
   return bits.empty() ? RowMarks(ranges, rows) : bits.slice(0, rows);
 }
 
+RowMarks SavedGaps::between(std::size_t begin, std::size_t end) const {
+  if (!bits.empty()) return bits.slice(begin, end);
+  std::vector<RowRange> some;
+  auto range = std::ranges::upper_bound(ranges, begin, {}, &RowRange::end);
+  for (; range != ranges.end() && range->begin < end; ++range)
+    some.push_back({std::max(range->begin, begin) - begin, range->end - begin});
+  return {some, end - begin};
+}
+
 void SavedGaps::append_json(std::string& out) const {
   out += '[';
   for (const RowRange& range : ranges)
@@ -91,9 +102,9 @@ SavedGaps JsonWithGaps::take_gaps(const Meta& object) {
   return {.ranges = std::move(lists_.at(list.front().as<std::size_t>()))};
 }
 
-Array apply_missing(const Array& array, const SavedGaps& gaps) {
+Array apply_missing(const Array& array, const SavedGaps& gaps, std::size_t first_row) {
   if (gaps.empty() || array.empty()) return array;
-  return array.with_gaps(blank_rows(array, gaps.within(array.rows())));
+  return array.with_gaps(blank_rows(array, gaps.between(first_row, first_row + array.rows())));
 }
 
 }  // namespace datafs::detail

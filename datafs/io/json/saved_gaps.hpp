@@ -17,6 +17,8 @@ struct SavedGaps {
   int format_version() const { return bits.empty() ? 1 : 2; }
   /// Those among the first `rows` rows.
   RowMarks within(std::size_t rows) const;
+  /// Those from `begin` up to `end`, counted from `begin`.
+  RowMarks between(std::size_t begin, std::size_t end) const;
   void append_json(std::string& out) const;
 
   std::vector<RowRange> ranges;
@@ -38,7 +40,7 @@ class JsonWithGaps {
 };
 
 /// `array` with those of the rows marked as missing that exist and still hold 0 or "": the elements may be newer than
-/// the marks. If they have become floats since, those rows are NaN.
-Array apply_missing(const Array& array, const SavedGaps& gaps);
+/// the marks. If they have become floats since, those rows are NaN. The array begins with `first_row`.
+Array apply_missing(const Array& array, const SavedGaps& gaps, std::size_t first_row = 0);
 
 }  // namespace datafs::detail

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <charconv>
+
 #include "datafs/base/text.hpp"
 #include "datafs/io/json/json.hpp"
 #include "datafs/store/detail/name.hpp"
@@ -11,8 +14,7 @@
 namespace datafs::detail {
 namespace {
 
-std::shared_ptr<const Meta> metadata_in(const Meta& object) {
-  const Meta& meta = object["meta"];
+std::shared_ptr<const Meta> as_metadata(const Meta& meta) {
   if (!meta.is_null() && !meta.is<Meta::Object>()) fail(Errc::malformed, "\"meta\" is not an object");
   check_meta(meta);
   return meta.empty() ? nullptr : std::make_shared<const Meta>(meta);
@@ -28,7 +30,7 @@ const T& field(const Meta& object, std::string_view key) {
 SidecarEntry parse_entry(JsonWithGaps& json, const Meta& child) {
   SidecarEntry entry{.name = field<std::string>(child, "name")};
   check_name(entry.name);
-  if (child.contains("meta")) entry.meta = metadata_in(child);
+  if (child.contains("meta")) entry.meta = as_metadata(child["meta"]);
   const auto& type = field<std::string>(child, "type");
   if (type == "directory" || type == "file") {
     entry.kind = type == "file" ? Kind::file : Kind::directory;
@@ -43,7 +45,95 @@ SidecarEntry parse_entry(JsonWithGaps& json, const Meta& child) {
   return entry;
 }
 
+// Reads the text that `write_sidecar` gives for plain names and no missing rows, many times quicker than JSON is read.
+// Each function returns whether the text has gone on in that way.
+class UsualSidecar {
+ public:
+  UsualSidecar(std::string_view text, MetaCache* metas) : rest_(text), metas_(metas) {}
+
+  bool read(Sidecar& sidecar) try {
+    if (!take("{\n  \"datafs\": 1,\n  \"meta\": ") || !take_meta(sidecar.meta) || !take(",\n  \"children\": ["))
+      return false;
+    if (rest_ == "]\n}\n") return true;
+    constexpr std::size_t shortest_line = 36;
+    sidecar.entries.reserve(std::min<std::size_t>(rest_.size() / shortest_line, 1024));
+    do {
+      if (!take_entry(sidecar.entries.emplace_back())) return false;
+    } while (take(","));
+    return rest_ == "\n  ]\n}\n";
+  } catch (const Error&) {
+    return false;
+  }
+
+ private:
+  bool take(std::string_view text) {
+    if (!rest_.starts_with(text)) return false;
+    rest_.remove_prefix(text.size());
+    return true;
+  }
+
+  std::string_view take_word() {
+    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    const std::string_view word(rest_.begin(), std::ranges::find_if_not(rest_, is_plain));
+    rest_.remove_prefix(word.size());
+    return word;
+  }
+
+  // It goes on to the end of its line, but for a comma and `closing_braces`.
+  bool take_meta(std::shared_ptr<const Meta>& meta, std::size_t closing_braces = 0) {
+    if (take("{}")) return true;
+    std::string_view text = rest_.substr(0, rest_.find('\n'));
+    if (text.ends_with(',')) text.remove_suffix(1);
+    if (!text.starts_with('{')) return false;
+    text.remove_suffix(closing_braces);
+    rest_.remove_prefix(text.size());
+    meta = metas_ != nullptr ? metas_->parse(text) : as_metadata(parse_json(text));
+    return true;
+  }
+
+  bool take_shape(Shape& shape) {
+    if (!take(R"(, "shape": [)")) return false;
+    if (take("]")) return true;
+    do {
+      const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), shape.emplace_back());
+      if (error != std::errc()) return false;
+      rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
+    } while (take(", "));
+    count_of(shape);
+    return take("]");
+  }
+
+  bool take_entry(SidecarEntry& entry) {
+    if (!take("\n    {\"name\": \"")) return false;
+    entry.name = take_word();
+    if (!take(R"(", "type": ")")) return false;
+    check_name(entry.name);
+    const std::string_view type = take_word();
+    if (!take("\"")) return false;
+    if (type == "directory" || type == "file") {
+      entry.kind = type == "file" ? Kind::file : Kind::directory;
+    } else {
+      const std::optional<DType> dtype = parse_dtype(type);
+      if (!dtype || !take_shape(entry.outline.shape)) return false;
+      entry.outline.dtype = *dtype;
+    }
+    return (!take(R"(, "meta": )") || take_meta(entry.meta, 1)) && take("}");
+  }
+
+  std::string_view rest_;
+  MetaCache* metas_;
+};
+
 }  // namespace
+
+std::shared_ptr<const Meta> MetaCache::parse(std::string_view text) {
+  constexpr std::size_t longest_text = 2048, most_texts = 256;
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || text.size() > longest_text) return as_metadata(parse_json(text));
+  if (const auto found = known_.find(text); found != known_.end()) return found->second;
+  if (known_.size() == most_texts) known_.clear();
+  return known_.emplace(text, as_metadata(parse_json(text))).first->second;
+}
 
 Sidecar sidecar_of(const Pinned& dir) {
   Sidecar sidecar{dir.shared_meta, {}};
@@ -84,13 +174,14 @@ void check_version(std::uint64_t version) {
   }
 }
 
-Sidecar parse_sidecar(std::string_view text) {
+Sidecar parse_sidecar(std::string_view text, MetaCache* metas) {
+  if (Sidecar usual; UsualSidecar(text, metas).read(usual)) return usual;
   JsonWithGaps json(text, 3);  // the top, its children, a child
   const Meta& top = json.top();
   const std::int64_t version = field<std::int64_t>(top, "datafs");
   if (version < 1) fail(Errc::malformed, "there is no format version {}", version);
   check_version(static_cast<std::uint64_t>(version));
-  Sidecar sidecar{metadata_in(top), {}};
+  Sidecar sidecar{as_metadata(top["meta"]), {}};
   const auto& children = field<Meta::List>(top, "children");
   sidecar.entries.reserve(children.size());
   for (const Meta& child : children) sidecar.entries.push_back(parse_entry(json, child));

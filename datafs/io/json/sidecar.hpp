@@ -1,6 +1,9 @@
 // `.datafs.json`: a directory's order, types, shapes and metadata.
 #pragma once
 
+#include <map>
+#include <mutex>
+
 #include "datafs/io/json/saved_gaps.hpp"
 #include "datafs/store/pinned.hpp"
 
@@ -22,11 +25,22 @@ struct Sidecar {
   std::vector<SidecarEntry> entries;
 };
 
+/// Metadata by its text, since the runs of a sweep mostly have the same. Thread-safe, and nobody waits for it.
+class MetaCache {
+ public:
+  /// Null for an empty object.
+  std::shared_ptr<const Meta> parse(std::string_view text);
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<const Meta>, std::less<>> known_;
+};
+
 /// `dir` must be listed.
 Sidecar sidecar_of(const Pinned& dir);
 std::string write_sidecar(const Sidecar& sidecar);
 /// Throws `Errc::unsupported` for a newer format version.
-Sidecar parse_sidecar(std::string_view text);
+Sidecar parse_sidecar(std::string_view text, MetaCache* metas = nullptr);
 /// Refuses a version newer than `format_version`, by name.
 void check_version(std::uint64_t version);
 

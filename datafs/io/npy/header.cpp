@@ -1,5 +1,6 @@
 #include "datafs/io/npy/header.hpp"
 
+#include <algorithm>
 #include <charconv>
 
 #include "datafs/base/text.hpp"
@@ -153,6 +154,23 @@ NpyType parse_type(const Meta& descr) {
   return record;
 }
 
+// A plain array of at most one dimension, as numpy and datafs write it. Nothing for any other header.
+std::optional<NpyHeader> usual_header(std::string_view text, std::size_t size) {
+  constexpr std::string_view start = "{'descr': '", middle = "', 'fortran_order': False, 'shape': (";
+  if (!text.starts_with(start)) return std::nullopt;
+  text.remove_prefix(start.size());
+  const auto is_plain = [](char c) { return c > '\'' && c <= '|' && c != '\\'; };
+  const std::string_view type(text.begin(), std::ranges::find_if_not(text, is_plain));
+  if (!text.substr(type.size()).starts_with(middle)) return std::nullopt;
+  text.remove_prefix(type.size() + middle.size());
+  if (text.starts_with("), }")) return NpyHeader{parse_type_text(type), {}, false, size};
+  std::size_t rows = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), rows);
+  if (error != std::errc() || !std::string_view(end, text.data() + text.size()).starts_with(",), }"))
+    return std::nullopt;
+  return NpyHeader{parse_type_text(type), {count_of({rows})}, false, size};
+}
+
 }  // namespace
 
 DType NpyType::dtype() const {
@@ -187,7 +205,9 @@ std::size_t npy_header_size(std::string_view start) {
 NpyHeader parse_npy_header(std::string_view bytes) {
   const std::size_t size = npy_header_size(bytes);
   if (bytes.size() < size) fail(Errc::damaged, "it ends within its header");
-  const Meta header = Literal(bytes.substr(0, size).substr(bytes[6] == 1 ? 10 : 12), bytes[6] == 3).parse();
+  const std::string_view text = bytes.substr(0, size).substr(bytes[6] == 1 ? 10 : 12);
+  if (std::optional<NpyHeader> usual = usual_header(text, size)) return std::move(*usual);
+  const Meta header = Literal(text, bytes[6] == 3).parse();
   if (!header["fortran_order"].is<bool>()) fail(Errc::malformed, "its header has no fortran_order");
   return {parse_type(header["descr"]), parse_shape(header["shape"]), header["fortran_order"].as<bool>(), size};
 }

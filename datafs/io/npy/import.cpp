@@ -75,7 +75,9 @@ class FolderReader {
 
  private:
   void add_listed(const FilePtr& file) {
-    Sidecar sidecar = doing("read", file->label(), [&] { return parse_sidecar(file->open().all().view()); });
+    Sidecar sidecar = doing(
+        "read", [&] { return file->label(); },
+        [&] { return parse_sidecar(file->open().all().view(), import_.metas.get()); });
     dir_.shared_meta = sidecar.meta;
     names_.reserve(sidecar.entries.size());
     for (SidecarEntry& listed : sidecar.entries) {

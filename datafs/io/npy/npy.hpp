@@ -12,7 +12,10 @@ inline constexpr std::string_view packed_offsets = "utf8_offsets";
 inline constexpr std::string_view packed_bytes = "utf8_bytes";
 
 ContentPtr npy_content(const Array& array);
+/// A long value whose source reads in part is read only as its content is.
 ContentPtr npy_content(const Pinned& value);
+/// Whether `npy_size` takes a pass over the value, after which its content holds no elements and so can be kept.
+bool is_sized_in_parts(const Pinned& value);
 std::string npy_header(const Outline& numbers);
 /// The size of `npy_content`, if possible without reading the elements.
 std::uint64_t npy_size(const Pinned& value);

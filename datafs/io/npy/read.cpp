@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "datafs/base/text.hpp"
+#include "datafs/io/disk/parts.hpp"
 #include "datafs/io/npy/header.hpp"
 #include "datafs/io/npy/npy.hpp"
 #include "datafs/store/detail/name.hpp"
@@ -100,6 +101,10 @@ Array decode_strings(std::string_view bytes, const NpyType& type, std::size_t co
   std::string text;
   for (std::size_t i = 0; i < count; ++i) {
     const std::string_view item = bytes.substr(i * type.size, type.size);
+    if (i != 0 && item == bytes.substr((i - 1) * type.size, type.size)) {
+      strings.push_text(text);
+      continue;
+    }
     const std::size_t used = item.find_last_not_of('\0') + 1;
     text.assign(utf8 ? item.substr(0, used) : "");
     for (std::size_t at = 0; !utf8 && at < used; at += unit) {
@@ -152,17 +157,19 @@ bool holds_packed_strings(const NpyHeader& header) {
          fields[0].size == 8 && fields[1].name == packed_bytes && fields[1].kind == 'u' && fields[1].size == 1;
 }
 
-Array decode_packed_strings(const Bytes& file, const NpyHeader& header) {
-  const Array ends = decode(file, locate(header, {0}));
-  const Bytes text = decode(file, locate(header, {1})).bytes();
+[[noreturn]] void fail_offsets() { fail(Errc::damaged, "its offsets do not divide its bytes into UTF-8 strings"); }
+
+Array strings_of(const Array& ends, const Bytes& text) {
   std::uint64_t begin = 0;
   for (const std::uint64_t end : ends.numbers<std::uint64_t>()) {
-    if (end < begin || end > text.size() || !is_utf8(text.view().substr(begin, end - begin))) {
-      fail(Errc::damaged, "its offsets do not divide its bytes into UTF-8 strings");
-    }
+    if (end < begin || end > text.size() || !is_utf8(text.view().substr(begin, end - begin))) fail_offsets();
     begin = end;
   }
   return Array::from_bytes(DType::string, ends.shape(), ends.bytes(), text.slice(0, begin));
+}
+
+Array decode_packed_strings(const Bytes& file, const NpyHeader& header) {
+  return strings_of(decode(file, locate(header, {0})), decode(file, locate(header, {1})).bytes());
 }
 
 void check_size(const NpyHeader& header, std::uint64_t size) {
@@ -182,6 +189,62 @@ NpyHeader read_header(const File& file) {
   return parse_npy_header(head.view());
 }
 
+Buffer part_of(const File& file, std::uint64_t offset, std::size_t size) {
+  Buffer bytes(size);
+  file.read_part(offset, {bytes.edit(), size});
+  return bytes;
+}
+
+NpyHeader verified_header(const File& file) {
+  constexpr std::uint64_t usual_size = 128;
+  Buffer head = part_of(file, 0, std::min(usual_size, file.size()));
+  if (const std::size_t size = npy_header_size(head.bytes().view()); size > head.size()) head = part_of(file, 0, size);
+  NpyHeader header = parse_npy_header(head.bytes().view());
+  check_size(header, file.size());
+  return header;
+}
+
+// Whether each row has bytes of its own that say all about it. The encoding of `S` text is that of all its rows.
+bool has_rows_apart(const NpyHeader& header, const FieldPath& path) {
+  if (holds_packed_strings(header)) return !header.type.fields[0].shape.empty() && !header.type.fields[0].swapped;
+  return !header.shape.empty() && (!header.fortran_order || header.shape.size() == 1) &&
+         locate(header, path).type->kind != 'S';
+}
+
+Array read_packed_rows(const File& file, const NpyHeader& header, std::size_t begin, std::size_t end) {
+  constexpr std::size_t end_size = sizeof(std::uint64_t);
+  const Strided ends = locate(header, {0}), text = locate(header, {1});
+  Shape shape = ends.shape;
+  shape.front() = end - begin;
+  if (count_of(shape) == 0) return Array::blank(DType::string, end - begin, {shape.begin() + 1, shape.end()});
+  const std::uint64_t offset = ends.offset + begin * ends.strides.front();
+  const std::uint64_t first =
+      begin == 0 ? 0 : part_of(file, offset - end_size, end_size).bytes().as<std::uint64_t>().front();
+  Buffer bytes = part_of(file, offset, count_of(shape) * end_size);
+  const std::span words(reinterpret_cast<std::uint64_t*>(bytes.edit()), count_of(shape));
+  if (words.back() < first || words.back() > count_of(text.shape)) fail_offsets();
+  for (std::uint64_t& word : words) word -= first;
+  return strings_of(Array::from_bytes(DType::uint64, shape, bytes.bytes()),
+                    part_of(file, text.offset + first, words.back()).bytes());
+}
+
+// Nothing if they are better taken from the whole value.
+std::optional<Array> read_rows(const File& file, NpyHeader header, const FieldPath& path, std::size_t begin,
+                               std::size_t end) {
+  if (!has_rows_apart(header, path)) return std::nullopt;
+  const bool is_packed = holds_packed_strings(header);
+  const Strided all = locate(header, is_packed ? FieldPath{0} : path);
+  end = std::min(end, all.shape.front());
+  begin = std::min(begin, end);
+  const std::size_t row_size = all.strides.front();
+  if (is_better_mapped(Mapping::if_they_do_not_fit, (end - begin) * row_size)) return std::nullopt;
+  if (is_packed) return read_packed_rows(file, header, begin, end);
+  const Buffer bytes = part_of(file, header.data_offset + begin * row_size, (end - begin) * row_size);
+  header.shape.front() = end - begin;
+  header.data_offset = 0;
+  return decode(counted_as_held(bytes.bytes()), locate(header, path));
+}
+
 // A value whose header has been read.
 class NpySource : public Source {
  public:
@@ -191,14 +254,24 @@ class NpySource : public Source {
   Outline outline() const override { return known; }
   std::vector<RowRange> missing_rows() const override { return missing_row_marks().ranges(); }
   RowMarks missing_row_marks() const override {
-    if (is_time) return elements().gaps();
+    if (is_time) return gaps_in_elements(*this);
     if (missing.empty() || has_nan(known.dtype) || count_of(known.shape) == 0) return {};
-    return is_sealed ? missing.within(std::min<std::uint64_t>(known.rows(), file->size())) : elements().gaps();
+    return is_sealed ? missing.within(std::min<std::uint64_t>(known.rows(), file->size())) : gaps_in_elements(*this);
   }
   Array elements() const override {
-    return doing(
-        "read", [&] { return file->label(); },
-        [&] { return apply_missing(decode_file(file->open().all(), path), missing); });
+    return reading([&] { return apply_missing(decode_file(file->open().all(), path), missing); });
+  }
+  Array rows(std::size_t begin, std::size_t end) const override {
+    constexpr std::uint64_t worth_reading_in_part = 64 << 10;
+    const bool is_whole = begin == 0 && end >= known.rows();
+    if (is_whole || file->size() < worth_reading_in_part || !reads_in_part()) return Source::rows(begin, end);
+    const std::optional<Array> some = reading([&] { return rows_of_file(begin, end); });
+    return some ? apply_missing(*some, missing, begin) : Source::rows(begin, end);
+  }
+  bool reads_in_part() const override try {
+    return has_rows_apart_in_file() && file->reads_in_part();
+  } catch (const Error&) {
+    return false;  // reading it says what is wrong
   }
 
   FilePtr file;
@@ -207,6 +280,27 @@ class NpySource : public Source {
   SavedGaps missing;
   bool is_sealed = false;  // whether it seems to have been written with its sidecar
   bool is_time = false;
+  bool is_in_rows = false;  // as by `has_rows_apart`
+
+ protected:
+  template <class Read>
+  auto reading(Read read) const -> decltype(read()) {
+    return doing(
+        "read", [&] { return file->label(); }, read);
+  }
+
+ private:
+  virtual bool has_rows_apart_in_file() const { return is_in_rows; }
+
+  // A file on disk may be replaced at any time, so its header and its rows come through one descriptor.
+  std::optional<Array> rows_of_file(std::size_t begin, std::size_t end) const {
+    if (file->disk_path() == nullptr)
+      return read_rows(*file, header_.get([&] { return verified_header(*file); }), path, begin, end);
+    const FilePtr opened = opened_file(file->label(), file->open());
+    return read_rows(*opened, verified_header(*opened), path, begin, end);
+  }
+
+  MadeOnce<NpyHeader> header_;
 };
 
 // Numbers whose file has the size that their sidecar calls for. Opening a snapshot need not visit them. Another tool
@@ -216,37 +310,30 @@ class ListedNumbers final : public NpySource {
   using NpySource::NpySource;
 
   Outline outline() const override {
-    return doing(
-        "read", [&] { return file->label(); }, [&] { return is_as_listed() ? known : replaced_outline(); });
+    return reading([&] { return is_as_listed() ? known : replaced_outline(); });
   }
   RowMarks missing_row_marks() const override {
     if (missing.empty()) return {};
     return outline() == known ? NpySource::missing_row_marks() : elements().gaps();
   }
-  Array rows(std::size_t begin, std::size_t end) const override {
-    constexpr std::size_t worth_reading_in_part = std::size_t{256} << 10, most_at_once = std::size_t{16} << 20;
-    const auto stored = stored_numbers(*this, worth_reading_in_part);
-    if (!stored || known.dtype == DType::boolean) return Source::rows(begin, end);  // whose bytes may be other than 1
-    const std::size_t row_size = stored->size / known.rows();
-    end = std::min(end, known.rows());
-    begin = std::min(begin, end);
-    if ((end - begin) * row_size > most_at_once) return Source::rows(begin, end);
-    Buffer bytes((end - begin) * row_size);
-    doing(
-        "read", [&] { return file->label(); },
-        [&] {
-          stored->read(begin * row_size, {bytes.edit(), bytes.size()});
-        });
-    Shape shape = known.shape;
-    shape.front() = end - begin;
-    const Array array = Array::from_bytes(known.dtype, shape, bytes.bytes());
-    return array.with_gaps(blank_rows(array, missing_row_marks().slice(begin, end)));
+  Array elements() const override {
+    return reading([&] {
+      const Bytes bytes = file->open().all();
+      const std::size_t size = count_of(known.shape) * item_size(known.dtype);
+      // The bytes of a bool may be other than 0 and 1.
+      const bool is_as_in_memory =
+          known.dtype != DType::boolean && (confirmed_ || bytes.view().starts_with(npy_header(known)));
+      if (!is_as_in_memory || size == 0) return apply_missing(decode_file(bytes, path), missing);
+      return apply_missing(Array::from_bytes(known.dtype, known.shape, bytes.slice(bytes.size() - size, size)),
+                           missing);
+    });
   }
-  bool reads_in_part() const override { return known.dtype != DType::boolean && stored_numbers(*this, 0).has_value(); }
 
   bool has_listed_header() const { return is_as_listed() && confirmed_; }
 
  private:
+  bool has_rows_apart_in_file() const override { return !known.shape.empty() && has_listed_header(); }
+
   bool is_as_listed() const try {
     if (!confirmed_) {
       const std::string expected = npy_header(known);
@@ -305,6 +392,7 @@ Pinned node_for(const FilePtr& file, const NpyHeader& header, const FieldPath& p
   auto source = std::make_shared<NpySource>(
       file, path, Outline{packed ? DType::string : where.type->dtype(), where.shape}, missing);
   source->is_sealed = sealed;
+  source->is_in_rows = has_rows_apart(header, path);
   source->is_time = holds_times(*where.type);
   if (source->is_time)
     node.set_meta(

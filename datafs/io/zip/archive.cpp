@@ -3,7 +3,6 @@
 #include <tsl/robin_map.h>
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/store/limits.hpp"
@@ -33,17 +32,20 @@ class ZipFolder final : public Folder {
     std::vector<FolderEntry> entries;
     entries.reserve(items.size());
     tsl::robin_map<std::string_view, std::size_t> files(2 * items.size());
-    std::unordered_map<std::string_view, std::shared_ptr<ZipFolder>> folders;
+    tsl::robin_map<std::string_view, ZipFolder*> folders;
     for (const Item& item : items) {
       std::string_view rest = item.rest;
       std::string_view name = take_name(rest);
       while (name == "." && !rest.empty()) name = take_name(rest);
       if (name.empty()) continue;
       if (!rest.empty()) {
-        std::shared_ptr<ZipFolder>& folder = folders[name];
-        if (!folder) {
-          folder = std::make_shared<ZipFolder>(archive_, fmt::format("{}/{}", label_, name));
-          entries.push_back({std::string(name), nullptr, folder});
+        ZipFolder*& folder = folders[name];
+        if (folder == nullptr) {
+          constexpr std::size_t usual_items = 16;
+          auto added = std::make_shared<ZipFolder>(archive_, (label_ + '/').append(name));
+          added->items.reserve(usual_items);
+          folder = added.get();
+          entries.push_back({std::string(name), nullptr, std::move(added)});
         }
         folder->items.push_back({rest, item.member});
         continue;

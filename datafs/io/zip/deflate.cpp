@@ -8,7 +8,6 @@
 namespace datafs::detail {
 namespace {
 
-constexpr std::size_t piece_size = 256 << 10;
 constexpr std::size_t batch_pieces = 32;
 
 Bytes deflate_piece(std::string_view input, bool last) {
@@ -41,20 +40,41 @@ std::string_view Deflater::next() {
 
 void Deflater::compress_batch() {
   const std::size_t count =
-      std::min<std::uint64_t>(batch_pieces, (content_->size() - offset_ + piece_size - 1) / piece_size);
+      std::min<std::uint64_t>(batch_pieces, (content_->size() - offset_ + deflate_piece_size - 1) / deflate_piece_size);
   std::vector<std::string> scratch(count);
   std::vector<std::string_view> input(count);
   batch_.assign(count, {});
   given_ = 0;
   parallel_for(count, [&](std::size_t i) {
-    const std::uint64_t begin = offset_ + i * piece_size;
-    input[i] = content_->read(begin, piece_size, scratch[i]);
-    batch_[i] = deflate_piece(input[i], begin + piece_size >= content_->size());
+    const std::uint64_t begin = offset_ + i * deflate_piece_size;
+    input[i] = content_->read(begin, deflate_piece_size, scratch[i]);
+    batch_[i] = deflate_piece(input[i], begin + deflate_piece_size >= content_->size());
   });
-  for (const std::string_view piece : input) {
-    crc_ = crc32_of(piece, crc_);
-    offset_ += piece.size();
+  for (std::size_t i = 0; i < count; ++i) {
+    checksums_.add_deflated(input[i], batch_[i].size());
+    offset_ += input[i].size();
   }
+}
+
+bool inflate_into(std::string_view packed, std::span<char> out) {
+  const auto state = std::make_unique<inflate_state>();
+  isal_inflate_init(state.get());
+  auto* in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(packed.data()));
+  auto* to = reinterpret_cast<std::uint8_t*>(out.data());
+  state->next_in = in;
+  state->next_out = to;
+  // ISA-L counts in 32 bits.
+  const auto some = [](std::uint64_t size) {
+    return static_cast<std::uint32_t>(std::min<std::uint64_t>(size, 1U << 30));
+  };
+  while (state->next_out != to + out.size()) {
+    const std::pair before(state->next_in, state->next_out);
+    state->avail_in = some(packed.size() - static_cast<std::size_t>(state->next_in - in));
+    state->avail_out = some(out.size() - static_cast<std::size_t>(state->next_out - to));
+    if (isal_inflate(state.get()) != ISAL_DECOMP_OK || before == std::pair(state->next_in, state->next_out))
+      return false;
+  }
+  return true;
 }
 
 }  // namespace datafs::detail

@@ -28,6 +28,8 @@ class Member final : public File {
   Reader open() const override;
   Bytes head(std::size_t size) const override;
   void read_part(std::uint64_t offset, std::span<char> out) const override;
+  bool reads_in_part() const override;
+  void verify() const override;
   std::optional<std::uint64_t> place() const override;
   // Datafs gives all members one time; a member that another tool has put in since has another.
   bool written_with(const File& other) const override {
@@ -35,11 +37,14 @@ class Member final : public File {
     return member != nullptr && member->archive == archive && member->entry.time == entry.time;
   }
 
+  bool is_stored() const { return !entry.compressed && !entry.encrypted && entry.size == entry.packed_size; }
+
   Archive* archive;
   ZipEntry entry;
   std::size_t index;
   mutable std::atomic<bool> verified = false;
-  mutable BlockChecksums blocks;
+  mutable std::atomic<std::uint64_t> position = 0;  // of its bytes, once its local header has been read
+  MemberParts parts;
 };
 
 class Archive final : public ZipCallbacks {
@@ -73,7 +78,7 @@ class Archive final : public ZipCallbacks {
     const ZipEntry& entry = member.entry;
     const bool stored = !entry.compressed && !entry.encrypted;
     if (stored && entry.size != entry.packed_size) fail(Errc::damaged, "it is stored, but has two sizes");
-    Bytes bytes = size == 0 ? Bytes() : stored ? reader_.read(data_offset(reader_, entry), size) : expand(member, size);
+    Bytes bytes = size == 0 ? Bytes() : stored ? stored_start(member, size) : expand(member, size);
     if (size == entry.size && !(member.verified && stored && reader_.is_stable())) {
       if (crc32_of(bytes.view()) != entry.crc) fail(Errc::damaged, "its checksum is wrong");
       member.verified = true;
@@ -81,15 +86,28 @@ class Archive final : public ZipCallbacks {
     return bytes;
   }
 
-  std::optional<std::uint64_t> place_of(const ZipEntry& entry) const {
-    if (entry.compressed || entry.encrypted || entry.size != entry.packed_size || has_prefix) return std::nullopt;
-    return data_offset(reader_, entry);
+  std::uint64_t position_of(const Member& member) const {
+    if (member.position == 0)
+      member.position = data_offset(reader_.read(member.entry.header_offset, local_header_size).view(), member.entry);
+    return member.position;
   }
 
-  void read_part(const Member& member, std::uint64_t offset, std::span<char> out) {
-    const std::optional<std::uint64_t> place = place_of(member.entry);
-    if (!place) return member.open().read(offset, out);
-    member.blocks.read(reader_.part(*place, member.entry.size), member.entry.crc, offset, out);
+  bool reads_in_part(const Member& member) const {
+    const ZipEntry& entry = member.entry;
+    return member.is_stored() || (entry.compressed && !entry.encrypted && member.parts.has_checksums(reader_, entry));
+  }
+
+  void read_part(const Member& member, std::uint64_t offset, std::span<char> out) const {
+    if (!reads_in_part(member) || !member.parts.read(reader_, member.entry, position_of(member), offset, out))
+      member.open().read(offset, out);
+  }
+
+  void verify(const Member& member) const {
+    if (member.is_stored()) {
+      member.parts.measured(reader_.part(position_of(member), member.entry.size), member.entry.crc);
+    } else {
+      member.open();
+    }
   }
 
   const std::string label;
@@ -99,6 +117,20 @@ class Archive final : public ZipCallbacks {
   bool has_prefix = false;
 
  private:
+  // A few bytes mostly come with the local header, in one read.
+  Bytes stored_start(const Member& member, std::uint64_t size) const {
+    constexpr std::uint64_t with_header = 1024;
+    const std::uint64_t header = member.entry.header_offset;
+    if (member.position == 0 && size < with_header && header < reader_.size() &&
+        reader_.size() - header > with_header) {
+      const Bytes bytes = reader_.read(header, with_header);
+      const std::uint64_t offset = data_offset(bytes.view(), member.entry) - header;
+      member.position = header + offset;
+      if (offset + size <= with_header) return bytes.slice(offset, size);
+    }
+    return reader_.read(position_of(member), size);
+  }
+
   // Stored members with plain names need no libzip.
   zip_t* zip() {
     if (!zip_) zip_ = open(ZIP_RDONLY);
@@ -164,9 +196,13 @@ class Archive final : public ZipCallbacks {
   ZipPtr<zip_t> zip_;
 };
 
-std::string Member::label() const { return fmt::format("{}/{}", archive->label, entry.name); }
+std::string Member::label() const { return (archive->label + '/').append(entry.name); }
 void Member::read_part(std::uint64_t offset, std::span<char> out) const { archive->read_part(*this, offset, out); }
-std::optional<std::uint64_t> Member::place() const { return archive->place_of(entry); }
+bool Member::reads_in_part() const { return archive->reads_in_part(*this); }
+void Member::verify() const { archive->verify(*this); }
+std::optional<std::uint64_t> Member::place() const {
+  return is_stored() && !archive->has_prefix ? std::optional(archive->position_of(*this)) : std::nullopt;
+}
 Time Member::modified() const { return archive->modified; }
 Reader Member::open() const { return Reader(archive->read(*this, entry.size)); }
 Bytes Member::head(std::size_t size) const { return archive->read(*this, std::min<std::uint64_t>(size, entry.size)); }

@@ -148,11 +148,15 @@ Bytes read_entries(const Reader& zip, const std::function<void(const ZipEntry&)>
   return std::move(listing.entries);
 }
 
-std::uint64_t data_offset(const Reader& zip, const ZipEntry& entry) {
-  const Bytes bytes = zip.read(entry.header_offset, local_header_size);
-  const std::string_view header = bytes.view();
-  return entry.header_offset + local_header_size + number_at<std::uint16_t>(header, 26) +
-         number_at<std::uint16_t>(header, 28);
+std::uint64_t data_offset(std::string_view local_header, const ZipEntry& entry) {
+  return entry.header_offset + local_header_size + number_at<std::uint16_t>(local_header, 26) +
+         number_at<std::uint16_t>(local_header, 28);
+}
+
+Bytes local_fields(const Reader& zip, const ZipEntry& entry) {
+  const Bytes header = zip.read(entry.header_offset, local_header_size);
+  const std::size_t size = number_at<std::uint16_t>(header.view(), 28);
+  return zip.read(data_offset(header.view(), entry) - size, size);
 }
 
 }  // namespace datafs::detail

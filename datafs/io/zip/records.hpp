@@ -47,7 +47,9 @@ struct ZipListing {
 ZipListing read_listing(const Reader& zip);
 
 /// Where the bytes of a member begin.
-std::uint64_t data_offset(const Reader& zip, const ZipEntry& entry);
+std::uint64_t data_offset(std::string_view local_header, const ZipEntry& entry);
+/// The extra fields of its local header.
+Bytes local_fields(const Reader& zip, const ZipEntry& entry);
 
 /// The data of the extra field with that id; empty if there is none.
 std::string_view extra_field(std::string_view fields, std::uint16_t id);

@@ -1,9 +1,8 @@
 // Reading a zip without its central directory, from the header before each member.
-#include <isa-l/igzip_lib.h>
-
 #include <array>
 #include <unordered_map>
 
+#include "datafs/io/zip/deflate.hpp"
 #include "datafs/io/zip/records.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/store/limits.hpp"
@@ -43,23 +42,7 @@ class Found final : public File {
     if (method != deflated) fail(Errc::unsupported, "it has compression method {}, which a repair cannot undo", method);
     if (whole_size / limits::inflation_ratio > packed.size()) fail(Errc::damaged, "its header is damaged");
     Buffer out(whole_size);
-    const auto state = std::make_unique<inflate_state>();
-    isal_inflate_init(state.get());
-    auto* in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(packed.data()));
-    auto* to = reinterpret_cast<std::uint8_t*>(out.edit());
-    state->next_in = in;
-    state->next_out = to;
-    // ISA-L counts in 32 bits.
-    const auto some = [](std::uint64_t size) {
-      return static_cast<std::uint32_t>(std::min<std::uint64_t>(size, 1U << 30));
-    };
-    while (state->next_out != to + whole_size) {
-      const std::pair before(state->next_in, state->next_out);
-      state->avail_in = some(packed.size() - static_cast<std::size_t>(state->next_in - in));
-      state->avail_out = some(whole_size - static_cast<std::size_t>(state->next_out - to));
-      if (isal_inflate(state.get()) != ISAL_DECOMP_OK || before == std::pair(state->next_in, state->next_out))
-        fail(Errc::damaged, "it does not inflate");
-    }
+    if (!inflate_into(packed.view(), {out.edit(), out.size()})) fail(Errc::damaged, "it does not inflate");
     return out.bytes();
   }
 };

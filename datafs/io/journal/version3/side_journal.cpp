@@ -60,8 +60,8 @@ std::optional<std::string> read_records(const Reader& opened,
 
 fs::path journal_path(const fs::path& snapshot) {
   std::error_code error;
-  fs::path real = fs::is_symlink(snapshot, error) ? fs::weakly_canonical(snapshot, error) : snapshot;
-  return real += ".journal";
+  if (fs::is_symlink(snapshot, error)) return fs::weakly_canonical(snapshot, error) += ".journal";
+  return snapshot.native() + ".journal";
 }
 
 SharedFilePtr open_journal(const fs::path& snapshot) {
