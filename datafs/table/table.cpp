@@ -215,15 +215,29 @@ Table Table::slice(std::size_t begin, std::size_t end) const {
   return table;
 }
 
+void Table::load(Column& column) const {
+  const bool is_part =
+      column.value.source && column.sliced && !column.index && !repeat_ && !column.value.outline().shape.empty();
+  column.value.array =
+      is_part ? column.value.source->rows(column.first, column.first + rows_) : column.value.elements();
+  if (is_part) column.first = 0;
+  column.value.source = nullptr;
+}
+
 Table Table::loaded() const {
   Table table = *this;
+  for (Column& column : table.columns_) load(column);
+  return table;
+}
+
+Table Table::loaded_for_slices() const {
+  constexpr std::size_t least_elements = 1 << 13;
+  Table table = *this;
   for (Column& column : table.columns_) {
-    const bool is_part =
-        column.value.source && column.sliced && !column.index && !repeat_ && !column.value.outline().shape.empty();
-    column.value.array =
-        is_part ? column.value.source->rows(column.first, column.first + rows_) : column.value.elements();
-    if (is_part) column.first = 0;
-    column.value.source = nullptr;
+    const Pinned& value = column.value;
+    const bool is_in_order = value.source && !column.index && !repeat_;
+    if (!is_in_order || detail::count_of(value.outline().shape) < least_elements || !value.source->reads_in_part())
+      load(column);
   }
   return table;
 }

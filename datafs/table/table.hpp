@@ -86,6 +86,8 @@ class Table {
   [[nodiscard]] Table slice(std::size_t begin, std::size_t end) const;
   /// With every column read from its source, for work that visits them repeatedly.
   [[nodiscard]] Table loaded() const;
+  /// The same but for long columns that can be read in part, for work that takes `slice(…).loaded()` in turn.
+  [[nodiscard]] Table loaded_for_slices() const;
 
   /// A directory that `table` turns back into this table, for `Dir::put`.
   Pinned to_directory() const;
@@ -102,6 +104,7 @@ class Table {
   struct Positions;
 
   const Column& at(std::size_t column) const;
+  void load(Column& column) const;
   std::optional<std::size_t> find(std::string_view name) const;
   /// Throws if two columns have one name.
   void index_names();

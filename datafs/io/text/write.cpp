@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "datafs/io/json/json.hpp"
 #include "datafs/io/text/cells.hpp"
@@ -24,28 +25,32 @@ WriteNumber number_writer(DType dtype) {
   });
 }
 
-// Rows that have nothing to quote, written in place.
-std::string number_rows(const std::vector<std::pair<Array, WriteNumber>>& columns, std::size_t rows, std::size_t fields,
-                        char separator) {
-  const std::size_t longest_row = fields * (longest_number + 1);
-  std::string text(rows * fields * 20 + longest_row, '\0');
-  std::size_t size = 0;
-  for (std::size_t row = 0; row < rows; ++row) {
-    if (text.size() - size < longest_row) text.resize(text.size() * 3 / 2 + longest_row);
-    char* out = &text[size];
-    for (const auto& [array, write_number] : columns) {
-      const bool missing = array.has_missing_rows() && array.is_missing(row);
-      for (std::size_t i = row * array.cell_size(); i < (row + 1) * array.cell_size(); ++i) {
-        out = missing ? std::copy_n("NaN", 3, out) : write_number(out, array, i);
-        *out++ = separator;
-      }
-    }
-    out[-1] = '\n';
-    size = static_cast<std::size_t>(out - text.data());
+// Text that is written in place.
+class RowsText {
+ public:
+  explicit RowsText(std::size_t expected) : text_(expected) {}
+
+  /// Where `size` more bytes can be written. `advance_to` says how many were.
+  char* room(std::size_t size) {
+    if (text_.size() - size_ < size) grow(size);
+    return data_ + size_;
   }
-  text.resize(size);
-  return text;
-}
+  void advance_to(const char* end) { size_ = static_cast<std::size_t>(end - data_); }
+  void append(std::string_view text) { advance_to(std::ranges::copy(text, room(text.size())).out); }
+  Bytes bytes() const { return text_.bytes().slice(0, size_); }
+
+ private:
+  void grow(std::size_t more) {
+    Buffer larger(text_.size() * 3 / 2 + more);
+    std::copy_n(data_, size_, larger.edit());
+    text_ = std::move(larger);
+    data_ = text_.edit();
+  }
+
+  Buffer text_;
+  char* data_ = text_.edit();
+  std::size_t size_ = 0;
+};
 
 void append_json_number(std::string& out, std::string_view text, DType dtype) {
   if (text == "NaN") {
@@ -59,10 +64,14 @@ void append_json_number(std::string& out, std::string_view text, DType dtype) {
 
 }  // namespace
 
-TextWriter::TextWriter(const Table& table, TextFormat format) : table_(table.loaded()), format_(format) {
+TextWriter::TextWriter(const Table& table, TextFormat format, RowRange slice)
+    : table_(table.slice(slice.begin, slice.end).loaded()),
+      first_row_(slice.begin),
+      all_rows_(table.rows()),
+      format_(format) {
   for (std::size_t c = 0; c < table_.columns(); ++c) {
     const Pinned& column = table_.source(c);
-    check_not_hollow(column);
+    check_not_hollow(table.source(c));
     only_text_ = only_text_ && column.array.dtype() == DType::string;
     for (std::size_t i = 0; i < column.array.cell_size(); ++i) {
       fields_.push_back(format.style == TextStyle::emer ? emer_field(column.name, column.array, i)
@@ -78,7 +87,7 @@ void TextWriter::append_text(std::string& out, std::string_view text, bool is_na
   const bool guarded = csv && format_.guard_formulas && looks_like_formula(text);
   bool quoted = text.find_first_of(csv ? "\"\r\n,\t;" : "\"\r\n\t") != std::string_view::npos;
   if (format_.style == TextStyle::bare && alone) {
-    quoted = table_.rows() > 1 && (text.starts_with('"') || text.find_first_of("\r\n") != std::string_view::npos);
+    quoted = all_rows_ > 1 && (text.starts_with('"') || text.find_first_of("\r\n") != std::string_view::npos);
   } else if (format_.style == TextStyle::emer) {
     quoted = quoted || text.empty() || trimmed(text) != text || (!is_name && text.find_first_of("#@") == 0);
   } else {
@@ -88,7 +97,11 @@ void TextWriter::append_text(std::string& out, std::string_view text, bool is_na
   }
   if (quoted) out += '"';
   if (guarded) out += '\'';
-  for (const char c : text) out.append(quoted && c == '"' ? 2 : 1, c);
+  for (std::size_t quote = 0; quoted && (quote = text.find('"')) != std::string_view::npos;) {
+    out.append(text.substr(0, quote + 1)) += '"';
+    text.remove_prefix(quote + 1);
+  }
+  out += text;
   if (quoted) out += '"';
 }
 
@@ -109,55 +122,95 @@ std::size_t TextWriter::run_length() const {
   return std::max<std::size_t>(1, 16384 / std::max<std::size_t>(1, fields_.size()));
 }
 
-std::string TextWriter::rows(std::size_t begin, std::size_t end) const {
-  std::string out;
-  if (fields_.empty() || begin >= end) return out;
+void TextWriter::append_element(std::string& out, const Array& array, std::size_t i, bool is_missing) const {
   const bool json = format_.style == TextStyle::json;
-  const char separator = format_.style == TextStyle::csv ? ',' : '\t';
-  const Table part = table_.slice(begin, end);
-  std::vector<std::pair<Array, WriteNumber>> columns;
-  for (std::size_t c = 0; c < part.columns(); ++c)
-    columns.emplace_back(part.column(c), number_writer(part.source(c).array.dtype()));
-  if (!json && std::ranges::all_of(columns, [](const auto& column) { return column.second != nullptr; }))
-    return number_rows(columns, part.rows(), fields_.size(), separator);
-  out.reserve(part.rows() * fields_.size() * 20);
-
-  std::array<char, longest_number + 1> digits;
-  for (std::size_t row = 0; row < part.rows(); ++row) {
-    if (json) out += begin + row == 0 ? "\n{" : ",\n{";
-    const std::string* field = fields_.data();
-    for (const auto& [array, write_number] : columns) {
-      const bool missing = array.has_missing_rows() && array.is_missing(row);
-      for (std::size_t i = row * array.cell_size(); i < (row + 1) * array.cell_size(); ++i, ++field) {
-        if (json) {
-          append_json_string(out, *field);
-          out += ": ";
-        }
-        if (write_number != nullptr) {
-          const std::string_view text =
-              missing ? "NaN" : std::string_view(digits.data(), write_number(digits.data(), array, i));
-          if (json) {
-            append_json_number(out, text, array.dtype());
-          } else {
-            out += text;
-          }
-        } else if (missing) {
-          out += json ? "null" : only_text_ ? "NA" : "";  // a row of empty fields would be taken for a blank line
-        } else if (json) {
-          append_json_string(out, array.text(i));
-        } else {
-          append_text(out, array.text(i), false);
-        }
-        const bool last = field == &fields_.back();
-        if (json) {
-          out += last ? "}" : ", ";
-        } else {
-          out += last ? '\n' : separator;
-        }
-      }
-    }
+  if (array.dtype() != DType::string) {
+    std::array<char, longest_number + 1> digits;
+    const std::string_view text =
+        is_missing ? "NaN" : std::string_view(digits.data(), number_writer(array.dtype())(digits.data(), array, i));
+    if (json) return append_json_number(out, text, array.dtype());
+    out += text;
+  } else if (json && is_missing) {
+    out += "null";
+  } else if (json) {
+    append_json_string(out, array.text(i));
+  } else if (!is_missing) {
+    append_text(out, array.text(i), false);
+  } else if (only_text_) {
+    out += "NA";  // a row of empty fields would be taken for a blank line
   }
-  return out;
+}
+
+// One element of each row of a column, with what stands around it. Text that repeats is made once.
+class TextWriter::Field {
+ public:
+  Field(const TextWriter& writer, const Array& column, std::size_t element, std::size_t position)
+      : writer_(writer), column_(column), element_(element) {
+    const bool is_last = position + 1 == writer.fields_.size();
+    if (writer.format_.style == TextStyle::json) {
+      append_json_string(before_, writer.fields_[position]);
+      before_ += ": ";
+      after_ = is_last ? "}" : ", ";
+      return;
+    }
+    const char separator = writer.format_.style == TextStyle::csv ? ',' : '\t';
+    after_ = is_last ? '\n' : separator;
+    // A number that stays the same, as a parameter does, is quicker to copy than to write.
+    const bool repeats = column.dtype() != DType::string && column.rows() > 1 && key(0) == key(column.rows() - 1);
+    if (!repeats) write_number_ = number_writer(column.dtype());
+  }
+
+  void write(RowsText& out, std::size_t row) {
+    const bool is_missing = column_.has_missing_rows() && column_.is_missing(row);
+    if (write_number_ != nullptr && !is_missing) {
+      char* end = write_number_(out.room(longest_number + 1), column_, index(row));
+      *end = after_.front();
+      return out.advance_to(end + 1);
+    }
+    if (text_.empty() || is_missing != was_missing_ || key(row) != last_key_) {
+      writer_.append_element(text_ = before_, column_, index(row), is_missing);
+      text_ += after_;
+      was_missing_ = is_missing;
+      last_key_ = key(row);
+    }
+    out.append(text_);
+  }
+
+ private:
+  std::size_t index(std::size_t row) const { return row * column_.cell_size() + element_; }
+  std::string_view key(std::size_t row) const {
+    if (column_.dtype() == DType::string) return column_.text(index(row));
+    return {column_.bytes().data() + index(row) * item_size_, item_size_};
+  }
+
+  const TextWriter& writer_;
+  const Array& column_;
+  std::size_t element_;
+  std::size_t item_size_ = item_size(column_.dtype());
+  WriteNumber write_number_ = nullptr;  // if set, numbers go straight into the rows
+  std::string before_, after_, text_;
+  std::string_view last_key_;
+  bool was_missing_ = false;
+};
+
+Bytes TextWriter::row_bytes(std::size_t begin, std::size_t end) const {
+  if (fields_.empty() || begin >= end) return {};
+  const Table part = table_.slice(begin, end);
+  std::vector<Array> columns;
+  columns.reserve(part.columns());
+  std::vector<Field> fields;
+  fields.reserve(fields_.size());
+  for (std::size_t c = 0; c < part.columns(); ++c) {
+    const Array& column = columns.emplace_back(part.column(c));
+    for (std::size_t i = 0; i < column.cell_size(); ++i) fields.emplace_back(*this, column, i, fields.size());
+  }
+  constexpr std::size_t usual_field = 20;
+  RowsText out(part.rows() * fields.size() * usual_field + longest_number);
+  for (std::size_t row = 0; row < part.rows(); ++row) {
+    if (format_.style == TextStyle::json) out.append(first_row_ + begin + row == 0 ? "\n{" : ",\n{");
+    for (Field& field : fields) field.write(out, row);
+  }
+  return out.bytes();
 }
 
 }  // namespace datafs::detail
@@ -166,31 +219,56 @@ namespace datafs {
 
 using namespace detail;
 
-void write_text(const Table& table, TextFormat format, Sink& sink) {
-  const TextWriter writer(table, format);
-  sink.write(writer.header());
-  const std::size_t run = writer.run_length();
-  constexpr std::size_t batch = 32;
-  std::vector<std::string> ready;
-  const auto write_ready = [&] {
-    for (const std::string& text : ready) sink.write(text);
-  };
-  for (std::size_t begin = 0; begin < table.rows(); begin += batch * run) {
-    std::vector<std::string> runs(std::min(batch, (table.rows() - begin + run - 1) / run));
-    // One thread writes the batch before, while the others begin on this one.
-    const std::size_t writers = ready.empty() ? 0 : 1;
-    parallel_for(writers + runs.size(), [&](std::size_t task) {
-      if (task < writers) return write_ready();
-      const std::size_t first = begin + (task - writers) * run;
-      runs[task - writers] = writer.rows(first, first + run);
-    });
-    ready = std::move(runs);
+namespace {
+
+// Makes runs of text on all cores, while one of them writes the runs before.
+class TextPipeline {
+ public:
+  explicit TextPipeline(Sink& sink) : sink_(sink) {}
+
+  void add(const TextWriter& writer, std::size_t rows) {
+    constexpr std::size_t batch = 32;
+    const std::size_t run = writer.run_length();
+    for (std::size_t begin = 0; begin < rows; begin += batch * run) {
+      std::vector<Bytes> runs(std::min(batch, (rows - begin + run - 1) / run));
+      const std::size_t writers = ready_.empty() ? 0 : 1;
+      parallel_for(writers + runs.size(), [&](std::size_t task) {
+        if (task < writers) return flush();
+        const std::size_t first = begin + (task - writers) * run;
+        runs[task - writers] = writer.row_bytes(first, first + run);
+      });
+      ready_ = std::move(runs);
+    }
   }
-  write_ready();
-  sink.write(writer.footer());
+  void flush() {
+    for (const Bytes& text : std::exchange(ready_, {})) sink_.write(text.view());
+  }
+
+ private:
+  Sink& sink_;
+  std::vector<Bytes> ready_;
+};
+
+}  // namespace
+
+void write_text(const Table& table, TextFormat format, Sink& sink) {
+  constexpr std::size_t runs_in_a_slice = 64, longest_slice = 1 << 17;
+  const Table whole = table.loaded_for_slices();
+  const TextWriter ends(whole, format, {0, 0});
+  // A power of two, so that slices begin where a file's blocks do.
+  const std::size_t slice = std::min(longest_slice, std::bit_floor(runs_in_a_slice * ends.run_length()));
+  TextPipeline pipeline(sink);
+  for (std::size_t begin = 0; begin == 0 || begin < whole.rows(); begin += slice) {
+    const std::size_t end = std::min(begin + slice, whole.rows());
+    const TextWriter writer(whole, format, {begin, end});
+    if (begin == 0) sink.write(ends.header());  // not before the first rows have been read
+    pipeline.add(writer, end - begin);
+  }
+  pipeline.flush();
+  sink.write(ends.footer());
 }
 
-std::string header_text(const Table& table, TextFormat format) { return TextWriter(table, format).header(); }
+std::string header_text(const Table& table, TextFormat format) { return TextWriter(table, format, {0, 0}).header(); }
 
 std::string rows_text(const Table& table, TextFormat format) { return TextWriter(table, format).rows(0, table.rows()); }
 
