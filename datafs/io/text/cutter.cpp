@@ -117,11 +117,8 @@ class Cutter {
   // Nothing for a row.
   std::optional<Note::Kind> kind_of_note() const {
     if (record_.open_quote) return std::nullopt;
-    const bool fits = heading().fits(record_);
-    if (fits && value_fields_ != 0 && is_value(record_.fields[first_value_]) && holds_values(0) && !header_has_numbers_)
-      return std::nullopt;
-    if ((!fits || (value_fields_ != 0 && !has_value(record_))) && titles_.contains(std::string(trimmed(record_.text))))
-      return Note::title;
+    if (starts_as_a_row()) return std::nullopt;
+    if (is_a_title_again()) return Note::title;
     if (value_fields_ == 0) return std::nullopt;
     if (!notes_.empty() && notes_.back().kind == Note::header && !units_in(texts_of(record_)).empty())
       return Note::title;
@@ -129,6 +126,18 @@ class Cutter {
     if (strict_) return std::nullopt;
     if (is_rule(record_.text)) return Note::comment;
     return is_stray() ? std::optional(Note::stray) : std::nullopt;
+  }
+
+  // Whether it has the width of a row, and a number first where rows have one and the header has none.
+  bool starts_as_a_row() const {
+    if (header_has_numbers_ || !holds_values(0)) return false;
+    return heading().fits(record_) && is_value(record_.fields[0]);
+  }
+
+  bool is_a_title_again() const {
+    const bool lacks_its_values = value_fields_ != 0 && !has_value(record_);
+    const bool may_be_a_row = heading().fits(record_) && !lacks_its_values;
+    return !may_be_a_row && titles_.contains(std::string(trimmed(record_.text)));
   }
 
   bool is_the_header_again() const {
