@@ -62,6 +62,8 @@ struct CheckResult {
   std::vector<std::string> left_out;
   /// If the path names a text file, how that was understood, a line for each fact.
   std::vector<std::string> understood;
+  /// Otherwise a line for each of its first tables, with the roles of the columns and where those come from.
+  std::vector<std::string> roles;
 };
 
 /// Reads every member, value and journal record of a file or folder. Damage is in the result, and is not thrown.

@@ -6,6 +6,7 @@
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/table/compare.hpp"
 #include "datafs/table/detail/columns.hpp"
+#include "datafs/table/detail/merge.hpp"
 #include "datafs/table/detail/names.hpp"
 #include "datafs/table/detail/number_text.hpp"
 
@@ -36,24 +37,6 @@ std::vector<Counterparts> children_of(const Counterparts& dir) {
   return slots;
 }
 
-// The rows of the longest series directly in a directory.
-std::optional<std::size_t> own_rows(const Pinned& dir) {
-  std::optional<std::size_t> rows;
-  for (const Pinned& child : dir.children) {
-    if (child.kind == Kind::value && !child.outline().shape.empty())
-      rows = std::max(rows.value_or(0), child.outline().rows());
-  }
-  return rows;
-}
-
-// Whether all below a node is series of this many rows, as `sse/mean` is beside `epoch`.
-bool is_columns_of(const Pinned& node, std::optional<std::size_t> rows) {
-  if (!node.is_directory())
-    return node.kind == Kind::value && !node.outline().shape.empty() && node.outline().rows() == rows;
-  return !node.children.empty() &&
-         std::ranges::all_of(node.children, [&](const Pinned& child) { return is_columns_of(child, rows); });
-}
-
 void add_columns(const Pinned& node, const std::string& name, std::vector<Pinned>& values) {
   for (const Pinned& child : node.children) add_columns(child, name + '/' + child.name, values);
   if (node.is_directory()) return;
@@ -70,13 +53,14 @@ void declare_counters_below(Pinned& dir) {
 
 Pinned merge_directory(const Counterparts& dir, const Array& labels, const std::string& key) {
   std::vector<std::optional<std::size_t>> rows(labels.rows());
-  for (const auto& [tree, node] : dir.nodes) rows[tree] = own_rows(*node);
+  for (const auto& [tree, node] : dir.nodes) rows[tree] = detail::own_rows(*node);
   std::vector<std::vector<Pinned>> values(labels.rows());
   std::vector<Pinned> others;
   for (const Counterparts& child : children_of(dir)) {
     const Kind kind = child.nodes.front().second->kind;
-    if (kind == Kind::value ||
-        std::ranges::all_of(child.nodes, [&](const auto& it) { return is_columns_of(*it.second, rows[it.first]); })) {
+    if (kind == Kind::value || std::ranges::all_of(child.nodes, [&](const auto& it) {
+          return detail::is_columns_of(*it.second, rows[it.first]);
+        })) {
       for (const auto& [tree, node] : child.nodes) add_columns(*node, child.name, values[tree]);
     } else if (kind == Kind::directory) {
       others.push_back(merge_directory(child, labels, key));
@@ -110,6 +94,22 @@ Pinned merge_directory(const Counterparts& dir, const Array& labels, const std::
 }
 
 }  // namespace
+
+std::optional<std::size_t> detail::own_rows(const Pinned& dir) {
+  std::optional<std::size_t> rows;
+  for (const Pinned& child : dir.children) {
+    if (child.kind == Kind::value && !child.outline().shape.empty())
+      rows = std::max(rows.value_or(0), child.outline().rows());
+  }
+  return rows;
+}
+
+bool detail::is_columns_of(const Pinned& node, std::optional<std::size_t> rows) {
+  if (!node.is_directory())
+    return node.kind == Kind::value && !node.outline().shape.empty() && node.outline().rows() == rows;
+  return !node.children.empty() &&
+         std::ranges::all_of(node.children, [&](const Pinned& child) { return is_columns_of(child, rows); });
+}
 
 Pinned merge(std::vector<Pinned> trees, const std::vector<std::string>& sources) {
   const detail::DefaultFloats floats;

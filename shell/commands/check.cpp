@@ -38,6 +38,8 @@ int run_check(const Call& call) {
                         result.has_journal ? ", with a journal that numpy does not see; --fold folds it in" : "",
                         unless_finished(path, "is")));
       for (const std::string& line : result.understood) print("  " + line + '\n');
+      if (paths.size() != 1) continue;
+      for (const std::string& line : result.roles) print("  " + line + '\n');
     }
   }
   return status;

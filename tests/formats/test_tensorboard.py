@@ -64,6 +64,7 @@ def test_a_run_is_one_table_by_step():
     assert columns("run") == columns(path) == expected
     assert frame("cat", "run")["wall_time"].tolist() == [1000.5, 1001.5, 1002.5, 1002.5]
     assert datafs("ls", "run").split() == [path.name]
+    assert "index by declaration: step;" in datafs("check", path)
 
 
 def test_scalars_that_are_tensors():

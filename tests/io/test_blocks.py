@@ -1,6 +1,7 @@
 """Text that has more than one header and its rows, and the logs of simulators."""
 import json
 import random
+import re
 
 import pytest
 from harness import attempt, datafs, refused, write
@@ -214,11 +215,46 @@ t.csv: ok
   names: from line 2
   rows: 2
   other lines: 1 above the rows, 1 notes among them, 1 skipped
-  column 't': int64, in s
-  column 'x': float64, in K, 1 missing
+  column 't': int64, in s; measure
+  column 'x': float64, in K, 1 missing; measure
 """
     assert json.loads(datafs("meta", "t.csv", "comments", warns="Killed")) == ["# note"]
     assert "read as: a LAMMPS log\n" in datafs("check", write("log.lammps", LAMMPS))
+
+
+DUMP = "ITEM: TIMESTEP\n{}\nITEM: NUMBER OF ATOMS\n2\nITEM: ATOMS id x\n1 0.5\n2 1.5\n"
+
+
+@pytest.mark.parametrize("content, declared", [
+    (LAMMPS, {"Step": "index"}),
+    (DUMP.format(0) + DUMP.format(10), {"Timestep": "index", "id": "part"}),
+    ("# TimeStep Number-of-rows\n# Row x\n10 2\n1 1\n2 2\n", {"TimeStep": "index", "Row": "index"}),
+    ("# Time-averaged data for fix a\n# TimeStep c_1\n10 2.5\n", {"TimeStep": "index"}),
+    ("1\n\nH 0 0 0\n1\n\nH 0 0 1\n", {"frame": "index"}),
+    ("#! FIELDS time x\n0 1\n", {"time": "index"}),
+    ('@ xaxis label "Time (ps)"\n@ s0 legend "E"\n0 1\n', {"Time (ps)": "index"}),
+    ('@ xaxis label "t"\n0 1\n&\n0 2\n&\n', {"t": "index", "set": "part"}),
+    ("# Probe 0 (0 0 0)\n# Time\n0.1 2\n", {"Time": "index"}),
+    ('"drag"\n("Iteration" "drag")\n1 0.5\n', {"Iteration": "index"}),
+    ("1 2\na b\n3 4\n\n1 2\nmodel_number x\n1 5\n", {"model_number": "index"}),
+    ('"BehaviorSpace results"\n"[run number]","[step]","x"\n"1","0","2"\n', {"[run number]": "run", "[step]": "index"}),
+    ("step,seed,x\n0,1,2\n", {}),
+])
+def test_a_dialect_declares_its_roles_and_a_copy_keeps_them(content, declared):
+    said = datafs("check", write("t.dat", content))
+    assert dict(re.findall(r"column '(.*)': .*; (\w+) by declaration", said)) == declared
+    datafs("cp", "t.dat", "t.zip/t")
+    assert datafs("check", "t.zip").count("by declaration") == len(set(declared.values()))
+
+
+def test_check_gives_the_roles_in_each_table_of_a_run():
+    datafs("cp", write("t.csv", "step,seed,E/mean,E/sem\n0,1,2,3\n"), "run.zip/log")
+    datafs("cp", write("p.json", json.dumps(dict.fromkeys("abcdefghij", 1))), "run.zip/params")
+    assert datafs("check", "run.zip") == """\
+run.zip: ok
+  table 'log': index by convention: step; run by convention: seed; measure: E/mean; error by convention: E/sem
+  table 'params': parameter by declaration: a, b, c, d, e, f, g, h and 2 more
+"""
 
 
 @pytest.mark.parametrize("command", [["stats"], ["stats", "--by", "a"], ["plot"]])

@@ -144,7 +144,7 @@ def test_a_mounted_file_that_is_overwritten_gives_errors_and_never_wrong_numbers
 @pytest.mark.parametrize("compress", [[], ["--compress"]])
 def test_check_names_the_damage_and_repair_saves_the_rest(sample, compress):
     datafs("cp", *compress, sample, "s.zip")
-    assert datafs("check", "s.zip") == "s.zip: ok\n"
+    assert datafs("check", "s.zip").startswith("s.zip: ok\n")
     whole = open("s.zip", "rb").read()
     archive = zipfile.ZipFile("s.zip")
 

@@ -103,6 +103,7 @@ Pinned table_by_step(const std::vector<ScalarSeries*>& all, std::uint64_t file_b
         name, is_float32 ? Array(std::vector<float>(values.begin(), values.end())) : Array(std::move(values))));
   }
   columns[0] = Pinned::value("step", steps);
+  declare(columns[0], Role::index);
   columns[1] = Pinned::value("wall_time", std::move(times));
   columns[1].set_meta(Meta::Object{{"unit", "s"}, {"plot", false}});
   return tree_of(std::move(columns));

@@ -4,7 +4,9 @@
 
 #include "datafs/base/text.hpp"
 #include "datafs/io/archive/resolve.hpp"
+#include "datafs/io/archive/roles_in_words.hpp"
 #include "datafs/io/disk/cancellable.hpp"
+#include "datafs/io/disk/parts.hpp"
 #include "datafs/io/format.hpp"
 #include "datafs/io/journal/checkpoint.hpp"
 #include "datafs/io/journal/run.hpp"
@@ -38,6 +40,7 @@ class Checker {
     }
     if (run && run->has_journal()) attempt(path, [&] { verify_earlier_instants(); });
     if (understood_->count == 1) result_.understood = understood_->lines;
+    if (result_.understood.empty()) attempt(path, [&] { result_.roles = roles_in_words(result_.sound); });
     return std::move(result_);
   }
 
@@ -143,13 +146,24 @@ class Checker {
     for (const Pinned& child : node.children) verify_pieces(child);
   }
 
+  static void read_through(const Pinned& value) {
+    constexpr std::size_t batches_at_once = 16;
+    const Outline outline = value.outline();
+    const std::size_t batch = batches_at_once * rows_per_batch(outline);
+    if (value.source && outline.rows() > batch && count_of(outline.shape) != 0 && value.source->reads_in_part()) {
+      for (std::size_t row = 0; row < outline.rows(); row += batch) value.source->rows(row, row + batch);
+    } else if (outline.shape != value.elements().shape()) {
+      fail(Errc::damaged, "it has changed since it was opened");
+    }
+  }
+
   bool keep_sound(Pinned& node, const Path& path, std::size_t depth) {
     progress_(++values_, 0);
     if (!node.is_directory())
       return attempt(node.name, [&] {
         if (const auto stored = node.source ? stored_numbers(*node.source, 0) : std::nullopt)
           return doing("read", stored->member->label(), [&] { stored->member->verify(); });
-        if (node.outline().shape != node.elements().shape()) fail(Errc::damaged, "it has changed since it was opened");
+        read_through(node);
       });
     const bool listed = attempt(node.name, [&] {
       if (depth > limits::depth) fail(Errc::too_large, "directories nest more than {} deep", limits::depth);

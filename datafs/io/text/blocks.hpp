@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
 #include "datafs/io/text/heading.hpp"
 
@@ -40,6 +41,9 @@ class Cut {
   /// The name of the last column, and whether that tells blocks apart even if they agree in heading and label.
   std::string counter = "block";
   bool counts_every_block = false;
+  /// The role of that column, and those of others by name, where the program that wrote the text settles them.
+  std::optional<Role> counter_role;
+  std::map<std::string, Role> roles;
 
   std::vector<Heading> headings;
   std::vector<TextBlock> blocks;

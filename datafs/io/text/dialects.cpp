@@ -36,15 +36,19 @@ Cut cut_at_marked_headers(const TextContext& context, std::string_view notes_sta
 constexpr std::string_view plumed_header = "#! FIELDS ";
 
 Cut cut_plumed(const TextContext& context) {
-  return cut_at_marked_headers(context, "#", [](std::string_view line) {
+  Cut cut = cut_at_marked_headers(context, "#", [](std::string_view line) {
     return texts_of(words_of(line.starts_with(plumed_header) ? line.substr(plumed_header.size()) : ""));
   });
+  cut.roles = {{"time", Role::index}};
+  return cut;
 }
 
 Cut cut_fluent(const TextContext& context) {
-  return cut_at_marked_headers(context, "\"#", [](std::string_view line) {
+  Cut cut = cut_at_marked_headers(context, "\"#", [](std::string_view line) {
     return texts_of(words_of(line.starts_with("(\"") && line.ends_with(')') ? line.substr(1, line.size() - 2) : ""));
   });
+  declare_first_as_index(cut);
+  return cut;
 }
 
 // Each frame is a number of atoms, a line of any text, and then a line for each atom.
@@ -63,6 +67,7 @@ bool is_xyz(std::string_view text) {
 Cut cut_xyz(const TextContext& context) {
   Cut cut;
   cut.counter = "frame";
+  cut.counter_role = Role::index;
   cut.counts_every_block = true;
   for (LineCursor lines(context, context.text); !lines.done();) {
     if (const std::size_t fields = words_of(lines.next()).fields.size(); fields == 1) {
@@ -89,6 +94,7 @@ bool has_gromacs_sets(std::string_view text) {
 Cut cut_gromacs_sets(const TextContext& context) {
   Cut cut;
   cut.counter = "set";
+  cut.counter_role = Role::part;
   cut.counts_every_block = true;
   std::map<std::string, std::string> labels;  // of xaxis, yaxis, s0, s1, …
   std::size_t series = 0;
@@ -118,6 +124,7 @@ Cut cut_gromacs_sets(const TextContext& context) {
       cut.add_rows(lines.whole());
     }
   }
+  declare_first_as_index(cut);
   return cut;
 }
 
@@ -150,6 +157,7 @@ Cut cut_mesa(const TextContext& context) {
   Cut cut = cut_below(context, mesa_table(context.text), ' ');
   const std::vector<TextColumn>& columns = cut.headings.front().columns;
   if (columns.empty() || columns.front().name != "model_number") return cut;
+  declare_first_as_index(cut);
   std::int64_t highest = -1;
   for (const Stretch& stretch : cut.stretches) {
     for (std::string_view rest = stretch.text; !rest.empty();) {
@@ -173,7 +181,9 @@ Cut cut_netlogo(const TextContext& context) {
     const std::size_t separator = name > 1 ? line.size() : line.find_first_not_of('"', name + first_name.size());
     if (separator >= line.size()) continue;
     if (has_value(words_of(line, line[separator]))) break;
-    return cut_below(context, table, line[separator]);
+    Cut cut = cut_below(context, table, line[separator]);
+    cut.roles = {{std::string(first_name), Role::run}, {"[step]", Role::index}};
+    return cut;
   }
   fail(Errc::unsupported, "it is not BehaviorSpace's table output, with a row for each step; choose that in NetLogo");
 }
@@ -200,6 +210,20 @@ constexpr std::array<Dialect, 10> dialects = {{
 }};
 
 }  // namespace
+
+void declare_first_as_index(Cut& cut) {
+  for (const Heading& heading : cut.headings) {
+    if (!heading.columns.empty()) cut.roles[heading.columns.front().name] = Role::index;
+  }
+}
+
+void declare_by_preamble(Cut& cut) {
+  const auto gives_an_axis = [](const std::string& line) {
+    const bool is_of_gromacs = line.starts_with('@') && trimmed(std::string_view(line).substr(1)).starts_with("xaxis");
+    return is_of_gromacs || line.starts_with("# Time-averaged data for fix");
+  };
+  if (cut.headings.front().width > 1 && std::ranges::any_of(cut.preamble, gives_an_axis)) declare_first_as_index(cut);
+}
 
 bool has_early_line(std::string_view text, std::string_view start, std::size_t lines) {
   constexpr std::size_t searched = 1 << 18;

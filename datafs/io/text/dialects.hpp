@@ -8,6 +8,10 @@ namespace datafs::detail {
 /// The text as the program that it announces has laid it out. Nothing if it announces none.
 std::optional<Cut> cut_by_dialect(const TextContext& context);
 
+/// For text that the general rules have cut: its lines above the rows may still say which program wrote it.
+void declare_by_preamble(Cut& cut);
+void declare_first_as_index(Cut& cut);
+
 /// Whether one of the first lines starts with `start`, after any spaces.
 bool has_early_line(std::string_view text, std::string_view start, std::size_t lines);
 

@@ -42,7 +42,14 @@ void explain_text(const TextContext& context, const Cut& cut, const std::vector<
   explain_columns(context.import, std::move(lines), columns);
 }
 
+std::string role_in_words(const Field& field) {
+  if (field.origin == Origin::none) return std::string(to_string(field.role));
+  return fmt::format("{} by {}", to_string(field.role), to_string(field.origin));
+}
+
 void explain_columns(const Import& import, std::vector<std::string> lines, const std::vector<Pinned>& columns) {
+  const Schema schema = schema_of(columns);
+  auto field = schema.fields.begin();
   for (const Pinned& column : columns) {
     const Array& array = column.array;
     std::string facts(to_string(array.dtype()));
@@ -50,8 +57,8 @@ void explain_columns(const Import& import, std::vector<std::string> lines, const
     if (column.meta().contains("unit")) facts += ", in " + column.meta()["unit"].as<std::string>();
     std::size_t missing = 0;
     for (std::size_t row = 0; row < array.rows(); ++row) missing += array.is_missing(row) ? 1 : 0;
-    lines.push_back(
-        fmt::format("column '{}': {}{}", column.name, facts, missing != 0 ? fmt::format(", {} missing", missing) : ""));
+    if (missing != 0) facts += fmt::format(", {} missing", missing);
+    lines.push_back(fmt::format("column '{}': {}; {}", column.name, facts, role_in_words(*field++)));
   }
   for (std::string& line : lines) line = printable(line);
   import.explain(std::move(lines));

@@ -9,4 +9,7 @@ void explain_text(const TextContext& context, const Cut& cut, const std::vector<
 /// Tells it these lines, and one for each column.
 void explain_columns(const Import& import, std::vector<std::string> lines, const std::vector<Pinned>& columns);
 
+/// Such as "index by convention".
+std::string role_in_words(const Field& field);
+
 }  // namespace datafs::detail

@@ -30,6 +30,10 @@ class ThermoCutter {
     finish_step(false);
     if (cut_.blocks.empty())
       fail(Errc::malformed, "it is a LAMMPS log without thermo output in the style one, custom or multi");
+    const bool has_steps = std::ranges::any_of(cut_.headings, [](const Heading& heading) {
+      return std::ranges::count(heading.columns, "Step", &TextColumn::name) != 0;
+    });
+    cut_.roles = {{has_steps ? "Step" : "Time", Role::index}};
     return std::move(cut_);
   }
 
@@ -212,6 +216,7 @@ Cut cut_lammps_dump(const TextContext& context) {
   constexpr std::string_view atoms = "ITEM: ATOMS ";
   constexpr std::string_view entries = "ITEM: ENTRIES ";
   Cut cut;
+  cut.roles = {{"Timestep", Role::index}, {"id", Role::part}};
   TextField step;
   bool in_rows = false;
   for (LineCursor lines(context, context.text); !lines.done();) {
@@ -255,6 +260,7 @@ Cut cut_lammps_average(const TextContext& context) {
       heading.keys = commented_names(line);
       first_line_width = heading.keys.size();
       heading.keys.erase(heading.keys.begin() + 1);
+      cut.roles[heading.keys.front()] = Role::index;
       cut.start(std::move(heading));
     } else if (line.empty() || line.starts_with('#') || cut.blocks.empty()) {
       cut.add_note(line);
@@ -274,6 +280,7 @@ Cut cut_lammps_average(const TextContext& context) {
     }
   }
   if (!context.import.is_start) end_block();
+  declare_first_as_index(cut);
   return cut;
 }
 

@@ -89,6 +89,7 @@ bool is_openfoam(std::string_view text) {
 
 Cut cut_openfoam(const TextContext& context) {
   Cut cut;
+  cut.roles = {{"Time", Role::index}};
   std::vector<std::string_view> above;
   for (LineCursor lines(context, context.text); !lines.done();) {
     const std::string_view line = trimmed(lines.next());

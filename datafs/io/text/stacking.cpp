@@ -11,9 +11,10 @@
 namespace datafs::detail {
 namespace {
 
-class Stacker {
+class BlockStacker {
  public:
-  Stacker(const TextContext& context, const Cut& cut, bool strict) : context_(context), cut_(cut), strict_(strict) {}
+  BlockStacker(const TextContext& context, const Cut& cut, bool strict)
+      : context_(context), cut_(cut), strict_(strict) {}
 
   std::vector<Pinned> stack_all(const ColumnFilter& wanted) {
     std::vector<std::vector<Pinned>> groups;
@@ -29,10 +30,14 @@ class Stacker {
       begin = end;
     }
     std::vector<Pinned> columns = is_one_group ? std::move(groups.front()) : stacked(std::move(groups));
+    for (Pinned& column : columns) {
+      if (const auto role = cut_.roles.find(column.name); role != cut_.roles.end()) declare(column, role->second);
+    }
     if (const std::optional<Array> marks = block_marks()) {
       std::string name = cut_.counter;
       while (std::ranges::count(columns, name, &Pinned::name) != 0) name.insert(0, "_");
       columns.push_back(Pinned::value(name, for_each_row(*marks, rows_of_stretch_)));
+      if (cut_.counter_role) declare(columns.back(), *cut_.counter_role);
     }
     return columns;
   }
@@ -132,7 +137,7 @@ class Stacker {
 }  // namespace
 
 std::vector<Pinned> stack_blocks(const TextContext& context, const Cut& cut, const ColumnFilter& wanted, bool strict) {
-  return Stacker(context, cut, strict).stack_all(wanted);
+  return BlockStacker(context, cut, strict).stack_all(wanted);
 }
 
 void check_sparseness(std::size_t rows, std::size_t columns, std::size_t text_bytes) {

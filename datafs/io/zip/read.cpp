@@ -105,8 +105,13 @@ class Archive final : public ZipCallbacks {
   void verify(const Member& member) const {
     if (member.is_stored()) {
       member.parts.measured(reader_.part(position_of(member), member.entry.size), member.entry.crc);
-    } else {
+    } else if (!reads_in_part(member)) {
       member.open();
+    } else {
+      constexpr std::uint64_t at_once = 8 << 20;
+      Buffer bytes(std::min(at_once, member.entry.size));
+      for (std::uint64_t offset = 0; offset < member.entry.size; offset += at_once)
+        read_part(member, offset, {bytes.edit(), std::min(at_once, member.entry.size - offset)});
     }
   }
 
