@@ -239,3 +239,18 @@ def test_copying_needs_less_memory_than_one_value():
     sh(capped(120, "datafs cp t.h5 t.zip && datafs cp t.zip back.h5"))
     with h5py.File("back.h5") as file:
         assert [file[name][-1] for name in file] == [25e6 - 1] * 2
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("options", [{}, {"chunks": (4096,), "compression": "gzip"}])
+def test_a_long_dataset_is_copied_in_parts(options):
+    x = np.arange(12_000_000)
+    with h5py.File("long.h5", "w") as file:
+        file.create_dataset("x", data=x, **options)
+    sh(capped(64, "DATAFS_THREADS=1 datafs cp --no-map long.h5/x long.npy"))
+    same(np.load("long.npy"), x)
+
+
+def test_a_coordinate_is_an_index():
+    xarray.Dataset({"T": ("depth", [1.5, 2.5])}, {"depth": [0, 10]}).to_netcdf("a.nc")
+    assert "index by declaration: depth" in datafs("check", "a.nc")
