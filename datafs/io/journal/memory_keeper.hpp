@@ -19,7 +19,7 @@ class MemoryKeeper {
 
   /// The large values that these changes have overwritten are left out of timed flushes for a while.
   void note_written(std::span<const Tracker::Update> updates, std::chrono::steady_clock::duration took);
-  /// As `Thrift::resting`.
+  /// As `WriteBudget::resting`.
   std::map<std::uint64_t, std::size_t> resting();
 
  private:

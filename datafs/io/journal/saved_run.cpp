@@ -128,10 +128,10 @@ void SavedRun::claim_name() {
 }
 
 // What `keep` says of a node may depend on anything, so it always sees them all.
-Thrift SavedRun::thrift(bool may_rest) {
-  Thrift thrift{options_.keep || !lost_.empty() ? 0 : tracked_};
-  if (may_rest) thrift.resting = memory_.resting();
-  return thrift;
+WriteBudget SavedRun::write_budget(bool may_rest) {
+  WriteBudget budget{options_.keep || !lost_.empty() ? 0 : tracked_};
+  if (may_rest) budget.resting = memory_.resting();
+  return budget;
 }
 
 // A value that a pin went around has gone to sleep all the same, so the next pin must look at them all.
@@ -254,7 +254,7 @@ void SavedRun::flush(const AtGuards& guards, bool may_rest) {
   {
     const std::lock_guard lock(mutex_);
     if (state_ != State::saving) return;  // finished meanwhile, with all that came before this call
-    record_and_unpin(prepared(dir_.pin(guards, thrift(may_rest))));
+    record_and_unpin(prepared(dir_.pin(guards, write_budget(may_rest))));
   }
   report_unreadable();
 }
@@ -265,7 +265,7 @@ void SavedRun::flush_whole(bool is_checkpoint) {
     std::unique_lock folding(folding_, std::defer_lock);
     if (is_checkpoint) folding.lock();
     std::unique_lock lock(mutex_);
-    std::optional<Instant> now = dir_.pin_if_unguarded(thrift(false));
+    std::optional<Instant> now = dir_.pin_if_unguarded(write_budget(false));
     if (!now) {
       lock.unlock();
       if (is_checkpoint) folding.unlock();

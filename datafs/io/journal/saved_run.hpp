@@ -64,7 +64,7 @@ class SavedRun {
   bool follow_moved_folder();
   void claim_name();
   void replace_by_closed_file(Instant now);
-  Thrift thrift(bool may_rest);
+  WriteBudget write_budget(bool may_rest);
   std::uint64_t number_if_complete(const Instant& now) const;
   void add_record(const Instant& now);
   void record_and_unpin(Instant now);

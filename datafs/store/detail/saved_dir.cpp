@@ -29,9 +29,9 @@ void take_as_it_stands(ValueNode& value, Pinned& out) {
   out.array = copy.pin();
 }
 
-bool is_resting(const ValueNode& value, const Thrift& thrift) {
-  const auto found = thrift.resting.find(value.id);
-  return found != thrift.resting.end() && value.may_lag && found->second == value.body.rows();
+bool is_resting(const ValueNode& value, const WriteBudget& budget) {
+  const auto found = budget.resting.find(value.id);
+  return found != budget.resting.end() && value.may_lag && found->second == value.body.rows();
 }
 
 }  // namespace
@@ -112,7 +112,7 @@ void SavedDir::put_to_sleep(Transaction& txn, Node& node, bool with_children) {
 }
 
 // Returns false if nodes keep waking while it looks. Once it holds all those that are awake, nothing else has changed.
-bool SavedDir::take_changed(Transaction& txn, std::thread::id finished, const Thrift& thrift, Instant& now) {
+bool SavedDir::take_changed(Transaction& txn, std::thread::id finished, const WriteBudget& budget, Instant& now) {
   constexpr int most_tries = 4;
   for (int tries = 0; tries < most_tries; ++tries) {
     for (Node* node = watch_->woken.exchange(nullptr); node != nullptr; node = node->next_woken) awake_.push_back(node);
@@ -136,7 +136,7 @@ bool SavedDir::take_changed(Transaction& txn, std::thread::id finished, const Th
     now.added = watch_->backlog.added();
     std::vector<Node*> resting;
     for (const auto& [value, out] : values) {
-      if (is_resting(*value, thrift)) {
+      if (is_resting(*value, budget)) {
         out->kind = Kind::none;
         now.lags = true;
         resting.push_back(value);
@@ -155,10 +155,10 @@ bool SavedDir::take_changed(Transaction& txn, std::thread::id finished, const Th
   return false;
 }
 
-Instant SavedDir::take(Transaction& txn, std::thread::id finished, const Thrift& thrift) {
+Instant SavedDir::take(Transaction& txn, std::thread::id finished, const WriteBudget& budget) {
   Instant now;
-  const bool knows_the_rest = thrift.since == pins_ && watches_all_ && !watch_->is_rearranged;
-  if (knows_the_rest && take_changed(txn, finished, thrift, now)) return now;
+  const bool knows_the_rest = budget.since == pins_ && watches_all_ && !watch_->is_rearranged;
+  if (knows_the_rest && take_changed(txn, finished, budget, now)) return now;
 
   Node& top = txn.node(Access::node(dir_), "");
   PinnedValues values;
@@ -170,7 +170,7 @@ Instant SavedDir::take(Transaction& txn, std::thread::id finished, const Thrift&
   watch_->is_rearranged = true;  // until all is in order again
   std::vector<Node*> resting;
   for (const auto& [value, out] : values) {
-    if (is_resting(*value, thrift)) {
+    if (is_resting(*value, budget)) {
       out->array = value->body.outline();
       withhold(*out, now);
       resting.push_back(value);
@@ -199,26 +199,26 @@ Instant SavedDir::pin_whole() {
   return now;
 }
 
-std::optional<Instant> SavedDir::pin_within(const AtGuards& guards, const Thrift& thrift) {
+std::optional<Instant> SavedDir::pin_within(const AtGuards& guards, const WriteBudget& budget) {
   std::optional<Instant> now;
   transact_within(*Access::tree(dir_), guards.patience, [&](Transaction& txn) {
     wait_for_guards(txn, guards.finished);
-    now = take(txn, guards.finished, thrift);
+    now = take(txn, guards.finished, budget);
   });
   return now;
 }
 
-std::optional<Instant> SavedDir::pin_if_unguarded(const Thrift& thrift) { return pin_within({}, thrift); }
+std::optional<Instant> SavedDir::pin_if_unguarded(const WriteBudget& budget) { return pin_within({}, budget); }
 
-Instant SavedDir::pin(const AtGuards& guards, const Thrift& thrift) {
+Instant SavedDir::pin(const AtGuards& guards, const WriteBudget& budget) {
   std::optional<Instant> now;
   try {
-    now = pin_within(guards, thrift);
+    now = pin_within(guards, budget);
   } catch (const Error& error) {
     if (error.code() != Errc::guarded) throw;  // a guard that cannot end while this thread waits
   }
   if (!now)
-    transact(*Access::tree(dir_), [&](Transaction& txn) { now = take(txn, guards.finished, {0, thrift.resting}); });
+    transact(*Access::tree(dir_), [&](Transaction& txn) { now = take(txn, guards.finished, {0, budget.resting}); });
   return std::move(*now);
 }
 

@@ -23,7 +23,7 @@ struct AtGuards {
 };
 
 /// What a pin may leave out.
-struct Thrift {
+struct WriteBudget {
   /// The number of the last pin, if the caller can do with what has changed since.
   std::uint64_t since = 0;
   /// Values that are withheld, by id, if they still have so many rows and `may_lag`.
@@ -64,8 +64,8 @@ class SavedDir {
   /// Waits for other threads' guards, however long, and throws at the caller's own.
   Instant pin_whole();
   /// The same, or nothing if there is a guard.
-  std::optional<Instant> pin_if_unguarded(const Thrift& thrift = {});
-  Instant pin(const AtGuards& guards, const Thrift& thrift = {});
+  std::optional<Instant> pin_if_unguarded(const WriteBudget& budget = {});
+  Instant pin(const AtGuards& guards, const WriteBudget& budget = {});
 
   Backlog& backlog() const { return watch_->backlog; }
   enum class Release {
@@ -78,10 +78,10 @@ class SavedDir {
                  std::size_t step);
 
  private:
-  std::optional<Instant> pin_within(const AtGuards& guards, const Thrift& thrift);
+  std::optional<Instant> pin_within(const AtGuards& guards, const WriteBudget& budget);
   void wait_for_guards(Transaction& txn, std::thread::id finished) const;
-  Instant take(Transaction& txn, std::thread::id finished, const Thrift& thrift);
-  bool take_changed(Transaction& txn, std::thread::id finished, const Thrift& thrift, Instant& now);
+  Instant take(Transaction& txn, std::thread::id finished, const WriteBudget& budget);
+  bool take_changed(Transaction& txn, std::thread::id finished, const WriteBudget& budget, Instant& now);
   void take_value(Transaction& txn, ValueNode& value, std::thread::id finished, Pinned& out, Instant& now);
   void put_to_sleep(Transaction& txn, Node& node, bool with_children);
 
