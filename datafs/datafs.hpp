@@ -1,11 +1,21 @@
-// What a simulation needs. The mount, MPI and the headers that docs/files.md lists are included by name.
+// The whole library. The mount, MPI, OpenCL and the further formats are libraries of their own, with their own headers.
 #pragma once
 
+#include "datafs/io/archive.hpp"
 #include "datafs/io/autosave.hpp"
+#include "datafs/io/files.hpp"
+#include "datafs/io/format.hpp"
 #include "datafs/io/io.hpp"
+#include "datafs/io/status.hpp"
+#include "datafs/io/text.hpp"
 #include "datafs/log/log.hpp"
 #include "datafs/log/profile.hpp"
+#include "datafs/model/schema.hpp"
 #include "datafs/plot/plot.hpp"
+#include "datafs/query/follow.hpp"
+#include "datafs/query/options.hpp"
+#include "datafs/query/query.hpp"
+#include "datafs/query/runs.hpp"
 #include "datafs/stats/reducer.hpp"
 #include "datafs/stats/threads.hpp"
 #include "datafs/store/dir.hpp"

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <map>
 #include <stdexcept>
 
-#include "datafs/io/files.hpp"
+#include "datafs/query/options.hpp"
 
 namespace datafs::shell {
 
@@ -26,15 +25,15 @@ class Call {
   bool has(const std::string& option) const { return options.contains(option); }
   std::vector<std::string> values(const std::string& option) const;
   std::string value(const std::string& option, const std::string& otherwise = "") const;
-  /// All its values, split at commas that are not within backticks.
+  /// The names in all its values, as `split_names` finds them.
   std::vector<std::string> list(const std::string& option) const;
-  /// The same with the backticks left in.
-  std::vector<std::string> quoted_list(const std::string& option) const;
   std::size_t count(const std::string& option, std::size_t otherwise) const;
   double number(const std::string& option, double otherwise) const;
   /// The position of its value among `choices`; 0 if it is not given.
   std::size_t choice(const std::string& option, const std::vector<std::string>& choices) const;
 
+  /// What the options of the library's table say.
+  ParsedOptions parsed() const;
   LoadOptions load_options() const;
   Files& files() const;
   /// An operand as a path from the process's directory.
@@ -46,7 +45,7 @@ class Call {
 
   Place* place = nullptr;
   std::vector<std::string> operands;
-  std::map<std::string, std::vector<std::string>> options;
+  OptionTexts options;
 
  private:
   mutable std::optional<Files> files_;

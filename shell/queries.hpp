@@ -10,6 +10,7 @@ namespace datafs::shell {
 /// Of the operands, with a progress bar.
 Query query_of(const Call& call);
 Query query_of_operands(const Call& call, std::span<const std::string> operands);
+/// Without `with` and `join`.
 Query query_of(const Call& call, std::vector<std::string> paths);
 StatsQuery stats_query_of(const Call& call);
 /// The same, with advice if standard error is a terminal.

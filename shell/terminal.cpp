@@ -19,6 +19,18 @@ void clear_bar() {
   if (std::exchange(bar_is_shown, false)) std::fputs("\r\033[K", stderr);
 }
 
+// Turns `Query::burn_in` into `--burn-in`, and `Query::runs = 'a'` into `--runs 'a'`.
+void replace_members(std::string& text, std::string_view owner) {
+  for (std::size_t at = 0; (at = text.find(owner, at)) != std::string::npos;) {
+    const std::size_t begin = at + owner.size();
+    const std::size_t end = std::min(text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", begin), text.size());
+    std::string name = text.substr(begin, end - begin);
+    std::ranges::replace(name, '_', '-');
+    if (text.compare(end, 3, " = ") == 0) text.erase(end, 2);
+    text.replace(at, end - at, (name.size() == 1 ? "-" : "--") + name);
+  }
+}
+
 class OutputSink final : public Sink {
   void write_at(std::uint64_t /*offset*/, std::string_view bytes) override { print(bytes); }
 };
@@ -74,11 +86,6 @@ std::string with_flags(std::string_view message) {
       {"TextOptions::decimal = '.'", "--decimal ."},
       {"TextOptions::header = true", "--header yes"},
       {"TextOptions::header = false", "--header no"},
-      {"TextOptions::skip = ", "--skip "},
-      {"TextOptions::", "--"},
-      {"StatsQuery::", "--"},
-      {"Query::", "--"},
-      {"PlotOptions::x", "-x"},
       {"CopyFilesOptions::overwrite", "-f"},
       {"MountOptions::allow_other", "--allow-other"},
       {"datafs::copy_files", "`datafs cp`"},
@@ -91,6 +98,8 @@ std::string with_flags(std::string_view message) {
   for (const auto& [option, flag] : flags) {
     for (std::size_t at = 0; (at = text.find(option, at)) != std::string::npos;) text.replace(at, option.size(), flag);
   }
+  for (const std::string_view owner : {"StatsQuery::", "Query::", "TextOptions::", "PlotOptions::"})
+    replace_members(text, owner);
   return text;
 }
 

@@ -138,6 +138,7 @@ std::optional<Meta> Explorer::answer(std::string_view question, const Call& call
   Meta answer = (this->*found->second)(call);
   std::ranges::move(take_warnings(), std::back_inserter(warnings_));
   answer.set("warnings", warnings_);
+  if (question == "rows") answer.set("asked", call.list("columns"));
   return answer;
 }
 

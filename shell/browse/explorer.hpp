@@ -90,7 +90,7 @@ class Explorer {
 
   std::mutex mutex_;
   std::string root_;
-  std::map<std::string, std::vector<std::string>> reading_options_;
+  OptionTexts reading_options_;
   std::vector<std::string> warnings_;  // of this question
   std::mutex warning_mutex_;           // guards the next two
   std::vector<std::string> unclaimed_warnings_;

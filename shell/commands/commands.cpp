@@ -3,21 +3,16 @@
 namespace datafs::shell {
 namespace {
 
-std::vector<Option> with_query_options(std::vector<Option> options) {
-  options.insert(options.end(),
-                 {
-                     {"--columns", "A,B", "Only these: names, directories of columns, or globs"},
-                     {"--with", "NAME", "Add each run's scalars from this directory, table or JSON file"},
-                     {"--from-path", "PATTERN", "Add columns from each path's text, as by T{T}_s{seed}"},
-                     {"--join", "PATH", "Add the columns of its row that has equal keys"},
-                     {"--on", "A,B", "The keys to join on; by default all the names in common"},
-                     {"--join-stat", "A,B", "Reduce the joined rows that share their keys"},
-                     {"--calc", "NAME=EXPR", "Add a column; may be repeated"},
-                     {"--where", "EXPR", "Only the rows for which it is true"},
-                     {"--sort", "A,-B", "Sort the result; a minus reverses"},
-                     {"--short", "HOW", "What to do with short columns: pad (default), repeat or cut"},
-                     {"--flatten", "", "Make each tensor one long column"},
-                 });
+using Group = QueryOption::Group;
+
+// Adds those of the library's table.
+std::vector<Option> with_groups(std::vector<Option> options, const std::vector<Group>& groups) {
+  for (const Group group : groups) {
+    for (const QueryOption& option : query_options()) {
+      const std::string letter = option.name.size() == 1 ? '-' + option.name + ',' : "";
+      if (option.group == group) options.push_back({letter + "--" + option.name, option.placeholder, option.help});
+    }
+  }
   return options;
 }
 
@@ -28,69 +23,13 @@ std::vector<Option> with_printing_options(std::vector<Option> options) {
 }
 
 std::vector<Option> with_table_options(std::vector<Option> options) {
-  options = with_query_options(std::move(options));
-  return with_printing_options(std::move(options));
-}
-
-std::vector<Option> with_sweep_options(std::vector<Option> options) {
-  options.insert(
-      options.end(),
-      {
-          {"--over", "A,B", "The independent unit, such as source: average within each, then go across them"},
-          {"--derive", "NAME=EXPR", "One value for each group, with its jackknife error; may be repeated"},
-          {"--burn-in", "auto|N", "Drop each run's first rows"},
-          {"--runs", "A,B", "What tells runs in one path apart; by default columns such as run and seed"},
-      });
-  return options;
-}
-
-std::vector<Option> plot_options() {
-  return with_query_options(with_sweep_options({
-      {"-o,--output", "FILE", "Write SVG, or as CSV or TSV the numbers that are drawn"},
-      {"--kind", "KIND", "line, errorbar, scatter, histogram, bar, stacked or heat"},
-      {"-x,--x", "A", "The column along the x axis"},
-      {"--by", "A,B", "A series for each group, averaging rows that share an x"},
-      {"--mean", "", "Average over runs: one series for each PATH or glob"},
-      {"--band", "WHAT", "sem (default), sd, mcse or none"},
-      {"--right", "A,B", "Columns that go by the right axis"},
-      {"--log", "AXES", "Any of x, y and right"},
-      {"--x-range", "LOW:HIGH", "Fixed ends; either may be left out"},
-      {"--y-range", "LOW:HIGH", "The same of y"},
-      {"--right-range", "LOW:HIGH", "The same of the right axis, or a heat map's colours"},
-      {"--hline", "Y[:LABEL]", "A reference line; may be repeated"},
-      {"--vline", "X[:LABEL]", "An upright one"},
-      {"--best", "min|max", "Join only the points that improve on those before"},
-      {"--curve", "[A=]EXPR[:LABEL]", "An exact result, as a formula of x, in the panel of A; may be repeated"},
-      {"--smooth", "N|WEIGHT", "Average lines over N points, or exponentially with a weight below 1"},
-      {"--no-fit", "", "A scatter plot without its fitted line"},
-      {"--no-notes", "", "Without the remarks above the panels"},
-      {"--panels", "", "A panel for each column"},
-      {"--bins", "N", "Of a histogram"},
-      {"--row", "N", "Of a tensor, the row to show (the last)"},
-      {"--title", "TEXT", "Above the plot"},
-      {"--xlabel", "TEXT", "Of the x axis"},
-      {"--ylabel", "TEXT", "Of the y axis; repeat it for each panel"},
-      {"--legend", "A,B", "Names for the series, in their order"},
-      {"--width", "N", "In pixels, or characters"},
-      {"--height", "N", "Of each panel's frame"},
-  }));
+  return with_printing_options(with_groups(std::move(options), {Group::table}));
 }
 
 }  // namespace
 
 const std::vector<Option>& reading_options() {
-  static const std::vector<Option> options = {
-      {"--separator", "CHAR", "Of delimited text: a character, tab, space or none"},
-      {"--decimal", "MARK", "The decimal mark, . or ,"},
-      {"--header", "yes|no", "Whether the first row has the names"},
-      {"--skip", "N", "Lines above the table"},
-      {"--encoding", "NAME", "Such as latin1 or shift_jis"},
-      {"--ragged", "", "Rows may leave out their last fields"},
-      {"--text", "", "Every field is text"},
-      {"--no-guard", "", "In CSV, neither add nor remove the ' before formulas"},
-      {"--map", "", "Map large files, which must then not be overwritten"},
-      {"--no-map", "", "Do not even map a value that cannot fit in memory"},
-  };
+  static const std::vector<Option> options = with_groups({}, {Group::reading});
   return options;
 }
 
@@ -133,13 +72,7 @@ const std::vector<Command>& commands() {
        run_tail},
       {"stats", "PATH...", "Summarise columns, or groups of rows",
        "stats 'runs/*.zip/log/train/epoch' --by epoch --columns sse/mean --stat mean,sem,count",
-       with_table_options(
-           with_sweep_options({{"--by", "A,B", "A row for each group; `source` is the path"},
-                               {"--stat", "A,B", "Reducers, such as mean, sd, sem, mcse, count, median, p95"},
-                               {"--carry", "", "Runs that stopped early go on with their last row"},
-                               output,
-                               force})),
-       run_stats},
+       with_table_options(with_groups({output, force}, {Group::stats, Group::grouping})), run_stats},
       {"corr", "PATH...", "Correlate the numeric columns", "corr trials.csv --columns sse,rt,lrate",
        with_table_options({{"--method", "NAME", "pearson (default) or spearman"}}), run_corr},
       {"rank", "PATH...", "Order a sweep's rows by objectives, under constraints",
@@ -163,7 +96,11 @@ const std::vector<Command>& commands() {
        run_trace,
        false},
       {"plot", "PATH...", "Draw the table, in the terminal or as SVG",
-       "plot 'fast/*.zip/log/test/epoch' 'slow/*.zip/log/test/epoch' --mean --columns sse -o sse.svg", plot_options(),
+       "plot 'fast/*.zip/log/test/epoch' 'slow/*.zip/log/test/epoch' --mean --columns sse -o sse.svg",
+       with_groups({{"-o,--output", "FILE", "Write SVG, or as CSV or TSV the numbers that are drawn"},
+                    {"--width", "N", "In pixels, or characters"},
+                    {"--height", "N", "Of each panel's frame"}},
+                   {Group::plot, Group::grouping, Group::table}),
        run_plot},
       {"browse",
        "PATH",

@@ -9,7 +9,7 @@
  * @typedef {{name: string, text: boolean, sortable: boolean}} Field
  * @typedef {{command: string, example: string, warnings: string[]}} Facts
  * @typedef {Facts & {total: number, first: number, fields: Field[], allFields: number, cells: string[][],
- *                    columns: string[], names: string[]}} Rows
+ *                    columns: string[], asked: string[], names: string[]}} Rows
  * @typedef {Facts & {svg: string, columns: {name: string, drawn: boolean}[], names: string[], rows: number,
  *                    byRow: boolean}} Picture
  * @typedef {Facts & {fields: Field[], allFields: number, cells: string[][], chosen: boolean[], total: number,
@@ -68,15 +68,7 @@ export async function ask(question, options, more = {}) {
  * @param {string} name
  */
 export function quoted(name) {
-  return name.includes(",") || name.startsWith("-") ? `\`${name}\`` : name;
-}
-
-/**
- * The names in such a list.
- * @param {string[]} lists
- */
-export function namesIn(lists) {
-  return lists.flatMap((list) => (list.match(/(`[^`]*`|[^,])+/g) ?? []).map((name) => name.replaceAll("`", "")));
+  return /[,`]|\[[^\]]*$|^[-\s]|\s$/.test(name) ? `\`${name.replaceAll("`", "``")}\`` : name;
 }
 
 /**

@@ -39,10 +39,20 @@ export function textField(host, { label, option, placeholder, help }) {
   return make("label", {}, `${label} `, input);
 }
 
-/** @param {Host} host */
-export function burnInField(host) {
+/**
+ * The fields that say what a run is, and where it starts.
+ * @param {Host} host
+ */
+export function runFields(host) {
+  const roles = [
+    { label: "Run columns", option: "runs", placeholder: "usual", help: "What tells runs apart, in place of run and seed" },
+    { label: "Index columns", option: "index", placeholder: "usual", help: "What counts a run's rows, outermost first" },
+  ];
   const help = "How many first rows of each run to drop, or auto";
-  return textField(host, { label: "Burn-in", option: "burn-in", placeholder: "0", help });
+  return [
+    textField(host, { label: "Burn-in", option: "burn-in", placeholder: "0", help }),
+    menu("Roles", () => roles.map((field) => textField(host, field))),
+  ];
 }
 
 /**

@@ -1,6 +1,6 @@
 // A plot and its controls. The program draws it, so it is the picture that `datafs plot` gives.
 import { ask, quoted } from "./api.js";
-import { burnInField, checkboxes, chooser, flag, menu, remembersScroll, textField } from "./controls.js";
+import { checkboxes, chooser, flag, menu, remembersScroll, runFields, textField } from "./controls.js";
 import { button, checkbox, make, messageOf } from "./dom.js";
 import { addPointing } from "./pointing.js";
 import { rowControls } from "./rows.js";
@@ -48,9 +48,9 @@ export function plotBody(host) {
     { class: "parts" },
     x.element,
     ...(isOfRuns ? [] : [by.element, flag(host, "Mean of runs", "mean")]),
-    chooser(host, { label: "Band", option: "band", usual: "sem" }, ["sd", "mcse", "none"]).element,
+    chooser(host, { label: "Band", option: "band", usual: "auto" }, ["sem", "sd", "mcse", "none"]).element,
     textField(host, { label: "Smooth", option: "smooth", placeholder: "no", help: SMOOTHING }),
-    burnInField(host),
+    ...runFields(host),
     flag(host, "Log y", "log", "y"),
     flag(host, "Panels", "panels"),
     ...(isOfRuns ? [] : [overlays(host)]),

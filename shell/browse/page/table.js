@@ -1,7 +1,7 @@
 // A table of any length, or its summary statistics.
 // Only the rows that are seen are fetched and drawn.
-import { ask, namesIn, quoted } from "./api.js";
-import { burnInField, checkboxes, chooser, headings, markSorted, menu, remembersScroll, textField } from "./controls.js";
+import { ask, quoted } from "./api.js";
+import { checkboxes, chooser, headings, markSorted, menu, remembersScroll, runFields, textField } from "./controls.js";
 import { button, make } from "./dom.js";
 
 const ROW_HEIGHT = 24;
@@ -24,6 +24,8 @@ export function tableBody(host) {
   memory.first ??= 0;
   /** @type {string[]} */
   let columns = [];
+  /** @type {string[]} The names in the option `columns`. */
+  let named = [];
   let wheeled = 0;
   let total = 0;
   let placed = 0;
@@ -56,8 +58,7 @@ export function tableBody(host) {
 
   /** @param {() => void} close */
   function columnChoices(close) {
-    const asked = namesIn(host.options().getAll("columns"));
-    const isShown = (/** @type {string} */ name) => asked.length === 0 || asked.some((one) => `${name}/`.startsWith(`${one}/`));
+    const isShown = (/** @type {string} */ name) => named.length === 0 || named.some((one) => `${name}/`.startsWith(`${one}/`));
     const choose = (/** @type {string[]} */ names) => names.length !== 0 && host.change({ columns: names.map(quoted).join(",") });
     const showAll = () => {
       close();
@@ -68,8 +69,9 @@ export function tableBody(host) {
 
   const by = chooser(host, { label: "Group by", option: "by", usual: "nothing", also: { sort: null }, isList: true });
   const help = "Such as mean,sem,mcse,median,p95";
-  const statistics = [by.element, textField(host, { label: "Statistics", option: "stat", placeholder: "usual", help }), burnInField(host)];
-  const controls = make("div", { class: "bar" }, menu("Columns", columnChoices), ...(host.options().get("view") === "summary" ? statistics : []), status);
+  const statistics = [by.element, textField(host, { label: "Statistics", option: "stat", placeholder: "usual", help })];
+  const ofSummary = host.options().get("view") === "summary" ? statistics : [];
+  const controls = make("div", { class: "bar" }, menu("Columns", columnChoices), ...ofSummary, ...runFields(host), status);
 
   async function draw() {
     const asked = memory.first;
@@ -78,6 +80,7 @@ export function tableBody(host) {
     onScroll(); // its event may not have come yet
     total = rows.total;
     columns = rows.columns;
+    named = rows.asked;
     by.offer(rows.names);
     if (memory.first === asked && (memory.first > last() || (atEnd && memory.first < last()))) moveTo(last());
     drawHead(rows.fields);
