@@ -39,7 +39,7 @@ foreach(file IN LISTS package)
 endforeach()
 set(information ${site}/datafs_sim-${PROJECT_VERSION}.dist-info)
 file(CONFIGURE OUTPUT ${information}/METADATA CONTENT "Metadata-Version: 2.1\nName: datafs-sim\nVersion: ${PROJECT_VERSION}\n")
-file(CONFIGURE OUTPUT ${information}/entry_points.txt CONTENT "[xarray.backends]\ndatafs = datafs._xarray:Backend\n")
+file(CONFIGURE OUTPUT ${information}/entry_points.txt CONTENT "[xarray.backends]\ndatafs = datafs._xarray_engine:Backend\n")
 
 if(SKBUILD)
   install(TARGETS datafs_python DESTINATION datafs)

@@ -65,6 +65,17 @@ def test_xarray(steps):
     assert rows.pos.shape == (6, 2, 3) and rows.pos[4].isnull().all() and rows.pos[5, 1, 2] == 10 and rows["T"] == 1.5
 
 
+def test_roles_are_shown_and_choose_the_coordinates():
+    pytest.importorskip("xarray")
+    write("t.csv", "seed,step,particle,t,x\n1,0,0,0.5,2\n1,1,0,1.5,3\n")
+    usual, told = datafs.table("t.csv"), datafs.table("t.csv", runs="particle", index="t")
+    assert usual.roles == {"seed": "run", "step": "index", "particle": "measure", "t": "measure", "x": "measure"}
+    assert list(usual.to_xarray().coords) == ["seed", "step"]
+    for rows in told, told[1:], pickle.loads(pickle.dumps(told[1:])):
+        assert list(rows.to_xarray().coords) == ["particle", "t"]
+    assert list(datafs.stats("t.csv", by="particle", columns="x", stat="max").to_xarray().coords) == ["particle"]
+
+
 def arrow_columns(reader, steps):
     """Without a library, arrow_structs.py reads the structs."""
     library = importlib.import_module(reader)

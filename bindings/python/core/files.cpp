@@ -3,8 +3,8 @@
 
 #include "bindings/python/core/home.hpp"
 #include "bindings/python/core/module.hpp"
-#include "bindings/python/core/options.hpp"
 #include "datafs/io/autosave.hpp"
+#include "datafs/query/options.hpp"
 
 #if DATAFS_WITH_FUSE
 #include "datafs/mount.hpp"
@@ -159,8 +159,10 @@ void define_files(py::module_& module) {
 #if DATAFS_WITH_FUSE
   define_mount(module);
 #endif
-  module.def("load", [](File file, const py::handle& reading) {
-    return new_home(unlocked([&file, options = load_options_of(reading)] { return load(file, options); }));
+  module.def("load", [](File file, const OptionTexts& given) {
+    LoadOptions options = parse_options(given).load;
+    options.warn = Unlocked::warn;
+    return new_home(unlocked([&] { return load(file, options); }));
   });
   module.def("save", [](const Homed<Dir>& dir, File file, bool compress) {
     unlocked([&] { save(dir.held, file, {.compress = compress}); });

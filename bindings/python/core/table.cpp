@@ -3,6 +3,7 @@
 #include "bindings/python/core/home.hpp"
 #include "bindings/python/core/module.hpp"
 #include "bindings/python/core/values.hpp"
+#include "datafs/query/options.hpp"
 
 namespace datafs::python {
 namespace {
@@ -21,6 +22,14 @@ py::list column_names(const Table& table) {
   py::list names;
   for (const std::string& name : table.names()) names.append(to_python(name));
   return names;
+}
+
+py::dict column_roles(const Table& table, const OptionTexts& options) {
+  const Query query = parse_options(options).query;
+  const Schema schema = unlocked([&] { return table.schema({query.runs, query.index}); });
+  py::dict roles;
+  for (const auto& field : schema.fields) roles[to_python(field.name)] = to_python(to_string(field.role));
+  return roles;
 }
 
 constexpr const char* stream_capsule = "arrow_array_stream";
@@ -42,6 +51,7 @@ void define_table(py::module_& module) {
       .def(py::init(&table_of_columns))
       .def("rows", &Table::rows)
       .def("names", column_names)
+      .def("roles", column_roles)
       .def("position", [](const Table& table, const py::handle& name) { return table.position(from_python(name)); })
       .def("column", [](const Table& table, std::size_t c) { return unlocked([&] { return table.column(c); }); })
       .def("own_rows", [](const Table& table, std::size_t c) { return table.source(c).outline().rows(); })

@@ -14,13 +14,21 @@ class DataWarning(UserWarning):
 
 _KINDS: dict[str, type[Exception]] = {"wrong type": TypeError, "under this thread's edit guard": RuntimeError}
 _NUMBERS = {"removed": errno.ENOENT, "damaged": errno.EIO}
-_SPELLINGS = [(r"\bIfExists::(\w+)", r"'\1'"), (r"\bQuery::with\b", "with_="), (r"(Options::\w+) = true", r"\1 = True"),
-              (r"(Options::\w+) = false", r"\1 = False"), (r"\b(?:\w*Query|\w+Options)::(\w+)(?: = )?", r"\1="),
+_SPELLINGS = [(r"\bIfExists::(\w+)", r"'\1'"), (r"\bQuery::with\b", "Query::with_"),
+              (r"(::\w+) = true", r"\1 = True"), (r"(::\w+) = false", r"\1 = False"),
+              (r"\b(?:\w*Query|\w+Options)::(\w+)(?: = )?", r"\1="),
               (r"\bLog::end_row\b", "Log.end(level, **values)"), ("datafs::repair_file", "`datafs check --repair`"),
               ("datafs::unmount with force", "`datafs unmount --force`"), ("datafs::unmount", "`datafs unmount`")]
 
 
+def keyword_of(option: str) -> str:
+    """The keyword argument for an option of the program."""
+    return "with_" if option == "with" else option.replace("-", "_")
+
+
 def _in_python_words(message: str) -> str:
+    if message.startswith("--"):  # it comes from the table of options
+        message = re.sub(r"(?<!\S)--([a-z-]+)", lambda option: keyword_of(option[1]) + "=", message)
     for pattern, replacement in _SPELLINGS:
         message = re.sub(pattern, replacement, message)
     return message

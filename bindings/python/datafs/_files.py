@@ -7,23 +7,25 @@ from typing import Any, Literal
 
 from . import _core
 from ._endings import encoded, is_ordinary, outcome_of
-from ._recipe import File, Reading, choice, count
+from ._options import READING, File, Value, add_help, choice, count, texts_of
 from ._store import Dir, Store, as_dir, core_of
 from ._table import Table, is_tabular
 from ._unwinding import Watch
 from ._workers import close_when_worker_ends
 
 
-def load(path: File, *, map: bool | None = None, separator: str | None = None, decimal: str | None = None,
-         header: bool | None = None, skip: int = 0, encoding: str = "", ragged: bool = False) -> Store:
+def load(path: File, *, map: bool | None = None, **options: Value) -> Store:
     """Opens a run that is finished, killed or running, a folder, a data file, or a path that goes on inside one.
 
     Values are read when they are first used. Only one that cannot fit in memory is mapped, unless `map` is True, for
     all large ones, or False. The other options settle what the content of a text file leaves open.
     """
     store = Store()
-    store._core = _core.load(path, Reading(map, separator, decimal, header, skip, encoding, ragged))
+    store._core = _core.load(path, texts_of({"map": map, **options}, READING))
     return store
+
+
+add_help(load, READING)
 
 
 def save(content: Any, path: File, *, compress: bool = False) -> None:

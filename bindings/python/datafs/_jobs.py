@@ -2,21 +2,20 @@
 import os
 import time
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from . import _core
+from ._options import TABLE, File, Value, count, texts_of
 from ._queries import recipe_of
-from ._recipe import File, count
 from ._table import Table
 
 
 def status(paths: File | Iterable[File]) -> Table:
     """What `datafs status` shows: for each run, its state and message, and where it has got to."""
-    return Table._of_core(_core.query_status(recipe_of(paths)))
+    return Table._of_core(_core.query_status(recipe_of(paths, {})))
 
 
 def follow(path: File, *, last: int | None = None, interval: float = 0.2, wait: float = 10,
-           **options: Any) -> Iterator[Table]:
+           **options: Value) -> Iterator[Table]:
     """The rows of a running job or a growing text file as they come, as tables.
 
     It starts with all that there is, or with the `last` rows. A table whose `anew` is true starts from the beginning:
@@ -25,7 +24,8 @@ def follow(path: File, *, last: int | None = None, interval: float = 0.2, wait: 
     finished. The options are those of `table`.
     """
     whole = os.path.abspath(path)
-    follower = _core.Follower(recipe_of(whole, **options), last if last is None else count("last", last))
+    recipe = recipe_of(whole, texts_of(options, TABLE))
+    follower = _core.Follower(recipe, last if last is None else count("last", last))
     return _news(follower, whole, interval, wait)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _arrays, _core
-from ._recipe import Names, names
+from ._options import Names, names
 from ._store import Dir, core_of
 from ._table import Table
 

@@ -1,13 +1,10 @@
 """Pictures of tables."""
 import pathlib
-from collections.abc import Mapping
 from typing import Any
 
 from . import _core
-from ._queries import recipe_of, sweep_of
-from ._recipe import File, Names, choice, count, names
-
-Range = tuple[float | None, float | None]
+from ._options import PLOT, File, Formulas, Names, Range, Value, add_help, count, texts_of
+from ._queries import recipe_of
 
 
 class Plot:
@@ -32,15 +29,16 @@ class Plot:
         return self._core.to_terminal()
 
 
-def plot(source: Any, *, x: str = "", by: Names = (), kind: str = "auto", mean: bool = False, band: str = "sem",
-         over: Names = (), derive: Mapping[str, str] | None = None, runs: Names = (), right: Names = (),
-         log: Names = (), x_range: Range = (None, None), y_range: Range = (None, None), bins: int = 0,
-         row: int | None = None, title: str = "", **options: Any) -> Plot:
-    """What `datafs plot` draws. `log` names the axes "x" and "y". The other options are those of `table`."""
-    logged = {choice("log", axis, ["x", "y"]) for axis in names(log)}
-    drawing = {"kind": choice("kind", kind, _core.plot_kind_names()), "x": x, "mean": bool(mean),
-               "band": choice("band", band, ["sem", "sd", "none", "mcse"]), "right": names(right),
-               "x_axis": (*x_range, 0 in logged), "y_axis": (*y_range, 1 in logged), "bins": count("bins", bins),
-               "row": row if row is None else count("row", row), "title": title}
-    sweep = sweep_of(by=by, over=over, derive=derive, runs=runs)
-    return Plot(_core.query_plot(recipe_of(source, **options), drawing, sweep))
+def plot(source: Any, *, x: str = "", by: Names = (), kind: str = "auto", mean: bool = False, band: str | None = None,
+         over: Names = (), derive: Formulas | None = None, log: Names = (), x_range: Range | None = None,
+         y_range: Range | None = None, title: str = "", **options: Value) -> Plot:
+    """What `datafs plot` draws.
+
+    `source` and the options are given as for `table`. LOW:HIGH may also be a pair, and what may be repeated a list.
+    """
+    options.update(x=x, by=by, kind=kind, mean=mean, band=band, over=over, derive=derive, log=log, x_range=x_range,
+                   y_range=y_range, title=title)
+    return Plot(_core.query_plot(recipe_of(source, texts_of(options, PLOT))))
+
+
+add_help(plot, PLOT)

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from . import _arrays, _core, _frames, _tree
 from ._errors import naming
-from ._recipe import count
+from ._options import count
 from ._table import Table, is_tabular
 
 Path = str | SupportsIndex | os.PathLike[str]

@@ -6,9 +6,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from . import _arrays, _core, _frames, _tree
+from . import _arrays, _core, _frames, _tree, _xarray
 from ._core import Array
 from ._core import Table as CoreTable
+from ._options import Texts
 from ._recipe import Recipe
 
 ROWS_AT_EACH_END, MOST_COLUMNS_SHOWN = 5, 20
@@ -28,6 +29,7 @@ class Table:
     def __init__(self, columns: Any) -> None:
         self._recipe: Recipe | None = None
         self._keys: Sequence[str] = ()
+        self._options: Texts = {}  # of its query, where they may give roles
         if isinstance(columns, Table):
             self.__dict__.update(columns.__dict__)
         elif isinstance(columns, Mapping) or is_tabular(columns):
@@ -36,15 +38,15 @@ class Table:
             raise TypeError(f"a table is made of a mapping or a DataFrame, not {type(columns).__name__}")
 
     @staticmethod
-    def _of_core(core: _core.Table, keys: Sequence[str] = ()) -> "Table":
+    def _of_core(core: _core.Table, keys: Sequence[str] = (), options: Texts | None = None) -> "Table":
         table = Table.__new__(Table)
-        table.__dict__.update(_core=core, _recipe=None, _keys=keys)
+        table.__dict__.update(_core=core, _recipe=None, _keys=keys, _options=options or {})
         return table
 
     @staticmethod
     def _of_recipe(recipe: Recipe) -> "Table":
         table = Table.__new__(Table)
-        table.__dict__.update(_recipe=recipe, _keys=())
+        table.__dict__.update(_recipe=recipe, _keys=(), _options=recipe.options)
         if recipe.store is not None:
             table.__dict__["_core"] = _core.query_table(recipe)
         return table
@@ -78,6 +80,11 @@ class Table:
     def columns(self) -> list[str]:
         return self._core.names()
 
+    @property
+    def roles(self) -> dict[str, str]:
+        """For each column, one of "measure", "index", "run", "part", "parameter", "weight" and "error"."""
+        return self._core.roles(self._options)
+
     def keys(self) -> list[str]:
         return self.columns
 
@@ -105,7 +112,7 @@ class Table:
         begin, end, step = key.indices(len(self))
         if step != 1:
             raise ValueError("a table's rows are sliced without a step")
-        return Table._of_core(self._core.slice(begin, max(begin, end)), self._keys)
+        return Table._of_core(self._core.slice(begin, max(begin, end)), self._keys, self._options)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A table that has not read its files goes as its query, and any other as its rows."""
@@ -113,16 +120,18 @@ class Table:
             return Table._of_recipe, (self._recipe,)
         columns = [(name, _arrays.plain(array), array.missing(), self._core.meta(c))
                    for c, (name, array) in enumerate(self._by_name().items())]
-        return _unpickled, (columns, self._keys), {"_recipe": self._recipe if self._is_of_files else None}
+        state = {"_recipe": self._recipe if self._is_of_files else None, "_options": self._options}
+        return _unpickled, (columns, self._keys), state
 
     def to_pandas(self) -> Any:
         """A DataFrame of its own. Integers, bools and text have nullable types, and a tensor is `x[0]`, `x[1]`…"""
         return _frames.to_pandas(self._core)
 
     def to_xarray(self) -> Any:
-        """A Dataset along `row`, with counters and keys as coordinates and metadata as attributes."""
-        from . import _xarray
-        return _xarray.to_dataset(self._core, self._recipe, self._keys)
+        """A Dataset along `row`, with its index, runs and keys as coordinates and metadata as attributes."""
+        coordinates = {name for name, role in self.roles.items() if role in ("index", "run", "part")}
+        meta = _core.directory_meta(self._recipe) if self._recipe and not self._recipe.with_source else {}
+        return _xarray.to_dataset(self._core, {*coordinates, *self._keys}, meta)
 
     def to_dask(self) -> Any:
         """A Dask DataFrame with a partition for each path. The workers must see the files at the same paths."""
