@@ -16,6 +16,9 @@ constexpr std::array counter_names = {"step"sv, "steps"sv, "global_step"sv, "epo
 constexpr std::array clock_names = {"time"sv};
 constexpr std::array error_names = {"err"sv, "sem"sv, "mcse"sv, "sd"sv};
 constexpr std::array parameter_names = {"params"sv, "parameters"sv, "config"sv, "hparams"sv, "args"sv, "settings"sv};
+constexpr std::array bookkeeping_names = {"out_dir"sv,    "output_dir"sv, "log_dir"sv, "save_dir"sv,
+                                          "run_name"sv,   "run_id"sv,     "job_id"sv,  "timestamp"sv,
+                                          "start_time"sv, "hostname"sv,   "pid"sv};
 
 bool is_listed(std::span<const std::string_view> names, std::string_view name) {
   return std::ranges::any_of(names, [&](std::string_view known) {
@@ -35,6 +38,8 @@ Role conventional_role(std::string_view name) {
 }
 
 std::span<const std::string_view> parameter_directories() { return parameter_names; }
+
+bool is_bookkeeping_name(std::string_view name) { return is_listed(bookkeeping_names, name); }
 
 bool detail::is_counter_name(std::string_view name) { return is_listed(counter_names, name); }
 

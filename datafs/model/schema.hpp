@@ -66,5 +66,7 @@ bool is_source_name(std::string_view name);
 Role conventional_role(std::string_view name);
 /// The usual names of the directory or JSON file that holds a run's parameters.
 std::span<const std::string_view> parameter_directories();
+/// Whether a parameter of this name, such as `out_dir`, says only where or when its run was made.
+bool is_bookkeeping_name(std::string_view name);
 
 }  // namespace datafs

@@ -6,8 +6,6 @@
 #include "datafs/io/format.hpp"
 #include "datafs/io/status.hpp"
 #include "datafs/io/zip/zip.hpp"
-#include "datafs/plot/detail/selection.hpp"
-#include "datafs/table/detail/runs.hpp"
 #include "datafs/table/detail/trailing_gap.hpp"
 
 namespace datafs {
@@ -43,13 +41,20 @@ std::vector<std::string> usual_parameters(Files& files, const std::string& run) 
   if (!split.is_folder && !is_zip_name(run) && find_format(run)->text) return {};
   const std::vector<DirEntry> entries = files.list(run);
   std::vector<std::string> found;
-  for (const char* usual : {"params", "parameters", "config", "hparams", "args", "settings"}) {
+  for (const std::string_view usual : parameter_directories()) {
     const auto is_it = [&](const DirEntry& entry) {
-      return entry.name == usual || entry.name == usual + std::string(".json");
+      return entry.name == usual || entry.name == std::string(usual) + ".json";
     };
     if (std::ranges::any_of(entries, is_it)) found.emplace_back(usual);
   }
   return found;
+}
+
+// The errors and the count of a mean would crowd the table.
+bool has_last_value(const Schema& schema, const Field& field) {
+  const bool counts_a_mean =
+      field.name.ends_with("/count") && schema.find(field.name.substr(0, field.name.rfind('/')) + "/mean") != nullptr;
+  return is_real(field.type) && field.cell.empty() && field.role != Role::error && !counts_a_mean;
 }
 
 // Missing if the column ends in NaN, unless it has a value only now and then.
@@ -122,12 +127,13 @@ const RunsReader::Row& RunsReader::row_of(Files& files, const std::string& run) 
     const Table all =
         with_its_parameters(files, {.paths = {(inner.empty() ? path : path / inner).string()}, .with = options_.with});
     const Table tail = all.slice(all.rows() - std::min(all.rows(), rows_looked_at), all.rows());
-    for (std::size_t c = 0; c < all.columns(); ++c) {
-      const Pinned& column = all.source(c);
+    const Schema schema = all.schema();
+    for (const Field& field : schema.fields) {
+      const std::size_t c = all.position(field.name);
       if (all.is_constant(c)) {
-        row.parameters.push_back(Pinned::value(column.name, column.elements().reshaped({1})));
-      } else if (is_plottable(column) && !qualifies_a_mean(all, column.name)) {
-        row.last_values.push_back(Pinned::value(column.name, last_value(tail.column(c))));
+        row.parameters.push_back(Pinned::value(field.name, all.source(c).elements().reshaped({1})));
+      } else if (has_last_value(schema, field)) {
+        row.last_values.push_back(Pinned::value(field.name, last_value(tail.column(c))));
       }
     }
     row.has_table = true;

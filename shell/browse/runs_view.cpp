@@ -15,8 +15,6 @@ namespace {
 constexpr std::size_t source_place = 0;
 constexpr std::size_t folder_place = 1;
 
-std::string in_list(const std::string& name) { return name.find(',') != std::string::npos ? '`' + name + '`' : name; }
-
 std::size_t count_groups(const Table& table, const std::vector<std::string>& keys) {
   std::vector<Array> columns;
   columns.reserve(keys.size());
@@ -33,25 +31,10 @@ std::size_t count_groups(const Table& table, const std::vector<std::string>& key
 
 constexpr const char* pattern_key = "name pattern";
 
-std::string lowered_last_name(const std::string& name) {
-  std::string last = Path(name).filename();
-  std::ranges::transform(last, last.begin(), [](unsigned char c) { return std::tolower(c); });
-  return last;
-}
-
-bool only_numbers_runs(const Pinned& parameter) {
-  const std::string name = lowered_last_name(parameter.name);
-  const bool is_usual =
-      std::ranges::count(std::array<std::string_view, 4>{"run", "replica", "chain", "rep"}, name) != 0;
-  return parameter.outline().dtype != DType::string && (is_usual || name.ends_with("seed"));
-}
-
-// As `out_dir` or `timestamp`.
-bool sounds_like_bookkeeping(const std::string& parameter) {
-  const std::string name = lowered_last_name(parameter);
-  return std::ranges::any_of(
-      std::array{"dir", "path", "file", "stamp", "date", "start_time", "host", "pid", "_id", "run_name"},
-      [&](const char* end) { return name.ends_with(end); });
+// A parameter called `source`, or text such as a protein's `chain`, names a condition.
+bool is_seed_by_convention(const Pinned& parameter) {
+  return conventional_role(parameter.name) == Role::run && !is_source_name(parameter.name) &&
+         parameter.outline().dtype != DType::string;
 }
 
 // In the order of their first runs.
@@ -91,43 +74,48 @@ RunsView::RunsView(std::string folder, const Runs& runs, const Call& call)
   std::vector<std::string> patterns;
   std::ranges::transform(all, std::back_inserter(patterns), pattern_of);
   keyed_ = runs.table.with_column(pattern_key, patterns);
-  for (const std::string& name : std::span(runs.parameters).first(runs.differing)) {
-    if (only_numbers_runs(runs.table.source(runs.table.position(name)))) seeds_.push_back(name);
-  }
   groups_ = call.has("group") ? call.values("group") : usual_groups();
   std::erase(groups_, "");
 }
 
-bool RunsView::tells_all_apart(std::vector<std::string> keys) const {
-  keys.insert(keys.end(), seeds_.begin(), seeds_.end());
-  return count_groups(keyed_, keys) == keyed_.rows();
-}
-
-// So that runs are averaged only if they differ in nothing but their seed.
+// Runs are averaged unasked only if they differ in their seed, and in nothing else that is known of them.
 std::vector<std::string> RunsView::usual_groups() const {
+  const Table readable = keyed_.filter([&](std::size_t row) { return runs_.has_table[row]; });
+  const auto tell_all_apart = [&](const std::vector<std::string>& names) {
+    return count_groups(readable, names) == readable.rows();
+  };
   std::vector<std::string> keys;
   const auto add_if_it_splits = [&](const std::string& key) {
-    const std::size_t before = count_groups(keyed_, keys);
+    const std::size_t before = count_groups(readable, keys);
     keys.push_back(key);
-    if (count_groups(keyed_, keys) == before) keys.pop_back();
+    if (count_groups(readable, keys) == before) keys.pop_back();
   };
-  const auto is_each_run_s_own = [&](const std::string& key) { return count_groups(keyed_, {key}) == keyed_.rows(); };
+  // Where each run has a folder to itself, the folder is only its name.
   const std::string& folder = keyed_.source(folder_place).name;
-  add_if_it_splits(is_each_run_s_own(folder) ? pattern_key : folder);
+  if (!tell_all_apart({folder})) add_if_it_splits(folder);
+
+  const std::vector<std::string> named_seeds = call_.list("runs");
+  std::vector<std::string> seeds;
   for (const std::string& name : std::span(runs_.parameters).first(runs_.differing)) {
-    const bool is_bookkeeping = !seeds_.empty() && sounds_like_bookkeeping(name);
-    if (std::ranges::count(seeds_, name) == 0 && !is_bookkeeping) add_if_it_splits(name);
+    const bool is_seed = named_seeds.empty() ? is_seed_by_convention(keyed_.source(keyed_.position(name)))
+                                             : std::ranges::count(named_seeds, name) != 0;
+    if (is_seed) {
+      seeds.push_back(name);
+    } else if (!is_bookkeeping_name(name)) {
+      add_if_it_splits(name);
+    }
   }
-  // Then only the names can tell, as in `fast_1.csv` and `slow_1.csv`.
-  if (seeds_.empty() || !tells_all_apart(keys)) add_if_it_splits(pattern_key);
+  std::vector<std::string> known = keys;
+  known.insert(known.end(), seeds.begin(), seeds.end());
+  if (!tell_all_apart(known)) keys.push_back(keyed_.source(source_place).name);
   return keys;
 }
 
+bool RunsView::keeps_runs_apart() const { return std::ranges::count(groups_, keyed_.source(source_place).name) != 0; }
+
 std::string RunsView::doubt() const {
-  const bool is_sweep = std::ranges::count(runs_.parameters, call_.value("x")) != 0;
-  if (call_.has("group") || seeds_.empty() || is_sweep || tells_all_apart(groups_)) return "";
-  return fmt::format("Runs with the same {} are averaged. They may differ in something that is no parameter here.",
-                     seeds_.front());
+  if (call_.has("group") || !keeps_runs_apart()) return "";
+  return "No runs are averaged, since some differ in neither a parameter nor a seed. Group by says which are alike.";
 }
 
 Call RunsView::listing() const {
@@ -199,15 +187,14 @@ Call RunsView::plotting(Files& files) const {
   if (call.operands.empty()) throw UsageError("No run is chosen.");
   call.options = call_.options;
   for (const char* own : {"mean", "by", "with"}) call.options.erase(own);
-  for (const std::string& name : runs_.with) call.options["with"].push_back(in_list(name));
-  const std::string& source = keyed_.source(source_place).name;
-  if (std::ranges::count(groups_, source) != 0) return call;
+  for (const std::string& name : runs_.with) call.options["with"].push_back(quote_name(name));
+  if (keeps_runs_apart()) return call;
 
   const bool is_sweep =
       std::ranges::count(runs_.parameters, call.value("x")) != 0 || call.has("over") || call.has("derive");
   for (const std::string& key : groups_) {
     if (std::ranges::count(runs_.parameters, key) != 0 && key != call.value("x"))
-      call.options["by"].push_back(in_list(key));
+      call.options["by"].push_back(quote_name(key));
   }
   if (is_sweep && call.operands.size() > 1)
     throw UsageError(

@@ -19,19 +19,18 @@ class RunsView {
   Call plotting(Files& files) const;
   /// Of the chosen runs' tables: one glob, or if `grouped` one for each folder or name that is to be kept apart.
   std::vector<std::string> globs(Files& files, bool grouped) const;
-  /// A warning if runs with the same seed are averaged, or else empty.
+  /// Why no runs are averaged, if the user has not chosen that; or else empty.
   std::string doubt() const;
 
  private:
   std::vector<std::string> usual_groups() const;
-  bool tells_all_apart(std::vector<std::string> keys) const;
+  bool keeps_runs_apart() const;
   std::string glob_of(Files& files, const std::vector<std::string>& runs) const;
 
   std::string folder_;
   const Runs& runs_;
   const Call& call_;
   Table keyed_;  // all the runs, with the patterns of their names
-  std::vector<std::string> seeds_;
   Table shown_;
   std::vector<bool> is_chosen_;  // for each row of that
   std::vector<std::string> groups_;

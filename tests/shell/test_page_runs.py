@@ -113,7 +113,7 @@ def test_groups_follow_running_jobs_among_many(page, browse, simulation, fuse):
     for number, job in enumerate(jobs):
         for command in "append t/y 2", "append t/y 2", f"autosave runs/young/{number}.zip", "flush":
             assert job(command) == "ok"
-    page.open(browse("runs"), table="t")
+    page.open(browse("runs"), table="t", group="folder")
     assert len(page.texts("[data-state=running]")) == 2
     for job, y in zip(jobs, (70, 90)):
         assert [job(f"append t/y {y}"), job("flush")] == ["ok", "ok"]
@@ -130,21 +130,53 @@ def test_groups_follow_running_jobs_among_many(page, browse, simulation, fuse):
         page.shows(f"[data-state={state}] td", state)
 
 
+def write_runs(run, config):
+    """Two of kind a, whose y is 1 and 3, and two of kind b, whose y is 10 and 30."""
+    for kind, y in ("a", 1), ("b", 10):
+        for number, factor in (1, 1), (2, 3):
+            folder = "top/" + run.format(kind=kind, number=number)
+            write(f"{folder}/metrics.csv", f"step,y\n0,{y * factor}\n1,{y * factor}\n")
+            write(f"{folder}/config.json", json.dumps(config(kind, number)))
+
+
+def own_seed(kind, number):
+    return 2 * ord(kind) + number
+
+
 @pytest.mark.parametrize("run, config, series", [
-    ("{kind}{seed}", lambda kind, seed: {"seed": seed, "layers": [ord(kind), 2]}, ["[97 2]", "[98 2]"]),
-    ("{kind}{seed}", lambda kind, seed: {"seed": seed, "n_seeds": ord(kind)}, ["n_seeds 97", "n_seeds 98"]),
-    ("{kind}{seed}", lambda kind, seed: {"seed": seed, "out_dir": f"{kind}{seed}"}, ["a*", "b*"]),
-    ("{kind}/seed{seed}", lambda kind, seed: {"seed": seed}, ["a", "b"]),
-    ("[{kind}], {seed}", lambda kind, seed: {"lr": 1}, ["[a], *", "[b], *"]),
+    ("{kind}{number}", lambda kind, number: {"seed": number, "layers": [ord(kind), 2]}, ["[97 2]", "[98 2]"]),
+    ("{kind}{number}", lambda kind, number: {"seed": number, "n_seeds": ord(kind)}, ["n_seeds 97", "n_seeds 98"]),
+    ("{kind}{number}", lambda kind, number: {"seed": number, "opt": kind, "out_dir": f"{kind}{number}"}, ["a", "b"]),
+    ("{kind}/seed{number}", lambda kind, number: {"seed": number}, ["a", "b"]),
+    ("{kind}{number}/run", lambda kind, number: {"seed": number, "opt": kind}, ["a", "b"]),
+    *(("{kind}{number}", lambda kind, number, name=name: {"seed": own_seed(kind, number), name: kind}, ["a", "b"])
+      for name in ("lipid", "update", "data_path", "chain")),
+    ("{kind}{number}", lambda kind, number: {"seed": number, "data_seed": ord(kind)}, ["data_seed 97", "data_seed 98"]),
 ])
 def test_only_runs_that_are_alike_are_averaged_unasked(page, browse, run, config, series):
-    for kind, y in ("a", 1), ("b", 10):
-        for seed in 1, 2:
-            folder = "top/" + run.format(kind=kind, seed=seed)
-            write(f"{folder}/metrics.csv", f"step,y\n0,{y}\n1,{y}\n")
-            write(f"{folder}/config.json", json.dumps(config(kind, seed)))
+    write_runs(run, config)
     page.open(browse("top"))
-    assert page.download()[["series", "mean", "count"]].values.tolist()[::2] == [[series[0], 1, 2], [series[1], 10, 2]]
+    assert page.download()[["series", "mean", "count"]].values.tolist()[::2] == [[series[0], 2, 2], [series[1], 20, 2]]
+
+
+def test_the_names_of_runs_average_nothing_unless_they_are_chosen(page, browse):
+    write_runs("[{kind}], {number}", lambda kind, number: {"lr": 1})
+    page.open(browse("top"))
+    assert page.download()["mean"].tolist()[::2] == [1, 3, 10, 30]
+    assert "No runs are averaged" in page.texts("body")[0]
+    page.click("summary", "Group by")
+    page.click("details input[value=source]")
+    page.click("details input[value='name pattern']")
+    assert page.download()[["series", "mean"]].values.tolist()[::2] == [["[a], *", 2], ["[b], *", 20]]
+
+
+def test_the_field_runs_names_a_seed_that_has_no_usual_name(page, browse):
+    write_runs("{kind}{number}", lambda kind, number: {"rng": number, "opt": kind})
+    page.open(browse("top"))
+    assert sorted(page.download()["mean"].tolist()[::2]) == [1, 3, 10, 30]
+    page.click("summary", "Roles")
+    page.enter("Run columns", "rng")
+    assert page.download()["mean"].tolist()[::2] == [2, 20] and "--runs rng" in page.command()
 
 
 def test_along_a_parameter_the_errors_are_those_between_runs(page, browse):
