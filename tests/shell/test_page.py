@@ -65,10 +65,10 @@ def test_plots_overlay_zoom_and_give_their_values(page, browse):
     for run in 1, 2:
         write(f"runs/seed{run}.csv", "step,y\n" + "".join(f"{i},{run * i}.25\n" for i in range(101)))
     page.open(browse("runs"), path="seed1.csv", view="plot")
-    page.find("summary").click()
+    page.find("summary", "Overlay runs").click()
     page.find("input[value='seed2.csv']").click()
     page.shows("svg text", "seed2.csv")
-    page.find("summary").click()
+    page.find("summary", "Overlay runs").click()
     page.find(".picture").send_keys(Keys.ARROW_RIGHT)
     page.shows(".values", "seed1.csv at step 52: 52.25\nseed2.csv at step 52: 104.25")
     webdriver.ActionChains(page.driver).move_to_element(page.find(".frame")).perform()
