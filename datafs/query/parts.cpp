@@ -30,7 +30,9 @@ Table one_row_like(const Table& table) {
   return Table::of_values(std::move(values));
 }
 
-ScanPlan plan_of_parts(const Query& query) { return {.columns = query.columns, .aligned = query.aligned, .whole_paths = true}; }
+ScanPlan plan_of_parts(const Query& query) {
+  return {.columns = query.columns, .aligned = query.aligned, .whole_paths = true};
+}
 
 }  // namespace
 
@@ -60,7 +62,8 @@ Table query_part(Files& files, const Query& query, std::size_t position, const T
   for (std::size_t c = 0; c < outline.columns(); ++c) {
     Pinned value = outline.source(c);
     const Outline like = value.outline();
-    const Array column = own.contains(value.name) ? own.column(value.name) : Array::blank(like.dtype, own.rows(), like.cell());
+    const Array column =
+        own.contains(value.name) ? own.column(value.name) : Array::blank(like.dtype, own.rows(), like.cell());
     const std::optional<Array> converted = part_as(column, like.dtype, like.cell());
     if (!converted) {
       throw Error(Errc::wrong_type, "read", query.paths[position],

@@ -27,7 +27,12 @@ Table plotted_rows(Files& files, const Query& query, const PlotOptions& options,
   std::erase_if(by, is_source_name);
   Scan scan(files, asked, {.by = by, .measured = options.columns});
   Stacker stacker;
-  scan.run([&](Batch& batch) -> Consume { return [&, part = stacker.prepare(batch.table)] { stacker.add(part); return true; }; });
+  scan.run([&](Batch& batch) -> Consume {
+    return [&, part = stacker.prepare(batch.table)] {
+      stacker.add(part);
+      return true;
+    };
+  });
   const Table table = stacker.finish().loaded();
   return query.sort.empty() ? table : table.sort(query.sort);
 }

@@ -74,7 +74,8 @@ Table rows_of(Scan& scan, const Query& query) {
 
 Table query_table(Files& files, const Query& query) {
   const DefaultFloats floats;
-  ScanPlan plan{.columns = query.columns, .aligned = query.aligned, .backward = query.limit.from_end && query.sort.empty()};
+  ScanPlan plan{
+      .columns = query.columns, .aligned = query.aligned, .backward = query.limit.from_end && query.sort.empty()};
   for (const SortKey& key : query.sort) plan.keys.push_back(key.column);
   Scan scan(files, query, std::move(plan));
   Table table = limited(rows_of(scan, query), query.limit);

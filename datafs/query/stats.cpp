@@ -25,7 +25,8 @@ void add_table(std::vector<Table>& tables, Table table, const std::vector<std::s
   constexpr std::ptrdiff_t folded_at_once = 128;
   tables.push_back(std::move(table));
   const auto is_small = [](const Table& one) { return one.rows() < folded_at_once; };
-  if (std::ssize(tables) < folded_at_once || !std::all_of(tables.end() - folded_at_once, tables.end(), is_small)) return;
+  if (std::ssize(tables) < folded_at_once || !std::all_of(tables.end() - folded_at_once, tables.end(), is_small))
+    return;
   const Table folded = stack_keyed({tables.end() - folded_at_once, tables.end()}, keys);
   tables.erase(tables.end() - folded_at_once + 1, tables.end());
   tables.back() = folded;
@@ -34,7 +35,10 @@ void add_table(std::vector<Table>& tables, Table table, const std::vector<std::s
 class Grouping {
  public:
   Grouping(Files& files, const Query& query, const StatsQuery& stats, Advice& advice)
-      : files_(files), query_(query), stats_(stats), advice_(advice),
+      : files_(files),
+        query_(query),
+        stats_(stats),
+        advice_(advice),
         scan_(files, query,
               {.columns = query.columns,
                .by = stats.by,
@@ -55,7 +59,8 @@ class Grouping {
     Aggregator aggregator({stats_.by, stats_.reducers, query_.columns});
     std::vector<Table> last_rows;
     scan_.run([&](Batch& batch) {
-      return advice_.look_at(batch, [&, partial = aggregator.prepare(batch.table, batch.runs, batch.is_first), last = rows_to_carry(batch)] {
+      return advice_.look_at(batch, [&, partial = aggregator.prepare(batch.table, batch.runs, batch.is_first),
+                                     last = rows_to_carry(batch)] {
         aggregator.merge(partial);
         if (last.rows() != 0) add_table(last_rows, last, stats_.by);
         return true;
@@ -71,7 +76,8 @@ class Grouping {
     if (!stats_.carry || !batch.table.contains(stats_.by.back())) return {};
     std::vector<std::string> runs = batch.runs;
     runs.insert(runs.end(), stats_.by.begin(), stats_.by.end());
-    std::erase_if(runs, [&](const std::string& name) { return name == stats_.by.back() || !batch.table.contains(name); });
+    std::erase_if(runs,
+                  [&](const std::string& name) { return name == stats_.by.back() || !batch.table.contains(name); });
     const bool is_label_used = std::ranges::count(stats_.by, scan_.label()) != 0;
     return last_rows_of_runs(is_label_used ? batch.table : batch.table.without(scan_.label()), stats_.by.back(), runs);
   }

@@ -183,10 +183,13 @@ detail::ReducerDefinition merging_itself(Result (*result_type)(DType), Item (*re
 }
 
 detail::ReducerDefinition quantile(double fraction) {
-  return {.result_type = real_to_double, .reduce = [=](Sample& s) { return Item(s.quantile(fraction)); }, .quantile = fraction};
+  return {.result_type = real_to_double,
+          .reduce = [=](Sample& s) { return Item(s.quantile(fraction)); },
+          .quantile = fraction};
 }
 
-detail::ReducerDefinition of_runs(Result (*result_type)(DType), std::function<Item(Sample&)> reduce, const detail::Caveat* caveat) {
+detail::ReducerDefinition of_runs(Result (*result_type)(DType), std::function<Item(Sample&)> reduce,
+                                  const detail::Caveat* caveat) {
   return {.result_type = result_type, .reduce = std::move(reduce), .of_runs = true, .caveat = caveat};
 }
 
@@ -196,7 +199,9 @@ double ratio(std::size_t part, std::size_t whole) {
 
 const std::vector<std::pair<std::string_view, detail::ReducerDefinition>>& built_in() {
   static const std::vector<std::pair<std::string_view, detail::ReducerDefinition>> table = {
-      {"count", {any_to_count, [](Sample& s) { return Item(static_cast<std::int64_t>(s.count())); }, [](const Moments& m) { return m.count; }}},
+      {"count",
+       {any_to_count, [](Sample& s) { return Item(static_cast<std::int64_t>(s.count())); },
+        [](const Moments& m) { return m.count; }}},
       {"sum", {number_to_sum, sum, [](const Moments& m) { return m.sum; }, true}},
       {"prod", {number_to_wide, product}},
       {"min", merging_itself(ordered_to_same, extreme<std::less<>>)},
@@ -229,7 +234,8 @@ const std::vector<std::pair<std::string_view, detail::ReducerDefinition>>& built
       {"ess", of_runs(real_to_double, detail::effective_size, &detail::too_short_for_tau)},
       {"mcse", of_runs(real_to_double, detail::correlated_error, &detail::too_short_for_tau)},
       {"burn_in", of_runs(real_to_count, detail::burn_in_rows, &detail::never_settles)},
-      {"rhat", of_runs(real_to_double, [](Sample& s) { return detail::rank_rhat(s.series()); }, nullptr)},
+      {"rhat", of_runs(
+                   real_to_double, [](Sample& s) { return detail::rank_rhat(s.series()); }, nullptr)},
   };
   return table;
 }

@@ -19,9 +19,9 @@ struct ReducerDefinition {
   std::optional<DType> (*result_type)(DType);
   std::function<Item(Sample&)> reduce;
   double (*from_moments)(const Moments&) = nullptr;  // if, of real numbers, it needs only those
-  bool merges_itself = false;  // whether the result of all the rows is that of the results of their parts
+  bool merges_itself = false;      // whether the result of all the rows is that of the results of their parts
   std::optional<double> quantile;  // the fraction, if it is one
-  bool of_runs = false;     // whether it needs to know where one run ends and the next begins
+  bool of_runs = false;            // whether it needs to know where one run ends and the next begins
   const Caveat* caveat = nullptr;
   std::string_view built_in;  // the name that it has in the library, whatever it is called now
 };

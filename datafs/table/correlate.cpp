@@ -2,12 +2,15 @@
 #include <numeric>
 
 #include "datafs/base/default_floats.hpp"
+#include "datafs/stats/detail/moments.hpp"
 #include "datafs/stats/detail/parallel.hpp"
-#include "datafs/stats/reducer.hpp"
 #include "datafs/table/compare.hpp"
+#include "datafs/table/detail/batches.hpp"
 
 namespace datafs {
 namespace {
+
+using detail::Moments;
 
 // Equal values share the mean of their ranks.
 std::vector<double> ranks_of(const std::vector<double>& x) {
@@ -22,7 +25,32 @@ std::vector<double> ranks_of(const std::vector<double>& x) {
   return ranks;
 }
 
-double correlation(const View<double>& a, const View<double>& b, Correlation method) {
+// Of two columns, over the rows that both have.
+struct PairMoments {
+  Moments x, y;
+  double products = 0;  // of their deviations
+
+  void merge(const PairMoments& more) {
+    double between = 0;
+    if (x.count != 0 && more.x.count != 0) {
+      const auto gap = [](const Moments& a, const Moments& b) { return (b.centre - a.centre) + (b.offset - a.offset); };
+      between = gap(x, more.x) * gap(y, more.y) * (x.count * more.x.count / (x.count + more.x.count));
+    }
+    products = products + more.products + between;
+    x = detail::merge(x, more.x);
+    y = detail::merge(y, more.y);
+  }
+};
+
+// Neither has NaN. Equal columns give exactly their squares, and so a correlation of 1.
+PairMoments moments_of_pair(const View<double>& a, const View<double>& b, const Moments& x, const Moments& y) {
+  if (a == b) return {x, y, x.squares};
+  std::array<double, 8> sums{};
+  for (std::size_t i = 0; i < a.size(); ++i) sums[i % sums.size()] += (a[i] - x.centre) * (b[i] - y.centre);
+  return {x, y, std::reduce(sums.begin(), sums.end()) - x.count * x.offset * y.offset};
+}
+
+PairMoments moments_of_shared_rows(const View<double>& a, const View<double>& b, Correlation method) {
   std::vector<double> x;
   std::vector<double> y;
   for (std::size_t i = 0; i < a.size(); ++i) {
@@ -30,17 +58,54 @@ double correlation(const View<double>& a, const View<double>& b, Correlation met
     x.push_back(a[i]);
     y.push_back(b[i]);
   }
-  if (method == Correlation::spearman) {
-    x = ranks_of(x);
-    y = ranks_of(y);
-  }
-  const Summary of_x = summarize(x);
-  const Summary of_y = summarize(y);
-  if (!(of_x.sd > 0 && of_y.sd > 0)) return std::numeric_limits<double>::quiet_NaN();
-  if (x == y) return 1;
-  long double sum = 0;
-  for (std::size_t i = 0; i < x.size(); ++i) sum += (x[i] - of_x.mean) / of_x.sd * ((y[i] - of_y.mean) / of_y.sd);
-  return std::clamp(static_cast<double>(sum) / static_cast<double>(x.size() - 1), -1.0, 1.0);
+  const bool is_of_ranks = method == Correlation::spearman;
+  const View<double> first(is_of_ranks ? ranks_of(x) : std::move(x)), second(is_of_ranks ? ranks_of(y) : std::move(y));
+  return moments_of_pair(first, second, detail::moments_of(first), detail::moments_of(second));
+}
+
+// For each column, with itself and those before it.
+using Triangle = std::vector<std::vector<PairMoments>>;
+
+Triangle moments_of_pairs(const Table& table, Correlation method) {
+  std::vector<View<double>> columns;
+  std::vector<Moments> own;
+  for (std::size_t c = 0; c < table.columns(); ++c)
+    own.push_back(detail::moments_of(columns.emplace_back(table.column(c).astype(DType::float64))));
+  const auto is_whole = [&](std::size_t c) { return own[c].count == static_cast<double>(table.rows()); };
+  Triangle pairs(columns.size());
+  detail::parallel_for(columns.size(), [&](std::size_t i) {
+    for (std::size_t j = 0; j <= i; ++j) {
+      const bool takes_all = method == Correlation::pearson && is_whole(i) && is_whole(j);
+      pairs[i].push_back(takes_all ? moments_of_pair(columns[i], columns[j], own[i], own[j])
+                                   : moments_of_shared_rows(columns[i], columns[j], method));
+    }
+  });
+  return pairs;
+}
+
+// Ranks need all the rows at once.
+Triangle moments_of_all_pairs(const Table& table, Correlation method) {
+  if (method == Correlation::spearman) return moments_of_pairs(table, method);
+  Triangle all;
+  const auto prepare = [&](const Table& batch, bool is_first) -> detail::Consume {
+    return [&all, is_first, more = moments_of_pairs(batch, method)] {
+      if (is_first) all = more;
+      for (std::size_t i = 0; i < all.size() && !is_first; ++i) {
+        for (std::size_t j = 0; j <= i; ++j) all[i][j].merge(more[i][j]);
+      }
+      return true;
+    };
+  };
+  detail::for_each_batch(table, prepare, true);
+  return all;
+}
+
+double correlation_of(const PairMoments& pair) {
+  const auto varies = [](const Moments& m) { return m.squares > 0 && detail::is_finite(m.squares); };
+  if (!varies(pair.x) || !varies(pair.y)) return std::numeric_limits<double>::quiet_NaN();
+  const bool are_alike = pair.x.squares == pair.y.squares;
+  const double scale = are_alike ? pair.x.squares : std::sqrt(pair.x.squares) * std::sqrt(pair.y.squares);
+  return std::clamp(pair.products / scale, -1.0, 1.0);
 }
 
 }  // namespace
@@ -48,18 +113,16 @@ double correlation(const View<double>& a, const View<double>& b, Correlation met
 Table correlate(const Table& table, Correlation method) {
   const detail::DefaultFloats floats;
   std::vector<std::string> names;
-  std::vector<View<double>> columns;
   for (std::size_t c = 0; c < table.columns(); ++c) {
     const Outline outline = table.source(c).outline();
     if (!is_real(outline.dtype) || outline.shape.size() > 1) continue;
     names.push_back(table.source(c).name);
-    columns.emplace_back(table.column(c).astype(DType::float64));
   }
+  const Triangle pairs = moments_of_all_pairs(table.select(names), method);
   std::vector<std::vector<double>> matrix(names.size(), std::vector<double>(names.size()));
-  detail::parallel_for(names.size(), [&](std::size_t i) {
-    for (std::size_t j = i; j < names.size(); ++j)
-      matrix[i][j] = matrix[j][i] = correlation(columns[i], columns[j], method);
-  });
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    for (std::size_t j = 0; j <= i; ++j) matrix[i][j] = matrix[j][i] = correlation_of(pairs[i][j]);
+  }
   std::string label = "name";
   while (std::ranges::count(names, label) != 0) label.insert(0, "_");
   Row result = {{label, names}};

@@ -95,11 +95,15 @@ Array detail::evaluate(const Scope& scope, const Formula& formula, std::optional
   });
 }
 
-Table detail::rows_where(const Table& table, const Array& truth, std::string_view condition) {
+View<bool> detail::checked_truth(const Array& truth, std::string_view condition) {
   if (truth.dtype() != DType::boolean || !truth.cell().empty()) {
     throw Error(Errc::wrong_type, "filter by", std::string(condition), "it is not one true or false for each row");
   }
-  const View<bool> all(truth);  // missing rows hold false
+  return View<bool>(truth);
+}
+
+Table detail::rows_where(const Table& table, const Array& truth, std::string_view condition) {
+  const View<bool> all = checked_truth(truth, condition);
   if (all.is_scalar()) return table.slice(0, all[0] ? table.rows() : 0);
   const std::span keep(all.data(), std::min(all.rows(), table.rows()));
   const auto first = std::ranges::find(keep, true);

@@ -4,9 +4,11 @@
 #include <numeric>
 
 #include "datafs/base/default_floats.hpp"
+#include "datafs/table/detail/batches.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/scope.hpp"
+#include "datafs/table/detail/stacker.hpp"
 #include "datafs/table/expression.hpp"
 
 namespace datafs {
@@ -36,30 +38,44 @@ std::vector<Objective> settled_objectives(const Table& table, std::vector<Object
   return objectives;
 }
 
+View<double> numbers_of_objective(const Table& table, const Objective& objective) {
+  const Array column = table.column(objective.column);
+  if (!is_real(column.dtype()) || !column.cell().empty())
+    fail(Errc::wrong_type, "the objective '{}' is not one real number a row", objective.column);
+  return View<double>(column.astype(DType::float64));
+}
+
+// Ratios mean nothing for a column that reaches 0, so there differences count, as shares of its mean size. This gives
+// that size, or nothing for a column that stays above 0.
+std::optional<double> size_of_objective(const Table& table, const Objective& objective) {
+  bool is_positive = true;
+  long double sum = 0, count = 0;
+  for (std::size_t first = 0; first < table.rows(); first += detail::batch_rows) {
+    for (const double x : numbers_of_objective(table.slice(first, first + detail::batch_rows), objective)) {
+      is_positive = is_positive && !(x <= 0);
+      sum += detail::is_finite(x) ? std::abs(x) : 0;
+      count += detail::is_finite(x) ? 1 : 0;
+    }
+  }
+  if (is_positive) return std::nullopt;
+  return sum > 0 ? static_cast<double>(sum / count) : 1;
+}
+
 // Each row's standing in every objective, where more is better.
 class Standings {
  public:
-  Standings(const Table& table, const std::vector<Objective>& objectives)
+  Standings(const Table& table, const std::vector<Objective>& objectives, std::span<const std::optional<double>> sizes)
       : scores(table.rows()), width_(objectives.size()), gains_(table.rows() * width_) {
     double weights = 0;
     for (const Objective& objective : objectives) weights += objective.weight;
     for (std::size_t k = 0; k < width_; ++k) {
       const Objective& objective = objectives[k];
-      const Array column = table.column(objective.column);
-      if (!is_real(column.dtype()) || !column.cell().empty())
-        fail(Errc::wrong_type, "the objective '{}' is not one real number a row", objective.column);
-      const View<double> x(column.astype(DType::float64));
-      // Ratios mean nothing for a column that reaches 0, so there differences count, as shares of its mean size.
-      const bool positive = std::ranges::none_of(x, [](double one) { return one <= 0; });
-      const auto finite =
-          static_cast<double>(std::ranges::count_if(x, [](double one) { return detail::is_finite(one); }));
-      double size = 0;
-      for (const double one : x) size += detail::is_finite(one) ? std::abs(one) / finite : 0;
+      const View<double> x = numbers_of_objective(table, objective);
       const double sign = objective.goal == Goal::max ? 1 : -1;
+      const std::optional<double> size = sizes[k];
       for (std::size_t row = 0; row < x.size(); ++row) {
         gains_[row * width_ + k] = sign * x[row];
-        scores[row] +=
-            sign * objective.weight / weights * (positive ? std::log(x[row]) : x[row] / (size > 0 ? size : 1));
+        scores[row] += sign * objective.weight / weights * (size ? x[row] / *size : std::log(x[row]));
       }
     }
   }
@@ -82,57 +98,78 @@ class Standings {
   std::vector<double> gains_;
 };
 
-std::vector<bool> passing(const Table& table, const std::vector<std::string>& conditions) {
-  std::vector<std::int64_t> numbers(table.rows());
-  std::iota(numbers.begin(), numbers.end(), 0);
-  Table kept({{"row", numbers}});
-  std::vector<std::size_t> met(table.rows());
+View<bool> passing(const Table& table, const std::vector<std::string>& conditions) {
+  detail::LargeArray passes(DType::boolean, {table.rows()});
+  std::fill_n(passes.data<bool>(), table.rows(), true);
   for (const std::string& condition : conditions) {
-    for (const std::int64_t row :
-         detail::rows_where(kept, evaluate(table, condition), condition).column<std::int64_t>("row"))
-      ++met[static_cast<std::size_t>(row)];
+    const View<bool> truth = detail::checked_truth(evaluate(table, condition), condition);
+    for (std::size_t row = 0; row < table.rows(); ++row) passes.data<bool>()[row] &= truth[truth.is_scalar() ? 0 : row];
   }
-  std::vector<bool> passes(table.rows());
-  for (std::size_t row = 0; row < met.size(); ++row) passes[row] = met[row] == conditions.size();
-  return passes;
+  return View<bool>(passes.array());
+}
+
+// The rows that stay, best first. Whatever stays of a table also stays of any part of it.
+std::vector<std::size_t> staying_rows(const Table& table, const Standings& standings, const View<bool>& passes,
+                                      const RankOptions& options) {
+  const detail::Groups groups = detail::find_groups(table, options.by);
+  const std::vector<std::uint32_t> group_of = groups.all();
+  std::size_t most = options.top;
+  if (most == 0) most = options.by.empty() || options.pareto ? table.rows() : 1;
+  const auto precedes = [&](std::size_t a, std::size_t b) {
+    if (passes[a] != passes[b]) return passes[a];
+    return standings.precedes(a, b) || (!standings.precedes(b, a) && a < b);
+  };
+  std::vector<std::size_t> order(table.rows());
+  std::iota(order.begin(), order.end(), 0);
+  if (options.by.empty() && !options.pareto && most < order.size()) {
+    std::ranges::nth_element(order, order.begin() + static_cast<std::ptrdiff_t>(most), precedes);
+    order.resize(most);
+  }
+  std::ranges::sort(order, precedes);
+  std::vector<std::vector<std::size_t>> kept_of_group(groups.first_rows.size());
+  std::vector<std::size_t> rows;
+  for (const std::size_t row : order) {
+    std::vector<std::size_t>& kept = kept_of_group[group_of[row]];
+    if (kept.size() == most) continue;
+    const auto beats_it = [&](std::size_t other) { return standings.dominates(other, row); };
+    if (options.pareto &&
+        (!passes[row] || detail::is_nan(standings.scores[row]) || std::ranges::any_of(kept, beats_it)))
+      continue;
+    kept.push_back(row);
+    rows.push_back(row);
+  }
+  return rows;
 }
 
 }  // namespace
 
 Table rank(const Table& table, const RankOptions& options) {
   const detail::DefaultFloats floats;
-  const Standings standings(table, settled_objectives(table, options.objectives));
-  const std::vector<bool> passes = passing(table, options.require);
-  std::vector<std::size_t> order(table.rows());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) {
-    return passes[a] != passes[b] ? passes[a] : standings.precedes(a, b);
-  });
-
-  const detail::Groups groups = detail::find_groups(table, options.by);
-  const std::vector<std::uint32_t> group_of = groups.all();
-  const std::size_t most = options.top != 0 ? options.top : options.by.empty() || options.pareto ? table.rows() : 1;
-  std::vector<std::vector<std::size_t>> kept_of_group(groups.first_rows.size());
-  std::vector<std::size_t> rows;
-  std::vector<double> scores;
-  std::vector<bool> kept_passes;
-  for (const std::size_t row : order) {
-    std::vector<std::size_t>& kept = kept_of_group[group_of[row]];
-    const double score = standings.scores[row];
-    if (kept.size() == most) continue;
-    if (options.pareto && (!passes[row] || detail::is_nan(score) || std::ranges::any_of(kept, [&](std::size_t other) {
-          return standings.dominates(other, row);
-        })))
-      continue;
-    kept.push_back(row);
-    rows.push_back(row);
-    const double best = standings.scores[order.front()];
-    scores.push_back(score == best ? 1 : std::exp(score - best));
-    kept_passes.push_back(passes[row]);
+  const std::vector<Objective> objectives = settled_objectives(table, options.objectives);
+  std::vector<std::optional<double>> sizes(objectives.size());
+  std::ranges::transform(objectives, sizes.begin(), [&](const Objective& it) { return size_of_objective(table, it); });
+  const std::string passes = detail::unused_name("passes", {&table, 1});
+  const auto staying_in = [&](const Table& part) {
+    return part.take(staying_rows(part, Standings(part, objectives, sizes), part.column<bool>(passes), options));
+  };
+  Table candidates = table.with_column(passes, passing(table, options.require));
+  if (table.rows() > detail::batch_rows && (options.top != 0 || options.pareto || !options.by.empty())) {
+    detail::Stacker of_batches;
+    detail::for_each_batch(candidates, [&](const Table& batch, bool /*is_first*/) -> detail::Consume {
+      return [&, part = of_batches.prepare(staying_in(batch))] {
+        of_batches.add(part);
+        return true;
+      };
+    });
+    candidates = of_batches.finish();
   }
-  return table.take(std::move(rows))
+  const Table ranked = staying_in(candidates);
+  std::vector<double> scores = Standings(ranked, objectives, sizes).scores;
+  const double best = scores.empty() ? 0 : scores.front();
+  for (double& score : scores) score = score == best ? 1 : std::exp(score - best);
+  return ranked.without(passes)
       .with_column(detail::unused_name("score", {&table, 1}), std::move(scores))
-      .with_column(detail::unused_name("passes", {&table, 1}), kept_passes);
+      .with_column(passes, ranked.column(passes));
 }
 
 }  // namespace datafs

@@ -130,7 +130,8 @@ bool Table::is_picked(std::size_t column) const { return at(column).index || at(
 
 std::shared_ptr<const Source> Table::whole_source(std::size_t column) const {
   const Column& it = at(column);
-  const bool is_whole = it.value.source && !it.index && it.first == 0 && !is_constant(column) && it.value.outline().rows() == rows_;
+  const bool is_whole =
+      it.value.source && !it.index && it.first == 0 && !is_constant(column) && it.value.outline().rows() == rows_;
   return is_whole ? it.value.source : nullptr;
 }
 
@@ -150,7 +151,8 @@ Table Table::select(const std::vector<std::string>& names) const {
 
 Table Table::without(std::string_view name) const {
   Table table = *this;
-  if (std::erase_if(table.columns_, [&](const Column& column) { return column.value.name == name; }) != 0) table.index_names();
+  if (std::erase_if(table.columns_, [&](const Column& column) { return column.value.name == name; }) != 0)
+    table.index_names();
   return table;
 }
 
@@ -166,9 +168,7 @@ Table Table::with_column(std::string name, Array values) const {
   return table;
 }
 
-Table Table::sort(const std::vector<SortKey>& keys) const {
-  return take(detail::sort_order(*this, keys));
-}
+Table Table::sort(const std::vector<SortKey>& keys) const { return take(detail::sort_order(*this, keys)); }
 
 Table Table::filter(const std::function<bool(std::size_t)>& keep) const {
   std::vector<std::size_t> rows;

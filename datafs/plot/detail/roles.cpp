@@ -91,7 +91,7 @@ bool counts_runs(const Table& table, const Names& sources, const Names& counters
   const std::string& outer = counters.front();
   if (strcasecmp(outer.c_str(), "run") == 0) return true;
   if (has_ties || find_groups(table, {outer}).first_rows.size() > most_default_groups) return false;
-  if (!run_columns(Names{outer}, {}).empty()) return true;
+  if (conventional_role(outer) == Role::run) return true;
   if (Hints(source_of(table, counters.back())).is_level_counter) return false;
   Names inner = sources;
   inner.insert(inner.end(), counters.begin() + 1, counters.end());

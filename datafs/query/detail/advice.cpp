@@ -19,7 +19,8 @@ bool asks_for(const StatsQuery& stats, std::string_view built_in) {
 Advice::Advice(const Query& query, const StatsQuery& stats)
     : query_(query),
       stats_(stats),
-      is_wanted_(stats.advise && !query.flatten && stats.over.empty() && asks_for(stats, "sem") && !asks_for(stats, "mcse")) {}
+      is_wanted_(stats.advise && !query.flatten && stats.over.empty() && asks_for(stats, "sem") &&
+                 !asks_for(stats, "mcse")) {}
 
 Warnings Advice::correlated_in(const Table& table) const {
   constexpr std::size_t rows_looked_at = 4096;

@@ -55,8 +55,7 @@ Table BurnIn::drop_fixed(const Table& table, const Names& runs, std::size_t rows
   run_keys_.insert(runs.begin(), runs.end());
   const GroupedRows order = in_order_of_groups(find_groups(table, runs));
   std::vector<std::size_t> drops;
-  for (const RowRange run : order.ranges)
-    fixed_.add(run, drops.emplace_back(std::min(rows, run.end - run.begin)));
+  for (const RowRange run : order.ranges) fixed_.add(run, drops.emplace_back(std::min(rows, run.end - run.begin)));
   return without_first(table, order, drops);
 }
 

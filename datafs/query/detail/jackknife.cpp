@@ -9,7 +9,8 @@ namespace datafs::detail {
 Jackknife::Jackknife(const Units& units, const std::vector<bool>& is_empty, bool recomputes) : units_(units) {
   constexpr std::size_t many_rows = 1000000;
   const std::size_t most_recomputed = units.rows.rows() > many_rows ? 32 : 200;
-  const std::vector<std::uint32_t> run_of_unit = find_groups(units.partials, units.are_blocks ? std::vector{units.run} : units.by).all();
+  const std::vector<std::uint32_t> run_of_unit =
+      find_groups(units.partials, units.are_blocks ? std::vector{units.run} : units.by).all();
   const auto run_of = [&](std::size_t unit) { return run_of_unit[unit]; };
   GroupedRows order = order_by_group(find_groups(units.partials, units.by));
   for (const RowRange range : order.ranges) {
@@ -79,8 +80,7 @@ Array Jackknife::of_rows(const std::function<Array(const Table&, bool)>& compute
 Array Jackknife::of_constant(const std::string& name) const {
   std::vector<std::size_t> rows;
   for (std::size_t g = 0; g < groups_.size(); ++g) {
-    rows.insert(rows.end(), 1 + groups_[g].end - groups_[g].begin,
-                first_units_[g]);
+    rows.insert(rows.end(), 1 + groups_[g].end - groups_[g].begin, first_units_[g]);
   }
   return units_.partials.column(name).take(rows);
 }

@@ -27,7 +27,7 @@ class Jackknife {
 
  private:
   const Units& units_;
-  std::vector<std::size_t> first_units_;  // of each group
+  std::vector<std::size_t> first_units_;           // of each group
   std::vector<std::vector<std::size_t>> bundles_;  // the units that are left out together
   std::vector<RowRange> groups_;                   // of the bundles
   std::vector<bool> starts_run_;                   // for each bundle

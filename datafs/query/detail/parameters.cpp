@@ -75,7 +75,7 @@ std::optional<ParameterPlace> look_up(const std::string& name, const ParameterSe
   for (const std::string& place : places_above(search.query.paths[search.position])) {
     ++height;
     for (const std::string_view extension : {std::string_view(), json_extension}) {
-      const std::string candidate = (name.starts_with('/') ? name : place + name).append(extension);
+      const std::string candidate = (name.starts_with('/') ? name : place + name) + std::string(extension);
       const auto known = search.cache.find(candidate);
       tried[candidate] = known != search.cache.end() ? known->second : read_parameters(search.files, candidate);
       if (tried[candidate]) return ParameterPlace{name, candidate, height};
@@ -112,7 +112,8 @@ std::vector<ParameterPlace> add_parameters(std::vector<Pinned>& columns, const P
   for (const Pinned& column : columns) taken.insert(column.name);
   const auto add = [&](Pinned scalar, const std::string& origin) {
     if (!taken.insert(scalar.name).second) {
-      warnings.add(fmt::format("the parameter is called '{0}/{1}', as '{1}' is a column already", origin, scalar.name), path);
+      warnings.add(fmt::format("the parameter is called '{0}/{1}', as '{1}' is a column already", origin, scalar.name),
+                   path);
       scalar.name = origin + '/' + scalar.name;
       if (!taken.insert(scalar.name).second) return;
     }

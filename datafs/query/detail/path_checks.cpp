@@ -47,10 +47,12 @@ void check_keys_make_runs(const Table& table, const Names& known, const Names& k
   if (!counts_rows && !comes_and_goes(outer, inner)) return;
   Names runs = known;
   runs.insert(runs.begin(), source_column);
-  const std::string if_one_run = counts_rows ? fmt::format("counts a run's rows, say Query::index {}", keys.back())
-                                             : fmt::format("is a state within a run, say Query::runs {}", fmt::join(runs, ","));
+  const std::string if_one_run = counts_rows
+                                     ? fmt::format("counts a run's rows, say Query::index {}", keys.back())
+                                     : fmt::format("is a state within a run, say Query::runs {}", fmt::join(runs, ","));
   fail(std::errc::invalid_argument,
-       "it is not known whether rows that differ in '{}' are different runs; if that {}, and if they are, Query::runs {},{}",
+       "it is not known whether rows that differ in '{}' are different runs; if that {}, and if they are, Query::runs "
+       "{},{}",
        fmt::join(keys, "' or '"), if_one_run, fmt::join(runs, ","), fmt::join(keys, ","));
 }
 
@@ -104,7 +106,8 @@ void PathRows::check_reducer_in_calculation(const Step& step, const Array& value
     return std::ranges::count(query_.calc, column, &Query::Calculation::name) != 0;
   };
   const bool is_grouped = !std::ranges::all_of(plan_.by, is_source_name);
-  const bool is_filtered = drops_first_rows(query_) || (!query_.where.empty() && std::ranges::none_of(compared_, is_calculated));
+  const bool is_filtered =
+      drops_first_rows(query_) || (!query_.where.empty() && std::ranges::none_of(compared_, is_calculated));
   if (!is_grouped && !is_filtered && !(plan_.reduces && value.is_scalar())) return;
   warnings.add(fmt::format(
       "the reducer in '{}={}' takes all of a path's rows, whatever the filters and groups, and every row repeats it; "

@@ -101,7 +101,8 @@ PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, P
   if (plan_.reduces && plan_.columns.empty() && plan_.takes_all) {
     for (const Pinned& value : values_) own_scalars_.push_back(value.name);
   }
-  findings_.parameters = add_parameters(values_, {files, parameters, query_, position, setup.path_fields}, findings_.warnings);
+  findings_.parameters =
+      add_parameters(values_, {files, parameters, query_, position, setup.path_fields}, findings_.warnings);
   if (setup.joiner) values_ = setup.joiner->join(std::move(values_), path(), findings_.warnings);
   index_names();
   for (const Query::Calculation& calculation : query_.calc) add_step(calculation.name, calculation.expression);
@@ -195,7 +196,8 @@ PathRows::Names PathRows::chosen_names() {
   if (plan_.columns.empty() && plan_.takes_all) {
     wanted.resize(setup_.label.empty() ? 0 : 1);
     const auto is_shown = [&](const std::string& name) {
-      return name != setup_.label && (all.size() == 1 + wanted.size() || is_readable(values_[positions_[name]], findings_.warnings));
+      return name != setup_.label &&
+             (all.size() == 1 + wanted.size() || is_readable(values_[positions_[name]], findings_.warnings));
     };
     Names shown;
     std::ranges::copy_if(all, std::back_inserter(shown), is_shown);
@@ -273,15 +275,17 @@ void PathRows::cut_into_batches() {
   const auto is_calculated_key = [&](const Step& step) {
     return is_named(plan_.by, values_[step.result].name) || is_named(plan_.over, values_[step.result].name);
   };
-  is_burnt_in_by_run_ = query_.burn_in.rows != 0 && (query_.short_columns != ShortColumns::pad ||
-                        std::ranges::any_of(steps_, is_calculated_key) || !series_keys(values_).empty());
+  is_burnt_in_by_run_ =
+      query_.burn_in.rows != 0 && (query_.short_columns != ShortColumns::pad ||
+                                   std::ranges::any_of(steps_, is_calculated_key) || !series_keys(values_).empty());
   if (!is_burnt_in_by_run_) begin_ = std::min(query_.burn_in.rows, end_);
   const auto must_be_loaded = [&](const Pinned& value) {
     return value.source && value.outline().rows() > batch_rows_ && !value.source->reads_in_part();
   };
   const bool needs_all_rows = plan_.whole_paths || is_burnt_in_by_run_ || query_.burn_in.automatic || query_.flatten ||
                               query_.short_columns != ShortColumns::pad;
-  if (needs_all_rows || end_ <= batch_rows_ || static_cast<std::size_t>(std::ranges::count_if(values_, must_be_loaded)) > most_loaded)
+  if (needs_all_rows || end_ <= batch_rows_ ||
+      static_cast<std::size_t>(std::ranges::count_if(values_, must_be_loaded)) > most_loaded)
     batch_rows_ = std::max<std::size_t>(end_, 1);
   if (batches() == 1 && begin_ == 0) return;
   for (Pinned& value : values_) {
@@ -302,7 +306,8 @@ void PathRows::compute(std::vector<Pinned>& values, Warnings& warnings) const {
   Scope scope{.warnings = &warnings};
   scope.column = [&](const std::string& name) -> Array {
     const auto found = positions_.find(name);
-    if (found == positions_.end()) return name == source_column ? Array(path()) : Array(std::numeric_limits<double>::quiet_NaN());
+    if (found == positions_.end())
+      return name == source_column ? Array(path()) : Array(std::numeric_limits<double>::quiet_NaN());
     load(values[found->second]);
     if (query_.short_columns == ShortColumns::pad) return values[found->second].array;
     return Table::of_values(values, query_.short_columns).column(name);
@@ -313,7 +318,10 @@ void PathRows::compute(std::vector<Pinned>& values, Warnings& warnings) const {
     check_reducer_in_calculation(step, result, warnings);
     Pinned& value = values[step.result];
     const bool is_element = value.name.ends_with(']');
-    value = {.name = value.name, .kind = Kind::value, .shared_meta = is_element ? value.shared_meta : nullptr, .array = std::move(result)};
+    value = {.name = value.name,
+             .kind = Kind::value,
+             .shared_meta = is_element ? value.shared_meta : nullptr,
+             .array = std::move(result)};
   }
 }
 

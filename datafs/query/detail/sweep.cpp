@@ -197,7 +197,8 @@ class Sweep {
       values.emplace_back(Pinned::value(fmt::format("{}/{}", unit_key, name), results.front())).shared_meta = meta;
     }
     const Table table = Table::of_values(std::move(values));
-    const Names runs = any_is_of_runs(stats_.reducers) ? run_columns(table.select(unit_keys_), {query_.runs, query_.index}) : Names();
+    const Names runs =
+        any_is_of_runs(stats_.reducers) ? run_columns(table.select(unit_keys_), {query_.runs, query_.index}) : Names();
     return [this, counts = unit_counts_.prepare(table), means = unit_means_.prepare(table, runs)] {
       unit_counts_.merge(counts);
       unit_means_.merge(means);
@@ -226,7 +227,8 @@ class Sweep {
     std::vector<Pinned> values = stats_.by.empty() ? std::vector<Pinned>() : counts.keys;
     add_statistics(values);
     if (!stats_.derive.empty()) {
-      const Units units{partials, unit_keys_, by_, over_.empty(), stack_keyed(std::exchange(held_, {}), unit_keys_), run_key};
+      const Units units{partials, unit_keys_, by_, over_.empty(), stack_keyed(std::exchange(held_, {}), unit_keys_),
+                        run_key};
       std::ranges::move(derivations_.results(units, warnings_, place), std::back_inserter(values));
     }
     return Table::of_values(std::move(values));
@@ -240,8 +242,10 @@ class Sweep {
       std::size_t from_rows = 0, from_units = 0;
       for (const Reducer& reducer : stats_.reducers) {
         const bool is_of_rows = over_.empty() || is_rhat(reducer);
-        const Array& result = is_of_rows ? std::ranges::find(of_rows.columns, column.name, &Aggregated::Column::name)->results[from_rows++]
-                                         : column.results[from_units++];
+        const Array& result =
+            is_of_rows
+                ? std::ranges::find(of_rows.columns, column.name, &Aggregated::Column::name)->results[from_rows++]
+                : column.results[from_units++];
         values.push_back(statistic(column, reducer, result));
       }
     }

@@ -135,7 +135,8 @@ Aggregate::Partial Aggregate::prepare(const Pinned& column, std::span<const Redu
   const Array values = holds ? partial.held->elements() : read();
   if (any_needs(reducers, dtype, Need::moments)) prepare_moments(values, groups, partial);
   for (const Reducer& reducer : reducers) {
-    if (need_of(reducer, dtype) == Need::own_results) partial.results.push_back(own_results_of(values, groups, reducer));
+    if (need_of(reducer, dtype) == Need::own_results)
+      partial.results.push_back(own_results_of(values, groups, reducer));
   }
   return partial;
 }
@@ -153,7 +154,9 @@ void Aggregate::merge(const Partial& partial, const Placement& placement) {
   if (partial.outline.cell() != cell_)
     fail(Errc::wrong_shape, "it has rows of shape {} and rows of shape {}", to_string(cell_),
          to_string(partial.outline.cell()));
-  const auto needs_the_same = [&](const Reducer& it) { return need_of(it, dtype_) == need_of(it, partial.outline.dtype); };
+  const auto needs_the_same = [&](const Reducer& it) {
+    return need_of(it, dtype_) == need_of(it, partial.outline.dtype);
+  };
   if (!std::ranges::all_of(reducers_, needs_the_same)) fail(Errc::wrong_type, "it is complex in some paths only");
   is_integer_ = is_integer_ && !has_nan(partial.outline.dtype);
   if (partial.doubles || !partial.moments.empty()) merge_moments(partial, placement);

@@ -87,7 +87,9 @@ std::vector<std::size_t> Aggregator::columns_in(const Table& batch, std::vector<
     const Pinned& column = batch.source(c);
     if (std::ranges::count(options_.by, column.name) != 0) continue;
     if (is_source_name(column.name) && batch.is_constant(c)) continue;
-    const auto applies = [dtype = column.outline().dtype](const Reducer& it) { return it.result_type(dtype).has_value(); };
+    const auto applies = [dtype = column.outline().dtype](const Reducer& it) {
+      return it.result_type(dtype).has_value();
+    };
     if (std::ranges::all_of(options_.reducers, applies)) {
       positions.push_back(c);
     } else {
@@ -101,7 +103,8 @@ Aggregator::Partial Aggregator::prepare(const Table& batch, const std::vector<st
   Partial partial{.starts_path = starts_path};
   for (const std::string& key : options_.by) {
     const bool is_here = batch.contains(key);
-    partial.keys.push_back(is_here ? key_columns(batch, {key}).front() : Array(std::numeric_limits<float>::quiet_NaN()));
+    partial.keys.push_back(is_here ? key_columns(batch, {key}).front()
+                                   : Array(std::numeric_limits<float>::quiet_NaN()));
     partial.keys_meta.push_back(is_here ? batch.source(batch.position(key)).shared_meta : nullptr);
   }
   if (tells_runs_apart_) std::ranges::move(key_columns(batch, runs), std::back_inserter(partial.keys));
@@ -120,14 +123,15 @@ Aggregator::Partial Aggregator::prepare(const Table& batch, const std::vector<st
     const auto read = [&] { return has_own_rows ? batch.observations(c) : batch.column(c); };
     const auto keep = [&] {
       if (in_place_ && !source.source) return piece_in_memory(read());
-      return has_own_rows && source.outline().shape != Shape{batch.rows()} ? spool_.keep(read()) : spool_.keep(batch, c);
+      return has_own_rows && source.outline().shape != Shape{batch.rows()} ? spool_.keep(read())
+                                                                           : spool_.keep(batch, c);
     };
     partial.columns.push_back(doing("reduce the column", source.name, [&] {
       return Aggregate::prepare(source, options_.reducers, partial.groups, read, keep);
     }));
   }
-  if (std::ranges::any_of(partial.columns, [](const auto& it) { return it.held != nullptr; }) && partial.groups.count > 1 &&
-      !partial.groups.is_each_row)
+  if (std::ranges::any_of(partial.columns, [](const auto& it) { return it.held != nullptr; }) &&
+      partial.groups.count > 1 && !partial.groups.is_each_row)
     partial.held_groups = spool_.keep(partial.groups.of_row);
   return partial;
 }

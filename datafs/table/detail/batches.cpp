@@ -2,8 +2,9 @@
 
 namespace datafs::detail {
 
-void for_each_batch(const Table& table, const std::function<Consume(const Table&, bool)>& prepare) {
-  std::size_t widest = 1;
+void for_each_batch(const Table& table, const std::function<Consume(const Table&, bool)>& prepare,
+                    bool holds_all_columns) {
+  std::size_t widest = holds_all_columns ? table.columns() / 8 : 1;
   bool reads_in_part = true;
   for (std::size_t c = 0; c < table.columns(); ++c) {
     const Pinned& value = table.source(c);
@@ -16,7 +17,9 @@ void for_each_batch(const Table& table, const std::function<Consume(const Table&
     return;
   }
   const Table whole = reads_in_part ? table : table.loaded();
-  const auto of_step = [&](std::size_t step) { return prepare(whole.slice(step * rows, (step + 1) * rows), step == 0); };
+  const auto of_step = [&](std::size_t step) {
+    return prepare(whole.slice(step * rows, (step + 1) * rows), step == 0);
+  };
   run_in_order(1, [&](std::size_t, std::size_t) { return Job{(whole.rows() + rows - 1) / rows, of_step}; });
 }
 

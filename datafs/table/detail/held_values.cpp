@@ -60,7 +60,8 @@ Array HeldValues::arranged(std::vector<std::size_t> places, std::size_t rows) co
   // Calls `put(to, from, count)` for the rows of one piece.
   const auto place = [&](const Held& held, std::size_t size, auto put) {
     const std::vector<std::uint32_t> series = held.series_of_rows();
-    if (!held.batch.series) put(std::exchange(places[held.batch.only_series], places[held.batch.only_series] + size), 0, size);
+    if (!held.batch.series)
+      put(std::exchange(places[held.batch.only_series], places[held.batch.only_series] + size), 0, size);
     for (std::size_t row = 0; row < series.size(); ++row) put(places[series[row]]++, row, 1);
   };
   Outline outline = pieces_.front().values->outline();
@@ -88,15 +89,17 @@ Array HeldValues::arranged(std::vector<std::size_t> places, std::size_t rows) co
     Array values = held.values->elements();
     if (values.dtype() != outline.dtype) values = part_as(values, outline.dtype, outline.cell()).value_or(values);
     if (values.has_missing_rows()) gaps.resize(rows / 8 + 1);
-    place(held, values.rows(), [&, out = all.data(), in = values.bytes().data()](std::size_t to, std::size_t from, std::size_t count) {
-      if (count * row_size == sizeof(double)) {
-        std::memcpy(out + to * row_size, in + from * row_size, sizeof(double));  // which takes no call
-      } else {
-        std::copy_n(in + from * row_size, count * row_size, out + to * row_size);
-      }
-      for (std::size_t i = 0; values.has_missing_rows() && i < count; ++i)
-        gaps[(to + i) / 8] = static_cast<char>(gaps[(to + i) / 8] | (values.gaps().has(from + i) ? 1 << (to + i) % 8 : 0));
-    });
+    place(held, values.rows(),
+          [&, out = all.data(), in = values.bytes().data()](std::size_t to, std::size_t from, std::size_t count) {
+            if (count * row_size == sizeof(double)) {
+              std::memcpy(out + to * row_size, in + from * row_size, sizeof(double));  // which takes no call
+            } else {
+              std::copy_n(in + from * row_size, count * row_size, out + to * row_size);
+            }
+            for (std::size_t i = 0; values.has_missing_rows() && i < count; ++i)
+              gaps[(to + i) / 8] =
+                  static_cast<char>(gaps[(to + i) / 8] | (values.gaps().has(from + i) ? 1 << (to + i) % 8 : 0));
+          });
   }
   return all.array().with_gaps(RowMarks::from_bytes(gaps));
 }

@@ -135,7 +135,9 @@ std::vector<std::uint32_t> KeyIndex::groups_of(std::span<const Array> keys, std:
   take_batch(keys);
   std::vector<std::uint32_t> groups(rows);
   for (std::size_t row = 0; row < rows; ++row) {
-    const auto stays = [&](const Key& key) { return key.step == 0 || key.batch_words[row] == key.batch_words[row - 1]; };
+    const auto stays = [&](const Key& key) {
+      return key.step == 0 || key.batch_words[row] == key.batch_words[row - 1];
+    };
     groups[row] = row != 0 && std::ranges::all_of(keys_, stays) ? groups[row - 1] : find_or_add(row);
   }
   return groups;

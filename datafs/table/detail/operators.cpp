@@ -90,7 +90,8 @@ bool stays_in_int64(std::span<const Array> x, Each each, bool divides) {
 template <class Each>
 Array arithmetic(std::span<const Array> arguments, Each each, bool divides) {
   if (!std::ranges::all_of(arguments, is_whole, &Array::dtype)) return in_floats(arguments, each);
-  if (are_plain(arguments) && stays_in_int64(arguments, each, divides)) return plain_loop<std::int64_t>(arguments, each);
+  if (are_plain(arguments) && stays_in_int64(arguments, each, divides))
+    return plain_loop<std::int64_t>(arguments, each);
   return elementwise(arguments, DType::int64, [&](Items x) {
     const long double result = each(number(x.front()), number(x.back()));
     if (!__builtin_isfinite(result)) return Item();  // divided by 0
@@ -157,7 +158,8 @@ Array compare(std::span<const Array> pair, Test test) {
   if (std::ranges::count(sides, DType::string, &Array::dtype) == 2 && sides[1].is_scalar() && !sides[1].is_missing(0)) {
     LargeArray truth(DType::boolean, sides[0].shape());
     for (std::size_t i = 0; i < sides[0].size(); ++i)
-      truth.data<bool>()[i] = !sides[0].gaps().has(i / sides[0].cell_size()) && test(sides[0].text(i), sides[1].text(0));
+      truth.data<bool>()[i] =
+          !sides[0].gaps().has(i / sides[0].cell_size()) && test(sides[0].text(i), sides[1].text(0));
     return truth.array().with_gaps(sides[0].gaps());
   }
   return elementwise(sides, DType::boolean, [&](Items x) {
@@ -212,18 +214,23 @@ Function test_of(bool (*test)(Items), bool sees_missing = false) {
 // What is missing comes as NaN.
 Function test_of_real(bool (*test)(double)) {
   return [=](Arguments x) {
-    if (are_plain(x)) return plain_loop<double>(x, [=](double a, double /*same*/) { return test(a); }, false);
-    return elementwise(x, DType::boolean, [=](Items it) { return test(is_missing(it[0]) ? NAN : real(it[0])); }, true);
+    if (are_plain(x))
+      return plain_loop<double>(
+          x, [=](double a, double /*same*/) { return test(a); }, false);
+    return elementwise(
+        x, DType::boolean, [=](Items it) { return test(is_missing(it[0]) ? NAN : real(it[0])); }, true);
   };
 }
 
 Array negated(Arguments x) {
-  if (are_plain(x) && x[0].dtype() == DType::boolean) return plain_loop<bool>(x, [](bool a, bool /*same*/) { return !a; });
+  if (are_plain(x) && x[0].dtype() == DType::boolean)
+    return plain_loop<bool>(x, [](bool a, bool /*same*/) { return !a; });
   return elementwise(x, DType::boolean, [](Items it) { return number(it[0]) == 0; });
 }
 
 Array missing_ones(Arguments x) {
-  return is_real(x[0].dtype()) ? test_of_real(is_nan<double>)(x) : test_of([](Items it) { return is_missing(it[0]); }, true)(x);
+  return is_real(x[0].dtype()) ? test_of_real([](double a) { return is_nan(a); })(x)
+                               : test_of([](Items it) { return is_missing(it[0]); }, true)(x);
 }
 
 Array power(Arguments x) {
@@ -289,8 +296,8 @@ const std::map<std::pair<std::string, std::size_t>, Function>& functions() {
       {{"atan2", 2}, of_reals([](double a, double b) { return std::atan2(a, b); })},
       {{"hypot", 2}, of_reals([](double a, double b) { return std::hypot(a, b); })},
       {{"isnan", 1}, missing_ones},
-      {{"isinf", 1}, test_of_real(is_infinite<double>)},
-      {{"isfinite", 1}, test_of_real(is_finite<double>)},
+      {{"isinf", 1}, test_of_real([](double a) { return is_infinite(a); })},
+      {{"isfinite", 1}, test_of_real([](double a) { return is_finite(a); })},
       {{"contains", 2}, test_of([](Items x) { return text(x[0]).find(text(x[1])) != std::string_view::npos; })},
       {{"startswith", 2}, test_of([](Items x) { return text(x[0]).starts_with(text(x[1])); })},
       {{"endswith", 2}, test_of([](Items x) { return text(x[0]).ends_with(text(x[1])); })},

@@ -41,7 +41,8 @@ std::vector<Reducer> moment_reducers() {
   std::vector<Reducer> reducers;
   const auto add = [&](double (*field)(const Moments&)) {
     const auto of_real = [](DType input) { return is_real(input) ? std::optional(DType::float64) : std::nullopt; };
-    reducers.push_back(define_reducer(field_name(reducers.size()), {of_real, [field](Sample& s) { return field(s.moments()); }, field}));
+    reducers.push_back(define_reducer(field_name(reducers.size()),
+                                      {of_real, [field](Sample& s) { return field(s.moments()); }, field}));
   };
   add([](const Moments& m) { return m.count; });
   add([](const Moments& m) { return m.sum; });
@@ -51,7 +52,9 @@ std::vector<Reducer> moment_reducers() {
   return reducers;
 }
 
-bool can_merge(const Reducer& reducer) { return reducer.definition().from_moments != nullptr || merges_itself(reducer); }
+bool can_merge(const Reducer& reducer) {
+  return reducer.definition().from_moments != nullptr || merges_itself(reducer);
+}
 
 Table partial_results(const Table& table, const GroupOptions& options) {
   if (options.columns.empty())

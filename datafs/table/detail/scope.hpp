@@ -23,6 +23,8 @@ struct Scope {
 Scope scope_of(const Table& table, std::vector<std::string> runs);
 /// The value of one step, by default the last. Columns shorter than the longest are missing from their end on.
 Array evaluate(const Scope& scope, const Formula& formula, std::optional<std::size_t> top = {});
+/// Throws unless the value of a condition is a scalar or a column of bools. Missing rows hold false.
+View<bool> checked_truth(const Array& truth, std::string_view condition);
 /// The rows of `table` that `truth` keeps.
 Table rows_where(const Table& table, const Array& truth, std::string_view condition);
 

@@ -24,7 +24,8 @@ void sort_ranked(std::vector<Ranked>& rows) {
   std::uint64_t differing = 0;
   for (const Ranked& row : rows) differing |= row.first ^ rows.front().first;
   std::vector<Ranked> other(rows.size());
-  for (int shift = std::countr_zero(differing); shift < static_cast<int>(std::bit_width(differing)); shift += digit_bits) {
+  for (int shift = std::countr_zero(differing); shift < static_cast<int>(std::bit_width(differing));
+       shift += digit_bits) {
     std::array<std::size_t, digit + 1> places{};
     for (const Ranked& row : rows) ++places[row.first >> shift & digit];
     std::exclusive_scan(places.begin(), places.end(), places.begin(), std::size_t{0});
@@ -40,7 +41,9 @@ void sort_by(std::vector<std::size_t>& rows, const Array& column, bool descendin
   Array wide = column;
   if (column.dtype() != DType::string && column.dtype() != DType::uint64)
     wide = column.astype(of_floats ? DType::float64 : DType::int64);
-  const auto is_present = [&](std::size_t row) { return of_floats ? !is_nan(wide.numbers<double>()[row]) : !wide.gaps().has(row); };
+  const auto is_present = [&](std::size_t row) {
+    return of_floats ? !is_nan(wide.numbers<double>()[row]) : !wide.gaps().has(row);
+  };
   const std::span present(rows.begin(), std::stable_partition(rows.begin(), rows.end(), is_present));
   if (column.dtype() == DType::string) {
     std::ranges::stable_sort(present, [&](std::size_t a, std::size_t b) {
@@ -51,7 +54,8 @@ void sort_by(std::vector<std::size_t>& rows, const Array& column, bool descendin
   const std::uint64_t flipped = (descending ? ~std::uint64_t{0} : 0) ^ (wide.dtype() == DType::int64 ? sign_bit : 0);
   std::vector<Ranked> ranked(present.size());
   std::ranges::transform(present, ranked.begin(), [&](std::size_t row) {
-    const std::uint64_t bits = of_floats ? ordered_bits(wide.numbers<double>()[row] + 0.0) : wide.numbers<std::uint64_t>()[row];
+    const std::uint64_t bits =
+        of_floats ? ordered_bits(wide.numbers<double>()[row] + 0.0) : wide.numbers<std::uint64_t>()[row];
     return Ranked{bits ^ flipped, row};
   });
   sort_ranked(ranked);

@@ -27,7 +27,8 @@ class Stacker::Stacked final : public Source {
 
   RowMarks missing_row_marks() const override {
     RowMarker marks;
-    if (!has_nan(outline_.dtype)) for_each_batch([&](std::size_t first, const Array& part) { mark(marks, first, part); });
+    if (!has_nan(outline_.dtype))
+      for_each_batch([&](std::size_t first, const Array& part) { mark(marks, first, part); });
     return marks.pin();
   }
 
