@@ -33,6 +33,8 @@ struct Peer {
   double target = 0;
   /// How far the checks may differ, as a share of the peer's.
   double tolerance = 1e-9;
+  /// Our side, where one input serves several questions.
+  Side ours;
 };
 
 struct Sides {
@@ -51,6 +53,7 @@ std::vector<Job> logging_jobs();
 std::vector<Job> row_jobs();
 std::vector<Job> reducing_jobs();
 std::vector<Job> sweep_jobs();
+std::vector<Job> question_jobs();
 std::vector<Job> file_jobs();
 std::vector<Job> format_jobs();
 std::vector<Job> kernel_jobs();

@@ -43,7 +43,7 @@ void compare(const Job& job) {
       Samples& samples = all[i];
       if (samples.absent || (samples.spent > enough_seconds && (peer.target == 0 || round >= 3))) continue;
       const auto theirs = peer.side();
-      const auto ours = sides.ours();
+      const auto ours = peer.ours ? peer.ours() : sides.ours();
       samples.absent = !theirs || !ours;
       if (samples.absent) continue;
       if (!(std::abs(ours->check - theirs->check) <= peer.tolerance * std::abs(theirs->check))) {
@@ -87,8 +87,8 @@ int main(int argc, char** argv) {
   std::vector<std::string> wanted(argv + 1, argv + argc);
   const bool growth = std::erase(wanted, "--growth") != 0;
   std::vector<Job> jobs;
-  for (const auto& some : {logging_jobs(), row_jobs(), reducing_jobs(), sweep_jobs(), file_jobs(), format_jobs(),
-                           mount_jobs(), language_jobs(), kernel_jobs()})
+  for (const auto& some : {logging_jobs(), row_jobs(), reducing_jobs(), sweep_jobs(), question_jobs(), file_jobs(),
+                           format_jobs(), mount_jobs(), language_jobs(), kernel_jobs()})
     jobs.insert(jobs.end(), some.begin(), some.end());
   for (const std::string& name : wanted) {
     if (name == "memory" || name == "profile" || name == "long" || std::ranges::count(jobs, name, &Job::name) != 0)

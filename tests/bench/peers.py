@@ -10,6 +10,8 @@ import sys
 import time
 import zipfile
 
+import question_peers
+
 
 def numbers(path):
     import numpy as np
@@ -347,7 +349,7 @@ hdf5_gzip_read = hdf5_read
 
 def main():
     try:
-        work, check = globals()[sys.argv[1]]()
+        work, check = (vars(question_peers) | globals())[sys.argv[1]]()
     except ImportError:
         for _ in sys.stdin:
             print("absent", flush=True)

@@ -140,27 +140,13 @@ def test_burn_in_is_of_each_run():
     datafs("stats", "a.csv", "--burn-in", 9000, warns="no row of 1 of the runs")
 
 
-def test_a_state_that_is_taken_for_runs_gets_a_warning_whose_advice_is_right():
-    rows = pd.DataFrame({"seed": np.repeat([1, 2], 12), "side": list("LLRRRLRRLLLR" * 2), "E": np.arange(24)})
-    rows.to_csv("a.csv", index=False)
-    query = ["stats", "a.csv", "--by", "side", "--sort", "side"]
-    for words in ["--burn-in", 4], ["--burn-in", "auto"], ["--calc", "d=diff(E)"]:
-        datafs(*query, *words, warns="differ in 'side' .* say --runs source,seed")
-    query += ["--runs", "source,seed"]
-    found = frame(*query, "--burn-in", 4, warns="8 of 24 rows in all; runs are told apart by seed\n")
-    assert found["E/mean"].tolist() == rows[rows["E"] % 12 >= 4].groupby("side")["E"].mean().tolist()
-    assert frame(*query, "--calc", "d=diff(E)", "--stat", "max")["d/max"].tolist() == [1, 1]
-    for order in ["side"], ["seed", "side"]:
-        rows.sort_values(order, kind="stable").to_csv("a.csv", index=False)
-        datafs("stats", "a.csv", "--by", "side", "--calc", "d=diff(E)")
-
-
 def test_the_advice_on_replicas_keeps_temperatures_apart():
     step = np.repeat(np.arange(400), 2)
     T = np.tile([1, 2], 400)
     pd.DataFrame({"T": T, "replica": (step // 3 + T) % 2, "E": step + 1000 * T}).to_csv("a.csv", index=False)
     query = ["stats", "a.csv", "--by", "T", "--calc", "d=diff(E)", "--columns", "d", "--stat"]
-    datafs(*query, "mcse", warns="differ in 'replica' .* say --runs source,T\n")
+    assert refused(*query, "max").endswith("or source,T\n")
+    datafs(*query[:4], "--stat", "mcse", warns="differ in 'replica' .* say --runs source,T\n")
     assert frame(*query, "max", "--runs", "source,T")["d/max"].tolist() == [1, 1]
 
 

@@ -50,10 +50,11 @@ void check_keys_make_runs(const Table& table, const Names& known, const Names& k
   const std::string if_one_run = counts_rows
                                      ? fmt::format("counts a run's rows, say Query::index {}", keys.back())
                                      : fmt::format("is a state within a run, say Query::runs {}", fmt::join(runs, ","));
+  const std::string without_known = known.empty() ? "" : fmt::format(" or {},{}", source_column, fmt::join(keys, ","));
   fail(std::errc::invalid_argument,
        "it is not known whether rows that differ in '{}' are different runs; if that {}, and if they are, Query::runs "
-       "{},{}",
-       fmt::join(keys, "' or '"), if_one_run, fmt::join(runs, ","), fmt::join(keys, ","));
+       "{},{}{}",
+       fmt::join(keys, "' or '"), if_one_run, fmt::join(runs, ","), fmt::join(keys, ","), without_known);
 }
 
 }  // namespace

@@ -76,6 +76,7 @@ Array KeyIndex::widened(Key& key, const Array& values) {
     if (auto same = part_as(values, *key.type, {})) return *same;
   }
   std::vector<Array> both = {key.decoded(), values};
+  if (common_dtype(*key.type, values.dtype()) == DType::float64) both.emplace_back();  // so that floats are unified
   unify_float_keys(both);
   const Array all = concatenate(both);
   if (std::exchange(key.type, all.dtype()) != all.dtype()) {
