@@ -105,9 +105,7 @@ void define_queries(py::module_& module) {
     return cook(recipe, [&](Files& files, Asked asked) { return query_part(files, asked.query, 0, outline); });
   });
   module.def("query_stats", [](const py::handle& recipe) {
-    return cook(recipe, [](Files& files, Asked asked) {
-      return std::pair(query_stats(files, asked.query, asked.stats), asked.stats.by);
-    });
+    return cook(recipe, [](Files& files, Asked asked) { return query_stats(files, asked.query, asked.stats); });
   });
   module.def("query_status", [](const py::handle& recipe) {
     return cook(recipe,

@@ -39,8 +39,7 @@ def stats(source: Any, *, by: Names = (), stat: Names = (), over: Names = (), de
     `source` and the options are given as for `table`.
     """
     options.update(by=by, stat=stat, over=over, derive=derive, runs=runs, carry=carry)
-    rows, keys = _core.query_stats(recipe_of(source, texts_of(options, STATS)))
-    return Table._of_core(rows, keys or ["column"])
+    return Table._of_core(_core.query_stats(recipe_of(source, texts_of(options, STATS))))
 
 
 add_help(table, TABLE)

@@ -1,7 +1,7 @@
 """Tables, and their ways out to other libraries."""
 import functools
 import html
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -28,7 +28,6 @@ class Table:
 
     def __init__(self, columns: Any) -> None:
         self._recipe: Recipe | None = None
-        self._keys: Sequence[str] = ()
         self._options: Texts = {}  # of its query, where they may give roles
         if isinstance(columns, Table):
             self.__dict__.update(columns.__dict__)
@@ -38,15 +37,15 @@ class Table:
             raise TypeError(f"a table is made of a mapping or a DataFrame, not {type(columns).__name__}")
 
     @staticmethod
-    def _of_core(core: _core.Table, keys: Sequence[str] = (), options: Texts | None = None) -> "Table":
+    def _of_core(core: _core.Table, options: Texts | None = None) -> "Table":
         table = Table.__new__(Table)
-        table.__dict__.update(_core=core, _recipe=None, _keys=keys, _options=options or {})
+        table.__dict__.update(_core=core, _recipe=None, _options=options or {})
         return table
 
     @staticmethod
     def _of_recipe(recipe: Recipe) -> "Table":
         table = Table.__new__(Table)
-        table.__dict__.update(_recipe=recipe, _keys=(), _options=recipe.options)
+        table.__dict__.update(_recipe=recipe, _options=recipe.options)
         if recipe.store is not None:
             table.__dict__["_core"] = _core.query_table(recipe)
         return table
@@ -112,7 +111,7 @@ class Table:
         begin, end, step = key.indices(len(self))
         if step != 1:
             raise ValueError("a table's rows are sliced without a step")
-        return Table._of_core(self._core.slice(begin, max(begin, end)), self._keys, self._options)
+        return Table._of_core(self._core.slice(begin, max(begin, end)), self._options)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A table that has not read its files goes as its query, and any other as its rows."""
@@ -120,18 +119,16 @@ class Table:
             return Table._of_recipe, (self._recipe,)
         columns = [(name, _arrays.plain(array), array.missing(), self._core.meta(c))
                    for c, (name, array) in enumerate(self._by_name().items())]
-        state = {"_recipe": self._recipe if self._is_of_files else None, "_options": self._options}
-        return _unpickled, (columns, self._keys), state
+        return _unpickled, (columns, self._options), {"_recipe": self._recipe if self._is_of_files else None}
 
     def to_pandas(self) -> Any:
         """A DataFrame of its own. Integers, bools and text have nullable types, and a tensor is `x[0]`, `x[1]`…"""
         return _frames.to_pandas(self._core)
 
     def to_xarray(self) -> Any:
-        """A Dataset along `row`, with its index, runs and keys as coordinates and metadata as attributes."""
-        coordinates = {name for name, role in self.roles.items() if role in ("index", "run", "part")}
+        """A Dataset along `row`, with what tells the rows apart as coordinates, and metadata as attributes."""
         meta = _core.directory_meta(self._recipe) if self._recipe and not self._recipe.with_source else {}
-        return _xarray.to_dataset(self._core, {*coordinates, *self._keys}, meta)
+        return _xarray.to_dataset(self._core, self.roles, meta)
 
     def to_dask(self) -> Any:
         """A Dask DataFrame with a partition for each path. The workers must see the files at the same paths."""
@@ -177,9 +174,9 @@ def _cell_text(x: Any) -> str:
     return f"{x:.6g}" if isinstance(x, np.floating) else _tree.shown(str(x))
 
 
-def _unpickled(columns: list[tuple[str, Any, bytes | None, dict[str, Any]]], keys: Sequence[str]) -> Table:
+def _unpickled(columns: list[tuple[str, Any, bytes | None, dict[str, Any]]], options: Texts) -> Table:
     return Table._of_core(_core.Table([(name, _arrays.restored(elements, missing), meta)
-                                       for name, elements, missing, meta in columns]), keys)
+                                       for name, elements, missing, meta in columns]), options)
 
 
 def _partition(recipe: Recipe, outline: Table) -> Any:

@@ -1,6 +1,5 @@
 """Tables as Datasets."""
 import json
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,10 @@ from numpy.typing import NDArray
 
 from . import _arrays, _core
 
+COORDINATES = "index", "run", "part", "parameter"
 
-def to_dataset(rows: _core.Table, coordinates: Collection[str], meta: dict[str, Any]) -> Any:
+
+def to_dataset(rows: _core.Table, roles: dict[str, str], meta: dict[str, Any]) -> Any:
     import xarray
     names = rows.names()
     along = "row"
@@ -17,7 +18,7 @@ def to_dataset(rows: _core.Table, coordinates: Collection[str], meta: dict[str, 
         along += "_"
     variables = {name: xarray.Variable(*_variable(rows, c, name, along)) for c, name in enumerate(names)}
     dataset = xarray.Dataset(variables, attrs=_attributes(meta))
-    return dataset.set_coords([name for name in names if name in coordinates])
+    return dataset.set_coords([name for name, role in roles.items() if role in COORDINATES and variables[name].ndim])
 
 
 def _variable(rows: _core.Table, column: int, name: str, along: str) -> tuple[list[str], NDArray[Any], dict[str, Any]]:
