@@ -29,10 +29,10 @@ void put_text(std::string& out, std::string_view text) {
   out += text;
 }
 
-void put_piece(std::string& out, const Piece& piece) {
+void put_piece(std::string& out, const SavedPiece& piece) {
   put_number(out, static_cast<std::uint64_t>(piece.place));
   put_number(out, piece.size);
-  if (piece.place == Piece::Place::snapshot) return;
+  if (piece.place == SavedPiece::Place::snapshot) return;
   put_number(out, piece.position);
   out.append(reinterpret_cast<const char*>(&piece.sum), sizeof piece.sum);
 }
@@ -67,10 +67,10 @@ class RecordCursor {
   std::size_t offset_ = 0;
 };
 
-Piece take_piece(RecordCursor& in) {
-  Piece piece{static_cast<Piece::Place>(in.number(static_cast<std::uint64_t>(Piece::Place::continued)))};
-  piece.size = in.number(piece.place == Piece::Place::snapshot ? PTRDIFF_MAX : piece_limit);
-  if (piece.place == Piece::Place::snapshot) return piece;
+SavedPiece take_piece(RecordCursor& in) {
+  SavedPiece piece{static_cast<SavedPiece::Place>(in.number(static_cast<std::uint64_t>(SavedPiece::Place::continued)))};
+  piece.size = in.number(piece.place == SavedPiece::Place::snapshot ? PTRDIFF_MAX : piece_limit);
+  if (piece.place == SavedPiece::Place::snapshot) return piece;
   piece.position = in.number(PTRDIFF_MAX);
   std::memcpy(&piece.sum, in.take(sizeof piece.sum).data(), sizeof piece.sum);
   return piece;
@@ -102,8 +102,8 @@ NumberedChildren take_numbered_children(RecordCursor& in) {
 
 Pieces joined(const Pieces& pieces) {
   Pieces fewer;
-  for (const Piece& piece : pieces) {
-    if (piece.place != Piece::Place::continued) {
+  for (const SavedPiece& piece : pieces) {
+    if (piece.place != SavedPiece::Place::continued) {
       fewer.push_back(piece);
       continue;
     }
@@ -144,7 +144,7 @@ void ChangeEncoder::value(std::uint64_t number, Kind kind, const ValueChange& ch
   for (const PartChange& part : change.parts) {
     put_number(bytes_, part.kept);
     put_number(bytes_, part.pieces.size());
-    for (const Piece& piece : part.pieces) put_piece(bytes_, piece);
+    for (const SavedPiece& piece : part.pieces) put_piece(bytes_, piece);
     put_text(bytes_, part.rest.view());
   }
 }

@@ -12,7 +12,7 @@ namespace datafs::detail {
 inline constexpr std::size_t piece_limit = std::size_t{1} << 20;
 
 /// Some of the bytes of a part of a value; see `Builder::part`.
-struct Piece {
+struct SavedPiece {
   enum class Place : std::uint8_t {
     snapshot,   ///< The same bytes of the same part, as the snapshot has the value.
     journal,    ///< In the file, at `position`.
@@ -24,7 +24,7 @@ struct Piece {
   std::uint64_t sum = 0;  ///< CRC-64.
 };
 
-using Pieces = std::vector<Piece>;
+using Pieces = std::vector<SavedPiece>;
 
 /// With each piece that is `continued` as one with the piece before it.
 Pieces joined(const Pieces& pieces);

@@ -9,27 +9,29 @@ void SavedPart::keep(std::uint64_t size) {
   rest_.resize(size - std::min(size, placed_));
   if (rest_.empty()) rest_.shrink_to_fit();
   while (placed_ > size) {
-    Piece& last = pieces_.back();
+    SavedPiece& last = pieces_.back();
     const std::uint64_t cut = std::min(last.size, placed_ - size);
-    if (cut != last.size && last.place != Piece::Place::snapshot) fail(Errc::damaged, "a value keeps half a piece");
+    if (cut != last.size && last.place != SavedPiece::Place::snapshot)
+      fail(Errc::damaged, "a value keeps half a piece");
     placed_ -= cut;
-    in_snapshot_ -= last.place == Piece::Place::snapshot ? cut : 0;
-    continued_ -= last.place == Piece::Place::continued ? 1 : 0;
+    in_snapshot_ -= last.place == SavedPiece::Place::snapshot ? cut : 0;
+    continued_ -= last.place == SavedPiece::Place::continued ? 1 : 0;
     last.size -= cut;
     if (last.size == 0) pieces_.pop_back();
   }
 }
 
-void SavedPart::add(const Piece& piece) {
-  const Piece before = pieces_.empty() ? Piece() : pieces_.back();
-  const bool can_continue = before.place != Piece::Place::snapshot && before.position + before.size == piece.position;
+void SavedPart::add(const SavedPiece& piece) {
+  const SavedPiece before = pieces_.empty() ? SavedPiece() : pieces_.back();
+  const bool can_continue =
+      before.place != SavedPiece::Place::snapshot && before.position + before.size == piece.position;
   if (!rest_.empty() || piece.size == 0 || piece.size > PTRDIFF_MAX - placed_ ||
-      (piece.place == Piece::Place::continued && !can_continue))
+      (piece.place == SavedPiece::Place::continued && !can_continue))
     fail(Errc::damaged, "a piece of a value does not follow the one before");
   pieces_.push_back(piece);
   placed_ += piece.size;
-  in_snapshot_ += piece.place == Piece::Place::snapshot ? piece.size : 0;
-  continued_ += piece.place == Piece::Place::continued ? 1 : 0;
+  in_snapshot_ += piece.place == SavedPiece::Place::snapshot ? piece.size : 0;
+  continued_ += piece.place == SavedPiece::Place::continued ? 1 : 0;
   join_earlier_pieces();
 }
 
@@ -38,7 +40,7 @@ void SavedPart::join_earlier_pieces() {
   constexpr std::ptrdiff_t kept_apart = 4;
   if (std::ssize(pieces_) < kept_apart + 2) return;
   const auto piece = pieces_.end() - kept_apart - 1;
-  if (piece->place != Piece::Place::continued) return;
+  if (piece->place != SavedPiece::Place::continued) return;
   std::prev(piece)->size += piece->size;
   std::prev(piece)->sum = piece->sum;
   pieces_.erase(piece);
@@ -47,7 +49,7 @@ void SavedPart::join_earlier_pieces() {
 
 void SavedPart::apply(const PartChange& change) {
   keep(change.kept);
-  for (const Piece& piece : change.pieces) add(piece);
+  for (const SavedPiece& piece : change.pieces) add(piece);
   rest_ += change.rest.view();
 }
 

@@ -25,7 +25,7 @@ class SavedPart {
 
  private:
   void keep(std::uint64_t size);
-  void add(const Piece& piece);
+  void add(const SavedPiece& piece);
   void join_earlier_pieces();
 
   Pieces pieces_;

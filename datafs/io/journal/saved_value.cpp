@@ -114,9 +114,9 @@ std::optional<StoredNumbers> SavedValue::stored(std::size_t part) const {
 std::optional<FileRanges> SavedValue::ranges(std::size_t part) const {
   FileRanges all;
   std::uint64_t offset = 0;
-  for (const Piece& piece : rows_->parts.at(part).pieces()) {
+  for (const SavedPiece& piece : rows_->parts.at(part).pieces()) {
     std::optional<FileRange> range;
-    if (piece.place != Piece::Place::snapshot) {
+    if (piece.place != SavedPiece::Place::snapshot) {
       range = files_->journal.range(piece.position, piece.size);
     } else if (const auto numbers = stored(part)) {
       if (offset + piece.size > numbers->size) fail_beyond_snapshot();
@@ -133,16 +133,16 @@ void SavedValue::verify(std::size_t part) const {
   reading([&] {
     std::string scratch;
     std::uint64_t offset = 0;
-    for (const Piece& piece : joined(rows_->parts.at(part).pieces())) {
+    for (const SavedPiece& piece : joined(rows_->parts.at(part).pieces())) {
       const std::uint64_t end = offset + piece.size;
-      const auto numbers = piece.place == Piece::Place::snapshot ? stored(part) : std::nullopt;
+      const auto numbers = piece.place == SavedPiece::Place::snapshot ? stored(part) : std::nullopt;
       for (; numbers && offset < end; offset += scratch.size()) {
         scratch.resize(std::min(piece_limit, end - offset));
         files_->verify_once(files_->snapshot.range(numbers->position + offset, scratch.size()).value(),
                             [&] { numbers->read(offset, scratch); });
       }
       offset = end;
-      if (piece.place == Piece::Place::snapshot) continue;
+      if (piece.place == SavedPiece::Place::snapshot) continue;
       files_->verify_once(files_->journal.range(piece.position, piece.size).value(), [&] {
         scratch.resize(piece.size);
         read_from_journal(piece, 0, scratch);
@@ -175,7 +175,7 @@ void SavedValue::read_from_snapshot(std::size_t part, std::size_t offset, std::s
   decoded.view().copy(out.data(), out.size(), offset);
 }
 
-void SavedValue::read_from_journal(const Piece& piece, std::uint64_t sum_before, std::span<char> out) const {
+void SavedValue::read_from_journal(const SavedPiece& piece, std::uint64_t sum_before, std::span<char> out) const {
   files_->journal.read(piece.position, out);
   if (crc64_of({out.data(), out.size()}, sum_before) != piece.sum)
     fail(Errc::damaged, "the checksum of its rows in the journal is wrong");
@@ -191,14 +191,14 @@ Buffer SavedValue::read(std::size_t part, std::size_t begin, std::size_t end) co
   Bytes decoded;
   std::size_t next = 0;
   std::uint64_t sum = 0;
-  for (const Piece& piece : begin < saved.placed() ? std::span(saved.pieces()) : std::span<const Piece>()) {
+  for (const SavedPiece& piece : begin < saved.placed() ? std::span(saved.pieces()) : std::span<const SavedPiece>()) {
     const std::size_t first = std::exchange(next, next + piece.size);
-    const std::uint64_t sum_before = piece.place == Piece::Place::continued ? sum : 0;
+    const std::uint64_t sum_before = piece.place == SavedPiece::Place::continued ? sum : 0;
     sum = piece.sum;
     const std::size_t from = std::max(first, begin), to = std::min(next, end);
     if (from >= to) continue;
     const std::span<char> wanted = out.subspan(from - begin, to - from);
-    if (piece.place == Piece::Place::snapshot) {
+    if (piece.place == SavedPiece::Place::snapshot) {
       read_from_snapshot(part, from, wanted, decoded);
     } else if (wanted.size() == piece.size) {
       read_from_journal(piece, sum_before, wanted);

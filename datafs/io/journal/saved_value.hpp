@@ -60,7 +60,7 @@ class SavedValue final : public Source {
   Bytes text_of(Buffer& ends, std::size_t offset) const;
   RowMarks marks_of(std::size_t begin, std::size_t end) const;
   void read_from_snapshot(std::size_t part, std::size_t offset, std::span<char> out, Bytes& decoded) const;
-  void read_from_journal(const Piece& piece, std::uint64_t sum_before, std::span<char> out) const;
+  void read_from_journal(const SavedPiece& piece, std::uint64_t sum_before, std::span<char> out) const;
 
   std::shared_ptr<const SavedRows> rows_;
   std::shared_ptr<const Source> base_;

@@ -36,13 +36,14 @@ class PartPlanner {
   /// From now on, the pieces that stay are listed too.
   void list_all() { keeps_ = false; }
   /// The part stays as it is up to `size`, where `last` ends.
-  void keep_up_to(std::size_t size, const Piece& last) {
+  void keep_up_to(std::size_t size, const SavedPiece& last) {
     change_.kept = offset_ = size;
     last_ = last;
   }
-  void keep(const Piece& piece) {
+  void keep(const SavedPiece& piece) {
     if (keeps_) return keep_up_to(offset_ + piece.size, piece);
-    const bool joins = piece.place == Piece::Place::snapshot && last_.place == piece.place && !change_.pieces.empty();
+    const bool joins =
+        piece.place == SavedPiece::Place::snapshot && last_.place == piece.place && !change_.pieces.empty();
     if (joins) change_.pieces.back().size += piece.size;
     if (!joins) change_.pieces.push_back(piece);
     offset_ += piece.size;
@@ -79,10 +80,10 @@ class PartPlanner {
     flush_.place(position, bytes_.slice(offset_, size));
     for (const std::size_t end = offset_ + size; offset_ < end;) {
       const std::string_view some = next(std::min(end - offset_, piece_limit - offset_ % piece_limit));
-      const bool goes_on = offset_ % piece_limit != 0 && last_.place != Piece::Place::snapshot &&
+      const bool goes_on = offset_ % piece_limit != 0 && last_.place != SavedPiece::Place::snapshot &&
                            last_.position + last_.size == position;
-      last_ = goes_on ? Piece{Piece::Place::continued, some.size(), position, crc64_of(some, last_.sum)}
-                      : Piece{Piece::Place::journal, some.size(), position, crc64_of(some)};
+      last_ = goes_on ? SavedPiece{SavedPiece::Place::continued, some.size(), position, crc64_of(some, last_.sum)}
+                      : SavedPiece{SavedPiece::Place::journal, some.size(), position, crc64_of(some)};
       change_.pieces.push_back(last_);
       position += some.size();
       offset_ += some.size();
@@ -93,7 +94,7 @@ class PartPlanner {
   std::size_t phase_;  // where in a page the part's first byte lies
   Flush& flush_;
   PartChange change_;
-  Piece last_;
+  SavedPiece last_;
   std::size_t offset_ = 0;
   bool keeps_ = true;
 };
@@ -104,21 +105,21 @@ std::size_t phase_for(const ValueOnDisk& before, std::size_t part, std::uint64_t
   const Pieces none;
   const Pieces& pieces = before.rows ? before.rows->parts.at(part).pieces() : none;
   if (pieces.empty()) return number * spread % page_size();
-  if (pieces.front().place != Piece::Place::snapshot) return pieces.front().position % page_size();
+  if (pieces.front().place != SavedPiece::Place::snapshot) return pieces.front().position % page_size();
   return before.source->ranges(part).value().front().position % page_size();
 }
 
 // Keeps the pieces that still hold the part's bytes, and replaces the others. Returns whether there were any such.
 bool compare_pieces(PartPlanner& planner, const ValueOnDisk& before, std::size_t part, std::size_t known_same) {
   bool overwrites = false;
-  const auto take = [&](const Piece& piece, auto still_holds) {
+  const auto take = [&](const SavedPiece& piece, auto still_holds) {
     if (planner.offset() + piece.size <= known_same || still_holds(planner.next(piece.size)))
       return planner.keep(piece);
     planner.replace(piece.size);
     overwrites = true;
   };
-  for (const Piece& piece : joined(before.rows->parts.at(part).pieces())) {
-    if (piece.place != Piece::Place::snapshot) {
+  for (const SavedPiece& piece : joined(before.rows->parts.at(part).pieces())) {
+    if (piece.place != SavedPiece::Place::snapshot) {
       if (piece.size > planner.left()) break;
       take(piece, [&](std::string_view now) { return crc64_of(now) == piece.sum; });
       continue;
@@ -126,7 +127,7 @@ bool compare_pieces(PartPlanner& planner, const ValueOnDisk& before, std::size_t
     for (const std::size_t end = planner.offset() + std::min<std::size_t>(piece.size, planner.left());
          planner.offset() < end;) {
       const std::size_t at = planner.offset();
-      take(Piece{.size = std::min(end - at, piece_limit - at % piece_limit)},
+      take(SavedPiece{.size = std::min(end - at, piece_limit - at % piece_limit)},
            [&](std::string_view now) { return before.source->read(part, at, at + now.size()).bytes().view() == now; });
     }
   }

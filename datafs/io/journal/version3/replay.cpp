@@ -109,7 +109,8 @@ void Replay::apply_pieces(Node& node, const Meta& change, const std::function<By
     const Bytes added = Bytes::copy(take(counts[1].as<std::uint32_t>() * sizeof(StoredPiece)).view());
     for (const StoredPiece& piece : added.as<StoredPiece>()) {
       if (piece.size > piece_limit) fail(Errc::damaged, "a value has too long a piece");
-      const Piece::Place place = piece.is_in_snapshot != 0 ? Piece::Place::snapshot : Piece::Place::journal;
+      const SavedPiece::Place place =
+          piece.is_in_snapshot != 0 ? SavedPiece::Place::snapshot : SavedPiece::Place::journal;
       pieces.push_back({place, piece.size, piece.position, piece.sum});
     }
   }
