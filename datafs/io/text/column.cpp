@@ -106,6 +106,11 @@ std::optional<Array> NumberColumn::join(std::span<NumberColumn* const> parts) {
   return whole.pin();
 }
 
+Array NumberColumn::take() {
+  const Array numbers = std::exchange(values_, Builder()).pin();
+  return any_ ? numbers : Array::blank(DType::float64, numbers.rows());
+}
+
 void FieldReader::survey(std::span<const TextField> fields) {
   bool comma = false;
   bool point = false;
@@ -255,6 +260,21 @@ std::optional<Pinned> FieldReader::dressed_values(std::span<const TextField> fie
   Pinned value = Pinned::value("", *array);
   if (!unit->empty()) value.set_meta(Meta::Object{{"unit", *unit}});
   return value;
+}
+
+std::optional<Array> FieldReader::read_part(std::span<const TextField> fields) const {
+  std::ptrdiff_t balance = 0;
+  std::string_view last_word;
+  for (const TextField& field : fields) {
+    const std::string_view raw = trimmed(field.raw);
+    if (raw != last_word && is_missing_among_numbers(raw)) continue;
+    if (raw != last_word && reads_as_text(raw) && !parse_complex(raw)) last_word = raw;
+    if (!raw.empty()) balance += raw == last_word ? 1 : -1;
+  }
+  if (balance > 0) return text(fields);
+  if (std::ranges::any_of(fields, &TextField::quoted)) return std::nullopt;
+  if (std::ranges::all_of(fields, is_missing)) return Array::blank(DType::float64, fields.size());
+  return parse_each(fields, DType::boolean, parse_bool);
 }
 
 Pinned FieldReader::read(std::span<const TextField> fields, const TextColumn& column) const {

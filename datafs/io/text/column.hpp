@@ -21,6 +21,8 @@ class NumberColumn {
 
   /// The parts in turn, as one array. Nothing if their integers would not stay exact.
   static std::optional<Array> join(std::span<NumberColumn* const> parts);
+  /// Its numbers, which it then holds no more.
+  Array take();
 
  private:
   bool add_other(const PlainNumber& number);
@@ -45,6 +47,8 @@ class FieldReader {
   bool quoted_as_text(const TextField& field) const;
   /// A value without a name. If its cells have a unit, that is in its metadata.
   Pinned read(std::span<const TextField> fields, const TextColumn& column) const;
+  /// Some fields of a column, if they are mostly words, or bools, or missing. Parts that agree in that make the column.
+  std::optional<Array> read_part(std::span<const TextField> fields) const;
 
  private:
   Array typed(std::span<const TextField> fields, const TextColumn& column) const;

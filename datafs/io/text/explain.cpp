@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "datafs/io/disk/parts.hpp"
+
 namespace datafs::detail {
 namespace {
 
@@ -22,6 +24,17 @@ std::string origin_of_names(const TextContext& context, const Cut& cut) {
   return std::ranges::all_of(first.columns, is_by_position) ? "by position" : "from the lines above the rows";
 }
 
+std::size_t count_missing(const Pinned& column) {
+  const Outline outline = column.outline();
+  const std::size_t batch = column.source ? rows_per_batch(outline) : outline.rows();
+  std::size_t missing = 0;
+  for (std::size_t begin = 0; begin < outline.rows(); begin += batch) {
+    const Array rows = column.source ? column.source->rows(begin, begin + batch) : column.array;
+    for (std::size_t row = 0; row < rows.rows(); ++row) missing += rows.is_missing(row) ? 1 : 0;
+  }
+  return missing;
+}
+
 }  // namespace
 
 void explain_text(const TextContext& context, const Cut& cut, const std::vector<Pinned>& columns) {
@@ -35,7 +48,7 @@ void explain_text(const TextContext& context, const Cut& cut, const std::vector<
   std::size_t blocks = 0;
   for (std::size_t i = 0; i < cut.stretches.size(); ++i)
     blocks += i == 0 || cut.stretches[i].block != cut.stretches[i - 1].block ? 1 : 0;
-  say(fmt::format("rows: {}{}", columns.empty() ? 0 : columns.front().array.rows(),
+  say(fmt::format("rows: {}{}", columns.empty() ? 0 : columns.front().outline().rows(),
                   blocks > 1 ? fmt::format(", in {} blocks", blocks) : ""));
   say(fmt::format("other lines: {} above the rows, {} notes among them, {} skipped", cut.preamble.size(),
                   cut.comment_lines, cut.strays));
@@ -51,12 +64,11 @@ void explain_columns(const Import& import, std::vector<std::string> lines, const
   const Schema schema = schema_of(columns);
   auto field = schema.fields.begin();
   for (const Pinned& column : columns) {
-    const Array& array = column.array;
-    std::string facts(to_string(array.dtype()));
-    if (!array.cell().empty()) facts += ' ' + to_string(array.cell());
+    const Outline outline = column.outline();
+    std::string facts(to_string(outline.dtype));
+    if (!outline.cell().empty()) facts += ' ' + to_string(outline.cell());
     if (column.meta().contains("unit")) facts += ", in " + column.meta()["unit"].as<std::string>();
-    std::size_t missing = 0;
-    for (std::size_t row = 0; row < array.rows(); ++row) missing += array.is_missing(row) ? 1 : 0;
+    const std::size_t missing = count_missing(column);
     if (missing != 0) facts += fmt::format(", {} missing", missing);
     lines.push_back(fmt::format("column '{}': {}; {}", column.name, facts, role_in_words(*field++)));
   }

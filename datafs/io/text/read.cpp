@@ -73,7 +73,7 @@ class UnreadColumn final : public Source {
     const std::vector<Pinned> columns =
         doing("read", label_, [&] { return stack_blocks(context, cut_text(context), is_this, false); });
     const std::lock_guard lock(mutex_);
-    return array_.emplace(std::ranges::find(columns, name_, &Pinned::name)->array);
+    return array_.emplace(std::ranges::find(columns, name_, &Pinned::name)->elements());
   }
 
  private:

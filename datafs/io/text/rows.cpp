@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <atomic>
 
+#include "datafs/base/resources.hpp"
 #include "datafs/io/text/column.hpp"
 #include "datafs/stats/detail/parallel.hpp"
 #include "datafs/table/detail/columns.hpp"
+#include "datafs/table/detail/stacker.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -16,6 +18,7 @@ namespace {
 struct Part {
   std::span<const Stretch> stretches;
   std::vector<NumberColumn> numbers;
+  std::vector<Piece> spooled;  // in place of those, if the columns would not fit in memory
   std::vector<std::string_view> cut_lines;
   std::string_view totals;
 };
@@ -30,6 +33,17 @@ std::vector<Part> divide(std::span<const Stretch> stretches) {
     stretches = stretches.subspan(count);
   } while (!stretches.empty());
   return parts;
+}
+
+// Goes by the lines of the first stretch.
+bool would_fill_memory(std::span<const Stretch> stretches, std::size_t columns) {
+  constexpr std::size_t always_fits = 4 << 20, bytes_of_a_field = 16;
+  std::size_t size = 0;
+  for (const Stretch& stretch : stretches) size += stretch.text.size();
+  if (size <= always_fits) return false;
+  const std::string_view first = stretches.front().text;
+  const auto lines = static_cast<std::size_t>(std::ranges::count(first, '\n')) + 1;
+  return (size / first.size() + 1) * lines * columns * bytes_of_a_field > memory_share() / 3;
 }
 
 // The elements of a cell, each a column, as one tensor.
@@ -66,6 +80,8 @@ class RowReader {
       const TextColumn& column = heading_.columns[c];
       for (std::size_t i = 0; i < count_of(column.cell); ++i) unwanted_[column.first_field + i] = !request.wanted[c];
     }
+    if (would_fill_memory(request.stretches, static_cast<std::size_t>(std::ranges::count(unwanted_, false))))
+      spool_.emplace();
   }
 
   ReadRows read() && {
@@ -73,9 +89,13 @@ class RowReader {
     ReadRows read{.rows_of_stretch = std::move(rows_of_stretch_)};
     for (const TextColumn& column : heading_.columns) {
       Pinned value = values[column.first_field];
-      std::vector<Array> elements;
-      for (std::size_t i = 0; i < count_of(column.cell); ++i) elements.push_back(values[column.first_field + i].array);
-      if (!column.cell.empty() && !unwanted_[column.first_field]) value.array = interleave(elements, column.cell);
+      if (!column.cell.empty() && !unwanted_[column.first_field]) {
+        std::vector<Array> elements;
+        for (const Pinned& element : std::span(values).subspan(column.first_field, count_of(column.cell)))
+          elements.push_back(element.elements());
+        value.array = interleave(elements, column.cell);
+        value.source = nullptr;
+      }
       if (!heading_.units.empty() && !heading_.units[column.first_field].empty())
         value.set_meta(Meta::Object{{"unit", heading_.units[column.first_field]}});
       value.name = column.name;
@@ -92,6 +112,7 @@ class RowReader {
         std::ranges::any_of(heading_.columns, [](const TextColumn& column) { return column.dtype.has_value(); }) ||
         context_.options().all_text || context_.options().decimal == ',';
     if (!all_slow) read_numbers(values, done);
+    if (!all_slow && spool_) spool_words(values, done);
     collect(done);
     for (std::size_t i = 0; i < heading_.width; ++i) {
       if (!done[i]) fields_.survey(collected_[i]);
@@ -139,7 +160,10 @@ class RowReader {
         return true;
       };
       each_row(part, use, take_quickly);
+      if (!spool_) return;
+      for (NumberColumn& column : part.numbers) part.spooled.push_back(spool_->keep(column.take()));
     });
+    if (spool_) return stack_numbers(values, done);
     std::vector<std::optional<Array>> joined(heading_.width);
     const auto join = [&](std::size_t i) {
       std::vector<NumberColumn*> columns;
@@ -155,18 +179,59 @@ class RowReader {
     }
   }
 
+  Pinned stack_spooled(std::size_t position) {
+    Stacker stacker;
+    for (Part& part : parts_) {
+      const Piece piece = std::move(part.spooled[position]);
+      stacker.add(Stacker::Part{{{"", nullptr, piece}}, piece->outline().rows()});
+    }
+    return stacker.finish().source(0);
+  }
+
+  void stack_numbers(std::vector<Pinned>& values, std::vector<bool>& done) {
+    for (std::size_t i = 0; i < heading_.width; ++i) {
+      if (slow_[i]) continue;
+      values[i] = stack_spooled(i);
+      done[i] = values[i].outline().dtype != DType::string;  // as when integers would not stay exact
+    }
+  }
+
+  // Reads the columns of words and those of bools a part at a time. Any other takes all its fields to understand.
+  void spool_words(std::vector<Pinned>& values, std::vector<bool>& done) {
+    if (std::ranges::count(done, false) == 0) return;
+    parallel_for(parts_.size(), [&](std::size_t p) {
+      std::vector<std::vector<TextField>> fields(heading_.width);
+      collect(parts_[p], done, fields);
+      for (std::size_t i = 0; i < heading_.width; ++i) {
+        const std::optional<Array> rows = done[i] ? std::nullopt : fields_.read_part(fields[i]);
+        parts_[p].spooled[i] = rows ? spool_->keep(*rows) : nullptr;
+      }
+    });
+    for (std::size_t i = 0; i < heading_.width; ++i) {
+      if (done[i] || !std::ranges::all_of(parts_, [&](const Part& part) { return part.spooled[i] != nullptr; }))
+        continue;
+      const auto has = [&](DType dtype) {
+        return std::ranges::any_of(parts_, [&](const Part& part) { return part.spooled[i]->outline().dtype == dtype; });
+      };
+      done[i] = has(DType::string) != has(DType::boolean);
+      if (done[i]) values[i] = stack_spooled(i);
+    }
+  }
+
   // Gathers the fields of the positions that are not done.
   void collect(const std::vector<bool>& done) {
     collected_.assign(heading_.width, {});
     if (std::ranges::count(done, false) == 0) return;
-    for (Part& part : parts_) {
-      const auto use = [&](const Record& row) {
-        for (std::size_t i = 0; i < heading_.width; ++i) {
-          if (!done[i]) collected_[i].push_back(row.fields[i]);
-        }
-      };
-      each_row(part, use, [](std::string_view) { return false; });
-    }
+    for (Part& part : parts_) collect(part, done, collected_);
+  }
+
+  void collect(Part& part, const std::vector<bool>& done, std::vector<std::vector<TextField>>& fields) {
+    const auto use = [&](const Record& row) {
+      for (std::size_t i = 0; i < heading_.width; ++i) {
+        if (!done[i]) fields[i].push_back(row.fields[i]);
+      }
+    };
+    each_row(part, use, [](std::string_view) { return false; });
   }
 
   // A quote that opens and never closes is a cut only if it swallows no whole row.
@@ -265,6 +330,7 @@ class RowReader {
   std::vector<bool> unwanted_;
   std::vector<std::atomic<bool>> slow_;  // the positions that are not plain numbers
   std::vector<std::vector<TextField>> collected_;
+  std::optional<Spool> spool_;
 };
 
 }  // namespace
