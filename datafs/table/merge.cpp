@@ -1,4 +1,8 @@
+#include "datafs/table/detail/merge.hpp"
+
 #include <algorithm>
+#include <deque>
+#include <set>
 #include <unordered_map>
 
 #include "datafs/base/default_floats.hpp"
@@ -6,96 +10,185 @@
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/table/compare.hpp"
 #include "datafs/table/detail/columns.hpp"
-#include "datafs/table/detail/merge.hpp"
 #include "datafs/table/detail/names.hpp"
-#include "datafs/table/detail/number_text.hpp"
+#include "datafs/table/detail/stacker.hpp"
+#include "datafs/table/elements.hpp"
 
-namespace datafs {
+namespace datafs::detail {
 namespace {
 
-// One path in each of the trees that has it.
-struct Counterparts {
-  std::string name;
-  std::vector<std::pair<std::size_t, const Pinned*>> nodes;  // with the tree's position
+// Keeps what is needed of each run, so that its file can be closed. Only long values stay in their files.
+class RunKeeper {
+ public:
+  Piece keep(const Table& table, std::size_t column, RowRange rows) {
+    const Piece whole = table.whole_source(column);
+    if (whole && whole->reads_in_part() && may_stay_in_file(*whole)) return window_on(whole, rows);
+    return spool_.keep(table.slice(rows.begin, rows.end), column);
+  }
+  Piece repeat(const Table& table, const Array& label, RowRange rows) {
+    const Table labelled = table.slice(rows.begin, rows.end).with_column(table.source(0).name, label);
+    return spool_.keep(labelled, 0);
+  }
+  Pinned keep(Pinned file) {
+    if (file.source && !may_stay_in_file(*file.source)) file.source = spool_.keep(file.elements());
+    return file;
+  }
+  void end_run() { open_runs_ += std::exchange(stays_open_, false) ? 1 : 0; }
+
+ private:
+  bool may_stay_in_file(const Source& value) {
+    constexpr std::size_t least_elements = 1 << 16, most_open_runs = 1024;
+    if (open_runs_ == most_open_runs || count_of(value.outline().shape) < least_elements) return false;
+    return stays_open_ = true;
+  }
+
+  Spool spool_;
+  std::size_t open_runs_ = 0;
+  bool stays_open_ = false;
 };
 
-std::vector<Counterparts> children_of(const Counterparts& dir) {
-  std::vector<Counterparts> slots;
-  std::unordered_map<std::string_view, std::size_t> positions;
-  for (const auto& [tree, node] : dir.nodes) {
-    for (const Pinned& child : node->children) {
-      const auto [found, added] = positions.try_emplace(child.name, slots.size());
-      if (added) slots.push_back({child.name, {}});
-      Counterparts& slot = slots[found->second];
-      if (!added && slot.nodes.front().second->kind != child.kind) {
-        detail::fail(Errc::wrong_type, "'{}' is a {} in one run and a {} in another", child.name,
-                     to_string(slot.nodes.front().second->kind), to_string(child.kind));
-      }
-      slot.nodes.emplace_back(tree, &child);
+// Tables end to end, with a first column that says whose each row is.
+class LabelledStack {
+ public:
+  void add(const Table& table, const Array& label, RunKeeper& keeper) {
+    constexpr std::size_t elements_at_once = 1 << 18;
+    if (table.columns() == 0) return;
+    std::size_t largest_cell = 1;
+    for (std::size_t c = 0; c < table.columns(); ++c) {
+      check_not_hollow(table.source(c));
+      largest_cell = std::max(largest_cell, count_of(table.source(c).outline().cell()));
+    }
+    const std::size_t step = std::max<std::size_t>(1, elements_at_once / largest_cell);
+    const Table loaded = table.loaded_for_slices();
+    for (std::size_t begin = 0; begin == 0 || begin < table.rows(); begin += step) {
+      const RowRange rows{begin, std::min(begin + step, table.rows())};
+      Stacker::Part part{.rows = rows.end - begin};
+      for (std::size_t c = 0; c < table.columns(); ++c)
+        part.columns.push_back({table.source(c).name, table.source(c).shared_meta, keeper.keep(loaded, c, rows)});
+      columns_.add(part);
+      labels_.add(Stacker::Part{{{"label", nullptr, keeper.repeat(loaded, label, rows)}}, part.rows});
     }
   }
-  return slots;
-}
+
+  // Without columns if no table had any.
+  Table finish(const std::string& key) {
+    Table stacked = columns_.finish();
+    if (stacked.columns() == 0) return stacked;
+    std::vector<Pinned> values = {labels_.finish().source(0)};
+    values.front().name = unused_name(key, {&stacked, 1});
+    for (std::size_t c = 0; c < stacked.columns(); ++c) values.push_back(stacked.source(c));
+    return Table::of_values(std::move(values));
+  }
+
+ private:
+  Stacker columns_, labels_;
+};
 
 void add_columns(const Pinned& node, const std::string& name, std::vector<Pinned>& values) {
   for (const Pinned& child : node.children) add_columns(child, name + '/' + child.name, values);
-  if (node.is_directory()) return;
-  detail::check_not_hollow(node);
-  values.emplace_back(node).name = name;
+  if (!node.is_directory()) values.emplace_back(node).name = name;
 }
 
 void declare_counters_below(Pinned& dir) {
   for (Pinned& child : dir.children) {
-    detail::declare_counters(child, dir.meta());
+    declare_counters(child, dir.meta());
     declare_counters_below(child);
   }
 }
 
-Pinned merge_directory(const Counterparts& dir, const Array& labels, const std::string& key) {
-  std::vector<std::optional<std::size_t>> rows(labels.rows());
-  for (const auto& [tree, node] : dir.nodes) rows[tree] = detail::own_rows(*node);
-  std::vector<std::vector<Pinned>> values(labels.rows());
-  std::vector<Pinned> others;
-  for (const Counterparts& child : children_of(dir)) {
-    const Kind kind = child.nodes.front().second->kind;
-    if (kind == Kind::value || std::ranges::all_of(child.nodes, [&](const auto& it) {
-          return detail::is_columns_of(*it.second, rows[it.first]);
-        })) {
-      for (const auto& [tree, node] : child.nodes) add_columns(*node, child.name, values[tree]);
-    } else if (kind == Kind::directory) {
-      others.push_back(merge_directory(child, labels, key));
-    } else {  // a plain file becomes a directory of each run's copy
-      Pinned& copies = others.emplace_back(Pinned{.name = child.name});
-      detail::NameSet names;
-      for (const auto& [tree, node] : child.nodes) {
-        Pinned copy = *node;
-        copy.name = element_text(labels, tree);
-        names.add(copies, std::move(copy));
+// One pass over the runs. A directory counts as columns of the table above it while it is that in every run. If a later
+// run shows otherwise, the pass goes on only to find more such directories, and another must follow.
+struct MergePass {
+  std::set<std::string> own_tables;  // the paths of those directories
+  bool must_be_repeated = false;
+  RunKeeper keeper;
+};
+
+// One directory of all the runs that have it.
+class MergedDirectory {
+ public:
+  explicit MergedDirectory(std::string path) : path_(std::move(path)) {}
+
+  void add(const Pinned& dir, const Array& label, MergePass& pass) {
+    keep_common_meta(dir.meta());
+    const std::optional<std::size_t> rows = own_rows(dir);
+    std::vector<Pinned> values;
+    for (const Pinned& node : dir.children) {
+      Child& child = child_for(node, rows, pass);
+      if (child.own_table) {
+        child.own_table->add(node, label, pass);
+      } else if (node.kind == Kind::file) {
+        Pinned copy = pass.keeper.keep(node);
+        copy.name = element_text(label, 0);
+        child.names.add(child.copies, std::move(copy));
+      } else if (node.is_directory() && !is_columns_of(node, rows)) {
+        pass.own_tables.insert(path_ + '/' + node.name);
+        pass.must_be_repeated = true;
+      } else {
+        add_columns(node, node.name, values);
       }
     }
+    if (!pass.must_be_repeated) stack_.add(Table::of_values(std::move(values)), label, pass.keeper);
   }
-  std::vector<Table> tables;
-  tables.reserve(values.size());
-  for (auto& columns : values) tables.push_back(Table::of_values(std::move(columns)));
-  Pinned stacked =
-      std::ranges::any_of(tables, &Table::columns) ? detail::stack_under(tables, labels, key).to_directory() : Pinned();
-  Pinned merged{.name = dir.name};
-  detail::NameSet names;
-  for (auto* part : {&stacked.children, &others}) {
-    for (Pinned& child : *part) names.add(merged, std::move(child));
+
+  Pinned finish(const std::string& key) {
+    Pinned merged;
+    NameSet names;
+    Pinned stacked = stack_.finish(key).to_directory();
+    for (Pinned& column : stacked.children) names.add(merged, std::move(column));
+    for (Child& child : children_) {
+      if (!child.own_table && child.kind != Kind::file) continue;
+      Pinned other = child.own_table ? child.own_table->finish(key) : std::move(child.copies);
+      other.name = child.name;
+      names.add(merged, std::move(other));
+    }
+    merged.set_meta(common_meta_.value_or(Meta::Object()));
+    return merged;
   }
-  Meta common;  // what all the runs agree on; a merged log cannot be resumed
-  for (const auto& member : dir.nodes.front().second->meta().items()) {
-    const auto agrees = [&](const auto& it) { return it.second->meta()[member.first] == member.second; };
-    if (member.first != "log" && std::ranges::all_of(dir.nodes, agrees)) common.set(member.first, member.second);
+
+ private:
+  struct Child {
+    std::string name;
+    Kind kind;
+    std::unique_ptr<MergedDirectory> own_table;
+    // A plain file becomes a directory of each run's copy.
+    Pinned copies;
+    NameSet names;
+  };
+
+  Child& child_for(const Pinned& node, std::optional<std::size_t> rows, const MergePass& pass) {
+    const auto [position, is_new] = positions_.try_emplace(node.name, children_.size());
+    Child& child = is_new ? children_.emplace_back(Child{node.name, node.kind}) : children_[position->second];
+    if (child.kind != node.kind) {
+      fail(Errc::wrong_type, "'{}' is a {} in one run and a {} in another", node.name, to_string(child.kind),
+           to_string(node.kind));
+    }
+    if (!is_new || !node.is_directory()) return child;
+    const std::string path = path_ + '/' + node.name;
+    if (pass.own_tables.contains(path) || !is_columns_of(node, rows))
+      child.own_table = std::make_unique<MergedDirectory>(path);
+    return child;
   }
-  merged.set_meta(std::move(common));
-  return merged;
-}
+
+  // What all the runs agree on. A merged log cannot be resumed.
+  void keep_common_meta(const Meta& meta) {
+    if (!common_meta_) common_meta_ = meta.items();
+    std::erase_if(*common_meta_,
+                  [&](const auto& member) { return member.first == "log" || meta[member.first] != member.second; });
+  }
+
+  std::string path_;
+  std::optional<Meta::Object> common_meta_;
+  std::deque<Child> children_;
+  std::unordered_map<std::string, std::size_t> positions_;
+  LabelledStack stack_;
+};
+
+Array label_at(const Array& labels, std::size_t i) { return labels.slice(i, i + 1).reshaped({}); }
 
 }  // namespace
 
-std::optional<std::size_t> detail::own_rows(const Pinned& dir) {
+std::optional<std::size_t> own_rows(const Pinned& dir) {
   std::optional<std::size_t> rows;
   for (const Pinned& child : dir.children) {
     if (child.kind == Kind::value && !child.outline().shape.empty())
@@ -104,29 +197,53 @@ std::optional<std::size_t> detail::own_rows(const Pinned& dir) {
   return rows;
 }
 
-bool detail::is_columns_of(const Pinned& node, std::optional<std::size_t> rows) {
+bool is_columns_of(const Pinned& node, std::optional<std::size_t> rows) {
   if (!node.is_directory())
     return node.kind == Kind::value && !node.outline().shape.empty() && node.outline().rows() == rows;
   return !node.children.empty() &&
          std::ranges::all_of(node.children, [&](const Pinned& child) { return is_columns_of(child, rows); });
 }
 
-Pinned merge(std::vector<Pinned> trees, const std::vector<std::string>& sources) {
-  const detail::DefaultFloats floats;
-  return detail::merge_under(std::move(trees), sources, "source");
+Pinned merge_in_turn(const std::function<Pinned(std::size_t)>& tree, const Array& labels, const std::string& key) {
+  const DefaultFloats floats;
+  for (std::set<std::string> own_tables;;) {
+    MergePass pass{std::move(own_tables)};
+    MergedDirectory top("");
+    for (std::size_t i = 0; i < labels.rows(); ++i) {
+      Pinned run = as_directory(tree(i));
+      run.expand();
+      declare_counters_below(run);
+      top.add(run, label_at(labels, i), pass);
+      pass.keeper.end_run();
+    }
+    if (!pass.must_be_repeated) return top.finish(key);
+    own_tables = std::move(pass.own_tables);
+  }
 }
 
-Pinned detail::merge_under(std::vector<Pinned> trees, const Array& labels, const std::string& key) {
-  if (trees.empty() || trees.size() != labels.rows())
-    detail::fail(Errc::wrong_shape, "{} trees have {} sources", trees.size(), labels.rows());
-  Counterparts top;
-  for (Pinned& tree : trees) {
-    tree = detail::as_directory(std::move(tree));
-    tree.expand();
-    declare_counters_below(tree);
-    top.nodes.emplace_back(top.nodes.size(), &tree);
+Table stack_in_turn(const std::function<Table(std::size_t)>& table, const Array& labels, const std::string& key) {
+  const DefaultFloats floats;
+  RunKeeper keeper;
+  LabelledStack stack;
+  for (std::size_t i = 0; i < labels.rows(); ++i) {
+    stack.add(table(i), label_at(labels, i), keeper);
+    keeper.end_run();
   }
-  return merge_directory(top, labels, key);
+  return stack.finish(key);
+}
+
+Pinned merge_under(std::vector<Pinned> trees, const Array& labels, const std::string& key) {
+  if (trees.empty() || trees.size() != labels.rows())
+    fail(Errc::wrong_shape, "{} trees have {} sources", trees.size(), labels.rows());
+  return merge_in_turn([&](std::size_t i) { return trees[i]; }, labels, key);
+}
+
+}  // namespace datafs::detail
+
+namespace datafs {
+
+Pinned merge(std::vector<Pinned> trees, const std::vector<std::string>& sources) {
+  return detail::merge_under(std::move(trees), sources, source_column);
 }
 
 }  // namespace datafs

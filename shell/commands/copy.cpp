@@ -22,7 +22,7 @@ void copy_chosen(const Call& call, const std::string& destination) {
   std::vector<Pinned> nodes;
   for (const std::string& path : paths) {
     query.paths = {path};
-    nodes.push_back(query_table(call.files(), query).loaded().to_directory());
+    nodes.push_back(query_table(call.files(), query).loaded_for_slices().to_directory());
     nodes.back().name = call.files().open(path, OpenAs::data).name;
   }
   copy_nodes(std::move(nodes), destination, copy_options_of(call));

@@ -1,4 +1,5 @@
 """Long values, read and written a few rows at a time."""
+import os
 import zipfile
 
 import numpy as np
@@ -60,3 +61,38 @@ def test_a_copied_file_stays_a_file_whatever_the_order_of_the_sources(order):
     datafs("cp", write("s.json", '{"h":  1}'), "a.zip/")
     datafs("cp", *["a.zip/s.json/h", "a.zip/s.json"][::order], "out/")
     assert files_in("out")["s.json"] == b'{"h":  1}' and np.load("out/h.npy") == 1
+
+
+@pytest.mark.unsanitized
+def test_many_runs_and_long_ones_are_merged_in_little_memory():
+    np.savez("short.npz", step=np.arange(1000), a=np.ones(1000), b=np.ones(1000), c=np.ones(1000))
+    np.savez("long.npz", step=np.arange(4_000_000), a=np.full(4_000_000, 2, "i1"))
+    datafs("cp", "short.npz", "0.zip/log")
+    datafs("cp", "long.npz", "3000.zip/log")
+    for i in range(1, 3000):
+        os.link("0.zip", f"{i}.zip")
+    sh(capped(96, "export DATAFS_THREADS=2; datafs merge '*.zip' all.npz; datafs merge '*.zip/log' all.csv"))
+    merged = np.load("all.npz")
+    assert merged["log/a"].sum() == 11e6 and np.isnan(merged["log/b"]).sum() == 4e6
+    assert merged["log/source"][[0, 1000, -1]].tolist() == ["0.zip", "1.zip", "3000.zip"]
+    assert sh("wc -l < all.csv; tail -n 1 all.csv") == "7000001\n3000.zip/log,3999999,2,NaN,NaN\n"
+
+
+def test_a_directory_is_columns_of_a_merged_table_only_if_it_is_in_every_run():
+    for name, rows in ("a", 2), ("b", 2), ("c", 3):
+        np.savez(name, **{"step": [0, 1], "E/mean": [1, 2], "fine/t": np.arange(rows)})
+    datafs("merge", "a.npz", "b.npz", "c.npz", "all.zip")
+    lengths = {name: len(value) for name, value in np.load("all.zip").items() if not name.endswith(".json")}
+    assert lengths == {"source": 6, "step": 6, "E/mean": 6, "fine/source": 7, "fine/t": 7}
+
+
+@pytest.mark.unsanitized
+def test_a_text_whose_columns_exceed_memory_reads_the_same():
+    rows = 3_000_000
+    with open("long.csv", "w") as text:
+        text.write("step,late,widens,opt,done\n")
+        text.writelines(f"{i},{'' if i < rows / 2 else i % 7},{i % 5 if i < rows - 9 else 0.5},"
+                        f"{'' if i < rows / 3 else 'sgd'},{i % 3 == 0}\n" for i in range(rows))
+    datafs("cp", "long.csv", "whole.zip")
+    said = sh(capped(96, "export DATAFS_THREADS=2; datafs cp long.csv parts.zip; datafs check long.csv"))
+    assert sh("cmp whole.zip parts.zip") == "" and said == datafs("check", "long.csv")

@@ -15,8 +15,7 @@
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
-#include "datafs/table/compare.hpp"
-#include "datafs/table/detail/columns.hpp"
+#include "datafs/table/detail/merge.hpp"
 
 namespace datafs {
 
@@ -172,7 +171,7 @@ bool is_one_table(const std::string& destination) {
          (format->extension == ".npy" || format->extension == ".csv" || format->extension == ".tsv");
 }
 
-// Whether it goes to a file of a format that a program has added, such as HDF5, and is not of that format itself.
+// Whether it goes to a file of a format such as HDF5, which a copy would leave plain, and is not of that format itself.
 bool converts(const std::string& path, const std::string& destination) {
   const Format* format = find_format(destination);
   return format != nullptr && format->write && format->read && format->only_by_name && format != find_format(path);
@@ -205,15 +204,6 @@ std::vector<Pinned> open_all(const std::vector<std::string>& paths, const CopyFi
     nodes.push_back(files.open(path, how(path)));
   }
   return nodes;
-}
-
-Pinned stack_runs(std::vector<Pinned> runs, const std::vector<std::string>& paths) {
-  std::vector<Table> tables;
-  for (Pinned& run : runs) {
-    const Table& added = tables.emplace_back(table(std::move(run)));
-    for (std::size_t c = 0; c < added.columns(); ++c) check_not_hollow(added.source(c));
-  }
-  return stack(tables, paths).to_directory();
 }
 
 void copy(CopyRequest request) {
@@ -253,10 +243,21 @@ void copy_files(const std::vector<std::string>& paths, const std::string& destin
 
 void merge_files(const std::vector<std::string>& paths, const std::string& destination,
                  const CopyFilesOptions& options) {
-  std::vector<Pinned> runs = open_all(paths, options, [](const std::string&) { return OpenAs::table; });
+  if (paths.empty())
+    throw Error(make_error_code(std::errc::invalid_argument), "copy to", destination, "there is nothing to copy");
+  Files files(options.load);
+  Files again = files.for_another_thread([](const std::string&) {});
+  std::size_t opened = 0;
+  const auto open = [&](std::size_t i) {
+    if (options.progress) options.progress(i, paths.size());
+    const bool has_warned = i < opened;
+    opened = std::max(opened, i + 1);
+    return (has_warned ? again : files).open(paths[i], OpenAs::table);
+  };
+  const auto open_table = [&](std::size_t i) { return table(open(i)); };
   const Format* format = find_format(destination);
-  Pinned merged =
-      format != nullptr && format->text ? stack_runs(std::move(runs), paths) : merge(std::move(runs), paths);
+  Pinned merged = format != nullptr && format->text ? stack_in_turn(open_table, paths, source_column).to_directory()
+                                                    : merge_in_turn(open, paths, source_column);
   merged.name = "merged";
   copy_nodes({std::move(merged)}, destination, options);
 }
