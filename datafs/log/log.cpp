@@ -154,7 +154,7 @@ double detail::StatHandle::latest(std::string_view level, std::string_view aggre
     const std::size_t at = log_->level_index(level);
     const LogColumn* column = aggregate.empty() ? stat.column_at(at) : nullptr;
     if (at < stat.level) {
-      const auto named = std::ranges::find(stat.above[at], aggregate, &Aggregate::name);
+      const auto named = std::ranges::find(stat.above[at], aggregate, &LevelAggregate::name);
       if (named != stat.above[at].end()) column = named->column;
     }
     if (column == nullptr) fail(std::errc::no_such_file_or_directory, "it has no '{}'", Path(stat.name) / aggregate);

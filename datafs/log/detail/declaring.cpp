@@ -70,18 +70,18 @@ std::vector<PlannedColumn> plan_columns(const std::vector<LogLevel>& levels, con
 }
 
 // Stored aggregates that a declaration leaves out go on, after the declared ones.
-void add_stored(std::vector<Aggregate>& declared, const std::vector<Aggregate>& stored) {
-  for (const Aggregate& aggregate : stored) {
-    if (std::ranges::count(declared, aggregate.column, &Aggregate::column) == 0)
+void add_stored(std::vector<LevelAggregate>& declared, const std::vector<LevelAggregate>& stored) {
+  for (const LevelAggregate& aggregate : stored) {
+    if (std::ranges::count(declared, aggregate.column, &LevelAggregate::column) == 0)
       declared.push_back({aggregate.name, aggregate.column});
   }
 }
 
-bool are_made_by(std::span<const Aggregate> aggregates, const std::vector<Reducer>& reducers) {
+bool are_made_by(std::span<const LevelAggregate> aggregates, const std::vector<Reducer>& reducers) {
   const auto are_named_so = [&](const auto& some) {
-    return std::ranges::equal(some, reducers, {}, &Aggregate::name, &Reducer::name);
+    return std::ranges::equal(some, reducers, {}, &LevelAggregate::name, &Reducer::name);
   };
-  const auto declared = static_cast<std::size_t>(std::ranges::count(aggregates, true, &Aggregate::is_declared));
+  const auto declared = static_cast<std::size_t>(std::ranges::count(aggregates, true, &LevelAggregate::is_declared));
   return are_named_so(aggregates.first(declared)) || are_named_so(aggregates);
 }
 
@@ -130,8 +130,8 @@ void LogState::add_columns(LogStat& stat, DType dtype, const StatOptions& option
     for (std::size_t i = 0; is_longer && i <= stat.level; ++i) levels[i].align();
   });
   stat.column = columns.front();
-  std::vector<std::vector<Aggregate>> above(stat.level);
-  for (std::vector<Aggregate>& aggregates : above) aggregates.reserve(usual.size());
+  std::vector<std::vector<LevelAggregate>> above(stat.level);
+  for (std::vector<LevelAggregate>& aggregates : above) aggregates.reserve(usual.size());
   for (std::size_t k = 0; k < planned.size(); ++k) {
     if (std::optional<Reducer>& reducer = planned[k].reducer)
       above[planned[k].level].push_back({reducer->name(), columns[k], true, std::move(reducer)});

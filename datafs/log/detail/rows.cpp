@@ -64,23 +64,25 @@ bool LogState::try_end_lowest(std::string_view name) noexcept {
 }
 
 void LogState::stage_aggregates(LogStat& stat, std::size_t level) {
-  std::vector<Aggregate>& aggregates = stat.above[level];
+  std::vector<LevelAggregate>& aggregates = stat.above[level];
   if (aggregates.empty()) return;
   Array rows = open_rows(*stat.column_at(level + 1), level + 1);
-  for (Aggregate& aggregate : aggregates) {
+  for (LevelAggregate& aggregate : aggregates) {
     if (!aggregate.reducer) find_reducer(stat, aggregate, rows);
   }
-  const auto has_caveat = [](const Aggregate& it) { return it.reducer && it.reducer->definition().caveat != nullptr; };
+  const auto has_caveat = [](const LevelAggregate& it) {
+    return it.reducer && it.reducer->definition().caveat != nullptr;
+  };
   if (rows.cell().empty() && (has_doubted_ || std::ranges::none_of(aggregates, has_caveat))) {
     Sample sample(std::move(rows));
-    for (const Aggregate& aggregate : aggregates) {
+    for (const LevelAggregate& aggregate : aggregates) {
       if (aggregate.reducer) aggregate.column->stage(aggregate.reducer->definition().reduce(sample));
     }
     return;
   }
   std::vector<Reducer> reducers;
   std::vector<LogColumn*> columns;
-  for (const Aggregate& aggregate : aggregates) {
+  for (const LevelAggregate& aggregate : aggregates) {
     if (!aggregate.reducer) continue;
     reducers.push_back(*aggregate.reducer);
     columns.push_back(aggregate.column);

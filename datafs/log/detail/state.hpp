@@ -13,7 +13,7 @@ inline constexpr const char* edges_key = "edges";
 inline constexpr const char* outside_suffix = "_outside";
 
 /// One column that a stat has at a level above its own.
-struct Aggregate {
+struct LevelAggregate {
   std::string name;
   LogColumn* column = nullptr;
   /// Whether a declaration has given the reducer. If not, the column is stored, and its name must tell.
@@ -36,7 +36,7 @@ struct LogStat {
   std::string name;
   std::size_t level = 0;
   LogColumn* column = nullptr;
-  std::vector<std::vector<Aggregate>> above;  // by level
+  std::vector<std::vector<LevelAggregate>> above;  // by level
   bool has_declared_reducers = false;
   // Of a histogram. The counts are those of the open row.
   std::vector<double> edges;
@@ -110,13 +110,13 @@ class LogState {
   // stored.cpp
   /// Null unless that level has a series at `path`.
   LogColumn* stored_column(std::size_t level, const Path& path);
-  std::vector<Aggregate> stored_aggregates(std::size_t level, const std::string& stat);
+  std::vector<LevelAggregate> stored_aggregates(std::size_t level, const std::string& stat);
   void take_up_stat(const std::string& name, std::size_t home, LogColumn& column);
   void take_up_stats();
   /// For a stat whose name is also that of another's stored aggregate, such as `loss/val` beside `loss`.
   void take_from_aggregates(const LogStat& stat);
   /// Gives a stored aggregate the reducer of its name. If there is none, and it would have `rows` to reduce, it warns.
-  void find_reducer(const LogStat& stat, Aggregate& aggregate, const Array& rows) const;
+  void find_reducer(const LogStat& stat, LevelAggregate& aggregate, const Array& rows) const;
 
   // open_rows.cpp
   /// The stats' values that wait for their rows, but for those of the level `ending`.

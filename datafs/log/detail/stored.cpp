@@ -48,8 +48,8 @@ LogColumn* LogState::stored_column(std::size_t level, const Path& path) {
   return column;
 }
 
-std::vector<Aggregate> LogState::stored_aggregates(std::size_t level, const std::string& stat) {
-  std::vector<Aggregate> aggregates;
+std::vector<LevelAggregate> LogState::stored_aggregates(std::size_t level, const std::string& stat) {
+  std::vector<LevelAggregate> aggregates;
   const Path holder = Path(levels[level].name) / stat;
   if (!dir.is_directory(holder)) return aggregates;
   for (const DirEntry& entry : dir.list(holder)) {
@@ -79,7 +79,7 @@ void LogState::take_up_stats() {
   for (std::size_t home = levels.size(); home-- > 0;) {
     std::unordered_set<const LogColumn*> taken(levels[home].counters.begin(), levels[home].counters.end());
     for (const auto& stat : stats) {
-      for (const Aggregate& aggregate : stat->above[home]) taken.insert(aggregate.column);
+      for (const LevelAggregate& aggregate : stat->above[home]) taken.insert(aggregate.column);
     }
     for (const DirEntry& entry : dir.open_dir(levels[home].name).recursive_directory_iterator()) {
       LogColumn* column = stored_column(home, entry.path);
@@ -92,8 +92,8 @@ void LogState::take_up_stats() {
 void LogState::take_from_aggregates(const LogStat& stat) {
   const auto other = positions_.find(Path(stat.name).parent_path().string());
   if (other == positions_.end() || stats[other->second]->level <= stat.level) return;
-  std::vector<Aggregate>& aggregates = stats[other->second]->above[stat.level];
-  const auto found = std::ranges::find(aggregates, stat.column, &Aggregate::column);
+  std::vector<LevelAggregate>& aggregates = stats[other->second]->above[stat.level];
+  const auto found = std::ranges::find(aggregates, stat.column, &LevelAggregate::column);
   if (found == aggregates.end() || found->is_declared) return;
   aggregates.erase(found);
   // The levels above reduce the first aggregate, so they end with the last.
@@ -112,7 +112,7 @@ std::optional<std::size_t> LogState::find(const std::string& name) {
   return std::nullopt;
 }
 
-void LogState::find_reducer(const LogStat& stat, Aggregate& aggregate, const Array& rows) const {
+void LogState::find_reducer(const LogStat& stat, LevelAggregate& aggregate, const Array& rows) const {
   std::optional<Reducer> reducer = reducer_named(aggregate.name, default_reducers_);
   const LogColumn& column = *aggregate.column;
   if (reducer && reducer->result_type(rows.dtype()) == column.dtype && rows.cell() == column.cell) {
