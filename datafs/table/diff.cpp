@@ -2,6 +2,7 @@
 #include <unordered_map>
 
 #include "datafs/base/default_floats.hpp"
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/table/compare.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/number_text.hpp"
@@ -47,6 +48,9 @@ class Differ {
   }
 
   void compare_children(const Path& path, Pinned& a, Pinned& b) {
+    for (Pinned* dir : {&a, &b}) {
+      for (Pinned& child : dir->children) detail::declare_counters(child, dir->meta());
+    }
     std::unordered_map<std::string, Pinned*> unmatched;
     for (Pinned& child : b.children) unmatched.emplace(child.name, &child);
     std::vector<const Pinned*> order;
