@@ -25,33 +25,6 @@ WriteNumber number_writer(DType dtype) {
   });
 }
 
-// Text that is written in place.
-class RowsText {
- public:
-  explicit RowsText(std::size_t expected) : text_(expected) {}
-
-  /// Where `size` more bytes can be written. `advance_to` says how many were.
-  char* room(std::size_t size) {
-    if (text_.size() - size_ < size) grow(size);
-    return data_ + size_;
-  }
-  void advance_to(const char* end) { size_ = static_cast<std::size_t>(end - data_); }
-  void append(std::string_view text) { advance_to(std::ranges::copy(text, room(text.size())).out); }
-  Bytes bytes() const { return text_.bytes().slice(0, size_); }
-
- private:
-  void grow(std::size_t more) {
-    Buffer larger(text_.size() * 3 / 2 + more);
-    std::copy_n(data_, size_, larger.edit());
-    text_ = std::move(larger);
-    data_ = text_.edit();
-  }
-
-  Buffer text_;
-  char* data_ = text_.edit();
-  std::size_t size_ = 0;
-};
-
 void append_json_number(std::string& out, std::string_view text, DType dtype) {
   if (text == "NaN") {
     out += "null";
@@ -160,12 +133,15 @@ class TextWriter::Field {
     if (!repeats) write_number_ = number_writer(column.dtype());
   }
 
-  void write(RowsText& out, std::size_t row) {
+  void write(Buffer& out, std::size_t row) {
     const bool is_missing = column_.has_missing_rows() && column_.is_missing(row);
     if (write_number_ != nullptr && !is_missing) {
-      char* end = write_number_(out.room(longest_number + 1), column_, index(row));
-      *end = after_.front();
-      return out.advance_to(end + 1);
+      out.reserve(longest_number + 1);
+      char* start = out.extend(0);
+      char* end = write_number_(start, column_, index(row));
+      *end++ = after_.front();
+      out.extend(static_cast<std::size_t>(end - start));
+      return;
     }
     if (text_.empty() || is_missing != was_missing_ || key(row) != last_key_) {
       writer_.append_element(text_ = before_, column_, index(row), is_missing);
@@ -193,8 +169,14 @@ class TextWriter::Field {
   bool was_missing_ = false;
 };
 
-Bytes TextWriter::row_bytes(std::size_t begin, std::size_t end) const {
-  if (fields_.empty() || begin >= end) return {};
+std::string TextWriter::rows(std::size_t begin, std::size_t end) const {
+  Buffer text;
+  append_rows(text, begin, end);
+  return std::string(text.bytes().view());
+}
+
+void TextWriter::append_rows(Buffer& out, std::size_t begin, std::size_t end) const {
+  if (fields_.empty() || begin >= end) return;
   const Table part = table_.slice(begin, end);
   std::vector<Array> columns;
   columns.reserve(part.columns());
@@ -205,12 +187,11 @@ Bytes TextWriter::row_bytes(std::size_t begin, std::size_t end) const {
     for (std::size_t i = 0; i < column.cell_size(); ++i) fields.emplace_back(*this, column, i, fields.size());
   }
   constexpr std::size_t usual_field = 20;
-  RowsText out(part.rows() * fields.size() * usual_field + longest_number);
+  out.reserve(part.rows() * fields.size() * usual_field);
   for (std::size_t row = 0; row < part.rows(); ++row) {
     if (format_.style == TextStyle::json) out.append(first_row_ + begin + row == 0 ? "\n{" : ",\n{");
     for (Field& field : fields) field.write(out, row);
   }
-  return out.bytes();
 }
 
 }  // namespace datafs::detail
@@ -221,32 +202,37 @@ using namespace detail;
 
 namespace {
 
-// Makes runs of text on all cores, while one of them writes the runs before.
+// Makes runs of text on all cores, while one of them writes the runs before. Its buffers are used again and again.
 class TextPipeline {
  public:
   explicit TextPipeline(Sink& sink) : sink_(sink) {}
 
   void add(const TextWriter& writer, std::size_t rows) {
-    constexpr std::size_t batch = 32;
     const std::size_t run = writer.run_length();
     for (std::size_t begin = 0; begin < rows; begin += batch * run) {
-      std::vector<Bytes> runs(std::min(batch, (rows - begin + run - 1) / run));
-      const std::size_t writers = ready_.empty() ? 0 : 1;
-      parallel_for(writers + runs.size(), [&](std::size_t task) {
+      const std::size_t writers = ready_.front().size() == 0 ? 0 : 1;
+      parallel_for(writers + std::min(batch, (rows - begin + run - 1) / run), [&](std::size_t task) {
         if (task < writers) return flush();
         const std::size_t first = begin + (task - writers) * run;
-        runs[task - writers] = writer.row_bytes(first, first + run);
+        Buffer text = std::move(next_.at(task - writers));  // so that threads share no cache line
+        writer.append_rows(text, first, first + run);
+        next_.at(task - writers) = std::move(text);
       });
-      ready_ = std::move(runs);
+      std::swap(ready_, next_);
     }
   }
   void flush() {
-    for (const Bytes& text : std::exchange(ready_, {})) sink_.write(text.view());
+    for (Buffer& text : ready_) {
+      if (text.size() != 0) sink_.write(text.bytes().view());
+      text.truncate(0);
+    }
   }
 
  private:
+  static constexpr std::size_t batch = 32;
+
   Sink& sink_;
-  std::vector<Bytes> ready_;
+  std::array<Buffer, batch> ready_, next_;
 };
 
 }  // namespace

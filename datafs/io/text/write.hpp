@@ -14,8 +14,8 @@ class TextWriter {
   TextWriter(const Table& table, TextFormat format, RowRange slice);
 
   std::string header() const;
-  std::string rows(std::size_t begin, std::size_t end) const { return std::string(row_bytes(begin, end).view()); }
-  Bytes row_bytes(std::size_t begin, std::size_t end) const;
+  std::string rows(std::size_t begin, std::size_t end) const;
+  void append_rows(Buffer& out, std::size_t begin, std::size_t end) const;
   std::string footer() const;
   /// How many rows make a run of a handy size.
   std::size_t run_length() const;
