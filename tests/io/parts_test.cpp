@@ -222,3 +222,14 @@ TEST_CASE("a sidecar reads the same in its usual layout and in any other") {
   for (std::size_t size = 0; size + 2 < usual.size(); ++size)
     CHECK(error_of([&] { detail::parse_sidecar(usual.substr(0, size), &metas); }).code() == Errc::malformed);
 }
+
+TEST_CASE("a short value does not keep the rest of its archive in memory") {
+  const Scratch scratch;
+  const Store run;
+  run.set("a", 1.0);
+  run.set("b", 2.0);
+  save(run, scratch / "a.zip");
+  const Pinned a = load_pinned(scratch / "a.zip/a");
+  const Array first = a.elements(), second = a.elements();
+  CHECK(static_cast<const void*>(first.bytes().data()) != second.bytes().data());
+}

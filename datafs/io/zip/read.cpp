@@ -86,6 +86,13 @@ class Archive final : public ZipCallbacks {
     return bytes;
   }
 
+  /// Short members lie in bytes that were read together. Whoever keeps one must not keep all of those in memory.
+  Bytes detached(Bytes member) const {
+    constexpr std::size_t within_ends = 8 << 10, within_small_file = 64 << 10;
+    const bool is_shared = member.size() <= (reader_.is_stable() ? within_small_file : within_ends);
+    return is_shared && !reader_.is_mapped() ? Bytes::copy(member.view()) : std::move(member);
+  }
+
   std::uint64_t position_of(const Member& member) const {
     if (member.position == 0)
       member.position = data_offset(reader_.read(member.entry.header_offset, local_header_size).view(), member.entry);
@@ -209,7 +216,7 @@ std::optional<std::uint64_t> Member::place() const {
   return is_stored() && !archive->has_prefix ? std::optional(archive->position_of(*this)) : std::nullopt;
 }
 Time Member::modified() const { return archive->modified; }
-Reader Member::open() const { return Reader(archive->read(*this, entry.size)); }
+Reader Member::open() const { return Reader(archive->detached(archive->read(*this, entry.size))); }
 Bytes Member::head(std::size_t size) const { return archive->read(*this, std::min<std::uint64_t>(size, entry.size)); }
 
 }  // namespace
