@@ -16,7 +16,7 @@ struct TextBlock {
 };
 
 /// Rows that follow each other in the text, and are few enough to be one task.
-struct Stretch {
+struct TextStretch {
   std::string_view text;
   std::size_t block = 0;
 };
@@ -47,7 +47,7 @@ class Cut {
 
   std::vector<Heading> headings;
   std::vector<TextBlock> blocks;
-  std::vector<Stretch> stretches;
+  std::vector<TextStretch> stretches;
   /// The notes above the first row, the first of those below it, and how many those are in all.
   std::vector<std::string> preamble, comments;
   std::size_t comment_lines = 0;

@@ -159,7 +159,7 @@ Cut cut_mesa(const TextContext& context) {
   if (columns.empty() || columns.front().name != "model_number") return cut;
   declare_first_as_index(cut);
   std::int64_t highest = -1;
-  for (const Stretch& stretch : cut.stretches) {
+  for (const TextStretch& stretch : cut.stretches) {
     for (std::string_view rest = stretch.text; !rest.empty();) {
       const std::string_view line = trimmed(take_line(rest));
       const std::int64_t model = parse_plain_number(line.substr(0, line.find_first_of(" \t"))).integer;

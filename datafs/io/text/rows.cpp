@@ -16,14 +16,14 @@ namespace {
 
 // The stretches that one task reads, and the columns that they give.
 struct Part {
-  std::span<const Stretch> stretches;
+  std::span<const TextStretch> stretches;
   std::vector<NumberColumn> numbers;
   std::vector<Piece> spooled;  // in place of those, if the columns would not fit in memory
   std::vector<std::string_view> cut_lines;
   std::string_view totals;
 };
 
-std::vector<Part> divide(std::span<const Stretch> stretches) {
+std::vector<Part> divide(std::span<const TextStretch> stretches) {
   constexpr std::size_t part_size = std::size_t{1} << 20;
   std::vector<Part> parts;
   do {
@@ -36,10 +36,10 @@ std::vector<Part> divide(std::span<const Stretch> stretches) {
 }
 
 // Goes by the lines of the first stretch.
-bool would_fill_memory(std::span<const Stretch> stretches, std::size_t columns) {
+bool would_fill_memory(std::span<const TextStretch> stretches, std::size_t columns) {
   constexpr std::size_t always_fits = 4 << 20, bytes_of_a_field = 16;
   std::size_t size = 0;
-  for (const Stretch& stretch : stretches) size += stretch.text.size();
+  for (const TextStretch& stretch : stretches) size += stretch.text.size();
   if (size <= always_fits) return false;
   const std::string_view first = stretches.front().text;
   const auto lines = static_cast<std::size_t>(std::ranges::count(first, '\n')) + 1;
@@ -275,7 +275,7 @@ class RowReader {
   void each_row(Part& part, Use use, Take take_quickly) {
     Record record;
     part.cut_lines.clear();
-    for (const Stretch& stretch : part.stretches) {
+    for (const TextStretch& stretch : part.stretches) {
       const auto position = static_cast<std::size_t>(&stretch - request_.stretches.data());
       const bool is_last = position + 1 == request_.stretches.size();
       const bool ends_block = is_last || request_.stretches[position + 1].block != stretch.block;

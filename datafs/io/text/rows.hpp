@@ -7,7 +7,7 @@ namespace datafs::detail {
 
 struct RowRequest {
   const Heading& heading;
-  std::span<const Stretch> stretches;
+  std::span<const TextStretch> stretches;
   /// For each column. The others are not kept.
   std::vector<bool> wanted;
   /// Whether a last line that is cut short is an error, and not a kill.

@@ -18,14 +18,14 @@ class BlockStacker {
 
   std::vector<Pinned> stack_all(const ColumnFilter& wanted) {
     std::vector<std::vector<Pinned>> groups;
-    const auto heading_of = [&](const Stretch& stretch) { return cut_.blocks[stretch.block].heading; };
+    const auto heading_of = [&](const TextStretch& stretch) { return cut_.blocks[stretch.block].heading; };
     const std::size_t first_heading =
         cut_.stretches.empty() ? cut_.blocks.back().heading : heading_of(cut_.stretches.front());
     const bool is_one_group = cut_.stretches.empty() || first_heading == heading_of(cut_.stretches.back());
     for (auto begin = cut_.stretches.begin(); begin != cut_.stretches.end() || groups.empty();) {
       const std::size_t heading = groups.empty() ? first_heading : heading_of(*begin);
-      const auto end =
-          std::find_if(begin, cut_.stretches.end(), [&](const Stretch& next) { return heading_of(next) != heading; });
+      const auto end = std::find_if(begin, cut_.stretches.end(),
+                                    [&](const TextStretch& next) { return heading_of(next) != heading; });
       groups.push_back(read_group(cut_.headings[heading], {begin, end}, is_one_group ? wanted : nullptr));
       begin = end;
     }
@@ -51,16 +51,16 @@ class BlockStacker {
   }
 
   // Any column may show that commas are decimal marks, and so decide how the others are read.
-  bool may_have_decimal_commas(const Heading& heading, std::span<const Stretch> stretches) const {
+  bool may_have_decimal_commas(const Heading& heading, std::span<const TextStretch> stretches) const {
     return heading.separator != ',' && !context_.options().decimal &&
-           std::ranges::any_of(stretches, [&](const Stretch& stretch) {
+           std::ranges::any_of(stretches, [&](const TextStretch& stretch) {
              const bool has_comma = stretch.text.find(',') != std::string_view::npos;
              context_.let_go(stretch.text);
              return has_comma;
            });
   }
 
-  std::vector<Pinned> read_group(const Heading& heading, std::span<const Stretch> stretches,
+  std::vector<Pinned> read_group(const Heading& heading, std::span<const TextStretch> stretches,
                                  const ColumnFilter& wanted) {
     RowRequest request{heading, stretches, {}, strict_};
     const bool takes_all = !wanted || may_have_decimal_commas(heading, stretches);
@@ -73,7 +73,7 @@ class BlockStacker {
     }
     for (std::size_t k = heading.keys.size(); k-- > 0;) {
       std::vector<TextField> fields;
-      for (const Stretch& stretch : stretches) fields.push_back(cut_.blocks[stretch.block].keys.at(k));
+      for (const TextStretch& stretch : stretches) fields.push_back(cut_.blocks[stretch.block].keys.at(k));
       std::string name = heading.keys[k];
       while (std::ranges::count(read.columns, name, &Pinned::name) != 0) name.insert(0, "_");
       const Array keys = FieldReader(context_, heading).read(fields, {.name = name}).array;
@@ -114,7 +114,7 @@ class BlockStacker {
     std::vector<std::string> labels;
     std::vector<std::int64_t> numbers;
     const TextBlock* last = nullptr;
-    for (const Stretch& stretch : cut_.stretches) {
+    for (const TextStretch& stretch : cut_.stretches) {
       const TextBlock& block = cut_.blocks[stretch.block];
       const bool is_new = last == nullptr || block.heading != last->heading || block.label != last->label ||
                           (cut_.counts_every_block && &block != last);
