@@ -71,7 +71,7 @@ PlotOptions plot_options_of(const Call& call) {
                       .columns = call.list("columns"),
                       .by = call.list("by"),
                       .mean = call.has("mean"),
-                      .band = static_cast<Band>(call.choice("band", {"sem", "sd", "none", "mcse"})),
+                      .band = static_cast<Band>(call.choice("band", {"auto", "sem", "sd", "none", "mcse"})),
                       .right = call.list("right"),
                       .best = static_cast<Best>(call.choice("best", {"none", "min", "max"})),
                       .x_axis = axis_of(call, "x"),
@@ -82,7 +82,6 @@ PlotOptions plot_options_of(const Call& call) {
   options.x_axis.label = call.value("xlabel");
   options.y_labels = call.values("ylabel");
   options.legend = call.list("legend");
-  options.keeps_band = call.has("band");
   options.fit = !call.has("no-fit");
   options.notes = !call.has("no-notes");
   options.separate = call.has("panels");
@@ -110,46 +109,22 @@ PlotRequest::PlotRequest(const Call& call, Query query, StatsQuery stats, std::v
     throw UsageError("--mean goes with neither --over nor --derive, which average already");
 }
 
-Table PlotRequest::rows(Files& files) const {
-  if (is_sweep()) return {};
-  if (!has_series_of_conditions()) return query_plot_rows(files, query_, options_, stats_);
-  std::vector<Table> tables;
-  std::vector<std::string> operands;
-  Query own = query_;
-  own.with_source = true;
-  for (const Condition& condition : conditions_) {
-    own.paths = condition.paths;
-    tables.push_back(query_plot_rows(files, own, options_, stats_));
-    operands.push_back(condition.operand);
-  }
-  return stack(tables, without_long_choices(operands));
-}
-
-Table PlotRequest::sample(Files& files, const Table& rows) const {
-  if (!is_sweep()) return rows;
-  Query first = query_;
-  first.paths.resize(1);
-  first.burn_in = {};
-  return query_plot_rows(files, first);
-}
-
-PlotOptions PlotRequest::options(const Table& rows) const {
+Plot PlotRequest::picture(Files& files, std::size_t resolution) const {
   PlotOptions options = options_;
-  if (has_series_of_conditions()) options.by.insert(options.by.begin(), rows.names().front());
-  return options;
-}
-
-Plot PlotRequest::picture(Files& files, const Table& rows) const {
-  if (is_sweep()) return query_plot(files, query_, options_, stats_);
-  return doing("plot", conditions_.front().operand, [&] { return plot(rows, options(rows)); });
-}
-
-const std::vector<std::string>& PlotRequest::options_of_drawing() {
-  static const std::vector<std::string> names = {"kind",     "x",           "band",   "right",  "log",    "x-range",
-                                                 "y-range",  "right-range", "hline",  "vline",  "best",   "bins",
-                                                 "row",      "title",       "xlabel", "ylabel", "legend", "no-fit",
-                                                 "no-notes", "panels",      "smooth", "curve",  "width",  "height"};
-  return names;
+  options.resolution = resolution;
+  if (!options.mean || conditions_.size() < 2) return query_plot(files, query_, options, stats_);
+  std::vector<std::string> operands;
+  operands.reserve(conditions_.size());
+  for (const Condition& condition : conditions_) operands.push_back(condition.operand);
+  operands = without_long_choices(operands);
+  Query query = query_;
+  query.paths.clear();
+  std::vector<std::string> names;
+  for (std::size_t c = 0; c < conditions_.size(); ++c) {
+    query.paths.insert(query.paths.end(), conditions_[c].paths.begin(), conditions_[c].paths.end());
+    names.resize(query.paths.size(), operands[c]);
+  }
+  return query_plot(files, query, options, stats_, names);
 }
 
 }  // namespace datafs::shell

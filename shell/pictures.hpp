@@ -1,6 +1,8 @@
 // From the options of `datafs plot` to its picture. The browser draws in the same way.
 #pragma once
 
+#include <algorithm>
+
 #include "shell/queries.hpp"
 
 namespace datafs::shell {
@@ -11,24 +13,23 @@ struct Condition {
   std::vector<std::string> paths;
 };
 
+/// Twice the picture's width, since it may be shown larger.
+inline std::size_t resolution_for(const Call& call) {
+  return 2 * std::clamp<std::size_t>(call.count("width", 0), SvgOptions().width, 10000);
+}
+
 class PlotRequest {
  public:
   /// `query` has the paths of all the conditions.
   PlotRequest(const Call& call, Query query, StatsQuery stats, std::vector<Condition> conditions);
 
-  /// What `picture` draws. It is empty for a sweep, which is reduced as it is read.
-  Table rows(Files& files) const;
-  /// A table with the columns that can be drawn.
-  Table sample(Files& files, const Table& rows) const;
-  PlotOptions options(const Table& rows) const;
-  Plot picture(Files& files, const Table& rows) const;
-
-  /// The options that make no difference to `rows`.
-  static const std::vector<std::string>& options_of_drawing();
+  /// `resolution` is as in `PlotOptions`.
+  Plot picture(Files& files, std::size_t resolution) const;
+  const Query& query() const { return query_; }
+  const PlotOptions& options() const { return options_; }
 
  private:
   bool is_sweep() const { return !stats_.over.empty() || !stats_.derive.empty(); }
-  bool has_series_of_conditions() const { return options_.mean && conditions_.size() > 1; }
 
   Query query_;
   StatsQuery stats_;

@@ -12,7 +12,8 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::array run_names = {"run"sv, "seed"sv, "chain"sv, "replica"sv, "walker"sv};
-constexpr std::array counter_names = {"step"sv, "steps"sv, "global_step"sv, "epoch"sv, "iteration"sv, "block"sv};
+// Outermost first.
+constexpr std::array counter_names = {"epoch"sv, "block"sv, "iteration"sv, "global_step"sv, "steps"sv, "step"sv};
 constexpr std::array clock_names = {"time"sv};
 constexpr std::array error_names = {"err"sv, "sem"sv, "mcse"sv, "sd"sv};
 constexpr std::array parameter_names = {"params"sv, "parameters"sv, "config"sv, "hparams"sv, "args"sv, "settings"sv};
@@ -42,6 +43,12 @@ std::span<const std::string_view> parameter_directories() { return parameter_nam
 bool is_bookkeeping_name(std::string_view name) { return is_listed(bookkeeping_names, name); }
 
 bool detail::is_counter_name(std::string_view name) { return is_listed(counter_names, name); }
+
+std::size_t detail::depth_of_index(std::string_view name) {
+  std::size_t depth = counter_names.size();
+  while (depth != 0 && !is_listed({&counter_names.at(depth - 1), 1}, name)) --depth;
+  return depth;
+}
 
 bool detail::is_error_name(std::string_view name) { return std::ranges::count(error_names, name) != 0; }
 

@@ -127,6 +127,7 @@ Schema schema_of(std::span<const Pinned> columns, const RoleOptions& options) {
     if (is_declared || (field.role == Role::index && field.origin == Origin::convention))
       schema.index.push_back(field.name);
   }
+  if (std::ranges::none_of(columns, is_declared_index)) std::ranges::stable_sort(schema.index, {}, depth_of_index);
   if (!options.index.empty()) {
     schema.index = options.index;
     std::erase_if(schema.index, [&](const std::string& name) { return schema.find(name) == nullptr; });

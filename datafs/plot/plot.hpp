@@ -54,6 +54,8 @@ struct Curve {
   std::string column;
   /// If given, how many numbers each point is the mean of.
   std::vector<double> count;
+  /// How many points were left out of a thinned curve because the axes have no place for them.
+  std::size_t placeless = 0;
 };
 
 /// A labelled line across a panel.
@@ -83,8 +85,8 @@ struct Plot {
 
 /// docs/plots.md says what each draws.
 enum class PlotKind { automatic, line, scatter, histogram, bar, stacked, heat, errorbar };
-/// What is drawn either side of a mean.
-enum class Band { sem, sd, none, mcse };
+/// What is drawn either side of a mean. `automatic` is `sem`, but error bars take a table's `mcse` before that.
+enum class Band { automatic, sem, sd, none, mcse };
 /// Which way is an improvement.
 enum class Best { none, min, max };
 
@@ -108,7 +110,7 @@ struct PlotOptions {
   std::vector<std::string> by;
   /// Averages over runs and sources, in place of a line for each.
   bool mean = false;
-  Band band = Band::sem;
+  Band band = Band::automatic;
   /// Columns that go by the right axis.
   std::vector<std::string> right;
   /// Joins only the points that improve on all those before them.
@@ -121,8 +123,6 @@ struct PlotOptions {
   /// Of a tensor, the row whose cell is shown; by default the last.
   std::optional<std::size_t> row;
   std::string title;
-  /// Whether `band` holds for error bars too, which otherwise take `mcse` before `sem`.
-  bool keeps_band = false;
   /// Whether a scatter plot has its least-squares line.
   bool fit = true;
   /// A panel for each column.
@@ -135,6 +135,10 @@ struct PlotOptions {
   std::vector<FormulaCurve> formulas;
   /// Whether panels have their notes, which a paper has in its caption.
   bool notes = true;
+  RoleOptions roles;
+  /// The width in pixels of the picture that is to be made. Long curves then keep only the points that it can show
+  /// within the ends of the axes, so memory does not grow with the rows. 0 keeps every point, for `drawn_table`.
+  std::size_t resolution = 0;
 };
 
 /// These throw for a column that is not there or is not numbers, and for a hint that makes no sense.
@@ -147,7 +151,8 @@ Plot plot(const Dir& dir, const PlotOptions& options = {});
 /// a histogram they are `from`, `to`, `series` and `count`, and for a heat map `series`, `row`, `column` and `value`.
 Table drawn_table(const Plot& plot);
 
-/// The names that `PlotOptions::columns` can choose from, each with whether `options` draws it.
+/// The names that `PlotOptions::columns` can choose from, each with whether `options` draws it. The first rows of the
+/// table are enough.
 std::vector<std::pair<std::string, bool>> plottable_columns(const Table& table, const PlotOptions& options);
 /// As the hint `plot.kind` names them, in the order of `PlotKind`.
 const std::vector<std::string>& plot_kind_names();

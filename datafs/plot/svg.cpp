@@ -19,10 +19,14 @@ std::string escaped(std::string_view text) {
   std::string out;
   while (!text.empty()) {
     const char32_t point = take_code_point(text).value_or(U'\uFFFD');
-    if (point == '<' || point == '>' || point == '&' || point == '"') {
-      out += point == '<' ? "&lt;" : point == '>' ? "&gt;" : point == '&' ? "&amp;" : "&quot;";
-    } else {
-      append_code_point(out, point == 0xFFFE || point == 0xFFFF ? U'\uFFFD' : point);  // XML forbids these two
+    switch (point) {
+      case '<': out += "&lt;"; break;
+      case '>': out += "&gt;"; break;
+      case '&': out += "&amp;"; break;
+      case '"': out += "&quot;"; break;
+      case 0xFFFE:  // XML forbids these two
+      case 0xFFFF: append_code_point(out, U'\uFFFD'); break;
+      default: append_code_point(out, point);
     }
   }
   return out;

@@ -35,10 +35,11 @@ class TerminalCanvas final : public Canvas {
   }
 
   void text(Point at, std::string_view text, const Lettering& how) override {
-    const double before = how.anchor == Anchor::start ? 0 : width_of(text) / (how.anchor == Anchor::middle ? 2 : 1);
+    const double before = width_of(text) * std::array{0.0, 0.5, 1.0}.at(static_cast<std::size_t>(how.anchor));
     int column = whole((at.x - before + 1) / 2);
     const int row = whole(at.y / 4);
-    const std::string look = how.bold ? "1" : how.faint ? "2" : "";
+    std::string look = how.faint ? "2" : "";
+    if (how.bold) look = "1";
     while (!text.empty()) {
       const char32_t point = take_code_point(text).value_or(U'?');
       const int columns = columns_of(point);

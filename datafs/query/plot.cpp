@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "datafs/plot/detail/roles.hpp"
+#include "datafs/plot/detail/selection.hpp"
 #include "datafs/query/detail/nothing.hpp"
 #include "datafs/query/detail/scan.hpp"
 #include "datafs/table/detail/stacker.hpp"
@@ -47,7 +47,7 @@ PlotOptions settled(Files& files, Query query, PlotOptions options, const StatsQ
   const Table first = Scan(files, query, {}).first_path_alone("_source");
   PlotOptions of_first{.kind = PlotKind::line, .x = options.x};
   if (!first.contains(options.x) && !first.contains(options.x + std::string(mean_suffix))) of_first.x.clear();
-  if (options.x.empty() || !of_first.x.empty()) options.x = Roles(first, PlotKind::line, of_first).x;
+  if (options.x.empty() || !of_first.x.empty()) options.x = RoleReader(first, of_first).roles(PlotKind::line).x;
   if (options.x.empty()) fail(std::errc::invalid_argument, "no column suits the x axis; PlotOptions::x names one");
   if (options.columns.empty() && stats.derive.empty()) {
     for (const auto& [name, is_drawn] : plottable_columns(first, of_first)) {
@@ -100,11 +100,25 @@ Table query_plot_rows(Files& files, const Query& query, const PlotOptions& optio
   return table;
 }
 
-Plot query_plot(Files& files, const Query& query, const PlotOptions& options, const StatsQuery& stats) {
+Table query_plot_head(Files& files, const Query& query, const PlotOptions& options) {
+  return query_plot_rows(files, query, options, {}).slice(0, PlotRows::head_rows);
+}
+
+Plot query_plot(Files& files, const Query& query, const PlotOptions& options, const StatsQuery& stats,
+                const std::vector<std::string>& conditions) {
   if (!stats.over.empty() || !stats.derive.empty())
     return sweep_plot(files, with_hints(query), settled(files, with_hints(query), options, stats), stats);
-  const Table table = query_plot_rows(files, query, options, stats);
-  return doing("plot", query.paths.front(), [&] { return plot(table, options); });
+  Table table = query_plot_rows(files, query, options, stats);
+  PlotOptions own = options;
+  own.roles = {query.runs, query.index};
+  if (!conditions.empty()) {
+    std::vector<std::string> labels;
+    for (auto s : View<std::string>(table.column("source")))
+      labels.push_back(conditions[std::ranges::find(query.paths, s) - query.paths.begin()]);
+    table = table.with_column("_source", labels);
+    own.by.insert(own.by.begin(), "_source");
+  }
+  return doing("plot", query.paths.front(), [&] { return plot(table, own); });
 }
 
 }  // namespace datafs

@@ -95,11 +95,15 @@ Table query_outline(Files& files, const Query& query);
 Table query_part(Files& files, const Query& query, std::size_t position, const Table& outline);
 /// `Query::sort` applies to the result. docs/errors.md says what it holds in memory.
 Table query_stats(Files& files, const Query& query, const StatsQuery& stats = {});
-/// The plot of `query_table`, or with `over` or `derive` that of `query_stats`. Of `stats` it uses those two,
-/// `runs` and `advise`; the columns and the keys are those of `options`.
-Plot query_plot(Files& files, const Query& query, const PlotOptions& options = {}, const StatsQuery& stats = {});
+/// The plot of `query_table`, or with `over` or `derive` that of `query_stats`. Of `stats` it uses those two and
+/// `advise`; the columns and the keys are those of `options`. `conditions` may give each path a name, and the paths of
+/// one name are then averaged into a series.
+Plot query_plot(Files& files, const Query& query, const PlotOptions& options = {}, const StatsQuery& stats = {},
+                const std::vector<std::string>& conditions = {});
 /// The table that `query_plot` draws when there is neither `over` nor `derive`, for drawing it in several ways.
 Table query_plot_rows(Files& files, const Query& query, const PlotOptions& options = {}, const StatsQuery& stats = {});
+/// The first of those rows, which are enough for `plottable_columns`.
+Table query_plot_head(Files& files, const Query& query, const PlotOptions& options = {});
 /// What `datafs status` prints: a row for each path, which must be a run's zip or go inside one.
 Table query_status(Files& files, const std::vector<std::string>& paths, const Progress& progress = {});
 

@@ -70,18 +70,13 @@ class Explorer {
   Meta peers(const Call& call);
 
   // Views: views.cpp.
-  struct Drawn {
-    Call command;
-    PlotRequest request;
-    Table rows;
-  };
   Call command_of(const Call& call);
   std::vector<Condition> conditions_of(const Call& call, const Call& command);
   std::vector<std::string> parameter_names(const Call& call) const;
   Query query_of_view(const Call& command, const std::vector<Condition>& conditions);
   RunsView runs_view_of(const Call& call);
   const Table& table(const Call& call);
-  Drawn drawn(const Call& call);
+  PlotRequest request_of(const Call& call, const Call& command);
   const Plot& picture(const Call& call);
   Meta rows(const Call& call);
   Meta runs(const Call& call);
@@ -103,8 +98,8 @@ class Explorer {
   Kept<Table> table_;
   Meta table_facts_;  // what the page is told of that besides its rows
   Kept<std::vector<Condition>> conditions_;
-  Kept<Table> plotted_rows_;
   Kept<Plot> picture_;
+  Kept<Meta> picture_facts_;
 };
 
 /// Text of any bytes, as JSON can hold it.

@@ -137,23 +137,15 @@ const Table& Explorer::table(const Call& call) {
   });
 }
 
-Explorer::Drawn Explorer::drawn(const Call& call) {
-  Call command = command_of(call);
+PlotRequest Explorer::request_of(const Call& call, const Call& command) {
   const std::vector<Condition> conditions = conditions_of(call, command);
-  const PlotRequest request(command, query_of_view(command, conditions), stats_query_of(command), conditions);
-  auto reading = command.options;
-  for (const std::string& option : PlotRequest::options_of_drawing()) reading.erase(option);
-  for (const char* option : {"form", "panel", "at-x", "at-y", "runs-sort", "view"}) reading.erase(option);
-  if (!call.has("burn-in")) reading.erase("columns");
-  const std::string key = fmt::format("{} {} {}", version(call), command.operands, reading);
-  return {std::move(command), request, kept(plotted_rows_, key, [&] { return request.rows(files_); })};
+  return {command, query_of_view(command, conditions), stats_query_of(command), conditions};
 }
 
+// A zoom changes the ends of x, so it reads the rows again and keeps the points that are then in sight.
 const Plot& Explorer::picture(const Call& call) {
-  return kept(picture_, key(call, {}), [&] {
-    const Drawn made = drawn(call);
-    return made.request.picture(files_, made.rows);
-  });
+  constexpr std::size_t resolution = 4096;  // for any window, so that a change of its size reads nothing
+  return kept(picture_, key(call, {}), [&] { return request_of(call, command_of(call)).picture(files_, resolution); });
 }
 
 // Cells are text, since JavaScript's numbers do not hold all of ours.
@@ -202,18 +194,26 @@ Meta Explorer::runs(const Call& call) {
 
 Meta Explorer::plot(const Call& call) {
   const std::string svg = to_svg(picture(call), {call.count("width", SvgOptions().width), call.count("height", 0)});
-  const Drawn made = drawn(call);
-  const Table sample = made.request.sample(files_, made.rows);
-  Meta::List columns;
-  for (const auto& [name, is_drawn] : plottable_columns(sample, made.request.options(sample)))
-    columns.emplace_back(Meta::Object{{"name", shown(name)}, {"drawn", is_drawn}});
-  return Meta::Object{{"svg", svg},
-                      {"columns", std::move(columns)},
-                      {"names", plain_names(sample)},
-                      {"rows", made.rows.rows()},
-                      {"byRow", std::ranges::any_of(picture_.value.panels, &Panel::square)},
-                      {"command", shown(command_line("plot", made.command))},
-                      {"example", example_filter(sample)}};
+  const Call command = command_of(call);
+  const PlotRequest request = request_of(call, command);
+  const Meta& facts = kept(picture_facts_, key(call, {}), [&]() -> Meta {
+    Query query = request.query();
+    query.burn_in = {};
+    const Table head = query_plot_head(files_, query, request.options());
+    Meta::List columns;
+    for (const auto& [name, is_drawn] : plottable_columns(head, request.options()))
+      columns.emplace_back(Meta::Object{{"name", shown(name)}, {"drawn", is_drawn}});
+    const bool is_by_row = std::ranges::any_of(picture_.value.panels, &Panel::square);
+    return Meta::Object{{"columns", std::move(columns)},
+                        {"names", plain_names(head)},
+                        {"rows", is_by_row ? query_plot_rows(files_, request.query()).rows() : 0},
+                        {"byRow", is_by_row},
+                        {"example", example_filter(head)}};
+  });
+  Meta answer = facts;
+  answer.set("svg", svg);
+  answer.set("command", shown(command_line("plot", command)));
+  return answer;
 }
 
 // Of the picture that the page is showing, though the data may have moved on.
@@ -241,11 +241,12 @@ Explorer::Download Explorer::download(const Call& call) {
   if (format == nullptr || !format->is_written())
     throw UsageError(fmt::format("there is no form '{}'", call.value("form")));
   if (format->extension == ".svg") return {node.name + ".svg", InputFile(node.name, to_svg(picture(call)))};
-  const std::string name = node.name + (is_plot ? "-plot" : is_summary(call) ? "-stats" : "") + format->extension;
+  const std::string of_table = is_summary(call) ? "-stats" : "";
+  const std::string name = node.name + (is_plot ? "-plot" : of_table) + format->extension;
   const bool is_whole = node.kind != Kind::file && asked_paths(call) == std::vector{path} && !is_summary(call) &&
                         std::ranges::none_of(table_options, [&](const char* option) { return call.has(option); });
   if (is_plot) {
-    node = drawn_table(picture(call)).to_directory();
+    node = drawn_table(request_of(call, command_of(call)).picture(files_, 0)).to_directory();
   } else if (!is_whole) {
     const bool was_value = node.kind == Kind::value;
     node = table(call).to_directory();

@@ -10,7 +10,7 @@
 namespace datafs::shell {
 namespace {
 
-Plot picture_of(const Call& call) {
+Plot picture_of(const Call& call, std::size_t resolution) {
   const Query query = query_of(call);
   std::vector<Condition> conditions = {{call.operands.front(), query.paths}};
   if (call.has("mean") && call.operands.size() > 1) {
@@ -19,7 +19,7 @@ Plot picture_of(const Call& call) {
   }
   if (call.has("output")) check_is_not_read(query.paths, call.value("output"));
   const PlotRequest request(call, query, stats_query_of_command(call), std::move(conditions));
-  return request.picture(call.files(), request.rows(call.files()));
+  return request.picture(call.files(), resolution);
 }
 
 void write_picture(const std::string& path, const std::string& svg) {
@@ -35,11 +35,11 @@ int run_plot(const Call& call) {
   if (call.has("output") && (format == nullptr || (format->extension != ".svg" && !format->text)))
     throw UsageError(
         fmt::format("--output takes a file that ends in .svg, or in .csv or .tsv for the numbers, not '{}'", output));
-  const Plot picture = picture_of(call);
   if (format != nullptr && format->text) {
-    copy_nodes({drawn_table(picture).to_directory()}, output, {.overwrite = true});
+    copy_nodes({drawn_table(picture_of(call, 0)).to_directory()}, output, {.overwrite = true});
     return done;
   }
+  const Plot picture = picture_of(call, resolution_for(call));
   doing("plot", call.operands.front(), [&] {
     if (!output.empty())
       return write_picture(output, to_svg(picture, {call.count("width", SvgOptions().width), call.count("height", 0)}));

@@ -177,3 +177,58 @@ TEST_CASE("any numbers draw, in every kind, without a number that is not one") {
     CHECK(to_terminal(made).find("└─") + to_terminal(made).find("└┬") != 2 * std::string::npos);
   }
 }
+
+TEST_CASE("a thinned line has exact points, with every spike and gap, and all that a zoom shows") {
+  Doubles y(300000);
+  std::mt19937 random(1);
+  std::ranges::generate(y, [&] { return std::uniform_real_distribution(1.0, 2.0)(random); });
+  y[77777] = 9;
+  y[222222] = 0.5;
+  y[5] = y[250000] = -1;
+  std::fill_n(y.begin() + 100000, 5000, not_a_number);
+  const Table rows({{"y", y}});
+  const auto curve_of = [&](const PlotOptions& options) { return plot(rows, options).panels.at(0).curves.back(); };
+  CHECK(curve_of({}).y.size() == y.size());
+
+  const Curve thin = curve_of({.y_axis = {.log = true}, .resolution = 500});
+  CHECK(thin.y.size() <= 4 * 1002);
+  CHECK(thin.placeless == 2);
+  for (const double x : {0, 77777, 99999, 100000, 105000, 222222, 299999}) CHECK(std::ranges::count(thin.x, x) == 1);
+  const auto has_its_points = [](const Curve& part, const Doubles& all) {
+    for (std::size_t i = 0; i < part.x.size(); ++i) {
+      if (!std::isnan(part.y[i]) && part.y[i] != all[static_cast<std::size_t>(part.x[i])]) return false;
+    }
+    return true;
+  };
+  CHECK(has_its_points(thin, y));
+  CHECK(has_its_points(curve_of({.smooth = 0.99, .resolution = 500}), curve_of({.smooth = 0.99}).y));
+
+  const Curve zoomed = curve_of({.x_axis = {.min = 200000.5, .max = 200400.5}, .resolution = 500});
+  CHECK(std::ranges::count_if(zoomed.x, [](double x) { return x >= 200000 && x <= 200401; }) == 402);
+  CHECK(zoomed.x.size() < 420);
+}
+
+TEST_CASE("a thinned scatter plot has the fit of all its rows, and its outliers") {
+  Doubles x(400000);
+  Doubles y(x.size());
+  std::mt19937 random(1);
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    x[i] = std::normal_distribution(0.0, 1.0)(random);
+    y[i] = 3 * x[i] + std::normal_distribution(1.0, 4.0)(random);
+  }
+  y[345678] = 100;
+  const Table rows({{"x", x}, {"y", y}});
+  const Panel panel = plot(rows, {.kind = PlotKind::scatter, .resolution = 300}).panels.at(0);
+  CHECK(panel.curves.at(0).y.size() < 20000);
+  CHECK(std::ranges::max(panel.curves.at(0).y) == 100);
+  CHECK(panel.curves.at(1).label.ends_with(fmt::format("r = {:.3f}", correlate(rows).column<double>("y")[0])));
+}
+
+TEST_CASE("a thinned heat map keeps the most extreme cell of each block") {
+  Doubles cells(2000000, 1);
+  cells[1234567] = -7;
+  const Panel panel = plot(Table({{"v", Array(cells).reshaped({1000000, 2})}}), {.resolution = 100}).panels.at(0);
+  REQUIRE(panel.heat.shape() == Shape{100, 2});
+  CHECK(panel.heat.as<Doubles>()[61 * 2 + 1] == -7);
+  CHECK(panel.y.categories[61] == "from 610000");
+}

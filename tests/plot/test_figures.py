@@ -4,21 +4,10 @@ import xml.etree.ElementTree as ET
 import numpy as np
 import pandas as pd
 import pytest
+from drawing import drawn, figure, save_log
 from harness import datafs, read, refused, sh, snippets, write
 
 SVG = "{http://www.w3.org/2000/svg}"
-
-
-def drawn(*words, **options):
-    datafs("plot", *words, "-o", "drawn.csv", **options)
-    return pd.read_csv("drawn.csv", float_precision="round_trip")
-
-
-def figure(*words):
-    """Its texts, and how many panels it has."""
-    datafs("plot", *words, "-o", "out.svg")
-    root = ET.parse("out.svg").getroot()
-    return [element.text for element in root.iter(f"{SVG}text")], len(root.findall(f"{SVG}rect[@class='frame']"))
 
 
 @pytest.mark.parametrize("header, error, note", [
@@ -99,8 +88,8 @@ def test_a_sparse_column_is_joined_and_a_line_that_ends_in_nan_says_so():
 
 @pytest.mark.parametrize("outer, series", [("frame", 1), ("run", 2), ("seed", 2)])
 def test_an_outer_level_that_counts_on_is_one_line(outer, series):
-    np.savez("a.npz", **{f"step/{outer}": [0, 0, 1, 1], "step/step": [0, 1, 0, 1], "step/y": [1.0, 2, 3, 4]})
-    assert drawn("a.npz/step")["series"].nunique() == series
+    save_log("a.zip", [outer, "step"], [[1.0, 2], [3.0, 4]])
+    assert drawn("a.zip/log/step")["series"].nunique() == series
 
 
 def test_the_hints_of_a_log_hold_for_each_level(sample):

@@ -54,7 +54,9 @@ void write_npy(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) {
   npy_content(*floats)->write_to(sink);
 }
 
-void write_svg(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) { sink.write(to_svg(plot(node))); }
+void write_svg(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) {
+  sink.write(to_svg(plot(node, {.resolution = SvgOptions().width})));
+}
 
 std::vector<Format> built_in_formats() {
   const auto is_npy = [](std::string_view start) { return start.starts_with("\x93NUMPY"); };

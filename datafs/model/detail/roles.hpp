@@ -19,6 +19,8 @@ void declare_counters(Pinned& level, const Meta& above);
 
 /// Whether it is a conventional name of an index that counts, as `step` does and `time` does not.
 bool is_counter_name(std::string_view name);
+/// Orders the conventional names of an index: `time`, then `epoch`, and `step` innermost.
+std::size_t depth_of_index(std::string_view name);
 /// Whether a value of this name is by convention the error of the `mean` beside it, or else of the column above it.
 bool is_error_name(std::string_view name);
 

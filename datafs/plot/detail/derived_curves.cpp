@@ -2,52 +2,26 @@
 
 #include <algorithm>
 
-#include "datafs/plot/detail/scale.hpp"
 #include "datafs/table/expression.hpp"
 
 namespace datafs::detail {
 namespace {
 
-struct Tally {
-  void add(double x) {
-    if (!is_finite(x)) return;
-    sum += x;
-    ++count;
-  }
-  double sum = 0;
-  double count = 0;
-};
+using DotSums = std::array<double, 4>;
 
-// A window is the end of one block of its length and the start of the next. So nothing is ever subtracted, which would
-// let one vast number spoil all those after it.
-void average_in_windows(std::vector<double>& values, std::size_t window) {
-  const std::size_t size = values.size();
-  std::vector<Tally> from_start(size);
-  std::vector<Tally> to_end(size);
-  for (std::size_t i = 0; i < size; ++i) {
-    if (i % window != 0) from_start[i] = from_start[i - 1];
-    from_start[i].add(values[i]);
-    const std::size_t j = size - 1 - i;
-    if (i != 0 && (j + 1) % window != 0) to_end[j] = to_end[j + 1];
-    to_end[j].add(values[j]);
-  }
-  for (std::size_t i = 0; i < size; ++i) {
-    const std::size_t first = i - std::min(i, window / 2);
-    const std::size_t last = std::min(i + (window - 1) / 2, size - 1);
-    const bool is_one_block = first / window == last / window;
-    const Tally left = is_one_block && first % window == 0 ? Tally() : to_end[first];
-    const Tally right = is_one_block && first % window != 0 ? Tally() : from_start[last];
-    if (is_finite(values[i])) values[i] = (left.sum + right.sum) / (left.count + right.count);
-  }
+DotSums sums_of(const Dot& dot) {
+  return is_finite(dot.spread) ? DotSums{dot.y, 1, dot.spread, 1} : DotSums{dot.y, 1, 0, 0};
 }
 
-void average_exponentially(std::vector<double>& values, double weight) {
-  Tally past;
-  for (double& x : values) {
-    if (!is_finite(x)) continue;
-    past = {past.sum * weight + x, past.count * weight + 1};
-    x = past.sum / past.count;
-  }
+DotSums plus(DotSums a, const DotSums& b, double weight_of_a = 1) {
+  for (std::size_t i = 0; i < a.size(); ++i) a[i] = a[i] * weight_of_a + b[i];
+  return a;
+}
+
+Dot averaged(Dot dot, const DotSums& sums) {
+  if (is_finite(dot.y)) dot.y = sums[0] / sums[1];
+  if (is_finite(dot.spread)) dot.spread = sums[2] / sums[3];
+  return dot;
 }
 
 Curve curve_of_formula(const FormulaCurve& formula, const Axis& axis, const Extent& data, const std::string& x_name) {
@@ -87,19 +61,60 @@ void make_room(Axis& axis, const Extent& data, const std::vector<double>& values
 
 }  // namespace
 
-Curve smoothed(Curve curve, double amount) {
+Smoother::Smoother(double amount) : amount_(amount) {
   if (!(amount > 0) || (amount > 1 && amount != std::floor(amount)))
     fail(std::errc::invalid_argument, "smoothing takes a number of points, or a weight between 0 and 1, not {}",
          amount);
-  for (std::vector<double>* values : {&curve.y, &curve.spread}) {
-    if (amount < 1) {
-      average_exponentially(*values, amount);
-    } else if (!values->empty()) {
-      average_in_windows(*values,
-                         static_cast<std::size_t>(std::min(amount, 2.0 * static_cast<double>(values->size()))));
-    }
+}
+
+void Smoother::add(const Dot& dot, Thinner& out) {
+  if (!is_finite(dot.y)) {
+    if (waiting_.empty()) return out.add(dot);
+    if (is_finite(waiting_.back().y) || !is_nan(dot.y)) waiting_.push_back(dot);
+    return;
   }
-  return curve;
+  of_newer_ = plus(of_newer_, sums_of(dot), std::min(amount_, 1.0));
+  if (amount_ < 1) return out.add(averaged(dot, of_newer_));
+  newer_.push_back(sums_of(dot));
+  waiting_.push_back(dot);
+  if (static_cast<double>(++added_ - given_) > std::floor((amount_ - 1) / 2)) give_first(out);
+}
+
+void Smoother::finish(Thinner& out) {
+  while (!waiting_.empty()) give_first(out);
+}
+
+void Smoother::give_first(Thinner& out) {
+  const bool window_moves = static_cast<double>(given_++) > std::floor(amount_ / 2);
+  if (window_moves && older_.empty()) {
+    for (auto sums = newer_.rbegin(); sums != newer_.rend(); ++sums)
+      older_.push_back(older_.empty() ? *sums : plus(*sums, older_.back()));
+    newer_.clear();
+    of_newer_ = {};
+  }
+  if (window_moves) older_.pop_back();
+  out.add(averaged(waiting_.front(), older_.empty() ? of_newer_ : plus(older_.back(), of_newer_)));
+  for (waiting_.pop_front(); !waiting_.empty() && !is_finite(waiting_.front().y); waiting_.pop_front())
+    out.add(waiting_.front());
+}
+
+Curve best_so_far(const Curve& curve, Best best) {
+  Curve kept{.label = curve.label.empty() ? "best so far" : curve.label + ", best so far",
+             .style = curve.style,
+             .color = curve.color,
+             .right = curve.right,
+             .role = CurveRole::fit,
+             .column = curve.column};
+  for (std::size_t i = 0; i < curve.x.size(); ++i) {
+    const double y = curve.y[i];
+    if (!is_finite(y) || (!kept.y.empty() && (best == Best::max ? y <= kept.y.back() : y >= kept.y.back()))) continue;
+    if (kept.x.empty() || kept.x.back() != curve.x[i]) {
+      kept.x.push_back(curve.x[i]);
+      kept.y.push_back(y);
+    }
+    kept.y.back() = y;
+  }
+  return kept;
 }
 
 void add_formulas(std::vector<Panel>& panels, const std::vector<FormulaCurve>& formulas, const std::string& x_name) {

@@ -1,12 +1,38 @@
-// Curves that are computed: smoothed lines and formulas.
+// Curves that are computed: smoothed lines, the best so far, and formulas.
 #pragma once
 
-#include "datafs/plot/plot.hpp"
+#include <array>
+#include <deque>
+
+#include "datafs/plot/detail/thinning.hpp"
 
 namespace datafs::detail {
 
-/// As `PlotOptions::smooth` says. Its band is smoothed too, and its gaps stay.
-Curve smoothed(Curve curve, double amount);
+/// Smooths a line and its band point by point, as `PlotOptions::smooth` says. Gaps stay, and do not count as points.
+class Smoother {
+ public:
+  explicit Smoother(double amount);
+  /// Gives `out` the points that are now known.
+  void add(const Dot& dot, Thinner& out);
+  void finish(Thinner& out);
+
+ private:
+  /// Of the finite values of y and of the spread: each one's sum and weight.
+  using Sums = std::array<double, 4>;
+
+  void give_first(Thinner& out);
+
+  double amount_;
+  std::deque<Dot> waiting_;
+  std::size_t added_ = 0, given_ = 0;  // of the points that are no gaps
+  // The window is `older_`, each of which has the sums from there to its newest, and then `newer_`. So nothing is ever
+  // subtracted, which would let one vast number spoil all those after it.
+  std::vector<Sums> older_, newer_;
+  Sums of_newer_{};
+};
+
+/// The points of `curve`, whose x must be in order, that improve on all those before.
+Curve best_so_far(const Curve& curve, Best best);
 
 /// Across each panel's data, or between its fixed ends. `x_name` is that of the column along x, if there is one.
 void add_formulas(std::vector<Panel>& panels, const std::vector<FormulaCurve>& formulas, const std::string& x_name);

@@ -1,10 +1,13 @@
 // Scatter plots and histograms, which draw every row.
 #include <algorithm>
+#include <bit>
+#include <numeric>
 
-#include "datafs/plot/detail/scale.hpp"
+#include "datafs/plot/detail/derived_curves.hpp"
 #include "datafs/plot/detail/selection.hpp"
-#include "datafs/stats/reducer.hpp"
-#include "datafs/table/compare.hpp"
+#include "datafs/stats/detail/moments.hpp"
+#include "datafs/stats/detail/warnings.hpp"
+#include "datafs/table/detail/aggregator.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -14,35 +17,118 @@ constexpr std::size_t most_bins = 10000;
 double on_axis(double x, bool log) { return log ? std::log10(x) : x; }
 double off_axis(double x, bool log) { return log ? std::pow(10.0, x) : x; }
 
-// By least squares, on the axes as they are drawn. Nothing if x or y does not vary.
-std::optional<Curve> fitted_line(const Curve& points, bool log_x, bool log_y) {
-  std::vector<double> x;
-  std::vector<double> y;
-  for (std::size_t i = 0; i < points.x.size(); ++i) {
-    if (!is_finite(on_axis(points.x[i], log_x)) || !is_finite(on_axis(points.y[i], log_y))) continue;
-    x.push_back(on_axis(points.x[i], log_x));
-    y.push_back(on_axis(points.y[i], log_y));
-  }
-  const double r = correlate(Table({{"x", x}, {"y", y}})).column<double>("y")[0];
-  if (x.size() < 3 || is_nan(r)) return std::nullopt;
-  const Summary of_x = summarize(x);
-  const Summary of_y = summarize(y);
-  const double slope = r * of_y.sd / of_x.sd;
-  const double intercept = of_y.mean - slope * of_x.mean;
-  Curve line{.style = points.style, .color = points.color, .role = CurveRole::fit, .column = points.column};
-  line.label = fmt::format("{} = {:.4g} {} {} {:.4g}, r = {:.3f}", log_y ? "log y" : "y", slope, log_x ? "log x" : "x",
-                           intercept < 0 ? '-' : '+', std::abs(intercept), r);
-  for (const double end : {x.front(), x.back()}) {
-    line.x.push_back(off_axis(end, log_x));
-    line.y.push_back(off_axis(of_y.mean + slope * (end - of_x.mean), log_y));
-  }
-  return line;
+Axis axis_for(const Plotted& column) {
+  Axis axis = column.hints.axis;
+  axis.label = with_unit(column.label(), column.hints.unit);
+  return axis;
 }
 
-// Round edges, spaced by Freedman and Diaconis's rule; or exactly `bins` equal bins. `sorted` is finite.
-std::vector<double> bin_edges(const std::vector<double>& sorted, std::size_t bins) {
-  const double low = sorted.front();
-  const double high = sorted.back();
+Curve curve_for(const Plotted& column, const PlotSeries& series, bool is_alone, Curve curve) {
+  curve.label = is_alone && !column.legend.empty() ? column.legend : series.label;
+  curve.style = series.style;
+  curve.color = is_alone ? column.hints.color : "";
+  curve.column = column.name;
+  return curve;
+}
+
+// Calls `each(batch, parts, series)` in the order of the rows, with the number of each part's series.
+using SeriesReader = std::function<void(const Table&, const std::vector<Part>&, const std::vector<std::size_t>&)>;
+void scan_series(const PlotRows& rows, const Roles& roles, const Names& columns, Numbering& found,
+                 const SeriesReader& each) {
+  rows.scan(united(roles.series, columns), [&](const Table& batch) -> PlotRows::InOrder {
+    return [&, batch, parts = parts_of(batch, roles.series)] {
+      std::vector<std::size_t> series;
+      series.reserve(parts.size());
+      for (const Part& part : parts) series.push_back(found.number(part.keys));
+      each(batch, parts, series);
+      return true;
+    };
+  });
+}
+
+// By least squares, on the axes as they are drawn.
+class LineFit {
+ public:
+  LineFit(bool log_x, bool log_y) : log_x_(log_x), log_y_(log_y) {}
+
+  void add(const Part& part, const View<double>& all_x, const View<double>& all_y) {
+    std::vector<double> x;
+    std::vector<double> y;
+    for (std::size_t i = 0; i < part.size; ++i) {
+      const double across = on_axis(all_x[part.row(i)], log_x_);
+      const double up = on_axis(all_y[part.row(i)], log_y_);
+      if (!is_finite(across) || !is_finite(up)) continue;
+      x.push_back(across);
+      y.push_back(up);
+      ends_ = {std::min(ends_[0], across), std::max(ends_[1], across)};
+    }
+    if (x.empty()) return;
+    const Moments of_x = moments_of(x);
+    const Moments of_y = moments_of(y);
+    const std::array means = {of_x.mean(), of_y.mean()};
+    for (std::size_t i = 0; i < x.size(); ++i) products_ += (x[i] - means[0]) * (y[i] - means[1]);
+    if (x_.count != 0)
+      products_ += (means[0] - x_.mean()) * (means[1] - y_.mean()) * x_.count * of_x.count / (x_.count + of_x.count);
+    x_ = merge(x_, of_x);
+    y_ = merge(y_, of_y);
+  }
+
+  /// Nothing if x or y does not vary.
+  std::optional<Curve> line(const Curve& points) const {
+    const double r = products_ / std::sqrt(x_.squares) / std::sqrt(y_.squares);
+    if (x_.count < 3 || !is_finite(r)) return std::nullopt;
+    const double slope = products_ / x_.squares;
+    const double intercept = y_.mean() - slope * x_.mean();
+    Curve line{.style = points.style, .color = points.color, .role = CurveRole::fit, .column = points.column};
+    line.label = fmt::format("{} = {:.4g} {} {} {:.4g}, r = {:.3f}", log_y_ ? "log y" : "y", slope,
+                             log_x_ ? "log x" : "x", intercept < 0 ? '-' : '+', std::abs(intercept), r);
+    for (const double end : ends_) {
+      line.x.push_back(off_axis(end, log_x_));
+      line.y.push_back(off_axis(y_.mean() + slope * (end - x_.mean()), log_y_));
+    }
+    return line;
+  }
+
+ private:
+  bool log_x_, log_y_;
+  Moments x_, y_;
+  double products_ = 0;  // of the deviations from the means
+  std::array<double, 2> ends_ = {HUGE_VAL, -HUGE_VAL};
+};
+
+struct Cloud {
+  Thinner points;
+  LineFit fit;
+};
+
+void add_points(Thinner& points, const Part& part, const View<double>& x, const View<double>& y,
+                const View<double>& spread) {
+  for (std::size_t i = 0; i < part.size; ++i) {
+    const std::size_t row = part.row(i);
+    if (!is_nan(x[row])) points.add({x[row], y[row], spread.empty() ? NAN : spread[row]});
+  }
+}
+
+Curve in_order_of_x(Curve curve) {
+  std::vector<std::size_t> order(curve.x.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return curve.x[i]; });
+  keep_points(curve, order);
+  return curve;
+}
+
+// What a first pass finds of a column, on its axis.
+struct Spread {
+  bool log = false;
+  Extent extent;
+  std::size_t count = 0, placeless = 0;
+};
+
+// Round edges, spaced by Freedman and Diaconis's rule; or exactly `bins` equal bins.
+std::vector<double> bin_edges(const Spread& values, double between_quartiles, std::size_t bins) {
+  const double low = values.extent.low;
+  const double high = values.extent.high;
+  if (values.count == 0) return {};
   if (!is_wide(low, high)) return {low - padding_for(low), high + padding_for(high)};
   std::vector<double> edges;
   if (bins != 0) {
@@ -50,10 +136,10 @@ std::vector<double> bin_edges(const std::vector<double>& sorted, std::size_t bin
       edges.push_back(std::lerp(low, high, static_cast<double>(i) / static_cast<double>(bins)));
     return edges;
   }
-  const double between_quartiles = sorted[sorted.size() * 3 / 4] - sorted[sorted.size() / 4];
-  const double wanted = 2 * between_quartiles / std::cbrt(static_cast<double>(sorted.size()));
-  const Step step = round_step(std::clamp(wanted / 2, high / 80 - low / 80, high / 16 - low / 16));
-  if (step.size() <= 1 && std::ranges::all_of(sorted, [](double x) { return x == std::floor(x); })) {
+  const double wanted =
+      is_finite(between_quartiles) ? between_quartiles / std::cbrt(static_cast<double>(values.count)) : 0;
+  const Step step = round_step(std::clamp(wanted, high / 80 - low / 80, high / 16 - low / 16));
+  if (step.size() <= 1 && values.extent.whole) {
     for (int i = 0; low + i <= high + 1; ++i) edges.push_back(low + i - 0.5);
     return edges;
   }
@@ -61,55 +147,126 @@ std::vector<double> bin_edges(const std::vector<double>& sorted, std::size_t bin
   return edges;
 }
 
+// The edges are nearly equal steps, so a division finds the bin or its neighbour.
+void count_in_bins(std::vector<double>& counts, const std::vector<double>& edges, bool log, const Part& part,
+                   const View<double>& values) {
+  const auto last = static_cast<double>(edges.size() - 2);
+  const double half_width = edges[1] / 2 - edges[0] / 2;
+  counts.resize(edges.size() - 1);
+  for (std::size_t i = 0; i < part.size; ++i) {
+    const double x = on_axis(values[part.row(i)], log);
+    if (!is_finite(x)) continue;
+    auto bin = static_cast<std::size_t>(std::max(0.0, std::min(last, (x / 2 - edges[0] / 2) / half_width)));
+    while (bin != 0 && x < edges[bin]) --bin;
+    while (bin + 1 < counts.size() && x >= edges[bin + 1]) ++bin;
+    ++counts[bin];
+  }
+}
+
+// A panel, and for each series the counts between its edges.
+struct Binned {
+  const Plotted* column;
+  Panel panel;
+  bool log = false;
+  std::vector<double> edges;  // on the axis
+  std::vector<std::vector<double>> counts;
+};
+
+// Goes through the rows to find the edges, the mean and the median of each column.
+std::vector<Binned> empty_bins(const PlotRows& rows, const Selection& selection, const PlotOptions& options) {
+  if (selection.columns.empty()) return {};
+  Names names;
+  std::vector<Spread> spreads;
+  for (const Plotted& column : selection.columns) {
+    names.push_back(column.values);
+    spreads.push_back({column.hints.axis.log || options.x_axis.log});
+  }
+  Aggregator aggregator({.reducers = {"mean", "median", "q1", "q3"}, .columns = names});
+  Numbering unused;
+  scan_series(rows, {}, names, unused, [&](const Table& batch, const auto& /*parts*/, const auto& /*series*/) {
+    aggregator.add(batch);
+    for (std::size_t c = 0; c < names.size(); ++c) {
+      for (const double value : batch.column<double>(names[c])) {
+        const double x = on_axis(value, spreads[c].log);
+        spreads[c].extent.add(x);
+        if (!is_nan(value)) ++(is_finite(x) ? spreads[c].count : spreads[c].placeless);
+      }
+    }
+  });
+  Warnings warnings;
+  const Table statistics = aggregator.finish(warnings);
+  std::vector<Binned> all;
+  for (std::size_t c = 0; c < names.size(); ++c) {
+    const Spread& spread = spreads[c];
+    const auto statistic = [&](const char* name) { return statistics.column<double>(names[c] + '/' + name).front(); };
+    Binned& binned = all.emplace_back(
+        Binned{&selection.columns[c], {.x = axis_for(selection.columns[c]), .y = {.label = "rows"}}, spread.log});
+    if (spread.placeless != 0) binned.panel.note = not_drawn(spread.placeless);
+    if (spread.count == 0) continue;
+    binned.edges =
+        bin_edges(spread, on_axis(statistic("q3"), spread.log) - on_axis(statistic("q1"), spread.log), options.bins);
+    for (const char* name : {"mean", "median"})
+      binned.panel.references.push_back({statistic(name), fmt::format("{} {:.4g}", name, statistic(name)), true});
+  }
+  return all;
+}
+
+// Of a column that holds counts, the sum of the rows, or the one that is asked for. `before` rows of the series came
+// earlier.
+void add_counts(std::vector<double>& sums, const Part& part, const View<double>& counts, std::size_t before,
+                std::optional<std::size_t> asked) {
+  sums.resize(counts.cell_size());
+  for (std::size_t i = 0; i < part.size; ++i) {
+    if (counts.is_missing(part.row(i)) || before + i != asked.value_or(before + i)) continue;
+    for (std::size_t bin = 0; bin < sums.size(); ++bin) sums[bin] += counts[part.row(i) * sums.size() + bin];
+  }
+}
+
 }  // namespace
 
-bool has_edges(const Pinned& column) {
-  const Outline outline = column.outline();
-  return is_real(outline.dtype) && outline.shape.size() == 2 &&
-         column.meta()["edges"].list().size() == outline.shape[1] + 1;
-}
-
-Panel counted_panel(const Table& table, std::size_t column, const std::vector<RowGroup>& groups,
-                    const PlotOptions& options) {
-  const Pinned& source = table.source(column);
-  const Hints hints(source);
-  Panel panel{.x = hints.axis, .y = {.label = "count"}};
-  panel.x.label = with_unit(hints.label.empty() ? source.name : hints.label, hints.unit);
-  for (const RowGroup& group : groups) {
-    Curve& bins = panel.curves.emplace_back(
-        Curve{.label = group.label, .mark = Mark::bins, .style = group.style, .column = source.name});
-    for (const Meta& edge : source.meta()["edges"].list()) bins.x.push_back(edge.as<double>());
-    if (options.row && *options.row >= group.rows.size())
-      fail(std::errc::result_out_of_range, "'{}' has no row {}", source.name, *options.row);
-    const Table rows = table.take(options.row ? std::vector{group.rows[*options.row]} : group.rows);
-    bins.y = reduce(rows.column(column), "sum").as<std::vector<double>>();
-  }
-  return panel;
-}
-
-std::vector<Panel> scatter_panels(const Selection& selection, const PlotOptions& options) {
+std::vector<Panel> scatter_panels(const PlotRows& rows, const Selection& selection, const PlotOptions& options) {
+  const std::vector<Plotted>& columns = selection.columns;
+  const Axis x_axis = overruled(selection.x_axis, options.x_axis);
+  const bool fits = options.fit && options.best == Best::none && !selection.has_categories;
+  Names needed = {selection.roles.x};
+  for (const Plotted& column : columns) needed = united(needed, {column.values, column.spread});
+  Numbering found;
+  Numbering categories;
+  std::vector<Cloud> clouds;  // of each column, for each series in turn
+  scan_series(rows, selection.roles, needed, found, [&](const Table& batch, const auto& parts, const auto& series) {
+    const std::size_t known = clouds.size();
+    while (clouds.size() < found.size() * columns.size()) {
+      const Plotted& column = columns[clouds.size() % columns.size()];
+      const Axis y_axis = overruled(column.hints.axis, options.y_axis);
+      clouds.push_back({{{.mark = Mark::points}, x_axis, y_axis, options.resolution, !column.spread.empty()},
+                        {x_axis.log, y_axis.log}});
+    }
+    for (std::size_t i = 0; std::bit_ceil(known) != std::bit_ceil(clouds.size()) && i < known; ++i)
+      clouds[i].points.trim(clouds.size());
+    const View<double> x = selection.has_categories ? places_of(batch, selection.roles.x, categories)
+                                                    : batch.column<double>(selection.roles.x);
+    for (std::size_t c = 0; c < columns.size(); ++c) {
+      const View<double> y = batch.column<double>(columns[c].values);
+      const View<double> spread = numbers_if_named(batch, columns[c].spread);
+      for (std::size_t p = 0; p < parts.size(); ++p) {
+        Cloud& cloud = clouds[series[p] * columns.size() + c];
+        add_points(cloud.points, parts[p], x, y, spread);
+        cloud.points.trim(clouds.size());
+        if (fits) cloud.fit.add(parts[p], x, y);
+      }
+    }
+  });
+  const std::vector<PlotSeries> all_series = series_of(found, rows.head, selection, options);
   std::vector<Panel> panels;
-  for (const Plotted& column : selection.columns) {
-    Panel& panel = panels.emplace_back(panel_for(selection, column));
-    for (RowGroup group : selection.groups) {
-      std::erase_if(group.rows, [&](std::size_t row) { return is_nan(selection.x[row]); });
-      std::ranges::stable_sort(group.rows, {}, [&](std::size_t row) { return selection.x[row]; });
-      Curve points{.label = column.legend.empty() ? group.label : column.legend,
-                   .mark = Mark::points,
-                   .style = group.style,
-                   .color = selection.groups.size() == 1 ? column.hints.color : "",
-                   .column = column.name};
-      for (const std::size_t row : group.rows) {
-        points.x.push_back(selection.x[row]);
-        points.y.push_back(column.values[row]);
-        if (!column.spread.empty()) points.spread.push_back(column.spread[row]);
-      }
-      std::optional<Curve> line;
-      if (options.best != Best::none) {
-        line = best_so_far(points, options.best);
-      } else if (options.fit && panel.x.categories.empty()) {
-        line = fitted_line(points, panel.x.log || options.x_axis.log, panel.y.log || options.y_axis.log);
-      }
+  for (std::size_t c = 0; c < columns.size(); ++c) {
+    Panel& panel = panels.emplace_back(Panel{.x = selection.x_axis, .y = axis_for(columns[c])});
+    panel.x.categories = categories.texts(0, is_source_name(selection.roles.x));
+    for (const PlotSeries& series : all_series) {
+      Cloud& cloud = clouds[series.number * columns.size() + c];
+      Curve points =
+          curve_for(columns[c], series, found.size() == 1, in_order_of_x(cloud.points.finish(clouds.size())));
+      std::optional<Curve> line =
+          options.best != Best::none ? best_so_far(points, options.best) : cloud.fit.line(points);
       panel.curves.push_back(std::move(points));
       if (line) panel.curves.push_back(std::move(*line));
     }
@@ -117,43 +274,48 @@ std::vector<Panel> scatter_panels(const Selection& selection, const PlotOptions&
   return panels;
 }
 
-std::vector<Panel> histogram_panels(const Selection& selection, const PlotOptions& options) {
+std::vector<Panel> histogram_panels(const PlotRows& rows, const Selection& selection, const PlotOptions& options) {
   if (options.bins > most_bins) fail(Errc::too_large, "a histogram has at most {} bins", most_bins);
+  std::vector<Binned> all = empty_bins(rows, selection, options);
+  for (const Plotted& column : selection.counted) {
+    Binned& binned = all.emplace_back(Binned{&column, {.x = axis_for(column), .y = {.label = "count"}}});
+    for (const Meta& edge : source_of(rows.head, column.values).meta()["edges"].list())
+      binned.edges.push_back(edge.as<double>());
+  }
+  Names needed;
+  for (const Binned& binned : all) needed.push_back(binned.column->values);
+  Numbering found;
+  std::vector<std::size_t> rows_of_series;
+  scan_series(rows, selection.roles, needed, found, [&](const Table& batch, const auto& parts, const auto& series) {
+    rows_of_series.resize(found.size());
+    for (Binned& binned : all) {
+      const View<double> values = batch.column<double>(binned.column->values);
+      binned.counts.resize(found.size());
+      for (std::size_t p = 0; p < parts.size() && !binned.edges.empty(); ++p) {
+        std::vector<double>& counts = binned.counts[series[p]];
+        if (&binned < all.data() + selection.columns.size()) {
+          count_in_bins(counts, binned.edges, binned.log, parts[p], values);
+        } else if (values.cell_size() + 1 == binned.edges.size()) {
+          add_counts(counts, parts[p], values, rows_of_series[series[p]], options.row);
+        }
+      }
+    }
+    for (std::size_t p = 0; p < parts.size(); ++p) rows_of_series[series[p]] += parts[p].size;
+  });
+  const auto lacks_row = [&](std::size_t count) { return options.row && count <= *options.row; };
+  if (!selection.counted.empty() && std::ranges::any_of(rows_of_series, lacks_row))
+    fail(std::errc::result_out_of_range, "'{}' has no row {}", selection.counted.front().name, options.row.value_or(0));
+  const std::vector<PlotSeries> all_series = series_of(found, rows.head, selection, options);
   std::vector<Panel> panels;
-  for (const Plotted& column : selection.columns) {
-    Panel& panel = panels.emplace_back(Panel{.x = panel_for(selection, column).y, .y = {.label = "rows"}});
-    const bool log = panel.x.log || options.x_axis.log;
-    std::vector<double> sorted;
-    std::size_t left_out = 0;
-    for (const double x : column.values) {
-      if (is_finite(on_axis(x, log))) {
-        sorted.push_back(on_axis(x, log));
-      } else if (!is_nan(x)) {
-        ++left_out;
-      }
+  for (Binned& binned : all) {
+    for (double& edge : binned.edges) edge = off_axis(edge, binned.log);
+    for (const PlotSeries& series : all_series) {
+      if (binned.counts[series.number].empty()) continue;
+      binned.panel.curves.push_back(
+          curve_for(*binned.column, series, found.size() == 1,
+                    {.mark = Mark::bins, .x = binned.edges, .y = binned.counts[series.number]}));
     }
-    if (left_out != 0) panel.note = not_drawn(left_out);
-    if (sorted.empty()) continue;
-    std::ranges::sort(sorted);
-    const std::vector<double> edges = bin_edges(sorted, options.bins);
-    for (const RowGroup& group : selection.groups) {
-      Curve& bins = panel.curves.emplace_back(
-          Curve{.label = group.label, .mark = Mark::bins, .style = group.style, .column = column.name});
-      if (!column.legend.empty()) bins.label = column.legend;
-      if (selection.groups.size() == 1) bins.color = column.hints.color;
-      for (const double edge : edges) bins.x.push_back(off_axis(edge, log));
-      bins.y.resize(edges.size() - 1);
-      for (const std::size_t row : group.rows) {
-        const double x = on_axis(column.values[row], log);
-        if (is_finite(x))
-          ++bins.y[static_cast<std::size_t>(std::upper_bound(edges.begin() + 1, edges.end() - 1, x) - edges.begin() -
-                                            1)];
-      }
-    }
-    for (const char* name : {"mean", "median"}) {
-      const auto at = reduce(column.values, name).as<double>();
-      panel.references.push_back({at, fmt::format("{} {:.4g}", name, at), true});
-    }
+    panels.push_back(std::move(binned.panel));
   }
   return panels;
 }

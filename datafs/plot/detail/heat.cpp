@@ -1,38 +1,70 @@
 // Heat maps of tensors and of tables.
 #include <fmt/ranges.h>
 
-#include "datafs/plot/detail/roles.hpp"
 #include "datafs/plot/detail/scale.hpp"
+#include "datafs/plot/detail/selection.hpp"
 #include "datafs/table/detail/number_text.hpp"
 
 namespace datafs::detail {
 namespace {
 
-// So that a colour means the same in every row.
-void reach_over_all_rows(Axis& colors, const Table& table, std::size_t column, std::size_t cell_size) {
-  const std::size_t step = std::max<std::size_t>((std::size_t{1} << 20) / cell_size, 1);
-  const Table loaded = table.select({table.source(column).name}).loaded();
-  Extent all;
-  for (std::size_t begin = 0; begin < table.rows(); begin += step) {
-    for (const double x : View<double>(loaded.slice(begin, begin + step).column(0).astype(DType::float64))) all.add(x);
-  }
+// Calls `each(row, values)` with the numbers of each row, from all the columns in turn.
+void each_row(const Table& table, const Names& columns,
+              const std::function<void(std::size_t, const std::vector<double>&)>& each) {
+  std::size_t done = 0;
+  rows_of(table).scan(columns, [&](const Table& batch) -> PlotRows::InOrder {
+    std::vector<View<double>> numbers;
+    numbers.reserve(columns.size());
+    for (const std::string& name : columns) numbers.push_back(batch.column<double>(name));
+    std::vector<double> values;
+    for (std::size_t row = 0; row < batch.rows(); ++row) {
+      values.clear();
+      for (const View<double>& all : numbers)
+        values.insert(values.end(), all.data() + row * all.cell_size(), all.data() + (row + 1) * all.cell_size());
+      each(done++, values);
+    }
+    return [] { return true; };
+  });
+}
+
+void reach_over(Axis& colors, const Extent& all) {
   const double low = colors.log ? all.least_positive : all.low;
   if (low > all.high) return;
   colors.floating_min = std::min(low, colors.floating_min.value_or(low));
   colors.floating_max = std::max(all.high, colors.floating_max.value_or(all.high));
 }
 
+// Of more rows than a picture can show, each block of rows keeps the cells that are furthest from 0.
+void fill_with_rows(Panel& panel, const Table& table, const Names& columns, std::size_t width, std::size_t resolution) {
+  constexpr std::size_t most_whole_cells = std::size_t{1} << 20;
+  const bool is_whole = resolution == 0 || table.rows() <= std::max(resolution, most_whole_cells / width);
+  const std::size_t block = is_whole ? 1 : (table.rows() - 1) / resolution + 1;
+  const std::size_t blocks = (table.rows() + block - 1) / block;
+  std::vector<double> cells(blocks * width, NAN);
+  each_row(table, columns, [&](std::size_t row, const std::vector<double>& values) {
+    double* cell = &cells[row / block * width];
+    for (std::size_t i = 0; i < width; ++i) {
+      if (is_nan(cell[i]) || std::abs(values[i]) > std::abs(cell[i])) cell[i] = values[i];
+    }
+  });
+  panel.heat = Array(std::move(cells)).reshaped({blocks, width});
+  panel.y.label = "row";
+  for (std::size_t b = 0; !is_whole && b < blocks; ++b) panel.y.categories.push_back(fmt::format("from {}", b * block));
+}
+
 // Such as `row 7: epoch 1, trial 3`.
 std::string name_of_row(const Table& whole, std::size_t row) {
   constexpr std::size_t most_counters = 5;
   const Table one = whole.slice(row, row + 1);
-  std::vector<std::string> names;
+  const Schema schema = one.schema();
+  const bool has_levels = !schema.index.empty() && schema.find(schema.index.back())->origin == Origin::declaration;
+  Names names;
   for (std::size_t c = 0; c < whole.columns() && names.size() < most_counters; ++c) {
     const Pinned& column = whole.source(c);
     if (is_text(column) && names.empty()) continue;
     if (!is_plottable(column) || !is_integer(column.outline().dtype)) break;
     names.push_back(column.name + ' ' + element_text(one.column(c), 0));
-    if (Hints(column).is_level_counter) break;
+    if (has_levels && column.name == schema.index.back()) break;
   }
   return fmt::format("row {}{}{}", row, names.empty() ? "" : ": ", fmt::join(names, ", "));
 }
@@ -48,58 +80,38 @@ Panel of_tensor(const Table& with_counters, const Table& table, std::size_t colu
   if (options.row && row >= table.rows())
     fail(std::errc::result_out_of_range, "there is no row {}, as '{}' has {}", row, source.name, table.rows());
   if (table.rows() == 0 || count_of(cell) == 0) return panel;
-  const bool whole = cell.size() == 1 && !options.row;
-  const Array values = (whole ? table : table.slice(row, row + 1)).column(column).astype(DType::float64);
-  panel.heat = values.reshaped({values.size() / cell.back(), cell.back()});
-  if (whole) {
-    panel.y.label = "row";
-  } else {
-    panel.note = name_of_row(with_counters, row);
-    panel.square = true;
-    reach_over_all_rows(panel.right, table, column, count_of(cell));
+  if (cell.size() == 1 && !options.row) {
+    fill_with_rows(panel, table, {source.name}, cell.back(), options.resolution);
+    return panel;
   }
+  const Array values = table.slice(row, row + 1).column(column).astype(DType::float64);
+  panel.heat = values.reshaped({values.size() / cell.back(), cell.back()});
+  panel.note = name_of_row(with_counters, row);
+  panel.square = true;
+  Extent all;  // so that a colour means the same in every row
+  each_row(table, {source.name}, [&](std::size_t, const std::vector<double>& of_row) {
+    for (const double x : of_row) all.add(x);
+  });
+  reach_over(panel.right, all);
   return panel;
 }
 
-Panel of_table(const Table& table, const Table& chosen) {
+Panel of_table(const Table& table, const Table& chosen, std::size_t resolution) {
   Panel panel;
-  std::vector<View<double>> columns;
   for (std::size_t c = 0; c < chosen.columns(); ++c) {
-    if (!is_plottable(chosen.source(c))) continue;
-    panel.x.categories.push_back(chosen.source(c).name);
-    columns.push_back(chosen.column<double>(chosen.source(c).name));
+    if (is_plottable(chosen.source(c))) panel.x.categories.push_back(chosen.source(c).name);
   }
-  if (columns.empty()) return panel;
-  if (table.source(0).outline() == Outline{DType::string, {table.rows()}}) {
-    for (const std::string_view name : View<std::string>(table.column(0))) panel.y.categories.emplace_back(name);
-  } else {
-    panel.y.label = "row";
-  }
-  std::vector<double> cells;
-  cells.reserve(table.rows() * columns.size());
-  bool correlations = is_matrix(table);
-  for (std::size_t row = 0; row < table.rows(); ++row) {
-    for (const View<double>& column : columns) {
-      cells.push_back(column[row]);
-      correlations = correlations && !(std::abs(column[row]) > 1);
-    }
-  }
-  if (correlations) panel.right = {.min = -1, .max = 1};
-  panel.heat = Array(std::move(cells)).reshaped({table.rows(), columns.size()});
+  if (panel.x.categories.empty()) return panel;
+  fill_with_rows(panel, chosen, panel.x.categories, panel.x.categories.size(), resolution);
+  if (table.source(0).outline() == Outline{DType::string, {panel.heat.rows()}})
+    panel.y = {.categories = table.column(0).as<Names>()};
+  const auto is_beyond_1 = [](double x) { return std::abs(x) > 1; };
+  if (is_matrix(table) && std::ranges::none_of(View<double>(panel.heat), is_beyond_1))
+    panel.right = {.min = -1, .max = 1};
   return panel;
 }
 
 }  // namespace
-
-bool is_matrix(const Table& table) {
-  if (table.rows() == 0 || table.columns() != table.rows() + 1 || table.source(0).outline().dtype != DType::string)
-    return false;
-  const Array names = table.column(0);
-  for (std::size_t row = 0; row < table.rows(); ++row) {
-    if (names.cell_size() != 1 || names.text(row) != table.source(row + 1).name) return false;
-  }
-  return true;
-}
 
 std::vector<Panel> heat_panels(const Table& table, const PlotOptions& options) {
   const Table chosen = options.columns.empty() ? table : table.select(options.columns);
@@ -110,7 +122,7 @@ std::vector<Panel> heat_panels(const Table& table, const PlotOptions& options) {
         (!options.columns.empty() || Hints(chosen.source(c)).shown))
       panels.push_back(of_tensor(table, chosen, c, options));
   }
-  if (panels.empty()) panels.push_back(of_table(table, chosen));
+  if (panels.empty()) panels.push_back(of_table(table, chosen, options.resolution));
   return panels;
 }
 

@@ -10,9 +10,6 @@
 namespace datafs::detail {
 namespace {
 
-// Never saved: it marks the column of a `Log` level that is named as the level is.
-constexpr std::string_view level_counter_key = "plot.level_counter";
-
 void add_missing(Meta& meta, std::string_view key, const Meta& value) {
   if (!meta.contains(key)) meta.set(key, value);
 }
@@ -30,7 +27,6 @@ void pass_down(Pinned& dir, bool hide_scalars) {
       const bool of_a_stat = (key == "label" || key == "unit") && (child.name == "mean" || child.name == "last");
       if (key == "plot" || key.starts_with("plot.") || of_a_stat) add_missing(meta, key, value);
     }
-    if (child.kind == Kind::value && child.name == dir.name) meta.set(level_counter_key, true);
     if (child.kind == Kind::value && hide_scalars && !has_series(child)) add_missing(meta, "plot", false);
     child.set_meta(std::move(meta));
     pass_down(child, hide_scalars);
@@ -60,7 +56,6 @@ Hints::Hints(const Pinned& column) {
   shown = flag("plot", true);
   right = flag("plot.right", false);
   is_x = flag("plot.is_x", false);
-  is_level_counter = meta.contains(level_counter_key);
   // These two keys are common enough to have been given another meaning.
   if (meta["label"].is<std::string>()) label = meta["label"].as<std::string>();
   if (meta["unit"].is<std::string>()) unit = meta["unit"].as<std::string>();
@@ -88,13 +83,14 @@ void pass_hints_down(Pinned& node) {
   pass_down(node, has_series(node));
 }
 
-void overrule(Axis& axis, const Axis& wishes) {
+Axis overruled(Axis axis, const Axis& wishes) {
   if (!wishes.label.empty()) axis.label = wishes.label;
   if (!wishes.categories.empty()) axis.categories = wishes.categories;
   for (const auto end : {&Axis::min, &Axis::max, &Axis::floating_min, &Axis::floating_max}) {
     if (wishes.*end) axis.*end = wishes.*end;
   }
   axis.log = axis.log || wishes.log;
+  return axis;
 }
 
 void inherit_hints(Pinned& level, const Meta& above) {

@@ -12,7 +12,6 @@ struct Hints {
   bool shown = true;
   bool right = false;
   bool is_x = false;
-  bool is_level_counter = false;
   std::string label;
   std::string unit;
   std::string color;
@@ -28,7 +27,7 @@ void pass_hints_down(Pinned& node);
 /// Gives a level of a `Log` the hints in the metadata of the directory above it, if that is the `Log`'s.
 void inherit_hints(Pinned& level, const Meta& above);
 
-/// Sets in `axis` whatever is set in `wishes`.
-void overrule(Axis& axis, const Axis& wishes);
+/// `axis`, with whatever is set in `wishes`.
+Axis overruled(Axis axis, const Axis& wishes);
 
 }  // namespace datafs::detail

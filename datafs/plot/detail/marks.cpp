@@ -144,7 +144,8 @@ class CurvePainter {
   // On a log axis, 0 and less lie at the bottom.
   double floored(double y) const {
     const double down = frame_.down(y, curve_.right);
-    return is_nan(down) ? y > 0 ? frame_.box.top : frame_.box.bottom : down;
+    if (!is_nan(down)) return down;
+    return y > 0 ? frame_.box.top : frame_.box.bottom;
   }
   void bar(double left, double right, double from, double to) const {
     if (!is_finite(left + right + to) || from == to) return;
@@ -177,6 +178,7 @@ void add_curve(Reach& reach, const Panel& panel, const Curve& curve, Stack& stac
     fail(Errc::wrong_shape, "the curve '{}' has {} x, {} y and {} spreads", curve.label, curve.x.size(), size,
          curve.spread.size());
   if (curve.role == CurveRole::formula) return;
+  reach.placeless += curve.placeless;
   Extent& y = curve.right ? reach.right : reach.y;
   const bool log = (curve.right ? panel.right : panel.y).log;
   reach.has_right = reach.has_right || curve.right;

@@ -1,24 +1,20 @@
 #include "datafs/plot/detail/roles.hpp"
 
-#include <strings.h>
-
-#include "datafs/table/detail/runs.hpp"
+#include "datafs/model/detail/roles.hpp"
+#include "datafs/table/detail/keys.hpp"
 
 namespace datafs::detail {
 namespace {
 
-using Names = std::vector<std::string>;
+constexpr std::size_t most_default_bars = 40;
 
-constexpr std::size_t most_default_groups = 21;
-
-// The columns at the front that say whose each row is.
-Names sources_of(const Table& table) {
-  Names names;
-  for (std::size_t c = 0; c < table.columns() && is_text(table.source(c)); ++c) {
-    const std::string& name = table.source(c).name;
-    if (is_source_name(name)) names.push_back(name);
+// The first column's that has one.
+template <class T>
+T hinted(const Table& table, T Hints::*hint) {
+  for (std::size_t c = 0; c < table.columns(); ++c) {
+    if (Hints hints(table.source(c)); hints.*hint != T()) return std::move(hints.*hint);
   }
-  return names;
+  return {};
 }
 
 Levels levels_of(const Table& table) {
@@ -28,151 +24,235 @@ Levels levels_of(const Table& table) {
   return Levels(columns);
 }
 
-// Whether no row that is not `settled` has a value in the same column as the row before. Some loggers write one step's
-// values so, on several rows.
-bool ties_complete_each_other(const Table& table, std::size_t first_column, const std::vector<bool>& settled) {
-  for (std::size_t c = first_column; c < table.columns(); ++c) {
-    if (!is_plottable(table.source(c)) || !Hints(table.source(c)).shown) continue;
-    const Array values = table.column(c);
-    for (std::size_t row = 1; row < table.rows(); ++row) {
-      if (!settled[row] && !values.is_missing(row) && !values.is_missing(row - 1)) return false;
-    }
+std::string first_that(const Table& table, const Names& names, bool (*suits)(const Pinned&)) {
+  const auto found =
+      std::ranges::find_if(names, [&](const std::string& name) { return suits(source_of(table, name)); });
+  return found != names.end() ? *found : "";
+}
+
+bool rises_in_each(const Table& table, const std::string& column, const Names& keys) {
+  const Groups groups = find_groups(table, keys);
+  const std::vector<std::uint32_t> group_of = groups.all();
+  const View<double> x = table.column<double>(column);
+  std::vector<double> last(groups.first_rows.size(), -HUGE_VAL);
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    if (!(x[row] > std::exchange(last[group_of[row]], x[row]))) return false;
   }
   return true;
 }
 
-// The columns at the front that count the rows: up to a `Log` level's own, or else as few as always rise together.
-Names counters_of(const Table& table, const Names& sources, bool& has_ties) {
-  Names leading;
-  for (std::size_t c = sources.size(); c < table.columns() && is_plottable(table.source(c)); ++c) {
-    const Pinned& column = table.source(c);
-    const bool whole = is_integer(column.outline().dtype);
-    if (!whole && !leading.empty()) break;
-    leading.push_back(column.name);
-    if (whole && Hints(column).is_level_counter) return leading;
-    if (!whole) break;
+}  // namespace
+
+Names united(Names first, const Names& second) {
+  for (const std::string& name : second) {
+    if (!name.empty() && !has(first, name)) first.push_back(name);
   }
-  bool any_left = false;
-  for (std::size_t c = sources.size() + leading.size(); c < table.columns(); ++c)
-    any_left = any_left || is_plottable(table.source(c));
-  if (!any_left && !leading.empty()) leading.pop_back();
-  const std::vector<std::uint32_t> source = find_groups(table, sources).all();
-  std::vector<bool> settled(table.rows());  // whether a row already differs from the one before
-  for (std::size_t row = 0; row < table.rows(); ++row) settled[row] = row == 0 || source[row] != source[row - 1];
-  for (std::size_t k = 0; k < leading.size(); ++k) {
-    const View<double> x = table.column<double>(leading[k]);
-    for (std::size_t row = 1; row < table.rows(); ++row) {
-      if (!settled[row] && !(x[row] >= x[row - 1])) return {};
-      if (x[row] != x[row - 1]) settled[row] = true;
-    }
-    if (std::count(settled.begin(), settled.end(), false) == 0)
-      return {leading.begin(), leading.begin() + static_cast<std::ptrdiff_t>(k) + 1};
-  }
-  has_ties = !leading.empty() && ties_complete_each_other(table, sources.size() + leading.size(), settled);
-  return has_ties ? leading : Names();
+  return first;
 }
 
-// Of a table of statistics, such as `stats --by` makes: the columns before the first that has an error.
-Names keys_of_statistics(const Table& table, std::size_t first) {
-  Names keys;
-  for (std::size_t c = first; c < table.columns(); ++c) {
-    const std::string& name = table.source(c).name;
-    const bool has_error = c + 1 < table.columns() && table.source(c + 1).name.starts_with(name + '/') &&
-                           qualifies_a_mean(table, table.source(c + 1).name);
-    if (name.ends_with(mean_suffix) || has_error) return keys;
-    if (!is_text(table.source(c)) && !is_plottable(table.source(c))) break;
-    keys.push_back(name);
+bool qualifies_a_mean(const Table& table, const std::string& name) {
+  const std::string above(directory_of_column(name));
+  const std::string own(last_name_of_column(name));
+  if (above.empty()) return false;
+  if (has({"err", "sem", "mcse"}, own) && table.contains(above)) return true;
+  return has({"err", "sd", "sem", "count", "mcse", "tau", "ess", "rhat"}, own) &&
+         table.contains(above + std::string(mean_suffix));
+}
+
+bool is_matrix(const Table& table) {
+  if (table.rows() == 0 || table.columns() != table.rows() + 1 || !is_text(table.source(0))) return false;
+  const Array names = table.column(0);
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    if (names.text(row) != table.source(row + 1).name) return false;
+  }
+  return true;
+}
+
+RoleReader::RoleReader(const Table& head, const PlotOptions& options)
+    : head_(head),
+      options_(options),
+      schema_(head.schema(options.roles)),
+      levels_(levels_of(head)),
+      asked_x_(options.x.empty() ? hinted(head, &Hints::x) : options.x),
+      by_(options.by.empty() ? hinted(head, &Hints::by) : options.by) {
+  if (!head.contains(asked_x_) && head.contains(asked_x_ + std::string(mean_suffix))) asked_x_ += mean_suffix;
+  for (const Names& named : {by_, options.roles.runs, options.roles.index}) {
+    for (const std::string& name : named) {
+      if (!is_source_name(name)) head.position(name);  // throws if it is not there
+    }
+  }
+  std::erase_if(by_, [&](const std::string& name) { return !head.contains(name); });
+  for (const Field& field : schema_.fields) {
+    if (is_source_name(field.name) && is_text(source_of(head, field.name))) sources_.push_back(field.name);
+  }
+  // A counter that is alone is there to be drawn.
+  if (head.columns() == sources_.size() + 1) schema_ = {};
+}
+
+PlotKind RoleReader::kind() const {
+  const PlotKind asked = options_.kind != PlotKind::automatic ? options_.kind : hinted(head_, &Hints::kind);
+  if (asked != PlotKind::automatic) return asked;
+  if (has_only_tensors() || is_matrix(head_)) return PlotKind::heat;
+  const Roles of_lines = roles(PlotKind::line);
+  if (!of_lines.x.empty()) return is_text(source_of(head_, of_lines.x)) ? PlotKind::bar : PlotKind::line;
+  const Roles of_bars = roles(PlotKind::bar);
+  const Names free = free_columns("");
+  const bool has_names = !free.empty() && is_text(source_of(head_, free.front())) && of_bars.along == Along::choice;
+  const bool has_named_rows = has_names && head_.rows() <= most_default_bars &&
+                              tells_rows_apart(united(united(of_bars.series, sources_), {of_bars.x}));
+  return has_named_rows ? PlotKind::bar : PlotKind::line;
+}
+
+Roles RoleReader::roles(PlotKind kind, const std::string& column) const {
+  Roles roles{.runs = runs_of(column), .pools = options_.mean || !by_.empty()};
+  const Names free = free_columns(column);
+  const Names keys = asked_x_.empty() ? keys_of_statistics(free, roles.runs) : Names();
+  const bool may_guess = !roles.pools && keys.empty() && kind == PlotKind::line;
+  const Names index = may_guess ? with_inner_counter(index_of(column), free, roles.runs) : index_of(column);
+  const auto take = [&](std::string x, Along along) {
+    if (!roles.x.empty() || x.empty() || kind == PlotKind::histogram) return;
+    roles.x = std::move(x);
+    roles.along = along;
+  };
+  take(asked_x_, Along::choice);
+  take(x_of_kind(kind, free, keys), Along::choice);
+  take(x_of_index(index, free), Along::index);
+  if (kind == PlotKind::errorbar && !free.empty()) take(keys.empty() ? free.front() : keys.back(), Along::choice);
+  if (roles.x.empty()) take(guessed_x(free, keys, roles.runs), Along::guess);
+
+  for (const std::string& name : roles.along == Along::index ? index : Names()) {
+    const bool counts = is_integer(source_of(head_, name).outline().dtype);
+    if (counts && name != roles.x && name != index.back() && !has(roles.runs, name)) roles.outer.push_back(name);
+  }
+  std::erase(roles.runs, roles.x);
+  // Where each row is a run, a line for each would show nothing.
+  const bool is_unasked = roles.along == Along::rows || roles.along == Along::guess;
+  if (is_unasked && !roles.pools && head_.rows() > 1 && tells_rows_apart(roles.runs)) roles.runs = sources_;
+  roles.series = series_of(kind, roles);
+  if (!roles.pools && has(keys, roles.x)) roles.series = united(roles.series, keys);
+  std::erase_if(roles.series,
+                [&](const std::string& key) { return key == roles.x || (by_.empty() && has(roles.outer, key)); });
+  return roles;
+}
+
+bool RoleReader::is_key(const std::string& column) const {
+  const Field* field = schema_.find(column);
+  if (field == nullptr) return false;
+  const bool is_clock = field->origin == Origin::convention && !is_integer(field->type);
+  return field->role == Role::run || (field->role == Role::index && !is_clock) || has(by_, column) ||
+         levels_.counter_of(column) == column;
+}
+
+bool RoleReader::are_of_one_level(const std::string& a, const std::string& b) const {
+  return levels_.counter_of(a) == levels_.counter_of(b) && !levels_.mismatch({a, b});
+}
+
+Names RoleReader::index_of(const std::string& column) const {
+  Names index = schema_.index;
+  std::erase_if(index, [&](const std::string& name) { return has(by_, name) || !are_of_one_level(column, name); });
+  return options_.roles.index.empty() ? united(index, {levels_.counter_of(column)}) : options_.roles.index;
+}
+
+// Where a conventional counter repeats, the integers after it may be what counts within it, as `trial` does in `epoch`.
+Names RoleReader::with_inner_counter(Names index, const Names& free, const Names& runs) const {
+  const auto last = index.empty() ? free.end() : std::ranges::find(free, index.back());
+  if (free.end() - last < 3 || schema_.find(*last)->origin != Origin::convention) return index;
+  const std::string& next = last[1];
+  const Names keys = united(runs, index);
+  const bool counts = is_integer(source_of(head_, next).outline().dtype) && !has(options_.columns, next);
+  if (counts && !tells_rows_apart(keys) && rises_in_each(head_, next, keys)) index.push_back(next);
+  return index;
+}
+
+Names RoleReader::runs_of(const std::string& column) const {
+  Names runs = sources_;
+  for (const Field& field : schema_.fields) {
+    const bool is_run_of_a_level = field.role == Role::index && field.origin == Origin::declaration &&
+                                   options_.roles.runs.empty() &&
+                                   conventional_role(last_name_of_column(field.name)) == Role::run;
+    if (field.role == Role::run || (is_run_of_a_level && are_of_one_level(column, field.name)))
+      runs = united(runs, {field.name});
+  }
+  return runs;
+}
+
+// Each run has a line. Error bars are made from the rows of many, unless something says that those are runs.
+Names RoleReader::series_of(PlotKind kind, const Roles& roles) const {
+  if (roles.pools) return by_;
+  if (kind == PlotKind::line) return roles.runs;
+  Names series = sources_;
+  for (const std::string& name : kind == PlotKind::errorbar ? roles.runs : Names()) {
+    if (has(sources_, name) || schema_.find(name)->origin != Origin::convention) series = united(series, {name});
+  }
+  return series;
+}
+
+// Those of the column's level that could be x, in their order.
+Names RoleReader::free_columns(const std::string& column) const {
+  Names names = head_.names();
+  std::erase_if(names, [&](const std::string& name) {
+    const Pinned& source = source_of(head_, name);
+    return has(sources_, name) || has(by_, name) || (!is_text(source) && !is_plottable(source)) ||
+           !are_of_one_level(column, name);
+  });
+  return names;
+}
+
+std::string RoleReader::x_of_kind(PlotKind kind, const Names& free, const Names& keys) const {
+  if (kind == PlotKind::scatter) return first_that(head_, free, is_plottable);
+  if (!is_of_bars(kind)) return "";
+  if (!keys.empty()) return keys.back();
+  return first_that(head_, united(free, sources_), is_text);
+}
+
+std::string RoleReader::x_of_index(const Names& index, const Names& free) const {
+  const auto is_marked = [](const Pinned& column) { return is_plottable(column) && Hints(column).is_x; };
+  const std::string marked = options_.roles.index.empty() ? first_that(head_, free, is_marked) : "";
+  return marked.empty() && !index.empty() ? index.back() : marked;
+}
+
+// The last key of a table of statistics, or a first column that rises.
+std::string RoleReader::guessed_x(const Names& free, const Names& keys, Names runs) const {
+  if (!keys.empty()) return is_plottable(source_of(head_, keys.back())) ? keys.back() : "";
+  Names rest = free;
+  std::erase_if(rest, [&](const std::string& name) { return head_.is_constant(head_.position(name)); });
+  if (!tells_rows_apart(runs)) std::erase_if(rest, [&](const std::string& name) { return has(runs, name); });
+  if (rest.empty() || !is_plottable(source_of(head_, rest.front()))) return "";
+  std::string first = rest.front();
+  rest.erase(rest.begin());
+  if (first_that(head_, rest, is_plottable).empty() || options_.columns == Names{first}) return "";
+  std::erase(runs, first);
+  return rises_in_each(head_, first, united(runs, by_)) ? first : "";
+}
+
+// Of a table such as `stats --by` prints: as few of the columns before the first mean as tell its rows apart.
+Names RoleReader::keys_of_statistics(const Names& free, Names runs) const {
+  const auto is_estimate = [&](const std::string& name) {
+    return name.ends_with(mean_suffix) || head_.contains(name + "/err") || head_.contains(name + "/sem") ||
+           head_.contains(name + "/mcse");
+  };
+  const auto first_estimate = std::ranges::find_if(free, is_estimate);
+  runs = united(runs, by_);
+  for (auto key = free.begin(); first_estimate != free.end() && key != first_estimate; ++key) {
+    runs = united(runs, {*key});
+    if (tells_rows_apart(runs)) return {free.begin(), key + 1};
   }
   return {};
 }
 
-// Whether each value of the outer counter is a run of its own, and not merely a longer unit of the same run's time.
-bool counts_runs(const Table& table, const Names& sources, const Names& counters, bool has_ties) {
-  const std::string& outer = counters.front();
-  if (strcasecmp(outer.c_str(), "run") == 0) return true;
-  if (has_ties || find_groups(table, {outer}).first_rows.size() > most_default_groups) return false;
-  if (conventional_role(outer) == Role::run) return true;
-  if (Hints(source_of(table, counters.back())).is_level_counter) return false;
-  Names inner = sources;
-  inner.insert(inner.end(), counters.begin() + 1, counters.end());
-  return find_groups(table, inner).first_rows.size() < table.rows();
+bool RoleReader::has_only_tensors() const {
+  const Table drawn = options_.columns.empty() ? head_ : head_.select(options_.columns);
+  bool has_tensor = false;
+  for (std::size_t c = 0; c < drawn.columns(); ++c) {
+    const Pinned& column = drawn.source(c);
+    if (is_plottable(column) && !is_key(column.name)) return false;
+    has_tensor = has_tensor || column.outline().shape.size() > 1;
+  }
+  return has_tensor;
 }
 
-}  // namespace
-
-void Roles::take_keys_of_statistics(const Table& table, PlotKind kind) {
-  const Names keys = keys_of_statistics(table, sources.size());
-  if (keys.empty() || (kind != PlotKind::errorbar && !is_plottable(source_of(table, keys.back())))) return;
-  const auto last = std::find_if(keys.rbegin(), keys.rend(), [&](const std::string& key) { return !has(by, key); });
-  if (last != keys.rend()) x = *last;
-  if (by.empty() && keys.size() > 1) {
-    by = sources;
-    by.insert(by.end(), keys.begin(), keys.end() - 1);
-  }
-  counters = keys;
-}
-
-void Roles::choose_x(const Table& table, PlotKind kind, bool mixes_levels) {
-  const bool bars = kind == PlotKind::bar || kind == PlotKind::stacked;
-  const bool is_line = kind == PlotKind::line || kind == PlotKind::errorbar;
-  for (std::size_t c = sources.size(); c < table.columns() && x.empty(); ++c) {
-    const Pinned& column = table.source(c);
-    bool suits = kind == PlotKind::scatter ? is_plottable(column) : bars && is_text(column);
-    if (is_line) suits = !mixes_levels && is_plottable(column) && Hints(column).is_x;
-    if (suits && !has(by, column.name)) x = column.name;
-  }
-  if (x.empty() && bars && !sources.empty()) x = sources.front();
-  if (x.empty() && !counters.empty() && !mixes_levels) x = counters.back();
-  if (!x.empty() || !is_line || table.columns() <= sources.size() + 1) return;
-  // A resumed run repeats some steps.
-  const Pinned& first = table.source(sources.size());
-  if (kind == PlotKind::errorbar || (is_plottable(first) && has({"step", "global_step", "iteration"}, first.name)))
-    x = first.name;
-}
-
-// A mean of one run can only be meant to go over its outer counters.
-void Roles::find_runs_to_count_on_in(const Table& table, bool has_ties) {
-  Names keys = sources;
-  if (counts_runs(table, sources, counters, has_ties)) keys.push_back(counters.front());
-  for (const std::string& key : by) {
-    if (has(counters, key) && !has(keys, key)) keys.push_back(key);
-  }
-  if (find_groups(table, keys).first_rows.size() > 1) counted_on_in = keys;
-}
-
-Roles::Roles(const Table& table, PlotKind kind, const PlotOptions& options)
-    : sources(sources_of(table)),
-      x(options.x.empty() ? hinted(table, &Hints::x) : options.x),
-      by(options.by.empty() ? hinted(table, &Hints::by) : options.by),
-      levels(levels_of(table)) {
-  const bool bars = kind == PlotKind::bar || kind == PlotKind::stacked;
-  bool has_ties = false;
-  if (kind != PlotKind::scatter || !x.empty()) counters = counters_of(table, sources, has_ties);
-  Names drawn = options.columns.empty() ? table.names() : table.select(options.columns).names();
-  drawn.insert(drawn.end(), counters.begin(), counters.end());
-  // The counter of one level is no x for the rows of another.
-  const bool mixes_levels = levels.mismatch(drawn).has_value();
-  if (!x.empty() && !table.contains(x) && table.contains(x + std::string(mean_suffix))) x += mean_suffix;
-  const bool is_of_a_log = !counters.empty() && Hints(source_of(table, counters.back())).is_level_counter;
-  const bool lacks_x = x.empty() && (kind == PlotKind::errorbar || (kind == PlotKind::line && counters.empty()));
-  if (lacks_x && !is_of_a_log && !mixes_levels && !hinted(table, &Hints::is_x)) take_keys_of_statistics(table, kind);
-  averaged = !x.empty() || !by.empty() || options.mean || bars;
-  if (x.empty()) {
-    choose_x(table, kind, mixes_levels);
-    if (options.mean && counters.size() > 1 && x == counters.back()) find_runs_to_count_on_in(table, has_ties);
-  }
-  if (kind == PlotKind::histogram) x.clear();
-  // A measurement that happens to rise is no counter, unless it lies along the x axis.
-  if (counters.size() == 1 && counters.front() != x && is_float(source_of(table, counters.front()).outline().dtype))
-    counters.clear();
-  if (!by.empty() || options.mean) return;
-  by = sources;
-  colored_by = sources;
-  const bool is_line = kind == PlotKind::line || kind == PlotKind::errorbar;
-  if (is_line && counters.size() > 1 && !mixes_levels && counts_runs(table, sources, counters, has_ties))
-    by.push_back(counters.front());
-  std::erase(by, x);
-  std::erase(colored_by, x);
+bool RoleReader::tells_rows_apart(const Names& keys) const {
+  return find_groups(head_, keys).first_rows.size() == head_.rows();
 }
 
 }  // namespace datafs::detail

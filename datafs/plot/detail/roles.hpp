@@ -1,54 +1,94 @@
+// Which columns lie along x, and which tell series apart. The schema decides whatever can change a number.
 #pragma once
 
 #include <algorithm>
 
 #include "datafs/model/detail/levels.hpp"
-#include "datafs/plot/detail/selection.hpp"
+#include "datafs/plot/detail/hints.hpp"
 
 namespace datafs::detail {
 
+using Names = std::vector<std::string>;
+
 inline constexpr std::string_view mean_suffix = "/mean";
 
-/// Which columns are keys: along x, or telling series apart.
-struct Roles {
-  Roles(const Table& table, PlotKind kind, const PlotOptions& options);
-
-  /// The columns at the front that say whose each row is, and that count the rows.
-  std::vector<std::string> sources;
-  std::vector<std::string> counters;
-  std::string x;
-  std::vector<std::string> by;
-  /// If given, only these tell series apart in the legend.
-  std::vector<std::string> colored_by;
-  /// Whether rows that share an x are meant to be averaged.
-  bool averaged;
-  /// If runs are averaged along an inner counter: the keys of a run, within which it is counted on if it starts again.
-  std::vector<std::string> counted_on_in;
-  Levels levels;
-
- private:
-  void take_keys_of_statistics(const Table& table, PlotKind kind);
-  void choose_x(const Table& table, PlotKind kind, bool mixes_levels);
-  void find_runs_to_count_on_in(const Table& table, bool has_ties);
+/// What x is, which says which rows may be averaged.
+enum class Along {
+  rows,   ///< The number of each row in its run.
+  guess,  ///< A column that looks like x. It places the rows, but they are matched by their numbers.
+  index,
+  choice,  ///< A column that an option or a hint asks for.
 };
 
-inline bool has(const std::vector<std::string>& names, const std::string& name) {
-  return std::ranges::count(names, name) != 0;
-}
+struct Roles {
+  /// Whether rows that share an x are averaged. They never are unasked.
+  bool averages() const { return pools || along == Along::choice; }
+
+  std::string x;
+  Along along = Along::rows;
+  /// The counters of the index that lie outside x.
+  Names outer;
+  /// The keys of a series, and those of a run.
+  Names series, runs;
+  /// Whether the options ask for runs to be taken together.
+  bool pools = false;
+};
+
+/// Reads the schema and the hints of a table, of which it needs only the first rows.
+class RoleReader {
+ public:
+  RoleReader(const Table& head, const PlotOptions& options);
+
+  /// The option's kind, or else the hinted one, or else what suits the table.
+  PlotKind kind() const;
+  /// Of the rows that `column` belongs to. With no column, of the table's own.
+  Roles roles(PlotKind kind, const std::string& column = "") const;
+  /// Whether it counts the rows or tells them apart, so that it is not drawn unless it is named.
+  bool is_key(const std::string& column) const;
+  /// Whether the two columns have the same rows, and so the same roles.
+  bool are_of_one_level(const std::string& a, const std::string& b) const;
+  const Levels& levels() const { return levels_; }
+  const std::string& asked_x() const { return asked_x_; }
+
+ private:
+  Names index_of(const std::string& column) const;
+  Names with_inner_counter(Names index, const Names& free, const Names& runs) const;
+  Names runs_of(const std::string& column) const;
+  Names series_of(PlotKind kind, const Roles& roles) const;
+  Names free_columns(const std::string& column) const;
+  std::string x_of_kind(PlotKind kind, const Names& free, const Names& keys) const;
+  std::string x_of_index(const Names& index, const Names& free) const;
+  std::string guessed_x(const Names& free, const Names& keys, Names runs) const;
+  Names keys_of_statistics(const Names& free, Names runs) const;
+  bool has_only_tensors() const;
+  bool tells_rows_apart(const Names& keys) const;
+
+  const Table& head_;
+  const PlotOptions& options_;
+  Schema schema_;
+  Levels levels_;
+  std::string asked_x_;
+  Names by_;
+  Names sources_;
+};
+
+inline bool has(const Names& names, const std::string& name) { return std::ranges::count(names, name) != 0; }
+/// Each name once.
+Names united(Names first, const Names& second);
 inline const Pinned& source_of(const Table& table, const std::string& name) {
   return table.source(table.position(name));
 }
 inline bool is_text(const Pinned& column) {
   return column.outline().dtype == DType::string && column.outline().shape.size() < 2;
 }
-
-/// The first column's that has one.
-template <class T>
-T hinted(const Table& table, T Hints::*hint) {
-  for (std::size_t c = 0; c < table.columns(); ++c) {
-    if (Hints hints(table.source(c)); hints.*hint != T()) return std::move(hints.*hint);
-  }
-  return {};
+/// Of plain real numbers, one a row.
+inline bool is_plottable(const Pinned& column) {
+  return is_real(column.outline().dtype) && column.outline().shape.size() < 2;
 }
+inline bool is_of_bars(PlotKind kind) { return kind == PlotKind::bar || kind == PlotKind::stacked; }
+/// Whether it only says how sure the value or the `mean` beside it is.
+bool qualifies_a_mean(const Table& table, const std::string& name);
+/// Whether its first column names the others, as in a correlation table.
+bool is_matrix(const Table& table);
 
 }  // namespace datafs::detail

@@ -78,8 +78,10 @@ Scale::Scale(const Axis& axis, const Extent& data, std::size_t most_ticks, bool 
     // The data are constant, or lie beyond the fixed end.
     const double centre = axis.min ? low : high;
     const double padding = data.whole && !log && std::abs(centre) < 10 ? 1 : padding_for(centre);
-    low = axis.min && !axis.max ? centre : log ? centre / 2 : std::max(centre - padding, -largest);
-    high = axis.max && !axis.min ? centre : std::min(log ? centre * 2 : centre + padding, largest);
+    const double below = log ? centre / 2 : std::max(centre - padding, -largest);
+    const double above = std::min(log ? centre * 2 : centre + padding, largest);
+    low = axis.min && !axis.max ? centre : below;
+    high = axis.max && !axis.min ? centre : above;
   }
   if (log) {  // the ratio of the ends must be a number
     high = std::max(high, 1e-306);
@@ -107,7 +109,7 @@ void Scale::tick_linearly(std::size_t most, bool whole, bool round_low, bool rou
   if (round_low) low = step.times(first);
   if (round_high) high = step.times(last);
   const double size = std::max(std::abs(low), std::abs(high));
-  const bool plain = size < 1e-3 ? false : size < 1e7 || (size < 1e15 && step.size() < size / 1000);
+  const bool plain = size >= 1e-3 && (size < 1e7 || (size < 1e15 && step.size() < size / 1000));
   for (int i = 0; first + i <= last; ++i) {
     const double at = step.times(first + i);
     if (std::abs(at) == largest) continue;

@@ -1,0 +1,50 @@
+// The means of a plot, by the code that `group` uses.
+#pragma once
+
+#include <deque>
+
+#include "datafs/plot/detail/roles.hpp"
+#include "datafs/table/detail/aggregator.hpp"
+#include "datafs/table/detail/stacker.hpp"
+
+namespace datafs::detail {
+
+class Averager {
+ public:
+  struct Plan {
+    Names keys;
+    /// The column that tells runs apart.
+    std::string run;
+    /// Each gets `mean`, `count` and the band, if there is one.
+    Names values;
+    std::string band;
+    /// These get `min` and `max`.
+    Names passed_on;
+    /// Whether to sort the rows in a scratch file and group a part of them at a time, which needs little memory.
+    bool sorts = false;
+  };
+
+  explicit Averager(Plan plan);
+
+  void add(const Table& batch);
+  /// Whether the groups have outgrown the memory that a plot may use.
+  bool is_full() const;
+  /// Gives `use` all the groups, in one table or, if it sorts, in several that are in order.
+  void finish(const std::function<void(const Table&)>& use);
+  /// Whether the band of one of the values is in doubt.
+  bool has_warned(std::size_t value) const { return has_warned_[value]; }
+
+ private:
+  void start();
+  void group(const Table& batch);
+  Table take_groups();
+
+  Plan plan_;
+  std::size_t most_groups_;
+  /// Each has the same groups in the same order.
+  std::deque<Aggregator> aggregators_;
+  Stacker rows_;
+  std::vector<bool> has_warned_;
+};
+
+}  // namespace datafs::detail

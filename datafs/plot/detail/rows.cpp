@@ -1,0 +1,150 @@
+#include "datafs/plot/detail/rows.hpp"
+
+#include <fmt/ranges.h>
+
+#include <charconv>
+#include <numeric>
+
+#include "datafs/table/detail/keys.hpp"
+#include "datafs/table/elements.hpp"
+
+namespace datafs::detail {
+namespace {
+
+// Leaves out the names that all paths begin and end with.
+void shorten(Names& paths) {
+  std::vector<Names> parts;
+  parts.reserve(paths.size());
+  for (const std::string& path : paths) parts.push_back(Path(path).names());
+  const auto all_share = [&](auto end) {
+    return std::ranges::all_of(
+        parts, [&](const Names& names) { return names.size() > 1 && end(names) == end(parts.front()); });
+  };
+  if (std::ranges::all_of(paths, [&](const std::string& path) { return path == paths.front(); })) return;
+  while (all_share([](const Names& names) { return names.back(); })) {
+    for (Names& names : parts) names.pop_back();
+  }
+  while (all_share([](const Names& names) { return names.front(); })) {
+    for (Names& names : parts) names.erase(names.begin());
+  }
+  for (std::size_t i = 0; i < paths.size(); ++i) paths[i] = fmt::format("{}", fmt::join(parts[i], "/"));
+}
+
+// Text keys keep the order in which they come, and numbers take their own, so that no series's place depends on which
+// runs there are.
+std::vector<std::size_t> order_of_series(const Numbering& found, const Table& head, const Names& keys) {
+  std::vector<std::vector<double>> ranks(found.size());
+  for (std::size_t k = 0; k < keys.size(); ++k) {
+    const bool are_numbers = is_plottable(source_of(head, keys[k]));
+    const Names texts = found.texts(k, false);
+    Numbering arrival;
+    for (std::size_t s = 0; s < texts.size(); ++s) {
+      const std::string text = are_numbers && texts[s] == "false" ? "0" : texts[s];
+      double rank = are_numbers ? HUGE_VAL : static_cast<double>(arrival.number({text}));
+      if (are_numbers) std::from_chars(text.data(), text.data() + text.size(), rank);
+      ranks[s].push_back(rank);
+    }
+  }
+  std::vector<std::size_t> order(ranks.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t s) -> const std::vector<double>& { return ranks[s]; });
+  return order;
+}
+
+// The positions of the keys that the legend names: the paths if they differ, and else the others.
+std::vector<std::size_t> keys_of_legend(const Numbering& found, const Roles& roles) {
+  std::vector<std::size_t> paths;
+  std::vector<std::size_t> others;
+  bool paths_differ = false;
+  for (std::size_t k = 0; k < roles.series.size(); ++k) {
+    const bool is_path = !roles.pools && is_source_name(roles.series[k]);
+    (is_path ? paths : others).push_back(k);
+    const Names texts = found.texts(k, false);
+    paths_differ = paths_differ || (is_path && std::ranges::adjacent_find(texts, std::not_equal_to()) != texts.end());
+  }
+  return paths_differ ? paths : others;
+}
+
+}  // namespace
+
+PlotRows rows_of(const Table& table) {
+  const auto scan = [table](const Names& columns, const PlotRows::Reader& read) {
+    constexpr std::size_t batch_elements = std::size_t{1} << 18;
+    Table needed = table.select(columns);
+    std::size_t row_size = 1;
+    for (const std::string& name : columns) {
+      const Pinned& column = source_of(table, name);
+      row_size += count_of(column.outline().cell());
+      if (column.source && !column.source->reads_in_part()) needed = needed.with_column(name, table.column(name));
+    }
+    const std::size_t step = std::max<std::size_t>(batch_elements / row_size, 1);
+    for (std::size_t begin = 0; begin < table.rows(); begin += step) {
+      if (!read(needed.slice(begin, begin + step).loaded())()) return;
+    }
+  };
+  return {table.slice(0, PlotRows::head_rows), scan, [table] { return table; }};
+}
+
+std::vector<Part> parts_of(const Table& batch, const Names& keys) {
+  if (batch.rows() == 0) return {};
+  const Groups groups = find_groups(batch, keys);
+  std::vector<Part> parts(groups.first_rows.size(), {.size = batch.rows()});
+  const Table firsts = batch.take(groups.first_rows);
+  for (const std::string& key : keys) {
+    const Array values = firsts.column(key);
+    for (std::size_t p = 0; p < parts.size(); ++p)
+      parts[p].keys.push_back(values.is_missing(p) ? "missing" : element_text(values, p));
+  }
+  if (parts.size() == 1) return parts;
+  const GroupedRows order = order_by_group(groups);
+  for (std::size_t p = 0; p < parts.size(); ++p) {
+    parts[p].rows.assign(order.rows.data() + order.ranges[p].begin, order.rows.data() + order.ranges[p].end);
+    parts[p].size = parts[p].rows.size();
+  }
+  return parts;
+}
+
+std::size_t Numbering::number(const Names& keys) {
+  const auto [entry, is_new] = numbers_.try_emplace(keys, all_.size());
+  if (is_new) all_.push_back(keys);
+  return entry->second;
+}
+
+Names Numbering::texts(std::size_t key, bool are_paths) const {
+  Names texts;
+  texts.reserve(all_.size());
+  for (const Names& keys : all_) texts.push_back(keys[key]);
+  if (are_paths) shorten(texts);
+  return texts;
+}
+
+View<double> places_of(const Table& batch, const std::string& x, Numbering& categories) {
+  std::vector<double> places(batch.rows());
+  for (const Part& part : parts_of(batch, {x})) {
+    const auto place = static_cast<double>(categories.number(part.keys));
+    for (std::size_t i = 0; i < part.size; ++i) places[part.row(i)] = place;
+  }
+  return View<double>(std::move(places));
+}
+
+std::vector<PlotSeries> named_series(const Numbering& found, const Table& head, const Roles& roles,
+                                     const Names& legend) {
+  Names labels(found.size());
+  for (const std::size_t k : keys_of_legend(found, roles)) {
+    const std::string& key = roles.series[k];
+    const Names texts = found.texts(k, is_source_name(key));
+    const std::string prefix = is_text(source_of(head, key)) ? "" : key + ' ';
+    for (std::size_t s = 0; s < labels.size(); ++s) labels[s] += (labels[s].empty() ? "" : ", ") + prefix + texts[s];
+  }
+  std::vector<PlotSeries> all;
+  Numbering styles;
+  for (const std::size_t s : order_of_series(found, head, roles.series))
+    all.push_back({s, labels[s], styles.number({labels[s]})});
+  if (legend.empty() || all.size() < 2) return all;
+  if (legend.size() != styles.size())
+    fail(std::errc::invalid_argument, "the legend has {} names, but there are {} series", legend.size(), styles.size());
+  for (PlotSeries& series : all) series.label = legend[series.style];
+  return all;
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,154 @@
+#include "datafs/plot/detail/thinning.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace datafs::detail {
+namespace {
+
+// For all the curves of a plot.
+constexpr std::size_t columns_of_all_lines = std::size_t{1} << 17;
+constexpr std::size_t squares_of_all_clouds = std::size_t{1} << 17;
+constexpr std::size_t least_cells = 8;
+
+// The points at which some value is least and greatest.
+struct Extremes {
+  void add(std::size_t point, double below, double above) {
+    if (below < low) std::tie(low, lowest) = std::pair(below, point);
+    if (above > high) std::tie(high, highest) = std::pair(above, point);
+  }
+  void add_to(std::vector<std::size_t>& points) const {
+    if (low <= high) points.insert(points.end(), {lowest, highest});
+  }
+  double low = HUGE_VAL, high = -HUGE_VAL;
+  std::size_t lowest = 0, highest = 0;
+};
+
+}  // namespace
+
+void keep_points(Curve& curve, const std::vector<std::size_t>& points) {
+  for (std::vector<double>* values : {&curve.x, &curve.y, &curve.spread, &curve.count}) {
+    if (values->empty()) continue;
+    std::vector<double> kept(points.size());
+    std::ranges::transform(points, kept.begin(), [&](std::size_t i) { return (*values)[i]; });
+    *values = std::move(kept);
+  }
+}
+
+Thinner::Grid::Grid(const Axis& axis)
+    : min(axis.min.value_or(-HUGE_VAL)), max(axis.max.value_or(HUGE_VAL)), log(axis.log) {}
+
+void Thinner::Grid::reach(double value) {
+  if (!shows(value)) return;
+  low = std::min(low, value);
+  high = std::max(high, value);
+}
+
+void Thinner::Grid::divide(std::size_t count) {
+  const double from = log ? std::log2(low) : low;
+  const double to = log ? std::log2(high) : high;
+  const double half_side = (to / 2 - from / 2) / static_cast<double>(count);
+  per_unit = half_side > 1e-300 ? std::ldexp(0.5, -std::ilogb(half_side)) : 0;
+  first = per_unit == 0 ? 0 : std::floor(from * per_unit);
+  cells = 2 * count + 4;
+}
+
+std::size_t Thinner::Grid::cell(double value) const {
+  if (!shows(value)) return value < min ? 0 : cells - 1;
+  const double from_first = std::floor((log ? std::log2(value) : value) * per_unit) - first;
+  return 1 + static_cast<std::size_t>(std::clamp(from_first, 0.0, static_cast<double>(cells - 3)));
+}
+
+Thinner::Thinner(Curve curve, const Axis& x, const Axis& y, std::size_t resolution, bool has_spread)
+    : curve_(std::move(curve)), x_(x), y_(y), resolution_(resolution), has_spread_(has_spread) {}
+
+void Thinner::trim(std::size_t curves) {
+  const std::size_t cells = cells_for(curves);
+  const std::size_t settled = cells == cells_ ? kept_ : 0;
+  if (resolution_ != 0 && curve_.y.size() > settled + most_unthinned(cells)) thin(cells);
+}
+
+Curve Thinner::finish(std::size_t curves) {
+  const std::size_t cells = cells_for(curves);
+  if (resolution_ != 0 && (cells_ != 0 || curve_.y.size() > most_unthinned(cells))) thin(cells);
+  return std::move(curve_);
+}
+
+std::size_t Thinner::cells_for(std::size_t curves) const {
+  if (curve_.mark == Mark::line)
+    return std::max(std::min(resolution_, columns_of_all_lines / std::bit_ceil(curves)), least_cells);
+  const auto side = static_cast<std::size_t>(std::sqrt(squares_of_all_clouds / std::bit_ceil(curves)));
+  return std::max(std::min(resolution_ / 3, side), least_cells);
+}
+
+std::size_t Thinner::most_unthinned(std::size_t cells) const { return cells * (curve_.mark == Mark::line ? 4 : cells); }
+
+void Thinner::thin(std::size_t cells) {
+  survey();
+  x_.divide(cells);
+  y_.divide(cells);
+  std::vector<std::size_t> points = curve_.mark == Mark::line ? points_of_line() : points_of_cloud();
+  std::ranges::sort(points);
+  points.erase(std::unique(points.begin(), points.end()), points.end());
+  keep_points(curve_, points);
+  kept_ = points.size();
+  cells_ = cells;
+}
+
+// Finds how far the new points reach, and makes gaps of those that have no place on the axes.
+void Thinner::survey() {
+  for (std::size_t i = kept_; i < curve_.y.size(); ++i) {
+    const double x = curve_.x[i];
+    double& y = curve_.y[i];
+    if (!is_nan(y) && !(x_.has_place(x) && y_.has_place(y))) {
+      y = NAN;
+      ++curve_.placeless;
+    }
+    if (x_.has_place(x)) x_.reach(x);
+    if (curve_.mark != Mark::line && !is_nan(y) && x_.shows(x)) y_.reach(y);
+  }
+}
+
+// Each column also keeps its first and last gap, and the ends of its band.
+std::vector<std::size_t> Thinner::points_of_line() const {
+  const std::vector<double>& x = curve_.x;
+  const std::vector<double>& y = curve_.y;
+  std::vector<std::size_t> points;
+  const auto has_place = [&](double at) { return x_.has_place(at); };
+  const auto from = std::ranges::find_if(x, has_place);
+  const auto to = std::partition_point(from, x.end(), has_place);
+  for (auto begin = from, end = from; begin != to; begin = end) {
+    end = std::partition_point(begin, to, [&, cell = x_.cell(*begin)](double at) { return x_.cell(at) == cell; });
+    Extremes ends;
+    Extremes gaps;
+    Extremes heights;
+    Extremes band;
+    for (auto i = static_cast<std::size_t>(begin - x.begin()); i < static_cast<std::size_t>(end - x.begin()); ++i) {
+      (is_nan(y[i]) ? gaps : ends).add(i, static_cast<double>(i), static_cast<double>(i));
+      heights.add(i, y[i], y[i]);
+      if (has_spread_) band.add(i, y[i] - curve_.spread[i], y[i] + curve_.spread[i]);
+    }
+    for (const Extremes& extremes : {ends, gaps, heights, band}) extremes.add_to(points);
+  }
+  return points;
+}
+
+// Each column also keeps its lowest and highest point, of which the best so far are made.
+std::vector<std::size_t> Thinner::points_of_cloud() const {
+  std::vector<bool> taken(x_.cells * y_.cells);
+  std::vector<Extremes> heights(x_.cells);
+  std::vector<std::size_t> points;
+  for (std::size_t i = 0; i < curve_.y.size(); ++i) {
+    const double y = curve_.y[i];
+    if (is_nan(y)) continue;
+    const std::size_t column = x_.cell(curve_.x[i]);
+    const std::size_t square = column * y_.cells + (x_.shows(curve_.x[i]) ? y_.cell(y) : 0);
+    heights[column].add(i, y, y);
+    if (!taken[square]) points.push_back(i);
+    taken[square] = true;
+  }
+  for (const Extremes& extremes : heights) extremes.add_to(points);
+  return points;
+}
+
+}  // namespace datafs::detail

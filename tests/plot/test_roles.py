@@ -1,0 +1,107 @@
+"""Which rows a plot averages, and what it draws them against."""
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from drawing import drawn, figure, save_log
+from harness import datafs, frame, refused, write
+from series import autoregressive
+
+
+def points(table):
+    return table[["x", "mean"]].values.tolist()
+
+
+@pytest.mark.parametrize("flags", [["--by", "lr"], ["--by", "lr", "--mean"], ["--mean"]])
+@pytest.mark.parametrize("runs", [1, 2])
+def test_epochs_are_not_folded_onto_one(flags, runs):
+    for run in range(runs):
+        save_log(f"{run}.zip", ["round", "trial"], np.arange(12.0).reshape(3, 4) + 2 * run, lr=0.1)
+    assert points(drawn("*.zip/log/trial", "--with", "params", "--columns", "y", *flags)) == [
+        [i, i + runs - 1] for i in range(12)]
+
+
+def test_runs_of_unequal_length_are_averaged_at_the_same_index():
+    save_log("a.zip", ["epoch", "step"], [[1.0, 2], [10.0, 20]])
+    save_log("b.zip", ["epoch", "step"], [[3.0, 4, 5], [30.0, 40, 50], [7.0]])
+    found = drawn("*.zip/log/step", "--mean")
+    assert found["mean"].tolist() == [2, 3, 5, 20, 30, 50, 7] and found["count"].tolist() == [2, 2, 1, 2, 2, 1, 1]
+    assert "step, counted on" in figure("*.zip/log/step", "--mean")[0]
+
+
+@pytest.mark.parametrize("header", ["epoch,step", "step,epoch"])
+def test_a_step_that_never_starts_again_is_the_whole_index(header):
+    for name, length in ("a", 2), ("b", 3):
+        rows = pd.DataFrame({"step": range(6), "epoch": np.arange(6) // length, "y": np.arange(6.0) * length})
+        rows[[*header.split(","), "y"]].to_csv(f"{name}.csv", index=False)
+    assert points(drawn("[ab].csv", "--mean")) == [[i, 2.5 * i] for i in range(6)]
+
+
+def test_runs_count_for_lines_and_for_mcse():
+    rows = pd.DataFrame([{"step": step, "particle": p, "T": 1, "E": e} for p in range(4)
+                         for step, e in enumerate(autoregressive(0.9, 4000, seed=p))]).sort_values("step", kind="stable")
+    rows.to_csv("t.csv", index=False)
+    lines = drawn("t.csv", "--runs", "particle", "--columns", "E")
+    assert lines.groupby("series").size().to_dict() == {f"particle {p}": 4000 for p in range(4)}
+    expected = frame("stats", "t.csv", "--runs", "particle", "--by", "T", "--columns", "E", "--stat", "mcse")["E/mcse"][0]
+    found = drawn("t.csv", "--runs", "particle", "-x", "T", "--mean", "--columns", "E", "--band", "mcse")
+    assert found["error"].tolist() == pytest.approx([expected]) and expected > 3 * rows["E"].sem()
+
+
+def test_a_group_is_drawn_against_its_own_steps():
+    write("t.json", json.dumps({"train": {"steps": [1, 2, 3, 4], "values": [4, 3, 2, 1.0]},
+                                "valid": {"steps": [2, 4], "values": [3.5, 1.5]}}))
+    found = drawn("t.json")
+    assert points(found.query("series == 'train/values'")) == [[1, 4], [2, 3], [3, 2], [4, 1]]
+    assert points(found.query("series == 'valid/values'")) == [[2, 3.5], [4, 1.5]] and len(found) == 6
+    assert points(drawn("t.json", "--columns", "valid/values")) == [[2, 3.5], [4, 1.5]]
+    assert not any("NaN" in text for text in figure("t.json")[0])
+    assert "different levels" in refused("plot", "t.json", "-x", "train/steps", "--columns", "valid/values")
+
+
+def test_a_guessed_x_decides_no_mean():
+    write("a.csv", "t,y\n0.5,1\n1.5,2\n")
+    write("b.csv", "t,y\n0.5,3\n1.5,4\n2.5,5\n")
+    write("c.csv", "t,y\n1.5,6\n2.5,7\n")
+    assert points(drawn("[ab].csv", "--mean")) == [[0.5, 2], [1.5, 3], [2.5, 5]]
+    assert "-x names the column" in refused("plot", "[ac].csv", "--mean")
+    assert points(drawn("[ac].csv", "--mean", "-x", "t")) == [[0.5, 1], [1.5, 4], [2.5, 7]]
+    write("named.csv", "name,y\np,1\np,3\nq,5\n")
+    assert drawn("named.csv")["mean"].tolist() == [1, 3, 5]
+    assert drawn("named.csv", "--kind", "bar")["mean"].tolist() == [2, 5]
+
+
+@pytest.mark.parametrize("runs", [2, 30])
+def test_the_number_of_runs_decides_nothing(runs):
+    write("t.csv", "seed,step,y\n" + "".join(f"{seed},{step},{seed}\n" for seed in range(runs) for step in range(3)))
+    assert drawn("t.csv")["series"].nunique() == runs
+    assert points(drawn("t.csv", "--mean")) == [[step, (runs - 1) / 2] for step in range(3)]
+
+
+def test_the_means_are_those_of_stats():
+    random = np.random.default_rng(2)
+    for run in range(9):
+        steps = np.sort(random.choice(400, 300, replace=False))
+        np.savez(f"{run}.npz", step=steps, loss=random.normal(size=300), **{"params/lr": run % 3 / 10})
+    words = ["*.npz", "--with", "params", "--columns", "loss"]
+    expected = frame("stats", *words, "--by", "lr,step", "--stat", "mean,sem,count", "--sort", "lr,step")
+    found = drawn(*words, "--by", "lr")
+    np.testing.assert_allclose(found[["x", "mean", "error", "count"]], expected.iloc[:, 1:], rtol=1e-12)
+
+
+def test_a_result_of_stats_has_a_series_for_each_other_key():
+    pd.DataFrame({"model": list("aabb") * 2, "opt": list("pq") * 4, "y": np.arange(8.0)}).to_csv("t.csv", index=False)
+    for name in "s.csv", "s.zip":
+        datafs("stats", "t.csv", "--by", "model,opt", "-o", name)
+        assert drawn(name)[["series", "x", "mean"]].values.tolist() == [
+            ["a", "p", 2], ["a", "q", 3], ["b", "p", 4], ["b", "q", 5]]
+
+
+def test_nothing_is_averaged_unasked():
+    write("t.csv", "step,y\n1,1.0\n2,2.0\n2,4.0\n3,5.0\n")
+    assert points(drawn("t.csv")) == [[1, 1], [2, 2], [2, 4], [3, 5]]
+    assert points(drawn("t.csv", "--mean")) == [[1, 1], [2, 3], [3, 5]]
+    write("u.csv", "epoch,trial,y\n0,0,1.0\n0,1,2.0\n1,0,4.0\n1,1,5.0\n")
+    assert points(drawn("u.csv")) == [[0, 1], [1, 2], [2, 4], [3, 5]] and "trial, counted on" in figure("u.csv")[0]
+    assert points(drawn(write("v.csv", "step\n5\n7\n"))) == [[0, 5], [1, 7]]
