@@ -133,7 +133,7 @@ Query::BurnIn parse_burn_in(const OptionValue& value) {
 Band parse_band(const OptionValue& value) {
   return parse_choice<Band>(
       value,
-      {{"auto", PlotOptions().band}, {"sem", Band::sem}, {"sd", Band::sd}, {"mcse", Band::mcse}, {"none", Band::none}});
+      {{"auto", Band::automatic}, {"sem", Band::sem}, {"sd", Band::sd}, {"mcse", Band::mcse}, {"none", Band::none}});
 }
 
 void apply_log_axes(ParsedOptions& to, const OptionValue& value) {

@@ -100,9 +100,7 @@ Table query_stats(Files& files, const Query& query, const StatsQuery& stats = {}
 /// one name are then averaged into a series.
 Plot query_plot(Files& files, const Query& query, const PlotOptions& options = {}, const StatsQuery& stats = {},
                 const std::vector<std::string>& conditions = {});
-/// The table that `query_plot` draws when there is neither `over` nor `derive`, for drawing it in several ways.
-Table query_plot_rows(Files& files, const Query& query, const PlotOptions& options = {}, const StatsQuery& stats = {});
-/// The first of those rows, which are enough for `plottable_columns`.
+/// The first rows that `query_plot` reads, with the columns of all the paths. They are enough for `plottable_columns`.
 Table query_plot_head(Files& files, const Query& query, const PlotOptions& options = {});
 /// What `datafs status` prints: a row for each path, which must be a run's zip or go inside one.
 Table query_status(Files& files, const std::vector<std::string>& paths, const Progress& progress = {});

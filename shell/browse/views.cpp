@@ -122,9 +122,11 @@ const Table& Explorer::table(const Call& call) {
     Query query = query_of_view(command, conditions_of(call, command));
     if (!is_summary(call)) query.burn_in = {};  // which `cat` does not have
     const Table made =
-        (is_summary(call) ? query_stats(files_, query, stats_query_of(command)) : query_table(files_, query)).loaded();
+        (is_summary(call) ? query_stats(files_, query, stats_query_of(command)) : query_table(files_, query))
+            .loaded_for_slices();
     if (is_summary(call) || !query.columns.empty())
       query = {.paths = {query.paths.front()}, .calc = query.calc, .with = query.with};
+    query.limit.rows = 1;
     const Table whole = is_summary(call) || call.has("columns") ? query_table(files_, query) : made;
     table_facts_ = Meta::Object{{"command", shown(command_line(is_summary(call) ? "stats" : "cat", command))},
                                 {"example", example_filter(whole)},
@@ -197,16 +199,18 @@ Meta Explorer::plot(const Call& call) {
   const Call command = command_of(call);
   const PlotRequest request = request_of(call, command);
   const Meta& facts = kept(picture_facts_, key(call, {}), [&]() -> Meta {
-    Query query = request.query();
-    query.burn_in = {};
-    const Table head = query_plot_head(files_, query, request.options());
+    PlotOptions of_all = request.options();
+    of_all.columns.insert(of_all.columns.begin(), "*");  // a glob is looked for in every path
+    const Table head = query_plot_head(files_, request.query(), of_all);
+    of_all.columns = request.options().columns;
+    of_all.roles = {request.query().runs, request.query().index};
     Meta::List columns;
-    for (const auto& [name, is_drawn] : plottable_columns(head, request.options()))
+    for (const auto& [name, is_drawn] : plottable_columns(head, of_all))
       columns.emplace_back(Meta::Object{{"name", shown(name)}, {"drawn", is_drawn}});
     const bool is_by_row = std::ranges::any_of(picture_.value.panels, &Panel::square);
     return Meta::Object{{"columns", std::move(columns)},
                         {"names", plain_names(head)},
-                        {"rows", is_by_row ? query_plot_rows(files_, request.query()).rows() : 0},
+                        {"rows", is_by_row ? query_table(files_, request.query()).rows() : 0},
                         {"byRow", is_by_row},
                         {"example", example_filter(head)}};
   });

@@ -112,8 +112,10 @@ void define_queries(py::module_& module) {
                 [](Files& files, Asked asked) { return query_status(files, asked.query.paths, asked.query.progress); });
   });
   module.def("query_plot", [](const py::handle& recipe) {
-    return cook(recipe,
-                [](Files& files, Asked asked) { return query_plot(files, asked.query, asked.plot, asked.stats); });
+    return cook(recipe, [](Files& files, Asked asked) {
+      asked.plot.resolution = 4096;  // it only ever becomes a picture, of a width that is not known yet
+      return query_plot(files, asked.query, asked.plot, asked.stats);
+    });
   });
   py::class_<Plot>(module, "Plot")
       .def("to_svg",

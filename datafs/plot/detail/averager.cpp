@@ -27,7 +27,7 @@ void Averager::start() {
 
 void Averager::add(const Table& batch) {
   if (!plan_.sorts) return group(batch);
-  rows_.add(batch.select(united(united(united(plan_.keys, {plan_.run}), plan_.values), plan_.passed_on)));
+  rows_.add(batch.select(union_of(union_of(union_of(plan_.keys, {plan_.run}), plan_.values), plan_.passed_on)));
 }
 
 void Averager::group(const Table& batch) {

@@ -35,7 +35,7 @@ Curve curve_for(const Plotted& column, const PlotSeries& series, bool is_alone, 
 using SeriesReader = std::function<void(const Table&, const std::vector<Part>&, const std::vector<std::size_t>&)>;
 void scan_series(const PlotRows& rows, const Roles& roles, const Names& columns, Numbering& found,
                  const SeriesReader& each) {
-  rows.scan(united(roles.series, columns), [&](const Table& batch) -> PlotRows::InOrder {
+  rows.scan(union_of(roles.series, columns), [&](const Table& batch) -> PlotRows::InOrder {
     return [&, batch, parts = parts_of(batch, roles.series)] {
       std::vector<std::size_t> series;
       series.reserve(parts.size());
@@ -229,7 +229,7 @@ std::vector<Panel> scatter_panels(const PlotRows& rows, const Selection& selecti
   const Axis x_axis = overruled(selection.x_axis, options.x_axis);
   const bool fits = options.fit && options.best == Best::none && !selection.has_categories;
   Names needed = {selection.roles.x};
-  for (const Plotted& column : columns) needed = united(needed, {column.values, column.spread});
+  for (const Plotted& column : columns) needed = union_of(needed, {column.values, column.spread});
   Numbering found;
   Numbering categories;
   std::vector<Cloud> clouds;  // of each column, for each series in turn

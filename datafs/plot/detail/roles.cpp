@@ -30,6 +30,15 @@ std::string first_that(const Table& table, const Names& names, bool (*suits)(con
   return found != names.end() ? *found : "";
 }
 
+}  // namespace
+
+Names union_of(Names first, const Names& second) {
+  for (const std::string& name : second) {
+    if (!name.empty() && !has(first, name)) first.push_back(name);
+  }
+  return first;
+}
+
 bool rises_in_each(const Table& table, const std::string& column, const Names& keys) {
   const Groups groups = find_groups(table, keys);
   const std::vector<std::uint32_t> group_of = groups.all();
@@ -39,15 +48,6 @@ bool rises_in_each(const Table& table, const std::string& column, const Names& k
     if (!(x[row] > std::exchange(last[group_of[row]], x[row]))) return false;
   }
   return true;
-}
-
-}  // namespace
-
-Names united(Names first, const Names& second) {
-  for (const std::string& name : second) {
-    if (!name.empty() && !has(first, name)) first.push_back(name);
-  }
-  return first;
 }
 
 bool qualifies_a_mean(const Table& table, const std::string& name) {
@@ -99,7 +99,7 @@ PlotKind RoleReader::kind() const {
   const Names free = free_columns("");
   const bool has_names = !free.empty() && is_text(source_of(head_, free.front())) && of_bars.along == Along::choice;
   const bool has_named_rows = has_names && head_.rows() <= most_default_bars &&
-                              tells_rows_apart(united(united(of_bars.series, sources_), {of_bars.x}));
+                              tells_rows_apart(union_of(union_of(of_bars.series, sources_), {of_bars.x}));
   return has_named_rows ? PlotKind::bar : PlotKind::line;
 }
 
@@ -124,12 +124,14 @@ Roles RoleReader::roles(PlotKind kind, const std::string& column) const {
     const bool counts = is_integer(source_of(head_, name).outline().dtype);
     if (counts && name != roles.x && name != index.back() && !has(roles.runs, name)) roles.outer.push_back(name);
   }
+  // The rows of a table of statistics come in any order, which is no sign of a resumed run.
+  if (roles.along == Along::index && !roles.pools && roles.outer.empty() && !keys.empty()) roles.along = Along::guess;
   std::erase(roles.runs, roles.x);
   // Where each row is a run, a line for each would show nothing.
-  const bool is_unasked = roles.along == Along::rows || roles.along == Along::guess;
+  const bool is_unasked = (roles.along == Along::rows || roles.along == Along::guess) && !has(index, roles.x);
   if (is_unasked && !roles.pools && head_.rows() > 1 && tells_rows_apart(roles.runs)) roles.runs = sources_;
   roles.series = series_of(kind, roles);
-  if (!roles.pools && has(keys, roles.x)) roles.series = united(roles.series, keys);
+  if (!roles.pools && has(keys, roles.x)) roles.series = union_of(roles.series, keys);
   std::erase_if(roles.series,
                 [&](const std::string& key) { return key == roles.x || (by_.empty() && has(roles.outer, key)); });
   return roles;
@@ -139,8 +141,9 @@ bool RoleReader::is_key(const std::string& column) const {
   const Field* field = schema_.find(column);
   if (field == nullptr) return false;
   const bool is_clock = field->origin == Origin::convention && !is_integer(field->type);
-  return field->role == Role::run || (field->role == Role::index && !is_clock) || has(by_, column) ||
-         levels_.counter_of(column) == column;
+  const bool varies_by_run = field->role == Role::parameter && !source_of(head_, column).outline().shape.empty();
+  return field->role == Role::run || field->role == Role::part || varies_by_run ||
+         (field->role == Role::index && !is_clock) || has(by_, column) || levels_.counter_of(column) == column;
 }
 
 bool RoleReader::are_of_one_level(const std::string& a, const std::string& b) const {
@@ -150,7 +153,7 @@ bool RoleReader::are_of_one_level(const std::string& a, const std::string& b) co
 Names RoleReader::index_of(const std::string& column) const {
   Names index = schema_.index;
   std::erase_if(index, [&](const std::string& name) { return has(by_, name) || !are_of_one_level(column, name); });
-  return options_.roles.index.empty() ? united(index, {levels_.counter_of(column)}) : options_.roles.index;
+  return options_.roles.index.empty() ? union_of(index, {levels_.counter_of(column)}) : options_.roles.index;
 }
 
 // Where a conventional counter repeats, the integers after it may be what counts within it, as `trial` does in `epoch`.
@@ -158,7 +161,7 @@ Names RoleReader::with_inner_counter(Names index, const Names& free, const Names
   const auto last = index.empty() ? free.end() : std::ranges::find(free, index.back());
   if (free.end() - last < 3 || schema_.find(*last)->origin != Origin::convention) return index;
   const std::string& next = last[1];
-  const Names keys = united(runs, index);
+  const Names keys = union_of(runs, index);
   const bool counts = is_integer(source_of(head_, next).outline().dtype) && !has(options_.columns, next);
   if (counts && !tells_rows_apart(keys) && rises_in_each(head_, next, keys)) index.push_back(next);
   return index;
@@ -171,7 +174,7 @@ Names RoleReader::runs_of(const std::string& column) const {
                                    options_.roles.runs.empty() &&
                                    conventional_role(last_name_of_column(field.name)) == Role::run;
     if (field.role == Role::run || (is_run_of_a_level && are_of_one_level(column, field.name)))
-      runs = united(runs, {field.name});
+      runs = union_of(runs, {field.name});
   }
   return runs;
 }
@@ -182,7 +185,7 @@ Names RoleReader::series_of(PlotKind kind, const Roles& roles) const {
   if (kind == PlotKind::line) return roles.runs;
   Names series = sources_;
   for (const std::string& name : kind == PlotKind::errorbar ? roles.runs : Names()) {
-    if (has(sources_, name) || schema_.find(name)->origin != Origin::convention) series = united(series, {name});
+    if (has(sources_, name) || schema_.find(name)->origin != Origin::convention) series = union_of(series, {name});
   }
   return series;
 }
@@ -202,7 +205,7 @@ std::string RoleReader::x_of_kind(PlotKind kind, const Names& free, const Names&
   if (kind == PlotKind::scatter) return first_that(head_, free, is_plottable);
   if (!is_of_bars(kind)) return "";
   if (!keys.empty()) return keys.back();
-  return first_that(head_, united(free, sources_), is_text);
+  return first_that(head_, union_of(free, sources_), is_text);
 }
 
 std::string RoleReader::x_of_index(const Names& index, const Names& free) const {
@@ -222,7 +225,7 @@ std::string RoleReader::guessed_x(const Names& free, const Names& keys, Names ru
   rest.erase(rest.begin());
   if (first_that(head_, rest, is_plottable).empty() || options_.columns == Names{first}) return "";
   std::erase(runs, first);
-  return rises_in_each(head_, first, united(runs, by_)) ? first : "";
+  return rises_in_each(head_, first, union_of(runs, by_)) ? first : "";
 }
 
 // Of a table such as `stats --by` prints: as few of the columns before the first mean as tell its rows apart.
@@ -232,9 +235,9 @@ Names RoleReader::keys_of_statistics(const Names& free, Names runs) const {
            head_.contains(name + "/mcse");
   };
   const auto first_estimate = std::ranges::find_if(free, is_estimate);
-  runs = united(runs, by_);
+  runs = union_of(runs, by_);
   for (auto key = free.begin(); first_estimate != free.end() && key != first_estimate; ++key) {
-    runs = united(runs, {*key});
+    runs = union_of(runs, {*key});
     if (tells_rows_apart(runs)) return {free.begin(), key + 1};
   }
   return {};

@@ -74,7 +74,7 @@ class RoleReader {
 
 inline bool has(const Names& names, const std::string& name) { return std::ranges::count(names, name) != 0; }
 /// Each name once.
-Names united(Names first, const Names& second);
+Names union_of(Names first, const Names& second);
 inline const Pinned& source_of(const Table& table, const std::string& name) {
   return table.source(table.position(name));
 }
@@ -86,6 +86,8 @@ inline bool is_plottable(const Pinned& column) {
   return is_real(column.outline().dtype) && column.outline().shape.size() < 2;
 }
 inline bool is_of_bars(PlotKind kind) { return kind == PlotKind::bar || kind == PlotKind::stacked; }
+/// Whether the column rises from row to row within each group.
+bool rises_in_each(const Table& table, const std::string& column, const Names& keys);
 /// Whether it only says how sure the value or the `mean` beside it is.
 bool qualifies_a_mean(const Table& table, const std::string& name);
 /// Whether its first column names the others, as in a correlation table.

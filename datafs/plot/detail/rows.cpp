@@ -67,20 +67,21 @@ std::vector<std::size_t> keys_of_legend(const Numbering& found, const Roles& rol
 
 }  // namespace
 
+std::size_t PlotRows::rows_at_once(const Table& table) {
+  constexpr std::size_t batch_elements = std::size_t{1} << 19;
+  std::size_t row_size = 1;
+  for (std::size_t c = 0; c < table.columns(); ++c) row_size += count_of(table.source(c).outline().cell());
+  return std::clamp<std::size_t>(batch_elements / row_size, 1, head_rows);
+}
+
 PlotRows rows_of(const Table& table) {
   const auto scan = [table](const Names& columns, const PlotRows::Reader& read) {
-    constexpr std::size_t batch_elements = std::size_t{1} << 18;
-    Table needed = table.select(columns);
-    std::size_t row_size = 1;
-    for (const std::string& name : columns) {
-      const Pinned& column = source_of(table, name);
-      row_size += count_of(column.outline().cell());
-      if (column.source && !column.source->reads_in_part()) needed = needed.with_column(name, table.column(name));
-    }
-    const std::size_t step = std::max<std::size_t>(batch_elements / row_size, 1);
+    const Table needed = table.select(columns).loaded_for_slices();
+    const std::size_t step = PlotRows::rows_at_once(needed);
     for (std::size_t begin = 0; begin < table.rows(); begin += step) {
-      if (!read(needed.slice(begin, begin + step).loaded())()) return;
+      if (!read(needed.slice(begin, begin + step).loaded())()) return false;
     }
+    return true;
   };
   return {table.slice(0, PlotRows::head_rows), scan, [table] { return table; }};
 }

@@ -14,11 +14,13 @@ struct PlotRows {
   using Reader = std::function<InOrder(const Table& batch)>;
 
   static constexpr std::size_t head_rows = 65536;
+  /// How many rows of a table make a batch of a few MiB.
+  static std::size_t rows_at_once(const Table& table);
 
   /// The first rows, with all the columns and their hints.
   Table head;
-  /// Goes through the rows from the start. Each batch has at least these columns.
-  std::function<void(const Names& columns, const Reader& read)> scan;
+  /// Goes through the rows from the start, and says whether it got to the end. Each batch has at least these columns.
+  std::function<bool(const Names& columns, const Reader& read)> scan;
   /// For a heat map, which picks its rows.
   std::function<Table()> whole;
 };

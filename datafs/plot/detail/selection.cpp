@@ -38,7 +38,7 @@ Names chosen_columns(const Table& head, const RoleReader& reader, PlotKind kind,
         !reader.levels().mismatch({reader.asked_x(), name}))
       choose(name);
   }
-  for (const std::string& wanted : united(options.columns, options.right)) {
+  for (const std::string& wanted : union_of(options.columns, options.right)) {
     for (const std::string& name : head.select({wanted}).names()) {
       if (name == wanted || can_be_drawn(head, reader, kind, name)) choose(name);
     }
@@ -118,7 +118,7 @@ std::vector<Selection> select(const Table& head, const RoleReader& reader, PlotK
     }
     Selection& level = levels[place];
     if (name == level.roles.x || has(level.roles.series, name)) continue;
-    for (const std::string& key : united(level.roles.series, {level.roles.x})) reader.levels().check({key, name});
+    for (const std::string& key : union_of(level.roles.series, {level.roles.x})) reader.levels().check({key, name});
     if (kind == PlotKind::histogram && has_edges(source_of(head, name))) {
       level.counted.push_back({name, Hints(source_of(head, name)), name});
       continue;
@@ -155,7 +155,7 @@ std::vector<std::pair<std::string, bool>> plottable_columns(const Table& table, 
   std::unordered_set<std::string> drawn;
   Names keys = {reader.roles(kind).x};
   for (const Selection& level : select(head, reader, kind, options)) {
-    keys = united(united(keys, level.roles.series), {level.roles.x});
+    keys = union_of(union_of(keys, level.roles.series), {level.roles.x});
     for (const Plotted& column : level.columns) drawn.insert(column.values);
   }
   std::vector<std::pair<std::string, bool>> all;

@@ -174,9 +174,9 @@ class Tracer {
 
   /// Returns the route that the rows need. If that is the one that it took, it has read them all.
   Route read() {
-    Names columns = united(united(united(roles_.series, roles_.runs), roles_.outer), {roles_.x});
+    Names columns = union_of(union_of(union_of(roles_.series, roles_.runs), roles_.outer), {roles_.x});
     for (const Plotted& column : selection_.columns)
-      columns = united(std::move(columns), {column.values, column.spread, column.count});
+      columns = union_of(std::move(columns), {column.values, column.spread, column.count});
     rows_.scan(columns, [this](const Table& table) -> PlotRows::InOrder {
       return [this, batch = std::make_shared<Batch>(prepare(table))] { return take(*batch); };
     });
@@ -202,19 +202,19 @@ class Tracer {
 
   Averager::Plan plan_of_averages() const {
     Averager::Plan plan{.keys = {series_key}, .run = run_key, .sorts = route_.sorts};
-    if (route_.counts_on) plan.keys = united(plan.keys, roles_.outer);
+    if (route_.counts_on) plan.keys = union_of(plan.keys, roles_.outer);
     plan.keys.push_back(is_matched_by_row() ? row_key : roles_.x);
     if (options_.band != Band::none) plan.band = band_name(options_.band);
     if (roles_.along == Along::guess) plan.passed_on = {roles_.x};
     for (const Plotted& column : selection_.columns) {
       plan.values.push_back(column.values);
-      plan.passed_on = united(std::move(plan.passed_on), {column.spread, column.count});
+      plan.passed_on = union_of(std::move(plan.passed_on), {column.spread, column.count});
     }
     return plan;
   }
 
   Batch prepare(const Table& table) const {
-    Batch batch{table, parts_of(table, united(roles_.series, roles_.runs))};
+    Batch batch{table, parts_of(table, union_of(roles_.series, roles_.runs))};
     if (!roles_.x.empty() && (!selection_.has_categories || is_plottable(source_of(table, roles_.x))))
       batch.x = table.column<double>(roles_.x);
     for (const std::string& name : roles_.outer) batch.outer.push_back(table.column<double>(name));

@@ -33,6 +33,8 @@ struct ScanPlan {
   bool whole_paths = false;
   /// Whether the batches come last to first.
   bool backward = false;
+  /// Whether to give no warnings, because another scan of the same rows does.
+  bool is_quiet = false;
 };
 
 /// Some rows of one path, after `with`, `join`, `calc`, `burn_in` and `where`. Parameters and the label are constants.

@@ -129,6 +129,7 @@ void Scan::run(const std::function<Consume(Batch&)>& prepare) {
   run_in_order(query_.paths.size(), open, progress);
   progress(query_.paths.size());
   check_names_were_found();
+  if (setup_.plan.is_quiet) return;
   report(warnings_, files_);
   if (drops_first_rows(query_)) remark(files_, query_, burn_in_.summary());
 }

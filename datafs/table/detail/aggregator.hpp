@@ -51,6 +51,7 @@ class Aggregator {
   void merge(const Partial& partial);
   void add(const Table& batch) { merge(prepare(batch)); }
 
+  std::size_t groups() const { return groups_.size(); }
   /// One key so far, with a row for each group.
   Array key(std::size_t position) const { return groups_.key(position); }
   Aggregated results(Warnings& warnings);
