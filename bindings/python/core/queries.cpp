@@ -113,8 +113,9 @@ void define_queries(py::module_& module) {
   });
   module.def("query_plot", [](const py::handle& recipe) {
     return cook(recipe, [](Files& files, Asked asked) {
-      asked.plot.resolution = 4096;  // it only ever becomes a picture, of a width that is not known yet
-      return query_plot(files, asked.query, asked.plot, asked.stats);
+      PlotOptions options = asked.plot;
+      options.resolution = 4096;  // it only ever becomes a picture, of a width that is not known yet
+      return query_plot(files, asked.query, options, asked.stats);
     });
   });
   py::class_<Plot>(module, "Plot")

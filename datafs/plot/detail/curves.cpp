@@ -138,6 +138,7 @@ std::string note_of(const Panel& panel, const Sharing& columns, const Traces& tr
     notes.push_back(fmt::format("smoothed {} {}", options.smooth < 1 ? "with weight" : "over", options.smooth));
   notes.push_back(note_on_endings(columns, traces));
   if (traces.jumps) notes.emplace_back("runs share few x, so the line jumps between them");
+  if (traces.is_coarse) notes.emplace_back("so many lines show only their extremes");
   std::erase(notes, "");
   return fmt::format("{}", fmt::join(notes, "; "));
 }

@@ -33,6 +33,8 @@ class Thinner {
   /// Drops what it need not keep. So many `curves` share the memory of one plot.
   void trim(std::size_t curves);
   Curve finish(std::size_t curves);
+  /// Whether it has had to thin to columns that are several pixels wide.
+  bool is_coarse() const { return cells_ != 0 && cells_ < std::min<std::size_t>(resolution_ / 3, 128); }
 
  private:
   /// The part of one axis that is in sight and has points, cut into cells.

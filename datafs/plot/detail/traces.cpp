@@ -53,6 +53,8 @@ class Line {
     for (Thinner& curve : curves_) curve.trim(lines * curves_.size());
   }
 
+  bool is_coarse() const { return curves_.front().is_coarse(); }
+
   // A column that has a value only now and then, such as a validation loss, is a line without gaps.
   std::vector<Curve> finish(std::size_t lines) {
     if (has_gap_) put({x_, NAN});
@@ -192,6 +194,7 @@ class Tracer {
     for (std::size_t i = 0; i < lines_.size(); ++i) {
       TracedColumn& column = traces_.columns[i % traces_.columns.size()];
       for (const double y : column.curves.emplace_back(lines_[i].finish(lines_.size())).front().y) column.extent.add(y);
+      traces_.is_coarse = traces_.is_coarse || lines_[i].is_coarse();
     }
     return std::move(traces_);
   }

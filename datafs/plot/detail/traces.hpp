@@ -25,6 +25,8 @@ struct Traces {
   std::vector<TracedColumn> columns;
   /// Whether a line goes back and forth between runs that have no x in common.
   bool jumps = false;
+  /// Whether there are so many lines that their thinning shows.
+  bool is_coarse = false;
 };
 
 /// A point for each x of each series, in order. Rows that share one are averaged, by the code that `group` uses.
