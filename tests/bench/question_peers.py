@@ -1,6 +1,7 @@
 """DuckDB and polars on the runs of questions.cpp, as a Parquet file for each run with its parameters as columns."""
 import glob
 import os
+import resource
 
 FILES = "parquet/*.parquet"
 
@@ -9,6 +10,8 @@ def convert():
     import numpy as np
     import pyarrow
     import pyarrow.parquet
+    most_open = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_open, most_open))
     if os.path.isdir("parquet"):
         return
     os.mkdir("parquet")
@@ -25,6 +28,8 @@ def in_duckdb(query, check):
         import pyarrow.compute
         convert()
         database = duckdb.connect()
+        if len(glob.glob(FILES)) + 100 > resource.getrlimit(resource.RLIMIT_NOFILE)[0]:
+            database.execute("set late_materialization_max_rows = 0")  # which keeps every file open
         return (lambda: database.execute(query).fetch_arrow_table(),
                 lambda table: check(lambda name: pyarrow.compute.sum(table[name]).as_py(), table))
     return peer

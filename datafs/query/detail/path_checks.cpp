@@ -102,10 +102,10 @@ void PathRows::check_levels(const Names& chosen) {
 // A filter on the result, as for outliers, is meant to come after the reducer.
 void PathRows::check_reducer_in_calculation(const Step& step, const Array& value, Warnings& warnings) const {
   const std::string& name = values_[step.result].name;
-  if (name.empty() || std::ranges::none_of(step.formula.steps, is_reducer)) return;
   const auto is_calculated = [&](const std::string& column) {
     return std::ranges::count(query_.calc, column, &Query::Calculation::name) != 0;
   };
+  if (std::ranges::none_of(step.formula.steps, is_reducer) || !is_calculated(name)) return;
   const bool is_grouped = !std::ranges::all_of(plan_.by, is_source_name);
   const bool is_filtered =
       drops_first_rows(query_) || (!query_.where.empty() && std::ranges::none_of(compared_, is_calculated));

@@ -15,7 +15,8 @@
 namespace datafs::detail {
 namespace {
 
-const std::string condition_name;
+// No column has this name.
+const std::string condition_name(1, '\0');
 
 bool is_named(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::count(names, name) != 0;

@@ -94,7 +94,7 @@ class PathRows {
   PathFindings findings_;
   Levels levels_;
 
-  /// The stored columns, and a place for the result of each step. The condition's is called "".
+  /// The stored columns, and a place for the result of each step.
   std::vector<Pinned> values_;
   std::unordered_map<std::string, std::size_t> positions_;
   std::vector<Step> steps_;

@@ -98,7 +98,7 @@ Moments moments_of_integer(long double x) {
 }
 
 void MomentsOfGroups::resize(std::size_t groups) {
-  for (std::vector<double>* field : {&count_, &sum_, &centre_, &offset_, &squares_}) field->resize(groups);
+  for (Growing<double>* field : {&count_, &sum_, &centre_, &offset_, &squares_}) field->add_zeros_up_to(groups);
 }
 
 void MomentsOfGroups::update(std::size_t first, std::span<const double> x) {

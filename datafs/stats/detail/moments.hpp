@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "datafs/stats/detail/growing.hpp"
 #include "datafs/store/array.hpp"
 
 namespace datafs::detail {
@@ -46,7 +47,7 @@ class MomentsOfGroups {
   }
 
  private:
-  std::vector<double> count_, sum_, centre_, offset_, squares_;
+  Growing<double> count_, sum_, centre_, offset_, squares_;
 };
 
 /// Completes moments that have count, sum and centre, from the sums of the deviations from it and of their squares.

@@ -1,6 +1,7 @@
 #include "datafs/stats/detail/pipeline.hpp"
 
 #include <condition_variable>
+#include <cstdlib>
 #include <deque>
 #include <mutex>
 #include <optional>
@@ -14,6 +15,13 @@ namespace {
 
 Consume failing_later() {
   return [error = std::current_exception()]() -> bool { std::rethrow_exception(error); };
+}
+
+// glibc hands freed memory back to the kernel at once, so that each batch would fault its pages in anew. Once it has
+// seen a large block freed, it keeps up to twice as much; see M_MMAP_THRESHOLD in mallopt(3).
+void let_malloc_keep_batches() {
+  void* volatile block = std::malloc(std::size_t{4} << 20);
+  std::free(block);
 }
 
 // Each thread does the first thing that it can of these: consume, prepare, open, wait.
@@ -50,6 +58,7 @@ class Pipeline {
   bool is_over() const { return is_stopped_ || done_ == jobs_; }
 
   void share_work() {
+    let_malloc_keep_batches();
     std::size_t workers = 0;
     const Helpers helpers(threads_ - 1, [&] { work([&] { return ++workers; }); });
     work([] { return 0; });

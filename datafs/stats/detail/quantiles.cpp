@@ -57,17 +57,22 @@ class QuantileSearch {
 
   // NaN lies beyond both infinities, and so in no bucket.
   std::vector<std::size_t> count_in_buckets() const {
-    std::vector<std::vector<std::size_t>> counts(tasks_, std::vector<std::size_t>(std::size_t{1} << bucket_bits));
+    constexpr std::size_t outside = std::size_t{1} << bucket_bits;
+    std::vector<std::vector<std::size_t>> counts(tasks_, std::vector<std::size_t>(outside + 8));
     for_each_piece([&](std::size_t task, std::span<const double> values) {
       std::size_t* const buckets = counts[task].data();
       const std::uint64_t first = first_, span = span_;
       const int dropped = shift();
-      for (const double x : values) {
-        if (const std::uint64_t place = ordered_bits(x) - first; place <= span) ++buckets[place >> dropped];
+      // Without a branch, which would be a toss-up, and without adding to one count again and again.
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        const std::uint64_t place = ordered_bits(values[i]) - first;
+        const std::uint64_t is_inside = -static_cast<std::uint64_t>(place <= span);
+        ++buckets[(place >> dropped & is_inside) | ((outside + i % 8) & ~is_inside)];
       }
     });
     for (const std::vector<std::size_t>& more : std::span(counts).subspan(1))
       std::ranges::transform(counts.front(), more, counts.front().begin(), std::plus());
+    counts.front().resize(outside);
     return std::move(counts.front());
   }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "datafs/stats/detail/parallel.hpp"
+#include "datafs/table/detail/batches.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
 
@@ -202,18 +204,21 @@ void Aggregate::merge_own_results(std::size_t groups) {
 }
 
 Array Aggregate::from_moments(const Reducer& reducer, std::size_t groups) const {
-  std::vector<double> results(groups * count_of(cell_));
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    Moments moments = moments_[i];
-    if (is_integer_ && moments.count != 0 && std::abs(moments.sum) < 0x1p52) {  // the sum is exact
-      moments.centre = moments.sum / moments.count;
-      moments.offset = 0;
-    }
-    results[i] = reducer.definition().from_moments(moments);
-  }
   Shape shape = cell_;
   shape.insert(shape.begin(), groups);
-  return Array(std::move(results)).reshaped(shape).astype(checked_result_type(reducer, DType::float64));
+  const std::size_t size = count_of(shape);
+  LargeArray results(DType::float64, shape);
+  parallel_for((size + batch_rows - 1) / batch_rows, [&](std::size_t task) {
+    for (std::size_t i = task * batch_rows; i < std::min((task + 1) * batch_rows, size); ++i) {
+      Moments moments = moments_[i];
+      if (is_integer_ && moments.count != 0 && std::abs(moments.sum) < 0x1p52) {  // the sum is exact
+        moments.centre = moments.sum / moments.count;
+        moments.offset = 0;
+      }
+      results.data<double>()[i] = reducer.definition().from_moments(moments);
+    }
+  });
+  return results.array().astype(checked_result_type(reducer, DType::float64));
 }
 
 std::vector<Array> Aggregate::finish(std::size_t groups, std::span<const std::uint32_t> group_of_series,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "datafs/table/detail/columns.hpp"
 
@@ -46,8 +47,11 @@ Array KeyIndex::Key::encoded(const Array& values) {
 
 Array KeyIndex::Key::decoded() const {
   const DType dtype = type.value_or(DType::float64);
+  const std::span<const std::uint64_t> all(words.data(), words.size());
+  if ((dtype == DType::int64 || dtype == DType::float64) && std::ranges::count(all, missing_word) == 0)
+    return Array::from_bytes(dtype, {all.size()}, words.bytes());
   Builder values(is_float(dtype) ? DType::float64 : dtype);
-  for (const std::uint64_t word : words) {
+  for (const std::uint64_t word : all) {
     if (word == missing_word) {
       values.append_missing(1);
     } else if (dtype == DType::string) {
@@ -80,8 +84,9 @@ Array KeyIndex::widened(Key& key, const Array& values) {
   unify_float_keys(both);
   const Array all = concatenate(both);
   if (std::exchange(key.type, all.dtype()) != all.dtype()) {
-    std::ranges::copy(key.encoded(all.slice(0, size_)).numbers<std::uint64_t>(), key.words.begin());
-    rehash(slots_.size());
+    key.words = {};
+    std::ranges::copy(key.encoded(all.slice(0, size_)).numbers<std::uint64_t>(), key.words.add(size_));
+    rehash();
   }
   return all.slice(size_, all.rows());
 }
@@ -92,11 +97,14 @@ void KeyIndex::take_batch(std::span<const Array> keys) {
     Key& key = keys_[k];
     key.batch = key.encoded(widened(key, keys[k].reshaped({keys[k].rows()})));
     key.batch_words = key.batch.numbers<std::uint64_t>().data();
-    key.step = keys[k].is_scalar() ? 0 : 1;
+    const std::size_t step = keys[k].is_scalar() ? 0 : 1;
+    if (std::exchange(key.step, step) != step && !series_.empty()) rehash();
   }
 }
 
-void KeyIndex::rehash(std::size_t slots) {
+void KeyIndex::rehash() {
+  const std::size_t slots = std::max<std::size_t>(4 * std::bit_floor(size_ + 1), 16);
+  series_.clear();
   slots_.assign(slots, free_slot);
   for (std::uint32_t group = 0; group < size_; ++group) {
     std::uint64_t hash = 0;
@@ -107,7 +115,7 @@ void KeyIndex::rehash(std::size_t slots) {
 }
 
 std::uint32_t KeyIndex::find_or_add(std::size_t row) {
-  if (2 * size_ >= slots_.size()) rehash(std::max<std::size_t>(4 * std::bit_floor(size_ + 1), 16));
+  if (2 * size_ >= slots_.size()) rehash();
   std::uint64_t hash = 0;
   for (const Key& key : keys_) hash = add_to_hash(hash, key.batch_words[row * key.step]);
   for (;; ++hash) {
@@ -117,10 +125,53 @@ std::uint32_t KeyIndex::find_or_add(std::size_t row) {
       if (std::ranges::all_of(keys_, agrees)) return group;
       continue;
     }
-    if (size_ == free_slot) fail(Errc::too_large, "there are more than {} groups", size_);
-    for (Key& key : keys_) key.words.push_back(key.batch_words[row * key.step]);
-    return group = static_cast<std::uint32_t>(size_++);
+    group = static_cast<std::uint32_t>(size_);
+    add_groups(row, 1);
+    return group;
   }
+}
+
+void KeyIndex::add_groups(std::size_t row, std::size_t count) {
+  if (size_ + count > free_slot) fail(Errc::too_large, "there are more than {} groups", free_slot);
+  for (Key& key : keys_) {
+    std::uint64_t* added = key.words.add(count);
+    for (std::size_t i = 0; i < count; ++i) added[i] = key.batch_words[(row + i) * key.step];
+  }
+  size_ += count;
+}
+
+std::strong_ordering KeyIndex::compare(std::size_t row, std::size_t group) const {
+  for (const Key& key : keys_) {
+    if (const auto order = key.batch_words[row * key.step] <=> key.words[group]; std::is_neq(order)) return order;
+  }
+  return std::strong_ordering::equal;
+}
+
+// A row beyond the end of its series is added with all the rising ones after it.
+std::uint32_t KeyIndex::find_in_series(std::size_t row, std::size_t rows) {
+  std::vector<std::uint64_t> scalars;
+  for (const Key& key : keys_) scalars.push_back(key.step == 0 ? *key.batch_words : 0);
+  std::vector<RowRange>& series = series_[scalars];
+  const auto range =
+      std::ranges::partition_point(series, [&](RowRange it) { return std::is_gt(compare(row, it.end - 1)); });
+  if (range != series.end()) {
+    std::size_t low = range->begin;
+    for (std::size_t high = range->end - 1; low < high;) {
+      const std::size_t middle = std::midpoint(low, high);
+      std::tie(low, high) = std::is_gt(compare(row, middle)) ? std::pair(middle + 1, high) : std::pair(low, middle);
+    }
+    return std::is_eq(compare(row, low)) ? static_cast<std::uint32_t>(low) : find_or_add(row);
+  }
+  const auto rises_at = [&](std::size_t at) {
+    const auto key = std::ranges::find_if(
+        keys_, [&](const Key& it) { return it.step != 0 && it.batch_words[at] != it.batch_words[at - 1]; });
+    return key != keys_.end() && key->batch_words[at] > key->batch_words[at - 1];
+  };
+  std::size_t end = row + 1;
+  while (end < rows && rises_at(end)) ++end;
+  series.push_back({size_, size_ + end - row});
+  add_groups(row, end - row);
+  return static_cast<std::uint32_t>(series.back().begin);
 }
 
 // Whether so many rows belong to as many groups in turn.
@@ -148,7 +199,9 @@ std::vector<Stretch> KeyIndex::stretches_of(std::span<const Array> keys, std::si
   take_batch(keys);
   std::vector<Stretch> stretches;
   for (std::uint32_t row = 0; row < rows;) {
-    const std::uint32_t group = find_or_add(row);
+    constexpr std::size_t most_searches = 64;  // beyond which hashing is quicker
+    const bool is_in_order = slots_.empty() && stretches.size() < most_searches + row / most_searches;
+    const std::uint32_t group = is_in_order ? find_in_series(row, rows) : find_or_add(row);
     const std::size_t most = std::min(rows - row, size_ - group);
     std::uint32_t size = 1;
     // It tries ever longer pieces, and after a miss ever shorter ones.

@@ -2,6 +2,9 @@
 
 #include <tsl/robin_map.h>
 
+#include <map>
+
+#include "datafs/stats/detail/growing.hpp"
 #include "datafs/store/array.hpp"
 
 namespace datafs::detail {
@@ -32,7 +35,7 @@ class KeyIndex {
     Array decoded() const;
 
     std::optional<DType> type;
-    std::vector<std::uint64_t> words;  // of each group
+    Growing<std::uint64_t> words;  // of each group
     std::vector<std::unique_ptr<const std::string>> texts;
     tsl::robin_map<std::string_view, std::uint64_t> numbers_of_texts;
     // Of the batch. The step is 0 for a scalar.
@@ -43,11 +46,17 @@ class KeyIndex {
 
   void take_batch(std::span<const Array> keys);
   Array widened(Key& key, const Array& values);
-  void rehash(std::size_t slots);
+  void rehash();
   std::uint32_t find_or_add(std::size_t row);
+  std::uint32_t find_in_series(std::size_t row, std::size_t rows);
+  std::strong_ordering compare(std::size_t row, std::size_t group) const;
+  void add_groups(std::size_t row, std::size_t count);
   bool continues(std::size_t row, std::size_t group, std::size_t size) const;
 
   std::vector<Key> keys_;
+  // While new keys only ever rise, as steps do, they need no hashing. For each set of scalar keys, this has the ranges
+  // of its groups, whose other keys rise throughout. Once any do not, `slots_` is a hash table of all the groups.
+  std::map<std::vector<std::uint64_t>, std::vector<RowRange>> series_;
   std::vector<std::uint32_t> slots_;
   std::size_t size_ = 0;
 };

@@ -62,15 +62,21 @@ Array elementwise(std::span<const Array> arguments, DType result, Each each, boo
   return out.pin().reshaped(shape);
 }
 
+// These need no test for NaN, so their loops become vectors.
+template <class Each>
+constexpr bool keeps_nan = std::is_same_v<Each, std::plus<>> || std::is_same_v<Each, std::minus<>> ||
+                           std::is_same_v<Each, std::multiplies<>> || std::is_same_v<Each, std::divides<>>;
+
 // Of one argument, `each` gets it twice.
 template <class Each>
 Array in_floats(std::span<const Array> x, Each each) {
   if (!are_plain(x))
     return elementwise(x, DType::float64, [&](Items it) { return each(real(it[0]), real(it.back())); });
-  return plain_loop<double>(x, [&](double a, double b) {
-    const double result = each(a, b);
-    return std::isunordered(a, b) ? std::numeric_limits<double>::quiet_NaN() : result;
-  });
+  if constexpr (keeps_nan<Each>) {
+    return plain_loop<double>(x, each);
+  } else {
+    return plain_loop<double>(x, [&](double a, double b) { return std::isunordered(a, b) ? double{NAN} : each(a, b); });
+  }
 }
 
 // No operation gives more than it does at the corners of its arguments' ranges, or than those arguments are.
@@ -235,7 +241,7 @@ Array missing_ones(Arguments x) {
 
 Array power(Arguments x) {
   const bool squares = x[1].is_scalar() && is_real(x[1].dtype()) && !x[1].is_missing(0) && x[1].as<double>() == 2;
-  if (squares) return in_floats(x.first(1), [](double a, double /*same*/) { return a * a; });
+  if (squares) return in_floats(x.first(1), std::multiplies());
   return in_floats(x, [](double a, double b) { return b == 2 ? a * a : std::pow(a, b); });
 }
 
@@ -254,7 +260,7 @@ const std::map<std::pair<std::string, std::size_t>, Function>& functions() {
       {{"+", 2}, exact(std::plus())},
       {{"-", 2}, exact(std::minus())},
       {{"*", 2}, exact(std::multiplies())},
-      {{"/", 2}, of_reals([](double a, double b) { return a / b; })},
+      {{"/", 2}, of_reals(std::divides())},
       {{"//", 2}, exact([](auto a, auto b) { return floor_divide(a, b); }, true)},
       {{"%", 2}, exact([](auto a, auto b) { return modulo(a, b); }, true)},
       {{"pow", 2}, power},

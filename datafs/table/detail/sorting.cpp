@@ -139,16 +139,36 @@ Table sorted_in_parts(const Table& table, const std::vector<SortKey>& keys) {
 TopRows::TopRows(std::vector<SortKey> keys, std::size_t rows, bool from_end)
     : keys_(std::move(keys)), rows_(rows), from_end_(from_end) {}
 
-// Lower is better, and rows that differ may tie. Empty if the first key is no numbers.
-std::vector<double> TopRows::scores(const Table& table) const {
-  const SortKey& key = keys_.front();
-  const Array column = table.column(key.column);
-  if (!is_real(column.dtype()) || !column.cell().empty()) return {};
-  std::vector<double> all(column.rows());
-  const double sign = key.descending == from_end_ ? 1 : -1, missing = from_end_ ? -HUGE_VAL : HUGE_VAL;
-  std::ranges::transform(column.astype(DType::float64).numbers<double>(), all.begin(),
-                         [=](double x) { return is_nan(x) ? missing : sign * x; });
-  return all;
+// Nothing if it is no numbers.
+std::optional<View<double>> TopRows::first_key(const Table& table) const {
+  const Array column = table.column(keys_.front().column);
+  if (!is_real(column.dtype()) || !column.cell().empty()) return std::nullopt;
+  return View<double>(column.astype(DType::float64));
+}
+
+// Lower is better, and rows that differ may tie.
+double TopRows::score(double key) const {
+  if (is_nan(key)) return from_end_ ? -HUGE_VAL : HUGE_VAL;
+  return keys_.front().descending == from_end_ ? key : -key;
+}
+
+// Most blocks have none, which a loop without branches shows.
+std::vector<std::size_t> TopRows::rows_within_bound(const View<double>& key) const {
+  using Pair = double __attribute__((vector_size(16)));
+  constexpr std::size_t block = 32;
+  const double bound = bound_, sign = score(1);
+  std::vector<std::size_t> rows;
+  for (std::size_t first = 0; first < key.size(); first += block) {
+    auto are_beyond = Pair{} == Pair{};
+    const bool is_whole = first + block <= key.size();
+    for (std::size_t i = 0; is_whole && i < block; i += 2)
+      are_beyond &= sign * Pair{key[first + i], key[first + i + 1]} > bound;
+    if (is_whole && are_beyond[0] != 0 && are_beyond[1] != 0) continue;
+    for (std::size_t row = first; row < std::min(first + block, key.size()); ++row) {
+      if (score(key[row]) <= bound) rows.push_back(row);
+    }
+  }
+  return rows;
 }
 
 Table TopRows::best_of(const Table& table) const {
@@ -164,26 +184,22 @@ Table TopRows::prepare(const Table& batch) const {
   for (const SortKey& key : keys_) {
     if (!table.contains(key.column)) table = table.with_column(key.column, std::numeric_limits<float>::quiet_NaN());
   }
-  const std::vector<double> all = scores(table);
-  if (all.empty()) return copy_of_rows(best_of(table));
-  std::vector<std::size_t> rows;
-  const double bound = bound_;
-  for (std::size_t row = 0; row < all.size(); ++row) {
-    if (all[row] <= bound) rows.push_back(row);
-  }
+  const std::optional<View<double>> key = first_key(table);
+  if (!key) return copy_of_rows(best_of(table));
+  std::vector<std::size_t> rows = rows_within_bound(*key);
   if (rows.size() > 2 * rows_) {
     std::vector<std::size_t> best = rows;
-    const auto score = [&](std::size_t row) { return all[row]; };
-    std::ranges::nth_element(best, best.begin() + static_cast<std::ptrdiff_t>(rows_), {}, score);
-    std::erase_if(rows, [&](std::size_t row) { return score(row) > score(best[rows_]); });
+    const auto score_of = [&](std::size_t row) { return score((*key)[row]); };
+    std::ranges::nth_element(best, best.begin() + static_cast<std::ptrdiff_t>(rows_), {}, score_of);
+    std::erase_if(rows, [&](std::size_t row) { return score_of(row) > score_of(best[rows_]); });
   }
   return rows.empty() ? table.slice(0, 0) : copy_of_rows(best_of(table.take(std::move(rows))));
 }
 
 // The bound may have been looser in `prepare`. That must not show, not even in the types of the columns.
 void TopRows::merge(const Table& candidates) {
-  const std::vector<double> all = candidates.rows() != 0 ? scores(candidates) : std::vector<double>();
-  const Table left = all.empty() ? candidates : candidates.filter([&](std::size_t row) { return all[row] <= bound_; });
+  const std::optional<View<double>> key = candidates.rows() != 0 ? first_key(candidates) : std::nullopt;
+  const Table left = key ? candidates.take(rows_within_bound(*key)) : candidates;
   for (std::size_t c = 0; c < left.columns(); ++c) {
     if (kept_.front().contains(left.source(c).name)) continue;
     Pinned blank = Pinned::value(left.source(c).name, Array::blank(DType::float64, 0));
@@ -193,9 +209,8 @@ void TopRows::merge(const Table& candidates) {
   if (left.rows() == 0) return;
   unsorted_ += kept_.emplace_back(left).rows();
   if (unsorted_ < rows_) return;
-  const Table best = finish();
-  const std::vector<double> of_best = scores(best);
-  bound_ = of_best.empty() ? HUGE_VAL : std::ranges::max(of_best);
+  const std::optional<View<double>> best = first_key(finish());
+  bound_ = best && !best->empty() ? score(from_end_ ? best->front() : best->back()) : HUGE_VAL;
 }
 
 Table TopRows::finish() {

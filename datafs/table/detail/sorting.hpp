@@ -26,7 +26,9 @@ class TopRows {
   Table finish();
 
  private:
-  std::vector<double> scores(const Table& table) const;
+  std::optional<View<double>> first_key(const Table& table) const;
+  std::vector<std::size_t> rows_within_bound(const View<double>& key) const;
+  double score(double key) const;
   Table best_of(const Table& table) const;
 
   std::vector<SortKey> keys_;

@@ -135,6 +135,7 @@ Piece Spool::keep(Array rows) {
   if (size > not_worth_spilling && bytes_in_spools + size > always_held) {
     std::call_once(knows_budget_, [&] { budget_ = memory_budget(); });
     if (bytes_in_spools + size > budget_) return spilled(rows);
+    if (rows.dtype() != DType::string) rows = in_huge_pages(rows);
   }
   return std::make_shared<HeldPiece>(std::move(rows), size);
 }
@@ -144,6 +145,24 @@ Piece Spool::keep(const Table& table, std::size_t column) {
   const Piece whole = table.whole_source(column);
   const bool stays_in_its_file = dynamic_cast<const WindowPiece*>(whole.get()) != nullptr && whole->reads_in_part();
   return stays_in_its_file ? whole : keep(table.column(column));
+}
+
+// Copying costs less than the faults of the small pages that the next batches would then need.
+Array Spool::in_huge_pages(const Array& rows) {
+  constexpr std::size_t block_size = std::size_t{7} << 20, alignment = 64;
+  const std::string_view bytes = rows.bytes().view();
+  if (bytes.size() > block_size / 8) return rows;
+  std::unique_lock lock(mutex_);
+  if (!block_.has_room(bytes.size() + alignment)) {
+    block_ = Buffer(block_size);
+    block_.truncate(0);
+  }
+  const std::size_t offset = block_.size();
+  char* const place = block_.extend((bytes.size() + alignment - 1) / alignment * alignment);
+  const Bytes copy = block_.bytes().slice(offset, bytes.size());
+  lock.unlock();
+  std::ranges::copy(bytes, place);
+  return Array::from_bytes(rows.dtype(), rows.shape(), copy).with_gaps(rows.gaps());
 }
 
 Piece Spool::spilled(const Array& rows) {

@@ -29,11 +29,14 @@ class Spool {
 
  private:
   Piece spilled(const Array& rows);
+  Array in_huge_pages(const Array& rows);
 
   std::once_flag knows_budget_, has_file_;
   std::size_t budget_ = 0;
   std::shared_ptr<const Fd> file_;
   std::atomic<std::uint64_t> end_ = 0;
+  std::mutex mutex_;
+  Buffer block_;
 };
 
 /// Numbers to be filled in, which lie in a scratch file if they are beyond the budget.
