@@ -1,7 +1,9 @@
 #include "datafs/query/follow.hpp"
 
 #include "datafs/live/growing.hpp"
+#include "datafs/query/detail/rows.hpp"
 #include "datafs/table/detail/convert.hpp"
+#include "datafs/table/detail/formula.hpp"
 
 namespace datafs {
 namespace {
@@ -26,11 +28,23 @@ bool are_alike(const Table& before, const Table& now) {
   return true;
 }
 
+bool is_computed(const Query& query) { return !query.where.empty() || !query.calc.empty(); }
+
+bool has_reducer(const std::string& expression) {
+  const auto is_column = [](const std::string& /*name*/) { return true; };
+  return !expression.empty() && std::ranges::any_of(detail::parse_formula(expression, is_column).steps, detail::is_reducer);
+}
+
+// Whether a row of the result is settled once its own row has been logged.
+bool keeps_earlier_rows(const Query& query) {
+  const bool looks_at_all = has_reducer(query.where) || std::ranges::any_of(query.calc, has_reducer, &Query::Calculation::expression);
+  const bool drops_rows = query.burn_in.automatic || (is_computed(query) && (query.burn_in.rows != 0 || query.flatten));
+  return !looks_at_all && !drops_rows && query.join.path.empty() && query.short_columns == ShortColumns::pad;
+}
+
 // A journal says so of its values, without any being read.
-bool has_only_grown(const Table& before, const Table& now, const Query& query) {
-  const bool is_computed =
-      !query.where.empty() || !query.calc.empty() || !query.join.path.empty() || query.burn_in.automatic;
-  if (is_computed || query.short_columns != ShortColumns::pad || before.names() != now.names()) return false;
+bool has_only_grown(const Table& before, const Table& now) {
+  if (before.names() != now.names()) return false;
   for (std::size_t c = 0; c < now.columns(); ++c) {
     const Pinned& column = before.source(c);
     if (column.rewritten == 0 || column.rewritten != now.source(c).rewritten) return false;
@@ -47,32 +61,54 @@ Follower::Follower(Query query, std::size_t last, LoadOptions options)
     fail(std::errc::invalid_argument, "only one path can be followed, and not in sorted order");
 }
 
-Follower::News Follower::poll() {
-  const auto now = std::chrono::steady_clock::now();
-  bool anew = false;
-  if (const std::uint64_t version = files_.refresh(query_.paths.front(), patience_for_line); version != version_) {
-    Table fresh = query_table(files_, query_);
-    // An archive stays open. Any other file may have changed by the time that it is read.
-    if (!find_run_file(query_.paths.front())) fresh = fresh.loaded();
-    anew = version_ == 0 || (!has_only_grown(table_, fresh, query_) &&
-                             !are_alike(table_.slice(first_given_, given_), fresh.slice(first_given_, given_)));
-    anew = anew || fresh.rows() < given_;
-    if (fresh.rows() != table_.rows()) quiet_at_ = now + patience_for_row;
-    table_ = std::move(fresh);
-    version_ = version;
-  }
-  if (anew) first_given_ = given_ = table_.rows() - std::min(last_, table_.rows());
-  const bool holds_back = now < quiet_at_ && detail::last_row_is_incomplete(table_);
-  const std::size_t begin = given_;
-  given_ = std::max(given_, table_.rows() - (holds_back ? 1 : 0));
-  return {anew, table_.slice(begin, given_)};
+// Returns whether the rows start again.
+bool Follower::read_again() {
+  // An archive stays open. Any other file may have changed by the time that it is read.
+  const bool is_in_run = find_run_file(query_.paths.front()).has_value();
+  const bool only_grows = keeps_earlier_rows(query_);
+  computes_news_ = is_in_run && only_grows && is_computed(query_);
+  Table fresh = query_table(files_, computes_news_ ? Query{.paths = query_.paths, .with = query_.with} : query_);
+  if (!is_in_run) fresh = fresh.loaded();
+  if (fresh.rows() != table_.rows()) quiet_at_ = std::chrono::steady_clock::now() + patience_for_row;
+  const Table before = std::exchange(table_, std::move(fresh));
+  if (version_ == 0 || table_.rows() < given_) return true;
+  // A column that the query does not show may come later.
+  const bool shows_new_columns = !computes_news_ || query_.columns.empty();
+  const auto is_still_there = [&](const std::string& name) { return table_.contains(name); };
+  if (!std::ranges::all_of(before.names(), is_still_there)) return true;
+  const Table now = shows_new_columns ? table_ : table_.select(before.names());
+  if (only_grows && has_only_grown(before, now)) return false;
+  return !are_alike(before.slice(first_given_, given_), now.slice(first_given_, given_));
 }
 
-Follower::News Follower::drain() {
-  const News news = poll();
-  const std::size_t begin = std::exchange(given_, table_.rows()) - news.rows.rows();
-  return {news.anew, table_.slice(begin, given_)};
+Follower::News Follower::next(bool has_ended) {
+  if (const std::uint64_t version = files_.refresh(query_.paths.front(), patience_for_line); version != version_) {
+    starts_anew_ = read_again() || starts_anew_;
+    version_ = version;
+  }
+  if (starts_anew_) first_given_ = given_ = computes_news_ ? 0 : table_.rows() - std::min(last_, table_.rows());
+  const bool holds_back = !has_ended && std::chrono::steady_clock::now() < quiet_at_ && detail::last_row_is_incomplete(table_);
+  const RowRange rows{given_, std::max(given_, table_.rows() - (holds_back ? 1 : 0))};
+  News news{starts_anew_, table_.slice(rows.begin, rows.end)};
+  if (computes_news_ && !starts_anew_ && rows.begin == rows.end) return {false, last_news_.slice(0, 0)};
+  if (computes_news_) {
+    Query asked = query_;
+    if (starts_anew_) asked.limit = {last_, true};
+    news.rows = detail::table_of_rows(files_, asked, rows);
+    if (!starts_anew_ && news.rows.names() != last_news_.names()) {
+      starts_anew_ = true;
+      return next(has_ended);
+    }
+    last_news_ = news.rows;
+  }
+  given_ = rows.end;
+  starts_anew_ = false;
+  return news;
 }
+
+Follower::News Follower::poll() { return next(false); }
+
+Follower::News Follower::drain() { return next(true); }
 
 Follower::Progress Follower::progress(std::chrono::duration<double> wait_for_file) {
   std::optional<RunStatus> run;

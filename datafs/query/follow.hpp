@@ -25,7 +25,7 @@ class Follower {
   explicit Follower(Query query, std::size_t last = Array::no_row, LoadOptions options = {});
 
   /// What has arrived since the last call. It does not wait, and is cheap if nothing has; of a running job it
-  /// reads the new rows, and otherwise, or with an expression, the whole table. It throws while the path does not exist
+  /// reads the new rows, and of a text file, or where later rows can change earlier ones, the whole table. It throws while the path does not exist
   /// yet, and can be called again.
   News poll();
   /// The same for a job that has ended, so a last row that lacks a value is not held back.
@@ -35,11 +35,18 @@ class Follower {
   Progress progress(std::chrono::duration<double> wait_for_file);
 
  private:
+  News next(bool has_ended);
+  bool read_again();
+
   Query query_;
   std::size_t last_;
   Files files_;
   std::uint64_t version_ = 0;
+  // The result or, if `computes_news_`, the stored rows that the result is computed from as they come.
   Table table_;
+  Table last_news_;
+  bool computes_news_ = false;
+  bool starts_anew_ = false;
   std::size_t first_given_ = 0;
   std::size_t given_ = 0;  // up to this row
   std::chrono::steady_clock::time_point quiet_at_;

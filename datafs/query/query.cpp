@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "datafs/base/default_floats.hpp"
+#include "datafs/query/detail/rows.hpp"
 #include "datafs/query/detail/scan.hpp"
 #include "datafs/table/detail/batches.hpp"
 #include "datafs/table/detail/sorting.hpp"
@@ -72,10 +73,12 @@ Table rows_of(Scan& scan, const Query& query) {
 
 }  // namespace
 
-Table query_table(Files& files, const Query& query) {
+Table query_table(Files& files, const Query& query) { return table_of_rows(files, query, ScanPlan().rows); }
+
+Table detail::table_of_rows(Files& files, const Query& query, RowRange rows) {
   const DefaultFloats floats;
   ScanPlan plan{
-      .columns = query.columns, .aligned = query.aligned, .backward = query.limit.from_end && query.sort.empty()};
+      .columns = query.columns, .aligned = query.aligned, .rows = rows, .backward = query.limit.from_end && query.sort.empty()};
   for (const SortKey& key : query.sort) plan.keys.push_back(key.column);
   Scan scan(files, query, std::move(plan));
   Table table = limited(rows_of(scan, query), query.limit);

@@ -93,7 +93,7 @@ Table query_outline(Files& files, const Query& query);
 /// The rows that one of the paths adds to `query_table`, with the columns and types of `outline`. So other threads or
 /// machines can share the reading. Both throw `std::errc::invalid_argument` for a query with `sort`.
 Table query_part(Files& files, const Query& query, std::size_t position, const Table& outline);
-/// `Query::sort` applies to the result. docs/errors.md says what it holds in memory.
+/// `Query::sort` applies to the result. docs/shell.md says what it holds in memory.
 Table query_stats(Files& files, const Query& query, const StatsQuery& stats = {});
 /// The plot of `query_table`, or with `over` or `derive` that of `query_stats`. Of `stats` it uses those two and
 /// `advise`; the columns and the keys are those of `options`. `conditions` may give each path a name, and the paths of

@@ -114,6 +114,29 @@ TEST_CASE("a follower gives each row once, through folds, and starts anew after 
   CHECK(news() == "anew 0\n5\n");
 }
 
+TEST_CASE("a follower computes only the new rows, which see the earlier ones") {
+  const Scratch scratch;
+  const Store store;
+  store.set("log/x", {1, 2, 4, 8});
+  Autosave autosave(store, scratch / "run.zip", {.interval = std::chrono::hours(1)});
+  Follower follower({.paths = {scratch / "run.zip/log"}, .calc = {{"d", "diff(x)"}}, .where = "x % 3 != 0", .columns = {"d"}}, 2);
+  const auto news = [&] {
+    autosave.flush();
+    const Follower::News got = follower.poll();
+    return (got.anew ? "anew " : "") + rows_text(got.rows);
+  };
+  CHECK(news() == "anew 2\n4\n");
+  CHECK(news().empty());
+  for (const int x : {9, 14}) store.append("log/x", x);
+  CHECK(news() == "5\n");
+  store.set("log/y", {0, 0, 0, 0, 0, 0, 0});
+  store.append("log/x", 20);
+  autosave.fold();
+  CHECK(news() == "6\n");
+  store.set("log/x", {1, 2, 4, 8, 9, 14, 22});
+  CHECK(news() == "anew 5\n8\n");
+}
+
 TEST_CASE("a follower goes on when a later line widens a column's type") {
   const Scratch scratch;
   write_bytes(scratch / "log.csv", "x,y\n1,\n2,3\n");

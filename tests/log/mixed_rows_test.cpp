@@ -36,6 +36,7 @@ void log_mixed_rows(MixedLog& mixed, const Dir& expected, int rows, const std::f
       }
     };
     expected.append("step", std::int64_t{row});
+    if (row == 0) expected.set_meta("step", "datafs.role", "index");
     give(mixed.x, "x", {}, row * 0.5);
     give(mixed.word, "word", {},
          std::string(random() % (row % 500 == 0 ? 90000 : 20), 'w') + (row % 2 == 0 ? "" : "é"));

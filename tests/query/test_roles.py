@@ -60,7 +60,7 @@ def test_runs_that_a_seed_tells_apart_are_carried():
 @needs_package
 def test_a_level_may_have_the_name_of_a_reducer():
     log_run("a.zip", ["mode", "trial"], (2, 3))
-    assert "different levels" in refused("cat", "a.zip/log", "--where", "mode/mode == 1", "--columns", "trial/x")
+    assert "different Log levels" in refused("cat", "a.zip/log", "--where", "mode/mode == 1", "--columns", "trial/x")
 
 
 @needs_package

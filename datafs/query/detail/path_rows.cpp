@@ -196,13 +196,11 @@ PathRows::Names PathRows::chosen_names() {
   wanted.insert(wanted.end(), runs_.begin(), runs_.end());
   if (plan_.columns.empty() && plan_.takes_all) {
     wanted.resize(setup_.label.empty() ? 0 : 1);
-    const auto is_shown = [&](const std::string& name) {
-      return name != setup_.label &&
-             (all.size() == 1 + wanted.size() || is_readable(values_[positions_[name]], findings_.warnings));
-    };
-    Names shown;
-    std::ranges::copy_if(all, std::back_inserter(shown), is_shown);
-    wanted.insert(wanted.end(), shown.begin(), shown.end());
+    all.resize(all.size() - wanted.size());  // the label, which was added last, comes first
+    const bool is_alone = all.size() == 1;
+    for (std::string& name : all) {
+      if (is_alone || is_readable(values_[positions_[name]], findings_.warnings)) wanted.push_back(std::move(name));
+    }
     return wanted;
   }
   const ColumnFinder finder(all);
@@ -273,13 +271,14 @@ void PathRows::cut_into_batches() {
     widest = std::max(widest, count_of(outline.cell()));
   }
   batch_rows_ = rows_in_a_batch(widest);
+  length_ = std::exchange(end_, std::min(end_, plan_.rows.end));
   const auto is_calculated_key = [&](const Step& step) {
     return is_named(plan_.by, values_[step.result].name) || is_named(plan_.over, values_[step.result].name);
   };
   is_burnt_in_by_run_ =
       query_.burn_in.rows != 0 && (query_.short_columns != ShortColumns::pad ||
                                    std::ranges::any_of(steps_, is_calculated_key) || !series_keys(values_).empty());
-  if (!is_burnt_in_by_run_) begin_ = std::min(query_.burn_in.rows, end_);
+  if (!is_burnt_in_by_run_) begin_ = std::min(std::max(query_.burn_in.rows, plan_.rows.begin), end_);
   const auto must_be_loaded = [&](const Pinned& value) {
     return value.source && value.outline().rows() > batch_rows_ && !value.source->reads_in_part();
   };
@@ -288,7 +287,7 @@ void PathRows::cut_into_batches() {
   if (needs_all_rows || end_ <= batch_rows_ ||
       static_cast<std::size_t>(std::ranges::count_if(values_, must_be_loaded)) > most_loaded)
     batch_rows_ = std::max<std::size_t>(end_, 1);
-  if (batches() == 1 && begin_ == 0) return;
+  if (batches() == 1 && end_ - begin_ == length_) return;
   for (Pinned& value : values_) {
     if (value.source && (must_be_loaded(value) || value.outline().shape.empty())) load(value);
   }
@@ -332,7 +331,7 @@ Batch PathRows::batch(std::size_t number) const {
   const RowRange rows{begin_ + number * batch_rows_, std::min(begin_ + (number + 1) * batch_rows_, end_)};
   std::vector<Pinned> values;
   values.reserve(values_.size());
-  for (const Pinned& value : values_) values.push_back(rows == RowRange{0, end_} ? value : window_of(value, rows));
+  for (const Pinned& value : values_) values.push_back(rows == RowRange{0, length_} ? value : window_of(value, rows));
   compute(values, batch.warnings);
   const bool tells_series_apart = is_burnt_in_by_run_ || query_.burn_in.automatic;
   const Names series = tells_series_apart ? series_keys(values) : Names();
@@ -345,7 +344,7 @@ Batch PathRows::batch(std::size_t number) const {
   // The condition is a column for a moment, since it may be longer than the chosen ones.
   if (truth) shown.push_back(Pinned::value(condition_name, *truth));
   Table table = Table::of_values(std::move(shown), query_.short_columns);
-  if (has_only_label || (rows.begin == rows.end && begin_ != 0)) table = table.slice(0, 0);
+  if (has_only_label || (rows.begin == rows.end && length_ != 0)) table = table.slice(0, 0);
 
   if (is_burnt_in_by_run_) {
     table = batch.burn_in.drop_fixed(table, series, query_.burn_in.rows);

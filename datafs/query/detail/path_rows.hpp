@@ -101,7 +101,8 @@ class PathRows {
   std::vector<std::size_t> chosen_;
   Names own_scalars_, runs_, compared_;
 
-  /// The rows that are read, and whether the burn-in is to be found among them.
+  /// The rows that it has, those that are read, and whether the burn-in is to be found among them.
+  std::size_t length_ = 0;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   std::size_t batch_rows_ = 1;

@@ -29,6 +29,8 @@ struct ScanPlan {
   /// Whether the rows will be reduced, and whether those of different paths will be taken together.
   bool reduces = false;
   bool pools = true;
+  /// The rows of each path that are wanted. Expressions still see the others.
+  RowRange rows{0, Array::no_row};
   /// Whether each path is one batch.
   bool whole_paths = false;
   /// Whether the batches come last to first.

@@ -199,7 +199,9 @@ class Sweep {
     const Table table = Table::of_values(std::move(values));
     const Names runs =
         any_is_of_runs(stats_.reducers) ? run_columns(table.select(unit_keys_), {query_.runs, query_.index}) : Names();
-    return [this, counts = unit_counts_.prepare(table), means = unit_means_.prepare(table, runs)] {
+    Aggregator::Partial means = unit_means_.prepare(table, runs);
+    for (const std::string& name : units.unsuited) means.unsuited.push_back(fmt::format("{}/{}", unit_key, name));
+    return [this, counts = unit_counts_.prepare(table), means = std::move(means)] {
       unit_counts_.merge(counts);
       unit_means_.merge(means);
       return true;
@@ -236,8 +238,7 @@ class Sweep {
 
   void add_statistics(std::vector<Pinned>& values) {
     const Aggregated of_rows = takes_rows_ ? rows_.results(warnings_) : Aggregated();
-    Aggregated of_units = unit_means_.results(warnings_);
-    for (Aggregated::Column& column : of_units.columns) column.name.erase(0, std::string_view(unit_key).size() + 1);
+    const Aggregated of_units = unit_means_.results(warnings_, std::string_view(unit_key).size() + 1);
     for (const Aggregated::Column& column : over_.empty() ? of_rows.columns : of_units.columns) {
       std::size_t from_rows = 0, from_units = 0;
       for (const Reducer& reducer : stats_.reducers) {

@@ -166,14 +166,14 @@ void Aggregator::merge(const Partial& partial) {
   }
 }
 
-std::vector<Aggregate*> Aggregator::columns_in_order(Warnings& warnings) {
+std::vector<Aggregate*> Aggregator::columns_in_order(Warnings& warnings, std::size_t prefix) {
   std::vector<std::string> names;
   for (const Aggregate& column : columns_) {
     if (!unsuited_.contains(column.name())) {
       names.push_back(column.name());
     } else {
       warnings.add(fmt::format("'{}' is left out: it is not real numbers in every path, but text or complex in some",
-                               column.name()));
+                               column.name().substr(prefix)));
     }
   }
   std::vector<Aggregate*> ordered;
@@ -184,18 +184,19 @@ std::vector<Aggregate*> Aggregator::columns_in_order(Warnings& warnings) {
   return ordered;
 }
 
-Aggregated Aggregator::results(Warnings& warnings) {
+Aggregated Aggregator::results(Warnings& warnings, std::size_t prefix) {
   const DefaultFloats floats;
   Aggregated all{.unsuited = {unsuited_.begin(), unsuited_.end()}};
   for (std::size_t k = 0; k < options_.by.size(); ++k)
     all.keys.emplace_back(Pinned::value(options_.by[k], groups_.key(k))).shared_meta = keys_meta_[k];
   const std::size_t groups = options_.by.empty() ? 1 : groups_.size();
-  for (Aggregate* column : columns_in_order(warnings)) {
+  for (Aggregate* column : columns_in_order(warnings, prefix)) {
+    const std::string own_name = column->name().substr(prefix);
     const auto place = [&](std::size_t group, std::size_t element) {
-      const std::string name = fmt::format("'{}'", element_name(column->name(), column->cell(), element));
+      const std::string name = fmt::format("'{}'", element_name(own_name, column->cell(), element));
       return all.keys.empty() ? name : name + " at " + keys_text(Table::of_values(all.keys), options_.by, group);
     };
-    all.columns.push_back({column->name(), column->meta(), doing("reduce the column", column->name(), [&] {
+    all.columns.push_back({own_name, column->meta(), doing("reduce the column", own_name, [&] {
                              return column->finish(groups, group_of_series_, {.warnings = &warnings, .name = place});
                            })});
   }

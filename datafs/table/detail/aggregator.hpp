@@ -54,13 +54,14 @@ class Aggregator {
   std::size_t groups() const { return groups_.size(); }
   /// One key so far, with a row for each group.
   Array key(std::size_t position) const { return groups_.key(position); }
-  Aggregated results(Warnings& warnings);
+  /// The names of the columns lose their first `prefix` characters.
+  Aggregated results(Warnings& warnings, std::size_t prefix = 0);
   Table finish(Warnings& warnings) { return results(warnings).wide(options_.reducers); }
 
  private:
   std::vector<std::size_t> columns_in(const Table& batch, std::vector<std::string>& unsuited) const;
   HeldBatch place_in_series(const Partial& partial, const std::vector<Stretch>& in_groups);
-  std::vector<Aggregate*> columns_in_order(Warnings& warnings);
+  std::vector<Aggregate*> columns_in_order(Warnings& warnings, std::size_t prefix);
 
   GroupOptions options_;
   bool in_place_;
