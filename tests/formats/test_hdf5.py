@@ -194,7 +194,8 @@ def test_other_files_are_refused_with_the_cause():
     assert "truncated" in refused("ls", write("cut.h5", open("whole.h5", "rb").read()[:-9]))
     with h5py.File("vast.h5", "w") as file:
         file.create_dataset("x", (10 ** 12,), "f8", chunks=(1000,))
-    assert "unpacks to more than" in refused("stats", "vast.h5")
+    for command in "stats vast.h5", "cp vast.h5 vast.zip":  # with a cap on files, since reading it would fill the disk
+        assert "unpacks to more than" in sh(f"ulimit -f 100000; ! datafs {command} 2>&1")
     assert frame("head", "-n", 2, "vast.h5")["x"].tolist() == [0, 0]
     with h5py.File("links.h5", "w") as file:
         group = file

@@ -26,4 +26,7 @@ def test_head_reads_only_the_start(large):
 def test_stats_holds_only_the_columns_that_it_needs(large):
     found = within_cap("datafs stats t.csv --columns c --where 'd > 0' --stat count,mean")
     assert found.split()[-2:] == [str(ROWS), "3"]
-    assert "out of memory" in sh("! " + capped(100, "datafs tail t.csv 2>&1"))
+
+
+def test_columns_that_exceed_memory_go_to_a_scratch_file(large):
+    assert within_cap("datafs tail -n 1 t.csv").split()[-3:] == ["1", "2", "3"]

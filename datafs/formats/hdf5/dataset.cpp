@@ -53,6 +53,15 @@ void read_records(hid_t dataset, const Layout& layout, std::size_t first_row, co
   }
 }
 
+std::uint64_t most_unpacked_bytes(const OpenedFile& file) {
+  return std::max<std::uint64_t>(limits::unpacked_bytes, file.input.size() * limits::inflation_ratio);
+}
+
+// One that is past the limit is asked for whole, and so is refused. Its parts would each pass.
+bool is_within_limit(const OpenedFile& file, const Shape& shape, const Layout& layout) {
+  return count_of(shape) <= most_unpacked_bytes(file) / std::max<std::size_t>(1, layout.size);
+}
+
 // What all the values of a dataset share.
 struct Stored {
   std::shared_ptr<OpenedFile> file;
@@ -60,13 +69,13 @@ struct Stored {
   Shape shape;
   /// Where the elements lie, if they lie there as they do in memory.
   std::optional<std::uint64_t> offset;
-  bool has_short_chunks = false;
+  bool reads_in_part = false;
 
   std::vector<Array> read(std::size_t first_row, const Shape& part) const {
     const Handle dataset = file->open(address);
     const Layout layout = layout_of(Handle(H5Dget_type(dataset)));
     const std::size_t size = count_of({count_of(part), layout.size});
-    if (size > std::max<std::uint64_t>(limits::unpacked_bytes, file->input.size() * limits::inflation_ratio)) {
+    if (size > most_unpacked_bytes(*file)) {
       fail(Errc::too_large, "it unpacks to more than {} MiB, and more than {} times the size of its file",
            limits::unpacked_bytes >> 20, limits::inflation_ratio);
     }
@@ -109,7 +118,7 @@ class LeafSource final : public Source {
     part.front() = end - begin;
     return read(begin, part);
   }
-  bool reads_in_part() const override { return has_rows() && stored_.has_short_chunks; }
+  bool reads_in_part() const override { return has_rows() && stored_.reads_in_part; }
 
  private:
   bool has_rows() const { return !stored_.shape.empty() && !shown_.shape.empty(); }
@@ -265,7 +274,7 @@ std::optional<Pinned> dataset_node(const std::shared_ptr<OpenedFile>& file, hid_
   if (layout.leaves.empty()) return std::nullopt;
 
   const Stored stored{file, address_of(dataset), *shape, offset_in_place(dataset, type, layout, *shape),
-                      has_short_chunks(creation, *shape)};
+                      has_short_chunks(creation, *shape) && is_within_limit(*file, *shape, layout)};
   const Leaf& leaf = layout.leaves.front();
   Pinned node;
   if (leaf.path.empty()) {
