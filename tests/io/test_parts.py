@@ -4,7 +4,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from harness import capped, datafs, files_in, frame, sh, write
+from harness import capped, datafs, files_in, frame, refused, sh, write
 
 ROWS = 100_000
 
@@ -44,6 +44,16 @@ def test_the_checksums_of_blocks_are_as_the_manual_says():
     sums = [zipfile.crc32(member[:end]) for end in range(128, len(member) + 16384, 16384)]
     field = np.array([0xD936, 4 + 4 * len(sums)], "<u2").tobytes() + np.array([16384, *sums], "<u4").tobytes()
     assert field + member in whole and whole.index(member) % 64 == 0
+
+
+@pytest.mark.unsanitized
+def test_a_member_that_expands_too_far_is_refused_in_parts_too():
+    np.savez("zeros.npz", x=np.zeros(10_000_000))
+    datafs("cp", "--compress", "zeros.npz", "inner.zip")
+    with zipfile.ZipFile("outer.zip", "w", zipfile.ZIP_DEFLATED) as outer:
+        outer.write("inner.zip")
+    assert datafs("tail", "-n", 1, "inner.zip/x").split()[-1] == "0"
+    assert "more than the limit" in refused("tail", "-n", 1, "outer.zip/inner/x")
 
 
 @pytest.mark.unsanitized

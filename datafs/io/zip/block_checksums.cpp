@@ -4,7 +4,6 @@
 
 #include "datafs/io/zip/deflate.hpp"
 #include "datafs/io/zip/zip.hpp"
-#include "datafs/store/limits.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -89,9 +88,7 @@ std::optional<BlockChecksums> BlockChecksums::parse(std::string_view field, cons
     }
     blocks.sums_.push_back(number_at<std::uint32_t>(field, at));
   }
-  if (blocks.sums_.back() != entry.crc) return std::nullopt;
-  if (entry.compressed &&
-      (blocks.packed_ != entry.packed_size || entry.size / limits::inflation_ratio > blocks.packed_))
+  if (blocks.sums_.back() != entry.crc || (entry.compressed && blocks.packed_ != entry.packed_size))
     return std::nullopt;
   return blocks;
 }

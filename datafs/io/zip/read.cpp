@@ -101,7 +101,9 @@ class Archive final : public ZipCallbacks {
 
   bool reads_in_part(const Member& member) const {
     const ZipEntry& entry = member.entry;
-    return member.is_stored() || (entry.compressed && !entry.encrypted && member.parts.has_checksums(reader_, entry));
+    if (member.is_stored()) return true;
+    return entry.compressed && !entry.encrypted && !expands_too_far(entry) &&
+           member.parts.has_checksums(reader_, entry);
   }
 
   void read_part(const Member& member, std::uint64_t offset, std::span<char> out) const {
@@ -164,13 +166,16 @@ class Archive final : public ZipCallbacks {
     }
   }
 
-  Bytes expand(const Member& member, std::uint64_t size) {
+  std::uint64_t packed_size(const ZipEntry& entry) const { return std::min(entry.packed_size, import.outermost_size); }
+  bool expands_too_far(const ZipEntry& entry) const {
     constexpr std::uint64_t always_allowed = std::uint64_t{64} << 20;
-    const std::uint64_t packed = std::min(member.entry.packed_size, import.outermost_size);
-    const std::uint64_t whole = member.entry.size;
-    if (whole > always_allowed && whole / limits::inflation_ratio > packed) {
-      fail(Errc::too_large, "it would expand from {} to {} bytes, more than the limit of {} times", packed, whole,
-           limits::inflation_ratio);
+    return entry.size > always_allowed && entry.size / limits::inflation_ratio > packed_size(entry);
+  }
+
+  Bytes expand(const Member& member, std::uint64_t size) {
+    if (expands_too_far(member.entry)) {
+      fail(Errc::too_large, "it would expand from {} to {} bytes, more than the limit of {} times",
+           packed_size(member.entry), member.entry.size, limits::inflation_ratio);
     }
     if (size > memory_limit())
       fail(Errc::too_large, "it would expand to {} bytes, more than the memory that this job may use", size);
