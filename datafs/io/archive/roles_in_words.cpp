@@ -35,10 +35,9 @@ std::string roles_of(const Schema& schema) {
 void add_tables(Pinned dir, const Path& path, std::vector<std::string>& lines) {
   const std::optional<std::size_t> rows = own_rows(dir);
   for (Pinned& child : dir.children) declare_counters(child, dir.meta());
-  const auto others = std::ranges::stable_partition(
-      dir.children, [&](const Pinned& child) { return !child.is_directory() || is_columns_of(child, rows); });
-  std::vector<Pinned> below(std::make_move_iterator(others.begin()), std::make_move_iterator(others.end()));
-  dir.children.erase(others.begin(), others.end());
+  std::vector<Pinned> below;
+  for (Pinned& child : std::exchange(dir.children, {}))
+    (!child.is_directory() || is_columns_of(child, rows) ? dir.children : below).push_back(std::move(child));
   if (const Schema schema = schema_of(column_values(std::move(dir), {})); !schema.fields.empty())
     lines.push_back(printable(fmt::format("table '{}': {}", path.empty() ? "." : path.string(), roles_of(schema))));
   for (Pinned& child : below) {
