@@ -72,6 +72,9 @@ class Files {
 
   /// Another that finds the same nodes, whose warnings go to `warn`.
   Files for_another_thread(std::function<void(const std::string&)> warn) const;
+  /// Another, which gives these tables as they are now each time that it is asked, as do those made from it. So a pipe
+  /// can be read twice. It must not outlive this one.
+  Files with_tables_open(const std::vector<std::string>& paths);
   /// Passes a message to `LoadOptions::warn`.
   void warn(const std::string& message) const;
 

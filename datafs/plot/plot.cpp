@@ -3,6 +3,8 @@
 #include "datafs/base/default_floats.hpp"
 #include "datafs/plot/detail/derived_curves.hpp"
 #include "datafs/plot/detail/selection.hpp"
+#include "datafs/plot/detail/svg_file.hpp"
+#include "datafs/table/detail/spool.hpp"
 
 namespace datafs {
 
@@ -52,6 +54,11 @@ Plot plot(Pinned node, const PlotOptions& options) {
     pass_hints_down(node);
     return plot(table(std::move(node)), options);
   });
+}
+
+std::string detail::svg_file_of(const Pinned& node) {
+  const SmallBudget budget;
+  return to_svg(plot(node, {.resolution = SvgOptions().width}));
 }
 
 Plot plot(const Dir& dir, const PlotOptions& options) {

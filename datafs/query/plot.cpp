@@ -23,6 +23,17 @@ Query with_hints(Query query) {
   return query;
 }
 
+// A plot looks at the first path before it reads them all, and may read them again, which a pipe does not allow.
+Files keeping_paths_open(Files& files, const Query& query) {
+  if (query.paths.empty()) fail(std::errc::invalid_argument, "a query needs at least one path");
+  Names kept = {query.paths.front()};
+  std::ranges::copy_if(query.paths, std::back_inserter(kept), [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::is_other(path, ignored);
+  });
+  return files.with_tables_open(kept);
+}
+
 // All the columns, and the elements of tensors that the options name.
 void scan_quietly(Files& files, const Query& query, const PlotOptions& options,
                   const std::function<Consume(Batch&)>& prepare) {
@@ -111,16 +122,16 @@ class PlotScanner {
     return goes_on;
   }
 
-  Table sorted() {
-    Names columns = union_of(head_.names(), {condition_key_});
+  Table whole() {
+    Scan scan(files_, query_, plan_for(head_.names()));
     Stacker stacker;
-    scan(columns, [&](const Table& batch) -> PlotRows::InOrder {
-      return [&, part = stacker.prepare(batch)] {
+    scan.run([&](Batch& batch) -> Consume {
+      return [&, part = stacker.prepare(completed(batch, {}))] {
         stacker.add(part);
         return true;
       };
     });
-    return sorted_in_parts(stacker.finish(), query_.sort);
+    return query_.sort.empty() ? stacker.finish() : sorted_in_parts(stacker.finish(), query_.sort);
   }
 
  private:
@@ -163,13 +174,13 @@ Plot plot_of_rows(Files& files, const Query& query, const PlotOptions& options, 
   const Table head = query_plot_head(files, query, options);
   PlotScanner scanner(files, query, options, head, conditions);
   PlotRows rows{head, [&](const Names& columns, const PlotRows::Reader& read) { return scanner.scan(columns, read); },
-                [&] { return query_table(files, query); }};
+                [&] { return scanner.whole(); }};
   PlotOptions of_conditions = options;
   if (!conditions.empty()) {
     rows.head = head.with_column(scanner.condition_key(), conditions.front());
     of_conditions.by.insert(of_conditions.by.begin(), scanner.condition_key());
   }
-  if (!query.sort.empty()) rows = rows_of(scanner.sorted());
+  if (!query.sort.empty()) rows = rows_of(scanner.whole());
   return doing("plot", query.paths.front(), [&] { return plot_rows(rows, of_conditions); });
 }
 
@@ -256,9 +267,10 @@ Table query_plot_head(Files& files, const Query& asked, const PlotOptions& optio
   return head;
 }
 
-Plot query_plot(Files& files, const Query& asked, const PlotOptions& options, const StatsQuery& stats,
+Plot query_plot(Files& all_files, const Query& asked, const PlotOptions& options, const StatsQuery& stats,
                 const Names& conditions) {
   const Query query = with_hints(asked);
+  Files files = keeping_paths_open(all_files, query);
   PlotOptions with_roles = options;
   with_roles.roles = {union_of(query.runs, options.roles.runs),
                       query.index.empty() ? options.roles.index : query.index};

@@ -32,3 +32,20 @@ def test_the_numbers_of_a_long_line_are_not_thinned():
     y = np.random.default_rng(0).normal(size=150_000)
     np.save("y.npy", y)
     assert drawn("y.npy")["mean"].tolist() == y.tolist()
+
+
+@pytest.mark.unsanitized
+def test_means_that_do_not_fit_in_memory_draw_the_same_picture():
+    random = np.random.default_rng(1)
+    np.savez("a.npz", x=random.integers(1_000_000, size=2_000_000), y=random.integers(100, size=2_000_000))
+    sh("datafs plot a.npz -x x --band none -o held.svg")
+    sh(capped(128, "datafs plot a.npz -x x --band none -o sorted.svg"))
+    assert read("sorted.svg") == read("held.svg")
+
+
+@pytest.mark.unsanitized
+def test_the_mount_draws_in_little_memory(fuse):
+    np.savez("a.npz", **{"t/step": np.arange(ROWS), "t/y": np.arange(ROWS) % 1000.0})
+    sh(capped(128, "datafs mount a.npz view"))
+    assert ">step</text>" in sh("cat view/t.svg")
+    sh("datafs unmount view")

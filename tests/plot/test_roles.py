@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from drawing import drawn, figure, save_log
-from harness import datafs, frame, refused, write
+from harness import datafs, frame, refused, sh, write
 from series import autoregressive
 
 
@@ -105,3 +105,40 @@ def test_nothing_is_averaged_unasked():
     write("u.csv", "epoch,trial,y\n0,0,1.0\n0,1,2.0\n1,0,4.0\n1,1,5.0\n")
     assert points(drawn("u.csv")) == [[0, 1], [1, 2], [2, 4], [3, 5]] and "trial, counted on" in figure("u.csv")[0]
     assert points(drawn(write("v.csv", "step\n5\n7\n"))) == [[0, 5], [1, 7]]
+
+
+def test_a_time_that_does_not_rise_is_drawn_as_a_measure():
+    assert points(drawn(write("t.csv", "y,time\n3,0.5\n1,0.7\n"))) == [[0.5, 3], [0.7, 1]]
+    assert set(drawn(write("t.csv", "y,time\n3,0.5\n1,0.2\n"))["series"]) == {"y", "time"}
+
+
+def test_a_sweep_over_runs_keeps_epochs_apart_and_guesses_no_x():
+    for run in range(2):
+        save_log(f"{run}.zip", ["epoch", "step"], np.arange(6.0).reshape(3, 2) + 2 * run)
+        write(f"{run}.csv", "t,y\n0.5,1\n1.5,2\n")
+    assert points(drawn("*.zip/log/step", "--over", "source")) == [[i, i + 1] for i in range(6)]
+    assert "-x names" in refused("plot", "[01].csv", "--over", "source")
+
+
+def test_each_x_has_the_burn_in_that_stats_gives_it():
+    write("t.csv", "T,E\n" + "".join(f"{t},{e}\n" for t in (1, 2) for e in (100, t, t + 2)))
+    assert points(drawn("t.csv", "-x", "T", "--burn-in", 1, warns="first")) == [[1, 2], [2, 3]]
+
+
+def test_a_column_that_only_a_later_path_has_is_drawn():
+    write("a.csv", "step,y\n0,1\n1,2\n")
+    write("b.csv", "step,y,z\n0,3,5\n1,4,6\n")
+    assert drawn("[ab].csv", "--mean", warns="'z' is missing")["mean"].tolist() == [2, 3, 5, 6]
+
+
+@pytest.mark.parametrize("flags", [[], ["--mean"], ["--kind", "histogram"], ["--kind", "heat"], ["--over", "seed"]])
+def test_a_pipe_is_read_once_and_warns_once(flags):
+    write("t.csv", "seed,step,y\n0,0,1\n0,1,2\nnot,a,row,at,all\n1,0,3\n1,1,6\n")
+    said = sh(f"cat t.csv | datafs plot - {' '.join(flags)} -o piped.csv 2>&1")
+    assert said.count("is no row") == 1
+    assert pd.read_csv("piped.csv").equals(drawn("t.csv", *flags, warns="is no row"))
+
+
+def test_pipes_are_averaged():
+    sh(r"datafs plot <(printf 'step,y\n0,1\n1,2\n') <(printf 'step,y\n0,3\n1,6\n') -x step --by step -o drawn.csv")
+    assert points(pd.read_csv("drawn.csv")) == [[0, 2], [1, 4]]

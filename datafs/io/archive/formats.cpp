@@ -11,7 +11,7 @@
 #include "datafs/io/npy/npy.hpp"
 #include "datafs/io/text/json_file.hpp"
 #include "datafs/io/text/read.hpp"
-#include "datafs/plot/plot.hpp"
+#include "datafs/plot/detail/svg_file.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/convert.hpp"
@@ -54,9 +54,7 @@ void write_npy(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) {
   npy_content(*floats)->write_to(sink);
 }
 
-void write_svg(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) {
-  sink.write(to_svg(plot(node, {.resolution = SvgOptions().width})));
-}
+void write_svg(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) { sink.write(svg_file_of(node)); }
 
 std::vector<Format> built_in_formats() {
   const auto is_npy = [](std::string_view start) { return start.starts_with("\x93NUMPY"); };

@@ -326,6 +326,7 @@ std::optional<Pinned> Resolver::find(const fs::path& path, OpenAs how) {
 
 // The wish holds only for a file of its own on disk. What the trail keeps was read for another wish.
 Pinned Resolver::open_table(const fs::path& path, ColumnFilter wanted) {
+  if (open_tables_ && open_tables_->contains(path)) return open_tables_->at(path);
   if (!wanted || is_zip_name(path.native()) || path.native().find(".zip/") != std::string::npos)
     return open(path, OpenAs::table);
   const SplitPath split = doing("open", path.string(), [&] { return this->split(path); });

@@ -35,6 +35,10 @@ class Resolver {
   SplitPath split(const fs::path& path) const;
   void fence_in(const fs::path& folder) { import_.fence = std::make_shared<const fs::path>(fs::canonical(folder)); }
 
+  void keep_open(std::map<fs::path, Pinned> tables) {
+    open_tables_ = std::make_shared<const std::map<fs::path, Pinned>>(std::move(tables));
+  }
+
   const Import& import() const { return import_; }
 
  private:
@@ -75,6 +79,7 @@ class Resolver {
   std::map<fs::path, Followed> followed_;
   std::set<fs::path> held_open_;  // those of them that have a `run`
   std::uint64_t changes_ = 0;
+  std::shared_ptr<const std::map<fs::path, Pinned>> open_tables_;
 };
 
 }  // namespace datafs::detail

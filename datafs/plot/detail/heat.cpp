@@ -76,10 +76,10 @@ Panel of_tensor(const Table& with_counters, const Table& table, std::size_t colu
   const Shape cell = source.outline().cell();
   Panel panel{.right = hints.axis};
   panel.right.label = with_unit(hints.label.empty() ? source.name : hints.label, hints.unit);
-  const std::size_t row = options.row.value_or(table.rows() - 1);
+  const std::size_t row = options.row.value_or(std::min(table.rows(), source.outline().rows()) - 1);
   if (options.row && row >= table.rows())
     fail(std::errc::result_out_of_range, "there is no row {}, as '{}' has {}", row, source.name, table.rows());
-  if (table.rows() == 0 || count_of(cell) == 0) return panel;
+  if (row >= table.rows() || count_of(cell) == 0) return panel;
   if (cell.size() == 1 && !options.row) {
     fill_with_rows(panel, table, {source.name}, cell.back(), options.resolution);
     return panel;

@@ -24,6 +24,12 @@ Levels levels_of(const Table& table) {
   return Levels(columns);
 }
 
+// A `time` that has its role only by its name may as well be how long each row took.
+bool is_clock(const Field* field) {
+  return field != nullptr && field->role == Role::index && field->origin == Origin::convention &&
+         !is_counter_name(field->name);
+}
+
 std::string first_that(const Table& table, const Names& names, bool (*suits)(const Pinned&)) {
   const auto found =
       std::ranges::find_if(names, [&](const std::string& name) { return suits(source_of(table, name)); });
@@ -108,7 +114,7 @@ Roles RoleReader::roles(PlotKind kind, const std::string& column) const {
   const Names free = free_columns(column);
   const Names keys = asked_x_.empty() ? keys_of_statistics(free, roles.runs) : Names();
   const bool may_guess = !roles.pools && keys.empty() && kind == PlotKind::line;
-  const Names index = may_guess ? with_inner_counter(index_of(column), free, roles.runs) : index_of(column);
+  const Names index = may_guess ? index_to_draw(index_of(column), free, roles.runs) : index_of(column);
   const auto take = [&](std::string x, Along along) {
     if (!roles.x.empty() || x.empty() || kind == PlotKind::histogram) return;
     roles.x = std::move(x);
@@ -121,7 +127,7 @@ Roles RoleReader::roles(PlotKind kind, const std::string& column) const {
   if (roles.x.empty()) take(guessed_x(free, keys, roles.runs), Along::guess);
 
   for (const std::string& name : roles.along == Along::index ? index : Names()) {
-    const bool counts = is_integer(source_of(head_, name).outline().dtype);
+    const bool counts = is_integer(source_of(head_, name).outline().dtype) && !is_clock(schema_.find(name));
     if (counts && name != roles.x && name != index.back() && !has(roles.runs, name)) roles.outer.push_back(name);
   }
   // The rows of a table of statistics come in any order, which is no sign of a resumed run.
@@ -140,10 +146,9 @@ Roles RoleReader::roles(PlotKind kind, const std::string& column) const {
 bool RoleReader::is_key(const std::string& column) const {
   const Field* field = schema_.find(column);
   if (field == nullptr) return false;
-  const bool is_clock = field->origin == Origin::convention && !is_integer(field->type);
   const bool varies_by_run = field->role == Role::parameter && !source_of(head_, column).outline().shape.empty();
   return field->role == Role::run || field->role == Role::part || varies_by_run ||
-         (field->role == Role::index && !is_clock) || has(by_, column) || levels_.counter_of(column) == column;
+         (field->role == Role::index && !is_clock(field)) || has(by_, column) || levels_.counter_of(column) == column;
 }
 
 bool RoleReader::are_of_one_level(const std::string& a, const std::string& b) const {
@@ -156,10 +161,13 @@ Names RoleReader::index_of(const std::string& column) const {
   return options_.roles.index.empty() ? union_of(index, {levels_.counter_of(column)}) : options_.roles.index;
 }
 
-// Where a conventional counter repeats, the integers after it may be what counts within it, as `trial` does in `epoch`.
-Names RoleReader::with_inner_counter(Names index, const Names& free, const Names& runs) const {
+// Only for lines that average nothing. A `time` among the measures is left there unless it rises. Where a conventional
+// counter repeats, the integers after it may be what counts within it, as `trial` does in `epoch`.
+Names RoleReader::index_to_draw(Names index, const Names& free, const Names& runs) const {
   const auto last = index.empty() ? free.end() : std::ranges::find(free, index.back());
-  if (free.end() - last < 3 || schema_.find(*last)->origin != Origin::convention) return index;
+  if (last == free.end() || schema_.find(*last)->origin != Origin::convention) return index;
+  if (is_clock(schema_.find(*last)) && last != free.begin() && !rises_in_each(head_, *last, runs)) return {};
+  if (free.end() - last < 3) return index;
   const std::string& next = last[1];
   const Names keys = union_of(runs, index);
   const bool counts = is_integer(source_of(head_, next).outline().dtype) && !has(options_.columns, next);

@@ -52,7 +52,7 @@ class RoleReader {
 
  private:
   Names index_of(const std::string& column) const;
-  Names with_inner_counter(Names index, const Names& free, const Names& runs) const;
+  Names index_to_draw(Names index, const Names& free, const Names& runs) const;
   Names runs_of(const std::string& column) const;
   Names series_of(PlotKind kind, const Roles& roles) const;
   Names free_columns(const std::string& column) const;

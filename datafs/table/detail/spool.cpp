@@ -14,6 +14,7 @@ namespace {
 
 // So little is not worth asking for the budget.
 constexpr std::size_t always_held = std::size_t{8} << 20;
+thread_local int small_budgets = 0;
 constexpr const char* scratch_name = "a scratch file in TMPDIR";
 
 std::atomic<std::size_t> bytes_in_spools = 0;
@@ -123,7 +124,13 @@ class SpilledPiece final : public Source {
 
 }  // namespace
 
-std::size_t memory_budget() { return std::min<std::uint64_t>(memory_share() / 8, std::uint64_t{256} << 20); }
+std::size_t memory_budget() {
+  if (small_budgets != 0) return always_held / 2;
+  return std::min<std::uint64_t>(memory_share() / 8, std::uint64_t{256} << 20);
+}
+
+SmallBudget::SmallBudget() { ++small_budgets; }
+SmallBudget::~SmallBudget() { --small_budgets; }
 
 Piece piece_in_memory(Array rows) { return std::make_shared<HeldPiece>(std::move(rows), 0); }
 

@@ -12,6 +12,15 @@ namespace datafs::detail {
 /// How many bytes of rows an operator may hold in memory.
 std::size_t memory_budget();
 
+/// While it lives, the calling thread has the least budget, as it is a guest in someone else's process.
+class SmallBudget {
+ public:
+  SmallBudget();
+  SmallBudget(const SmallBudget&) = delete;
+  SmallBudget& operator=(const SmallBudget&) = delete;
+  ~SmallBudget();
+};
+
 /// Some rows of one column, which can be read again.
 using Piece = std::shared_ptr<const Source>;
 
