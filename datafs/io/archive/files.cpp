@@ -75,12 +75,8 @@ Files Files::for_another_thread(std::function<void(const std::string&)> warn) co
 }
 
 Files Files::with_tables_open(const std::vector<std::string>& paths) {
-  std::map<fs::path, Pinned> tables;
-  for (const std::string& path : paths) {
-    if (!tables.contains(path)) tables.emplace(path, open(path, OpenAs::table));
-  }
   Files other = for_another_thread([this](const std::string& message) { warn(message); });
-  other.resolver_->keep_open(std::move(tables));
+  other.resolver_->keep_open(paths, *resolver_);
   return other;
 }
 

@@ -197,6 +197,7 @@ SplitPath Resolver::split_on_trail(const fs::path& path) const {
 
 Pinned Resolver::open_outermost(const SplitPath& path, bool tables) const {
   if (start_tree_ && path.on_disk == in_memory) return *start_tree_;
+  if (open_files_.contains(path.on_disk)) return open_files_.at(path.on_disk);
   const auto followed = followed_.find(path.on_disk);
   Import import = import_;
   import.following = followed != followed_.end() && followed->second.growing;
@@ -325,8 +326,17 @@ std::optional<Pinned> Resolver::find(const fs::path& path, OpenAs how) {
 }
 
 // The wish holds only for a file of its own on disk. What the trail keeps was read for another wish.
+void Resolver::keep_open(const std::vector<std::string>& paths, Resolver& opener) {
+  for (const std::string& path : paths) {
+    if (open_tables_.contains(path)) continue;
+    open_tables_.emplace(path, opener.open(path, OpenAs::table));
+    if (opener.trail_file_ && !opener.trail_.empty())
+      open_files_.emplace(*opener.trail_file_, opener.trail_.front().node);
+  }
+}
+
 Pinned Resolver::open_table(const fs::path& path, ColumnFilter wanted) {
-  if (open_tables_ && open_tables_->contains(path)) return open_tables_->at(path);
+  if (open_tables_.contains(path)) return open_tables_.at(path);
   if (!wanted || is_zip_name(path.native()) || path.native().find(".zip/") != std::string::npos)
     return open(path, OpenAs::table);
   const SplitPath split = doing("open", path.string(), [&] { return this->split(path); });

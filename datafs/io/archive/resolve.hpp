@@ -35,9 +35,7 @@ class Resolver {
   SplitPath split(const fs::path& path) const;
   void fence_in(const fs::path& folder) { import_.fence = std::make_shared<const fs::path>(fs::canonical(folder)); }
 
-  void keep_open(std::map<fs::path, Pinned> tables) {
-    open_tables_ = std::make_shared<const std::map<fs::path, Pinned>>(std::move(tables));
-  }
+  void keep_open(const std::vector<std::string>& paths, Resolver& opener);
 
   const Import& import() const { return import_; }
 
@@ -79,7 +77,8 @@ class Resolver {
   std::map<fs::path, Followed> followed_;
   std::set<fs::path> held_open_;  // those of them that have a `run`
   std::uint64_t changes_ = 0;
-  std::shared_ptr<const std::map<fs::path, Pinned>> open_tables_;
+  // What `keep_open` has opened, and the files on disk that those are in.
+  std::map<fs::path, Pinned> open_tables_, open_files_;
 };
 
 }  // namespace datafs::detail
