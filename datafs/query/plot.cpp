@@ -68,9 +68,11 @@ Table with_columns_of_all_paths(const Table& head, Files& files, Query query, co
     return [&, own = batch.is_first ? batch.table : Table()] {
       for (std::size_t c = 0; c < own.columns(); ++c) {
         const Pinned& column = own.source(c);
-        const bool agrees =
-            head.contains(column.name) && (is_plottable(column) || !is_plottable(source_of(head, column.name)));
-        if (agrees || std::ranges::count(others, column.name, &Pinned::name) != 0) continue;
+        const auto agrees_with = [&](const Pinned& known) { return is_plottable(column) || !is_plottable(known); };
+        if (head.contains(column.name) && agrees_with(source_of(head, column.name))) continue;
+        const auto other = std::ranges::find(others, column.name, &Pinned::name);
+        if (other != others.end() && agrees_with(*other)) continue;
+        if (other != others.end()) others.erase(other);
         const Array blank = Array::blank(column.outline().dtype, head.rows(), column.outline().cell());
         others.emplace_back(Pinned::value(column.name, blank)).shared_meta = column.shared_meta;
       }

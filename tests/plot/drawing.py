@@ -24,8 +24,8 @@ def figure(*words):
 def save_log(path, levels, rounds, **params):
     """The inner level of a `Log` of two, with a list of `y` for each value of the outer counter."""
     outer, inner = levels
-    columns = {outer: [i for i, ys in enumerate(rounds) for _ in ys], inner: [i for ys in rounds for i in range(len(ys))],
-               "y": np.concatenate(rounds)}
+    columns = {outer: [i for i, ys in enumerate(rounds) for _ in ys],
+               inner: [i for ys in rounds for i in range(len(ys))], "y": np.concatenate(rounds)}
     with open(path, "wb") as file:
         np.savez(file, **{f"log/{inner}/{name}": values for name, values in columns.items()},
                  **{f"params/{name}": value for name, value in params.items()})

@@ -40,13 +40,14 @@ def test_a_step_that_never_starts_again_is_the_whole_index(header):
 
 def test_runs_count_for_lines_and_for_mcse():
     rows = pd.DataFrame([{"step": step, "particle": p, "T": 1, "E": e} for p in range(4)
-                         for step, e in enumerate(autoregressive(0.9, 4000, seed=p))]).sort_values("step", kind="stable")
-    rows.to_csv("t.csv", index=False)
+                         for step, e in enumerate(autoregressive(0.9, 4000, seed=p))])
+    rows.sort_values("step", kind="stable").to_csv("t.csv", index=False)
     lines = drawn("t.csv", "--runs", "particle", "--columns", "E")
     assert lines.groupby("series").size().to_dict() == {f"particle {p}": 4000 for p in range(4)}
-    expected = frame("stats", "t.csv", "--runs", "particle", "--by", "T", "--columns", "E", "--stat", "mcse")["E/mcse"][0]
+    expected = frame("stats", "t.csv", "--runs", "particle", "--by", "T", "--columns", "E", "--stat", "mcse")
     found = drawn("t.csv", "--runs", "particle", "-x", "T", "--mean", "--columns", "E", "--band", "mcse")
-    assert found["error"].tolist() == pytest.approx([expected]) and expected > 3 * rows["E"].sem()
+    assert found["error"].tolist() == pytest.approx(expected["E/mcse"].tolist())
+    assert found["error"][0] > 3 * rows["E"].sem()
 
 
 def test_a_group_is_drawn_against_its_own_steps():
@@ -105,6 +106,7 @@ def test_nothing_is_averaged_unasked():
     write("u.csv", "epoch,trial,y\n0,0,1.0\n0,1,2.0\n1,0,4.0\n1,1,5.0\n")
     assert points(drawn("u.csv")) == [[0, 1], [1, 2], [2, 4], [3, 5]] and "trial, counted on" in figure("u.csv")[0]
     assert points(drawn(write("v.csv", "step\n5\n7\n"))) == [[0, 5], [1, 7]]
+    assert drawn("v.csv", "--index", "step").empty
 
 
 def test_a_time_that_does_not_rise_is_drawn_as_a_measure():

@@ -92,7 +92,9 @@ RoleReader::RoleReader(const Table& head, const PlotOptions& options)
     if (is_source_name(field.name) && is_text(source_of(head, field.name))) sources_.push_back(field.name);
   }
   // A counter that is alone is there to be drawn.
-  if (head.columns() == sources_.size() + 1) schema_ = {};
+  if (head.columns() != sources_.size() + 1) return;
+  schema_.index.clear();
+  for (Field& field : schema_.fields) field.role = Role::measure;
 }
 
 PlotKind RoleReader::kind() const {
