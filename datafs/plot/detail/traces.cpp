@@ -225,7 +225,7 @@ class Tracer {
       const Numbers& numbers = batch.columns.emplace_back(Numbers{table.column<double>(column.values),
                                                                   numbers_if_named(table, column.spread),
                                                                   numbers_if_named(table, column.count)});
-      batch.has_gaps.push_back(std::ranges::any_of(numbers.values, is_nan<double>));
+      batch.has_gaps.push_back(std::ranges::any_of(numbers.values, [](double y) { return is_nan(y); }));
     }
     return batch;
   }
