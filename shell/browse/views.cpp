@@ -120,7 +120,6 @@ const Table& Explorer::table(const Call& call) {
   return kept(table_, key(call, {}), [&] {
     const Call command = command_of(call);
     Query query = query_of_view(command, conditions_of(call, command));
-    if (!is_summary(call)) query.burn_in = {};  // which `cat` does not have
     const Table made =
         (is_summary(call) ? query_stats(files_, query, stats_query_of(command)) : query_table(files_, query))
             .loaded_for_slices();
@@ -231,7 +230,7 @@ Meta Explorer::probe_answer(const Call& call) {
 }
 
 Explorer::Download Explorer::download(const Call& call) {
-  constexpr std::array table_options = {"calc", "where", "sort", "columns", "with", "from-path"};
+  constexpr std::array table_options = {"calc", "where", "sort", "columns", "with", "from-path", "burn-in"};
   std::unique_lock lock(mutex_);
   warnings_.clear();
   version(call);

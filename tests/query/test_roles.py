@@ -38,17 +38,34 @@ def test_a_column_named_by_its_path_settles_like_one_named_by_an_option():
     assert by_path.equals(frame("stats", "one.csv", "--columns", "E", "--burn-in", "auto", warns="dropped"))
 
 
-def test_a_key_that_cannot_be_runs_is_refused_with_an_option_that_settles_it():
-    rows = pd.DataFrame({"seed": np.repeat([1, 2], 12), "tick": np.tile(np.arange(12), 2),
+def two_runs():
+    return pd.DataFrame({"seed": np.repeat([1, 2], 12), "tick": np.tile(np.arange(12), 2),
                          "side": list("LLRRRLRRLLLR" * 2), "E": np.arange(24)})
+
+
+def test_a_key_that_differs_in_every_row_of_a_run_is_a_step():
+    two_runs().to_csv("a.csv", index=False)
+    found = frame("stats", "a.csv", "--by", "tick", "--burn-in", 4, "--columns", "E", warns="told apart by seed\n")
+    assert found["E/mean"].tolist() == list(range(10, 18))
+
+
+def test_a_key_that_may_be_a_state_or_a_step_is_refused_with_an_option_that_settles_it():
+    rows = two_runs()
     rows.to_csv("a.csv", index=False)
-    kept = rows[rows["tick"] >= 4]
-    for key, advice in ("side", ["--runs", "source,seed"]), ("tick", ["--index", "tick"]):
-        query = ["stats", "a.csv", "--by", key, "--sort", key, "--columns", "E"]
-        for words in ["--burn-in", 4], ["--burn-in", "auto"], ["--calc", "E=diff(E)"]:
-            assert "say " + " ".join(advice) in refused(*query, *words)
-        found = frame(*query, *advice, "--burn-in", 4, warns="8 of 24 rows in all; runs are told apart by seed\n")
-        assert found["E/mean"].tolist() == kept.groupby(key)["E"].mean().tolist()
+    rows.drop(columns="seed").to_csv("b.csv", index=False)
+    for words in ["--burn-in", 4], ["--burn-in", "auto"], ["--calc", "E=diff(E)"]:
+        assert "say --runs source,seed" in refused("stats", "a.csv", "--by", "side", *words)
+        assert "say --index tick" in refused("stats", "b.csv", "--by", "tick", *words)
+    found = frame("stats", "a.csv", "--by", "side", "--sort", "side", "--runs", "source,seed", "--burn-in", 4,
+                  warns="8 of 24 rows in all; runs are told apart by seed\n")
+    assert found["E/mean"].tolist() == rows[rows["tick"] >= 4].groupby("side")["E"].mean().tolist()
+    found = frame("stats", "b.csv", "--by", "tick", "--index", "tick", "--burn-in", 4, warns="first 4 of 24")
+    assert found["E/count"].tolist() == [2] * 8 + [1] * 4
+
+
+def test_a_time_that_is_measured_has_a_say_in_the_burn_in():
+    pd.DataFrame({"time": autoregressive(0, 2000) + 30 * np.exp(-np.arange(2000) / 40)}).to_csv("a.csv", index=False)
+    assert frame("stats", "a.csv", "--burn-in", "auto", warns="dropped")["count"][0] < 1950
 
 
 def test_runs_that_a_seed_tells_apart_are_carried():

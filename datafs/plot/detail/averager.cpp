@@ -8,7 +8,7 @@ namespace datafs::detail {
 
 Averager::Averager(Plan plan) : plan_(std::move(plan)), has_warned_(plan_.values.size()) {
   constexpr std::size_t bytes_per_group = 32;  // for its keys, and again for each column
-  most_groups_ = memory_budget() / (bytes_per_group * (1 + plan_.values.size() + plan_.passed_on.size()));
+  most_groups_ = budget_of_results() / (bytes_per_group * (1 + plan_.values.size() + plan_.passed_on.size()));
   start();
 }
 

@@ -27,23 +27,35 @@ Table columns_that_may_have_roles(const std::vector<Pinned>& values, const Query
   return Table::of_values(std::move(found));
 }
 
-// The rows of different runs follow one another or take strict turns. A state stays for a while, and comes back.
-bool comes_and_goes(const Groups& outer, const Groups& inner) {
+// How often, within the `outer` groups, the `inner` one changes.
+std::size_t count_stretches(const Groups& outer, const Groups& inner) {
   const std::vector<std::uint32_t> run_of_row = outer.all();
   const std::vector<std::uint32_t> group_of_row = inner.all();
   std::vector<std::optional<std::uint32_t>> latest(outer.first_rows.size());
   std::size_t stretches = 0;
   for (std::size_t row = 0; row < outer.rows; ++row)
     stretches += std::exchange(latest[run_of_row[row]], group_of_row[row]) != group_of_row[row] ? 1 : 0;
+  return stretches;
+}
+
+// The rows of different runs follow one another or take strict turns. A state stays for a while, and comes back.
+bool comes_and_goes(const Groups& outer, const Groups& inner) {
+  const std::size_t stretches = count_stretches(outer, inner);
   return stretches > inner.first_rows.size() && stretches < outer.rows;
 }
 
-// Keys of groups that have no role tell runs apart, unless their rows cannot be those of runs.
+Names joined(Names names, const Names& more) {
+  names.insert(names.end(), more.begin(), more.end());
+  return names;
+}
+
+// Keys of groups that have no role tell runs apart. This throws if their rows look more like the steps or the states
+// of a run.
 void check_keys_make_runs(const Table& table, const Names& known, const Names& keys) {
-  Names all = known;
-  all.insert(all.end(), keys.begin(), keys.end());
-  const Groups outer = find_groups(table, known), inner = find_groups(table, all);
-  const bool counts_rows = inner.first_rows.size() == table.rows() && outer.first_rows.size() < table.rows();
+  const Groups outer = find_groups(table, known), inner = find_groups(table, joined(known, keys));
+  const std::size_t series = inner.first_rows.size();
+  const bool are_short = series * series > table.rows() * outer.first_rows.size();
+  const bool counts_rows = series == table.rows() || (are_short && count_stretches(outer, inner) == table.rows());
   if (!counts_rows && !comes_and_goes(outer, inner)) return;
   Names runs = known;
   runs.insert(runs.begin(), source_column);
@@ -85,9 +97,12 @@ Names PathRows::series_keys(const std::vector<Pinned>& values) const {
     const Field* field = schema.find(name);
     if (field == nullptr || field->role != Role::index) add(name, keys);
   }
-  if (!keys.empty()) check_keys_make_runs(Table::of_values(std::move(columns)), known, keys);
-  known.insert(known.end(), keys.begin(), keys.end());
-  return known;
+  if (keys.empty()) return known;
+  const Table table = Table::of_values(std::move(columns));
+  // One row is no series, so a key that differs in every row of a run cannot tell runs apart.
+  std::erase_if(keys, [&](const std::string& key) { return find_groups(table, joined(known, {key})).first_rows.size() == table.rows(); });
+  if (!keys.empty()) check_keys_make_runs(table, known, keys);
+  return joined(known, keys);
 }
 
 void PathRows::check_levels(const Names& chosen) {

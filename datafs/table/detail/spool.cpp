@@ -124,10 +124,9 @@ class SpilledPiece final : public Source {
 
 }  // namespace
 
-std::size_t memory_budget() {
-  if (small_budgets != 0) return always_held / 2;
-  return std::min<std::uint64_t>(memory_share() / 8, std::uint64_t{256} << 20);
-}
+std::size_t budget_of_results() { return small_budgets != 0 ? always_held / 2 : memory_share() / 8; }
+
+std::size_t memory_budget() { return std::min(budget_of_results(), std::size_t{256} << 20); }
 
 SmallBudget::SmallBudget() { ++small_budgets; }
 SmallBudget::~SmallBudget() { --small_budgets; }
@@ -179,7 +178,7 @@ Piece Spool::spilled(const Array& rows) {
 
 LargeArray::LargeArray(DType dtype, Shape shape) : dtype_(dtype), shape_(std::move(shape)) {
   const std::size_t size = count_of(shape_) * item_size(dtype);
-  if (size <= always_held || size <= memory_share() / 8) {
+  if (size <= always_held || size <= budget_of_results()) {
     Buffer buffer(size);
     data_ = buffer.edit();
     bytes_ = buffer.bytes();

@@ -9,7 +9,9 @@
 
 namespace datafs::detail {
 
-/// How many bytes of rows an operator may hold in memory.
+/// How many bytes a result may take in memory, before a scratch file is worth its time.
+std::size_t budget_of_results();
+/// The same of rows that are only kept for later, for which a scratch file costs little.
 std::size_t memory_budget();
 
 /// While it lives, the calling thread has the least budget, as it is a guest in someone else's process.
