@@ -63,7 +63,7 @@ Table top_rows(Scan& scan, const Query& query) {
   return top.finish();
 }
 
-Table rows_of(Scan& scan, const Query& query) {
+Table scanned_rows(Scan& scan, const Query& query) {
   if (!query.sort.empty() && query.limit.rows <= batch_rows) return top_rows(scan, query);
   const bool is_as_stored = query.paths.size() == 1 && query.where.empty() && query.calc.empty() &&
                             !drops_first_rows(query) && query.sort.empty();
@@ -81,7 +81,7 @@ Table detail::table_of_rows(Files& files, const Query& query, RowRange rows) {
       .columns = query.columns, .aligned = query.aligned, .rows = rows, .backward = query.limit.from_end && query.sort.empty()};
   for (const SortKey& key : query.sort) plan.keys.push_back(key.column);
   Scan scan(files, query, std::move(plan));
-  Table table = limited(rows_of(scan, query), query.limit);
+  Table table = limited(scanned_rows(scan, query), query.limit);
   if (query.columns.empty()) return table;
   std::vector<std::string> columns = query.columns;
   if (!scan.label().empty()) columns.insert(columns.begin(), scan.label());
