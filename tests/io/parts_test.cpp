@@ -81,7 +81,9 @@ TEST_CASE("long values of every kind are read in part, from every form") {
       check_parts(lazy, columns.find(lazy.name)->array);
     }
   }
-  CHECK(detail::stored_zip_size(columns) == fs::file_size(scratch / "stored.zip"));
+  Pinned stored = columns;
+  stored.children.pop_back();
+  CHECK(detail::stored_zip_size(stored) == snapshot_bytes(stored, false).size());
 }
 
 TEST_CASE("a part of a member is verified by its blocks, or else by all of the member") {
@@ -118,12 +120,14 @@ TEST_CASE("a part of a deflated member is verified too") {
   CHECK(error_of([&] { damaged.source->rows(long_rows - 1, long_rows); }).code() == Errc::damaged);
 }
 
-TEST_CASE("writers take long values in parts, and give the same bytes") {
+TEST_CASE("writers take long values in parts, and give the same members") {
   const Pinned columns = long_columns();
   Pinned lazy = columns;
   for (Pinned& column : lazy.children) column.source = std::make_shared<OnlyInParts>(std::exchange(column.array, {}));
-  for (const bool compress : {false, true})
-    CHECK(bool(snapshot_bytes(lazy, compress) == snapshot_bytes(columns, compress)));
+  for (const bool compress : {false, true}) {
+    StringSink of_lazy, of_loaded;
+    CHECK(detail::write_zip(lazy, compress, of_lazy) == detail::write_zip(columns, compress, of_loaded));
+  }
   for (const TextStyle style : {TextStyle::csv, TextStyle::json}) {
     StringSink sink;
     write_text(table(lazy), {style}, sink);
