@@ -1,6 +1,8 @@
 // Evaluating a formula's steps in turn.
 #include "datafs/table/expression.hpp"
 
+#include <bit>
+
 #include <algorithm>
 #include <map>
 
@@ -62,6 +64,21 @@ Array take_step(const Scope& scope, const Formula& formula, const FormulaStep& s
   return reduce_all(scope, formula, step.name, std::move(arguments[0]));
 }
 
+// It packs 64 at a time into bits, so that the false ones cost no branch.
+std::vector<std::size_t> true_rows(std::span<const bool> truth) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr std::uint64_t bytes_to_bits = 0x0102040810204080;
+  std::vector<std::size_t> rows;
+  for (std::size_t first = 0; first < truth.size(); first += 64) {
+    std::array<std::uint64_t, 8> words{};
+    std::memcpy(words.data(), &truth[first], std::min(sizeof words, truth.size() - first));
+    std::uint64_t bits = 0;
+    for (std::size_t w = 0; w < words.size(); ++w) bits |= (words[w] * bytes_to_bits) >> 56 << (8 * w);
+    for (; bits != 0; bits &= bits - 1) rows.push_back(first + static_cast<std::size_t>(std::countr_zero(bits)));
+  }
+  return rows;
+}
+
 }  // namespace
 
 Scope detail::scope_of(const Table& table, std::vector<std::string> runs) {
@@ -106,14 +123,10 @@ Table detail::rows_where(const Table& table, const Array& truth, std::string_vie
   const View<bool> all = checked_truth(truth, condition);
   if (all.is_scalar()) return table.slice(0, all[0] ? table.rows() : 0);
   const std::span keep(all.data(), std::min(all.rows(), table.rows()));
-  const auto first = std::ranges::find(keep, true);
-  const auto end = std::find(first, keep.end(), false);
-  if (std::find(end, keep.end(), true) == keep.end())
-    return table.slice(static_cast<std::size_t>(first - keep.begin()), static_cast<std::size_t>(end - keep.begin()));
-  std::vector<std::size_t> rows(static_cast<std::size_t>(std::ranges::count(keep, true)) + 1);
-  for (std::size_t row = 0, kept = 0; row < keep.size(); kept += keep[row++] ? 1 : 0) rows[kept] = row;  // no branch
-  rows.pop_back();
-  return table.take(std::move(rows));
+  std::vector<std::size_t> rows = true_rows(keep);
+  if (rows.empty()) return table.slice(0, 0);
+  const bool lie_together = rows.back() - rows.front() + 1 == rows.size();
+  return lie_together ? table.slice(rows.front(), rows.back() + 1) : table.take(std::move(rows));
 }
 
 Array evaluate(const Table& table, std::string_view expression) {

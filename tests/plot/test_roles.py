@@ -58,7 +58,7 @@ def test_a_group_is_drawn_against_its_own_steps():
     assert points(found.query("series == 'valid/values'")) == [[2, 3.5], [4, 1.5]] and len(found) == 6
     assert points(drawn("t.json", "--columns", "valid/values")) == [[2, 3.5], [4, 1.5]]
     assert not any("NaN" in text for text in figure("t.json")[0])
-    assert "different levels" in refused("plot", "t.json", "-x", "train/steps", "--columns", "valid/values")
+    assert "different Log levels or groups" in refused("plot", "t.json", "-x", "train/steps", "--columns", "valid/values")
 
 
 def test_a_guessed_x_decides_no_mean():

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "datafs/plot/detail/averager.hpp"
+#include "datafs/table/detail/batches.hpp"
 #include "datafs/table/detail/trailing_gap.hpp"
 
 namespace datafs::detail {
@@ -328,6 +329,7 @@ class Tracer {
         if (!spread.empty()) dot.spread = spread[row];
         if (!lacks_count) dot.count = count.empty() ? 1 : count[row];
         line.add(dot);
+        if ((i + 1) % batch_rows == 0) line.trim(series_.size() * columns.size());
       }
       line.trim(series_.size() * columns.size());
     }

@@ -68,28 +68,46 @@ Moments merge(const Moments& a, const Moments& b) {
           a.squares + b.squares + gap * gap * (a.count * b.count / count)};
 }
 
-// The kernel's two passes, with each row added to its own group.
+// Deviations are taken from each group's first number. Where that proves to lie far out, so that digits would be lost,
+// they are taken again from the mean.
 std::vector<Moments> moments_by_group(std::span<const double> x, std::span<const std::uint32_t> group_of_row,
                                       std::size_t groups) {
   using Pair = double __attribute__((vector_size(16)));
-  std::vector<Pair> sums(groups);  // of the numbers and of ones, and then of deviations and their squares
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    if (!is_nan(x[i])) sums[group_of_row[i]] += Pair{x[i], 1};
+  struct alignas(32) Sums {
+    Pair deviations = {};  // and their squares
+    double centre = nan;
+    std::size_t count = 0;
+  };
+  std::vector<Sums> sums(groups);
+  for (std::size_t i = 0, without_centre = groups; i < x.size() && without_centre != 0; ++i) {
+    if (double& centre = sums[group_of_row[i]].centre; is_nan(centre) && is_finite(x[i])) {
+      centre = x[i];
+      --without_centre;
+    }
   }
+  for (Sums& own : sums) own.centre = is_nan(own.centre) ? 0 : own.centre;
   std::vector<Moments> all(groups);
-  std::vector<double> centres(groups);
-  for (std::size_t g = 0; g < groups; ++g) {
-    const Pair sum = std::exchange(sums[g], Pair());
-    if (sum[1] != 0) all[g] = {.count = sum[1], .sum = sum[0], .centre = centres[g] = sum[0] / sum[1]};
+  for (bool is_first_pass = true;; is_first_pass = false) {
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      if (std::isnan(x[i])) continue;
+      Sums& own = sums[group_of_row[i]];
+      const double deviation = x[i] - own.centre;
+      own.deviations += Pair{deviation, deviation * deviation};
+      ++own.count;
+    }
+    bool is_accurate = true;
+    for (std::size_t g = 0; g < groups; ++g) {
+      const auto [deviations, centre, count] = sums[g];
+      if (count == 0) continue;
+      Moments& m = all[g] = {.count = static_cast<double>(count), .centre = centre};
+      m.sum = m.count * centre + deviations[0];
+      add_deviations(m, deviations[0], is_finite(deviations[0]) ? deviations[1] : nan);
+      const bool lies_far_out = deviations[1] > 64 * m.squares;
+      is_accurate = is_accurate && !lies_far_out;
+      sums[g] = {.centre = lies_far_out ? centre + m.offset : centre};
+    }
+    if (is_accurate || !is_first_pass) return all;
   }
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    const double deviation = x[i] - centres[group_of_row[i]];
-    if (!is_nan(x[i])) sums[group_of_row[i]] += Pair{deviation, deviation * deviation};
-  }
-  for (std::size_t g = 0; g < groups; ++g) {
-    if (all[g].count != 0) add_deviations(all[g], sums[g][0], sums[g][1]);
-  }
-  return all;
 }
 
 Moments moments_of_integer(long double x) {

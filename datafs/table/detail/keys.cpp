@@ -9,26 +9,40 @@
 namespace datafs::detail {
 namespace {
 
-// For integers in a short range, such as counters, a plain table is much quicker than hashing.
-std::optional<Groups> groups_of_close_integers(const Array& key) {
+// Nothing if the range is long, or if any number lies outside it.
+std::optional<Groups> groups_in_range(std::span<const std::uint64_t> x, std::uint64_t origin, std::uint64_t range) {
   constexpr std::uint32_t unseen = std::numeric_limits<std::uint32_t>::max();
-  if (!is_integer(key.dtype()) || key.has_missing_rows() || key.rows() >= unseen) return std::nullopt;
-  const Array wide = key.dtype() == DType::uint64 ? key : key.astype(DType::int64);
-  const auto [low, high] = block_bounds(wide.numbers<std::int64_t>().data(), wide.rows());
-  const auto origin = static_cast<std::uint64_t>(low);
-  const std::uint64_t range = static_cast<std::uint64_t>(high) - origin;
-  if (range > key.rows() + 1024) return std::nullopt;
-  Groups groups{key.rows()};
-  std::vector<std::uint32_t> seen(range + 1, unseen);
-  const std::span<const std::uint64_t> x = wide.numbers<std::uint64_t>();
-  for (std::size_t row = 0; row < x.size() && groups.first_rows.size() < seen.size(); ++row) {
-    if (seen[x[row] - origin] != unseen) continue;
-    seen[x[row] - origin] = static_cast<std::uint32_t>(groups.first_rows.size());
-    groups.first_rows.push_back(row);
+  if (range > x.size() + 1024 || x.size() >= unseen) return std::nullopt;
+  Groups groups{.rows = x.size(), .of_row = std::vector<std::uint32_t>(x.size())};
+  std::vector<std::uint32_t> table(range + 1, unseen);
+  std::uint32_t* const seen = table.data();
+  std::uint32_t* const of_row = groups.of_row.data();
+  for (std::size_t row = 0; row < x.size(); ++row) {
+    const std::uint64_t place = x[row] - origin;
+    if (place > range) return std::nullopt;
+    if (seen[place] == unseen) [[unlikely]] {
+      seen[place] = static_cast<std::uint32_t>(groups.first_rows.size());
+      groups.first_rows.push_back(std::size_t{row});
+    }
+    of_row[row] = seen[place];
   }
-  groups.of_row.resize(x.size());
-  std::ranges::transform(x, groups.of_row.begin(), [&](std::uint64_t value) { return seen[value - origin]; });
   return groups;
+}
+
+// For integers in a short range, such as counters, a plain table is much quicker than hashing. The first rows mostly
+// show the range, which saves a pass.
+std::optional<Groups> groups_of_close_integers(const Array& key) {
+  constexpr std::size_t sample = 512, margin = 256;
+  if (!is_integer(key.dtype()) || key.has_missing_rows()) return std::nullopt;
+  const Array wide = key.dtype() == DType::uint64 ? key : key.astype(DType::int64);
+  const auto by_first = [&](std::size_t rows) {
+    const auto [low, high] = block_bounds(wide.numbers<std::int64_t>().data(), rows);
+    const std::uint64_t range = static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low);
+    return groups_in_range(wide.numbers<std::uint64_t>(), static_cast<std::uint64_t>(low) - margin,
+                           std::max(range, range + 2 * margin));
+  };
+  std::optional<Groups> groups = by_first(std::min(sample, key.rows()));
+  return groups || key.rows() <= sample ? std::move(groups) : by_first(key.rows());
 }
 
 }  // namespace
