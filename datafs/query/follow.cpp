@@ -32,12 +32,14 @@ bool is_computed(const Query& query) { return !query.where.empty() || !query.cal
 
 bool has_reducer(const std::string& expression) {
   const auto is_column = [](const std::string& /*name*/) { return true; };
-  return !expression.empty() && std::ranges::any_of(detail::parse_formula(expression, is_column).steps, detail::is_reducer);
+  return !expression.empty() &&
+         std::ranges::any_of(detail::parse_formula(expression, is_column).steps, detail::is_reducer);
 }
 
 // Whether a row of the result is settled once its own row has been logged.
 bool keeps_earlier_rows(const Query& query) {
-  const bool looks_at_all = has_reducer(query.where) || std::ranges::any_of(query.calc, has_reducer, &Query::Calculation::expression);
+  const bool looks_at_all =
+      has_reducer(query.where) || std::ranges::any_of(query.calc, has_reducer, &Query::Calculation::expression);
   const bool drops_rows = query.burn_in.automatic || (is_computed(query) && (query.burn_in.rows != 0 || query.flatten));
   return !looks_at_all && !drops_rows && query.join.path.empty() && query.short_columns == ShortColumns::pad;
 }
@@ -87,7 +89,8 @@ Follower::News Follower::next(bool has_ended) {
     version_ = version;
   }
   if (starts_anew_) first_given_ = given_ = computes_news_ ? 0 : table_.rows() - std::min(last_, table_.rows());
-  const bool holds_back = !has_ended && std::chrono::steady_clock::now() < quiet_at_ && detail::last_row_is_incomplete(table_);
+  const bool holds_back =
+      !has_ended && std::chrono::steady_clock::now() < quiet_at_ && detail::last_row_is_incomplete(table_);
   const RowRange rows{given_, std::max(given_, table_.rows() - (holds_back ? 1 : 0))};
   News news{starts_anew_, table_.slice(rows.begin, rows.end)};
   if (computes_news_ && !starts_anew_ && rows.begin == rows.end) return {false, last_news_.slice(0, 0)};

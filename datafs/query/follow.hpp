@@ -24,9 +24,9 @@ class Follower {
   /// query has one path and no `sort`.
   explicit Follower(Query query, std::size_t last = Array::no_row, LoadOptions options = {});
 
-  /// What has arrived since the last call. It does not wait, and is cheap if nothing has; of a running job it
-  /// reads the new rows, and of a text file, or where later rows can change earlier ones, the whole table. It throws while the path does not exist
-  /// yet, and can be called again.
+  /// What has arrived since the last call. It does not wait, and is cheap if nothing has. Of a running job it reads the
+  /// new rows; of a text file, or where later rows can change earlier ones, the whole table. It throws while the path
+  /// does not exist yet, and can be called again.
   News poll();
   /// The same for a job that has ended, so a last row that lacks a value is not held back.
   News drain();

@@ -77,8 +77,10 @@ Table query_table(Files& files, const Query& query) { return table_of_rows(files
 
 Table detail::table_of_rows(Files& files, const Query& query, RowRange rows) {
   const DefaultFloats floats;
-  ScanPlan plan{
-      .columns = query.columns, .aligned = query.aligned, .rows = rows, .backward = query.limit.from_end && query.sort.empty()};
+  ScanPlan plan{.columns = query.columns,
+                .aligned = query.aligned,
+                .rows = rows,
+                .backward = query.limit.from_end && query.sort.empty()};
   for (const SortKey& key : query.sort) plan.keys.push_back(key.column);
   Scan scan(files, query, std::move(plan));
   Table table = limited(scanned_rows(scan, query), query.limit);

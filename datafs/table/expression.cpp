@@ -66,8 +66,8 @@ Array take_step(const Scope& scope, const Formula& formula, const FormulaStep& s
 
 // It packs 64 at a time into bits, so that the false ones cost no branch.
 std::vector<std::size_t> true_rows(std::span<const bool> truth) {
-  static_assert(std::endian::native == std::endian::little);
-  constexpr std::uint64_t bytes_to_bits = 0x0102040810204080;
+  constexpr std::uint64_t bytes_to_bits =
+      std::endian::native == std::endian::little ? 0x0102040810204080 : 0x8040201008040201;
   std::vector<std::size_t> rows;
   for (std::size_t first = 0; first < truth.size(); first += 64) {
     std::array<std::uint64_t, 8> words{};

@@ -119,7 +119,8 @@ TEST_CASE("a follower computes only the new rows, which see the earlier ones") {
   const Store store;
   store.set("log/x", {1, 2, 4, 8});
   Autosave autosave(store, scratch / "run.zip", {.interval = std::chrono::hours(1)});
-  Follower follower({.paths = {scratch / "run.zip/log"}, .calc = {{"d", "diff(x)"}}, .where = "x % 3 != 0", .columns = {"d"}}, 2);
+  Follower follower(
+      {.paths = {scratch / "run.zip/log"}, .calc = {{"d", "diff(x)"}}, .where = "x % 3 != 0", .columns = {"d"}}, 2);
   const auto news = [&] {
     autosave.flush();
     const Follower::News got = follower.poll();

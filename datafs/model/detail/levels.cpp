@@ -92,7 +92,8 @@ std::optional<std::string> Levels::mismatch(const std::vector<std::string>& colu
     if (first == nullptr) first = &column;
     if (first == &column || count_alike(counters_.at(level_of(*first)), counters_.at(level))) continue;
     return fmt::format(
-        "'{}' and '{}' are of different Log levels or groups, whose rows do not match; end the path at one level, such as {}, "
+        "'{}' and '{}' are of different Log levels or groups, whose rows do not match; end the path at one level, such "
+        "as {}, "
         "which has the counters of those above it, and join any other",
         *first, column, level);
   }

@@ -100,7 +100,9 @@ Names PathRows::series_keys(const std::vector<Pinned>& values) const {
   if (keys.empty()) return known;
   const Table table = Table::of_values(std::move(columns));
   // One row is no series, so a key that differs in every row of a run cannot tell runs apart.
-  std::erase_if(keys, [&](const std::string& key) { return find_groups(table, joined(known, {key})).first_rows.size() == table.rows(); });
+  std::erase_if(keys, [&](const std::string& key) {
+    return find_groups(table, joined(known, {key})).first_rows.size() == table.rows();
+  });
   if (!keys.empty()) check_keys_make_runs(table, known, keys);
   return joined(known, keys);
 }

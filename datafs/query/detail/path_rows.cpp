@@ -369,7 +369,8 @@ PathRows::Names PathRows::burn_in_voters(const Table& table, const Names& series
     const std::string& name = field.name;
     const bool is_key = is_named(series, name) || is_named(plan_.by, name) || is_named(plan_.over, name);
     const bool is_asked = plan_.columns.empty() ? plan_.takes_all : asked.selects(name);
-    const bool may_be_a_duration = field.role == Role::index && field.origin == Origin::convention && !is_counter_name(name);
+    const bool may_be_a_duration =
+        field.role == Role::index && field.origin == Origin::convention && !is_counter_name(name);
     const bool is_measure = field.role == Role::measure || may_be_a_duration;
     if (asked.names(name) || (is_measure && !is_key && (is_asked || is_named(plan_.measured, name))))
       voters.push_back(name);
