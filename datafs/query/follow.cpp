@@ -87,6 +87,7 @@ Follower::News Follower::next(bool has_ended) {
   if (const std::uint64_t version = files_.refresh(query_.paths.front(), patience_for_line); version != version_) {
     starts_anew_ = read_again() || starts_anew_;
     version_ = version;
+    query_.remark = [](const std::string& /*said_once*/) {};
   }
   if (starts_anew_) first_given_ = given_ = computes_news_ ? 0 : table_.rows() - std::min(last_, table_.rows());
   const bool holds_back =

@@ -75,7 +75,7 @@ struct StatsQuery {
   std::vector<std::string> by;
   /// By default `default_reducers()` for groups, and else `describe_reducers()`.
   std::vector<Reducer> reducers;
-  /// As `carry_forward`, along the last key.
+  /// As `carry_forward`, along the keys that are the index, or else the last one that has no role.
   bool carry = false;
   /// The keys of the independent units. Each column is averaged within each unit, and the reducers run across units.
   std::vector<std::string> over;

@@ -3,12 +3,10 @@
 
 #include <map>
 
+#include "datafs/catalog/runs.hpp"
 #include "datafs/query/query.hpp"
 
 namespace datafs {
-
-/// The runs in and below a folder on disk, relative to it. None for any other path.
-std::vector<std::string> find_runs(Files& files, const std::string& folder);
 
 struct RunsOptions {
   /// The table within each run whose last values are shown. By default one of middling length.

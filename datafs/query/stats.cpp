@@ -57,6 +57,7 @@ class Grouping {
  private:
   Table of_all_paths() {
     Aggregator aggregator({stats_.by, stats_.reducers, query_.columns});
+    if (stats_.carry) along_ = keys_to_carry_along();
     std::vector<Table> last_rows;
     scan_.run([&](Batch& batch) {
       return advice_.look_at(batch, [&, partial = aggregator.prepare(batch.table, batch.runs, batch.is_first),
@@ -69,25 +70,40 @@ class Grouping {
     if (stats_.by.empty()) return aggregator.results(warnings_).tall(stats_.reducers);
     if (!stats_.carry) return aggregator.finish(warnings_);
     carry(stack_keyed(last_rows, stats_.by), aggregator);
-    return aggregator.finish(warnings_).sort({stats_.by.back()});
+    return aggregator.finish(warnings_).sort({along_.begin(), along_.end()});
+  }
+
+  // The keys that are the index, outermost first. Without any, the last key that has no other role.
+  std::vector<std::string> keys_to_carry_along() {
+    const Schema schema = scan_.schema();
+    const auto role_of = [&](const std::string& key) { return schema.find(key) != nullptr ? schema.find(key)->role : conventional_role(key); };
+    std::vector<std::string> keys = schema.index;
+    std::erase_if(keys, [&](const std::string& key) { return std::ranges::count(stats_.by, key) == 0 || role_of(key) != Role::index; });
+    const auto is_free = [&](const std::string& key) { return role_of(key) == Role::measure || role_of(key) == Role::index; };
+    const auto last = std::find_if(stats_.by.rbegin(), stats_.by.rend(), is_free);
+    if (keys.empty()) keys.push_back(last != stats_.by.rend() ? *last : stats_.by.back());
+    return keys;
   }
 
   Table rows_to_carry(const Batch& batch) const {
-    if (!stats_.carry || !batch.table.contains(stats_.by.back())) return {};
+    const auto is_here = [&](const std::string& name) { return batch.table.contains(name); };
+    if (!stats_.carry || !std::ranges::all_of(along_, is_here)) return {};
     std::vector<std::string> runs = batch.runs;
     runs.insert(runs.end(), stats_.by.begin(), stats_.by.end());
-    std::erase_if(runs,
-                  [&](const std::string& name) { return name == stats_.by.back() || !batch.table.contains(name); });
+    std::erase_if(runs, [&](const std::string& name) { return std::ranges::count(along_, name) != 0 || !is_here(name); });
     const bool is_label_used = std::ranges::count(stats_.by, scan_.label()) != 0;
-    return last_rows_of_runs(is_label_used ? batch.table : batch.table.without(scan_.label()), stats_.by.back(), runs);
+    return last_rows_of_runs(is_label_used ? batch.table : batch.table.without(scan_.label()), along_, runs);
   }
 
   void carry(const Table& last_rows, Aggregator& aggregator) const {
-    const Array keys = aggregator.key(stats_.by.size() - 1);
-    const Array steps = keys.take(find_groups({&keys, 1}, keys.rows()).first_rows);
+    Row keys;
+    for (const std::string& key : along_)
+      keys.emplace_back(key, aggregator.key(static_cast<std::size_t>(std::ranges::find(stats_.by, key) - stats_.by.begin())));
+    const Table all(keys);
+    const Table steps = all.take(find_groups(all, along_).first_rows);
     const std::size_t at_once = rows_in_a_batch(steps.rows() / 8);
     for (std::size_t first = 0; first < last_rows.rows(); first += at_once)
-      aggregator.add(carried_rows(last_rows.slice(first, first + at_once), stats_.by.back(), steps));
+      aggregator.add(carried_rows(last_rows.slice(first, first + at_once), steps));
   }
 
   Table of_each_path() {
@@ -100,7 +116,6 @@ class Grouping {
     std::map<std::string, std::string> first_as_text;
     scan_.run([&](Batch& batch) {
       const auto use = [&, &path = query_.paths[batch.path]](Aggregated results) -> Consume {
-        if (results.columns.empty() && !query_.columns.empty()) return [] { return true; };
         const std::size_t rows = results.keys.empty() ? 1 : results.keys.front().array.rows();
         results.keys.insert(results.keys.begin(), Pinned::value(scan_.label(), repeated(path, rows)));
         return [&, table = results.wide(stats_.reducers), results] {
@@ -124,6 +139,7 @@ class Grouping {
   Advice& advice_;
   Scan scan_;
   Warnings warnings_;
+  std::vector<std::string> along_;
 };
 
 // A key keeps its role. Of those that had none, the last counts the result's rows, and the others are parameters.

@@ -22,7 +22,7 @@ namespace {
 GroupedRows runs_in(const Scope& scope, std::size_t rows) {
   std::vector<Pinned> keys = {Pinned::value("", Array::blank(DType::float64, rows, {0}))};
   for (const std::string& name : scope.runs) keys.push_back(Pinned::value(name, scope.column(name)));
-  return in_order_of_groups(find_groups(Table::of_values(std::move(keys)).slice(0, rows), scope.runs));
+  return rows_by_group(Table::of_values(std::move(keys)).slice(0, rows), scope.runs);
 }
 
 Array reduce_all(const Scope& scope, const Formula& formula, const Reducer& reducer, Array x) {

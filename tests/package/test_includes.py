@@ -6,7 +6,8 @@ from harness import SOURCE
 
 ROOMS = [f"datafs/{room}/" for room in "base store model stats table log plot".split()] + [
     r"datafs/io/\w+\.hpp", *(f"datafs/io/{room}/" for room in "disk json npy text zip journal archive".split()),
-    "datafs/live/", "datafs/query/", "datafs/formats/", "datafs/mpi/", "datafs/opencl/", r"datafs/\w+\.hpp", "fuse/",
+    "datafs/live/", "datafs/catalog/", "datafs/query/",
+    "datafs/formats/", "datafs/mpi/", "datafs/opencl/", r"datafs/\w+\.hpp", "fuse/",
     "bindings/c/", "bindings/python/", "shell/"]
 PLACES = {"datafs/mount.hpp": "fuse/include/datafs/mount.hpp", "datafs/mpi.hpp": "datafs/mpi/include/datafs/mpi.hpp",
           "datafs/formats.hpp": "datafs/formats/include/datafs/formats.hpp",
@@ -36,7 +37,7 @@ def room(path):
 
 
 def is_public(path):
-    public = r"datafs/((store|model|stats|table|log|plot|io|query)/)?\w+\.hpp|datafs/base/(error|strings|cxx20)\.hpp"
+    public = r"datafs/((store|model|stats|table|log|plot|io|catalog|query)/)?\w+\.hpp|datafs/base/(error|strings|cxx20)\.hpp"
     return path in PLACES.values() or re.fullmatch(public, path)
 
 

@@ -22,6 +22,15 @@ def test_epochs_are_not_folded_onto_one(flags, runs):
         [i, i + runs - 1] for i in range(12)]
 
 
+def test_series_that_are_logged_at_different_rates_share_their_places():
+    rows = [f"{opt},{epoch},{step},{epoch + step / 1000}\n" for opt, every in (("a", 100), ("b", 500))
+            for epoch in range(3) for step in range(0, 1000, every)]
+    write("t.csv", "opt,epoch,step,y\n" + "".join(rows))
+    for words in [], ["--where", "step != 500"]:
+        found = drawn("t.csv", "--by", "opt", *words)
+        assert found["x"].tolist() == pytest.approx(1000 * found["mean"]) and found["x"].max() == 2900
+
+
 def test_runs_of_unequal_length_are_averaged_at_the_same_index():
     save_log("a.zip", ["epoch", "step"], [[1.0, 2], [10.0, 20]])
     save_log("b.zip", ["epoch", "step"], [[3.0, 4, 5], [30.0, 40, 50], [7.0]])
@@ -58,7 +67,7 @@ def test_a_group_is_drawn_against_its_own_steps():
     assert points(found.query("series == 'valid/values'")) == [[2, 3.5], [4, 1.5]] and len(found) == 6
     assert points(drawn("t.json", "--columns", "valid/values")) == [[2, 3.5], [4, 1.5]]
     assert not any("NaN" in text for text in figure("t.json")[0])
-    assert "different Log levels or groups" in refused("plot", "t.json", "-x", "train/steps", "--columns", "valid/values")
+    assert "levels or groups" in refused("plot", "t.json", "-x", "train/steps", "--columns", "valid/values")
 
 
 def test_a_guessed_x_decides_no_mean():

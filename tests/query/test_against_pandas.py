@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from harness import attempt
 
-NAMES = ["mode", "count", "energy", "lipid", "update", "data", "value", "mean", "T", "x", "data_path", "a_seed", "n_step"]
+NAMES = ["mode", "count", "energy", "lipid", "update", "data", "value", "mean", "T", "x", "data_path", "a_seed",
+         "n_step"]
 REDUCERS = {"mean": "mean", "sd": "std", "sem": "sem", "count": "count", "sum": "sum", "min": "min", "max": "max",
             "first": "first", "last": "last", "median": "median", "p90": lambda x: x.quantile(0.9),
             "var_pop": lambda x: x.var(ddof=0), "sum_sq": lambda x: (x.astype(float) ** 2).sum()}
@@ -108,8 +109,8 @@ def test_statistics_of_groups(case):
     expected = pd.DataFrame({f"{column}/{name}": groups[column].agg(REDUCERS[name])
                              for column in ("z", "y") for name in reducers}).reset_index()
     for layout in layouts:
-        assert_equal_numbers(layout.frame("stats", *words, "--by", in_braces(keys), "--sort", in_braces(keys), "--columns", "z,{y}", "--stat",
-                                          ",".join(reducers)), expected)
+        assert_equal_numbers(layout.frame("stats", *words, "--by", in_braces(keys), "--sort", in_braces(keys),
+                                          "--columns", "z,{y}", "--stat", ",".join(reducers)), expected)
 
 
 def test_statistics_over_runs(case):
@@ -117,8 +118,9 @@ def test_statistics_over_runs(case):
     words, rows = random_rows(random, rows, True)
     expected = rows.groupby(["rate", "who"]).z.mean().groupby("rate").agg(["mean", "sem", "count"])
     for layout in layouts:
-        assert_equal_numbers(layout.frame("stats", *words, "--by", "{rate}", "--sort", "{rate}", "--over", "{who}", "--columns", "z", "--stat",
-                                          "mean,sem,count"), expected.add_prefix("z/").reset_index())
+        assert_equal_numbers(layout.frame("stats", *words, "--by", "{rate}", "--sort", "{rate}", "--over", "{who}",
+                                          "--columns", "z", "--stat", "mean,sem,count"),
+                             expected.add_prefix("z/").reset_index())
 
 
 def test_rows(case):
@@ -150,7 +152,8 @@ def test_the_numbers_of_a_plot_are_those_of_stats(case):
     random, rows, layouts = case
     words, _ = random_rows(random, rows, True)
     words += ["--columns", "z"]
-    stats = layouts[0].frame("stats", *words, "--by", "{rate},{tick}", "--sort", "{rate},{tick}").dropna(subset="z/mean")
+    stats = layouts[0].frame("stats", *words, "--by", "{rate},{tick}", "--sort", "{rate},{tick}")
+    stats = stats.dropna(subset="z/mean")
     layouts[1].ask("plot", *words, "--by", "{rate}", "-o", "drawn.csv")
     drawn = pd.read_csv("drawn.csv")[["x", "mean", "error", "count"]]
     np.testing.assert_allclose(drawn, stats[["tick", "z/mean", "z/sem", "z/count"]], rtol=1e-9, atol=1e-9)

@@ -37,6 +37,12 @@ def within_the_limit(command):
     ("stats --by g --columns x --stat p99,sd", "x/p99", lambda t: t.groupby("g", sort=False).x.quantile(0.99)),
     ("stats --by source --columns x --stat skew,last", "x/last", lambda t: [t.x.iloc[-1]] * 2),
     ("stats --by g --over source --columns x", "x/mean", lambda t: t.groupby("g", sort=False).x.mean()),
+    ("stats --by g --runs source,g --burn-in 10 --columns x --sort g", "x/count",
+     lambda t: t.groupby("g").x.count() - 20),
+    ("stats --derive 'v=var(x)'", "v", lambda t: [t.x.var()]),
+    ("stats --by g --over source --derive 'v=var(x)'", "v", lambda t: t.groupby("g", sort=False).x.var()),
+    ("tail -n 2 --calc 'y=diff(x)+cumsum(g)+rolling_mean(k,3)'", "y",
+     lambda t: (t.x.diff() + t.g[:ROWS].sum() - t.g[::-1].shift(fill_value=0).cumsum()[::-1] + t.k - 1)[-2:]),
     ("corr --columns g,x", "x", lambda t: t[["g", "x"]].corr().x),
     ("rank --max x --top 3", "x", lambda t: t.x.nlargest(3))])
 def test_a_small_result_needs_little_memory(long_runs, command, column, expected):

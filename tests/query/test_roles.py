@@ -4,7 +4,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from harness import datafs, frame, python_package, refused
+from harness import datafs, frame, python_package, refused, write
 from series import autoregressive
 
 package = python_package()
@@ -59,7 +59,7 @@ def test_a_key_that_may_be_a_state_or_a_step_is_refused_with_an_option_that_sett
     found = frame("stats", "a.csv", "--by", "side", "--sort", "side", "--runs", "source,seed", "--burn-in", 4,
                   warns="8 of 24 rows in all; runs are told apart by seed\n")
     assert found["E/mean"].tolist() == rows[rows["tick"] >= 4].groupby("side")["E"].mean().tolist()
-    found = frame("stats", "b.csv", "--by", "tick", "--index", "tick", "--burn-in", 4, warns="first 4 of 24")
+    found = frame("stats", "b.csv", "--by", "tick", "--runs", "source", "--burn-in", 4, warns="first 4 of 24")
     assert found["E/count"].tolist() == [2] * 8 + [1] * 4
 
 
@@ -72,6 +72,40 @@ def test_runs_that_a_seed_tells_apart_are_carried():
     pd.DataFrame({"seed": [1, 1, 1, 2], "k": [0, 1, 2, 0], "y": [1, 2, 3, 9]}).to_csv("a.csv", index=False)
     found = frame("stats", "a.csv", "--by", "k", "--carry", "--columns", "y")
     assert found["y/mean"].tolist() == [5, 5.5, 6] and found["y/count"].tolist() == [2, 2, 2]
+
+
+def test_runs_are_carried_along_their_index_whatever_the_order_of_the_keys():
+    write("a.csv", "lr,epoch,step,v\n1,0,0,10\n1,0,1,20\n1,1,0,30\n2,0,0,100\n2,0,1,\n")
+    for keys in "epoch,step,lr", "lr,step,epoch":
+        found = frame("stats", "a.csv", "--by", keys, "--carry", "--stat", "max", "--sort", "lr,epoch,step")
+        assert found["v/max"].fillna(0).tolist() == [10, 20, 30, 100, 0, 100]
+
+
+def test_an_index_that_goes_back_is_refused_where_runs_matter():
+    write("a.csv", "rep,step,E\n" + "".join(f"{rep},{step},{step}\n" for rep in (1, 2) for step in range(5)))
+    for words in ["--burn-in", 2], ["--calc", "E=diff(E)"]:
+        assert "goes back to step = 0 in row 5" in refused("stats", "a.csv", *words)
+    for runs, count in ("rep", 6), ("source", 8):
+        assert frame("stats", "a.csv", "--burn-in", 2, "--runs", runs, warns="dropped")["count"][0] == count
+    datafs("cat", "a.csv", "--runs", "rep", "-o", "a.zip")
+    assert frame("stats", "a.zip", "--burn-in", 2, warns="told apart by rep")["count"][0] == 6
+
+
+def test_blocks_and_schedules_do_not_cut_a_run():
+    pd.DataFrame({"step": range(300), "lr": np.repeat([3, 2, 1], 100), "x": 1}).to_csv("a.csv", index=False)
+    query = ["stats", "a.csv", "--calc", "b=step//100", "--calc", "c=cumsum(x)", "--columns", "c", "--stat", "max,count"]
+    found = frame(*query, "--by", "b", "--burn-in", 50, warns="first 50 of 300")
+    assert found["c/max"].tolist() == [100, 200, 300] and found["c/count"].tolist() == [50, 100, 100]
+    assert "is a state within a run, say --runs source," in refused(*query, "--by", "lr")
+    assert frame(*query, "--by", "lr", "--runs", "source")["c/max"].tolist() == [100, 200, 300]
+
+
+def test_a_path_that_lacks_the_only_column_keeps_its_rows():
+    write("a.csv", "v\n1\n2\n")
+    write("b.csv", "w\n3\n")
+    assert frame("cat", "?.csv", "--columns", "w", warns="missing")["w"].isna().tolist() == [True, True, False]
+    found = frame("stats", "?.csv", "--by", "source", "--columns", "w", warns="missing")
+    assert found["source"].tolist() == ["a.csv", "b.csv"]
 
 
 @needs_package
@@ -93,7 +127,8 @@ def test_the_counters_of_a_log_stay_its_index_through_cp_and_merge():
 
 
 def test_a_result_declares_its_keys_and_errors():
-    pd.DataFrame({"lr": np.repeat([1, 2], 6), "k": np.tile([0, 1, 2], 4), "y": np.arange(12) ** 2}).to_csv("a.csv", index=False)
+    rows = pd.DataFrame({"lr": np.repeat([1, 2], 6), "k": np.tile([0, 1, 2], 4), "y": np.arange(12) ** 2})
+    rows.to_csv("a.csv", index=False)
     datafs("stats", "a.csv", "--by", "lr,k", "-o", "means.zip")
     roles = {name: json.loads(datafs("meta", f"means.zip/{name}")) for name in ("lr", "k", "y/sem")}
     assert roles == {"lr": {"datafs.role": "parameter"}, "k": {"datafs.role": "index"},

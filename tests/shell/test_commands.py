@@ -93,7 +93,7 @@ def test_carry_tells_the_runs_in_one_log_apart():
     asked = ["stats", "t.csv", "--by", "epoch", "--columns", "x", "--stat", "mean", "--carry"]
     assert datafs(*asked) == "epoch\tx/mean\n0\t2\n1\t3\n"
     write("t.csv", "seed,epoch,x\n0,0,1\n1,0,3\n1,1,5\n")
-    assert "a run has 0 twice" in refused(*asked, "--runs", "source")
+    assert "a run has epoch = 0 twice" in refused(*asked, "--runs", "source")
     assert datafs(*asked) == "epoch\tx/mean\n0\t2\n1\t3\n"
 
 

@@ -95,10 +95,11 @@ def test_python_refuses_what_is_no_option_of_a_table(options):
 def test_each_face_names_the_options_that_settle_what_a_run_is():
     write("t.csv", "t,x\n" + "".join(f"{t % 30},{t % 7}\n" for t in range(60)))
     message = refused("stats", "t.csv", "--by", "t", "--burn-in", 10)
-    assert "say --index t, " in message and "--runs source,t" in message
-    with pytest.raises(ValueError, match="say index='t', .* runs='source,t'$"):
+    assert "say --index t and name" in message and "--runs source,t" in message
+    with pytest.raises(ValueError, match="say index='t' .* runs='source,t'$"):
         package.stats("t.csv", by="t", burn_in=10)
-    assert frame("stats", "t.csv", "--by", "t", "--burn-in", 10, "--index", "t", warns="")["t"][0] == 10
+    assert frame("stats", "t.csv", "--by", "t", "--burn-in", 10, "--index", "t", "--runs", "source",
+                 warns="")["t"][0] == 10
 
 
 def test_python_rewrites_the_library_s_names_of_options():

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "datafs/plot/detail/averager.hpp"
+#include "datafs/plot/detail/rounds.hpp"
 #include "datafs/table/detail/batches.hpp"
 #include "datafs/table/detail/trailing_gap.hpp"
 
@@ -20,8 +21,10 @@ constexpr const char* row_key = "(row)";
 struct Route {
   /// Whether the rows are grouped before they are drawn.
   bool groups = false;
-  /// Whether x starts again within a run, so that points are placed by their numbers.
+  /// Whether x starts again within a run, so that it is counted on.
   bool counts_on = false;
+  /// Whether the counters go back too, as in a resumed run, so that points are placed by their numbers.
+  bool goes_back = false;
   /// Whether there are too many groups to hold.
   bool sorts = false;
   friend bool operator==(const Route&, const Route&) = default;
@@ -172,6 +175,7 @@ class Tracer {
     for (const Plotted& column : selection.columns)
       traces_.columns.push_back({column, mark_of(selection.kind, column)});
     if (route.counts_on) traces_.x_axis = {.label = traces_.x_axis.label + ", counted on"};
+    if (route.counts_on && !route.goes_back && !roles_.outer.empty()) rounds_ = Rounds::of(rows, roles_);
     if (route.groups) averager_.emplace(plan_of_averages());
   }
 
@@ -239,7 +243,7 @@ class Tracer {
       follow(run, part, batch);
       if (needed_ != route_) return false;
       look_for_gaps(run, part, batch);
-      if (!averager_) draw(run.series, part, batch.x, batch.columns);
+      if (!averager_) draw(run.series, part, batch.outer, batch.x, batch.columns);
       numbers[0].push_back(run.series);
       numbers[1].push_back(static_cast<std::size_t>(&run - runs_.data()));
       numbers[2].push_back(std::exchange(run.rows, run.rows + part.size));
@@ -291,11 +295,12 @@ class Tracer {
         return;
       }
       const bool is_next_point = route_.counts_on && (std::is_gt(outer) || (std::is_eq(outer) && x > before));
+      if (!is_next_point && rounds_ && !roles_.averages()) needed_.goes_back = true;
       if (!is_next_point && (roles_.averages() || (x < before && !route_.counts_on))) needed_.groups = true;
     }
   }
 
-  void look_for_gaps(RunSoFar& run, const Part& part, const Batch& batch) const {
+  void look_for_gaps(RunSoFar& run, const Part& part, const Batch& batch) {
     for (std::size_t c = 0; selection_.kind == PlotKind::line && c < run.endings.size(); ++c) {
       auto& [gap, from] = run.endings[c];
       // Where there are no gaps, two values say as much as all.
@@ -303,8 +308,9 @@ class Tracer {
         const std::size_t row = part.row(i);
         if (!batch.x.empty() && is_nan(batch.x[row])) continue;
         gap.add(is_nan(batch.columns[c].values[row]));
-        if (gap.length() == 1)
-          from = is_placed_by_row() || batch.x.empty() ? static_cast<double>(run.rows + i) : batch.x[row];
+        if (gap.length() != 1) continue;
+        from = is_placed_by_row() || batch.x.empty() ? static_cast<double>(run.rows + i) : batch.x[row];
+        if (rounds_) from = rounds_->place(batch.outer, batch.x, row);
       }
     }
   }
@@ -316,7 +322,7 @@ class Tracer {
     }
   }
 
-  void draw(std::size_t series, const Part& part, const View<double>& x, const std::vector<Numbers>& columns) {
+  void draw(std::size_t series, const Part& part, std::span<const View<double>> outer, const View<double>& x, const std::vector<Numbers>& columns) {
     add_lines(series + 1);
     for (std::size_t c = 0; c < columns.size(); ++c) {
       const auto& [values, spread, count] = columns[c];
@@ -326,6 +332,8 @@ class Tracer {
         const std::size_t row = part.row(i);
         if (!x.empty() && is_nan(x[row])) continue;
         Dot dot{is_placed_by_row() ? static_cast<double>(points_[series] + i) : x[row], values[row]};
+        if (rounds_) dot.x = rounds_->place(outer, x, row);
+        if (is_nan(dot.x)) continue;
         if (!spread.empty()) dot.spread = spread[row];
         if (!lacks_count) dot.count = count.empty() ? 1 : count[row];
         line.add(dot);
@@ -389,7 +397,7 @@ class Tracer {
     for (Part& part : parts_of(groups, {series_key})) {
       const auto number = static_cast<std::size_t>(series[part.row(0)]);
       sort_part(part, order);
-      draw(number, part, order.back(), columns);
+      draw(number, part, std::span(order).first(order.size() - 1), order.back(), columns);
     }
     traces_.x_axis.categories = categories.texts(0, is_source_name(x));
     for (std::size_t c = 0; c < columns.size(); ++c) traces_.columns[c].is_too_short = averager_->has_warned(c);
@@ -433,6 +441,7 @@ class Tracer {
   std::vector<RunSoFar> runs_;
   std::vector<Line> lines_;          // of each column, for each series in turn
   std::vector<std::size_t> points_;  // of each series, so far
+  std::optional<Rounds> rounds_;
   std::optional<Averager> averager_;
 };
 

@@ -5,7 +5,10 @@
 #include <algorithm>
 
 #include "datafs/stats/detail/sample.hpp"
+#include "datafs/table/detail/batches.hpp"
+#include "datafs/table/detail/key_index.hpp"
 #include "datafs/table/detail/keys.hpp"
+#include "datafs/table/detail/spool.hpp"
 #include "datafs/table/detail/select.hpp"
 
 namespace datafs::detail {
@@ -51,19 +54,27 @@ std::string BurnIn::Tally::text() const {
                      least == most ? std::to_string(most) : fmt::format("{} to {}", least, most), runs, dropped, rows);
 }
 
-Table BurnIn::drop_fixed(const Table& table, const Names& runs, std::size_t rows) {
+Array BurnIn::rows_after_fixed(const Table& table, const Names& runs, std::size_t rows) {
   run_keys_.insert(runs.begin(), runs.end());
-  const GroupedRows order = in_order_of_groups(find_groups(table, runs));
-  std::vector<std::size_t> drops;
-  for (const RowRange run : order.ranges) fixed_.add(run, drops.emplace_back(std::min(rows, run.end - run.begin)));
-  return without_first(table, order, drops);
+  const Table keys = table.select(runs).loaded_for_slices();
+  LargeArray kept(DType::boolean, {table.rows()});
+  KeyIndex index;
+  std::vector<std::size_t> lengths;
+  for (std::size_t first = 0; first < table.rows(); first += batch_rows) {
+    const Table batch = keys.slice(first, first + batch_rows);
+    const std::vector<std::uint32_t> run_of_row = index.groups_of(key_columns(batch, runs), batch.rows());
+    lengths.resize(index.size());
+    for (std::size_t row = 0; row < batch.rows(); ++row) kept.data<bool>()[first + row] = lengths[run_of_row[row]]++ >= rows;
+  }
+  for (const std::size_t length : lengths) count_fixed(length, std::min(rows, length));
+  return kept.array();
 }
 
 Table BurnIn::drop_unsettled(const Table& table, const Names& runs, const Names& columns, const Names& named,
                              Warnings& warnings) {
   if (table.rows() == 0) return table;
   run_keys_.insert(runs.begin(), runs.end());
-  const GroupedRows order = in_order_of_groups(find_groups(table, runs));
+  const GroupedRows order = rows_by_group(table, runs);
   const Reducer burn_in("burn_in");
   const Selector asked(named);
   std::vector<std::size_t> drops(order.ranges.size());

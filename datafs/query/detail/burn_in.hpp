@@ -15,9 +15,9 @@ class BurnIn {
  public:
   using Names = std::vector<std::string>;
 
-  /// Runs differ in the columns `runs`.
-  Table drop_fixed(const Table& table, const Names& runs, std::size_t rows);
-  /// For one run whose first rows were not even read.
+  /// True for each row that has at least `rows` of its run before it. Runs differ in the columns `runs`.
+  Array rows_after_fixed(const Table& table, const Names& runs, std::size_t rows);
+  /// Of one run.
   void count_fixed(std::size_t rows, std::size_t dropped) { fixed_.add({0, rows}, dropped); }
   /// As many as any of the columns needs. A run in which it is a clock or a counter needs none, unless it is `named`.
   Table drop_unsettled(const Table& table, const Names& runs, const Names& columns, const Names& named,

@@ -72,7 +72,7 @@ Derivations::Derivations(const std::vector<Query::Calculation>& asked,
       if (!is_any_reducer(step)) continue;
       step.kind = FormulaStep::Kind::reducer;
       made.terms.push_back(
-          {at, needs_only_moments(formula, at) ? fmt::format("({} of {}, {})", step.name, name, at) : ""});
+          {at, needs_only_moments(formula, at) ? fmt::format("what {} takes in {} (step {})", step.name, name, at) : ""});
       const Names used = formula.columns(at);
       for (const std::string& column : used) {
         if (is_derived(column) && !is_column(column))
@@ -93,6 +93,12 @@ Derivations::Derivations(const std::vector<Query::Calculation>& asked,
 bool Derivations::needs_rows() const {
   return std::ranges::any_of(derivations_, [](const Derivation& one) {
     return std::ranges::any_of(one.terms, &std::string::empty, &Term::argument);
+  });
+}
+
+bool Derivations::looks_along_rows() const {
+  return std::ranges::any_of(derivations_, [](const Derivation& one) {
+    return std::ranges::count(one.formula.steps, FormulaStep::Kind::along_rows, &FormulaStep::kind) != 0;
   });
 }
 

@@ -36,6 +36,8 @@ class Derivations {
   const Names& reduced_alone() const { return reduced_alone_; }
   /// Whether a term needs more than moments.
   bool needs_rows() const;
+  /// Whether any looks at other rows of its run, as `diff` does.
+  bool looks_along_rows() const;
 
   /// The argument of each term that needs only moments is a column of its own.
   Names arguments() const;

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/query/detail/path_rows.hpp"
+#include "datafs/query/detail/series.hpp"
 #include "datafs/table/detail/runs.hpp"
 
 namespace datafs::detail {
@@ -27,84 +29,46 @@ Table columns_that_may_have_roles(const std::vector<Pinned>& values, const Query
   return Table::of_values(std::move(found));
 }
 
-// How often, within the `outer` groups, the `inner` one changes.
-std::size_t count_stretches(const Groups& outer, const Groups& inner) {
-  const std::vector<std::uint32_t> run_of_row = outer.all();
-  const std::vector<std::uint32_t> group_of_row = inner.all();
-  std::vector<std::optional<std::uint32_t>> latest(outer.first_rows.size());
-  std::size_t stretches = 0;
-  for (std::size_t row = 0; row < outer.rows; ++row)
-    stretches += std::exchange(latest[run_of_row[row]], group_of_row[row]) != group_of_row[row] ? 1 : 0;
-  return stretches;
-}
-
-// The rows of different runs follow one another or take strict turns. A state stays for a while, and comes back.
-bool comes_and_goes(const Groups& outer, const Groups& inner) {
-  const std::size_t stretches = count_stretches(outer, inner);
-  return stretches > inner.first_rows.size() && stretches < outer.rows;
-}
-
-Names joined(Names names, const Names& more) {
-  names.insert(names.end(), more.begin(), more.end());
-  return names;
-}
-
-// Keys of groups that have no role tell runs apart. This throws if their rows look more like the steps or the states
-// of a run.
-void check_keys_make_runs(const Table& table, const Names& known, const Names& keys) {
-  const Groups outer = find_groups(table, known), inner = find_groups(table, joined(known, keys));
-  const std::size_t series = inner.first_rows.size();
-  const bool are_short = series * series > table.rows() * outer.first_rows.size();
-  const bool counts_rows = series == table.rows() || (are_short && count_stretches(outer, inner) == table.rows());
-  if (!counts_rows && !comes_and_goes(outer, inner)) return;
-  Names runs = known;
-  runs.insert(runs.begin(), source_column);
-  const std::string if_one_run = counts_rows
-                                     ? fmt::format("counts a run's rows, say Query::index {}", keys.back())
-                                     : fmt::format("is a state within a run, say Query::runs {}", fmt::join(runs, ","));
-  const std::string without_known = known.empty() ? "" : fmt::format(" or {},{}", source_column, fmt::join(keys, ","));
-  fail(std::errc::invalid_argument,
-       "it is not known whether rows that differ in '{}' are different runs; if that {}, and if they are, Query::runs "
-       "{},{}{}",
-       fmt::join(keys, "' or '"), if_one_run, fmt::join(runs, ","), fmt::join(keys, ","), without_known);
-}
-
 }  // namespace
 
-Names names_that_tell_runs_apart(const std::vector<Pinned>& values, const Query& query) {
-  return run_columns(columns_that_may_have_roles(values, query), {query.runs, query.index});
+Schema PathRows::schema() const { return columns_that_may_have_roles(values_, query_).schema({query_.runs, query_.index}); }
+
+// What is calculated from the index alone, such as the number of a block, counts rows too.
+void PathRows::find_roles() {
+  const Table known = columns_that_may_have_roles(values_, query_);
+  const Schema schema = known.schema({query_.runs, query_.index});
+  runs_ = run_columns(known, {query_.runs, query_.index});
+  counts_rows_ = schema.names(Role::index);
+  for (const Step& step : steps_) {
+    const Names inputs = step.formula.columns(step.formula.last());
+    const auto counts_rows = [&](const std::string& name) { return is_among(counts_rows_, name); };
+    if (!inputs.empty() && std::ranges::all_of(inputs, counts_rows)) counts_rows_.push_back(values_[step.result].name);
+  }
+  for (const std::string& name : schema.index) {
+    const Field& field = *schema.find(name);
+    const bool may_be_a_duration = field.origin == Origin::convention && !is_counter_name(name);
+    if (field.role == Role::index && is_real(field.type) && field.cell.empty() && !may_be_a_duration && directory_of_column(name).empty())
+      index_.push_back(name);
+  }
 }
 
-// The runs by their roles, the units, and the keys of groups that are no index.
-Names PathRows::series_keys(const std::vector<Pinned>& values) const {
-  const auto varying = [&](const std::string& name) -> const Pinned* {
-    const auto found = positions_.find(name);
-    return found != positions_.end() && values[found->second].outline().rows() > 1 ? &values[found->second] : nullptr;
-  };
-  Names known;
+Names PathRows::series_of(const std::vector<Pinned>& values, bool is_reported) const {
+  SeriesRoles roles{.is_reported = is_reported};
   std::vector<Pinned> columns;
-  const auto add = [&](const std::string& name, Names& to) {
-    if (varying(name) == nullptr || std::ranges::count(columns, name, &Pinned::name) != 0) return;
-    to.push_back(columns.emplace_back(*varying(name)).name);
+  const auto add = [&](const Names& names, Names& to) {
+    for (const std::string& name : names) {
+      const auto found = positions_.find(name);
+      if (found == positions_.end() || values[found->second].outline().rows() <= 1) continue;
+      if (std::ranges::count(columns, name, &Pinned::name) == 0) to.push_back(columns.emplace_back(values[found->second]).name);
+    }
   };
-  for (const Names* names : {&runs_, &query_.runs, &plan_.over}) {
-    for (const std::string& name : *names) add(name, known);
-  }
-  if (is_among(query_.runs, source_column)) return known;
-  const Schema schema = columns_that_may_have_roles(values, query_).schema({query_.runs, query_.index});
-  Names keys;
-  for (const std::string& name : plan_.by) {
-    const Field* field = schema.find(name);
-    if (field == nullptr || field->role != Role::index) add(name, keys);
-  }
-  if (keys.empty()) return known;
-  const Table table = Table::of_values(std::move(columns));
-  // One row is no series, so a key that differs in every row of a run cannot tell runs apart.
-  std::erase_if(keys, [&](const std::string& key) {
-    return find_groups(table, joined(known, {key})).first_rows.size() == table.rows();
-  });
-  if (!keys.empty()) check_keys_make_runs(table, known, keys);
-  return joined(known, keys);
+  for (const Names* names : {&runs_, &query_.runs, &plan_.over}) add(*names, roles.runs);
+  if (is_among(query_.runs, source_column)) return roles.runs;
+  Names keys = plan_.by;
+  std::erase_if(keys, [&](const std::string& key) { return is_among(counts_rows_, key); });
+  add(keys, roles.keys);
+  add(index_, roles.index);
+  return doing("tell the runs apart in", path(), [&] { return series_keys(Table::of_values(std::move(columns)), roles); });
 }
 
 void PathRows::check_levels(const Names& chosen) {
@@ -136,7 +100,7 @@ void PathRows::check_reducer_in_calculation(const Step& step, const Array& value
 // Without units, a path's scalar would count once for each of its rows.
 void PathRows::check_scalars(Batch& batch) const {
   const Table& table = batch.table;
-  const bool is_repeated = plan_.aligned || !query_.where.empty() || is_burnt_in_by_run_ || query_.burn_in.automatic;
+  const bool is_repeated = plan_.aligned || !query_.where.empty() || kept_ || query_.burn_in.automatic;
   if (!is_repeated || table.rows() < 2 || setup_.label.empty()) return;
   Names reduced = plan_.reduced_alone;
   for (const Names* more : {&plan_.columns, &own_scalars_}) {
@@ -158,12 +122,10 @@ void PathRows::check_runs(Batch& batch) const {
   std::erase_if(keys, [&](const std::string& key) { return !batch.table.contains(key) || is_source_name(key); });
   for (const Field& field : batch.table.select(batch.runs).schema().fields) {
     if (field.origin != Origin::convention || is_source_name(field.name) || is_among(keys, field.name)) continue;
+    const Table& table = batch.table;
+    const bool is_each_its_own = keys.empty() && table.rows() > 1 && find_groups(table, {field.name}).first_rows.size() == table.rows();
+    if (!is_each_its_own && !comes_and_goes(table, keys, {field.name})) continue;
     Names with_it = keys;
-    with_it.push_back(field.name);
-    const Groups series = find_groups(batch.table, with_it);
-    const bool is_each_its_own = keys.empty() && series.first_rows.size() == series.rows && series.rows > 1;
-    if (!is_each_its_own && !comes_and_goes(find_groups(batch.table, keys), series)) continue;
-    with_it = keys;
     with_it.insert(with_it.begin(), source_column);
     batch.warnings.add(fmt::format(
         "rows that differ in '{}' are taken for independent runs; if they are one series, say Query::runs {}",

@@ -15,8 +15,8 @@
 namespace datafs::detail {
 namespace {
 
-// No column has this name.
-const std::string condition_name(1, '\0');
+// No column has these names.
+const std::string condition_name(1, '\0'), length_name(2, '\0');
 
 bool is_named(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::count(names, name) != 0;
@@ -103,7 +103,10 @@ PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, P
     for (const Pinned& value : values_) own_scalars_.push_back(value.name);
   }
   findings_.parameters =
-      add_parameters(values_, {files, parameters, query_, position, setup.path_fields}, findings_.warnings);
+      add_parameters(values_, {files, parameters, path(), query_.with, setup.path_fields, position, query_.plot_hints}, findings_.warnings);
+  for (const std::string& name : query_.with) {
+    if (query_.paths.size() == 1 && std::ranges::count(findings_.parameters, name, &ParameterPlace::name) == 0) fail_no_parameters(name, path());
+  }
   if (setup.joiner) values_ = setup.joiner->join(std::move(values_), path(), findings_.warnings);
   index_names();
   for (const Query::Calculation& calculation : query_.calc) add_step(calculation.name, calculation.expression);
@@ -167,6 +170,16 @@ void PathRows::add_label() {
   values_.push_back(Pinned::value(setup_.label, path()));
 }
 
+// So that the result keeps them.
+void PathRows::declare_roles_of_options() {
+  for (const auto& [names, role] : {std::pair(&query_.index, Role::index), {&query_.runs, Role::run}}) {
+    for (const std::string& name : *names) {
+      const auto found = positions_.find(name);
+      if (found != positions_.end() && !is_source_name(name) && !declared_role(values_[found->second])) declare(values_[found->second], role);
+    }
+  }
+}
+
 void PathRows::note_lacking(const std::string& name) {
   if (findings_.columns.empty()) {
     for (const Pinned& value : values_) {
@@ -222,6 +235,7 @@ void PathRows::keep_only_what_is_needed(const Names& chosen) {
     if (const auto found = positions_.find(name); found != positions_.end()) is_needed[found->second] = true;
   };
   std::ranges::for_each(chosen, need);
+  std::ranges::for_each(index_, need);
   need(condition_name);
   std::vector<Step> steps;
   for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
@@ -248,10 +262,19 @@ void PathRows::bind() {
   }
   if (!setup_.label.empty()) add_label();
   const auto needs_runs = [](const Step& step) { return std::ranges::any_of(step.formula.steps, looks_along_runs); };
-  const bool finds_runs = plan_.needs_runs || drops_first_rows(query_) || std::ranges::any_of(steps_, needs_runs);
-  if (finds_runs) runs_ = names_that_tell_runs_apart(values_, query_);
+  const bool follows_series = drops_first_rows(query_) || std::ranges::any_of(steps_, needs_runs);
+  if (plan_.needs_runs || follows_series) find_roles();
+  if (!follows_series) index_.clear();
+  declare_roles_of_options();
   const Names chosen = chosen_names();
   check_levels(chosen);
+  // A column that it lacks is missing in all its rows.
+  const auto is_lacked = [&](const std::string& name) { return is_named(findings_.lacked, name); };
+  if (std::ranges::any_of(plan_.columns, is_lacked)) {
+    for (const Pinned& value : values_) {
+      if (is_readable(value, findings_.warnings)) least_rows_ = std::max(least_rows_, value.outline().rows());
+    }
+  }
   keep_only_what_is_needed(chosen);
   for (const std::size_t i : chosen_) {
     const Pinned& value = values_[i];
@@ -263,37 +286,55 @@ void PathRows::bind() {
 }
 
 void PathRows::cut_into_batches() {
-  constexpr std::size_t most_loaded = 16;
+  constexpr std::ptrdiff_t most_loaded = 16;
   std::size_t widest = 1;
+  length_ = least_rows_;
   for (const Pinned& value : values_) {
     const Outline outline = value.outline();
-    end_ = std::max(end_, outline.rows());
+    length_ = std::max(length_, outline.rows());
     widest = std::max(widest, count_of(outline.cell()));
   }
+  end_ = std::min(length_, plan_.rows.end);
+  begin_ = std::min(plan_.rows.begin, end_);
+  if (drops_first_rows(query_)) prepare_burn_in();
   batch_rows_ = rows_in_a_batch(widest);
-  length_ = std::exchange(end_, std::min(end_, plan_.rows.end));
-  const auto is_calculated_key = [&](const Step& step) {
-    return is_named(plan_.by, values_[step.result].name) || is_named(plan_.over, values_[step.result].name);
-  };
-  is_burnt_in_by_run_ =
-      query_.burn_in.rows != 0 && (query_.short_columns != ShortColumns::pad ||
-                                   std::ranges::any_of(steps_, is_calculated_key) || !series_keys(values_).empty());
-  if (!is_burnt_in_by_run_) begin_ = std::min(std::max(query_.burn_in.rows, plan_.rows.begin), end_);
   const auto must_be_loaded = [&](const Pinned& value) {
     return value.source && value.outline().rows() > batch_rows_ && !value.source->reads_in_part();
   };
-  const bool needs_all_rows = plan_.whole_paths || is_burnt_in_by_run_ || query_.burn_in.automatic || query_.flatten ||
-                              query_.short_columns != ShortColumns::pad;
-  if (needs_all_rows || end_ <= batch_rows_ ||
-      static_cast<std::size_t>(std::ranges::count_if(values_, must_be_loaded)) > most_loaded)
-    batch_rows_ = std::max<std::size_t>(end_, 1);
+  const bool needs_all_rows = plan_.whole_paths || query_.burn_in.automatic || query_.flatten || query_.short_columns != ShortColumns::pad;
+  const auto is_constant = [&](const std::string& name) {
+    const auto found = std::ranges::find(values_, name, &Pinned::name);
+    return steps_.empty() && (found == values_.end() || found->outline().shape.empty());
+  };
+  const bool has_known_length = query_.where.empty() && !kept_ && runs_.empty() && std::ranges::all_of(plan_.by, is_constant);
+  if (needs_all_rows || (plan_.needs_length && !has_known_length) || std::ranges::count_if(values_, must_be_loaded) > most_loaded) batch_rows_ = std::max<std::size_t>(end_, 1);
   if (batches() == 1 && end_ - begin_ == length_) return;
   for (Pinned& value : values_) {
     if (value.source && (must_be_loaded(value) || value.outline().shape.empty())) load(value);
   }
-  if (std::ranges::all_of(steps_, takes_one_row_at_a_time, &Step::formula)) return;
+  if (!std::ranges::all_of(steps_, takes_one_row_at_a_time, &Step::formula)) compute_now();
+}
+
+// For all the rows at once. What does not fit in memory lies in scratch files.
+void PathRows::compute_now() {
   compute(values_, findings_.warnings);
   steps_.clear();
+}
+
+// The first rows of a lone run are not even read.
+void PathRows::prepare_burn_in() {
+  const auto is_key = [&](const Step& step) {
+    const auto has_it = [&](const Names* keys) { return is_named(*keys, values_[step.result].name); };
+    return std::ranges::any_of(std::array{&plan_.by, &plan_.over, &query_.runs, &query_.index}, has_it);
+  };
+  if (std::ranges::any_of(steps_, is_key)) compute_now();
+  series_ = series_of(values_, true);
+  if (query_.burn_in.rows == 0) return;
+  if (series_.empty() && query_.short_columns == ShortColumns::pad) {
+    begin_ = std::min(query_.burn_in.rows, end_);
+    return burn_in_.count_fixed(end_, begin_);
+  }
+  kept_ = burn_in_.rows_after_fixed(Table::of_values(values_), series_, query_.burn_in.rows);
 }
 
 std::size_t PathRows::bytes_held() const {
@@ -313,7 +354,7 @@ void PathRows::compute(std::vector<Pinned>& values, Warnings& warnings) const {
     return Table::of_values(values, query_.short_columns).column(name);
   };
   for (const Step& step : steps_) {
-    if (std::ranges::any_of(step.formula.steps, looks_along_runs)) scope.runs = series_keys(values);
+    if (std::ranges::any_of(step.formula.steps, looks_along_runs)) scope.runs = series_of(values, false);
     Array result = evaluate(scope, step.formula);
     check_reducer_in_calculation(step, result, warnings);
     Pinned& value = values[step.result];
@@ -333,28 +374,28 @@ Batch PathRows::batch(std::size_t number) const {
   values.reserve(values_.size());
   for (const Pinned& value : values_) values.push_back(rows == RowRange{0, length_} ? value : window_of(value, rows));
   compute(values, batch.warnings);
-  const bool tells_series_apart = is_burnt_in_by_run_ || query_.burn_in.automatic;
-  const Names series = tells_series_apart ? series_keys(values) : Names();
+  if (batches() > 1) std::tie(batch.rows_before, batch.rows_of_path) = std::pair(rows.begin - begin_, end_ - begin_);
+  if (batch.is_first) batch.burn_in = burn_in_;
 
   std::optional<Array> truth;
   if (!query_.where.empty()) truth = values[positions_.at(condition_name)].array;
   std::vector<Pinned> shown;
   for (const std::size_t i : chosen_) shown.push_back(std::move(values[i]));
-  const bool has_only_label = !truth && shown.size() == 1 && !setup_.label.empty();
+  const bool has_only_label = !truth && least_rows_ == 0 && shown.size() == 1 && !setup_.label.empty();
   // The condition is a column for a moment, since it may be longer than the chosen ones.
   if (truth) shown.push_back(Pinned::value(condition_name, *truth));
+  if (least_rows_ != 0) shown.push_back(Pinned::value(length_name, Array::blank(DType::float64, rows.end - rows.begin, {0})));
   Table table = Table::of_values(std::move(shown), query_.short_columns);
+  if (least_rows_ != 0) table = table.without(length_name);
   if (has_only_label || (rows.begin == rows.end && length_ != 0)) table = table.slice(0, 0);
 
-  if (is_burnt_in_by_run_) {
-    table = batch.burn_in.drop_fixed(table, series, query_.burn_in.rows);
+  if (kept_) {
+    table = rows_where(table, kept_->slice(rows.begin, rows.end), "");
     if (truth) truth = table.column(condition_name);
-  } else if (query_.burn_in.rows != 0 && batch.is_first) {
-    batch.burn_in.count_fixed(end_, begin_);
   }
   if (truth) table = rows_where(table, *truth, query_.where).without(condition_name);
   if (query_.burn_in.automatic)
-    table = batch.burn_in.drop_unsettled(table, series, burn_in_voters(table, series), plan_.columns, batch.warnings);
+    table = batch.burn_in.drop_unsettled(table, series_, burn_in_voters(table), plan_.columns, batch.warnings);
   batch.table = query_.flatten ? flattened_table(table) : std::move(table);
   if (batch.is_first && plan_.reduces && plan_.pools) check_scalars(batch);
   if (batch.is_first && plan_.needs_runs) check_runs(batch);
@@ -362,12 +403,12 @@ Batch PathRows::batch(std::size_t number) const {
 }
 
 // A column that is named has a say, and else a measure that was asked for.
-PathRows::Names PathRows::burn_in_voters(const Table& table, const Names& series) const {
+PathRows::Names PathRows::burn_in_voters(const Table& table) const {
   const Selector asked(plan_.columns);
   Names voters;
   for (const Field& field : table.schema({query_.runs, query_.index}).fields) {
     const std::string& name = field.name;
-    const bool is_key = is_named(series, name) || is_named(plan_.by, name) || is_named(plan_.over, name);
+    const bool is_key = is_named(series_, name) || is_named(plan_.by, name) || is_named(plan_.over, name);
     const bool is_asked = plan_.columns.empty() ? plan_.takes_all : asked.selects(name);
     const bool may_be_a_duration =
         field.role == Role::index && field.origin == Origin::convention && !is_counter_name(name);

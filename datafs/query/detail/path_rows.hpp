@@ -5,7 +5,7 @@
 
 #include "datafs/model/detail/levels.hpp"
 #include "datafs/query/detail/joiner.hpp"
-#include "datafs/query/detail/parameters.hpp"
+#include "datafs/catalog/detail/parameters.hpp"
 #include "datafs/query/detail/plan.hpp"
 #include "datafs/table/detail/scope.hpp"
 
@@ -37,8 +37,6 @@ struct PathFindings {
 /// Warns of a value that is not, such as a pickle, which should not keep its neighbours from being seen.
 bool is_readable(const Pinned& value, Warnings& warnings);
 Pinned flattened(const Pinned& value);
-/// By their role, of the columns that can differ between rows.
-std::vector<std::string> names_that_tell_runs_apart(const std::vector<Pinned>& values, const Query& query);
 
 class PathRows {
  public:
@@ -48,6 +46,8 @@ class PathRows {
   PathRows(const ScanSetup& setup, std::size_t position, Files& files, ParameterCache& parameters);
   const std::string& path() const { return query_.paths[position_]; }
   bool has(const std::string& name) const { return positions_.contains(name) || name == source_column; }
+  /// Of the columns that may have a role.
+  Schema schema() const;
   /// For the first path to say.
   std::string choose_label() const;
 
@@ -71,17 +71,21 @@ class PathRows {
   void add_step(const std::string& name, const std::string& expression);
   void add_element(const std::string& name);
   void add_label();
+  void declare_roles_of_options();
   void note_lacking(const std::string& name);
   Names chosen_names();
   void keep_only_what_is_needed(const Names& chosen);
   void cut_into_batches();
+  void compute_now();
+  void prepare_burn_in();
 
   void compute(std::vector<Pinned>& values, Warnings& warnings) const;
   Table flattened_table(const Table& table) const;
-  Names burn_in_voters(const Table& table, const Names& series) const;
+  Names burn_in_voters(const Table& table) const;
 
   // In path_checks.cpp.
-  Names series_keys(const std::vector<Pinned>& values) const;
+  void find_roles();
+  Names series_of(const std::vector<Pinned>& values, bool is_reported) const;
   void check_levels(const Names& chosen);
   void check_reducer_in_calculation(const Step& step, const Array& value, Warnings& warnings) const;
   void check_scalars(Batch& batch) const;
@@ -99,14 +103,21 @@ class PathRows {
   std::unordered_map<std::string, std::size_t> positions_;
   std::vector<Step> steps_;
   std::vector<std::size_t> chosen_;
-  Names own_scalars_, runs_, compared_;
+  Names own_scalars_, compared_;
+  /// By their roles: what tells runs apart, what counts rows, and the counters that must not go back within a run.
+  Names runs_, counts_rows_, index_;
+  /// What tells series apart for a burn-in.
+  Names series_;
 
-  /// The rows that it has, those that are read, and whether the burn-in is to be found among them.
+  /// The rows that it has, and those that are read.
   std::size_t length_ = 0;
+  std::size_t least_rows_ = 0;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   std::size_t batch_rows_ = 1;
-  bool is_burnt_in_by_run_ = false;
+  /// If it has several runs, the rows that a fixed burn-in leaves.
+  std::optional<Array> kept_;
+  BurnIn burn_in_;
 };
 
 }  // namespace datafs::detail

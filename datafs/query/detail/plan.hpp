@@ -33,6 +33,8 @@ struct ScanPlan {
   RowRange rows{0, Array::no_row};
   /// Whether each path is one batch.
   bool whole_paths = false;
+  /// The same, unless `Batch::rows_of_path` can say how long its one run is.
+  bool needs_length = false;
   /// Whether the batches come last to first.
   bool backward = false;
   /// Whether to give no warnings, because another scan of the same rows does.
@@ -47,6 +49,8 @@ struct Batch {
   std::size_t path = 0;
   bool is_first = true;
   bool is_last = true;
+  /// If the path has several batches: its rows before this one and in all, before any is dropped.
+  std::size_t rows_before = 0, rows_of_path = 0;
   /// The columns whose role tells runs apart within the path.
   std::vector<std::string> runs;
   /// The scan reports them.

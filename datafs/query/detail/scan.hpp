@@ -15,6 +15,8 @@ class Scan {
   const std::string& label() const { return setup_.label; }
   /// Whether the first path has such a column.
   bool has(const std::string& name) const { return first_->has(name); }
+  /// Of the first path, before `run`.
+  Schema schema() const { return first_->schema(); }
   /// It may still be changed before `run`.
   ScanPlan& plan() { return setup_.plan; }
 

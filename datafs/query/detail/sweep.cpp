@@ -46,7 +46,7 @@ ScanPlan plan_of_sweep(const Query& query, const StatsQuery& stats) {
                 .needs_runs = stats.over.empty() || !stats.derive.empty(),
                 .aligned = true,
                 .reduces = true,
-                .whole_paths = !stats.derive.empty()};
+                .needs_length = !stats.derive.empty() && stats.over.empty()};
   for (const Query::Calculation& derived : stats.derive) plan.expressions.push_back(derived.expression);
   return plan;
 }
@@ -58,16 +58,18 @@ Table with_missing_columns(Table table, const Names& names) {
   return table;
 }
 
-Table with_runs_and_blocks(const Table& table, const Names& runs, std::size_t path) {
+Table with_runs_and_blocks(const Batch& batch, const Names& runs) {
   constexpr std::size_t blocks_in_a_run = 256;
-  const GroupedRows order = in_order_of_groups(find_groups(table, runs));
+  const Table& table = batch.table;
+  const GroupedRows order = rows_by_group(table, runs);
   std::vector<std::uint64_t> run_of_row(table.rows());
   std::vector<std::uint8_t> block_of_row(table.rows());
-  std::uint64_t run = std::uint64_t{path} << 32;
+  std::uint64_t run = std::uint64_t{batch.path} << 32;
   for (const auto [begin, end] : order.ranges) {
+    const std::size_t length = std::max(batch.rows_of_path, end - begin);
     for (std::size_t i = begin; i < end; ++i) {
       run_of_row[order.row_at(i)] = run;
-      block_of_row[order.row_at(i)] = static_cast<std::uint8_t>((i - begin) * blocks_in_a_run / (end - begin));
+      block_of_row[order.row_at(i)] = static_cast<std::uint8_t>((batch.rows_before + i - begin) * blocks_in_a_run / length);
     }
     ++run;
   }
@@ -119,6 +121,7 @@ class Sweep {
         unit_counts_({by_, {"count"}, {one_key}}) {
     ScanPlan& plan = scan_.plan();
     plan.keys = plan.measured = derivations_.columns();
+    plan.whole_paths = derivations_.needs_rows() || derivations_.looks_along_rows();
     plan.reduced_alone = derivations_.reduced_alone();
   }
 
@@ -181,7 +184,7 @@ class Sweep {
     derivations_.check_constants(table, stats_.by);
     const Names runs = united(united(by_, over_), batch.runs);
     derivations_.add_arguments(table, runs);
-    if (over_.empty() || derivations_.needs_rows()) table = with_runs_and_blocks(table, runs, batch.path);
+    if (over_.empty() || derivations_.needs_rows()) table = with_runs_and_blocks(batch, runs);
     if (!derivations_.needs_rows()) return {};
     const Names kept = united(united(unit_keys_, {run_key}), derivations_.columns());
     return copy_of_rows(with_missing_columns(table, kept).select(kept));
@@ -270,8 +273,7 @@ class Sweep {
 }  // namespace
 
 Table sweep_stats(Files& files, const Query& query, const StatsQuery& stats, Advice& advice) {
-  constexpr std::array<std::string_view, 6> meant_for_rows = {"tau", "ess",       "burn_in",
-                                                              "sum", "nan_ratio", "zero_ratio"};
+  constexpr std::array<std::string_view, 8> meant_for_rows = {"tau", "ess", "burn_in", "sum", "nan_ratio", "zero_ratio", "first", "last"};
   for (const Reducer& reducer : stats.reducers) {
     const std::string_view name = reducer.definition().built_in;
     if (stats.over.empty() || std::ranges::count(meant_for_rows, name) == 0) continue;

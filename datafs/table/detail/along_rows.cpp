@@ -4,17 +4,29 @@
 #include <array>
 
 #include "datafs/table/detail/operators.hpp"
+#include "datafs/table/detail/spool.hpp"
 
 namespace datafs::detail {
 namespace {
 
 Array differences(std::span<const Array> arguments, const GroupedRows& order) {
   const Array& x = arguments[0];
-  std::vector<std::size_t> before(x.rows(), Array::no_row);
+  LargeArray before(x.dtype(), x.shape());
+  const std::size_t row_size = x.cell_size() * item_size(x.dtype());
+  std::string missing(x.rows() / 8 + 1, '\0');  // a bit for each row
   for (const RowRange run : order.ranges) {
-    for (std::size_t i = run.begin + 1; i < run.end; ++i) before[order.row_at(i)] = order.row_at(i - 1);
+    for (std::size_t i = run.begin; i < run.end; ++i) {
+      const std::size_t row = order.row_at(i);
+      char* const out = before.data() + row * row_size;
+      if (i != run.begin && !x.gaps().has(order.row_at(i - 1))) {
+        std::copy_n(x.bytes().data() + order.row_at(i - 1) * row_size, row_size, out);
+        continue;
+      }
+      fill_missing(x.dtype(), out, x.cell_size());
+      if (!has_nan(x.dtype())) missing[row / 8] = static_cast<char>(missing[row / 8] | 1 << row % 8);
+    }
   }
-  return apply_function("-", std::array{x, x.take(before)});
+  return apply_function("-", std::array{x, before.array().with_gaps(RowMarks::from_bytes(missing))});
 }
 
 // Calls `each(length, at)` for every run and element of the cell. `at(i)` is where that series has its number i.
@@ -29,26 +41,28 @@ void for_each_series(const Array& x, const GroupedRows& order, Each each) {
 Array running_sums(std::span<const Array> arguments, const GroupedRows& order) {
   const Array& x = arguments[0];
   if (is_float(x.dtype())) {
-    auto sums = x.reshaped({x.size()}).as<std::vector<double>>();
+    const View<double> terms(converted_in_parts(x, DType::float64));
+    LargeArray sums(DType::float64, x.shape());
     for_each_series(x, order, [&](std::size_t length, auto at) {
       long double sum = 0;
       for (std::size_t i = 0; i < length; ++i) {
-        if (!is_nan(sums[at(i)])) sums[at(i)] = static_cast<double>(sum += sums[at(i)]);
+        const double term = terms[at(i)];
+        sums.data<double>()[at(i)] = is_nan(term) ? term : static_cast<double>(sum += term);
       }
     });
-    return Array(std::move(sums)).reshaped(x.shape());
+    return sums.array();
   }
-  const View<std::int64_t> whole(x.astype(DType::int64));  // missing rows hold 0
-  std::vector<std::int64_t> sums(x.size());
+  const View<std::int64_t> whole(converted_in_parts(x, DType::int64));  // missing rows hold 0
+  LargeArray sums(DType::int64, x.shape());
   for_each_series(x, order, [&](std::size_t length, auto at) {
     std::int64_t sum = 0;
     for (std::size_t i = 0; i < length; ++i) {
       if (__builtin_add_overflow(sum, whole[at(i)], &sum))
         fail(Errc::too_large, "the sum does not fit in int64; multiply by 1.0 to use floats");
-      if (!x.is_missing(at(i) / x.cell_size())) sums[at(i)] = sum;
+      sums.data<std::int64_t>()[at(i)] = x.is_missing(at(i) / x.cell_size()) ? 0 : sum;
     }
   });
-  return Array(std::move(sums)).reshaped(x.shape()).with_gaps(x.gaps());
+  return sums.array().with_gaps(x.gaps());
 }
 
 struct Tally {
@@ -65,8 +79,10 @@ Array rolling_means(std::span<const Array> arguments, const GroupedRows& order) 
       length_given.as<double>() < 1)
     fail(Errc::wrong_type, "the window must be one whole number from 1 up");
   const auto window = length_given.as<std::size_t>();
-  const View<double> x(arguments[0].astype(DType::float64));
-  std::vector<double> means(x.size(), std::numeric_limits<double>::quiet_NaN());
+  const View<double> x(converted_in_parts(arguments[0], DType::float64));
+  LargeArray all(DType::float64, x.shape());
+  double* const means = all.data<double>();
+  std::fill_n(means, x.size(), std::numeric_limits<double>::quiet_NaN());
   std::vector<Tally> ends(std::min(window, x.rows()) + 1);  // of the block before, from each place on
   for_each_series(x, order, [&](std::size_t length, auto at) {
     Tally start;
@@ -81,7 +97,7 @@ Array rolling_means(std::span<const Array> arguments, const GroupedRows& order) 
       means[at(i)] = static_cast<double>((ends[place + 1].sum + start.sum) / (ends[place + 1].count + start.count));
     }
   });
-  return Array(std::move(means)).reshaped(x.shape());
+  return all.array();
 }
 
 struct RowFunction {

@@ -1,13 +1,13 @@
-// The steps of `carry_forward`.
+// The steps of `carry_forward`, along one key or several, of which the first counts most.
 #pragma once
 
 #include "datafs/table/table.hpp"
 
 namespace datafs::detail {
 
-/// The row of each run that has its highest `key`. Throws if a run has a key twice.
-Table last_rows_of_runs(const Table& table, const std::string& key, const std::vector<std::string>& runs);
-/// Each of those rows again, at each of `steps` that comes after its own.
-Table carried_rows(const Table& last_rows, const std::string& key, const Array& steps);
+/// A row for each run: its highest keys, and the last value of each other column. Throws if a run has its keys twice.
+Table last_rows_of_runs(const Table& table, const std::vector<std::string>& keys, const std::vector<std::string>& runs);
+/// Each of those rows again, at each row of `steps` that comes after its own. The columns of `steps` are the keys.
+Table carried_rows(const Table& last_rows, const Table& steps);
 
 }  // namespace datafs::detail

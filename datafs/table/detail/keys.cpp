@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datafs/stats/detail/moments.hpp"
+#include "datafs/table/detail/batches.hpp"
 #include "datafs/table/detail/key_index.hpp"
 #include "datafs/table/elements.hpp"
 
@@ -97,12 +98,19 @@ GroupedRows order_by_group(std::span<const std::uint32_t> group_of_row, std::siz
   return grouped;
 }
 
-GroupedRows in_order_of_groups(const Groups& groups) {
-  if (!std::ranges::is_sorted(groups.of_row)) return order_by_group(groups);
+GroupedRows rows_by_group(const Table& table, const std::vector<std::string>& keys) {
+  const Table in_slices = table.select(keys).loaded_for_slices();
+  KeyIndex index;
   GroupedRows grouped;
-  const auto& first = groups.first_rows;
-  for (std::size_t g = 0; g < first.size(); ++g)
-    grouped.ranges.push_back({first[g], g + 1 < first.size() ? first[g + 1] : groups.rows});
+  for (std::size_t first = 0; first < table.rows(); first += batch_rows) {
+    const Table batch = in_slices.slice(first, first + batch_rows);
+    std::size_t row = first;
+    for (const std::uint32_t group : index.groups_of(key_columns(batch, keys), batch.rows())) {
+      if (group + 1 < grouped.ranges.size()) return order_by_group(find_groups(table, keys));
+      if (group == grouped.ranges.size()) grouped.ranges.push_back({row, row});
+      grouped.ranges.back().end = ++row;
+    }
+  }
   return grouped;
 }
 

@@ -25,7 +25,7 @@ std::string keys_text(const Table& table, const std::vector<std::string>& keys, 
 
 /// The rows of each group in turn, and where each group lies among them.
 struct GroupedRows {
-  /// `in_order_of_groups` leaves it empty if they are in that order already.
+  /// `rows_by_group` leaves it empty if they are in that order already.
   std::vector<std::size_t> rows;
   std::vector<RowRange> ranges;
 
@@ -37,6 +37,7 @@ GroupedRows order_by_group(std::span<const std::uint32_t> group_of_row, std::siz
 inline GroupedRows order_by_group(const Groups& groups) {
   return order_by_group(groups.all(), groups.first_rows.size());
 }
-GroupedRows in_order_of_groups(const Groups& groups);
+/// It holds nothing for each row unless the groups take turns.
+GroupedRows rows_by_group(const Table& table, const std::vector<std::string>& keys);
 
 }  // namespace datafs::detail

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "datafs/base/resources.hpp"
+#include "datafs/table/detail/batches.hpp"
 #include "datafs/table/detail/columns.hpp"
 
 namespace datafs::detail {
@@ -192,6 +193,16 @@ LargeArray::LargeArray(DType dtype, Shape shape) : dtype_(dtype), shape_(std::mo
     data_ = static_cast<char*>(start);
   });
   bytes_ = Bytes::adopt(std::shared_ptr<void>(data_, [size](void* start) { munmap(start, size); }), data_, size);
+}
+
+Array converted_in_parts(const Array& array, DType dtype) {
+  if (array.dtype() == dtype || array.size() <= batch_rows) return array.astype(dtype);
+  LargeArray all(dtype, array.shape());
+  char* out = all.data();
+  const std::size_t step = rows_in_a_batch(array.cell_size());
+  for (std::size_t first = 0; first < array.rows(); first += step)
+    out = std::ranges::copy(array.slice(first, first + step).astype(dtype).bytes().view(), out).out;
+  return has_nan(dtype) ? all.array() : all.array().with_gaps(array.gaps());
 }
 
 }  // namespace datafs::detail

@@ -68,4 +68,7 @@ class LargeArray {
   char* data_ = nullptr;
 };
 
+/// As `Array::astype` between types of numbers, for an array whose copy may not fit in memory.
+Array converted_in_parts(const Array& array, DType dtype);
+
 }  // namespace datafs::detail

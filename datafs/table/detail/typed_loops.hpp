@@ -31,8 +31,8 @@ inline bool has_missing(const Array& x) {
 template <class T, class Each>
 Array plain_loop(std::span<const Array> x, Each each, bool keeps_missing = true) {
   using Result = decltype(each(T(), T()));
-  const View<T> first(x.front().astype(dtype_of<T>));
-  const View<T> last(x.size() == 1 ? Array(first) : x.back().astype(dtype_of<T>));
+  const View<T> first(converted_in_parts(x.front(), dtype_of<T>));
+  const View<T> last(x.size() == 1 ? Array(first) : converted_in_parts(x.back(), dtype_of<T>));
   const Array& model = first.is_scalar() ? last : first;
   LargeArray result(dtype_of<Result>, model.shape());
   Result* const __restrict out = result.data<Result>();
@@ -63,7 +63,7 @@ Array plain_loop(std::span<const Array> x, Each each, bool keeps_missing = true)
 /// The least and the greatest of whole numbers, if int64 holds them all and their negatives.
 inline std::optional<std::pair<std::int64_t, std::int64_t>> integer_bounds(const Array& x) {
   if (x.empty()) return std::pair(1, 1);
-  const Array wide = x.dtype() == DType::uint64 ? x : x.astype(DType::int64);
+  const Array wide = x.dtype() == DType::uint64 ? x : converted_in_parts(x, DType::int64);
   const auto bounds = block_bounds(wide.numbers<std::int64_t>().data(), wide.size());
   const std::int64_t least = x.dtype() == DType::uint64 ? 0 : -std::numeric_limits<std::int64_t>::max();
   return bounds.first >= least ? std::optional(bounds) : std::nullopt;

@@ -1,4 +1,4 @@
-#include "datafs/query/detail/parameters.hpp"
+#include "datafs/catalog/detail/parameters.hpp"
 
 #include <unordered_set>
 
@@ -72,7 +72,7 @@ std::optional<std::vector<Pinned>> read_parameters(Files& files, const std::stri
 // `tried` gets what it tries.
 std::optional<ParameterPlace> look_up(const std::string& name, const ParameterSearch& search, ParameterCache& tried) {
   std::size_t height = 0;
-  for (const std::string& place : places_above(search.query.paths[search.position])) {
+  for (const std::string& place : places_above(search.path)) {
     ++height;
     for (const std::string_view extension : {std::string_view(), json_extension}) {
       const std::string candidate = (name.starts_with('/') ? name : place + name) + std::string(extension);
@@ -105,9 +105,8 @@ void mark_as_parameter(Pinned& scalar, bool is_for_a_plot) {
 
 std::vector<ParameterPlace> add_parameters(std::vector<Pinned>& columns, const ParameterSearch& search,
                                            Warnings& warnings) {
-  const Query& query = search.query;
-  const std::string& path = query.paths[search.position];
-  if (query.with.empty() && search.path_fields.empty()) return {};
+  const std::string& path = search.path;
+  if (search.names.empty() && search.path_fields.empty()) return {};
   std::unordered_set<std::string> taken;
   for (const Pinned& column : columns) taken.insert(column.name);
   const auto add = [&](Pinned scalar, const std::string& origin) {
@@ -117,13 +116,12 @@ std::vector<ParameterPlace> add_parameters(std::vector<Pinned>& columns, const P
       scalar.name = origin + '/' + scalar.name;
       if (!taken.insert(scalar.name).second) return;
     }
-    mark_as_parameter(columns.emplace_back(std::move(scalar)), query.plot_hints);
+    mark_as_parameter(columns.emplace_back(std::move(scalar)), search.is_for_a_plot);
   };
   std::vector<ParameterPlace> places;
   ParameterCache tried;
-  for (const std::string& name : query.with) {
+  for (const std::string& name : search.names) {
     const std::optional<ParameterPlace> place = look_up(name, search, tried);
-    if (!place && query.paths.size() == 1) fail_no_parameters(name, path);
     if (!place) {
       warnings.add(fmt::format("there is no '{}'", name), path);
       continue;

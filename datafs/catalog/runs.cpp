@@ -1,10 +1,9 @@
-// Which files or folders are runs.
 #include <algorithm>
 
 #include "datafs/io/disk/input.hpp"
 #include "datafs/io/format.hpp"
 #include "datafs/io/zip/zip.hpp"
-#include "datafs/query/runs.hpp"
+#include "datafs/catalog/runs.hpp"
 
 namespace datafs {
 

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "datafs/query/query.hpp"
+#include "datafs/io/files.hpp"
 #include "datafs/stats/detail/warnings.hpp"
 
 namespace datafs::detail {
@@ -20,11 +20,14 @@ using ParameterCache = std::map<std::string, std::optional<std::vector<Pinned>>>
 struct ParameterSearch {
   Files& files;
   ParameterCache& cache;
-  const Query& query;
-  /// The position of one of the query's paths.
-  std::size_t position;
-  /// What `Query::from_path` gives, with a row for each path.
+  const std::string& path;
+  /// As `Query::with`.
+  const std::vector<std::string>& names;
+  /// What `Query::from_path` gives, with a row for each path, and the row of this one.
   const std::vector<Pinned>& path_fields;
+  std::size_t position;
+  /// Whether a plot is to leave them out unless they are named.
+  bool is_for_a_plot;
 };
 
 /// Adds that path's parameters after its own columns.

@@ -1,4 +1,4 @@
-#include "datafs/query/detail/path_pattern.hpp"
+#include "datafs/catalog/detail/path_pattern.hpp"
 
 #include <algorithm>
 #include <charconv>
