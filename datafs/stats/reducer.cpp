@@ -8,6 +8,7 @@
 
 #include "datafs/base/fork.hpp"
 #include "datafs/base/text.hpp"
+#include "datafs/stats/detail/large_array.hpp"
 #include "datafs/stats/detail/series_reducers.hpp"
 #include "datafs/store/detail/name.hpp"
 
@@ -103,18 +104,28 @@ Item extreme(Sample& s) {
 }
 
 // The least of the most frequent, as in scipy.
+template <class T>
+T commonest(std::span<T> values) {
+  std::ranges::sort(values);
+  auto best = values.begin();
+  std::ptrdiff_t most = 0;
+  for (auto run = values.begin(), end = run; run != values.end(); run = end) {
+    while (end != values.end() && *end == *run) ++end;
+    if (end - run > most) most = end - (best = run);
+  }
+  return *best;
+}
+
 Item mode(Sample& s) {
-  return pick_ordered(s, [](const auto& x) {
-    using T = std::remove_cvref_t<decltype(x[0])>;
-    std::vector<std::conditional_t<std::is_same_v<T, bool>, char, T>> sorted(x.begin(), x.end());
-    std::sort(sorted.begin(), sorted.end());
-    auto best = sorted.begin();
-    std::ptrdiff_t most = 0;
-    for (auto run = sorted.begin(), end = run; run != sorted.end(); run = end) {
-      while (end != sorted.end() && *end == *run) ++end;
-      if (end - run > most) most = end - (best = run);
+  return pick_ordered(s, []<class T>(const View<T>& x) {
+    if constexpr (detail::Number<T>) {
+      detail::LargeArray copy(x.dtype(), {x.size()});
+      std::ranges::copy(x, copy.data<T>());
+      return commonest(copy.as<T>());
+    } else {
+      std::vector<std::string_view> copy(x.begin(), x.end());
+      return commonest(std::span(copy));
     }
-    return static_cast<T>(*best);
   });
 }
 

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "datafs/base/default_floats.hpp"
+#include "datafs/stats/detail/large_array.hpp"
 #include "datafs/stats/detail/moments.hpp"
 #include "datafs/stats/detail/parallel.hpp"
 #include "datafs/table/compare.hpp"
@@ -13,16 +14,20 @@ namespace {
 using detail::Moments;
 
 // Equal values share the mean of their ranks.
-std::vector<double> ranks_of(const std::vector<double>& x) {
-  std::vector<std::size_t> order(x.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::size_t i) { return x[i]; });
-  std::vector<double> ranks(x.size());
+View<double> ranks_of(const View<double>& x) {
+  struct Placed {
+    double value;
+    std::size_t row;
+  };
+  detail::LargeArray pairs(DType::uint8, {x.size() * sizeof(Placed)}), ranks(DType::float64, {x.size()});
+  const std::span<Placed> sorted = pairs.as<Placed>();
+  for (std::size_t row = 0; row < x.size(); ++row) sorted[row] = {x[row], row};
+  std::ranges::sort(sorted, {}, &Placed::value);
   for (std::size_t begin = 0, end = 0; begin < x.size(); begin = end) {
-    while (end < x.size() && x[order[end]] == x[order[begin]]) ++end;
-    for (std::size_t i = begin; i < end; ++i) ranks[order[i]] = static_cast<double>(begin + end);
+    while (end < x.size() && sorted[end].value == sorted[begin].value) ++end;
+    for (std::size_t i = begin; i < end; ++i) ranks.data<double>()[sorted[i].row] = static_cast<double>(begin + end);
   }
-  return ranks;
+  return View<double>(ranks.array());
 }
 
 // Of two columns, over the rows that both have.
@@ -51,15 +56,16 @@ PairMoments moments_of_pair(const View<double>& a, const View<double>& b, const 
 }
 
 PairMoments moments_of_shared_rows(const View<double>& a, const View<double>& b, Correlation method) {
-  std::vector<double> x;
-  std::vector<double> y;
-  for (std::size_t i = 0; i < a.size(); ++i) {
-    if (detail::is_nan(a[i]) || detail::is_nan(b[i])) continue;
-    x.push_back(a[i]);
-    y.push_back(b[i]);
-  }
-  const bool is_of_ranks = method == Correlation::spearman;
-  const View<double> first(is_of_ranks ? ranks_of(x) : std::move(x)), second(is_of_ranks ? ranks_of(y) : std::move(y));
+  const auto in_shared_rows = [&](const View<double>& own) {
+    detail::LargeArray kept(DType::float64, {own.size()});
+    std::size_t size = 0;
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      if (!std::isunordered(a[i], b[i])) kept.data<double>()[size++] = own[i];
+    }
+    const View<double> values(kept.array().slice(0, size));
+    return method == Correlation::spearman ? ranks_of(values) : values;
+  };
+  const View<double> first = in_shared_rows(a), second = in_shared_rows(b);
   return moments_of_pair(first, second, detail::moments_of(first), detail::moments_of(second));
 }
 
@@ -70,12 +76,16 @@ Triangle moments_of_pairs(const Table& table, Correlation method) {
   std::vector<View<double>> columns;
   std::vector<Moments> own;
   for (std::size_t c = 0; c < table.columns(); ++c)
-    own.push_back(detail::moments_of(columns.emplace_back(table.column(c).astype(DType::float64))));
+    own.push_back(detail::moments_of(columns.emplace_back(detail::converted_in_parts(table.column(c), DType::float64))));
   const auto is_whole = [&](std::size_t c) { return own[c].count == static_cast<double>(table.rows()); };
+  // The ranks of a whole column serve for each pair of such, and keep the order for the others.
+  for (std::size_t c = 0; c < columns.size() && method == Correlation::spearman; ++c) {
+    if (is_whole(c)) own[c] = detail::moments_of(columns[c] = ranks_of(columns[c]));
+  }
   Triangle pairs(columns.size());
   detail::parallel_for(columns.size(), [&](std::size_t i) {
     for (std::size_t j = 0; j <= i; ++j) {
-      const bool takes_all = method == Correlation::pearson && is_whole(i) && is_whole(j);
+      const bool takes_all = is_whole(i) && is_whole(j);
       pairs[i].push_back(takes_all ? moments_of_pair(columns[i], columns[j], own[i], own[j])
                                    : moments_of_shared_rows(columns[i], columns[j], method));
     }

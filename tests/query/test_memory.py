@@ -34,6 +34,7 @@ def within_the_limit(command):
     ("cat --calc 'y=x-mean(x)' --where 'y > 4.5'", "k", lambda t: t.k[t.x - t.x.mean() > 4.5]),
     ("stats --columns x", "median", lambda t: [t.x.median()]),
     ("stats --columns x --burn-in 1000000", "mean", lambda t: [t.x[t.k >= 1000000].mean()]),
+    ("stats --columns x --burn-in auto", "max", lambda t: [t.x.max()]),
     ("stats --by g --columns x --stat p99,sd", "x/p99", lambda t: t.groupby("g", sort=False).x.quantile(0.99)),
     ("stats --by source --columns x --stat skew,last", "x/last", lambda t: [t.x.iloc[-1]] * 2),
     ("stats --by g --over source --columns x", "x/mean", lambda t: t.groupby("g", sort=False).x.mean()),
@@ -44,6 +45,8 @@ def within_the_limit(command):
     ("tail -n 2 --calc 'y=diff(x)+cumsum(g)+rolling_mean(k,3)'", "y",
      lambda t: (t.x.diff() + t.g[:ROWS].sum() - t.g[::-1].shift(fill_value=0).cumsum()[::-1] + t.k - 1)[-2:]),
     ("corr --columns g,x", "x", lambda t: t[["g", "x"]].corr().x),
+    ("corr --method spearman --columns k,g", "k", lambda t: t[["k", "g"]].corr("spearman").k),
+    ("stats --columns g --stat mode,skew", "mode", lambda t: t.g.mode()),
     ("rank --max x --top 3", "x", lambda t: t.x.nlargest(3))])
 def test_a_small_result_needs_little_memory(long_runs, command, column, expected):
     paths, rows = long_runs

@@ -103,9 +103,11 @@ PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, P
     for (const Pinned& value : values_) own_scalars_.push_back(value.name);
   }
   findings_.parameters =
-      add_parameters(values_, {files, parameters, path(), query_.with, setup.path_fields, position, query_.plot_hints}, findings_.warnings);
+      add_parameters(values_, {files, parameters, path(), query_.with, setup.path_fields, position, query_.plot_hints},
+                     findings_.warnings);
   for (const std::string& name : query_.with) {
-    if (query_.paths.size() == 1 && std::ranges::count(findings_.parameters, name, &ParameterPlace::name) == 0) fail_no_parameters(name, path());
+    if (query_.paths.size() == 1 && std::ranges::count(findings_.parameters, name, &ParameterPlace::name) == 0)
+      fail_no_parameters(name, path());
   }
   if (setup.joiner) values_ = setup.joiner->join(std::move(values_), path(), findings_.warnings);
   index_names();
@@ -175,7 +177,8 @@ void PathRows::declare_roles_of_options() {
   for (const auto& [names, role] : {std::pair(&query_.index, Role::index), {&query_.runs, Role::run}}) {
     for (const std::string& name : *names) {
       const auto found = positions_.find(name);
-      if (found != positions_.end() && !is_source_name(name) && !declared_role(values_[found->second])) declare(values_[found->second], role);
+      if (found != positions_.end() && !is_source_name(name) && !declared_role(values_[found->second]))
+        declare(values_[found->second], role);
     }
   }
 }
@@ -301,13 +304,17 @@ void PathRows::cut_into_batches() {
   const auto must_be_loaded = [&](const Pinned& value) {
     return value.source && value.outline().rows() > batch_rows_ && !value.source->reads_in_part();
   };
-  const bool needs_all_rows = plan_.whole_paths || query_.burn_in.automatic || query_.flatten || query_.short_columns != ShortColumns::pad;
+  const bool needs_all_rows =
+      plan_.whole_paths || settles_in_batch_ || query_.flatten || query_.short_columns != ShortColumns::pad;
   const auto is_constant = [&](const std::string& name) {
     const auto found = std::ranges::find(values_, name, &Pinned::name);
     return steps_.empty() && (found == values_.end() || found->outline().shape.empty());
   };
-  const bool has_known_length = query_.where.empty() && !kept_ && runs_.empty() && std::ranges::all_of(plan_.by, is_constant);
-  if (needs_all_rows || (plan_.needs_length && !has_known_length) || std::ranges::count_if(values_, must_be_loaded) > most_loaded) batch_rows_ = std::max<std::size_t>(end_, 1);
+  const bool has_known_length =
+      query_.where.empty() && !kept_ && runs_.empty() && std::ranges::all_of(plan_.by, is_constant);
+  if (needs_all_rows || (plan_.needs_length && !has_known_length) ||
+      std::ranges::count_if(values_, must_be_loaded) > most_loaded)
+    batch_rows_ = std::max<std::size_t>(end_, 1);
   if (batches() == 1 && end_ - begin_ == length_) return;
   for (Pinned& value : values_) {
     if (value.source && (must_be_loaded(value) || value.outline().shape.empty())) load(value);
@@ -329,12 +336,28 @@ void PathRows::prepare_burn_in() {
   };
   if (std::ranges::any_of(steps_, is_key)) compute_now();
   series_ = series_of(values_, true);
-  if (query_.burn_in.rows == 0) return;
-  if (series_.empty() && query_.short_columns == ShortColumns::pad) {
+  const bool is_one_run = series_.empty() && query_.short_columns == ShortColumns::pad;
+  settles_in_batch_ = query_.burn_in.automatic;
+  if (query_.burn_in.rows == 0) {
+    if (is_one_run && query_.where.empty() && length_ > batch_rows) settle_now();
+    return;
+  }
+  if (is_one_run) {
     begin_ = std::min(query_.burn_in.rows, end_);
     return burn_in_.count_fixed(end_, begin_);
   }
   kept_ = burn_in_.rows_after_fixed(Table::of_values(values_), series_, query_.burn_in.rows);
+}
+
+void PathRows::settle_now() {
+  compute_now();
+  std::vector<Pinned> shown;
+  for (const std::size_t i : chosen_) shown.push_back(values_[i]);
+  const Table table = Table::of_values(std::move(shown));
+  if (!setup_.label.empty()) findings_.warnings.context = " in " + path();
+  begin_ = table.rows() -
+           burn_in_.drop_unsettled(table, {}, burn_in_voters(table), plan_.columns, findings_.warnings).rows();
+  settles_in_batch_ = false;
 }
 
 std::size_t PathRows::bytes_held() const {
@@ -384,7 +407,8 @@ Batch PathRows::batch(std::size_t number) const {
   const bool has_only_label = !truth && least_rows_ == 0 && shown.size() == 1 && !setup_.label.empty();
   // The condition is a column for a moment, since it may be longer than the chosen ones.
   if (truth) shown.push_back(Pinned::value(condition_name, *truth));
-  if (least_rows_ != 0) shown.push_back(Pinned::value(length_name, Array::blank(DType::float64, rows.end - rows.begin, {0})));
+  if (least_rows_ != 0)
+    shown.push_back(Pinned::value(length_name, Array::blank(DType::float64, rows.end - rows.begin, {0})));
   Table table = Table::of_values(std::move(shown), query_.short_columns);
   if (least_rows_ != 0) table = table.without(length_name);
   if (has_only_label || (rows.begin == rows.end && length_ != 0)) table = table.slice(0, 0);
@@ -394,7 +418,7 @@ Batch PathRows::batch(std::size_t number) const {
     if (truth) truth = table.column(condition_name);
   }
   if (truth) table = rows_where(table, *truth, query_.where).without(condition_name);
-  if (query_.burn_in.automatic)
+  if (settles_in_batch_)
     table = batch.burn_in.drop_unsettled(table, series_, burn_in_voters(table), plan_.columns, batch.warnings);
   batch.table = query_.flatten ? flattened_table(table) : std::move(table);
   if (batch.is_first && plan_.reduces && plan_.pools) check_scalars(batch);

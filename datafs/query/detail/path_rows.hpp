@@ -3,9 +3,9 @@
 
 #include <unordered_map>
 
+#include "datafs/catalog/detail/parameters.hpp"
 #include "datafs/model/detail/levels.hpp"
 #include "datafs/query/detail/joiner.hpp"
-#include "datafs/catalog/detail/parameters.hpp"
 #include "datafs/query/detail/plan.hpp"
 #include "datafs/table/detail/scope.hpp"
 
@@ -78,6 +78,7 @@ class PathRows {
   void cut_into_batches();
   void compute_now();
   void prepare_burn_in();
+  void settle_now();
 
   void compute(std::vector<Pinned>& values, Warnings& warnings) const;
   Table flattened_table(const Table& table) const;
@@ -117,6 +118,8 @@ class PathRows {
   std::size_t batch_rows_ = 1;
   /// If it has several runs, the rows that a fixed burn-in leaves.
   std::optional<Array> kept_;
+  /// Whether an automatic burn-in is still to be found, for which the path must be one batch.
+  bool settles_in_batch_ = false;
   BurnIn burn_in_;
 };
 

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "datafs/stats/detail/large_array.hpp"
 #include "datafs/stats/detail/moments.hpp"
 #include "datafs/stats/detail/series.hpp"
 
@@ -41,7 +42,9 @@ std::size_t best_cut(std::span<const double> x, std::size_t window) {
 std::size_t longest_odd_start(std::span<const double> x) {
   constexpr double far_off = 2.5;       // in standard deviations of such spans
   constexpr std::size_t too_brief = 2;  // to ask for a second span
-  std::vector<double> sums(x.size() + 1);
+  LargeArray running(DType::float64, {x.size() + 1});
+  const std::span<double> sums = running.as<double>();
+  sums[0] = 0;
   for (std::size_t i = 0; i < x.size(); ++i) sums[i + 1] = sums[i] + (x[i] - x.back());
   for (std::size_t span = std::bit_floor(x.size() / 4); span != 0; span /= 2) {
     const double usual =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "datafs/stats/detail/large_array.hpp"
 #include "datafs/stats/detail/quantiles.hpp"
 #include "datafs/store/convert.hpp"
 
@@ -21,10 +22,10 @@ Array without_missing(const Array& all) {
   return visit(all.dtype(), [&]<class T>(std::type_identity<T>) {
     if constexpr (has_nan(dtype_of<T>)) {
       const auto x = all.numbers<T>();
-      if (std::ranges::any_of(x, is_nan<T>)) {
-        std::vector<T> kept;
-        std::ranges::remove_copy_if(x, std::back_inserter(kept), is_nan<T>);
-        return Array(std::move(kept));
+      if (const auto missing = static_cast<std::size_t>(std::ranges::count_if(x, is_nan<T>)); missing != 0) {
+        LargeArray kept(all.dtype(), {x.size() - missing});
+        std::ranges::remove_copy_if(x, kept.data<T>(), is_nan<T>);
+        return kept.array();
       }
     }
     return all;
@@ -65,7 +66,7 @@ const Moments& Sample::moments() {
 std::span<const double> Sample::values() {
   if (!values_) {
     values_ = is_complex(dtype()) ? map_complex(present(), [](std::complex<double> z) { return std::abs(z); })
-                                  : present().astype(DType::float64);
+                                  : converted_in_parts(present(), DType::float64);
   }
   return values_->numbers<double>();
 }

@@ -1,22 +1,13 @@
 #include "datafs/table/detail/spool.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 
-#include "datafs/base/resources.hpp"
-#include "datafs/table/detail/batches.hpp"
 #include "datafs/table/detail/columns.hpp"
 
 namespace datafs::detail {
 namespace {
-
-// So little is not worth asking for the budget.
-constexpr std::size_t always_held = std::size_t{8} << 20;
-thread_local int small_budgets = 0;
-constexpr const char* scratch_name = "a scratch file in TMPDIR";
 
 std::atomic<std::size_t> bytes_in_spools = 0;
 
@@ -125,13 +116,6 @@ class SpilledPiece final : public Source {
 
 }  // namespace
 
-std::size_t budget_of_results() { return small_budgets != 0 ? always_held / 2 : memory_share() / 8; }
-
-std::size_t memory_budget() { return std::min(budget_of_results(), std::size_t{256} << 20); }
-
-SmallBudget::SmallBudget() { ++small_budgets; }
-SmallBudget::~SmallBudget() { --small_budgets; }
-
 Piece piece_in_memory(Array rows) { return std::make_shared<HeldPiece>(std::move(rows), 0); }
 
 Piece window_on(Piece whole, RowRange rows) { return std::make_shared<WindowPiece>(std::move(whole), rows); }
@@ -175,34 +159,6 @@ Array Spool::in_huge_pages(const Array& rows) {
 Piece Spool::spilled(const Array& rows) {
   std::call_once(has_file_, [&] { file_ = std::make_shared<const Fd>(scratch_file()); });
   return std::make_shared<SpilledPiece>(file_, end_.fetch_add(rows.bytes().size() + text_of(rows).size()), rows);
-}
-
-LargeArray::LargeArray(DType dtype, Shape shape) : dtype_(dtype), shape_(std::move(shape)) {
-  const std::size_t size = count_of(shape_) * item_size(dtype);
-  if (size <= always_held || size <= budget_of_results()) {
-    Buffer buffer(size);
-    data_ = buffer.edit();
-    bytes_ = buffer.bytes();
-    return;
-  }
-  const Fd file = scratch_file();
-  doing("make", scratch_name, [&] {
-    errno = posix_fallocate(file.get(), 0, static_cast<off_t>(size));  // or a full disk would be a signal later
-    void* start = errno == 0 ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0) : MAP_FAILED;
-    if (start == MAP_FAILED) fail_errno();
-    data_ = static_cast<char*>(start);
-  });
-  bytes_ = Bytes::adopt(std::shared_ptr<void>(data_, [size](void* start) { munmap(start, size); }), data_, size);
-}
-
-Array converted_in_parts(const Array& array, DType dtype) {
-  if (array.dtype() == dtype || array.size() <= batch_rows) return array.astype(dtype);
-  LargeArray all(dtype, array.shape());
-  char* out = all.data();
-  const std::size_t step = rows_in_a_batch(array.cell_size());
-  for (std::size_t first = 0; first < array.rows(); first += step)
-    out = std::ranges::copy(array.slice(first, first + step).astype(dtype).bytes().view(), out).out;
-  return has_nan(dtype) ? all.array() : all.array().with_gaps(array.gaps());
 }
 
 }  // namespace datafs::detail
