@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "datafs/catalog/runs.hpp"
 #include "datafs/io/disk/input.hpp"
 #include "datafs/io/format.hpp"
 #include "datafs/io/zip/zip.hpp"
-#include "datafs/catalog/runs.hpp"
 
 namespace datafs {
 

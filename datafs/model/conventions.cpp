@@ -13,7 +13,8 @@ using namespace std::string_view_literals;
 
 constexpr std::array run_names = {"run"sv, "seed"sv, "chain"sv, "replica"sv, "walker"sv};
 // Outermost first.
-constexpr std::array counter_names = {"epoch"sv, "block"sv, "sweep"sv, "iteration"sv, "global_step"sv, "steps"sv, "step"sv};
+constexpr std::array counter_names = {"epoch"sv,       "block"sv, "sweep"sv, "iteration"sv,
+                                      "global_step"sv, "steps"sv, "step"sv};
 constexpr std::array clock_names = {"time"sv};
 constexpr std::array error_names = {"err"sv, "sem"sv, "mcse"sv, "sd"sv};
 constexpr std::array parameter_names = {"params"sv, "parameters"sv, "config"sv, "hparams"sv, "args"sv, "settings"sv};

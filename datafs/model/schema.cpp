@@ -6,6 +6,7 @@
 #include <array>
 #include <unordered_set>
 
+#include "datafs/model/detail/names.hpp"
 #include "datafs/model/detail/roles.hpp"
 
 namespace datafs {
@@ -16,10 +17,6 @@ namespace {
 
 constexpr std::array<std::string_view, 7> role_names = {"measure",   "index",  "run",  "part",
                                                         "parameter", "weight", "error"};
-
-bool lists(const std::vector<std::string>& names, const std::string& name) {
-  return std::ranges::count(names, name) != 0;
-}
 
 bool is_marked_as_x(const Pinned& column) { return column.meta()["plot.is_x"] == Meta(true); }
 
@@ -55,8 +52,8 @@ class RoleFinder {
 
  private:
   std::optional<Role> by_option(const std::string& name) const {
-    if (lists(options_.runs, name)) return Role::run;
-    return lists(options_.index, name) ? std::optional(Role::index) : std::nullopt;
+    if (is_among(options_.runs, name)) return Role::run;
+    return is_among(options_.index, name) ? std::optional(Role::index) : std::nullopt;
   }
 
   bool is_run_by_name(const std::string& name) const {

@@ -209,7 +209,7 @@ PlotOptions settled(Files& files, const Query& query, PlotOptions options, const
   if (options.x.empty() || !of_rows.x.empty()) options.x = roles.x;
   if (options.columns.empty() && stats.derive.empty()) {
     for (const auto& [name, is_drawn] : plottable_columns(head, of_rows)) {
-      if (is_drawn && !has(stats.over, name)) options.columns.push_back(name);
+      if (is_drawn && !is_among(stats.over, name)) options.columns.push_back(name);
     }
   }
   for (Names* names : {&options.columns, &options.right}) {
@@ -221,7 +221,7 @@ PlotOptions settled(Files& files, const Query& query, PlotOptions options, const
 }
 
 Plot sweep_plot(Files& files, Query query, PlotOptions options, const StatsQuery& asked) {
-  std::erase_if(options.roles.index, [&](const std::string& name) { return has(asked.over, name); });
+  std::erase_if(options.roles.index, [&](const std::string& name) { return is_among(asked.over, name); });
   StatsQuery stats{.by = union_of(union_of(options.by, options.roles.index), {options.x}),
                    .over = asked.over,
                    .derive = asked.derive,

@@ -18,7 +18,7 @@ using namespace detail;
 
 namespace {
 
-bool names_source(const std::vector<std::string>& names) { return std::ranges::count(names, source_column) != 0; }
+bool names_source(const std::vector<std::string>& names) { return is_among(names, source_column); }
 
 // Many small tables take more memory than one large one.
 void add_table(std::vector<Table>& tables, Table table, const std::vector<std::string>& keys) {
@@ -76,10 +76,15 @@ class Grouping {
   // The keys that are the index, outermost first. Without any, the last key that has no other role.
   std::vector<std::string> keys_to_carry_along() {
     const Schema schema = scan_.schema();
-    const auto role_of = [&](const std::string& key) { return schema.find(key) != nullptr ? schema.find(key)->role : conventional_role(key); };
+    const auto role_of = [&](const std::string& key) {
+      return schema.find(key) != nullptr ? schema.find(key)->role : conventional_role(key);
+    };
     std::vector<std::string> keys = schema.index;
-    std::erase_if(keys, [&](const std::string& key) { return std::ranges::count(stats_.by, key) == 0 || role_of(key) != Role::index; });
-    const auto is_free = [&](const std::string& key) { return role_of(key) == Role::measure || role_of(key) == Role::index; };
+    std::erase_if(keys,
+                  [&](const std::string& key) { return !is_among(stats_.by, key) || role_of(key) != Role::index; });
+    const auto is_free = [&](const std::string& key) {
+      return role_of(key) == Role::measure || role_of(key) == Role::index;
+    };
     const auto last = std::find_if(stats_.by.rbegin(), stats_.by.rend(), is_free);
     if (keys.empty()) keys.push_back(last != stats_.by.rend() ? *last : stats_.by.back());
     return keys;
@@ -90,15 +95,16 @@ class Grouping {
     if (!stats_.carry || !std::ranges::all_of(along_, is_here)) return {};
     std::vector<std::string> runs = batch.runs;
     runs.insert(runs.end(), stats_.by.begin(), stats_.by.end());
-    std::erase_if(runs, [&](const std::string& name) { return std::ranges::count(along_, name) != 0 || !is_here(name); });
-    const bool is_label_used = std::ranges::count(stats_.by, scan_.label()) != 0;
+    std::erase_if(runs, [&](const std::string& name) { return is_among(along_, name) || !is_here(name); });
+    const bool is_label_used = is_among(stats_.by, scan_.label());
     return last_rows_of_runs(is_label_used ? batch.table : batch.table.without(scan_.label()), along_, runs);
   }
 
   void carry(const Table& last_rows, Aggregator& aggregator) const {
     Row keys;
     for (const std::string& key : along_)
-      keys.emplace_back(key, aggregator.key(static_cast<std::size_t>(std::ranges::find(stats_.by, key) - stats_.by.begin())));
+      keys.emplace_back(
+          key, aggregator.key(static_cast<std::size_t>(std::ranges::find(stats_.by, key) - stats_.by.begin())));
     const Table all(keys);
     const Table steps = all.take(find_groups(all, along_).first_rows);
     const std::size_t at_once = rows_in_a_batch(steps.rows() / 8);
@@ -151,7 +157,7 @@ Table with_roles(const Table& result, const Query& query, const StatsQuery& stat
     value.shared_meta = result.source(c).shared_meta;
     const Field& field = schema.fields[c];
     if (field.role == Role::error) declare(value, Role::error, field.of);
-    if (std::ranges::count(stats.by, field.name) == 0 || is_source_name(field.name)) continue;
+    if (!is_among(stats.by, field.name) || is_source_name(field.name)) continue;
     const Role by_place = field.name == stats.by.back() ? Role::index : Role::parameter;
     const Role known = field.role == Role::measure ? conventional_role(field.name) : field.role;
     declare(value, known == Role::measure ? by_place : known);

@@ -30,9 +30,10 @@ Table detail::last_rows_of_runs(const Table& table, const std::vector<std::strin
   for (const RowRange run : order.ranges) {
     for (std::size_t i = run.begin + 1; i < run.end; ++i) {
       if (step_of[order.row_at(i)] != step_of[order.row_at(i - 1)]) continue;
-      throw Error(Errc::wrong_shape, "carry forward along", fmt::format("{}", fmt::join(keys, ",")),
-                  fmt::format("a run has {} twice; group by its inner counters too, or name the columns that tell runs apart",
-                              keys_text(sorted, keys, order.row_at(i))));
+      throw Error(
+          Errc::wrong_shape, "carry forward along", fmt::format("{}", fmt::join(keys, ",")),
+          fmt::format("a run has {} twice; group by its inner counters too, or name the columns that tell runs apart",
+                      keys_text(sorted, keys, order.row_at(i))));
     }
   }
   std::vector<Pinned> values;
@@ -44,7 +45,8 @@ Table detail::last_rows_of_runs(const Table& table, const std::vector<std::strin
       while (i != run.begin && column.is_missing(order.row_at(i))) --i;
       last.push_back(order.row_at(i));
     }
-    values.emplace_back(Pinned::value(sorted.source(c).name, column.take(last))).shared_meta = sorted.source(c).shared_meta;
+    values.emplace_back(Pinned::value(sorted.source(c).name, column.take(last))).shared_meta =
+        sorted.source(c).shared_meta;
   }
   return Table::of_values(std::move(values));
 }

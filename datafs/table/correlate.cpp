@@ -76,7 +76,8 @@ Triangle moments_of_pairs(const Table& table, Correlation method) {
   std::vector<View<double>> columns;
   std::vector<Moments> own;
   for (std::size_t c = 0; c < table.columns(); ++c)
-    own.push_back(detail::moments_of(columns.emplace_back(detail::converted_in_parts(table.column(c), DType::float64))));
+    own.push_back(
+        detail::moments_of(columns.emplace_back(detail::converted_in_parts(table.column(c), DType::float64))));
   const auto is_whole = [&](std::size_t c) { return own[c].count == static_cast<double>(table.rows()); };
   // The ranks of a whole column serve for each pair of such, and keep the order for the others.
   for (std::size_t c = 0; c < columns.size() && method == Correlation::spearman; ++c) {

@@ -37,7 +37,8 @@ def room(path):
 
 
 def is_public(path):
-    public = r"datafs/((store|model|stats|table|log|plot|io|catalog|query)/)?\w+\.hpp|datafs/base/(error|strings|cxx20)\.hpp"
+    rooms = "store|model|stats|table|log|plot|io|catalog|query"
+    public = rf"datafs/(({rooms})/)?\w+\.hpp|datafs/base/(error|strings|cxx20)\.hpp"
     return path in PLACES.values() or re.fullmatch(public, path)
 
 

@@ -93,7 +93,8 @@ def test_an_index_that_goes_back_is_refused_where_runs_matter():
 
 def test_blocks_and_schedules_do_not_cut_a_run():
     pd.DataFrame({"step": range(300), "lr": np.repeat([3, 2, 1], 100), "x": 1}).to_csv("a.csv", index=False)
-    query = ["stats", "a.csv", "--calc", "b=step//100", "--calc", "c=cumsum(x)", "--columns", "c", "--stat", "max,count"]
+    query = ["stats", "a.csv", "--calc", "b=step//100", "--calc", "c=cumsum(x)", "--columns", "c"]
+    query += ["--stat", "max,count"]
     found = frame(*query, "--by", "b", "--burn-in", 50, warns="first 50 of 300")
     assert found["c/max"].tolist() == [100, 200, 300] and found["c/count"].tolist() == [50, 100, 100]
     assert "is a state within a run, say --runs source," in refused(*query, "--by", "lr")

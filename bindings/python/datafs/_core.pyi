@@ -10,6 +10,7 @@ from typing import Any
 
 File = str | os.PathLike[str]
 Texts = dict[str, list[bytes]]
+Recipe = tuple[list[bytes], "Dir | None", str, bool, Texts]
 
 version: str
 
@@ -64,8 +65,6 @@ class Dir:
     def set_meta(self, path: str, key: str, value: Any) -> None: ...
     def remove_meta(self, path: str, key: str) -> bool: ...
 
-
-Recipe = tuple[list[bytes], Dir | None, str, bool, Texts]
 
 class Stat:
     def set(self, x: Any, /) -> None: ...

@@ -38,13 +38,6 @@ std::string first_that(const Table& table, const Names& names, bool (*suits)(con
 
 }  // namespace
 
-Names union_of(Names first, const Names& second) {
-  for (const std::string& name : second) {
-    if (!name.empty() && !has(first, name)) first.push_back(name);
-  }
-  return first;
-}
-
 bool rises_in_each(const Table& table, const std::string& column, const Names& keys) {
   const Groups groups = find_groups(table, keys);
   const std::vector<std::uint32_t> group_of = groups.all();
@@ -60,8 +53,8 @@ bool qualifies_a_mean(const Table& table, const std::string& name) {
   const std::string above(directory_of_column(name));
   const std::string own(last_name_of_column(name));
   if (above.empty()) return false;
-  if (has({"err", "sem", "mcse"}, own) && table.contains(above)) return true;
-  return has({"err", "sd", "sem", "count", "mcse", "tau", "ess", "rhat"}, own) &&
+  if (is_among({"err", "sem", "mcse"}, own) && table.contains(above)) return true;
+  return is_among({"err", "sd", "sem", "count", "mcse", "tau", "ess", "rhat"}, own) &&
          table.contains(above + std::string(mean_suffix));
 }
 
@@ -130,18 +123,18 @@ Roles RoleReader::roles(PlotKind kind, const std::string& column) const {
 
   for (const std::string& name : roles.along == Along::index ? index : Names()) {
     const bool counts = is_integer(source_of(head_, name).outline().dtype) && !is_clock(schema_.find(name));
-    if (counts && name != roles.x && name != index.back() && !has(roles.runs, name)) roles.outer.push_back(name);
+    if (counts && name != roles.x && name != index.back() && !is_among(roles.runs, name)) roles.outer.push_back(name);
   }
   // The rows of a table of statistics come in any order, which is no sign of a resumed run.
   if (roles.along == Along::index && !roles.pools && roles.outer.empty() && !keys.empty()) roles.along = Along::guess;
   std::erase(roles.runs, roles.x);
   // Where each row is a run, a line for each would show nothing.
-  const bool is_unasked = (roles.along == Along::rows || roles.along == Along::guess) && !has(index, roles.x);
+  const bool is_unasked = (roles.along == Along::rows || roles.along == Along::guess) && !is_among(index, roles.x);
   if (is_unasked && !roles.pools && head_.rows() > 1 && tells_rows_apart(roles.runs)) roles.runs = sources_;
   roles.series = series_of(kind, roles);
-  if (!roles.pools && has(keys, roles.x)) roles.series = union_of(roles.series, keys);
+  if (!roles.pools && is_among(keys, roles.x)) roles.series = union_of(roles.series, keys);
   std::erase_if(roles.series,
-                [&](const std::string& key) { return key == roles.x || (by_.empty() && has(roles.outer, key)); });
+                [&](const std::string& key) { return key == roles.x || (by_.empty() && is_among(roles.outer, key)); });
   return roles;
 }
 
@@ -150,7 +143,8 @@ bool RoleReader::is_key(const std::string& column) const {
   if (field == nullptr) return false;
   const bool varies_by_run = field->role == Role::parameter && !source_of(head_, column).outline().shape.empty();
   return field->role == Role::run || field->role == Role::part || varies_by_run ||
-         (field->role == Role::index && !is_clock(field)) || has(by_, column) || levels_.counter_of(column) == column;
+         (field->role == Role::index && !is_clock(field)) || is_among(by_, column) ||
+         levels_.counter_of(column) == column;
 }
 
 bool RoleReader::are_of_one_level(const std::string& a, const std::string& b) const {
@@ -159,7 +153,7 @@ bool RoleReader::are_of_one_level(const std::string& a, const std::string& b) co
 
 Names RoleReader::index_of(const std::string& column) const {
   Names index = schema_.index;
-  std::erase_if(index, [&](const std::string& name) { return has(by_, name) || !are_of_one_level(column, name); });
+  std::erase_if(index, [&](const std::string& name) { return is_among(by_, name) || !are_of_one_level(column, name); });
   return options_.roles.index.empty() ? union_of(index, {levels_.counter_of(column)}) : options_.roles.index;
 }
 
@@ -172,7 +166,7 @@ Names RoleReader::index_to_draw(Names index, const Names& free, const Names& run
   if (free.end() - last < 3) return index;
   const std::string& next = last[1];
   const Names keys = union_of(runs, index);
-  const bool counts = is_integer(source_of(head_, next).outline().dtype) && !has(options_.columns, next);
+  const bool counts = is_integer(source_of(head_, next).outline().dtype) && !is_among(options_.columns, next);
   if (counts && !tells_rows_apart(keys) && rises_in_each(head_, next, keys)) index.push_back(next);
   return index;
 }
@@ -195,7 +189,7 @@ Names RoleReader::series_of(PlotKind kind, const Roles& roles) const {
   if (kind == PlotKind::line) return roles.runs;
   Names series = sources_;
   for (const std::string& name : kind == PlotKind::errorbar ? roles.runs : Names()) {
-    if (has(sources_, name) || schema_.find(name)->origin != Origin::convention) series = union_of(series, {name});
+    if (is_among(sources_, name) || schema_.find(name)->origin != Origin::convention) series = union_of(series, {name});
   }
   return series;
 }
@@ -205,7 +199,7 @@ Names RoleReader::free_columns(const std::string& column) const {
   Names names = head_.names();
   std::erase_if(names, [&](const std::string& name) {
     const Pinned& source = source_of(head_, name);
-    return has(sources_, name) || has(by_, name) || (!is_text(source) && !is_plottable(source)) ||
+    return is_among(sources_, name) || is_among(by_, name) || (!is_text(source) && !is_plottable(source)) ||
            !are_of_one_level(column, name);
   });
   return names;
@@ -229,7 +223,7 @@ std::string RoleReader::guessed_x(const Names& free, const Names& keys, Names ru
   if (!keys.empty()) return is_plottable(source_of(head_, keys.back())) ? keys.back() : "";
   Names rest = free;
   std::erase_if(rest, [&](const std::string& name) { return head_.is_constant(head_.position(name)); });
-  if (!tells_rows_apart(runs)) std::erase_if(rest, [&](const std::string& name) { return has(runs, name); });
+  if (!tells_rows_apart(runs)) std::erase_if(rest, [&](const std::string& name) { return is_among(runs, name); });
   if (rest.empty() || !is_plottable(source_of(head_, rest.front()))) return "";
   std::string first = rest.front();
   rest.erase(rest.begin());

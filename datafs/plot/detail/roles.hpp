@@ -4,11 +4,10 @@
 #include <algorithm>
 
 #include "datafs/model/detail/levels.hpp"
+#include "datafs/model/detail/names.hpp"
 #include "datafs/plot/detail/hints.hpp"
 
 namespace datafs::detail {
-
-using Names = std::vector<std::string>;
 
 inline constexpr std::string_view mean_suffix = "/mean";
 
@@ -72,9 +71,6 @@ class RoleReader {
   Names sources_;
 };
 
-inline bool has(const Names& names, const std::string& name) { return std::ranges::count(names, name) != 0; }
-/// Each name once.
-Names union_of(Names first, const Names& second);
 inline const Pinned& source_of(const Table& table, const std::string& name) {
   return table.source(table.position(name));
 }

@@ -117,14 +117,14 @@ std::vector<Selection> select(const Table& head, const RoleReader& reader, PlotK
       levels.push_back(selection_for(head, reader.roles(kind, name), kind));
     }
     Selection& level = levels[place];
-    if (name == level.roles.x || has(level.roles.series, name)) continue;
+    if (name == level.roles.x || is_among(level.roles.series, name)) continue;
     for (const std::string& key : union_of(level.roles.series, {level.roles.x})) reader.levels().check({key, name});
     if (kind == PlotKind::histogram && has_edges(source_of(head, name))) {
       level.counted.push_back({name, Hints(source_of(head, name)), name});
       continue;
     }
     Plotted& column = level.columns.emplace_back(plotted(head, name, kind, options));
-    column.hints.right = column.hints.right || has(right, name);
+    column.hints.right = column.hints.right || is_among(right, name);
   }
   std::erase_if(levels, [](const Selection& level) { return level.columns.empty() && level.counted.empty(); });
   name_columns(levels, options.legend);
@@ -160,7 +160,7 @@ std::vector<std::pair<std::string, bool>> plottable_columns(const Table& table, 
   }
   std::vector<std::pair<std::string, bool>> all;
   for (const std::string& name : head.names()) {
-    if (!has(keys, name) && can_be_drawn(head, reader, PlotKind::line, name))
+    if (!is_among(keys, name) && can_be_drawn(head, reader, PlotKind::line, name))
       all.emplace_back(name, drawn.contains(name));
   }
   return all;

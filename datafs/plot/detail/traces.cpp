@@ -322,7 +322,8 @@ class Tracer {
     }
   }
 
-  void draw(std::size_t series, const Part& part, std::span<const View<double>> outer, const View<double>& x, const std::vector<Numbers>& columns) {
+  void draw(std::size_t series, const Part& part, std::span<const View<double>> outer, const View<double>& x,
+            const std::vector<Numbers>& columns) {
     add_lines(series + 1);
     for (std::size_t c = 0; c < columns.size(); ++c) {
       const auto& [values, spread, count] = columns[c];

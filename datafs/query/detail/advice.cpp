@@ -30,7 +30,7 @@ Warnings Advice::correlated_in(const Table& table) const {
   Table start = table.slice(0, rows_looked_at);
   for (std::size_t c = 0; c < table.columns(); ++c) {
     const Outline outline = table.source(c).outline();
-    const bool is_key = std::ranges::count(stats_.by, table.source(c).name) != 0;
+    const bool is_key = is_among(stats_.by, table.source(c).name);
     if (!is_key && outline.shape.size() != 1) start = start.without(table.source(c).name);
   }
   Aggregator aggregator({stats_.by, {define_reducer("sem", watched)}, query_.columns}, true);

@@ -8,8 +8,8 @@
 #include "datafs/table/detail/batches.hpp"
 #include "datafs/table/detail/key_index.hpp"
 #include "datafs/table/detail/keys.hpp"
-#include "datafs/table/detail/spool.hpp"
 #include "datafs/table/detail/select.hpp"
+#include "datafs/table/detail/spool.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -64,7 +64,8 @@ Array BurnIn::rows_after_fixed(const Table& table, const Names& runs, std::size_
     const Table batch = keys.slice(first, first + batch_rows);
     const std::vector<std::uint32_t> run_of_row = index.groups_of(key_columns(batch, runs), batch.rows());
     lengths.resize(index.size());
-    for (std::size_t row = 0; row < batch.rows(); ++row) kept.data<bool>()[first + row] = lengths[run_of_row[row]]++ >= rows;
+    for (std::size_t row = 0; row < batch.rows(); ++row)
+      kept.data<bool>()[first + row] = lengths[run_of_row[row]]++ >= rows;
   }
   for (const std::size_t length : lengths) count_fixed(length, std::min(rows, length));
   return kept.array();

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "datafs/model/detail/names.hpp"
 #include "datafs/query/query.hpp"
 #include "datafs/stats/detail/warnings.hpp"
 
@@ -13,8 +14,6 @@ inline bool drops_first_rows(const Query& query) { return query.burn_in.rows != 
 /// Drops the first rows of runs, and counts them.
 class BurnIn {
  public:
-  using Names = std::vector<std::string>;
-
   /// True for each row that has at least `rows` of its run before it. Runs differ in the columns `runs`.
   Array rows_after_fixed(const Table& table, const Names& runs, std::size_t rows);
   /// Of one run.

@@ -12,12 +12,6 @@ namespace {
 
 bool is_any_reducer(const FormulaStep& step) { return is_reducer(step) || step.kind == FormulaStep::Kind::row_reducer; }
 
-void add_new(std::vector<std::string>& names, const std::vector<std::string>& more) {
-  for (const std::string& name : more) {
-    if (std::ranges::count(names, name) == 0) names.push_back(name);
-  }
-}
-
 bool needs_only_moments(const Formula& formula, std::size_t term) {
   const auto is_nested = [&](std::size_t at) { return at != term && is_reducer(formula.steps[at]); };
   return Reducer(formula.steps[term].name).definition().from_moments != nullptr &&
@@ -71,21 +65,22 @@ Derivations::Derivations(const std::vector<Query::Calculation>& asked,
                     fmt::format("'{}' gives rows, so it needs a reducer round it", step.name));
       if (!is_any_reducer(step)) continue;
       step.kind = FormulaStep::Kind::reducer;
-      made.terms.push_back(
-          {at, needs_only_moments(formula, at) ? fmt::format("what {} takes in {} (step {})", step.name, name, at) : ""});
+      made.terms.push_back({at, needs_only_moments(formula, at)
+                                    ? fmt::format("what {} takes in {} (step {})", step.name, name, at)
+                                    : ""});
       const Names used = formula.columns(at);
       for (const std::string& column : used) {
         if (is_derived(column) && !is_column(column))
           throw Error(Errc::malformed, "derive", name,
                       fmt::format("'{}' is derived, so it cannot stand within a reducer", column));
       }
-      add_new(columns_, used);
-      if (used.size() == 1) add_new(reduced_alone_, used);
+      columns_ = union_of(columns_, used);
+      if (used.size() == 1) reduced_alone_ = union_of(reduced_alone_, used);
     }
     made.constants = formula.columns(formula.last(), is_reducer);
     std::erase_if(made.constants, is_derived);
-    add_new(constants_, made.constants);
-    add_new(columns_, made.constants);
+    constants_ = union_of(constants_, made.constants);
+    columns_ = union_of(columns_, made.constants);
     derivations_.push_back(std::move(made));
   }
 }
@@ -102,7 +97,7 @@ bool Derivations::looks_along_rows() const {
   });
 }
 
-Derivations::Names Derivations::arguments() const {
+Names Derivations::arguments() const {
   Names names;
   for (const Derivation& one : derivations_) {
     for (const Term& term : one.terms) {

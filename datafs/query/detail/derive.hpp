@@ -4,6 +4,7 @@
 // left out. The rest of the formula is then evaluated once, on all those values together.
 #pragma once
 
+#include "datafs/model/detail/names.hpp"
 #include "datafs/query/query.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/scope.hpp"
@@ -25,8 +26,6 @@ struct Units {
 
 class Derivations {
  public:
-  using Names = std::vector<std::string>;
-
   Derivations(const std::vector<Query::Calculation>& asked, const std::function<bool(const std::string&)>& is_column);
 
   /// All the columns that the formulas use, and those that stand outside any reducer.

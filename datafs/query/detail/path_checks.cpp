@@ -11,10 +11,6 @@
 namespace datafs::detail {
 namespace {
 
-using Names = std::vector<std::string>;
-
-bool is_among(const Names& names, const std::string& name) { return std::ranges::count(names, name) != 0; }
-
 // Finding the role of a column opens it, and most columns can have none.
 Table columns_that_may_have_roles(const std::vector<Pinned>& values, const Query& query) {
   std::vector<Pinned> found;
@@ -31,7 +27,9 @@ Table columns_that_may_have_roles(const std::vector<Pinned>& values, const Query
 
 }  // namespace
 
-Schema PathRows::schema() const { return columns_that_may_have_roles(values_, query_).schema({query_.runs, query_.index}); }
+Schema PathRows::schema() const {
+  return columns_that_may_have_roles(values_, query_).schema({query_.runs, query_.index});
+}
 
 // What is calculated from the index alone, such as the number of a block, counts rows too.
 void PathRows::find_roles() {
@@ -47,7 +45,8 @@ void PathRows::find_roles() {
   for (const std::string& name : schema.index) {
     const Field& field = *schema.find(name);
     const bool may_be_a_duration = field.origin == Origin::convention && !is_counter_name(name);
-    if (field.role == Role::index && is_real(field.type) && field.cell.empty() && !may_be_a_duration && directory_of_column(name).empty())
+    if (field.role == Role::index && is_real(field.type) && field.cell.empty() && !may_be_a_duration &&
+        directory_of_column(name).empty())
       index_.push_back(name);
   }
 }
@@ -59,7 +58,8 @@ Names PathRows::series_of(const std::vector<Pinned>& values, bool is_reported) c
     for (const std::string& name : names) {
       const auto found = positions_.find(name);
       if (found == positions_.end() || values[found->second].outline().rows() <= 1) continue;
-      if (std::ranges::count(columns, name, &Pinned::name) == 0) to.push_back(columns.emplace_back(values[found->second]).name);
+      if (std::ranges::count(columns, name, &Pinned::name) == 0)
+        to.push_back(columns.emplace_back(values[found->second]).name);
     }
   };
   for (const Names* names : {&runs_, &query_.runs, &plan_.over}) add(*names, roles.runs);
@@ -68,7 +68,8 @@ Names PathRows::series_of(const std::vector<Pinned>& values, bool is_reported) c
   std::erase_if(keys, [&](const std::string& key) { return is_among(counts_rows_, key); });
   add(keys, roles.keys);
   add(index_, roles.index);
-  return doing("tell the runs apart in", path(), [&] { return series_keys(Table::of_values(std::move(columns)), roles); });
+  return doing("tell the runs apart in", path(),
+               [&] { return series_keys(Table::of_values(std::move(columns)), roles); });
 }
 
 void PathRows::check_levels(const Names& chosen) {
@@ -123,7 +124,8 @@ void PathRows::check_runs(Batch& batch) const {
   for (const Field& field : batch.table.select(batch.runs).schema().fields) {
     if (field.origin != Origin::convention || is_source_name(field.name) || is_among(keys, field.name)) continue;
     const Table& table = batch.table;
-    const bool is_each_its_own = keys.empty() && table.rows() > 1 && find_groups(table, {field.name}).first_rows.size() == table.rows();
+    const bool is_each_its_own =
+        keys.empty() && table.rows() > 1 && find_groups(table, {field.name}).first_rows.size() == table.rows();
     if (!is_each_its_own && !comes_and_goes(table, keys, {field.name})) continue;
     Names with_it = keys;
     with_it.insert(with_it.begin(), source_column);

@@ -37,11 +37,10 @@ struct PathFindings {
 /// Warns of a value that is not, such as a pickle, which should not keep its neighbours from being seen.
 bool is_readable(const Pinned& value, Warnings& warnings);
 Pinned flattened(const Pinned& value);
+bool looks_along_runs(const FormulaStep& step);
 
 class PathRows {
  public:
-  using Names = std::vector<std::string>;
-
   /// Opens the path, and parses the expressions.
   PathRows(const ScanSetup& setup, std::size_t position, Files& files, ParameterCache& parameters);
   const std::string& path() const { return query_.paths[position_]; }
@@ -67,6 +66,9 @@ class PathRows {
     Formula formula;
   };
 
+  /// No column has these names.
+  static inline const std::string condition_name = {'\0'}, length_name = {'\0', '\0'};
+
   void index_names();
   void add_step(const std::string& name, const std::string& expression);
   void add_element(const std::string& name);
@@ -75,11 +77,12 @@ class PathRows {
   void note_lacking(const std::string& name);
   Names chosen_names();
   void keep_only_what_is_needed(const Names& chosen);
+
+  // In path_batches.cpp.
   void cut_into_batches();
   void compute_now();
   void prepare_burn_in();
   void settle_now();
-
   void compute(std::vector<Pinned>& values, Warnings& warnings) const;
   Table flattened_table(const Table& table) const;
   Names burn_in_voters(const Table& table) const;

@@ -6,8 +6,6 @@ namespace datafs::detail {
 
 /// What a scan's rows are for.
 struct ScanPlan {
-  using Names = std::vector<std::string>;
-
   /// As `Query::columns`, in whose place it stands.
   Names columns;
   /// Whether it wants all the columns if it names none.

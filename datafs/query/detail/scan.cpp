@@ -4,8 +4,8 @@
 
 #include "datafs/base/default_floats.hpp"
 #include "datafs/base/text.hpp"
-#include "datafs/model/detail/roles.hpp"
 #include "datafs/catalog/detail/path_pattern.hpp"
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/stats/threads.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/select.hpp"

@@ -4,19 +4,13 @@
 
 #include <algorithm>
 
+#include "datafs/model/detail/names.hpp"
 #include "datafs/table/detail/batches.hpp"
 #include "datafs/table/detail/key_index.hpp"
 #include "datafs/table/detail/keys.hpp"
 
 namespace datafs::detail {
 namespace {
-
-using Names = std::vector<std::string>;
-
-Names followed_by(Names names, const Names& more) {
-  names.insert(names.end(), more.begin(), more.end());
-  return names;
-}
 
 // What a table's rows would be like as series that differ in `keys`, within runs that differ in `runs`.
 struct Survey {
@@ -28,7 +22,7 @@ struct Survey {
       const Table batch = table.slice(first, first + batch_rows);
       const std::vector<std::uint32_t> run = of_runs.groups_of(key_columns(batch, run_keys), batch.rows());
       const std::vector<std::uint32_t> own =
-          keys.empty() ? run : of_series.groups_of(key_columns(batch, followed_by(run_keys, keys)), batch.rows());
+          keys.empty() ? run : of_series.groups_of(key_columns(batch, union_of(run_keys, keys)), batch.rows());
       runs = of_runs.size();
       series = keys.empty() ? runs : of_series.size();
       latest_series.resize(runs);
@@ -66,14 +60,15 @@ struct Survey {
 };
 
 std::string as_option(const Names& runs) {
-  return fmt::format("Query::runs {}", fmt::join(followed_by({source_column}, runs), ","));
+  return fmt::format("Query::runs {}", fmt::join(union_of({source_column}, runs), ","));
 }
 
 [[noreturn]] void refuse_keys(const SeriesRoles& roles, const std::string& if_one_run) {
-  const std::string alone = roles.runs.empty() ? "" : fmt::format(" or {},{}", source_column, fmt::join(roles.keys, ","));
+  const std::string alone =
+      roles.runs.empty() ? "" : fmt::format(" or {},{}", source_column, fmt::join(roles.keys, ","));
   fail(std::errc::invalid_argument,
        "it is not known whether rows that differ in '{}' are different runs; if that {}, and if they are, {}{}",
-       fmt::join(roles.keys, "' or '"), if_one_run, as_option(followed_by(roles.runs, roles.keys)), alone);
+       fmt::join(roles.keys, "' or '"), if_one_run, as_option(union_of(roles.runs, roles.keys)), alone);
 }
 
 }  // namespace
@@ -86,15 +81,22 @@ Names series_keys(const Table& whole, SeriesRoles roles) {
   if (roles.keys.empty() && roles.index.empty()) return roles.runs;
   const Table table = whole.loaded_for_slices();
   // One row is no series, so a key that differs in every row of a run cannot tell runs apart.
-  std::erase_if(roles.keys, [&](const std::string& key) { return Survey(table, roles.runs, {key}, {}).series == table.rows(); });
+  std::erase_if(roles.keys,
+                [&](const std::string& key) { return Survey(table, roles.runs, {key}, {}).series == table.rows(); });
   const Survey survey(table, roles.runs, roles.keys, roles.index);
   if (!roles.keys.empty()) {
-    if (survey.many_take_turns()) refuse_keys(roles, fmt::format("counts the rows of each run, say Query::index {} and name what tells runs apart with Query::runs", roles.keys.back()));
-    const bool may_be_a_schedule = !roles.is_reported && survey.series > survey.runs && survey.stretches == survey.series &&
+    if (survey.many_take_turns())
+      refuse_keys(
+          roles, fmt::format(
+                     "counts the rows of each run, say Query::index {} and name what tells runs apart with Query::runs",
+                     roles.keys.back()));
+    const bool may_be_a_schedule = !roles.is_reported && survey.series > survey.runs &&
+                                   survey.stretches == survey.series &&
                                    Survey(table, roles.runs, {}, roles.index).always_rises;
-    if (survey.comes_and_goes() || may_be_a_schedule) refuse_keys(roles, "is a state within a run, say " + as_option(roles.runs));
+    if (survey.comes_and_goes() || may_be_a_schedule)
+      refuse_keys(roles, "is a state within a run, say " + as_option(roles.runs));
   }
-  const Names all = followed_by(roles.runs, roles.keys);
+  const Names all = union_of(roles.runs, roles.keys);
   if (!survey.goes_back_at) return all;
   fail(std::errc::invalid_argument,
        "the index goes back to {} in row {}; if another run begins there, name the columns that tell runs apart with "

@@ -5,7 +5,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/query/detail/derive.hpp"
@@ -18,8 +17,6 @@
 namespace datafs::detail {
 namespace {
 
-using Names = std::vector<std::string>;
-
 // Keys of the sweep's own making.
 constexpr const char* all_key = "(all)";
 constexpr const char* run_key = "(run)";
@@ -29,14 +26,6 @@ constexpr const char* one_key = "(one)";
 
 const Caveat run_ends_in_nan = {"a run ends in NaN, and counts only with the numbers that it has", nullptr};
 const Caveat one_unit = {"a group has only one unit, so it has no error", nullptr};
-
-Names united(Names names, const Names& more) {
-  std::unordered_set<std::string> taken(names.begin(), names.end());
-  for (const std::string& name : more) {
-    if (taken.insert(name).second) names.push_back(name);
-  }
-  return names;
-}
 
 ScanPlan plan_of_sweep(const Query& query, const StatsQuery& stats) {
   ScanPlan plan{.columns = query.columns,
@@ -69,7 +58,8 @@ Table with_runs_and_blocks(const Batch& batch, const Names& runs) {
     const std::size_t length = std::max(batch.rows_of_path, end - begin);
     for (std::size_t i = begin; i < end; ++i) {
       run_of_row[order.row_at(i)] = run;
-      block_of_row[order.row_at(i)] = static_cast<std::uint8_t>((batch.rows_before + i - begin) * blocks_in_a_run / length);
+      block_of_row[order.row_at(i)] =
+          static_cast<std::uint8_t>((batch.rows_before + i - begin) * blocks_in_a_run / length);
     }
     ++run;
   }
@@ -113,7 +103,8 @@ class Sweep {
         derivations_(stats.derive, [this](const std::string& name) { return scan_.has(name); }),
         by_(stats.by.empty() ? Names{all_key} : with_label(stats.by)),
         over_(with_label(stats.over)),
-        unit_keys_(united(united(by_, derivations_.constants()), over_.empty() ? Names{run_key, block_key} : over_)),
+        unit_keys_(
+            union_of(union_of(by_, derivations_.constants()), over_.empty() ? Names{run_key, block_key} : over_)),
         rows_({by_, reducers_of_rows(true), query.columns}),
         units_(options_of_units()),
         units_of_path_(options_of_units(), warnings_),
@@ -135,8 +126,8 @@ class Sweep {
  private:
   // Where the paths have a `source` of their own, that name means both.
   Names with_label(const Names& keys) const {
-    const bool means_both = scan_.label().starts_with('_') && std::ranges::count(keys, source_column) != 0;
-    return means_both ? united({scan_.label()}, keys) : keys;
+    const bool means_both = scan_.label().starts_with('_') && is_among(keys, source_column);
+    return means_both ? union_of({scan_.label()}, keys) : keys;
   }
 
   // Those that take the rows, or else those that take the units' means.
@@ -151,17 +142,17 @@ class Sweep {
     options.reducers.insert(options.reducers.begin(), "mean");
     const bool averages_columns = !over_.empty() && !stats_.reducers.empty();
     if (averages_columns && query_.columns.empty()) return options;
-    options.columns = united(averages_columns ? query_.columns : Names{unit_key}, derivations_.arguments());
+    options.columns = union_of(averages_columns ? query_.columns : Names{unit_key}, derivations_.arguments());
     return options;
   }
 
-  bool units_end_with_paths() const { return stats_.derive.empty() && std::ranges::count(over_, scan_.label()) != 0; }
+  bool units_end_with_paths() const { return stats_.derive.empty() && is_among(over_, scan_.label()); }
 
   Consume prepare(Batch& batch) {
     Table& table = batch.table;
     if (batch.is_last && !over_.empty()) look_for_endings(table, query_.paths[batch.path], batch.warnings);
     if (stats_.by.empty()) table = table.with_column(all_key, "");
-    table = with_missing_columns(table, united(united(by_, over_), derivations_.constants()));
+    table = with_missing_columns(table, union_of(union_of(by_, over_), derivations_.constants()));
     std::optional<Aggregator::Partial> of_rows;
     if (takes_rows_) of_rows = rows_.prepare(table, over_.empty() ? batch.runs : over_, batch.is_first);
     const Table held = stats_.derive.empty() ? Table() : add_what_formulas_need(batch);
@@ -182,11 +173,11 @@ class Sweep {
   Table add_what_formulas_need(Batch& batch) const {
     Table& table = batch.table;
     derivations_.check_constants(table, stats_.by);
-    const Names runs = united(united(by_, over_), batch.runs);
+    const Names runs = union_of(union_of(by_, over_), batch.runs);
     derivations_.add_arguments(table, runs);
     if (over_.empty() || derivations_.needs_rows()) table = with_runs_and_blocks(batch, runs);
     if (!derivations_.needs_rows()) return {};
-    const Names kept = united(united(unit_keys_, {run_key}), derivations_.columns());
+    const Names kept = union_of(union_of(unit_keys_, {run_key}), derivations_.columns());
     return copy_of_rows(with_missing_columns(table, kept).select(kept));
   }
 
@@ -194,9 +185,9 @@ class Sweep {
   Consume prepare_units(const Aggregated& units) {
     std::vector<Pinned> values = units.keys;
     values.push_back(Pinned::value(one_key, 1));
-    const Names own = united({run_key, block_key}, derivations_.arguments());
+    const Names own = union_of({run_key, block_key}, derivations_.arguments());
     for (const auto& [name, meta, results] : units.columns) {
-      if (std::ranges::count(own, name) != 0) continue;
+      if (is_among(own, name)) continue;
       values.emplace_back(Pinned::value(fmt::format("{}/{}", unit_key, name), results.front())).shared_meta = meta;
     }
     const Table table = Table::of_values(std::move(values));
@@ -273,7 +264,8 @@ class Sweep {
 }  // namespace
 
 Table sweep_stats(Files& files, const Query& query, const StatsQuery& stats, Advice& advice) {
-  constexpr std::array<std::string_view, 8> meant_for_rows = {"tau", "ess", "burn_in", "sum", "nan_ratio", "zero_ratio", "first", "last"};
+  constexpr std::array<std::string_view, 8> meant_for_rows = {"tau",       "ess",        "burn_in", "sum",
+                                                              "nan_ratio", "zero_ratio", "first",   "last"};
   for (const Reducer& reducer : stats.reducers) {
     const std::string_view name = reducer.definition().built_in;
     if (stats.over.empty() || std::ranges::count(meant_for_rows, name) == 0) continue;

@@ -70,7 +70,11 @@ class Pipeline {
     const std::size_t worker = take_number();
     while (!is_over()) {
       if (!consume_next(lock) && !prepare_next(lock) && !open_next(lock, worker)) changed_.wait(lock);
-      if (worker == 0 && report_) unlocked(lock, [this, done = done_] { return report_(done), true; });
+      if (worker != 0 || !report_) continue;
+      unlocked(lock, [this, done = done_] {
+        report_(done);
+        return true;
+      });
     }
     changed_.notify_all();
   }
@@ -106,7 +110,10 @@ class Pipeline {
       ++done_;
     }
     changed_.notify_all();
-    if (ended) unlocked(lock, [&] { return ended.reset(), true; });  // which closes its file
+    if (!ended) return true;
+    lock.unlock();
+    ended.reset();  // which closes its file
+    lock.lock();
     return true;
   }
 

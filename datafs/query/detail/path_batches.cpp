@@ -1,0 +1,229 @@
+// `PathRows`: cutting batches from the columns that are needed, and computing them.
+#include <algorithm>
+#include <set>
+
+#include "datafs/model/detail/roles.hpp"
+#include "datafs/query/detail/path_rows.hpp"
+#include "datafs/table/detail/batches.hpp"
+#include "datafs/table/detail/select.hpp"
+#include "datafs/table/detail/spool.hpp"
+
+namespace datafs::detail {
+namespace {
+
+bool takes_one_row_at_a_time(const Formula& formula) {
+  return std::ranges::none_of(formula.steps, [](const FormulaStep& step) {
+    return is_reducer(step) || step.kind == FormulaStep::Kind::along_rows;
+  });
+}
+
+void load(Pinned& value) {
+  if (value.source) value.array = std::exchange(value.source, nullptr)->elements();
+}
+
+Pinned window_of(Pinned value, RowRange rows) {
+  if (!value.source) {
+    if (!value.array.is_scalar()) value.array = value.array.slice(rows.begin, rows.end);
+  } else if (const Outline outline = value.outline(); !outline.shape.empty()) {
+    value.source = window_on(value.source, {std::min(rows.begin, outline.rows()), std::min(rows.end, outline.rows())});
+  }
+  return value;
+}
+
+}  // namespace
+
+Pinned flattened(const Pinned& value) {
+  const Array array = value.elements();
+  return Pinned::value(value.name, array.reshaped({array.size()}));
+}
+
+void PathRows::cut_into_batches() {
+  constexpr std::ptrdiff_t most_loaded = 16;
+  std::size_t widest = 1;
+  length_ = least_rows_;
+  for (const Pinned& value : values_) {
+    const Outline outline = value.outline();
+    length_ = std::max(length_, outline.rows());
+    widest = std::max(widest, count_of(outline.cell()));
+  }
+  end_ = std::min(length_, plan_.rows.end);
+  begin_ = std::min(plan_.rows.begin, end_);
+  if (drops_first_rows(query_)) prepare_burn_in();
+  batch_rows_ = rows_in_a_batch(widest);
+  const auto must_be_loaded = [&](const Pinned& value) {
+    return value.source && value.outline().rows() > batch_rows_ && !value.source->reads_in_part();
+  };
+  const bool needs_all_rows =
+      plan_.whole_paths || settles_in_batch_ || query_.flatten || query_.short_columns != ShortColumns::pad;
+  const auto is_constant = [&](const std::string& name) {
+    const auto found = std::ranges::find(values_, name, &Pinned::name);
+    return steps_.empty() && (found == values_.end() || found->outline().shape.empty());
+  };
+  const bool has_known_length =
+      query_.where.empty() && !kept_ && runs_.empty() && std::ranges::all_of(plan_.by, is_constant);
+  if (needs_all_rows || (plan_.needs_length && !has_known_length) ||
+      std::ranges::count_if(values_, must_be_loaded) > most_loaded)
+    batch_rows_ = std::max<std::size_t>(end_, 1);
+  if (batches() == 1 && end_ - begin_ == length_) return;
+  for (Pinned& value : values_) {
+    if (value.source && (must_be_loaded(value) || value.outline().shape.empty())) load(value);
+  }
+  if (!std::ranges::all_of(steps_, takes_one_row_at_a_time, &Step::formula)) compute_now();
+}
+
+// For all the rows at once. What does not fit in memory lies in scratch files.
+void PathRows::compute_now() {
+  compute(values_, findings_.warnings);
+  steps_.clear();
+}
+
+// The first rows of a lone run are not even read.
+void PathRows::prepare_burn_in() {
+  const auto is_key = [&](const Step& step) {
+    const auto has_it = [&](const Names* keys) { return is_among(*keys, values_[step.result].name); };
+    return std::ranges::any_of(std::array{&plan_.by, &plan_.over, &query_.runs, &query_.index}, has_it);
+  };
+  if (std::ranges::any_of(steps_, is_key)) compute_now();
+  series_ = series_of(values_, true);
+  const bool is_one_run = series_.empty() && query_.short_columns == ShortColumns::pad;
+  settles_in_batch_ = query_.burn_in.automatic;
+  if (query_.burn_in.rows == 0) {
+    if (is_one_run && query_.where.empty() && length_ > batch_rows) settle_now();
+    return;
+  }
+  if (is_one_run) {
+    begin_ = std::min(query_.burn_in.rows, end_);
+    return burn_in_.count_fixed(end_, begin_);
+  }
+  kept_ = burn_in_.rows_after_fixed(Table::of_values(values_), series_, query_.burn_in.rows);
+}
+
+void PathRows::settle_now() {
+  compute_now();
+  std::vector<Pinned> shown;
+  for (const std::size_t i : chosen_) shown.push_back(values_[i]);
+  const Table table = Table::of_values(std::move(shown));
+  if (!setup_.label.empty()) findings_.warnings.context = " in " + path();
+  begin_ = table.rows() -
+           burn_in_.drop_unsettled(table, {}, burn_in_voters(table), plan_.columns, findings_.warnings).rows();
+  settles_in_batch_ = false;
+}
+
+std::size_t PathRows::bytes_held() const {
+  std::size_t bytes = 0;
+  for (const Pinned& value : values_) bytes += value.array.bytes().size();
+  return bytes;
+}
+
+void PathRows::compute(std::vector<Pinned>& values, Warnings& warnings) const {
+  Scope scope{.warnings = &warnings};
+  scope.column = [&](const std::string& name) -> Array {
+    const auto found = positions_.find(name);
+    if (found == positions_.end())
+      return name == source_column ? Array(path()) : Array(std::numeric_limits<double>::quiet_NaN());
+    load(values[found->second]);
+    if (query_.short_columns == ShortColumns::pad) return values[found->second].array;
+    return Table::of_values(values, query_.short_columns).column(name);
+  };
+  for (const Step& step : steps_) {
+    if (std::ranges::any_of(step.formula.steps, looks_along_runs)) scope.runs = series_of(values, false);
+    Array result = evaluate(scope, step.formula);
+    check_reducer_in_calculation(step, result, warnings);
+    Pinned& value = values[step.result];
+    const bool is_element = value.name.ends_with(']');
+    value = {.name = value.name,
+             .kind = Kind::value,
+             .shared_meta = is_element ? value.shared_meta : nullptr,
+             .array = std::move(result)};
+  }
+}
+
+Batch PathRows::batch(std::size_t number) const {
+  Batch batch{.path = position_, .is_first = number == 0, .is_last = number + 1 == batches(), .runs = runs_};
+  if (!setup_.label.empty()) batch.warnings.context = " in " + path();
+  const RowRange rows{begin_ + number * batch_rows_, std::min(begin_ + (number + 1) * batch_rows_, end_)};
+  std::vector<Pinned> values;
+  values.reserve(values_.size());
+  for (const Pinned& value : values_) values.push_back(rows == RowRange{0, length_} ? value : window_of(value, rows));
+  compute(values, batch.warnings);
+  if (batches() > 1) std::tie(batch.rows_before, batch.rows_of_path) = std::pair(rows.begin - begin_, end_ - begin_);
+  if (batch.is_first) batch.burn_in = burn_in_;
+
+  std::optional<Array> truth;
+  if (!query_.where.empty()) truth = values[positions_.at(condition_name)].array;
+  std::vector<Pinned> shown;
+  for (const std::size_t i : chosen_) shown.push_back(std::move(values[i]));
+  const bool has_only_label = !truth && least_rows_ == 0 && shown.size() == 1 && !setup_.label.empty();
+  // The condition is a column for a moment, since it may be longer than the chosen ones.
+  if (truth) shown.push_back(Pinned::value(condition_name, *truth));
+  if (least_rows_ != 0)
+    shown.push_back(Pinned::value(length_name, Array::blank(DType::float64, rows.end - rows.begin, {0})));
+  Table table = Table::of_values(std::move(shown), query_.short_columns);
+  if (least_rows_ != 0) table = table.without(length_name);
+  if (has_only_label || (rows.begin == rows.end && length_ != 0)) table = table.slice(0, 0);
+
+  if (kept_) {
+    table = rows_where(table, kept_->slice(rows.begin, rows.end), "");
+    if (truth) truth = table.column(condition_name);
+  }
+  if (truth) table = rows_where(table, *truth, query_.where).without(condition_name);
+  if (settles_in_batch_)
+    table = batch.burn_in.drop_unsettled(table, series_, burn_in_voters(table), plan_.columns, batch.warnings);
+  batch.table = query_.flatten ? flattened_table(table) : std::move(table);
+  if (batch.is_first && plan_.reduces && plan_.pools) check_scalars(batch);
+  if (batch.is_first && plan_.needs_runs) check_runs(batch);
+  return batch;
+}
+
+// A column that is named has a say, and else a measure that was asked for.
+Names PathRows::burn_in_voters(const Table& table) const {
+  const Selector asked(plan_.columns);
+  Names voters;
+  for (const Field& field : table.schema({query_.runs, query_.index}).fields) {
+    const std::string& name = field.name;
+    const bool is_key = is_among(series_, name) || is_among(plan_.by, name) || is_among(plan_.over, name);
+    const bool is_asked = plan_.columns.empty() ? plan_.takes_all : asked.selects(name);
+    const bool may_be_a_duration =
+        field.role == Role::index && field.origin == Origin::convention && !is_counter_name(name);
+    const bool is_measure = field.role == Role::measure || may_be_a_duration;
+    if (asked.names(name) || (is_measure && !is_key && (is_asked || is_among(plan_.measured, name))))
+      voters.push_back(name);
+  }
+  return voters;
+}
+
+// Keys are repeated for each element, so then all the other columns must have as many.
+Table PathRows::flattened_table(const Table& table) const {
+  const auto is_key = [&](std::size_t c) {
+    const Pinned& column = table.source(c);
+    const auto has_it = [&](const Names* keys) { return is_among(*keys, column.name); };
+    return column.outline().shape.size() == 1 &&
+           std::ranges::any_of(std::array{&plan_.keys, &plan_.by, &plan_.over, &query_.runs}, has_it);
+  };
+  std::set<std::size_t> cell_sizes;
+  bool has_keys = false;
+  const Selector asked(plan_.columns);
+  for (std::size_t c = 0; c < table.columns(); ++c) {
+    has_keys = has_keys || is_key(c);
+    const bool is_asked = plan_.columns.empty() || asked.selects(table.source(c).name);
+    if (is_asked && !is_key(c) && !table.is_constant(c)) cell_sizes.insert(count_of(table.source(c).outline().cell()));
+  }
+  if (has_keys && cell_sizes.size() > 1)
+    fail(Errc::wrong_shape,
+         "with keys, Query::flatten needs columns whose cells are of one size; name them with Query::columns");
+  std::vector<std::size_t> repeated(has_keys && !cell_sizes.empty() ? table.rows() * *cell_sizes.begin() : 0);
+  for (std::size_t i = 0; i < repeated.size(); ++i) repeated[i] = i / *cell_sizes.begin();
+  const bool is_cut = !query_.where.empty() || drops_first_rows(query_) || has_keys;
+  std::vector<Pinned> values;
+  for (std::size_t c = 0; c < table.columns(); ++c) {
+    Pinned value = table.source(c);
+    if (is_cut && !table.is_constant(c)) {
+      value.array = is_key(c) && !repeated.empty() ? table.column(c).take(repeated) : table.column(c);
+      value.source = nullptr;
+    }
+    values.push_back(value.outline().shape.size() > 1 ? flattened(value) : value);
+  }
+  return Table::of_values(std::move(values), query_.short_columns);
+}
+
+}  // namespace datafs::detail
