@@ -93,7 +93,7 @@ Scan::Scan(Files& files, const Query& query, ScanPlan plan, std::size_t first)
 
 std::size_t Scan::path_at(std::size_t job) const { return setup_.plan.backward ? query_.paths.size() - 1 - job : job; }
 
-Job Scan::job_of(std::shared_ptr<PathRows> rows, const std::function<Consume(Batch&)>& prepare) {
+Job Scan::job_of(const std::shared_ptr<PathRows>& rows, const std::function<Consume(Batch&)>& prepare) {
   rows->bind();
   const auto of_step = [this, rows, &prepare](std::size_t step) -> Consume {
     const GatheredWarnings gathered;
@@ -114,7 +114,7 @@ void Scan::run(const std::function<Consume(Batch&)>& prepare) {
   const DefaultFloats floats;
   std::vector<std::optional<Opener>> openers(max_threads());
   const auto open = [&](std::size_t job, std::size_t worker) {
-    if (job == 0) return job_of(std::move(first_), prepare);
+    if (job == 0) return job_of(std::exchange(first_, nullptr), prepare);
     std::optional<Opener>& slot = openers.at(worker);
     Opener& opener = slot ? *slot : slot.emplace(Opener{files_.for_another_thread(GatheredWarnings::add), {}});
     const GatheredWarnings gathered;

@@ -28,7 +28,7 @@ class Scan {
 
  private:
   std::size_t path_at(std::size_t job) const;
-  Job job_of(std::shared_ptr<PathRows> rows, const std::function<Consume(Batch&)>& prepare);
+  Job job_of(const std::shared_ptr<PathRows>& rows, const std::function<Consume(Batch&)>& prepare);
   void take_in(const PathFindings& found, const std::string& path);
   void check_units(const Pinned& column, const std::string& path);
   void check_names_were_found() const;

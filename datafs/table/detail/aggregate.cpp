@@ -222,7 +222,7 @@ Array Aggregate::from_moments(const Reducer& reducer, std::size_t groups) const 
 }
 
 std::vector<Array> Aggregate::finish(std::size_t groups, std::span<const std::uint32_t> group_of_series,
-                                     ReduceContext context) {
+                                     const ReduceContext& context) {
   std::vector<Reducer> of_values;
   std::ranges::copy_if(reducers_, std::back_inserter(of_values),
                        [&](const Reducer& reducer) { return need_of(reducer, dtype_) == Need::values; });

@@ -53,7 +53,8 @@ class Aggregate {
 
   void merge(const Partial& partial, const Placement& placement);
   /// For each reducer, a row for each group. `group_of_series` is as for `HeldValues`.
-  std::vector<Array> finish(std::size_t groups, std::span<const std::uint32_t> group_of_series, ReduceContext context);
+  std::vector<Array> finish(std::size_t groups, std::span<const std::uint32_t> group_of_series,
+                            const ReduceContext& context);
 
  private:
   void merge_moments(const Partial& partial, const Placement& placement);
