@@ -34,6 +34,7 @@ Table own_results(const Table& table, const GroupOptions& options) {
     if (!can_merge(reducer))
       fail(std::errc::invalid_argument, "{} cannot be merged from each rank's; gather the rows", reducer.name());
   }
+  if (!options.weight.empty()) fail(std::errc::invalid_argument, "weights cannot be merged; gather the rows");
   const Names columns = columns_here(table, options);
   return columns.empty() ? Table() : partial_results(table, {options.by, options.reducers, columns});
 }
@@ -47,10 +48,18 @@ Table merged_results(const Table& parts, const GroupOptions& options) {
   return final_results(merged_partials(parts, options.by), {options.by, options.reducers, columns});
 }
 
+// `err` needs the rows in their order.
+GroupOptions with_defaults_that_merge(GroupOptions options) {
+  if (std::ranges::equal(options.reducers, default_reducers(), {}, &Reducer::name, &Reducer::name))
+    std::erase_if(options.reducers, std::not_fn(can_merge));
+  return options;
+}
+
 }  // namespace
 
-Table group(const Table& table, const GroupOptions& options, MPI_Comm communicator) {
+Table group(const Table& table, const GroupOptions& asked, MPI_Comm communicator) {
   const DefaultFloats floats;
+  const GroupOptions options = with_defaults_that_merge(asked);
   return doing("reduce", "the ranks' rows", [&] {
     const Team team(communicator);
     Pinned columns;

@@ -68,6 +68,12 @@ struct Query {
   std::vector<std::string> runs, index;
   /// For `query_table`.
   Limit limit;
+  /// Makes one row of each run, last of all: its parameters and keys, and these values, such as `max(acc)`.
+  std::vector<Calculation> per_run;
+  /// Whether `per_run` also takes the runs that have not finished.
+  bool unfinished = false;
+  /// An expression that weighs the rows in statistics. By default, the column whose role is `weight`.
+  std::string weight;
 };
 
 struct StatsQuery {

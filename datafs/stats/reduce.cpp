@@ -58,6 +58,7 @@ void detail::find_caveats(Sample& sample, std::span<const Reducer> reducers,
   for (std::size_t r = 0; r < reducers.size(); ++r) {
     const Caveat* caveat = caveat_of(reducers[r]);
     if (caveat == nullptr || std::ranges::count(reducers.first(r), caveat, caveat_of) != 0) continue;
+    if (sample.moments().has_failed() && count_failed(sample.all()) != 0) return;
     if (std::string figures = caveat->find(sample); !figures.empty()) found(*caveat, std::move(figures));
   }
 }
@@ -80,9 +81,9 @@ std::vector<Array> detail::reduce_ranges(const Array& array, std::span<const Row
     for (std::size_t i = results * task / tasks; i < results * (task + 1) / tasks; ++i) {
       const RowRange range = ranges[i / array.cell_size()];
       Sample sample(column_of(array.slice(range.begin, range.end), i % array.cell_size()),
-                    starts_within(context.run_starts, range));
-      for (std::size_t r = 0; r < reducers.size(); ++r)
-        parts[task][r].push_item(reducers[r].definition().reduce(sample));
+                    starts_within(context.run_starts, range),
+                    context.weights ? std::optional(context.weights->slice(range.begin, range.end)) : std::nullopt);
+      for (std::size_t r = 0; r < reducers.size(); ++r) parts[task][r].push_item(sample.reduce(reducers[r]));
       if (context.warnings == nullptr) continue;
       find_caveats(sample, reducers, [&](const Caveat& caveat, std::string figures) {
         findings[task].push_back({&caveat, i, std::move(figures)});
@@ -122,7 +123,7 @@ Summary summarize(const Array& array) {
   const detail::DefaultFloats floats;
   if (!is_real(array.dtype())) detail::fail(Errc::wrong_type, "cannot summarize {}", to_string(array.dtype()));
   detail::Sample sample(array.reshaped({array.size()}));
-  const auto number = [&](const char* name) { return std::get<double>(Reducer(name).definition().reduce(sample)); };
+  const auto number = [&](const char* name) { return std::get<double>(sample.reduce(name)); };
   return {sample.count(), number("mean"), number("sd"), number("sem")};
 }
 

@@ -9,6 +9,7 @@
 #include "datafs/base/fork.hpp"
 #include "datafs/base/text.hpp"
 #include "datafs/stats/detail/large_array.hpp"
+#include "datafs/stats/detail/quantiles.hpp"
 #include "datafs/stats/detail/series_reducers.hpp"
 #include "datafs/store/detail/name.hpp"
 
@@ -56,7 +57,7 @@ Complex of_parts(Sample& s, Of of) {
 
 Item sum(Sample& s) {
   if (is_complex(s.dtype())) return of_parts(s, &Moments::sum);
-  if (is_float(s.dtype())) return s.moments().sum;
+  if (is_float(s.dtype())) return s.moments().has_failed() ? detail::failed_number<double> : s.moments().sum;
   const Wide total = exact_sum(s.present());
   if (is_unsigned(s.dtype()) && static_cast<std::uint64_t>(total) == total) return static_cast<std::uint64_t>(total);
   if (static_cast<std::int64_t>(total) == total) return static_cast<std::int64_t>(total);
@@ -156,18 +157,33 @@ Item extreme_magnitude(Sample& s) {
   return std::abs(*std::ranges::min_element(s.values(), Less(), [](double v) { return std::abs(v); }));
 }
 
+template <int Power>
+double power(double z) {
+  return z * z * (Power == 3 ? z : z * z);
+}
+
+template <class Term>
+double weighted_mean(Sample& s, Term term) {
+  const std::span<const double> x = s.values(), w = s.weights();
+  return std::transform_reduce(x.begin(), x.end(), w.begin(), 0.0, std::plus(),
+                               [&](double v, double weight) { return weight * term(v); }) /
+         std::reduce(w.begin(), w.end());
+}
+
 // The mean of the standard scores to the power 3 or 4.
 template <int Power>
 double standard_moment(Sample& s) {
   const Moments& m = s.moments();
   const double sd = std::sqrt(m.variance(0));
   if (!(sd > 0)) return nan;
-  return sum_of(s.values(),
-                [&](double v) {
-                  const double z = (v - m.centre - m.offset) / sd;
-                  return z * z * (Power == 3 ? z : z * z);
-                }) /
-         m.count;
+  return sum_of(s.values(), [&](double v) { return power<Power>((v - m.centre - m.offset) / sd); }) / m.count;
+}
+
+template <int Power>
+double weighted_standard_moment(Sample& s) {
+  const Moments& m = s.weighted_moments();
+  const double sd = std::sqrt(m.variance(0));
+  return weighted_mean(s, [&](double v) { return power<Power>((v - m.centre - m.offset) / sd); });
 }
 
 template <int Lost>
@@ -186,17 +202,31 @@ double sem_of(const Moments& m) {
 }
 
 detail::ReducerDefinition spread(double (*of)(const Moments&)) {
-  return {number_to_double, [of](Sample& s) { return Item(of(s.moments())); }, of};
+  return {.result_type = number_to_double,
+          .reduce = [of](Sample& s) { return Item(of(s.moments())); },
+          .from_moments = of,
+          .weighted = [of](Sample& s) { return Item(of(s.weighted_moments())); }};
 }
 
 detail::ReducerDefinition merging_itself(Result (*result_type)(DType), Item (*reduce)(Sample&)) {
   return {.result_type = result_type, .reduce = reduce, .merges_itself = true};
 }
 
+detail::ReducerDefinition taking_failed(detail::ReducerDefinition definition) {
+  definition.takes_failed = true;
+  return definition;
+}
+
+detail::ReducerDefinition with_weights(detail::ReducerDefinition definition, std::function<Item(Sample&)> weighted) {
+  definition.weighted = std::move(weighted);
+  return definition;
+}
+
 detail::ReducerDefinition quantile(double fraction) {
   return {.result_type = real_to_double,
           .reduce = [=](Sample& s) { return Item(s.quantile(fraction)); },
-          .quantile = fraction};
+          .quantile = fraction,
+          .weighted = [=](Sample& s) { return Item(detail::weighted_quantile(s.values(), s.weights(), fraction)); }};
 }
 
 detail::ReducerDefinition of_runs(Result (*result_type)(DType), std::function<Item(Sample&)> reduce,
@@ -208,18 +238,24 @@ double ratio(std::size_t part, std::size_t whole) {
   return whole == 0 ? nan : static_cast<double>(part) / static_cast<double>(whole);
 }
 
+double nan_ratio(Sample& s) {
+  return ratio(s.all().rows() - s.count() + detail::count_failed(s.all()), s.all().rows());
+}
+
+double zero_ratio(Sample& s) { return ratio(static_cast<std::size_t>(std::ranges::count(s.values(), 0.0)), s.count()); }
+
 const std::vector<std::pair<std::string_view, detail::ReducerDefinition>>& built_in() {
   static const std::vector<std::pair<std::string_view, detail::ReducerDefinition>> table = {
-      {"count",
-       {any_to_count, [](Sample& s) { return Item(static_cast<std::int64_t>(s.count())); },
-        [](const Moments& m) { return m.count; }}},
+      {"count", taking_failed({any_to_count, [](Sample& s) { return Item(static_cast<std::int64_t>(s.count())); },
+                               [](const Moments& m) { return m.count; }})},
       {"sum", {number_to_sum, sum, [](const Moments& m) { return m.sum; }, true}},
       {"prod", {number_to_wide, product}},
       {"min", merging_itself(ordered_to_same, extreme<std::less<>>)},
       {"max", merging_itself(ordered_to_same, extreme<std::greater<>>)},
       {"min_abs", {number_to_double, extreme_magnitude<std::less<>>}},
       {"max_abs", {number_to_double, extreme_magnitude<std::greater<>>}},
-      {"mean", {number_to_wide, mean, [](const Moments& m) { return m.mean(); }}},
+      {"mean", with_weights({number_to_wide, mean, [](const Moments& m) { return m.mean(); }},
+                            [](Sample& s) { return s.weighted_moments().mean(); })},
       {"var", spread(variance_of<1>)},
       {"sd", spread(sd_of<1>)},
       {"sem", spread(sem_of<1>)},
@@ -229,21 +265,24 @@ const std::vector<std::pair<std::string_view, detail::ReducerDefinition>>& built
       {"sum_sq", {number_to_double, sum_of_squares}},
       {"l1", {number_to_double, [](Sample& s) { return sum_of(s.values(), [](double v) { return std::abs(v); }); }}},
       {"l2", {number_to_double, [](Sample& s) { return std::sqrt(sum_of_squares(s)); }}},
-      {"first", merging_itself(any_to_same, outermost<false>)},
-      {"last", merging_itself(any_to_same, outermost<true>)},
+      {"first", taking_failed(merging_itself(any_to_same, outermost<false>))},
+      {"last", taking_failed(merging_itself(any_to_same, outermost<true>))},
       {"median", quantile(0.5)},
       {"q1", quantile(0.25)},
       {"q3", quantile(0.75)},
-      {"mode", {ordered_to_same, mode}},
-      {"skew", {real_to_double, standard_moment<3>}},
-      {"kurtosis", {real_to_double, [](Sample& s) { return standard_moment<4>(s) - 3; }}},
-      {"nan_ratio", {any_to_double, [](Sample& s) { return ratio(s.all().rows() - s.count(), s.all().rows()); }}},
+      {"mode", with_weights({ordered_to_same, mode},
+                            [](Sample& /*s*/) -> Item { fail(Errc::unsupported, "mode takes no weights"); })},
+      {"skew", with_weights({real_to_double, standard_moment<3>}, weighted_standard_moment<3>)},
+      {"kurtosis", with_weights({real_to_double, [](Sample& s) { return standard_moment<4>(s) - 3; }},
+                                [](Sample& s) { return weighted_standard_moment<4>(s) - 3; })},
+      {"nan_ratio", taking_failed({any_to_double, nan_ratio})},
       {"zero_ratio",
-       {number_to_double,
-        [](Sample& s) { return ratio(static_cast<std::size_t>(std::ranges::count(s.values(), 0.0)), s.count()); }}},
+       with_weights({number_to_double, zero_ratio}, [](Sample& s) { return weighted_mean(s, std::logical_not()); })},
+      {"err", with_weights(of_runs(number_to_double, detail::error_of_mean, nullptr), detail::weighted_error)},
       {"tau", of_runs(real_to_double, &Sample::tau, &detail::too_short_for_tau)},
       {"ess", of_runs(real_to_double, detail::effective_size, &detail::too_short_for_tau)},
-      {"mcse", of_runs(real_to_double, detail::correlated_error, &detail::too_short_for_tau)},
+      {"mcse", with_weights(of_runs(real_to_double, detail::correlated_error, &detail::too_short_for_tau),
+                            detail::weighted_correlated_error)},
       {"burn_in", of_runs(real_to_count, detail::burn_in_rows, &detail::never_settles)},
       {"rhat", of_runs(
                    real_to_double, [](Sample& s) { return detail::rank_rhat(s.series()); }, nullptr)},
@@ -323,8 +362,9 @@ Reducer mean_last(std::size_t n) {
     Sample last(Sample(s.all().slice(first, s.all().rows())).present());
     return mean(last);
   };
-  return define_reducer(fmt::format("mean_last{}", n),
-                        {.result_type = real_to_double, .reduce = of_last, .built_in = "mean_last"});
+  return define_reducer(
+      fmt::format("mean_last{}", n),
+      {.result_type = real_to_double, .reduce = of_last, .takes_failed = true, .built_in = "mean_last"});
 }
 
 Reducer first_row(std::function<bool(double)> condition, std::string name) {
@@ -333,7 +373,7 @@ Reducer first_row(std::function<bool(double)> condition, std::string name) {
     const double* found = std::ranges::find_if(x, [&](double v) { return !detail::is_nan(v) && condition(v); });
     return found != x.end() ? static_cast<double>(found - x.begin()) : nan;
   };
-  return define_reducer(std::move(name), {real_to_double, find});
+  return define_reducer(std::move(name), taking_failed({real_to_double, find}));
 }
 
 Reducer streak(std::function<bool(double)> condition, std::string name) {
@@ -344,13 +384,14 @@ Reducer streak(std::function<bool(double)> condition, std::string name) {
       const std::size_t begin = end - std::min(size, end);
       Sample piece(s.all().slice(begin, std::exchange(end, begin)));
       const auto x = piece.values();
-      const auto miss = std::find_if_not(x.rbegin(), x.rend(), std::cref(condition));
+      const auto miss =
+          std::find_if(x.rbegin(), x.rend(), [&](double v) { return detail::is_nan(v) || !condition(v); });
       length += miss - x.rbegin();
       if (miss != x.rend()) break;
     }
     return length;
   };
-  return define_reducer(std::move(name), {real_to_count, count});
+  return define_reducer(std::move(name), taking_failed({real_to_count, count}));
 }
 
 void register_reducer(const Reducer& reducer) {
@@ -369,7 +410,7 @@ std::vector<std::string> reducer_names() {
 }
 
 const std::vector<Reducer>& default_reducers() {
-  static const std::vector<Reducer> reducers = {"mean", "sd", "sem", "count"};
+  static const std::vector<Reducer> reducers = {"mean", "sd", "sem", "count", "err"};
   return reducers;
 }
 

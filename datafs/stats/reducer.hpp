@@ -23,12 +23,17 @@ struct ReducerDefinition {
   std::optional<double> quantile;  // the fraction, if it is one
   bool of_runs = false;            // whether it needs to know where one run ends and the next begins
   const Caveat* caveat = nullptr;
+  /// Whether `reduce` gets rows of which some have failed. If not, its result has failed too.
+  bool takes_failed = false;
+  /// What it is of rows that have weights. Without this, they do not change it.
+  std::function<Item(Sample&)> weighted;
   std::string_view built_in;  // the name that it has in the library, whatever it is called now
 };
 
 }  // namespace detail
 
-/// Turns rows into one row, cell by cell, skipping what is missing. docs/tables.md defines the built-in ones.
+/// Turns rows into one row, cell by cell, skipping what is missing. What is made of a stat that was set to NaN is NaN.
+/// docs/tables.md defines the built-in ones.
 class Reducer {
  public:
   /// Gets the values that are present, in row order.
@@ -67,7 +72,7 @@ Reducer streak(std::function<bool(double)> condition, std::string name = "streak
 void register_reducer(const Reducer& reducer);
 /// The built-in and the registered ones.
 std::vector<std::string> reducer_names();
-/// mean, sd, sem and count.
+/// mean, sd, sem, count and err.
 const std::vector<Reducer>& default_reducers();
 
 /// Reduces along dimension 0; the result has the shape of one cell. The rows are taken for one run.

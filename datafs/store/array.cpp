@@ -124,7 +124,7 @@ Item Array::item(std::size_t i) const {
   return visit(dtype_, [&]<class T>(std::type_identity<T>) -> Item {
     if constexpr (detail::Number<T>) {
       const T x = numbers<T>()[i];
-      return detail::is_nan(x) ? Item() : detail::to_item(x);
+      return detail::is_gap(x) ? Item() : detail::to_item(x);
     } else {
       return text(i);
     }
@@ -168,6 +168,14 @@ Array Array::with_gaps(const RowMarks& gaps) const {
     array.data_ = data.bytes();
   }
   return array;
+}
+
+std::size_t detail::count_failed(const Array& array) {
+  return visit(array.dtype(), [&]<class T>(std::type_identity<T>) -> std::size_t {
+    if constexpr (has_nan(dtype_of<T>))
+      return static_cast<std::size_t>(std::ranges::count_if(array.numbers<T>(), [](T x) { return is_failed(x); }));
+    return 0;
+  });
 }
 
 RowMarks detail::blank_rows(const Array& array, const RowMarks& marks) {

@@ -90,9 +90,10 @@ class Array {
   std::size_t size() const { return rows_ * cell_size_; }
   bool empty() const { return size() == 0; }
 
-  /// Element `i`, counted row-major. NaN and the elements of a missing row come as `std::monostate`.
+  /// Element `i`, counted row-major. What is missing comes as `std::monostate`. That includes NaN, unless it is that
+  /// of a stat that has failed.
   Item item(std::size_t i) const;
-  /// Whether the row is recorded as missing or, in floats, is all NaN.
+  /// Whether the row is recorded as missing or, in floats, all its elements are.
   bool is_missing(std::size_t row) const;
   /// The rows recorded as missing, which hold 0 or "". Always empty for floats.
   std::vector<RowRange> missing_rows() const;
@@ -154,6 +155,8 @@ class Array {
 
 namespace detail {
 
+/// How many elements are `failed_number`.
+std::size_t count_failed(const Array& array);
 /// Those of the rows in `marks` that `array` has, and that hold 0 or "" as a missing row does.
 RowMarks blank_rows(const Array& array, const RowMarks& marks);
 

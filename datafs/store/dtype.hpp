@@ -128,6 +128,20 @@ bool is_nan(const T& x) {
   }
 }
 
+template <class T>
+requires(!std::floating_point<T>) bool is_failed(const T& x) {
+  if constexpr (Complex<T>) {
+    return is_failed(x.real()) || is_failed(x.imag());
+  } else {
+    return false;
+  }
+}
+
+template <class T>
+bool is_gap(const T& x) {
+  return is_nan(x) && !is_failed(x);
+}
+
 /// Converts if nothing but floating-point rounding is lost.
 template <Number To, Number From>
 bool convert(From from, To& to) {

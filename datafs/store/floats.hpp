@@ -19,6 +19,8 @@ struct FloatBits {
   static constexpr Word least_normal = Word{1} << (std::numeric_limits<T>::digits - 1);
   static constexpr Word infinity = sign - least_normal;
   static constexpr Word quiet_nan = infinity | least_normal >> 1;
+  // Its payload is the last bit of a float, so it stays through conversions and arithmetic.
+  static constexpr Word failed = quiet_nan | least_normal >> (std::numeric_limits<float>::digits - 1);
 };
 
 /// All but the sign. They have the order of the magnitudes, with NaN above infinity.
@@ -35,6 +37,15 @@ constexpr bool is_finite(const T& x) {
 template <std::floating_point T>
 constexpr bool is_infinite(const T& x) {
   return magnitude_bits(x) == FloatBits<T>::infinity;
+}
+
+/// The NaN of a number that has failed. Any other NaN is a gap, which statistics skip.
+template <std::floating_point T>
+inline constexpr T failed_number = std::bit_cast<T>(FloatBits<T>::failed);
+
+template <std::floating_point T>
+constexpr bool is_failed(const T& x) {
+  return magnitude_bits(x) == FloatBits<T>::failed;
 }
 
 /// Neither infinite, NaN nor subnormal, so that using it raises no trap and does not depend on flush-to-zero.
@@ -59,6 +70,7 @@ bool convert_float(const From& from, To& to) {
   }
   if (is_finite(from)) return convert_extreme(from, to);
   auto bits = is_infinite(from) ? FloatBits<To>::infinity : FloatBits<To>::quiet_nan;
+  if (is_failed(from)) bits = FloatBits<To>::failed;
   if (magnitude != std::bit_cast<typename FloatBits<From>::Word>(from)) bits |= FloatBits<To>::sign;
   to = std::bit_cast<To>(bits);
   return true;

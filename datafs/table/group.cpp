@@ -14,7 +14,7 @@ Table group(const Table& table, const GroupOptions& options) {
 }
 
 const std::vector<Reducer>& describe_reducers() {
-  static const std::vector<Reducer> reducers = {"count", "mean", "sd", "sem", "min", "median", "max"};
+  static const std::vector<Reducer> reducers = {"count", "mean", "sd", "sem", "min", "median", "max", "err"};
   return reducers;
 }
 

@@ -16,13 +16,15 @@ struct GroupOptions {
   std::vector<std::string> runs;
   /// Told of results that are in doubt, such as the `mcse` of too short a series. By default that goes to stderr.
   std::function<void(const std::string&)> warn;
+  /// The column that weighs the rows, if any.
+  std::string weight;
 };
 
 /// A row for each group, in order of first appearance: the keys, then `x/mean`, `x/sd`, …. Rows whose key is missing
 /// form a group too.
 Table group(const Table& table, const GroupOptions& options);
 
-/// count, mean, sd, sem, min, median and max.
+/// count, mean, sd, sem, min, median, max and err.
 const std::vector<Reducer>& describe_reducers();
 
 /// A row for each column, or each element of its cell: `name`, then the statistics. `columns` is as in `group`.

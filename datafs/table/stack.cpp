@@ -46,7 +46,7 @@ std::optional<Array> detail::converted_exactly(const Array& array, DType dtype) 
 std::string element_text(const Array& array, std::size_t i) {
   return visit(array.dtype(), [&]<class T>(std::type_identity<T>) -> std::string {
     if constexpr (detail::Number<T>) {
-      if (array.item(i).index() == 0) return "NaN";
+      if (array.item(i).index() == 0 || detail::is_nan(array.numbers<T>()[i])) return "NaN";
       std::array<char, detail::longest_number> text;
       return {text.data(), detail::write_number(text.data(), array.numbers<T>()[i])};
     } else {

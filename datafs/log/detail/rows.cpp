@@ -76,7 +76,7 @@ void LogState::stage_aggregates(LogStat& stat, std::size_t level) {
   if (rows.cell().empty() && (has_doubted_ || std::ranges::none_of(aggregates, has_caveat))) {
     Sample sample(std::move(rows));
     for (const LevelAggregate& aggregate : aggregates) {
-      if (aggregate.reducer) aggregate.column->stage(aggregate.reducer->definition().reduce(sample));
+      if (aggregate.reducer) aggregate.column->stage(sample.reduce(*aggregate.reducer));
     }
     return;
   }

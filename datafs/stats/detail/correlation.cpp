@@ -153,16 +153,14 @@ double correlation_time(const RunSeries& series, double mean, double sd) {
   if (count < least_values) return NAN;
   LagSums lags(series, mean, sd);
   const std::vector<double>& sums = lags.sums();
-  double total = 0;
-  double pair = INFINITY;
-  for (std::size_t k = 0; k < sums.size() || lags.extend(); k += 2) {
-    pair = std::min(pair, sums[k] + sums[k + 1]);
-    if (pair <= 0) break;
-    total += pair;
+  InitialSequence sequence;
+  for (std::size_t known = 0; sequence.add(std::span(sums).subspan(known));) {
+    known = sums.size();
+    if (!lags.extend()) break;
   }
   // Rows that alternate can bring the estimate to 0 or below. The bound is Stan's and ArviZ's.
   const double least = std::min(1.0, 1 / std::log10(static_cast<double>(count)));
-  return std::max(2 * total / sums[0] - 1, least);
+  return std::max(sequence.sum() / sums[0], least);
 }
 
 double neighbour_correlation(const RunSeries& series) {

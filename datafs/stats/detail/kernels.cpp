@@ -100,7 +100,9 @@ template <class AnyTag>
 HWY_INLINE void update_lanes(AnyTag tag, const double* x, const std::array<double*, 5>& fields, std::size_t i) {
   const auto [counts, sums, centres, offsets, squares] = fields;
   const auto v = hn::LoadU(tag, x + i);
-  const auto is_there = hn::Eq(v, v);
+  const hn::RebindToUnsigned<AnyTag> words;
+  const auto has_failed = hn::Eq(hn::BitCast(words, hn::Abs(v)), hn::Set(words, FloatBits<double>::failed));
+  const auto is_there = hn::Or(hn::Eq(v, v), hn::RebindMask(tag, has_failed));
   const auto before = hn::LoadU(tag, counts + i);
   const auto count = hn::Add(before, hn::IfThenElseZero(is_there, hn::Set(tag, 1)));
   const auto centre = hn::IfThenElse(hn::Eq(before, hn::Zero(tag)), v, hn::LoadU(tag, centres + i));
@@ -122,6 +124,22 @@ void update(const double* x, std::size_t size, const std::array<double*, 5>& giv
   for (; i < size; ++i) update_lanes(hn::CappedTag<double, 1>(), x, fields, i);
 }
 
+// A lane is a lag. Four rows in turn have sums of their own, so that no addition waits for the last.
+std::array<double, lags_at_once> lag_sums(const double* x, std::size_t size, std::size_t first_lag) {
+  constexpr std::size_t rows = 4;
+  std::array<double, lags_at_once> totals;
+  for (std::size_t k = 0; k < lags_at_once; k += width) {
+    Vector sums[rows] = {hn::Zero(Tag()), hn::Zero(Tag()), hn::Zero(Tag()), hn::Zero(Tag())};
+    for (std::size_t i = 0; i + first_lag < size; i += rows) {
+#pragma GCC unroll 4
+      for (std::size_t r = 0; r < rows; ++r)
+        sums[r] = hn::Add(sums[r], hn::Mul(hn::Set(Tag(), x[i + r]), load(x + i + r + first_lag + k)));
+    }
+    hn::StoreU(hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])), Tag(), &totals[k]);
+  }
+  return totals;
+}
+
 Moments of_doubles(const double* x, std::size_t size) { return two_passes(x, size); }
 Moments of_floats(const float* x, std::size_t size) { return two_passes(x, size); }
 
@@ -135,6 +153,11 @@ HWY_EXPORT(of_doubles);
 HWY_EXPORT(of_floats);
 HWY_EXPORT(bounds);
 HWY_EXPORT(update);
+HWY_EXPORT(lag_sums);
+
+std::array<double, lags_at_once> block_lag_sums(const double* x, std::size_t size, std::size_t first_lag) {
+  return HWY_DYNAMIC_DISPATCH(lag_sums)(x, size, first_lag);
+}
 
 void block_update(const double* x, std::size_t size, const std::array<double*, 5>& fields) {
   HWY_DYNAMIC_DISPATCH(update)(x, size, fields);

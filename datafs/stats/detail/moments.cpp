@@ -23,7 +23,10 @@ Moments pairwise(std::size_t begin, std::size_t end, const Leaf& leaf) {
 template <class T>
 Moments of_block(std::span<const T> x) {
   if constexpr (std::is_floating_point_v<T>) {
-    return block_moments(x.data(), x.size());
+    const Moments m = block_moments(x.data(), x.size());
+    if (m.count == static_cast<double>(x.size())) return m;
+    const auto failures = static_cast<double>(std::ranges::count_if(x, [](T v) { return is_failed(v); }));
+    return failures == 0 ? m : Moments{m.count + failures, failed_number<double>, 0, 0, failed_number<double>};
   } else {
     // Integers past 2^53, such as nanosecond clocks, would lose their spread in a double: measure from one of them.
     __extension__ using Wide = __int128;
@@ -54,11 +57,15 @@ Moments of_blocks(std::span<const T> x) {
 
 double Moments::mean() const {
   if (count == 0) return nan;
+  if (has_failed()) return failed_number<double>;
   // Where the numbers lie close together their deviations are exact, and the corrected centre is the better mean.
   return is_finite(squares) && squares <= 1e-6 * count * centre * centre ? centre + offset : sum / count;
 }
 
-double Moments::variance(double lost) const { return count > lost ? squares / (count - lost) : nan; }
+double Moments::variance(double lost) const {
+  if (has_failed()) return failed_number<double>;
+  return count > lost ? squares / (count - lost) : nan;
+}
 
 Moments merge(const Moments& a, const Moments& b) {
   if (a.count == 0 || b.count == 0) return a.count == 0 ? b : a;
@@ -89,7 +96,7 @@ std::vector<Moments> moments_by_group(std::span<const double> x, std::span<const
   std::vector<Moments> all(groups);
   for (bool is_first_pass = true;; is_first_pass = false) {
     for (std::size_t i = 0; i < x.size(); ++i) {
-      if (std::isnan(x[i])) continue;
+      if (std::isnan(x[i]) && !is_failed(x[i])) continue;
       Sums& own = sums[group_of_row[i]];
       const double deviation = x[i] - own.centre;
       own.deviations += Pair{deviation, deviation * deviation};

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include <array>
 
 #include "datafs/stats/detail/growing.hpp"
@@ -17,6 +15,8 @@ struct Moments {
   double offset = 0;
   double squares = 0;  // about the mean
 
+  /// Whether a number has failed, or infinities of both signs have met.
+  bool has_failed() const { return is_nan(sum); }
   double mean() const;
   /// Divides by count - `lost`. NaN unless that is positive.
   double variance(double lost) const;
@@ -24,7 +24,7 @@ struct Moments {
 
 Moments merge(const Moments& a, const Moments& b);
 
-/// Of the elements of a real array that has no missing rows; NaN is skipped. The same bits on any number of threads
+/// Of the elements of a real array that has no missing rows; gaps are skipped. The same bits on any number of threads
 /// and with any instruction set.
 Moments moments_of(const Array& array);
 
@@ -39,7 +39,7 @@ class MomentsOfGroups {
  public:
   /// New groups are empty.
   void resize(std::size_t groups);
-  /// Adds `x[i]` to the group `first + i`. NaN is skipped.
+  /// Adds `x[i]` to the group `first + i`. Gaps are skipped.
   void update(std::size_t first, std::span<const double> x);
   void merge(std::size_t group, const Moments& more);
   Moments operator[](std::size_t group) const {
@@ -62,6 +62,9 @@ Moments block_moments(const double* x, std::size_t size);
 Moments block_moments(const float* x, std::size_t size);
 /// Welford's step for each of `size` groups, whose fields are given in the order of `Moments`.
 void block_update(const double* x, std::size_t size, const std::array<double*, 5>& fields);
+/// The sums of `x[i] * x[i + lag]` for so many lags from `first_lag` on. Twice as many zeros must follow `x`.
+inline constexpr std::size_t lags_at_once = 8;
+std::array<double, lags_at_once> block_lag_sums(const double* x, std::size_t size, std::size_t first_lag);
 /// The least and the greatest of at least one integer.
 std::pair<std::int64_t, std::int64_t> block_bounds(const std::int64_t* x, std::size_t size);
 

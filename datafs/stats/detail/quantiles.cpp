@@ -3,10 +3,12 @@
 #include "datafs/stats/detail/quantiles.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <numeric>
 
+#include "datafs/stats/detail/large_array.hpp"
 #include "datafs/stats/detail/ordered_bits.hpp"
 #include "datafs/stats/detail/parallel.hpp"
 
@@ -35,6 +37,7 @@ class QuantileSearch {
     constexpr std::size_t most_collected = std::size_t{1} << 19;
     std::vector<std::size_t> counts = count_in_buckets();
     const std::size_t total = std::reduce(counts.begin(), counts.end());
+    if (has_failed_) return failed_number<double>;
     if (total == 0) return NAN;
     const double position = fraction * static_cast<double>(total - 1);
     rank_ = static_cast<std::size_t>(position);
@@ -56,19 +59,24 @@ class QuantileSearch {
   }
 
   // NaN lies beyond both infinities, and so in no bucket.
-  std::vector<std::size_t> count_in_buckets() const {
+  std::vector<std::size_t> count_in_buckets() {
     constexpr std::size_t outside = std::size_t{1} << bucket_bits;
+    const bool is_first_pass = span_ == ordered_bits(HUGE_VAL) - ordered_bits(-HUGE_VAL);
     std::vector<std::vector<std::size_t>> counts(tasks_, std::vector<std::size_t>(outside + 8));
     for_each_piece([&](std::size_t task, std::span<const double> values) {
       std::size_t* const buckets = counts[task].data();
       const std::uint64_t first = first_, span = span_;
       const int dropped = shift();
       // Without a branch, which would be a toss-up, and without adding to one count again and again.
+      const auto left_out = [&] { return std::reduce(buckets + outside, buckets + outside + 8); };
+      const std::size_t left_out_before = left_out();
       for (std::size_t i = 0; i < values.size(); ++i) {
         const std::uint64_t place = ordered_bits(values[i]) - first;
         const std::uint64_t is_inside = -static_cast<std::uint64_t>(place <= span);
         ++buckets[(place >> dropped & is_inside) | ((outside + i % 8) & ~is_inside)];
       }
+      const bool may_have_failed = is_first_pass && left_out() != left_out_before;
+      if (may_have_failed && std::ranges::any_of(values, [](double x) { return is_failed(x); })) has_failed_ = true;
     });
     for (const std::vector<std::size_t>& more : std::span(counts).subspan(1))
       std::ranges::transform(counts.front(), more, counts.front().begin(), std::plus());
@@ -113,6 +121,7 @@ class QuantileSearch {
   std::size_t count_;
   const std::function<Array(std::size_t)>& piece_;
   std::size_t tasks_;
+  std::atomic<bool> has_failed_ = false;
   // The wanted number has this rank among those whose ordered bits are from `first_` to `first_ + span_`.
   std::size_t rank_ = 0;
   std::uint64_t first_ = ordered_bits(-HUGE_VAL);
@@ -126,6 +135,27 @@ double quantile_in_place(std::span<double> values, double fraction) {
   const double position = fraction * static_cast<double>(values.size() - 1);
   const auto [low, high] = neighbours_at(values, static_cast<std::size_t>(position), NAN);
   return between(low, high, position - std::floor(position));
+}
+
+double weighted_quantile(std::span<const double> values, std::span<const double> weights, double fraction) {
+  struct Weighted {
+    double value, weight;
+  };
+  LargeArray memory(DType::float64, {2 * values.size()});
+  std::size_t size = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (weights[i] != 0) memory.data<Weighted>()[size++] = {values[i], weights[i]};
+  }
+  if (size == 0) return NAN;
+  const std::span<Weighted> all = memory.as<Weighted>().first(size);
+  std::ranges::sort(all, {}, [](const Weighted& it) { return std::pair(it.value, it.weight); });
+  double left = fraction * (std::reduce(weights.begin(), weights.end()) - (all.front().weight + all.back().weight) / 2);
+  for (std::size_t i = 0; i + 1 < size; ++i) {
+    const double step = (all[i].weight + all[i + 1].weight) / 2;
+    if (left < step) return between(all[i].value, all[i + 1].value, left / step);
+    left -= step;
+  }
+  return all.back().value;
 }
 
 double quantile_of_pieces(std::size_t count, const std::function<Array(std::size_t)>& piece, double fraction) {

@@ -22,9 +22,9 @@ Array without_missing(const Array& all) {
   return visit(all.dtype(), [&]<class T>(std::type_identity<T>) {
     if constexpr (has_nan(dtype_of<T>)) {
       const auto x = all.numbers<T>();
-      if (const auto missing = static_cast<std::size_t>(std::ranges::count_if(x, is_nan<T>)); missing != 0) {
+      if (const auto missing = static_cast<std::size_t>(std::ranges::count_if(x, is_gap<T>)); missing != 0) {
         LargeArray kept(all.dtype(), {x.size() - missing});
-        std::ranges::remove_copy_if(x, kept.data<T>(), is_nan<T>);
+        std::ranges::remove_copy_if(x, kept.data<T>(), is_gap<T>);
         return kept.array();
       }
     }
@@ -46,6 +46,50 @@ Array complex_part(const Array& array, bool imaginary) {
   return map_complex(array, [&](std::complex<double> z) { return imaginary ? z.imag() : z.real(); });
 }
 
+Item Sample::reduce(const Reducer& reducer) {
+  const ReducerDefinition& definition = reducer.definition();
+  const bool weighs = all_weights_ && definition.weighted;
+  const bool has_failed =
+      !definition.takes_failed && has_nan(dtype()) && moments().has_failed() && count_failed(all_) != 0;
+  if (has_failed || (weighs && weighted_moments().has_failed()))
+    return has_nan(checked_result_type(reducer, dtype())) ? Item(failed_number<double>) : Item();
+  return weighs ? definition.weighted(*this) : definition.reduce(*this);
+}
+
+std::span<const double> Sample::weights() {
+  if (weights_) return weights_->numbers<double>();
+  const View<double> given(converted_in_parts(all_weights_.value_or(Array()), DType::float64));
+  if (given.rows() != all_.rows()) fail(Errc::wrong_shape, "it has {} rows, but {} weights", all_.rows(), given.rows());
+  if (count() == all_.rows()) return weights_.emplace(given).numbers<double>();
+  LargeArray kept(DType::float64, {count()});
+  for (std::size_t row = 0, i = 0; row < all_.rows(); ++row) {
+    if (!all_.is_missing(row)) kept.data<double>()[i++] = given[row];
+  }
+  return weights_.emplace(kept.array()).numbers<double>();
+}
+
+// A weight that is missing or negative fails them.
+const Moments& Sample::weighted_moments() {
+  if (weighted_moments_) return *weighted_moments_;
+  if (!is_real(dtype())) fail(Errc::wrong_type, "only real numbers can be weighted, not {}", to_string(dtype()));
+  const std::span<const double> x = values(), w = weights();
+  Moments m{.centre = is_finite(moments().mean()) ? moments().mean() : 0};
+  double total = 0, squared = 0, moved = 0, squares = 0;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    if (!(w[i] >= 0)) return weighted_moments_.emplace(Moments{.count = 1, .sum = failed_number<double>});
+    total += w[i];
+    squared += w[i] * w[i];
+    moved += w[i] == 0 ? 0 : w[i] * (x[i] - m.centre);
+  }
+  if (total == 0) return weighted_moments_.emplace();
+  m.offset = moved / total;
+  for (std::size_t i = 0; i < x.size(); ++i) squares += w[i] == 0 ? 0 : w[i] * std::pow(x[i] - m.centre - m.offset, 2);
+  m.count = total * total / squared;
+  m.sum = m.count * (m.centre + m.offset);
+  m.squares = squares * m.count / total;
+  return weighted_moments_.emplace(m);
+}
+
 const Array& Sample::present() {
   if (!present_) present_ = without_missing(all_);
   return *present_;
@@ -59,11 +103,15 @@ const Moments& Sample::moments() {
   if (moments_) return *moments_;
   if (!is_complex(dtype())) return moments_.emplace(moments_of(all_.has_missing_rows() ? present() : all_));
   Moments both = moments_of(complex_part(present(), false));
-  both.squares += moments_of(complex_part(present(), true)).squares;
+  const Moments imaginary = moments_of(complex_part(present(), true));
+  both.squares += imaginary.squares;
+  if (imaginary.has_failed()) both.sum = imaginary.sum;
   return moments_.emplace(both);
 }
 
 std::span<const double> Sample::values() {
+  if (dtype() == DType::float64 && moments_ && moments_->count == static_cast<double>(all_.rows()))
+    return all_.numbers<double>();
   if (!values_) {
     values_ = is_complex(dtype()) ? map_complex(present(), [](std::complex<double> z) { return std::abs(z); })
                                   : converted_in_parts(present(), DType::float64);

@@ -12,13 +12,17 @@ namespace datafs::detail {
 /// What a reducer sees: one element for each row. It keeps what several reducers share.
 class Sample {
  public:
-  /// `run_starts` are the rows, but for the first, at which a run begins.
-  explicit Sample(Array column, std::vector<std::size_t> run_starts = {})
-      : all_(std::move(column)), run_starts_(std::move(run_starts)) {}
+  /// `run_starts` are the rows, but for the first, at which a run begins. `weights` has a real number for each row.
+  explicit Sample(Array column, std::vector<std::size_t> run_starts = {}, std::optional<Array> weights = {})
+      : all_(std::move(column)), run_starts_(std::move(run_starts)), all_weights_(std::move(weights)) {}
+
+  /// The way to call a reducer, which heeds failed numbers and weights.
+  Item reduce(const Reducer& reducer);
 
   DType dtype() const { return all_.dtype(); }
   /// Missing rows included.
   const Array& all() const { return all_; }
+  /// Without the gaps, but with the numbers that have failed.
   const Array& present();
   std::size_t count();
   /// For complex numbers, `squares` is the sum over both parts.
@@ -27,6 +31,12 @@ class Sample {
   std::span<const double> values();
   /// As numpy's default.
   double quantile(double fraction);
+
+  /// The weight of each of `values`.
+  std::span<const double> weights();
+  /// Those that give the weighted mean, variance and `sem`. Their count is Kish's effective one.
+  const Moments& weighted_moments();
+  bool is_one_run() const { return run_starts_.empty(); }
 
   /// The rows of each run, missing ones included.
   std::vector<RowRange> run_rows() const;
@@ -39,6 +49,8 @@ class Sample {
  private:
   Array all_;
   std::vector<std::size_t> run_starts_;
+  std::optional<Array> all_weights_, weights_;
+  std::optional<Moments> weighted_moments_;
   std::optional<RunSeries> series_;
   std::optional<double> tau_;
   std::optional<Array> present_;
@@ -63,6 +75,8 @@ struct ReduceContext {
   Warnings* warnings = nullptr;
   /// What a warning calls one element of the cell in one range.
   std::function<std::string(std::size_t range, std::size_t element)> name;
+  /// If given, one for each row.
+  std::optional<Array> weights;
 };
 
 /// For each reducer, one row for each range of rows.

@@ -1,6 +1,8 @@
 // Statistics of rows whose order matters. docs/errors.md defines them.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -18,7 +20,28 @@ struct RunSeries {
   std::size_t longest_run() const;
 };
 
-/// 1 + 2Σρ, by Geyer's initial monotone sequence (doi:10.1214/ss/1177011137). Pairs of rows are taken within a run, but
+/// Geyer's initial monotone sequence (doi:10.1214/ss/1177011137).
+class InitialSequence {
+ public:
+  /// Is given the sums of products at the next lags, an even number of them. False once it has ended.
+  bool add(std::span<const double> lags) {
+    if (pair_ == HUGE_VAL) sum_ = -lags.front();
+    for (std::size_t k = 0; k < lags.size(); k += 2) {
+      pair_ = std::min(pair_, lags[k] + lags[k + 1]);
+      if (pair_ <= 0) return false;
+      sum_ += 2 * pair_;
+    }
+    return true;
+  }
+  /// That at lag 0, and twice those at the others.
+  double sum() const { return sum_; }
+
+ private:
+  double pair_ = HUGE_VAL;
+  double sum_ = 0;
+};
+
+/// 1 + 2Σρ, by that sequence. Pairs of rows are taken within a run, but
 /// about the `mean` of all runs, so that runs which disagree give a long time and not a small error.
 double correlation_time(const RunSeries& series, double mean, double sd);
 /// ρ of neighbouring rows, within runs and about each run's own mean.

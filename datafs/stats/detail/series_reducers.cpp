@@ -1,6 +1,10 @@
 #include "datafs/stats/detail/series_reducers.hpp"
 
 #include <algorithm>
+#include <numeric>
+
+#include "datafs/stats/detail/errors.hpp"
+#include "datafs/stats/detail/large_array.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -71,6 +75,24 @@ std::string find_nan_ending(Sample& s) {
   return gap > longest_before && gap < rows ? fmt::format("the last {} of {} rows", gap, rows) : "";
 }
 
+std::vector<std::size_t> later_run_starts(const RunSeries& series) {
+  std::vector<std::size_t> starts;
+  for (const RowRange run : series.runs) {
+    if (run.begin != 0) starts.push_back(run.begin);
+  }
+  return starts;
+}
+
+// How far each value moves the weighted mean. The plain mean of those has the same error.
+Sample weighted_deviations(Sample& s) {
+  const std::span<const double> x = s.values(), w = s.weights();
+  const double mean = s.weighted_moments().mean();
+  const double usual_weight = std::reduce(w.begin(), w.end()) / static_cast<double>(w.size());
+  LargeArray moves(DType::float64, {x.size()});
+  for (std::size_t i = 0; i < x.size(); ++i) moves.data<double>()[i] = w[i] / usual_weight * (x[i] - mean);
+  return Sample(moves.array(), later_run_starts(s.series()));
+}
+
 }  // namespace
 
 const Caveat too_short_for_tau = {
@@ -83,6 +105,41 @@ const Caveat plainly_correlated = {"sem is too small, as successive rows are cor
                                    find_correlated};
 const Caveat ends_in_nan = {"a run ends in NaN or missing values, so its last value is from an earlier row",
                             find_nan_ending};
+
+double error_of_mean(Sample& s) {
+  if (is_complex(s.dtype())) {
+    Sample real(complex_part(s.present(), false), later_run_starts(s.series()));
+    Sample imaginary(complex_part(s.present(), true), later_run_starts(s.series()));
+    return std::hypot(error_of_mean(real), error_of_mean(imaginary));
+  }
+  const Moments& all = s.moments();
+  const bool is_plain = s.is_one_run() && all.count > 1 && is_finite(all.squares);
+  if (is_plain) {
+    const double sem = std::sqrt(all.variance(1)) / std::sqrt(all.count);
+    return std::max(std::sqrt(error_of_run(s.values(), all).squared_error), sem);
+  }
+  RunErrors runs;
+  for (const RowRange run : s.series().runs) {
+    if (run.end - run.begin < 2) continue;
+    BlockedRun blocks;
+    blocks.add(s.series().of(run));
+    runs.add(blocks.finish());
+  }
+  return runs.error(all);
+}
+
+double weighted_error(Sample& s) {
+  const Moments& m = s.weighted_moments();
+  const double sem = std::sqrt(m.variance(1)) / std::sqrt(m.count);
+  if (is_nan(sem)) return sem;
+  Sample moves = weighted_deviations(s);
+  return std::max(error_of_mean(moves), sem);
+}
+
+double weighted_correlated_error(Sample& s) {
+  Sample moves = weighted_deviations(s);
+  return correlated_error(moves);
+}
 
 double effective_size(Sample& s) { return static_cast<double>(s.count()) / s.tau(); }
 

@@ -4,9 +4,12 @@
 
 namespace datafs::detail {
 
-/// The reducers `ess`, `mcse` and `burn_in`.
+/// The reducers `err`, `ess`, `mcse` and `burn_in`.
+double error_of_mean(Sample& s);
+double weighted_error(Sample& s);
 double effective_size(Sample& s);
 double correlated_error(Sample& s);
+double weighted_correlated_error(Sample& s);
 Item burn_in_rows(Sample& s);
 
 /// How many times as long as its `tau` a series should be.

@@ -23,7 +23,8 @@ inline bool are_plain(std::span<const Array> x) {
 
 inline bool has_missing(const Array& x) {
   if (!is_float(x.dtype())) return x.has_missing_rows();
-  return moments_of(x).count != static_cast<double>(x.size());
+  const Moments moments = moments_of(x);
+  return moments.count != static_cast<double>(x.size()) || is_nan(moments.sum);
 }
 
 /// `each` of the first and the last of one or two plain arguments, as `T`. With `keeps_missing`, a result that has no
