@@ -33,9 +33,11 @@ View<double> ranks_of(const View<double>& x) {
 // Of two columns, over the rows that both have.
 struct PairMoments {
   Moments x, y;
-  double products = 0;  // of their deviations
+  double products = 0;      // of their deviations
+  bool has_failed = false;  // in any row of either
 
   void merge(const PairMoments& more) {
+    has_failed = has_failed || more.has_failed;
     double between = 0;
     if (x.count != 0 && more.x.count != 0) {
       const auto gap = [](const Moments& a, const Moments& b) { return (b.centre - a.centre) + (b.offset - a.offset); };
@@ -75,17 +77,24 @@ using Triangle = std::vector<std::vector<PairMoments>>;
 Triangle moments_of_pairs(const Table& table, Correlation method) {
   std::vector<View<double>> columns;
   std::vector<Moments> own;
-  for (std::size_t c = 0; c < table.columns(); ++c)
-    own.push_back(
-        detail::moments_of(columns.emplace_back(detail::converted_in_parts(table.column(c), DType::float64))));
+  std::vector<bool> has_failed;
+  for (std::size_t c = 0; c < table.columns(); ++c) {
+    const View<double>& column = columns.emplace_back(detail::converted_in_parts(table.column(c), DType::float64));
+    own.push_back(detail::moments_of(column));
+    has_failed.push_back(detail::count_failed(column) != 0);
+  }
   const auto is_whole = [&](std::size_t c) { return own[c].count == static_cast<double>(table.rows()); };
   // The ranks of a whole column serve for each pair of such, and keep the order for the others.
   for (std::size_t c = 0; c < columns.size() && method == Correlation::spearman; ++c) {
-    if (is_whole(c)) own[c] = detail::moments_of(columns[c] = ranks_of(columns[c]));
+    if (is_whole(c) && !has_failed[c]) own[c] = detail::moments_of(columns[c] = ranks_of(columns[c]));
   }
   Triangle pairs(columns.size());
   detail::parallel_for(columns.size(), [&](std::size_t i) {
     for (std::size_t j = 0; j <= i; ++j) {
+      if (has_failed[i] || has_failed[j]) {
+        pairs[i].push_back({.has_failed = true});
+        continue;
+      }
       const bool takes_all = is_whole(i) && is_whole(j);
       pairs[i].push_back(takes_all ? moments_of_pair(columns[i], columns[j], own[i], own[j])
                                    : moments_of_shared_rows(columns[i], columns[j], method));
@@ -113,7 +122,7 @@ Triangle moments_of_all_pairs(const Table& table, Correlation method) {
 
 double correlation_of(const PairMoments& pair) {
   const auto varies = [](const Moments& m) { return m.squares > 0 && detail::is_finite(m.squares); };
-  if (!varies(pair.x) || !varies(pair.y)) return std::numeric_limits<double>::quiet_NaN();
+  if (pair.has_failed || !varies(pair.x) || !varies(pair.y)) return std::numeric_limits<double>::quiet_NaN();
   const bool are_alike = pair.x.squares == pair.y.squares;
   const double scale = are_alike ? pair.x.squares : std::sqrt(pair.x.squares) * std::sqrt(pair.y.squares);
   return std::clamp(pair.products / scale, -1.0, 1.0);

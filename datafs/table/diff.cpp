@@ -79,8 +79,18 @@ class Differ {
         item);
   }
 
+  static bool has_failed(const Item& item) {
+    return std::visit(
+        []<class T>(const T& x) {
+          if constexpr (detail::Number<T>) return detail::is_failed(x);
+          return false;
+        },
+        item);
+  }
+
   bool same(const Item& a, const Item& b) const {
-    if (a == b) return true;
+    if (a == b || (has_failed(a) && has_failed(b))) return true;
+    if (has_failed(a) || has_failed(b)) return options_.values_only && (a == Item() || b == Item());
     const auto x = number(a);
     const auto y = number(b);
     if (!x || !y) return false;
@@ -107,6 +117,7 @@ class Differ {
     }
     if (count == 0) return;
     const auto shown = [&](const Array& array) {
+      if (has_failed(array.item(first))) return std::string("failed (NaN)");
       return array.item(first).index() == 0 ? "missing" : element_text(array, first);
     };
     note(path, "{} of {} elements differ, first{}: {} and {}", count, common,

@@ -10,6 +10,7 @@
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/names.hpp"
 #include "datafs/table/detail/select.hpp"
+#include "datafs/table/detail/units.hpp"
 #include "datafs/table/table.hpp"
 
 namespace datafs {
@@ -18,6 +19,7 @@ namespace {
 void gather(Pinned& dir, const std::string& prefix, std::vector<Pinned>& values) {
   for (Pinned& child : dir.children) {
     detail::declare_counters(child, dir.meta());
+    detail::inherit_unit(child, dir.meta());
     child.name = prefix + detail::column_name(child);
     if (child.is_directory()) {
       gather(child, child.name + '/', values);

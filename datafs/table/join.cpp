@@ -8,10 +8,19 @@
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/number_text.hpp"
 #include "datafs/table/detail/select.hpp"
+#include "datafs/table/detail/units.hpp"
 
 namespace datafs {
 
 using detail::fail;
+
+namespace {
+
+bool matches_nothing(const Array& key, std::size_t row) {
+  return key.is_missing(row) || (has_nan(key.dtype()) && detail::count_failed(key.slice(row, row + 1)) != 0);
+}
+
+}  // namespace
 
 Table join(const Table& left, const Table& right, std::vector<std::string> on) {
   const detail::DefaultFloats floats;
@@ -23,10 +32,11 @@ std::vector<std::size_t> detail::matching_rows(const Table& left, const Table& r
                                                const std::vector<std::string>& on) {
   Row both;
   for (const std::string& key : on) {
-    std::vector<Array> sides = {left.column(key), right.column(key)};
-    if (const auto why =
-            why_incomparable(left.source(left.position(key)).meta(), right.source(right.position(key)).meta()))
+    const Pinned ours = value_of_column(left, left.position(key));
+    const Pinned theirs = value_of_column(right, right.position(key));
+    if (const auto why = why_incomparable(ours.meta(), theirs.meta()))
       fail(Errc::wrong_type, "the key '{}' does not compare: {}", key, *why);
+    std::vector<Array> sides = {ours.array, in_unit(theirs, ours.meta()).elements()};
     unify_float_keys(sides);
     both.emplace_back(key, detail::concatenate(sides));
     if (both.back().second.dtype() == DType::string && sides[0].dtype() != sides[1].dtype() && left.rows() != 0 &&
@@ -39,7 +49,7 @@ std::vector<std::size_t> detail::matching_rows(const Table& left, const Table& r
   const std::vector<std::uint32_t> group_of = groups.all();
   std::vector<std::size_t> match(groups.first_rows.size(), Array::no_row);
   for (std::size_t row = left.rows(); row < keys.rows(); ++row) {
-    if (std::ranges::any_of(both, [&](const auto& key) { return key.second.is_missing(row); })) continue;
+    if (std::ranges::any_of(both, [&](const auto& key) { return matches_nothing(key.second, row); })) continue;
     if (std::exchange(match[group_of[row]], row - left.rows()) != Array::no_row)
       fail(Errc::wrong_shape, "several of its rows have {}; group them first", detail::keys_text(keys, on, row));
   }

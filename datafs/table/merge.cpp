@@ -12,6 +12,7 @@
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/names.hpp"
 #include "datafs/table/detail/stacker.hpp"
+#include "datafs/table/detail/units.hpp"
 #include "datafs/table/elements.hpp"
 
 namespace datafs::detail {
@@ -50,9 +51,10 @@ class RunKeeper {
 // Tables end to end, with a first column that says whose each row is.
 class LabelledStack {
  public:
-  void add(const Table& table, const Array& label, RunKeeper& keeper) {
+  void add(const Table& own, const Array& label, RunKeeper& keeper) {
     constexpr std::size_t elements_at_once = 1 << 18;
-    if (table.columns() == 0) return;
+    if (own.columns() == 0) return;
+    const Table table = in_common_units(own);
     std::size_t largest_cell = 1;
     for (std::size_t c = 0; c < table.columns(); ++c) {
       check_not_hollow(table.source(c));
@@ -76,16 +78,35 @@ class LabelledStack {
     if (stacked.columns() == 0) return stacked;
     std::vector<Pinned> values = {labels_.finish().source(0)};
     values.front().name = unused_name(key, {&stacked, 1});
-    for (std::size_t c = 0; c < stacked.columns(); ++c) values.push_back(stacked.source(c));
+    for (std::size_t c = 0; c < stacked.columns(); ++c) {
+      Pinned& column = values.emplace_back(stacked.source(c));
+      if (units_.contains(column.name)) label_with_unit(column, *units_.at(column.name));
+    }
     return Table::of_values(std::move(values));
   }
 
  private:
+  // A column has the first unit that any table gives it. No rows of `table` have been picked.
+  Table in_common_units(const Table& table) {
+    std::vector<Pinned> values;
+    for (std::size_t c = 0; c < table.columns(); ++c) {
+      Pinned& column = values.emplace_back(table.source(c));
+      if (!has_unit(column.meta())) continue;
+      const Meta& common = *units_.try_emplace(column.name, column.shared_meta).first->second;
+      column = in_unit(std::move(column), common);
+    }
+    return Table::of_values(std::move(values));
+  }
+
   Stacker columns_, labels_;
+  std::unordered_map<std::string, std::shared_ptr<const Meta>> units_;
 };
 
 void add_columns(const Pinned& node, const std::string& name, std::vector<Pinned>& values) {
-  for (const Pinned& child : node.children) add_columns(child, name + '/' + child.name, values);
+  for (Pinned child : node.children) {
+    inherit_unit(child, node.meta());
+    add_columns(child, name + '/' + child.name, values);
+  }
   if (!node.is_directory()) values.emplace_back(node).name = name;
 }
 

@@ -7,6 +7,7 @@
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/convert.hpp"
 #include "datafs/table/detail/number_text.hpp"
+#include "datafs/table/detail/units.hpp"
 #include "datafs/table/table.hpp"
 
 namespace datafs {
@@ -85,10 +86,15 @@ Array detail::repeated(const Array& scalar, std::size_t rows) {
   return Array::from_bytes(DType::string, {rows}, Array(std::move(ends)).bytes(), copies(scalar.text(0)));
 }
 
+Pinned detail::value_of_column(const Table& table, std::size_t column) {
+  Pinned value = Pinned::value(table.source(column).name, table.column(column));
+  value.shared_meta = table.source(column).shared_meta;
+  return value;
+}
+
 Table detail::copy_of_rows(const Table& table) {
   std::vector<Pinned> values;
-  for (std::size_t c = 0; c < table.columns(); ++c)
-    values.emplace_back(Pinned::value(table.source(c).name, table.column(c))).shared_meta = table.source(c).shared_meta;
+  for (std::size_t c = 0; c < table.columns(); ++c) values.push_back(value_of_column(table, c));
   return Table::of_values(std::move(values));
 }
 
@@ -164,13 +170,17 @@ Table detail::stack_under(const std::vector<Table>& tables, const Array& labels,
     const Meta* described = &value.meta();
     for (const auto& position : positions[value.name]) {
       const Table& table = tables[parts.size()];
-      parts.push_back(position ? table.column(*position) : Array::blank(DType::float64, table.rows()));
-      if (!position) continue;
+      if (!position) {
+        parts.push_back(Array::blank(DType::float64, table.rows()));
+        continue;
+      }
       const Meta& meta = table.source(*position).meta();
       if (const auto why = why_incomparable(*described, meta))
         throw Error(Errc::wrong_type, "stack the column", value.name, *why);
-      if (!described->contains("unit") && !described->contains("edges")) described = &meta;
+      if (!has_unit(*described) && !described->contains("edges")) described = &meta;
+      parts.push_back(in_unit(value_of_column(table, *position), *described).elements());
     }
+    label_with_unit(value, *described);
     if (std::ranges::count(float_keys, value.name) != 0) unify_float_keys(parts);
     value.array = detail::doing("stack the column", value.name, [&] { return detail::concatenate(parts); });
   }

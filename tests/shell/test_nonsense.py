@@ -70,20 +70,15 @@ def test_float32_keys_equal_the_same_number_in_text():
     assert frame("cat", "a.npz", "--join", "tags.csv")["tag"].tolist() == ["big", "small"]
 
 
-def test_times_in_different_units_are_not_pooled():
-    np.savez("s.npz", wall=np.array([2, 4], "m8[s]"))
-    np.savez("ms.npz", wall=np.array([2000, 4000], "m8[ms]"))
-    for words in ["stats", "s.npz", "ms.npz"], ["merge", "s.npz", "ms.npz", "all.zip"], [
-            "cat", "s.npz", "--join", "ms.npz"]:
-        assert "time unit is s in one and ms in another" in refused(*words)
-    datafs("stats", "s.npz", "ms.npz", "--by", "source", warns="has the unit s in s.npz, but ms in ms.npz")
-
-
-def test_a_join_that_matches_nothing_is_warned_of():
+def test_a_join_says_how_many_rows_found_no_match():
     write("left.csv", "run,loss\n1,0.5\n")
     write("right.csv", "run,loss,tag\n1,0.9,x\n")
-    datafs("cat", "left.csv", "--join", "right.csv", warns="no row of 'right.csv' has the run and loss")
+    datafs("cat", "left.csv", "--join", "right.csv", warns="1 of 1 rows found no match by run and loss in 'right.csv'")
     assert frame("cat", "left.csv", "--join", "right.csv", "--on", "run")["tag"][0] == "x"
+    write("b.csv", "run,loss\n1,0.5\n2,0.5\n3,0.5\n")
+    write("c.csv", "run,loss\n1,0.5\n,0.5\n")
+    datafs("cat", "left.csv", "b.csv", "c.csv", "--join", "right.csv", "--on", "run",
+           warns=r"\A[^\n]*3 of 6 rows found no match by run in 'right.csv'; they are in b.csv and 1 more\n\Z")
 
 
 def test_the_last_value_of_a_run_that_ended_in_nan_is_warned_of():

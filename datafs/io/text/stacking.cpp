@@ -1,7 +1,7 @@
 #include "datafs/io/text/stacking.hpp"
 
 #include <algorithm>
-#include <map>
+#include <set>
 
 #include "datafs/io/text/column.hpp"
 #include "datafs/io/text/rows.hpp"
@@ -85,27 +85,16 @@ class BlockStacker {
 
   std::vector<Pinned> stacked(std::vector<std::vector<Pinned>> groups) const {
     std::vector<Table> tables;
-    std::map<std::string, Meta> units;
+    std::set<std::string> names;
     std::size_t rows = 0;
     for (std::vector<Pinned>& group : groups) {
-      for (const Pinned& column : group) {
-        Meta& unit = units[column.name];
-        const Meta& own = column.meta()["unit"];
-        if (!unit.is_null() && !own.is_null() && own != unit)
-          fail(Errc::malformed, "'{}' has the unit {} in one block and {} in another", column.name,
-               unit.as<std::string>(), own.as<std::string>());
-        if (!own.is_null()) unit = own;
-      }
+      for (const Pinned& column : group) names.insert(column.name);
       rows += tables.emplace_back(Table::of_values(std::move(group))).rows();
     }
-    check_sparseness(rows + tables.size() * cells_that_a_block_costs, units.size(), context_.text.size());
+    check_sparseness(rows + tables.size() * cells_that_a_block_costs, names.size(), context_.text.size());
     const Table whole = stack(tables);
     std::vector<Pinned> columns;
-    for (std::size_t c = 0; c < whole.columns(); ++c) {
-      Pinned& column = columns.emplace_back(whole.source(c));
-      if (const Meta& unit = units[column.name]; unit != column.meta()["unit"])
-        column.set_meta(Meta::Object{{"unit", unit}});
-    }
+    for (std::size_t c = 0; c < whole.columns(); ++c) columns.push_back(whole.source(c));
     return columns;
   }
 

@@ -75,7 +75,7 @@ const std::vector<std::size_t>* Joiner::rows_from(const std::string& path) const
   return nullptr;
 }
 
-std::vector<Pinned> Joiner::join(std::vector<Pinned> columns, const std::string& path, Warnings& warnings) const {
+std::vector<Pinned> Joiner::join(std::vector<Pinned> columns, const std::string& path) const {
   const Table left = Table::of_values(std::move(columns), short_columns_);
   const Table both = doing("join", asked_.path, [&] {
     Table keyed = left;
@@ -91,14 +91,32 @@ std::vector<Pinned> Joiner::join(std::vector<Pinned> columns, const std::string&
     const std::vector<std::string> on = asked_.on.empty() ? common_columns(keyed, right) : asked_.on;
     if (!asked_.reducers.empty()) right = group(right, {on, asked_.reducers});
     std::vector<std::size_t> rows = matching_rows(keyed, right, on);
-    if (!rows.empty() && std::ranges::count(rows, Array::no_row) == std::ssize(rows)) {
-      warnings.add(fmt::format("no row of '{}' has the {} of any row", asked_.path, fmt::join(on, " and ")), path);
+    {
+      const std::lock_guard lock(mutex_);
+      matches_[path] = {rows.size(), static_cast<std::size_t>(std::ranges::count(rows, Array::no_row)), on};
     }
     return join_rows(left, right, on, std::move(rows));
   });
   std::vector<Pinned> joined;
   for (std::size_t c = 0; c < both.columns(); ++c) joined.push_back(both.source(c));
   return joined;
+}
+
+void Joiner::warn_of_unmatched(std::span<const std::string> paths, Warnings& warnings) const {
+  const std::lock_guard lock(mutex_);
+  Matches all;
+  std::vector<std::string> places;
+  for (const std::string& path : paths) {
+    const Matches& own = matches_.at(path);
+    if (own.unmatched != 0) places.push_back(path);
+    if (all.unmatched == 0) all.keys = own.keys;
+    all.rows += own.rows;
+    all.unmatched += own.unmatched;
+  }
+  if (places.empty()) return;
+  const std::string more = places.size() > 1 ? fmt::format(" and {} more", places.size() - 1) : "";
+  warnings.add(fmt::format("{} of {} rows found no match by {} in '{}'; they are in {}{}", all.unmatched, all.rows,
+                           fmt::join(all.keys, " and "), asked_.path, places.front(), more));
 }
 
 }  // namespace datafs::detail

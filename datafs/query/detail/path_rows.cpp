@@ -76,7 +76,7 @@ PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, P
     if (query_.paths.size() == 1 && std::ranges::count(findings_.parameters, name, &ParameterPlace::name) == 0)
       fail_no_parameters(name, path());
   }
-  if (setup.joiner) values_ = setup.joiner->join(std::move(values_), path(), findings_.warnings);
+  if (setup.joiner) values_ = setup.joiner->join(std::move(values_), path());
   index_names();
   for (const Query::Calculation& calculation : query_.calc) add_step(calculation.name, calculation.expression);
   if (!query_.where.empty()) add_step(condition_name, query_.where);

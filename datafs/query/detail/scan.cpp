@@ -130,6 +130,9 @@ void Scan::run(const std::function<Consume(Batch&)>& prepare) {
   progress(query_.paths.size());
   check_names_were_found();
   if (setup_.plan.is_quiet) return;
+  if (const std::span paths(query_.paths); setup_.joiner)
+    setup_.joiner->warn_of_unmatched(setup_.plan.backward ? paths.last(paths_read_) : paths.first(paths_read_),
+                                     warnings_);
   report(warnings_, files_);
   if (drops_first_rows(query_)) remark(files_, query_, burn_in_.summary());
 }

@@ -29,9 +29,11 @@ std::string unused_name(std::string name, std::span<const Table> tables);
 /// `stack`, with each table's rows marked by its row of `labels`, if there are any, in a first column named `key`.
 Table stack_under(const std::vector<Table>& tables, const Array& labels, const std::string& key,
                   const std::vector<std::string>& float_keys = {});
-/// Says why the rows of two columns with this metadata cannot be taken together, if they cannot: times in different
-/// units, or histograms with different bins.
+/// Says why the rows of two columns with this metadata cannot be taken together, if they cannot: units that `in_unit`
+/// does not convert, or histograms with different bins. Columns that pass must still go through `in_unit`.
 std::optional<std::string> why_incomparable(const Meta& a, const Meta& b);
+/// A column of a table as a value of its own, in the table's order.
+Pinned value_of_column(const Table& table, std::size_t column);
 /// Gives the float32 parts of a key the type of its float64 ones, so that 0.1 is 0.1 in both.
 void unify_float_keys(std::vector<Array>& parts);
 /// `stack`, with `unify_float_keys` for these columns.

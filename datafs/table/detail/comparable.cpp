@@ -1,20 +1,13 @@
 // Whether numbers from different places mean the same.
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <unordered_set>
 
 #include "datafs/table/detail/columns.hpp"
+#include "datafs/table/detail/units.hpp"
 
 namespace datafs::detail {
 namespace {
-
-// numpy's names, and the usual ones. Its `m`, `M`, `D` and `W` are times only where the metadata `time` says so.
-bool has_time_unit(const Meta& meta) {
-  constexpr std::array<std::string_view, 8> usual = {"fs", "ps", "ns", "us", "ms", "s", "min", "h"};
-  return meta["unit"].is<std::string>() &&
-         (meta.contains("time") || std::ranges::count(usual, meta["unit"].as<std::string>()) != 0);
-}
 
 // The double that is written as this float is.
 double as_written(float x) {
@@ -27,9 +20,7 @@ double as_written(float x) {
 }  // namespace
 
 std::optional<std::string> why_incomparable(const Meta& a, const Meta& b) {
-  if (has_time_unit(a) && has_time_unit(b) && a["unit"] != b["unit"])
-    return fmt::format("its time unit is {} in one and {} in another", a["unit"].as<std::string>(),
-                       b["unit"].as<std::string>());
+  if (auto why = why_unconvertible(b, a)) return why;
   if (a["edges"].is<Meta::List>() && b["edges"].is<Meta::List>() && a["edges"] != b["edges"])
     return "its bins have different edges";
   return std::nullopt;
