@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cwchar>
+#include <set>
 
 #include "shell/terminal.hpp"
 
@@ -40,16 +41,51 @@ struct AlignedField {
   bool is_text = false;
 };
 
+// The column that says how sure this one is: `x/err` of `x/mean` or `x`, and `err` of `mean`.
+std::string error_of(const Table& table, const std::string& name) {
+  const bool is_mean = name == "mean" || name.ends_with("/mean");
+  const std::string error = is_mean ? name.substr(0, name.rfind("mean")) + "err" : name + "/err";
+  if (!table.contains(error)) return "";
+  const Outline own = table.source(table.position(name)).outline(),
+                other = table.source(table.position(error)).outline();
+  const bool has_mean_too = !is_mean && table.contains(name + "/mean");
+  return is_float(own.dtype) && is_float(other.dtype) && own.cell() == other.cell() && !has_mean_too ? error : "";
+}
+
+// The error has two digits, and the value ends where that does.
+std::string with_error(double x, double error) {
+  constexpr int most_places = 8, most_digits = 17;
+  constexpr double too_long = 1e9;
+  if (!std::isfinite(x)) return short_text(x, 0);
+  if (!std::isfinite(error) || error <= 0) return short_number(x) + " ± " + short_text(error, 0);
+  const int decade = static_cast<int>(std::floor(std::log10(error)));
+  if (1 - decade <= most_places && std::max(std::abs(x), error) < too_long)
+    return fmt::format("{0:.{2}f} ± {1:.{2}f}", x, error, std::max(1 - decade, 0));
+  const int digits = x == 0 ? 1 : static_cast<int>(std::floor(std::log10(std::abs(x)))) - decade + 2;
+  return fmt::format("{:.{}g} ± {:.2g}", x, std::clamp(digits, 1, most_digits), error);
+}
+
 std::vector<AlignedField> fields_of(const Table& block, bool with_names, bool full, std::size_t longest_text) {
   std::vector<AlignedField> fields;
+  std::vector<std::string> errors = block.names();
+  for (std::string& name : errors) name = full ? "" : error_of(block, name);
+  const std::set<std::string> shown_with_value(errors.begin(), errors.end());
   for (std::size_t c = 0; c < block.columns(); ++c) {
+    if (shown_with_value.contains(block.source(c).name)) continue;
     const Array column = block.column(c);
+    const View<double> error = errors[c].empty() ? View<double>() : block.column<double>(errors[c]);
+    const View<double> value = errors[c].empty() ? View<double>() : View<double>(column.astype(DType::float64));
+    const auto text_of = [&](std::size_t i) {
+      if (!errors[c].empty()) return with_error(value[i], error[i]);
+      return full ? element_text(column, i) : short_text(column, i);
+    };
     for (std::size_t e = 0; e < column.cell_size(); ++e) {
       AlignedField& field = fields.emplace_back(AlignedField{{}, column.dtype() == DType::string});
       if (with_names)
-        field.cells.push_back(abridged(element_name(block.source(c).name, column.cell(), e), longest_text));
+        field.cells.push_back(abridged(element_name(block.source(c).name, column.cell(), e), longest_text) +
+                              (errors[c].empty() ? "" : " ± err"));
       for (std::size_t i = e; i < column.size(); i += column.cell_size())
-        field.cells.push_back(abridged(full ? element_text(column, i) : short_text(column, i), longest_text));
+        field.cells.push_back(abridged(text_of(i), longest_text));
     }
   }
   return fields;

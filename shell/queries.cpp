@@ -1,7 +1,5 @@
 #include "shell/queries.hpp"
 
-#include <unistd.h>
-
 #include "datafs/table/expression.hpp"
 #include "shell/terminal.hpp"
 
@@ -30,12 +28,6 @@ Query query_of_operands(const Call& call, std::span<const std::string> operands)
 }
 
 StatsQuery stats_query_of(const Call& call) { return call.parsed().stats; }
-
-StatsQuery stats_query_of_command(const Call& call) {
-  StatsQuery stats = stats_query_of(call);
-  stats.advise = isatty(STDERR_FILENO) != 0;
-  return stats;
-}
 
 std::optional<TextFormat> format_of(const Call& call) {
   constexpr std::array styles = {TextStyle::tsv, TextStyle::csv, TextStyle::json, TextStyle::emer};

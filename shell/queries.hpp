@@ -13,8 +13,6 @@ Query query_of_operands(const Call& call, std::span<const std::string> operands)
 /// Without `with` and `join`.
 Query query_of(const Call& call, std::vector<std::string> paths);
 StatsQuery stats_query_of(const Call& call);
-/// The same, with advice if standard error is a terminal.
-StatsQuery stats_query_of_command(const Call& call);
 
 /// What `--format` asks for, if it is given.
 std::optional<TextFormat> format_of(const Call& call);

@@ -183,6 +183,7 @@ void check_option_pairs(const OptionTexts& given) {
   check(given.contains("map") && given.contains("no-map"), "--map and --no-map exclude each other");
   check(given.contains("on") && !given.contains("join"), "--on needs --join");
   check(given.contains("join-stat") && !given.contains("join"), "--join-stat needs --join");
+  check(given.contains("unfinished") && !given.contains("per-run"), "--unfinished needs --per-run");
   check(given.contains("carry") && !given.contains("by"), "--carry needs --by, whose last key it goes along");
 }
 
@@ -272,6 +273,11 @@ const std::vector<QueryOption>& query_options() {
        [](To to, Value value) { to.query.calc = parse_calculations(value); }},
       {"where", Group::table, Form::many, "EXPR", "Only the rows for which it is true",
        [](To to, Value value) { to.query.where = parse_conditions(value); }},
+      {"per-run", Group::table, Form::formulas, "NAME=EXPR",
+       "One value for each run, such as best=max(acc), in place of its rows; may be repeated",
+       [](To to, Value value) { to.query.per_run = parse_calculations(value); }},
+      {"unfinished", Group::table, Form::flag, "", "With --per-run, also take the runs that have not finished",
+       [](To to, Value) { to.query.unfinished = true; }},
       {"sort", Group::table, Form::names, "A,-B", "Sort the result; a minus reverses",
        [](To to, Value value) { to.query.sort = parse_sort_keys(value); }},
       {"runs", Group::table, Form::names, "A,B",
@@ -293,11 +299,13 @@ const std::vector<QueryOption>& query_options() {
       {"over", Group::grouping, Form::names, "A,B",
        "The independent unit, such as source: average within each, then go across them",
        [](To to, Value value) { to.stats.over = value.names(); }},
+      {"weight", Group::grouping, Form::one, "EXPR", "Weigh the rows, as by dt; 1 sets a declared weight aside",
+       [](To to, Value value) { to.query.weight = value.text(); }},
       {"derive", Group::grouping, Form::formulas, "NAME=EXPR",
        "One value for each group, with its jackknife error; may be repeated",
        [](To to, Value value) { to.stats.derive = parse_calculations(value); }},
 
-      {"stat", Group::stats, Form::names, "A,B", "Reducers, such as mean, sd, sem, mcse, count, median, p95",
+      {"stat", Group::stats, Form::names, "A,B", "Reducers, such as mean, err, sd, sem, count, median, p95",
        [](To to, Value value) { to.stats.reducers = parse_reducers(value); }},
       {"carry", Group::stats, Form::flag, "", "Runs that stopped early go on with their last row",
        [](To to, Value) { to.stats.carry = true; }},

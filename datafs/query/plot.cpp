@@ -224,8 +224,7 @@ Plot sweep_plot(Files& files, Query query, PlotOptions options, const StatsQuery
   std::erase_if(options.roles.index, [&](const std::string& name) { return is_among(asked.over, name); });
   StatsQuery stats{.by = union_of(union_of(options.by, options.roles.index), {options.x}),
                    .over = asked.over,
-                   .derive = asked.derive,
-                   .advise = asked.advise};
+                   .derive = asked.derive};
   const auto is_derived = [&](const std::string& name) {
     return std::ranges::count(stats.derive, name, &Query::Calculation::name) != 0;
   };

@@ -7,9 +7,8 @@
 
 namespace datafs {
 
-/// Each path's table gets `with`, `from_path`, `join`, `calc` and then `where`. The tables are stacked, and that gets
-/// `sort` and `columns`.
-/// A column that only some paths have is missing in the others, with a warning.
+/// Each path's table gets `with`, `from_path`, `join`, `calc`, `where` and then `per_run`. The tables are stacked, and
+/// that gets `sort` and `columns`. A column that only some paths have is missing in the others, with a warning.
 struct Query {
   struct Calculation {
     std::string name;
@@ -87,8 +86,6 @@ struct StatsQuery {
   std::vector<std::string> over;
   /// One value for each group, `NAME`, with its jackknife error `NAME/err`. docs/errors.md has the rules.
   std::vector<Query::Calculation> derive;
-  /// Remarks on a `sem` of plainly correlated rows.
-  bool advise = false;
 };
 
 /// Throws `std::errc::invalid_argument` without paths, and otherwise what reading them or an expression throws.
@@ -101,8 +98,8 @@ Table query_outline(Files& files, const Query& query);
 Table query_part(Files& files, const Query& query, std::size_t position, const Table& outline);
 /// `Query::sort` applies to the result. docs/shell.md says what it holds in memory.
 Table query_stats(Files& files, const Query& query, const StatsQuery& stats = {});
-/// The plot of `query_table`, or with `over` or `derive` that of `query_stats`. Of `stats` it uses those two and
-/// `advise`; the columns and the keys are those of `options`. `conditions` may give each path a name, and the paths of
+/// The plot of `query_table`, or with `over` or `derive` that of `query_stats`. Of `stats` it uses those two;
+/// the columns and the keys are those of `options`. `conditions` may give each path a name, and the paths of
 /// one name are then averaged into a series.
 Plot query_plot(Files& files, const Query& query, const PlotOptions& options = {}, const StatsQuery& stats = {},
                 const std::vector<std::string>& conditions = {});

@@ -4,10 +4,10 @@
 #include "datafs/base/default_floats.hpp"
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/query/detail/describe.hpp"
+#include "datafs/query/detail/failures.hpp"
 #include "datafs/query/detail/nothing.hpp"
 #include "datafs/query/detail/path_aggregator.hpp"
 #include "datafs/query/detail/sweep.hpp"
-#include "datafs/stats/detail/series_reducers.hpp"
 #include "datafs/table/detail/batches.hpp"
 #include "datafs/table/detail/carry.hpp"
 #include "datafs/table/detail/columns.hpp"
@@ -32,44 +32,82 @@ void add_table(std::vector<Table>& tables, Table table, const std::vector<std::s
   tables.back() = folded;
 }
 
+// One group, so that a path without rows is seen too. Its keys are missing, unless they are the path's scalars.
+Aggregated of_no_rows(Aggregated results, const GroupOptions& options, const Table& batch) {
+  for (Pinned& key : results.keys) {
+    const bool is_scalar = batch.contains(key.name) && batch.is_constant(batch.position(key.name));
+    key.array =
+        is_scalar ? repeated(batch.source(batch.position(key.name)).elements(), 1) : Array::blank(key.array.dtype(), 1);
+  }
+  for (Aggregated::Column& column : results.columns) {
+    for (std::size_t r = 0; r < options.reducers.size(); ++r) {
+      Array& result = column.results[r];
+      result = Array::blank(result.dtype(), 1, result.cell());
+      if (options.reducers[r].definition().built_in == "count") result = result.with_missing({});
+    }
+  }
+  return results;
+}
+
 class Grouping {
  public:
-  Grouping(Files& files, const Query& query, const StatsQuery& stats, Advice& advice)
+  Grouping(Files& files, const Query& query, const StatsQuery& stats)
       : files_(files),
         query_(query),
         stats_(stats),
-        advice_(advice),
         scan_(files, query,
               {.columns = query.columns,
                .by = stats.by,
-               .needs_runs = stats.carry || any_is_of_runs(stats.reducers),
+               .needs_runs = stats.carry || (any_is_of_runs(stats.reducers) && !query.flatten),
+               .doubts_runs = stats.carry || any_studies_series(stats.reducers),
                .aligned = !std::ranges::all_of(stats.by, is_source_name),
                .reduces = true,
                .whole_paths = stats.carry}) {}
 
   Table result() {
-    const bool groups_end_with_paths = names_source(stats_.by) && !scan_.label().empty() && !stats_.carry;
-    Table table = groups_end_with_paths ? of_each_path() : of_all_paths();
+    const Table table = unsorted();
     report(warnings_, files_);
-    return table;
+    name_failed_runs(files_, query_, scan_.plan(), table);
+    return with_runs_left_out(table, scan_.left_out(), stats_.by);
   }
 
  private:
+  Table unsorted() {
+    if (stats_.carry) return with_runs_carried();
+    return names_source(stats_.by) && !scan_.label().empty() ? of_each_path() : of_all_paths();
+  }
+
+  GroupOptions options() const {
+    return {.by = stats_.by, .reducers = stats_.reducers, .columns = query_.columns, .weight = scan_.weight()};
+  }
+
   Table of_all_paths() {
-    Aggregator aggregator({stats_.by, stats_.reducers, query_.columns});
-    if (stats_.carry) along_ = keys_to_carry_along();
-    std::vector<Table> last_rows;
-    scan_.run([&](Batch& batch) {
-      return advice_.look_at(batch, [&, partial = aggregator.prepare(batch.table, batch.runs, batch.is_first),
-                                     last = rows_to_carry(batch)] {
+    Aggregator aggregator(options());
+    scan_.run([&](Batch& batch) -> Consume {
+      return [&, partial = aggregator.prepare(batch.table, batch.runs, batch.is_first, batch.has_whole_index)] {
         aggregator.merge(partial);
+        return true;
+      };
+    });
+    return stats_.by.empty() ? aggregator.results(warnings_).tall(stats_.reducers) : aggregator.finish(warnings_);
+  }
+
+  Table with_runs_carried() {
+    along_ = keys_to_carry_along();
+    Aggregator aggregator(options()), of_steps({along_, {"count"}, query_.columns});
+    std::vector<Table> last_rows;
+    scan_.run([&](Batch& batch) -> Consume {
+      Table measures = batch.table;
+      for (const std::string& key : stats_.by) measures = is_among(along_, key) ? measures : measures.without(key);
+      return [&, partial = aggregator.prepare(batch.table, batch.runs, true, true), counts = of_steps.prepare(measures),
+              last = rows_to_carry(batch)] {
+        aggregator.merge(partial);
+        of_steps.merge(counts);
         if (last.rows() != 0) add_table(last_rows, last, stats_.by);
         return true;
-      });
+      };
     });
-    if (stats_.by.empty()) return aggregator.results(warnings_).tall(stats_.reducers);
-    if (!stats_.carry) return aggregator.finish(warnings_);
-    carry(stack_keyed(last_rows, stats_.by), aggregator);
+    carry(stack_keyed(last_rows, stats_.by), of_steps.finish(warnings_), aggregator);
     return aggregator.finish(warnings_).sort({along_.begin(), along_.end()});
   }
 
@@ -100,28 +138,29 @@ class Grouping {
     return last_rows_of_runs(is_label_used ? batch.table : batch.table.without(scan_.label()), along_, runs);
   }
 
-  void carry(const Table& last_rows, Aggregator& aggregator) const {
-    Row keys;
-    for (const std::string& key : along_)
-      keys.emplace_back(
-          key, aggregator.key(static_cast<std::size_t>(std::ranges::find(stats_.by, key) - stats_.by.begin())));
-    const Table all(keys);
-    const Table steps = all.take(find_groups(all, along_).first_rows);
+  void carry(const Table& last_rows, const Table& counts, Aggregator& aggregator) const {
+    const Table steps = counts.select(along_);
     const std::size_t at_once = rows_in_a_batch(steps.rows() / 8);
-    for (std::size_t first = 0; first < last_rows.rows(); first += at_once)
-      aggregator.add(carried_rows(last_rows.slice(first, first + at_once), steps));
+    for (std::size_t first = 0; first < last_rows.rows(); first += at_once) {
+      const Table carried =
+          only_where_measured(carried_rows(last_rows.slice(first, first + at_once), steps), counts, along_);
+      Aggregator::Partial partial = aggregator.prepare(carried);
+      for (auto& column : partial.columns) std::get<Aggregate::Partial>(column).in_order.reset();  // each row is a run
+      aggregator.merge(partial);
+    }
   }
 
   Table of_each_path() {
     scan_.plan().pools = false;
-    GroupOptions options{stats_.by, stats_.reducers, query_.columns};
-    std::erase(options.by, scan_.label());
-    PathAggregator aggregator(options, warnings_);
+    GroupOptions within = options();
+    std::erase(within.by, scan_.label());
+    PathAggregator aggregator(within, warnings_);
     std::vector<Table> parts;
     std::set<std::string> reduced;
     std::map<std::string, std::string> first_as_text;
     scan_.run([&](Batch& batch) {
-      const auto use = [&, &path = query_.paths[batch.path]](Aggregated results) -> Consume {
+      const auto use = [&, &path = query_.paths[batch.path], own = batch.table](Aggregated results) -> Consume {
+        if (!results.keys.empty() && results.keys.front().array.rows() == 0) results = of_no_rows(results, within, own);
         const std::size_t rows = results.keys.empty() ? 1 : results.keys.front().array.rows();
         results.keys.insert(results.keys.begin(), Pinned::value(scan_.label(), repeated(path, rows)));
         return [&, table = results.wide(stats_.reducers), results] {
@@ -131,7 +170,7 @@ class Grouping {
           return true;
         };
       };
-      return advice_.look_at(batch, aggregator.prepare(batch, use));
+      return aggregator.prepare(batch, use);
     });
     for (const auto& [name, path] : first_as_text) {
       if (reduced.contains(name)) warnings_.add(fmt::format("'{}' is left out where it is text, as in {}", name, path));
@@ -142,7 +181,6 @@ class Grouping {
   Files& files_;
   const Query& query_;
   const StatsQuery& stats_;
-  Advice& advice_;
   Scan scan_;
   Warnings warnings_;
   std::vector<std::string> along_;
@@ -165,13 +203,6 @@ Table with_roles(const Table& result, const Query& query, const StatsQuery& stat
   return Table::of_values(std::move(values));
 }
 
-// A run that has diverged would otherwise pass for one that ended well.
-Reducer wary_of_nan_endings(const Reducer& reducer) {
-  ReducerDefinition definition = reducer.definition();
-  if (definition.built_in == "last" || definition.built_in == "mean_last") definition.caveat = &ends_in_nan;
-  return define_reducer(reducer.name(), std::move(definition));
-}
-
 StatsQuery completed(StatsQuery stats, const Query& query) {
   const bool is_sweep = !stats.over.empty() || !stats.derive.empty();
   if (stats.carry && stats.by.empty()) fail(std::errc::invalid_argument, "StatsQuery::carry needs a key to go along");
@@ -181,16 +212,23 @@ StatsQuery completed(StatsQuery stats, const Query& query) {
     fail(
         std::errc::invalid_argument,
         "Query::flatten mixes a tensor's series, so it goes with neither StatsQuery::derive nor reducers such as mcse");
-  if (stats.reducers.empty() && (stats.derive.empty() || !query.columns.empty()))
+  if (stats.reducers.empty() && (stats.derive.empty() || !query.columns.empty())) {
     stats.reducers = stats.by.empty() && !is_sweep ? describe_reducers() : default_reducers();
-  if (!stats.over.empty()) return stats;
-  for (Reducer& reducer : stats.reducers) {
-    if (reducer.definition().built_in == "rhat")
-      fail(std::errc::invalid_argument,
-           "rhat compares runs, so it needs StatsQuery::over to name them, such as source");
-    reducer = wary_of_nan_endings(reducer);
+    if (query.flatten) std::erase_if(stats.reducers, is_err);
   }
+  const auto is_rhat = [](const Reducer& reducer) { return reducer.definition().built_in == "rhat"; };
+  if (stats.over.empty() && std::ranges::any_of(stats.reducers, is_rhat))
+    fail(std::errc::invalid_argument, "rhat compares runs, so it needs StatsQuery::over to name them, such as source");
   return stats;
+}
+
+// The statistics are of the runs' values, and not of their parameters.
+Query with_columns(Query query, const StatsQuery& stats) {
+  if (!query.columns.empty() || (stats.reducers.empty() && !stats.derive.empty())) return query;
+  for (const Query::Calculation& value : query.per_run) {
+    if (!is_among(stats.by, value.name)) query.columns.push_back(value.name);
+  }
+  return query;
 }
 
 // Whether it has no statistics, or only those of no rows.
@@ -202,12 +240,10 @@ bool is_void(const Table& result, const StatsQuery& stats) {
 }
 
 Table unsorted_stats(Files& files, const Query& query, const StatsQuery& stats) {
-  Advice advice(query, stats);
   std::optional<Table> result;
-  if (!stats.over.empty() || !stats.derive.empty()) result = sweep_stats(files, query, stats, advice);
-  if (!result) result = describe_tree(files, query, stats, advice);
-  if (!result) result = Grouping(files, query, stats, advice).result();
-  advice.report(files);
+  if (!stats.over.empty() || !stats.derive.empty()) result = sweep_stats(files, query, stats);
+  if (!result) result = describe_tree(files, query, stats);
+  if (!result) result = Grouping(files, query, stats).result();
   return with_roles(*result, query, stats);
 }
 
@@ -215,7 +251,7 @@ Table unsorted_stats(Files& files, const Query& query, const StatsQuery& stats) 
 
 Table query_stats(Files& files, const Query& query, const StatsQuery& stats) {
   const DefaultFloats floats;
-  const Table result = unsorted_stats(files, query, completed(stats, query));
+  const Table result = unsorted_stats(files, with_columns(query, stats), completed(stats, query));
   if (is_void(result, stats)) refuse_text_without_numbers(files, query, "summarise");
   return query.sort.empty() ? result : result.sort(query.sort);
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "datafs/base/default_floats.hpp"
+#include "datafs/stats/detail/large_array.hpp"
 #include "datafs/stats/detail/parallel.hpp"
 #include "datafs/stats/detail/sample.hpp"
 #include "datafs/stats/reducer.hpp"
@@ -50,6 +51,17 @@ DType detail::checked_result_type(const Reducer& reducer, DType input) {
   const auto result = reducer.result_type(input);
   if (!result) fail(Errc::wrong_type, "{} does not apply to {}", reducer.name(), to_string(input));
   return *result;
+}
+
+void detail::check_weights(const Array& values, const Array& weights) {
+  if (!is_real(weights.dtype()) || !weights.cell().empty())
+    fail(Errc::wrong_type, "a weight must be one real number for each row");
+  const View<double> all(converted_in_parts(weights, DType::float64));
+  for (std::size_t row = 0; row < all.size(); ++row) {
+    if (all[row] < 0 || is_infinite(all[row])) fail(std::errc::invalid_argument, "a row has the weight {}", all[row]);
+    if (is_gap(all[row]) && !values.is_missing(row))
+      fail(std::errc::invalid_argument, "a row has a value but no weight; Query::where can drop such rows");
+  }
 }
 
 void detail::find_caveats(Sample& sample, std::span<const Reducer> reducers,

@@ -3,9 +3,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "datafs/table/compare.hpp"
 #include "datafs/table/detail/columns.hpp"
+#include "datafs/table/detail/key_index.hpp"
 #include "datafs/table/detail/keys.hpp"
 
 namespace datafs {
@@ -66,6 +68,24 @@ Table detail::carried_rows(const Table& last_rows, const Table& steps) {
   }
   Table carried = last_rows.take(std::move(rows));
   for (const std::string& key : keys) carried = carried.with_column(key, both.column(key).take(key_rows));
+  return carried;
+}
+
+Table detail::only_where_measured(Table carried, const Table& counts, const std::vector<std::string>& keys) {
+  KeyIndex steps;
+  steps.groups_of(key_columns(counts, keys), counts.rows());
+  const std::vector<std::uint32_t> step_of = steps.groups_of(key_columns(carried, keys), carried.rows());
+  for (const std::string& name : carried.names()) {
+    if (!counts.contains(name + "/count")) continue;
+    const View<std::int64_t> count = counts.column<std::int64_t>(name + "/count");
+    if (std::ranges::count(count, 0) == 0) continue;
+    std::vector<std::size_t> rows(carried.rows());
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      const std::int64_t* cell = count.data() + step_of[row] * count.cell_size();
+      rows[row] = std::reduce(cell, cell + count.cell_size()) != 0 ? row : Array::no_row;
+    }
+    carried = carried.with_column(name, carried.column(name).take(rows));
+  }
   return carried;
 }
 

@@ -28,12 +28,20 @@ GroupedRows runs_in(const Scope& scope, std::size_t rows) {
 Array reduce_all(const Scope& scope, const Formula& formula, const Reducer& reducer, Array x) {
   ReduceContext context{.warnings = scope.warnings};
   context.name = [&](std::size_t /*range*/, std::size_t /*element*/) { return fmt::format("in '{}'", formula.text); };
+  if (!scope.weight.empty() && reducer.definition().weighted && !x.is_scalar()) {
+    const Array weights = scope.column(scope.weight);
+    check_weights(x, weights);
+    std::vector<std::size_t> row_of_element(x.cell().empty() ? 0 : x.size());
+    for (std::size_t i = 0; i < row_of_element.size(); ++i) row_of_element[i] = i / x.cell_size();
+    context.weights = x.cell().empty() ? weights : weights.take(row_of_element);
+  }
   std::vector<std::size_t> run_starts;
   if (reducer.definition().of_runs) {
     if (x.cell_size() != 1)
       fail(Errc::wrong_shape, "'{}' takes one number a row, not cells of {}", reducer.name(), to_string(x.cell()));
     const GroupedRows order = runs_in(scope, x.rows());
     x = order.arranged(x);
+    if (context.weights) context.weights = order.arranged(*context.weights);
     std::ranges::transform(order.ranges, std::back_inserter(run_starts), &RowRange::begin);
     context.run_starts = run_starts;
   }
@@ -50,6 +58,21 @@ Array reduce_each_row(const Reducer& reducer, const Array& x) {
   return reduced.take(rows);  // the sum of a missing row is not 0
 }
 
+// The first such row. A condition that is never true has no greatest row, and one that is never false no least.
+Array at_extreme(const std::string& name, const Array& value, const Array& judged) {
+  if (!is_real(judged.dtype()) || !judged.cell().empty())
+    fail(Errc::wrong_type, "the second argument of '{}' must be one real number for each row", name);
+  const bool is_max = name == "at_max";
+  const Item extreme = Sample(judged).reduce(is_max ? "max" : "min");
+  if (const auto* number = std::get_if<double>(&extreme); number != nullptr && is_failed(*number))
+    return failed_number<double>;
+  std::size_t row = extreme.index() == 0 || extreme == Item(!is_max) ? Array::no_row : 0;
+  while (row != Array::no_row && judged.item(row) != extreme) ++row;
+  if (value.is_scalar() && row != Array::no_row) row = 0;
+  const Array picked = value.take({&row, 1});
+  return value.cell().empty() ? picked.reshaped({}) : picked;
+}
+
 Array take_step(const Scope& scope, const Formula& formula, const FormulaStep& step, std::vector<Array> arguments) {
   using StepKind = FormulaStep::Kind;
   switch (step.kind) {
@@ -61,6 +84,7 @@ Array take_step(const Scope& scope, const Formula& formula, const FormulaStep& s
     case StepKind::row_reducer: return reduce_each_row(step.name, arguments[0]);
     case StepKind::reducer: break;
   }
+  if (picks_a_row(step.name)) return at_extreme(step.name, arguments[0], arguments[1]);
   return reduce_all(scope, formula, step.name, std::move(arguments[0]));
 }
 

@@ -18,7 +18,7 @@ Plot picture_of(const Call& call, std::size_t resolution) {
     for (const std::string& operand : call.operands) conditions.push_back({operand, call.paths({&operand, 1})});
   }
   if (call.has("output")) check_is_not_read(query.paths, call.value("output"));
-  const PlotRequest request(call, query, stats_query_of_command(call), std::move(conditions));
+  const PlotRequest request(call, query, stats_query_of(call), std::move(conditions));
   return request.picture(call.files(), resolution);
 }
 

@@ -32,7 +32,7 @@ int print_made(const Call& call, Make make) {
 
 // Whether the first rows of the result need only the first rows of each path.
 bool takes_rows_as_they_come(const Query& query) {
-  const bool looks_ahead = !query.where.empty() || !query.sort.empty() || !query.calc.empty();
+  const bool looks_ahead = !query.where.empty() || !query.sort.empty() || !query.calc.empty() || !query.per_run.empty();
   const bool reads_others = !query.join.path.empty() || !query.with.empty();
   const bool drops_rows =
       query.burn_in.automatic || query.burn_in.rows != 0 || query.short_columns != ShortColumns::pad;
@@ -147,7 +147,7 @@ int run_tail(const Call& call) {
 }
 
 int run_stats(const Call& call) {
-  const StatsQuery stats = stats_query_of_command(call);
+  const StatsQuery stats = stats_query_of(call);
   return print_made(call, [&](const Query& query) { return query_stats(call.files(), query, stats); });
 }
 

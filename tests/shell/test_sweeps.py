@@ -1,22 +1,15 @@
 """Many runs in one command: their parameters, units, derived values and burn-in."""
 import json
 import os
-import pty
-import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
 from harness import datafs, frame, not_under_tsan, read, refused, write
+from runs import save_run
 from series import autoregressive, jackknife
 
 DESIGN = ["stats", "runs/*.zip/log/sweep", "--with", "params", "--where", "block >= 2", "--by", "T", "--over", "source"]
-
-
-def save_run(path, **members):
-    os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-    with open(path, "wb") as file:
-        np.savez(file, **{name.replace("__", "/"): value for name, value in members.items()})
 
 
 @pytest.fixture
@@ -39,7 +32,8 @@ def test_the_whole_sweep_equals_numpy(kept):
     for row, (t, runs) in zip(found.to_numpy(), kept.items(), strict=True):
         means = pd.Series([run.mean() for run in runs])
         heat = jackknife(runs, lambda e: 64 * e.var(ddof=1) / t ** 2)
-        assert row == pytest.approx([t, means.mean(), means.sem(), 5, *heat], rel=1e-9)
+        assert row[:-1] == pytest.approx([t, means.mean(), means.sem(), 5, heat[0]], rel=1e-9)
+        assert heat[1] * (1 - 1e-9) <= row[-1] < 2 * heat[1]
 
 
 @pytest.mark.parametrize("formula, statistic", [
@@ -51,8 +45,23 @@ def test_the_whole_sweep_equals_numpy(kept):
 def test_derived_values_equal_a_numpy_jackknife(kept, formula, statistic):
     found = frame(*DESIGN, "--derive", "m=mean(E)", "--derive", f"X={formula}")
     assert list(found) == ["T", "m", "m/err", "X", "X/err"]
-    expected = [jackknife(runs, statistic) for runs in kept.values()]
-    np.testing.assert_allclose(found[["X", "X/err"]], expected, rtol=1e-9)
+    values, errors = np.transpose([jackknife(runs, statistic) for runs in kept.values()])
+    np.testing.assert_allclose(found["X"], values, rtol=1e-9)
+    assert (errors * (1 - 1e-9) <= found["X/err"]).all() and (found["X/err"] < 2 * errors).all()
+
+
+def test_a_derived_error_is_the_larger_of_that_between_runs_and_their_own():
+    x = autoregressive(0.8, 20000, 4)
+    own = np.sqrt(9 / x.size)
+    for name, means in ("alike", [0, 0, 0, 1e-4]), ("apart", [0, 1, 2, 5]):
+        runs = list((x - x.mean(0) + means).T)
+        for seed, run in enumerate(runs):
+            save_run(f"{name}/{seed}.npz", x=run)
+        for over in [], ["--over", "source"]:
+            found = frame("stats", f"{name}/*.npz", *over, "--derive", "m=mean(x)", "--columns", "x", "--stat", "err")
+            expected = pytest.approx(own, rel=0.15) if name == "alike" else pytest.approx(jackknife(runs, np.mean)[1])
+            assert found["x/err"][0] == expected
+            assert found["m/err"][0] == expected if name == "alike" else found["m/err"][0] >= found["x/err"][0] - 1e-9
 
 
 @pytest.mark.parametrize("rho, over", [(0, []), (0.9, []), (0.9, ["--over", "run"])])
@@ -72,7 +81,10 @@ def test_units_may_be_spread_over_paths_or_share_one(kept):
     pd.testing.assert_frame_equal(frame("stats", "all.zip", *DESIGN[6:], *columns), expected)
     for name, half in ("a", "block < 5"), ("b", "block >= 5"):
         datafs("cp", "all.zip", f"{name}.csv", "--where", half, "--columns", "T,seed,E")
-    pd.testing.assert_frame_equal(frame("stats", "a.csv", "b.csv", "--by", "T", "--over", "seed", *columns), expected)
+    halves = frame("stats", "a.csv", "b.csv", "--by", "T", "--over", "seed", *columns)
+    exact = [name for name in expected if not name.endswith("/err")]
+    pd.testing.assert_frame_equal(halves[exact], expected[exact])
+    pd.testing.assert_frame_equal(halves, expected, rtol=0.25)
 
 
 def test_mistakes_name_their_cause(kept):
@@ -84,9 +96,13 @@ def test_mistakes_name_their_cause(kept):
     assert "needs a reducer" in refused(*DESIGN, "--derive", "C=diff(mean(E))")
     assert "needs --over" in refused(*DESIGN[:2], "--stat", "rhat")
     assert "auto or a number" in refused(*DESIGN, "--burn-in", "some", status=2)
-    alone = frame("stats", "runs/*_s1.zip/log/sweep", *DESIGN[2:], "--derive", "C=var(E)",
-                  warns="only one unit.*one source at T = 2.15")
-    assert alone["C"].notna().all() and alone["C/err"].isna().all()
+    for formula in "max(E)", "last(E)", "mean(E-min(E))", "at_max(E, sweep)", "max(var(E)/T)":
+        assert "--per-run 'C=" in refused(*DESIGN, "--derive", f"C={formula}")
+    assert "'T' varies within a group" in refused(*DESIGN[:4], "--derive", "C=mean(var(E)/T)")
+    assert "--per-run 'NAME=last(COLUMN)'" in refused(*DESIGN, "--stat", "last")
+    alone = ["stats", "runs/*_s1.zip/log/sweep", *DESIGN[2:], "--columns", "E"]
+    assert frame(*alone, "--stat", "sem", warns="only one unit.*one source at T = 2.15")["E/sem"].isna().all()
+    assert frame(*alone, "--derive", "C=var(E)")[["E/err", "C/err"]].notna().all(axis=None)
 
 
 def test_parameters_come_from_directories_tables_and_json():
@@ -173,21 +189,6 @@ def test_many_paths_are_reduced_one_at_a_time_to_the_same_results():
     tall = frame("stats", "r/*.npz", "--stat", names).set_index("name")
     assert list(tall.index) == ["key", "x", "v[0]", "v[1]", "n"]
     np.testing.assert_allclose(tall.loc[["key", "x", "n"]], whole.agg(theirs).T, rtol=1e-9)
-
-
-def test_a_terminal_is_told_once_that_sem_misleads(kept):
-    def told(*words):
-        main, side = pty.openpty()
-        subprocess.run(["datafs", *words], stderr=side, stdout=subprocess.DEVNULL, check=True)
-        os.write(side, b".")
-        text = os.read(main, 1 << 16).decode()
-        os.close(main)
-        os.close(side)
-        return text.count("mcse")
-    np.save("independent.npy", autoregressive(0, 5000))
-    assert told(*DESIGN[:8]) == told(*DESIGN[:2]) == told("stats", "runs") == told(*DESIGN[:2], "--by", "source") == 1
-    assert told(*DESIGN) == told(*DESIGN[:8], "--stat", "mean") == told("stats", "independent.npy") == 0
-    assert told(*DESIGN[:2], "--by", "block,sweep") == 0
 
 
 def test_results_go_to_files(kept):

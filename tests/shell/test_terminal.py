@@ -36,6 +36,13 @@ def test_a_table_has_six_digits_and_fits(terminal):
     terminal.type("clear; datafs cat t.csv | tail -n 1 | cut -f 21", "Enter", expect="0.123456789\n$")
 
 
+def test_a_mean_is_shown_with_its_error(terminal):
+    write("t.csv", "g,x\n0,-12345.65\n0,-12345.718\n1,1e-12\n1,2e-12\n2,7\n")
+    terminal.type("datafs stats t.csv --by g --stat mean,count,err", "Enter", expect=(
+        "g        x/mean ± err  x/count\n0  -12345.684 ± 0.034        2\n1     1.5e-12 ± 5e-13        2\n"
+        "2             7 ± NaN        1\n"))
+
+
 def test_completion_history_and_interrupts(terminal, sample):
     terminal.type("datafs shell", "Enter", expect="datafs:test")
     terminal.type("cd ru", "Tab", "l", "Tab", "Tab", expect="epoch/  trial/")

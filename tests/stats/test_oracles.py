@@ -63,7 +63,7 @@ def test_nist(name):
     certified = pd.read_csv(DATA / "nist/certified.csv", index_col="name", float_precision="round_trip").loc[name]
     skip = int(certified.first_data_line) - 1
     path = DATA / f"nist/{name}.txt"
-    ours = frame("stats", path, "--skip", skip).iloc[0]
+    ours = frame("stats", path, "--skip", skip, "--stat", "count,mean,sd").iloc[0]
     assert ours["count"] == certified.n
     assert abs(ours["mean"] - certified["mean"]) <= 1e-14 * abs(certified["mean"])
     numpys_error = abs(np.loadtxt(path, skiprows=skip).std(ddof=1) - certified.sd)

@@ -19,7 +19,6 @@ ParsedOptions options_of(const py::handle& recipe) {
   parsed.query.paths = recipe.attr("paths").cast<Words>();
   parsed.query.with_source = recipe.attr("with_source").cast<bool>();
   parsed.query.progress = Unlocked::heed_signals;
-  parsed.stats.advise = true;
   return parsed;
 }
 

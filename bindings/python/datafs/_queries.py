@@ -33,12 +33,12 @@ def table(source: Any, *, columns: Names = (), where: Names = "", calc: Formulas
 
 
 def stats(source: Any, *, by: Names = (), stat: Names = (), over: Names = (), derive: Formulas | None = None,
-          runs: Names = (), carry: bool = False, **options: Value) -> Table:
+          per_run: Formulas | None = None, runs: Names = (), carry: bool = False, **options: Value) -> Table:
     """What `datafs stats` shows: a row for each group of `by`, or else for each column.
 
     `source` and the options are given as for `table`.
     """
-    options.update(by=by, stat=stat, over=over, derive=derive, runs=runs, carry=carry)
+    options.update(by=by, stat=stat, over=over, derive=derive, per_run=per_run, runs=runs, carry=carry)
     return Table._of_core(_core.query_stats(recipe_of(source, texts_of(options, STATS))))
 
 

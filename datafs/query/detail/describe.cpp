@@ -1,60 +1,106 @@
 #include "datafs/query/detail/describe.hpp"
 
-#include "datafs/query/detail/scan.hpp"
+#include "datafs/query/detail/failures.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/table/detail/aggregator.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/names.hpp"
+#include "datafs/table/detail/runs.hpp"
 
 namespace datafs::detail {
 namespace {
 
+// The columns of a directory that tell runs apart, or weigh the rows of those beside and below them.
+struct Neighbours {
+  std::vector<Pinned> runs;
+  std::optional<Pinned> weight;
+};
+
+Neighbours neighbours_in(const Pinned& dir, Neighbours above) {
+  Neighbours own;
+  for (const Pinned& child : dir.children) {
+    if (child.kind != Kind::value || (child.meta().empty() && conventional_role(child.name) != Role::run)) continue;
+    for (const Field& field : schema_of({&child, 1}).fields) {
+      if (field.role == Role::weight) own.weight = child;
+      if (!run_columns(Table::of_values({child})).empty()) own.runs.push_back(child);
+    }
+  }
+  return own.runs.empty() && !own.weight ? std::move(above) : std::move(own);
+}
+
 // Directory by directory, each let go of before the next is opened.
-void for_each_value(Pinned dir, const std::string& prefix, const std::function<void(Pinned)>& use) {
+void for_each_value(Pinned dir, const std::string& prefix, const Neighbours& above,
+                    const std::function<void(const Pinned&, const Neighbours&)>& use) {
   dir.expand(1);
+  const Neighbours neighbours = neighbours_in(dir, above);
   for (Pinned& listed : dir.children) {
     Pinned child = std::move(listed);
     child.expand(1);
     if (is_hidden(child.meta())) continue;
+    const bool is_weight = neighbours.weight && neighbours.weight->name == child.name;
     child.name = prefix + column_name(child);
     if (child.is_directory()) {
       const std::string below = child.name + '/';
-      for_each_value(std::move(child), below, use);
+      for_each_value(std::move(child), below, neighbours, use);
     } else if (child.kind == Kind::value) {
-      use(std::move(child));
+      use(child, is_weight ? Neighbours{neighbours.runs} : neighbours);
     }
   }
 }
 
+Aggregated described(const Pinned& value, const Neighbours& neighbours, const StatsQuery& stats, Warnings& warnings) {
+  const auto applies = [&](const Reducer& it) { return it.result_type(value.outline().dtype).has_value(); };
+  if (!std::ranges::all_of(stats.reducers, applies)) return {};
+  GroupOptions options{.reducers = stats.reducers};
+  std::vector<Pinned> columns = {value};
+  const auto add = [&](Pinned other, const std::string& name) {
+    const bool fits = !value.outline().shape.empty() && other.outline().rows() == value.outline().rows();
+    other.name = name;
+    if (fits) columns.push_back(std::move(other));
+    return fits;
+  };
+  for (const Pinned& run : any_is_of_runs(stats.reducers) ? neighbours.runs : std::vector<Pinned>()) {
+    if (const std::string name = fmt::format("({})", run.name); add(run, name)) options.runs.push_back(name);
+  }
+  if (neighbours.weight && add(*neighbours.weight, calculated_weight)) options.weight = calculated_weight;
+  if (columns.size() > 1) options.columns = {value.name};
+  Aggregated results = aggregate_table(Table::of_values(std::move(columns)), options, warnings);
+  for (const Aggregated::Column& column : results.columns) {
+    if (std::ranges::any_of(column.results, count_failed))
+      warnings.add(stat_has_failed, [&] { return fmt::format("'{}'", column.name); });
+  }
+  return results;
+}
+
 bool takes_one_path_whole(const Query& query) {
   const bool adds = !query.join.path.empty() || !query.calc.empty() || !query.with.empty() || !query.from_path.empty();
-  const bool drops = !query.where.empty() || !query.columns.empty() || drops_first_rows(query);
-  const bool has_roles = !query.runs.empty() || !query.index.empty();
+  const bool drops =
+      !query.where.empty() || !query.columns.empty() || drops_first_rows(query) || !query.per_run.empty();
+  const bool has_roles = !query.runs.empty() || !query.index.empty() || !query.weight.empty();
   return query.paths.size() == 1 && !adds && !drops && !has_roles && query.short_columns == ShortColumns::pad;
 }
 
 }  // namespace
 
-std::optional<Table> describe_tree(Files& files, const Query& query, const StatsQuery& stats, Advice& advice) {
-  if (!stats.by.empty() || !takes_one_path_whole(query) || any_is_of_runs(stats.reducers)) return std::nullopt;
+std::optional<Table> describe_tree(Files& files, const Query& query, const StatsQuery& stats) {
+  if (!stats.by.empty() || !takes_one_path_whole(query) || any_studies_series(stats.reducers)) return std::nullopt;
   Pinned top = files.open(query.paths.front(), OpenAs::table);
   refuse_plain_file(top);
   Aggregated all;
   Warnings warnings;
   std::size_t done = 0;
-  const auto add = [&](Pinned value) {
+  const auto add = [&](const Pinned& value, const Neighbours& neighbours) {
     if (query.progress) query.progress(++done, 0);
     check_not_hollow(value);
-    const Table one = Table::of_values({query.flatten ? flattened(value) : std::move(value)});
-    advice.look_at(one);
-    std::ranges::move(aggregate_table(one, {{}, stats.reducers}, warnings).columns, std::back_inserter(all.columns));
+    Aggregated own = described(query.flatten ? flattened(value) : value, neighbours, stats, warnings);
+    std::ranges::move(own.columns, std::back_inserter(all.columns));
   };
   if (top.is_directory()) {
-    for_each_value(std::move(top), "", [&](Pinned value) {
-      if (is_readable(value, warnings)) add(std::move(value));
+    for_each_value(std::move(top), "", {}, [&](const Pinned& value, const Neighbours& neighbours) {
+      if (is_readable(value, warnings)) add(value, neighbours);
     });
   } else {
-    add(std::move(top));
+    add(top, {});
   }
   report(warnings, files);
   return all.tall(stats.reducers);

@@ -6,39 +6,39 @@
 
 namespace datafs::detail {
 
-Jackknife::Jackknife(const Units& units, const std::vector<bool>& is_empty, bool recomputes) : units_(units) {
+Jackknife::Jackknife(const Blocks& blocks, LeavesOut leaves_out, const std::vector<bool>& is_empty, bool recomputes)
+    : blocks_(blocks), are_blocks_(leaves_out == LeavesOut::blocks) {
   constexpr std::size_t many_rows = 1000000;
-  const std::size_t most_recomputed = units.rows.rows() > many_rows ? 32 : 200;
-  const std::vector<std::uint32_t> run_of_unit =
-      find_groups(units.partials, units.are_blocks ? std::vector{units.run} : units.by).all();
-  const auto run_of = [&](std::size_t unit) { return run_of_unit[unit]; };
-  GroupedRows order = order_by_group(find_groups(units.partials, units.by));
+  const std::size_t most_recomputed = blocks.rows.rows() > many_rows ? 32 : 200;
+  const std::vector<std::uint32_t> owner_of_block =
+      find_groups(blocks.partials, are_blocks_ ? Names{blocks.run} : blocks.units).all();
+  const auto owner = [&](std::size_t block) { return owner_of_block[block]; };
+  const GroupedRows order = order_by_group(find_groups(blocks.partials, blocks.by));
   for (const RowRange range : order.ranges) {
-    std::ranges::stable_sort(std::span(order.rows).subspan(range.begin, range.end - range.begin), {}, run_of);
-    first_units_.push_back(order.rows[range.begin]);
-    const std::size_t count = range.end - range.begin;
-    const std::size_t bundles = recomputes ? std::min(count, most_recomputed) : count;
-    const std::size_t first = bundles_.size();
-    bool is_new_run = false;
-    for (std::size_t b = 0; b < bundles; ++b) {
-      std::vector<std::size_t> members;
-      for (std::size_t i = range.begin + count * b / bundles; i < range.begin + count * (b + 1) / bundles; ++i) {
-        is_new_run = is_new_run || i == range.begin || run_of(order.rows[i]) != run_of(order.rows[i - 1]);
-        if (!is_empty[order.rows[i]]) members.push_back(order.rows[i]);
-      }
-      if (members.empty()) continue;
-      bundles_.push_back(std::move(members));
-      starts_run_.push_back(std::exchange(is_new_run, false));
+    std::vector<std::size_t> own(order.rows.data() + range.begin, order.rows.data() + range.end);
+    first_blocks_.push_back(own.front());
+    std::erase_if(own, [&](std::size_t block) { return is_empty[block]; });
+    std::ranges::stable_sort(own, {}, owner);
+    std::vector<std::size_t> starts;  // of what is never divided
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      if (are_blocks_ || i == 0 || owner(own[i]) != owner(own[i - 1])) starts.push_back(i);
     }
-    groups_.push_back({first, bundles_.size()});
+    const std::size_t count = starts.size(), bundles = recomputes ? std::min(count, most_recomputed) : count;
+    starts.push_back(own.size());
+    for (std::size_t b = 0; b < bundles; ++b) {
+      const std::size_t begin = starts[count * b / bundles], end = starts[count * (b + 1) / bundles];
+      starts_run_.push_back(b == 0 || owner(own[end - 1]) != owner(own[begin - 1]));
+      bundles_.emplace_back(own.data() + begin, own.data() + end);
+    }
+    groups_.push_back({bundles_.size() - bundles, bundles_.size()});
   }
 }
 
 // What is left is what comes before merged with what comes after, so nothing is subtracted.
-Array Jackknife::of_moments(const std::vector<Moments>& of_units, const Reducer& reducer) const {
+Array Jackknife::of_moments(const std::vector<Moments>& of_blocks, const Reducer& reducer) const {
   const auto of_bundle = [&](std::size_t b) {
     Moments total;
-    for (const std::size_t unit : bundles_[b]) total = merge(total, of_units[unit]);
+    for (const std::size_t block : bundles_[b]) total = merge(total, of_blocks[block]);
     return total;
   };
   Builder values(DType::float64);
@@ -57,20 +57,20 @@ Array Jackknife::of_moments(const std::vector<Moments>& of_units, const Reducer&
 }
 
 Array Jackknife::of_rows(const std::function<Array(const Table&, bool)>& compute) const {
-  std::vector<std::size_t> bundle_of_unit(units_.partials.rows());
+  std::vector<std::size_t> bundle_of_block(blocks_.partials.rows());
   for (std::size_t b = 0; b < bundles_.size(); ++b) {
-    for (const std::size_t unit : bundles_[b]) bundle_of_unit[unit] = b;
+    for (const std::size_t block : bundles_[b]) bundle_of_block[block] = b;
   }
-  // Units and groups are numbered as they first appear, in the rows as in the partial results.
-  const std::vector<std::uint32_t> unit_of_row = find_groups(units_.rows, units_.keys).all();
-  const GroupedRows grouped = order_by_group(find_groups(units_.rows, units_.by));
+  // Blocks and groups are numbered as they first appear, in the rows as in the partial results.
+  const std::vector<std::uint32_t> block_of_row = find_groups(blocks_.rows, blocks_.keys).all();
+  const GroupedRows grouped = order_by_group(find_groups(blocks_.rows, blocks_.by));
   Builder values(DType::float64);
   for (std::size_t g = 0; g < groups_.size(); ++g) {
     const std::size_t* rows = &grouped.rows[grouped.ranges[g].begin];
-    const Table whole = units_.rows.take({rows, rows + (grouped.ranges[g].end - grouped.ranges[g].begin)});
+    const Table whole = blocks_.rows.take({rows, rows + (grouped.ranges[g].end - grouped.ranges[g].begin)});
     values.push_item(compute(whole, true).item(0));
     for (std::size_t b = groups_[g].begin; b < groups_[g].end; ++b) {
-      const Table rest = whole.filter([&](std::size_t i) { return bundle_of_unit[unit_of_row[rows[i]]] != b; });
+      const Table rest = whole.filter([&](std::size_t i) { return bundle_of_block[block_of_row[rows[i]]] != b; });
       values.push_item(compute(rest, false).item(0));
     }
   }
@@ -80,9 +80,9 @@ Array Jackknife::of_rows(const std::function<Array(const Table&, bool)>& compute
 Array Jackknife::of_constant(const std::string& name) const {
   std::vector<std::size_t> rows;
   for (std::size_t g = 0; g < groups_.size(); ++g) {
-    rows.insert(rows.end(), 1 + groups_[g].end - groups_[g].begin, first_units_[g]);
+    rows.insert(rows.end(), 1 + groups_[g].end - groups_[g].begin, first_blocks_[g]);
   }
-  return units_.partials.column(name).take(rows);
+  return blocks_.partials.column(name).take(rows);
 }
 
 // Blocks are short, so the values with one left out are a correlated series, and their own `tau` widens the error.
@@ -94,14 +94,13 @@ Jackknife::Estimate Jackknife::estimate(const View<double>& samples, std::size_t
   for (std::size_t b = begin + 1; b < end; ++b) {
     if (starts_run_[b]) run_starts.push_back(b - begin);
   }
-  Sample left_out(samples.slice(whole + 1, whole + 1 + end - begin), std::move(run_starts));
+  Sample rests(samples.slice(whole + 1, whole + 1 + end - begin), std::move(run_starts));
   const auto count = static_cast<double>(end - begin);
   Estimate found{samples[whole], std::numeric_limits<double>::quiet_NaN(), INFINITY};
-  if (end - begin < 2 || left_out.count() != end - begin) return found;
-  const double tau = units_.are_blocks ? left_out.tau() : 1;
-  found.error = std::sqrt(left_out.moments().variance(0) * (count - 1) * tau);
-  if (units_.are_blocks && left_out.series().longest_run() > 1 && found.error != 0)
-    found.worth = count / std::max(1.0, tau);
+  if (end - begin < 2 || rests.count() != end - begin || rests.moments().has_failed()) return found;
+  const double tau = are_blocks_ ? std::fmax(rests.tau(), 1) : 1;
+  found.error = std::sqrt(rests.moments().variance(0) * (count - 1) * tau);
+  if (are_blocks_ && rests.series().longest_run() > 1 && found.error != 0) found.worth = count / tau;
   return found;
 }
 

@@ -19,11 +19,11 @@ class PathAggregator {
   Consume prepare(Batch& batch, Use use) {
     if (batch.is_first && batch.is_last) {
       Aggregator own(options_, true);
-      own.merge(own.prepare(batch.table, batch.runs));
+      own.merge(own.prepare(batch.table, batch.runs, true, batch.has_whole_index));
       return use(own.results(batch.warnings));
     }
-    return [this, partial = of_all_.prepare(batch.table, batch.runs, batch.is_first), is_last = batch.is_last,
-            context = batch.warnings.context, use = std::move(use)] {
+    return [this, partial = of_all_.prepare(batch.table, batch.runs, batch.is_first, batch.has_whole_index),
+            is_last = batch.is_last, context = batch.warnings.context, use = std::move(use)] {
       if (partial.starts_path) of_path_ = std::make_unique<Aggregator>(options_);
       of_path_->merge(partial);
       warnings_.context = context;

@@ -54,15 +54,8 @@ void PathRows::cut_into_batches() {
     return value.source && value.outline().rows() > batch_rows_ && !value.source->reads_in_part();
   };
   const bool needs_all_rows =
-      plan_.whole_paths || settles_in_batch_ || query_.flatten || query_.short_columns != ShortColumns::pad;
-  const auto is_constant = [&](const std::string& name) {
-    const auto found = std::ranges::find(values_, name, &Pinned::name);
-    return steps_.empty() && (found == values_.end() || found->outline().shape.empty());
-  };
-  const bool has_known_length =
-      query_.where.empty() && !kept_ && runs_.empty() && std::ranges::all_of(plan_.by, is_constant);
-  if (needs_all_rows || (plan_.needs_length && !has_known_length) ||
-      std::ranges::count_if(values_, must_be_loaded) > most_loaded)
+      plan_.whole_paths || per_run_ || settles_in_batch_ || query_.flatten || query_.short_columns != ShortColumns::pad;
+  if (needs_all_rows || std::ranges::count_if(values_, must_be_loaded) > most_loaded)
     batch_rows_ = std::max<std::size_t>(end_, 1);
   if (batches() == 1 && end_ - begin_ == length_) return;
   for (Pinned& value : values_) {
@@ -115,9 +108,9 @@ std::size_t PathRows::bytes_held() const {
   return bytes;
 }
 
-void PathRows::compute(std::vector<Pinned>& values, Warnings& warnings) const {
-  Scope scope{.warnings = &warnings};
-  scope.column = [&](const std::string& name) -> Array {
+Scope PathRows::scope_over(std::vector<Pinned>& values) const {
+  Scope scope;
+  scope.column = [this, &values](const std::string& name) -> Array {
     const auto found = positions_.find(name);
     if (found == positions_.end())
       return name == source_column ? Array(path()) : Array(std::numeric_limits<double>::quiet_NaN());
@@ -125,10 +118,16 @@ void PathRows::compute(std::vector<Pinned>& values, Warnings& warnings) const {
     if (query_.short_columns == ShortColumns::pad) return values[found->second].array;
     return Table::of_values(values, query_.short_columns).column(name);
   };
+  return scope;
+}
+
+void PathRows::compute(std::vector<Pinned>& values, Warnings& warnings) const {
+  Scope scope = scope_over(values);
+  scope.warnings = &warnings;
   for (const Step& step : steps_) {
     if (std::ranges::any_of(step.formula.steps, looks_along_runs)) scope.runs = series_of(values, false);
     Array result = evaluate(scope, step.formula);
-    check_reducer_in_calculation(step, result, warnings);
+    check_reducer_in_calculation(step, warnings);
     Pinned& value = values[step.result];
     const bool is_element = value.name.ends_with(']');
     value = {.name = value.name,
@@ -138,8 +137,39 @@ void PathRows::compute(std::vector<Pinned>& values, Warnings& warnings) const {
   }
 }
 
+// The condition is a column for a moment, since it may be longer than the chosen ones.
+Table PathRows::table_of(std::vector<Pinned> values, RowRange rows) const {
+  const bool is_filtered = !query_.where.empty();
+  const bool has_only_label = !is_filtered && least_rows_ == 0 && chosen_.size() == 1 && !setup_.label.empty();
+  std::vector<Pinned> shown;
+  for (const std::size_t i : chosen_) shown.push_back(std::move(values[i]));
+  if (is_filtered) shown.push_back(std::move(values[positions_.at(condition_name)]));
+  if (least_rows_ != 0)
+    shown.push_back(Pinned::value(length_name, Array::blank(DType::float64, rows.end - rows.begin, {0})));
+  Table table = Table::of_values(std::move(shown), query_.short_columns);
+  if (least_rows_ != 0) table = table.without(length_name);
+  return has_only_label || (rows.begin == rows.end && length_ != 0) ? table.slice(0, 0) : table;
+}
+
+Table PathRows::filtered(Table table, RowRange rows, Batch& batch) const {
+  if (kept_) table = rows_where(table, kept_->slice(rows.begin, rows.end), "");
+  if (!query_.where.empty()) {
+    const std::size_t condition = table.position(condition_name);
+    const Array truth = table.is_constant(condition) ? table.source(condition).array : table.column(condition);
+    table = rows_where(table, truth, query_.where).without(condition_name);
+  }
+  if (settles_in_batch_)
+    table = batch.burn_in.drop_unsettled(table, series_, burn_in_voters(table), plan_.columns, batch.warnings);
+  batch.restarts = Restarts(table, outer_);
+  return table;
+}
+
 Batch PathRows::batch(std::size_t number) const {
-  Batch batch{.path = position_, .is_first = number == 0, .is_last = number + 1 == batches(), .runs = runs_};
+  Batch batch{.path = position_,
+              .is_first = number == 0,
+              .is_last = number + 1 == batches(),
+              .runs = runs_,
+              .has_whole_index = has_whole_index_};
   if (!setup_.label.empty()) batch.warnings.context = " in " + path();
   const RowRange rows{begin_ + number * batch_rows_, std::min(begin_ + (number + 1) * batch_rows_, end_)};
   std::vector<Pinned> values;
@@ -149,40 +179,31 @@ Batch PathRows::batch(std::size_t number) const {
   if (batches() > 1) std::tie(batch.rows_before, batch.rows_of_path) = std::pair(rows.begin - begin_, end_ - begin_);
   if (batch.is_first) batch.burn_in = burn_in_;
 
-  std::optional<Array> truth;
-  if (!query_.where.empty()) truth = values[positions_.at(condition_name)].array;
-  std::vector<Pinned> shown;
-  for (const std::size_t i : chosen_) shown.push_back(std::move(values[i]));
-  const bool has_only_label = !truth && least_rows_ == 0 && shown.size() == 1 && !setup_.label.empty();
-  // The condition is a column for a moment, since it may be longer than the chosen ones.
-  if (truth) shown.push_back(Pinned::value(condition_name, *truth));
-  if (least_rows_ != 0)
-    shown.push_back(Pinned::value(length_name, Array::blank(DType::float64, rows.end - rows.begin, {0})));
-  Table table = Table::of_values(std::move(shown), query_.short_columns);
-  if (least_rows_ != 0) table = table.without(length_name);
-  if (has_only_label || (rows.begin == rows.end && length_ != 0)) table = table.slice(0, 0);
-
-  if (kept_) {
-    table = rows_where(table, kept_->slice(rows.begin, rows.end), "");
-    if (truth) truth = table.column(condition_name);
+  if (per_run_) {
+    const Names keys = keys_of_runs(values);
+    PerRun::Path runs{.may_match = may_match(values, keys)};
+    runs.all = PerRun::with_run_numbers(table_of(std::move(values), rows), keys);
+    runs.left = filtered(runs.all, rows, batch);
+    reduce_to_runs(std::move(runs), batch);
+    return batch;
   }
-  if (truth) table = rows_where(table, *truth, query_.where).without(condition_name);
-  if (settles_in_batch_)
-    table = batch.burn_in.drop_unsettled(table, series_, burn_in_voters(table), plan_.columns, batch.warnings);
-  batch.table = query_.flatten ? flattened_table(table) : std::move(table);
-  if (batch.is_first && plan_.reduces && plan_.pools) check_scalars(batch);
-  if (batch.is_first && plan_.needs_runs) check_runs(batch);
+  const Table table = filtered(table_of(std::move(values), rows), rows, batch);
+  batch.table = query_.flatten ? flattened_table(table) : table;
+  if (batch.is_first && plan_.doubts_runs) check_runs(batch);
   return batch;
 }
 
 // A column that is named has a say, and else a measure that was asked for.
 Names PathRows::burn_in_voters(const Table& table) const {
   const Selector asked(plan_.columns);
+  const auto asks_for = [&](const std::string& name) {
+    return plan_.columns.empty() ? plan_.takes_all && name != weight_ : asked.selects(name);
+  };
   Names voters;
   for (const Field& field : table.schema({query_.runs, query_.index}).fields) {
     const std::string& name = field.name;
     const bool is_key = is_among(series_, name) || is_among(plan_.by, name) || is_among(plan_.over, name);
-    const bool is_asked = plan_.columns.empty() ? plan_.takes_all : asked.selects(name);
+    const bool is_asked = per_run_ ? is_among(per_run_->inputs(), name) : asks_for(name);
     const bool may_be_a_duration =
         field.role == Role::index && field.origin == Origin::convention && !is_counter_name(name);
     const bool is_measure = field.role == Role::measure || may_be_a_duration;
@@ -198,7 +219,8 @@ Table PathRows::flattened_table(const Table& table) const {
     const Pinned& column = table.source(c);
     const auto has_it = [&](const Names* keys) { return is_among(*keys, column.name); };
     return column.outline().shape.size() == 1 &&
-           std::ranges::any_of(std::array{&plan_.keys, &plan_.by, &plan_.over, &query_.runs}, has_it);
+           (column.name == weight_ ||
+            std::ranges::any_of(std::array{&plan_.keys, &plan_.by, &plan_.over, &query_.runs}, has_it));
   };
   std::set<std::size_t> cell_sizes;
   bool has_keys = false;

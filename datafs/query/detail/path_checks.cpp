@@ -49,6 +49,13 @@ void PathRows::find_roles() {
         directory_of_column(name).empty())
       index_.push_back(name);
   }
+  const auto is_key = [&](const std::string& name) { return is_among(plan_.by, name); };
+  has_whole_index_ = !index_.empty() && std::ranges::all_of(index_, is_key);
+  const auto innermost = std::find_if(index_.rbegin(), index_.rend(), is_key);
+  if (!plan_.reduces || innermost == index_.rend()) return;
+  std::copy_if(index_.begin(), innermost.base(), std::back_inserter(outer_),
+               [&](const std::string& name) { return !is_key(name) && !is_among(plan_.over, name); });
+  if (!outer_.empty()) outer_.push_back(*innermost);
 }
 
 Names PathRows::series_of(const std::vector<Pinned>& values, bool is_reported) const {
@@ -82,43 +89,27 @@ void PathRows::check_levels(const Names& chosen) {
 }
 
 // A filter on the result, as for outliers, is meant to come after the reducer.
-void PathRows::check_reducer_in_calculation(const Step& step, const Array& value, Warnings& warnings) const {
+void PathRows::check_reducer_in_calculation(const Step& step, Warnings& warnings) const {
   const std::string& name = values_[step.result].name;
   const auto is_calculated = [&](const std::string& column) {
     return std::ranges::count(query_.calc, column, &Query::Calculation::name) != 0;
   };
   if (std::ranges::none_of(step.formula.steps, is_reducer) || !is_calculated(name)) return;
-  const bool is_grouped = !std::ranges::all_of(plan_.by, is_source_name);
+  const bool is_grouped = std::ranges::any_of(plan_.by, [&](const std::string& key) {
+    return positions_.contains(key) && !values_[positions_.at(key)].outline().shape.empty();
+  });
   const bool is_filtered =
       drops_first_rows(query_) || (!query_.where.empty() && std::ranges::none_of(compared_, is_calculated));
-  if (!is_grouped && !is_filtered && !(plan_.reduces && value.is_scalar())) return;
-  warnings.add(fmt::format(
-      "the reducer in '{}={}' takes all of a path's rows, whatever the filters and groups, and every row repeats it; "
-      "StatsQuery::derive gives one value for each group, with its error",
-      name, step.formula.text));
-}
-
-// Without units, a path's scalar would count once for each of its rows.
-void PathRows::check_scalars(Batch& batch) const {
-  const Table& table = batch.table;
-  const bool is_repeated = plan_.aligned || !query_.where.empty() || kept_ || query_.burn_in.automatic;
-  if (!is_repeated || table.rows() < 2 || setup_.label.empty()) return;
-  Names reduced = plan_.reduced_alone;
-  for (const Names* more : {&plan_.columns, &own_scalars_}) {
-    if (plan_.over.empty()) reduced.insert(reduced.end(), more->begin(), more->end());
-  }
-  for (const std::string& name : reduced) {
-    if (!table.contains(name) || !table.is_constant(table.position(name))) continue;
-    if (!is_real(table.source(table.position(name)).outline().dtype) || is_among(plan_.by, name)) continue;
-    if (std::ranges::count(query_.calc, name, &Query::Calculation::name) != 0) continue;
-    batch.warnings.add(
-        fmt::format("'{}' is one number in each path, but counts once for each row here; reduce it by itself", name));
-  }
+  if (!is_grouped && !is_filtered) return;
+  warnings.add(
+      fmt::format("the reducer in '{}={}' takes all of a path's rows, whatever the filters and groups; "
+                  "Query::per_run gives one value for each run, and StatsQuery::derive one for each group",
+                  name, step.formula.text));
 }
 
 // A column may have the name of a run and not be one, as the replica that is at some temperature just now.
 void PathRows::check_runs(Batch& batch) const {
-  if (!query_.runs.empty() || batch.runs.empty() || !plan_.over.empty()) return;
+  if (!query_.runs.empty() || batch.runs.empty() || !plan_.over.empty() || per_run_) return;
   Names keys = plan_.by;
   std::erase_if(keys, [&](const std::string& key) { return !batch.table.contains(key) || is_source_name(key); });
   for (const Field& field : batch.table.select(batch.runs).schema().fields) {

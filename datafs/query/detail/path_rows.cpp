@@ -7,8 +7,10 @@
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/plot/detail/hints.hpp"
 #include "datafs/stats/reducer.hpp"
+#include "datafs/table/detail/aggregator.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/select.hpp"
+#include "datafs/table/detail/units.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -41,7 +43,8 @@ std::string in_backticks(const std::string& name) {
 }  // namespace
 
 bool looks_along_runs(const FormulaStep& step) {
-  return step.kind == FormulaStep::Kind::along_rows || (is_reducer(step) && Reducer(step.name).definition().of_runs);
+  return step.kind == FormulaStep::Kind::along_rows ||
+         (is_reducer(step) && !picks_a_row(step.name) && Reducer(step.name).definition().of_runs);
 }
 
 bool is_readable(const Pinned& value, Warnings& warnings) try {
@@ -66,9 +69,6 @@ PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, P
   if (query_.plot_hints) pass_hints_down(node);
   values_ = column_values(std::move(node), {});
   levels_ = Levels(values_);
-  if (plan_.reduces && plan_.columns.empty() && plan_.takes_all) {
-    for (const Pinned& value : values_) own_scalars_.push_back(value.name);
-  }
   findings_.parameters =
       add_parameters(values_, {files, parameters, path(), query_.with, setup.path_fields, position, query_.plot_hints},
                      findings_.warnings);
@@ -76,10 +76,34 @@ PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, P
     if (query_.paths.size() == 1 && std::ranges::count(findings_.parameters, name, &ParameterPlace::name) == 0)
       fail_no_parameters(name, path());
   }
+  convert_units();
   if (setup.joiner) values_ = setup.joiner->join(std::move(values_), path());
+  find_state(files);
   index_names();
   for (const Query::Calculation& calculation : query_.calc) add_step(calculation.name, calculation.expression);
   if (!query_.where.empty()) add_step(condition_name, query_.where);
+  if (plan_.reduces || !query_.weight.empty() || !query_.per_run.empty()) find_weight();
+  findings_.is_weighted = !weight_.empty();
+  if (!query_.per_run.empty()) add_per_run();
+}
+
+// The scan refuses those that stay unlike, if they are used.
+void PathRows::convert_units() {
+  for (Pinned& value : values_) {
+    const auto wanted = has_unit(value.meta()) ? setup_.units.find(value.name) : setup_.units.end();
+    if (wanted == setup_.units.end() || value.meta()["unit"] == (*wanted->second)["unit"]) continue;
+    if (why_unconvertible(value.meta(), *wanted->second)) continue;
+    own_units_[value.name] = value.meta()["unit"].as<std::string>();
+    value = in_unit(std::move(value), *wanted->second);
+  }
+}
+
+ColumnUnits PathRows::units() const {
+  ColumnUnits all;
+  for (const Pinned& value : values_) {
+    if (has_unit(value.meta())) all[value.name] = value.shared_meta;
+  }
+  return all;
 }
 
 void PathRows::index_names() {
@@ -153,7 +177,8 @@ void PathRows::declare_roles_of_options() {
 void PathRows::note_lacking(const std::string& name) {
   if (findings_.columns.empty()) {
     for (const Pinned& value : values_) {
-      if (value.name != condition_name && value.name != setup_.label) findings_.columns.push_back(value.name);
+      if (value.name != condition_name && value.name != setup_.label && value.name != calculated_weight)
+        findings_.columns.push_back(value.name);
     }
   }
   if (query_.paths.size() == 1) fail_no_column(name, findings_.columns);
@@ -161,6 +186,8 @@ void PathRows::note_lacking(const std::string& name) {
 }
 
 Names PathRows::chosen_names() {
+  if (!weight_.empty() && !has(weight_)) note_lacking(weight_);
+  if (per_run_) return choose_for_per_run();
   Names all;
   for (const Pinned& value : values_) {
     if (value.name != condition_name) all.push_back(value.name);
@@ -176,7 +203,8 @@ Names PathRows::chosen_names() {
       }
     }
   }
-  wanted.insert(wanted.end(), runs_.begin(), runs_.end());
+  wanted = union_of(union_of(wanted, runs_), outer_);
+  if (positions_.contains(weight_)) wanted.push_back(weight_);
   if (plan_.columns.empty() && plan_.takes_all) {
     wanted.resize(setup_.label.empty() ? 0 : 1);
     all.resize(all.size() - wanted.size());  // the label, which was added last, comes first
@@ -223,7 +251,7 @@ void PathRows::keep_only_what_is_needed(const Names& chosen) {
   for (Step& step : steps) step.result = moved_to[step.result];
   steps_.assign(std::make_move_iterator(steps.rbegin()), std::make_move_iterator(steps.rend()));
   values_ = std::move(values);
-  if (!steps_.empty() || drops_first_rows(query_)) index_names();
+  if (!steps_.empty() || drops_first_rows(query_) || per_run_) index_names();
 }
 
 void PathRows::bind() {
@@ -232,24 +260,32 @@ void PathRows::bind() {
   }
   if (!setup_.label.empty()) add_label();
   const auto needs_runs = [](const Step& step) { return std::ranges::any_of(step.formula.steps, looks_along_runs); };
-  const bool follows_series = drops_first_rows(query_) || std::ranges::any_of(steps_, needs_runs);
-  if (plan_.needs_runs || follows_series) find_roles();
+  const bool follows_series = per_run_ || drops_first_rows(query_) || std::ranges::any_of(steps_, needs_runs);
+  const bool may_have_counter_key =
+      plan_.reduces && std::ranges::any_of(plan_.by, [&](const std::string& key) {
+        return positions_.contains(key) && !values_[positions_.at(key)].outline().shape.empty();
+      });
+  if (plan_.needs_runs || follows_series || may_have_counter_key) find_roles();
+  if (!plan_.needs_runs && !follows_series) runs_.clear();
   if (!follows_series) index_.clear();
   declare_roles_of_options();
   const Names chosen = chosen_names();
   check_levels(chosen);
   // A column that it lacks is missing in all its rows.
   const auto is_lacked = [&](const std::string& name) { return is_among(findings_.lacked, name); };
-  if (std::ranges::any_of(plan_.columns, is_lacked)) {
+  if (std::ranges::any_of(plan_.columns, is_lacked) || (per_run_ && !findings_.lacked.empty())) {
     for (const Pinned& value : values_) {
       if (is_readable(value, findings_.warnings)) least_rows_ = std::max(least_rows_, value.outline().rows());
     }
   }
   keep_only_what_is_needed(chosen);
-  for (const std::size_t i : chosen_) {
-    const Pinned& value = values_[i];
-    if (value.meta()["unit"].is<std::string>() || value.meta().contains("edges"))
+  for (const Pinned& value : values_) {
+    if (has_unit(value.meta()) || value.meta().contains("edges"))
       findings_.with_units.push_back({.name = value.name, .shared_meta = value.shared_meta});
+    if (const auto own = own_units_.find(value.name); own != own_units_.end()) {
+      findings_.warnings.add(fmt::format("'{}' is converted from {} to {}", value.name, own->second,
+                                         value.meta()["unit"].as<std::string>()), path());
+    }
   }
   std::ranges::for_each(values_, check_not_hollow);
   cut_into_batches();

@@ -6,10 +6,13 @@
 #include "datafs/catalog/detail/parameters.hpp"
 #include "datafs/model/detail/levels.hpp"
 #include "datafs/query/detail/joiner.hpp"
-#include "datafs/query/detail/plan.hpp"
+#include "datafs/query/detail/per_run.hpp"
 #include "datafs/table/detail/scope.hpp"
 
 namespace datafs::detail {
+
+/// The metadata of the columns that have a unit.
+using ColumnUnits = std::unordered_map<std::string, std::shared_ptr<const Meta>>;
 
 /// What all the paths of a scan share.
 struct ScanSetup {
@@ -20,7 +23,13 @@ struct ScanSetup {
   std::optional<Joiner> joiner;
   ColumnFilter likely_columns;
   bool paths_share_a_name = true;
+  /// Whether the query asks for a column `state`.
+  bool names_state = false;
+  /// Those of the first path, which the others' are converted to.
+  ColumnUnits units;
 };
+
+inline constexpr const char* state_column = "state";
 
 /// What the scan compares between paths.
 struct PathFindings {
@@ -32,6 +41,7 @@ struct PathFindings {
   std::vector<ParameterPlace> parameters;
   /// The names and metadata of the columns that have a unit or edges.
   std::vector<Pinned> with_units;
+  bool is_weighted = false;
 };
 
 /// Warns of a value that is not, such as a pickle, which should not keep its neighbours from being seen.
@@ -45,9 +55,12 @@ class PathRows {
   PathRows(const ScanSetup& setup, std::size_t position, Files& files, ParameterCache& parameters);
   const std::string& path() const { return query_.paths[position_]; }
   bool has(const std::string& name) const { return positions_.contains(name) || name == source_column; }
+  /// The column that weighs the rows; empty if there is none.
+  const std::string& weight() const { return weight_; }
   /// Of the columns that may have a role.
   Schema schema() const;
   /// For the first path to say.
+  ColumnUnits units() const;
   std::string choose_label() const;
 
   /// Chooses the columns and the batches.
@@ -69,6 +82,7 @@ class PathRows {
   /// No column has these names.
   static inline const std::string condition_name = {'\0'}, length_name = {'\0', '\0'};
 
+  void convert_units();
   void index_names();
   void add_step(const std::string& name, const std::string& expression);
   void add_element(const std::string& name);
@@ -83,16 +97,28 @@ class PathRows {
   void compute_now();
   void prepare_burn_in();
   void settle_now();
+  Scope scope_over(std::vector<Pinned>& values) const;
   void compute(std::vector<Pinned>& values, Warnings& warnings) const;
+  Table table_of(std::vector<Pinned> values, RowRange rows) const;
+  Table filtered(Table table, RowRange rows, Batch& batch) const;
   Table flattened_table(const Table& table) const;
   Names burn_in_voters(const Table& table) const;
+
+  // In path_runs.cpp.
+  void find_state(Files& files);
+  void find_weight();
+  void add_per_run();
+  std::size_t find_step(const std::string& name) const;
+  Names choose_for_per_run();
+  Names keys_of_runs(const std::vector<Pinned>& values) const;
+  Array may_match(std::vector<Pinned>& values, const Names& keys) const;
+  void reduce_to_runs(PerRun::Path runs, Batch& batch) const;
 
   // In path_checks.cpp.
   void find_roles();
   Names series_of(const std::vector<Pinned>& values, bool is_reported) const;
   void check_levels(const Names& chosen);
-  void check_reducer_in_calculation(const Step& step, const Array& value, Warnings& warnings) const;
-  void check_scalars(Batch& batch) const;
+  void check_reducer_in_calculation(const Step& step, Warnings& warnings) const;
   void check_runs(Batch& batch) const;
 
   const ScanSetup& setup_;
@@ -107,11 +133,22 @@ class PathRows {
   std::unordered_map<std::string, std::size_t> positions_;
   std::vector<Step> steps_;
   std::vector<std::size_t> chosen_;
-  Names own_scalars_, compared_;
+  Names compared_;
+  /// What the converted columns had.
+  std::map<std::string, std::string> own_units_;
   /// By their roles: what tells runs apart, what counts rows, and the counters that must not go back within a run.
   Names runs_, counts_rows_, index_;
   /// What tells series apart for a burn-in.
   Names series_;
+  /// As `Restarts` takes them, if a key has counters outside it.
+  Names outer_;
+  bool has_whole_index_ = false;
+  std::string weight_;
+
+  std::optional<PerRun> per_run_;
+  std::optional<Formula> condition_;
+  Names kept_by_run_;
+  bool is_taken_ = true;
 
   /// The rows that it has, and those that are read.
   std::size_t length_ = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "datafs/query/detail/burn_in.hpp"
+#include "datafs/query/detail/restarts.hpp"
 
 namespace datafs::detail {
 
@@ -18,10 +19,10 @@ struct ScanPlan {
   Names expressions;
   /// Columns besides `columns` that have a say in an automatic burn-in.
   Names measured;
-  /// Columns that count once for each row, though they are not among `columns`.
-  Names reduced_alone;
   /// Whether batches need `Batch::runs`.
   bool needs_runs = false;
+  /// Whether to warn of a column that has the name of a run, but may be none.
+  bool doubts_runs = false;
   /// Whether the columns will be compared row by row.
   bool aligned = false;
   /// Whether the rows will be reduced, and whether those of different paths will be taken together.
@@ -31,16 +32,14 @@ struct ScanPlan {
   RowRange rows{0, Array::no_row};
   /// Whether each path is one batch.
   bool whole_paths = false;
-  /// The same, unless `Batch::rows_of_path` can say how long its one run is.
-  bool needs_length = false;
   /// Whether the batches come last to first.
   bool backward = false;
   /// Whether to give no warnings, because another scan of the same rows does.
   bool is_quiet = false;
 };
 
-/// Some rows of one path, after `with`, `join`, `calc`, `burn_in` and `where`. Parameters and the label are constants.
-/// Columns that no expression has used are read each time that they are asked for.
+/// Some rows of one path, after `with`, `join`, `calc`, `burn_in`, `where` and `per_run`. Parameters and the label are
+/// constants. Columns that no expression has used are read each time that they are asked for.
 struct Batch {
   Table table;
   /// Its position among the query's.
@@ -51,6 +50,11 @@ struct Batch {
   std::size_t rows_before = 0, rows_of_path = 0;
   /// The columns whose role tells runs apart within the path.
   std::vector<std::string> runs;
+  /// Whether the keys of groups include the whole index, so that a run has one row in each group.
+  bool has_whole_index = false;
+  Restarts restarts;
+  /// As `PerRun::left_out`, if the rows will be reduced.
+  Table left_out;
   /// The scan reports them.
   Warnings warnings;
   BurnIn burn_in;

@@ -9,6 +9,7 @@
 #include "datafs/stats/threads.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/select.hpp"
+#include "datafs/table/detail/units.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -49,16 +50,21 @@ void add_columns_of(const std::string& expression, std::vector<std::string>& nam
   return;  // the path that it is parsed for says why
 }
 
-// It need not be exact: a column that it leaves out is read when it is used.
-ColumnFilter likely_columns(const Query& query, const ScanPlan& plan) {
-  if ((plan.columns.empty() && plan.takes_all) || !query.join.path.empty()) return nullptr;
-  std::vector<std::string> names = plan.columns;
+Names named_columns(const Query& query, const ScanPlan& plan) {
+  Names names = plan.columns;
   for (const auto* more : {&plan.keys, &plan.by, &plan.over, &query.runs, &query.index})
     names.insert(names.end(), more->begin(), more->end());
-  if (!query.where.empty()) add_columns_of(query.where, names);
-  for (const Query::Calculation& calculation : query.calc) add_columns_of(calculation.expression, names);
-  for (const std::string& expression : plan.expressions) add_columns_of(expression, names);
-  return [wanted = Selector(names)](const std::string& name) {
+  Names expressions = union_of(plan.expressions, {query.where, query.weight});
+  for (const auto* calculations : {&query.calc, &query.per_run})
+    std::ranges::transform(*calculations, std::back_inserter(expressions), &Query::Calculation::expression);
+  for (const std::string& expression : expressions) add_columns_of(expression, names);
+  return names;
+}
+
+// It need not be exact: a column that it leaves out is read when it is used.
+ColumnFilter likely_columns(const Query& query, const ScanPlan& plan, const Names& named) {
+  if ((plan.columns.empty() && plan.takes_all) || !query.join.path.empty()) return nullptr;
+  return [wanted = Selector(named)](const std::string& name) {
     return wanted.selects(name) || conventional_role(name) == Role::run;
   };
 }
@@ -82,13 +88,25 @@ Scan::Scan(Files& files, const Query& query, ScanPlan plan, std::size_t first)
   for (const std::string& pattern : query.from_path)
     std::ranges::move(fields_of_paths(pattern, query.paths), std::back_inserter(setup_.path_fields));
   if (!query.join.path.empty()) setup_.joiner.emplace(files, query);
-  setup_.likely_columns = likely_columns(query, setup_.plan);
+  if (query.flatten && !query.per_run.empty())
+    fail(std::errc::invalid_argument,
+         "Query::flatten does not go with Query::per_run, whose reducers take whole tensors");
+  const Names named = named_columns(query, setup_.plan);
+  setup_.likely_columns = likely_columns(query, setup_.plan, named);
+  setup_.names_state = is_among(named, state_column);
   setup_.paths_share_a_name = std::ranges::all_of(query.paths, [&](const std::string& path) {
     return last_name_of_column(path) == last_name_of_column(query.paths.front());
   });
   ParameterCache parameters;
   first_ = std::make_shared<PathRows>(setup_, path_at(first), files, parameters);
   setup_.label = first_->choose_label();
+  setup_.units = first_->units();
+  if (path_at(first) != 0 && !setup_.units.empty()) {
+    setup_.units.clear();
+    setup_.units = PathRows(setup_, 0, files, parameters).units();
+    first_ = std::make_shared<PathRows>(setup_, path_at(first), files, parameters);
+  }
+  if (query.per_run.empty()) weight_ = first_->weight();
 }
 
 std::size_t Scan::path_at(std::size_t job) const { return setup_.plan.backward ? query_.paths.size() - 1 - job : job; }
@@ -100,8 +118,11 @@ Job Scan::job_of(const std::shared_ptr<PathRows>& rows, const std::function<Cons
     Batch batch = rows->batch(setup_.plan.backward ? rows->batches() - 1 - step : step);
     Consume use = prepare(batch);
     batch.warnings.merge(gathered.found);
-    return [this, rows, step, use = std::move(use), warnings = std::move(batch.warnings), dropped = batch.burn_in] {
+    return [this, rows, step, use = std::move(use), warnings = std::move(batch.warnings), dropped = batch.burn_in,
+            restarts = std::move(batch.restarts), left_out = std::move(batch.left_out)] {
       if (step == 0) take_in(rows->findings(), rows->path());
+      restarts_.go_on(restarts);
+      if (left_out.rows() != 0) left_out_.push_back(left_out);
       warnings_.merge(warnings);
       burn_in_.merge(dropped);
       return use() || !has_found_all_names();
@@ -146,6 +167,13 @@ Table Scan::first_path_alone(const std::string& label) {
 
 void Scan::take_in(const PathFindings& found, const std::string& path) {
   ++paths_read_;
+  restarts_ = {};
+  if (!is_weighted_) is_weighted_ = found.is_weighted;
+  if (*is_weighted_ != found.is_weighted) {
+    fail(std::errc::invalid_argument,
+         "only one of {} and {} declares a weight; name it with Query::weight, or give that 1 to weigh nothing",
+         query_.paths.front(), path);
+  }
   warnings_.merge(found.warnings);
   for (const std::string& name : found.lacked) {
     lacked_[name] = {lacked_[name].paths + 1, found.columns};
@@ -168,15 +196,17 @@ void Scan::take_in(const PathFindings& found, const std::string& path) {
 void Scan::check_units(const Pinned& column, const std::string& path) {
   const Meta& meta = column.meta();
   const auto& [first, first_path] = units_.try_emplace(column.name, meta, path).first->second;
-  if (const auto why = why_incomparable(first, meta); why && setup_.plan.pools) {
+  std::optional<std::string> why = why_incomparable(first, meta);
+  if (!why && has_unit(first) && has_unit(meta) && first["unit"] != meta["unit"]) {
+    why = fmt::format("its unit is {} in one and {} in the other; to convert them, begin with a path that has it",
+                      first["unit"].as<std::string>(), meta["unit"].as<std::string>());
+  }
+  if (!why) return;
+  if (setup_.plan.pools) {
     fail(Errc::wrong_type, "'{}' of {} cannot be taken together with that of {}: {}", column.name, first_path, path,
          *why);
   }
-  if (first["unit"].is<std::string>() && meta["unit"].is<std::string>() && first["unit"] != meta["unit"]) {
-    warnings_.add(fmt::format("'{}' has the unit {} in {}, but {}", column.name, first["unit"].as<std::string>(),
-                              first_path, meta["unit"].as<std::string>()),
-                  path);
-  }
+  warnings_.add(fmt::format("'{}' does not compare with that of {}, as {},", column.name, first_path, *why), path);
 }
 
 bool Scan::has_found_all_names() const {

@@ -14,7 +14,14 @@ class Scan {
   /// The column that says which path a row is from. Empty if there is none.
   const std::string& label() const { return setup_.label; }
   /// Whether the first path has such a column.
-  bool has(const std::string& name) const { return first_->has(name); }
+  bool has(const std::string& name) const {
+    return first_->has(name) || std::ranges::count(query_.per_run, name, &Query::Calculation::name) != 0;
+  }
+  /// The column of the batches that weighs their rows; empty if there is none. Unless `Query::weight` is given, there
+  /// is one only for a plan that `reduces`.
+  const std::string& weight() const { return weight_; }
+  /// After `run`: the `Batch::left_out` that have rows.
+  const std::vector<Table>& left_out() const { return left_out_; }
   /// Of the first path, before `run`.
   Schema schema() const { return first_->schema(); }
   /// It may still be changed before `run`.
@@ -39,6 +46,10 @@ class Scan {
   ScanSetup setup_;
   std::shared_ptr<PathRows> first_;
 
+  std::string weight_;
+  std::optional<bool> is_weighted_;
+  Restarts restarts_;
+  std::vector<Table> left_out_;
   Warnings warnings_;
   BurnIn burn_in_;
   std::size_t paths_read_ = 0;

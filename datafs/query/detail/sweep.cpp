@@ -1,18 +1,19 @@
 // One aggregator reduces the rows to units, and another the units to groups. Units that end with their path are not
-// held, unless a jackknife needs them.
+// held. A third reduces the rows to the blocks of a jackknife.
 #include "datafs/query/detail/sweep.hpp"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/query/detail/derive.hpp"
+#include "datafs/query/detail/failures.hpp"
 #include "datafs/query/detail/path_aggregator.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/partials.hpp"
 #include "datafs/table/detail/runs.hpp"
-#include "datafs/table/detail/trailing_gap.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -24,18 +25,19 @@ constexpr const char* block_key = "(block)";
 constexpr const char* unit_key = "(unit)";
 constexpr const char* one_key = "(one)";
 
-const Caveat run_ends_in_nan = {"a run ends in NaN, and counts only with the numbers that it has", nullptr};
-const Caveat one_unit = {"a group has only one unit, so it has no error", nullptr};
+constexpr const char* own_key = "(own)";
+
+const Caveat one_unit = {"a group has only one unit, so it has no spread between them", nullptr};
 
 ScanPlan plan_of_sweep(const Query& query, const StatsQuery& stats) {
   ScanPlan plan{.columns = query.columns,
                 .takes_all = !stats.reducers.empty(),
                 .by = stats.by,
                 .over = stats.over,
-                .needs_runs = stats.over.empty() || !stats.derive.empty(),
+                .needs_runs = !query.flatten,
+                .doubts_runs = stats.over.empty(),
                 .aligned = true,
-                .reduces = true,
-                .needs_length = !stats.derive.empty() && stats.over.empty()};
+                .reduces = true};
   for (const Query::Calculation& derived : stats.derive) plan.expressions.push_back(derived.expression);
   return plan;
 }
@@ -47,37 +49,31 @@ Table with_missing_columns(Table table, const Names& names) {
   return table;
 }
 
-Table with_runs_and_blocks(const Batch& batch, const Names& runs) {
-  constexpr std::size_t blocks_in_a_run = 256;
+// Many runs need fewer blocks, since the spread between them is known well. A batch of a long path does not show how
+// long its runs are, unless the path is one run. So such a path is cut as a whole, and more finely.
+Table with_runs_and_blocks(const Batch& batch, const Names& runs, const Query& query) {
+  constexpr std::size_t blocks_in_all = 65536, least_blocks = 8, most_in_a_run = 256;
   const Table& table = batch.table;
   const GroupedRows order = rows_by_group(table, runs);
-  std::vector<std::uint64_t> run_of_row(table.rows());
-  std::vector<std::uint8_t> block_of_row(table.rows());
-  std::uint64_t run = std::uint64_t{batch.path} << 32;
+  const bool is_long = batch.rows_of_path != 0;
+  const auto is_constant = [&](const std::string& name) { return table.is_constant(table.position(name)); };
+  const bool knows_lengths = !is_long || (query.where.empty() && std::ranges::all_of(runs, is_constant));
+  const std::size_t share = blocks_in_all / std::bit_ceil(query.paths.size() * order.ranges.size());
+  const std::size_t blocks = std::clamp(share, least_blocks, knows_lengths ? most_in_a_run : blocks_in_all / 4);
+  std::vector<std::uint64_t> run_of_row(table.rows()), block_of_row(table.rows());
   for (const auto [begin, end] : order.ranges) {
-    const std::size_t length = std::max(batch.rows_of_path, end - begin);
+    const std::string keys = is_long ? keys_text(table, runs, order.row_at(begin)) : std::to_string(begin);
+    const std::uint64_t run = std::hash<std::string>()(fmt::format("{} {}", batch.path, keys)) >> 1;
+    const double per_row =
+        static_cast<double>(blocks) / static_cast<double>(is_long ? batch.rows_of_path : end - begin);
     for (std::size_t i = begin; i < end; ++i) {
-      run_of_row[order.row_at(i)] = run;
-      block_of_row[order.row_at(i)] =
-          static_cast<std::uint8_t>((batch.rows_before + i - begin) * blocks_in_a_run / length);
+      const std::size_t row = order.row_at(i);
+      const auto place = static_cast<double>(is_long ? batch.rows_before + row : i - begin) + 0.5;
+      run_of_row[row] = run;
+      block_of_row[row] = static_cast<std::uint64_t>(place * per_row) * (blocks_in_all / blocks);
     }
-    ++run;
   }
   return table.with_column(run_key, std::move(run_of_row)).with_column(block_key, std::move(block_of_row));
-}
-
-void look_for_endings(const Table& table, const std::string& path, Warnings& warnings) {
-  if (table.rows() == 0) return;
-  const Table last_row = table.slice(table.rows() - 1, table.rows());
-  Warnings found;
-  for (std::size_t c = 0; c < table.columns(); ++c) {
-    const Pinned& column = table.source(c);
-    if (table.is_constant(c) || !is_real(column.outline().dtype) || !last_row.column(c).is_missing(0)) continue;
-    const TrailingGap gap = trailing_gap(table.observations(c));
-    if (gap.is_an_ending() || gap.length() == table.rows())
-      found.add(run_ends_in_nan, [&] { return fmt::format("'{}' in {}", column.name, path); });
-  }
-  warnings.merge(found);
 }
 
 // A mean has the unit and the hints of its column, but not the role.
@@ -92,35 +88,48 @@ Pinned statistic(const Aggregated::Column& column, const Reducer& reducer, Array
 
 bool is_rhat(const Reducer& reducer) { return reducer.definition().built_in == "rhat"; }
 
+// Across units, `err` is their `sem` unless their own errors give more.
+Array larger_error(const Array& between, const Array& sum_of_own_squares, const Array& count) {
+  const View<double> spread(between), own(sum_of_own_squares), units(count.astype(DType::float64));
+  std::vector<double> errors(spread.size());
+  for (std::size_t i = 0; i < errors.size(); ++i) {
+    const double from_own = own[i] > 0 ? std::sqrt(own[i]) / units[i] : NAN;
+    errors[i] = is_failed(spread[i]) ? spread[i] : std::fmax(spread[i], from_own);
+  }
+  return Array(std::move(errors)).reshaped(spread.shape());
+}
+
 class Sweep {
  public:
-  Sweep(Files& files, const Query& query, const StatsQuery& stats, Advice& advice)
+  Sweep(Files& files, const Query& query, const StatsQuery& stats)
       : files_(files),
         query_(query),
         stats_(stats),
-        advice_(advice),
         scan_(files, query, plan_of_sweep(query, stats)),
-        derivations_(stats.derive, [this](const std::string& name) { return scan_.has(name); }),
+        derivations_(
+            stats.derive, [this](const std::string& name) { return scan_.has(name); }, scan_.weight()),
         by_(stats.by.empty() ? Names{all_key} : with_label(stats.by)),
         over_(with_label(stats.over)),
-        unit_keys_(
-            union_of(union_of(by_, derivations_.constants()), over_.empty() ? Names{run_key, block_key} : over_)),
-        rows_({by_, reducers_of_rows(true), query.columns}),
+        unit_keys_(union_of(by_, over_)),
+        block_keys_(union_of(union_of(unit_keys_, derivations_.constants()), {run_key, block_key})),
+        rows_({.by = by_, .reducers = reducers_of_rows(), .columns = query.columns, .weight = scan_.weight()}),
         units_(options_of_units()),
-        units_of_path_(options_of_units(), warnings_),
-        unit_means_({by_, reducers_of_rows(false), {unit_key}}),
+        units_of_path_(options_of_units(), of_units_warnings_),
+        blocks_({block_keys_, moment_reducers(), union_of({unit_key}, derivations_.arguments())}),
+        unit_means_({by_, reducers_of_units(), {unit_key}}),
+        unit_errors_({by_, {"sum", "count"}, {own_key}}),
         unit_counts_({by_, {"count"}, {one_key}}) {
     ScanPlan& plan = scan_.plan();
     plan.keys = plan.measured = derivations_.columns();
     plan.whole_paths = derivations_.needs_rows() || derivations_.looks_along_rows();
-    plan.reduced_alone = derivations_.reduced_alone();
   }
 
   Table result() {
-    scan_.run([this](Batch& batch) { return advice_.look_at(batch, prepare(batch)); });
-    Table table = finish();
+    scan_.run([this](Batch& batch) { return prepare(batch); });
+    const Table table = with_all_paths(finish());
     report(warnings_, files_);
-    return table;
+    name_failed_runs(files_, query_, scan_.plan(), table);
+    return with_runs_left_out(table, scan_.left_out(), stats_.by);
   }
 
  private:
@@ -130,117 +139,160 @@ class Sweep {
     return means_both ? union_of({scan_.label()}, keys) : keys;
   }
 
-  // Those that take the rows, or else those that take the units' means.
-  std::vector<Reducer> reducers_of_rows(bool of_rows) const {
+  // Those that are left without rows come last.
+  Table with_all_paths(const Table& groups) const {
+    if (!is_among(by_, scan_.label())) return groups;
+    const View<std::string> labels = groups.column<std::string>(scan_.label());
+    const std::set<std::string_view> seen(labels.begin(), labels.end());
+    Names others = query_.paths;
+    std::erase_if(others, [&](const std::string& path) { return seen.contains(path); });
+    return others.empty() ? groups : stack({groups, Table({{scan_.label(), others}})});
+  }
+
+  bool is_of_rows(const Reducer& reducer) const { return over_.empty() || is_rhat(reducer); }
+  bool asks_for_err() const { return !over_.empty() && std::ranges::any_of(stats_.reducers, is_err); }
+
+  std::vector<Reducer> reducers_of_rows() const {
     std::vector<Reducer> chosen = stats_.reducers;
-    std::erase_if(chosen, [&](const Reducer& reducer) { return (over_.empty() || is_rhat(reducer)) != of_rows; });
+    std::erase_if(chosen, [&](const Reducer& reducer) { return !is_of_rows(reducer); });
+    return chosen;
+  }
+
+  std::vector<Reducer> reducers_of_units() const {
+    std::vector<Reducer> chosen = stats_.reducers;
+    std::erase_if(chosen, [&](const Reducer& reducer) { return is_of_rows(reducer); });
+    std::ranges::replace_if(chosen, is_err, Reducer("sem"));
     return chosen;
   }
 
   GroupOptions options_of_units() const {
-    GroupOptions options{unit_keys_, stats_.derive.empty() ? std::vector<Reducer>() : moment_reducers()};
-    options.reducers.insert(options.reducers.begin(), "mean");
-    const bool averages_columns = !over_.empty() && !stats_.reducers.empty();
-    if (averages_columns && query_.columns.empty()) return options;
-    options.columns = union_of(averages_columns ? query_.columns : Names{unit_key}, derivations_.arguments());
+    GroupOptions options{.by = unit_keys_, .reducers = {"mean"}, .columns = query_.columns, .weight = scan_.weight()};
+    if (asks_for_err()) options.reducers.emplace_back("err");
+    if (stats_.reducers.empty()) options.columns = {unit_key};
     return options;
   }
 
-  bool units_end_with_paths() const { return stats_.derive.empty() && is_among(over_, scan_.label()); }
+  bool units_end_with_paths() const { return is_among(over_, scan_.label()); }
 
   Consume prepare(Batch& batch) {
     Table& table = batch.table;
-    if (batch.is_last && !over_.empty()) look_for_endings(table, query_.paths[batch.path], batch.warnings);
     if (stats_.by.empty()) table = table.with_column(all_key, "");
-    table = with_missing_columns(table, union_of(union_of(by_, over_), derivations_.constants()));
-    std::optional<Aggregator::Partial> of_rows;
-    if (takes_rows_) of_rows = rows_.prepare(table, over_.empty() ? batch.runs : over_, batch.is_first);
-    const Table held = stats_.derive.empty() ? Table() : add_what_formulas_need(batch);
-    Consume use_units = [this, partial = units_end_with_paths() ? Aggregator::Partial() : units_.prepare(table)] {
-      units_.merge(partial);
-      return true;
+    table = with_missing_columns(table, union_of(unit_keys_, derivations_.constants()));
+    std::vector<Consume> steps;
+    const auto merge_later = [&](Aggregator& aggregator, const Names& runs) {
+      steps.emplace_back([&aggregator, partial = aggregator.prepare(table, runs, batch.is_first)] {
+        aggregator.merge(partial);
+        return true;
+      });
     };
-    if (units_end_with_paths())
-      use_units = units_of_path_.prepare(batch, [this](const Aggregated& units) { return prepare_units(units); });
-    return [this, of_rows = std::move(of_rows), held, use_units = std::move(use_units)] {
-      if (of_rows) rows_.merge(*of_rows);
-      if (held.columns() != 0) held_.push_back(held);
-      return use_units();
-    };
+    if (takes_rows_) merge_later(rows_, over_.empty() ? batch.runs : over_);
+    if (units_end_with_paths()) {
+      const Warnings before = batch.warnings;
+      steps.push_back(units_of_path_.prepare(batch, [this](const Aggregated& units) { return prepare_units(units); }));
+      batch.warnings = before;
+    } else if (!over_.empty()) {
+      merge_later(units_, batch.runs);
+    }
+    if (!stats_.derive.empty()) {
+      steps.emplace_back([this, held = add_what_formulas_need(batch)] {
+        if (held.columns() != 0) held_.push_back(held);
+        return true;
+      });
+      merge_later(blocks_, {});
+    }
+    return
+        [steps = std::move(steps)] { return std::ranges::all_of(steps, [](const Consume& step) { return step(); }); };
   }
 
   // Returns the rows that the jackknife needs, if it needs any.
   Table add_what_formulas_need(Batch& batch) const {
     Table& table = batch.table;
     derivations_.check_constants(table, stats_.by);
-    const Names runs = union_of(union_of(by_, over_), batch.runs);
-    derivations_.add_arguments(table, runs);
-    if (over_.empty() || derivations_.needs_rows()) table = with_runs_and_blocks(batch, runs);
+    const Names runs = union_of(unit_keys_, batch.runs);
+    derivations_.add_arguments(table, runs, batch.is_first);
+    table = with_runs_and_blocks(batch, runs, query_);
     if (!derivations_.needs_rows()) return {};
-    const Names kept = union_of(union_of(unit_keys_, {run_key}), derivations_.columns());
+    const Names kept = union_of(block_keys_, derivations_.columns());
     return copy_of_rows(with_missing_columns(table, kept).select(kept));
   }
 
-  // Each column's means go by the name `(unit)/NAME`, since it may be a key too.
+  // Each column's means go by the name `(unit)/NAME`, since it may be a key too, and their squared errors by
+  // `(own)/NAME`.
   Consume prepare_units(const Aggregated& units) {
     std::vector<Pinned> values = units.keys;
-    values.push_back(Pinned::value(one_key, 1));
-    const Names own = union_of({run_key, block_key}, derivations_.arguments());
+    values.push_back(Pinned::value(one_key, repeated(1, units.keys.front().array.rows())));
     for (const auto& [name, meta, results] : units.columns) {
-      if (is_among(own, name)) continue;
       values.emplace_back(Pinned::value(fmt::format("{}/{}", unit_key, name), results.front())).shared_meta = meta;
+      if (!asks_for_err()) continue;
+      auto squares = results.back().as<std::vector<double>>();
+      for (std::size_t i = 0; i < squares.size(); ++i) {
+        const bool is_lone_value = is_nan(squares[i]) && results.front().item(i).index() != 0;
+        squares[i] = is_lone_value ? 0 : squares[i] * squares[i];
+      }
+      values.push_back(Pinned::value(fmt::format("{}/{}", own_key, name),
+                                     Array(std::move(squares)).reshaped(results.back().shape())));
     }
     const Table table = Table::of_values(std::move(values));
-    const Names runs =
-        any_is_of_runs(stats_.reducers) ? run_columns(table.select(unit_keys_), {query_.runs, query_.index}) : Names();
+    const Names runs = any_studies_series(stats_.reducers)
+                           ? run_columns(table.select(unit_keys_), {query_.runs, query_.index})
+                           : Names();
     Aggregator::Partial means = unit_means_.prepare(table, runs);
     for (const std::string& name : units.unsuited) means.unsuited.push_back(fmt::format("{}/{}", unit_key, name));
-    return [this, counts = unit_counts_.prepare(table), means = std::move(means)] {
-      unit_counts_.merge(counts);
-      unit_means_.merge(means);
-      return true;
-    };
+    return
+        [this, counts = unit_counts_.prepare(table), errors = unit_errors_.prepare(table), means = std::move(means)] {
+          unit_counts_.merge(counts);
+          unit_errors_.merge(errors);
+          unit_means_.merge(means);
+          return true;
+        };
   }
 
   Table finish() {
-    Table partials;
-    if (!units_end_with_paths()) {
-      const Aggregated units = units_.results(warnings_);
-      prepare_units(units)();
-      partials = units.wide(options_of_units().reducers);
-      derivations_.check_constants(partials, stats_.by);
-    }
-    const Aggregated counts = unit_counts_.results(warnings_);
-    const Table groups = counts.wide(std::array{Reducer("count")});
+    const Table partials = stats_.derive.empty() ? Table() : blocks_.finish(warnings_);
+    if (!stats_.derive.empty()) derivations_.check_constants(partials, stats_.by);
+    const Table groups = over_.empty() ? partials.take(find_groups(partials, by_).first_rows) : groups_of_units();
     const auto place = [&](std::size_t g) { return stats_.by.empty() ? "" : " at " + keys_text(groups, stats_.by, g); };
-    const View<std::int64_t> units_of_group(groups.column(by_.size()));
-    for (std::size_t g = 0; g < groups.rows(); ++g) {
-      if (units_of_group[g] != 1) continue;
-      warnings_.add(one_unit, [&] {
-        return fmt::format("one {}{}", fmt::join(over_.empty() ? Names{"row"} : stats_.over, " and "), place(g));
-      });
-    }
-    std::vector<Pinned> values = stats_.by.empty() ? std::vector<Pinned>() : counts.keys;
+    std::vector<Pinned> values = key_values(groups, stats_.by.empty() ? Names() : by_);
     add_statistics(values);
     if (!stats_.derive.empty()) {
-      const Units units{partials, unit_keys_, by_, over_.empty(), stack_keyed(std::exchange(held_, {}), unit_keys_),
-                        run_key};
-      std::ranges::move(derivations_.results(units, warnings_, place), std::back_inserter(values));
+      const Blocks blocks{partials,
+                          block_keys_,
+                          by_,
+                          over_.empty() ? Names{run_key} : over_,
+                          stack_keyed(std::exchange(held_, {}), block_keys_),
+                          run_key};
+      std::ranges::move(derivations_.results(blocks, warnings_, place), std::back_inserter(values));
     }
     return Table::of_values(std::move(values));
+  }
+
+  Table groups_of_units() {
+    if (!units_end_with_paths()) prepare_units(units_.results(of_units_warnings_))();
+    Table groups = unit_counts_.finish(warnings_);
+    const bool has_own_errors = asks_for_err() || stats_.reducers.empty();
+    for (std::size_t g = 0; !has_own_errors && g < groups.rows(); ++g) {
+      if (groups.column(by_.size()).item(g) != Item(std::int64_t{1})) continue;
+      warnings_.add(one_unit, [&] {
+        return fmt::format("one {}{}{}", fmt::join(stats_.over, " and "), stats_.by.empty() ? "" : " at ",
+                           keys_text(groups, stats_.by, g));
+      });
+    }
+    return groups;
   }
 
   void add_statistics(std::vector<Pinned>& values) {
     const Aggregated of_rows = takes_rows_ ? rows_.results(warnings_) : Aggregated();
     const Aggregated of_units = unit_means_.results(warnings_, std::string_view(unit_key).size() + 1);
+    const Aggregated of_errors = unit_errors_.results(warnings_, std::string_view(own_key).size() + 1);
     for (const Aggregated::Column& column : over_.empty() ? of_rows.columns : of_units.columns) {
+      const auto results_in = [&](const Aggregated& all) -> const std::vector<Array>& {
+        return std::ranges::find(all.columns, column.name, &Aggregated::Column::name)->results;
+      };
       std::size_t from_rows = 0, from_units = 0;
       for (const Reducer& reducer : stats_.reducers) {
-        const bool is_of_rows = over_.empty() || is_rhat(reducer);
-        const Array& result =
-            is_of_rows
-                ? std::ranges::find(of_rows.columns, column.name, &Aggregated::Column::name)->results[from_rows++]
-                : column.results[from_units++];
+        Array result = is_of_rows(reducer) ? results_in(of_rows)[from_rows++] : column.results[from_units++];
+        if (is_err(reducer) && !over_.empty())
+          result = larger_error(result, results_in(of_errors).front(), results_in(of_errors).back());
         values.push_back(statistic(column, reducer, result));
       }
     }
@@ -249,30 +301,41 @@ class Sweep {
   Files& files_;
   const Query& query_;
   const StatsQuery& stats_;
-  Advice& advice_;
   Warnings warnings_;
+  Warnings of_units_warnings_;  // not reported: a unit may well be too short by itself
   Scan scan_;
   Derivations derivations_;
-  Names by_, over_, unit_keys_;
-  bool takes_rows_ = !reducers_of_rows(true).empty();
+  Names by_, over_, unit_keys_, block_keys_;
+  bool takes_rows_ = !reducers_of_rows().empty();
   Aggregator rows_, units_;
   PathAggregator units_of_path_;
-  Aggregator unit_means_, unit_counts_;
+  Aggregator blocks_, unit_means_, unit_errors_, unit_counts_;
   std::vector<Table> held_;
 };
 
+// The units' means are averaged and compared. Anything else is sure to be meant of the rows.
+void check_reducers_of_units(Files& files, const Query& query, const StatsQuery& stats) {
+  if (stats.over.empty() || !query.per_run.empty()) return;
+  Names of_rows = {"first", "last", "mean_last", "sum", "nan_ratio", "zero_ratio"};
+  if (std::ranges::any_of(stats.over, is_source_name)) of_rows = union_of(of_rows, {"tau", "ess", "burn_in"});
+  Names asked;
+  for (const Reducer& reducer : stats.reducers) asked.emplace_back(reducer.definition().built_in);
+  for (const Reducer& reducer : stats.reducers) {
+    const std::string name(reducer.definition().built_in);
+    const std::string way = fmt::format(
+        "with StatsQuery::over, '{0}' is of the units' means; for that of each run's rows, say Query::per_run "
+        "'NAME={0}(COLUMN)'",
+        reducer.name());
+    if (is_among(of_rows, name)) fail(std::errc::invalid_argument, "{}", way);
+    if ((name == "min" || name == "max") && !is_among(asked, "mean")) files.warn(way);
+  }
+}
+
 }  // namespace
 
-Table sweep_stats(Files& files, const Query& query, const StatsQuery& stats, Advice& advice) {
-  constexpr std::array<std::string_view, 8> meant_for_rows = {"tau",       "ess",        "burn_in", "sum",
-                                                              "nan_ratio", "zero_ratio", "first",   "last"};
-  for (const Reducer& reducer : stats.reducers) {
-    const std::string_view name = reducer.definition().built_in;
-    if (stats.over.empty() || std::ranges::count(meant_for_rows, name) == 0) continue;
-    files.warn(
-        fmt::format("with StatsQuery::over, '{}' is of the units' means; leave that out for the rows' own", name));
-  }
-  return Sweep(files, query, stats, advice).result();
+Table sweep_stats(Files& files, const Query& query, const StatsQuery& stats) {
+  check_reducers_of_units(files, query, stats);
+  return Sweep(files, query, stats).result();
 }
 
 }  // namespace datafs::detail

@@ -163,19 +163,4 @@ double correlation_time(const RunSeries& series, double mean, double sd) {
   return std::max(sequence.sum() / sums[0], least);
 }
 
-double neighbour_correlation(const RunSeries& series) {
-  double squares = 0;
-  double products = 0;
-  for (const RowRange run : series.runs) {
-    const std::span<const double> x = series.of(run);
-    const double mean = std::accumulate(x.begin(), x.end(), 0.0) / static_cast<double>(x.size());
-    double before = 0;
-    for (const double value : x) {
-      squares += (value - mean) * (value - mean);
-      products += (value - mean) * std::exchange(before, value - mean);
-    }
-  }
-  return products / squares;
-}
-
 }  // namespace datafs::detail

@@ -126,9 +126,11 @@ std::size_t transient_length(std::span<const double> run) {
   if (rest.size() < least_values) return std::min(lost, run.size() / 2);
   const auto window = static_cast<std::size_t>(std::sqrt(static_cast<double>(rest.size())));
   constexpr std::size_t most_spans = 8;
-  const std::size_t cut =
-      std::min(std::max(best_cut(rest, 1), best_cut(rest, window)), most_spans * longest_odd_start(rest));
-  return std::min(lost + cut, run.size() / 2);
+  const std::size_t best = std::max(best_cut(rest, 1), best_cut(rest, window));
+  std::size_t cut = 0;
+  // A wild start may hide a slower one behind it.
+  for (std::size_t span = 1; cut < best && span != 0; cut += most_spans * span) span = longest_odd_start(rest.subspan(cut));
+  return std::min(lost + std::min(cut, best), run.size() / 2);
 }
 
 double rank_rhat(const RunSeries& series) {

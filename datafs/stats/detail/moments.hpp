@@ -42,6 +42,10 @@ class MomentsOfGroups {
   /// Adds `x[i]` to the group `first + i`. Gaps are skipped.
   void update(std::size_t first, std::span<const double> x);
   void merge(std::size_t group, const Moments& more);
+  void fetch_ahead(std::size_t group) const {
+    for (const Growing<double>* field : {&count_, &sum_, &centre_, &offset_, &squares_})
+      __builtin_prefetch(&(*field)[group], 1);
+  }
   Moments operator[](std::size_t group) const {
     return {count_[group], sum_[group], centre_[group], offset_[group], squares_[group]};
   }

@@ -64,6 +64,9 @@ Array column_of(const Array& array, std::size_t element);
 /// `reducer.result_type`, or else `Errc::wrong_type`.
 DType checked_result_type(const Reducer& reducer, DType input);
 
+/// Throws if a weight is negative, or is missing in a row that has a value.
+void check_weights(const Array& values, const Array& weights);
+
 /// Calls `found` for each caveat of `reducers` that holds, with the figures that show it.
 void find_caveats(Sample& sample, std::span<const Reducer> reducers,
                   const std::function<void(const Caveat&, std::string)>& found);

@@ -44,8 +44,6 @@ class InitialSequence {
 /// 1 + 2Σρ, by that sequence. Pairs of rows are taken within a run, but
 /// about the `mean` of all runs, so that runs which disagree give a long time and not a small error.
 double correlation_time(const RunSeries& series, double mean, double sd);
-/// ρ of neighbouring rows, within runs and about each run's own mean.
-double neighbour_correlation(const RunSeries& series);
 /// How many first values of one run to drop; at most half of them.
 std::size_t transient_length(std::span<const double> run);
 /// The greater of the bulk's and the tails' rank-normalised split R-hat (arXiv:1903.08008). Runs may differ in length.

@@ -50,31 +50,6 @@ std::string find_unsettled(Sample& s) {
                                  : fmt::format("{} of {} runs", unsettled, series.runs.size());
 }
 
-std::string find_correlated(Sample& s) {
-  constexpr double least_that_matters = 0.2, least_standard_errors = 4;
-  if (!is_real(s.dtype())) return "";
-  const double rho = neighbour_correlation(s.series());
-  const auto pairs = static_cast<double>(s.count() - s.series().runs.size());
-  const bool is_plain = rho > least_that_matters && rho * std::sqrt(pairs) > least_standard_errors;
-  return is_plain && !counts_rows(s.series()) ? fmt::format("{:.2f} between neighbours", rho) : "";
-}
-
-// A column that is logged in every tenth row may well end in nine missing ones.
-std::string find_nan_ending(Sample& s) {
-  const std::size_t rows = s.all().rows();
-  if (!has_nan(s.dtype()) || rows == 0 || !s.all().is_missing(rows - 1)) return "";
-  std::size_t gap = 0;
-  std::size_t longest_before = 0;
-  for (std::size_t row = 0; row < rows; ++row) {
-    if (s.all().is_missing(row)) {
-      ++gap;
-    } else {
-      longest_before = std::max(longest_before, std::exchange(gap, 0));
-    }
-  }
-  return gap > longest_before && gap < rows ? fmt::format("the last {} of {} rows", gap, rows) : "";
-}
-
 std::vector<std::size_t> later_run_starts(const RunSeries& series) {
   std::vector<std::size_t> starts;
   for (const RowRange run : series.runs) {
@@ -96,15 +71,11 @@ Sample weighted_deviations(Sample& s) {
 }  // namespace
 
 const Caveat too_short_for_tau = {
-    "an error is likely too small, as its series is too short for its tau (50 times is enough), or is several that "
-    "disagree or take turns",
+    "an error is likely too small, as its series drifts, is too short for its tau (50 times is enough), or is several "
+    "that disagree or take turns",
     find_too_short};
 const Caveat never_settles = {"a series has not settled within its first half, which is the most that a burn-in drops",
                               find_unsettled};
-const Caveat plainly_correlated = {"sem is too small, as successive rows are correlated; mcse allows for that",
-                                   find_correlated};
-const Caveat ends_in_nan = {"a run ends in NaN or missing values, so its last value is from an earlier row",
-                            find_nan_ending};
 
 double error_of_mean(Sample& s) {
   if (is_complex(s.dtype())) {

@@ -16,8 +16,5 @@ Item burn_in_rows(Sample& s);
 inline constexpr double least_taus = 50;
 extern const Caveat too_short_for_tau;
 extern const Caveat never_settles;
-/// These two belong to no reducer. A query adds them to `sem` and to `last`.
-extern const Caveat plainly_correlated;
-extern const Caveat ends_in_nan;
 
 }  // namespace datafs::detail

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/stats/detail/parallel.hpp"
+#include "datafs/stats/detail/series_reducers.hpp"
 #include "datafs/table/detail/batches.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
@@ -13,16 +15,18 @@ namespace {
 
 enum class Need { moments, own_results, values };
 
-Need need_of(const Reducer& reducer, DType dtype) {
+Need need_of(const Reducer& reducer, DType dtype, bool is_weighted) {
   const ReducerDefinition& definition = reducer.definition();
-  if (definition.caveat != nullptr) return Need::values;
+  if (definition.caveat != nullptr || (is_weighted && definition.weighted)) return Need::values;
+  if (is_err(reducer) && is_real(dtype)) return Need::moments;
   if (definition.merges_itself) return Need::own_results;
   const bool takes_moments = definition.from_moments != nullptr && (is_real(dtype) || definition.built_in == "count");
   return takes_moments ? Need::moments : Need::values;
 }
 
-bool any_needs(std::span<const Reducer> reducers, DType dtype, Need need) {
-  return std::ranges::any_of(reducers, [&](const Reducer& reducer) { return need_of(reducer, dtype) == need; });
+bool any_needs(std::span<const Reducer> reducers, DType dtype, bool is_weighted, Need need) {
+  return std::ranges::any_of(reducers,
+                             [&](const Reducer& reducer) { return need_of(reducer, dtype, is_weighted) == need; });
 }
 
 std::size_t local_group(const LocalGroups& groups, std::size_t row) {
@@ -79,7 +83,7 @@ Array picked(const View<T>& x, std::span<const std::uint32_t> group_of_row, std:
   for (std::size_t row = 0; row < x.rows(); ++row) {
     if (x.has_missing_rows() && x.gaps().has(row)) continue;
     if constexpr (std::is_floating_point_v<T>) {
-      if (is_nan(x[row])) continue;
+      if (is_gap(x[row])) continue;
     }
     std::size_t& kept = rows[group_of_row[row]];
     if (kept == Array::no_row || replaces(x[row], x[kept])) kept = row;
@@ -96,7 +100,8 @@ Array reduced_by_group(const Array& values, std::span<const std::uint32_t> group
       if (values.cell().empty() && name != "sum") {
         const bool is_min = name == "min", is_max = name == "max", is_last = name == "last";
         return picked(View<T>(values), group_of_row, groups, [=](const auto& later, const auto& kept) {
-          return is_last || (is_min && later < kept) || (is_max && kept < later);
+          return is_last || (is_min && later < kept) || (is_max && kept < later) ||
+                 ((is_min || is_max) && is_failed(later));
         });
       }
     }
@@ -114,41 +119,54 @@ Array own_results_of(const Array& values, const LocalGroups& groups, const Reduc
   return reduce_ranges(values, {&all, 1}, {&reducer, 1}).front();
 }
 
+Array for_errors(const Array& values, const LocalGroups& groups, const Aggregate::Partial& partial) {
+  if (partial.doubles) return *partial.doubles;
+  const bool is_one_series = values.cell().empty() && groups.count == 1;
+  if (!is_one_series || partial.moments.front().count == static_cast<double>(values.rows()))
+    return values.astype(DType::float64);
+  return Sample(values).present().astype(DType::float64);
+}
+
 }  // namespace
 
-std::vector<std::uint32_t> Placement::of_local() const {
+std::vector<std::uint32_t> expanded(std::span<const Stretch> stretches, std::size_t first) {
   std::vector<std::uint32_t> all;
-  all.reserve(local.count);
   for (const Stretch& stretch : stretches) {
-    for (std::uint32_t i = 0; i < stretch.size; ++i) all.push_back(stretch.group + i);
+    all.resize(all.size() + stretch.size);
+    std::iota(all.end() - stretch.size, all.end(), static_cast<std::uint32_t>(first + stretch.group));
   }
   return all;
 }
 
 Aggregate::Partial Aggregate::prepare(const Pinned& column, std::span<const Reducer> reducers,
-                                      const LocalGroups& groups, const std::function<Array()>& read,
-                                      const std::function<Piece()>& keep) {
-  Partial partial{column.name, column.shared_meta, column.outline()};
+                                      const LocalGroups& groups, const Rows& rows) {
+  Partial partial{
+      .name = column.name, .meta = column.shared_meta, .outline = column.outline(), .weights = rows.weights};
   const DType dtype = partial.outline.dtype;
   for (const Reducer& reducer : reducers) checked_result_type(reducer, dtype);
-  const bool holds = any_needs(reducers, dtype, Need::values);
-  if (holds) partial.held = keep();
-  if (!any_needs(reducers, dtype, Need::moments) && !any_needs(reducers, dtype, Need::own_results)) return partial;
-  const Array values = holds ? partial.held->elements() : read();
-  if (any_needs(reducers, dtype, Need::moments)) prepare_moments(values, groups, partial);
+  const bool is_weighted = rows.weights != nullptr;
+  const auto needs = [&](Need need) { return any_needs(reducers, dtype, is_weighted, need); };
+  if (needs(Need::values)) partial.held = rows.keep();
+  if (!needs(Need::moments) && !needs(Need::own_results)) return partial;
+  const Array values = partial.held ? partial.held->elements() : rows.read();
+  if (needs(Need::moments)) prepare_moments(values, groups, partial);
   for (const Reducer& reducer : reducers) {
-    if (need_of(reducer, dtype) == Need::own_results)
-      partial.results.push_back(own_results_of(values, groups, reducer));
+    const Need need = need_of(reducer, dtype, is_weighted);
+    if (need == Need::own_results) partial.results.push_back(own_results_of(values, groups, reducer));
+    if (need == Need::moments && is_err(reducer) && !rows.are_runs)
+      partial.in_order = for_errors(values, groups, partial);
   }
   return partial;
 }
 
-Aggregate::Aggregate(const Partial& first, std::span<const Reducer> reducers)
+Aggregate::Aggregate(const Partial& first, std::span<const Reducer> reducers, std::shared_ptr<ScratchPool> pool)
     : name_(first.name),
       meta_(first.meta),
       reducers_(reducers),
       cell_(first.outline.cell()),
       dtype_(first.outline.dtype),
+      is_weighted_(first.weights != nullptr),
+      pool_(std::move(pool)),
       own_results_(first.results.size()) {}
 
 void Aggregate::merge(const Partial& partial, const Placement& placement) {
@@ -157,15 +175,16 @@ void Aggregate::merge(const Partial& partial, const Placement& placement) {
     fail(Errc::wrong_shape, "it has rows of shape {} and rows of shape {}", to_string(cell_),
          to_string(partial.outline.cell()));
   const auto needs_the_same = [&](const Reducer& it) {
-    return need_of(it, dtype_) == need_of(it, partial.outline.dtype);
+    return need_of(it, dtype_, is_weighted_) == need_of(it, partial.outline.dtype, is_weighted_);
   };
   if (!std::ranges::all_of(reducers_, needs_the_same)) fail(Errc::wrong_type, "it is complex in some paths only");
   is_integer_ = is_integer_ && !has_nan(partial.outline.dtype);
   if (partial.doubles || !partial.moments.empty()) merge_moments(partial, placement);
-  if (partial.held) held_.add(partial.held, placement.held);
+  if (partial.in_order) merge_errors(*partial.in_order, placement);
+  if (partial.held) held_.add(partial.held, partial.weights, placement.held);
   if (partial.results.empty()) return;
   for (std::size_t r = 0; r < own_results_.size(); ++r) own_results_[r].push_back(partial.results[r]);
-  std::ranges::copy(placement.of_local(), std::back_inserter(own_groups_));
+  std::ranges::copy(expanded(placement.stretches), std::back_inserter(own_groups_));
   const std::size_t cell = std::max<std::size_t>(count_of(cell_), 1);
   const bool has_grown = own_groups_.size() > 4 * placement.groups + std::max<std::size_t>(worth_merging / cell, 4) ||
                          own_results_.front().size() > placement.groups + 256;
@@ -176,7 +195,10 @@ void Aggregate::merge_moments(const Partial& partial, const Placement& placement
   const std::size_t cell = count_of(cell_);
   moments_.resize(placement.groups * cell);
   if (!partial.doubles) {
-    for (const auto [row, group, size] : placement.stretches) {
+    constexpr std::size_t ahead = 8;
+    for (std::size_t s = 0; s < placement.stretches.size(); ++s) {
+      if (s + ahead < placement.stretches.size()) moments_.fetch_ahead(placement.stretches[s + ahead].group * cell);
+      const auto [row, group, size] = placement.stretches[s];
       for (std::size_t i = 0; i < size * cell; ++i) moments_.merge(group * cell + i, partial.moments[row * cell + i]);
     }
     return;
@@ -187,15 +209,43 @@ void Aggregate::merge_moments(const Partial& partial, const Placement& placement
       moments_.update(group * cell, x.subspan(row * cell, size * cell));
     return;
   }
-  const std::vector<std::uint32_t> of_local = placement.of_local();
+  const std::vector<std::uint32_t> of_local = expanded(placement.stretches);
   for (std::size_t row = 0; row < partial.doubles->rows(); ++row)
     moments_.update(of_local[local_group(placement.local, row)] * cell, x.subspan(row * cell, cell));
+}
+
+void Aggregate::merge_errors(const Array& values, const Placement& placement) {
+  const std::size_t cell = count_of(cell_);
+  if (!errors_) errors_ = std::make_unique<GroupErrors>(pool_);
+  errors_->begin_batch(placement.path, placement.series_of_path * cell);
+  const std::span<const double> x = values.numbers<double>();
+  const std::vector<std::uint32_t> groups = expanded(placement.stretches), series = expanded(placement.series);
+  if (cell_.empty() && placement.local.count == 1) return errors_->add(series.front(), groups.front(), x);
+  for (std::size_t row = 0; row < values.rows(); ++row) {
+    const std::size_t local = local_group(placement.local, row);
+    for (std::size_t e = 0; e < cell; ++e)
+      errors_->add(series[local] * cell + e, groups[local] * cell + e, x[row * cell + e]);
+  }
+}
+
+// Counters and keys are no measurements.
+void Aggregate::warn_of_short_series(std::size_t groups, const ReduceContext& context) const {
+  if (context.warnings == nullptr || conventional_role(name_) != Role::measure || (meta_ && meta_->contains(role_key)))
+    return;
+  const std::size_t cell = count_of(cell_);
+  for (std::size_t i = 0; i < groups * cell; ++i) {
+    const std::optional<double> worth = errors_->of_group(i).too_few_values();
+    if (!worth) continue;
+    context.warnings->add(too_short_for_tau, [&] {
+      return fmt::format("{} (worth {:.0f} independent rows)", context.name(i / cell, i % cell), *worth);
+    });
+  }
 }
 
 void Aggregate::merge_own_results(std::size_t groups) {
   auto results = own_results_.begin();
   for (const Reducer& reducer : reducers_) {
-    if (need_of(reducer, dtype_) != Need::own_results) continue;
+    if (need_of(reducer, dtype_, is_weighted_) != Need::own_results) continue;
     *results = {reduced_by_group(concatenate(*results), own_groups_, groups, reducer)};
     ++results;
   }
@@ -208,6 +258,9 @@ Array Aggregate::from_moments(const Reducer& reducer, std::size_t groups) const 
   shape.insert(shape.begin(), groups);
   const std::size_t size = count_of(shape);
   LargeArray results(DType::float64, shape);
+  const auto of_moments = reducer.definition().from_moments;
+  const RunErrors none;
+  const auto errors_of = [&](std::size_t i) -> const RunErrors& { return errors_ ? errors_->of_group(i) : none; };
   parallel_for((size + batch_rows - 1) / batch_rows, [&](std::size_t task) {
     for (std::size_t i = task * batch_rows; i < std::min((task + 1) * batch_rows, size); ++i) {
       Moments moments = moments_[i];
@@ -215,7 +268,7 @@ Array Aggregate::from_moments(const Reducer& reducer, std::size_t groups) const 
         moments.centre = moments.sum / moments.count;
         moments.offset = 0;
       }
-      results.data<double>()[i] = reducer.definition().from_moments(moments);
+      results.data<double>()[i] = of_moments != nullptr ? of_moments(moments) : errors_of(i).error(moments);
     }
   });
   return results.array().astype(checked_result_type(reducer, DType::float64));
@@ -225,22 +278,27 @@ std::vector<Array> Aggregate::finish(std::size_t groups, std::span<const std::ui
                                      const ReduceContext& context) {
   std::vector<Reducer> of_values;
   std::ranges::copy_if(reducers_, std::back_inserter(of_values),
-                       [&](const Reducer& reducer) { return need_of(reducer, dtype_) == Need::values; });
+                       [&](const Reducer& reducer) { return need_of(reducer, dtype_, is_weighted_) == Need::values; });
   std::vector<Array> from_values;
   if (!of_values.empty()) from_values = std::exchange(held_, {}).reduce(of_values, groups, group_of_series, context);
   if (!own_results_.empty()) merge_own_results(groups);
-  if (any_needs(reducers_, dtype_, Need::moments)) moments_.resize(groups * count_of(cell_));
+  if (any_needs(reducers_, dtype_, is_weighted_, Need::moments)) moments_.resize(groups * count_of(cell_));
+  if (errors_) {
+    errors_->finish();
+    warn_of_short_series(groups, context);
+  }
   std::vector<Array> results;
   auto next_from_values = from_values.begin();
   auto next_own = own_results_.begin();
   for (const Reducer& reducer : reducers_) {
-    switch (need_of(reducer, dtype_)) {
+    switch (need_of(reducer, dtype_, is_weighted_)) {
       case Need::moments: results.push_back(from_moments(reducer, groups)); break;
       case Need::own_results: results.push_back(next_own++->front()); break;
       case Need::values: results.push_back(*next_from_values++);
     }
   }
   moments_ = {};
+  errors_ = nullptr;
   return results;
 }
 

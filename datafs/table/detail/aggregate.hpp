@@ -1,6 +1,7 @@
 // The reducers of one column, for each group: prepare a batch, merge it, and finish.
 #pragma once
 
+#include "datafs/table/detail/group_errors.hpp"
 #include "datafs/table/detail/held_values.hpp"
 #include "datafs/table/detail/key_index.hpp"
 
@@ -21,10 +22,17 @@ struct Placement {
   std::size_t groups = 0;
   /// Only if some values are held.
   HeldBatch held;
-
-  /// The group of each local one.
-  std::vector<std::uint32_t> of_local() const;
+  /// The same as `stretches` of the series, which are the runs within groups, and how many its path has so far.
+  std::span<const Stretch> series;
+  std::size_t series_of_path = 0;
+  /// From 1.
+  std::uint32_t path = 0;
 };
+
+/// The number that each row has by some stretches, plus `first`.
+std::vector<std::uint32_t> expanded(std::span<const Stretch> stretches, std::size_t first = 0);
+/// Whether it is `err`, which is found without holding the values, unless they are complex or have weights.
+inline bool is_err(const Reducer& reducer) { return reducer.definition().built_in == "err"; }
 
 class Aggregate {
  public:
@@ -38,15 +46,26 @@ class Aggregate {
     std::optional<Array> doubles;
     /// For each reducer that merges itself, a row for each local group.
     std::vector<Array> results;
-    Piece held;
+    Piece held, weights;
+    /// For `err`, unless each row is a run of its own. Those of one series have no gaps.
+    std::optional<Array> in_order;
   };
 
-  /// On any thread. `read` gives the batch's rows of `column`, and `keep` keeps them.
+  /// The batch's rows of a column.
+  struct Rows {
+    std::function<Array()> read;
+    std::function<Piece()> keep;
+    /// Null if they have none.
+    Piece weights;
+    bool are_runs = false;
+  };
+
+  /// On any thread.
   static Partial prepare(const Pinned& column, std::span<const Reducer> reducers, const LocalGroups& groups,
-                         const std::function<Array()>& read, const std::function<Piece()>& keep);
+                         const Rows& rows);
 
   /// The reducers must outlive it.
-  Aggregate(const Partial& first, std::span<const Reducer> reducers);
+  Aggregate(const Partial& first, std::span<const Reducer> reducers, std::shared_ptr<ScratchPool> pool);
   const std::string& name() const { return name_; }
   const std::shared_ptr<const Meta>& meta() const { return meta_; }
   const Shape& cell() const { return cell_; }
@@ -58,6 +77,8 @@ class Aggregate {
 
  private:
   void merge_moments(const Partial& partial, const Placement& placement);
+  void merge_errors(const Array& values, const Placement& placement);
+  void warn_of_short_series(std::size_t groups, const ReduceContext& context) const;
   void merge_own_results(std::size_t groups);
   Array from_moments(const Reducer& reducer, std::size_t groups) const;
 
@@ -66,7 +87,10 @@ class Aggregate {
   std::span<const Reducer> reducers_;
   Shape cell_;
   DType dtype_;
+  bool is_weighted_;
   bool is_integer_ = true;
+  std::shared_ptr<ScratchPool> pool_;
+  std::unique_ptr<GroupErrors> errors_;
   MomentsOfGroups moments_;
   // For each reducer that merges itself, results that are yet to be merged, and the group of each of their rows.
   std::vector<std::vector<Array>> own_results_;

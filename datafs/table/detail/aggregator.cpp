@@ -26,14 +26,7 @@ bool keep_rising(std::span<const Array> keys, std::size_t rows) {
   return true;
 }
 
-std::vector<std::uint32_t> expanded(std::span<const Stretch> stretches, std::size_t first) {
-  std::vector<std::uint32_t> all;
-  for (const Stretch& stretch : stretches) {
-    all.resize(all.size() + stretch.size);
-    std::iota(all.end() - stretch.size, all.end(), static_cast<std::uint32_t>(first + stretch.group));
-  }
-  return all;
-}
+Piece equal_weights(std::size_t rows) { return piece_in_memory(repeated(1.0, rows)); }
 
 // Those that the names ask for, where there are any.
 std::vector<std::size_t> select_present(const std::vector<std::string>& all, std::vector<std::string> wanted) {
@@ -74,6 +67,10 @@ bool any_is_of_runs(std::span<const Reducer> reducers) {
   return std::ranges::any_of(reducers, [](const Reducer& reducer) { return reducer.definition().of_runs; });
 }
 
+bool any_studies_series(std::span<const Reducer> reducers) {
+  return std::ranges::any_of(reducers, [](const Reducer& it) { return it.definition().of_runs && !is_err(it); });
+}
+
 Aggregator::Aggregator(GroupOptions options, bool in_place)
     : options_(std::move(options)),
       in_place_(in_place),
@@ -85,7 +82,7 @@ std::vector<std::size_t> Aggregator::columns_in(const Table& batch, std::vector<
   std::vector<std::size_t> positions;
   for (std::size_t c = 0; c < batch.columns(); ++c) {
     const Pinned& column = batch.source(c);
-    if (std::ranges::count(options_.by, column.name) != 0) continue;
+    if (std::ranges::count(options_.by, column.name) != 0 || column.name == calculated_weight) continue;
     if (is_source_name(column.name) && batch.is_constant(c)) continue;
     const auto applies = [dtype = column.outline().dtype](const Reducer& it) {
       return it.result_type(dtype).has_value();
@@ -99,7 +96,8 @@ std::vector<std::size_t> Aggregator::columns_in(const Table& batch, std::vector<
   return positions;
 }
 
-Aggregator::Partial Aggregator::prepare(const Table& batch, const std::vector<std::string>& runs, bool starts_path) {
+Aggregator::Partial Aggregator::prepare(const Table& batch, const std::vector<std::string>& runs, bool starts_path,
+                                        bool has_whole_index) {
   Partial partial{.starts_path = starts_path};
   for (const std::string& key : options_.by) {
     const bool is_here = batch.contains(key);
@@ -111,58 +109,127 @@ Aggregator::Partial Aggregator::prepare(const Table& batch, const std::vector<st
   const bool takes_own_rows = partial.keys.empty();
   if (keep_rising(partial.keys, batch.rows())) {
     partial.groups = {.count = batch.rows(), .is_each_row = true};
+    partial.rows_are_runs = has_whole_index;
   } else {
     Groups found = find_groups(partial.keys, batch.rows());
     for (Array& key : partial.keys) key = key.is_scalar() ? key : key.take(found.first_rows);
     partial.groups = {.count = takes_own_rows ? 1 : found.first_rows.size(), .of_row = std::move(found.of_row)};
   }
+  const bool is_weighted = !options_.weight.empty();
+  Piece weights;
+  if (is_weighted && batch.contains(options_.weight)) weights = spool_.keep(batch.column(options_.weight));
+  if (is_weighted && !weights) weights = piece_in_memory(Array::blank(DType::float64, batch.rows()));
+  bool holds = false;
   for (const std::size_t c : columns_in(batch, partial.unsuited)) {
     const Pinned& source = batch.source(c);
-    const bool has_own_rows = takes_own_rows && !batch.is_picked(c);
-    if (has_own_rows && batch.is_constant(c) && !starts_path) continue;
-    const auto read = [&] { return has_own_rows ? batch.observations(c) : batch.column(c); };
-    const auto keep = [&] {
-      if (in_place_ && !source.source) return piece_in_memory(read());
-      return has_own_rows && source.outline().shape != Shape{batch.rows()} ? spool_.keep(read())
+    const bool has_own_rows = takes_own_rows && !batch.is_picked(c) && !is_weighted;
+    if (batch.is_constant(c)) {
+      if (batch.rows() != 0 || has_own_rows) partial.columns.emplace_back(source);
+      continue;
+    }
+    Aggregate::Rows rows{
+        .weights = is_weighted && source.name == options_.weight ? equal_weights(batch.rows()) : weights,
+        .are_runs = partial.rows_are_runs};
+    rows.read = [&] { return has_own_rows ? batch.observations(c) : batch.column(c); };
+    rows.keep = [&] {
+      holds = true;
+      if (in_place_ && !source.source) return piece_in_memory(rows.read());
+      return has_own_rows && source.outline().shape != Shape{batch.rows()} ? spool_.keep(rows.read())
                                                                            : spool_.keep(batch, c);
     };
-    partial.columns.push_back(doing("reduce the column", source.name, [&] {
-      return Aggregate::prepare(source, options_.reducers, partial.groups, read, keep);
+    partial.columns.emplace_back(doing("reduce the column", source.name, [&] {
+      return Aggregate::prepare(source, options_.reducers, partial.groups, rows);
     }));
   }
-  if (std::ranges::any_of(partial.columns, [](const auto& it) { return it.held != nullptr; }) &&
-      partial.groups.count > 1 && !partial.groups.is_each_row)
+  if (holds && partial.groups.count > 1 && !partial.groups.is_each_row)
     partial.held_groups = spool_.keep(partial.groups.of_row);
   return partial;
 }
 
-HeldBatch Aggregator::place_in_series(const Partial& partial, const std::vector<Stretch>& in_groups) {
-  std::vector<std::uint32_t> series = expanded(in_groups, 0);
-  if (tells_runs_apart_) {
-    const std::vector<std::uint32_t> groups = std::move(series);
-    series = expanded(series_of_path_.stretches_of(partial.keys, partial.groups.count), series_before_path_);
+HeldBatch Aggregator::place_held(std::span<const Stretch> groups, std::span<const Stretch> series, Piece local_groups) {
+  std::vector<std::uint32_t> places = expanded(groups);
+  if (holds_runs_ == true) {
+    const std::vector<std::uint32_t> of_groups = std::exchange(places, expanded(series, series_before_path_));
     group_of_series_.resize(series_before_path_ + series_of_path_.size());
-    for (std::size_t i = 0; i < series.size(); ++i) group_of_series_[series[i]] = groups[i];
+    for (std::size_t i = 0; i < places.size(); ++i) group_of_series_[places[i]] = of_groups[i];
   }
-  if (series.size() == 1) return {.only_series = series.front()};
-  return {spool_.keep(std::move(series)), partial.held_groups};
+  if (places.size() == 1) return {.only_series = places.front()};
+  return {spool_.keep(std::move(places)), std::move(local_groups)};
+}
+
+void Aggregator::merge_column(const Aggregate::Partial& column, const Placement& placement) {
+  const auto [position, is_new] = positions_.try_emplace(column.name, columns_.size());
+  if (is_new) columns_.emplace_back(column, options_.reducers, pool_);
+  doing("reduce the column", column.name, [&, at = position->second] { columns_[at].merge(column, placement); });
+}
+
+// Leaves one row for each group that the path has not been in before.
+void Aggregator::keep_new_to_path(std::vector<Stretch>& groups, std::vector<Stretch>& series) {
+  last_path_of_group_.add_zeros_up_to(groups_.size());
+  const std::vector<std::uint32_t> of_groups = expanded(std::exchange(groups, {}));
+  const std::vector<std::uint32_t> of_series = expanded(std::exchange(series, {}));
+  std::uint32_t row = 0;
+  const auto extend = [&](std::vector<Stretch>& stretches, std::uint32_t number) {
+    if (stretches.empty() || stretches.back().group + stretches.back().size != number)
+      stretches.push_back({row, number});
+    ++stretches.back().size;
+  };
+  for (std::size_t i = 0; i < of_groups.size(); ++i) {
+    if (std::exchange(last_path_of_group_[of_groups[i]], path_) == path_) continue;
+    extend(groups, of_groups[i]);
+    extend(series, of_series[i]);
+    ++row;
+  }
+}
+
+void Aggregator::merge_scalar(const Pinned& scalar, std::span<const Stretch> groups, std::span<const Stretch> series) {
+  const LocalGroups local{.count = groups.empty() ? 0 : groups.back().row + groups.back().size, .is_each_row = true};
+  const Array values = repeated(scalar.elements(), local.count);
+  const Aggregate::Rows rows{[&] { return Array(values); }, [&] { return spool_.keep(values); },
+                             options_.weight.empty() ? nullptr : equal_weights(local.count), true};
+  const Aggregate::Partial column = doing("reduce the column", scalar.name,
+                                          [&] { return Aggregate::prepare(scalar, options_.reducers, local, rows); });
+  merge_column(column,
+               {local, groups, groups_.size(), column.held ? place_held(groups, series, nullptr) : HeldBatch()});
 }
 
 void Aggregator::merge(const Partial& partial) {
-  if (partial.starts_path && tells_runs_apart_) series_before_path_ += std::exchange(series_of_path_, {}).size();
-  const std::vector<Stretch> stretches =
+  if (partial.starts_path) {
+    ++path_;
+    series_before_path_ += std::exchange(series_of_path_, {}).size();
+  }
+  std::vector<Stretch> groups =
       groups_.stretches_of(std::span(partial.keys).first(options_.by.size()), partial.groups.count);
   for (std::size_t k = 0; k < keys_meta_.size(); ++k) {
     if (!keys_meta_[k]) keys_meta_[k] = partial.keys_meta[k];
   }
   unsuited_.insert(partial.unsuited.begin(), partial.unsuited.end());
-  Placement placement{partial.groups, stretches, groups_.size()};
-  if (std::ranges::any_of(partial.columns, [](const auto& column) { return column.held != nullptr; }))
-    placement.held = place_in_series(partial, stretches);
-  for (const Aggregate::Partial& column : partial.columns) {
-    const auto [position, is_new] = positions_.try_emplace(column.name, columns_.size());
-    if (is_new) columns_.emplace_back(column, options_.reducers);
-    doing("reduce the column", column.name, [&, at = position->second] { columns_[at].merge(column, placement); });
+  bool holds = false, holds_complex = false;
+  for (const auto& either : partial.columns) {
+    const auto* column = std::get_if<Aggregate::Partial>(&either);
+    holds = holds || (column != nullptr && column->held);
+    holds_complex = holds_complex || (column != nullptr && is_complex(column->outline.dtype));
+  }
+  if (!holds_runs_)
+    holds_runs_ =
+        any_studies_series(options_.reducers) || (tells_runs_apart_ && (holds_complex || !options_.weight.empty()));
+  const bool has_series = *holds_runs_ || (partial.keys.size() > options_.by.size() && !partial.rows_are_runs);
+  std::vector<Stretch> series = has_series ? series_of_path_.stretches_of(partial.keys, partial.groups.count) : groups;
+  const Placement placement{partial.groups, groups,
+                            groups_.size(), holds ? place_held(groups, series, partial.held_groups) : HeldBatch(),
+                            series,         has_series ? series_of_path_.size() : groups_.size(),
+                            path_};
+  std::optional<std::array<std::vector<Stretch>, 2>> new_to_path;
+  for (const auto& either : partial.columns) {
+    if (const auto* column = std::get_if<Aggregate::Partial>(&either)) {
+      merge_column(*column, placement);
+      continue;
+    }
+    if (!new_to_path) {
+      new_to_path = {groups, series};
+      keep_new_to_path(new_to_path->front(), new_to_path->back());
+    }
+    merge_scalar(std::get<Pinned>(either), new_to_path->front(), new_to_path->back());
   }
 }
 
@@ -221,7 +288,15 @@ Table Aggregated::tall(std::span<const Reducer> reducers) const {
       names.push_text(element_name(name, results.front().cell(), i));
   }
   Row described = {{"name", names.pin()}};
-  for (std::size_t r = 0; r < parts.size(); ++r) described.emplace_back(reducers[r].name(), concatenate(parts[r]));
+  for (std::size_t r = 0; r < parts.size(); ++r) {
+    const Array all = concatenate(parts[r]);
+    if (!is_complex(all.dtype()) || std::ranges::all_of(parts[r], is_complex, &Array::dtype)) {
+      described.emplace_back(reducers[r].name(), all);
+      continue;
+    }
+    described.emplace_back(reducers[r].name(), complex_part(all, false));
+    described.emplace_back(reducers[r].name() + "/imag", complex_part(all, true));
+  }
   return Table(described);
 }
 
@@ -232,10 +307,12 @@ Aggregated aggregate_table(const Table& table, const GroupOptions& options, Warn
   }
   const std::vector<std::string> runs =
       any_is_of_runs(options.reducers) ? run_columns(table, {.runs = options.runs}) : std::vector<std::string>();
-  if (options.by.empty() && runs.empty()) return aggregate_each_column(table, options, warnings);
+  if (options.by.empty() && runs.empty() && options.weight.empty())
+    return aggregate_each_column(table, options, warnings);
   std::vector<std::string> used = options.columns.empty() ? table.names() : options.columns;
   used.insert(used.end(), options.by.begin(), options.by.end());
   used.insert(used.end(), runs.begin(), runs.end());
+  if (!options.weight.empty()) used.push_back(options.weight);
   for (const std::string& key : options.by) table.position(key);
   return aggregate_batches(table.select(used), options, runs, warnings);
 }

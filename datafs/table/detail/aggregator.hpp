@@ -8,6 +8,9 @@
 
 namespace datafs::detail {
 
+/// The name of weights that are no column of the user's, and so are not reduced themselves.
+inline constexpr const char* calculated_weight = "(weight)";
+
 /// The statistics of groups, before they are named as columns.
 struct Aggregated {
   struct Column {
@@ -21,13 +24,13 @@ struct Aggregated {
   /// The columns that were passed over, as some reducer does not apply to them.
   std::vector<std::string> unsuited;
 
-  /// As `group` and `describe` show them.
+  /// As `group` and `describe` show them. Beside real columns, the imaginary part of a `mean` is `mean/imag`.
   Table wide(std::span<const Reducer> reducers) const;
   Table tall(std::span<const Reducer> reducers) const;
 };
 
 /// `group` of rows that come in batches. A batch may lack keys and columns, which are then missing. Without keys, a
-/// short column counts with its own rows, and a scalar once.
+/// short column counts with its own rows. A path's scalar counts once in each group that the path has rows in.
 class Aggregator {
  public:
   /// A batch, reduced as far as it can be by itself.
@@ -38,7 +41,10 @@ class Aggregator {
     std::vector<std::shared_ptr<const Meta>> keys_meta;
     Piece held_groups;
     bool starts_path = true;
-    std::vector<Aggregate::Partial> columns;
+    /// Whether each row is from a run that has no other in its group.
+    bool rows_are_runs = false;
+    /// A scalar has to wait for `merge`, which knows the groups that its path has been in.
+    std::vector<std::variant<Aggregate::Partial, Pinned>> columns;
     std::vector<std::string> unsuited;
   };
 
@@ -46,7 +52,9 @@ class Aggregator {
   explicit Aggregator(GroupOptions options, bool in_place = false);
 
   /// On any thread. No run goes on from one path into the next, and within a path the columns `runs` tell them apart.
-  Partial prepare(const Table& batch, const std::vector<std::string>& runs = {}, bool starts_path = true);
+  /// `has_whole_index` says that the keys include all that counts the rows of a run.
+  Partial prepare(const Table& batch, const std::vector<std::string>& runs = {}, bool starts_path = true,
+                  bool has_whole_index = false);
   /// In the order of the rows.
   void merge(const Partial& partial);
   void add(const Table& batch) { merge(prepare(batch)); }
@@ -60,12 +68,20 @@ class Aggregator {
 
  private:
   std::vector<std::size_t> columns_in(const Table& batch, std::vector<std::string>& unsuited) const;
-  HeldBatch place_in_series(const Partial& partial, const std::vector<Stretch>& in_groups);
+  HeldBatch place_held(std::span<const Stretch> groups, std::span<const Stretch> series, Piece local_groups);
+  void merge_column(const Aggregate::Partial& column, const Placement& placement);
+  void merge_scalar(const Pinned& scalar, std::span<const Stretch> groups, std::span<const Stretch> series);
+  void keep_new_to_path(std::vector<Stretch>& groups, std::vector<Stretch>& series);
   std::vector<Aggregate*> columns_in_order(Warnings& warnings, std::size_t prefix);
 
   GroupOptions options_;
   bool in_place_;
   bool tells_runs_apart_;
+  /// Whether the values that are held are kept apart by run. That is settled when the first are.
+  std::optional<bool> holds_runs_;
+  std::shared_ptr<ScratchPool> pool_ = std::make_shared<ScratchPool>();
+  std::uint32_t path_ = 1;
+  Growing<std::uint32_t> last_path_of_group_;  // only if there are scalars
   Spool spool_;
   KeyIndex groups_;
   std::vector<std::shared_ptr<const Meta>> keys_meta_;
@@ -79,6 +95,8 @@ class Aggregator {
 };
 
 bool any_is_of_runs(std::span<const Reducer> reducers);
+/// The same but for `err`, which is among the defaults, and so must not make a query refuse or doubt anything.
+bool any_studies_series(std::span<const Reducer> reducers);
 
 /// All the rows of one table.
 Aggregated aggregate_table(const Table& table, const GroupOptions& options, Warnings& warnings);

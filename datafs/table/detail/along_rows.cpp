@@ -47,7 +47,7 @@ Array running_sums(std::span<const Array> arguments, const GroupedRows& order) {
       long double sum = 0;
       for (std::size_t i = 0; i < length; ++i) {
         const double term = terms[at(i)];
-        sums.data<double>()[at(i)] = is_nan(term) ? term : static_cast<double>(sum += term);
+        sums.data<double>()[at(i)] = is_gap(term) ? term : static_cast<double>(sum += term);
       }
     });
     return sums.array();
@@ -66,7 +66,7 @@ Array running_sums(std::span<const Array> arguments, const GroupedRows& order) {
 }
 
 struct Tally {
-  Tally with(double x) const { return is_nan(x) ? *this : Tally{sum + x, count + 1}; }
+  Tally with(double x) const { return is_gap(x) ? *this : Tally{sum + x, count + 1}; }
   long double sum = 0;
   std::size_t count = 0;
 };
@@ -93,7 +93,7 @@ Array rolling_means(std::span<const Array> arguments, const GroupedRows& order) 
         start = {};
       }
       start = start.with(x[at(i)]);
-      if (i + 1 < window || is_nan(x[at(i)])) continue;
+      if (i + 1 < window || is_gap(x[at(i)])) continue;
       means[at(i)] = static_cast<double>((ends[place + 1].sum + start.sum) / (ends[place + 1].count + start.count));
     }
   });

@@ -82,6 +82,7 @@ class Parser {
     const bool of_slice = std::ranges::any_of(arguments, [&](std::size_t at) { return steps_[at].is_slice; });
     if (arguments.size() == 1 && calls_a_reducer(name))
       return add({of_slice ? StepKind::row_reducer : StepKind::reducer, name, arguments});
+    if (arguments.size() == 2 && picks_a_row(name)) return add({StepKind::reducer, name, arguments});
     const bool is_along = goes_along_rows(name, arguments.size());
     if (!is_along) check_function(name, arguments.size());
     return add({is_along ? StepKind::along_rows : StepKind::function, name, arguments, {}, {}, of_slice});

@@ -41,6 +41,9 @@ struct Formula {
 
 inline bool is_reducer(const FormulaStep& step) { return step.kind == FormulaStep::Kind::reducer; }
 
+/// Whether it is `at_max` or `at_min`, the reducers that take two arguments.
+inline bool picks_a_row(std::string_view name) { return name == "at_max" || name == "at_min"; }
+
 /// `is_column` settles whether `a/b` divides, and whether `pi` is a number.
 Formula parse_formula(std::string_view text, const std::function<bool(const std::string&)>& is_column);
 

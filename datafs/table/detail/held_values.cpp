@@ -24,9 +24,9 @@ std::vector<std::uint32_t> HeldValues::Held::series_of_rows() const {
 bool HeldValues::suits_quantiles_of_pieces(std::span<const Reducer> reducers, std::size_t groups) const {
   constexpr std::size_t large_group = std::size_t{1} << 16;
   std::size_t rows = 0;
-  for (const auto& [values, batch] : pieces_) {
+  for (const auto& [values, weights, batch] : pieces_) {
     const Outline outline = values->outline();
-    if (batch.series || outline.shape.size() > 1) return false;
+    if (batch.series || weights || outline.shape.size() > 1) return false;
     rows += outline.rows();
   }
   return rows > groups * large_group &&
@@ -35,7 +35,7 @@ bool HeldValues::suits_quantiles_of_pieces(std::span<const Reducer> reducers, st
 
 std::vector<Array> HeldValues::quantiles_of_pieces(std::span<const Reducer> reducers, std::size_t groups) const {
   std::vector<std::vector<const Source*>> of_group(groups);
-  for (const auto& [values, batch] : pieces_) of_group[batch.only_series].push_back(values.get());
+  for (const auto& [values, weights, batch] : pieces_) of_group[batch.only_series].push_back(values.get());
   std::vector<Array> results;
   for (const Reducer& reducer : reducers) {
     std::vector<double> quantiles(groups);
@@ -53,9 +53,9 @@ std::vector<Array> HeldValues::quantiles_of_pieces(std::span<const Reducer> redu
   return results;
 }
 
-// All the values, with those of each series from its place on.
-Array HeldValues::arranged(std::vector<std::size_t> places, std::size_t rows) const {
-  const auto piece = [&](std::size_t i) { return pieces_[i].values->elements(); };
+// All the values or weights, with those of each series from its place on.
+Array HeldValues::arranged(Piece Held::*part, std::vector<std::size_t> places, std::size_t rows) const {
+  const auto piece = [&](std::size_t i) { return (pieces_[i].*part)->elements(); };
   if (pieces_.size() == 1 && !pieces_.front().batch.series) return piece(0).slice(0, rows);
   // Calls `put(to, from, count)` for the rows of one piece.
   const auto place = [&](const Held& held, std::size_t size, auto put) {
@@ -64,8 +64,8 @@ Array HeldValues::arranged(std::vector<std::size_t> places, std::size_t rows) co
       put(std::exchange(places[held.batch.only_series], places[held.batch.only_series] + size), 0, size);
     for (std::size_t row = 0; row < series.size(); ++row) put(places[series[row]]++, row, 1);
   };
-  Outline outline = pieces_.front().values->outline();
-  if (!std::ranges::all_of(pieces_, [&](const Held& held) { return held.values->outline().dtype == outline.dtype; }))
+  Outline outline = (pieces_.front().*part)->outline();
+  if (!std::ranges::all_of(pieces_, [&](const Held& held) { return (held.*part)->outline().dtype == outline.dtype; }))
     outline = common_outline(pieces_.size(), piece);
   outline.shape = outline.cell();
   outline.shape.insert(outline.shape.begin(), rows);
@@ -74,7 +74,7 @@ Array HeldValues::arranged(std::vector<std::size_t> places, std::size_t rows) co
     std::vector<std::size_t> order(rows);
     std::size_t first = 0;
     for (const Held& held : pieces_) {
-      const std::size_t size = parts.emplace_back(held.values->elements()).rows();
+      const std::size_t size = parts.emplace_back((held.*part)->elements()).rows();
       place(held, size, [&](std::size_t to, std::size_t from, std::size_t count) {
         std::iota(order.data() + to, order.data() + to + count, first + from);
       });
@@ -86,7 +86,7 @@ Array HeldValues::arranged(std::vector<std::size_t> places, std::size_t rows) co
   const std::size_t row_size = count_of(outline.cell()) * item_size(outline.dtype);
   std::string gaps;  // a bit for each row
   for (const Held& held : pieces_) {
-    Array values = held.values->elements();
+    Array values = (held.*part)->elements();
     if (values.dtype() != outline.dtype) values = part_as(values, outline.dtype, outline.cell()).value_or(values);
     if (values.has_missing_rows()) gaps.resize(rows / 8 + 1);
     place(held, values.rows(),
@@ -129,7 +129,10 @@ std::vector<Array> HeldValues::reduce(std::span<const Reducer> reducers, std::si
     ranges[g].end = rows;
   }
   context.run_starts = run_starts;
-  return reduce_ranges(arranged(std::move(places), rows), ranges, reducers, context);
+  if (pieces_.front().weights) context.weights = arranged(&Held::weights, places, rows);
+  const Array values = arranged(&Held::values, std::move(places), rows);
+  if (context.weights) check_weights(values, *context.weights);
+  return reduce_ranges(values, ranges, reducers, context);
 }
 
 }  // namespace datafs::detail

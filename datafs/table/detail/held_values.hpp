@@ -17,14 +17,17 @@ struct HeldBatch {
 
 class HeldValues {
  public:
-  void add(Piece values, HeldBatch batch) { pieces_.push_back({std::move(values), std::move(batch)}); }
+  /// Either all have `weights`, or none.
+  void add(Piece values, Piece weights, HeldBatch batch) {
+    pieces_.push_back({std::move(values), std::move(weights), std::move(batch)});
+  }
   /// For each reducer, a row for each group. `group_of_series` is empty if each series is a group.
   std::vector<Array> reduce(std::span<const Reducer> reducers, std::size_t groups,
                             std::span<const std::uint32_t> group_of_series, ReduceContext context) const;
 
  private:
   struct Held {
-    Piece values;
+    Piece values, weights;
     HeldBatch batch;
     /// Empty for a batch of one series.
     std::vector<std::uint32_t> series_of_rows() const;
@@ -32,7 +35,7 @@ class HeldValues {
 
   bool suits_quantiles_of_pieces(std::span<const Reducer> reducers, std::size_t groups) const;
   std::vector<Array> quantiles_of_pieces(std::span<const Reducer> reducers, std::size_t groups) const;
-  Array arranged(std::vector<std::size_t> places, std::size_t rows) const;
+  Array arranged(Piece Held::*part, std::vector<std::size_t> places, std::size_t rows) const;
 
   std::vector<Held> pieces_;
 };

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "datafs/table/detail/columns.hpp"
+#include "datafs/table/detail/rounded_keys.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -24,12 +25,22 @@ Array KeyIndex::Key::encoded(const Array& values) {
   const bool is_whole = values.dtype() != DType::string && !is_float(values.dtype());
   const Array wide = is_whole && values.dtype() != DType::uint64 ? values.astype(DType::int64) : values;
   if (is_whole && !values.has_missing_rows()) return wide;
-  std::vector<std::uint64_t> all(values.rows(), missing_word);
   if (is_float(values.dtype())) {
-    std::ranges::transform(values.astype(DType::float64).numbers<double>(), all.begin(),
-                           [](double x) { return is_nan(x) ? missing_word : std::bit_cast<std::uint64_t>(x + 0.0); });
-    return all;
+    // Runs mostly share their times.
+    const View<double> before = std::exchange(batch_floats, View<double>(values.astype(DType::float64)));
+    if (before == batch_floats && batch.rows() == values.rows()) return batch;
+    std::vector<std::uint64_t> all(values.rows());
+    for (std::size_t row = 0; row < all.size(); ++row) {
+      const double x = batch_floats[row];
+      if (row != 0 && x == batch_floats[row - 1]) {
+        all[row] = all[row - 1];
+      } else {
+        all[row] = is_nan(x) ? missing_word : std::bit_cast<std::uint64_t>(without_rounding(x));
+      }
+    }
+    return batch = Array(std::move(all));
   }
+  std::vector<std::uint64_t> all(values.rows(), missing_word);
   for (std::size_t row = 0; row < all.size(); ++row) {
     if (values.gaps().has(row)) continue;
     if (is_whole) {
@@ -48,23 +59,22 @@ Array KeyIndex::Key::encoded(const Array& values) {
 Array KeyIndex::Key::decoded() const {
   const DType dtype = type.value_or(DType::float64);
   const std::span<const std::uint64_t> all(words.data(), words.size());
-  if ((dtype == DType::int64 || dtype == DType::float64) && std::ranges::count(all, missing_word) == 0)
+  if (is_float(dtype)) return Array::from_bytes(DType::float64, {all.size()}, floats.bytes()).astype(dtype);
+  if (dtype == DType::int64 && std::ranges::count(all, missing_word) == 0)
     return Array::from_bytes(dtype, {all.size()}, words.bytes());
-  Builder values(is_float(dtype) ? DType::float64 : dtype);
+  Builder values(dtype);
   for (const std::uint64_t word : all) {
     if (word == missing_word) {
       values.append_missing(1);
     } else if (dtype == DType::string) {
       values.push_text(*texts[word]);
-    } else if (is_float(dtype)) {
-      values.push(std::bit_cast<double>(word));
     } else if (dtype == DType::int64) {
       values.push(static_cast<std::int64_t>(word));
     } else {
       values.push_item(dtype == DType::uint64 ? Item(word) : Item(static_cast<std::int64_t>(word)));
     }
   }
-  return values.pin().astype(dtype);
+  return values.pin();
 }
 
 Array KeyIndex::key(std::size_t position) const { return keys_.empty() ? Array() : keys_[position].decoded(); }
@@ -85,7 +95,9 @@ Array KeyIndex::widened(Key& key, const Array& values) {
   const Array all = concatenate(both);
   if (std::exchange(key.type, all.dtype()) != all.dtype()) {
     key.words = {};
+    key.floats = {};
     std::ranges::copy(key.encoded(all.slice(0, size_)).numbers<std::uint64_t>(), key.words.add(size_));
+    if (is_float(all.dtype())) std::ranges::copy(key.batch_floats, key.floats.add(size_));
     rehash();
   }
   return all.slice(size_, all.rows());
@@ -114,11 +126,24 @@ void KeyIndex::rehash() {
   }
 }
 
-std::uint32_t KeyIndex::find_or_add(std::size_t row) {
-  if (2 * size_ >= slots_.size()) rehash();
+std::uint64_t KeyIndex::hash_of(std::size_t row) const {
   std::uint64_t hash = 0;
   for (const Key& key : keys_) hash = add_to_hash(hash, key.batch_words[row * key.step]);
-  for (;; ++hash) {
+  return hash;
+}
+
+// Of many groups, each row would wait for memory twice: for its slot, and for the words of the group in that.
+void KeyIndex::fetch_ahead(std::size_t row, std::size_t rows) const {
+  constexpr std::size_t cached_slots = std::size_t{1} << 16, ahead = 12;
+  if (slots_.size() <= cached_slots || row + 2 * ahead >= rows) return;
+  __builtin_prefetch(&slots_[hash_of(row + 2 * ahead) & (slots_.size() - 1)]);
+  const std::uint32_t group = slots_[hash_of(row + ahead) & (slots_.size() - 1)];
+  for (const Key& key : keys_) __builtin_prefetch(&key.words[group != free_slot ? group : 0]);
+}
+
+std::uint32_t KeyIndex::find_or_add(std::size_t row) {
+  if (2 * size_ >= slots_.size()) rehash();
+  for (std::uint64_t hash = hash_of(row);; ++hash) {
     std::uint32_t& group = slots_[hash & (slots_.size() - 1)];
     if (group != free_slot) {
       const auto agrees = [&](const Key& key) { return key.words[group] == key.batch_words[row * key.step]; };
@@ -136,6 +161,9 @@ void KeyIndex::add_groups(std::size_t row, std::size_t count) {
   for (Key& key : keys_) {
     std::uint64_t* added = key.words.add(count);
     for (std::size_t i = 0; i < count; ++i) added[i] = key.batch_words[(row + i) * key.step];
+    if (!is_float(key.type.value_or(DType::int64))) continue;
+    double* shown = key.floats.add(count);
+    for (std::size_t i = 0; i < count; ++i) shown[i] = key.batch_floats[(row + i) * key.step] + 0.0;
   }
   size_ += count;
 }
@@ -201,6 +229,7 @@ std::vector<Stretch> KeyIndex::stretches_of(std::span<const Array> keys, std::si
   for (std::uint32_t row = 0; row < rows;) {
     constexpr std::size_t most_searches = 64;  // beyond which hashing is quicker
     const bool is_in_order = slots_.empty() && stretches.size() < most_searches + row / most_searches;
+    if (!is_in_order) fetch_ahead(row, rows);
     const std::uint32_t group = is_in_order ? find_in_series(row, rows) : find_or_add(row);
     const std::size_t most = std::min(rows - row, size_ - group);
     std::uint32_t size = 1;
@@ -218,7 +247,6 @@ std::vector<Stretch> KeyIndex::stretches_of(std::span<const Array> keys, std::si
     }
     row += size;
   }
-  for (Key& key : keys_) key.batch = {};
   return stretches;
 }
 

@@ -18,6 +18,7 @@ struct Stretch {
 
 /// Numbers the distinct rows of some keys in order of first appearance, as batches come. Each key of a batch is a
 /// scalar or has `rows` rows. Keys whose type differs between batches are widened as by `stack_keyed`.
+/// Floats that differ only by rounding are one key, which is the first of them.
 class KeyIndex {
  public:
   std::size_t size() const { return size_; }
@@ -36,10 +37,12 @@ class KeyIndex {
 
     std::optional<DType> type;
     Growing<std::uint64_t> words;  // of each group
+    Growing<double> floats;        // as they came, if the words are those of `without_rounding`
     std::vector<std::unique_ptr<const std::string>> texts;
     tsl::robin_map<std::string_view, std::uint64_t> numbers_of_texts;
     // Of the batch. The step is 0 for a scalar.
     Array batch;
+    View<double> batch_floats;
     const std::uint64_t* batch_words = nullptr;
     std::size_t step = 0;
   };
@@ -47,6 +50,8 @@ class KeyIndex {
   void take_batch(std::span<const Array> keys);
   Array widened(Key& key, const Array& values);
   void rehash();
+  std::uint64_t hash_of(std::size_t row) const;
+  void fetch_ahead(std::size_t row, std::size_t rows) const;
   std::uint32_t find_or_add(std::size_t row);
   std::uint32_t find_in_series(std::size_t row, std::size_t rows);
   std::strong_ordering compare(std::size_t row, std::size_t group) const;

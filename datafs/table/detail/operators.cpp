@@ -14,6 +14,9 @@ namespace {
 using Items = std::span<const Item>;
 
 bool is_missing(const Item& item) { return item.index() == 0; }
+bool has_failed(const Item& item) {
+  return std::visit([](const auto& x) { return is_failed(x); }, item);
+}
 bool is_whole(DType dtype) { return is_integer(dtype) || dtype == DType::boolean; }
 
 // Long double holds every int64, uint64 and double exactly, so comparing in it is exact.
@@ -33,7 +36,8 @@ std::string_view text(const Item& item) {
   return std::get<std::string_view>(item);
 }
 
-// Calls `each(items)` for every element of the result. Unless it `sees_missing`, a missing item gives a missing result.
+// Calls `each(items)` for every element of the result. Unless it `sees_missing`, a missing item gives a missing result,
+// and one that has failed fails a float.
 template <class Each>
 Array elementwise(std::span<const Array> arguments, DType result, Each each, bool sees_missing = false) {
   std::optional<std::size_t> rows;
@@ -56,7 +60,11 @@ Array elementwise(std::span<const Array> arguments, DType result, Each each, boo
       const std::size_t at = argument.is_scalar() ? 0 : argument.cell().empty() ? i / cell_size : i;
       items[k] = at < argument.size() ? argument.item(at) : Item();
     }
-    out.push_item(!sees_missing && std::ranges::any_of(items, is_missing) ? Item() : Item(each(Items(items))));
+    if (!sees_missing && std::ranges::any_of(items, has_failed)) {
+      out.push_item(has_nan(result) ? Item(failed_number<double>) : Item());
+    } else {
+      out.push_item(!sees_missing && std::ranges::any_of(items, is_missing) ? Item() : Item(each(Items(items))));
+    }
   }
   if (rows) shape.insert(shape.begin(), *rows);
   return out.pin().reshaped(shape);
@@ -75,7 +83,10 @@ Array in_floats(std::span<const Array> x, Each each) {
   if constexpr (keeps_nan<Each>) {
     return plain_loop<double>(x, each);
   } else {
-    return plain_loop<double>(x, [&](double a, double b) { return std::isunordered(a, b) ? double{NAN} : each(a, b); });
+    return plain_loop<double>(x, [&](double a, double b) {
+      if (!std::isunordered(a, b)) return static_cast<double>(each(a, b));
+      return is_failed(a) || is_failed(b) ? failed_number<double> : double{NAN};
+    });
   }
 }
 
@@ -236,7 +247,7 @@ Array negated(Arguments x) {
 
 Array missing_ones(Arguments x) {
   return is_real(x[0].dtype()) ? test_of_real([](double a) { return is_nan(a); })(x)
-                               : test_of([](Items it) { return is_missing(it[0]); }, true)(x);
+                               : test_of([](Items it) { return is_missing(it[0]) || has_failed(it[0]); }, true)(x);
 }
 
 Array power(Arguments x) {

@@ -17,6 +17,8 @@ struct Scope {
   Warnings* warnings = nullptr;
   /// If given, it may give a step's value in place of computing it.
   std::function<std::optional<Array>(std::size_t step)> known;
+  /// The column that weighs the rows in reducers, if any.
+  std::string weight;
 };
 
 /// The columns of `table`, which must outlive it.

@@ -1,0 +1,149 @@
+#include "datafs/query/detail/per_run.hpp"
+
+#include "datafs/model/detail/roles.hpp"
+#include "datafs/table/detail/columns.hpp"
+#include "datafs/table/detail/key_index.hpp"
+#include "datafs/table/detail/keys.hpp"
+
+namespace datafs::detail {
+namespace {
+
+constexpr const char* unfinished_name = "unfinished";
+constexpr const char* never_name = "never";
+
+bool reduces_rows(const FormulaStep& step) { return is_reducer(step) || step.kind == FormulaStep::Kind::row_reducer; }
+
+void check_is_one_per_run(const Table& all, std::size_t runs, const std::string& name) {
+  if (all.is_constant(all.position(name))) return;
+  const bool is_plain = all.source(all.position(name)).outline().shape.size() == 1;
+  if (is_plain && find_groups(all, {PerRun::run_number, name}).first_rows.size() == runs) return;
+  fail(
+      Errc::wrong_shape,
+      "'{0}' varies within a run, so Query::per_run has no one value of it; reduce it, as in last({0}), or group by it",
+      name);
+}
+
+}  // namespace
+
+PerRun::PerRun(const std::vector<Query::Calculation>& asked, const std::function<bool(const std::string&)>& is_column) {
+  for (const auto& [name, expression] : asked) {
+    if (is_among(names_, name)) fail(Errc::bad_name, "Query::per_run has '{}' twice", name);
+    names_.push_back(name);
+    Formula& formula = formulas_.emplace_back(parse_formula(expression, is_column));
+    for (const std::size_t at : formula.below(formula.last(), reduces_rows)) {
+      FormulaStep& step = formula.steps[at];
+      if (step.kind == FormulaStep::Kind::along_rows)
+        throw Error(Errc::malformed, "evaluate", expression,
+                    fmt::format("'{}' gives rows, so it needs a reducer round it", step.name));
+      if (reduces_rows(step)) step.kind = FormulaStep::Kind::reducer;
+    }
+    inputs_ = union_of(inputs_, formula.columns(formula.last()));
+  }
+}
+
+Table PerRun::with_run_numbers(const Table& rows, const Names& keys) {
+  return rows.with_column(run_number, keys.empty() ? Array(0) : Array(find_groups(rows, keys).all()));
+}
+
+// Within a reducer a column has the run's rows, and outside any its one value.
+Array PerRun::value_of(std::size_t formula, const Table& run, const Table& first_row, const Path& path,
+                       Warnings& warnings) const {
+  const Formula& whole = formulas_[formula];
+  const auto column_of = [](const Table& table) {
+    return [&table](const std::string& name) {
+      return table.contains(name) ? table.column(name) : Array::blank(DType::float64, table.rows());
+    };
+  };
+  const Scope of_rows{.column = column_of(run), .warnings = &warnings, .weight = path.weight};
+  Scope of_run{.column = column_of(first_row)};
+  of_run.known = [&](std::size_t step) {
+    return is_reducer(whole.steps[step]) ? std::optional(evaluate(of_rows, whole, step)) : std::nullopt;
+  };
+  return evaluate(of_run, whole).slice(0, 1);
+}
+
+Table PerRun::rows(const Path& path, Warnings& warnings) const {
+  const std::vector<std::size_t> first_rows = find_groups(path.all, {run_number}).first_rows;
+  Names alone = path.kept;
+  for (const Formula& formula : formulas_) alone = union_of(alone, formula.columns(formula.last(), is_reducer));
+  for (const std::string& name : alone) {
+    if (path.all.contains(name)) check_is_one_per_run(path.all, first_rows.size(), name);
+  }
+  const Table left = path.left.loaded();
+  const GroupedRows order = rows_by_group(left, {run_number});
+  const Table arranged = order.rows.empty() ? left : copy_of_rows(left.take(order.rows));
+  std::vector<RowRange> rows_of_run(first_rows.size());
+  for (const RowRange range : order.ranges)
+    rows_of_run[arranged.slice(range.begin, range.begin + 1).column(run_number).as<std::size_t>()] = range;
+
+  const Table firsts = path.all.take(first_rows).loaded();
+  std::vector<std::size_t> shown;
+  std::vector<std::vector<Array>> values(names_.size());
+  for (std::size_t run = 0; run < first_rows.size(); ++run) {
+    if (path.may_match.item(path.may_match.is_scalar() ? 0 : first_rows[run]) == Item(false)) continue;
+    shown.push_back(run);
+    const Table own = arranged.slice(rows_of_run[run].begin, path.is_taken ? rows_of_run[run].end : 0);
+    for (std::size_t f = 0; f < formulas_.size(); ++f) {
+      const Array value = value_of(f, own, firsts.slice(run, run + 1), path, warnings);
+      values[f].push_back(path.is_taken ? value : Array::blank(value.dtype(), 1, value.cell()));
+    }
+  }
+  std::vector<Pinned> columns;
+  const Table runs = firsts.take(shown);
+  for (const std::string& name : path.kept) {
+    const Pinned& source = runs.source(runs.position(name));
+    const Array column = runs.is_constant(runs.position(name)) ? source.elements() : runs.column(name);
+    columns.emplace_back(Pinned::value(name, column)).shared_meta = source.shared_meta;
+  }
+  for (std::size_t f = 0; f < names_.size(); ++f) {
+    Pinned& result = columns.emplace_back(Pinned::value(names_[f], shown.empty() ? Array() : concatenate(values[f])));
+    if (conventional_role(result.name) != Role::measure) declare(result, Role::measure);
+  }
+  return Table::of_values(std::move(columns)).slice(0, shown.size());
+}
+
+Table PerRun::left_out(const Table& rows, const Names& keys, bool is_taken) const {
+  Table marks = Table({{run_number, std::vector<bool>(rows.rows())}});
+  for (const std::string& key : keys)
+    marks = marks.with_column(key, rows.contains(key) ? rows.column(key) : Array::blank(DType::float32, rows.rows()));
+  if (!is_taken) return marks.with_column(unfinished_name, std::vector<std::int64_t>(rows.rows(), 1));
+  std::vector<bool> lacks_any(rows.rows());
+  for (const std::string& name : names_) {
+    const Array values = rows.column(name);
+    std::vector<std::int64_t> lacks(rows.rows());
+    for (std::size_t row = 0; row < rows.rows(); ++row) {
+      lacks[row] = values.is_missing(row) ? 1 : 0;
+      lacks_any[row] = lacks_any[row] || values.is_missing(row);
+    }
+    if (std::ranges::count(lacks, 1) != 0) marks = marks.with_column(name + '/' + never_name, std::move(lacks));
+  }
+  return marks.filter([&](std::size_t row) { return lacks_any[row]; });
+}
+
+Table with_runs_left_out(Table statistics, const std::vector<Table>& left_out, const Names& keys) {
+  if (left_out.empty()) return statistics;
+  const Table marks = stack_keyed(left_out, keys).without(PerRun::run_number);
+  KeyIndex index;
+  const std::vector<std::uint32_t> group_of_row = index.groups_of(key_columns(statistics, keys), statistics.rows());
+  const std::vector<std::uint32_t> group_of_mark = index.groups_of(key_columns(marks, keys), marks.rows());
+  const bool has_row_for_each_value = keys.empty() && statistics.contains("name");
+  std::vector<std::int64_t> never(statistics.rows());
+  for (const std::string& name : marks.names()) {
+    if (is_among(keys, name)) continue;
+    const View<std::int64_t> ones = marks.column<std::int64_t>(name);  // missing rows hold 0
+    std::vector<std::int64_t> of_group(index.size()), counts(statistics.rows());
+    for (std::size_t i = 0; i < ones.size(); ++i) of_group[group_of_mark[i]] += ones[i];
+    for (std::size_t row = 0; row < counts.size(); ++row) counts[row] = of_group[group_of_row[row]];
+    if (!has_row_for_each_value || name == unfinished_name) {
+      statistics = statistics.with_column(unused_name(name, {&statistics, 1}), std::move(counts));
+      continue;
+    }
+    const Array values = statistics.column("name");
+    for (std::size_t row = 0; row < never.size(); ++row)
+      never[row] += values.text(row) == directory_of_column(name) ? counts[row] : 0;
+    statistics = statistics.with_column(never_name, never);
+  }
+  return statistics;
+}
+
+}  // namespace datafs::detail

@@ -1,0 +1,47 @@
+// `Query::per_run`: from the rows of a path to one row for each of its runs.
+#pragma once
+
+#include "datafs/query/detail/plan.hpp"
+#include "datafs/table/detail/scope.hpp"
+
+namespace datafs::detail {
+
+class PerRun {
+ public:
+  PerRun(const std::vector<Query::Calculation>& asked, const std::function<bool(const std::string&)>& is_column);
+
+  /// Those of its results, and of the columns that they are made of.
+  const Names& names() const { return names_; }
+  const Names& inputs() const { return inputs_; }
+  const std::vector<Formula>& formulas() const { return formulas_; }
+
+  struct Path {
+    /// All the rows, with the column `run_number`, and those of them that the filters leave.
+    Table all, left;
+    /// For each row, or for all: false if the filter is so whatever the run measures. Such runs are not shown.
+    Array may_match = true;
+    /// The columns that stay. Each must be the same throughout a run.
+    Names kept;
+    std::string weight;
+    /// If not, its runs have no values.
+    bool is_taken = true;
+  };
+  static inline const std::string run_number = "(run number)";
+  static Table with_run_numbers(const Table& rows, const Names& keys);
+
+  Table rows(const Path& path, Warnings& warnings) const;
+  /// Those of its `rows` that lack a value: their `keys`, and ones under `unfinished` or `NAME/never`.
+  Table left_out(const Table& rows, const Names& keys, bool is_taken) const;
+
+ private:
+  Array value_of(std::size_t formula, const Table& run, const Table& first_row, const Path& path,
+                 Warnings& warnings) const;
+
+  Names names_, inputs_;
+  std::vector<Formula> formulas_;
+};
+
+/// Adds to a table of statistics how many runs each group has left out, if any has. `left_out` are from `PerRun`.
+Table with_runs_left_out(Table statistics, const std::vector<Table>& left_out, const Names& keys);
+
+}  // namespace datafs::detail
