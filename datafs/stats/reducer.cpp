@@ -181,7 +181,7 @@ double standard_moment(Sample& s) {
 
 template <int Power>
 double weighted_standard_moment(Sample& s) {
-  const Moments& m = s.weighted_moments();
+  const Moments m = s.weighted_moments();
   const double sd = std::sqrt(m.variance(0));
   return weighted_mean(s, [&](double v) { return power<Power>((v - m.centre - m.offset) / sd); });
 }

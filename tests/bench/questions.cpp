@@ -116,9 +116,9 @@ Job job_of_runs(const std::string& name, std::size_t runs, std::size_t rows, boo
 std::vector<Job> question_jobs() {
   std::vector<Job> jobs;
   for (const bool are_equal : {true, false}) {
-    jobs.push_back(job_of_runs("few", 10, 2000000, are_equal));
+    jobs.push_back(job_of_runs("lengthy", 10, 2000000, are_equal));
     jobs.push_back(job_of_runs("middling", 1000, 20000, are_equal));
-    jobs.push_back(job_of_runs("many", 20000, 1000, are_equal));
+    jobs.push_back(job_of_runs("short", 20000, 1000, are_equal));
   }
   return jobs;
 }

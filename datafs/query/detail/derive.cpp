@@ -48,12 +48,12 @@ Names beside_inner_reducers(const Formula& formula, std::size_t term) {
 }
 
 // A reducer takes all the elements of a tensor together.
-std::vector<Moments> moments_of_units(const Table& partials, const std::string& argument) {
-  std::vector<Moments> units(partials.rows());
+std::vector<WeightedMoments> moments_of_units(const Table& partials, const std::string& argument) {
+  std::vector<WeightedMoments> units(partials.rows());
   if (!has_partials_of(partials, argument)) return units;
-  const std::vector<Moments> elements = moments_of_partials(partials, argument);
+  const std::vector<WeightedMoments> elements = weighted_moments_of_partials(partials, argument);
   for (std::size_t i = 0; i < elements.size(); ++i) {
-    Moments& unit = units[i / (elements.size() / units.size())];
+    WeightedMoments& unit = units[i / (elements.size() / units.size())];
     unit = merge(unit, elements[i]);
   }
   return units;
@@ -117,7 +117,8 @@ Derivations::Derivations(const std::vector<Query::Calculation>& asked,
 void Derivations::add_term(Derivation& derivation, std::size_t step) const {
   const Formula& formula = derivation.formula;
   Term& term = derivation.terms.emplace_back(Term{step});
-  if (weight_.empty() && needs_only_moments(formula, step))
+  const bool ignores_weights = !weight_.empty() && !Reducer(formula.steps[step].name).definition().weighted;
+  if (!ignores_weights && needs_only_moments(formula, step))
     term.argument = fmt::format("what {} takes in {} (step {})", formula.steps[step].name, derivation.name, step);
   derivation.constants = union_of(derivation.constants, beside_inner_reducers(formula, step));
 }
@@ -180,7 +181,7 @@ void Derivations::check_constants(const Table& table, const Names& by) const {
 }
 
 Derivations::Samples Derivations::samples_of(const Jackknife& jackknife, const Blocks& blocks,
-                                             const std::map<std::string, std::vector<Moments>>& moments,
+                                             const std::map<std::string, std::vector<WeightedMoments>>& moments,
                                              Warnings* warnings) const {
   std::map<std::string, Array> derived;
   Samples all;
@@ -210,11 +211,11 @@ Derivations::Samples Derivations::samples_of(const Jackknife& jackknife, const B
 std::vector<Pinned> Derivations::results(const Blocks& blocks, Warnings& warnings,
                                          const std::function<std::string(std::size_t)>& place) const {
   constexpr std::size_t enough_units = 4;
-  std::map<std::string, std::vector<Moments>> moments;
+  std::map<std::string, std::vector<WeightedMoments>> moments;
   for (const std::string& argument : arguments()) moments[argument] = moments_of_units(blocks.partials, argument);
   std::vector<bool> is_empty(blocks.partials.rows(), !needs_rows() && !moments.empty());
   for (const auto& [argument, of_blocks] : moments) {
-    for (std::size_t b = 0; b < of_blocks.size(); ++b) is_empty[b] = is_empty[b] && of_blocks[b].count == 0;
+    for (std::size_t b = 0; b < of_blocks.size(); ++b) is_empty[b] = is_empty[b] && of_blocks[b].moments.count == 0;
   }
   const Jackknife between(blocks, Jackknife::LeavesOut::units, is_empty, needs_rows());
   const Jackknife within(blocks, Jackknife::LeavesOut::blocks, is_empty, needs_rows());

@@ -69,7 +69,7 @@ class Derivations {
   void add_term(Derivation& derivation, std::size_t step) const;
   /// Of each derivation.
   Samples samples_of(const Jackknife& jackknife, const Blocks& blocks,
-                     const std::map<std::string, std::vector<Moments>>& moments, Warnings* warnings) const;
+                     const std::map<std::string, std::vector<WeightedMoments>>& moments, Warnings* warnings) const;
 
   std::vector<Derivation> derivations_;
   Names columns_, constants_;

@@ -35,19 +35,21 @@ Jackknife::Jackknife(const Blocks& blocks, LeavesOut leaves_out, const std::vect
 }
 
 // What is left is what comes before merged with what comes after, so nothing is subtracted.
-Array Jackknife::of_moments(const std::vector<Moments>& of_blocks, const Reducer& reducer) const {
+Array Jackknife::of_moments(const std::vector<WeightedMoments>& of_blocks, const Reducer& reducer) const {
   const auto of_bundle = [&](std::size_t b) {
-    Moments total;
+    WeightedMoments total;
     for (const std::size_t block : bundles_[b]) total = merge(total, of_blocks[block]);
     return total;
   };
   Builder values(DType::float64);
-  const auto push = [&](const Moments& moments) { values.push(reducer.definition().from_moments(moments)); };
+  const auto push = [&](const WeightedMoments& moments) {
+    values.push(reducer.definition().from_moments(moments.effective()));
+  };
   for (const auto [begin, end] : groups_) {
-    std::vector<Moments> from(end - begin + 1);
+    std::vector<WeightedMoments> from(end - begin + 1);
     for (std::size_t b = end; b-- > begin;) from[b - begin] = merge(of_bundle(b), from[b - begin + 1]);
     push(from.front());
-    Moments before;
+    WeightedMoments before;
     for (std::size_t b = begin; b < end; ++b) {
       push(merge(before, from[b - begin + 1]));
       before = merge(before, of_bundle(b));

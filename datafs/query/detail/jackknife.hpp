@@ -14,7 +14,7 @@ class Jackknife {
   Jackknife(const Blocks& blocks, LeavesOut leaves_out, const std::vector<bool>& is_empty, bool recomputes);
 
   /// These have a row for each sample of each group.
-  Array of_moments(const std::vector<Moments>& of_blocks, const Reducer& reducer) const;
+  Array of_moments(const std::vector<WeightedMoments>& of_blocks, const Reducer& reducer) const;
   Array of_rows(const std::function<Array(const Table& rows, bool is_whole)>& compute) const;
   Array of_constant(const std::string& name) const;
   std::size_t groups() const { return groups_.size(); }

@@ -115,7 +115,10 @@ class Sweep {
         rows_({.by = by_, .reducers = reducers_of_rows(), .columns = query.columns, .weight = scan_.weight()}),
         units_(options_of_units()),
         units_of_path_(options_of_units(), of_units_warnings_),
-        blocks_({block_keys_, moment_reducers(), union_of({unit_key}, derivations_.arguments())}),
+        blocks_({.by = block_keys_,
+                 .reducers = moment_reducers(!scan_.weight().empty()),
+                 .columns = union_of({unit_key}, derivations_.arguments()),
+                 .weight = scan_.weight()}),
         unit_means_({by_, reducers_of_units(), {unit_key}}),
         unit_errors_({by_, {"sum", "count"}, {own_key}}),
         unit_counts_({by_, {"count"}, {one_key}}) {

@@ -67,6 +67,12 @@ double Moments::variance(double lost) const {
   return count > lost ? squares / (count - lost) : nan;
 }
 
+Moments WeightedMoments::effective() const {
+  if (squared_weights == moments.count) return moments;
+  const double scale = moments.count / squared_weights;
+  return {moments.count * scale, moments.sum * scale, moments.centre, moments.offset, moments.squares * scale};
+}
+
 Moments merge(const Moments& a, const Moments& b) {
   if (a.count == 0 || b.count == 0) return a.count == 0 ? b : a;
   const double count = a.count + b.count;

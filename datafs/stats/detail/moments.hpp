@@ -24,6 +24,19 @@ struct Moments {
 
 Moments merge(const Moments& a, const Moments& b);
 
+/// Of numbers that each count as much as their weight.
+struct WeightedMoments {
+  Moments moments;
+  double squared_weights = 0;
+
+  /// Those that give the weighted mean, variance and `sem`. Their count is Kish's effective one.
+  Moments effective() const;
+};
+
+inline WeightedMoments merge(const WeightedMoments& a, const WeightedMoments& b) {
+  return {merge(a.moments, b.moments), a.squared_weights + b.squared_weights};
+}
+
 /// Of the elements of a real array that has no missing rows; gaps are skipped. The same bits on any number of threads
 /// and with any instruction set.
 Moments moments_of(const Array& array);

@@ -69,25 +69,26 @@ std::span<const double> Sample::weights() {
 }
 
 // A weight that is missing or negative fails them.
-const Moments& Sample::weighted_moments() {
+const WeightedMoments& Sample::moments_with_weights() {
   if (weighted_moments_) return *weighted_moments_;
   if (!is_real(dtype())) fail(Errc::wrong_type, "only real numbers can be weighted, not {}", to_string(dtype()));
   const std::span<const double> x = values(), w = weights();
   Moments m{.centre = is_finite(moments().mean()) ? moments().mean() : 0};
-  double total = 0, squared = 0, moved = 0, squares = 0;
+  double squared = 0, moved = 0;
   for (std::size_t i = 0; i < x.size(); ++i) {
-    if (!(w[i] >= 0)) return weighted_moments_.emplace(Moments{.count = 1, .sum = failed_number<double>});
-    total += w[i];
+    if (!(w[i] >= 0)) return weighted_moments_.emplace(WeightedMoments{{.count = 1, .sum = failed_number<double>}, 1});
+    m.count += w[i];
     squared += w[i] * w[i];
     moved += w[i] == 0 ? 0 : w[i] * (x[i] - m.centre);
   }
-  if (total == 0) return weighted_moments_.emplace();
-  m.offset = moved / total;
-  for (std::size_t i = 0; i < x.size(); ++i) squares += w[i] == 0 ? 0 : w[i] * std::pow(x[i] - m.centre - m.offset, 2);
-  m.count = total * total / squared;
+  if (m.count == 0) return weighted_moments_.emplace();
+  m.offset = moved / m.count;
   m.sum = m.count * (m.centre + m.offset);
-  m.squares = squares * m.count / total;
-  return weighted_moments_.emplace(m);
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const double deviation = x[i] - m.centre - m.offset;
+    m.squares += w[i] == 0 ? 0 : w[i] * deviation * deviation;
+  }
+  return weighted_moments_.emplace(WeightedMoments{m, squared});
 }
 
 const Array& Sample::present() {

@@ -34,8 +34,8 @@ class Sample {
 
   /// The weight of each of `values`.
   std::span<const double> weights();
-  /// Those that give the weighted mean, variance and `sem`. Their count is Kish's effective one.
-  const Moments& weighted_moments();
+  const WeightedMoments& moments_with_weights();
+  Moments weighted_moments() { return moments_with_weights().effective(); }
   bool is_one_run() const { return run_starts_.empty(); }
 
   /// The rows of each run, missing ones included.
@@ -50,7 +50,7 @@ class Sample {
   Array all_;
   std::vector<std::size_t> run_starts_;
   std::optional<Array> all_weights_, weights_;
-  std::optional<Moments> weighted_moments_;
+  std::optional<WeightedMoments> weighted_moments_;
   std::optional<RunSeries> series_;
   std::optional<double> tau_;
   std::optional<Array> present_;

@@ -100,7 +100,7 @@ double error_of_mean(Sample& s) {
 }
 
 double weighted_error(Sample& s) {
-  const Moments& m = s.weighted_moments();
+  const Moments m = s.weighted_moments();
   const double sem = std::sqrt(m.variance(1)) / std::sqrt(m.count);
   if (is_nan(sem)) return sem;
   Sample moves = weighted_deviations(s);

@@ -37,18 +37,27 @@ std::vector<Pinned> key_values(const Table& table, const std::vector<std::string
   return values;
 }
 
-std::vector<Reducer> moment_reducers() {
+std::vector<Reducer> moment_reducers(bool with_weights) {
   std::vector<Reducer> reducers;
+  const auto of_real = [](DType input) { return is_real(input) ? std::optional(DType::float64) : std::nullopt; };
   const auto add = [&](double (*field)(const Moments&)) {
-    const auto of_real = [](DType input) { return is_real(input) ? std::optional(DType::float64) : std::nullopt; };
-    reducers.push_back(define_reducer(field_name(reducers.size()),
-                                      {of_real, [field](Sample& s) { return field(s.moments()); }, field}));
+    reducers.push_back(
+        define_reducer(field_name(reducers.size()),
+                       {.result_type = of_real,
+                        .reduce = [field](Sample& s) { return field(s.moments()); },
+                        .from_moments = field,
+                        .takes_failed = true,
+                        .weighted = [field](Sample& s) { return field(s.moments_with_weights().moments); }}));
   };
   add([](const Moments& m) { return m.count; });
   add([](const Moments& m) { return m.sum; });
   add([](const Moments& m) { return m.centre; });
   add([](const Moments& m) { return m.offset; });
   add([](const Moments& m) { return m.squares; });
+  const auto squared_weights = [](Sample& s) { return s.moments_with_weights().squared_weights; };
+  if (with_weights)
+    reducers.push_back(define_reducer(
+        "squared_weights", {.result_type = of_real, .reduce = squared_weights, .weighted = squared_weights}));
   return reducers;
 }
 
@@ -89,6 +98,15 @@ std::vector<Moments> moments_of_partials(const Table& partials, const std::strin
   }
   // Those of parts that lack the column.
   std::ranges::replace_if(all, is_nan<double>, Moments(), &Moments::count);
+  return all;
+}
+
+std::vector<WeightedMoments> weighted_moments_of_partials(const Table& partials, const std::string& column) {
+  const std::string name = column + "/squared_weights";
+  const View<double> squared = partials.contains(name) ? partials.column<double>(name) : View<double>();
+  std::vector<WeightedMoments> all;
+  for (const Moments& moments : moments_of_partials(partials, column))
+    all.push_back({moments, squared.empty() || moments.count == 0 ? moments.count : squared[all.size()]});
   return all;
 }
 

@@ -7,8 +7,8 @@
 
 namespace datafs::detail {
 
-/// Those that give `moment0`….
-std::vector<Reducer> moment_reducers();
+/// Those that give `moment0`…. With weights, `squared_weights` follows.
+std::vector<Reducer> moment_reducers(bool with_weights = false);
 /// Whether partial results are enough for it.
 bool can_merge(const Reducer& reducer);
 /// Of exactly `options.columns`, which must be real.
@@ -21,6 +21,7 @@ std::vector<std::string> columns_of_partials(const Table& partials);
 bool has_partials_of(const Table& partials, const std::string& column);
 /// For each row, each element of the cell.
 std::vector<Moments> moments_of_partials(const Table& partials, const std::string& column);
+std::vector<WeightedMoments> weighted_moments_of_partials(const Table& partials, const std::string& column);
 /// What `group` would have given, for each row. `options.columns` are exact names.
 Table final_results(const Table& partials, const GroupOptions& options);
 /// Those columns of `table`, with their metadata.
