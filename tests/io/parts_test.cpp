@@ -1,5 +1,6 @@
 // Reading and writing values a few rows at a time, and finding nodes quickly.
 #include <atomic>
+#include <random>
 #include <thread>
 
 #include "datafs/io/archive.hpp"
@@ -81,9 +82,7 @@ TEST_CASE("long values of every kind are read in part, from every form") {
       check_parts(lazy, columns.find(lazy.name)->array);
     }
   }
-  Pinned stored = columns;
-  stored.children.pop_back();
-  CHECK(detail::stored_zip_size(stored) == snapshot_bytes(stored, false).size());
+  CHECK(detail::stored_zip_size(columns) == fs::file_size(scratch / "stored.zip"));
 }
 
 TEST_CASE("a part of a member is verified by its blocks, or else by all of the member") {
@@ -120,14 +119,12 @@ TEST_CASE("a part of a deflated member is verified too") {
   CHECK(error_of([&] { damaged.source->rows(long_rows - 1, long_rows); }).code() == Errc::damaged);
 }
 
-TEST_CASE("writers take long values in parts, and give the same members") {
+TEST_CASE("writers take long values in parts, and give the same bytes") {
   const Pinned columns = long_columns();
   Pinned lazy = columns;
   for (Pinned& column : lazy.children) column.source = std::make_shared<OnlyInParts>(std::exchange(column.array, {}));
-  for (const bool compress : {false, true}) {
-    StringSink of_lazy, of_loaded;
-    CHECK(detail::write_zip(lazy, compress, of_lazy) == detail::write_zip(columns, compress, of_loaded));
-  }
+  for (const bool compress : {false, true})
+    CHECK(bool(snapshot_bytes(lazy, compress) == snapshot_bytes(columns, compress)));
   for (const TextStyle style : {TextStyle::csv, TextStyle::json}) {
     StringSink sink;
     write_text(table(lazy), {style}, sink);
@@ -236,4 +233,22 @@ TEST_CASE("a short value does not keep the rest of its archive in memory") {
   const Pinned a = load_pinned(scratch / "a.zip/a");
   const Array first = a.elements(), second = a.elements();
   CHECK(static_cast<const void*>(first.bytes().data()) != second.bytes().data());
+}
+
+TEST_CASE("deflated bytes do not depend on where the compressor's state lies") {
+  Store store;
+  std::mt19937 random(1);
+  for (int value = 0; value < 8; ++value) {
+    std::vector<double> numbers(40);
+    for (double& x : numbers) x = static_cast<double>(random() % 20) / 10;
+    store.set(Path("x") / value, numbers);
+  }
+  const std::string first = snapshot_bytes(store.pin(), true);
+  std::vector<std::unique_ptr<char[]>> in_the_way;
+  int different = 0;
+  for (int attempt = 0; attempt < 400; ++attempt) {
+    in_the_way.push_back(std::make_unique_for_overwrite<char[]>(90'000));
+    different += snapshot_bytes(store.pin(), true) != first ? 1 : 0;
+  }
+  CHECK(different == 0);
 }

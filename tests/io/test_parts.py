@@ -62,8 +62,7 @@ def test_a_long_table_is_copied_in_little_memory():
     np.savez("a.npz", x=np.arange(rows), y=np.arange(rows) * 2, source=np.repeat(["one", "two"], rows // 2))
     copies = "datafs cp --no-map a.npz b.zip; datafs cp --no-map b.zip c.zip; datafs cp --no-map c.zip d.csv"
     sh(capped(96, f"export DATAFS_THREADS=2; {copies}"))
-    assert datafs("diff", "a.npz", "c.zip") == ""
-    assert sh("tail -n 1 d.csv") == f"{rows - 1},{2 * rows - 2},two\n"
+    assert sh("cmp b.zip c.zip; tail -n 1 d.csv") == f"{rows - 1},{2 * rows - 2},two\n"
     assert frame("tail", "-n", 1, "c.zip")["source"].tolist() == ["two"]
 
 

@@ -2,6 +2,8 @@
 
 #include <isa-l/igzip_lib.h>
 
+#include <algorithm>
+
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/stats/detail/parallel.hpp"
 
@@ -10,24 +12,32 @@ namespace {
 
 constexpr std::size_t batch_pieces = 32;
 
+// With no history, ISA-L 2.30 hashes the address of its stream in place of some input, so that equal pieces can give
+// different bytes. So the first byte goes into a stored block, and is the history of the rest.
 Bytes deflate_piece(std::string_view input, bool last) {
+  constexpr std::string_view stored_block_of_one_byte("\x00\x01\x00\xFE\xFF", 5);
   Buffer out(input.size() + input.size() / 64 + 512);
-  // Zeroed, so that nothing left over from an earlier piece can steer the search for matches.
+  *std::ranges::copy(stored_block_of_one_byte, out.edit()).out = input.front();
+  const std::size_t head = stored_block_of_one_byte.size() + 1;
+  auto* const in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(input.data()));
+
   std::vector<std::uint8_t> workspace(ISAL_DEF_LVL1_DEFAULT);
   const auto stream = std::make_unique<isal_zstream>();
-  isal_deflate_stateless_init(stream.get());
+  isal_deflate_init(stream.get());
   stream->level = 1;
   stream->level_buf = workspace.data();
   stream->level_buf_size = static_cast<std::uint32_t>(workspace.size());
   stream->flush = last ? NO_FLUSH : FULL_FLUSH;
   stream->end_of_stream = last ? 1 : 0;
-  stream->next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(input.data()));
-  stream->avail_in = static_cast<std::uint32_t>(input.size());
-  stream->next_out = reinterpret_cast<std::uint8_t*>(out.edit());
-  stream->avail_out = static_cast<std::uint32_t>(out.size());
-  if (const int code = isal_deflate_stateless(stream.get()); code != COMP_OK)
-    fail(std::errc::io_error, "ISA-L failed with code {}", code);
-  out.truncate(stream->total_out);
+  stream->next_in = in + 1;
+  stream->avail_in = static_cast<std::uint32_t>(input.size() - 1);
+  stream->next_out = reinterpret_cast<std::uint8_t*>(out.edit() + head);
+  stream->avail_out = static_cast<std::uint32_t>(out.size() - head);
+  int code = isal_deflate_set_dict(stream.get(), in, 1);
+  if (code == COMP_OK) code = isal_deflate(stream.get());
+  if (code != COMP_OK) fail(std::errc::io_error, "ISA-L failed with code {}", code);
+  if (stream->avail_in != 0 || stream->avail_out == 0) fail(std::errc::io_error, "ISA-L has run out of room");
+  out.truncate(head + stream->total_out);
   return out.bytes();
 }
 
