@@ -28,7 +28,7 @@ bool is_in_log(const Dir& dir, const Path& value) {
 
 bool are_missing_from(const Array& column, std::size_t first) {
   for (std::size_t row = first; row < column.rows(); ++row) {
-    if (!column.is_missing(row)) return false;
+    if (!shows_nothing(column, row)) return false;
   }
   return true;
 }

@@ -9,11 +9,24 @@
 namespace datafs::detail {
 namespace {
 
+// Every NaN counts alike, as it does in text. A cell of nothing else gives 0, as a missing one does.
+template <class T>
+std::uint64_t hash_of_floats(std::span<const T> cell) {
+  std::uint64_t hash = 0;
+  for (std::size_t i = 0; i < cell.size(); ++i) {
+    if (!is_nan(cell[i])) hash = hash_of({reinterpret_cast<const char*>(&cell[i]), sizeof(T)}, hash + i);
+  }
+  return hash;
+}
+
 std::uint64_t hash_of_cell(const Array& column, std::size_t row) {
-  if (row >= column.rows() || column.is_missing(row)) return 0;
+  if (row >= column.rows() || column.gaps().has(row)) return 0;
   if (column.dtype() != DType::string) {
-    const std::size_t size = column.cell_size() * item_size(column.dtype());
-    return hash_of(column.bytes().view().substr(row * size, size));
+    return visit(column.dtype(), [&]<class T>(std::type_identity<T>) -> std::uint64_t {
+      const std::size_t size = column.cell_size();
+      if constexpr (has_nan(dtype_of<T>)) return hash_of_floats(column.numbers<T>().subspan(row * size, size));
+      return hash_of(column.bytes().view().substr(row * size * sizeof(T), size * sizeof(T)));
+    });
   }
   std::uint64_t hash = 0;
   for (std::size_t i = 0; i < column.cell_size(); ++i) hash = hash_of(column.text(row * column.cell_size() + i), hash);
@@ -92,11 +105,107 @@ bool are_first_rows(std::span<const ColumnPair> columns, std::size_t rows) {
   return !columns.empty();
 }
 
-}  // namespace
-
-Overlap find_overlap(std::span<const ColumnPair> columns, std::size_t rows) {
+std::vector<ColumnPair> recognisable_of(std::span<const ColumnPair> columns) {
   std::vector<ColumnPair> recognisable;
   std::ranges::copy_if(columns, std::back_inserter(recognisable), is_recognisable);
+  return recognisable;
+}
+
+// Gives each stored row to at most one written row.
+class OriginFinder {
+ public:
+  OriginFinder(std::span<const ColumnPair> columns, std::size_t stored_rows, std::size_t written_rows)
+      : columns_(columns), is_taken_(stored_rows), origins_(written_rows, Array::no_row) {}
+
+  std::vector<std::size_t> find() && {
+    if (is_taken_.size() == origins_.size()) match_in_place();
+    match_equal_rows();
+    match_changed_rows();
+    return std::move(origins_);
+  }
+
+ private:
+  using Place = std::pair<std::uint64_t, std::size_t>;  // a stored row's hash and position
+
+  std::uint64_t written(std::size_t row) const { return hash_of_row(columns_, &ColumnPair::written, row); }
+  std::uint64_t stored(std::size_t row) const { return hash_of_row(columns_, &ColumnPair::stored, row); }
+  void take(std::size_t row, std::size_t origin) {
+    origins_[row] = origin;
+    is_taken_[origin] = true;
+  }
+
+  // Calls `choose(row, the row after the last origin)` for each row that has none.
+  template <class Choose>
+  void for_unmatched(Choose choose) {
+    for (std::size_t row = 0, next = 0; row < origins_.size(); ++row) {
+      if (origins_[row] == Array::no_row) choose(row, next);
+      if (origins_[row] != Array::no_row) next = origins_[row] + 1;
+    }
+  }
+
+  void match_in_place() {
+    for (std::size_t row = 0; row < origins_.size(); ++row) {
+      if (written(row) == stored(row)) take(row, row);
+    }
+  }
+
+  // Of several equal rows, the next in order. Where rows have moved, the first that is free.
+  void match_equal_rows() {
+    std::vector<Place> places;
+    for (std::size_t row = 0; row < is_taken_.size(); ++row) {
+      if (!is_taken_[row]) places.emplace_back(stored(row), row);
+    }
+    std::ranges::sort(places);
+    tsl::robin_map<std::uint64_t, std::size_t> none_free_before;
+    for_unmatched([&](std::size_t row, std::size_t next) {
+      const std::uint64_t hash = written(row);
+      auto place = std::ranges::lower_bound(places, Place(hash, next));
+      const auto is_equal = [&] { return place != places.end() && place->first == hash; };
+      if (is_equal() && !is_taken_[place->second]) return take(row, place->second);
+      place = std::ranges::lower_bound(places, Place(hash, none_free_before[hash]));
+      while (is_equal() && is_taken_[place->second]) ++place;
+      none_free_before[hash] = is_equal() ? place->second : Array::no_row;
+      if (is_equal()) take(row, place->second);
+    });
+  }
+
+  // Of the free rows that come next, the first that has the most cells in common.
+  void match_changed_rows() {
+    constexpr std::size_t most_tried = 64;
+    for_unmatched([&](std::size_t row, std::size_t next) {
+      std::size_t end = next;
+      while (end < std::min(is_taken_.size(), next + most_tried) && !is_taken_[end]) ++end;
+      const auto cells_in_common = [&](std::size_t origin) {
+        return std::ranges::count_if(columns_, [&](const ColumnPair& column) {
+          return hash_of_cell(column.written, row) == hash_of_cell(column.stored, origin);
+        });
+      };
+      std::size_t best = next;
+      for (std::size_t origin = next + 1; origin < end; ++origin) {
+        if (cells_in_common(origin) > cells_in_common(best)) best = origin;
+      }
+      if (best != end) take(row, best);
+    });
+  }
+
+  std::span<const ColumnPair> columns_;
+  std::vector<bool> is_taken_;
+  std::vector<std::size_t> origins_;
+};
+
+}  // namespace
+
+bool shows_nothing(const Array& column, std::size_t row) {
+  return has_nan(column.dtype()) ? hash_of_cell(column, row) == 0 : column.is_missing(row);
+}
+
+std::vector<std::size_t> find_origins(std::span<const ColumnPair> columns, std::size_t rows) {
+  const std::vector<ColumnPair> recognisable = recognisable_of(columns);
+  return OriginFinder(recognisable, columns.empty() ? 0 : columns.front().stored.rows(), rows).find();
+}
+
+Overlap find_overlap(std::span<const ColumnPair> columns, std::size_t rows) {
+  const std::vector<ColumnPair> recognisable = recognisable_of(columns);
   Overlap found = RowMatcher(recognisable, rows).overlap();
   found.is_unchanged = are_first_rows(columns, rows);
   return found;

@@ -27,4 +27,11 @@ struct Overlap {
 /// `rows` rows were written. A column that ends before that is missing from there on.
 Overlap find_overlap(std::span<const ColumnPair> columns, std::size_t rows);
 
+/// For each written row, the stored row that it is or was made from, or `Array::no_row`. The stored columns are of one
+/// length.
+std::vector<std::size_t> find_origins(std::span<const ColumnPair> columns, std::size_t rows);
+
+/// Whether text shows no value in the row: it is missing, or has failed.
+bool shows_nothing(const Array& column, std::size_t row);
+
 }  // namespace datafs::detail

@@ -2,7 +2,6 @@
 #include "datafs/live/update.hpp"
 
 #include <algorithm>
-#include "datafs/table/detail/convert.hpp"
 
 #include "datafs/base/text.hpp"
 #include "datafs/io/npy/header.hpp"
@@ -13,6 +12,7 @@
 #include "datafs/live/steering.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
+#include "datafs/table/detail/convert.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -35,7 +35,26 @@ void put_in_order(const Dir& dir, std::vector<std::string> order) {
   dir.reorder({}, order);
 }
 
+void check_integers_are_kept(const Array& written, DType dtype) {
+  if (is_integer(written.dtype()) && has_nan(dtype) && !converted_exactly(written, dtype))
+    fail(Errc::wrong_type, "its integers would be rounded in {}; if that is meant, write floats", to_string(dtype));
+  if (const auto coarse = is_integer(dtype) ? first_coarse_float(written) : std::nullopt)
+    fail(Errc::wrong_type, "{} may have been rounded; for {}, write integers", *coarse, to_string(dtype));
+}
+
 }  // namespace
+
+std::optional<double> first_coarse_float(const Array& array) {
+  return visit(array.dtype(), [&]<class T>(std::type_identity<T>) -> std::optional<double> {
+    if constexpr (std::is_floating_point_v<T>) {
+      constexpr auto least = static_cast<T>(std::uint64_t{1} << std::numeric_limits<T>::digits);
+      for (const T x : array.numbers<T>()) {
+        if (is_finite(x) && std::abs(x) >= least) return x;
+      }
+    }
+    return std::nullopt;
+  });
+}
 
 Updater::Updater(std::function<void(const std::string&)> warn)
     : import_({.text = {.header = true}, .warn = std::move(warn)}) {}
@@ -138,6 +157,7 @@ void Updater::write_npy(const Dir& dir, const std::string& name, const Bytes& by
   load_all(load_all, node);
   if (!node.is_directory() && kind_at(dir, name) == Kind::value) {
     const Pinned before = dir.pin(name);
+    check_integers_are_kept(node.array, before.outline().dtype);
     const RowMarks gaps = gaps_of(before);
     if (!gaps.empty()) node.array = converted_exactly(node.array, before.outline().dtype).value_or(node.array);
     write_value(dir, name, before, apply_missing(node.array, {.bits = gaps}).astype(before.outline().dtype));

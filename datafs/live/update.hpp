@@ -14,6 +14,9 @@ namespace datafs::detail {
 /// Up to the last line end that is not within quotes; with `only_first`, up to the first.
 std::size_t whole_lines(std::string_view text, bool only_first = false);
 
+/// The first finite float so large that its type lacks some of the integers around it.
+std::optional<double> first_coarse_float(const Array& array);
+
 /// How much of a text that is being written has been applied, so that what is added to it costs only its own size.
 struct TextProgress {
   /// Whether the rest can be added as rows.

@@ -5,12 +5,13 @@
 
 #include "datafs/io/text/read.hpp"
 #include "datafs/live/edit.hpp"
+#include "datafs/live/failed_numbers.hpp"
 #include "datafs/live/log_table.hpp"
+#include "datafs/live/overlap.hpp"
 #include "datafs/live/steering.hpp"
 #include "datafs/live/update.hpp"
 #include "datafs/store/detail/mirror.hpp"
 #include "datafs/store/detail/trees.hpp"
-#include "datafs/table/detail/convert.hpp"
 #include "datafs/table/detail/names.hpp"
 
 namespace datafs::detail {
@@ -23,6 +24,18 @@ bool is_constant(const Array& column) {
     if (column.slice(row, row + 1) != column.slice(0, 1)) return false;
   }
   return column.rows() != 0;
+}
+
+bool repeats(const Array& column, const Array& scalar) {
+  if (!is_constant(column)) return false;
+  return column.slice(0, 1).reshaped({}) == scalar || (shows_nothing(column, 0) && shows_nothing(scalar, 0));
+}
+
+// A first row's 1 does not promise that the next will be whole too. One too large for that is taken at its word.
+std::optional<Array> floats_for_first_rows(const Array& column) {
+  if (!is_integer(column.dtype())) return std::nullopt;
+  const Array floats = column.astype(DType::float64);
+  return first_coarse_float(floats) ? std::nullopt : std::optional(floats);
 }
 
 // Takes back what the table did to show a value: repeating a scalar, and padding a short column.
@@ -216,9 +229,10 @@ std::size_t Updater::write_table(const Dir& dir, const Form& form, const Bytes& 
     if (apply) dir.set(form.node, text.substr(0, text.size() - (text.ends_with('\n') ? 1 : 0)));
     return 1;
   }
-  const Table parsed = parse(node, form, bytes, bare, progress);
+  Table parsed = parse(node, form, bytes, bare, progress);
   if (!apply && parsed.rows() == 0) return 0;
   const Table existing = table(node);
+  if (apply) parsed = with_failed_numbers_of(existing, std::move(parsed));
   if (node.kind == Kind::value) {
     if (parsed.columns() != 1)
       fail(Errc::wrong_shape, "it is one value, and the text has {} columns", parsed.columns());
@@ -279,7 +293,7 @@ void Updater::add_rows(const Dir& dir, const Form& form, Pinned node, const Tabl
     const Array column = parsed.column(name);
     if (!has_series || !value.outline().shape.empty()) {
       rows.emplace_back(path, column);
-    } else if (!is_constant(column) || column.slice(0, 1).reshaped({}) != value.elements()) {
+    } else if (!repeats(column, value.elements())) {
       fail(Errc::wrong_shape, "'{}' is a scalar, so a new row must repeat it", name);
     }
   });
@@ -354,11 +368,8 @@ std::size_t Updater::append(const Dir& dir, const Form& form, std::string_view t
   std::vector<Pinned> columns;
   for (std::size_t c = 0; c < parsed.columns(); ++c) {
     const Outline before = first ? Outline{DType::float64, {0}} : existing.source(c).outline();
-    // A first row's 1 does not promise that the next will be whole too.
     const Array column = parsed.column(c);
-    const auto floats = is_integer(column.dtype()) && !is_integer(before.dtype)
-                            ? converted_exactly(column, DType::float64)
-                            : std::nullopt;
+    const auto floats = is_integer(before.dtype) ? std::nullopt : floats_for_first_rows(column);
     columns.push_back(floats ? Pinned::value(parsed.source(c).name, *floats) : parsed.source(c));
     retyped = retyped || (!floats && column.dtype() != before.dtype);
   }

@@ -134,6 +134,11 @@ Array Packing::unpacked_from(const Array& stored, const Warn& warn) const {
 
   const std::size_t size = numbers.size() * item_size(dtype_);
   const std::shared_ptr<char> bytes = zeroed_bytes(size, size);
+  const auto is_rounded = [&](Stored x) {
+    return !is_missing(x) && static_cast<long double>(static_cast<double>(x)) != static_cast<long double>(x);
+  };
+  if (is_integer(stored_) && is_float(dtype_) && !scale_ && !offset_ && std::ranges::any_of(numbers, is_rounded))
+    fail(Errc::unsupported, "its fill value needs floats, and those would round its integers");
   const auto fill_floats = [&]<class Float>(Float* out) {
     for (const Stored x : numbers)
       *out++ =

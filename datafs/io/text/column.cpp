@@ -39,6 +39,26 @@ std::optional<Array> parse_numbers(std::span<const TextField> fields, char decim
   return NumberColumn::join({&only, 1});
 }
 
+// A float32 is written as its shortest digits, so those stand for it even where they are another integer.
+bool keeps_integer(DType dtype, long double integer) {
+  if (dtype == DType::float64 || dtype == DType::complex128) return static_cast<double>(integer) == integer;
+  const auto single = static_cast<float>(integer);
+  if (single == integer) return true;
+  const std::string digits = fmt::format("{}", single);
+  long double written = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), written);
+  return written == integer;
+}
+
+void check_integer_is_kept(DType dtype, const PlainNumber& number, std::string_view raw) {
+  if (!has_nan(dtype) || (number.kind != NumberKind::integer && number.kind != NumberKind::large)) return;
+  const long double integer = number.kind == NumberKind::large
+                                  ? static_cast<long double>(static_cast<std::uint64_t>(number.integer))
+                                  : static_cast<long double>(number.integer);
+  if (!keeps_integer(dtype, integer))
+    fail(Errc::wrong_type, "{0} would be rounded in {1}; if that is meant, write {0}.0", raw, to_string(dtype));
+}
+
 // `raw` is the text that gave `number`.
 Item item_for(DType dtype, const PlainNumber& number, std::string_view raw) {
   constexpr double whole_numbers_are_exact_below = 0x1p53;
@@ -65,6 +85,13 @@ bool NumberColumn::add(std::string_view text) {
   if (number.kind != NumberKind::none) return add(number);
   if (is_missing_mark(text)) values_.append_missing(1);
   return is_missing_mark(text);
+}
+
+bool NumberColumn::add_failed() {
+  any_ = true;
+  if (!widen(DType::float64)) return false;
+  values_.push(failed_number<double>);
+  return true;
 }
 
 bool NumberColumn::add_other(const PlainNumber& number) {
@@ -162,6 +189,7 @@ Array FieldReader::typed(std::span<const TextField> fields, const TextColumn& co
     const std::string plain = stray_comma ? "" : plain_form(raw, points_in_doubt() ? ',' : '.').value_or("");
     const PlainNumber number = parse_plain_number(plain);
     try {
+      check_integer_is_kept(*column.dtype, number, raw);
       float single = 0;
       if (is_missing(field)) {
         values.append_missing(1);

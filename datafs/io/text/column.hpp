@@ -19,6 +19,9 @@ class NumberColumn {
     return true;
   }
 
+  /// A `failed_number`, where `add` takes NaN for a gap. False as for `add`.
+  bool add_failed();
+
   /// The parts in turn, as one array. Nothing if their integers would not stay exact.
   static std::optional<Array> join(std::span<NumberColumn* const> parts);
   /// Its numbers, which it then holds no more.

@@ -9,6 +9,7 @@
 #include "datafs/io/text/column.hpp"
 #include "datafs/stats/detail/parallel.hpp"
 #include "datafs/table/detail/columns.hpp"
+#include "datafs/table/detail/convert.hpp"
 #include "datafs/table/detail/stacker.hpp"
 
 namespace datafs::detail {
@@ -46,6 +47,15 @@ bool would_fill_memory(std::span<const TextStretch> stretches, std::size_t colum
   return (size / first.size() + 1) * lines * columns * bytes_of_a_field > memory_share() / 3;
 }
 
+// Only floats can be missing in part of a row.
+Array with_gaps_in_elements(const Array& array) {
+  if (array.dtype() == DType::string) return array.with_missing({});
+  if (const auto floats = converted_exactly(array, is_complex(array.dtype()) ? array.dtype() : DType::float64))
+    return *floats;
+  fail(Errc::wrong_type,
+       "a tensor is missing in part of a row, which needs floats, and those would round its integers");
+}
+
 // The elements of a cell, each a column, as one tensor.
 Array interleave(std::span<const Array> elements, const Shape& cell) {
   Array joined = concatenate({elements.begin(), elements.end()});
@@ -54,9 +64,7 @@ Array interleave(std::span<const Array> elements, const Shape& cell) {
   if (std::ranges::any_of(elements, [&](const Array& element) {
         return element.rows() != 0 && element.gaps() != elements.front().gaps();
       })) {
-    joined = joined.dtype() == DType::string
-                 ? joined.with_missing({})
-                 : joined.astype(is_complex(joined.dtype()) ? joined.dtype() : DType::float64);
+    joined = with_gaps_in_elements(joined);
   }
   std::vector<std::size_t> order(joined.rows());
   for (std::size_t i = 0; i < order.size(); ++i) order[i] = i % elements.size() * rows + i / elements.size();
