@@ -1,9 +1,12 @@
 #include "datafs/table/rank.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
 
 #include "datafs/base/default_floats.hpp"
+#include "datafs/stats/detail/warnings.hpp"
 #include "datafs/table/detail/batches.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
@@ -85,6 +88,9 @@ class Standings {
     if (detail::is_nan(scores[a]) || detail::is_nan(scores[b])) return !detail::is_nan(scores[a]);
     return scores[a] != scores[b] ? scores[a] > scores[b] : std::ranges::lexicographical_compare(gains(b), gains(a));
   }
+  bool has_failed(std::size_t row) const {
+    return std::ranges::any_of(gains(row), [](double gain) { return detail::is_failed(gain); });
+  }
   bool dominates(std::size_t a, std::size_t b) const {
     return std::ranges::equal(gains(a), gains(b), std::greater_equal()) && !std::ranges::equal(gains(a), gains(b));
   }
@@ -116,6 +122,7 @@ std::vector<std::size_t> staying_rows(const Table& table, const Standings& stand
   std::size_t most = options.top;
   if (most == 0) most = options.by.empty() || options.pareto ? table.rows() : 1;
   const auto precedes = [&](std::size_t a, std::size_t b) {
+    if (standings.has_failed(a) != standings.has_failed(b)) return standings.has_failed(b);
     if (passes[a] != passes[b]) return passes[a];
     return standings.precedes(a, b) || (!standings.precedes(b, a) && a < b);
   };
@@ -132,13 +139,68 @@ std::vector<std::size_t> staying_rows(const Table& table, const Standings& stand
     std::vector<std::size_t>& kept = kept_of_group[group_of[row]];
     if (kept.size() == most) continue;
     const auto beats_it = [&](std::size_t other) { return standings.dominates(other, row); };
-    if (options.pareto &&
+    if (options.pareto && !standings.has_failed(row) &&
         (!passes[row] || detail::is_nan(standings.scores[row]) || std::ranges::any_of(kept, beats_it)))
       continue;
     kept.push_back(row);
     rows.push_back(row);
   }
   return rows;
+}
+
+// The rows in which an objective is a failed number.
+Table failed_rows(const Table& table, const std::vector<Objective>& objectives) {
+  std::vector<std::size_t> rows;
+  for (std::size_t first = 0; first < table.rows(); first += detail::batch_rows) {
+    const Table batch = table.slice(first, first + detail::batch_rows);
+    std::vector<bool> has_failed(batch.rows());
+    for (const Objective& objective : objectives) {
+      const View<double> x = numbers_of_objective(batch, objective);
+      for (std::size_t row = 0; row < x.size(); ++row) has_failed[row] = has_failed[row] || detail::is_failed(x[row]);
+    }
+    for (std::size_t row = 0; row < batch.rows(); ++row) {
+      if (has_failed[row]) rows.push_back(first + row);
+    }
+  }
+  return table.take(std::move(rows));
+}
+
+// Those that say which run or setting a row is of, or else the first.
+std::vector<std::string> columns_that_name_rows(const Table& table) {
+  constexpr std::size_t most = 4;
+  std::vector<std::string> names;
+  std::string first;
+  for (const Field& field : table.schema().fields) {
+    if (!field.cell.empty() || is_complex(field.type)) continue;
+    if (first.empty()) first = field.name;
+    const bool is_result = field.role == Role::measure || field.role == Role::error || field.role == Role::weight;
+    if (names.size() < most && (!is_result || field.type == DType::string)) names.push_back(field.name);
+  }
+  return names.empty() ? std::vector{first} : names;
+}
+
+void name_failed_rows(const Table& failed, const RankOptions& options) {
+  constexpr std::size_t most_named = 10;
+  const std::vector<std::string> keys = options.by.empty() ? columns_that_name_rows(failed) : options.by;
+  const std::vector<std::size_t> rows = detail::find_groups(failed, keys).first_rows;
+  std::vector<std::string> names;
+  for (const std::size_t row : std::span(rows).first(std::min(rows.size(), most_named)))
+    names.push_back(detail::keys_text(failed, keys, row));
+  if (rows.size() > most_named) names.push_back(fmt::format("and {} more", rows.size() - most_named));
+  detail::Warnings warnings;
+  warnings.add(fmt::format("an objective has failed (NaN), so these rank last: {}", fmt::join(names, "; ")));
+  warnings.report(options.warn);
+}
+
+// For each ranked row, whether one of the failed rows is of its group.
+std::vector<bool> in_failed_groups(const Table& ranked, const Table& failed, const std::vector<std::string>& by) {
+  std::vector<bool> found(ranked.rows());
+  if (by.empty() || failed.rows() == 0) return found;
+  const detail::Groups groups = detail::find_groups(stack({failed.select(by), ranked.select(by)}), by);
+  const std::vector<std::uint32_t> group_of = groups.all();
+  for (std::size_t row = 0; row < ranked.rows(); ++row)
+    found[row] = groups.first_rows[group_of[failed.rows() + row]] < failed.rows();
+  return found;
 }
 
 }  // namespace
@@ -163,8 +225,16 @@ Table rank(const Table& table, const RankOptions& options) {
     });
     candidates = of_batches.finish();
   }
-  const Table ranked = staying_in(candidates);
+  const Table staying = staying_in(candidates);
+  const Table failed = failed_rows(table, objectives);
+  if (failed.rows() != 0) name_failed_rows(failed, options);
+  const std::vector<bool> is_of_failed_group = in_failed_groups(staying, failed, options.by);
+  std::vector<std::size_t> order(staying.rows());
+  std::iota(order.begin(), order.end(), 0);
+  const auto last = std::ranges::stable_partition(order, [&](std::size_t row) { return !is_of_failed_group[row]; });
+  const Table ranked = staying.take(order);
   std::vector<double> scores = Standings(ranked, objectives, sizes).scores;
+  std::fill(scores.end() - std::ssize(last), scores.end(), detail::failed_number<double>);
   const double best = scores.empty() ? 0 : scores.front();
   for (double& score : scores) score = score == best ? 1 : std::exp(score - best);
   return ranked.without(passes)

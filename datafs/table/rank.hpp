@@ -25,10 +25,13 @@ struct RankOptions {
   std::size_t top = 0;
   /// Keeps only the passing rows that no other matches in every objective and beats in one.
   bool pareto = false;
+  /// Is told the rows in which an objective has failed. By default that goes to stderr.
+  std::function<void(const std::string&)> warn;
 };
 
 /// The rows, best first and passing before failing, with the columns `score` and `passes` added. The score is the
-/// weighted geometric mean of a row's ratios to the best row; docs/profiling.md has the details.
+/// weighted geometric mean of a row's ratios to the best row. A row in which an objective is a failed number comes
+/// last, with its group. docs/profiling.md has the details.
 Table rank(const Table& table, const RankOptions& options = {});
 
 }  // namespace datafs

@@ -40,7 +40,8 @@ int run_rank(const Call& call) {
   RankOptions options{.require = call.values("require"),
                       .by = call.list("by"),
                       .top = call.count("top", 0),
-                      .pareto = call.has("pareto")};
+                      .pareto = call.has("pareto"),
+                      .warn = [&](const std::string& message) { call.files().warn(message); }};
   if (call.has("top") && options.top == 0) throw UsageError("--top takes a number from 1 up");
   Query query = query_of(call);
   query.aligned = true;

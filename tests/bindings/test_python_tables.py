@@ -96,6 +96,12 @@ def test_arrow(steps, reader):
     assert arrow_columns(reader, steps[3:])["word"] == column("word")[3:]
 
 
+@pytest.mark.parametrize("reader", ["arrow_structs", *ARROW_READERS])
+def test_arrow_has_null_for_a_gap_and_nan_for_a_failed_number(reader):
+    gap, failed = arrow_columns(reader, datafs.table(write("a.jsonl", '{"x": null}\n{"x": NaN}\n')))["x"]
+    assert gap is None and np.isnan(failed)
+
+
 def test_following_gives_each_row_once_and_tells_of_death(running):
     news = datafs.follow("run.zip/log/step", columns="x", interval=0.01)
     first = next(news)

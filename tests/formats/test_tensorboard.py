@@ -138,3 +138,8 @@ def test_it_reads_what_tensorboard_reads():
         for tag in "a/t0", "a/t1", "a/t2":
             assert [(point.step, make_ndarray(point.tensor_proto)) for point in theirs.Tensors(tag)] == [
                 (step, np.float32(x)) for step, x in ours[["step", tag]].dropna().values]
+
+
+def test_nan_has_failed_and_a_step_without_the_tag_is_a_gap():
+    events("run", scalar(0, "a", 1), scalar(0, "b", 1), scalar(1, "a", float("nan")))
+    assert '"a": "NaN", "b": null' in datafs("cat", "run", "--format", "json")

@@ -94,7 +94,7 @@ Pinned table_by_step(const std::vector<ScalarSeries*>& all, std::uint64_t file_b
     for (const ScalarPoint& point : one->points) {
       while (steps[row] != point.step) ++row;
       times[row] = std::min(times[row], point.wall_time);
-      values[row++] = point.value;
+      values[row++] = is_nan(point.value) ? failed_number<double> : point.value;
     }
     std::string name = one->name;
     while (!names.insert(name).second) name.insert(0, "_");

@@ -15,9 +15,12 @@ using Cells = std::span<const std::string_view>;
 bool is_null(std::string_view cell) { return cell.empty() || cell == "null"; }
 
 // Strict JSON has no NaN or infinity, so some programs write them as text.
+bool is_explicit_nan(std::string_view cell) {
+  return cell == "NaN" || cell == "nan" || cell == "-nan" || cell == "\"NaN\"" || cell == "\"nan\"";
+}
+
 std::string_view as_number(std::string_view cell) {
-  const bool is_special = cell == "\"NaN\"" || cell == "\"nan\"" || cell == "\"Infinity\"" || cell == "\"-Infinity\"" ||
-                          cell == "\"inf\"" || cell == "\"-inf\"";
+  const bool is_special = cell == "\"Infinity\"" || cell == "\"-Infinity\"" || cell == "\"inf\"" || cell == "\"-inf\"";
   return is_special ? cell.substr(1, cell.size() - 2) : cell;
 }
 
@@ -25,6 +28,11 @@ std::optional<Array> json_numbers(Cells cells) {
   NumberColumn column;
   bool only_text = true;
   for (const std::string_view cell : cells) {
+    if (is_explicit_nan(cell)) {
+      if (!column.add_failed()) return std::nullopt;
+      only_text = only_text && cell == "\"nan\"";
+      continue;
+    }
     if (column.add(cell)) {
       only_text = only_text && is_null(cell);
       continue;
@@ -44,10 +52,10 @@ template <class Parse>
 std::optional<Array> each_parsed(Cells cells, DType dtype, Parse parse) {
   Builder values(dtype);
   for (const std::string_view cell : cells) {
-    if (is_null(cell) || cell == "NaN") {
-      values.append_missing(1);
-    } else if (const auto value = parse(cell)) {
+    if (const auto value = parse(cell)) {
       values.push(*value);
+    } else if (is_null(cell) || cell == "NaN") {
+      values.append_missing(1);
     } else {
       return std::nullopt;
     }
@@ -56,6 +64,7 @@ std::optional<Array> each_parsed(Cells cells, DType dtype, Parse parse) {
 }
 
 std::optional<std::complex<double>> quoted_complex(std::string_view cell) {
+  if (is_explicit_nan(cell)) return failed_number<double>;
   return cell.starts_with('"') ? parse_complex(cell.substr(1, cell.size() - 2)) : std::nullopt;
 }
 
@@ -115,7 +124,9 @@ std::optional<Array> json_tensor(Cells elements, Shape shape) {
 JsonColumn json_column(Cells cells) {
   if (auto array = json_numbers(cells)) return {*array};
   if (auto array = each_parsed(cells, DType::boolean, parse_bool)) return {*array};
-  if (auto array = each_parsed(cells, DType::complex128, quoted_complex)) return {*array};
+  if (!std::ranges::all_of(cells, [](std::string_view cell) { return is_null(cell) || is_explicit_nan(cell); })) {
+    if (auto array = each_parsed(cells, DType::complex128, quoted_complex)) return {*array};
+  }
   if (auto array = json_tensors(cells)) return {*array};
   const auto is_text = [](std::string_view cell) { return cell.starts_with('"'); };
   const auto is_other = [&](std::string_view cell) { return !is_null(cell) && cell != "NaN" && !is_text(cell); };

@@ -13,7 +13,7 @@ namespace datafs::detail {
 namespace {
 
 bool is_all_null(const Array& array) {
-  return array.dtype() == DType::float64 && std::ranges::all_of(array.numbers<double>(), is_nan<double>);
+  return array.dtype() == DType::float64 && std::ranges::all_of(array.numbers<double>(), is_gap<double>);
 }
 
 }  // namespace

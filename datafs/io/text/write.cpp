@@ -25,10 +25,9 @@ WriteNumber number_writer(DType dtype) {
   });
 }
 
+// JSON has no NaN, so a failed number is that word in quotes.
 void append_json_number(std::string& out, std::string_view text, DType dtype) {
-  if (text == "NaN") {
-    out += "null";
-  } else if (is_complex(dtype)) {
+  if (text == "NaN" || is_complex(dtype)) {
     append_json_string(out, text);
   } else {
     out += text == "inf" ? "1e999" : text == "-inf" ? "-1e999" : text;  // which JSON readers take for infinity
@@ -97,14 +96,16 @@ std::size_t TextWriter::run_length() const {
 
 void TextWriter::append_element(std::string& out, const Array& array, std::size_t i, bool is_missing) const {
   const bool json = format_.style == TextStyle::json;
-  if (array.dtype() != DType::string) {
+  if (json && array.item(i).index() == 0) {
+    out += "null";
+  } else if (array.dtype() != DType::string) {
     std::array<char, longest_number + 1> digits;
     const std::string_view text =
         is_missing ? "NaN" : std::string_view(digits.data(), number_writer(array.dtype())(digits.data(), array, i));
     if (json) return append_json_number(out, text, array.dtype());
     out += text;
-  } else if (json && is_missing) {
-    out += "null";
+  } else if (json && array.text(i) == "NaN") {
+    out += R"("\u004eaN")";  // the same text, which does not read back as a failed number
   } else if (json) {
     append_json_string(out, array.text(i));
   } else if (!is_missing) {
