@@ -98,6 +98,7 @@ const std::vector<Command>& commands() {
       {"plot", "PATH...", "Draw the table, in the terminal or as SVG",
        "plot 'fast/*.zip/log/test/epoch' 'slow/*.zip/log/test/epoch' --mean --columns sse -o sse.svg",
        with_groups({{"-o,--output", "FILE", "Write SVG, or as CSV or TSV the numbers that are drawn"},
+                    {"-f,--force", "", "Replace a file that plot did not write"},
                     {"--width", "N", "In pixels, or characters"},
                     {"--height", "N", "Of each panel's frame"}},
                    {Group::plot, Group::grouping, Group::table}),

@@ -226,10 +226,10 @@ def test_a_closed_pipe_ends_quietly_and_a_full_disk_does_not():
     assert result.returncode == 1 and "No space left" in result.stderr
 
 
-@pytest.mark.parametrize("name", ["r.mat", "r.xlsx", "r.PARQUET"])
+@pytest.mark.parametrize("name", ["r.mat", "r.xlsx", "r.PARQUET", "r.xdmf", "r.bp4", "r.7z"])
 def test_a_format_that_is_not_written_is_refused(sample, name):
     assert "does not write" in refused("cp", sample, name) and os.listdir() == [sample]
-    datafs("cp", write("bytes.h5", "as it is"), name)
+    datafs("cp", write("bytes.md", "as it is"), name)
     assert read(name) == "as it is"
     datafs("cp", sample, "folder.h5/")
 
@@ -304,3 +304,31 @@ def test_a_wildcard_leads_into_text_only_by_its_extension():
     write("runs/a.dat", "x\n1\n")
     assert frame("cat", "runs/*.dat/x")["x"].tolist() == [1]
     assert "nothing matches" in refused("cat", "runs/*/x")
+
+
+def test_a_dot_in_a_folders_name_is_no_extension(sample):
+    os.mkdir("old.xdmf")
+    for name in "T2.5", "run.v2", "lr0.1_seed3", "new.xdmf/", "old.xdmf":
+        datafs("cp", sample, name)
+        assert os.path.isdir(name)
+    assert "does not write .xdmf" in refused("merge", sample, sample, "all.xdmf")
+    assert "does not write .xdmf" in refused("cp", write("a.json", '{"x": 1}'), "a.xdmf")
+    datafs("cp", "a.json", "a.json.old")
+    assert read("a.json.old") == '{"x": 1}'
+
+
+@pytest.mark.parametrize("name", ["out.svg", "out.csv", "out.tsv", "run.zip/out.svg", "run.zip/out.csv"])
+def test_plot_replaces_only_what_it_drew(sample, name):
+    write("t.csv", "step,y\n0,1\n1,3\n2,2\n")
+    datafs("cp", write("mine.svg", "<svg></svg>") if name.endswith(".svg") else write("mine.csv", "x\n7\n"), name)
+    before = datafs("cat", name)
+    assert "-f" in refused("plot", "t.csv", "-o", name) and datafs("cat", name) == before
+    datafs("plot", "t.csv", "-o", name, "-f")
+    for words in ["--columns", "y"], ["--columns", "y", "--kind", "histogram"], []:
+        datafs("plot", "t.csv", "-o", name, *words)
+
+
+def test_corr_refuses_a_named_column_that_it_cannot_use():
+    write("t.csv", "a,b,tag\n1,2,x\n2,5,y\n3,6,z\n")
+    assert "'tag': it holds text" in refused("corr", "t.csv", "--columns", "a,b,tag")
+    assert frame("corr", "t.csv")["name"].tolist() == frame("corr", "t.csv", "--columns", "*")["name"].tolist()

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 #include "datafs/base/text.hpp"
@@ -31,6 +32,17 @@ struct CopyRequest : CopyFilesOptions {
 
 [[noreturn]] void fail_exists(const std::string& path) {
   fail(std::errc::file_exists, "'{}' exists; CopyFilesOptions::overwrite replaces it", path);
+}
+
+// The end of `T2.5`, `lr0.1_a` or `run.v2` is no extension.
+bool has_unknown_extension(const fs::path& path) {
+  const std::string extension = path.extension();
+  if (extension.size() < 2 || find_format(path.filename().string()) != nullptr) return false;
+  const std::string_view word = std::string_view(extension).substr(1);
+  const bool is_version = word.size() > 1 && word[0] == 'v' && word.find_first_not_of("0123456789", 1) == word.npos;
+  const auto is_letter_or_digit = [](unsigned char c) { return std::isalnum(c) != 0; };
+  return !is_version && std::isalpha(static_cast<unsigned char>(word[0])) != 0 &&
+         std::ranges::all_of(word, is_letter_or_digit);
 }
 
 Pinned gathered(std::vector<Pinned> sources) {
@@ -152,6 +164,7 @@ void copy_to_disk(CopyRequest& request) {
   Pinned content = into ? gathered(std::move(request.sources)) : std::move(request.sources.front());
   const Format* named = find_format(target.filename().string());
   const bool as_it_is = content.kind == Kind::file && (named == nullptr || named == find_format(content.name));
+  if (!as_it_is && has_unknown_extension(target)) refuse_extension(target.extension());
   const Format* format = as_it_is ? nullptr : format_to_write(target);
   const WriteLock lock(target);
   if (fs::exists(lock.target(), ignored) && !request.overwrite) fail_exists(target);
@@ -185,7 +198,10 @@ bool keeps_extension(const std::string& path, std::size_t sources, const std::st
   if (const Format* wanted = find_format(destination))
     return wanted == find_format(path) || (sources > 1 && is_zip_name(destination));
   if (sources > 1 || destination.ends_with('/')) return true;
-  const bool is_renamed = fs::path(destination).has_extension() && !find_archive(destination);  // as to x.h5.old
+  const fs::path target = destination;
+  // As `x.h5.old` does, and unlike `x.xdmf`, it promises no other format.
+  const bool is_renamed = target.has_extension() && !find_archive(destination) &&
+                          (!has_unknown_extension(target) || find_format(target.stem().string()) == find_format(path));
   if (is_renamed && !path.ends_with(".txt") && !path.ends_with(".dat")) return true;
   try {
     return Files({.warn = [](const std::string&) {}}).open(destination).is_directory();

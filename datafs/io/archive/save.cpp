@@ -52,15 +52,16 @@ void save_folder(Pinned node, const fs::path& target, const SaveOptions& options
 
 }  // namespace
 
+void detail::refuse_extension(const std::string& extension) {
+  fail(Errc::unsupported,
+       "datafs does not write {} files; use .zip, .npy, .csv, .tsv or .json, or end a folder's name with /", extension);
+}
+
 const Format* detail::format_to_write(const fs::path& path) {
   const Format* format = find_format(path.filename().string());
   if (format != nullptr && !format->is_written())
     fail(Errc::unsupported, "datafs reads {} files, but does not write them", format->extension);
-  if (const std::string extension = path.extension(); format == nullptr && is_other_format(extension)) {
-    fail(Errc::unsupported,
-         "datafs does not write {} files; use .zip, .npy, .csv, .tsv or .json, or end a folder's name with /",
-         extension);
-  }
+  if (format == nullptr && is_other_format(path.extension())) refuse_extension(path.extension());
   return format;
 }
 

@@ -6,6 +6,8 @@
 
 namespace datafs::detail {
 
+/// Throws, naming what can be written.
+[[noreturn]] void refuse_extension(const std::string& extension);
 /// Null for a folder. Throws for a format that is only read.
 const Format* format_to_write(const fs::path& path);
 /// `save`, for a caller that holds the lock already. Only a zip has an outcome.
