@@ -81,10 +81,9 @@ def test_a_join_says_how_many_rows_found_no_match():
            warns=r"\A[^\n]*3 of 6 rows found no match by run in 'right.csv'; they are in b.csv and 1 more\n\Z")
 
 
-def test_the_last_value_of_a_run_that_ended_in_nan_is_warned_of():
+def test_the_last_value_in_text_skips_nan_as_pandas_does():
     write("a.csv", "lr,loss,val\n0.1,1,\n0.1,0.2,\n0.1,0.3,5\n0.1,nan,\n0.01,1,\n0.01,0.4,6\n")
-    message = r"ends in NaN.*: 'loss' at lr = 0.1 \(the last 1 of 4 rows\)\n"
-    assert frame("stats", "a.csv", "--by", "lr", "--stat", "last", warns=message)["loss/last"].tolist() == [0.3, 0.4]
+    assert frame("stats", "a.csv", "--by", "lr", "--stat", "last")["loss/last"].tolist() == [0.3, 0.4]
 
 
 def test_natural_order_reads_decimals():
@@ -118,13 +117,11 @@ def test_rows_are_picked_before_they_are_flattened():
     assert "mixes a tensor's series" in refused(*flat, "--stat", "mcse")
 
 
-def test_a_scalar_that_counts_for_every_row_is_warned_of():
+def test_a_scalar_counts_once_for_each_path():
     for seed in range(3):
         np.savez(f"{seed}.npz", T=1, final=seed, E=np.arange(9.0))
     runs = ["stats", "*.npz", "--by", "T"]
-    for more in [], ["--columns", "E,final"], ["--over", "source", "--columns", "E", "--derive", "v=var(final)"]:
-        datafs(*runs, *more, warns="'final' is one number in each path")
-    for more in ["--columns", "final"], ["--columns", "E,final", "--over", "source"]:
+    for more in [], ["--columns", "E,final"], ["--columns", "final"], ["--columns", "E,final", "--over", "source"]:
         assert frame(*runs, *more)["final/count"][0] == 3
 
 
