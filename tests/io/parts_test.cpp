@@ -1,6 +1,5 @@
 // Reading and writing values a few rows at a time, and finding nodes quickly.
 #include <atomic>
-#include <random>
 #include <thread>
 
 #include "datafs/io/archive.hpp"
@@ -233,22 +232,4 @@ TEST_CASE("a short value does not keep the rest of its archive in memory") {
   const Pinned a = load_pinned(scratch / "a.zip/a");
   const Array first = a.elements(), second = a.elements();
   CHECK(static_cast<const void*>(first.bytes().data()) != second.bytes().data());
-}
-
-TEST_CASE("deflated bytes do not depend on where the compressor's state lies") {
-  Store store;
-  std::mt19937 random(1);
-  for (int value = 0; value < 8; ++value) {
-    std::vector<double> numbers(40);
-    for (double& x : numbers) x = static_cast<double>(random() % 20) / 10;
-    store.set(Path("x") / value, numbers);
-  }
-  const std::string first = snapshot_bytes(store.pin(), true);
-  std::vector<std::unique_ptr<char[]>> in_the_way;
-  int different = 0;
-  for (int attempt = 0; attempt < 400; ++attempt) {
-    in_the_way.push_back(std::make_unique_for_overwrite<char[]>(90'000));
-    different += snapshot_bytes(store.pin(), true) != first ? 1 : 0;
-  }
-  CHECK(different == 0);
 }

@@ -106,3 +106,13 @@ def test_a_text_whose_columns_exceed_memory_reads_the_same():
     datafs("cp", "long.csv", "whole.zip")
     said = sh(capped(96, "export DATAFS_THREADS=2; datafs cp long.csv parts.zip; datafs check long.csv"))
     assert sh("cmp whole.zip parts.zip") == "" and said == datafs("check", "long.csv")
+
+
+def test_equal_files_are_compressed_to_equal_bytes_in_every_process():
+    """Each repeats what begins at its third byte, which a compressor that hashes an address finds only by chance."""
+    random = np.random.default_rng(1)
+    for i in range(100):
+        word = "".join(map(chr, random.integers(ord("a"), ord("z"), 20)))
+        write(f"notes/{i}.md", f"{word}-{word[2:]}".ljust(256, "."))
+    sums = sh("for i in $(seq 30); do datafs cp -f --compress notes notes.zip; cksum < notes.zip; done")
+    assert len(set(sums.splitlines())) == 1

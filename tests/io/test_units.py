@@ -84,4 +84,4 @@ def test_aggregates_have_the_unit_of_their_directory() -> None:
         datafs("merge", "eV.npz", "meV.npz", target)
         rows = json.loads(datafs("cat", target, "--format", "json"))
         assert [(row["E/mean"], row["E/var"], row["E/count"]) for row in rows] == [(2, 3, 5)] * 2
-    assert frame("cat", "eV.npz", "meV.npz")["E/mean"].tolist() == [2, 2]
+    assert frame("cat", "eV.npz", "meV.npz", warns="from meV to eV")["E/mean"].tolist() == [2, 2]

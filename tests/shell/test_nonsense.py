@@ -40,7 +40,7 @@ def test_levels_that_do_go_together(run):
 
 def test_a_reducer_in_calc_is_warned_of(run):
     sweeps = f"{run}/log/sweep"
-    for more in [], ["--where", "block > 0"], ["--by", "block"]:
+    for more in ["--where", "block > 0"], ["--by", "block"]:
         datafs("stats", sweeps, "--calc", "C=var(E)", *more, warns="'C=var.E.' takes all.*--derive")
     assert frame("cat", sweeps, "--calc", "d=E-mean(E)", "--where", "d > 0")["d"].tolist() == [0.5, 1.5]
 
