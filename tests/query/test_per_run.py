@@ -57,7 +57,8 @@ def test_a_run_that_never_meets_a_condition_is_counted(rows, asked):
 
 
 def test_a_run_that_has_diverged_ranks_last_and_is_named(rows):
-    save_run("runs/bad.zip", params__lr=0.3, params__seed=0, **{"log/step": [0, 1, 2], "log/val/acc": [2, FAILED, np.nan]})
+    save_run("runs/bad.zip", params__lr=0.3, params__seed=0,
+             **{"log/step": [0, 1, 2], "log/val/acc": [2, FAILED, np.nan]})
     for value in "last", "max", "mean", "median":
         for order in "v", "-v":
             listed = frame("cat", *RUNS, "--per-run", f"v={value}(val/acc)", "--sort", order)

@@ -27,7 +27,7 @@ def test_weights_give_numpy_s_averages():
     pd.testing.assert_frame_equal(frame(*asked, "--weight", 1), plain)
     mean = np.average(table.dropna().Q, weights=table.dropna().dt)
     assert frame("stats", "a.zip").set_index("name")["mean"]["Q"] == pytest.approx(mean)
-    derived = frame("stats", "a.zip", "--derive", "m=mean(Q)", "--derive", "v=var(Q)", "--derive", "q=median(Q)").iloc[0]
+    derived = frame("stats", "a.zip", "--derive=m=mean(Q)", "--derive=v=var(Q)", "--derive=q=median(Q)").iloc[0]
     whole = frame("stats", "a.zip", "--columns", "Q", "--stat", "mean,var,median,err").iloc[0]
     assert derived[["m", "v", "q"]].tolist() == pytest.approx(whole[["mean", "var", "median"]].tolist())
     assert derived["m/err"] == pytest.approx(whole["err"], rel=0.2)
