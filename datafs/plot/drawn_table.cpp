@@ -24,13 +24,13 @@ Array places_on(const Axis& axis, const std::vector<double>& places) {
   return names;
 }
 
-Table curve_rows(const Curve& curve, const Axis& axis, const std::string& series) {
+Table curve_rows(const Curve& curve, const Axis& axis, const std::string& series, bool marks_partial) {
   const bool are_bins = curve.mark == Mark::bins;
   std::vector<std::size_t> drawn;
   for (std::size_t i = 0; i < curve.y.size(); ++i) {
     const bool is_outside =
         (axis.min && curve.x[i + (are_bins ? 1 : 0)] < *axis.min) || (axis.max && curve.x[i] > *axis.max);
-    if (!std::isnan(curve.y[i]) && !is_outside) drawn.push_back(i);
+    if (!detail::is_gap(curve.y[i]) && !is_outside) drawn.push_back(i);
   }
   const auto of_drawn = [&](const std::vector<double>& all) {
     return all.empty() ? Array::blank(DType::float64, drawn.size()) : Array(all).take(drawn);
@@ -42,11 +42,21 @@ Table curve_rows(const Curve& curve, const Axis& axis, const std::string& series
                   {"series", names},
                   {"count", of_drawn(curve.y)}});
   }
-  return Table({{"x", places_on(axis, of_drawn(curve.x).as<std::vector<double>>())},
-                {"series", names},
-                {"mean", of_drawn(curve.y)},
-                {"error", of_drawn(curve.spread)},
-                {"count", of_drawn(curve.count)}});
+  const Table rows({{"x", places_on(axis, of_drawn(curve.x).as<std::vector<double>>())},
+                    {"series", names},
+                    {"mean", of_drawn(curve.y)},
+                    {"error", of_drawn(curve.spread)},
+                    {"count", of_drawn(curve.count)}});
+  if (!marks_partial) return rows;
+  std::vector<std::uint8_t> partial;
+  for (const std::size_t i : drawn) partial.push_back(curve.is_partial(i) ? 1 : 0);
+  return rows.with_column("partial", Array(std::move(partial)).astype(DType::boolean));
+}
+
+// The numbers that lie in no bin.
+Table failed_bin(const Curve& curve, const std::string& series) {
+  const std::vector<double> edge = {detail::failed_number<double>};
+  return Table({{"from", edge}, {"to", edge}, {"series", series}, {"count", static_cast<double>(curve.failed)}});
 }
 
 Table cell_rows(const Panel& panel) {
@@ -68,17 +78,24 @@ Table cell_rows(const Panel& panel) {
 
 Table drawn_table(const Plot& plot) {
   std::set<std::string> columns;
+  bool marks_partial = false;
   for (const Panel& panel : plot.panels) {
-    for (const Curve& curve : panel.curves) columns.insert(curve.column);
+    for (const Curve& curve : panel.curves) {
+      columns.insert(curve.column);
+      marks_partial = marks_partial || curve.all_runs;
+    }
   }
   columns.erase("");
   std::vector<Table> parts;
   for (const Panel& panel : plot.panels) {
     if (!panel.heat.empty()) parts.push_back(cell_rows(panel));
-    for (const Curve& curve : panel.curves)
-      parts.push_back(curve_rows(curve, panel.x, series_name(curve, columns.size() > 1)));
+    for (const Curve& curve : panel.curves) {
+      const std::string series = series_name(curve, columns.size() > 1);
+      parts.push_back(curve_rows(curve, panel.x, series, marks_partial));
+      if (curve.failed != 0) parts.push_back(failed_bin(curve, series));
+    }
   }
-  return parts.empty() ? curve_rows({}, {}, "") : stack(parts);
+  return parts.empty() ? curve_rows({}, {}, "", false) : stack(parts);
 }
 
 }  // namespace datafs

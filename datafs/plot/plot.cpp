@@ -46,7 +46,7 @@ Plot detail::plot_rows(const PlotRows& rows, const PlotOptions& options) {
   return made;
 }
 
-Plot plot(const Table& table, const PlotOptions& options) { return plot_rows(rows_of(table), options); }
+Plot plot(const Table& table, const PlotOptions& options) { return plot_rows(rows_of(table, options.roles), options); }
 
 Plot plot(Pinned node, const PlotOptions& options) {
   const std::string name = node.name.empty() ? "/" : node.name;

@@ -34,7 +34,7 @@ enum class CurveRole {
   formula,  ///< Drawn in the colour of the text. The axes do not stretch for it.
 };
 
-/// One series. NaN and infinity leave gaps.
+/// One series. NaN and infinity leave gaps, and a cross marks where its numbers fail.
 struct Curve {
   /// For the legend, which shows each label once.
   std::string label;
@@ -56,6 +56,16 @@ struct Curve {
   std::vector<double> count;
   /// How many points were left out of a thinned curve because the axes have no place for them.
   std::size_t placeless = 0;
+  /// Of a mean whose runs begin or end apart, the least and the greatest x that they all reach. Any other point is
+  /// drawn dashed and faint.
+  std::optional<std::pair<double, double>> all_runs;
+  /// Of bins, how many numbers have failed, and so lie in none.
+  std::size_t failed = 0;
+
+  /// Whether only some of the runs reach that point.
+  bool is_partial(std::size_t point) const {
+    return all_runs && (x[point] < all_runs->first || x[point] > all_runs->second);
+  }
 };
 
 /// A labelled line across a panel.
@@ -85,8 +95,8 @@ struct Plot {
 
 /// docs/plots.md says what each draws.
 enum class PlotKind { automatic, line, scatter, histogram, bar, stacked, heat, errorbar };
-/// What is drawn either side of a mean. `automatic` is `sem`, but error bars take a table's `mcse` before that.
-enum class Band { automatic, sem, sd, none, mcse };
+/// What is drawn either side of a mean. `automatic` is `err`, or else a table's `mcse`, or else its `sem`.
+enum class Band { automatic, sem, sd, none, mcse, err };
 /// Which way is an improvement.
 enum class Best { none, min, max };
 
@@ -147,8 +157,9 @@ Plot plot(const Table& table, const PlotOptions& options = {});
 Plot plot(Pinned node, const PlotOptions& options = {});
 Plot plot(const Dir& dir, const PlotOptions& options = {});
 
-/// The numbers that are drawn, within the fixed ends of x: the columns `x`, `series`, `mean`, `error` and `count`. For
-/// a histogram they are `from`, `to`, `series` and `count`, and for a heat map `series`, `row`, `column` and `value`.
+/// The numbers that are drawn, within the fixed ends of x: the columns `x`, `series`, `mean`, `error` and `count`, and
+/// `partial` if any point is. For a histogram they are `from`, `to`, `series` and `count`, and for a heat map `series`,
+/// `row`, `column` and `value`.
 Table drawn_table(const Plot& plot);
 
 /// The names that `PlotOptions::columns` can choose from, each with whether `options` draws it. The first rows of the

@@ -108,15 +108,15 @@ class SvgCanvas final : public Canvas {
     constexpr std::array dashes = {"", "6 3", "1.5 2.5", "8 3 1.5 3"};
     add(R"(<path fill="none" {} stroke-width="{}" stroke-linejoin="round")", paint("stroke", pen.color),
         (pen.color || points.size() > 2) && points.size() < 1000 ? 1.6 : 1.1);
-    if (pen.faint) body += R"( stroke-opacity="0.25")";
-    if (pen.dash != 0) add(R"( stroke-dasharray="{}")", dashes.at(pen.dash));
+    if (pen.faint || pen.is_partial) add(R"( stroke-opacity="{}")", pen.faint ? 0.25 : 0.5);
+    if (pen.dash != 0 || pen.is_partial) add(R"( stroke-dasharray="{}")", pen.is_partial ? "3 3" : dashes.at(pen.dash));
     body += " d=\"M";
     trace(points.begin(), points.end());
     body += "\"/>\n";
   }
 
   void band(const std::vector<Point>& upper, const std::vector<Point>& lower, const Pen& pen) override {
-    add(R"(<path {} fill-opacity="0.18" d="M)", paint("fill", pen.color));
+    add(R"(<path {} fill-opacity="{}" d="M)", paint("fill", pen.color), pen.is_partial ? 0.08 : 0.18);
     trace(upper.begin(), upper.end());
     trace(lower.rbegin(), lower.rend());
     body += "Z\"/>\n";
@@ -129,7 +129,8 @@ class SvgCanvas final : public Canvas {
                                    "m0 3.8l3.6-6.4h-7.2z"};
     if (points.empty()) return;
     const char* shape = points.size() > 1500 ? "m-1.5-1.5h3v3h-3z" : shapes.at(pen.style % shapes.size());
-    add(R"(<path {} fill-opacity="{}" d=")", paint("fill", pen.color), points.size() > 60 ? 0.6 : 1);
+    const double opacity = points.size() > 60 ? 0.6 : 1;
+    add(R"(<path {} fill-opacity="{}" d=")", paint("fill", pen.color), pen.is_partial ? opacity / 3 : opacity);
     for (const Point& point : points) add("M{:.1f} {:.1f}{}", point.x, point.y, shape);
     body += "\"/>\n";
   }

@@ -66,12 +66,13 @@ class TerminalCanvas final : public Canvas {
   void enter(const Frame& frame) override { clip_ = frame.box; }
   void leave() override { clip_.reset(); }
 
-  void line(const std::vector<Point>& points, const Pen& pen) override { stroke(points, pen, look_of(pen.color)); }
+  void line(const std::vector<Point>& points, const Pen& pen) override { stroke(points, pen, look_of(pen)); }
 
   // Without colour, its edges would pass for more lines.
   void band(const std::vector<Point>& upper, const std::vector<Point>& lower, const Pen& pen) override {
     if (!color_) return;
-    for (const auto* edge : {&upper, &lower}) stroke(*edge, {.dash = 2}, "2;" + look_of(pen.color));
+    for (const auto* edge : {&upper, &lower})
+      stroke(*edge, {.dash = 2, .is_partial = pen.is_partial}, "2;" + look_of(pen.color));
   }
 
   void markers(const std::vector<Point>& points, const Pen& pen) override {
@@ -79,7 +80,7 @@ class TerminalCanvas final : public Canvas {
     const bool dots_tell_curves_apart = color_ || pen.style == 0;
     for (const Point& point : points) {
       if (points.size() > most_markers && dots_tell_curves_apart) {
-        dot(point, look_of(pen.color));
+        if (!is_between_dashes(point, pen)) dot(point, look_of(pen));
       } else {
         marker(point, pen);
       }
@@ -147,6 +148,11 @@ class TerminalCanvas final : public Canvas {
     return fmt::format("38;5;{}", 16 + 36 * level(16) + 6 * level(8) + level(0));
   }
 
+  static std::string look_of(const Pen& pen) { return (pen.is_partial ? "2;" : "") + look_of(pen.color); }
+
+  // Every other character stays blank, which shows even in a line that is thick with noise.
+  static bool is_between_dashes(Point at, const Pen& pen) { return pen.is_partial && whole(at.x / 2) % 2 != 0; }
+
   Box clipped(const Box& box) const {
     if (!clip_) return box;
     return {std::max(box.left, clip_->left), std::max(box.top, clip_->top), std::min(box.right, clip_->right),
@@ -174,8 +180,9 @@ class TerminalCanvas final : public Canvas {
 
   void marker(Point at, const Pen& pen) {
     constexpr std::array glyphs = {"●", "▲", "■", "◆", "▼", "+", "x"};
-    if (const auto place = dot_at(at))
-      cell(place->first / 2, place->second / 4) = {glyphs.at(pen.style % glyphs.size()), 0, look_of(pen.color)};
+    constexpr std::array hollow = {"○", "△", "□", "◇", "▽", "·", "'"};
+    const char* glyph = (pen.is_partial ? hollow : glyphs).at(pen.style % glyphs.size());
+    if (const auto place = dot_at(at)) cell(place->first / 2, place->second / 4) = {glyph, 0, look_of(pen)};
   }
 
   // Without colour, lines after the first carry their marker now and then.
@@ -189,6 +196,7 @@ class TerminalCanvas final : public Canvas {
       const int steps = whole(std::max(std::abs(to.x - from.x), std::abs(to.y - from.y))) + 1;
       for (int step = 0; step < steps + (i + 1 == points.size() && clip_ ? 1 : 0); ++step) {
         const Point at{std::lerp(from.x, to.x, 1.0 * step / steps), std::lerp(from.y, to.y, 1.0 * step / steps)};
+        if (from.x != to.x && is_between_dashes(at, pen)) continue;
         if (pen.dash == 0 || count++ % (pen.dash == 2 ? 3 : 6) < (pen.dash == 2 ? 1 : pen.dash + 2)) dot(at, look);
         if (color_ || pen.style == 0 || at.x < next_mark) continue;
         marked.push_back(at);

@@ -131,9 +131,12 @@ Query::BurnIn parse_burn_in(const OptionValue& value) {
 }
 
 Band parse_band(const OptionValue& value) {
-  return parse_choice<Band>(
-      value,
-      {{"auto", Band::automatic}, {"sem", Band::sem}, {"sd", Band::sd}, {"mcse", Band::mcse}, {"none", Band::none}});
+  return parse_choice<Band>(value, {{"auto", Band::automatic},
+                                    {"err", Band::err},
+                                    {"sem", Band::sem},
+                                    {"sd", Band::sd},
+                                    {"mcse", Band::mcse},
+                                    {"none", Band::none}});
 }
 
 void apply_log_axes(ParsedOptions& to, const OptionValue& value) {
@@ -184,7 +187,8 @@ void check_option_pairs(const OptionTexts& given) {
   check(given.contains("on") && !given.contains("join"), "--on needs --join");
   check(given.contains("join-stat") && !given.contains("join"), "--join-stat needs --join");
   check(given.contains("unfinished") && !given.contains("per-run"), "--unfinished needs --per-run");
-  check(given.contains("carry") && !given.contains("by"), "--carry needs --by, whose last key it goes along");
+  check(given.contains("carry") && !given.contains("by") && !given.contains("mean"),
+        "--carry needs --by, whose last key it goes along, or in a plot --mean");
 }
 
 }  // namespace
@@ -307,7 +311,7 @@ const std::vector<QueryOption>& query_options() {
 
       {"stat", Group::stats, Form::names, "A,B", "Reducers, such as mean, err, sd, sem, count, median, p95",
        [](To to, Value value) { to.stats.reducers = parse_reducers(value); }},
-      {"carry", Group::stats, Form::flag, "", "Runs that stopped early go on with their last row",
+      {"carry", Group::grouping, Form::flag, "", "Runs that stopped early go on with each column's last value",
        [](To to, Value) { to.stats.carry = true; }},
 
       {"kind", Group::plot, Form::one, "KIND", "line, errorbar, scatter, histogram, bar, stacked or heat",
@@ -316,7 +320,7 @@ const std::vector<QueryOption>& query_options() {
        [](To to, Value value) { to.plot.x = value.text(); }},
       {"mean", Group::plot, Form::flag, "", "Average over runs: one series for each PATH or glob",
        [](To to, Value) { to.plot.mean = true; }},
-      {"band", Group::plot, Form::one, "WHAT", "auto (default), sem, sd, mcse or none",
+      {"band", Group::plot, Form::one, "WHAT", "auto (default), err, sem, sd, mcse or none",
        [](To to, Value value) { to.plot.band = parse_band(value); }},
       {"right", Group::plot, Form::names, "A,B", "Columns that go by the right axis",
        [](To to, Value value) { to.plot.right = value.names(); }},

@@ -98,8 +98,8 @@ Table query_outline(Files& files, const Query& query);
 Table query_part(Files& files, const Query& query, std::size_t position, const Table& outline);
 /// `Query::sort` applies to the result. docs/shell.md says what it holds in memory.
 Table query_stats(Files& files, const Query& query, const StatsQuery& stats = {});
-/// The plot of `query_table`, or with `over` or `derive` that of `query_stats`. Of `stats` it uses those two;
-/// the columns and the keys are those of `options`. `conditions` may give each path a name, and the paths of
+/// The plot of `query_table`, or with `over`, `derive` or `carry` that of `query_stats`. Of `stats` it uses those
+/// three; the columns and the keys are those of `options`. `conditions` may give each path a name, and the paths of
 /// one name are then averaged into a series.
 Plot query_plot(Files& files, const Query& query, const PlotOptions& options = {}, const StatsQuery& stats = {},
                 const std::vector<std::string>& conditions = {});

@@ -6,7 +6,7 @@
 #include "datafs/io/format.hpp"
 #include "datafs/io/status.hpp"
 #include "datafs/io/zip/zip.hpp"
-#include "datafs/table/detail/trailing_gap.hpp"
+#include "datafs/stats/detail/warnings.hpp"
 
 namespace datafs {
 
@@ -57,11 +57,17 @@ bool has_last_value(const Schema& schema, const Field& field) {
   return is_real(field.type) && field.cell.empty() && field.role != Role::error && !counts_a_mean;
 }
 
-// Missing if the column ends in NaN, unless it has a value only now and then.
-Array last_value(const Array& tail) {
-  const TrailingGap gap = trailing_gap(tail);
-  const std::size_t end = tail.rows() - gap.length();
-  return end == 0 || gap.is_an_ending() ? Array::blank(tail.dtype(), 1) : tail.slice(end - 1, end);
+// The last that is no gap. Most columns have one in their last rows, so it reads more only as it must.
+Array last_value(const Table& table, std::size_t column) {
+  constexpr std::size_t most_at_once = std::size_t{1} << 20;
+  for (std::size_t end = table.rows(), size = 64; end != 0; size = std::min(16 * size, most_at_once)) {
+    const std::size_t begin = end - std::min(end, size);
+    const Array tail = table.slice(begin, end).column(column);
+    for (; end != begin; --end) {
+      if (!tail.is_missing(end - 1 - begin)) return tail.take(std::vector{end - 1 - begin});
+    }
+  }
+  return Array::blank(table.source(column).outline().dtype, 1);
 }
 
 std::string state_of(Files& files, const std::string& run) try {
@@ -116,7 +122,6 @@ void RunsReader::choose_layout(Files& files, const std::vector<std::string>& run
 
 const RunsReader::Row& RunsReader::row_of(Files& files, const std::string& run) {
   constexpr std::chrono::seconds patience(2);
-  constexpr std::size_t rows_looked_at = 1000;
   Row& row = rows_[run];
   const Path path = Path(folder_) / run;
   try {
@@ -126,14 +131,19 @@ const RunsReader::Row& RunsReader::row_of(Files& files, const std::string& run) 
     const std::string inner = options_.table.value_or("");
     const Table all =
         with_its_parameters(files, {.paths = {(inner.empty() ? path : path / inner).string()}, .with = options_.with});
-    const Table tail = all.slice(all.rows() - std::min(all.rows(), rows_looked_at), all.rows());
     const Schema schema = all.schema();
     for (const Field& field : schema.fields) {
       const std::size_t c = all.position(field.name);
       if (all.is_constant(c)) {
         row.parameters.push_back(Pinned::value(field.name, all.source(c).elements().reshaped({1})));
+      } else if (field.role == Role::parameter && field.cell.empty() && all.rows() != 0) {
+        const Array values = all.column(c);
+        const bool has_changed = differs(values);
+        if (has_changed) row.changed.push_back(field.name);
+        row.parameters.push_back(Pinned::value(
+            field.name, has_changed ? Array::blank(field.type, 1) : values.take(std::vector<std::size_t>{0})));
       } else if (has_last_value(schema, field)) {
-        row.last_values.push_back(Pinned::value(field.name, last_value(tail.column(c))));
+        row.last_values.push_back(Pinned::value(field.name, last_value(all, c)));
       }
     }
     row.has_table = true;
@@ -155,6 +165,7 @@ Runs RunsReader::read(Files& files) {
   std::vector<std::string> states;
   std::vector<std::string> problems;
   std::set<std::string> parameters;
+  Warnings warnings;
   for (const std::string& run : runs) {
     if (options_.progress) options_.progress(rows.size(), runs.size());
     const Row& row = row_of(files, run);
@@ -164,11 +175,19 @@ Runs RunsReader::read(Files& files) {
     values.insert(values.end(), row.last_values.begin(), row.last_values.end());
     rows.push_back(Table::of_values(std::move(values)));
     for (const Pinned& parameter : row.parameters) parameters.insert(parameter.name);
+    for (const std::string& name : row.changed) {
+      warnings.add(fmt::format("'{}' has no one value, as it changed", name), run);
+      result.changed.insert(name);
+    }
+    const auto has_failed = [](const Pinned& value) { return count_failed(value.array) != 0; };
+    if (const auto failed = std::ranges::find_if(row.last_values, has_failed); failed != row.last_values.end())
+      warnings.add(fmt::format("'{}' has failed", failed->name), run);
     folders.push_back(Path(run).parent_path().string());
     states.push_back(state_of(files, (Path(folder_) / run).string()));
     result.has_table.push_back(row.has_table);
     if (!row.has_table) problems.push_back(row.problem);
   }
+  warnings.report([&](const std::string& message) { files.warn(message); });
   if (!problems.empty())
     files.warn(problems.front() +
                (problems.size() > 1 ? fmt::format("; nor can {} more runs be read", problems.size() - 1) : ""));
@@ -186,8 +205,9 @@ Runs RunsReader::read(Files& files) {
   std::erase(others, "");
   const auto last_values = std::stable_partition(others.begin(), others.end(),
                                                  [&](const std::string& name) { return parameters.contains(name); });
-  const auto alike = std::stable_partition(others.begin(), last_values,
-                                           [&](const std::string& name) { return differs(all.column(name)); });
+  const auto alike = std::stable_partition(others.begin(), last_values, [&](const std::string& name) {
+    return result.changed.contains(name) || differs(all.column(name));
+  });
   result.parameters.assign(others.begin(), last_values);
   result.differing = static_cast<std::size_t>(alike - others.begin());
   for (const std::string& name : others) columns.push_back(Pinned::value(name, all.column(name)));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "datafs/catalog/runs.hpp"
 #include "datafs/query/query.hpp"
@@ -22,6 +23,8 @@ struct Runs {
   /// The names of the columns of parameters. Those that differ between runs come first, and are so many.
   std::vector<std::string> parameters;
   std::size_t differing = 0;
+  /// The parameters that changed during some run, in whose row they are missing. They count as differing.
+  std::set<std::string> changed;
   /// For each row, whether the run has the table.
   std::vector<bool> has_table;
   /// The tables of the first run, and the one and the parameters that were read.
@@ -43,6 +46,7 @@ class RunsReader {
   struct Row {
     std::uint64_t version = 0;
     std::vector<Pinned> parameters, last_values;
+    std::vector<std::string> changed;
     bool has_table = false;
     std::string problem;
   };

@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t most_lines = 12;
 
 std::string number_text(double x) {
-  if (std::isnan(x)) return "missing";
+  if (std::isnan(x)) return Array(x).is_missing(0) ? "missing" : "failed";
   return std::abs(x) < 1e5 ? fmt::format("{:.5g}", x) : short_text(Array(x), 0);
 }
 
@@ -61,6 +61,7 @@ std::vector<std::string> probe(const Panel& panel, double x, double y) {
     if (curve.mark == Mark::bins) line += " to " + number_text(curve.x[*i + 1]);
     line += ": " + number_text(curve.y[*i]);
     if (!curve.spread.empty() && !std::isnan(curve.spread[*i])) line += fmt::format(" ± {:.2g}", curve.spread[*i]);
+    if (curve.is_partial(*i)) line += ", of only some runs";
     found.emplace_back(std::isnan(curve.y[*i]) ? HUGE_VAL : std::abs(curve.y[*i] - y), printable(line));
   }
   if (found.size() > most_lines) std::ranges::sort(found);

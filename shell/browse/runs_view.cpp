@@ -101,6 +101,8 @@ std::vector<std::string> RunsView::usual_groups() const {
                                              : std::ranges::count(named_seeds, name) != 0;
     if (is_seed) {
       seeds.push_back(name);
+    } else if (runs_.changed.contains(name) && !is_bookkeeping_name(name)) {
+      keys.push_back(name);
     } else if (!is_bookkeeping_name(name)) {
       add_if_it_splits(name);
     }
@@ -188,10 +190,14 @@ Call RunsView::plotting(Files& files) const {
   call.options = call_.options;
   for (const char* own : {"mean", "by", "with"}) call.options.erase(own);
   for (const std::string& name : runs_.with) call.options["with"].push_back(quote_name(name));
-  if (keeps_runs_apart()) return call;
+  if (keeps_runs_apart()) {
+    call.options.erase("carry");
+    return call;
+  }
 
-  const bool is_sweep =
-      std::ranges::count(runs_.parameters, call.value("x")) != 0 || call.has("over") || call.has("derive");
+  const bool is_along_parameter = std::ranges::count(runs_.parameters, call.value("x")) != 0;
+  const bool is_sweep = (is_along_parameter && !call.has("per-run")) || call.has("over") || call.has("derive");
+  if (is_along_parameter || is_sweep) call.options.erase("carry");
   for (const std::string& key : groups_) {
     if (std::ranges::count(runs_.parameters, key) != 0 && key != call.value("x"))
       call.options["by"].push_back(quote_name(key));

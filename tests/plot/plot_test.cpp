@@ -46,7 +46,7 @@ TEST_CASE("a log level plots each stat's mean and band against its counter, one 
   const Plot epochs = plot(store.dir("epoch"));
   REQUIRE(epochs.panels.size() == 2);
   const Panel& sse = epochs.panels[0];
-  CHECK(Names{sse.x.label, sse.y.label, sse.note} == Names{"epoch", "sse", "mean ± sem"});
+  CHECK(Names{sse.x.label, sse.y.label, sse.note} == Names{"epoch", "sse", "mean ± err"});
   CHECK(labels(sse) == Names{"run 0", "run 1"});
   CHECK(sse.curves[1].x == Doubles{0, 1, 2});
   CHECK(sse.curves[1].y == Doubles{1, 2, 3});
@@ -73,7 +73,7 @@ TEST_CASE("the mean over runs has their spread, not that within them") {
   REQUIRE(panel.curves.size() == 1);
   CHECK(panel.curves[0].y == Doubles{0.5, 1.5, 2.5});
   CHECK(panel.curves[0].spread == Doubles{0.5, 0.5, 0.5});
-  CHECK(panel.note == "mean ± sem of up to 2 rows");
+  CHECK(panel.note == "mean ± err of up to 2 rows");
 }
 
 TEST_CASE("columns share a panel only if their scales and units are alike") {

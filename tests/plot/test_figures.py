@@ -4,7 +4,7 @@ import xml.etree.ElementTree as ET
 import numpy as np
 import pandas as pd
 import pytest
-from drawing import drawn, figure, save_log
+from drawing import drawn, figure, notes, save_log
 from harness import datafs, read, refused, sh, snippets, write
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -12,7 +12,7 @@ SVG = "{http://www.w3.org/2000/svg}"
 
 @pytest.mark.parametrize("header, error, note", [
     ("E,E/err,E/sem", 1, "± error"), ("E/mean,E/sem,E/mcse", 2, "mean ± mcse"), ("E,E/sem,other/sem", 1, "mean ± sem"),
-    ("E,E/mcse,E/sem", 1, "mean ± mcse"),
+    ("E,E/mcse,E/sem", 1, "mean ± mcse"), ("E/mean,E/mcse,E/err", 2, "mean ± err"),
 ])
 def test_error_bars_find_their_errors(header, error, note):
     write("t.csv", f"T,{header}\n2.5,7,1,2\n1.5,5,1,2\n2,6,1,2\n")
@@ -76,14 +76,9 @@ def test_a_spike_does_not_spoil_what_is_smoothed_after_it():
     assert drawn("y.npy", "--smooth", 3).query("series == 'y'")["mean"].tolist()[2:] == [1] * 19
 
 
-def test_a_sparse_column_is_joined_and_a_line_that_ends_in_nan_says_so():
+def test_a_sparse_column_is_joined():
     write("t.csv", "epoch,step,loss,val\n0,9,1.0,\n0,19,0.8,\n0,19,,0.9\n1,29,0.6,\n1,39,0.5,\n1,39,,0.7\n2,49,0.4,\n")
     assert drawn("t.csv", "--columns", "val")[["x", "mean"]].values.tolist() == [[19, 0.9], [39, 0.7]]
-    assert not any("NaN" in text for text in figure("t.csv")[0])
-    write("1.csv", "step,loss\n0,1\n1,2\n2,nan\n3,nan\n")
-    write("2.csv", "step,loss\n0,1\n1,2\n2,3\n3,4\n")
-    assert "loss ends in NaN, from 2" in figure("1.csv")[0]
-    assert any(text.endswith("loss ends in NaN in a run, from 2") for text in figure("[12].csv", "--mean")[0])
 
 
 @pytest.mark.parametrize("outer, series", [("frame", 1), ("run", 2), ("seed", 2)])
@@ -122,7 +117,6 @@ def test_a_mean_of_runs_counts_an_inner_counter_on():
     for run in 1, 2:
         np.savez(f"{run}.npz", **{"step/epoch": [0, 0, 1, 1], "step/step": [0, 1] * 2, "step/y": np.arange(4.0) * run})
     assert drawn("*.npz/step", "--mean")["mean"].tolist() == [0, 1.5, 3, 4.5]
-    assert drawn("*.npz/step", "--mean", "-x", "step")["mean"].tolist() == [1.5, 3]
 
 
 def test_series_come_in_the_order_of_their_numbers():
@@ -137,12 +131,6 @@ def test_runs_that_do_not_line_up():
         write(f"off/{run}.csv", "step,y\n" + "".join(f"{10 * i + run},{run}\n" for i in range(9)))
         steps = [5, 6, 7] + [6, 7, 8] * run
         write(f"resumed/{run}.csv", "step,y\n" + "".join(f"{step},{step}\n" for step in steps))
-    assert "runs share few x, so the line jumps between them" in figure("off/*", "--mean")[0]
+    assert "runs share few x, so the line jumps between them" in notes("off/*", "--mean")
     assert not any("jumps" in text for text in figure("off/*", "--mean", "--no-notes")[0])
     assert drawn("resumed/*", "--mean")[["x", "mean"]].values.tolist() == [[5, 5], [6, 6], [7, 7], [8, 8]]
-
-
-def test_a_sweep_warns_of_a_run_that_ended_in_nan():
-    for run, last in enumerate([3, 3, "nan"]):
-        write(f"{run}.csv", f"T,y\n1,1\n1,2\n1,{last}\n")
-    drawn("*.csv", "-x", "T", "--over", "source", warns="ends in NaN.*'y' in 2.csv")

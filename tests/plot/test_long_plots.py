@@ -21,7 +21,7 @@ def runs(tmp_path_factory):
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("words, text", [
-    ("", "100"), ("--smooth 1001", "smoothed over 1001"), ("--mean", "mean ± sem of up to 2 rows"),
+    ("", "100"), ("--smooth 1001", "smoothed over 1001"), ("--mean", "mean ± err of up to 2 rows"),
     ("--kind scatter --mean", "100"), ("--kind histogram --mean", "mean 0.50")])
 def test_it_holds_only_the_picture(runs, words, text):
     sh(capped(128, f"datafs plot '{runs}/*.npz' {words} -o out.svg"))

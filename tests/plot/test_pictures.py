@@ -43,7 +43,7 @@ def test_conditions_are_compared_across_seeds():
         for seed in range(3):
             write(f"{condition}/{seed}.csv", "epoch,sse\n" + "".join(f"{e},{slope * e + seed}\n" for e in range(30)))
     root = picture("fast/*.csv", "slow/*.csv", "--mean")
-    assert {"fast", "slow", "epoch", "sse", "mean ± sem of up to 3 rows"} <= set(texts(root))
+    assert {"fast", "slow", "epoch", "sse", "mean ± err of up to 3 rows"} <= set(texts(root))
     for (x, y), slope in zip(lines(root), (3, 1), strict=True):
         np.testing.assert_allclose(y, slope * x + 1, atol=0.1)
     root = picture("fast/*.csv", "--where", "epoch >= 10", "--calc", "twice=2*sse", "--columns", "twice")
@@ -94,7 +94,7 @@ def test_padding_is_not_counted_and_sparse_values_are_joined():
     np.testing.assert_allclose(list(lines(root)), [[[19, 39], [0.9, 0.7]]], atol=0.02)
     assert "step" in texts(root) and not any("rows" in text for text in texts(root))
     write("padded.csv", "x,y\n1,1\n1,2\n1,\n2,3\n")
-    assert "mean ± sem of up to 2 rows" in texts(picture("padded.csv", "-x", "x"))
+    assert "mean ± err of up to 2 rows" in texts(picture("padded.csv", "-x", "x"))
 
 
 def band(root):
@@ -112,7 +112,7 @@ def test_a_sweep_is_drawn_with_the_errors_that_stats_gives():
             np.savez(f"T{t}_s{seed}.npz", step=np.arange(4000), E=autoregressive(0.9, 4000, seed=9 * t + seed) + t / 5)
     runs = ["*.npz", "--from-path", "T{T}_"]
     for options, stat, column, error, note in [
-            (["--columns", "E", "--over", "source"], "mean,sem", "E/mean", "E/sem", "mean ± sem over source"),
+            (["--columns", "E", "--over", "source"], "mean,err", "E/mean", "E/err", "mean ± err over source"),
             (["--derive", "v=var(E)", "--over", "source"], "mean", "v", "v/err", "± error over source"),
             (["--columns", "E"], "mean,mcse", "E/mean", "E/mcse", "mean ± mcse of up to 16000 rows")]:
         table = frame("stats", *runs, *options, "--by", "T", "--stat", stat)

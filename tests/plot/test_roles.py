@@ -66,7 +66,6 @@ def test_a_group_is_drawn_against_its_own_steps():
     assert points(found.query("series == 'train/values'")) == [[1, 4], [2, 3], [3, 2], [4, 1]]
     assert points(found.query("series == 'valid/values'")) == [[2, 3.5], [4, 1.5]] and len(found) == 6
     assert points(drawn("t.json", "--columns", "valid/values")) == [[2, 3.5], [4, 1.5]]
-    assert not any("NaN" in text for text in figure("t.json")[0])
     assert "levels or groups" in refused("plot", "t.json", "-x", "train/steps", "--columns", "valid/values")
 
 

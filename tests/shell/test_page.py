@@ -163,7 +163,7 @@ def test_the_active_tab_and_the_menus_are_in_sight_in_a_narrow_window(page, brow
     page.click("summary", "Overlay runs")
     page.find("details button", "All")
     assert page.run(is_in_sight, page.find("details > div"))
-    page.click(".picture")
+    page.click(".body > p.hint")
     assert page.texts("details[open]") == []
     page.click("summary", "Overlay runs")
     page.click("details button", "All")

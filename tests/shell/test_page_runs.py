@@ -6,7 +6,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
-from harness import sh, wait_until, write
+from harness import frame, sh, wait_until, write
 from page import chromium, page  # noqa: F401
 from study import write_study
 
@@ -179,11 +179,38 @@ def test_the_field_runs_names_a_seed_that_has_no_usual_name(page, browse):
     assert page.download()["mean"].tolist()[::2] == [2, 20] and "--runs rng" in page.command()
 
 
-def test_along_a_parameter_the_errors_are_those_between_runs(page, browse):
+def test_along_a_parameter_each_run_is_a_unit(page, browse):
     rows = write_study().query("folder == 'fast' and phase == 'train'")
     page.open(browse("runs"), path="fast", table="log/train", columns="loss")
     page.choose("x", "lr")
+    of_stats = frame("stats", "runs/fast/*.zip/log/train", "--with", "params", "--by", "lr", "--over", "source")
+    np.testing.assert_allclose(page.download()["error"], of_stats["loss/err"])
+    page.choose("Band", "sem")
     expected = rows.groupby(["lr", "run"])["loss"].mean().groupby("lr").agg(["mean", "sem", "count"])
     np.testing.assert_allclose(page.download()[["mean", "error", "count"]], expected)
     page.click("button", "Summary")
     np.testing.assert_allclose(page.download()["loss/mean"], rows.groupby("run")["loss"].mean())
+
+
+def test_one_value_for_each_run_along_a_parameter(page, browse):
+    rows = write_study().query("folder == 'fast' and phase == 'train'")
+    page.open(browse("runs"), path="fast", table="log/train", columns="hits", x="lr", weight="epoch")
+    page.click("summary", "Across runs")
+    page.enter("Per run", "best=min(loss)")
+    expected = rows.groupby(["lr", "run"])["loss"].min().groupby("lr").agg(["mean", "sem", "count"])
+    found = page.download()
+    np.testing.assert_allclose(found[["mean", "error", "count"]], expected)
+    assert "--per-run 'best=min(loss)'" in page.command() and "--weight epoch" in page.command()
+    sh(page.command() + " -o same.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("same.csv", float_precision="round_trip"), found)
+
+
+def test_a_run_that_stopped_early_is_set_apart_or_carried(page, browse):
+    for seed, rows in enumerate(["0,1\n1,2\n", "0,3\n1,4\n2,6\n"]):
+        write(f"top/s{seed}/metrics.csv", "step,y\n" + rows)
+        write(f"top/s{seed}/config.json", json.dumps({"seed": seed}))
+    page.open(browse("top"))
+    assert page.download()[["mean", "partial"]].values.tolist() == [[2, False], [3, False], [6, True]]
+    page.click("summary", "Across runs")
+    page.click("details input[type=checkbox]")
+    assert page.download()["mean"].tolist() == [2, 3, 4] and "--carry" in page.command()

@@ -1,6 +1,7 @@
 """`datafs runs`, and choices in globs."""
 import os
 
+import numpy as np
 import pytest
 from harness import datafs, frame, refused, write
 from study import write_study
@@ -41,12 +42,22 @@ def test_what_counts_as_a_run(files, runs):
     assert found["source"].tolist() == runs and set(found["loss"]) == {0.5}
 
 
-def test_a_last_value_is_missing_only_where_the_run_ended_in_nan():
+def test_a_last_value_is_the_last_that_is_no_gap():
     for run, rows in ("a", "1,,1\n2,5,2\n3,,nan\n"), ("b", "1,,9\n1,4,\n2,,1\n2,6,\n"):
         write(f"top/{run}/metrics.csv", "step,val,loss\n" + rows)
         write(f"top/{run}/config.json", '{"opt": {"name": "%s"}}' % run)
-    assert frame("runs", "top").fillna(-1)[["opt/name", "val", "loss"]].values.tolist() == [["a", 5, -1], ["b", 6, 1]]
+    assert frame("runs", "top").fillna(-1)[["opt/name", "val", "loss"]].values.tolist() == [["a", 5, 2], ["b", 6, 1]]
     assert "no folder that has snapshots" in refused("runs", "top/a/metrics.csv")
+
+
+def test_a_run_that_has_failed_ranks_last_and_is_named():
+    failed = np.array(0x7ff8000020000000, np.uint64).view(np.float64)
+    for run, loss in ("a", [0.2, failed]), ("b", [0.5, 0.3]), ("c", [failed, 0.4]):
+        with write(f"top/{run}.zip", "").open("wb") as file:
+            np.savez(file, **{"log/step": np.arange(5002), "log/loss": loss + [np.nan] * 5000})
+    for key, losses in ("loss", [0.3, 0.4, -1]), ("-loss", [0.4, 0.3, -1]):
+        found = frame("runs", "top", "--sort", key, warns="'loss' has failed in a.zip$")
+        assert found["loss"].fillna(-1).tolist() == losses
 
 
 def test_braces_choose():

@@ -30,14 +30,15 @@ class Plot:
 
 
 def plot(source: Any, *, x: str = "", by: Names = (), kind: str = "auto", mean: bool = False, band: str | None = None,
-         over: Names = (), derive: Formulas | None = None, log: Names = (), x_range: Range | None = None,
-         y_range: Range | None = None, title: str = "", **options: Value) -> Plot:
+         over: Names = (), derive: Formulas | None = None, per_run: Formulas | None = None, carry: bool = False,
+         log: Names = (), x_range: Range | None = None, y_range: Range | None = None, title: str = "",
+         **options: Value) -> Plot:
     """What `datafs plot` draws.
 
     `source` and the options are given as for `table`. LOW:HIGH may also be a pair, and what may be repeated a list.
     """
-    options.update(x=x, by=by, kind=kind, mean=mean, band=band, over=over, derive=derive, log=log, x_range=x_range,
-                   y_range=y_range, title=title)
+    options.update(x=x, by=by, kind=kind, mean=mean, band=band, over=over, derive=derive, per_run=per_run, carry=carry,
+                   log=log, x_range=x_range, y_range=y_range, title=title)
     return Plot(_core.query_plot(recipe_of(source, texts_of(options, PLOT))))
 
 

@@ -5,6 +5,11 @@
 #include "datafs/table/detail/sorting.hpp"
 
 namespace datafs::detail {
+namespace {
+
+constexpr const char* run_key = "(run)";
+
+}  // namespace
 
 Averager::Averager(Plan plan) : plan_(std::move(plan)), has_warned_(plan_.values.size()) {
   constexpr std::size_t bytes_per_group = 32;  // for its keys, and again for each column
@@ -12,26 +17,38 @@ Averager::Averager(Plan plan) : plan_(std::move(plan)), has_warned_(plan_.values
   start();
 }
 
-// A band of `mcse` takes an aggregator for each column, so that a warning is known to be about that one.
+// A band that can warn takes an aggregator for each column, so that a warning is known to be about that one.
 void Averager::start() {
-  GroupOptions options{.by = plan_.keys, .reducers = {"mean", "count"}};
+  GroupOptions options{.by = plan_.keys, .reducers = {"mean", "count"}, .weight = plan_.weight};
   if (!plan_.band.empty()) options.reducers.emplace_back(plan_.band);
-  const bool can_warn = any_is_of_runs(options.reducers);
+  tells_runs_apart_ = any_is_of_runs(options.reducers);
   aggregators_.clear();
-  for (std::size_t v = 0; v < (can_warn ? plan_.values.size() : 1); ++v) {
-    options.columns = can_warn ? Names{plan_.values[v]} : plan_.values;
+  for (std::size_t v = 0; v < (tells_runs_apart_ ? plan_.values.size() : 1); ++v) {
+    options.columns = tells_runs_apart_ ? Names{plan_.values[v]} : plan_.values;
     aggregators_.emplace_back(options);
   }
   if (!plan_.passed_on.empty()) aggregators_.emplace_back(GroupOptions{plan_.keys, {"min", "max"}, plan_.passed_on});
 }
 
-void Averager::add(const Table& batch) {
+void Averager::add(const PlotBatch& batch) {
   if (!plan_.sorts) return group(batch);
-  rows_.add(batch.select(union_of(union_of(union_of(plan_.keys, {plan_.run}), plan_.values), plan_.passed_on)));
+  const Names names = union_of(union_of(plan_.keys, plan_.values), union_of(plan_.passed_on, {plan_.weight}));
+  const Table rows = batch.table.select(names);
+  rows_.add(tells_runs_apart_ ? rows.with_column(run_key, numbers_of_runs(batch)) : rows);
 }
 
-void Averager::group(const Table& batch) {
-  for (Aggregator& aggregator : aggregators_) aggregator.merge(aggregator.prepare(batch, {plan_.run}, false));
+Array Averager::numbers_of_runs(const PlotBatch& batch) {
+  if (batch.starts_path) runs_before_path_ += std::exchange(runs_of_path_, {}).size();
+  const std::vector<Part> parts = parts_of(batch.table, batch.runs);
+  std::vector<std::size_t> numbers;
+  numbers.reserve(parts.size());
+  for (const Part& part : parts) numbers.push_back(runs_before_path_ + runs_of_path_.number(part.keys));
+  return column_of_parts(parts, numbers, 0);
+}
+
+void Averager::group(const PlotBatch& batch) {
+  for (Aggregator& aggregator : aggregators_)
+    aggregator.merge(aggregator.prepare(batch.table, batch.runs, batch.starts_path));
 }
 
 bool Averager::is_full() const { return aggregators_.front().groups() > most_groups_; }
@@ -57,7 +74,7 @@ void Averager::finish(const std::function<void(const Table&)>& use) {
     // The last group of a batch may go on, so it is left for the next, unless it is the only one.
     const Table batch = sorted.slice(begin, begin + batch_rows).loaded();
     const std::size_t whole_groups = find_groups(batch, plan_.keys).first_rows.back();
-    group(whole_groups == 0 ? batch : batch.slice(0, whole_groups));
+    group({whole_groups == 0 ? batch : batch.slice(0, whole_groups), aggregators_.front().groups() == 0, {run_key}});
     begin += whole_groups == 0 ? batch.rows() : whole_groups;
     if (whole_groups != 0) use(take_groups());
   }

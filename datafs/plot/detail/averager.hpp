@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "datafs/plot/detail/roles.hpp"
+#include "datafs/plot/detail/rows.hpp"
 #include "datafs/table/detail/aggregator.hpp"
 #include "datafs/table/detail/stacker.hpp"
 
@@ -13,11 +13,10 @@ class Averager {
  public:
   struct Plan {
     Names keys;
-    /// The column that tells runs apart.
-    std::string run;
     /// Each gets `mean`, `count` and the band, if there is one.
     Names values;
     std::string band;
+    std::string weight;
     /// These get `min` and `max`.
     Names passed_on;
     /// Whether to sort the rows in a scratch file and group a part of them at a time, which needs little memory.
@@ -26,7 +25,9 @@ class Averager {
 
   explicit Averager(Plan plan);
 
-  void add(const Table& batch);
+  /// Whether it needs `PlotBatch::runs`.
+  bool tells_runs_apart() const { return tells_runs_apart_; }
+  void add(const PlotBatch& batch);
   /// Whether the groups have outgrown the memory that a plot may use.
   bool is_full() const;
   /// Gives `use` all the groups, in one table or, if it sorts, in several that are in order.
@@ -36,14 +37,19 @@ class Averager {
 
  private:
   void start();
-  void group(const Table& batch);
+  void group(const PlotBatch& batch);
+  Array numbers_of_runs(const PlotBatch& batch);
   Table take_groups();
 
   Plan plan_;
+  bool tells_runs_apart_ = false;
   std::size_t most_groups_;
   /// Each has the same groups in the same order.
   std::deque<Aggregator> aggregators_;
   Stacker rows_;
+  /// For the rows that are sorted: the runs of the latest path, and how many came before.
+  Numbering runs_of_path_;
+  std::size_t runs_before_path_ = 0;
   std::vector<bool> has_warned_;
 };
 

@@ -29,6 +29,8 @@ struct Pen {
   /// 0 is solid.
   std::size_t dash = 0;
   bool faint = false;
+  /// For the part of a mean that only some runs reach.
+  bool is_partial = false;
 };
 
 enum class Anchor { start, middle, end };

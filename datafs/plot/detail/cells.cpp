@@ -37,7 +37,8 @@ void draw_heat(const Panel& panel, const Frame& frame, Canvas& canvas) {
       for (std::size_t row = rows.begin; row < rows.end; ++row) {
         for (const double x :
              std::span(cells).subspan(row * cells.cell_size() + columns.begin, columns.end - columns.begin)) {
-          if (is_finite(x) && !(std::abs(x - centre) <= std::abs(extreme - centre))) extreme = x;
+          const bool is_further = is_finite(x) && !(std::abs(x - centre) <= std::abs(extreme - centre));
+          if (is_failed(x) || (is_further && !is_failed(extreme))) extreme = x;
         }
       }
       const double fraction = frame.right.fraction(extreme);

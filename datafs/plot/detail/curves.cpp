@@ -100,53 +100,64 @@ void leave_room_at_ends(Panel& panel) {
   panel.x.floating_max = all.high + room;
 }
 
-std::string note_on_errors(const Panel& panel, const Sharing& columns, PlotKind kind, Band asked) {
+std::string note_on_errors(const Panel& panel, const Sharing& columns, const Traces& traces, Band asked) {
   const bool banded = std::ranges::any_of(panel.curves, [](const Curve& curve) {
     return std::ranges::any_of(curve.spread, [](double spread) { return spread >= 0; });
   });
   const double most_rows = std::ranges::max(columns, {}, &TracedColumn::most_rows)->most_rows;
   if (most_rows > 1) {
-    return fmt::format("mean{} of up to {} rows{}", banded ? fmt::format(" ± {}", band_name(asked)) : "", most_rows,
+    return fmt::format("mean{} of up to {} {}{}", banded ? fmt::format(" ± {}", band_name(asked)) : "", most_rows,
+                       traces.noun,
                        std::ranges::any_of(columns, &TracedColumn::is_too_short) ? ", too few for their tau" : "");
   }
   const Band band = columns.front()->band;
-  if (!banded && band == Band::mcse) return "no mcse to show";
-  if (!banded) return kind == PlotKind::errorbar && band != Band::none ? "no errors to show" : "";
+  if (!banded && asked != Band::automatic && asked != Band::none) return fmt::format("no {} to show", band_name(asked));
+  if (!banded) return traces.kind == PlotKind::errorbar && asked != Band::none ? "no errors to show" : "";
   const auto with_errors = std::ranges::count_if(columns, &Plotted::has_own_error);
   if (with_errors == std::ssize(columns)) return "± error";
   return fmt::format("mean ± {}{}", band_name(band), with_errors == 0 ? "" : " or error");
-}
-
-// A run that has diverged would otherwise just seem short, or drop out of a mean unseen.
-std::string note_on_endings(const Sharing& columns, const Traces& traces) {
-  Names names;
-  double from = HUGE_VAL;
-  bool has_runs = traces.series.size() > 1;
-  for (const TracedColumn* column : columns) {
-    if (column->ends_in_nan) names.push_back(column->name);
-    from = std::min(from, column->ends_in_nan.value_or(from));
-    has_runs = has_runs || column->most_rows > 1;
-  }
-  if (names.empty()) return "";
-  return fmt::format("{} ends in NaN{}{}", fmt::join(names, ", "), has_runs ? " in a run" : "",
-                     traces.x_axis.categories.empty() ? fmt::format(", from {:.6g}", from) : "");
-}
-
-std::string note_of(const Panel& panel, const Sharing& columns, const Traces& traces, const PlotOptions& options) {
-  Names notes = {note_on_errors(panel, columns, traces.kind, options.band)};
-  if (std::ranges::count(panel.curves, CurveRole::unsmoothed, &Curve::role) != 0)
-    notes.push_back(fmt::format("smoothed {} {}", options.smooth < 1 ? "with weight" : "over", options.smooth));
-  notes.push_back(note_on_endings(columns, traces));
-  if (traces.jumps) notes.emplace_back("runs share few x, so the line jumps between them");
-  if (traces.is_coarse) notes.emplace_back("so many lines show only their extremes");
-  std::erase(notes, "");
-  return fmt::format("{}", fmt::join(notes, "; "));
 }
 
 std::string label_of(const Plotted& column, const PlotSeries& series, bool shares_panel, bool has_several_series) {
   const std::string own = shares_panel ? column.label() + (column.hints.right ? " (right)" : "") : "";
   if (!has_several_series) return column.legend.empty() ? own : column.legend;
   return shares_panel ? own + ", " + series.label : series.label;
+}
+
+// Such as "dashed: down to 1 of 4 runs (lr 0.1)", with the series that lose the most runs first.
+std::string note_on_coverage(const Sharing& columns, const Traces& traces) {
+  constexpr std::size_t most_named = 3;
+  std::vector<std::pair<double, std::string>> all;
+  for (const TracedColumn* column : columns) {
+    for (const PlotSeries& series : traces.series) {
+      const auto found = column->coverages.find(series.number);
+      if (found == column->coverages.end()) continue;
+      const Coverage& coverage = found->second;
+      const std::string label = label_of(*column, series, columns.size() > 1, traces.series.size() > 1);
+      all.emplace_back(
+          static_cast<double>(coverage.fewest) / static_cast<double>(coverage.runs),
+          fmt::format("{} of {} runs{}", coverage.fewest, coverage.runs, label.empty() ? "" : " (" + label + ')'));
+    }
+  }
+  if (all.empty()) return "";
+  std::ranges::stable_sort(all, {}, [](const auto& one) { return one.first; });
+  Names counts;
+  for (const auto& one : std::span(all).first(std::min(all.size(), most_named))) counts.push_back(one.second);
+  if (all.size() > most_named) counts.push_back(fmt::format("and {} more series", all.size() - most_named));
+  return fmt::format("{}: down to {}", traces.kind == PlotKind::line ? "dashed" : "faint", fmt::join(counts, ", "));
+}
+
+std::string note_of(const Panel& panel, const Sharing& columns, const Traces& traces, const PlotOptions& options) {
+  Names notes = {note_on_errors(panel, columns, traces, options.band)};
+  if (!traces.how.empty()) notes.front() += (notes.front().empty() ? "" : " ") + traces.how;
+  if (std::ranges::count(panel.curves, CurveRole::unsmoothed, &Curve::role) != 0)
+    notes.push_back(fmt::format("smoothed {} {}", options.smooth < 1 ? "with weight" : "over", options.smooth));
+  notes.push_back(note_on_coverage(columns, traces));
+  for (const TracedColumn* column : columns) notes.push_back(column->failures);
+  notes.push_back(traces.failures);
+  if (traces.jumps) notes.emplace_back("runs share few x, so the line jumps between them");
+  if (traces.is_coarse) notes.emplace_back("so many lines show only their extremes");
+  return joined_notes(notes);
 }
 
 Panel make_panel(const Traces& traces, const Sharing& columns, const PlotOptions& options) {

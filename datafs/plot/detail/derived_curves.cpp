@@ -7,19 +7,25 @@
 namespace datafs::detail {
 namespace {
 
-using DotSums = std::array<double, 4>;
+using DotSums = std::array<double, 5>;
+
+bool is_smoothed(const Dot& dot) { return is_finite(dot.y) || is_failed(dot.y); }
 
 DotSums sums_of(const Dot& dot) {
-  return is_finite(dot.spread) ? DotSums{dot.y, 1, dot.spread, 1} : DotSums{dot.y, 1, 0, 0};
+  if (is_failed(dot.y)) return {0, 0, 0, 0, 1};
+  return is_finite(dot.spread) ? DotSums{dot.y, 1, dot.spread, 1} : DotSums{dot.y, 1};
 }
 
+// A failure never fades.
 DotSums plus(DotSums a, const DotSums& b, double weight_of_a = 1) {
-  for (std::size_t i = 0; i < a.size(); ++i) a[i] = a[i] * weight_of_a + b[i];
+  for (std::size_t i = 0; i + 1 < a.size(); ++i) a[i] = a[i] * weight_of_a + b[i];
+  a.back() += b.back();
   return a;
 }
 
 Dot averaged(Dot dot, const DotSums& sums) {
-  if (is_finite(dot.y)) dot.y = sums[0] / sums[1];
+  if (sums.back() != 0) return {dot.x, failed_number<double>, NAN, dot.count};
+  dot.y = sums[0] / sums[1];
   if (is_finite(dot.spread)) dot.spread = sums[2] / sums[3];
   return dot;
 }
@@ -68,9 +74,9 @@ Smoother::Smoother(double amount) : amount_(amount) {
 }
 
 void Smoother::add(const Dot& dot, Thinner& out) {
-  if (!is_finite(dot.y)) {
+  if (!is_smoothed(dot)) {
     if (waiting_.empty()) return out.add(dot);
-    if (is_finite(waiting_.back().y) || !is_nan(dot.y)) waiting_.push_back(dot);
+    if (is_smoothed(waiting_.back()) || !is_nan(dot.y)) waiting_.push_back(dot);
     return;
   }
   of_newer_ = plus(of_newer_, sums_of(dot), std::min(amount_, 1.0));
@@ -94,7 +100,7 @@ void Smoother::give_first(Thinner& out) {
   }
   if (window_moves) older_.pop_back();
   out.add(averaged(waiting_.front(), older_.empty() ? of_newer_ : plus(older_.back(), of_newer_)));
-  for (waiting_.pop_front(); !waiting_.empty() && !is_finite(waiting_.front().y); waiting_.pop_front())
+  for (waiting_.pop_front(); !waiting_.empty() && !is_smoothed(waiting_.front()); waiting_.pop_front())
     out.add(waiting_.front());
 }
 
@@ -104,15 +110,18 @@ Curve best_so_far(const Curve& curve, Best best) {
              .color = curve.color,
              .right = curve.right,
              .role = CurveRole::fit,
-             .column = curve.column};
+             .column = curve.column,
+             .all_runs = curve.all_runs};
   for (std::size_t i = 0; i < curve.x.size(); ++i) {
     const double y = curve.y[i];
-    if (!is_finite(y) || (!kept.y.empty() && (best == Best::max ? y <= kept.y.back() : y >= kept.y.back()))) continue;
+    if (is_gap(y) || is_infinite(y)) continue;
+    if (!kept.y.empty() && (best == Best::max ? y <= kept.y.back() : y >= kept.y.back())) continue;
     if (kept.x.empty() || kept.x.back() != curve.x[i]) {
       kept.x.push_back(curve.x[i]);
       kept.y.push_back(y);
     }
     kept.y.back() = y;
+    if (is_failed(y)) break;
   }
   return kept;
 }

@@ -9,6 +9,7 @@
 namespace datafs::detail {
 
 /// Smooths a line and its band point by point, as `PlotOptions::smooth` says. Gaps stay, and do not count as points.
+/// What is averaged with a failed number has failed.
 class Smoother {
  public:
   explicit Smoother(double amount);
@@ -17,8 +18,8 @@ class Smoother {
   void finish(Thinner& out);
 
  private:
-  /// Of the finite values of y and of the spread: each one's sum and weight.
-  using Sums = std::array<double, 4>;
+  /// Of the finite values of y and of the spread, each one's sum and weight; and how many have failed.
+  using Sums = std::array<double, 5>;
 
   void give_first(Thinner& out);
 
@@ -31,7 +32,7 @@ class Smoother {
   Sums of_newer_{};
 };
 
-/// The points of `curve`, whose x must be in order, that improve on all those before.
+/// The points of `curve`, whose x must be in order, that improve on all those before, up to the first that has failed.
 Curve best_so_far(const Curve& curve, Best best);
 
 /// Across each panel's data, or between its fixed ends. `x_name` is that of the column along x, if there is one.

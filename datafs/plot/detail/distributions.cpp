@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <set>
 
 #include "datafs/plot/detail/derived_curves.hpp"
+#include "datafs/plot/detail/run_survey.hpp"
 #include "datafs/plot/detail/selection.hpp"
 #include "datafs/stats/detail/moments.hpp"
 #include "datafs/stats/detail/warnings.hpp"
@@ -31,19 +33,40 @@ Curve curve_for(const Plotted& column, const PlotSeries& series, bool is_alone, 
   return curve;
 }
 
-// Calls `each(batch, parts, series)` in the order of the rows, with the number of each part's series.
-using SeriesReader = std::function<void(const Table&, const std::vector<Part>&, const std::vector<std::size_t>&)>;
+// The rows that one series has in a batch.
+struct SeriesPart {
+  /// Those that count: all, but of a path's scalar only one, the first time that the series has it.
+  const Part& rows(bool are_scalars) const { return are_scalars ? once : all; }
+
+  std::size_t series = 0;
+  Part all, once;
+};
+
+bool is_scalar_in(const Table& batch, const std::string& name) { return batch.is_constant(batch.position(name)); }
+
+// Calls `each` in the order of the rows.
 void scan_series(const PlotRows& rows, const Roles& roles, const Names& columns, Numbering& found,
-                 const SeriesReader& each) {
-  rows.scan(union_of(roles.series, columns), [&](const Table& batch) -> PlotRows::InOrder {
-    return [&, batch, parts = parts_of(batch, roles.series)] {
-      std::vector<std::size_t> series;
-      series.reserve(parts.size());
-      for (const Part& part : parts) series.push_back(found.number(part.keys));
-      each(batch, parts, series);
+                 const std::function<void(const PlotBatch&, const std::vector<SeriesPart>&)>& each) {
+  std::set<std::size_t> of_path;
+  const PlotRows::Wanted wanted{.columns = union_of(roles.series, columns), .reduces = !rows.weight.empty()};
+  rows.scan(wanted, [&](const PlotBatch& batch) -> PlotRows::InOrder {
+    return [&, batch, parts = parts_of(batch.table, roles.series)] {
+      if (batch.starts_path) of_path.clear();
+      std::vector<SeriesPart> all;
+      for (const Part& part : parts) {
+        SeriesPart& own = all.emplace_back(SeriesPart{found.number(part.keys), part});
+        if (of_path.insert(own.series).second) own.once = {.size = 1, .rows = {part.row(0)}};
+      }
+      each(batch, all);
       return true;
     };
   });
+}
+
+// The rows are read once more, and only if some of these columns are known to have failed.
+RunSurvey survey_of_failures(const PlotRows& rows, const Selection& selection, const Names& failed) {
+  const RunSurvey::Plan plan{selection.roles.series, selection.roles.runs, failed, selection.counters};
+  return failed.empty() ? RunSurvey(plan) : RunSurvey::of(rows, plan);
 }
 
 // By least squares, on the axes as they are drawn.
@@ -55,8 +78,10 @@ class LineFit {
     std::vector<double> x;
     std::vector<double> y;
     for (std::size_t i = 0; i < part.size; ++i) {
-      const double across = on_axis(all_x[part.row(i)], log_x_);
-      const double up = on_axis(all_y[part.row(i)], log_y_);
+      const std::array pair = {all_x[part.row(i)], all_y[part.row(i)]};
+      if (!is_gap(pair[0]) && !is_gap(pair[1]) && (is_failed(pair[0]) || is_failed(pair[1]))) has_failed_ = true;
+      const double across = on_axis(pair[0], log_x_);
+      const double up = on_axis(pair[1], log_y_);
       if (!is_finite(across) || !is_finite(up)) continue;
       x.push_back(across);
       y.push_back(up);
@@ -73,10 +98,10 @@ class LineFit {
     y_ = merge(y_, of_y);
   }
 
-  /// Nothing if x or y does not vary.
+  /// Nothing if x or y does not vary, or has failed.
   std::optional<Curve> line(const Curve& points) const {
     const double r = products_ / std::sqrt(x_.squares) / std::sqrt(y_.squares);
-    if (x_.count < 3 || !is_finite(r)) return std::nullopt;
+    if (has_failed_ || x_.count < 3 || !is_finite(r)) return std::nullopt;
     const double slope = products_ / x_.squares;
     const double intercept = y_.mean() - slope * x_.mean();
     Curve line{.style = points.style, .color = points.color, .role = CurveRole::fit, .column = points.column};
@@ -91,6 +116,7 @@ class LineFit {
 
  private:
   bool log_x_, log_y_;
+  bool has_failed_ = false;
   Moments x_, y_;
   double products_ = 0;  // of the deviations from the means
   std::array<double, 2> ends_ = {HUGE_VAL, -HUGE_VAL};
@@ -147,29 +173,37 @@ std::vector<double> bin_edges(const Spread& values, double between_quartiles, st
   return edges;
 }
 
-// The edges are nearly equal steps, so a division finds the bin or its neighbour.
+// The edges are nearly equal steps, so a division finds the bin or its neighbour. `weights` may be empty.
 void count_in_bins(std::vector<double>& counts, const std::vector<double>& edges, bool log, const Part& part,
-                   const View<double>& values) {
+                   const View<double>& values, const View<double>& weights) {
   const auto last = static_cast<double>(edges.size() - 2);
   const double half_width = edges[1] / 2 - edges[0] / 2;
   counts.resize(edges.size() - 1);
   for (std::size_t i = 0; i < part.size; ++i) {
     const double x = on_axis(values[part.row(i)], log);
-    if (!is_finite(x)) continue;
+    const double weight = weights.empty() ? 1 : weights[part.row(i)];
+    if (!is_finite(x) || is_gap(weight)) continue;
     auto bin = static_cast<std::size_t>(std::max(0.0, std::min(last, (x / 2 - edges[0] / 2) / half_width)));
     while (bin != 0 && x < edges[bin]) --bin;
     while (bin + 1 < counts.size() && x >= edges[bin + 1]) ++bin;
-    ++counts[bin];
+    counts[bin] += weight;
   }
 }
 
-// A panel, and for each series the counts between its edges.
+std::size_t count_failed_in(const Part& part, const View<double>& values) {
+  std::size_t failed = 0;
+  for (std::size_t i = 0; i < part.size; ++i) failed += is_failed(values[part.row(i)]) ? 1 : 0;
+  return failed;
+}
+
+// A panel, and for each series the counts between its edges and of the numbers that have failed.
 struct Binned {
   const Plotted* column;
   Panel panel;
   bool log = false;
   std::vector<double> edges;  // on the axis
   std::vector<std::vector<double>> counts;
+  std::vector<std::size_t> failed;
 };
 
 // Goes through the rows to find the edges, the mean and the median of each column.
@@ -181,12 +215,14 @@ std::vector<Binned> empty_bins(const PlotRows& rows, const Selection& selection,
     names.push_back(column.values);
     spreads.push_back({column.hints.axis.log || options.x_axis.log});
   }
-  Aggregator aggregator({.reducers = {"mean", "median", "q1", "q3"}, .columns = names});
+  Aggregator aggregator({.reducers = {"mean", "median", "q1", "q3"}, .columns = names, .weight = rows.weight});
   Numbering unused;
-  scan_series(rows, {}, names, unused, [&](const Table& batch, const auto& /*parts*/, const auto& /*series*/) {
-    aggregator.add(batch);
-    for (std::size_t c = 0; c < names.size(); ++c) {
-      for (const double value : batch.column<double>(names[c])) {
+  scan_series(rows, {}, union_of(names, {rows.weight}), unused, [&](const PlotBatch& batch, const auto& parts) {
+    aggregator.merge(aggregator.prepare(batch.table, {}, batch.starts_path));
+    for (std::size_t c = 0; c < names.size() && !parts.empty(); ++c) {
+      const std::size_t size = parts.front().rows(is_scalar_in(batch.table, names[c])).size;
+      const View<double> values = batch.table.column<double>(names[c]);
+      for (const double value : std::span(values).first(size)) {
         const double x = on_axis(value, spreads[c].log);
         spreads[c].extent.add(x);
         if (!is_nan(value)) ++(is_finite(x) ? spreads[c].count : spreads[c].placeless);
@@ -195,18 +231,22 @@ std::vector<Binned> empty_bins(const PlotRows& rows, const Selection& selection,
   });
   Warnings warnings;
   const Table statistics = aggregator.finish(warnings);
+  const std::string counted = rows.weight.empty() ? rows.noun : "weight";
   std::vector<Binned> all;
   for (std::size_t c = 0; c < names.size(); ++c) {
     const Spread& spread = spreads[c];
     const auto statistic = [&](const char* name) { return statistics.column<double>(names[c] + '/' + name).front(); };
     Binned& binned = all.emplace_back(
-        Binned{&selection.columns[c], {.x = axis_for(selection.columns[c]), .y = {.label = "rows"}}, spread.log});
+        Binned{&selection.columns[c], {.x = axis_for(selection.columns[c]), .y = {.label = counted}}, spread.log});
     if (spread.placeless != 0) binned.panel.note = not_drawn(spread.placeless);
     if (spread.count == 0) continue;
     binned.edges =
         bin_edges(spread, on_axis(statistic("q3"), spread.log) - on_axis(statistic("q1"), spread.log), options.bins);
-    for (const char* name : {"mean", "median"})
-      binned.panel.references.push_back({statistic(name), fmt::format("{} {:.4g}", name, statistic(name)), true});
+    for (const char* name : {"mean", "median"}) {
+      const double at = statistic(name);
+      binned.panel.references.push_back(
+          {at, is_nan(at) ? fmt::format("{} NaN", name) : fmt::format("{} {:.4g}", name, at), true});
+    }
   }
   return all;
 }
@@ -232,8 +272,10 @@ std::vector<Panel> scatter_panels(const PlotRows& rows, const Selection& selecti
   for (const Plotted& column : columns) needed = union_of(needed, {column.values, column.spread});
   Numbering found;
   Numbering categories;
+  Names failed;
   std::vector<Cloud> clouds;  // of each column, for each series in turn
-  scan_series(rows, selection.roles, needed, found, [&](const Table& batch, const auto& parts, const auto& series) {
+  scan_series(rows, selection.roles, needed, found, [&](const PlotBatch& some, const auto& parts) {
+    const Table& batch = some.table;
     const std::size_t known = clouds.size();
     while (clouds.size() < found.size() * columns.size()) {
       const Plotted& column = columns[clouds.size() % columns.size()];
@@ -245,21 +287,26 @@ std::vector<Panel> scatter_panels(const PlotRows& rows, const Selection& selecti
       clouds[i].points.trim(clouds.size());
     const View<double> x = selection.has_categories ? places_of(batch, selection.roles.x, categories)
                                                     : batch.column<double>(selection.roles.x);
+    if (count_failed(x) != 0) failed = union_of(failed, {selection.roles.x});
     for (std::size_t c = 0; c < columns.size(); ++c) {
       const View<double> y = batch.column<double>(columns[c].values);
+      if (count_failed(y) != 0) failed = union_of(failed, {columns[c].values});
       const View<double> spread = numbers_if_named(batch, columns[c].spread);
-      for (std::size_t p = 0; p < parts.size(); ++p) {
-        Cloud& cloud = clouds[series[p] * columns.size() + c];
-        add_points(cloud.points, parts[p], x, y, spread);
+      const bool are_scalars = is_scalar_in(batch, selection.roles.x) && is_scalar_in(batch, columns[c].values);
+      for (const SeriesPart& part : parts) {
+        Cloud& cloud = clouds[part.series * columns.size() + c];
+        add_points(cloud.points, part.rows(are_scalars), x, y, spread);
         cloud.points.trim(clouds.size());
-        if (fits) cloud.fit.add(parts[p], x, y);
+        if (fits) cloud.fit.add(part.rows(are_scalars), x, y);
       }
     }
   });
   const std::vector<PlotSeries> all_series = series_of(found, rows.head, selection, options);
+  const RunSurvey survey = survey_of_failures(rows, selection, failed);
   std::vector<Panel> panels;
   for (std::size_t c = 0; c < columns.size(); ++c) {
     Panel& panel = panels.emplace_back(Panel{.x = selection.x_axis, .y = axis_for(columns[c])});
+    panel.note = joined_notes({survey.note_on_failures(columns[c].values), survey.note_on_failures(selection.roles.x)});
     panel.x.categories = categories.texts(0, is_source_name(selection.roles.x));
     for (const PlotSeries& series : all_series) {
       Cloud& cloud = clouds[series.number * columns.size() + c];
@@ -282,38 +329,55 @@ std::vector<Panel> histogram_panels(const PlotRows& rows, const Selection& selec
     for (const Meta& edge : source_of(rows.head, column.values).meta()["edges"].list())
       binned.edges.push_back(edge.as<double>());
   }
-  Names needed;
-  for (const Binned& binned : all) needed.push_back(binned.column->values);
+  Names needed = union_of({}, {rows.weight});
+  for (const Binned& binned : all) needed = union_of(std::move(needed), {binned.column->values});
+  Names failed;
   Numbering found;
   std::vector<std::size_t> rows_of_series;
-  scan_series(rows, selection.roles, needed, found, [&](const Table& batch, const auto& parts, const auto& series) {
+  scan_series(rows, selection.roles, needed, found, [&](const PlotBatch& batch, const auto& parts) {
+    if (parts.empty()) return;
     rows_of_series.resize(found.size());
+    const View<double> weights = numbers_if_named(batch.table, rows.weight);
     for (Binned& binned : all) {
-      const View<double> values = batch.column<double>(binned.column->values);
+      const View<double> values = batch.table.column<double>(binned.column->values);
+      const bool holds_counts = &binned >= all.data() + selection.columns.size();
+      const bool is_scalar = is_scalar_in(batch.table, binned.column->values);
+      const bool has_failed = !holds_counts && count_failed(values) != 0;
+      if (has_failed) failed = union_of(failed, {binned.column->values});
       binned.counts.resize(found.size());
-      for (std::size_t p = 0; p < parts.size() && !binned.edges.empty(); ++p) {
-        std::vector<double>& counts = binned.counts[series[p]];
-        if (&binned < all.data() + selection.columns.size()) {
-          count_in_bins(counts, binned.edges, binned.log, parts[p], values);
+      binned.failed.resize(found.size());
+      for (const SeriesPart& part : parts) {
+        std::vector<double>& counts = binned.counts[part.series];
+        if (has_failed) binned.failed[part.series] += count_failed_in(part.rows(is_scalar), values);
+        if (binned.edges.empty()) continue;
+        if (!holds_counts) {
+          count_in_bins(counts, binned.edges, binned.log, part.rows(is_scalar), values,
+                        is_scalar ? View<double>() : weights);
         } else if (values.cell_size() + 1 == binned.edges.size()) {
-          add_counts(counts, parts[p], values, rows_of_series[series[p]], options.row);
+          add_counts(counts, part.all, values, rows_of_series[part.series], options.row);
         }
       }
     }
-    for (std::size_t p = 0; p < parts.size(); ++p) rows_of_series[series[p]] += parts[p].size;
+    for (const SeriesPart& part : parts) rows_of_series[part.series] += part.all.size;
   });
   const auto lacks_row = [&](std::size_t count) { return options.row && count <= *options.row; };
   if (!selection.counted.empty() && std::ranges::any_of(rows_of_series, lacks_row))
     fail(std::errc::result_out_of_range, "'{}' has no row {}", selection.counted.front().name, options.row.value_or(0));
   const std::vector<PlotSeries> all_series = series_of(found, rows.head, selection, options);
+  const RunSurvey survey = survey_of_failures(rows, selection, failed);
   std::vector<Panel> panels;
   for (Binned& binned : all) {
+    binned.panel.note = joined_notes({binned.panel.note, survey.note_on_failures(binned.column->values)});
+    for (Reference& reference : binned.panel.references) reference.label += found.size() > 1 ? " (of all)" : "";
     for (double& edge : binned.edges) edge = off_axis(edge, binned.log);
     for (const PlotSeries& series : all_series) {
-      if (binned.counts[series.number].empty()) continue;
-      binned.panel.curves.push_back(
-          curve_for(*binned.column, series, found.size() == 1,
-                    {.mark = Mark::bins, .x = binned.edges, .y = binned.counts[series.number]}));
+      Curve bins{.mark = Mark::bins,
+                 .x = binned.edges,
+                 .y = binned.counts[series.number],
+                 .failed = binned.failed[series.number]};
+      if (bins.y.empty() && bins.failed == 0) continue;
+      if (bins.y.empty()) bins.x = {NAN};
+      binned.panel.curves.push_back(curve_for(*binned.column, series, found.size() == 1, std::move(bins)));
     }
     panels.push_back(std::move(binned.panel));
   }

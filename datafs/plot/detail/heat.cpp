@@ -12,7 +12,8 @@ namespace {
 void each_row(const Table& table, const Names& columns,
               const std::function<void(std::size_t, const std::vector<double>&)>& each) {
   std::size_t done = 0;
-  rows_of(table).scan(columns, [&](const Table& batch) -> PlotRows::InOrder {
+  rows_of(table).scan({columns}, [&](const PlotBatch& some) -> PlotRows::InOrder {
+    const Table& batch = some.table;
     std::vector<View<double>> numbers;
     numbers.reserve(columns.size());
     for (const std::string& name : columns) numbers.push_back(batch.column<double>(name));
@@ -34,21 +35,28 @@ void reach_over(Axis& colors, const Extent& all) {
   colors.floating_max = std::max(all.high, colors.floating_max.value_or(all.high));
 }
 
-// Of more rows than a picture can show, each block of rows keeps the cells that are furthest from 0.
+std::string note_on_failed_cells(std::size_t count) {
+  return count == 0 ? "" : fmt::format("{} {} failed", count, count == 1 ? "cell" : "cells");
+}
+
+// Of more rows than a picture can show, each block of rows keeps the cells that are furthest from 0, or have failed.
 void fill_with_rows(Panel& panel, const Table& table, const Names& columns, std::size_t width, std::size_t resolution) {
   constexpr std::size_t most_whole_cells = std::size_t{1} << 20;
   const bool is_whole = resolution == 0 || table.rows() <= std::max(resolution, most_whole_cells / width);
   const std::size_t block = is_whole ? 1 : (table.rows() - 1) / resolution + 1;
   const std::size_t blocks = (table.rows() + block - 1) / block;
   std::vector<double> cells(blocks * width, NAN);
+  std::size_t failed = 0;
   each_row(table, columns, [&](std::size_t row, const std::vector<double>& values) {
     double* cell = &cells[row / block * width];
     for (std::size_t i = 0; i < width; ++i) {
-      if (is_nan(cell[i]) || std::abs(values[i]) > std::abs(cell[i])) cell[i] = values[i];
+      if (is_failed(values[i])) ++failed;
+      if (is_gap(cell[i]) || is_failed(values[i]) || std::abs(values[i]) > std::abs(cell[i])) cell[i] = values[i];
     }
   });
   panel.heat = Array(std::move(cells)).reshaped({blocks, width});
   panel.y.label = "row";
+  panel.note = note_on_failed_cells(failed);
   for (std::size_t b = 0; !is_whole && b < blocks; ++b) panel.y.categories.push_back(fmt::format("from {}", b * block));
 }
 
@@ -86,7 +94,7 @@ Panel of_tensor(const Table& with_counters, const Table& table, std::size_t colu
   }
   const Array values = table.slice(row, row + 1).column(column).astype(DType::float64);
   panel.heat = values.reshaped({values.size() / cell.back(), cell.back()});
-  panel.note = name_of_row(with_counters, row);
+  panel.note = joined_notes({name_of_row(with_counters, row), note_on_failed_cells(count_failed(values))});
   panel.square = true;
   Extent all;  // so that a colour means the same in every row
   each_row(table, {source.name}, [&](std::size_t, const std::vector<double>& of_row) {

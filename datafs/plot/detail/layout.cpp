@@ -1,6 +1,7 @@
 // Where panels, axes and text go.
 #include <algorithm>
 
+#include "datafs/base/text.hpp"
 #include "datafs/plot/detail/legend.hpp"
 #include "datafs/plot/detail/marks.hpp"
 
@@ -79,6 +80,31 @@ Axis color_axis(Axis axis, Extent cells) {
   return axis;
 }
 
+// In lines that end between its remarks if they can, and else between words. The first has `first_width`.
+std::vector<std::string> wrapped(std::string_view note, double first_width, double width, const Canvas& canvas) {
+  constexpr std::size_t most_lines = 6;
+  std::vector<std::string> lines;
+  while (!note.empty()) {
+    const double room = lines.empty() ? first_width : width;
+    const auto last_that_fits = [&](std::string_view mark) {
+      std::size_t found = 0;
+      for (std::size_t at = note.find(mark); at != std::string_view::npos; at = note.find(mark, at + 1)) {
+        if (canvas.width_of(printable(note.substr(0, at + mark.size() - 1))) > room) break;
+        found = at + mark.size();
+      }
+      return found;
+    };
+    std::size_t end = 0;
+    if (canvas.width_of(printable(note)) > room && lines.size() + 1 < most_lines) {
+      end = last_that_fits("; ");
+      if (end == 0) end = last_that_fits(" ");
+    }
+    lines.push_back(fitted(end == 0 ? note : note.substr(0, end - 1), room, canvas));
+    note.remove_prefix(end == 0 ? note.size() : end);
+  }
+  return lines;
+}
+
 class PanelLayout {
  public:
   PanelLayout(const Panel& panel, Canvas& canvas, double width, double height)
@@ -112,17 +138,25 @@ class PanelLayout {
     return color_scale_room() + widest(frame_.right.ticks, canvas_) + metrics_.gap * 2 + label_room(panel_.right);
   }
 
-  /// Between `left` and `right`, with the frame in the margins given. Returns where it ends.
-  double draw(double left, double right, double top, double left_margin, double right_margin) {
+  /// Puts the frame between `left` and `right`, in the margins given. Returns how many lines its heading needs.
+  std::size_t place(double left, double right, double left_margin, double right_margin) {
     const auto snapped = [&](double x) { return std::ceil(x / metrics_.cell) * metrics_.cell; };
     Box& box = frame_.box;
     box.left = snapped(left + left_margin);
     box.right = std::max(snapped(right - right_margin - metrics_.cell + 1), box.left + metrics_.cell);
-    box.top = top + metrics_.line + metrics_.leading;
-    box.bottom = box.top + height_;
-    if (heat_ && panel_.square && metrics_.is_graphic) make_cells_square(box);
+    box.bottom = height_;
+    if (is_square()) make_cells_square(box);
     scale_x(left);
-    draw_heading(left, right, top + metrics_.line / 2);
+    write_heading(left, right);
+    return std::max<std::size_t>(note_.size(), 1);
+  }
+
+  /// Where it was placed, with its frame below so many lines. Returns where it ends.
+  double draw(double left, double right, double top, double left_margin, std::size_t heading_lines) {
+    Box& box = frame_.box;
+    box.top = top + static_cast<double>(heading_lines) * metrics_.line + metrics_.leading;
+    box.bottom += box.top;
+    draw_heading(left, top + metrics_.line / 2);
     draw_side(Side::left, box, left + left_margin - this->left_margin());
     const double end = draw_bottom(left, right);
     if (reach_.has_right) {
@@ -147,6 +181,8 @@ class PanelLayout {
   }
 
  private:
+  bool is_square() const { return heat_ && panel_.square && metrics_.is_graphic; }
+
   void make_cells_square(Box& box) const {
     const auto rows = static_cast<double>(panel_.heat.rows());
     const auto columns = static_cast<double>(panel_.heat.cell_size());
@@ -195,23 +231,26 @@ class PanelLayout {
   }
 
   // The note; and where text cannot be turned, the labels of the y axes.
-  void draw_heading(double left, double right, double y) const {
+  void write_heading(double left, double right) {
     std::string note = panel_.note;
     const auto add = [&](const std::string& more) { note += note.empty() ? more : "; " + more; };
     if (reach_.placeless != 0) add(not_drawn(reach_.placeless));
     if (is_condensed(panel_, frame_.box, canvas_)) add("each block shows its most extreme cell");
-    double room = frame_.box.right - left;
+    const double room = is_square() ? right - frame_.box.left : frame_.box.right - left;
     if (!metrics_.is_graphic) {
       const bool both = !panel_.y.label.empty() && !panel_.right.label.empty();
-      const std::string label = fitted(panel_.y.label + (both ? " | " : "") + panel_.right.label,
-                                       (right - left) / (note.empty() ? 1 : 2), canvas_);
-      canvas_.text({left, y}, label, {.bold = true});
-      room -= canvas_.width_of(label) + metrics_.gap;
+      label_ = fitted(panel_.y.label + (both ? " | " : "") + panel_.right.label,
+                      (right - left) / (note.empty() ? 1 : 2), canvas_);
     }
-    if (heat_ && panel_.square && metrics_.is_graphic) {
-      canvas_.text({frame_.box.left, y}, fitted(note, right - frame_.box.left, canvas_), {.faint = true});
-    } else if (!note.empty()) {
-      canvas_.text({frame_.box.right, y}, fitted(note, room, canvas_), {.anchor = Anchor::end, .faint = true});
+    note_ = wrapped(note, metrics_.is_graphic ? room : room - canvas_.width_of(label_) - metrics_.gap, room, canvas_);
+  }
+
+  void draw_heading(double left, double y) const {
+    if (!metrics_.is_graphic) canvas_.text({left, y}, label_, {.bold = true});
+    for (const std::string& line : note_) {
+      canvas_.text({is_square() ? frame_.box.left : frame_.box.right, y}, line,
+                   {.anchor = is_square() ? Anchor::start : Anchor::end, .faint = true});
+      y += metrics_.line;
     }
   }
 
@@ -263,6 +302,8 @@ class PanelLayout {
   double height_;
   Frame frame_;
   bool slanted_ = false;
+  std::string label_;
+  std::vector<std::string> note_;
 };
 
 std::size_t panels_across(std::size_t panels, double width, const Canvas& canvas) {
@@ -282,11 +323,17 @@ double draw_row(std::span<const Panel> panels, std::span<PanelLayout> layouts, C
     legend.draw({first.left + pitch * static_cast<double>(i) + indent, first.top}, canvas);
     legend_height = std::max(legend_height, legend.height());
   }
+  std::size_t heading_lines = 0;
+  for (std::size_t i = 0; i < panels.size(); ++i) {
+    const double shift = pitch * static_cast<double>(i);
+    heading_lines =
+        std::max(heading_lines, layouts[i].place(first.left + shift, first.right + shift, margins.left, margins.right));
+  }
   double end = 0;
   for (std::size_t i = 0; i < panels.size(); ++i) {
     const double shift = pitch * static_cast<double>(i);
     end = std::max(end, layouts[i].draw(first.left + shift, first.right + shift, first.top + legend_height,
-                                        margins.left, margins.right));
+                                        margins.left, heading_lines));
   }
   return end;
 }

@@ -8,12 +8,14 @@ namespace {
 
 constexpr std::size_t most_marked_points = 25;
 
-// Where each bar begins: on the stacked bars before it, which pile up from 0 in both directions.
+// Where each bar begins: on the stacked bars before it, which pile up from 0 in both directions. A pile that
+// has a failed number has no height.
 class Stack {
  public:
   double add(const Curve& curve, std::size_t i) {
-    if (curve.mark != Mark::stacked_bars || !is_finite(curve.y[i])) return 0;
+    if (curve.mark != Mark::stacked_bars || is_gap(curve.y[i]) || is_infinite(curve.y[i])) return 0;
     tops_.resize(std::max(tops_.size(), i + 1));
+    if (is_failed(curve.y[i])) tops_[i].fill(curve.y[i]);
     double& top = tops_[i][curve.y[i] < 0 ? 1 : 0];
     return std::exchange(top, top + curve.y[i]);
   }
@@ -60,11 +62,11 @@ std::vector<Point> spread_out(const std::vector<Point>& points, const Box& box) 
   return kept;
 }
 
-// Calls `use(begin, end)` for each run of indices that are `present`.
+// Calls `use(begin, end)` for each run of indices in the range that are `present`.
 template <class Present, class Use>
-void each_run(std::size_t size, Present present, Use use) {
-  for (std::size_t begin = 0, end = 0; begin < size; begin = end + 1) {
-    for (end = begin; end < size && present(end);) ++end;
+void each_run(RowRange range, Present present, Use use) {
+  for (std::size_t begin = range.begin, end = 0; begin < range.end; begin = end + 1) {
+    for (end = begin; end < range.end && present(end);) ++end;
     if (end != begin) use(begin, end);
   }
 }
@@ -79,49 +81,39 @@ class CurvePainter {
   }
 
   void band() const {
-    const auto present = [&](std::size_t i) { return is_placed(i) && is_finite(curve_.spread[i]); };
-    each_run(curve_.spread.size(), present, [&](std::size_t begin, std::size_t end) {
-      if (end - begin == 1 && curve_.y.size() <= 2000) return error_bar(begin, points_[begin].x, pen_);
-      std::vector<Point> upper;
-      std::vector<Point> lower;
-      for (std::size_t i = begin; i < end; ++i) {
-        const Point high{points_[i].x, floored(curve_.y[i] + curve_.spread[i])};
-        const Point low{points_[i].x, floored(curve_.y[i] - curve_.spread[i])};
-        if (!upper.empty() && std::floor(upper.back().x) == std::floor(high.x)) {
-          upper.back().y = std::min(upper.back().y, high.y);
-          lower.back().y = std::max(lower.back().y, low.y);
-        } else {
-          upper.push_back(high);
-          lower.push_back(low);
-        }
-      }
-      if (upper.size() > 1) canvas_.band(thinned(upper, frame_.box), thinned(lower, frame_.box), pen_);
-    });
+    for (const auto& [range, pen] : pieces(1)) {
+      const auto present = [&](std::size_t i) { return is_placed(i) && is_finite(curve_.spread[i]); };
+      each_run(range, present, [&, &own = pen](std::size_t begin, std::size_t end) { band(begin, end, own); });
+    }
   }
 
-  // A gap that is narrower than a pixel cannot be seen, and is bridged.
   void line() const {
-    std::vector<Point> piece;
-    std::vector<Point> marked;
-    const auto finish = [&] {
-      if (piece.size() > 1) canvas_.line(thinned(piece, frame_.box), pen_);
-      const bool few = curve_.y.size() <= most_marked_points && curve_.y.size() != 2;
-      if (!pen_.faint && (few || piece.size() == 1)) marked.insert(marked.end(), piece.begin(), piece.end());
-      piece.clear();
-    };
-    each_run(
-        points_.size(), [&](std::size_t i) { return is_placed(i); },
-        [&](std::size_t begin, std::size_t end) {
-          if (!piece.empty() && std::abs(points_[begin].x - piece.back().x) >= 0.5) finish();
-          piece.insert(piece.end(), points_.data() + begin, points_.data() + end);
-        });
-    finish();
-    canvas_.markers(spread_out(marked, frame_.box), pen_);
+    const bool marks_all = curve_.y.size() <= most_marked_points && curve_.y.size() != 2;
+    for (const auto& [range, pen] : pieces(1)) line(range, pen, marks_all);
   }
 
   void points() const {
-    for (std::size_t i = 0; i < curve_.spread.size() && curve_.y.size() <= 2000; ++i) error_bar(i, points_[i].x, pen_);
-    canvas_.markers(spread_out(points_, frame_.box), pen_);
+    for (const auto& [range, pen] : pieces(0)) {
+      for (std::size_t i = range.begin; i < range.end && !curve_.spread.empty() && curve_.y.size() <= 2000; ++i)
+        error_bar(i, points_[i].x, pen);
+      canvas_.markers(spread_out({points_.data() + range.begin, points_.data() + range.end}, frame_.box), pen);
+    }
+  }
+
+  /// A cross at the top of the frame wherever its numbers begin to fail, `shift` beside x.
+  void failures(double shift) const {
+    const Box& box = frame_.box;
+    double free_from = box.left;
+    for (std::size_t i = 0; i < curve_.y.size(); ++i) {
+      const bool goes_on = curve_.mark == Mark::line && i != 0 && is_failed(curve_.y[i - 1]);
+      if (!is_failed(curve_.y[i]) || goes_on) continue;
+      const double x = frame_.across(curve_.x[i] + shift);
+      if (!(x >= free_from && x <= box.right)) continue;
+      const double width = canvas_.width_of("×");
+      canvas_.text({std::min(x, box.right - width / 2), box.top + canvas_.metrics.line / 2}, "×",
+                   {.anchor = Anchor::middle, .bold = true, .color = pen_.color});
+      free_from = x + width;
+    }
   }
 
   /// The bar at each x covers from `from` to `to` of it.
@@ -133,6 +125,7 @@ class CurvePainter {
       bar(left, right, base, base + curve_.y[i]);
       if (!curve_.spread.empty()) error_bar(i, (left + right) / 2, {});
     }
+    failures((from + to) / 2);
   }
 
   void bins() const {
@@ -140,6 +133,59 @@ class CurvePainter {
   }
 
  private:
+  // The points before and after those that all runs reach, and then those. The first two take in `overlap` of the last.
+  std::vector<std::pair<RowRange, Pen>> pieces(std::size_t overlap) const {
+    const std::size_t size = points_.size();
+    std::size_t begin = 0, end = size;
+    while (begin < size && curve_.is_partial(begin)) ++begin;
+    while (end > begin && curve_.is_partial(end - 1)) --end;
+    Pen partial = pen_;
+    partial.is_partial = true;
+    std::vector<std::pair<RowRange, Pen>> all;
+    if (begin != 0) all.emplace_back(RowRange{0, std::min(begin + overlap, size)}, partial);
+    if (end != size) all.emplace_back(RowRange{end - overlap, size}, partial);
+    all.emplace_back(RowRange{begin, end}, pen_);
+    return all;
+  }
+
+  void band(std::size_t begin, std::size_t end, const Pen& pen) const {
+    if (end - begin == 1 && pen.is_partial != curve_.is_partial(begin)) return;  // it is only where two pieces meet
+    if (end - begin == 1 && curve_.y.size() <= 2000) return error_bar(begin, points_[begin].x, pen);
+    std::vector<Point> upper;
+    std::vector<Point> lower;
+    for (std::size_t i = begin; i < end; ++i) {
+      const Point high{points_[i].x, floored(curve_.y[i] + curve_.spread[i])};
+      const Point low{points_[i].x, floored(curve_.y[i] - curve_.spread[i])};
+      if (!upper.empty() && std::floor(upper.back().x) == std::floor(high.x)) {
+        upper.back().y = std::min(upper.back().y, high.y);
+        lower.back().y = std::max(lower.back().y, low.y);
+      } else {
+        upper.push_back(high);
+        lower.push_back(low);
+      }
+    }
+    if (upper.size() > 1) canvas_.band(thinned(upper, frame_.box), thinned(lower, frame_.box), pen);
+  }
+
+  // A gap that is narrower than a pixel cannot be seen, and is bridged.
+  void line(RowRange range, const Pen& pen, bool marks_all) const {
+    std::vector<Point> piece;
+    std::vector<Point> marked;
+    const auto finish = [&] {
+      if (piece.size() > 1) canvas_.line(thinned(piece, frame_.box), pen);
+      if (!pen.faint && (marks_all || piece.size() == 1)) marked.insert(marked.end(), piece.begin(), piece.end());
+      piece.clear();
+    };
+    each_run(
+        range, [&](std::size_t i) { return is_placed(i); },
+        [&](std::size_t begin, std::size_t end) {
+          if (!piece.empty() && std::abs(points_[begin].x - piece.back().x) >= 0.5) finish();
+          piece.insert(piece.end(), points_.data() + begin, points_.data() + end);
+        });
+    finish();
+    canvas_.markers(spread_out(marked, frame_.box), pen);
+  }
+
   bool is_placed(std::size_t i) const { return !is_nan(points_[i].x + points_[i].y); }
   // On a log axis, 0 and less lie at the bottom.
   double floored(double y) const {
@@ -159,7 +205,8 @@ class CurvePainter {
     const std::array ends = {floored(curve_.y[i] - curve_.spread[i]), floored(curve_.y[i] + curve_.spread[i])};
     canvas_.line({{x, ends[0]}, {x, ends[1]}}, pen);
     if (curve_.mark != Mark::points || !canvas_.metrics.is_graphic || curve_.y.size() > most_capped) return;
-    for (const double end : ends) canvas_.line({{x - half_cap, end}, {x + half_cap, end}}, {pen.color});
+    for (const double end : ends)
+      canvas_.line({{x - half_cap, end}, {x + half_cap, end}}, {.color = pen.color, .faint = pen.is_partial});
   }
 
   const Curve& curve_;
@@ -280,6 +327,7 @@ void draw_curves(const Panel& panel, const Frame& frame, Canvas& canvas) {
         painter.bars(-0.4 + 0.8 * bars_drawn / side_by_side, -0.4 + 0.8 * (bars_drawn + 1) / side_by_side, stack);
         ++bars_drawn;
     }
+    if (curve.role == CurveRole::data && !is_bar(curve)) painter.failures(0);
   }
   const Box& box = frame.box;
   for (std::size_t i = 0; i < panel.references.size(); ++i) {

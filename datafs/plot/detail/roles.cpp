@@ -121,10 +121,10 @@ Roles RoleReader::roles(PlotKind kind, const std::string& column) const {
   if (kind == PlotKind::errorbar && !free.empty()) take(keys.empty() ? free.front() : keys.back(), Along::choice);
   if (roles.x.empty()) take(guessed_x(free, keys, roles.runs), Along::guess);
 
-  for (const std::string& name : roles.along == Along::index ? index : Names()) {
-    const bool counts = is_integer(source_of(head_, name).outline().dtype) && !is_clock(schema_.find(name));
-    if (counts && name != roles.x && name != index.back() && !is_among(roles.runs, name)) roles.outer.push_back(name);
-  }
+  roles.x_counts_rows = roles.along != Along::choice || is_among(index, roles.x);
+  roles.x_is_step = roles.along != Along::choice || roles.x == schema_.x || (!index.empty() && roles.x == index.back());
+  if (kind != PlotKind::scatter && (roles.along == Along::index || keys.empty()))
+    roles.outer = counters_outside(roles, index);
   // The rows of a table of statistics come in any order, which is no sign of a resumed run.
   if (roles.along == Along::index && !roles.pools && roles.outer.empty() && !keys.empty()) roles.along = Along::guess;
   std::erase(roles.runs, roles.x);
@@ -169,6 +169,20 @@ Names RoleReader::index_to_draw(Names index, const Names& free, const Names& run
   const bool counts = is_integer(source_of(head_, next).outline().dtype) && !is_among(options_.columns, next);
   if (counts && !tells_rows_apart(keys) && rises_in_each(head_, next, keys)) index.push_back(next);
   return index;
+}
+
+// An x that is asked for by name starts again only if it is a counter itself.
+Names RoleReader::counters_outside(const Roles& roles, const Names& index) const {
+  const auto counts = [&](const std::string& name) {
+    return is_integer(source_of(head_, name).outline().dtype) && !is_clock(schema_.find(name));
+  };
+  Names outer;
+  const auto own = std::ranges::find(index, roles.x);
+  if (roles.along == Along::index && !index.empty()) outer.assign(index.begin(), index.end() - 1);
+  if (roles.along == Along::choice && own != index.end() && counts(roles.x)) outer.assign(index.begin(), own);
+  std::erase_if(
+      outer, [&](const std::string& name) { return !counts(name) || name == roles.x || is_among(roles.runs, name); });
+  return outer;
 }
 
 Names RoleReader::runs_of(const std::string& column) const {

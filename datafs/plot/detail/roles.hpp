@@ -11,6 +11,11 @@ namespace datafs::detail {
 
 inline constexpr std::string_view mean_suffix = "/mean";
 
+/// The name without `/mean`.
+inline std::string stat_of(const std::string& name) {
+  return name.ends_with(mean_suffix) ? name.substr(0, name.size() - mean_suffix.size()) : name;
+}
+
 /// What x is, which says which rows may be averaged.
 enum class Along {
   rows,   ///< The number of each row in its run.
@@ -25,6 +30,10 @@ struct Roles {
 
   std::string x;
   Along along = Along::rows;
+  /// Whether x is, or stands for, a counter of the rows of a run, and not a setting such as a temperature.
+  bool x_counts_rows = true;
+  /// Whether each x is one step of a run.
+  bool x_is_step = true;
   /// The counters of the index that lie outside x.
   Names outer;
   /// The keys of a series, and those of a run.
@@ -52,6 +61,7 @@ class RoleReader {
  private:
   Names index_of(const std::string& column) const;
   Names index_to_draw(Names index, const Names& free, const Names& runs) const;
+  Names counters_outside(const Roles& roles, const Names& index) const;
   Names runs_of(const std::string& column) const;
   Names series_of(PlotKind kind, const Roles& roles) const;
   Names free_columns(const std::string& column) const;

@@ -40,8 +40,10 @@ std::optional<Rounds> Rounds::of(const PlotRows& rows, const Roles& roles) {
     }
     return rounds.offsets_.size() <= most_rounds;
   };
-  const auto in_order = [&](const Table& batch) -> PlotRows::InOrder { return [&, batch] { return take(batch); }; };
-  if (!rows.scan(union_of(roles.outer, {roles.x}), in_order)) return std::nullopt;
+  const auto in_order = [&](const PlotBatch& batch) -> PlotRows::InOrder {
+    return [&, batch] { return take(batch.table); };
+  };
+  if (!rows.scan({union_of(roles.outer, {roles.x})}, in_order)) return std::nullopt;
   double offset = 0;
   for (auto& [counters, own] : rounds.offsets_) {
     const double length = std::max(own - least, 0.0) + (is_finite(stride) ? stride : 1);

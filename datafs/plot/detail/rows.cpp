@@ -6,6 +6,8 @@
 #include <numeric>
 
 #include "datafs/table/detail/keys.hpp"
+#include "datafs/table/detail/rounded_keys.hpp"
+#include "datafs/table/detail/runs.hpp"
 #include "datafs/table/elements.hpp"
 
 namespace datafs::detail {
@@ -28,6 +30,14 @@ void shorten(Names& paths) {
     for (Names& names : parts) names.erase(names.begin());
   }
   for (std::size_t i = 0; i < paths.size(); ++i) paths[i] = fmt::format("{}", fmt::join(parts[i], "/"));
+}
+
+// So that the keys which `stats` takes for one have one text.
+Array rounded_keys(const Array& keys) {
+  if (!is_float(keys.dtype())) return keys;
+  auto numbers = keys.astype(DType::float64).as<std::vector<double>>();
+  for (double& x : numbers) x = is_nan(x) ? NAN : without_rounding(x);
+  return numbers;
 }
 
 // Text keys keep the order in which they come, and numbers take their own, so that no series's place depends on which
@@ -74,16 +84,22 @@ std::size_t PlotRows::rows_at_once(const Table& table) {
   return std::clamp<std::size_t>(batch_elements / row_size, 1, head_rows);
 }
 
-PlotRows rows_of(const Table& table) {
-  const auto scan = [table](const Names& columns, const PlotRows::Reader& read) {
-    const Table needed = table.select(columns).loaded_for_slices();
-    const std::size_t step = PlotRows::rows_at_once(needed);
-    for (std::size_t begin = 0; begin < table.rows(); begin += step) {
-      if (!read(needed.slice(begin, begin + step).loaded())()) return false;
-    }
-    return true;
+bool read_in_slices(const PlotBatch& batch, const PlotRows::Reader& read) {
+  const Table table = batch.table.loaded_for_slices();
+  const std::size_t step = PlotRows::rows_at_once(table);
+  for (std::size_t begin = 0; begin < table.rows(); begin += step) {
+    if (!read({table.slice(begin, begin + step).loaded(), batch.starts_path && begin == 0, batch.runs})()) return false;
+  }
+  return true;
+}
+
+PlotRows rows_of(const Table& table, const RoleOptions& roles) {
+  const auto scan = [table, roles](const PlotRows::Wanted& wanted, const PlotRows::Reader& read) {
+    const Names runs = wanted.runs ? run_columns(table, roles) : Names();
+    return read_in_slices({table.select(union_of(wanted.columns, runs)), true, runs}, read);
   };
-  return {table.slice(0, PlotRows::head_rows), scan, [table] { return table; }};
+  const Names weights = table.schema(roles).names(Role::weight);
+  return {table.slice(0, PlotRows::head_rows), scan, [table] { return table; }, weights.empty() ? "" : weights.front()};
 }
 
 std::vector<Part> parts_of(const Table& batch, const Names& keys) {
@@ -92,7 +108,7 @@ std::vector<Part> parts_of(const Table& batch, const Names& keys) {
   std::vector<Part> parts(groups.first_rows.size(), {.size = batch.rows()});
   const Table firsts = batch.take(groups.first_rows);
   for (const std::string& key : keys) {
-    const Array values = firsts.column(key);
+    const Array values = rounded_keys(firsts.column(key));
     for (std::size_t p = 0; p < parts.size(); ++p)
       parts[p].keys.push_back(values.is_missing(p) ? "missing" : element_text(values, p));
   }
@@ -103,6 +119,25 @@ std::vector<Part> parts_of(const Table& batch, const Names& keys) {
     parts[p].size = parts[p].rows.size();
   }
   return parts;
+}
+
+bool rises_throughout(const Part& part, const View<double>& x) {
+  for (std::size_t i = 1; i < part.size; ++i) {
+    if (!(x[part.row(i - 1)] < x[part.row(i)])) return false;
+  }
+  return true;
+}
+
+Array column_of_parts(const std::vector<Part>& parts, const std::vector<std::size_t>& firsts, std::size_t step) {
+  if (parts.size() == 1 && step == 0) return static_cast<std::int64_t>(firsts.front());
+  std::size_t rows = 0;
+  for (const Part& part : parts) rows += part.size;
+  std::vector<std::int64_t> numbers(rows);
+  for (std::size_t p = 0; p < parts.size(); ++p) {
+    for (std::size_t i = 0; i < parts[p].size; ++i)
+      numbers[parts[p].row(i)] = static_cast<std::int64_t>(firsts[p] + i * step);
+  }
+  return numbers;
 }
 
 std::size_t Numbering::number(const Names& keys) {

@@ -7,11 +7,28 @@
 
 namespace datafs::detail {
 
+class RunSurvey;
+
+struct PlotBatch {
+  Table table;
+  /// No run goes on from one path into the next.
+  bool starts_path = true;
+  /// If they were asked for, the columns that tell the runs of its path apart, as for `stats`.
+  Names runs;
+};
+
 struct PlotRows {
+  /// What each batch must have.
+  struct Wanted {
+    Names columns;
+    bool runs = false;
+    /// Whether the rows will be reduced to statistics.
+    bool reduces = false;
+  };
   /// Is called in the order of the rows, and says whether to go on.
   using InOrder = std::function<bool()>;
   /// Is called for each batch, on any thread.
-  using Reader = std::function<InOrder(const Table& batch)>;
+  using Reader = std::function<InOrder(const PlotBatch& batch)>;
 
   static constexpr std::size_t head_rows = 65536;
   /// How many rows of a table make a batch of a few MiB.
@@ -19,13 +36,24 @@ struct PlotRows {
 
   /// The first rows, with all the columns and their hints.
   Table head;
-  /// Goes through the rows from the start, and says whether it got to the end. Each batch has at least these columns.
-  std::function<bool(const Names& columns, const Reader& read)> scan;
+  /// Goes through the rows from the start, and says whether it got to the end.
+  std::function<bool(const Wanted& wanted, const Reader& read)> scan;
   /// For a heat map, which picks its rows.
   std::function<Table()> whole;
+  /// The column that weighs the rows, if any. One that is only declared weighs a run's rows against each other, and
+  /// not the runs at one step.
+  std::string weight;
+  bool is_weight_asked_for = false;
+  /// If the rows are statistics: the runs that they were made from, and how, such as "over source".
+  std::shared_ptr<const RunSurvey> survey;
+  std::string how;
+  /// What a note calls them.
+  std::string noun = "rows";
 };
 
-PlotRows rows_of(const Table& table);
+PlotRows rows_of(const Table& table, const RoleOptions& roles = {});
+/// Gives `read` one batch in slices of `PlotRows::rows_at_once`, and says whether it got to the end.
+bool read_in_slices(const PlotBatch& batch, const PlotRows::Reader& read);
 Plot plot_rows(const PlotRows& rows, const PlotOptions& options);
 
 /// Empty if `name` is.
@@ -47,11 +75,25 @@ struct Part {
 /// In order of first appearance.
 std::vector<Part> parts_of(const Table& batch, const Names& keys);
 
+/// Whether x rises from each of its rows to the next.
+bool rises_throughout(const Part& part, const View<double>& x);
+/// Whether row `a` comes before row `b`. The first key counts most, and NaN comes last.
+inline bool comes_before(std::span<const View<double>> keys, std::size_t a, std::size_t b) {
+  for (const View<double>& key : keys) {
+    if (key[a] < key[b] || key[b] < key[a]) return key[a] < key[b];
+    if (is_nan(key[a]) != is_nan(key[b])) return is_nan(key[b]);
+  }
+  return false;
+}
+/// In each part, it begins with that part's number in `firsts` and goes up by `step`.
+Array column_of_parts(const std::vector<Part>& parts, const std::vector<std::size_t>& firsts, std::size_t step);
+
 /// Numbers the values of some keys in order of first appearance.
 class Numbering {
  public:
   std::size_t number(const Names& keys);
   std::size_t size() const { return all_.size(); }
+  const Names& keys(std::size_t number) const { return all_[number]; }
   /// The values of one key, without what all have in common if they are paths.
   Names texts(std::size_t key, bool are_paths) const;
 

@@ -1,13 +1,11 @@
 #include "datafs/plot/detail/selection.hpp"
 
+#include <fmt/ranges.h>
+
 #include <unordered_set>
 
 namespace datafs::detail {
 namespace {
-
-std::string stat_of(const std::string& name) {
-  return name.ends_with(mean_suffix) ? name.substr(0, name.size() - mean_suffix.size()) : name;
-}
 
 void check_numbers(const Pinned& column) {
   if (is_plottable(column)) return;
@@ -62,18 +60,19 @@ Selection selection_for(const Table& head, const Roles& roles, PlotKind kind) {
   return {kind, roles, x_axis_of(head, roles, has_categories), has_categories};
 }
 
-// A `sem` that was not logged gives way to an `mcse` that was.
-Band band_of(const Table& head, const std::string& stat, PlotKind kind, Band asked) {
-  if (asked != Band::automatic && asked != Band::sem) return asked;
-  const bool prefers_mcse = (kind == PlotKind::errorbar && asked == Band::automatic) || !head.contains(stat + "/sem");
-  return prefers_mcse && head.contains(stat + "/mcse") ? Band::mcse : Band::sem;
+Band band_of(const Table& head, const std::string& stat, Band asked) {
+  if (asked != Band::automatic) return asked;
+  for (const Band band : {Band::err, Band::mcse, Band::sem}) {
+    if (head.contains(stat + '/' + band_name(band))) return band;
+  }
+  return Band::automatic;
 }
 
-Plotted plotted(const Table& head, const std::string& name, PlotKind kind, const PlotOptions& options) {
+Plotted plotted(const Table& head, const std::string& name, const PlotOptions& options) {
   check_numbers(source_of(head, name));
   Plotted column{stat_of(name), Hints(source_of(head, name)), name};
-  column.band = band_of(head, column.name, kind, options.band);
-  column.has_own_error = head.contains(name + "/err");
+  column.band = band_of(head, column.name, options.band);
+  column.has_own_error = (options.band == Band::automatic || options.band == Band::err) && head.contains(name + "/err");
   const std::string spread = column.has_own_error ? name + "/err" : column.name + '/' + band_name(column.band);
   if (options.band != Band::none && head.contains(spread)) {
     check_numbers(source_of(head, spread));
@@ -96,7 +95,12 @@ void name_columns(std::vector<Selection>& levels, const Names& legend) {
 }  // namespace
 
 const char* band_name(Band band) {
-  return std::array{"sem", "sem", "sd", "none", "mcse"}.at(static_cast<std::size_t>(band));
+  return std::array{"err", "sem", "sd", "none", "mcse", "err"}.at(static_cast<std::size_t>(band));
+}
+
+std::string joined_notes(Names notes) {
+  std::erase(notes, "");
+  return fmt::format("{}", fmt::join(notes, "; "));
 }
 
 std::string with_unit(const std::string& label, const std::string& unit) {
@@ -115,6 +119,8 @@ std::vector<Selection> select(const Table& head, const RoleReader& reader, PlotK
     if (place == levels.size()) {
       firsts.push_back(name);
       levels.push_back(selection_for(head, reader.roles(kind, name), kind));
+      const Roles placing = kind == PlotKind::histogram ? reader.roles(PlotKind::line, name) : levels.back().roles;
+      levels.back().counters = union_of(placing.outer, {placing.x});
     }
     Selection& level = levels[place];
     if (name == level.roles.x || is_among(level.roles.series, name)) continue;
@@ -123,7 +129,7 @@ std::vector<Selection> select(const Table& head, const RoleReader& reader, PlotK
       level.counted.push_back({name, Hints(source_of(head, name)), name});
       continue;
     }
-    Plotted& column = level.columns.emplace_back(plotted(head, name, kind, options));
+    Plotted& column = level.columns.emplace_back(plotted(head, name, options));
     column.hints.right = column.hints.right || is_among(right, name);
   }
   std::erase_if(levels, [](const Selection& level) { return level.columns.empty() && level.counted.empty(); });

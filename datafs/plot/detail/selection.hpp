@@ -13,8 +13,8 @@ struct Plotted {
   /// The columns of its values, of its errors and of how many numbers each value is the mean of. The last two may be
   /// empty.
   std::string values, spread, count;
-  /// Which `spread` is, unless it is `NAME/err`.
-  Band band = Band::sem;
+  /// Which `spread` is, unless it is the error of a value that is no mean.
+  Band band = Band::automatic;
   bool has_own_error = false;
   /// What the legend is to call it, if not its label.
   std::string legend;
@@ -29,6 +29,8 @@ struct Selection {
   Axis x_axis;
   /// Whether each value of x has a place of its own on the axis.
   bool has_categories = false;
+  /// The columns that say where a row is in its run.
+  Names counters;
   std::vector<Plotted> columns;
   /// In a histogram, the columns that hold the counts of one.
   std::vector<Plotted> counted;
@@ -42,6 +44,8 @@ std::vector<PlotSeries> series_of(const Numbering& found, const Table& head, con
 
 /// The reducer that gives it.
 const char* band_name(Band band);
+/// Without those that are empty.
+std::string joined_notes(Names notes);
 std::string with_unit(const std::string& label, const std::string& unit);
 
 std::vector<Panel> curve_panels(const PlotRows& rows, const Selection& selection, const PlotOptions& options);

@@ -109,7 +109,7 @@ void Thinner::survey() {
   }
 }
 
-// Each column also keeps its first and last gap, and the ends of its band.
+// Each column also keeps its first and last gap and failed number, and the ends of its band.
 std::vector<std::size_t> Thinner::points_of_line() const {
   const std::vector<double>& x = curve_.x;
   const std::vector<double>& y = curve_.y;
@@ -121,25 +121,29 @@ std::vector<std::size_t> Thinner::points_of_line() const {
     end = std::partition_point(begin, to, [&, cell = x_.cell(*begin)](double at) { return x_.cell(at) == cell; });
     Extremes ends;
     Extremes gaps;
+    Extremes failures;
     Extremes heights;
     Extremes band;
     for (auto i = static_cast<std::size_t>(begin - x.begin()); i < static_cast<std::size_t>(end - x.begin()); ++i) {
       (is_nan(y[i]) ? gaps : ends).add(i, static_cast<double>(i), static_cast<double>(i));
+      if (is_failed(y[i])) failures.add(i, static_cast<double>(i), static_cast<double>(i));
       heights.add(i, y[i], y[i]);
       if (has_spread_) band.add(i, y[i] - curve_.spread[i], y[i] + curve_.spread[i]);
     }
-    for (const Extremes& extremes : {ends, gaps, heights, band}) extremes.add_to(points);
+    for (const Extremes& extremes : {ends, gaps, failures, heights, band}) extremes.add_to(points);
   }
   return points;
 }
 
-// Each column also keeps its lowest and highest point, of which the best so far are made.
+// Each column also keeps its lowest and highest point and its outermost failed ones, of which the best so far are made.
 std::vector<std::size_t> Thinner::points_of_cloud() const {
   std::vector<bool> taken(x_.cells * y_.cells);
   std::vector<Extremes> heights(x_.cells);
+  std::vector<Extremes> failures(x_.cells);
   std::vector<std::size_t> points;
   for (std::size_t i = 0; i < curve_.y.size(); ++i) {
     const double y = curve_.y[i];
+    if (is_failed(y) && x_.has_place(curve_.x[i])) failures[x_.cell(curve_.x[i])].add(i, curve_.x[i], curve_.x[i]);
     if (is_nan(y)) continue;
     const std::size_t column = x_.cell(curve_.x[i]);
     const std::size_t square = column * y_.cells + (x_.shows(curve_.x[i]) ? y_.cell(y) : 0);
@@ -148,6 +152,7 @@ std::vector<std::size_t> Thinner::points_of_cloud() const {
     taken[square] = true;
   }
   for (const Extremes& extremes : heights) extremes.add_to(points);
+  for (const Extremes& extremes : failures) extremes.add_to(points);
   return points;
 }
 

@@ -6,16 +6,15 @@
 #include <numeric>
 
 #include "datafs/plot/detail/averager.hpp"
+#include "datafs/plot/detail/line.hpp"
 #include "datafs/plot/detail/rounds.hpp"
 #include "datafs/table/detail/batches.hpp"
-#include "datafs/table/detail/trailing_gap.hpp"
 
 namespace datafs::detail {
 namespace {
 
 // The columns that are added for averaging.
 constexpr const char* series_key = "(series)";
-constexpr const char* run_key = "(run)";
 constexpr const char* row_key = "(row)";
 
 struct Route {
@@ -25,73 +24,11 @@ struct Route {
   bool counts_on = false;
   /// Whether the counters go back too, as in a resumed run, so that points are placed by their numbers.
   bool goes_back = false;
+  /// Whether a run gives several rows to one point, so that `err` is more than `sem`.
+  bool repeats = false;
   /// Whether there are too many groups to hold.
   bool sorts = false;
   friend bool operator==(const Route&, const Route&) = default;
-};
-
-// One column of one series.
-class Line {
- public:
-  Line(const TracedColumn& column, const Axis& x, const PlotOptions& options, bool has_spread)
-      : joins_(column.mark == Mark::line) {
-    const Axis y = overruled(column.hints.axis, column.hints.right ? options.right_axis : options.y_axis);
-    const Mark mark = joins_ && options.best != Best::none ? Mark::points : column.mark;
-    const std::size_t resolution = mark == Mark::line || mark == Mark::points ? options.resolution : 0;
-    if (joins_ && options.smooth != 0 && options.smooth != 1) {
-      smoother_ = std::make_unique<Smoother>(options.smooth);
-      curves_.emplace_back(Curve{.role = CurveRole::unsmoothed}, x, y, resolution, false);
-    }
-    curves_.emplace_back(Curve{.mark = mark}, x, y, resolution, has_spread);
-  }
-
-  // Some loggers write the values of one step on several rows, so a gap counts only once x has moved on.
-  void add(const Dot& dot) {
-    if (has_gap_ && dot.x != x_) put({x_, NAN});
-    has_gap_ = is_nan(dot.y) && (has_gap_ || dot.x != x_);
-    x_ = dot.x;
-    if (!is_nan(dot.y)) put(dot);
-  }
-
-  void trim(std::size_t lines) {
-    for (Thinner& curve : curves_) curve.trim(lines * curves_.size());
-  }
-
-  bool is_coarse() const { return curves_.front().is_coarse(); }
-
-  // A column that has a value only now and then, such as a validation loss, is a line without gaps.
-  std::vector<Curve> finish(std::size_t lines) {
-    if (has_gap_) put({x_, NAN});
-    if (smoother_) smoother_->finish(curves_.back());
-    const bool is_sparse = joins_ && 2 * (alone_ + (streak_ == 1 ? 1 : 0)) > present_;
-    std::vector<Curve> all;
-    for (Thinner& thinner : curves_) {
-      Curve& curve = all.emplace_back(thinner.finish(lines * curves_.size()));
-      std::vector<std::size_t> present;
-      for (std::size_t i = 0; is_sparse && i < curve.y.size(); ++i) {
-        if (!is_nan(curve.y[i])) present.push_back(i);
-      }
-      if (is_sparse) keep_points(curve, present);
-    }
-    return all;
-  }
-
- private:
-  void put(const Dot& dot) {
-    const bool is_there = !is_nan(dot.y);
-    if (!is_there && streak_ == 1) ++alone_;
-    streak_ = is_there ? streak_ + 1 : 0;
-    present_ += is_there ? 1 : 0;
-    curves_.front().add(dot);
-    if (smoother_) smoother_->add(dot, curves_.back());
-  }
-
-  bool joins_;
-  double x_ = NAN;
-  bool has_gap_ = false;
-  std::vector<Thinner> curves_;
-  std::unique_ptr<Smoother> smoother_;
-  std::size_t present_ = 0, alone_ = 0, streak_ = 0;
 };
 
 // The numbers of one column in a batch. The last two may be empty.
@@ -100,29 +37,24 @@ struct Numbers {
 };
 
 struct Batch {
-  Table table;
+  PlotBatch rows;
   /// By series, and within each by run.
   std::vector<Part> parts;
-  /// Empty unless x is a column of numbers.
-  View<double> x;
-  std::vector<View<double>> outer;
+  /// The outer counters and then x, which is empty unless it is a column of numbers.
+  std::vector<View<double>> keys;
+  /// Whether x rises throughout each part.
+  std::vector<bool> rises;
   std::vector<Numbers> columns;
-  std::vector<bool> has_gaps;
+  std::vector<RunSurvey::Stretch> surveyed;
 };
 
 // What is known of a run so far.
 struct RunSoFar {
-  struct Ending {
-    TrailingGap gap;
-    double from = 0;
-  };
-
   std::size_t series = 0;
   std::size_t rows = 0;
   /// Of its first and latest row.
   double first_x = NAN, x = NAN;
   std::vector<double> outer;
-  std::vector<Ending> endings;  // of each column
 };
 
 Mark mark_of(PlotKind kind, const Plotted& column) {
@@ -138,27 +70,10 @@ void sort_part(Part& part, const std::vector<View<double>>& keys) {
   for (std::size_t i = 0; i < part.size; ++i) {
     if (!is_nan(keys.back()[part.row(i)])) rows.push_back(part.row(i));
   }
-  const auto is_before = [&](std::size_t a, std::size_t b) {
-    for (const View<double>& key : keys) {
-      if (key[a] < key[b] || key[b] < key[a]) return key[a] < key[b];
-      if (is_nan(key[a]) != is_nan(key[b])) return is_nan(key[b]);
-    }
-    return false;
-  };
+  const auto is_before = [&](std::size_t a, std::size_t b) { return comes_before(keys, a, b); };
   if (!std::ranges::is_sorted(rows, is_before)) std::ranges::stable_sort(rows, is_before);
   part.size = rows.size();
   part.rows = std::move(rows);
-}
-
-// In each part, it begins with that part's number and goes up by `step`.
-Array column_of_parts(const Batch& batch, const std::vector<std::size_t>& firsts, std::size_t step) {
-  if (batch.parts.size() == 1 && step == 0) return static_cast<std::int64_t>(firsts.front());
-  std::vector<std::int64_t> numbers(batch.table.rows());
-  for (std::size_t p = 0; p < firsts.size(); ++p) {
-    for (std::size_t i = 0; i < batch.parts[p].size; ++i)
-      numbers[batch.parts[p].row(i)] = static_cast<std::int64_t>(firsts[p] + i * step);
-  }
-  return numbers;
 }
 
 // One pass over the rows.
@@ -171,34 +86,42 @@ class Tracer {
         options_(options),
         route_(route),
         needed_(route),
-        traces_{selection.kind, selection.x_axis} {
+        traces_{.kind = selection.kind, .x_axis = selection.x_axis, .how = rows.how, .noun = rows.noun},
+        survey_(plan_of_survey()) {
     for (const Plotted& column : selection.columns)
       traces_.columns.push_back({column, mark_of(selection.kind, column)});
     if (route.counts_on) traces_.x_axis = {.label = traces_.x_axis.label + ", counted on"};
     if (route.counts_on && !route.goes_back && !roles_.outer.empty()) rounds_ = Rounds::of(rows, roles_);
     if (route.groups) averager_.emplace(plan_of_averages());
+    if (rows.survey) find_coverages();
   }
 
   /// Returns the route that the rows need. If that is the one that it took, it has read them all.
   Route read() {
-    Names columns = union_of(union_of(union_of(roles_.series, roles_.runs), roles_.outer), {roles_.x});
+    PlotRows::Wanted wanted{union_of(survey_.needed(), {roles_.x}), averager_ && averager_->tells_runs_apart(),
+                            route_.groups};
+    if (averager_) wanted.columns = union_of(wanted.columns, {weight()});
     for (const Plotted& column : selection_.columns)
-      columns = union_of(std::move(columns), {column.values, column.spread, column.count});
-    rows_.scan(columns, [this](const Table& table) -> PlotRows::InOrder {
-      return [this, batch = std::make_shared<Batch>(prepare(table))] { return take(*batch); };
+      wanted.columns = union_of(std::move(wanted.columns), {column.spread, column.count});
+    rows_.scan(wanted, [this](const PlotBatch& rows) -> PlotRows::InOrder {
+      return [this, batch = std::make_shared<Batch>(prepare(rows))] { return take(*batch); };
     });
     return needed_;
   }
 
   Traces finish() {
+    if (averager_ && !rows_.survey) find_coverages();
     if (averager_) averager_->finish([this](const Table& groups) { draw_groups(groups); });
     add_lines(series_.size());
     traces_.jumps = averager_ && selection_.kind == PlotKind::line && !is_placed_by_row() && runs_take_turns();
-    for (const RunSoFar& run : runs_) note_endings(run);
     traces_.series = series_of(series_, rows_.head, selection_, options_);
+    traces_.failures = survey_.note_on_failures(roles_.x);
+    for (TracedColumn& column : traces_.columns) column.failures = note_on_failures(column);
     for (std::size_t i = 0; i < lines_.size(); ++i) {
-      TracedColumn& column = traces_.columns[i % traces_.columns.size()];
+      const std::size_t series = i / traces_.columns.size(), c = i % traces_.columns.size();
+      TracedColumn& column = traces_.columns[c];
       for (const double y : column.curves.emplace_back(lines_[i].finish(lines_.size())).front().y) column.extent.add(y);
+      if (lines_[i].has_partial_points()) column.coverages.emplace(series, *coverage_of(series, c));
       traces_.is_coarse = traces_.is_coarse || lines_[i].is_coarse();
     }
     return std::move(traces_);
@@ -207,12 +130,37 @@ class Tracer {
  private:
   bool is_matched_by_row() const { return roles_.along == Along::rows || roles_.along == Along::guess; }
   bool is_placed_by_row() const { return roles_.along == Along::rows || route_.counts_on; }
+  bool shows_err() const { return options_.band == Band::automatic || options_.band == Band::err; }
+  std::string weight() const { return rows_.is_weight_asked_for || !roles_.x_is_step ? rows_.weight : ""; }
+  bool x_is_numbers() const { return !roles_.x.empty() && is_plottable(source_of(rows_.head, roles_.x)); }
+  // Error bars along a setting may well have more runs at some of its values.
+  bool can_show_coverage() const {
+    return !selection_.has_categories && (selection_.kind == PlotKind::line || roles_.x_counts_rows);
+  }
+
+  RunSurvey::Plan plan_of_survey() const {
+    RunSurvey::Plan plan{.series = roles_.series,
+                         .runs = roles_.runs,
+                         .counters = selection_.counters,
+                         .has_spans = route_.groups && can_show_coverage(),
+                         .along = union_of(route_.counts_on ? roles_.outer : Names(), {roles_.x}),
+                         .x_counts_rows = roles_.x_counts_rows};
+    for (const Plotted& column : selection_.columns) plan.columns.push_back(column.values);
+    if (x_is_numbers()) plan.columns.push_back(roles_.x);
+    return plan;
+  }
+
+  // Where each run gives one row to a point, `err` is `sem`, which is far cheaper.
+  const char* reducer_of_band() const {
+    const bool may_repeat = route_.repeats || (!roles_.x.empty() && !x_is_numbers());
+    return band_name(shows_err() && !may_repeat && weight().empty() ? Band::sem : options_.band);
+  }
 
   Averager::Plan plan_of_averages() const {
-    Averager::Plan plan{.keys = {series_key}, .run = run_key, .sorts = route_.sorts};
+    Averager::Plan plan{.keys = {series_key}, .weight = weight(), .sorts = route_.sorts};
     if (route_.counts_on) plan.keys = union_of(plan.keys, roles_.outer);
     plan.keys.push_back(is_matched_by_row() ? row_key : roles_.x);
-    if (options_.band != Band::none) plan.band = band_name(options_.band);
+    if (options_.band != Band::none) plan.band = reducer_of_band();
     if (roles_.along == Along::guess) plan.passed_on = {roles_.x};
     for (const Plotted& column : selection_.columns) {
       plan.values.push_back(column.values);
@@ -221,38 +169,40 @@ class Tracer {
     return plan;
   }
 
-  Batch prepare(const Table& table) const {
-    Batch batch{table, parts_of(table, union_of(roles_.series, roles_.runs))};
-    if (!roles_.x.empty() && (!selection_.has_categories || is_plottable(source_of(table, roles_.x))))
-      batch.x = table.column<double>(roles_.x);
-    for (const std::string& name : roles_.outer) batch.outer.push_back(table.column<double>(name));
+  Batch prepare(const PlotBatch& rows) const {
+    const Table& table = rows.table;
+    Batch batch{rows, parts_of(table, union_of(roles_.series, roles_.runs))};
+    if (batch.parts.empty()) return batch;
+    for (const std::string& name : roles_.outer) batch.keys.push_back(table.column<double>(name));
+    const bool has_x = !roles_.x.empty() && (!selection_.has_categories || is_plottable(source_of(table, roles_.x)));
+    const View<double>& x = batch.keys.emplace_back(has_x ? table.column<double>(roles_.x) : View<double>());
+    for (const Part& part : batch.parts) batch.rises.push_back(has_x && rises_throughout(part, x));
     for (const Plotted& column : selection_.columns) {
-      const Numbers& numbers = batch.columns.emplace_back(Numbers{table.column<double>(column.values),
-                                                                  numbers_if_named(table, column.spread),
-                                                                  numbers_if_named(table, column.count)});
-      batch.has_gaps.push_back(std::ranges::any_of(numbers.values, [](double y) { return is_nan(y); }));
+      batch.columns.push_back({table.column<double>(column.values), numbers_if_named(table, column.spread),
+                               numbers_if_named(table, column.count)});
     }
+    batch.surveyed = survey_.prepare(table, batch.parts);
     return batch;
   }
 
   bool take(const Batch& batch) {
-    // Of each part: its series, its run, and how many rows of that came before.
-    std::array<std::vector<std::size_t>, 3> numbers;
-    for (const Part& part : batch.parts) {
+    starts_path_ = starts_path_ || batch.rows.starts_path;
+    // Of each part: its series, and how many rows of its run came before.
+    std::vector<std::size_t> series, rows_before;
+    for (std::size_t p = 0; p < batch.parts.size(); ++p) {
+      const Part& part = batch.parts[p];
       RunSoFar& run = run_of(part);
-      follow(run, part, batch);
+      follow(run, part, batch.keys, batch.rises[p]);
       if (needed_ != route_) return false;
-      look_for_gaps(run, part, batch);
-      if (!averager_) draw(run.series, part, batch.outer, batch.x, batch.columns);
-      numbers[0].push_back(run.series);
-      numbers[1].push_back(static_cast<std::size_t>(&run - runs_.data()));
-      numbers[2].push_back(std::exchange(run.rows, run.rows + part.size));
+      if (!averager_) draw(run.series, part, batch.keys, batch.columns);
+      series.push_back(run.series);
+      rows_before.push_back(std::exchange(run.rows, run.rows + part.size));
     }
+    survey_.add(batch.surveyed);
     if (!averager_ || batch.parts.empty()) return true;
-    Table table = batch.table.with_column(series_key, column_of_parts(batch, numbers[0], 0))
-                      .with_column(run_key, column_of_parts(batch, numbers[1], 0));
-    if (is_matched_by_row()) table = table.with_column(row_key, column_of_parts(batch, numbers[2], 1));
-    averager_->add(table);
+    Table table = batch.rows.table.with_column(series_key, column_of_parts(batch.parts, series, 0));
+    if (is_matched_by_row()) table = table.with_column(row_key, column_of_parts(batch.parts, rows_before, 1));
+    averager_->add({table, std::exchange(starts_path_, false), batch.rows.runs});
     // Bars and `drawn_table` need every group anyway.
     needed_.sorts = route_.sorts || (averager_->is_full() && options_.resolution != 0 && !selection_.has_categories);
     return needed_ == route_;
@@ -266,68 +216,77 @@ class Tracer {
     if (series < known) needed_.groups = true;
     RunSoFar& run = runs_.emplace_back(RunSoFar{series});
     run.outer.resize(roles_.outer.size());
-    run.endings.resize(selection_.columns.size());
     return run;
   }
 
   // Finds whether x starts again, and whether each row can be a point as it comes.
-  void follow(RunSoFar& run, const Part& part, const Batch& batch) {
-    if (batch.x.empty()) return;
-    const bool may_start_again =
-        roles_.along == Along::index && !route_.counts_on && (!roles_.pools || !roles_.outer.empty());
-    const std::size_t stride = route_.groups && !may_start_again ? std::max<std::size_t>(part.size - 1, 1) : 1;
+  void follow(RunSoFar& run, const Part& part, const std::vector<View<double>>& keys, bool rises) {
+    if (keys.back().empty()) return;
+    const bool shows_each_row = roles_.along == Along::index && !roles_.pools;
+    const bool may_start_again = !route_.counts_on && (shows_each_row || !roles_.outer.empty());
+    const bool minds_repeats = shows_err() && !route_.repeats && !is_matched_by_row();
+    const bool is_settled = route_.groups && !may_start_again && !minds_repeats;
+    const bool ends_tell_all = is_settled || (rises && !route_.counts_on);
+    const std::size_t stride = ends_tell_all ? std::max<std::size_t>(part.size - 1, 1) : 1;
     for (std::size_t i = 0; i < part.size; i += stride) {
       const std::size_t row = part.row(i);
-      const double x = batch.x[row];
+      const double x = keys.back()[row];
       if (is_nan(x)) continue;
       auto outer = std::partial_ordering::equivalent;
       for (std::size_t k = 0; k < run.outer.size(); ++k) {
-        if (std::is_eq(outer)) outer = batch.outer[k][row] <=> run.outer[k];
-        run.outer[k] = batch.outer[k][row];
+        if (std::is_eq(outer)) outer = keys[k][row] <=> run.outer[k];
+        run.outer[k] = keys[k][row];
       }
       const double before = std::exchange(run.x, x);
       if (is_nan(before)) run.first_x = x;
       if (is_nan(before) || (x > before && !route_.counts_on)) continue;
       // Without an outer counter that moves on, the run was resumed. Its own line shows every row, but a mean is by x.
       const bool is_next_round = std::is_gt(outer) && (x < before || x == run.first_x);
-      if (may_start_again && (is_next_round || (x < before && !roles_.pools))) {
+      if (may_start_again && (is_next_round || (x < before && shows_each_row))) {
         needed_ = {.counts_on = true};
         return;
       }
       const bool is_next_point = route_.counts_on && (std::is_gt(outer) || (std::is_eq(outer) && x > before));
-      if (!is_next_point && rounds_ && !roles_.averages()) needed_.goes_back = true;
-      if (!is_next_point && (roles_.averages() || (x < before && !route_.counts_on))) needed_.groups = true;
+      if (is_next_point) continue;
+      if (rounds_ && !roles_.averages()) needed_.goes_back = true;
+      if (roles_.averages() || (x < before && !route_.counts_on)) needed_.groups = true;
+      if (needed_.groups && minds_repeats) needed_.repeats = true;
     }
   }
 
-  void look_for_gaps(RunSoFar& run, const Part& part, const Batch& batch) {
-    for (std::size_t c = 0; selection_.kind == PlotKind::line && c < run.endings.size(); ++c) {
-      auto& [gap, from] = run.endings[c];
-      // Where there are no gaps, two values say as much as all.
-      for (std::size_t i = 0; i < (batch.has_gaps[c] ? part.size : std::min<std::size_t>(part.size, 2)); ++i) {
-        const std::size_t row = part.row(i);
-        if (!batch.x.empty() && is_nan(batch.x[row])) continue;
-        gap.add(is_nan(batch.columns[c].values[row]));
-        if (gap.length() != 1) continue;
-        from = is_placed_by_row() || batch.x.empty() ? static_cast<double>(run.rows + i) : batch.x[row];
-        if (rounds_) from = rounds_->place(batch.outer, batch.x, row);
-      }
-    }
+  // Of statistics, the survey of the rows behind them knows the runs. It has no column for what was derived.
+  std::string note_on_failures(const Plotted& column) const {
+    const std::string own = survey_.note_on_failures(column.values);
+    if (own.empty() || !rows_.survey) return own;
+    const Names& surveyed = rows_.survey->columns();
+    Names notes;
+    for (const std::string& name : is_among(surveyed, column.name) ? Names{column.name} : surveyed)
+      notes.push_back(rows_.survey->note_on_failures(name));
+    const std::string of_runs = joined_notes(notes);
+    return of_runs.empty() ? own : of_runs;
   }
 
-  void note_endings(const RunSoFar& run) {
-    for (std::size_t c = 0; c < run.endings.size(); ++c) {
-      std::optional<double>& least = traces_.columns[c].ends_in_nan;
-      if (run.endings[c].gap.is_an_ending()) least = std::min(least.value_or(HUGE_VAL), run.endings[c].from);
-    }
+  void find_coverages() {
+    for (const Plotted& column : selection_.columns)
+      coverages_.push_back(rows_.survey ? rows_.survey->coverages(column.name) : survey_.coverages(column.values));
   }
 
-  void draw(std::size_t series, const Part& part, std::span<const View<double>> outer, const View<double>& x,
+  const Coverage* coverage_of(std::size_t series, std::size_t column) const {
+    if (coverages_.empty() || !can_show_coverage()) return nullptr;
+    const auto found = coverages_[column].find(series_.keys(series));
+    return found != coverages_[column].end() ? &found->second : nullptr;
+  }
+
+  // `keys` are the outer counters, and then x.
+  void draw(std::size_t series, const Part& part, std::span<const View<double>> keys,
             const std::vector<Numbers>& columns) {
+    const std::span<const View<double>> outer = keys.first(keys.size() - 1);
+    const View<double>& x = keys.back();
     add_lines(series + 1);
     for (std::size_t c = 0; c < columns.size(); ++c) {
       const auto& [values, spread, count] = columns[c];
       const bool lacks_count = selection_.columns[c].has_own_error && traces_.columns[c].most_rows <= 1;
+      const Coverage* coverage = coverage_of(series, c);
       Line& line = lines_[series * columns.size() + c];
       for (std::size_t i = 0; i < part.size; ++i) {
         const std::size_t row = part.row(i);
@@ -335,9 +294,11 @@ class Tracer {
         Dot dot{is_placed_by_row() ? static_cast<double>(points_[series] + i) : x[row], values[row]};
         if (rounds_) dot.x = rounds_->place(outer, x, row);
         if (is_nan(dot.x)) continue;
-        if (!spread.empty()) dot.spread = spread[row];
+        const auto standing = coverage != nullptr ? coverage->at(keys, row) : Coverage::Standing::all_runs;
+        if (standing == Coverage::Standing::failed && !is_gap(dot.y)) dot.y = failed_number<double>;
+        if (!spread.empty() && !is_failed(dot.y)) dot.spread = spread[row];
         if (!lacks_count) dot.count = count.empty() ? 1 : count[row];
-        line.add(dot);
+        line.add(dot, standing == Coverage::Standing::fewer_runs);
         if ((i + 1) % batch_rows == 0) line.trim(series_.size() * columns.size());
       }
       line.trim(series_.size() * columns.size());
@@ -353,7 +314,8 @@ class Tracer {
       const TracedColumn& column = traces_.columns[lines_.size() % traces_.columns.size()];
       const bool has_spread =
           options_.band != Band::none && (column.most_rows > 1 || route_.sorts || !column.spread.empty());
-      lines_.emplace_back(column, overruled(traces_.x_axis, options_.x_axis), options_, has_spread);
+      const Axis y = overruled(column.hints.axis, column.hints.right ? options_.right_axis : options_.y_axis);
+      lines_.emplace_back(column.mark, overruled(traces_.x_axis, options_.x_axis), y, options_, has_spread);
     }
     for (std::size_t i = 0; std::bit_ceil(known) != std::bit_ceil(lines_.size()) && i < known; ++i)
       lines_[i].trim(lines_.size());
@@ -381,7 +343,7 @@ class Tracer {
     if (column.most_rows <= 1)
       return {statistic(column.values, "mean"), statistic(column.spread, "max"), statistic(column.count, "max")};
     return {statistic(column.values, "mean"),
-            statistic(options_.band == Band::none ? "" : column.values, band_name(options_.band)), count};
+            statistic(options_.band == Band::none ? "" : column.values, reducer_of_band()), count};
   }
 
   void draw_groups(const Table& groups) {
@@ -398,7 +360,7 @@ class Tracer {
     for (Part& part : parts_of(groups, {series_key})) {
       const auto number = static_cast<std::size_t>(series[part.row(0)]);
       sort_part(part, order);
-      draw(number, part, std::span(order).first(order.size() - 1), order.back(), columns);
+      draw(number, part, order, columns);
     }
     traces_.x_axis.categories = categories.texts(0, is_source_name(x));
     for (std::size_t c = 0; c < columns.size(); ++c) traces_.columns[c].is_too_short = averager_->has_warned(c);
@@ -438,6 +400,9 @@ class Tracer {
   const Route route_;
   Route needed_;
   Traces traces_;
+  RunSurvey survey_;
+  std::vector<std::map<Names, Coverage>> coverages_;  // of each column
+  bool starts_path_ = true;                           // whether a path has begun since the averager was last given rows
   Numbering series_, run_numbers_;
   std::vector<RunSoFar> runs_;
   std::vector<Line> lines_;          // of each column, for each series in turn

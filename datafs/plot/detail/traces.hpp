@@ -2,6 +2,7 @@
 #pragma once
 
 #include "datafs/plot/detail/derived_curves.hpp"
+#include "datafs/plot/detail/run_survey.hpp"
 #include "datafs/plot/detail/selection.hpp"
 
 namespace datafs::detail {
@@ -14,8 +15,10 @@ struct TracedColumn : Plotted {
   /// The most rows that one point is the mean of.
   double most_rows = 0;
   bool is_too_short = false;
-  /// The least x from which a run has no more numbers, though it has rows.
-  std::optional<double> ends_in_nan;
+  /// For each series that has points which only some of its runs reach, by its number.
+  std::map<std::size_t, Coverage> coverages;
+  /// Which runs have failed, and where.
+  std::string failures;
 };
 
 struct Traces {
@@ -23,6 +26,10 @@ struct Traces {
   Axis x_axis;
   std::vector<PlotSeries> series;
   std::vector<TracedColumn> columns;
+  /// Where x itself has failed.
+  std::string failures;
+  /// As in `PlotRows`.
+  std::string how, noun;
   /// Whether a line goes back and forth between runs that have no x in common.
   bool jumps = false;
   /// Whether there are so many lines that their thinning shows.

@@ -30,12 +30,12 @@ export function chooser(host, { label, option, usual, also = {}, isList = false 
 
 /**
  * @param {Host} host
- * @param {{label: string, option: string, placeholder: string, help: string}} what
+ * @param {{label: string, option: string, placeholder: string, help: string, also?: import("./api.js").Changes}} what
  */
-export function textField(host, { label, option, placeholder, help }) {
+export function textField(host, { label, option, placeholder, help, also = {} }) {
   const input = make("input", { type: "text", class: "short", "aria-label": label, placeholder, title: help });
   input.value = host.options().getAll(option).join(",");
-  input.addEventListener("change", () => host.change({ [option]: input.value.trim() || null }));
+  input.addEventListener("change", () => host.change({ ...also, [option]: input.value.trim() || null }));
   return make("label", {}, `${label} `, input);
 }
 

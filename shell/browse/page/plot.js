@@ -7,6 +7,7 @@ import { rowControls } from "./rows.js";
 
 const KINDS = ["line", "errorbar", "scatter", "histogram", "bar", "stacked", "heat"];
 const HELP = "Drag, or press + and −, to zoom; 0 shows all. Arrows move the cursor, and N takes it to the next panel.";
+const PER_RUN = "One value for each run, such as best=max(acc), to draw along a parameter";
 const SMOOTHING = "How many points to average, or below 1 the weight of an exponential average";
 
 /**
@@ -48,8 +49,13 @@ export function plotBody(host) {
     { class: "parts" },
     x.element,
     ...(isOfRuns ? [] : [by.element, flag(host, "Mean of runs", "mean")]),
-    chooser(host, { label: "Band", option: "band", usual: "auto" }, ["sem", "sd", "mcse", "none"]).element,
+    chooser(host, { label: "Band", option: "band", usual: "auto" }, ["err", "sem", "sd", "mcse", "none"]).element,
     textField(host, { label: "Smooth", option: "smooth", placeholder: "no", help: SMOOTHING }),
+    menu("Across runs", () => [
+      flag(host, "Carry each run's last value on", "carry"),
+      textField(host, { label: "Per run", option: "per-run", placeholder: "no", help: PER_RUN, also: { columns: null, unfinished: null } }),
+      flag(host, "Also of unfinished runs", "unfinished"),
+    ]),
     ...runFields(host),
     flag(host, "Log y", "log", "y"),
     flag(host, "Panels", "panels"),

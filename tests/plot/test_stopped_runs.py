@@ -1,0 +1,157 @@
+"""Runs that stop early, start late or fail."""
+import re
+
+import numpy as np
+import pytest
+from drawing import FAILED, drawn, figure, notes, save_log
+from harness import datafs, frame, read, refused, write
+
+POOLINGS = [["--mean"], ["--with", "params", "--by", "lr", "-x", "step"], ["--over", "source"]]
+
+
+def save_run(name, y, start=0, lr=0.1, **more):
+    np.savez(f"{name}.npz", step=start + np.arange(len(y)), y=np.array(y, float), **{"params/lr": lr}, **more)
+
+
+def failing(*words):
+    """The options of a command that may itself warn of the failure, as `stats` does."""
+    return {"warns": "NaN"} if {"--over", "--carry", "--derive"} & set(words) else {}
+
+
+@pytest.mark.parametrize("words", POOLINGS)
+def test_a_mean_is_plain_only_where_all_its_runs_reach(words):
+    for run, (start, rows, y) in enumerate([(0, 60, 0.8), (5, 65, 0.8), (0, 80, 0.8), (0, 100, 0.95)]):
+        save_run(run, [y] * rows, start)
+    words = ["*.npz", "--columns", "y", *words]
+    found = drawn(*words)
+    assert found["count"].tolist() == [3] * 5 + [4] * 55 + [3] * 10 + [2] * 10 + [1] * 20
+    assert found["partial"].tolist() == (found["count"] < 4).tolist()
+    assert notes(*words).endswith("dashed: down to 1 of 4 runs")
+    assert read("out.svg").count('stroke-opacity="0.5" stroke-dasharray') == 2
+    lines = datafs("plot", *words, "--width", 100).splitlines()
+    assert "1 of 4 runs" in lines[0] and any(re.search("([⠁-⣿] ){6}", line) for line in lines)
+
+
+def test_each_series_has_its_own_runs():
+    for run, (rows, lr) in enumerate([(3, 0.1), (3, 0.1), (5, 0.2), (6, 0.2), (6, 0.2)]):
+        save_run(run, [run] * rows, lr=lr)
+    words = ["*.npz", "--with", "params", "--by", "lr", "--columns", "y"]
+    for more in [], ["--over", "source"], ["--smooth", 3]:
+        assert set(drawn(*words, *more).query("partial")["x"]) == {5}
+        assert notes(*words, *more).endswith("down to 2 of 3 runs (lr 0.2)")
+
+
+@pytest.mark.parametrize("words", [["--mean"], ["--over", "source"], ["--over", "source", "--derive", "y2=2*mean(y)"]])
+def test_rounds_that_differ_in_length_are_no_ending(words):
+    save_log("a.zip", ["epoch", "step"], [[1.0, 2], [10.0, 20]])
+    save_log("b.zip", ["epoch", "step"], [[3.0, 4, 5], [30.0, 40, 50], [7.0]])
+    found = drawn("*.zip/log/step", *words)
+    assert found["partial"].tolist() == [False] * 5 + [True] * 2
+
+
+def test_a_sparse_column_reaches_as_far_as_its_last_value():
+    for run, rows in enumerate([25, 29, 35]):
+        save_run(run, [run if step % 10 == 0 else np.nan for step in range(rows)])
+    found = drawn("*.npz", "--mean", "--columns", "y")
+    assert found[["x", "partial"]].values.tolist() == [[0, False], [10, False], [20, False], [30, True]]
+    assert "partial" not in drawn("[01].npz", "--mean", "--columns", "y")
+
+
+def test_runs_without_an_index_are_matched_by_their_rows():
+    np.save("a.npy", np.zeros(70_000))
+    np.save("b.npy", np.ones(70_003))
+    assert drawn("*.npy", "--mean").query("partial")["x"].tolist() == [70_000, 70_001, 70_002]
+
+
+def test_a_setting_may_have_more_runs_at_some_values():
+    rows = [f"{seed},{t},{step},{seed}\n" for t in (1, 2, 3) for seed in range(4 if t == 2 else 2) for step in range(2)]
+    write("t.csv", "seed,T,step,E\n" + "".join(rows))
+    for words in ["--mean"], ["--over", "seed"], ["--kind", "errorbar"]:
+        assert "partial" not in drawn("t.csv", "-x", "T", "--columns", "E", *words)
+
+
+def test_each_column_s_last_value_is_carried():
+    for run, (rows, y) in enumerate([(15, 0.5), (35, 0.9)]):
+        save_run(run, [y if step % 10 == 0 else np.nan for step in range(rows)], loss=np.arange(rows) + 0.0)
+    expected = frame("stats", "*.npz", "--by", "step", "--carry", "--columns", "y,loss")
+    found = drawn("*.npz", "--mean", "--carry", "--columns", "y,loss")
+    assert found.query("series == 'y'")[["x", "mean"]].values.tolist() == [[step, 0.7] for step in (0, 10, 20, 30)]
+    np.testing.assert_allclose(found.query("series == 'loss'")[["mean", "error"]], expected[["loss/mean", "loss/err"]])
+    assert "partial" not in found and "carried on" in notes("*.npz", "--mean", "--carry", "--columns", "y")
+    assert "--mean" in refused("plot", "*.npz", "--carry", status=2)
+
+
+def test_each_glob_is_carried_by_itself_and_a_late_start_still_shows():
+    for name, start, y in ("a1", 0, [1]), ("a2", 0, [3, 5]), ("b1", 1, [10]), ("b2", 0, [20, 30, 40]):
+        save_run(name, y, start)
+    found = drawn("a*.npz", "b*.npz", "--mean", "--carry", "--columns", "y")
+    assert found[["series", "mean", "partial"]].values.tolist() == [
+        ["a*.npz", 2, False], ["a*.npz", 3, False], ["b*.npz", 20, True], ["b*.npz", 20, False], ["b*.npz", 25, False]]
+
+
+@pytest.mark.parametrize("words", [*POOLINGS, ["--mean", "--carry"]])
+@pytest.mark.parametrize("rows", [2, 4])
+def test_a_run_that_has_failed_never_drops_out_of_a_mean(words, rows):
+    save_run("good", [1, 2, 3, 4])
+    save_run("bad", [3] + [FAILED] * (rows - 1))
+    words = ["*.npz", "--columns", "y", *words]
+    np.testing.assert_equal(drawn(*words, **failing(*words))["mean"].values, [2, np.nan, np.nan, np.nan])
+    assert notes(*words, **failing(*words)).endswith("y failed in bad.npz at step 1")
+    assert read("out.svg").count(">×<") == 1
+
+
+def test_a_gap_is_no_failure():
+    write("1.csv", "step,loss\n0,1\n1,2\n2,nan\n3,nan\n")
+    write("2.csv", "step,loss\n0,1\n1,2\n2,3\n3,4\n")
+    assert notes("1.csv") == "" and "failed" not in notes("[12].csv", "--mean")
+    assert drawn("[12].csv", "--mean")["mean"].tolist() == [1, 2, 3, 4]
+
+
+def test_what_is_made_of_a_failed_number_has_failed():
+    y = np.array([5, 4, 6, FAILED, 2, 1, 3, 0])
+    save_run("a", y)
+
+    def line(series, *words):
+        return drawn("a.npz", "--columns", "y", *words).query("series.str.endswith(@series)")["mean"].values
+    np.testing.assert_equal(line("y"), y)
+    assert notes("a.npz", "--columns", "y") == "y failed at step 3"
+    np.testing.assert_allclose(line("y", "--smooth", 3), [4.5, 5, np.nan, np.nan, np.nan, 2, 4 / 3, 1.5])
+    assert np.isnan(line("y", "--smooth", 0.5)).tolist() == [False] * 3 + [True] * 5
+    for kind in "line", "scatter":
+        np.testing.assert_equal(line("best so far", "--best", "min", "--kind", kind, "-x", "step"), [5, 4, np.nan])
+
+
+def test_a_failure_shows_in_a_long_line_and_among_gaps():
+    y = np.where(np.arange(300_000) % 100 == 0, 1.0, np.nan)
+    y[200_000] = FAILED
+    save_run("a", y)
+    assert notes("a.npz", "--columns", "y") == "y failed at step 200000" and ">×<" in read("out.svg")
+
+
+def test_each_kind_of_plot_names_a_failure():
+    np.savez("t.npz", opt=list("aabb"), step=range(4), y=[1, 3, FAILED, 4])
+    words = ["t.npz", "--columns", "y", "--kind"]
+    assert notes(*words, "scatter") == "y failed at step 2" and len(drawn(*words, "scatter")) == 4
+    assert notes(*words, "histogram") == "y failed at step 2" and "mean NaN" in figure(*words, "histogram")[0]
+    np.testing.assert_equal(drawn(*words, "histogram")[["from", "count"]].values[-1], [np.nan, 1])
+    for kind in "bar", "stacked":
+        assert notes(*words, kind).endswith("y failed at opt b")
+        np.testing.assert_equal(drawn(*words, kind)["mean"].values, [2, np.nan])
+    assert notes(*words, "heat") == "1 cell failed"
+    assert notes("t.npz", "-x", "y", "--columns", "step").startswith("y failed")
+
+
+def test_a_sweep_names_the_run_that_failed():
+    for run in range(4):
+        save_run(run, [1, FAILED if run == 3 else 2], lr=1 + run // 2)
+    words = ["*.npz", "--with", "params", "-x", "lr"]
+    for more in ["--mean", "--columns", "y"], ["--over", "source", "--columns", "y"], ["--derive", "v=2*mean(y)"]:
+        assert np.isnan(drawn(*words, *more, **failing(*more))["mean"]).tolist() == [False, True]
+        assert notes(*words, *more, **failing(*more)).endswith("y failed in 3.npz at lr 2")
+
+
+def test_a_long_note_is_not_cut():
+    for run in range(5):
+        save_run(f"a_long_name_{run}", [1.0] * (run + 1) + [FAILED])
+    said = " ".join(datafs("plot", "*.npz", "--columns", "y", "--width", 60).split())
+    assert "in a_long_name_1.npz at step 2" in said and "and in 2 more" in said
