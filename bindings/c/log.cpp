@@ -45,8 +45,10 @@ std::vector<Reducer> reducers_in(std::string_view text) {
 
 StatOptions stat_options_of(const datafs_stat_options* given) {
   const datafs_stat_options from = options_of(given);
-  StatOptions options{
-      .level = text_or_empty(from.level), .cell = checked_shape(from.rank, from.cell), .is_x = from.is_x != 0};
+  StatOptions options{.level = text_or_empty(from.level),
+                      .cell = checked_shape(from.rank, from.cell),
+                      .is_x = from.is_x != 0,
+                      .is_weight = from.is_weight != 0};
   for (const std::string& entry : parts_of(text_or_empty(from.reducers), ';')) {
     const std::size_t equals = entry.find('=');
     if (equals == std::string::npos || equals == 0)

@@ -135,6 +135,7 @@ void detail::StatHandle::set_bytes(std::string_view bytes) const {
   }
   const std::lock_guard lock(log_->mutex);
   log_->set_bytes(*log_->stats[index_], bytes);
+  pending_->mark_failures_in_buffer();
 }
 
 void detail::StatHandle::take_over() const {
@@ -168,10 +169,7 @@ double detail::StatHandle::so_far(std::string_view level, const Reducer& reducer
     const std::size_t below = log_->level_index(level) + 1;
     const LogColumn* column = stat.column_at(below);
     if (column == nullptr) fail(std::errc::no_such_file_or_directory, "'{}' has no rows below it", stat.name);
-    return log_->reduce_rows(stat, log_->latest_open_rows(*column, below), {&reducer, 1})
-        .front()
-        .reshaped(column->cell)
-        .as<double>();
+    return log_->so_far(stat, below, reducer).reshaped(column->cell).as<double>();
   });
 }
 

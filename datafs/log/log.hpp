@@ -14,7 +14,7 @@ namespace datafs {
 struct LogOptions {
   /// Levels that keep only the rows of their open parent, such as the trials of the current epoch.
   std::vector<std::string> keep_open_only;
-  /// The aggregates of stats that name none, such as mean, mcse and count. By default mean, sd, sem and count.
+  /// The aggregates of stats that name none, such as mean, mcse and count. By default `default_reducers()`.
   std::vector<Reducer> reducers;
 };
 
@@ -29,6 +29,8 @@ struct StatOptions {
   Meta::Object meta;
   /// Makes it the x axis of plots, as physical time is. Its default aggregate is then `last`.
   bool is_x = false;
+  /// Makes it the weight of its level's rows, as an adaptive time step is. Its default aggregate is then `sum`.
+  bool is_weight = false;
 };
 
 class AnyStat;
@@ -77,6 +79,7 @@ class StatHandle {
 }  // namespace detail
 
 /// One statistic of a `Log`. Assign to it; the value goes into the next row of its level, and into no later one.
+/// A row in which it is not set has a gap, which aggregates skip. If it is set to NaN it has failed, and so have they.
 template <Element T>
 class Stat : public detail::StatHandle {
  public:
@@ -210,7 +213,8 @@ class StatValue {
   template <Element T, class U>
   [[gnu::noinline]] void keep(const U& x) {
     if (const auto bytes = detail::to_row_bytes<T>(*stat_->pending_, x)) {
-      other_.emplace(std::in_place_type<std::string>, *bytes);
+      auto& copy = std::get<std::string>(other_.emplace(std::in_place_type<std::string>, *bytes));
+      detail::mark_failures<T>(copy.data(), copy.size());
     } else {
       detail::doing(
           "set the stat", [&] { return stat_->path(); }, [&] { other_ = detail::Builder(detail::borrow(x)).pin(); });

@@ -18,6 +18,34 @@ enum class RowForm : std::uint8_t {
   other,
 };
 
+/// The NaN by which a binding leaves one element of an array unset. It is stored as an ordinary gap.
+template <std::floating_point T>
+inline constexpr auto unset_bits = FloatBits<T>::quiet_nan | (FloatBits<T>::failed - FloatBits<T>::quiet_nan) << 1;
+
+/// Makes `failed_number` of each NaN among `size` bytes of elements. It works on their bits, so `-ffast-math` cannot
+/// change it.
+template <class T>
+void mark_failures(void* elements, std::size_t size) noexcept {
+  if constexpr (Complex<T>) {
+    mark_failures<typename T::value_type>(elements, size);
+  } else if constexpr (std::floating_point<T>) {
+    using Bits = FloatBits<T>;
+    for (std::size_t at = 0; at < size; at += sizeof(T)) {
+      typename Bits::Word word = 0;
+      std::memcpy(&word, static_cast<char*>(elements) + at, sizeof word);
+      if (word << 1 <= Bits::infinity << 1) [[likely]] {
+        continue;
+      }
+      word = word == unset_bits<T> ? Bits::quiet_nan : Bits::failed;
+      std::memcpy(static_cast<char*>(elements) + at, &word, sizeof word);
+    }
+  }
+}
+
+inline void mark_failures(DType dtype, void* elements, std::size_t size) noexcept {
+  visit(dtype, [&]<class T>(std::type_identity<T>) { mark_failures<T>(elements, size); });
+}
+
 /// A stat's value for the open row. A plain number is set under no lock; other values are set under the log's mutex.
 ///
 /// Numbers go to two places by turns, and the count says which has the latest. So a thread that ends a row meanwhile
@@ -55,9 +83,11 @@ struct Pending {
     buffer_used = bytes.copy(buffer.data(), bytes.size());
     times_set.store(times_set.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
+  void mark_failures_in_buffer() noexcept { mark_failures(dtype, buffer.data(), buffer_used); }
   bool is_plain() const noexcept { return form == RowForm::number; }
 
   RowForm form = RowForm::other;
+  DType dtype = DType::float64;
   std::size_t row_size = 0;  // in bytes, without text
   std::array<std::atomic<std::uint64_t>, 2> bits{};
   std::atomic<const void*> setter = nullptr;
@@ -69,13 +99,14 @@ struct Pending {
   std::optional<Array> row;
 };
 
-/// The bytes of `x` as a `T`, if it converts and they fit.
+/// The bytes that a stat of type `T` keeps of `x`, if it converts and they fit.
 template <Element T, class U>
 bool to_plain_bits(const U& x, std::uint64_t& bits) {
   if constexpr (Number<T> && Number<U> && sizeof(T) <= sizeof bits) {
     T to{};
     if (!convert(x, to)) return false;
     std::memcpy(&bits, &to, sizeof to);
+    mark_failures<T>(&bits, sizeof to);
     return true;
   } else {
     return false;

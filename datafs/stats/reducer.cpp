@@ -76,6 +76,12 @@ Item mean(Sample& s) {
   return static_cast<double>(static_cast<long double>(total) / static_cast<long double>(s.count()));
 }
 
+// Their count is no whole number, so dividing their sum by it would round where this does not.
+Item mean_with_weights(Sample& s) {
+  const Moments& m = s.weighted_moments();
+  return m.count == 0 ? nan : m.centre + m.offset;
+}
+
 Item product(Sample& s) {
   if (!is_complex(s.dtype())) return std::accumulate(s.values().begin(), s.values().end(), 1.0, std::multiplies());
   const View<Complex> z(s.present().astype(DType::complex128));
@@ -254,8 +260,7 @@ const std::vector<std::pair<std::string_view, detail::ReducerDefinition>>& built
       {"max", merging_itself(ordered_to_same, extreme<std::greater<>>)},
       {"min_abs", {number_to_double, extreme_magnitude<std::less<>>}},
       {"max_abs", {number_to_double, extreme_magnitude<std::greater<>>}},
-      {"mean", with_weights({number_to_wide, mean, [](const Moments& m) { return m.mean(); }},
-                            [](Sample& s) { return s.weighted_moments().mean(); })},
+      {"mean", with_weights({number_to_wide, mean, [](const Moments& m) { return m.mean(); }}, mean_with_weights)},
       {"var", spread(variance_of<1>)},
       {"sd", spread(sd_of<1>)},
       {"sem", spread(sem_of<1>)},

@@ -142,8 +142,8 @@ Result map_appends(std::size_t rows) {
 
 // 100 trials to an epoch and 50 epochs to a run. When `paced`, the simulation works until each thousand rows have
 // had a millisecond, and only the time in the `Log` counts.
-Result log_rows(const Store& store, std::size_t rows, bool paced) {
-  const Log log(store.dir("log"), {"run", "epoch", "trial"});
+Result log_rows(const Store& store, std::size_t rows, bool paced, const LogOptions& options = {}) {
+  const Log log(store.dir("log"), {"run", "epoch", "trial"}, options);
   std::vector<Stat<double>> stats;
   stats.reserve(columns);
   for (std::size_t c = 0; c < columns; ++c) stats.push_back(log.stat<double>(fmt::format("stat{}", c)));
@@ -221,6 +221,12 @@ std::vector<Job> logging_jobs() {
        [](std::size_t scale) -> Sides {
          return {[=] { return log_rows(Store(), scale * million, false); },
                  {{"`push_back`", [=] { return push_backs(scale * million); }, 1}}};
+       }},
+      {"err", "the same, whose default aggregates end in `err`",
+       [](std::size_t scale) -> Sides {
+         const LogOptions without = {.reducers = {"mean", "sd", "sem", "count"}};
+         return {[=] { return log_rows(Store(), scale * million, false); },
+                 {{"`Log` without `err`", [=] { return log_rows(Store(), scale * million, false, without); }, 1.1}}};
        }},
       {"watched", "3M such rows in 3 s, with `Autosave` and a reader of the mount",
        [](std::size_t scale) -> Sides {

@@ -177,6 +177,19 @@ TEST_CASE_METHOD(Both, "a log in C") {
   CHECK(failures == 0);
 }
 
+TEST_CASE_METHOD(Both, "weights and failed numbers in C") {
+  const datafs_log* log = own(datafs_log_open(dir, "log", "block/step"));
+  const datafs_stat_options options = {.size = sizeof options, .is_weight = 1};
+  const std::array stats = {own(datafs_stat_open(log, "dt", DATAFS_FLOAT64, &options)),
+                            own(datafs_stat_open(log, "x", DATAFS_FLOAT64, nullptr)),
+                            own(datafs_stat_open(log, "y", DATAFS_FLOAT32, nullptr))};
+  for (const auto& row : {std::array{3.0, 2.0, 1.0}, std::array{1.0, 6.0, std::nan("")}})
+    CHECK(datafs_log_end_row(log, stats.size(), stats.data(), row.data()) == 0);
+  CHECK(datafs_log_end(log, "block") == 0);
+  CHECK(store.get<double>("log/block/x/mean") == 3);
+  CHECK(datafs::detail::is_failed(store.get<double>("log/block/y/mean")));
+}
+
 TEST_CASE_METHOD(Both, "the tree, metadata and files in C") {
   const Scratch scratch;
   const std::string file = (scratch / "run.zip").string();

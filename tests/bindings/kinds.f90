@@ -16,6 +16,7 @@ program kinds
   call sections()
   call strings()
   call logging()
+  call weighing()
   call errors()
   call store%save("kinds.zip")
   call store%load("kinds.zip")
@@ -123,6 +124,23 @@ contains
     call stats%end("block")
     call expect(abs(pair(2)%latest("block", "max") - 7) < 1d-9, "latest")
     call expect(stats%counter("block") == 1, "counter")
+  end subroutine
+
+  subroutine weighing()
+    use, intrinsic :: ieee_arithmetic
+    type(datafs_store) :: own
+    type(datafs_log) :: stats
+    type(datafs_stat) :: row(3)
+    call own%open()
+    call stats%open(own, "log", "block/step")
+    call row(1)%open(stats, "dt", is_weight=.true.)
+    call row(2)%open(stats, "x")
+    call row(3)%open(stats, "y")
+    call stats%end_row(row, [3d0, 2d0, 1d0])
+    call stats%end_row(row, [1d0, 6d0, ieee_value(0d0, ieee_quiet_nan)])
+    call stats%end("block")
+    call expect(abs(row(2)%latest("block") - 3) < 1d-9, "weight")
+    call expect(ieee_is_nan(row(3)%latest("block")), "failed")
   end subroutine
 
   subroutine errors()

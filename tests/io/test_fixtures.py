@@ -20,6 +20,12 @@ def job(file, if_exists, steps, ending="close"):
     sh(f"{sys.executable} {FIXTURES / 'job.py'} {file} {if_exists} {steps} {ending}")
 
 
+def is_as_expected(file):
+    """But for the record of its parameters, which it gets with its next row."""
+    datafs("meta", "expected.zip/log/step", "--remove", "datafs.parameters")
+    return datafs("diff", file, "expected.zip") == ""
+
+
 def state(file):
     return frame("status", file)["state"][0]
 
@@ -29,9 +35,9 @@ def test_it_opens_whole_and_folds(runs, file):
     job("expected.zip", "fail", ROWS[file])
     before = state(file)
     assert before == ("finished" if file == "closed.zip" else "dead")
-    assert datafs("diff", file, "expected.zip") == ""
+    assert is_as_expected(file)
     datafs("check", "--fold", file)
-    assert datafs("diff", file, "expected.zip") == "" and state(file) == before
+    assert is_as_expected(file) and state(file) == before
     assert np.load(file)["log/step/E"].tolist() == [i / 4 for i in range(ROWS[file])]
     assert not os.path.exists(f"{file}.journal")
 
@@ -54,13 +60,13 @@ def test_it_goes_back_to_its_checkpoint(runs, file, rows, folded):
     if folded:
         datafs("check", "--fold", file)
     job(file, "from_checkpoint", 0, "kill")
-    assert datafs("diff", file, "expected.zip") == ""
+    assert is_as_expected(file)
 
 
 def test_a_run_without_a_checkpoint_is_set_aside_whole(runs):
     job("expected.zip", "fail", 150)
     job("killed_early.zip", "from_checkpoint", 10)
-    assert datafs("diff", "killed_early.zip.aside-1", "expected.zip") == ""
+    assert is_as_expected("killed_early.zip.aside-1")
     assert len(np.load("killed_early.zip")["log/step/E"]) == 10
 
 

@@ -54,6 +54,10 @@ int main() try {
     log.end("trial");
   }
   log.end("epoch");
+  x = tiny;
+  log.end("trial");
+  x = from_bits(3);
+  log.end("epoch");
 
   const Table t({{"k", std::vector{1, 1, 2, 2}}, {"x", std::vector{huge, nan, tiny, from_bits(0)}}});
   for (const std::string& name : reducer_names()) reduce(Array::blank(DType::float64, 0), name);

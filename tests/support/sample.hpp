@@ -18,7 +18,7 @@ inline void fill_sample(const datafs::Dir& top) {
   top.set("types/string",
           Array(std::vector<std::string>{"a", "", "日本語", "tab\there", "007", "=1+1"}).reshaped({3, 2}));
 
-  const Log log(top.dir("log"), {"epoch", "trial"});
+  const Log log(top.dir("log"), {"epoch", "trial"}, {.reducers = {"mean", "sd", "sem", "count"}});
   for (int epoch = 0; epoch < 3; ++epoch) {
     for (int trial = 0; trial < 4; ++trial) {
       log.stat<float>("sse") = 0.25 * trial + epoch;
@@ -28,6 +28,7 @@ inline void fill_sample(const datafs::Dir& top) {
     }
     log.end("epoch");
   }
+  top.remove_meta("log/trial", "datafs.parameters");
   top.series<double>("odd/no rows", {2, 3});
   top.set("odd/ends in nul", std::string("a\0", 2));
   top.set("odd/extremes", {std::numeric_limits<std::int64_t>::min(), std::numeric_limits<std::int64_t>::max()});

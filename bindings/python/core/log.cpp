@@ -12,6 +12,12 @@ namespace {
 
 using Names = std::vector<std::string>;
 
+// Does nothing for None.
+template <class Take>
+void give_to_stat(const py::handle& x, Take take) {
+  if (!is_absent(x)) give(x, take, stat_array_of);
+}
+
 // A `Log` whose stats are found by Python's strings, and declared by their first values.
 class NamedLog : public Homed<Log> {
  public:
@@ -24,8 +30,7 @@ class NamedLog : public Homed<Log> {
 
   /// Adds a value to those of a row of `level`. None adds nothing.
   void add(std::vector<StatValue>& row, std::string_view level, const py::handle& name, const py::handle& x) {
-    if (is_absent(x)) return;
-    give(x, [&](const auto& value) { row.emplace_back(stat(name, level, value), value); });
+    give_to_stat(x, [&](const auto& value) { row.emplace_back(stat(name, level, value), value); });
   }
 
   void end(std::string_view level, const std::vector<StatValue>& row) const {
@@ -36,7 +41,7 @@ class NamedLog : public Homed<Log> {
   void set(const py::dict& values) {
     home->before_writing();
     for (const auto& [name, x] : values) {
-      if (!is_absent(x)) give(x, [&, &name = name](const auto& value) { stat(name, "", value).set(value); });
+      give_to_stat(x, [&, &name = name](const auto& value) { stat(name, "", value).set(value); });
     }
   }
 
@@ -88,11 +93,11 @@ PyObject* end_level(PyObject* self, PyObject* const* arguments, Py_ssize_t count
 }
 
 void define_end(const py::class_<NamedLog>& log) {
-  static PyMethodDef method = {"end", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(end_level)),
-                               METH_FASTCALL | METH_KEYWORDS,
-                               "end($self, level, values=None, /, **named)\n--\n\n"
-                               "Adds a row to the level as one commit, with these values and those set before.\n\n"
-                               "A new stat takes its type and shape from its first value. None is missing."};
+  static PyMethodDef method = {
+      "end", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(end_level)), METH_FASTCALL | METH_KEYWORDS,
+      "end($self, level, values=None, /, **named)\n--\n\n"
+      "Adds a row to the level as one commit, with these values and those set before.\n\n"
+      "A new stat takes its type and shape from its first value. None leaves a gap, and NaN has failed."};
   log.attr("end") =
       py::reinterpret_steal<py::object>(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(log.ptr()), &method));
 }
@@ -101,7 +106,8 @@ StatOptions stat_options_of(const py::dict& given) {
   StatOptions options{.level = given["level"].cast<std::string>(),
                       .cell = given["cell"].cast<Shape>(),
                       .meta = meta_of(given["meta"]).items(),
-                      .is_x = given["is_x"].cast<bool>()};
+                      .is_x = given["is_x"].cast<bool>(),
+                      .is_weight = given["is_weight"].cast<bool>()};
   for (const auto& [level, names] : given["reducers"].cast<std::map<std::string, Names>>())
     options.reducers[level] = {names.begin(), names.end()};
   return options;
@@ -115,6 +121,8 @@ void add_to_histogram(const Homed<Histogram>& self, const py::handle& x) {
 
 void define_log(py::module_& module) {
   using Text = const std::string&;
+  module.attr("unset_bits") =
+      py::dict(py::arg("float32") = detail::unset_bits<float>, py::arg("float64") = detail::unset_bits<double>);
   py::class_<NamedLog> log(module, "Log");
   define_end(log);
   log.def(py::init<const Homed<Dir>&, const Names&, const Names&, const Names&>())
@@ -141,10 +149,8 @@ void define_log(py::module_& module) {
         unlocked([&] { self.held.rewind(step); });
       });
   py::class_<Homed<AnyStat>>(module, "Stat")
-      .def("set",
-           [](const Homed<AnyStat>& self, const py::handle& x) {
-             if (!is_absent(x)) give(x, [&](const auto& value) { self.held.set(value); });
-           })
+      .def("set", [](const Homed<AnyStat>& self,
+                     const py::handle& x) { give_to_stat(x, [&](const auto& value) { self.held.set(value); }); })
       .def("latest", [](const Homed<AnyStat>& self, Text level, Text name) { return self.held.latest(level, name); })
       .def("so_far", [](const Homed<AnyStat>& self, Text level, Text reducer) {
         return unlocked([&] { return self.held.so_far(level, reducer); });

@@ -81,6 +81,12 @@ Array array_of(const py::handle& x) {
   return to_core(x).cast<Array>();
 }
 
+Array stat_array_of(const py::handle& x) {
+  if (PyBool_Check(x.ptr()) || PyUnicode_Check(x.ptr())) return array_of(x);
+  static const py::handle to_stat = py::object(py::module_::import("datafs._arrays").attr("to_stat")).release();
+  return to_stat(x).cast<Array>();
+}
+
 DType dtype_named(const std::string& name) {
   if (const std::optional<DType> dtype = parse_dtype(name)) return *dtype;
   fail(Errc::wrong_type, "datafs has no type '{}'", name);

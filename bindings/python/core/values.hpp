@@ -9,17 +9,19 @@ namespace datafs::python {
 bool is_absent(const py::handle& x);
 /// Anything that `datafs._arrays.to_core` takes.
 Array array_of(const py::handle& x);
+/// The same for a stat, which must tell the elements that are missing from those that are NaN.
+Array stat_array_of(const py::handle& x);
 
 /// Calls `take` with the number itself if `x` is a plain float or int, which is quicker, and else with an `Array`.
 template <class Take>
-void give(const py::handle& x, Take take) {
+void give(const py::handle& x, Take take, Array (*convert)(const py::handle&) = array_of) {
   if (PyFloat_Check(x.ptr())) return take(PyFloat_AS_DOUBLE(x.ptr()));
   if (PyLong_CheckExact(x.ptr())) {
     int overflow = 0;
     const std::int64_t number = PyLong_AsLongLongAndOverflow(x.ptr(), &overflow);
     if (overflow == 0) return take(number);
   }
-  take(array_of(x));
+  take(convert(x));
 }
 
 DType dtype_named(const std::string& name);

@@ -1,13 +1,18 @@
 """Python's and numpy's values to the library's arrays, and back."""
+import contextlib
+import contextvars
 import datetime
 import math
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
+
+_is_for_a_stat = contextvars.ContextVar("is_for_a_stat", default=False)
 
 
 def dtype_name(dtype: DTypeLike) -> str:
@@ -52,6 +57,23 @@ def to_core(x: Any) -> _core.Array:
     return _with_gaps(elements, mask) if mask is not None and mask.any() else _copy_of(elements)
 
 
+@contextlib.contextmanager
+def gaps_as_unset() -> Iterator[None]:
+    """Within it, `to_core` gives a missing float the one NaN that a `Log` does not take for a failure."""
+    token = _is_for_a_stat.set(True)
+    try:
+        yield
+    finally:
+        _is_for_a_stat.reset(token)
+
+
+def to_stat(x: Any) -> _core.Array:
+    if type(x) is np.ndarray and x.dtype.kind != "O" or isinstance(x, np.generic):
+        return to_core(x)  # which is quicker, and these have no gaps
+    with gaps_as_unset():
+        return to_core(x)
+
+
 def restored(elements: NDArray[Any], missing_rows: bytes | None) -> _core.Array:
     """From what `plain` and `Array.missing` gave."""
     array = _copy_of(elements)
@@ -64,9 +86,19 @@ def _copy_of(elements: NDArray[Any]) -> _core.Array:
     return _core.Array.of_numbers(elements.dtype.name, elements.shape, np.ascontiguousarray(elements).data)
 
 
+def _filler(dtype: np.dtype[Any]) -> Any:
+    """What a missing element holds."""
+    if dtype.kind not in "fc":
+        return "" if dtype.kind in "OU" else 0
+    if not _is_for_a_stat.get():
+        return np.nan
+    part = np.finfo(dtype).dtype
+    return np.full(dtype.itemsize // part.itemsize, _core.unset_bits[part.name], f"u{part.itemsize}").view(dtype)
+
+
 def _with_gaps(elements: NDArray[Any], mask: NDArray[np.bool_]) -> _core.Array:
     filled = elements.copy()
-    filled[mask] = np.nan if elements.dtype.kind in "fc" else "" if elements.dtype.kind in "OU" else 0
+    filled[mask] = _filler(elements.dtype)
     if elements.dtype.kind in "fc":
         return _copy_of(filled)
     cells = mask.reshape(len(mask) if mask.ndim else 1, -1)

@@ -79,13 +79,19 @@ class Log(_core.Log):
 
     def end_rows(self, columns: Any) -> None:
         """Adds the rows of a mapping of columns, or of a DataFrame, to the lowest level as one commit."""
-        self._end_rows(Table(columns)._by_name())
+        with _arrays.gaps_as_unset():
+            by_name = Table(columns)._by_name()
+        self._end_rows(by_name)
 
     def stat(self, name: str, dtype: DTypeLike = float, *, level: str = "", cell: Sequence[int] = (),
              reducers: Mapping[str, Names] | None = None, unit: str = "", meta: Mapping[str, Any] | None = None,
-             is_x: bool = False) -> Stat:
-        """Declares a stat. `reducers` maps levels above it to their aggregates, as in {"block": "mean,max"}."""
-        return Stat(self._stat(name, _arrays.dtype_name(dtype), _options(level, cell, reducers, unit, meta, is_x)))
+             is_x: bool = False, is_weight: bool = False) -> Stat:
+        """Declares a stat. `reducers` maps levels above it to their aggregates, as in {"block": "mean,max"}.
+
+        With `is_weight` it weighs the other stats of its level, as an adaptive time step should.
+        """
+        options = _options(level, cell, reducers, unit, meta, is_x, is_weight)
+        return Stat(self._stat(name, _arrays.dtype_name(dtype), options))
 
     def histogram(self, name: str, edges: Any, *, level: str = "") -> Histogram:
         """A stat of counts, one for each bin between the rising edges."""
@@ -112,8 +118,9 @@ class Log(_core.Log):
 
 
 def _options(level: str, cell: Sequence[int] = (), reducers: Mapping[str, Names] | None = None, unit: str = "",
-             meta: Mapping[str, Any] | None = None, is_x: bool = False) -> dict[str, Any]:
+             meta: Mapping[str, Any] | None = None, is_x: bool = False, is_weight: bool = False) -> dict[str, Any]:
     if not isinstance(reducers or {}, Mapping):
         raise TypeError("a stat's reducers map levels to names, as in {'block': 'mean,max'}")
     return {"level": level, "cell": list(cell), "meta": {**(meta or {}), **({"unit": unit} if unit else {})},
-            "reducers": {above: names(given) for above, given in (reducers or {}).items()}, "is_x": bool(is_x)}
+            "reducers": {above: names(given) for above, given in (reducers or {}).items()}, "is_x": bool(is_x),
+            "is_weight": bool(is_weight)}

@@ -43,9 +43,9 @@ def _elements(array: _core.Array) -> NDArray[Any]:
 
 
 def _attributes(meta: dict[str, Any]) -> dict[str, Any]:
-    """What netCDF could not keep is JSON."""
+    """What netCDF could not keep is JSON. A log's record of its parameters says nothing of the table."""
     def is_simple(x: Any) -> bool:
         return type(x) in (int, float, str)
 
     return {key: x if is_simple(x) or isinstance(x, list) and all(map(is_simple, x)) else json.dumps(x)
-            for key, x in meta.items()}
+            for key, x in meta.items() if key != "datafs.parameters"}

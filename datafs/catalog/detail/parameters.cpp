@@ -1,54 +1,15 @@
 #include "datafs/catalog/detail/parameters.hpp"
 
+#include <algorithm>
 #include <unordered_set>
 
-#include <algorithm>
-
-#include "datafs/table/detail/columns.hpp"
-#include "datafs/table/elements.hpp"
+#include "datafs/catalog/detail/past_parameters.hpp"
+#include "datafs/table/detail/scalars.hpp"
 
 namespace datafs::detail {
 namespace {
 
 constexpr std::string_view json_extension = ".json";
-
-// Such as the widths of a network's layers, which tell runs apart as well as a scalar does.
-constexpr std::size_t longest_list = 16;
-
-std::string list_text(const Array& array) {
-  std::string text;
-  for (std::size_t i = 0; i < array.size(); ++i) text += (i == 0 ? "" : " ") + element_text(array, i);
-  return '[' + text + ']';
-}
-
-// Of an empty directory they are its metadata, as people keep parameters in the attributes of an HDF5 group.
-// In JSON, a list of one is a list, as it may be longer in the next run.
-std::vector<Pinned> scalars_in(Pinned node, bool is_json) {
-  std::vector<Pinned> scalars;
-  node.expand(1);
-  const Meta attributes = node.is_directory() && node.children.empty() ? node.meta() : Meta();
-  for (const auto& [key, member] : attributes.items()) {
-    std::visit(
-        [&, &name = key]<class T>(const T& x) {
-          if constexpr (Element<T>) scalars.push_back(Pinned::value(name, x));
-        },
-        member.variant());
-  }
-  const std::vector<Pinned> values = column_values(std::move(node), {});
-  const bool has_scalars =
-      std::ranges::any_of(values, [](const Pinned& value) { return value.outline().shape.empty(); });
-  for (const Pinned& value : values) {
-    const Shape shape = value.outline().shape;
-    const bool is_scalar = shape.empty() || (!is_json && shape == Shape{1});
-    if (!is_scalar && (!has_scalars || count_of(shape) > longest_list)) continue;
-    scalars.push_back(
-        Pinned::value(value.name, is_scalar ? value.elements().reshaped({}) : Array(list_text(value.elements()))));
-    scalars.back().shared_meta = value.shared_meta;
-  }
-  if (scalars.empty())
-    fail(Errc::wrong_shape, "it has no scalars, and is no table of one row; Query::join takes longer ones");
-  return scalars;
-}
 
 // The path itself, and so on up to where it starts.
 std::vector<std::string> places_above(const std::string& path) {
@@ -65,8 +26,12 @@ std::vector<std::string> places_above(const std::string& path) {
 std::optional<std::vector<Pinned>> read_parameters(Files& files, const std::string& candidate) {
   std::optional<Pinned> node = files.find(candidate, OpenAs::data);
   if (!node) return std::nullopt;
-  return doing("take parameters from", candidate,
-               [&] { return scalars_in(std::move(*node), candidate.ends_with(json_extension)); });
+  return doing("take parameters from", candidate, [&] {
+    std::vector<Pinned> scalars = scalars_in(std::move(*node), candidate.ends_with(json_extension));
+    if (scalars.empty())
+      fail(Errc::wrong_shape, "it has no scalars, and is no table of one row; Query::join takes longer ones");
+    return scalars;
+  });
 }
 
 // `tried` gets what it tries.
@@ -120,6 +85,7 @@ std::vector<ParameterPlace> add_parameters(std::vector<Pinned>& columns, const P
   };
   std::vector<ParameterPlace> places;
   ParameterCache tried;
+  const PastParameters past = search.names.empty() ? PastParameters() : PastParameters(search.files, path, columns);
   for (const std::string& name : search.names) {
     const std::optional<ParameterPlace> place = look_up(name, search, tried);
     if (!place) {
@@ -127,7 +93,8 @@ std::vector<ParameterPlace> add_parameters(std::vector<Pinned>& columns, const P
       continue;
     }
     const std::string origin = Path(name).filename();
-    for (Pinned& scalar : tried[place->path].value_or(std::vector<Pinned>())) add(std::move(scalar), origin);
+    for (Pinned& scalar : tried[place->path].value_or(std::vector<Pinned>()))
+      add(past.as_rows_were_made(std::move(scalar), place->path), origin);
     places.push_back(*place);
   }
   search.cache = std::move(tried);

@@ -30,7 +30,7 @@ struct ParameterSearch {
   bool is_for_a_plot;
 };
 
-/// Adds that path's parameters after its own columns.
+/// Adds that path's parameters after its own columns. Each is a scalar, unless it has changed among a `Log`'s rows.
 std::vector<ParameterPlace> add_parameters(std::vector<Pinned>& columns, const ParameterSearch& search,
                                            Warnings& warnings);
 [[noreturn]] void fail_no_parameters(const std::string& name, const std::string& path);

@@ -14,6 +14,7 @@
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/zip/zip.hpp"
+#include "datafs/log/detail/parameter_columns.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/table/detail/merge.hpp"
@@ -271,9 +272,10 @@ void merge_files(const std::vector<std::string>& paths, const std::string& desti
     return (has_warned ? again : files).open(paths[i], OpenAs::table);
   };
   const auto open_table = [&](std::size_t i) { return table(open(i)); };
+  const auto open_run = [&](std::size_t i) { return with_changed_parameters_as_columns(open(i)); };
   const Format* format = find_format(destination);
   Pinned merged = format != nullptr && format->text ? stack_in_turn(open_table, paths, source_column).to_directory()
-                                                    : merge_in_turn(open, paths, source_column);
+                                                    : merge_in_turn(open_run, paths, source_column);
   merged.name = "merged";
   copy_nodes({std::move(merged)}, destination, options);
 }

@@ -6,14 +6,24 @@
 
 #include "datafs/base/text.hpp"
 #include "datafs/io/journal/saved_run.hpp"
+#include "datafs/log/detail/parameter_record.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/table/elements.hpp"
 
 namespace datafs::detail {
 namespace {
 
-bool has_log(const Pinned& node) {
-  return node.is_directory() && (node.meta().contains("log") || std::ranges::any_of(node.children, has_log));
+void find_logs(const Pinned& dir, const Path& path, std::vector<Path>& found) {
+  if (dir.meta().contains("log")) found.push_back(path);
+  for (const Pinned& child : dir.children) {
+    if (child.is_directory()) find_logs(child, path / child.name, found);
+  }
+}
+
+std::vector<Path> logs_in(const Pinned& top) {
+  std::vector<Path> found;
+  find_logs(top, {}, found);
+  return found;
 }
 
 void find_overridden(const Pinned& set, const Pinned& saved, const Path& path, std::vector<std::string>& found) {
@@ -97,7 +107,7 @@ RunWriter SavedRun::writer_for(Run& run) {
 
 // Returns false if there is no checkpoint to go back to.
 bool SavedRun::resume() {
-  if (has_log(dir_.dir().pin()))
+  if (!logs_in(dir_.dir().pin()).empty())
     fail(std::errc::invalid_argument,
          "a Log is open already, and would not go on from its saved counters; open it after the Autosave");
   const bool maps = memory_.is_too_much(fs::file_size(target()));
@@ -140,7 +150,9 @@ void SavedRun::load_saved(Pinned saved) {
   const Pinned before = dir_.dir().pin();
   std::vector<std::string> overridden;
   find_overridden(before, saved, {}, overridden);
+  const std::vector<Path> logs = logs_in(saved);
   dir_.dir().put({}, std::move(saved), CopyOptions::overwrite_existing);
+  for (const Path& log : logs) ParameterRecord::inherit(dir_.dir().open_dir(log));
   if (overridden.empty()) return;
   const std::size_t named = std::min(overridden.size(), most_named);
   print_warning(fmt::format("warning: what '{}' has saved wins over what the program has set: {}{}", target().string(),

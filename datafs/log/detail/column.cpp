@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "datafs/store/detail/node.hpp"
+
 namespace datafs::detail {
 namespace {
 
@@ -11,7 +13,28 @@ RowForm form_of(DType dtype, const Shape& cell) {
   return count_of(cell) != 0 ? RowForm::cell : RowForm::other;
 }
 
+bool holds_nan(const Array& array) {
+  return visit(array.dtype(), [&]<class T>(std::type_identity<T>) {
+    if constexpr (has_nan(dtype_of<T>))
+      return std::ranges::any_of(array.numbers<T>(), [](const T& x) { return is_nan(x); });
+    return false;
+  });
+}
+
+Array with_failures_marked(const Array& array) {
+  if (!holds_nan(array)) return array;
+  Builder copy(array);
+  mark_failures(array.dtype(), copy.edit(), copy.byte_size());
+  return copy.pin();
+}
+
 }  // namespace
+
+// The missing rows of integers become NaN only afterwards, and so stay gaps.
+Array LogColumn::rows_of(const Array& given, Rows how) const {
+  const Array shaped = as_rows(given, cell, how);
+  return (has_nan(dtype) ? with_failures_marked(shaped) : shaped).astype(dtype);
+}
 
 LogColumn::LogColumn(Handle value) : slot(value.slot()), handle(std::move(value)) {
   const std::lock_guard lock(slot->lock);
@@ -19,6 +42,11 @@ LogColumn::LogColumn(Handle value) : slot(value.slot()), handle(std::move(value)
   cell = slot->cell();
   form = form_of(dtype, cell);
   row_size = count_of(cell) * item_size(dtype);
+}
+
+Bytes LogColumn::bytes_at_hand() const {
+  const std::lock_guard lock(slot->lock);
+  return handle.node().is_ready() ? slot->part(0) : Bytes();
 }
 
 void LogColumn::stage(const Item& item) {

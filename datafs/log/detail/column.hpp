@@ -12,6 +12,12 @@ struct LogColumn {
   /// The value must be loaded.
   explicit LogColumn(Handle value);
 
+  bool holds_doubles() const { return form == RowForm::number && dtype == DType::float64; }
+  /// Its elements, or none if reading them would have to wait.
+  Bytes bytes_at_hand() const;
+  /// What a program has given, in this column's type and cell, with each NaN as `failed_number`.
+  Array rows_of(const Array& given, Rows how) const;
+
   /// Stages a plain number, given as its bytes.
   void stage(std::uint64_t number) {
     bits = number;

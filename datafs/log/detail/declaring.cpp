@@ -6,6 +6,7 @@
 
 #include "datafs/base/text.hpp"
 #include "datafs/log/detail/state.hpp"
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/stats/detail/sample.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
@@ -82,7 +83,9 @@ bool are_made_by(std::span<const LevelAggregate> aggregates, const std::vector<R
     return std::ranges::equal(some, reducers, {}, &LevelAggregate::name, &Reducer::name);
   };
   const auto declared = static_cast<std::size_t>(std::ranges::count(aggregates, true, &LevelAggregate::is_declared));
-  return are_named_so(aggregates.first(declared)) || are_named_so(aggregates);
+  const bool ends_in_weight = !aggregates.empty() && aggregates.back().is(total_weight_name);
+  return are_named_so(aggregates.first(declared)) ||
+         are_named_so(aggregates.first(aggregates.size() - (ends_in_weight ? 1 : 0)));
 }
 
 }  // namespace
@@ -101,6 +104,33 @@ void LogState::add_meta(const LogStat& stat, const Meta::Object& meta) const {
       }
     }
   }
+}
+
+void LogState::check_can_weigh(const std::string& name, std::size_t home, DType dtype, const Shape& cell) const {
+  if (!is_real(dtype) || !cell.empty()) fail(Errc::wrong_type, "a weight is one real number in each row");
+  for (const auto& other : stats) {
+    if (other->column == levels[home].weight && other->name != name)
+      fail(std::errc::invalid_argument, "the level '{}' has the weight '{}' already", levels[home].name, other->name);
+  }
+}
+
+// Its sums are the weights of the rows above.
+void LogState::declare_weight(const LogStat& stat) {
+  for (std::size_t i = stat.level + 1; i-- > 0;) {
+    if (i != stat.level && (stat.above[i].empty() || !stat.above[i].front().is("sum"))) break;
+    const Path column = stat.column_at(i)->handle.path();
+    if (const Meta role = to_string(Role::weight); dir.meta(column)[role_key] != role)
+      dir.set_meta(column, role_key, role);
+  }
+  take_up_weight(stat);
+}
+
+void LogState::take_up_weight(const LogStat& stat) {
+  const LogColumn& column = *stat.column;
+  if (levels[stat.level].weight != nullptr || !is_real(column.dtype) || !column.cell.empty()) return;
+  if (dir.meta(column.handle.path())[role_key] != Meta(to_string(Role::weight))) return;
+  levels[stat.level].weight = &column;
+  may_lack_total_weights_ = true;
 }
 
 void LogState::add_columns(LogStat& stat, DType dtype, const StatOptions& options, const std::vector<Reducer>& usual) {
@@ -139,11 +169,13 @@ void LogState::add_columns(LogStat& stat, DType dtype, const StatOptions& option
   for (std::size_t i = 0; i < stat.level; ++i) add_stored(above[i], stat.above[i]);
   stat.above = std::move(above);
   stat.has_declared_reducers = true;
+  may_lack_total_weights_ = true;
 }
 
 std::size_t LogState::add_stat(std::unique_ptr<LogStat> stat, bool is_counts) {
   LogStat& added = *stats.emplace_back(std::move(stat));
   added.pending.form = added.column->form;
+  added.pending.dtype = added.column->dtype;
   added.pending.row_size = added.column->row_size;
   positions_.emplace(added.name, stats.size() - 1);
   if (is_counts) {
@@ -162,6 +194,7 @@ void LogState::redeclare(LogStat& known, DType dtype, const StatOptions& options
     fail(Errc::wrong_shape, "it was declared at level '{}' with shape {}", levels[known.level].name,
          to_string(known.column->cell));
   }
+  if (options.is_weight) check_can_weigh(known.name, known.level, dtype, known.column->cell);
   if (!known.has_declared_reducers && !options.reducers.empty()) add_columns(known, dtype, options, {});
   for (const auto& [level, reducers] : options.reducers) {
     const std::size_t at = level_index(level);
@@ -169,6 +202,7 @@ void LogState::redeclare(LogStat& known, DType dtype, const StatOptions& options
       fail(std::errc::invalid_argument, "it was declared with other reducers for '{}'", level);
   }
   add_meta(known, meta_of(options));
+  if (options.is_weight) declare_weight(known);
 }
 
 void LogState::check_name_of_stat(const std::string& name, std::size_t home) const {
@@ -184,6 +218,7 @@ void LogState::check_name_of_stat(const std::string& name, std::size_t home) con
 std::size_t LogState::declare(const std::string& name, DType dtype, const StatOptions& options, bool is_counts) {
   const std::size_t home = options.level.empty() ? levels.size() - 1 : level_index(options.level);
   check_new_meta(options.meta);
+  if (options.is_x && options.is_weight) fail(std::errc::invalid_argument, "it cannot be both the x axis and a weight");
   if (const auto found = positions_.find(name); found != positions_.end()) {
     LogStat& known = *stats[found->second];
     if (!known.counts.empty() != is_counts) fail(Errc::wrong_type, "it cannot be both a histogram and another stat");
@@ -192,10 +227,13 @@ std::size_t LogState::declare(const std::string& name, DType dtype, const StatOp
   }
   check_name_of_stat(name, home);
   std::vector<Reducer> usual = default_reducers_;
-  if (is_counts || options.is_x) usual = {is_counts ? "sum" : "last"};
+  if (options.is_weight) check_can_weigh(name, home, dtype, options.cell);
+  if (is_counts || options.is_weight) usual = {"sum"};
+  if (options.is_x) usual = {"last"};
   auto stat = std::make_unique<LogStat>(name, home);
   add_columns(*stat, dtype, options, usual);
   add_meta(*stat, meta_of(options));
+  if (options.is_weight) declare_weight(*stat);
   take_from_aggregates(*stat);
   return add_stat(std::move(stat), is_counts);
 }

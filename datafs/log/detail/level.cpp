@@ -17,7 +17,7 @@ LogColumn& LogLevel::column(const Transaction& txn, ValueNode& value) {
 }
 
 void LogLevel::bind(LogColumn& column, Pending& pending) {
-  if (column.form == RowForm::number && column.dtype == DType::float64) {
+  if (column.holds_doubles()) {
     bound_doubles_.push_back({column.slot, &pending});
   } else {
     other_bound_.push_back(&column);
@@ -149,9 +149,17 @@ void LogLevel::check(Transaction& txn) const {
   }
 }
 
+bool LogLevel::try_commit_by_bias() noexcept {
+  const std::uint16_t owner = counters.front()->slot->lock.owner();
+  return BiasedSection::is_caller(owner) && try_commit(BiasedSection(owner));
+}
+
 void LogLevel::commit(std::size_t rows) {
+  if (rows == 1 && try_commit_by_bias()) return;
   const ValueLocks locks(values());
   append_staged(rows);
+  if (rows != 1) return;
+  for (LogColumn* column : columns_) column->slot->lock.favour_caller();
 }
 
 void LogLevel::truncate(std::size_t rows) {

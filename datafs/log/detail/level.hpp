@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "datafs/log/detail/column.hpp"
+#include "datafs/model/schema.hpp"
 #include "datafs/store/detail/transaction.hpp"
 
 namespace datafs::detail {
@@ -12,7 +13,8 @@ namespace datafs::detail {
 /// One table of a `Log`. Its columns take their rows together; one with nothing staged gets missing rows.
 class LogLevel {
  public:
-  explicit LogLevel(std::string name) : name(std::move(name)) {}
+  explicit LogLevel(std::string name)
+      : name(std::move(name)), counts_runs(conventional_role(this->name) == Role::run) {}
 
   /// The column for a value of this level, which must be loaded.
   LogColumn& column(const Transaction& txn, ValueNode& value);
@@ -41,6 +43,8 @@ class LogLevel {
   void truncate(std::size_t rows);
 
   std::string name;
+  bool counts_runs;  // whose rows are independent
+  const LogColumn* weight = nullptr;
   std::vector<LogColumn*> counters;  // outermost first
   std::int64_t counter = 0;
   std::size_t first_open = 0;  // the first row that no row of the level above accounts for
@@ -55,6 +59,7 @@ class LogLevel {
 
   std::size_t next_row() const { return counters.front()->slot->byte_size() / sizeof(std::int64_t); }
   bool try_put_row() noexcept;
+  bool try_commit_by_bias() noexcept;
   void append_staged(std::size_t rows);
 
   std::deque<LogColumn> storage_;

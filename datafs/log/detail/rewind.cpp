@@ -107,6 +107,7 @@ void LogState::rewind(const std::vector<std::int64_t>& step) {
   });
   set_step(step);
   for (std::size_t i = 0; i < levels.size(); ++i) levels[i].first_open = open[i];
+  parameters_->rewind(position());
   for (const auto& stat : stats) {
     stat->pending.times_taken = stat->pending.times_set.load();
     std::ranges::fill(stat->counts, 0);

@@ -7,7 +7,6 @@
 #include "datafs/base/default_floats.hpp"
 #include "datafs/base/text.hpp"
 #include "datafs/log/detail/state.hpp"
-#include "datafs/stats/detail/sample.hpp"
 
 namespace datafs::detail {
 
@@ -15,21 +14,6 @@ void LogStat::stage() {
   if (counts.empty()) return column->stage(pending);
   pending.times_staged = pending.times_set;
   column->stage_bytes({reinterpret_cast<const char*>(counts.data()), column->row_size});
-}
-
-LogColumn* LogStat::column_at(std::size_t at) const {
-  if (at >= level) return at == level ? column : nullptr;
-  return above[at].empty() ? nullptr : above[at].front().column;
-}
-
-Array LogState::open_rows(const LogColumn& column, std::size_t at) const {
-  return column.handle.read().slice(levels[at].first_open, Array::no_row);
-}
-
-Array LogState::latest_open_rows(const LogColumn& column, std::size_t at) {
-  Array rows = open_rows(column, at);
-  while (follow_edits()) rows = open_rows(column, at);
-  return rows;
 }
 
 bool LogState::has_open_rows_below(std::size_t level) const {
@@ -40,6 +24,21 @@ bool LogState::has_open_rows_below(std::size_t level) const {
 bool LogState::has_unaccounted(std::size_t level) const {
   if (level + 1 < levels.size() && levels[level + 1].rows() > levels[level + 1].first_open) return true;
   return std::ranges::any_of(stats, [&](const auto& stat) { return stat->level == level && stat->pending.is_set(); });
+}
+
+LogPosition LogState::position() const {
+  LogPosition here{.step = step()};
+  for (std::size_t i = 0; i < levels.size(); ++i) {
+    here.rows.push_back(static_cast<std::int64_t>(levels[i].rows()));
+    if (has_open_rows_below(i)) ++here.begun;
+  }
+  return here;
+}
+
+void LogState::note_parameters() {
+  if (!parameters_->may_be_behind()) return;
+  follow_edits();
+  parameters_->catch_up(position());
 }
 
 void LogState::end(std::size_t level) {
@@ -55,52 +54,12 @@ bool LogState::try_end_lowest(std::string_view name) noexcept {
   if (!BiasedSection::is_caller(owner)) return false;
   const BiasedSection section(owner);
   LogLevel& level = levels.back();
-  if (!section.holds(mutex) || name != level.name) return false;
+  if (!section.holds(mutex) || name != level.name || parameters_->may_be_behind()) return false;
   for (std::size_t k = 0; k < levels.size(); ++k)
     level.counters[k]->bits = static_cast<std::uint64_t>(levels[k].counter);
   if (!level.try_commit_pending(section)) return false;
   ++level.counter;
   return true;
-}
-
-void LogState::stage_aggregates(LogStat& stat, std::size_t level) {
-  std::vector<LevelAggregate>& aggregates = stat.above[level];
-  if (aggregates.empty()) return;
-  Array rows = open_rows(*stat.column_at(level + 1), level + 1);
-  for (LevelAggregate& aggregate : aggregates) {
-    if (!aggregate.reducer) find_reducer(stat, aggregate, rows);
-  }
-  const auto has_caveat = [](const LevelAggregate& it) {
-    return it.reducer && it.reducer->definition().caveat != nullptr;
-  };
-  if (rows.cell().empty() && (has_doubted_ || std::ranges::none_of(aggregates, has_caveat))) {
-    Sample sample(std::move(rows));
-    for (const LevelAggregate& aggregate : aggregates) {
-      if (aggregate.reducer) aggregate.column->stage(sample.reduce(*aggregate.reducer));
-    }
-    return;
-  }
-  std::vector<Reducer> reducers;
-  std::vector<LogColumn*> columns;
-  for (const LevelAggregate& aggregate : aggregates) {
-    if (!aggregate.reducer) continue;
-    reducers.push_back(*aggregate.reducer);
-    columns.push_back(aggregate.column);
-  }
-  std::vector<Array> reduced = reduce_rows(stat, rows, reducers);
-  for (std::size_t r = 0; r < reducers.size(); ++r) columns[r]->stage(std::move(reduced[r]));
-}
-
-std::vector<Array> LogState::reduce_rows(const LogStat& stat, const Array& rows, std::span<const Reducer> reducers) {
-  Warnings warnings;
-  const auto name = [&](std::size_t /*range*/, std::size_t /*element*/) {
-    return fmt::format("'{}' in the log '{}'", stat.name, dir.path());
-  };
-  const RowRange all{0, rows.rows()};
-  std::vector<Array> reduced = reduce_ranges(rows, {&all, 1}, reducers, {{}, has_doubted_ ? nullptr : &warnings, name});
-  warnings.report();
-  has_doubted_ = has_doubted_ || !warnings.empty();
-  return reduced;
 }
 
 void LogState::warn_of_collision(const LogStat& stat) {
@@ -160,6 +119,8 @@ void LogState::end_one(std::size_t index) {
   const bool lowest = index + 1 == levels.size();
   std::optional<DefaultFloats> floats;  // once for all the stats, since it costs as much as a small reduction
   if (!lowest) floats.emplace();
+  if (!lowest) add_total_weights();
+  if (parameters_->may_be_behind() && !has_open_rows_below(index)) note_parameters();
   const Meta waiting = open_rows_after(index);
   try {
     stage_row(index);
@@ -196,14 +157,14 @@ void LogState::end_row(std::span<const StatValue> values) {
       if (stat.level + 1 != levels.size()) fail(Errc::wrong_shape, "'{}' is not a stat of the lowest level", stat.name);
       if (column.staged != LogColumn::Staged::nothing) fail(Errc::bad_name, "'{}' is given twice", stat.name);
       if (const Array* array = value.array()) {
-        doing("set the stat", stat.name,
-              [&] { column.stage(as_rows(*array, column.cell, Rows::one).astype(column.dtype)); });
+        doing("set the stat", stat.name, [&] { column.stage(column.rows_of(*array, Rows::one)); });
       } else if (const std::string* bytes = value.bytes()) {
         column.stage_bytes(*bytes);
       } else {
         column.stage(value.bits_);
       }
     }
+    note_parameters();
     commit_lowest_rows(1, waiting);
   } catch (...) {
     level.unstage();
@@ -216,7 +177,7 @@ bool LogState::try_end_row(std::span<const StatValue> values) noexcept {
   const std::uint16_t owner = mutex.owner();
   if (!BiasedSection::is_caller(owner)) return false;
   const BiasedSection section(owner);
-  if (!section.holds(mutex)) return false;
+  if (!section.holds(mutex) || parameters_->may_be_behind()) return false;
   const auto try_stage = [&, lowest = levels.size() - 1](const StatValue& value) {
     if (value.stat_->log_.get() != this || value.array() != nullptr) return false;
     const LogStat& stat = *stats[value.stat_->index_];
@@ -251,7 +212,7 @@ void LogState::end_rows(const Row& columns) {
     const LogColumn* column = name == level.name ? level.counters.back() : stat != nullptr ? stat->column : nullptr;
     if (stat != nullptr && stat->level + 1 != levels.size())
       fail(Errc::wrong_shape, "'{}' is not a stat of the lowest level", name);
-    batch.push_back(column != nullptr ? as_rows(array, column->cell, Rows::n).astype(column->dtype) : array);
+    batch.push_back(column != nullptr ? column->rows_of(array, Rows::n) : array);
     if (batch.back().rows() != batch.front().rows()) {
       fail(Errc::wrong_shape, "'{}' is given {} rows, and the columns before it {}", name, batch.back().rows(),
            batch.front().rows());
@@ -261,10 +222,13 @@ void LogState::end_rows(const Row& columns) {
   if (rows == 0) return;
   std::vector<LogColumn*> targets;
   for (const auto& [name, array] : columns) {
-    if (name != level.name && stat_named(name) == nullptr)
+    if (name != level.name && stat_named(name) == nullptr) {
       declare(name.string(), array.dtype(), {.cell = array.cell()});
+      batch[targets.size()] = stat_named(name)->column->rows_of(array, Rows::n);
+    }
     targets.push_back(name == level.name ? level.counters.back() : stat_named(name)->column);
   }
+  note_parameters();
   const Meta waiting = open_rows_after(std::nullopt);
   try {
     for (std::size_t k = 0; k < levels.size(); ++k) {

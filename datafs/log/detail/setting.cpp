@@ -3,9 +3,7 @@
 
 namespace datafs::detail {
 
-Array LogStat::row_of(const Array& value) const {
-  return Builder(as_rows(value, column->cell, Rows::one).astype(column->dtype)).pin();
-}
+Array LogStat::row_of(const Array& value) const { return Builder(column->rows_of(value, Rows::one)).pin(); }
 
 LogStat& LogState::stat_of(const StatValue& value) const {
   if (value.stat_->log_.get() != this) fail(std::errc::invalid_argument, "a stat belongs to another log, or to none");
@@ -31,6 +29,7 @@ bool LogState::try_set_bytes(Pending& pending, std::string_view bytes) noexcept 
   const BiasedSection section(owner);
   if (!section.holds(mutex) || pending.row || bytes.size() > pending.buffer.size()) return false;
   pending.put(bytes);
+  pending.mark_failures_in_buffer();
   return true;
 }
 

@@ -89,6 +89,7 @@ LogState::LogState(const Dir& dir, const std::vector<std::string>& levels, const
   declare_levels(dir, levels);
   for (const std::string& name : options.keep_open_only) this->levels[level_index(name)].keep_open_only = true;
   set_step(step_after_rows());
+  parameters_.emplace(dir, levels.back(), !position().is_start());
   if (!is_resumed) return;
   take_up_stats();
   restore_open_rows();

@@ -4,6 +4,8 @@
 #include <unordered_map>
 
 #include "datafs/log/detail/level.hpp"
+#include "datafs/log/detail/parameter_record.hpp"
+#include "datafs/log/detail/roll_up.hpp"
 #include "datafs/log/log.hpp"
 
 namespace datafs::detail {
@@ -14,6 +16,11 @@ inline constexpr const char* outside_suffix = "_outside";
 
 /// One column that a stat has at a level above its own.
 struct LevelAggregate {
+  /// Whether its reducer is that one of the library's, under whatever name.
+  bool is(std::string_view built_in) const {
+    return (reducer ? reducer->definition().built_in : std::string_view(name)) == built_in;
+  }
+
   std::string name;
   LogColumn* column = nullptr;
   /// Whether a declaration has given the reducer. If not, the column is stored, and its name must tell.
@@ -27,6 +34,10 @@ struct LogStat {
 
   /// The stat's own column at its level, or its first aggregate above; null where it has none.
   LogColumn* column_at(std::size_t at) const;
+  /// The column of that built-in aggregate at a level above its own, or null.
+  LogColumn* aggregate_at(std::size_t at, std::string_view built_in) const;
+  /// Whether its rows at that level are means, as they are at each level between that and its own.
+  bool has_means_at(std::size_t at) const;
   /// `value` as one row of its column, which borrows nothing.
   Array row_of(const Array& value) const;
   /// Stages in its column what it has for the open row.
@@ -73,13 +84,8 @@ class LogState {
   /// Takes each level's first open row from the metadata, where an edit through a mount may have moved it. Returns
   /// whether any has moved.
   bool follow_edits();
-  /// The rows of `column`, of level `at`, that belong to the open row above.
-  Array open_rows(const LogColumn& column, std::size_t at) const;
-  /// The same, for a caller that has not followed edits.
-  Array latest_open_rows(const LogColumn& column, std::size_t at);
-
-  /// One row for each reducer. The first result that is in doubt gets the log's one warning of that.
-  std::vector<Array> reduce_rows(const LogStat& stat, const Array& rows, std::span<const Reducer> reducers);
+  /// One row: `reducer` of the stat's rows at that level that belong to the open row above.
+  Array so_far(const LogStat& stat, std::size_t at, const Reducer& reducer);
 
   void warn_of_collision(const LogStat& stat);
   /// The counters of the open rows, outermost first.
@@ -127,6 +133,25 @@ class LogState {
   void store_open_rows(const Meta& open_rows) const;
   void restore_open_rows();
 
+  // aggregates.cpp
+  /// The rows of `column`, of level `at`, that belong to the open row above.
+  Array open_rows(const LogColumn& column, std::size_t at) const;
+  /// Those of a stat, with what its aggregates need to know of them.
+  RowsBelow rows_below(const LogStat& stat, std::size_t at) const;
+  /// One row for each reducer. The first result that is in doubt gets the log's one warning of that.
+  std::vector<Array> reduce_rows(const LogStat& stat, const RowsBelow& rows, std::span<const Reducer> reducers);
+  /// The quick way for the usual stat: a short block of doubles, all there and of equal weight.
+  bool try_stage_from_moments(const LogStat& stat, std::size_t level);
+  void stage_aggregates(LogStat& stat, std::size_t level);
+  /// Gives a `total_weight` to each mean whose `count` is not its weight.
+  void add_total_weights();
+  /// Makes the stat the weight of its level, if its column has that role.
+  void take_up_weight(const LogStat& stat);
+
+  /// Records the parameters that have changed, before a row is added that has no rows below it.
+  void note_parameters();
+  LogPosition position() const;
+
   LogStat& stat_of(const StatValue& value) const;
   void set_bits(LogStat& stat, std::uint64_t bits);
   bool has_unaccounted(std::size_t level) const;
@@ -135,6 +160,8 @@ class LogState {
   /// Makes the stat's column, and those of its aggregates. Levels for which `options` name none get `usual`.
   void add_columns(LogStat& stat, DType dtype, const StatOptions& options, const std::vector<Reducer>& usual);
   std::size_t add_stat(std::unique_ptr<LogStat> stat, bool is_counts);
+  void check_can_weigh(const std::string& name, std::size_t home, DType dtype, const Shape& cell) const;
+  void declare_weight(const LogStat& stat);
   void add_meta(const LogStat& stat, const Meta::Object& meta) const;
   void stage_counters(std::size_t level);
   /// Commits what is staged at the lowest level, together with what `open_rows_after` has given.
@@ -143,7 +170,6 @@ class LogState {
   void stage_row(std::size_t level);
   /// Commits what is staged at a level above the lowest. False if an edit has moved open rows since it was staged.
   bool try_commit_upper_row(std::size_t level, const Meta& waiting);
-  void stage_aggregates(LogStat& stat, std::size_t level);
   /// The directory's metadata, with this as each level's first open row.
   std::shared_ptr<const Meta> meta_with(const std::vector<std::size_t>& first_open) const;
   /// Under the tree's mutex.
@@ -156,6 +182,8 @@ class LogState {
   std::size_t checkpoints_ = 0;                             // that are being taken
   std::unordered_map<std::string, std::size_t> positions_;  // in `stats`, by name
   bool has_doubted_ = false;
+  bool may_lack_total_weights_ = true;
+  std::optional<ParameterRecord> parameters_;
 };
 
 }  // namespace datafs::detail

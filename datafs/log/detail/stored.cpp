@@ -24,6 +24,7 @@ bool is_outside_of_histogram(const Dir& level, const std::string& name) {
 }
 
 std::optional<Reducer> reducer_named(const std::string& name, const std::vector<Reducer>& of_log) try {
+  if (name == total_weight_name) return total_weight();
   const auto found = std::ranges::find(of_log, name, &Reducer::name);
   return found != of_log.end() ? *found : Reducer(name);
 } catch (const Error&) {
@@ -72,6 +73,7 @@ void LogState::take_up_stat(const std::string& name, std::size_t home, LogColumn
     for (const Meta& edge : edges.list()) stat->edges.push_back(edge.as<double>());
     stat->lacks_counts = has_open_rows_below(home);
   }
+  take_up_weight(*stat);
   add_stat(std::move(stat), is_bins || is_outside_of_histogram(level, name));
 }
 

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "datafs/stats/detail/series.hpp"
-
 namespace datafs::detail {
 namespace {
 
-constexpr std::size_t most_blocks = 1024;
+constexpr std::size_t most_blocks = moments_block;
 
 double sum_of_blocks(std::span<const double> blocks) { return std::reduce(blocks.begin(), blocks.end()); }
 
@@ -21,15 +19,8 @@ std::span<double> joined_blocks(std::span<double> blocks, std::size_t factor) {
 
 // The variance of one block's sum, times the blocks' `tau`. Nothing if their correlation outlasts `most_lags`.
 std::optional<double> long_run_variance(std::span<const double> blocks, double mean, std::size_t most_lags) {
-  std::array<double, most_blocks + 2 * lags_at_once> deviations;
-  std::ranges::transform(blocks, deviations.begin(), [=](double x) { return x - mean; });
-  std::fill_n(deviations.data() + blocks.size(), 2 * lags_at_once, 0);
-  InitialSequence sequence;
-  for (std::size_t lag = 0; lag < blocks.size(); lag += lags_at_once) {
-    if (lag >= most_lags) return std::nullopt;
-    if (!sequence.add(block_lag_sums(deviations.data(), blocks.size(), lag))) break;
-  }
-  return sequence.sum() / static_cast<double>(blocks.size() - 1);
+  const std::optional<double> sum = block_initial_sequence(blocks, mean, most_lags);
+  return sum ? std::optional(*sum / static_cast<double>(blocks.size() - 1)) : std::nullopt;
 }
 
 // Long correlations are summed on fewer and longer blocks, so that the time stays in proportion to the values.
@@ -97,6 +88,11 @@ RunError error_of_run(std::span<const double> x, const Moments& moments) {
   BlockedRun run;
   run.add(x);
   return run.finish();
+}
+
+double error_of_one_run(std::span<const double> x, const Moments& moments) {
+  const double sem = std::sqrt(moments.variance(1)) / std::sqrt(moments.count);
+  return std::max(std::sqrt(error_of_run(x, moments).squared_error), sem);
 }
 
 void RunErrors::add(const RunError& run) {

@@ -44,6 +44,8 @@ class BlockedRun {
 
 /// What `BlockedRun` gives, of at least two values whose moments are known.
 RunError error_of_run(std::span<const double> x, const Moments& moments);
+/// The reducer `err` of those, if they are finite and all that there is.
+double error_of_one_run(std::span<const double> x, const Moments& moments);
 
 /// The runs of one mean. It need not be told of those that have only one value.
 class RunErrors {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "datafs/stats/detail/moments.hpp"
+#include "datafs/stats/detail/series.hpp"
 
 // Vectors of unknown size cannot be kept in arrays; such machines use their fixed-size set.
 #define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3)
@@ -124,20 +125,67 @@ void update(const double* x, std::size_t size, const std::array<double*, 5>& giv
   for (; i < size; ++i) update_lanes(hn::CappedTag<double, 1>(), x, fields, i);
 }
 
-// A lane is a lag. Four rows in turn have sums of their own, so that no addition waits for the last.
-std::array<double, lags_at_once> lag_sums(const double* x, std::size_t size, std::size_t first_lag) {
+// The products at two neighbouring lags add up to one product with the sum of two neighbours. A lane is such a pair of
+// lags, so the sums that begin at even and at odd rows lie apart.
+constexpr std::size_t pairs_at_once = 8;
+struct Neighbours {
+  static constexpr std::size_t padding = 2 * pairs_at_once;
+  alignas(64) std::array<double, moments_block + lanes + padding> deviations;
+  alignas(64) std::array<std::array<double, moments_block / 2 + padding>, 2> sums;
+};
+
+// Four rows in turn have sums of their own, so that no addition waits for the last.
+HWY_INLINE std::array<double, pairs_at_once> pair_sums(const Neighbours& x, std::size_t size, std::size_t first_lag) {
   constexpr std::size_t rows = 4;
-  std::array<double, lags_at_once> totals;
-  for (std::size_t k = 0; k < lags_at_once; k += width) {
+  std::array<double, pairs_at_once> totals;
+  for (std::size_t k = 0; k < pairs_at_once; k += width) {
     Vector sums[rows] = {hn::Zero(Tag()), hn::Zero(Tag()), hn::Zero(Tag()), hn::Zero(Tag())};
-    for (std::size_t i = 0; i + first_lag < size; i += rows) {
+    for (std::size_t i = 0, at = first_lag / 2 + k; i + first_lag < size; i += rows, at += rows / 2) {
 #pragma GCC unroll 4
       for (std::size_t r = 0; r < rows; ++r)
-        sums[r] = hn::Add(sums[r], hn::Mul(hn::Set(Tag(), x[i + r]), load(x + i + r + first_lag + k)));
+        sums[r] = hn::Add(sums[r], hn::Mul(hn::Set(Tag(), x.deviations[i + r]), load(&x.sums[r % 2][at + r / 2])));
     }
     hn::StoreU(hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])), Tag(), &totals[k]);
   }
   return totals;
+}
+
+// Zeros follow the last.
+HWY_INLINE Vector deviations_at(const double* x, std::size_t at, std::size_t size, double mean) {
+  if (at + width <= size) return hn::Sub(load(x + at), hn::Set(Tag(), mean));
+  std::array<double, width> rest{};
+  for (std::size_t k = 0; k < width; ++k) rest[k] = at + k < size ? x[at + k] - mean : 0;
+  return load(rest.data());
+}
+
+std::optional<double> initial_sequence(const double* x, std::size_t size, double mean, std::size_t most_lags) {
+  Neighbours near;
+  const std::size_t padded = (size + lanes - 1) / lanes * lanes;
+  Sum squares;
+  for (std::size_t i = 0; i < padded; i += lanes) {
+#pragma GCC unroll 16
+    for (std::size_t k = 0; k < vectors; ++k) {
+      const std::size_t at = i + k * width;
+      const Vector deviation = deviations_at(x, at, size, mean);
+      hn::Store(deviation, Tag(), &near.deviations[at]);
+      squares.add(k, hn::Mul(deviation, deviation));
+    }
+  }
+  std::fill_n(&near.deviations[padded], Neighbours::padding, 0);
+  for (std::size_t m = 0; m < padded / 2; ++m) {
+    near.sums[0][m] = near.deviations[2 * m] + near.deviations[2 * m + 1];
+    near.sums[1][m] = near.deviations[2 * m + 1] + near.deviations[2 * m + 2];
+  }
+  for (auto& sums : near.sums) std::fill_n(&sums[padded / 2], Neighbours::padding, 0);
+
+  InitialSequence sequence(squares.total());
+  for (std::size_t lag = 0; lag < size; lag += 2 * pairs_at_once) {
+    if (lag >= most_lags) return std::nullopt;
+    for (const double pair : pair_sums(near, size, lag)) {
+      if (!sequence.add_pair(pair)) return sequence.sum();
+    }
+  }
+  return sequence.sum();
 }
 
 Moments of_doubles(const double* x, std::size_t size) { return two_passes(x, size); }
@@ -153,10 +201,10 @@ HWY_EXPORT(of_doubles);
 HWY_EXPORT(of_floats);
 HWY_EXPORT(bounds);
 HWY_EXPORT(update);
-HWY_EXPORT(lag_sums);
+HWY_EXPORT(initial_sequence);
 
-std::array<double, lags_at_once> block_lag_sums(const double* x, std::size_t size, std::size_t first_lag) {
-  return HWY_DYNAMIC_DISPATCH(lag_sums)(x, size, first_lag);
+std::optional<double> block_initial_sequence(std::span<const double> x, double mean, std::size_t most_lags) {
+  return HWY_DYNAMIC_DISPATCH(initial_sequence)(x.data(), x.size(), mean, most_lags);
 }
 
 void block_update(const double* x, std::size_t size, const std::array<double*, 5>& fields) {

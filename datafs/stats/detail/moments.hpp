@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "datafs/stats/detail/growing.hpp"
 #include "datafs/store/array.hpp"
@@ -79,9 +80,9 @@ Moments block_moments(const double* x, std::size_t size);
 Moments block_moments(const float* x, std::size_t size);
 /// Welford's step for each of `size` groups, whose fields are given in the order of `Moments`.
 void block_update(const double* x, std::size_t size, const std::array<double*, 5>& fields);
-/// The sums of `x[i] * x[i + lag]` for so many lags from `first_lag` on. Twice as many zeros must follow `x`.
-inline constexpr std::size_t lags_at_once = 8;
-std::array<double, lags_at_once> block_lag_sums(const double* x, std::size_t size, std::size_t first_lag);
+/// The `InitialSequence` of the deviations of at most `moments_block` numbers from `mean`. Nothing if it has not ended
+/// after `most_lags`, which is a multiple of 16.
+std::optional<double> block_initial_sequence(std::span<const double> x, double mean, std::size_t most_lags);
 /// The least and the greatest of at least one integer.
 std::pair<std::int64_t, std::int64_t> block_bounds(const std::int64_t* x, std::size_t size);
 

@@ -23,14 +23,23 @@ struct RunSeries {
 /// Geyer's initial monotone sequence (doi:10.1214/ss/1177011137).
 class InitialSequence {
  public:
+  InitialSequence() = default;
+  /// For `add_pair`.
+  explicit InitialSequence(double at_lag_0) : sum_(-at_lag_0) {}
+
   /// Is given the sums of products at the next lags, an even number of them. False once it has ended.
   bool add(std::span<const double> lags) {
     if (pair_ == HUGE_VAL) sum_ = -lags.front();
     for (std::size_t k = 0; k < lags.size(); k += 2) {
-      pair_ = std::min(pair_, lags[k] + lags[k + 1]);
-      if (pair_ <= 0) return false;
-      sum_ += 2 * pair_;
+      if (!add_pair(lags[k] + lags[k + 1])) return false;
     }
+    return true;
+  }
+  /// The same for the next two lags, added up.
+  bool add_pair(double pair) {
+    pair_ = std::min(pair_, pair);
+    if (pair_ <= 0) return false;
+    sum_ += 2 * pair_;
     return true;
   }
   /// That at lag 0, and twice those at the others.

@@ -85,10 +85,7 @@ double error_of_mean(Sample& s) {
   }
   const Moments& all = s.moments();
   const bool is_plain = s.is_one_run() && all.count > 1 && is_finite(all.squares);
-  if (is_plain) {
-    const double sem = std::sqrt(all.variance(1)) / std::sqrt(all.count);
-    return std::max(std::sqrt(error_of_run(s.values(), all).squared_error), sem);
-  }
+  if (is_plain) return error_of_one_run(s.values(), all);
   RunErrors runs;
   for (const RowRange run : s.series().runs) {
     if (run.end - run.begin < 2) continue;

@@ -37,6 +37,13 @@ Node::Node(Kind kind, std::string name) : kind(kind), name(std::move(name)) {
   id = next_id.fetch_add(1, std::memory_order_relaxed);
 }
 
+void Node::ring_alarm() const noexcept {
+  for (const Node* node = this; node->parent != nullptr; node = node->parent) {
+    Alarm* alarm = node->parent->alarm;
+    if (alarm != nullptr && std::ranges::count(alarm->names, node->name) != 0) ++alarm->rings;
+  }
+}
+
 Time Node::observe(std::size_t rows, Time now) {
   const auto low_bits = static_cast<std::uint32_t>(rows);
   if (modified == Time() || seen_rows != low_bits) modified = now;
@@ -90,6 +97,7 @@ Node& DirNode::attach(std::shared_ptr<Node> child, Node* before) {
   (node.previous != nullptr ? node.previous->next : first_) = &node;
   if (before != nullptr) note_rearranged(*this);
   hand_over(node, watch);
+  node.ring_alarm();
   changed();
   return node;
 }

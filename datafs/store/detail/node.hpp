@@ -26,6 +26,12 @@ class Replica;
 /// at most one copy between two flushes, and only if the value was also set, appended to or missed by a flush.
 enum class Keeping : std::uint8_t { no, during_guard, until_saved };
 
+/// Counts the changes at or below the children that have these names, in the directories that point to it.
+struct Alarm {
+  std::span<const std::string_view> names;
+  std::atomic<std::uint64_t> rings = 0;
+};
+
 struct Node {
   Node(Kind kind, std::string name);
   /// Records a change other than an append.
@@ -33,7 +39,9 @@ struct Node {
     ++generation;
     modified = {};
     wake();
+    ring_alarm();
   }
+  void ring_alarm() const noexcept;
   /// Under either lock.
   void wake() noexcept {
     if (is_asleep.load(std::memory_order_relaxed) && is_asleep.exchange(false)) watch.load()->add_woken(*this);
@@ -125,6 +133,8 @@ struct DirNode : Node {
   /// Takes over the children of `other`; this has none.
   void take_children(DirNode& other);
 
+  Alarm* alarm = nullptr;
+
  private:
   struct ByName {
     using is_transparent = void;
@@ -192,6 +202,9 @@ struct Tree : std::enable_shared_from_this<Tree> {
   std::unordered_map<std::uint64_t, KnownReplica> replicas;  // by id
   std::vector<Waiter*> waiters;                              // transactions that met a guard
   std::condition_variable_any woken;
+  Alarm parameter_alarm;
+  /// By the id of a log's directory, the parameters with which it was resumed, if it has no record of them.
+  std::unordered_map<std::uint64_t, Meta> inherited_parameters;
 };
 
 inline DirNode* as_dir(Node* node) {

@@ -175,6 +175,8 @@ typedef struct datafs_stat_options {
   int rank;
   /** Makes it the x axis of plots. */
   int is_x;
+  /** Makes it the weight of its level's rows, as an adaptive time step is. */
+  int64_t is_weight;
 } datafs_stat_options;
 
 /** `levels` are outermost first, such as "block/sweep". On a directory that holds a log, it goes on from there. */
