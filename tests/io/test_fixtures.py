@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from harness import SOURCE, datafs, frame, sh
+from harness import SOURCE, attempt, datafs, frame, sh
 
 pytestmark = pytest.mark.unsanitized
 FIXTURES = SOURCE / "tests/fixtures"
@@ -22,8 +22,7 @@ def job(file, if_exists, steps, ending="close"):
 
 def is_as_expected(file):
     """But for the record of its parameters, which it gets with its next row."""
-    datafs("meta", "expected.zip/log/step", "--remove", "datafs.parameters")
-    return datafs("diff", file, "expected.zip") == ""
+    return attempt("diff", file, "expected.zip").stdout == b"log/step: metadata 'datafs.parameters' differs\n"
 
 
 def state(file):

@@ -47,6 +47,19 @@ def test_a_resume_with_another_value(late):
     assert "end the path at one" in refused("cat", "run.zip/log", "--with", "params", "--columns", "step/E")
 
 
+def test_a_run_whose_parameter_has_changed_is_still_one_run():
+    job(1.5, 2, file="a.zip")
+    job(2.5, 6, file="a.zip")
+    job(2.5, 4, file="b.zip")
+    query = "stats", "?.zip/log/step", "--with", "params", "--stat", "mean,count"
+    assert frame(*query, "--by", "L", "--per-run", "best=max(E)").values.tolist() == [[8, 4, 2]]
+    assert frame(*query, "--by", "T", "--per-run", "best=max(E)", "--columns", "best").values.tolist() == [
+        [1.5, 1, 1], [2.5, 4, 2]]
+    assert frame(*query, "--by", "L", "--columns", "E", "--burn-in", 1)["E/count"].tolist() == [8]
+    assert frame(*query, "--by", "T", "--columns", "E", "--burn-in", 1)["E/count"].tolist() == [1, 6]
+    assert frame("cat", *query[1:4], "--per-run", "best=max(E)")["best"].tolist() == [5, 3]
+
+
 def test_a_merge_has_a_column_for_what_has_changed():
     job(1.5, 2, file="a.zip")
     job(2.5, 4, file="a.zip")

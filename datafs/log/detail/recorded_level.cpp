@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datafs/log/detail/parameter_record.hpp"
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/table/detail/columns.hpp"
 
 namespace datafs::detail {
@@ -179,7 +180,11 @@ Pinned RecordedLevel::parameter(const std::string& path, Pinned present) const {
   }
   const std::optional<Array> only = column->only_value();
   present.array = only.value_or(Array());
-  if (!only) present.source = column;
+  if (only) return present;
+  present.source = column;
+  Meta meta = present.meta();
+  meta.set(changed_key, true);
+  present.set_meta(std::move(meta));
   return present;
 }
 

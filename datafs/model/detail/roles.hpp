@@ -10,6 +10,10 @@ inline constexpr std::string_view of_key = "datafs.of";
 /// The names of a value's dimensions, as NetCDF has them.
 inline constexpr std::string_view dimensions_key = "datafs.dims";
 
+/// Marks the column of a parameter that has changed during its run. It does not tell runs apart.
+inline constexpr std::string_view changed_key = "datafs.changed";
+inline bool has_changed_in_its_run(const Pinned& column) { return column.meta().contains(changed_key); }
+
 /// Throws for a role that there is not.
 std::optional<Role> declared_role(const Pinned& column);
 

@@ -73,7 +73,8 @@ Names PathRows::choose_for_per_run() {
   for (const Pinned& value : values_) {
     if (value.name == condition_name || value.name == calculated_weight || is_among(results, value.name)) continue;
     all.push_back(value.name);
-    const bool is_parameter = declared_role(value) == Role::parameter || is_among(runs_, value.name);
+    const bool has_one_value = declared_role(value) == Role::parameter && !has_changed_in_its_run(value);
+    const bool is_parameter = has_one_value || is_among(runs_, value.name);
     if (is_parameter && plan_.columns.empty() && plan_.takes_all) named.push_back(value.name);
   }
   for (const std::string& name : plan_.columns) {
