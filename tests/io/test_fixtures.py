@@ -22,7 +22,8 @@ def job(file, if_exists, steps, ending="close"):
 
 def is_as_expected(file):
     """But for the record of its parameters, which it gets with its next row."""
-    return attempt("diff", file, "expected.zip").stdout == b"log/step: metadata 'datafs.parameters' differs\n"
+    differences = attempt("diff", file, "expected.zip").stdout.decode()
+    return differences == "log/step: metadata 'datafs.parameters' is only in the second\n"
 
 
 def state(file):
