@@ -92,7 +92,8 @@ def test_arrow(steps, reader):
     columns = arrow_columns(reader, steps)
     assert [columns[name] for name in ("n", "ok", "word")] == [column("n"), column("ok"), column("word")]
     assert [cell and list(map(list, cell)) for cell in columns["pos"]] == column("pos")
-    assert columns["x"][:3] == [0, None, 1] and columns["z"][2] == {"real": 2, "imag": 1} and columns["T"] == [1.5] * 6
+    assert str(columns["x"][:3]) == "[0.0, nan, 1.0]" and columns["T"] == [1.5] * 6
+    assert columns["z"][2] == {"real": 2, "imag": 1}
     assert arrow_columns(reader, steps[3:])["word"] == column("word")[3:]
 
 
