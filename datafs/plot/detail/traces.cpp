@@ -76,6 +76,29 @@ void sort_part(Part& part, const std::vector<View<double>>& keys) {
   part.rows = std::move(rows);
 }
 
+// Whether each series comes in order of the keys, and has them all.
+bool is_each_series_in_order(const Table& groups, const Names& keys) {
+  std::vector<Place> latest;
+  for (std::size_t begin = 0; begin < groups.rows(); begin += batch_rows) {
+    const Table slice = groups.slice(begin, begin + batch_rows);
+    const View<std::int64_t> series = slice.column<std::int64_t>(series_key);
+    latest.resize(std::max(latest.size(), static_cast<std::size_t>(std::ranges::max(series)) + 1), Place(keys.size(), -HUGE_VAL));
+    std::vector<View<double>> columns;
+    for (const std::string& key : keys) columns.push_back(slice.column<double>(key));
+    for (std::size_t row = 0; row < series.size(); ++row) {
+      Place& before = latest[static_cast<std::size_t>(series[row])];
+      bool has_risen = false;
+      for (std::size_t k = 0; k < keys.size(); ++k) {
+        const double key = columns[k][row];
+        if (is_nan(key) || (!has_risen && key < before[k])) return false;
+        has_risen = has_risen || key > before[k];
+        before[k] = key;
+      }
+    }
+  }
+  return true;
+}
+
 // One pass over the rows.
 class Tracer {
  public:
@@ -334,28 +357,38 @@ class Tracer {
   }
 
   // Where no rows were averaged, a column keeps its own errors.
-  Numbers numbers_of_groups(const Table& groups, TracedColumn& column) const {
+  Numbers numbers_of_groups(const Table& groups, const TracedColumn& column) const {
     const auto statistic = [&](const std::string& name, const char* reducer) {
       return numbers_if_named(groups, name.empty() ? "" : name + '/' + reducer);
     };
-    const View<double> count = statistic(column.values, "count");
-    column.most_rows = std::max(column.most_rows, std::ranges::max(count));
     if (column.most_rows <= 1)
       return {statistic(column.values, "mean"), statistic(column.spread, "max"), statistic(column.count, "max")};
     return {statistic(column.values, "mean"),
-            statistic(options_.band == Band::none ? "" : column.values, reducer_of_band()), count};
+            statistic(options_.band == Band::none ? "" : column.values, reducer_of_band()), statistic(column.values, "count")};
   }
 
+  // Groups that are in order already are drawn a slice at a time, which copies no whole column.
   void draw_groups(const Table& groups) {
+    for (std::size_t c = 0; c < traces_.columns.size(); ++c) {
+      TracedColumn& column = traces_.columns[c];
+      column.most_rows = std::max(column.most_rows, reduce(groups.column(column.values + "/count"), "max").as<double>());
+      column.is_too_short = averager_->has_warned(c);
+    }
     const std::string x = x_of_groups(groups);
+    const Names outer = route_.counts_on ? roles_.outer : Names();
+    const bool is_sliced = !selection_.has_categories && is_each_series_in_order(groups, union_of(outer, {x}));
+    const std::size_t step = is_sliced ? batch_rows : groups.rows();
+    for (std::size_t begin = 0; begin < groups.rows(); begin += step) draw_in_order(groups.slice(begin, begin + step), outer, x);
+  }
+
+  void draw_in_order(const Table& groups, const Names& outer, const std::string& x) {
     std::vector<View<double>> order;
-    for (const std::string& name : route_.counts_on ? roles_.outer : Names())
-      order.push_back(groups.column<double>(name));
+    for (const std::string& name : outer) order.push_back(groups.column<double>(name));
     Numbering categories;
     order.push_back(selection_.has_categories && !route_.counts_on ? places_of(groups, x, categories)
                                                                    : groups.column<double>(x));
     std::vector<Numbers> columns;
-    for (TracedColumn& column : traces_.columns) columns.push_back(numbers_of_groups(groups, column));
+    for (const TracedColumn& column : traces_.columns) columns.push_back(numbers_of_groups(groups, column));
     const View<std::int64_t> series = groups.column<std::int64_t>(series_key);
     for (Part& part : parts_of(groups, {series_key})) {
       const auto number = static_cast<std::size_t>(series[part.row(0)]);
@@ -363,7 +396,6 @@ class Tracer {
       draw(number, part, order, columns);
     }
     traces_.x_axis.categories = categories.texts(0, is_source_name(x));
-    for (std::size_t c = 0; c < columns.size(); ++c) traces_.columns[c].is_too_short = averager_->has_warned(c);
   }
 
   // Whether the runs of a series lie over each other, and yet most points are of one run alone.
