@@ -68,6 +68,7 @@ def test_a_setting_may_have_more_runs_at_some_values():
     write("t.csv", "seed,T,step,E\n" + "".join(rows))
     for words in ["--mean"], ["--over", "seed"], ["--kind", "errorbar"]:
         assert "partial" not in drawn("t.csv", "-x", "T", "--columns", "E", *words)
+    assert "partial" not in drawn("t.csv", "-x", "T", "--per-run", "best=max(E)")
 
 
 def test_each_column_s_last_value_is_carried():

@@ -6,7 +6,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
-from harness import frame, sh, wait_until, write
+from harness import frame, python_package, sh, wait_until, write
 from page import chromium, page  # noqa: F401
 from study import write_study
 
@@ -214,3 +214,21 @@ def test_a_run_that_stopped_early_is_set_apart_or_carried(page, browse):
     page.click("summary", "Across runs")
     page.click("details input[type=checkbox]")
     assert page.download()["mean"].tolist() == [2, 3, 4] and "--carry" in page.command()
+
+
+def test_the_rows_of_a_steered_run_keep_the_value_that_they_were_made_with(page, browse):
+    package = python_package()
+    os.mkdir("top")
+    for seed in range(2):
+        store = package.Store()
+        store["params"] = {"T": 1.5, "seed": seed}
+        log = package.Log(store.dir("log"), ["step"])
+        for step in range(4):
+            store["params/T"] = t = 2.5 if seed == 1 and step >= 2 else 1.5
+            log.end("step", E=t)
+        package.save(store, f"top/{seed}.zip")
+    found = frame("runs", "top", warns="'T' has no one value, as it changed in 1.zip")
+    assert found["T"].fillna(0).tolist() == [1.5, 0]
+    page.open(browse("top"))
+    assert page.download()[["series", "x", "mean"]].values.tolist() == [
+        *(["T 1.5", step, 1.5] for step in range(4)), ["T 2.5", 2, 2.5], ["T 2.5", 3, 2.5]]

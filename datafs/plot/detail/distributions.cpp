@@ -231,7 +231,7 @@ std::vector<Binned> empty_bins(const PlotRows& rows, const Selection& selection,
   });
   Warnings warnings;
   const Table statistics = aggregator.finish(warnings);
-  const std::string counted = rows.weight.empty() ? rows.noun : "weight";
+  const std::string counted = rows.weight.empty() ? rows.noun() : "weight";
   std::vector<Binned> all;
   for (std::size_t c = 0; c < names.size(); ++c) {
     const Spread& spread = spreads[c];

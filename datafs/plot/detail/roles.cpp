@@ -122,6 +122,7 @@ Roles RoleReader::roles(PlotKind kind, const std::string& column) const {
   if (roles.x.empty()) take(guessed_x(free, keys, roles.runs), Along::guess);
 
   roles.x_counts_rows = roles.along != Along::choice || is_among(index, roles.x);
+  roles.x_is_parameter = is_among(schema_.names(Role::parameter), roles.x);
   roles.x_is_step = roles.along != Along::choice || roles.x == schema_.x || (!index.empty() && roles.x == index.back());
   if (kind != PlotKind::scatter && (roles.along == Along::index || keys.empty()))
     roles.outer = counters_outside(roles, index);

@@ -32,6 +32,7 @@ struct Roles {
   Along along = Along::rows;
   /// Whether x is, or stands for, a counter of the rows of a run, and not a setting such as a temperature.
   bool x_counts_rows = true;
+  bool x_is_parameter = false;
   /// Whether each x is one step of a run.
   bool x_is_step = true;
   /// The counters of the index that lie outside x.

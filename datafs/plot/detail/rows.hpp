@@ -47,8 +47,10 @@ struct PlotRows {
   /// If the rows are statistics: the runs that they were made from, and how, such as "over source".
   std::shared_ptr<const RunSurvey> survey;
   std::string how;
-  /// What a note calls them.
-  std::string noun = "rows";
+  /// Whether each row stands for a whole run.
+  bool are_runs = false;
+
+  const char* noun() const { return are_runs ? "runs" : "rows"; }
 };
 
 PlotRows rows_of(const Table& table, const RoleOptions& roles = {});

@@ -82,7 +82,8 @@ bool is_each_series_in_order(const Table& groups, const Names& keys) {
   for (std::size_t begin = 0; begin < groups.rows(); begin += batch_rows) {
     const Table slice = groups.slice(begin, begin + batch_rows);
     const View<std::int64_t> series = slice.column<std::int64_t>(series_key);
-    latest.resize(std::max(latest.size(), static_cast<std::size_t>(std::ranges::max(series)) + 1), Place(keys.size(), -HUGE_VAL));
+    latest.resize(std::max(latest.size(), static_cast<std::size_t>(std::ranges::max(series)) + 1),
+                  Place(keys.size(), -HUGE_VAL));
     std::vector<View<double>> columns;
     for (const std::string& key : keys) columns.push_back(slice.column<double>(key));
     for (std::size_t row = 0; row < series.size(); ++row) {
@@ -109,7 +110,7 @@ class Tracer {
         options_(options),
         route_(route),
         needed_(route),
-        traces_{.kind = selection.kind, .x_axis = selection.x_axis, .how = rows.how, .noun = rows.noun},
+        traces_{.kind = selection.kind, .x_axis = selection.x_axis, .how = rows.how, .noun = rows.noun()},
         survey_(plan_of_survey()) {
     for (const Plotted& column : selection.columns)
       traces_.columns.push_back({column, mark_of(selection.kind, column)});
@@ -156,9 +157,10 @@ class Tracer {
   bool shows_err() const { return options_.band == Band::automatic || options_.band == Band::err; }
   std::string weight() const { return rows_.is_weight_asked_for || !roles_.x_is_step ? rows_.weight : ""; }
   bool x_is_numbers() const { return !roles_.x.empty() && is_plottable(source_of(rows_.head, roles_.x)); }
-  // Error bars along a setting may well have more runs at some of its values.
+  // A setting may well have more runs at some of its values.
   bool can_show_coverage() const {
-    return !selection_.has_categories && (selection_.kind == PlotKind::line || roles_.x_counts_rows);
+    const bool is_along_a_setting = selection_.kind != PlotKind::line || roles_.x_is_parameter || rows_.are_runs;
+    return !selection_.has_categories && (roles_.x_counts_rows || !is_along_a_setting);
   }
 
   RunSurvey::Plan plan_of_survey() const {
@@ -364,21 +366,24 @@ class Tracer {
     if (column.most_rows <= 1)
       return {statistic(column.values, "mean"), statistic(column.spread, "max"), statistic(column.count, "max")};
     return {statistic(column.values, "mean"),
-            statistic(options_.band == Band::none ? "" : column.values, reducer_of_band()), statistic(column.values, "count")};
+            statistic(options_.band == Band::none ? "" : column.values, reducer_of_band()),
+            statistic(column.values, "count")};
   }
 
   // Groups that are in order already are drawn a slice at a time, which copies no whole column.
   void draw_groups(const Table& groups) {
     for (std::size_t c = 0; c < traces_.columns.size(); ++c) {
       TracedColumn& column = traces_.columns[c];
-      column.most_rows = std::max(column.most_rows, reduce(groups.column(column.values + "/count"), "max").as<double>());
+      column.most_rows =
+          std::max(column.most_rows, reduce(groups.column(column.values + "/count"), "max").as<double>());
       column.is_too_short = averager_->has_warned(c);
     }
     const std::string x = x_of_groups(groups);
     const Names outer = route_.counts_on ? roles_.outer : Names();
     const bool is_sliced = !selection_.has_categories && is_each_series_in_order(groups, union_of(outer, {x}));
     const std::size_t step = is_sliced ? batch_rows : groups.rows();
-    for (std::size_t begin = 0; begin < groups.rows(); begin += step) draw_in_order(groups.slice(begin, begin + step), outer, x);
+    for (std::size_t begin = 0; begin < groups.rows(); begin += step)
+      draw_in_order(groups.slice(begin, begin + step), outer, x);
   }
 
   void draw_in_order(const Table& groups, const Names& outer, const std::string& x) {

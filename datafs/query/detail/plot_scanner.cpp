@@ -111,7 +111,7 @@ PlotRows PlotScanner::rows() {
                 [this](const PlotRows::Wanted& wanted, const PlotRows::Reader& read) { return scan(wanted, read); },
                 [this] { return whole(); }};
   if (!query_.sort.empty()) rows = rows_of(whole(), options_.roles);
-  if (!query_.per_run.empty()) rows.noun = "runs";
+  rows.are_runs = !query_.per_run.empty();
   rows.is_weight_asked_for = !query_.weight.empty();
   if (rows.is_weight_asked_for || !head_.schema().names(Role::weight).empty())
     rows.weight = Scan(files_, query_, {.takes_all = false, .reduces = true}).weight();

@@ -134,7 +134,8 @@ class StatisticsPlot {
   std::shared_ptr<const RunSurvey> survey(const Table& table, Names series) const {
     const std::string& x = options_.x;
     if (!head_.contains(x)) return nullptr;
-    const bool has_spans = is_plottable(source_of(head_, x)) && !head_.is_constant(head_.position(x));
+    const bool has_spans =
+        query_.per_run.empty() && is_plottable(source_of(head_, x)) && !head_.is_constant(head_.position(x));
     const auto has_failed = [&](const std::string& name) { return count_failed(table.column(name)) != 0; };
     if (!has_spans && std::ranges::none_of(table.names(), has_failed)) return nullptr;
     PlotOptions of_rows{.x = x, .columns = measured_, .by = options_.by, .mean = true, .roles = of_rows_.roles};
