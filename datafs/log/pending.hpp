@@ -8,6 +8,15 @@
 #include "datafs/store/convert.hpp"
 #include "datafs/store/lock.hpp"
 
+namespace datafs {
+
+/// The bits of the NaN by which a binding leaves one element of a stat's array unset. It is stored as an ordinary gap.
+template <std::floating_point T>
+inline constexpr auto unset_bits = detail::FloatBits<T>::quiet_nan |
+                                   (detail::FloatBits<T>::failed ^ detail::FloatBits<T>::quiet_nan) << 1;
+
+}  // namespace datafs
+
 namespace datafs::detail {
 
 /// What one row of a column is. All but `other` can be logged without making an `Array`.
@@ -17,10 +26,6 @@ enum class RowForm : std::uint8_t {
   text,    ///< one string
   other,
 };
-
-/// The NaN by which a binding leaves one element of an array unset. It is stored as an ordinary gap.
-template <std::floating_point T>
-inline constexpr auto unset_bits = FloatBits<T>::quiet_nan | (FloatBits<T>::failed - FloatBits<T>::quiet_nan) << 1;
 
 /// Makes `failed_number` of each NaN among `size` bytes of elements. It works on their bits, so `-ffast-math` cannot
 /// change it.

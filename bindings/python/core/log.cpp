@@ -121,8 +121,7 @@ void add_to_histogram(const Homed<Histogram>& self, const py::handle& x) {
 
 void define_log(py::module_& module) {
   using Text = const std::string&;
-  module.attr("unset_bits") =
-      py::dict(py::arg("float32") = detail::unset_bits<float>, py::arg("float64") = detail::unset_bits<double>);
+  module.attr("unset_bits") = py::dict(py::arg("float32") = unset_bits<float>, py::arg("float64") = unset_bits<double>);
   py::class_<NamedLog> log(module, "Log");
   define_end(log);
   log.def(py::init<const Homed<Dir>&, const Names&, const Names&, const Names&>())
