@@ -21,9 +21,9 @@ for T in 1.6 1.8 2.0 2.1 2.2 2.25 2.3 2.35 2.4 2.6 2.8 3.1 3.4; do
   done
 done | xargs -L 1 -P "$(nproc)" ising
 
-study=('runs/*.zip/log/sweep' --with params --where 'block >= 2' --by T --over source --columns E
+study=('runs/*.zip/log/sweep' --with params --burn-in 1000 --by T --over source --columns E
   --derive 'C=L^2*var(E)/T^2' --derive 'U=1-mean(M^4)/(3*mean(M^2)^2)')
-datafs stats "${study[@]}" --stat mean,sem,rhat | tee ising.tsv
+datafs stats "${study[@]}" --stat mean,err,rhat | tee ising.tsv
 # Onsager's magnetisation, which is that of an infinite lattice.
 datafs plot "${study[@]}" --columns M --kind errorbar --vline 2.269:Tc --ylabel 'Energy per spin' --ylabel '|M| per spin' \
   --ylabel 'Specific heat' --ylabel 'Binder cumulant' --xlabel Temperature --height 170 \

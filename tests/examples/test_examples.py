@@ -73,8 +73,12 @@ def test_the_ising_study_agrees_with_onsager():
     found = pd.read_csv("ising.tsv", sep="\t").query("abs(T - 2.269) > 0.25")
     t = found["T"]
     heat = (onsager_energy(t + 1e-5) - onsager_energy(t - 1e-5)) / 2e-5
-    for misses in (found["E/mean"] - onsager_energy(t)) / found["E/sem"], (found["C"] - heat) / found["C/err"]:
+    for misses in (found["E/mean"] - onsager_energy(t)) / found["E/err"], (found["C"] - heat) / found["C/err"]:
         assert len(misses) == 7 and misses.abs().max() < 4 and 0.4 < np.sqrt((misses ** 2).mean()) < 2, misses
+    for level, query in ("sweep", ["stats", "--by", "T,seed"]), ("block", ["cat", "--where", "block > 0"]):
+        each = frame(query[0], f"runs/*.zip/log/{level}", "--with", "params", *query[1:], warns="")
+        each = each.query("abs(T - 2.269) > 0.25")
+        assert ((each["E/mean"] - onsager_energy(each["T"])).abs() < 1.96 * each["E/err"]).mean() > 0.9
     assert found["U"].iloc[[0, -1]].tolist() == pytest.approx([2 / 3, 0], abs=0.03)
     assert read("ising.svg").count("over source") == 4 and "Onsager" in read("ising.svg")
     for page in "README.md", "docs/errors.md":

@@ -77,7 +77,8 @@ Field elements_of(const Array& array, std::string name) {
       field.format = number_formats[static_cast<std::size_t>(dtype_of<T>)];
       field.add_buffer(std::is_same_v<T, bool> ? bits_of(numbers.size(), [&](std::size_t i) { return numbers[i] != 0; })
                                                : array);
-      if constexpr (is_float(dtype_of<T>)) field.mark_nulls([&](std::size_t i) { return !detail::is_gap(numbers[i]); });
+      if constexpr (is_float(dtype_of<T>))
+        field.mark_nulls([&](std::size_t i) { return !std::isnan(numbers[i]) || array.item(i).index() != 0; });
     }
   });
   return field;
