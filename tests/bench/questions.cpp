@@ -62,7 +62,8 @@ std::vector<Question> questions() {
     return total_of(table, "loss/mean") + total_of(table, "loss/sem");
   };
   const auto picture = [](Files& files, Query& query) {
-    const Plot plot = query_plot(files, query, {.columns = {"loss"}, .by = {"lr"}, .resolution = 2 * SvgOptions().width});
+    const Plot plot =
+        query_plot(files, query, {.columns = {"loss"}, .by = {"lr"}, .resolution = 2 * SvgOptions().width});
     std::ofstream("ours.svg") << to_svg(plot);
     return plot.panels.front().curves.size();
   };

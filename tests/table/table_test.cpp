@@ -50,7 +50,8 @@ TEST_CASE("sorting is stable, puts missing last, and composes with filters") {
 
 TEST_CASE("a last group of one row is kept") {
   CHECK(text(group(trials(), {.by = {"run"}})) ==
-        "run sse/mean sse/sd sse/sem sse/count sse/err|1 2 1.4142135623730951 1 2 1|0 2 NaN NaN 1 NaN|2 5 NaN NaN 1 NaN|");
+        "run sse/mean sse/sd sse/sem sse/count sse/err|1 2 1.4142135623730951 1 2 1|0 2 NaN NaN 1 NaN|2 5 NaN NaN 1 "
+        "NaN|");
   CHECK(text(group(trials(), {{"mode", "run"}, {"max"}})) == "mode run sse/max|b 1 3|a 0 2|b 0 NaN|a 2 5|");
   CHECK(text(group(trials(), {{"sse"}, {"first"}, {"mode"}}).slice(3, 4)) == "sse mode/first|NaN b|");
   CHECK(text(group(trials().slice(0, 0), {{"run"}, {"mean"}})) == "run sse/mean|");

@@ -284,7 +284,8 @@ void PathRows::bind() {
       findings_.with_units.push_back({.name = value.name, .shared_meta = value.shared_meta});
     if (const auto own = own_units_.find(value.name); own != own_units_.end()) {
       findings_.warnings.add(fmt::format("'{}' is converted from {} to {}", value.name, own->second,
-                                         value.meta()["unit"].as<std::string>()), path());
+                                         value.meta()["unit"].as<std::string>()),
+                             path());
     }
   }
   std::ranges::for_each(values_, check_not_hollow);

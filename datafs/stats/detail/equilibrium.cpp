@@ -129,7 +129,8 @@ std::size_t transient_length(std::span<const double> run) {
   const std::size_t best = std::max(best_cut(rest, 1), best_cut(rest, window));
   std::size_t cut = 0;
   // A wild start may hide a slower one behind it.
-  for (std::size_t span = 1; cut < best && span != 0; cut += most_spans * span) span = longest_odd_start(rest.subspan(cut));
+  for (std::size_t span = 1; cut < best && span != 0; cut += most_spans * span)
+    span = longest_odd_start(rest.subspan(cut));
   return std::min(lost + std::min(cut, best), run.size() / 2);
 }
 
