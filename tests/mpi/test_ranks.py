@@ -59,6 +59,7 @@ def test_a_rank_may_send_more_than_2_gib():
 @pytest.mark.skipif(not (BUILD / "bin/walkers").exists(), reason="built without the examples")
 def test_the_example_agrees_with_its_ranks_own_files():
     sh("mpirun -n 4 walkers out")
-    expected = frame("stats", "out/rank*.zip/walks", "--by", "step", "--columns", "square", "--stat", "mean,sd,sem,count")
+    expected = frame("stats", "out/rank*.zip/walks", "--by", "step", "--columns", "square",
+                     "--stat", "mean,sd,sem,count")
     np.testing.assert_allclose(frame("cat", "out/all.zip/spread").values, expected.values, rtol=1e-12)
     assert frame("cat", "out/all.zip/profile/summary")["count"].tolist() == [50, 60, 70, 80]
