@@ -49,6 +49,7 @@ Table curve_rows(const Curve& curve, const Axis& axis, const std::string& series
                     {"count", of_drawn(curve.count)}});
   if (!marks_partial) return rows;
   std::vector<std::uint8_t> partial;
+  partial.reserve(drawn.size());
   for (const std::size_t i : drawn) partial.push_back(curve.is_partial(i) ? 1 : 0);
   return rows.with_column("partial", Array(std::move(partial)).astype(DType::boolean));
 }

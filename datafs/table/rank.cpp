@@ -231,10 +231,11 @@ Table rank(const Table& table, const RankOptions& options) {
   const std::vector<bool> is_of_failed_group = in_failed_groups(staying, failed, options.by);
   std::vector<std::size_t> order(staying.rows());
   std::iota(order.begin(), order.end(), 0);
-  const auto last = std::ranges::stable_partition(order, [&](std::size_t row) { return !is_of_failed_group[row]; });
+  const auto last =
+      std::stable_partition(order.begin(), order.end(), [&](std::size_t row) { return !is_of_failed_group[row]; });
   const Table ranked = staying.take(order);
   std::vector<double> scores = Standings(ranked, objectives, sizes).scores;
-  std::fill(scores.end() - std::ssize(last), scores.end(), detail::failed_number<double>);
+  std::fill(scores.end() - (order.end() - last), scores.end(), detail::failed_number<double>);
   const double best = scores.empty() ? 0 : scores.front();
   for (double& score : scores) score = score == best ? 1 : std::exp(score - best);
   return ranked.without(passes)

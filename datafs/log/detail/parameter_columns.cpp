@@ -61,6 +61,7 @@ void add_columns_to_log(Pinned& log, const std::vector<NearParameter>& near, std
     const std::string recorded = parameter.up + parameter.name.string();
     if (levels.empty() || !levels.back().second.has(recorded)) continue;
     std::vector<Pinned> columns;
+    columns.reserve(levels.size());
     for (const auto& [name, level] : levels) columns.push_back(level.parameter(recorded, parameter.scalar));
     const auto is_as_now = [&](const Pinned& column) {
       return column.outline().shape.empty() && are_same_setting(column.array, parameter.scalar.array);

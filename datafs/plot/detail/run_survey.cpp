@@ -105,8 +105,8 @@ std::size_t fewest_that_reach(const std::vector<Place>& firsts, const std::vecto
 }  // namespace
 
 Coverage::Standing Coverage::at(std::span<const View<double>> keys, std::size_t row) const {
-  if (failed_from && compare_with_place(keys, row, *failed_from) >= 0) return Standing::failed;
-  if (lacks_a_run || compare_with_place(keys, row, from) < 0 || compare_with_place(keys, row, to) > 0)
+  if (failed_from && std::is_gteq(compare_with_place(keys, row, *failed_from))) return Standing::failed;
+  if (lacks_a_run || std::is_lt(compare_with_place(keys, row, from)) || std::is_gt(compare_with_place(keys, row, to)))
     return Standing::fewer_runs;
   return Standing::all_runs;
 }
