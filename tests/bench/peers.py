@@ -103,15 +103,15 @@ def numpy_sweep():
             with np.load(f"runs/{name}") as run:
                 e = run["log/sweep/E"][run["log/sweep/block"] >= 2]
                 by.setdefault((float(run["params/T"]), int(run["params/L"])), []).append((len(e), e.sum(), e @ e))
-        checked = 0
+        results = []
         for (t, side), runs in by.items():
             sums, n = np.array(runs), len(runs)
             means = sums[:, 1] / sums[:, 0]
             count, first, second = np.vstack([sums.sum(0), sums.sum(0) - sums]).T
             heat = side ** 2 * (second - first ** 2 / count) / (count - 1) / t ** 2
-            checked += means.mean() + means.std(ddof=1) / n ** 0.5 + n + heat[0] + heat[1:].std() * (n - 1) ** 0.5
-        return checked
-    return work, float
+            results.append([means.mean(), means.std(ddof=1) / n ** 0.5, n, heat[0], heat[1:].std() * (n - 1) ** 0.5])
+        return np.array(results)
+    return work, lambda results: float(results[:, :-1].sum())
 
 
 def writing(path, write, read, synced=True, sized=False):

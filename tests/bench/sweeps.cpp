@@ -31,8 +31,8 @@ Sides sweep(std::size_t scale) {
       const Table table = query_stats(
           files, query,
           {.by = {"T"}, .reducers = {"mean", "sem", "count"}, .over = {"source"}, .derive = {{"C", "L^2*var(E)/T^2"}}});
-      double total = 0;
-      for (const char* name : {"E/mean", "E/sem", "E/count", "C", "C/err"})
+      double total = 0;  // without C/err, as the peer does only the first of its two jackknives
+      for (const char* name : {"E/mean", "E/sem", "E/count", "C"})
         total += reduce(table.column(name), "sum").as<double>();
       return total;
     });
