@@ -1,7 +1,7 @@
 // Whether the job that writes a run is alive, or how it has ended: what `datafs status` prints.
 #pragma once
 
-#include "datafs/io/io.hpp"
+#include "datafs/io/files.hpp"
 
 namespace datafs {
 
@@ -38,5 +38,12 @@ std::optional<std::filesystem::path> find_run_file(const std::filesystem::path& 
 /// Of a run's file. It changes nothing, and reads only the file's end. A job on another machine counts as running if it
 /// has shown a sign of life within a minute.
 RunStatus run_status(const std::filesystem::path& archive);
+
+/// The metadata by which a directory that is no zip of its own keeps the name of its run's state. On a column, it says
+/// that this has the state of each row's run.
+inline constexpr std::string_view state_key = "datafs.state";
+
+/// Of the run that `path` is or lies in, if it is in a zip or has `state_key` above it.
+std::optional<RunState> state_of_run(Files& files, const std::string& path);
 
 }  // namespace datafs

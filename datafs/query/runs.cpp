@@ -7,6 +7,7 @@
 #include "datafs/io/status.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/stats/detail/warnings.hpp"
+#include "datafs/table/detail/units.hpp"
 
 namespace datafs {
 
@@ -71,7 +72,8 @@ Array last_value(const Table& table, std::size_t column) {
 }
 
 std::string state_of(Files& files, const std::string& run) try {
-  return is_zip_name(run) ? std::string(to_string(run_status(files.split(run).on_disk).state)) : "";
+  const std::optional<RunState> state = state_of_run(files, run);
+  return state ? std::string(to_string(*state)) : "";
 } catch (const Error&) {
   return "";  // its row says why
 }
@@ -84,6 +86,21 @@ Table with_its_parameters(Files& files, Query query) try {
   if (lacked == query.with.end()) throw;
   query.with.erase(lacked);
   return with_its_parameters(files, std::move(query));
+}
+
+Pinned in_row_of_run(const Pinned& column, const Array& value) {
+  Pinned cell = Pinned::value(column.name, value);
+  label_with_unit(cell, column.meta());
+  return cell;
+}
+
+// A value whose unit cannot be converted to that of the first run gets a column of its own.
+void set_apart_unlike_units(std::vector<Pinned>& values, std::map<std::string, Meta>& units) {
+  for (Pinned& value : values) {
+    if (has_unit(value.meta()) &&
+        why_unconvertible(value.meta(), units.try_emplace(value.name, value.meta()).first->second))
+      value.name += fmt::format(" [{}]", value.meta()["unit"].as<std::string>());
+  }
 }
 
 bool differs(const Array& column) {
@@ -134,16 +151,17 @@ const RunsReader::Row& RunsReader::row_of(Files& files, const std::string& run) 
     const Schema schema = all.schema();
     for (const Field& field : schema.fields) {
       const std::size_t c = all.position(field.name);
+      const auto with_unit = [&](const Array& array) { return in_row_of_run(all.source(c), array); };
       if (all.is_constant(c)) {
-        row.parameters.push_back(Pinned::value(field.name, all.source(c).elements().reshaped({1})));
+        row.parameters.push_back(with_unit(all.source(c).elements().reshaped({1})));
       } else if (field.role == Role::parameter && field.cell.empty() && all.rows() != 0) {
         const Array values = all.column(c);
         const bool has_changed = differs(values);
         if (has_changed) row.changed.push_back(field.name);
-        row.parameters.push_back(Pinned::value(
-            field.name, has_changed ? Array::blank(field.type, 1) : values.take(std::vector<std::size_t>{0})));
+        row.parameters.push_back(
+            with_unit(has_changed ? Array::blank(field.type, 1) : values.take(std::vector<std::size_t>{0})));
       } else if (has_last_value(schema, field)) {
-        row.last_values.push_back(Pinned::value(field.name, last_value(all, c)));
+        row.last_values.push_back(with_unit(last_value(all, c)));
       }
     }
     row.has_table = true;
@@ -165,6 +183,7 @@ Runs RunsReader::read(Files& files) {
   std::vector<std::string> states;
   std::vector<std::string> problems;
   std::set<std::string> parameters;
+  std::map<std::string, Meta> units;
   Warnings warnings;
   for (const std::string& run : runs) {
     if (options_.progress) options_.progress(rows.size(), runs.size());
@@ -173,8 +192,10 @@ Runs RunsReader::read(Files& files) {
     std::vector<Pinned> values = {Pinned::value("", std::vector{rows.size()})};
     values.insert(values.end(), row.parameters.begin(), row.parameters.end());
     values.insert(values.end(), row.last_values.begin(), row.last_values.end());
+    set_apart_unlike_units(values, units);
+    for (const Pinned& parameter : std::span(values).subspan(1, row.parameters.size()))
+      parameters.insert(parameter.name);
     rows.push_back(Table::of_values(std::move(values)));
-    for (const Pinned& parameter : row.parameters) parameters.insert(parameter.name);
     for (const std::string& name : row.changed) {
       warnings.add(fmt::format("'{}' has no one value, as it changed", name), run);
       result.changed.insert(name);
@@ -210,7 +231,8 @@ Runs RunsReader::read(Files& files) {
   });
   result.parameters.assign(others.begin(), last_values);
   result.differing = static_cast<std::size_t>(alike - others.begin());
-  for (const std::string& name : others) columns.push_back(Pinned::value(name, all.column(name)));
+  for (const std::string& name : others)
+    columns.push_back(in_row_of_run(all.source(all.position(name)), all.column(name)));
   result.table = Table::of_values(std::move(columns));
   return result;
 }

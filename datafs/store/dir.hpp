@@ -91,7 +91,7 @@ class Dir {
     if (!try_append(path, x)) append(Path(path), x);
   }
   /// Adds a row to the table that this directory is, as one commit. Series below it that `row` leaves out get a
-  /// missing row, and new or short ones are padded first, so that all stay aligned.
+  /// missing row, and new or short ones are padded first, so that all stay aligned. A NaN in `row` has failed.
   void append_row(const Row& row) const;
   /// The same for several rows: dimension 0 of each array counts them.
   void append_rows(const Row& columns) const;

@@ -6,6 +6,7 @@
 #include "datafs/store/detail/transaction.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/store/dir.hpp"
+#include "datafs/store/failures.hpp"
 
 namespace datafs {
 
@@ -61,7 +62,7 @@ void commit_rows(Transaction& txn, DirNode& from, const Row& input, Rows how) {
   std::vector<ValueNode*> columns;
   std::optional<std::size_t> count;
   for (const auto& entry : input) {
-    const Array& array = entry.second;
+    const Array array = how == Rows::one ? with_failures_marked(entry.second) : entry.second;
     const auto place = locate_value(txn, dir, entry.first);
     ValueNode& value = place.node != nullptr
                            ? value_at(txn, place)

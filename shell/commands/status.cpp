@@ -8,9 +8,15 @@ namespace datafs::shell {
 
 int run_job_status(const Call& call) {
   const auto format = format_of(call);
-  const std::vector<std::string> paths = call.paths();
-  for (const std::string& path : paths) {
-    if (!find_run_file(path)) throw UsageError(fmt::format("status takes the .zip files of runs, not '{}'", path));
+  std::vector<std::string> paths;
+  for (const std::string& path : call.paths()) {
+    const std::size_t before = paths.size();
+    if (find_run_file(path)) paths.push_back(path);
+    for (const std::string& run : find_runs(call.files(), path)) {
+      if (const std::string inside = (Path(path) / run).string(); find_run_file(inside)) paths.push_back(inside);
+    }
+    if (paths.size() == before)
+      throw UsageError(fmt::format("status takes the .zip files of runs and their folders, not '{}'", path));
   }
   print_table(query_status(call.files(), paths, show_progress), format, call.has("full"));
   return done;

@@ -53,8 +53,8 @@ def test_a_run_whose_parameter_has_changed_is_still_one_run():
     job(2.5, 4, file="b.zip")
     query = "stats", "?.zip/log/step", "--with", "params", "--stat", "mean,count"
     assert frame(*query, "--by", "L", "--per-run", "best=max(E)").values.tolist() == [[8, 4, 2]]
-    assert frame(*query, "--by", "T", "--per-run", "best=max(E)", "--columns", "best").values.tolist() == [
-        [1.5, 1, 1], [2.5, 4, 2]]
+    assert frame(*query, "--by", "T", "--runs", "source,T", "--per-run", "best=max(E)",
+                 "--columns", "best").values.tolist() == [[1.5, 1, 1], [2.5, 4, 2]]
     for key, counts in ("L", [8]), ("T", [1, 6]):
         assert frame(*query, "--by", key, "--columns", "E", "--burn-in", 1, warns="burn")["E/count"].tolist() == counts
     assert frame("cat", *query[1:4], "--per-run", "best=max(E)")["best"].tolist() == [5, 3]

@@ -14,12 +14,13 @@ Store rows_of(int rank) {
   Store store;
   std::mt19937 random(rank);
   for (int row = 0; row < 700 * (rank + 1) && rank != 2; ++row) {
-    const double x = row % 13 == 0 ? NAN : 1e9 + std::normal_distribution()(random) + rank;
+    const double x = 1e9 + std::normal_distribution()(random) + rank;
     Row values = {{"key", row % (3 + rank)},
                   {"x", x},
                   {"big", (std::int64_t{1} << 60) + random()},
                   {"cell", std::vector{static_cast<float>(row) / 2, -1.0F * static_cast<float>(rank)}},
                   {"name", fmt::format("n{}", row)}};
+    if (row % 13 == 5) values.erase(values.begin() + 1);
     if (rank == 1) values.emplace_back("extra", row);
     store.dir("rows").append_row(values);
   }

@@ -7,6 +7,7 @@
 
 #include "datafs/base/text.hpp"
 #include "datafs/io/archive.hpp"
+#include "datafs/io/archive/losses.hpp"
 #include "datafs/io/archive/resolve.hpp"
 #include "datafs/io/archive/save.hpp"
 #include "datafs/io/disk/cancellable.hpp"
@@ -29,6 +30,8 @@ struct CopyRequest : CopyFilesOptions {
   std::vector<Pinned> sources;
   std::string destination;
   Outcome outcome;
+  /// Unlike the results of a query.
+  bool is_of_files = false;
 };
 
 [[noreturn]] void fail_exists(const std::string& path) {
@@ -167,6 +170,8 @@ void copy_to_disk(CopyRequest& request) {
   const bool as_it_is = content.kind == Kind::file && (named == nullptr || named == find_format(content.name));
   if (!as_it_is && has_unknown_extension(target)) refuse_extension(target.extension());
   const Format* format = as_it_is ? nullptr : format_to_write(target);
+  if (request.is_of_files && format != nullptr && format->text && format->text != TextStyle::json)
+    warn_of_what_text_loses(content, request.load);
   const WriteLock lock(target);
   if (fs::exists(lock.target(), ignored) && !request.overwrite) fail_exists(target);
   if (as_it_is) {
@@ -255,7 +260,12 @@ void copy_files(const std::vector<std::string>& paths, const std::string& destin
       return OpenAs::named;
     return may_stay && keeps_extension(path, paths.size(), destination) ? OpenAs::copy : OpenAs::named;
   };
-  copy({options, open_all(paths, options, how), destination, outcome_of(paths)});
+  std::vector<Pinned> nodes = open_all(paths, options, how);
+  const Outcome outcome = outcome_of(paths);
+  const std::optional<ArchivePath> archive = find_archive(destination);
+  const bool becomes_a_run = archive && archive->inner.empty() && !destination.ends_with('/');
+  if (!becomes_a_run || outcome == Outcome()) keep_states_as_metadata(nodes, paths, options.load);
+  copy({options, std::move(nodes), destination, outcome, true});
 }
 
 void merge_files(const std::vector<std::string>& paths, const std::string& destination,
@@ -264,12 +274,18 @@ void merge_files(const std::vector<std::string>& paths, const std::string& desti
     throw Error(make_error_code(std::errc::invalid_argument), "copy to", destination, "there is nothing to copy");
   Files files(options.load);
   Files again = files.for_another_thread([](const std::string&) {});
+  std::vector<RunState> states;
+  states.reserve(paths.size());
+  for (const std::string& path : paths) states.push_back(state_of_run(again, path).value_or(RunState::finished));
+  const bool has_unfinished = std::ranges::count(states, RunState::finished) != std::ssize(states);
   std::size_t opened = 0;
   const auto open = [&](std::size_t i) {
     if (options.progress) options.progress(i, paths.size());
     const bool has_warned = i < opened;
     opened = std::max(opened, i + 1);
-    return (has_warned ? again : files).open(paths[i], OpenAs::table);
+    Pinned run = (has_warned ? again : files).open(paths[i], OpenAs::table);
+    if (has_unfinished && run.is_directory()) add_state_to_tables(run, states[i]);
+    return run;
   };
   const auto open_table = [&](std::size_t i) { return table(open(i)); };
   const auto open_run = [&](std::size_t i) { return with_changed_parameters_as_columns(open(i)); };
@@ -277,7 +293,7 @@ void merge_files(const std::vector<std::string>& paths, const std::string& desti
   Pinned merged = format != nullptr && format->text ? stack_in_turn(open_table, paths, source_column).to_directory()
                                                     : merge_in_turn(open_run, paths, source_column);
   merged.name = "merged";
-  copy_nodes({std::move(merged)}, destination, options);
+  copy({options, {std::move(merged)}, destination, {}, true});
 }
 
 }  // namespace datafs

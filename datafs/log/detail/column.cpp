@@ -13,21 +13,6 @@ RowForm form_of(DType dtype, const Shape& cell) {
   return count_of(cell) != 0 ? RowForm::cell : RowForm::other;
 }
 
-bool holds_nan(const Array& array) {
-  return visit(array.dtype(), [&]<class T>(std::type_identity<T>) {
-    if constexpr (has_nan(dtype_of<T>))
-      return std::ranges::any_of(array.numbers<T>(), [](const T& x) { return is_nan(x); });
-    return false;
-  });
-}
-
-Array with_failures_marked(const Array& array) {
-  if (!holds_nan(array)) return array;
-  Builder copy(array);
-  mark_failures(array.dtype(), copy.edit(), copy.byte_size());
-  return copy.pin();
-}
-
 }  // namespace
 
 // The missing rows of integers become NaN only afterwards, and so stay gaps.

@@ -5,6 +5,7 @@
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/query/detail/path_rows.hpp"
 #include "datafs/table/detail/batches.hpp"
+#include "datafs/table/detail/rounded_keys.hpp"
 #include "datafs/table/detail/select.hpp"
 #include "datafs/table/detail/spool.hpp"
 
@@ -15,6 +16,10 @@ bool takes_one_row_at_a_time(const Formula& formula) {
   return std::ranges::none_of(formula.steps, [](const FormulaStep& step) {
     return is_reducer(step) || step.kind == FormulaStep::Kind::along_rows;
   });
+}
+
+bool is_comparison(const FormulaStep& step) {
+  return step.kind == FormulaStep::Kind::function && is_among({"==", "!=", "<", "<=", ">", ">="}, step.name);
 }
 
 void load(Pinned& value) {
@@ -77,7 +82,7 @@ void PathRows::prepare_burn_in() {
     return std::ranges::any_of(std::array{&plan_.by, &plan_.over, &query_.runs, &query_.index}, has_it);
   };
   if (std::ranges::any_of(steps_, is_key)) compute_now();
-  series_ = series_of(values_, true);
+  series_ = query_.burn_in.rows == 0 ? series_of(values_, true) : series_for_fixed_burn_in();
   const bool is_one_run = series_.empty() && query_.short_columns == ShortColumns::pad;
   settles_in_batch_ = query_.burn_in.automatic;
   if (query_.burn_in.rows == 0) {
@@ -121,12 +126,44 @@ Scope PathRows::scope_over(std::vector<Pinned>& values) const {
   return scope;
 }
 
+// So `T == 0.3` takes the rows that `by` puts under 0.3.
+Scope PathRows::without_rounding_of_keys(const Scope& scope, const Formula& condition) const {
+  const auto is_key = [&](std::size_t at) {
+    const FormulaStep& step = condition.steps[at];
+    const auto found = step.kind == FormulaStep::Kind::column ? positions_.find(step.name) : positions_.end();
+    if (found == positions_.end()) return false;
+    const Pinned& value = values_[found->second];
+    return value.outline().dtype == DType::float64 &&
+           (declared_role(value) == Role::parameter || is_among(plan_.by, step.name));
+  };
+  std::set<std::size_t> sides;
+  for (const FormulaStep& step : condition.steps) {
+    if (is_comparison(step) && std::ranges::any_of(step.arguments, is_key))
+      sides.insert(step.arguments.begin(), step.arguments.end());
+  }
+  Scope rounding = scope;
+  if (sides.empty()) return rounding;
+  rounding.known = [&scope, &condition, sides](std::size_t step) -> std::optional<Array> {
+    if (!sides.contains(step)) return scope.known ? scope.known(step) : std::nullopt;
+    const Array side = evaluate(scope, condition, step);
+    if (side.dtype() != DType::float64) return side;
+    std::vector<double> numbers(side.size());
+    std::ranges::transform(side.numbers<double>(), numbers.begin(),
+                           [](double x) { return is_nan(x) ? x : without_rounding(x); });
+    return Array(std::move(numbers)).reshaped(side.shape());
+  };
+  return rounding;
+}
+
 void PathRows::compute(std::vector<Pinned>& values, Warnings& warnings) const {
   Scope scope = scope_over(values);
   scope.warnings = &warnings;
+  scope.weight = weight_of_steps_;
   for (const Step& step : steps_) {
     if (std::ranges::any_of(step.formula.steps, looks_along_runs)) scope.runs = series_of(values, false);
-    Array result = evaluate(scope, step.formula);
+    const bool is_condition = values[step.result].name == condition_name;
+    Array result = evaluate(is_condition ? without_rounding_of_keys(scope, step.formula) : scope, step.formula);
+    if (is_condition && (plan_.reduces || per_run_)) warn_of_failed_rows_left_out(scope, step.formula, warnings);
     check_reducer_in_calculation(step, warnings);
     Pinned& value = values[step.result];
     const bool is_element = value.name.ends_with(']');
@@ -181,7 +218,7 @@ Batch PathRows::batch(std::size_t number) const {
 
   if (per_run_) {
     const Names keys = keys_of_runs(values);
-    PerRun::Path runs{.may_match = may_match(values, keys)};
+    PerRun::Path runs{.may_match = may_match(values, keys), .standing = standings(values, batch.warnings)};
     runs.all = PerRun::with_run_numbers(table_of(std::move(values), rows), keys);
     runs.left = filtered(runs.all, rows, batch);
     reduce_to_runs(std::move(runs), batch);

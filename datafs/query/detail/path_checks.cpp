@@ -58,7 +58,7 @@ void PathRows::find_roles() {
   if (!outer_.empty()) outer_.push_back(*innermost);
 }
 
-Names PathRows::series_of(const std::vector<Pinned>& values, bool is_reported) const {
+Names PathRows::series_of(const std::vector<Pinned>& values, bool is_reported, const Names& more_keys) const {
   SeriesRoles roles{.is_reported = is_reported};
   std::vector<Pinned> columns;
   const auto add = [&](const Names& names, Names& to) {
@@ -71,12 +71,43 @@ Names PathRows::series_of(const std::vector<Pinned>& values, bool is_reported) c
   };
   for (const Names* names : {&runs_, &query_.runs, &plan_.over}) add(*names, roles.runs);
   if (is_among(query_.runs, source_column)) return roles.runs;
-  Names keys = plan_.by;
+  Names keys = union_of(plan_.by, more_keys);
   std::erase_if(keys, [&](const std::string& key) { return is_among(counts_rows_, key); });
   add(keys, roles.keys);
   add(index_, roles.index);
   return doing("tell the runs apart in", path(),
                [&] { return series_keys(Table::of_values(std::move(columns)), roles); });
+}
+
+// A filter such as `T == 1` chooses a stretch as a key does, and that must lose its own first rows.
+Names PathRows::series_for_fixed_burn_in() const {
+  Names choosing;
+  for (const Step& step : steps_) {
+    if (values_[step.result].name != condition_name) continue;
+    const std::vector<FormulaStep>& parts = step.formula.steps;
+    for (const FormulaStep& part : parts) {
+      for (const std::size_t argument : part.arguments) {
+        const std::string& name = parts[argument].name;
+        if (!is_among(compared_, name) || !positions_.contains(name)) continue;
+        if (part.name == "==" || has_changed_in_its_run(values_[positions_.at(name)])) choosing.push_back(name);
+      }
+    }
+  }
+  try {
+    if (!choosing.empty()) return series_of(values_, true, choosing);
+  } catch (const Error&) {
+    return series_of(values_, true);  // they are measured, and come and go
+  }
+  return series_of(values_, true);
+}
+
+// No comparison holds for NaN, so a filter would hide that a run has diverged.
+void PathRows::warn_of_failed_rows_left_out(const Scope& scope, const Formula& condition, Warnings& warnings) const {
+  if (std::ranges::count(condition.steps, "isnan", &FormulaStep::name) != 0) return;
+  for (const std::string& name : compared_) {
+    if (count_failed(scope.column(name)) != 0)
+      warnings.add(fmt::format("'{}' has failed in rows for which no comparison holds", name), path());
+  }
 }
 
 void PathRows::check_levels(const Names& chosen) {

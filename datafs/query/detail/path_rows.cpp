@@ -83,6 +83,7 @@ PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, P
   for (const Query::Calculation& calculation : query_.calc) add_step(calculation.name, calculation.expression);
   if (!query_.where.empty()) add_step(condition_name, query_.where);
   if (plan_.reduces || !query_.weight.empty() || !query_.per_run.empty()) find_weight();
+  find_weight_of_steps();
   findings_.is_weighted = !weight_.empty();
   if (!query_.per_run.empty()) add_per_run();
 }
@@ -235,10 +236,12 @@ void PathRows::keep_only_what_is_needed(const Names& chosen) {
   std::ranges::for_each(chosen, need);
   std::ranges::for_each(index_, need);
   need(condition_name);
+  need(states_of_merged_runs_);
   std::vector<Step> steps;
   for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
     if (!is_needed[step->result]) continue;
     std::ranges::for_each(step->formula.columns(step->formula.last()), need);
+    if (std::ranges::any_of(step->formula.steps, is_reducer)) need(weight_of_steps_);
     steps.push_back(std::move(*step));
   }
   std::vector<Pinned> values;

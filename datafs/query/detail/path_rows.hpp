@@ -98,6 +98,7 @@ class PathRows {
   void prepare_burn_in();
   void settle_now();
   Scope scope_over(std::vector<Pinned>& values) const;
+  Scope without_rounding_of_keys(const Scope& scope, const Formula& condition) const;
   void compute(std::vector<Pinned>& values, Warnings& warnings) const;
   Table table_of(std::vector<Pinned> values, RowRange rows) const;
   Table filtered(Table table, RowRange rows, Batch& batch) const;
@@ -106,17 +107,23 @@ class PathRows {
 
   // In path_runs.cpp.
   void find_state(Files& files);
+  std::string declared_weight() const;
   void find_weight();
+  void find_weight_of_steps();
   void add_per_run();
   std::size_t find_step(const std::string& name) const;
   Names choose_for_per_run();
   Names keys_of_runs(const std::vector<Pinned>& values) const;
   Array may_match(std::vector<Pinned>& values, const Names& keys) const;
+  std::function<PerRun::Standing(std::size_t)> standings(const std::vector<Pinned>& values, Warnings& warnings) const;
+  std::string name_of_run(const Table& row) const;
   void reduce_to_runs(PerRun::Path runs, Batch& batch) const;
 
   // In path_checks.cpp.
   void find_roles();
-  Names series_of(const std::vector<Pinned>& values, bool is_reported) const;
+  Names series_of(const std::vector<Pinned>& values, bool is_reported, const Names& more_keys = {}) const;
+  Names series_for_fixed_burn_in() const;
+  void warn_of_failed_rows_left_out(const Scope& scope, const Formula& condition, Warnings& warnings) const;
   void check_levels(const Names& chosen);
   void check_reducer_in_calculation(const Step& step, Warnings& warnings) const;
   void check_runs(Batch& batch) const;
@@ -144,11 +151,15 @@ class PathRows {
   Names outer_;
   bool has_whole_index_ = false;
   std::string weight_;
+  /// For the reducers in calculations and in the condition.
+  std::string weight_of_steps_;
 
   std::optional<PerRun> per_run_;
   std::optional<Formula> condition_;
   Names kept_by_run_;
-  bool is_taken_ = true;
+  /// Unless unfinished runs are taken too: whether the path is in one, and the column that `merge` has given its rows.
+  bool is_unfinished_ = false;
+  std::string states_of_merged_runs_;
 
   /// The rows that it has, and those that are read.
   std::size_t length_ = 0;

@@ -1,21 +1,14 @@
 // `PathRows`: the state of its run, the weights of its rows, and `Query::per_run`.
+#include <fmt/ranges.h>
+
 #include "datafs/io/status.hpp"
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/query/detail/path_rows.hpp"
 #include "datafs/table/detail/aggregator.hpp"
+#include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/select.hpp"
 
 namespace datafs::detail {
-namespace {
-
-// Only a zip has one.
-std::optional<RunState> state_of_run(Files& files, const std::string& path) {
-  const SplitPath split = files.split(path);
-  const auto file = split.is_folder ? std::nullopt : find_run_file(split.on_disk);
-  return file ? std::optional(run_status(*file).state) : std::nullopt;
-}
-
-}  // namespace
 
 void PathRows::find_state(Files& files) {
   const bool chooses_runs = !query_.per_run.empty() && !query_.unfinished;
@@ -23,10 +16,23 @@ void PathRows::find_state(Files& files) {
   const bool is_asked_for = setup_.names_state && std::ranges::none_of(values_, is_its_own);
   if (!chooses_runs && !is_asked_for) return;
   const std::optional<RunState> state = state_of_run(files, path());
-  is_taken_ = !chooses_runs || state.value_or(RunState::finished) == RunState::finished;
+  is_unfinished_ = chooses_runs && state.value_or(RunState::finished) != RunState::finished;
+  for (const Pinned& value : values_) {
+    if (chooses_runs && value.meta().contains(state_key)) states_of_merged_runs_ = value.name;
+  }
   if (!is_asked_for) return;
   const Array text = state ? Array(to_string(*state)) : Array::blank(DType::string, 1).reshaped({});
   declare(values_.emplace_back(Pinned::value(state_column, text)), Role::parameter);
+}
+
+std::string PathRows::declared_weight() const {
+  const auto is_weight = [](const Pinned& value) {
+    const std::string_view directory = directory_of_column(value.name);
+    const bool is_sum_of_a_stat = last_name_of_column(value.name) == "sum" && directory_of_column(directory).empty();
+    return (directory.empty() || is_sum_of_a_stat) && declared_role(value) == Role::weight;
+  };
+  const auto found = std::ranges::find_if(values_, is_weight);
+  return found == values_.end() ? "" : found->name;
 }
 
 // An expression of no column, such as 1, weighs nothing.
@@ -38,16 +44,21 @@ void PathRows::find_weight() {
     if (weight_ == calculated_weight) add_step(calculated_weight, query_.weight);
     return;
   }
-  const auto is_weight = [](const Pinned& value) {
-    return directory_of_column(value.name).empty() && declared_role(value) == Role::weight;
-  };
-  const auto declared = std::ranges::find_if(values_, is_weight);
-  if (declared == values_.end()) return;
+  const std::string declared = declared_weight();
+  if (declared.empty()) return;
   // The weights are of a run's rows against each other, and not of runs at one step.
   const Schema roles = schema();
   const bool is_one_step =
       is_among(plan_.by, roles.x) || (!roles.index.empty() && is_among(plan_.by, roles.index.back()));
-  if (!is_one_step) weight_ = declared->name;
+  if (!is_one_step) weight_ = declared;
+}
+
+// One that is calculated comes too late for them.
+void PathRows::find_weight_of_steps() {
+  if (steps_.empty()) return;
+  weight_of_steps_ = query_.weight.empty() ? declared_weight() : weight_;
+  const auto makes_it = [&](const Step& step) { return values_[step.result].name == weight_of_steps_; };
+  if (std::ranges::any_of(steps_, makes_it)) weight_of_steps_.clear();
 }
 
 void PathRows::add_per_run() {
@@ -98,7 +109,8 @@ Names PathRows::choose_for_per_run() {
 // The condition, if nothing is known of what the run measures.
 Array PathRows::may_match(std::vector<Pinned>& values, const Names& keys) const {
   if (!condition_) return true;
-  const Scope of_rows = scope_over(values);
+  Scope of_rows = scope_over(values);
+  of_rows.weight = weight_of_steps_;
   Scope of_run{.column = [&](const std::string& name) {
     const Array column = of_rows.column(name);
     const bool is_known = column.is_scalar() || is_among(keys, name);
@@ -107,7 +119,7 @@ Array PathRows::may_match(std::vector<Pinned>& values, const Names& keys) const 
   of_run.known = [&](std::size_t step) {
     return is_reducer(condition_->steps[step]) ? std::optional(evaluate(of_rows, *condition_, step)) : std::nullopt;
   };
-  const Array truth = evaluate(of_run, *condition_);
+  const Array truth = evaluate(without_rounding_of_keys(of_run, *condition_), *condition_);
   return truth.is_scalar() && truth.is_missing(0) ? Array(false) : truth;
 }
 
@@ -120,16 +132,54 @@ Names PathRows::keys_of_runs(const std::vector<Pinned>& values) const {
   return keys;
 }
 
+// A run that was resumed with another setting is no run of either. It has a row for each, if the setting is a key.
+std::function<PerRun::Standing(std::size_t)> PathRows::standings(const std::vector<Pinned>& values,
+                                                                 Warnings& warnings) const {
+  const Table table = Table::of_values(values);
+  Names whole = union_of(runs_, union_of(query_.runs, plan_.over)), settings = union_of(plan_.by, compared_);
+  std::erase_if(whole, [&](const std::string& name) { return !table.contains(name); });
+  std::erase_if(settings, [&](const std::string& name) {
+    return !table.contains(name) || is_among(whole, name) || !has_changed_in_its_run(values[positions_.at(name)]);
+  });
+  std::vector<std::uint32_t> run_of_row;
+  std::map<std::uint32_t, std::size_t> stretches;
+  if (!settings.empty()) {
+    run_of_row = find_groups(table, whole).all();
+    for (const std::size_t row : find_groups(table, union_of(whole, settings)).first_rows) ++stretches[run_of_row[row]];
+  }
+  return [=, this, &warnings](std::size_t row) {
+    const Table first = table.slice(row, row + 1);
+    const bool has_state =
+        first.contains(states_of_merged_runs_) && !first.column(states_of_merged_runs_).is_missing(0);
+    if (is_unfinished_ ||
+        (has_state && first.column(states_of_merged_runs_).text(0) != to_string(RunState::finished))) {
+      warnings.add("a run that has not finished is left out, unless Query::unfinished is given,", name_of_run(first));
+      return PerRun::Standing::unfinished;
+    }
+    if (settings.empty() || (stretches.at(run_of_row[row]) == 1 && !PerRun::lacks_a_setting(first)))
+      return PerRun::Standing::taken;
+    warnings.add(
+        fmt::format(
+            "a run in which '{0}' has changed is left out, unless Query::runs source,{0} makes a run of each stretch,",
+            fmt::join(settings, ",")),
+        name_of_run(first));
+    return PerRun::Standing::changed;
+  };
+}
+
+std::string PathRows::name_of_run(const Table& row) const {
+  const bool has_source = row.contains(source_column) && row.column(source_column).dtype() == DType::string;
+  return has_source ? std::string(row.column(source_column).text(0)) : path();
+}
+
 void PathRows::reduce_to_runs(PerRun::Path runs, Batch& batch) const {
   runs.kept = kept_by_run_;
   runs.weight = weight_;
-  runs.is_taken = is_taken_;
-  batch.table = per_run_->rows(runs, batch.warnings);
+  const PerRun::Runs found = per_run_->rows(runs, batch.warnings);
   std::erase_if(batch.runs, [&](const std::string& name) { return !is_among(kept_by_run_, name); });
-  if (plan_.reduces) batch.left_out = per_run_->left_out(batch.table, plan_.by, is_taken_);
-  if (is_taken_ || batch.table.rows() == 0) return;
-  batch.warnings.add("a run that has not finished is left out, unless Query::unfinished is given,", path());
-  if (!plan_.reduces) batch.table = batch.table.slice(0, 0);
+  if (plan_.reduces) batch.left_out = per_run_->left_out(found, plan_.by);
+  const auto is_taken = [&](std::size_t row) { return found.standings[row] == PerRun::Standing::taken; };
+  batch.table = plan_.reduces ? found.rows : found.rows.filter(is_taken);
 }
 
 }  // namespace datafs::detail

@@ -9,6 +9,7 @@ namespace datafs::detail {
 namespace {
 
 constexpr const char* unfinished_name = "unfinished";
+constexpr const char* changed_name = "changed";
 constexpr const char* never_name = "never";
 
 bool reduces_rows(const FormulaStep& step) { return is_reducer(step) || step.kind == FormulaStep::Kind::row_reducer; }
@@ -41,6 +42,13 @@ PerRun::PerRun(const std::vector<Query::Calculation>& asked, const std::function
   }
 }
 
+bool PerRun::lacks_a_setting(const Table& row) {
+  for (std::size_t c = 0; c < row.columns(); ++c) {
+    if (has_changed_in_its_run(row.source(c)) && row.column(c).is_missing(0)) return true;
+  }
+  return false;
+}
+
 Table PerRun::with_run_numbers(const Table& rows, const Names& keys) {
   return rows.with_column(run_number, keys.empty() ? Array(0) : Array(find_groups(rows, keys).all()));
 }
@@ -62,7 +70,7 @@ Array PerRun::value_of(std::size_t formula, const Table& run, const Table& first
   return evaluate(of_run, whole).slice(0, 1);
 }
 
-Table PerRun::rows(const Path& path, Warnings& warnings) const {
+PerRun::Runs PerRun::rows(const Path& path, Warnings& warnings) const {
   const std::vector<std::size_t> first_rows = find_groups(path.all, {run_number}).first_rows;
   Names alone = path.kept;
   for (const Formula& formula : formulas_) alone = union_of(alone, formula.columns(formula.last(), is_reducer));
@@ -78,14 +86,19 @@ Table PerRun::rows(const Path& path, Warnings& warnings) const {
 
   const Table firsts = path.all.take(first_rows).loaded();
   std::vector<std::size_t> shown;
+  std::vector<Standing> standings;
   std::vector<std::vector<Array>> values(names_.size());
   for (std::size_t run = 0; run < first_rows.size(); ++run) {
     if (path.may_match.item(path.may_match.is_scalar() ? 0 : first_rows[run]) == Item(false)) continue;
+    const Standing standing = path.standing(first_rows[run]);
+    if (standing == Standing::changed && lacks_a_setting(firsts.slice(run, run + 1))) continue;
     shown.push_back(run);
-    const Table own = arranged.slice(rows_of_run[run].begin, path.is_taken ? rows_of_run[run].end : 0);
+    standings.push_back(standing);
+    const bool is_taken = standing == Standing::taken;
+    const Table own = arranged.slice(rows_of_run[run].begin, is_taken ? rows_of_run[run].end : 0);
     for (std::size_t f = 0; f < formulas_.size(); ++f) {
       const Array value = value_of(f, own, firsts.slice(run, run + 1), path, warnings);
-      values[f].push_back(path.is_taken ? value : Array::blank(value.dtype(), 1, value.cell()));
+      values[f].push_back(is_taken ? value : Array::blank(value.dtype(), 1, value.cell()));
     }
   }
   std::vector<Pinned> columns;
@@ -99,24 +112,31 @@ Table PerRun::rows(const Path& path, Warnings& warnings) const {
     Pinned& result = columns.emplace_back(Pinned::value(names_[f], shown.empty() ? Array() : concatenate(values[f])));
     if (conventional_role(result.name) != Role::measure) declare(result, Role::measure);
   }
-  return Table::of_values(std::move(columns)).slice(0, shown.size());
+  return {Table::of_values(std::move(columns)).slice(0, shown.size()), std::move(standings)};
 }
 
-Table PerRun::left_out(const Table& rows, const Names& keys, bool is_taken) const {
+Table PerRun::left_out(const Runs& runs, const Names& keys) const {
+  const Table& rows = runs.rows;
   Table marks = Table({{run_number, std::vector<bool>(rows.rows())}});
   for (const std::string& key : keys)
     marks = marks.with_column(key, rows.contains(key) ? rows.column(key) : Array::blank(DType::float32, rows.rows()));
-  if (!is_taken) return marks.with_column(unfinished_name, std::vector<std::int64_t>(rows.rows(), 1));
   std::vector<bool> lacks_any(rows.rows());
+  const auto mark = [&](const std::string& name, const auto& is_counted) {
+    std::vector<std::int64_t> ones(rows.rows());
+    for (std::size_t row = 0; row < rows.rows(); ++row) {
+      if (!is_counted(row)) continue;
+      ones[row] = 1;
+      lacks_any[row] = true;
+    }
+    if (std::ranges::count(ones, 1) != 0) marks = marks.with_column(name, std::move(ones));
+  };
   for (const std::string& name : names_) {
     const Array values = rows.column(name);
-    std::vector<std::int64_t> lacks(rows.rows());
-    for (std::size_t row = 0; row < rows.rows(); ++row) {
-      lacks[row] = values.is_missing(row) ? 1 : 0;
-      lacks_any[row] = lacks_any[row] || values.is_missing(row);
-    }
-    if (std::ranges::count(lacks, 1) != 0) marks = marks.with_column(name + '/' + never_name, std::move(lacks));
+    mark(name + '/' + never_name,
+         [&](std::size_t row) { return runs.standings[row] == Standing::taken && values.is_missing(row); });
   }
+  mark(unfinished_name, [&](std::size_t row) { return runs.standings[row] == Standing::unfinished; });
+  mark(changed_name, [&](std::size_t row) { return runs.standings[row] == Standing::changed; });
   return marks.filter([&](std::size_t row) { return lacks_any[row]; });
 }
 
@@ -134,7 +154,7 @@ Table with_runs_left_out(Table statistics, const std::vector<Table>& left_out, c
     std::vector<std::int64_t> of_group(index.size()), counts(statistics.rows());
     for (std::size_t i = 0; i < ones.size(); ++i) of_group[group_of_mark[i]] += ones[i];
     for (std::size_t row = 0; row < counts.size(); ++row) counts[row] = of_group[group_of_row[row]];
-    if (!has_row_for_each_value || name == unfinished_name) {
+    if (!has_row_for_each_value || name == unfinished_name || name == changed_name) {
       statistics = statistics.with_column(unused_name(name, {&statistics, 1}), std::move(counts));
       continue;
     }

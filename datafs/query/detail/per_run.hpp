@@ -15,6 +15,9 @@ class PerRun {
   const Names& inputs() const { return inputs_; }
   const std::vector<Formula>& formulas() const { return formulas_; }
 
+  /// A run that is not taken has no values.
+  enum class Standing { taken, unfinished, changed };
+
   struct Path {
     /// All the rows, with the column `run_number`, and those of them that the filters leave.
     Table all, left;
@@ -23,15 +26,21 @@ class PerRun {
     /// The columns that stay. Each must be the same throughout a run.
     Names kept;
     std::string weight;
-    /// If not, its runs have no values.
-    bool is_taken = true;
+    /// Of the run that begins at a row.
+    std::function<Standing(std::size_t)> standing;
+  };
+  struct Runs {
+    Table rows;
+    std::vector<Standing> standings;
   };
   static inline const std::string run_number = "(run number)";
+  /// As a row of an outer level does, within which a parameter has changed.
+  static bool lacks_a_setting(const Table& row);
   static Table with_run_numbers(const Table& rows, const Names& keys);
 
-  Table rows(const Path& path, Warnings& warnings) const;
-  /// Those of its `rows` that lack a value: their `keys`, and ones under `unfinished` or `NAME/never`.
-  Table left_out(const Table& rows, const Names& keys, bool is_taken) const;
+  Runs rows(const Path& path, Warnings& warnings) const;
+  /// Those of its `rows` that lack a value: their `keys`, and ones under `unfinished`, `changed` or `NAME/never`.
+  Table left_out(const Runs& runs, const Names& keys) const;
 
  private:
   Array value_of(std::size_t formula, const Table& run, const Table& first_row, const Path& path,

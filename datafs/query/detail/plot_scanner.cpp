@@ -85,8 +85,10 @@ void note_runs_left_out(Plot& picture, const std::vector<Table>& counts, const Q
   };
   const auto runs = [](std::int64_t count) { return count == 1 ? "run" : "runs"; };
   const std::int64_t unfinished = query.per_run.empty() ? 0 : total_of("unfinished");
+  const std::int64_t changed = query.per_run.empty() ? 0 : total_of("changed");
   for (Panel& panel : picture.panels) {
     Names notes = {panel.note};
+    if (changed != 0) notes.push_back("without runs whose setting changed");
     if (unfinished != 0) notes.push_back(fmt::format("without {} unfinished {}", unfinished, runs(unfinished)));
     for (const Query::Calculation& value : query.per_run) {
       const std::int64_t never = total_of(value.name + "/never");

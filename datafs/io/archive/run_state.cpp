@@ -1,0 +1,40 @@
+#include "datafs/io/format.hpp"
+#include "datafs/io/status.hpp"
+
+namespace datafs {
+namespace {
+
+std::optional<RunState> declared_state(const Meta& meta) {
+  for (const RunState state :
+       {RunState::running, RunState::finished, RunState::dead, RunState::failed, RunState::interrupted}) {
+    if (meta[state_key] == Meta(to_string(state))) return state;
+  }
+  return std::nullopt;
+}
+
+// Delimited text has none, and other folders may be long to list.
+bool may_have_metadata(const SplitPath& split) {
+  std::error_code ignored;
+  if (split.is_folder) return !split.inner.empty() || std::filesystem::exists(split.on_disk / ".datafs.json", ignored);
+  const Format* format = find_format(split.on_disk.string());
+  return format != nullptr && format->is_written() && !format->text;
+}
+
+}  // namespace
+
+std::optional<RunState> state_of_run(Files& files, const std::string& path) {
+  const SplitPath split = files.split(path);
+  const auto file = split.is_folder ? std::nullopt : find_run_file(split.on_disk);
+  const std::optional<RunState> of_file = file ? std::optional(run_status(*file).state) : std::nullopt;
+  if (of_file.value_or(RunState::finished) != RunState::finished) return of_file;
+  std::filesystem::path place = std::filesystem::path(path + "/.").lexically_normal().parent_path();
+  for (; place.has_filename() && may_have_metadata(files.split(place)); place = place.parent_path()) {
+    std::optional<Pinned> dir = files.find(place, OpenAs::data);
+    if (!dir || !dir->is_directory()) continue;
+    dir->expand(1);
+    if (const auto state = declared_state(dir->meta())) return state;
+  }
+  return of_file;
+}
+
+}  // namespace datafs
