@@ -5,7 +5,7 @@
 set -euo pipefail
 
 declare -A groups=(
-  [build]="g++ cmake ninja-build pkgconf libfmt-dev libxtensor-dev libzip-dev libisal-dev libhwy-dev
+  [build]="g++ cmake ninja-build pkgconf libfmt-dev libxtensor-dev libzip-dev libisal-dev libhwy-dev libzstd-dev
            nlohmann-json3-dev robin-map-dev libutfcpp-dev libxxhash-dev libdragonbox-dev libeigen3-dev
            libcli11-dev libedit-dev libcpp-httplib-dev libfuse3-dev fuse3 libarchive-dev libhdf5-dev libprotozero-dev"
   [test]="catch2 python3-pytest python3-numpy python3-scipy python3-pandas unzip zip fuse-zip rsync vim attr tmux git dpkg-dev file man-db

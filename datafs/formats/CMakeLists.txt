@@ -18,7 +18,8 @@ datafs_find_header(datafs_protozero protozero/pbf_reader.hpp)
 if(datafs_protozero)
   target_include_directories(datafs_formats SYSTEM PRIVATE ${datafs_protozero})
 endif()
-datafs_add_formats(DATAFS_WITH_ARCHIVE archive datafs_libarchive_FOUND libarchive-dev PkgConfig::datafs_libarchive)
+datafs_add_formats(DATAFS_WITH_ARCHIVE archive datafs_libarchive_FOUND "libarchive-dev and libzstd-dev"
+                   PkgConfig::datafs_libarchive)
 datafs_add_formats(DATAFS_WITH_HDF5 hdf5 datafs_hdf5_FOUND libhdf5-dev PkgConfig::datafs_hdf5)
 datafs_add_formats(DATAFS_WITH_TENSORBOARD tensorboard datafs_protozero libprotozero-dev)
 

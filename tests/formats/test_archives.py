@@ -54,6 +54,13 @@ def test_gzip_with_a_name_many_streams_and_padding():
     assert frame("cat", write("t.csv.gz", out.getvalue() + bytes(512)))["x"].tolist() == NUMBERS[:19999]
 
 
+@pytest.mark.parametrize("tool", ["zstd -q --long=31", "pzstd -q -c"])
+def test_zstd_with_a_long_window_or_frames_to_skip(tool):
+    write("t.csv", TEXT)
+    sh(f"cat t.csv | {tool} > t.csv.zst")
+    assert frame("cat", "t.csv.zst")["x"].tolist() == NUMBERS
+
+
 def test_what_is_inside_goes_by_its_own_extension():
     np.save("v.npy", np.arange(3))
     write("m.jsonl", '{"a": 1}\n')
@@ -116,6 +123,19 @@ def test_a_cut_tar_is_refused():
 
 def go_tensor(kind, shape, data):
     return struct.pack(f"<{2 + len(shape)}q", kind, len(shape), *shape) + data
+
+
+def go_texts(*texts):
+    return b"".join(struct.pack("<q", len(text.encode())) + text.encode() for text in texts)
+
+
+@pytest.mark.parametrize("texts", [["Base_000", "Base_001"], ["", "Zürich"], ["", ""]])
+def test_the_text_of_tensorfs(texts):
+    tar_of("t.tar", {"Stats/Name": go_tensor(24, [2], go_texts(*texts)), "Stats/Err": go_tensor(14, [2], bytes(16)),
+                     "Cut": go_tensor(24, [2], go_texts("abc", "def")[:-1])})
+    datafs("cp", "t.tar/Stats", "t.npz")
+    assert np.load("t.npz")["Name"].tolist() == texts and np.load("t.npz")["Err"].tolist() == [0, 0]
+    assert "do not add up" in refused("cat", "t.tar/Cut")
 
 
 def test_the_tar_of_tensorfs():

@@ -2,7 +2,10 @@
 #include <isa-l/igzip_lib.h>
 #include <strings.h>
 
+#include <algorithm>
+
 #include "datafs/formats/archive/libarchive.hpp"
+#include "datafs/formats/archive/zstd.hpp"
 #include "datafs/formats/parts.hpp"
 
 namespace datafs::detail {
@@ -57,9 +60,8 @@ void unpack_gzip(const InputFile& file, Sink& sink) {
 }
 
 void unpack_by_libarchive(const InputFile& file, Sink& sink) {
-  ArchiveReader reader(
-      file, {archive_read_support_filter_bzip2, archive_read_support_filter_xz, archive_read_support_filter_zstd,
-             archive_read_support_format_raw, archive_read_support_format_empty});
+  ArchiveReader reader(file, {archive_read_support_filter_bzip2, archive_read_support_filter_xz,
+                              archive_read_support_format_raw, archive_read_support_format_empty});
   if (reader.next() != nullptr) reader.copy_to(sink);
 }
 
@@ -75,8 +77,7 @@ constexpr std::array<Compression, 4> compressions = {{
     {".bz2", ".tbz2", [](std::string_view start) { return start.starts_with("BZh") && start.find("1AY&SY") == 4; },
      unpack_by_libarchive},
     {".xz", ".txz", [](std::string_view start) { return start.starts_with("\xFD\x37zXZ"); }, unpack_by_libarchive},
-    {".zst", ".tzst", [](std::string_view start) { return start.starts_with("\x28\xB5\x2F\xFD"); },
-     unpack_by_libarchive},
+    {".zst", ".tzst", starts_as_zstd, unpack_zstd},
 }};
 
 std::string inner_name(const std::string& name) {
@@ -93,7 +94,9 @@ std::string inner_name(const std::string& name) {
 Pinned read_compressed(const InputFile& file) {
   constexpr std::uint64_t longest_mark = 10;
   const std::string start = file.read(0, std::min(longest_mark, file.size()));
-  const Unpack unpack = start.starts_with(gzip_mark) ? unpack_gzip : unpack_by_libarchive;
+  const auto* const known =
+      std::ranges::find_if(compressions, [&](const Compression& one) { return one.starts(start); });
+  const Unpack unpack = known != compressions.end() ? known->unpack : unpack_by_libarchive;
   const std::string name = inner_name(file.name());
   Pinned node = read_any(file.unpacked(name, [&](Sink& sink) { unpack(file, sink); }));
   if (node.is_directory()) return node;

@@ -28,8 +28,23 @@ constexpr std::array<GoKind, 14> go_kinds = {{
     {11, DType::uint64, 64},
     {13, DType::float32, 32},
     {14, DType::float64, 64},
-    {24, DType::string, 128},
+    {24, DType::string, 64},
 }};
+
+std::optional<Array> go_texts(std::string_view bytes, const Shape& shape) {
+  std::vector<std::string> texts(count_of(shape));
+  for (std::string& text : texts) {
+    std::uint64_t length = 0;
+    if (bytes.size() < sizeof length) return std::nullopt;
+    std::memcpy(&length, bytes.data(), sizeof length);
+    bytes.remove_prefix(sizeof length);
+    if (length > bytes.size()) return std::nullopt;
+    text = bytes.substr(0, length);
+    if (!is_utf8(text)) text = printable(text);
+    bytes.remove_prefix(length);
+  }
+  return bytes.empty() ? std::optional(Array(texts).reshaped(shape)) : std::nullopt;
+}
 
 class GoTensor final : public Source {
  public:
@@ -38,6 +53,10 @@ class GoTensor final : public Source {
   Outline outline() const override { return outline_; }
   Array elements() const override {
     const auto data = std::make_shared<const InputFile>(data_.part(data_.name(), 0, data_.size()));
+    if (outline_.dtype == DType::string) {
+      if (const std::optional<Array> texts = go_texts(data->bytes(), outline_.shape)) return *texts;
+      fail(Errc::damaged, "it is damaged: the lengths of its texts do not add up");
+    }
     if (outline_.dtype != DType::boolean)
       return Array::adopt(outline_.dtype, outline_.shape, data->bytes().data(), data);
     // One byte of header, and then the bits, lowest first.
@@ -48,10 +67,24 @@ class GoTensor final : public Source {
     return Array::copy_of(DType::boolean, outline_.shape, truths.data());
   }
 
+  /// Whether it has what Go keeps of each text in memory, an address and a length, and not the texts.
+  bool holds_only_addresses() const {
+    if (outline_.dtype != DType::string || data_.size() != 2 * sizeof(std::uint64_t) * count_of(outline_.shape))
+      return false;
+    return !go_texts(data_.read(0, data_.size()), outline_.shape);
+  }
+
  private:
   Outline outline_;
   InputFile data_;
 };
+
+// `needed` counts only the lengths of texts.
+bool fits_elements(DType dtype, std::uint64_t size, std::uint64_t needed) {
+  if (dtype == DType::string) return size >= needed;
+  if (dtype == DType::boolean) return size == needed + 1 || size + needed == 0;
+  return size == needed;
+}
 
 std::shared_ptr<const GoTensor> go_tensor(const InputFile& member) {
   constexpr std::uint64_t word_size = sizeof(std::uint64_t);
@@ -77,33 +110,31 @@ std::shared_ptr<const GoTensor> go_tensor(const InputFile& member) {
   const std::uint64_t start = (2 + rank) * word_size;
   const std::uint64_t size = member.size() - start;
   const std::uint64_t needed = bits / 8 + (bits % 8 != 0 ? 1 : 0);
-  const bool fits = kind->dtype == DType::boolean ? size == needed + 1 || size + needed == 0 : size == needed;
-  return fits ? std::make_shared<GoTensor>(Outline{kind->dtype, shape}, member.part(member.name(), start, size))
-              : nullptr;
+  if (!fits_elements(kind->dtype, size, needed)) return nullptr;
+  return std::make_shared<GoTensor>(Outline{kind->dtype, shape}, member.part(member.name(), start, size));
 }
 
 }  // namespace
 
 std::optional<Pinned> read_tensorfs(const TarMembers& members) {
-  std::vector<Pinned> values;
+  std::vector<std::shared_ptr<const GoTensor>> tensors;
   for (const auto& [path, member] : members) {
-    std::shared_ptr<const Source> tensor = find_format(path) == nullptr ? go_tensor(member) : nullptr;
-    if (!tensor) return std::nullopt;
+    if (find_format(path) != nullptr || !tensors.emplace_back(go_tensor(member))) return std::nullopt;
+  }
+  std::vector<Pinned> values;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const auto& [path, member] = members[i];
+    if (tensors[i]->holds_only_addresses()) {
+      member.warn(fmt::format("'{}' is left out: it holds only where its texts were in memory", member.name()));
+      continue;
+    }
     Path name;
     for (const std::string& part : Path(path).names()) {
       if (part != ".") name = name / part;
     }
-    values.push_back({.name = name.string(), .kind = Kind::value, .source = std::move(tensor)});
+    values.push_back({.name = name.string(), .kind = Kind::value, .source = tensors[i]});
   }
-  std::vector<Pinned> kept;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (const InputFile& member = members[i].second; values[i].outline().dtype == DType::string) {
-      member.warn(fmt::format("'{}' is left out: of text, tensorfs saves only where it was in memory", member.name()));
-    } else {
-      kept.push_back(std::move(values[i]));
-    }
-  }
-  return tree_of(std::move(kept));
+  return tree_of(std::move(values));
 }
 
 }  // namespace datafs::detail
