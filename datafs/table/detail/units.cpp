@@ -5,6 +5,7 @@
 
 #include "datafs/base/default_floats.hpp"
 #include "datafs/store/detail/trees.hpp"
+#include "datafs/table/detail/time_origins.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -134,6 +135,7 @@ struct UnitRatio {
 std::optional<UnitRatio> ratio_of_units(const Meta& own, const Meta& wanted) {
   // The unit of a histogram may be that of its edges.
   if (own.contains("edges") || wanted.contains("edges")) return std::nullopt;
+  if (calendar_of(own) != calendar_of(wanted)) return std::nullopt;
   const UnitSize from = size_of_unit(spelling_of_unit(own)), to = size_of_unit(spelling_of_unit(wanted));
   if (from.base != to.base) return std::nullopt;
   UnitRatio ratio;
@@ -151,7 +153,7 @@ std::optional<UnitRatio> ratio_of_units(const Meta& own, const Meta& wanted) {
 }
 
 bool have_unlike_units(const Meta& a, const Meta& b) {
-  return has_unit(a) && has_unit(b) && spelling_of_unit(a) != spelling_of_unit(b);
+  return has_unit(a) && has_unit(b) && (spelling_of_unit(a) != spelling_of_unit(b) || calendar_of(a) != calendar_of(b));
 }
 
 class InAnotherUnit final : public Source {
@@ -264,7 +266,10 @@ std::string both_units(const Meta& own, const Meta& wanted) {
 bool has_unit(const Meta& meta) { return meta["unit"].is<std::string>() && meta["unit"] != Meta(""); }
 
 std::optional<std::string> why_unconvertible(const Meta& own, const Meta& wanted) {
-  if (!have_unlike_units(own, wanted) || ratio_of_units(own, wanted)) return std::nullopt;
+  if (!have_unlike_units(own, wanted) || ratio_of_units(own, wanted) || time_shift(own, wanted)) return std::nullopt;
+  if (const std::string ours = calendar_of(own), theirs = calendar_of(wanted);
+      ours != theirs && !ours.empty() && !theirs.empty())
+    return fmt::format("its calendar is {} in one and {} in another", printable(theirs), printable(ours));
   return both_units(own, wanted) + ", and no exact factor between them is known";
 }
 
@@ -275,10 +280,12 @@ Pinned in_unit(Pinned column, const Meta& wanted) {
   };
   if (const auto why = why_unconvertible(column.meta(), wanted)) throw refusal(*why);
   const UnitRatio ratio = ratio_of_units(column.meta(), wanted).value_or(UnitRatio());
-  if (ratio.times != 1 || ratio.over != 1) {
+  const TimeShift shift = time_shift(column.meta(), wanted).value_or(TimeShift());
+  if (ratio.times != 1 || ratio.over != 1 || shift.changes_numbers()) {
     if (const DType dtype = column.outline().dtype; dtype == DType::string || dtype == DType::boolean)
       throw refusal(fmt::format("{}, and it holds {}", both_units(column.meta(), wanted), to_string(dtype)));
-    column.source = std::make_shared<InAnotherUnit>(column, wanted, ratio);
+    column.source =
+        shift.changes_numbers() ? shifted_times(column, shift) : std::make_shared<InAnotherUnit>(column, wanted, ratio);
     column.array = {};
   }
   label_with_unit(column, wanted);
@@ -289,7 +296,9 @@ void label_with_unit(Pinned& column, const Meta& wanted) {
   if (!has_unit(wanted)) return;
   if (has_unit(column.meta()) && !have_unlike_units(column.meta(), wanted)) return;
   Meta meta = column.meta();
+  if (meta.contains("units") && meta["units"] == meta["unit"]) meta.set("units", wanted["unit"]);  // NetCDF's word
   meta.set("unit", wanted["unit"]);
+  if (calendar_of(meta) != calendar_of(wanted)) meta.set("calendar", calendar_of(wanted));
   if (is_numpy_time(meta)) meta.erase("time");
   if (is_numpy_time(wanted)) meta.set("time", wanted["time"]);
   column.set_meta(std::move(meta));

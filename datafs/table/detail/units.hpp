@@ -14,7 +14,8 @@ std::optional<std::string> why_unconvertible(const Meta& own, const Meta& wanted
 /// its metadata has the wanted unit. Throws if no exact factor is known. Reading throws for a number that would be
 /// lost.
 ///
-/// Floats keep their type. Integers become 64 bits wide for a finer unit, and float64 for a coarser one.
+/// Floats keep their type. Integers become 64 bits wide for a finer unit, and float64 for a coarser one. Times since an
+/// origin follow time_origins.hpp.
 Pinned in_unit(Pinned column, const Meta& wanted);
 /// Gives the metadata of `column` the unit of `wanted`, if that has one. The numbers stay as they are.
 void label_with_unit(Pinned& column, const Meta& wanted);
