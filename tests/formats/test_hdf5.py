@@ -73,7 +73,6 @@ def test_it_reads_what_h5py_writes(options):
         for name, values in given.items():
             file[name] = values
             file.create_dataset(f"packed/{name}", data=values, chunks=(7, 2), compression="gzip", shuffle=True)
-        file.create_dataset("unwritten", (4,), "i4", fillvalue=9)
         file["text"], file["fixed"], file["scalar"] = ["é", ""], np.array([b"ab", b"\xb0C"]), 2.5
         file["link"] = h5py.SoftLink("/scalar")
         order = list(file["/"])
@@ -83,8 +82,8 @@ def test_it_reads_what_h5py_writes(options):
         for name, values in given.items():
             same(read[name], values)
             same(read[f"packed/{name}"], values)
-        assert [read[name].tolist() for name in ("unwritten", "text", "fixed", "scalar", "link")] == [
-            [9] * 4, ["é", ""], ["ab", "\\xb0C"], 2.5, 2.5]
+        assert [read[name].tolist() for name in ("text", "fixed", "scalar", "link")] == [
+            ["é", ""], ["ab", "\\xb0C"], 2.5, 2.5]
     assert frame("tail", "-n", 2, "t.h5/packed/k6").values.tolist() == given["k6"][-2:].tolist()
 
 
@@ -186,9 +185,39 @@ def test_a_missing_row_that_h5py_has_filled_in_counts():
     assert frame("stats", "t.h5/n")[["count", "mean"]].values.tolist() == [[2, 2]]
 
 
+@pytest.mark.parametrize("options", [{}, {"libver": "latest"}])
+def test_what_was_never_written_is_missing(options):
+    with h5py.File("t.h5", "w", **options) as file:
+        file.create_dataset("zeros", (12,), "f8", chunks=(4,), maxshape=(None,))[:4] = [0, 1, 2, 0]
+        file.create_dataset("filled", (12,), "i4", chunks=(4,), fillvalue=-999, compression="gzip")[:6] = 2
+        file.create_dataset("whole", (12,), "i4", chunks=(4,), fillvalue=2)[:] = 2
+        file.create_dataset("none", (12,), "i4", fillvalue=9)
+        file.create_dataset("records", (12,), [("a", "i2"), ("v", "f4", 2)], chunks=(5,))[5:10] = (3, [1, 2])
+        file.create_dataset("text", (12,), h5py.string_dtype(), chunks=(1,))[1] = "a"
+    found = frame("stats", "t.h5", "--columns", "zeros,filled,whole,none,records/a", warns="zeros: parts of it")
+    same(found[["count", "mean"]], [[4, 0.75], [6, 2], [12, 2], [0, np.nan], [5, 3]])
+    same(arrays("t.h5", "never")["records/v"][4:6], [[np.nan, np.nan], [1, 2]])
+
+
+@pytest.mark.parametrize("kind", ["i2", "?", "f4", "c8"])
+def test_chunks_that_cut_rows(kind):
+    rng = np.random.default_rng(2)
+    expected = {}
+    with h5py.File("t.h5", "w") as file:
+        for i, share in enumerate([0.2, 0.5, 0.8, 1]):
+            made = file.create_dataset(f"v{i}", (7, 5, 4), kind, chunks=(2, 3, 3))
+            expected[made.name[1:]] = known = np.full(made.shape, np.nan)
+            for chunk in made.iter_chunks():
+                if rng.random() < share:
+                    made[chunk] = known[chunk] = 1
+    read = arrays("t.h5", "never written")
+    for name, known in expected.items():
+        same(read[name], known)
+        same(frame("tail", "-n", 4, f"t.h5/{name}", warns="").isna(), np.isnan(known[3:]).reshape(4, -1))
+    assert read["v3"].dtype == kind
+
+
 def test_other_files_are_refused_with_the_cause():
-    netCDF4.Dataset("old.nc", "w", format="NETCDF3_CLASSIC").close()
-    assert "NetCDF-3 file; convert it with nccopy" in refused("ls", "old.nc")
     assert "signature not found" in refused("ls", write("t.h5", "x\n1\n"))
     datafs("cp", write("t.csv", "x\n1\n"), "whole.h5")
     assert "truncated" in refused("ls", write("cut.h5", open("whole.h5", "rb").read()[:-9]))
@@ -196,7 +225,7 @@ def test_other_files_are_refused_with_the_cause():
         file.create_dataset("x", (10 ** 12,), "f8", chunks=(1000,))
     for command in "stats vast.h5", "cp vast.h5 vast.zip":  # with a cap on files, since reading it would fill the disk
         assert "unpacks to more than" in sh(f"ulimit -f 100000; ! datafs {command} 2>&1")
-    assert frame("head", "-n", 2, "vast.h5")["x"].tolist() == [0, 0]
+    assert datafs("head", "-n", 2, "vast.h5", warns="never written").count("\n") == 3
     with h5py.File("links.h5", "w") as file:
         group = file
         for _ in range(40):
@@ -204,18 +233,38 @@ def test_other_files_are_refused_with_the_cause():
     assert "paths lead to one group" in refused("cp", "links.h5", "links.zip")
 
 
-@pytest.mark.parametrize("swmr", [False, True])
-def test_a_file_that_is_being_written(swmr):
+def writer(swmr, **options):
     script = f"""import h5py
-file = h5py.File("t.h5", "w", libver="latest" if {swmr} else None)
+file = h5py.File("t.h5", "w", **{options})
 file.create_dataset("x", data=[1, 2], maxshape=(None,))
 file.flush()
 if {swmr}: file.swmr_mode = True
 input("ready\\n")"""
-    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
+    return subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+@pytest.mark.parametrize("swmr, options", [(False, {}), (False, {"userblock_size": 1024}),
+                                           (False, {"libver": "latest"}), (True, {"libver": "latest"})])
+def test_a_file_that_its_writer_has_not_closed(swmr, options, is_killed):
+    with writer(swmr, **options) as job:
         job.stdout.readline()
-        assert frame("cat", "t.h5", warns=None if swmr else "a program is writing it")["x"].tolist() == [1, 2]
-        job.communicate(b"\n")
+        if is_killed:
+            job.kill()
+            job.wait()
+        if "libver" in options and not swmr:
+            assert "if that program has ended, run h5clear -s" in refused("cat", "t.h5")
+        else:
+            assert frame("cat", "t.h5", warns=None if swmr else "a program is writing it")["x"].tolist() == [1, 2]
+        job.communicate(None if is_killed else b"\n")
+
+
+@pytest.mark.unsanitized
+def test_a_reader_takes_no_lock():
+    write("lock.c", "#include <stdlib.h>\nint flock(int file, int how) { abort(); }\n")
+    with h5py.File("t.h5", "w") as file:
+        file.create_dataset("x", data=[7], chunks=(1,))
+    assert sh("cc -shared -fPIC lock.c -o lock.so; LD_PRELOAD=$PWD/lock.so datafs cat t.h5") == "x\n7\n"
 
 
 @pytest.mark.unsanitized

@@ -12,6 +12,7 @@
 #include "datafs/io/text/read.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/store/detail/trees.hpp"
+#include "datafs/table/detail/units.hpp"
 #include "datafs/table/expression.hpp"
 #include "shell/trace/trace.hpp"
 
@@ -121,6 +122,21 @@ inline void events(const Bytes& bytes) {
   as_added_file(".tfevents", bytes);
 }
 
+// Other starts would go to libhdf5.
+inline void classic_netcdf(const Bytes& bytes) {
+  if (bytes.view().starts_with("CDF")) as_added_file(".nc", bytes);
+}
+
+// A unit, and after a line break a calendar.
+inline void time_unit(const Bytes& bytes) {
+  const std::string text(bytes.view());
+  const std::size_t end = text.find('\n');
+  const Meta calendar = text.substr(end + 1);
+  Pinned column = Pinned::value("t", std::vector<std::int64_t>{0, -7, 1'000'000});
+  column.set_meta(Meta::Object{{"unit", text.substr(0, end)}, {"calendar", calendar}});
+  in_unit(column, Meta::Object{{"unit", "seconds since 1970-01-01"}, {"calendar", calendar}}).elements();
+}
+
 /// Returns whether the input was accepted.
 inline bool run(const std::string& target, std::string_view input) try {
   static const std::map<std::string, void (*)(const Bytes&)> targets = {
@@ -131,6 +147,8 @@ inline bool run(const std::string& target, std::string_view input) try {
       {"events", events},
       {"tar", [](const Bytes& bytes) { as_added_file(".tar", bytes); }},
       {"gzip", [](const Bytes& bytes) { as_added_file(".gz", bytes); }},
+      {"netcdf3", classic_netcdf},
+      {"time_unit", time_unit},
       {"zip", zip},
       {"sidecar", sidecar},
       {"journal", journal},

@@ -157,7 +157,7 @@ def test_what_is_skipped_or_assumed_is_warned_of(content, warning, expected):
     ("name,x\np,1\nSmith, J,2\nq,3\n", "line 3: it has 3 fields"),
     ("t,x\ns,K\n0,1\nx,t\neV,s\n2,1\n", "its unit is K in one and eV in another"),
     (b"PAR1\x15\x04" + bytes(range(128, 256)), "it is a Parquet file; convert it with pandas"),
-    (b"CDF\x01\0\0\0\0", "NetCDF-3 file; convert it with nccopy"),
+    (b"CDF\x01\0\0\0\0", "NetCDF-3 file; give it its usual extension"),
     (b"MATLAB 5.0 MAT-file, Platform: GLNXA64 \x81", "a MATLAB file"),
 ])
 def test_what_cannot_be_read_rightly_is_refused(content, cause):

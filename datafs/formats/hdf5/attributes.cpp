@@ -91,7 +91,6 @@ bool is_plain_name(std::string_view name) {
 }  // namespace
 
 Attributes::Attributes(hid_t object, const Warn& lose) {
-  constexpr std::size_t most_elements = std::size_t{1} << 18;
   for (const std::string& name : attribute_names(object)) {
     if (is_scale_link(name)) continue;
     const auto lose_this = [&](std::string_view loss) {
@@ -103,7 +102,7 @@ Attributes::Attributes(hid_t object, const Warn& lose) {
     if (layout.leaves.empty()) continue;
     const std::optional<Shape> shape = shape_of(Handle(H5Aget_space(attribute)));
     if (shape && count_of(*shape) > most_elements && name != missing_attribute) {
-      lose_this(" is left out: it is too large for metadata");
+      lose_this(too_large);
       continue;
     }
     Attribute& added = all_.emplace_back(Attribute{is_utf8(name) ? name : printable(name)});
@@ -120,19 +119,24 @@ Attributes::Attributes(hid_t object, const Warn& lose) {
   }
 }
 
+void Attributes::add(std::string name, Array array) { all_.push_back({std::move(name), std::move(array)}); }
+
 bool Attributes::has(std::string_view name) const { return std::ranges::count(all_, name, &Attribute::name) != 0; }
 
-std::optional<Array> Attributes::take(std::string_view name) {
+std::optional<Array> Attributes::find(std::string_view name) const {
   const auto found = std::ranges::find(all_, name, &Attribute::name);
-  if (found == all_.end()) return std::nullopt;
-  std::optional<Array> array = std::move(found->array);
-  all_.erase(found);
-  return array;
+  return found != all_.end() ? found->array : std::nullopt;
 }
 
-std::string Attributes::take_text(std::string_view name) {
-  const std::optional<Array> array = take(name);
+std::string Attributes::text(std::string_view name) const {
+  const std::optional<Array> array = find(name);
   return array && array->dtype() == DType::string && array->size() == 1 ? std::string(array->text(0)) : "";
+}
+
+std::optional<Array> Attributes::take(std::string_view name) {
+  std::optional<Array> array = find(name);
+  std::erase_if(all_, [&](const Attribute& attribute) { return attribute.name == name; });
+  return array;
 }
 
 Meta Attributes::meta(bool is_netcdf) const {

@@ -16,14 +16,21 @@ using Warn = std::function<void(const std::string&)>;
 
 class Attributes {
  public:
+  static constexpr std::size_t most_elements = std::size_t{1} << 18;
+  /// The words that follow the name of one that has more.
+  static constexpr std::string_view too_large = " is left out: it is too large for metadata";
+
+  Attributes() = default;
   /// `lose` is told what cannot be shown, in words that follow the name of `object`.
   Attributes(hid_t object, const Warn& lose);
 
+  void add(std::string name, Array array);
   bool has(std::string_view name) const;
+  std::optional<Array> find(std::string_view name) const;
+  /// Empty unless it is a single text.
+  std::string text(std::string_view name) const;
   /// Removes one, so that it is not in the metadata.
   std::optional<Array> take(std::string_view name);
-  /// The same for one that is a single text. Anything else gives empty text.
-  std::string take_text(std::string_view name);
   /// NetCDF has no scalar attributes, so there a list of one is a scalar.
   Meta meta(bool is_netcdf) const;
 

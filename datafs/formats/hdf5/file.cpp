@@ -1,10 +1,6 @@
 #include "datafs/formats/hdf5/file.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
-
-#include "datafs/base/fd.hpp"
 
 namespace datafs::detail::hdf5 {
 namespace {
@@ -24,10 +20,20 @@ void lend_image(hid_t access, std::string_view bytes) {
   checked(H5Pset_file_image(access, callbacks.udata, bytes.size()));
 }
 
-// The library locks a file for as long as it writes it.
-bool is_being_written(const std::filesystem::path& path) {
-  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  return flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+// A writer sets a flag in the superblock until it closes the file, and a second one if it allows for readers (SWMR).
+// Asking for the writer's lock would turn away a job that opens the file in that moment.
+bool has_plain_writer(const InputFile& input) {
+  constexpr std::size_t start_size = 24, version_at = 8, flags_at = 11, flags_before_version_2 = 20;
+  constexpr std::uint64_t least_user_block = 512;
+  for (std::uint64_t at = 0; at + start_size <= input.size(); at = std::max(2 * at, least_user_block)) {
+    const std::string start = input.read(at, start_size);
+    if (start.starts_with(signature)) return start[start[version_at] < 2 ? flags_before_version_2 : flags_at] == 1;
+  }
+  return false;
+}
+
+bool is_refused_for_its_writer(const Error& error) {
+  return error.reason().find("already open for") != std::string::npos;
 }
 
 }  // namespace
@@ -44,19 +50,28 @@ OpenedFile::OpenedFile(InputFile input) : input(std::move(input)), path_(this->i
     stamp_ = stamp();
   }
   this->input.read(0, 0);  // holds on to this version of it
-  if (path_ && is_being_written(*path_))
-    this->input.warn(fmt::format("{}: a program is writing it, so what that has not flushed is missing or wrong",
-                                 this->input.name()));
-  Handle file;
-  try {
-    file = open_file();
-  } catch (const Error& error) {
-    // Only a file whose writer allows for readers opens in this way, and in no other.
-    if (!path_ || error.reason().find("open for write") == std::string::npos) throw;
-    flags_ |= H5F_ACC_SWMR_READ;
-    file = open_file();
+  const Handle file = open_first();
+  if (has_plain_writer(this->input)) {
+    this->input.warn(fmt::format(
+        "{}: a program is writing it, or ended without closing it, so what that has not flushed is missing or wrong",
+        this->input.name()));
   }
   root = address_of(Handle(H5Gopen2(file, "/", H5P_DEFAULT)));
+}
+
+Handle OpenedFile::open_first() try {
+  try {
+    return open_file();
+  } catch (const Error& error) {
+    // Only a file whose writer allows for readers opens in this way, and in no other.
+    if (!path_ || !is_refused_for_its_writer(error)) throw;
+    flags_ |= H5F_ACC_SWMR_READ;
+    return open_file();
+  }
+} catch (const Error& error) {
+  if (!is_refused_for_its_writer(error)) throw;
+  fail(Errc::damaged,
+       "a program is writing it, or ended without closing it; if that program has ended, run h5clear -s on the file");
 }
 
 OpenedFile::Stamp OpenedFile::stamp() const {

@@ -5,14 +5,30 @@
 #include <map>
 
 #include "datafs/formats/hdf5/library.hpp"
-#include "datafs/io/format.hpp"
+#include "datafs/formats/hdf5/stored_value.hpp"
 
 namespace datafs::detail::hdf5 {
+
+inline constexpr std::string_view signature = "\x89HDF\r\n\x1A\n";
 
 /// Where an object lies in its file.
 using Address = hobj_ref_t;
 
 Address address_of(hid_t object);
+
+/// Of a NetCDF-4 variable.
+struct Dimension {
+  std::string name;
+  /// Only of an unlimited one, which may be longer than the variable. Otherwise 0.
+  std::size_t length = 0;
+};
+
+/// Some rows of a dataset.
+struct DatasetRows {
+  std::vector<Array> leaves;
+  /// For each record.
+  Mask unwritten;
+};
 
 /// Its members are guarded by the `Session`.
 class OpenedFile {
@@ -26,14 +42,16 @@ class OpenedFile {
   const InputFile input;
   Address root = 0;
   /// Of the dimension scales that were asked for, since finding one takes a search.
-  std::map<Address, std::string> dimension_names;
+  std::map<Address, Dimension> dimensions;
   /// The values of the compound dataset that was read last, since they are all read at once.
-  std::pair<Address, std::vector<Array>> last_compound;
+  std::pair<Address, DatasetRows> last_compound;
 
  private:
   using Stamp =
       std::tuple<std::uint64_t, std::int64_t, std::int64_t, std::int64_t>;  // inode, size, seconds, nanoseconds
   Stamp stamp() const;
+  /// Finds the `flags_` that it opens with.
+  Handle open_first();
   Handle open_file() const;
 
   std::optional<std::filesystem::path> path_;

@@ -1,49 +1,30 @@
-// What NetCDF-4 adds to HDF5: its own attributes, and the CF conventions for missing and packed numbers.
+// What a NetCDF variable means, in whichever version of the format it is stored.
 #pragma once
 
 #include "datafs/formats/hdf5/attributes.hpp"
-#include "datafs/formats/hdf5/file.hpp"
+#include "datafs/formats/hdf5/stored_value.hpp"
 
 namespace datafs::detail::hdf5 {
 
-/// The attributes that change what a variable's numbers mean.
-inline constexpr std::array<std::string_view, 8> packing_attributes = {fill_attribute, "missing_value", "valid_range",
-                                                                       "valid_min",    "valid_max",     "scale_factor",
-                                                                       "add_offset",   "_Unsigned"};
+/// The metadata that names the dimensions of a value.
+inline constexpr std::string_view dimension_names_key = "datafs.dims";
+/// The `NAME` of a dataset that stands for a dimension without coordinates starts so.
+inline constexpr std::string_view mere_dimension = "This is a netCDF dimension but not a netCDF variable.";
 
-/// Whether NetCDF keeps an attribute of this name for itself.
+/// Whether NetCDF-4 keeps an attribute of this name for itself.
 bool is_netcdf_bookkeeping(std::string_view name);
-/// Removes those. Returns false if their owner is only a dimension, and no variable.
-bool take_netcdf_bookkeeping(Attributes& attributes);
+void take_netcdf_bookkeeping(Attributes& attributes);
 /// The name of the variable that a link of this name leads to.
 std::string variable_name(const std::string& link);
 
-/// The names of a variable's dimensions. None if the file does not give them all.
-Meta::List dimensions_of(hid_t dataset, std::size_t rank, OpenedFile& file);
+/// Bytes as texts that run along the last axis. A scalar is one character.
+StoredValue joined_characters(StoredValue bytes, Attributes& attributes);
 
-/// How a variable's numbers are stored.
-class Packing {
- public:
-  /// Takes its attributes. `unwritten` is what the file has where nothing was written, if it says so.
-  Packing(Attributes& attributes, const Outline& stored, const std::optional<Array>& unwritten);
-
-  DType dtype() const { return dtype_; }
-  /// `warn` is told words that follow the variable's name.
-  Array unpacked(Array stored, const Warn& warn) const;
-
- private:
-  template <class Stored>
-  Array unpacked_from(const Array& stored, const Warn& warn) const;
-  std::optional<Array> take_stored(Attributes& attributes, std::string_view name) const;
-
-  DType stored_;  // once `_Unsigned` is heeded
-  DType dtype_;
-  std::vector<Array> fills_;
-  std::optional<Array> least_, most_;
-  std::optional<double> scale_, offset_;
-};
-
-/// Single characters as texts that run along the last axis.
-Array joined_characters(const Array& characters);
+/// Adds `unit` for `units`, and the first `rank` of the dimensions if there are so many.
+void describe_variable(Meta& meta, Meta::List dimensions, std::size_t rank);
+/// Without what `describe_variable` would add again.
+Meta without_description(Meta meta, const Meta::List& dimensions);
+/// The bounds of a coordinate's cells have its unit and calendar, though they need not say so.
+void describe_bounds(std::vector<Pinned>& variables);
 
 }  // namespace datafs::detail::hdf5

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "datafs/formats/hdf5/classic.hpp"
 #include "datafs/formats/hdf5/dataset.hpp"
 #include "datafs/formats/hdf5/netcdf.hpp"
 #include "datafs/formats/hdf5/write.hpp"
@@ -70,6 +71,7 @@ class GroupSource final : public Source {
       std::optional<Pinned> child = doing("read", label, [&] { return node_at(group, link, access, label); });
       if (child) children.emplace_back(std::move(*child)).name = name;
     }
+    if (groups_->is_netcdf) describe_bounds(children);
     Pinned dir = directory_of(std::move(children));
     if (Meta meta = attributes.meta(groups_->is_netcdf); !meta.empty()) dir.set_meta(std::move(meta));
     return dir;
@@ -122,9 +124,8 @@ class GroupSource final : public Source {
 };
 
 Pinned read(const InputFile& input, bool is_netcdf) {
-  constexpr std::uint64_t mark_size = 3;
-  if (input.read(0, std::min(mark_size, input.size())) == "CDF")
-    fail(Errc::unsupported, "it is a NetCDF-3 file; convert it with nccopy -k nc4 FILE out.nc");
+  constexpr std::uint64_t mark_size = 4;
+  if (starts_as_classic(input.read(0, std::min(mark_size, input.size())))) return read_classic(input);
   const Session session;
   const auto file = std::make_shared<OpenedFile>(input);
   return GroupSource(std::make_shared<Groups>(Groups{file, is_netcdf}), {file->root}, input.name()).listing();
@@ -134,7 +135,9 @@ Pinned read(const InputFile& input, bool is_netcdf) {
 }  // namespace hdf5
 
 std::vector<Format> hdf5_formats() {
-  const auto is_hdf5 = [](std::string_view start) { return start.starts_with("\x89HDF\r\n\x1A\n"); };
+  const auto recognises = [](std::string_view start) {
+    return start.starts_with(hdf5::signature) || hdf5::starts_as_classic(start);
+  };
   std::vector<Format> all;
   for (const std::string extension : {".h5", ".hdf5", ".nc", ".nc4"}) {
     const bool is_netcdf = extension.starts_with(".nc");
@@ -144,7 +147,7 @@ std::vector<Format> hdf5_formats() {
                        [is_netcdf](const Pinned& node, const SaveOptions& options, Sink& sink) {
                          hdf5::write(node, {options.compress, is_netcdf}, sink);
                        },
-                   .recognises = is_hdf5});
+                   .recognises = recognises});
   }
   return all;
 }

@@ -142,9 +142,7 @@ Array text_leaf(const Leaf& leaf, const char* records, std::size_t record_size, 
     char* pointer = nullptr;
     if (leaf.is_text_pointer) std::memcpy(static_cast<void*>(&pointer), at, sizeof pointer);
     const std::unique_ptr<char, herr_t (*)(void*)> owned(pointer, H5free_memory);
-    const std::string_view text =
-        leaf.is_text_pointer ? (owned ? owned.get() : "") : std::string_view(at, strnlen(at, leaf.size));
-    texts.push_back(is_utf8(text) ? std::string(text) : printable(text));
+    texts.push_back(leaf.is_text_pointer ? padded_text(owned ? owned.get() : "") : padded_text({at, leaf.size}));
   }
   return texts;
 }
@@ -190,6 +188,11 @@ std::vector<Array> take_leaves(const Layout& layout, const std::shared_ptr<char>
     arrays.push_back(Array::adopt(leaf.dtype, full, own.get(), own));
   }
   return arrays;
+}
+
+std::string padded_text(std::string_view bytes) {
+  const std::string_view text = bytes.substr(0, bytes.find('\0'));
+  return is_utf8(text) ? std::string(text) : printable(text);
 }
 
 std::optional<Shape> shape_of(hid_t space) {

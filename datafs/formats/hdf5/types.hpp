@@ -34,6 +34,8 @@ struct Layout {
 Layout layout_of(hid_t file_type);
 /// An array of this shape for each leaf. It frees the text that the library has made for the records.
 std::vector<Array> take_leaves(const Layout& layout, const std::shared_ptr<char>& records, const Shape& shape);
+/// What comes before the first NUL. Bytes that are not UTF-8 become escapes.
+std::string padded_text(std::string_view bytes);
 /// Nothing for a dataspace that is null.
 std::optional<Shape> shape_of(hid_t space);
 

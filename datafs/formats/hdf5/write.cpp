@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <map>
 
+#include "datafs/formats/hdf5/dimensions.hpp"
 #include "datafs/formats/hdf5/netcdf.hpp"
+#include "datafs/formats/hdf5/packing.hpp"
 #include "datafs/formats/hdf5/scratch.hpp"
 #include "datafs/formats/hdf5/types.hpp"
 
@@ -59,7 +61,8 @@ class Writer {
  public:
   explicit Writer(WriteOptions options) : options_(options) {}
 
-  void lay_out(const Pinned& node) {
+  void lay_out(const Pinned& dir) {
+    if (options_.is_netcdf) scales_ = DimensionScales(dir);
     const Session session;
     const Handle access = file_access();
     checked(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
@@ -71,11 +74,8 @@ class Writer {
       const Handle naming(H5Pcreate(H5P_LINK_CREATE));
       checked(H5Pset_char_encoding(naming, H5T_CSET_UTF8));
       naming_ = naming;
-      if (node.is_directory()) {
-        fill_group(root, node, "");
-      } else {
-        add_dataset(root, node.name.empty() ? "value" : node.name, node);
-      }
+      fill_group(root, dir, "");
+      scales_.write(root, naming);
     }
     checked(H5Fclose(file.release()));
   }
@@ -118,7 +118,7 @@ class Writer {
             H5Gcreate2(group, child.name.c_str(), naming_, creation_options(H5P_GROUP_CREATE), H5P_DEFAULT));
         fill_group(inner, child, path + child.name + '/');
       } else {
-        doing("write", path + child.name, [&] { add_dataset(group, child.name, child); });
+        doing("write", path + child.name, [&] { add_dataset(group, child, scales_.of(path + child.name)); });
       }
     }
   }
@@ -136,22 +136,19 @@ class Writer {
     return type;
   }
 
-  void add_dataset(hid_t group, const std::string& name, const Pinned& node) {
+  void add_dataset(hid_t group, const Pinned& node, const Meta::List& scales) {
     const Outline outline = node.outline();
     const std::vector<RowRange> missing = node.missing_rows();
     const std::size_t size = count_of(outline.shape) * item_size(outline.dtype);
     const bool is_numbers = outline.dtype != DType::string;
     const bool is_hole = is_numbers && size >= large_value && missing.empty() && !options_.compress;
     const Handle creation = creation_options(H5P_DATASET_CREATE);
-    if (is_hole) {
-      checked(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
-      checked(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
-    }
+    if (is_hole) checked(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
     constexpr std::size_t worth_compressing = 4096;
     if (options_.compress && is_numbers && size >= worth_compressing) compress_in_chunks(creation, outline);
     const Handle type = type_in_file(group, outline.dtype);
-    Handle dataset(H5Dcreate2(group, name.c_str(), type, space_of(outline.shape), naming_, creation, H5P_DEFAULT));
-    add_meta(dataset, node.meta(), !missing.empty());
+    Handle dataset(H5Dcreate2(group, node.name.c_str(), type, space_of(outline.shape), naming_, creation, H5P_DEFAULT));
+    add_meta(dataset, scales.empty() ? node.meta() : without_description(node.meta(), scales), !missing.empty());
     if (node.kind == Kind::file) write_attribute(dataset, file_attribute, 1);
     if (is_hole) {
       holes_[H5Dget_offset(dataset)] = &node;
@@ -175,6 +172,7 @@ class Writer {
   }
 
   WriteOptions options_;
+  DimensionScales scales_;
   ScratchFile scratch_;
   hid_t naming_ = H5P_DEFAULT;
   std::map<std::uint64_t, const Pinned*> holes_;
@@ -183,6 +181,11 @@ class Writer {
 }  // namespace
 
 void write(const Pinned& node, WriteOptions options, Sink& sink) {
+  if (!node.is_directory()) {
+    Pinned dir{.children = {node}};
+    if (node.name.empty()) dir.children.front().name = "value";
+    return write(dir, options, sink);
+  }
   Writer writer(options);
   writer.lay_out(node);
   writer.send(sink);

@@ -6,7 +6,8 @@ namespace datafs::detail::hdf5 {
 
 struct WriteOptions {
   bool compress = false;
-  /// Keeps metadata from being taken for NetCDF's packing, and names the types that NetCDF reads only by name.
+  /// Keeps metadata from being taken for NetCDF's packing, and names the dimensions and the types that NetCDF reads
+  /// only by name.
   bool is_netcdf = false;
 };
 
