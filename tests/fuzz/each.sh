@@ -25,6 +25,16 @@ if [[ ! -d corpus ]]; then
   printf 'LAMMPS (2 Aug 2023)\nPer MPI rank memory\nStep Temp\n0 1\nLoop time of 1\n' >corpus/text/lammps
   printf '# Time-averaged data for fix 1\n# TimeStep Number-of-rows\n# Row c\n10 2\n1 0.5\n2 0.7\n' >corpus/text/ave
   printf '#! FIELDS t x\n#! SET min 0\n0 1\n#! FIELDS x t\n2 1\n' >corpus/text/plumed
+  printf 'LAMMPS (1)\nStep T\n0 1\n5 2\nread_restart r\nkeywords: [\x27Step\x27, T]\n- [5, 2]\n...\n' >corpus/text/thermo
+  printf 'ITEM: TIMESTEP\n%s\nITEM: NUMBER OF BONDS\n1\nITEM: BONDS id x\n1 2\n' 0 5 9 5 >corpus/text/dump
+  printf 'creator: LAMMPS\ntimestep: %s\nkeywords: [ id, x, ]\ndata:\n  - [ 1 , 2, ]\n...\n' 0 5 9 5 >corpus/text/yaml
+  printf '1\nProperties=species:S:1:pos:R:3:b:L:1 e=1 v="1 2"\nH 0 0 0 T\n1\nwater\n8 0.5 0 0\n' >corpus/text/xyz
+  printf 'Started mdrun on 0\nStep Time\n%s 0\nEnergies (kJ/mol)\nTemperature\n3e2\n\n' 0 5 5 >corpus/text/mdrun
+  printf '@ xaxis label "Time"\n@ legend string 0 "a"\n0 1\n2 1\n1 1\n&\n@type xydy\n0 1 2\n' >corpus/text/xmgr
+  printf 'Info: NAMD 2\nETITLE: TS T\nENERGY: 0 1\nTCL: Minimizing for 1\nENERGY: 0 2\n' >corpus/text/namd
+  printf '1 F= -.1E+02 E0= -.1E+02 d E =-.1E-01 mag= 1 2 3\n**** T=*** E0= 1.\n' >corpus/text/oszicar
+  printf 'VARIABLES="x" y\nZONE T="a" I=2 F=BLOCK\n1 3*2\nZONE N=1 F=FEPOINT SOLUTIONTIME=1\n1,2\n1 1\n' >corpus/text/tecplot
+  printf '1 2\na b\n3 4\n\n1 2\nmodel_number x\n1 5\n2 6\n2 7\n' >corpus/text/mesa
   printf '# Probe 0 (0 0 0)\n# Time 0\n0.1 (1 2 3)\n' >corpus/text/foam
   printf 't,x\ns,K\n0,1 %%\n\n# run B\nx,t\n2,None # note\n' >corpus/text/blocks
   printf '{"a": [1, 2], "b": {"0": "\\u00e9"}, "c": [{"m[0]": 1, "m[1]": NaN, "v": [[1], [2]]}, {"d": {}}]}' >corpus/json/one

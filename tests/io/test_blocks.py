@@ -145,7 +145,6 @@ def test_text_that_looks_like_a_quantity_is_written_so_that_it_stays_text():
     ("#! FIELDS t x\n0 1\n1 0.#! FIELDS t x\n1 2\n", "line 3: '1 0.' is no row", [1, 2]),
     (MULTI.replace("Temp", "x").rsplit("PotEng", 1)[0], "line 6: this step is cut short", [300]),
     ("# TimeStep Number-of-rows\n# Row x\n10 2\n1 1\n2 2\n20 2\n1 3\n", "line 6: this block is cut short", [1, 2, 3]),
-    ("1 2\na b\n3 4\n\n1 2\nmodel_number x\n1 5\n2 6\n2 7\n", "line 9: model_number goes back to 2", [5, 6, 7]),
 ])
 def test_what_is_skipped_or_assumed_is_warned_of(content, warning, expected):
     assert columns(content, warns=warning)["x"] == expected

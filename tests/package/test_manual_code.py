@@ -55,6 +55,7 @@ def test_the_tutorial(installed):
 
 def test_the_page_on_text(installed):
     run_page("docs/text.md")
+    run_page("docs/dialects.md")
 
 
 @needs("ARCHIVE")

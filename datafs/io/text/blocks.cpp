@@ -20,6 +20,12 @@ bool have_same_columns(const Heading& a, const Heading& b) {
 
 }  // namespace
 
+bool TextStretch::take_on(const TextStretch& next) {
+  if (next.block != block || next.text.data() != text.data() + text.size() || text.size() >= stretch_size) return false;
+  text = {text.data(), text.size() + next.text.size()};
+  return true;
+}
+
 void Cut::start(Heading heading, std::string label) {
   if (headings.empty() || !have_same_columns(headings.back(), heading)) headings.push_back(std::move(heading));
   start_again(std::move(label));
@@ -30,18 +36,18 @@ void Cut::start_again(std::string label, std::vector<TextField> keys) {
 }
 
 void Cut::add_rows(std::string_view lines) {
-  if (!stretches.empty() && stretches.back().block + 1 == blocks.size()) {
-    std::string_view& last = stretches.back().text;
-    if (last.data() + last.size() == lines.data() && last.size() < stretch_size) {
-      last = {last.data(), last.size() + lines.size()};
-      return;
-    }
-  }
-  stretches.push_back({lines, blocks.size() - 1});
+  const TextStretch next{lines, blocks.size() - 1};
+  if (stretches.empty() || !stretches.back().take_on(next)) stretches.push_back(next);
 }
 
-void Cut::add_made_row(std::string line) {
-  stretches.push_back({made_.emplace_back(std::move(line)), blocks.size() - 1});
+// A page never grows past its capacity, so the rows in it stay where they are.
+void Cut::add_made_row(std::string_view line) {
+  if (made_.empty() || made_.back().size() + line.size() >= made_.back().capacity())
+    made_.emplace_back().reserve(std::max(stretch_size, line.size() + 1));
+  std::string& page = made_.back();
+  const std::size_t begin = page.size();
+  page.append(line).push_back('\n');
+  add_rows(std::string_view(page).substr(begin));
 }
 
 void Cut::add_note(std::string_view line) {

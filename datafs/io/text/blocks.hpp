@@ -8,17 +8,32 @@
 
 namespace datafs::detail {
 
+/// What it means if a step is no later than the one before it.
+enum class GoingBack {
+  by_step,  ///< A restart, but another stage if it is no later than the first step of its stage.
+  restart,  ///< The rows from that step on were abandoned.
+  stage,    ///< The program counts anew, and all the rows count.
+};
+
 struct TextBlock {
   std::size_t heading = 0;
   std::string label;
   /// One for each of the heading's.
   std::vector<TextField> keys;
+  /// For its first row, if the text above that says more than the dialect's rule.
+  std::optional<GoingBack> onset;
+  /// Where it begins in the text, if its rows are made.
+  const char* place = nullptr;
 };
 
 /// Rows that follow each other in the text, and are few enough to be one task.
 struct TextStretch {
+  /// Grows by the rows that follow it, if they are of its block and it has room. Says whether it did.
+  bool take_on(const TextStretch& next);
+
   std::string_view text;
   std::size_t block = 0;
+  std::int64_t stage = 1;
 };
 
 class Cut {
@@ -29,8 +44,8 @@ class Cut {
   void start_again(std::string label = "", std::vector<TextField> keys = {});
   /// Whole lines, with their ends, for the last block.
   void add_rows(std::string_view lines);
-  /// The same for a row that is not in the text as it stands.
-  void add_made_row(std::string line);
+  /// The same for a row that is not in the text as it stands, without an end.
+  void add_made_row(std::string_view line);
   /// A title, a comment or a program's other output, which goes into the metadata.
   void add_note(std::string_view line);
   /// A line that belongs nowhere, and is warned of.
@@ -69,6 +84,8 @@ class LineCursor {
   /// The last line that was taken, with its end, and what follows it.
   std::string_view whole() const { return {start_, rest_.data()}; }
   std::string_view rest() const { return rest_; }
+  /// Whether that line has an end. If its program ends each line, it was otherwise cut, perhaps within a number.
+  bool had_end() const { return whole().ends_with('\n') || whole().ends_with('\r'); }
   bool had_quote() const { return quote_ < rest_.data(); }
   /// Makes the last line go on until `rest`, as a record does that has line ends within quotes.
   void extend_to(std::string_view rest) { rest_ = rest; }

@@ -46,9 +46,7 @@ Cut cut_text(const TextContext& context) {
   const TextOptions& options = context.options();
   const bool is_told_how = options.separator || options.header == false || options.skip != 0;
   if (std::optional<Cut> cut = is_told_how ? std::nullopt : cut_by_dialect(context)) return std::move(*cut);
-  Cut cut = cut_generally(context, find_heading(context, context.text, options.separator));
-  if (!is_told_how) declare_by_preamble(cut);
-  return cut;
+  return cut_generally(context, find_heading(context, context.text, options.separator));
 }
 
 void warn_of_strays(const TextContext& context, const Cut& cut) {

@@ -1,6 +1,7 @@
 #include "datafs/io/text/stacking.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "datafs/io/text/column.hpp"
@@ -10,6 +11,10 @@
 
 namespace datafs::detail {
 namespace {
+
+std::size_t most_cells(std::size_t text_bytes) {
+  return std::max(limits::sparse_cells, limits::sparse_cells_per_byte * text_bytes);
+}
 
 class BlockStacker {
  public:
@@ -33,16 +38,24 @@ class BlockStacker {
     for (Pinned& column : columns) {
       if (const auto role = cut_.roles.find(column.name); role != cut_.roles.end()) declare(column, role->second);
     }
-    if (const std::optional<Array> marks = block_marks()) {
-      std::string name = cut_.counter;
-      while (std::ranges::count(columns, name, &Pinned::name) != 0) name.insert(0, "_");
-      columns.push_back(Pinned::value(name, for_each_row(*marks, rows_of_stretch_)));
-      if (cut_.counter_role) declare(columns.back(), *cut_.counter_role);
-    }
+    add_marks(columns, cut_.counter, block_marks(), cut_.counter_role);
+    add_marks(columns, "stage", stage_marks(), Role::part);
     return columns;
   }
 
  private:
+  static std::string name_beside(const std::vector<Pinned>& columns, std::string name) {
+    while (std::ranges::count(columns, name, &Pinned::name) != 0) name.insert(0, "_");
+    return name;
+  }
+
+  void add_marks(std::vector<Pinned>& columns, const std::string& name, const std::optional<Array>& marks,
+                 std::optional<Role> role) const {
+    if (!marks) return;
+    columns.push_back(Pinned::value(name_beside(columns, name), for_each_row(*marks, rows_of_stretch_)));
+    if (role) declare(columns.back(), *role);
+  }
+
   // `values` has a row for each stretch.
   static Array for_each_row(const Array& values, std::span<const std::size_t> rows_of_stretch) {
     std::vector<std::size_t> order;
@@ -71,11 +84,13 @@ class BlockStacker {
     for (std::size_t c = 0; c < read.columns.size(); ++c) {
       if (!request.wanted[c]) read.columns[c].kind = Kind::none;
     }
+    key_cells_ += heading.keys.size() * std::reduce(read.rows_of_stretch.begin(), read.rows_of_stretch.end());
+    if (key_cells_ > most_cells(context_.text.size()))
+      fail(Errc::too_large, "its blocks have too many values of their own to repeat those in each row");
     for (std::size_t k = heading.keys.size(); k-- > 0;) {
       std::vector<TextField> fields;
       for (const TextStretch& stretch : stretches) fields.push_back(cut_.blocks[stretch.block].keys.at(k));
-      std::string name = heading.keys[k];
-      while (std::ranges::count(read.columns, name, &Pinned::name) != 0) name.insert(0, "_");
+      const std::string name = name_beside(read.columns, heading.keys[k]);
       const Array keys = FieldReader(context_, heading).read(fields, {.name = name}).array;
       read.columns.insert(read.columns.begin(), Pinned::value(name, for_each_row(keys, read.rows_of_stretch)));
     }
@@ -115,12 +130,20 @@ class BlockStacker {
     return labels.front().empty() ? Array(std::move(numbers)) : Array(labels);
   }
 
+  std::optional<Array> stage_marks() const {
+    if (cut_.stretches.empty() || cut_.stretches.back().stage == 1) return std::nullopt;
+    std::vector<std::int64_t> stages(cut_.stretches.size());
+    std::ranges::transform(cut_.stretches, stages.begin(), &TextStretch::stage);
+    return Array(std::move(stages));
+  }
+
   static constexpr std::size_t cells_that_a_block_costs = 32;
 
   const TextContext& context_;
   const Cut& cut_;
   const bool strict_;
   std::vector<std::size_t> rows_of_stretch_;
+  std::size_t key_cells_ = 0;
 };
 
 }  // namespace
@@ -130,7 +153,7 @@ std::vector<Pinned> stack_blocks(const TextContext& context, const Cut& cut, con
 }
 
 void check_sparseness(std::size_t rows, std::size_t columns, std::size_t text_bytes) {
-  if (rows * columns <= std::max(limits::sparse_cells, limits::sparse_cells_per_byte * text_bytes)) return;
+  if (rows * columns <= most_cells(text_bytes)) return;
   fail(Errc::too_large,
        "its names keep changing, so that it would be a table of {} rows and {} columns, nearly all missing", rows,
        columns);

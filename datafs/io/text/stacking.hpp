@@ -5,7 +5,7 @@
 
 namespace datafs::detail {
 
-/// The columns of all blocks, matched by name, and then one that tells blocks apart if they differ. A column that
+/// The columns of all blocks, matched by name, and then those that tell blocks and stages apart. A column that
 /// `wanted` turns down may come as a node of `Kind::none`.
 std::vector<Pinned> stack_blocks(const TextContext& context, const Cut& cut, const ColumnFilter& wanted, bool strict);
 

@@ -1,20 +1,22 @@
 // Rows such as `0.1 (1 2 3) (4 5 6)`, and the probes of OpenFOAM.
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "datafs/io/text/cells.hpp"
-#include "datafs/io/text/dialects.hpp"
+#include "datafs/io/text/dialects/lines.hpp"
+#include "datafs/io/text/dialects/programs.hpp"
+#include "datafs/io/text/dialects/restarts.hpp"
 #include "datafs/io/text/record_sample.hpp"
 
 namespace datafs::detail {
 namespace {
 
+bool has_probes(std::string_view text) { return has_early_line(text, "# Probe 0 (", 1); }
+
 bool is_row_of_numbers(std::string_view line) {
   const Record row = words_of(line, spaces_and_parentheses);
-  const auto is_number = [](const TextField& field) {
-    return parse_plain_number(field.raw).kind != PlainNumber::Kind::none;
-  };
-  return !row.fields.empty() && std::ranges::all_of(row.fields, is_number);
+  return !row.fields.empty() && std::ranges::all_of(row.fields, is_printed_number, &TextField::raw);
 }
 
 // How many numbers each lone one or innermost vector of a row has.
@@ -51,14 +53,37 @@ std::vector<std::string> nested_names(std::string_view line) {
   return names;
 }
 
-Heading vector_heading(const std::vector<std::string_view>& above, std::string_view row) {
-  const std::vector<std::size_t> sizes = vector_sizes(row);
-  const std::size_t width = std::reduce(sizes.begin(), sizes.end());
+std::vector<std::string> probe_names(const std::vector<std::string_view>& above, bool with_lost_ones) {
   std::vector<std::string> names = {"Time"};
   for (const std::string_view line : above) {
     const std::vector<std::string> words = texts_of(words_of(line));
+    if (!with_lost_ones && line.ends_with("Not Found")) continue;
     if (words.size() > 3 && words[1] == "Probe" && words[3].starts_with('(')) names.push_back("probe" + words[2]);
   }
+  return names;
+}
+
+// A probe outside the mesh gives -VGREAT, which differs with the precision and the release.
+bool is_lost_probe(std::string_view word) {
+  const double value = parse_plain_number(word).real;
+  return std::isfinite(value) &&
+         (value <= -1e300 || value == -1e37 || (word.starts_with("-3.4") && word.ends_with("e+37")));
+}
+
+void add_probe_row(Cut& cut, const LineCursor& lines) {
+  const std::string_view line = lines.whole();
+  if (line.find("e+3") == std::string_view::npos || !lines.had_end()) return cut.add_rows(line);
+  std::string row;
+  for (const TextField& field : words_of(line, spaces_and_parentheses).fields)
+    row.append(is_lost_probe(field.raw) ? "NaN" : field.raw).push_back(' ');
+  cut.add_made_row(row);
+}
+
+Heading vector_heading(const std::vector<std::string_view>& above, std::string_view row) {
+  const std::vector<std::size_t> sizes = vector_sizes(row);
+  const std::size_t width = std::reduce(sizes.begin(), sizes.end());
+  std::vector<std::string> names = probe_names(above, true);
+  if (names.size() != sizes.size()) names = probe_names(above, false);
   if (names.size() != sizes.size()) names = above.empty() ? std::vector<std::string>() : nested_names(above.back());
   if (names.size() == width) return heading_named(names, spaces_and_parentheses);
   if (names.size() != sizes.size()) names.assign(sizes.size(), "");
@@ -74,7 +99,7 @@ Heading vector_heading(const std::vector<std::string_view>& above, std::string_v
 }  // namespace
 
 bool is_openfoam(std::string_view text) {
-  if (text.starts_with("# Probe 0 (")) return true;
+  if (has_probes(text)) return true;
   constexpr std::size_t searched = 1 << 18;
   std::size_t titles = 0;
   for (text = text.substr(0, searched); !text.empty() && titles < 2;) {
@@ -89,7 +114,7 @@ bool is_openfoam(std::string_view text) {
 
 Cut cut_openfoam(const TextContext& context) {
   Cut cut;
-  cut.roles = {{"Time", Role::index}};
+  const bool is_of_probes = has_probes(context.text);
   std::vector<std::string_view> above;
   for (LineCursor lines(context, context.text); !lines.done();) {
     const std::string_view line = trimmed(lines.next());
@@ -112,7 +137,11 @@ Cut cut_openfoam(const TextContext& context) {
       if (is_named || cut.blocks.empty()) cut.start(std::move(heading));
       above.clear();
     }
-    cut.add_rows(lines.whole());
+    if (is_of_probes) {
+      add_probe_row(cut, lines);
+    } else {
+      cut.add_rows(lines.whole());
+    }
   }
   for (const std::string_view note : above) {
     if (note.starts_with('#')) {
@@ -121,6 +150,7 @@ Cut cut_openfoam(const TextContext& context) {
       cut.add_stray(note);
     }
   }
+  declare_steps(context, cut, "Time");
   return cut;
 }
 
