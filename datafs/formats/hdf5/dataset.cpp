@@ -119,12 +119,12 @@ StoredValue as_plain_numbers(StoredValue value, hid_t dataset, const std::option
 }
 
 // Takes the attributes that say how.
-StoredValue decoded(StoredValue value, Attributes& attributes, const Leaf& leaf, hid_t dataset, Convention convention,
-                    const Warn& warn) {
+StoredValue decoded(StoredValue value, Attributes& attributes, const Leaf& leaf, hid_t dataset, hid_t creation,
+                    Convention convention, const Warn& warn) {
   if (const std::optional<Array> bounds = attributes.take(missing_attribute); bounds && !has_nan(leaf.dtype))
     return with_our_missing_rows(std::move(value), *bounds, attributes);
   if (!is_real(leaf.dtype) || leaf.dtype == DType::boolean) return value;
-  std::optional<Array> fill = own_fill_value(Handle(H5Dget_create_plist(dataset)), leaf);
+  std::optional<Array> fill = own_fill_value(creation, leaf);
   if (convention == Convention::libnetcdf && !fill && leaf.labels.is_null()) fill = default_fill(leaf.dtype);
   if (convention != Convention::hdf5) return unpacked(std::move(value), attributes, fill);
   for (const std::string_view name : {fill_attribute, "missing_value", "scale_factor", "add_offset"}) {
@@ -170,13 +170,13 @@ std::optional<Pinned> dataset_node(const std::shared_ptr<OpenedFile>& file, hid_
 
   const Leaf& leaf = layout.leaves.front();
   const bool is_characters = is_netcdf && leaf.path.empty() && leaf.dtype == DType::string && layout.size == 1;
-  const std::vector<StoredValue> values =
-      stored_leaves(file, dataset, layout, {*shape, is_characters, is_netcdf ? nullptr : warning_of_unwritten(warn)});
+  const std::vector<StoredValue> values = stored_leaves(
+      file, dataset, creation, layout, {*shape, is_characters, is_netcdf ? nullptr : warning_of_unwritten(warn)});
   Pinned node;
   std::size_t rank = shape->size();
   if (leaf.path.empty()) {
     StoredValue value = is_characters ? joined_characters(values.front(), attributes)
-                                      : decoded(values.front(), attributes, leaf, dataset, convention, warn);
+                                      : decoded(values.front(), attributes, leaf, dataset, creation, convention, warn);
     rank = std::min(rank, value.outline.shape.size());
     const bool is_bytes = value.outline.dtype == DType::uint8 && value.outline.shape.size() == 1 && !value.scaling;
     const bool is_file = attributes.take(file_attribute) && is_bytes;

@@ -172,14 +172,14 @@ StoredValue leaf_value(const std::shared_ptr<const Dataset>& dataset, const Leaf
 
 }  // namespace
 
-std::vector<StoredValue> stored_leaves(const std::shared_ptr<OpenedFile>& file, hid_t dataset, const Layout& layout,
-                                       ReadingOptions options) {
+std::vector<StoredValue> stored_leaves(const std::shared_ptr<OpenedFile>& file, hid_t dataset, hid_t creation,
+                                       const Layout& layout, ReadingOptions options) {
   const auto shared = std::make_shared<const Dataset>(
       Dataset{.file = file,
               .address = address_of(dataset),
               .shape = options.shape,
               .offset = offset_in_place(dataset, Handle(H5Dget_type(dataset)), layout, options.shape),
-              .has_short_chunks = has_short_chunks(Handle(H5Dget_create_plist(dataset))),
+              .has_short_chunks = has_short_chunks(creation),
               .is_within_limit = is_within_limit(*file, options.shape, layout),
               .is_characters = options.is_characters,
               .on_unwritten = std::move(options.on_unwritten)});

@@ -16,7 +16,7 @@ struct ReadingOptions {
 };
 
 /// One for each leaf of the dataset's layout. What was never written is missing.
-std::vector<StoredValue> stored_leaves(const std::shared_ptr<OpenedFile>& file, hid_t dataset, const Layout& layout,
-                                       ReadingOptions options);
+std::vector<StoredValue> stored_leaves(const std::shared_ptr<OpenedFile>& file, hid_t dataset, hid_t creation,
+                                       const Layout& layout, ReadingOptions options);
 
 }  // namespace datafs::detail::hdf5
