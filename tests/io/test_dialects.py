@@ -90,7 +90,8 @@ TABLES = {
 @pytest.mark.parametrize("kind", TABLES)
 def test_each_dialect_gives_its_table_however_it_was_saved(kind):
     content, expected = TABLES[kind]
-    for saved in content, content.replace("\n", " \r\n").encode("utf-16"), content + "\n\n":
+    without_end = content if "dump" in kind else content.rstrip()
+    for saved in content, content.replace("\n", " \r\n").encode("utf-16"), content + "\n\n", without_end:
         assert list(columns(saved).items()) == list(expected.items())
 
 
@@ -105,7 +106,8 @@ def test_each_declares_its_roles(kind, declared):
     assert dict(re.findall(r"column '(.*)': .*; (\w+) by declaration", said)) == declared
 
 
-def test_a_table_below_its_number_of_rows_is_not_xyz():
+def test_a_table_that_only_looks_like_a_dialect_is_none():
+    assert columns("variables = 2\nt x\n0 1\n") == {"t": [0], "x": [1]}
     for content in "2\nrun lr loss acc\na 1.5 2 3\nb 4 5 6\n", "2\n1 2.5 3 4\n5 6.5 7 8\n9 1.5 2 3\n":
         assert b"XYZ" not in attempt("check", write("t.dat", content)).stdout
 
@@ -134,7 +136,9 @@ def test_what_a_kill_has_cut_is_warned_of(content, warning, name, expected):
     ("VARIABLES=x y\nZONE I=3\n1 2 3\n4 5 6\n", "DATAPACKING=POINT or BLOCK"),
     ("VARIABLES=x y\nZONE I=2 F=BLOCK VARLOCATION=([2]=CELLCENTERED)\n1 2 3\n", "line 2: this zone has VARLOCATION"),
     ("VARIABLES=x\nZONE F=BLOCK\n4000000000*1\n", "repeats too many values"),
-], ids=range(10))
+    ("90000\nLattice=1 a=" + "b" * 90000 + "\n" + "H 0 0 0\n" * 90000, "too many values"),
+    (XVG.replace("ps", "p" * 1000) + "0 1\n", "more than 1000 bytes"),
+], ids=range(12))
 def test_what_cannot_be_read_rightly_is_refused(content, cause):
     assert cause in refused("cat", write("t.dat", content))
 
@@ -191,6 +195,7 @@ def test_of_a_step_that_two_runs_share_the_row_with_more_columns_counts():
     (SCF + "1 F= 1 E0= 0\n2 F= 2 E0= 0\n1 F= 3 E0= 0\n", "F", [1, 2, 3], [1, 1, 2], None),
     (dump(0, 10, 20, 10, 20), "x", [0, 3, 4], None, "Timestep goes back to 10.*: 2"),
     (dump(0, 10, 10, 20), "x", [0, 2, 3], None, "Timestep goes back to 10.*: 1"),
+    (dump(0, 10) + "ITEM: TIMESTEP\n2" + dump(20), "x", [0, 1, 0], None, "line 14: '2' is no row"),
     (dump(0, 10, 0, 10), "x", [0, 1, 2, 3], [1, 1, 2, 2], None),
     (dump(0, 0, 10, 10), "x", [0, 1, 2, 3], None, None),
     ("# Time-averaged data for fix a\n# TimeStep x\n1 1\n2 2\n3 9\n2 3\n", "x", [1, 3], None, "goes back to 2"),
@@ -198,7 +203,7 @@ def test_of_a_step_that_two_runs_share_the_row_with_more_columns_counts():
     ("#! FIELDS time x biasf\n1 1 0\n2 2 0\n3 3 0\n2 4 0\n", "x", [1, 2, 3, 4], [1, 1, 1, 2], None),
     ("# Time x\n1 (1 1)\n2 (2 2)\n3 (9 9)\n2 (3 3)\n", "x[1]", [1, 3], None, "Time goes back to 2"),
     ('"d"\n("Iteration" "x")\n1 1\n2 2\n3 9\n2 3\n', "x", [1, 3], None, "Iteration goes back to 2"),
-], ids=range(22))
+], ids=range(23))
 def test_the_later_rows_of_a_restart_count_and_all_those_of_a_stage(content, name, expected, stages, warning):
     found = columns(content, warns=warning)
     assert (found[name], found.get("stage")) == (expected, stages)

@@ -1,7 +1,6 @@
 #include "datafs/io/text/stacking.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 
 #include "datafs/io/text/column.hpp"
@@ -73,6 +72,17 @@ class BlockStacker {
            });
   }
 
+  // A long text counts as several cells.
+  void count_key_cells(std::span<const TextStretch> stretches, std::span<const std::size_t> rows_of_stretch) {
+    constexpr std::size_t bytes_of_a_cell = 32;
+    for (std::size_t i = 0; i < stretches.size(); ++i) {
+      for (const TextField& key : cut_.blocks[stretches[i].block].keys)
+        key_cells_ += rows_of_stretch[i] * (1 + key.raw.size() / bytes_of_a_cell);
+    }
+    if (key_cells_ > most_cells(context_.text.size()))
+      fail(Errc::too_large, "its blocks have too many values of their own to repeat those in each row");
+  }
+
   std::vector<Pinned> read_group(const Heading& heading, std::span<const TextStretch> stretches,
                                  const ColumnFilter& wanted) {
     RowRequest request{heading, stretches, {}, strict_};
@@ -84,9 +94,7 @@ class BlockStacker {
     for (std::size_t c = 0; c < read.columns.size(); ++c) {
       if (!request.wanted[c]) read.columns[c].kind = Kind::none;
     }
-    key_cells_ += heading.keys.size() * std::reduce(read.rows_of_stretch.begin(), read.rows_of_stretch.end());
-    if (key_cells_ > most_cells(context_.text.size()))
-      fail(Errc::too_large, "its blocks have too many values of their own to repeat those in each row");
+    count_key_cells(stretches, read.rows_of_stretch);
     for (std::size_t k = heading.keys.size(); k-- > 0;) {
       std::vector<TextField> fields;
       for (const TextStretch& stretch : stretches) fields.push_back(cut_.blocks[stretch.block].keys.at(k));

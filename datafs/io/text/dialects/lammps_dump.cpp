@@ -26,10 +26,15 @@ class DumpCutter {
  private:
   void take(std::string_view line) {
     // A restarted job goes on where the killed one stopped.
-    if (const std::size_t item = line.find(dump_item); item != std::string_view::npos) {
+    if (line.find(dump_item) != std::string_view::npos) {
+      const std::size_t item = line.rfind(dump_item);
       cut_.add_stray(line.substr(0, item));
       end_rows();
       take_item(line.substr(item));
+    } else if (item_ == dump_step && whole_number(line)) {
+      step_ = {line};
+    } else if (item_.starts_with(dump_count) && whole_number(line)) {
+      promised_rows_ = whole_number(line).value_or(0);
     } else if (header_ == nullptr || line.empty()) {
       cut_.add_note(line);
     } else if (lines_.had_end()) {
@@ -41,12 +46,12 @@ class DumpCutter {
   }
 
   void take_item(std::string_view line) {
+    item_ = line;
     if (line == dump_step) {
-      step_ = {trimmed(lines_.next())};
+      step_ = {};
       promised_rows_ = 0;
     } else if (line.starts_with(dump_count)) {
       label_ = line.substr(dump_count.size());  // `dump_modify label` chooses it
-      promised_rows_ = whole_number(trimmed(lines_.next())).value_or(0);
     } else if (const std::string_view names = names_in_item(line.substr(dump_item.size())); !names.empty()) {
       Heading heading = heading_named(texts_of(words_of(names)));
       heading.keys = {"Timestep"};
@@ -76,6 +81,7 @@ class DumpCutter {
   const TextContext& context_;
   LineCursor lines_;
   Cut cut_;
+  std::string_view item_;
   TextField step_;
   std::string_view label_ = "ATOMS";
   const char* header_ = nullptr;  // of the rows that are being read

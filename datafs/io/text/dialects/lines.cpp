@@ -36,8 +36,10 @@ std::vector<std::string_view> split_words(std::string_view text, std::string_vie
 std::vector<std::string> flow_items(std::string_view line) {
   const std::size_t open = line.find('[');
   if (open == std::string_view::npos || !line.ends_with(']')) return {};
-  const std::vector<std::string_view> items = split_words(line.substr(open + 1, line.size() - open - 2), ", '\"");
-  return {items.begin(), items.end()};
+  std::vector<std::string> items;
+  for (const std::string_view item : split_words(line.substr(open + 1, line.size() - open - 2), ", '\""))
+    items.push_back(checked_name(item));
+  return items;
 }
 
 std::optional<std::string_view> take_phrase(std::string_view& text, std::string_view between) {
@@ -72,6 +74,12 @@ std::vector<Setting> settings_in(std::string_view text, std::string_view between
     settings.push_back({*key, take_phrase(text, between).value_or(text)});
   }
   return settings;
+}
+
+std::string checked_name(std::string_view name) {
+  constexpr std::size_t longest = 1000;
+  if (name.size() > longest) fail(Errc::too_large, "a column's name has more than {} bytes", longest);
+  return std::string(name);
 }
 
 bool is_printed_number(std::string_view word) { return parse_plain_number(word).kind != PlainNumber::Kind::none; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <utility>
 
 #include "datafs/io/text/blocks.hpp"
 
@@ -26,6 +27,9 @@ struct Setting {
 /// The pairs of `a=1 b = "two words"`. Other words are passed over.
 std::vector<Setting> settings_in(std::string_view text, std::string_view between);
 
+/// For a name that many blocks may repeat. Throws if it is too long.
+std::string checked_name(std::string_view name);
+
 /// As C prints one, `nan` and `inf` included.
 bool is_printed_number(std::string_view word);
 std::optional<std::int64_t> whole_number(std::string_view word);
@@ -36,6 +40,17 @@ void add_row_or_stray(Cut& cut, const LineCursor& lines);
 /// the line where the killed one stopped.
 Cut cut_at_headers(const TextContext& context, std::string_view mark,
                    const std::function<std::vector<std::string>(std::string_view)>& names);
+
+/// Tells a last row that a kill has cut from one that only lacks its end, where rows have a fixed width.
+class FixedRows {
+ public:
+  bool is_whole(std::string_view row, bool had_end) {
+    return std::exchange(width_, row.size()) <= row.size() || had_end;
+  }
+
+ private:
+  std::size_t width_ = 0;
+};
 
 /// Starts blocks for a log that names the values of each step, and says here and there that a job or stage begins.
 class LogBlocks {

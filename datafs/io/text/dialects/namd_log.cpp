@@ -13,7 +13,9 @@ constexpr std::string_view namd_title = "ETITLE:";
 constexpr std::string_view namd_row = "ENERGY:";
 
 std::vector<std::string> namd_names(std::string_view title) {
-  return texts_of(words_of(title.substr(namd_title.size())));
+  std::vector<std::string> names;
+  for (const std::string_view name : split_words(title.substr(namd_title.size()))) names.push_back(checked_name(name));
+  return names;
 }
 
 // Only every tenth row has a title, and a restarted job may begin with another row.
@@ -41,6 +43,7 @@ bool is_namd_log(std::string_view text) {
 Cut cut_namd_log(const TextContext& context) {
   Cut cut;
   LogBlocks blocks(cut);
+  FixedRows rows;
   std::vector<std::string> names = first_namd_names(context.text);
   bool in_own_stage = false;
   for (LineCursor lines(context, context.text); !lines.done();) {
@@ -54,7 +57,8 @@ Cut cut_namd_log(const TextContext& context) {
         names = {"TS"};
         names.resize(std::max<std::size_t>(values.size(), 1));
       }
-      if (lines.had_end() && values.size() == names.size() && std::ranges::all_of(values, is_printed_number)) {
+      if (rows.is_whole(line, lines.had_end()) && values.size() == names.size() &&
+          std::ranges::all_of(values, is_printed_number)) {
         blocks.name_row(names, line.data());
         cut.add_rows(row);
       } else {

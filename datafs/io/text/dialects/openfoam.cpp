@@ -12,7 +12,11 @@
 namespace datafs::detail {
 namespace {
 
-bool has_probes(std::string_view text) { return has_early_line(text, "# Probe 0 (", 1); }
+bool has_probes(std::string_view text) {
+  text = text.substr(0, 32);
+  const std::vector<std::string> words = texts_of(words_of(take_line(text)));
+  return words.size() > 3 && words[0] == "#" && words[1] == "Probe" && words[2] == "0" && words[3].starts_with('(');
+}
 
 bool is_row_of_numbers(std::string_view line) {
   const Record row = words_of(line, spaces_and_parentheses);
@@ -70,9 +74,8 @@ bool is_lost_probe(std::string_view word) {
          (value <= -1e300 || value == -1e37 || (word.starts_with("-3.4") && word.ends_with("e+37")));
 }
 
-void add_probe_row(Cut& cut, const LineCursor& lines) {
-  const std::string_view line = lines.whole();
-  if (line.find("e+3") == std::string_view::npos || !lines.had_end()) return cut.add_rows(line);
+void add_probe_row(Cut& cut, std::string_view line) {
+  if (line.find("e+3") == std::string_view::npos) return cut.add_rows(line);
   std::string row;
   for (const TextField& field : words_of(line, spaces_and_parentheses).fields)
     row.append(is_lost_probe(field.raw) ? "NaN" : field.raw).push_back(' ');
@@ -138,7 +141,7 @@ Cut cut_openfoam(const TextContext& context) {
       above.clear();
     }
     if (is_of_probes) {
-      add_probe_row(cut, lines);
+      add_probe_row(cut, lines.whole());
     } else {
       cut.add_rows(lines.whole());
     }

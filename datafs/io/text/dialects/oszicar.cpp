@@ -61,12 +61,13 @@ bool is_oszicar(std::string_view text) {
 Cut cut_oszicar(const TextContext& context) {
   Cut cut;
   LogBlocks blocks(cut);
+  FixedRows rows;
   std::uint64_t step = 0;
   for (LineCursor lines(context, context.text); !lines.done();) {
     std::string_view line = trimmed(lines.next());
     if (!is_ionic_step(line)) {
       cut.add_note(line);
-    } else if (!lines.had_end()) {
+    } else if (!rows.is_whole(line, lines.had_end())) {
       cut.add_stray(line);
     } else {
       const std::optional<std::int64_t> count = whole_number(take_word(line));

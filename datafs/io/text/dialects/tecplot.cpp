@@ -102,7 +102,7 @@ class TecplotCutter {
       line.remove_prefix(line.find('=') + 1);
     }
     while (const std::optional<std::string_view> name = take_phrase(line, " \t,\\"))
-      names_.emplace_back(trimmed(*name));
+      names_.push_back(checked_name(trimmed(*name)));
   }
 
   void start_zone(std::string_view first_line) {
@@ -144,7 +144,8 @@ class TecplotCutter {
   }
 
   void add_value(std::string_view word) {
-    if (!zone_ || (zone_->nodes && static_cast<double>(count_ / names_.size()) >= *zone_->nodes)) return;
+    const std::size_t point = count_ / names_.size();
+    if (!zone_ || (zone_->nodes && static_cast<double>(point) >= *zone_->nodes)) return;
     ++count_;
     values_.push_back(word);
     if (zone_->is_by_variable == true || values_.size() < names_.size()) return;
@@ -203,11 +204,14 @@ class TecplotCutter {
 
 bool is_tecplot(std::string_view text) {
   const auto names_variables = [](std::string_view line) {
-    constexpr std::string_view keyword = "VARIABLES";
-    return in_capitals(line.substr(0, keyword.size())) == keyword &&
-           trimmed(line.substr(keyword.size())).starts_with('=');
+    const std::size_t equals = line.find('=');
+    return equals != std::string_view::npos && in_capitals(trimmed(line.substr(0, equals))) == "VARIABLES" &&
+           !starts_with_a_value(line.substr(equals + 1));
   };
-  return has_early_line(text, names_variables, 50);
+  if (!has_early_line(text, names_variables, 50)) return false;
+  std::string_view first;
+  while ((first.empty() || first.starts_with('#')) && !text.empty()) first = trimmed(take_line(text));
+  return !tecplot_keyword(first).empty();
 }
 
 Cut cut_tecplot(const TextContext& context) { return TecplotCutter(context).cut(); }

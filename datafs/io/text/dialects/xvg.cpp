@@ -23,8 +23,8 @@ class Legends {
       next_ = static_cast<std::size_t>(whole_number(words[1].substr(words[1].find_last_of("Ss") + 1)).value_or(0));
     const bool is_of_grace = words.size() == 3 && (words[1] == "label" || words[1] == "legend");
     const bool is_of_xmgr = words.size() == 4 && words[0] == "legend" && words[1] == "string";
-    if (is_of_grace) labels_[words[0]] = words[2];
-    if (is_of_xmgr) labels_['s' + words[2]] = words[3];
+    if (is_of_grace) labels_[words[0]] = checked_name(words[2]);
+    if (is_of_xmgr) labels_['s' + words[2]] = checked_name(words[3]);
     return is_of_grace || is_of_xmgr;
   }
 

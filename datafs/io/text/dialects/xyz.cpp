@@ -79,7 +79,7 @@ class FrameCutter {
 
   void start_frame(std::string_view atom) {
     std::size_t width = words_of(atom.substr(0, atom.find(" #"))).fields.size();
-    if (!lines_.had_end()) width = std::max(width, frame_.names.size());
+    if (!lines_.had_end() && promised_atoms_ > 1) width = std::max(width, frame_.names.size());
     frame_ = read_xyz_title(context_, title_, width);
     Heading heading = heading_named(frame_.names);
     heading.keys = frame_.keys;
