@@ -11,6 +11,7 @@ option(DATAFS_WITH_PYTHON "Build the Python package, if Python's headers and pyb
 option(DATAFS_WITH_ARCHIVE "Read compressed files and tar in datafs::formats, if libarchive and libzstd are found" ON)
 option(DATAFS_WITH_HDF5 "Read and write HDF5 and NetCDF in datafs::formats, if libhdf5 is found" ON)
 option(DATAFS_WITH_TENSORBOARD "Read TensorBoard's event files in datafs::formats, if protozero is found" ON)
+option(DATAFS_WITH_YAML "Read YAML in datafs::formats, if libyaml is found" ON)
 option(DATAFS_BUILD_PROGRAM "Build the datafs program" ON)
 option(DATAFS_INSTALL "Add rules to install and to package" ${PROJECT_IS_TOP_LEVEL})
 option(DATAFS_UNITY_BUILD "Compile the sources of each room as one" ON)

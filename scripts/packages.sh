@@ -6,12 +6,12 @@ set -euo pipefail
 
 declare -A groups=(
   [build]="g++ cmake ninja-build pkgconf libfmt-dev libxtensor-dev libzip-dev libisal-dev libhwy-dev libzstd-dev
-           nlohmann-json3-dev robin-map-dev libutfcpp-dev libxxhash-dev libdragonbox-dev libeigen3-dev
+           nlohmann-json3-dev robin-map-dev libutfcpp-dev libxxhash-dev libdragonbox-dev libeigen3-dev libyaml-dev
            libcli11-dev libedit-dev libcpp-httplib-dev libfuse3-dev fuse3 libarchive-dev libhdf5-dev libprotozero-dev"
   [test]="catch2 python3-pytest python3-numpy python3-scipy python3-pandas unzip zip fuse-zip rsync vim attr tmux git dpkg-dev file man-db
           chromium chromium-driver python3-selenium python3-networkx libopenmpi-dev openmpi-bin doxygen
           python3-xarray python3-dask python3-distributed python3-h5py python3-netcdf4 xz-utils bzip2 zstd
-          librsvg2-bin"
+          librsvg2-bin python3-yaml"
   [opencl]="ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd"
   [languages]="gfortran pybind11-dev python3-dev python3-numpy"
   [bench]="libsqlite3-dev python3-h5py archivemount time"

@@ -10,6 +10,7 @@ target_include_directories(datafs_insides PUBLIC ${PROJECT_SOURCE_DIR}/datafs/fo
 target_compile_definitions(datafs_insides PUBLIC $<FILTER:$<TARGET_PROPERTY:datafs_formats,COMPILE_DEFINITIONS>,INCLUDE,^DATAFS_WITH>)
 target_link_libraries(datafs_insides PUBLIC $<TARGET_NAME_IF_EXISTS:PkgConfig::datafs_libarchive>
                       $<TARGET_NAME_IF_EXISTS:PkgConfig::datafs_hdf5>)
+target_link_libraries(datafs_insides PUBLIC $<TARGET_NAME_IF_EXISTS:PkgConfig::datafs_yaml>)
 if(DATAFS_WITH_FUSE)
   target_sources(datafs_insides PRIVATE $<TARGET_OBJECTS:datafs_fuse>)
   target_link_libraries(datafs_insides PUBLIC PkgConfig::datafs_fuse3)

@@ -1,8 +1,9 @@
 #include <algorithm>
+#include <set>
 
 #include "datafs/catalog/runs.hpp"
 #include "datafs/io/disk/input.hpp"
-#include "datafs/io/format.hpp"
+#include "datafs/io/folder_format.hpp"
 #include "datafs/io/zip/zip.hpp"
 
 namespace datafs {
@@ -27,11 +28,21 @@ bool is_phase_of_a_run(const std::string& folder) {
   return std::ranges::count(std::array<std::string_view, 5>{"train", "validation", "val", "test", "eval"}, folder) != 0;
 }
 
+// A folder that Hydra or Lightning has made for one job. Whatever else is in it, such as a model, is that job's.
+bool is_of_one_job(const std::string& name, const std::vector<DirEntry>& entries) {
+  const auto has = [&](const char* entry) { return std::ranges::count(entries, entry, &DirEntry::name) != 0; };
+  if (has("hparams.yaml") && (name.starts_with("version_") || has("metrics.csv"))) return true;
+  // A zip has its own state.
+  return has(".hydra") &&
+         std::ranges::none_of(entries, [](const DirEntry& entry) { return entry.name.ends_with(".zip"); });
+}
+
 struct FoundRuns {
   void look_in(Files& files, const Path& top, const Path& below) {
     constexpr std::size_t deepest = 4;
     const std::vector<DirEntry> entries = files.list(top / below);
     if (below.empty() && std::ranges::count(entries, ".datafs.json", &DirEntry::name) != 0) return;
+    if (!below.empty() && is_of_one_job(below.filename(), entries)) return others.push_back(below.string());
     bool is_a_run = false;
     for (const DirEntry& entry : entries) {
       const bool is_table = !entry.name.starts_with('.') && is_table_file(entry.name);
@@ -49,9 +60,26 @@ struct FoundRuns {
     const Path run = is_phase_of_a_run(below.filename()) ? below.parent_path() : below;
     if (is_a_run && !run.empty() && (others.empty() || others.back() != run.string())) others.push_back(run.string());
     const bool is_whole = !below.empty() && std::ranges::any_of(entries, is_part_of_a_run, &DirEntry::name);
+    if (!is_whole && below.names().size() < deepest) look_in_folders(files, top, below, entries);
+  }
+
+  void look_in_folders(Files& files, const Path& top, const Path& below, const std::vector<DirEntry>& entries) {
+    std::vector<std::pair<std::string, bool>> folders;
+    std::set<std::string_view> passed_over;
     for (const DirEntry& entry : entries) {
-      if (entry.is_directory() && !entry.name.starts_with('.') && !is_whole && below.names().size() < deepest)
-        look_in(files, top, below / entry.name);
+      if (!entry.is_directory() || entry.name.starts_with('.')) continue;
+      const FolderFormat* format = find_folder_format(files, top / below / entry.name);
+      if (format != nullptr) passed_over.insert(format->beside_runs.begin(), format->beside_runs.end());
+      if (format != nullptr && format->is_deleted && format->is_deleted(files, top / below / entry.name)) continue;
+      folders.emplace_back(entry.name, format != nullptr);
+    }
+    for (const auto& [name, is_a_run] : folders) {
+      if (passed_over.contains(name)) continue;
+      if (is_a_run) {
+        others.push_back((below / name).string());
+      } else {
+        look_in(files, top, below / name);
+      }
     }
   }
 
@@ -62,7 +90,7 @@ struct FoundRuns {
 
 std::vector<std::string> find_runs(Files& files, const std::string& folder) {
   const SplitPath split = files.split(folder);
-  if (!split.is_folder || !split.inner.empty()) return {};
+  if (!split.is_folder || !split.inner.empty() || find_folder_format(files, folder) != nullptr) return {};
   FoundRuns found;
   found.look_in(files, folder, {});
   // A few archives among many other runs are more likely their summary.

@@ -1,4 +1,4 @@
-add_library(datafs_formats register.cpp)
+add_library(datafs_formats register.cpp series.cpp trackers/mlflow.cpp trackers/sacred.cpp trackers/wandb.cpp)
 target_sources(datafs_formats PUBLIC FILE_SET HEADERS BASE_DIRS include FILES include/datafs/formats.hpp)
 target_link_libraries(datafs_formats PUBLIC datafs::datafs PRIVATE PkgConfig::datafs_c_libraries)
 
@@ -22,6 +22,7 @@ datafs_add_formats(DATAFS_WITH_ARCHIVE archive datafs_libarchive_FOUND "libarchi
                    PkgConfig::datafs_libarchive)
 datafs_add_formats(DATAFS_WITH_HDF5 hdf5 datafs_hdf5_FOUND libhdf5-dev PkgConfig::datafs_hdf5)
 datafs_add_formats(DATAFS_WITH_TENSORBOARD tensorboard datafs_protozero libprotozero-dev)
+datafs_add_formats(DATAFS_WITH_YAML yaml datafs_yaml_FOUND libyaml-dev PkgConfig::datafs_yaml)
 
 datafs_library(datafs_formats formats datafs-targets)
 datafs_unify(datafs_formats)

@@ -23,6 +23,12 @@ void register_formats() {
 #ifdef DATAFS_WITH_TENSORBOARD
   register_free(detail::event_formats());
 #endif
+#ifdef DATAFS_WITH_YAML
+  register_free(detail::yaml_formats());
+  register_folder_format(detail::mlflow_format());
+#endif
+  register_folder_format(detail::sacred_format());
+  register_folder_format(detail::wandb_format());
 }
 
 }  // namespace datafs

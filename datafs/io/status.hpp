@@ -43,7 +43,7 @@ RunStatus run_status(const std::filesystem::path& archive);
 /// that this has the state of each row's run.
 inline constexpr std::string_view state_key = "datafs.state";
 
-/// Of the run that `path` is or lies in, if it is in a zip or has `state_key` above it.
+/// Of the run that `path` is or lies in, if it is in a zip or a `FolderFormat`'s folder, or has `state_key` above it.
 std::optional<RunState> state_of_run(Files& files, const std::string& path);
 
 }  // namespace datafs

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "datafs/io/format.hpp"
+#include "datafs/catalog/detail/parameters.hpp"
 #include "datafs/io/status.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/stats/detail/warnings.hpp"
@@ -35,20 +35,6 @@ void add_tables(Pinned dir, const Path& path, std::vector<std::pair<std::string,
 double oddness_of_length(const std::pair<std::string, std::size_t>& table) {
   constexpr double usual_rows = 300;
   return std::abs(std::log(static_cast<double>(table.second + 1) / usual_rows));
-}
-
-std::vector<std::string> usual_parameters(Files& files, const std::string& run) {
-  const SplitPath split = files.split(run);
-  if (!split.is_folder && !is_zip_name(run) && find_format(run)->text) return {};
-  const std::vector<DirEntry> entries = files.list(run);
-  std::vector<std::string> found;
-  for (const std::string_view usual : parameter_directories()) {
-    const auto is_it = [&](const DirEntry& entry) {
-      return entry.name == usual || entry.name == std::string(usual) + ".json";
-    };
-    if (std::ranges::any_of(entries, is_it)) found.emplace_back(usual);
-  }
-  return found;
 }
 
 // The errors and the count of a mean would crowd the table.
@@ -115,7 +101,7 @@ bool differs(const Array& column) {
 RunsReader::RunsReader(std::string folder, RunsOptions options)
     : folder_(std::move(folder)), options_(std::move(options)) {}
 
-// By the first run that has a table, since a job that has just started may have none.
+// By the first run that has a table, and the first that has parameters: a job that has just started may have neither.
 void RunsReader::choose_layout(Files& files, const std::vector<std::string>& runs) {
   constexpr std::size_t most_tried = 20;
   for (const std::string& run : std::span(runs).first(std::min(runs.size(), most_tried))) {
@@ -123,18 +109,24 @@ void RunsReader::choose_layout(Files& files, const std::vector<std::string>& run
     std::vector<std::pair<std::string, std::size_t>> tables;
     try {
       files.refresh(path);
-      add_tables(files.open(path, OpenAs::table), {}, tables);
-      if (options_.with.empty()) options_.with = usual_parameters(files, path);
+      Files quiet = files.for_another_thread([](const std::string&) {});  // its row gives the warnings
+      Pinned top = quiet.open(path, OpenAs::table);
+      top.expand(1);
+      if (options_.with.empty()) options_.with = usual_parameters(quiet, path, top.meta());
+      if (tables_.empty()) add_tables(std::move(top), {}, tables);
+      // A directory of columns that a reader has made, such as `train` of `train/loss`, has no path.
+      std::erase_if(tables, [&](const auto& table) {
+        const bool has_a_path = table.first.empty() || quiet.find((Path(path) / table.first).string());
+        return !has_a_path || std::ranges::count(options_.with, table.first) != 0;
+      });
     } catch (const Error&) {
       continue;  // its row says why
     }
-    std::erase_if(tables, [&](const auto& table) { return std::ranges::count(options_.with, table.first) != 0; });
-    if (tables.empty()) continue;
     for (const auto& [name, rows] : tables) tables_.push_back(name);
-    if (!options_.table) options_.table = std::ranges::min(tables, {}, oddness_of_length).first;
-    rows_.clear();
-    return;
+    if (!options_.table && !tables.empty()) options_.table = std::ranges::min(tables, {}, oddness_of_length).first;
+    if (!tables_.empty() && (!options_.with.empty() || !files.split(path).is_folder)) break;
   }
+  if (!tables_.empty()) rows_.clear();
 }
 
 const RunsReader::Row& RunsReader::row_of(Files& files, const std::string& run) {
@@ -175,7 +167,7 @@ Runs RunsReader::read(Files& files) {
   const std::vector<std::string> runs = doing("find runs in", folder_, [&] { return find_runs(files, folder_); });
   if (runs.empty())
     throw Error(make_error_code(std::errc::no_such_file_or_directory), "find runs in", folder_,
-                "it is no folder that has snapshots, tables or event files");
+                "it is no folder that has snapshots, tables or the folders of runs");
   if (tables_.empty()) choose_layout(files, runs);
   Runs result{.tables = tables_, .chosen_table = options_.table.value_or(""), .with = options_.with};
   std::vector<Table> rows;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "datafs/io/folder_format.hpp"
 #include "shell/browse/explorer.hpp"
 #include "shell/browse/operands.hpp"
 #include "shell/browse/plain_file.hpp"
@@ -83,7 +84,8 @@ Meta Explorer::node(const Call& call) {
     const auto is_events = [](const Pinned& child) { return child.name.find("tfevents") != std::string::npos; };
     about.set("runs", is_alone ? find_runs(files_, path).size() : 0);
     about.set("isTable", std::ranges::count(found.children, Kind::value, &Pinned::kind) != 0 ||
-                             std::ranges::any_of(found.children, is_events));
+                             std::ranges::any_of(found.children, is_events) ||
+                             find_folder_format(files_, path) != nullptr);
     return about;
   }
   const Outline outline = found.outline();

@@ -30,17 +30,27 @@ def checked(data):
     return data + struct.pack("<I", (crc >> 15 | crc << 17) + 0xA282EAD8 & 0xFFFFFFFF)
 
 
-def event(step, what):
-    content = b"\x09" + struct.pack("<d", 1000.5 + step) + field(2, step) + what
+def event(step, what, clock=1000.5):
+    content = b"\x09" + struct.pack("<d", clock + step) + field(2, step) + what
     return checked(struct.pack("<Q", len(content))) + checked(content)
 
 
-def value(step, tag, what):
-    return event(step, field(5, field(1, field(1, tag.encode()) + what)))
+def value(step, tag, what, **when):
+    return event(step, field(5, field(1, field(1, tag.encode()) + what)), **when)
 
 
-def scalar(step, tag, x):
-    return value(step, tag, b"\x15" + struct.pack("<f", x))
+def scalar(step, tag, x, **when):
+    return value(step, tag, b"\x15" + struct.pack("<f", x), **when)
+
+
+def hparams(**settings):
+    def encoded(x):
+        if isinstance(x, float):
+            return b"\x11" + struct.pack("<d", x)
+        return field(3, x.encode()) if isinstance(x, str) else field(4, x)
+    start = b"".join(field(1, field(1, name.encode()) + field(2, encoded(x))) for name, x in settings.items())
+    plugin = field(1, b"hparams") + field(2, field(3, start))
+    return value(0, "_hparams_/session_start_info", field(9, field(1, plugin)))
 
 
 def tensor(step, tag, dtype, what, plugin=b"scalars"):
@@ -87,6 +97,48 @@ def test_a_restart_replaces_the_steps_that_it_does_again():
     assert columns("run", warns="goes back to step 1") == {"step": [0, 1], "x": [0, 5], "y": [-1, -1]}
 
 
+def test_a_restart_within_one_file():
+    events("run", *(scalar(step, "x", x) for step, x in [(1, 1), (5, 100), (9, 100), (2, 2), (3, 3)]))
+    assert columns("run", warns="goes back to step 2.*left out: 2") == {"step": [1, 2, 3], "x": [1, 2, 3]}
+
+
+def test_workers_that_take_turns_are_no_restart():
+    for worker in 0, 1:
+        events("run", *(scalar(step, "x", step) for step in range(worker, 8, 2)), time=worker)
+    assert columns("run") == {"step": list(range(8)), "x": list(range(8))}
+    for worker in 0, 1:
+        events("run", *(scalar(step, "x", 10 * step, clock=2000) for step in (3 + worker, 5 + worker)), time=5 + worker)
+    assert columns("run", warns="goes back to step 3.*left out: 5")["x"] == [0, 1, 2, 30, 40, 50, 60]
+
+
+def test_workers_that_log_the_same_steps_each_have_a_row():
+    for worker in 0, 1:
+        events("run", *(scalar(step, "x", worker, clock=1000 + worker / 4) for step in range(2)), time=worker)
+    assert columns("run") == {"step": [0, 0, 1, 1], "x": [0, 1, 0, 1]}
+
+
+@pytest.mark.parametrize("folder", ["170000005{}.25", "named{}"])
+def test_hparams_are_parameters_and_their_results_one_column(folder):
+    for seed in range(3):
+        events(f"logs/seed{seed}", scalar(0, "loss", 9), scalar(1, "loss", seed))
+    for seed in 1, 2:
+        events(f"logs/seed{seed}/{folder.format(seed)}", hparams(lr=seed / 10, opt="adam", amp=True),
+               scalar(0, "hparam/acc", seed / 4), scalar(0, "loss", 7))
+    assert columns("logs/seed1") == {"step": [0, 1], "loss": [9, 1], "hparam/acc": [0.25, -1], "hparam/loss": [7, -1]}
+    assert frame("runs", "logs").fillna(-1)[["lr", "opt", "amp", "hparam/acc"]].values.tolist() == [
+        [-1, -1, -1, -1], [0.1, "adam", True, 0.25], [0.2, "adam", True, 0.5]]
+    found = frame("stats", "logs/seed[12]", "--with", "hparams", "--by", "lr", "--per-run", "end=last(loss)")
+    assert found[["lr", "end/mean"]].values.tolist() == [[0.1, 1], [0.2, 2]]
+
+
+def test_folders_whose_hparams_differ_are_other_runs():
+    events("sweep")
+    for i in 1, 2:
+        events(f"sweep/170000005{i}.25", hparams(lr=i / 10), scalar(0, "acc", i))
+    assert columns("sweep") == {"step": [0], "1700000051.25/acc": [1], "1700000052.25/acc": [2]}
+    assert frame("runs", "sweep")[["lr", "acc"]].values.tolist() == [[0.1, 1], [0.2, 2]]
+
+
 def test_folders_below_a_run_name_its_columns():
     events("run/train", scalar(1, "loss", 1))
     events("run/validation", scalar(1, "loss", 2))
@@ -108,7 +160,7 @@ def test_the_mean_across_runs():
 def test_the_manual_s_commands():
     for seed in 1, 2:
         events(f"logs/seed{seed}", *(scalar(step, "train/loss", seed) for step in range(3)))
-    assert "1.5" in sh(snippets("docs/formats.md", "sh")[0])
+    assert "1.5" in sh(snippets("docs/folders.md", "sh")[1])
 
 
 def test_a_file_that_is_being_written_or_damaged():

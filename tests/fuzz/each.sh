@@ -6,12 +6,12 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 folder=$1 options=$2
 targets=("${@:3}")
-((${#targets[@]})) || targets=(npy text json jsonl events tar gzip netcdf3 time_unit sidecar journal expression zip trace)
+((${#targets[@]})) || targets=(npy text json jsonl events tar gzip netcdf3 time_unit sidecar journal expression zip trace yaml mlflow)
 
 fixtures=$PWD/tests/fixtures/v1
 cd "$folder"
 if [[ ! -d corpus ]]; then
-  mkdir -p corpus/{npy,text,json,jsonl,events,tar,gzip,netcdf3,time_unit,sidecar,journal,expression,zip,trace}
+  mkdir -p corpus/{npy,text,json,jsonl,events,tar,gzip,netcdf3,time_unit,sidecar,journal,expression,zip,trace,yaml,mlflow}
   unzip -q -j -B "$fixtures/stored.zip" '*.npy' -d corpus/npy
   unzip -q -j -B "$fixtures/stored.zip" '*.json' -d corpus/sidecar
   cp "$fixtures"/*.journal corpus/journal
@@ -48,6 +48,9 @@ if [[ ! -d corpus ]]; then
   printf '\x18\0\0\0\0\0\0\0\x01\0\0\0\0\0\0\0\x01\0\0\0\0\0\0\0\x02\0\0\0\0\0\0\0ab' >tensor && tar -b 1 -cf corpus/tar/text tensor
   cp "$fixtures"/../netcdf3/*.nc corpus/netcdf3
   printf 'hours since 1582-10-04T12:30:00.5 -06:00\nstandard' >corpus/time_unit/one
+  printf '%s\n' 'a: &a {b: [1, 2.5e-3, .inf], c: ~}' 'd: {<<: *a, e: !!python/name:x.y ""}' \
+    'f: !!python/object/apply:numpy.x.scalar [{args: [f8]}, !!binary mpmZmZmZuT8=]' >corpus/yaml/one
+  printf '1000 0.5 0\n2000 nan 2 data digest\n3000 1e-3 2\n4000 7 1' >corpus/mlflow/one
   cp ../examples/data/trace.json corpus/trace
   cp corpus/text/csv t.csv && zip -q corpus/zip/inner.zip t.csv && zip -q -j -fz corpus/zip/nested.zip corpus/zip/inner.zip
   zip -q -j -0 corpus/zip/values.zip corpus/sidecar/.datafs.json corpus/npy/{lrate,string}.npy

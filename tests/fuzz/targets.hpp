@@ -5,6 +5,7 @@
 
 #include "datafs/formats.hpp"
 #include "datafs/formats/tensorboard/events.hpp"
+#include "datafs/formats/trackers/mlflow.hpp"
 #include "datafs/io/journal/history.hpp"
 #include "datafs/io/journal/version3/side_journal.hpp"
 #include "datafs/io/json/sidecar.hpp"
@@ -114,6 +115,7 @@ inline void events(const Bytes& bytes) {
   struct Listener : EventListener {
     void scalar(std::string_view tag, const ScalarPoint& /*point*/) override { tags += tag; }
     void other(std::string_view tag) override { tags += tag; }
+    void hparam(std::string_view name, Meta /*value*/) override { tags += name; }
     void restart(std::int64_t /*step*/) override {}
     std::string tags;
   } listener;
@@ -137,6 +139,12 @@ inline void time_unit(const Bytes& bytes) {
   in_unit(column, Meta::Object{{"unit", "seconds since 1970-01-01"}, {"calendar", calendar}}).elements();
 }
 
+inline void mlflow(const Bytes& bytes) {
+  ScalarPoints points = read_mlflow_metric({memory_file("input", bytes), quiet()});
+  Abandoned().settle(points);
+  read_all(table_by_step({{"x", std::move(points)}}, bytes.size()));
+}
+
 /// Returns whether the input was accepted.
 inline bool run(const std::string& target, std::string_view input) try {
   static const std::map<std::string, void (*)(const Bytes&)> targets = {
@@ -145,6 +153,8 @@ inline bool run(const std::string& target, std::string_view input) try {
       {"json", [](const Bytes& bytes) { as_file(".json", bytes); }},
       {"jsonl", [](const Bytes& bytes) { as_file(".jsonl", bytes); }},
       {"events", events},
+      {"yaml", [](const Bytes& bytes) { as_added_file(".yaml", bytes); }},
+      {"mlflow", mlflow},
       {"tar", [](const Bytes& bytes) { as_added_file(".tar", bytes); }},
       {"gzip", [](const Bytes& bytes) { as_added_file(".gz", bytes); }},
       {"netcdf3", classic_netcdf},

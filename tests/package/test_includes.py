@@ -16,7 +16,7 @@ PLACES = {"datafs/mount.hpp": "fuse/include/datafs/mount.hpp", "datafs/mpi.hpp":
 HOMES = {"fuse_": "fuse/", "zip.h": "datafs/io/zip/", "isa-l/": ("datafs/io/zip/", "datafs/formats/"),
          "nlohmann/": "datafs/io/json/", "archive": "datafs/formats/archive/", "hdf5": "datafs/formats/hdf5/",
          "protozero/": "datafs/formats/tensorboard/", "CL/": "datafs/opencl/", "zstd": "datafs/formats/archive/",
-         "hwy/": "datafs/stats/", "unsupported/Eigen/": "datafs/stats/",
+         "yaml.h": "datafs/formats/yaml/", "hwy/": "datafs/stats/", "unsupported/Eigen/": "datafs/stats/",
          "xtensor/": "datafs/xtensor.hpp", "mpi.h": "datafs/mpi/", "CLI/": "shell/",
          "utf8.h": "datafs/base/", "xxhash.h": "datafs/base/", "dragonbox/": "datafs/table/",
          "histedit.h": "shell/", "httplib.h": "shell/browse/", "catch2/": "tests/",

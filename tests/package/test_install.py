@@ -77,6 +77,7 @@ def test_as_a_shared_subproject_without_fuse_or_other_formats():
     build(FETCH.replace("URL_OF_DATAFS", f"file://{os.getcwd()}/origin").replace(" datafs::fuse", "") + uses_everything,
           "-DBUILD_SHARED_LIBS=ON -DDATAFS_WITH_FUSE=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
           "-DDATAFS_WITH_ARCHIVE=OFF -DDATAFS_WITH_HDF5=OFF -DDATAFS_WITH_TENSORBOARD=OFF -DDATAFS_WITH_OPENCL=OFF",
+          "-DDATAFS_WITH_YAML=OFF",
           "-DCMAKE_CXX_FLAGS=-ffast-math -DDATAFS_WITH_MPI=ON -DCMAKE_SHARED_LINKER_FLAGS=-Wl,--no-undefined")
     exported = sh("nm -DC --defined-only build/_deps/datafs-build/datafs/libdatafs.so")
     assert "datafs::Files::glob" in exported

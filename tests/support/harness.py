@@ -30,7 +30,8 @@ def not_under_tsan(test):
 
 def needs(name):
     """For tests of a part of datafs::formats."""
-    found = {"ARCHIVE": "datafs_libarchive_FOUND", "HDF5": "datafs_hdf5_FOUND", "TENSORBOARD": "datafs_protozero"}[name]
+    found = {"ARCHIVE": "datafs_libarchive_FOUND", "HDF5": "datafs_hdf5_FOUND", "TENSORBOARD": "datafs_protozero",
+             "YAML": "datafs_yaml_FOUND"}[name]
     is_built = option(f"DATAFS_WITH_{name}") == "ON" and not re.fullmatch("|.*NOTFOUND", option(found))
     return pytest.mark.skipif(not is_built, reason=f"built without DATAFS_WITH_{name}")
 

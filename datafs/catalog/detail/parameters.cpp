@@ -4,12 +4,12 @@
 #include <unordered_set>
 
 #include "datafs/catalog/detail/past_parameters.hpp"
+#include "datafs/io/folder_format.hpp"
+#include "datafs/io/zip/zip.hpp"
 #include "datafs/table/detail/scalars.hpp"
 
 namespace datafs::detail {
 namespace {
-
-constexpr std::string_view json_extension = ".json";
 
 // The path itself, and so on up to where it starts.
 std::vector<std::string> places_above(const std::string& path) {
@@ -23,28 +23,54 @@ std::vector<std::string> places_above(const std::string& path) {
   return places;
 }
 
+// Where parameters of this name may be, from a run's directory. Hydra and wandb keep theirs in a folder.
+std::vector<std::string> spellings_of(const std::string& name) {
+  std::vector<std::string> all = {name, name + ".json"};
+  if (find_format(".yaml") == nullptr) return all;
+  all.insert(all.end(), {name + ".yaml", name + ".yml"});
+  if (name == "config") all.insert(all.end(), {".hydra/config.yaml", "files/config.yaml"});
+  return all;
+}
+
+bool is_document(std::string_view path) {
+  return path.ends_with(".json") || path.ends_with(".yaml") || path.ends_with(".yml");
+}
+
 std::optional<std::vector<Pinned>> read_parameters(Files& files, const std::string& candidate) {
   std::optional<Pinned> node = files.find(candidate, OpenAs::data);
   if (!node) return std::nullopt;
   return doing("take parameters from", candidate, [&] {
-    std::vector<Pinned> scalars = scalars_in(std::move(*node), candidate.ends_with(json_extension));
-    if (scalars.empty())
-      fail(Errc::wrong_shape, "it has no scalars, and is no table of one row; Query::join takes longer ones");
-    return scalars;
+    node->expand(1);
+    // As Lightning leaves it for a model that has none.
+    if (is_document(candidate) && node->is_directory() && node->children.empty()) return std::vector<Pinned>();
+    std::vector<Pinned> scalars = scalars_in(std::move(*node), is_document(candidate));
+    if (!scalars.empty()) return scalars;
+    if (std::optional<Pinned> table = read_folder_table(files, candidate);
+        table && !find_folder_format(files, candidate))
+      return scalars_in(std::move(*table));
+    fail(Errc::wrong_shape, "it has no scalars, and is no table of one row; Query::join takes longer ones");
   });
 }
 
-// `tried` gets what it tries.
+// `tried` gets what it tries. A file in the path comes before what the path's own table declares.
 std::optional<ParameterPlace> look_up(const std::string& name, const ParameterSearch& search, ParameterCache& tried) {
+  const std::vector<std::string> spellings = spellings_of(name);
+  const Meta& declared = search.table_meta[parameters_key][name];
   std::size_t height = 0;
   for (const std::string& place : places_above(search.path)) {
     ++height;
-    for (const std::string_view extension : {std::string_view(), json_extension}) {
-      const std::string candidate = (name.starts_with('/') ? name : place + name) + std::string(extension);
+    for (const std::string& spelling : spellings) {
+      const std::string candidate = name.starts_with('/') ? spelling : place + spelling;
       const auto known = search.cache.find(candidate);
-      tried[candidate] = known != search.cache.end() ? known->second : read_parameters(search.files, candidate);
-      if (tried[candidate]) return ParameterPlace{name, candidate, height};
+      const auto& found = tried[candidate] =
+          known != search.cache.end() ? known->second : read_parameters(search.files, candidate);
+      if (found && (!found->empty() || declared.empty())) return ParameterPlace{name, candidate, height};
     }
+    if (declared.empty()) continue;
+    Pinned holder;
+    holder.set_meta(declared);
+    tried[place + name] = scalars_in(std::move(holder));
+    return ParameterPlace{name, place + name, height};
   }
   return std::nullopt;
 }
@@ -67,6 +93,23 @@ void mark_as_parameter(Pinned& scalar, bool is_for_a_plot) {
 }
 
 }  // namespace
+
+std::vector<std::string> usual_parameters(Files& files, const std::string& run, const Meta& table_meta) {
+  const auto is_on_disk = [&](const Path& path) { return files.split(path.string()).inner.empty(); };
+  const bool is_folder = files.split(run).is_folder;
+  const bool has_entries = is_folder || is_zip_name(run) || !find_format(run)->text;
+  const std::vector<DirEntry> entries = has_entries ? files.list(run) : std::vector<DirEntry>();
+  const auto has = [&](const std::string& spelling) {
+    if (spelling.starts_with(".hydra/") && is_on_disk(Path(run).parent_path() / spelling)) return true;
+    return is_folder ? is_on_disk(Path(run) / spelling) : std::ranges::count(entries, spelling, &DirEntry::name) != 0;
+  };
+  std::vector<std::string> found;
+  for (const std::string_view usual : parameter_directories()) {
+    if (table_meta[parameters_key].contains(usual) || std::ranges::any_of(spellings_of(std::string(usual)), has))
+      found.emplace_back(usual);
+  }
+  return found;
+}
 
 std::vector<ParameterPlace> add_parameters(std::vector<Pinned>& columns, const ParameterSearch& search,
                                            Warnings& warnings) {

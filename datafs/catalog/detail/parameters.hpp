@@ -28,7 +28,12 @@ struct ParameterSearch {
   std::size_t position;
   /// Whether a plot is to leave them out unless they are named.
   bool is_for_a_plot;
+  /// Of the path's directory.
+  const Meta& table_meta;
 };
+
+/// Those of `parameter_directories` that a run has, given the metadata of its table.
+std::vector<std::string> usual_parameters(Files& files, const std::string& run, const Meta& table_meta);
 
 /// Adds that path's parameters after its own columns. Each is a scalar, unless it has changed among a `Log`'s rows.
 std::vector<ParameterPlace> add_parameters(std::vector<Pinned>& columns, const ParameterSearch& search,

@@ -1,4 +1,5 @@
-// The numbers of the fields are those of TensorBoard's event.proto, summary.proto, tensor.proto and types.proto.
+// The numbers of the fields are those of TensorBoard's event.proto, summary.proto, tensor.proto and types.proto,
+// and of its hparams plugin's plugin_data.proto.
 #include "datafs/formats/tensorboard/events.hpp"
 
 #include <isa-l/crc.h>
@@ -127,17 +128,59 @@ bool read_tensor(pbf_reader tensor, ScalarPoint& point) {
   return number.has_value();
 }
 
-// A plugin such as that for hyperparameters logs a number only because there must be a tensor.
-bool is_of_other_plugin(pbf_reader metadata) {
-  if (!metadata.next(1, Wire::length_delimited)) return false;
-  pbf_reader plugin = metadata.get_message();
-  return plugin.next(1, Wire::length_delimited) && text_of(plugin) != "scalars";
+struct PluginData {
+  std::string_view name = "scalars";
+  pbf_reader content;
+};
+
+PluginData plugin_of(pbf_reader metadata) {
+  PluginData data;
+  if (!metadata.next(1, Wire::length_delimited)) return data;
+  for (pbf_reader plugin = metadata.get_message(); plugin.next();) {
+    switch (plugin.tag_and_type()) {
+      case message_field(1): data.name = text_of(plugin); break;
+      case message_field(2): data.content = plugin.get_message(); break;
+      default: plugin.skip();
+    }
+  }
+  return data;
 }
 
+// Of a google.protobuf.Value.
+Meta hparam_value(pbf_reader value) {
+  while (value.next()) {
+    switch (value.tag_and_type()) {
+      case tag_and_type(2, Wire::fixed64): return value.get_double();
+      case message_field(3): return text_of(value);
+      case varint_field(4): return value.get_uint64() != 0;
+      default: value.skip();
+    }
+  }
+  return {};
+}
+
+// Of an HParamsPluginData, in which the start of a session has them.
+void read_hparams(pbf_reader content, EventListener& listener) {
+  if (!content.next(3, Wire::length_delimited)) return;
+  for (pbf_reader start = content.get_message(); start.next(1, Wire::length_delimited);) {
+    std::string_view name;
+    Meta value;
+    for (pbf_reader entry = start.get_message(); entry.next();) {
+      switch (entry.tag_and_type()) {
+        case message_field(1): name = text_of(entry); break;
+        case message_field(2): value = hparam_value(entry.get_message()); break;
+        default: entry.skip();
+      }
+    }
+    if (!name.empty() && !value.is_null()) listener.hparam(name, std::move(value));
+  }
+}
+
+// Other plugins may log a number only because there must be a tensor.
 void read_summary_value(pbf_reader value, ScalarPoint point, EventListener& listener) {
   std::string_view tag;
   bool is_number = false;
-  bool is_other = false;
+  PluginData plugin;
   while (value.next()) {
     switch (value.tag_and_type()) {
       case message_field(1): tag = text_of(value); break;
@@ -146,11 +189,12 @@ void read_summary_value(pbf_reader value, ScalarPoint point, EventListener& list
         is_number = true;
         break;
       case message_field(8): is_number = read_tensor(value.get_message(), point); break;
-      case message_field(9): is_other = is_of_other_plugin(value.get_message()); break;
+      case message_field(9): plugin = plugin_of(value.get_message()); break;
       default: value.skip();
     }
   }
-  if (is_number && !is_other) return listener.scalar(tag, point);
+  if (plugin.name == "hparams" && plugin.content.length() != 0) return read_hparams(plugin.content, listener);
+  if (is_number && plugin.name == "scalars") return listener.scalar(tag, point);
   listener.other(tag);
 }
 

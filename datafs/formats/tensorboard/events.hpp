@@ -1,16 +1,9 @@
 // One of TensorBoard's event files: records with checksums, each of which holds an `Event` in protocol buffers.
 #pragma once
 
-#include "datafs/io/format.hpp"
+#include "datafs/formats/series.hpp"
 
 namespace datafs::detail {
-
-struct ScalarPoint {
-  std::int64_t step = 0;
-  double wall_time = 0;
-  double value = 0;
-  bool is_float32 = true;
-};
 
 class EventListener {
  public:
@@ -18,6 +11,7 @@ class EventListener {
   virtual void scalar(std::string_view tag, const ScalarPoint& point) = 0;
   /// A picture, a histogram or the like.
   virtual void other(std::string_view tag) = 0;
+  virtual void hparam(std::string_view name, Meta value) = 0;
   /// The job says that it starts again at this step.
   virtual void restart(std::int64_t step) = 0;
 };

@@ -2,6 +2,7 @@
 
 #include "datafs/io/archive/braces.hpp"
 #include "datafs/io/archive/resolve.hpp"
+#include "datafs/io/folder_format.hpp"
 #include "datafs/store/detail/mirror.hpp"
 #include "datafs/store/detail/trees.hpp"
 
@@ -15,11 +16,13 @@ Files& Files::operator=(Files&&) noexcept = default;
 Files::~Files() = default;
 
 Pinned Files::open(const fs::path& path, OpenAs how) {
+  if (auto table = how == OpenAs::table ? read_folder_table(*this, path.native()) : std::nullopt)
+    return std::move(*table);
   return how == OpenAs::copy ? resolver_->open_keeping_prose(path) : resolver_->open(path, how);
 }
 
 std::optional<Pinned> Files::find(const fs::path& path, OpenAs how) try {
-  if (how != OpenAs::copy) return resolver_->find(path, how);
+  if (how == OpenAs::named || how == OpenAs::data) return resolver_->find(path, how);
   return resolver_->find(path, OpenAs::named) ? std::optional(open(path, how)) : std::nullopt;
 } catch (const Error& error) {
   if (!says_it_is_absent(error)) throw;
@@ -27,6 +30,8 @@ std::optional<Pinned> Files::find(const fs::path& path, OpenAs how) try {
 }
 
 Pinned Files::open_table(const fs::path& path, ColumnFilter wanted) {
+  if (const Pinned* kept = resolver_->kept_open(path)) return *kept;
+  if (std::optional<Pinned> table = read_folder_table(*this, path.native())) return std::move(*table);
   return resolver_->open_table(path, std::move(wanted));
 }
 
@@ -76,7 +81,10 @@ Files Files::for_another_thread(std::function<void(const std::string&)> warn) co
 
 Files Files::with_tables_open(const std::vector<std::string>& paths) {
   Files other = for_another_thread([this](const std::string& message) { warn(message); });
-  other.resolver_->keep_open(paths, *resolver_);
+  for (const std::string& path : paths) {
+    if (other.resolver_->kept_open(path) == nullptr)
+      other.resolver_->keep_open(path, open(path, OpenAs::table), *resolver_);
+  }
   return other;
 }
 

@@ -325,18 +325,19 @@ std::optional<Pinned> Resolver::find(const fs::path& path, OpenAs how) {
   return open(path, how, IfAbsent::give_nothing);
 }
 
-// The wish holds only for a file of its own on disk. What the trail keeps was read for another wish.
-void Resolver::keep_open(const std::vector<std::string>& paths, Resolver& opener) {
-  for (const std::string& path : paths) {
-    if (open_tables_.contains(path)) continue;
-    open_tables_.emplace(path, opener.open(path, OpenAs::table));
-    if (opener.trail_file_ && !opener.trail_.empty())
-      open_files_.emplace(*opener.trail_file_, opener.trail_.front().node);
-  }
+void Resolver::keep_open(const fs::path& path, Pinned table, const Resolver& opener) {
+  open_tables_.emplace(path, std::move(table));
+  if (opener.trail_file_ && !opener.trail_.empty())
+    open_files_.emplace(*opener.trail_file_, opener.trail_.front().node);
 }
 
+const Pinned* Resolver::kept_open(const fs::path& path) const {
+  const auto found = open_tables_.find(path);
+  return found != open_tables_.end() ? &found->second : nullptr;
+}
+
+// The wish holds only for a file of its own on disk. What the trail keeps was read for another wish.
 Pinned Resolver::open_table(const fs::path& path, ColumnFilter wanted) {
-  if (open_tables_.contains(path)) return open_tables_.at(path);
   if (!wanted || is_zip_name(path.native()) || path.native().find(".zip/") != std::string::npos)
     return open(path, OpenAs::table);
   const SplitPath split = doing("open", path.string(), [&] { return this->split(path); });

@@ -35,7 +35,9 @@ class Resolver {
   SplitPath split(const fs::path& path) const;
   void fence_in(const fs::path& folder) { import_.fence = std::make_shared<const fs::path>(fs::canonical(folder)); }
 
-  void keep_open(const std::vector<std::string>& paths, Resolver& opener);
+  /// `table` is what `opener` has just opened.
+  void keep_open(const fs::path& path, Pinned table, const Resolver& opener);
+  const Pinned* kept_open(const fs::path& path) const;
 
   const Import& import() const { return import_; }
 

@@ -1,3 +1,4 @@
+#include "datafs/io/folder_format.hpp"
 #include "datafs/io/format.hpp"
 #include "datafs/io/status.hpp"
 
@@ -20,6 +21,22 @@ bool may_have_metadata(const SplitPath& split) {
   return format != nullptr && format->is_written() && !format->text;
 }
 
+// As MLflow records it in the folder of a run. A zip is a run of its own, whatever folder it lies in.
+std::optional<RunState> state_in_folder(Files& files, const std::string& path, bool is_in_zip) {
+  for (Path place = std::filesystem::path(path).lexically_normal().string();; place = place.parent_path()) {
+    if (is_in_zip && files.split(place.string()).inner.empty()) return std::nullopt;
+    if (const FolderFormat* format = find_folder_format(files, place)) {
+      try {
+        return format->state ? format->state(files, place) : std::nullopt;
+      } catch (const Error& error) {
+        if (error.code() != Errc::malformed) throw;
+        return RunState::dead;  // it was killed while it wrote that record
+      }
+    }
+    if (place.filename().empty() || place.filename() == "..") return std::nullopt;
+  }
+}
+
 }  // namespace
 
 std::optional<RunState> state_of_run(Files& files, const std::string& path) {
@@ -34,7 +51,8 @@ std::optional<RunState> state_of_run(Files& files, const std::string& path) {
     dir->expand(1);
     if (const auto state = declared_state(dir->meta())) return state;
   }
-  return of_file;
+  const std::optional<RunState> recorded = state_in_folder(files, path, file.has_value());
+  return recorded ? recorded : of_file;
 }
 
 }  // namespace datafs

@@ -67,11 +67,12 @@ PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, P
     node.name = "value";  // values of many files, each under its own name, belong in one column
   }
   if (query_.plot_hints) pass_hints_down(node);
+  const Meta meta = query_.with.empty() ? Meta() : node.meta();
   values_ = column_values(std::move(node), {});
   levels_ = Levels(values_);
-  findings_.parameters =
-      add_parameters(values_, {files, parameters, path(), query_.with, setup.path_fields, position, query_.plot_hints},
-                     findings_.warnings);
+  findings_.parameters = add_parameters(
+      values_, {files, parameters, path(), query_.with, setup.path_fields, position, query_.plot_hints, meta},
+      findings_.warnings);
   for (const std::string& name : query_.with) {
     if (query_.paths.size() == 1 && std::ranges::count(findings_.parameters, name, &ParameterPlace::name) == 0)
       fail_no_parameters(name, path());

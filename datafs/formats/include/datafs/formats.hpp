@@ -1,4 +1,4 @@
-// Other programs' files: compressed ones, tar, HDF5, NetCDF-4 and TensorBoard's. docs/formats.md has the rules.
+// Other programs' files and run folders. docs/formats.md and docs/folders.md have the rules.
 #pragma once
 
 #include "datafs/io/format.hpp"
