@@ -17,7 +17,6 @@ SAME = {
     "plain": PLAIN,
     "bom": PLAIN.encode("utf-8-sig"),
     "utf-16": PLAIN.encode("utf-16"),
-    "utf-16 without a mark": PLAIN.encode("utf-16-be"),
     "crlf": PLAIN.replace("\n", "\r\n"),
     "cr": PLAIN.replace("\n", "\r"),
     "mixed ends": PLAIN.replace("\n", "\r\n", 1).rstrip(),
@@ -88,7 +87,7 @@ def test_a_cut_last_line_is_dropped_with_a_warning(tail):
     ("a,b\n1,2\n3\n4,5\n6,7\n", "line 3: it has 1 fields, and the table has 2", "--ragged", {"a": 6, "b": 7}),
     ("1 2 3\n1 2 3 4\n5 6 7 8\n", "line 1: it has 3 fields, but line 2 has 4", "--skip=1",
      {f"column{i + 1}": i + 5 for i in range(4)}),
-    ("a,b\nЃ,1\n".encode("cp1251"), "line 2: it is not WINDOWS-1252", "--encoding=cp1251", {"a": "Ѓ", "b": 1}),
+    ("a,b\nЃ,1\n".encode("cp1251"), "line 2: it is not UTF-8", "--encoding=cp1251", {"a": "Ѓ", "b": 1}),
 ])
 def test_what_is_ambiguous_is_refused_with_a_flag_that_settles_it(content, cause, flag, last):
     message = refused("cat", write("t.csv", content))
@@ -115,12 +114,6 @@ def test_what_is_broken_is_refused(content, cause):
 ])
 def test_what_may_surprise_is_warned_of(content, warning):
     assert len(rows(content, warns=warning)) >= 2
-
-
-def test_windows_1252_is_taken_with_a_warning():
-    assert rows(PLAIN.encode("cp1252"), warns="read as Windows-1252.*--encoding") == ROWS
-    assert rows("city,n\nŁódź,1\n".encode("cp1250"), "--encoding=cp1250") == [{"city": "Łódź", "n": 1}]
-    assert rows("n,s\n1,é\n2,aé".encode()[:-1], warns="ends within a character")[0] == {"n": 1, "s": "é"}
 
 
 def test_a_large_file_is_read_in_parts_that_agree():

@@ -9,6 +9,7 @@ namespace datafs::detail {
 namespace {
 
 constexpr std::size_t stretch_size = std::size_t{1} << 20;
+constexpr std::size_t most_kept = 1000;  // of notes, and of strays
 
 bool have_same_columns(const Heading& a, const Heading& b) {
   const auto same = [](const TextColumn& x, const TextColumn& y) {
@@ -51,7 +52,6 @@ void Cut::add_made_row(std::string_view line) {
 }
 
 void Cut::add_note(std::string_view line) {
-  constexpr std::size_t most_kept = 1000;
   constexpr std::size_t longest_kept = 1000;
   line = trimmed(line);
   if (line.empty()) return;
@@ -62,7 +62,7 @@ void Cut::add_note(std::string_view line) {
 }
 
 void Cut::add_stray(std::string_view line) {
-  if (!trimmed(line).empty() && strays++ == 0) first_stray = line;
+  if (!trimmed(line).empty() && strays++ < most_kept) first_strays.push_back(line);
 }
 
 LineCursor::LineCursor(const TextContext& context, std::string_view text)

@@ -67,7 +67,7 @@ class Cut {
   std::vector<std::string> preamble, comments;
   std::size_t comment_lines = 0;
   std::size_t strays = 0;
-  std::string_view first_stray;
+  std::vector<std::string_view> first_strays;
 
  private:
   std::deque<std::string> made_;

@@ -38,8 +38,10 @@ std::errc parse_all(std::string_view text, T& number) {
 }  // namespace
 
 std::string_view trimmed(std::string_view text) {
-  while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
-  while (!text.empty() && (text.back() == ' ' || text.back() == '\t')) text.remove_suffix(1);
+  while (!text.empty() && (text.front() == ' ' || text.front() == '\t' || text.starts_with(no_break_space)))
+    text.remove_prefix(text.front() == no_break_space.front() ? no_break_space.size() : 1);
+  while (!text.empty() && (text.back() == ' ' || text.back() == '\t' || text.ends_with(no_break_space)))
+    text.remove_suffix(text.back() == no_break_space.back() ? no_break_space.size() : 1);
   return text;
 }
 
@@ -49,8 +51,24 @@ bool is_missing_mark(std::string_view text) {
   return text.size() <= 4 && std::ranges::find(marks, text) != marks.end();
 }
 
+bool is_overflow(std::string_view text) {
+  return text.size() > 1 && (text[0] == '*' || text[0] == '#') &&
+         text.find_first_not_of(text[0]) == std::string_view::npos;
+}
+
+bool is_spreadsheet_error(std::string_view text) {
+  // Excel's in English, German, French and Spanish, and those of Google Sheets.
+  static constexpr std::array<std::string_view, 25> errors = {
+      "#DIV/0!",  "#VALUE!",  "#REF!",   "#NAME?", "#NUM!",     "#NULL!",  "#SPILL!",  "#CALC!", "#ERROR!",
+      "#NV",      "#WERT!",   "#BEZUG!", "#ZAHL!", "#VALEUR!",  "#NOM?",   "#NOMBRE!", "#NUL!",  "#N/D",
+      "#¡DIV/0!", "#¡VALOR!", "#¡REF!",  "#¡NUM!", "#¿NOMBRE?", "#¡NULO!", "#N/A"};
+  if (text.starts_with('#')) return std::ranges::find(errors, text) != errors.end();
+  return take(text, "Err:") && take_digits(text).size() == 3 && text.empty();  // LibreOffice's
+}
+
 bool is_missing_among_numbers(std::string_view text) {
-  return is_missing_mark(text) || text == "None" || text == "-" || text == "[N/A]" || text == "[Not Supported]";
+  return is_missing_mark(text) || text == "None" || text == "-" || text == "[N/A]" || text == "[Not Supported]" ||
+         is_overflow(text) || is_spreadsheet_error(text);
 }
 
 PlainNumber parse_plain_number(std::string_view text) {
@@ -153,6 +171,19 @@ std::optional<std::string> plain_form(std::string_view text, char decimal) {
 bool looks_like_number(std::string_view text) {
   return !is_missing_mark(text) && (parse_plain_number(text).kind != PlainNumber::Kind::none || plain_form(text, '.') ||
                                     plain_form(text, ',') || parse_complex(text));
+}
+
+WordCount count_words(std::string_view text) {
+  constexpr std::string_view between = " \t,;|=()[]{}";
+  constexpr std::size_t most_looked_at = 4096;
+  text = text.substr(0, most_looked_at);
+  WordCount count;
+  for (std::size_t at = 0; (at = text.find_first_not_of(between, at)) != std::string_view::npos;) {
+    const std::string_view piece = text.substr(at, text.find_first_of(between, at) - at);
+    ++(looks_like_number(piece.substr(0, piece.size() - (piece.ends_with(':') ? 1 : 0))) ? count.numbers : count.words);
+    at += piece.size();
+  }
+  return count;
 }
 
 bool reads_as_text(std::string_view text) {

@@ -10,12 +10,18 @@
 
 namespace datafs::detail {
 
-/// Without the spaces and tabs around it.
+inline constexpr std::string_view no_break_space = "\u00A0";
+
+/// Without the spaces, no-break spaces and tabs around it.
 std::string_view trimmed(std::string_view text);
 
 /// Empty, `NA`, `N/A`, `NaN`, `null`, `#N/A` and the like.
 bool is_missing_mark(std::string_view text);
-/// Those, and what is text in a column of text: `None`, `-` and `[N/A]`.
+/// The asterisks of Fortran, or the `####` of a spreadsheet, in place of a number that was too wide.
+bool is_overflow(std::string_view text);
+/// Such as `#DIV/0!`.
+bool is_spreadsheet_error(std::string_view text);
+/// Any of those three, or what else is text in a column of text: `None`, `-` and `[N/A]`.
 bool is_missing_among_numbers(std::string_view text);
 
 /// A number as C writes it.
@@ -46,6 +52,15 @@ std::optional<std::complex<double>> parse_complex(std::string_view text);
 std::optional<std::string> plain_form(std::string_view text, char decimal);
 /// Whether `text` is a number in any of those ways.
 bool looks_like_number(std::string_view text);
+
+/// Of what lies between spaces, separators, brackets and `=`.
+struct WordCount {
+  std::size_t numbers = 0;
+  std::size_t words = 0;
+};
+/// Of the first 4 KiB.
+WordCount count_words(std::string_view text);
+
 /// Whether an unquoted `text` could only ever be read as that text.
 bool reads_as_text(std::string_view text);
 

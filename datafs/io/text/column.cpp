@@ -221,6 +221,7 @@ std::optional<Array> FieldReader::numbers(std::span<const TextField> fields, con
   if (with_point && marked.raw.find('.') != std::string_view::npos && !points_in_doubt()) return with_point;
   if (heading_.separator == ',') {  // where "4,8" is as likely a list
     if (with_point && point_) return with_point;
+    ++context_.numbers_as_text;
     context_.warn(marked.raw.data(),
                   "column '{}' is read as text; if '{}' is a number, name its decimal mark with TextOptions::decimal",
                   name, marked.raw);
@@ -230,10 +231,7 @@ std::optional<Array> FieldReader::numbers(std::span<const TextField> fields, con
   const bool usual_comma = heading_.separator == ';' && !point_;
   if (marked.raw.find(',') != std::string_view::npos && (comma_ != point_ || usual_comma))
     return point_ ? with_point : with_comma;
-  context_.refuse(marked.raw.data(),
-                  "in column '{}', '{}' may have decimals or thousands; name the decimal mark with "
-                  "TextOptions::decimal = '.' or TextOptions::decimal = ','",
-                  name, marked.raw);
+  context_.refuse(marked.raw.data(), "in column '{}', '{}' may have decimals or thousands", name, marked.raw);
 }
 
 void FieldReader::warn_if_mostly_numbers(std::span<const TextField> fields, const std::string& name) const {
@@ -249,13 +247,26 @@ void FieldReader::warn_if_mostly_numbers(std::span<const TextField> fields, cons
     if (!number && odd == nullptr) odd = &field;
   }
   if (odd != nullptr && balance >= 0) {
+    ++context_.numbers_as_text;
     context_.warn(odd->raw.data(), "column '{}' is read as text, because '{}' is not a number", name,
                   odd->raw.substr(0, 40));
   } else if (odd == nullptr && balance > 0 && !padded) {
+    ++context_.numbers_as_text;
     context_.warn(std::ranges::find_if_not(fields, is_missing)->raw.data(),
                   "column '{}' is read as text, because no one type and decimal mark keeps all its numbers exact",
                   name);
   }
+}
+
+void FieldReader::warn_of_lost_numbers(std::span<const TextField> fields, const std::string& name) const {
+  const auto is_lost = [](const TextField& field) {
+    return !is_missing(field) && (is_overflow(field.raw) || is_spreadsheet_error(field.raw));
+  };
+  const auto first = std::ranges::find_if(fields, is_lost);
+  if (first == fields.end()) return;
+  const auto count = std::ranges::count_if(fields, is_lost);
+  context_.warn(first->raw.data(), "in column '{}', '{}' is read as missing{}", name, abridged(first->raw, 40),
+                count > 1 ? fmt::format(", as are {} more such cells", count - 1) : "");
 }
 
 std::optional<Array> FieldReader::values(std::span<const TextField> fields, const std::string& name) const {
@@ -285,6 +296,7 @@ std::optional<Pinned> FieldReader::dressed_values(std::span<const TextField> fie
   }
   const std::optional<Array> array = unit ? values(bare, name) : std::nullopt;
   if (!unit || !array || array->dtype() == DType::string) return std::nullopt;
+  warn_of_lost_numbers(fields, name);
   Pinned value = Pinned::value("", *array);
   if (!unit->empty()) value.set_meta(Meta::Object{{"unit", *unit}});
   return value;

@@ -59,6 +59,7 @@ class FieldReader {
   std::optional<Array> values(std::span<const TextField> fields, const std::string& name) const;
   std::optional<Pinned> dressed_values(std::span<const TextField> fields, const std::string& name) const;
   Array text(std::span<const TextField> fields) const;
+  void warn_of_lost_numbers(std::span<const TextField> fields, const std::string& name) const;
   void warn_if_mostly_numbers(std::span<const TextField> fields, const std::string& name) const;
 
   const TextContext& context_;

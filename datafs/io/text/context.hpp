@@ -30,6 +30,8 @@ struct TextContext {
   const Import& import;
   bool is_mapped = false;
   mutable std::size_t warnings = 0;
+  /// How many columns were read as text although they have mostly numbers.
+  mutable std::size_t numbers_as_text = 0;
 };
 
 struct DecodedText {
@@ -38,7 +40,7 @@ struct DecodedText {
   bool is_mapped = false;
 };
 
-/// As UTF-8 without a byte-order mark, from UTF-8, UTF-16, Windows-1252 or the encoding in the options.
+/// As UTF-8 without a byte-order mark, from the encoding in the options, or else the mark's, or else UTF-8.
 DecodedText decode_text(const DecodedText& raw, const std::string& label, const Import& import);
 
 }  // namespace datafs::detail

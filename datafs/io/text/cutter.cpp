@@ -13,10 +13,6 @@
 namespace datafs::detail {
 namespace {
 
-bool is_word(const TextField& field) {
-  return !is_value(field) && !is_missing_among_numbers(field.raw) && !as_quantity(field.raw);
-}
-
 std::string label_in(std::string_view line) {
   return std::string(trimmed(line.substr(0, line.find_last_not_of("\" ") + 1)
                                  .substr(std::min(line.find_first_not_of("#@\" "), line.find_last_not_of("\" ") + 1))));
@@ -67,7 +63,7 @@ class Cutter {
     cut_.start(std::move(next), std::move(label));
     const std::vector<bool>& holds = heading().holds_values;
     first_value_ = static_cast<std::size_t>(std::ranges::find(holds, true) - holds.begin());
-    value_fields_ = static_cast<std::size_t>(std::ranges::count(holds, true));
+    value_fields_ = heading().value_fields();
   }
 
   void add_row() {
@@ -92,7 +88,7 @@ class Cutter {
 
   // A row may start with `#` or `@` where its first field is text.
   bool is_remark(std::string_view line) const {
-    if (!is_comment(line) || line.starts_with("#N/A")) return false;
+    if (!is_comment(line)) return false;
     if (holds_values(0) || (heading().separator == ' ' && trimmed(line).substr(1).starts_with(' '))) return true;
     const Record record = words_of(line, heading().separator);
     const bool names_columns = first_.naming_line && value_fields_ != 0 && !has_value(record);
@@ -188,6 +184,7 @@ class Cutter {
     const auto values = static_cast<std::size_t>(std::ranges::count_if(record_.fields, is_value));
     if (heading().separator == '\n') return is_word(record_.fields[0]) && words_of(record_.text).fields.size() > 2;
     if (!heading().fits(record_)) {
+      if (is_overflow(record_.fields[0].raw) && values == 0) return true;
       if (holds_values(0)) return is_word(record_.fields[0]);
       return values == 0 && has_spaces && words_of(record_.text).fields.size() > 1 && !context_.options().ragged;
     }

@@ -18,10 +18,7 @@ std::string origin_of_names(const TextContext& context, const Cut& cut) {
   const Heading& first = cut.headings.front();
   if (!first.header.fields.empty())
     return fmt::format("from line {}", line_number(context.text, first.header.text.data()));
-  const auto is_by_position = [](const TextColumn& column) {
-    return column.name == fmt::format("column{}", column.first_field + 1);
-  };
-  return std::ranges::all_of(first.columns, is_by_position) ? "by position" : "from the lines above the rows";
+  return first.has_names() ? "from the lines above the rows" : "by position";
 }
 
 std::size_t count_missing(const Pinned& column) {

@@ -6,17 +6,11 @@
 #include "datafs/io/text/cells.hpp"
 #include "datafs/io/text/names.hpp"
 #include "datafs/io/text/table_start.hpp"
+#include "datafs/io/text/touching.hpp"
 #include "datafs/io/text/units.hpp"
 
 namespace datafs::detail {
 namespace {
-
-// Two fields of digits below a title, such as `1,5`, may as well be one number.
-bool could_be_decimal_commas(const RecordSample& sample, const Record& first_row) {
-  if (sample.separator != ',' || sample.width != 2 || sample.is_first(first_row)) return false;
-  return std::all_of(&first_row, sample.records.data() + sample.records.size(),
-                     [](const Record& record) { return plain_form(record.text, ',').has_value(); });
-}
 
 // `0,1,2`, as pandas names columns that have no names.
 bool counts_the_columns(const Record& record, std::size_t width) {
@@ -32,6 +26,12 @@ bool surely_units(const std::vector<std::string>& units, std::string_view line) 
   const auto is_sure = [](const std::string& unit) { return is_unit(unit) && (unit.size() > 1 || unit == "s"); };
   return !units.empty() &&
          (line.find_first_of("([") == line.find_first_not_of("# \t") || std::ranges::any_of(units, is_sure));
+}
+
+// `-` is how a row of units says that a column has none.
+bool says_no_units(const Record& row) {
+  const auto is_dash = [](const TextField& field) { return field.blank() || (field.raw == "-" && !field.quoted); };
+  return row.filled() > 1 && std::ranges::all_of(row.fields, is_dash);
 }
 
 // As `# T = 300` or `# run A` does, if another such comment stands above later rows.
@@ -98,7 +98,8 @@ class Finder {
   }
 
   void start_at(const char* first, bool is_header) {
-    for (std::string_view above(text_.data(), first); !above.empty();) keep_above(take_line(above));
+    first_.titles = {text_.data(), first};
+    for (std::string_view above = first_.titles; !above.empty();) keep_above(take_line(above));
     first_.body = {first, text_.data() + text_.size()};
     if (is_header) take_record(first_.body, heading_.separator, heading_.header);
   }
@@ -137,13 +138,14 @@ class Finder {
     heading_.width = sample.width;
     if (sample.records.empty()) return start_at(text_.data() + text_.size(), false);
 
-    const TableStart start = find_table_start(sample, context_);
+    const TableStart start = find_table_start(sample, options_);
     heading_.holds_values = start.holds_values;
     start_at(start.record->text.data(), start.is_header);
     std::vector<std::string> names;
     if (start.is_header) {
       names = names_in_header(start);
       take_units();
+      warn_of_numbers_as_names();
     } else if (options_.header != false) {
       names = names_above(*start.record);
     }
@@ -154,24 +156,39 @@ class Finder {
     if (names.empty() && !options_.header.has_value()) check_headless(sample, start);
     names.resize(heading_.width);
     heading_.columns = columns_named(names);
+    if (heading_.separator == ' ') find_layout(sample);
+  }
+
+  void find_layout(const RecordSample& sample) {
+    std::vector<const Record*> rows;
+    for (const Record& record : sample.records) {
+      if (record.text.data() >= first_.body.data() && heading_.has_shape_of_rows(record)) rows.push_back(&record);
+    }
+    if (!heading_.date_field) heading_.layout = layout_of(rows);
+  }
+
+  // `0,1,2,target` is as pandas names columns, but `5,oops,7` may be a row.
+  void warn_of_numbers_as_names() const {
+    const std::vector<TextField>& names = heading_.header.fields;
+    if (options_.header || !heading_.holds_values[0] || names[0].quoted || !is_value(names[0])) return;
+    if (names.size() > 2 && names[0].raw == "0" && names[1].raw == "1") return;
+    context_.warn(
+        names[0].raw.data(),
+        "it is read as a header, not a row; TextOptions::header = true or TextOptions::header = false settles that");
   }
 
   void take_units() {
-    if (first_.body.empty() || std::ranges::count(heading_.holds_values, true) == 0) return;
+    if (first_.body.empty() || heading_.value_fields() == 0) return;
     std::string_view rest = first_.body;
     Record row;
     take_record(rest, heading_.separator, row);
     const bool is_commented = row.text.starts_with('#');
     std::vector<std::string> units =
         units_in(is_commented ? names_in(row.text, heading_.separator, heading_.width) : texts_of(row));
-    if (units.empty() || !(is_commented || heading_.fits(row)) || (is_commented && !surely_units(units, row.text)))
-      return;
+    const bool is_no_row =
+        is_commented ? surely_units(units, row.text) : heading_.fits(row) && !heading_.has_shape_of_rows(row);
+    if ((units.empty() || !is_no_row) && !(heading_.fits(row) && says_no_units(row))) return;
     units.resize(heading_.width);
-    // A first row may have words such as `min` in its columns of text, but not above numbers.
-    bool is_above_numbers = false;
-    for (std::size_t i = 0; i < units.size(); ++i)
-      is_above_numbers = is_above_numbers || (heading_.holds_values[i] && !is_missing_among_numbers(units[i]));
-    if (!is_above_numbers) return;
     heading_.units = std::move(units);
     first_.units_line = row.text;
     first_.body = rest;
@@ -185,7 +202,8 @@ class Finder {
     const std::optional<std::size_t> date_field = heading_.separator == ' ' ? date_field_of(row) : std::nullopt;
     for (std::size_t i = lines.size(); i-- > 0;) {
       if (lines[i].find_first_not_of("#-= \t") == std::string::npos || labels_a_block(lines[i], first_.body)) continue;
-      std::vector<std::string> names = names_in(lines[i], heading_.separator, heading_.width);
+      std::vector<std::string> names = names_in(without_note(lines[i]), heading_.separator, heading_.width);
+      if (names.empty()) names = names_in(lines[i], heading_.separator, heading_.width);
       if (is_comment(lines[i]) && is_prose(names)) continue;
       if (heading_.units.empty() && i > 0 && surely_units(units_in(names), lines[i]) &&
           !names_in(lines[i - 1], heading_.separator, heading_.width).empty()) {
@@ -221,18 +239,13 @@ class Finder {
     for (const TextField& field : start.record->fields) {
       const bool has_guard = may_have_guards && field.raw.starts_with('\'') && looks_like_formula(field.raw);
       names.push_back(field.text().substr(has_guard ? 1 : 0));
+      if (heading_.separator == ' ' && !field.quoted) drop_comma(names.back());
     }
     return names;
   }
 
   void check_headless(const RecordSample& sample, const TableStart& start) const {
     const Record& first = *start.record;
-    if (!separator_ && could_be_decimal_commas(sample, first)) {
-      context_.refuse(first.text.data(),
-                      "'{}' is two fields, or a number with a decimal comma; "
-                      "say which with TextOptions::separator = ',' or TextOptions::decimal = ','",
-                      first.text);
-    }
     const bool has_text_column = std::ranges::count(start.holds_values, false) != 0;
     const bool could_be_header =
         counts_the_columns(first, sample.width) || !std::ranges::all_of(first.fields, is_value);
@@ -260,6 +273,7 @@ class Finder {
 
 void Heading::take_row(std::string_view& text, Record& row) const {
   take_record(text, separator, row);
+  if (separator == ' ' && row.fields.size() < width) restore_fields(row, layout, width);
   if (date_field && *date_field + 1 < row.fields.size() && date_field_of(row) == date_field) {
     const auto time = row.fields.begin() + static_cast<std::ptrdiff_t>(*date_field) + 1;
     time[-1].raw = {time[-1].raw.data(), time->raw.data() + time->raw.size()};
@@ -267,6 +281,18 @@ void Heading::take_row(std::string_view& text, Record& row) const {
   }
   if (!date_field && (holds_values.empty() || holds_values.back())) drop_trailing_comment(row, separator, width);
 }
+
+bool Heading::has_shape_of_rows(const Record& record) const {
+  if (!fits(record)) return false;
+  for (std::size_t i = 0; i < holds_values.size(); ++i) {
+    if (holds_values[i] && is_word(record.fields[i])) return false;
+  }
+  return true;
+}
+
+std::size_t Heading::value_fields() const { return static_cast<std::size_t>(std::ranges::count(holds_values, true)); }
+
+bool Heading::has_names() const { return std::ranges::any_of(columns, has_name); }
 
 Heading heading_named(const std::vector<std::string>& names, char separator) {
   Heading heading{.separator = separator, .width = names.size(), .columns = columns_named(names)};

@@ -21,11 +21,17 @@ struct Heading {
   std::optional<std::size_t> date_field;
   /// The names of columns that come first, and have one value for each block.
   std::vector<std::string> keys;
+  /// A row that shows where each field ends, if they have fixed widths.
+  Record layout;
 
   /// Takes a row off `text`, without its trailing comment.
   void take_row(std::string_view& text, Record& row) const;
   /// Whether a record has the width, but for empty fields at its end.
   bool fits(const Record& record) const { return record.fields.size() >= width && record.used() <= width; }
+  /// Whether a record fits, and has no word where the rows have numbers.
+  bool has_shape_of_rows(const Record& record) const;
+  std::size_t value_fields() const;
+  bool has_names() const;
 };
 
 /// A heading of these names, with spaces between the fields.
@@ -34,6 +40,8 @@ Heading heading_named(const std::vector<std::string>& names, char separator = ' 
 struct FirstHeading {
   Heading heading;
   std::vector<std::string> preamble;
+  /// The lines above the table as they stand in the text, without those that the options skip.
+  std::string_view titles;
   /// The line of the preamble that gave the names, if any did.
   std::optional<std::size_t> naming_line;
   /// The row of units as it stands in the text.

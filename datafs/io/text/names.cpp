@@ -41,6 +41,32 @@ bool follows_wide_gap(std::string_view gap, std::string_view /*word*/, const std
   return gap != " ";
 }
 
+std::vector<std::string> names_between(char separator, std::string_view line, std::size_t width) {
+  Record record;
+  take_record(line, separator, record);
+  std::vector<std::vector<std::string>> readings(1);
+  for (std::size_t i = 0; i < record.used(); ++i) readings[0].push_back(record.fields[i].text());
+  if (separator == ' ') readings.push_back(joined_words(record, is_no_unit));
+  if (separator == ' ' && width > 1) readings.push_back(joined_words(record, follows_wide_gap));
+  for (std::vector<std::string>& names : readings) {
+    if (names.size() != width || std::ranges::any_of(names, looks_like_number)) continue;
+    if (separator == ' ') std::ranges::for_each(names, drop_comma);
+    return names;
+  }
+  return {};
+}
+
+std::string with_plain_spaces(std::string_view line) {
+  std::string plain;
+  for (std::size_t at = 0; (at = line.find(no_break_space)) != std::string_view::npos;) {
+    plain.append(line.substr(0, at)) += ' ';
+    line.remove_prefix(at + no_break_space.size());
+  }
+  return plain.append(line);
+}
+
+std::string name_by_position(const TextColumn& column) { return fmt::format("column{}", column.first_field + 1); }
+
 // The shape that `name[i,j]` would be the last element of.
 Shape shape_ending_at(std::string_view index) {
   Shape shape;
@@ -100,22 +126,31 @@ std::vector<std::string> names_in(std::string_view line, char separator, std::si
   const bool is_commented = line.starts_with('#');
   if (is_commented && (line.size() == 1 || line[1] != separator || separator == ' ' || separator == '\t'))
     line = trimmed(line.substr(std::min(line.find_first_not_of('#'), line.size())));
-  if (line.empty() || line.starts_with('@')) return {};
-  for (const char between : {separator == '\n' ? ' ' : separator, ' ', ','}) {
-    Record record;
-    std::string_view rest = line;
-    take_record(rest, between, record);
-    std::vector<std::vector<std::string>> readings(1);
-    for (std::size_t i = 0; i < record.used(); ++i) readings[0].push_back(record.fields[i].text());
-    if (between == ' ')
-      readings.insert(readings.end(), {joined_words(record, is_no_unit), joined_words(record, follows_wide_gap)});
-    for (const std::vector<std::string>& names :
-         std::span(readings).first(width > 1 ? readings.size() : std::min<std::size_t>(readings.size(), 2))) {
-      if (names.size() == width && std::ranges::none_of(names, looks_like_number)) return names;
-    }
-    if (!is_commented) break;
+  for (const std::string_view mark : {"% ", "! ", "// "}) {  // the comments of MATLAB, Fortran and C
+    if (separator == ' ' && line.starts_with(mark)) line = trimmed(line.substr(mark.size()));
   }
-  return {};
+  if (line.empty() || line.starts_with('@')) return {};
+  std::vector<std::string> names = names_between(separator == '\n' ? ' ' : separator, line, width);
+  if (!is_commented && separator != ' ') return names;
+  if (names.empty()) names = names_between(' ', with_plain_spaces(line), width);
+  if (names.empty()) names = names_between(',', line, width);
+  return names;
+}
+
+void drop_comma(std::string& name) {
+  if (name.size() > 1 && (name.ends_with(',') || name.ends_with(';'))) name.pop_back();
+}
+
+std::string_view without_note(std::string_view line) {
+  const std::size_t first = line.find_first_not_of("# \t");
+  std::size_t note = line.find_first_of("#=!", first);
+  if (note != std::string_view::npos && line[note] == '=')
+    note = line.find_last_of(" \t", line.find_last_not_of(" \t=", note));
+  if (note == std::string_view::npos || !is_comment(line)) return "";
+  const std::string_view names = trimmed(line.substr(0, note));
+  // In `Results for T = 300` there are no names.
+  constexpr std::array<std::string_view, 7> links = {" at", " for", " in", " of", " on", " with", ":"};
+  return std::ranges::any_of(links, [&](std::string_view link) { return names.ends_with(link); }) ? "" : names;
 }
 
 bool is_sentence(const std::vector<std::string>& words) {
@@ -153,13 +188,15 @@ std::vector<TextColumn> columns_named(const std::vector<std::string>& names) {
   return columns;
 }
 
+bool has_name(const TextColumn& column) { return column.name != name_by_position(column); }
+
 void make_names_distinct(std::vector<TextColumn>& columns) {
   std::unordered_set<std::string> taken;
   for (const TextColumn& column : columns) taken.insert(column.name);
   std::unordered_map<std::string, std::size_t> uses;
   for (TextColumn& column : columns) {
     const bool unnamed = column.name.empty();
-    const std::string base = unnamed ? fmt::format("column{}", column.first_field + 1) : column.name;
+    const std::string base = unnamed ? name_by_position(column) : column.name;
     if (unnamed ? taken.insert(base).second : uses.try_emplace(base).second) {
       column.name = base;
       continue;

@@ -7,10 +7,11 @@
 #include "datafs/base/default_floats.hpp"
 #include "datafs/base/fork.hpp"
 #include "datafs/io/npy/assemble.hpp"
+#include "datafs/io/text/check.hpp"
 #include "datafs/io/text/column.hpp"
 #include "datafs/io/text/cutter.hpp"
-#include "datafs/io/text/dialects.hpp"
 #include "datafs/io/text/explain.hpp"
+#include "datafs/io/text/reading.hpp"
 #include "datafs/io/text/stacking.hpp"
 
 namespace datafs::detail {
@@ -42,24 +43,21 @@ FirstHeading heading_for(const TextContext& context, const TextModel& model) {
   return {.heading = heading, .body = context.text};
 }
 
-Cut cut_text(const TextContext& context) {
-  const TextOptions& options = context.options();
-  const bool is_told_how = options.separator || options.header == false || options.skip != 0;
-  if (std::optional<Cut> cut = is_told_how ? std::nullopt : cut_by_dialect(context)) return std::move(*cut);
-  return cut_generally(context, find_heading(context, context.text, options.separator));
-}
-
 void warn_of_strays(const TextContext& context, const Cut& cut) {
   if (cut.strays == 0) return;
-  context.warn(cut.first_stray.data(), "'{}' is no row, and is skipped{}", abridged(cut.first_stray, 60),
+  context.warn(cut.first_strays[0].data(), "'{}' is no row, and is skipped{}", abridged(cut.first_strays[0], 60),
                cut.strays > 1 ? fmt::format(", as are {} more lines", cut.strays - 1) : "");
 }
 
 // A column that nobody had asked for when the text was read.
 class UnreadColumn final : public Source {
  public:
-  UnreadColumn(DecodedText text, std::string label, Import import, std::string name)
-      : text_(std::move(text)), label_(std::move(label)), import_(std::move(import)), name_(std::move(name)) {}
+  UnreadColumn(DecodedText text, std::shared_ptr<const Cut> cut, std::string label, Import import, std::string name)
+      : text_(std::move(text)),
+        cut_(std::move(cut)),
+        label_(std::move(label)),
+        import_(std::move(import)),
+        name_(std::move(name)) {}
 
   Outline outline() const override { return {elements().dtype(), elements().shape()}; }
   std::vector<RowRange> missing_rows() const override { return elements().missing_rows(); }
@@ -69,13 +67,14 @@ class UnreadColumn final : public Source {
     const TextContext context{text_.bytes.view(), label_, import_, text_.is_mapped};
     const auto is_this = [&](const std::string& name) { return name == name_; };
     const std::vector<Pinned> columns =
-        doing("read", label_, [&] { return stack_blocks(context, cut_text(context), is_this, false); });
+        doing("read", label_, [&] { return stack_blocks(context, *cut_, is_this, false); });
     const std::lock_guard lock(mutex_);
     return array_.emplace(std::ranges::find(columns, name_, &Pinned::name)->elements());
   }
 
  private:
   DecodedText text_;
+  std::shared_ptr<const Cut> cut_;
   std::string label_;
   Import import_;
   std::string name_;
@@ -87,13 +86,14 @@ Pinned read_decoded(const DecodedText& text, const std::string& label, const Imp
   // A smaller text is soon read whole, and then gives all its warnings.
   constexpr std::size_t worth_leaving_out = std::size_t{16} << 20;
   const TextContext context{text.bytes.view(), label, import, text.is_mapped};
-  const Cut cut = cut_text(context);
-  std::vector<Pinned> columns =
-      stack_blocks(context, cut, context.text.size() >= worth_leaving_out ? import.wanted : nullptr, false);
+  TextReading reading = choose_reading(context, context.text.size() >= worth_leaving_out ? import.wanted : nullptr);
+  const Cut& cut = *reading.cut;
+  std::vector<Pinned>& columns = reading.columns;
   warn_of_strays(context, cut);
   if (import.explain) explain_text(context, cut, columns);
   for (Pinned& column : columns) {
-    if (column.kind == Kind::none) column.source = std::make_shared<UnreadColumn>(text, label, import, column.name);
+    if (column.kind == Kind::none)
+      column.source = std::make_shared<UnreadColumn>(text, reading.cut, label, import, column.name);
   }
   Pinned dir = directory_of_columns(columns);
   Meta meta;
@@ -109,8 +109,10 @@ Table parse_text(const Bytes& bytes, const std::string& label, const Import& imp
   const DefaultFloats floats;
   const DecodedText text = decode_text({bytes}, label, import);
   const TextContext context{text.bytes.view(), label, import};
-  return Table::of_values(
-      stack_blocks(context, cut_generally(context, heading_for(context, model), true), nullptr, true));
+  const FirstHeading first = heading_for(context, model);
+  const Cut cut = cut_generally(context, first, true);
+  check_lines(context, first, cut);
+  return Table::of_values(stack_blocks(context, cut, nullptr, true));
 }
 
 Pinned read_lines(const InputFile& file, const LinesReader& read) {

@@ -4,7 +4,12 @@
 #include <map>
 #include <unordered_set>
 
+#include "datafs/io/text/blocks.hpp"
 #include "datafs/io/text/cells.hpp"
+#include "datafs/io/text/names.hpp"
+#include "datafs/io/text/touching.hpp"
+#include "datafs/io/text/units.hpp"
+#include "datafs/model/detail/roles.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -37,6 +42,29 @@ bool starts_another_block(const std::vector<Record>& above, const Record& record
   for (const TextField& name : header->fields) names.insert(name.raw);
   names.erase("");
   return std::ranges::any_of(record.fields, [&](const TextField& name) { return names.contains(name.raw); });
+}
+
+// The names above a row say whether `0.5-1.5` is two numbers or a range. Without them, it takes a wide number.
+void divide_touching_numbers(Record& row, std::string_view line_of_names) {
+  constexpr std::size_t narrowest = 7;
+  std::vector<TextField> divided = divided_at_signs(row);
+  if (divided.size() == row.fields.size()) return;
+  if (row.fields.size() > 1 && !names_in(line_of_names, ' ', row.fields.size()).empty()) return;
+  const auto touches_and_is_wide = [](const TextField& a, const TextField& b) {
+    return a.raw.data() + a.raw.size() == b.raw.data() && b.raw.size() >= narrowest;
+  };
+  if (std::ranges::adjacent_find(divided, touches_and_is_wide) != divided.end() ||
+      !names_in(line_of_names, ' ', divided.size()).empty())
+    row.fields = std::move(divided);
+}
+
+// Takes a line that is a comment, or a banner of asterisks, off `text`.
+std::optional<std::string_view> take_comment(std::string_view& text) {
+  std::string_view rest = text;
+  const std::string_view line = take_line(rest);
+  if (!is_comment(line) && !is_overflow(trimmed(line.substr(0, line.find_last_not_of(",;") + 1)))) return std::nullopt;
+  text = rest;
+  return line;
 }
 
 // Spaces are common within text, so they separate only what is mostly numbers, or has a header that they divide.
@@ -91,10 +119,38 @@ RecordSample sample_by_first_line(std::string_view text, const TextOptions& opti
   return {text, '\n'};
 }
 
+// R numbers the rows from 1. Below `step loss` those numbers are the steps, unless the next field rises too.
+bool has_numbers_of_r(const Record& header, std::span<const Record> rows) {
+  std::size_t number = 0;
+  const auto is_next = [&](const Record& row) {
+    return row.fields.size() > 1 && row.fields[0].raw == std::to_string(++number);
+  };
+  if (!std::ranges::all_of(rows, is_next) || is_sentence(texts_of(header))) return false;
+  const auto second = [](const Record& row) { return parse_plain_number(row.fields[1].raw); };
+  const auto is_step = [&](const Record& row) { return second(row).kind == PlainNumber::Kind::integer; };
+  const auto step = [&](const Record& row) { return second(row).integer; };
+  return !is_counter_name(header.fields[0].raw) ||
+         (std::ranges::all_of(rows, is_step) && std::ranges::is_sorted(rows, {}, step));
+}
+
 }  // namespace
 
 bool is_value(const TextField& field) { return looks_like_number(field.raw) || parse_bool(field.raw); }
 bool has_value(const Record& record) { return std::ranges::any_of(record.fields, is_value); }
+
+bool is_word(const TextField& field) {
+  return !is_value(field) && !is_missing_among_numbers(field.raw) && !as_quantity(field.raw);
+}
+
+std::vector<Record> uncommented_records(std::string_view text, char separator) {
+  std::vector<Record> records;
+  while (!text.empty()) {
+    if (take_comment(text)) continue;
+    take_record(text, separator, records.emplace_back());
+    if (records.back().blank()) records.pop_back();
+  }
+  return records;
+}
 
 RecordSample::RecordSample(std::string_view text, char separator) : separator(separator) {
   const std::size_t whole = text.size();
@@ -103,15 +159,20 @@ RecordSample::RecordSample(std::string_view text, char separator) : separator(se
     return records.size() < most_sampled_records && whole - text.size() < most_sampled_bytes;
   };
   bool after_comment = false;
+  std::string_view line_of_names;
   while (!text.empty() && wants_more()) {
-    if (std::string_view rest = text; is_comment(take_line(rest))) {
-      text = rest;
+    if (const auto comment = take_comment(text)) {
+      if (!is_rule(*comment)) line_of_names = *comment;
       after_comment = true;
       continue;
     }
     Record record;
     take_record(text, separator, record);
     drop_trailing_comment(record, separator, std::nullopt);
+    if (separator == ' ' && !record.blank()) {
+      divide_touching_numbers(record, line_of_names);
+      if (!has_value(record) && !is_rule(record.text)) line_of_names = record.text;
+    }
     if (!record.blank() && starts_another_block(records, record, std::exchange(after_comment, false))) break;
     const bool is_cut_short = record.open_quote && !records.empty();
     if (!record.blank() && !is_cut_short) records.push_back(std::move(record));
@@ -133,7 +194,10 @@ bool RecordSample::follows_r_header(const Record& row) const {
   const Record& above = *(&row - 1);
   if (above.fields.size() + 1 != width) return false;
   if (row.fields[0].quoted && std::ranges::all_of(above.fields, &TextField::quoted)) return true;
-  if (width < 3 || has_value(above) || !has_value(row) || (separator == ' ' && date_field_of(row))) return false;
+  if (has_value(above) || !has_value(row) || (separator == ' ' && date_field_of(row))) return false;
+  if (width < 3 && (separator != ' ' || !is_value(row.fields[1]))) return false;
+  if (has_numbers_of_r(above, {&row, records.data() + records.size()})) return true;
+  if (width < 3) return false;
   // As pandas and R print a table: no name stands over the labels.
   const bool is_indented =
       separator == ' ' && above.fields[0].raw.data() - above.text.data() >=

@@ -11,6 +11,10 @@ namespace datafs::detail {
 /// Whether a field is a number or a truth value, and so hardly a name.
 bool is_value(const TextField& field);
 bool has_value(const Record& record);
+/// Whether it is no value, with or without a unit, and is not missing.
+bool is_word(const TextField& field);
+/// Those that are neither comments nor blank.
+std::vector<Record> uncommented_records(std::string_view text, char separator);
 /// The position of a date that has a time as the next field.
 std::optional<std::size_t> date_field_of(const Record& row);
 

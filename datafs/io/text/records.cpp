@@ -15,7 +15,9 @@ class Scanner {
   bool at_line_end() const { return at_ == end_ || *at_ == '\n' || *at_ == '\r'; }
 
   void skip_padding() {
-    while (at_ != end_ && (*at_ == ' ' || (*at_ == '\t' && separator_ != '\t') || is_parenthesis(*at_))) ++at_;
+    while (at_ != end_ &&
+           (*at_ == ' ' || (*at_ == '\t' && separator_ != '\t') || is_of_vector(*at_) || at_no_break_space()))
+      at_ += *at_ == no_break_space.front() ? no_break_space.size() : 1;
   }
 
   // Leaves the scanner on the separator or the line end.
@@ -30,21 +32,32 @@ class Scanner {
       if (at_line_end() || is_separator(*at_)) return {{begin + 1, close}, true};
       at_ = begin;  // such as `"big" one`, where the quotes are part of the text
     }
-    // Comma, tab, space and the line ends all sort below the digits, so most bytes need one comparison.
+    // Comma, tab, space and the line ends all sort below the digits, as do signed bytes beyond ASCII. So most bytes
+    // need one comparison.
     const auto highest =
-        static_cast<unsigned char>(separator_ == spaces_and_parentheses ? ')' : std::max(separator_, ' '));
-    while (at_ != end_ && (static_cast<unsigned char>(*at_) > highest || !(at_line_end() || is_separator(*at_)))) ++at_;
+        std::max<signed char>(static_cast<signed char>(separator_), separator_ == spaces_and_parentheses ? ',' : ' ');
+    while (at_ != end_ && (static_cast<signed char>(*at_) > highest || !at_field_end())) ++at_;
     return {trimmed({begin, at_})};
   }
 
-  void skip_separator() { ++at_; }
+  void skip_separator() { at_ += has_runs() ? 0 : 1; }
   bool has_runs() const { return separator_ == ' ' || separator_ == spaces_and_parentheses; }
 
  private:
-  bool is_parenthesis(char c) const { return separator_ == spaces_and_parentheses && (c == '(' || c == ')'); }
-  bool is_separator(char c) const {
-    return c == separator_ || (has_runs() && (c == ' ' || c == '\t')) || is_parenthesis(c);
+  bool at_no_break_space() const { return std::string_view(at_, end_).starts_with(no_break_space); }
+  // It holds words together, and the thousands of a number.
+  bool at_no_break_space_before_a_number() const {
+    if (!at_no_break_space()) return false;
+    const std::string_view next(at_ + no_break_space.size(), end_);
+    const std::size_t digits = std::min(next.find_first_not_of("0123456789"), next.size());
+    if (digits == 0) return next.starts_with('-') || next.starts_with(no_break_space);
+    return digits != 3 && std::isalpha(static_cast<unsigned char>(at_[-1])) == 0;
   }
+  bool at_field_end() const {
+    return at_line_end() || is_separator(*at_) || (has_runs() && at_no_break_space_before_a_number());
+  }
+  bool is_of_vector(char c) const { return separator_ == spaces_and_parentheses && (c == '(' || c == ')' || c == ','); }
+  bool is_separator(char c) const { return has_runs() ? c == ' ' || c == '\t' || is_of_vector(c) : c == separator_; }
 
   const char* at_;
   const char* end_;
@@ -99,7 +112,12 @@ void take_record(std::string_view& text, char separator, Record& record) {
 
 bool is_comment(std::string_view line) {
   const std::size_t first = line.find_first_not_of(' ');
-  return first != std::string_view::npos && (line[first] == '#' || line[first] == '@');
+  if (first == std::string_view::npos || line[first] != '#')
+    return first != std::string_view::npos && line[first] == '@';
+  const std::size_t end = std::min(line.find_first_of(",;|\t ", first), line.size());
+  const std::string_view cell = line.substr(first, end - first);
+  const bool is_too_wide = cell.size() > 3 && is_overflow(cell) && line.substr(end).find_first_of(",;\t") == 0;
+  return !is_spreadsheet_error(cell) && !is_too_wide;
 }
 
 bool is_rule(std::string_view line) {
@@ -111,6 +129,7 @@ void drop_trailing_comment(Record& record, char separator, std::optional<std::si
   const std::size_t mark = record.text.find('#');
   if (mark == std::string_view::npos || mark == 0 || (record.text[mark - 1] != ' ' && record.text[mark - 1] != '\t'))
     return;
+  if (!is_comment(record.text.substr(mark))) return;
   // `#fff` may be a field, unless there is no room for it.
   const bool is_set_apart = mark + 1 == record.text.size() || record.text[mark + 1] == ' ';
   if (!is_set_apart && (!width || (separator == ' ' && record.fields.size() == *width))) return;

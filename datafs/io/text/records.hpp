@@ -29,7 +29,7 @@ struct Record {
   bool blank() const;
 };
 
-/// A separator that is any run of spaces, tabs and parentheses.
+/// A separator that is any run of spaces, tabs, parentheses and commas.
 inline constexpr char spaces_and_parentheses = '\1';
 
 /// Takes the next line off `text`, and returns it without its end: LF, CRLF or CR.
@@ -37,7 +37,7 @@ std::string_view take_line(std::string_view& text);
 /// Takes the next record off `text`, which must not be empty. The separator `' '` is any run of spaces and tabs, and
 /// `'\n'` is none.
 void take_record(std::string_view& text, char separator, Record& record);
-/// Whether a line starts with `#` or `@`.
+/// Whether a line starts with `#` or `@`, and not with a spreadsheet's error such as `#N/A`.
 bool is_comment(std::string_view line);
 /// Whether it is only a line drawn with `-`, `=` and the like.
 bool is_rule(std::string_view line);

@@ -255,12 +255,8 @@ class RowReader {
   }
 
   [[noreturn]] void refuse_width(const Record& record) const {
-    const bool is_short = record.fields.size() < heading_.width;
-    context_.refuse(
-        record.text.data(), "it has {} fields, and the table has {}; {}", record.fields.size(), heading_.width,
-        request_.strict ? "nothing was changed"
-        : is_short      ? "if it is the last ones that are absent, TextOptions::ragged reads them as missing"
-                        : "quote a field that holds the separator, or name the separator with TextOptions::separator");
+    context_.refuse(record.text.data(), "it has {} fields, and the table has {}{}", record.fields.size(),
+                    heading_.width, request_.strict ? "; nothing was changed" : "");
   }
 
   // Returns false for a line that was cut short, as the last before a kill is.

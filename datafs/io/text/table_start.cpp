@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "datafs/io/text/blocks.hpp"
 #include "datafs/io/text/cells.hpp"
 #include "datafs/io/text/units.hpp"
 
@@ -21,17 +22,30 @@ std::vector<bool> fields_holding_values(const RecordSample& sample) {
     std::size_t others = 0;
     for (const Record& record : std::span(sample.records).subspan(sample.records.size() / 3)) {
       if (!sample.fits(record) || is_missing_among_numbers(record.fields[i].raw)) continue;
-      ++(is_value(record.fields[i]) || as_quantity(record.fields[i].raw) ? values : others);
+      ++(is_word(record.fields[i]) ? others : values);
     }
     holds_values[i] = values > 0 && 2 * values >= others;
   }
   return holds_values;
 }
 
+// With `0` for each run of digits.
+std::string pattern_of(const TextField& field) {
+  std::string pattern;
+  for (const char c : field.raw) {
+    const bool is_digit = c >= '0' && c <= '9';
+    if (!is_digit || !pattern.ends_with('0')) pattern += is_digit ? '0' : c;
+  }
+  return pattern;
+}
+
 class HeaderSearch {
  public:
-  HeaderSearch(const RecordSample& sample, const std::vector<bool>& holds_values)
-      : sample_(sample), holds_values_(holds_values), all_text_(std::ranges::count(holds_values, true) == 0) {
+  HeaderSearch(const RecordSample& sample, const std::vector<bool>& holds_values, const TextOptions& options)
+      : sample_(sample),
+        holds_values_(holds_values),
+        options_(options),
+        all_text_(std::ranges::count(holds_values, true) == 0) {
     for (const Record& record : sample.records) {
       if (!sample.fits(record)) continue;
       const bool is_settled = could_be_header(record) ? weigh_as_header(record) : weigh_as_row(record);
@@ -45,7 +59,7 @@ class HeaderSearch {
 
  private:
   bool is_sparse(const Record& record) const {
-    return record.used() <= most_fields_of_a_title && record.used() < sample_.width;
+    return record.used() <= (options_.ragged ? 1 : most_fields_of_a_title) && record.used() < sample_.width;
   }
 
   // A quoted number is a name if the rows' numbers have no quotes, unless its own are there for a decimal comma.
@@ -58,8 +72,7 @@ class HeaderSearch {
   bool has_name_above_values(const Record& record) const {
     for (std::size_t i = 0; i < sample_.width; ++i) {
       const TextField& field = record.fields[i];
-      const bool is_text = !is_value(field) && !is_missing_among_numbers(field.raw) && !as_quantity(field.raw);
-      if (holds_values_[i] && (is_text || is_quoted_unlike_rows(field, i))) return true;
+      if (holds_values_[i] && (is_word(field) || is_quoted_unlike_rows(field, i))) return true;
     }
     return false;
   }
@@ -73,14 +86,39 @@ class HeaderSearch {
     return true;
   }
 
+  // Among text, a row shows by a date, a time or a number that is written as the one below it is.
+  bool is_like_the_next(const Record& record) const {
+    if (&record == &sample_.records.back() || !sample_.fits(*(&record + 1))) return false;
+    bool is_alike = false;
+    for (std::size_t i = 0; i < sample_.width; ++i) {
+      const TextField& field = record.fields[i];
+      const std::string pattern = pattern_of(field);
+      const std::string below = pattern_of((&record + 1)->fields[i]);
+      if (below.starts_with('0') && pattern.find('0') == std::string::npos && is_word(field)) return false;
+      if (!field.quoted && (pattern.starts_with('0') || count_words(field.raw).numbers != 0))
+        is_alike = is_alike || pattern == below;
+    }
+    return is_alike;
+  }
+
   bool could_be_header(const Record& record) const {
+    if (all_text_) return options_.header == true || !is_like_the_next(record);
     const bool could_be_title = header == nullptr && is_sparse(record) && !has_value(record);
-    return all_text_ || could_be_title || has_name_above_values(record) || is_pandas_numbering(record);
+    return could_be_title || has_name_above_values(record) || is_pandas_numbering(record);
+  }
+
+  // Lines such as `Points,3` may be as wide as the table.
+  bool ends_the_settings(const Record& record) const {
+    if (first_row != nullptr || record.filled() < header->filled() || has_value(record)) return false;
+    const auto is_setting = [](const Record& line) {
+      return line.used() == most_fields_of_a_title && (is_value(line.fields[1]) || line.fields[0].raw.ends_with(':'));
+    };
+    return std::any_of(header, &record, is_setting) && !is_setting(record) && units_in(texts_of(record)).empty();
   }
 
   // These two return whether no later record can change the answer.
   bool weigh_as_header(const Record& record) {
-    if (header == nullptr || record.filled() > header->filled()) {
+    if (header == nullptr || record.filled() > header->filled() || ends_the_settings(record)) {
       header = &record;
       first_row = nullptr;
     }
@@ -94,6 +132,7 @@ class HeaderSearch {
 
   const RecordSample& sample_;
   const std::vector<bool>& holds_values_;
+  const TextOptions& options_;
   bool all_text_;
 };
 
@@ -111,39 +150,11 @@ const Record& first_row_without_header(const HeaderSearch& search, const RecordS
   return sample.first_fitting() != nullptr ? *sample.first_fitting() : sample.records.front();
 }
 
-// Whether a record above the start may be a row or a header of another width, which it would be wrong to skip.
-bool could_belong_to_table(const Record& record, const TableStart& start, const RecordSample& sample) {
-  if (std::ranges::all_of(record.fields, [](const TextField& field) { return field.raw.empty() || is_value(field); }))
-    return true;
-  if (start.is_header || sample.width == 1 || sample.separator == ' ') return false;
-  const bool could_be_header = &record + 1 == start.record && record.used() > 1;
-  return could_be_header || has_value(record);
-}
-
-void check_titles(const TableStart& start, const RecordSample& sample, const TextContext& context) {
-  for (const Record& record : std::span(sample.records.data(), start.record)) {
-    // Among text, nothing tells a title with a separator in it from a header or a row.
-    if (std::ranges::count(start.holds_values, true) == 0 && sample.separator != ' ' && record.used() > 1) {
-      context.refuse(start.record->text.data(),
-                     "it has {} fields, but line {} has {}; quote a field that holds the separator, or let "
-                     "TextOptions::ragged make room for it",
-                     start.record->fields.size(), line_number(context.text, record.text.data()), record.fields.size());
-    }
-    if (!could_belong_to_table(record, start, sample)) continue;
-    const std::size_t line = line_number(context.text, start.record->text.data());
-    context.refuse(record.text.data(),
-                   "it has {0} fields, but line {1} has {2}, so this is not one table; "
-                   "TextOptions::skip = {3} leaves out the lines above that, and TextOptions::ragged allows short rows",
-                   record.fields.size(), line, start.record->fields.size(), line - 1);
-  }
-}
-
 }  // namespace
 
-TableStart find_table_start(const RecordSample& sample, const TextContext& context) {
-  const TextOptions& options = context.options();
+TableStart find_table_start(const RecordSample& sample, const TextOptions& options) {
   TableStart start{.holds_values = fields_holding_values(sample)};
-  const HeaderSearch search(sample, start.holds_values);
+  const HeaderSearch search(sample, start.holds_values, options);
   if (const Record* header = chosen_header(search, sample, options)) {
     start.record = header;
     start.is_header = true;
@@ -154,7 +165,6 @@ TableStart find_table_start(const RecordSample& sample, const TextContext& conte
   } else {
     start.record = &row;
   }
-  check_titles(start, sample, context);
   return start;
 }
 

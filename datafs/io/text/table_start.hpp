@@ -1,7 +1,6 @@
 // Telling a table's header and first row from the titles above them.
 #pragma once
 
-#include "datafs/io/text/context.hpp"
 #include "datafs/io/text/record_sample.hpp"
 
 namespace datafs::detail {
@@ -17,7 +16,7 @@ struct TableStart {
   std::vector<bool> holds_values;
 };
 
-/// `sample` must have records. Throws if what lies above the start could be part of the table.
-TableStart find_table_start(const RecordSample& sample, const TextContext& context);
+/// `sample` must have records.
+TableStart find_table_start(const RecordSample& sample, const TextOptions& options);
 
 }  // namespace datafs::detail

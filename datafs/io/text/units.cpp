@@ -67,10 +67,11 @@ std::vector<std::string> units_in(const std::vector<std::string>& fields) {
   std::size_t sure = 0;
   std::size_t unsure = 0;
   for (const std::string& field : fields) {
-    if (looks_like_number(field) && field != "1") return {};
+    const bool is_factor = field == "1" || field.starts_with("1/") || field.starts_with("10^");
+    if (!is_factor && (looks_like_number(field) || as_quantity(field))) return {};
     const std::string unit = is_bracketed(field) ? field.substr(1, field.size() - 2) : field;
     units.push_back(unit == "-" || unit == "1" ? "" : unit);
-    if (field.empty() || field == "-") continue;
+    if (is_missing_among_numbers(field)) continue;
     ++(is_bracketed(field) || is_unit(field) ? sure : unsure);
   }
   return sure > 0 && sure >= unsure && (sure > 1 || std::ranges::count(fields, "1") == 0) ? units

@@ -108,6 +108,9 @@ bool is_openfoam(std::string_view text) {
   for (text = text.substr(0, searched); !text.empty() && titles < 2;) {
     const std::string_view line = trimmed(take_line(text));
     if (line.empty() || line.starts_with('#')) continue;
+    // Below a plain header with tabs, `(1, 2)` is a cell of text.
+    if (titles != 0 && line.find('\t') != std::string_view::npos && line.find(',') != std::string_view::npos)
+      return false;
     if (line.find('(') != std::string_view::npos && is_row_of_numbers(line))
       return std::ranges::max(vector_sizes(line)) > 1;
     ++titles;
