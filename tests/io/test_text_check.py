@@ -39,6 +39,7 @@ def columns(content: str | bytes, *options: str, warns: str | None = None) -> li
     ("t\u00a0x\n0\u00a01.5\n1\u00a0-2\n", {"t": [0, 1], "x": [1.5, -2]}),
     ("t,x\n0,\u00a01.5\u00a0\n", {"t": [0], "x": [1.5]}),
     ("1,5 2,5\n3,5 4,5\n", {"column1": [1.5, 3.5], "column2": [2.5, 4.5]}),
+    ("1,50 234,75\n2,50 101,25\n", {"column1": [1.5, 2.5], "column2": [234.75, 101.25]}),
     ("a\tb\n1\t2\n3\t\t4\n5\t6\n", {"a": [1, 3, 5], "b": [2, 4, 6]}),
     ("remark\nIt took 5 hours.\nWe lost 2 nodes.\n", {"remark": ["It took 5 hours.", "We lost 2 nodes."]}),
 ])
@@ -52,6 +53,7 @@ def test_each_line_and_each_number_finds_its_place(content: str, expected: dict[
     ("t;x\n0;1,5\n1;#WERT!\n2;#####\n", "'#WERT!' is read as missing", [1.5, None, None]),
     ("t x\n0 1\n**********\n1 2\n", "is no row", [1, 2]),
     ("t x\n0 1\n1 2\nmean 0.5 1.5\n", "is no row", [1, 2]),
+    ("# i x y\n  1********************\n  2   1.00000   3.50000\n", "is read as missing", [None, 1]),
     ("5,x,7\n1,2,3\n4,5,6\n", "line 1: it is read as a header", [2, 5]),
 ])
 def test_what_is_left_out_is_reported(content: str, warning: str, x: list[Any]) -> None:
@@ -90,9 +92,9 @@ def test_prose_is_called_prose_in_one_message(command: str, content: str) -> Non
 
 
 def test_the_table_at_the_end_of_a_report_is_offered() -> None:
-    report = "Fit of 2 terms\n\nb1 = 500 250 238.9\nb2 = 0.1 0.5 0.55\nfreedom 1\nsum 0.12\n\ny x\n10 77\n14 114\n17 141\n"
-    assert refused("cat", write("t.dat", "Name Misra\nTerms 2\n" + report)).endswith("--skip 9 leaves out the lines above line 10\n")
-    assert columns("Name Misra\nTerms 2\n" + report, "--skip", "9") == [("y", [10, 14, 17]), ("x", [77, 114, 141])]
+    report = "Model:  line\n2 terms\nb1 = 500 250 238.9\n1 2 3\nIt fits well.\ny x\n10 77\n14 114\n17 141\n"
+    assert refused("cat", write("t.dat", report)).endswith("--skip 5 leaves out the lines above line 6\n")
+    assert columns(report, "--skip", "5") == [("y", [10, 14, 17]), ("x", [77, 114, 141])]
 
 
 def test_prose_can_still_be_read_as_lines() -> None:
@@ -105,8 +107,8 @@ def test_prose_can_still_be_read_as_lines() -> None:
     ("a    b    c\n1    20   3\n10        4\n5    6    70\n", "line 3: it has 2 fields"),
     ("2\n1 2 3\n4 5 6\n2\n1 2 3\n4 5 6\n", "line 1: it has 1 fields"),
     ("1 2 3\n4 5 6\n7\n1 2 3\n4 5 6\n7\n", "line 3: it has 1 fields"),
-    ("# i x y\n  1********************\n  2   1.00000   3.50000\n", "line 2: it has 1 fields"),
-    ("2\nkind=x:3 energy=-1.5 pbc=F\n0 1 2\n3 4 5\n2\n", "line 1: it has 1 fields"),
+    ("2\nkind=x:3 energy=-1.5 pbc=F\n0 1 2\n3 4 5\n2\nkind=x:3 energy=-1 pbc=F\n0 1 2\n3 4 5\n",
+     "line 1: it has 1 fields"),
     ("0 [1, 2\n1 [3, 4\n", "has numbers that no separator sets apart"),
 ])
 def test_no_option_is_offered_that_would_not_give_the_table(content: str, cause: str) -> None:
@@ -115,7 +117,8 @@ def test_no_option_is_offered_that_would_not_give_the_table(content: str, cause:
 
 
 @pytest.mark.parametrize("content, cause", [
-    ("a,b\r1,2\rŁódź,3\r".encode("cp1250"), "line 3: it is not UTF-8; name its encoding, such as --encoding windows-1252"),
+    ("a,b\r1,2\rŁódź,3\r".encode("cp1250"),
+     "line 3: it is not UTF-8; name its encoding, such as --encoding windows-1252"),
     ("a\ncafé".encode("cp1252"), "line 2: it is not UTF-8, or ends within a character"),
     ("a\n1\n".encode("utf-16") + b"\x00\xd8a\x00", "line 3: it is not UTF-16"),
     ("a\n1\n".encode("utf-16-le"), "if it is UTF-16 without a mark, name that with --encoding"),

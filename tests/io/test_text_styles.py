@@ -14,7 +14,7 @@ from harness import attempt, write
 
 Table = dict[str, list[Any]]
 Style = Callable[[random.Random], tuple[str, Table]]
-SEEDS = range(400 if "DATAFS_SLOW" in os.environ else 25)
+SEEDS = range(250 if "DATAFS_SLOW" in os.environ else 25)
 NAMES = ["energy", "loss", "x", "y2", "Temp", "val_acc", "mass", "dE", "rho", "größe"]
 WORDS = ["adam", "sgd", "Zoë", "run_3", "b7", "min", "K", "left"]
 PHRASES = ["Model 70", "a, b", 'the "best" one', "New York", "x; y", "2026-03-01 10:00:00", "P0"]

@@ -38,11 +38,22 @@ std::errc parse_all(std::string_view text, T& number) {
 }  // namespace
 
 std::string_view trimmed(std::string_view text) {
-  while (!text.empty() && (text.front() == ' ' || text.front() == '\t' || text.starts_with(no_break_space)))
-    text.remove_prefix(text.front() == no_break_space.front() ? no_break_space.size() : 1);
-  while (!text.empty() && (text.back() == ' ' || text.back() == '\t' || text.ends_with(no_break_space)))
-    text.remove_suffix(text.back() == no_break_space.back() ? no_break_space.size() : 1);
-  return text;
+  const char* begin = text.data();
+  const char* end = begin + text.size();
+  while (begin != end) {
+    if (*begin == ' ' || *begin == '\t') {
+      ++begin;
+    } else if (end[-1] == ' ' || end[-1] == '\t') {
+      --end;
+    } else if (end - begin > 1 && is_no_break_space(begin)) {
+      begin += 2;
+    } else if (end - begin > 1 && is_no_break_space(end - 2)) {
+      end -= 2;
+    } else {
+      break;
+    }
+  }
+  return {begin, end};
 }
 
 bool is_missing_mark(std::string_view text) {

@@ -11,6 +11,8 @@
 namespace datafs::detail {
 
 inline constexpr std::string_view no_break_space = "\u00A0";
+/// `at` must have two bytes.
+inline bool is_no_break_space(const char* at) { return at[0] == '\xC2' && at[1] == '\xA0'; }
 
 /// Without the spaces, no-break spaces and tabs around it.
 std::string_view trimmed(std::string_view text);

@@ -73,19 +73,30 @@ void check_commas(const TextContext& context, const FirstHeading& first, const C
     context.refuse(rows[0].text.data(), "'{}' is two fields, or a number with a decimal comma", rows[0].text);
 }
 
+// In `1,50 234,75` the commas seem to set apart three numbers.
+void check_spaces(const TextContext& context, const Cut& cut) {
+  if (cut.headings.front().separator != ',' || cut.stretches.empty()) return;
+  std::string_view rest = cut.stretches.front().text;
+  for (std::size_t i = 0; i < most_checked_rows && !rest.empty(); ++i) {
+    const Record row = words_of(take_line(rest));
+    if (row.fields.size() < 2 || !has_only_values(row)) return;
+  }
+  context.refuse(cut.stretches.front().text.data(), "either commas or spaces may separate its numbers");
+}
+
 bool has_lone_bracket(std::string_view text) {
   const auto count = [&](char c) { return std::ranges::count(text, c); };
   return count('(') != count(')') || count('[') != count(']');
 }
 
-// A column that has a name may hold lists. Half a vector is never a list.
+// A column that has a name may hold lists, if it is one of several. Half a vector is never a list.
 bool hides_numbers(const TextField& field, bool is_named) {
   if (field.quoted || !is_word(field)) return false;
   const WordCount count = count_words(field.raw);
   if (count.numbers == 0) return false;
   if (has_lone_bracket(field.raw)) return count.words == 0;
   const bool is_list = field.raw.find_first_of("([{") == 0;
-  return !is_named && !is_list && (count.words == 0 || field.raw.find('\t') != std::string_view::npos);
+  return !is_named && !is_list && (count.numbers > count.words || field.raw.find('\t') != std::string_view::npos);
 }
 
 // Such as `loss=0.5`, or `It took 5 hours.`
@@ -169,6 +180,7 @@ void check_lines(const TextContext& context, const FirstHeading& first, const Cu
 void check_fields(const TextContext& context, const FirstHeading& first, const Cut& cut) {
   const Heading& heading = first.heading;
   check_strays(context, cut);
+  check_spaces(context, cut);
   if (heading.emer || heading.value_fields() == heading.width) return;
   std::vector<Record> rows = first_rows(cut, most_checked_rows);
   if (is_found_by_chance(first, cut, rows.size())) refuse_as_prose(context.text);
@@ -176,7 +188,7 @@ void check_fields(const TextContext& context, const FirstHeading& first, const C
   if (lacks_plain_names(heading) && is_prose_in_columns(heading, rows)) refuse_as_prose(context.text);
   for (const TextColumn& column : heading.columns) {
     const std::size_t i = column.first_field;
-    const bool is_named = has_name(column);
+    const bool is_named = has_name(column) && heading.width > 1;
     const auto hides = [&](const Record& row) { return hides_numbers(row.fields[i], is_named); };
     if (2 * static_cast<std::size_t>(std::ranges::count_if(rows, hides)) <= rows.size()) continue;
     const std::string_view field = std::ranges::find_if(rows, hides)->fields[i].raw;

@@ -156,15 +156,7 @@ class Finder {
     if (names.empty() && !options_.header.has_value()) check_headless(sample, start);
     names.resize(heading_.width);
     heading_.columns = columns_named(names);
-    if (heading_.separator == ' ') find_layout(sample);
-  }
-
-  void find_layout(const RecordSample& sample) {
-    std::vector<const Record*> rows;
-    for (const Record& record : sample.records) {
-      if (record.text.data() >= first_.body.data() && heading_.has_shape_of_rows(record)) rows.push_back(&record);
-    }
-    if (!heading_.date_field) heading_.layout = layout_of(rows);
+    if (sample.layout.fields.size() == heading_.width) heading_.layout = sample.layout;
   }
 
   // `0,1,2,target` is as pandas names columns, but `5,oops,7` may be a row.

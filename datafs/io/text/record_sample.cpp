@@ -177,6 +177,10 @@ RecordSample::RecordSample(std::string_view text, char separator) : separator(se
     const bool is_cut_short = record.open_quote && !records.empty();
     if (!record.blank() && !is_cut_short) records.push_back(std::move(record));
   }
+  if (separator == ' ') layout = layout_of(records);
+  for (Record& record : records) {
+    if (record.fields.size() < layout.fields.size()) restore_fields(record, layout, layout.fields.size());
+  }
   if (!records.empty()) width = usual_width(records);
 }
 
@@ -224,6 +228,8 @@ RecordSample sample_by_best_separator(std::string_view text, const TextOptions& 
   std::optional<RecordSample> best;
   for (const char separator : {'\t', ';', ',', '|', ' '}) {
     if (separator == ',' && commas_are_all_decimal) continue;
+    if (separator != ' ' && text.size() < most_sampled_bytes && text.find(separator) == std::string_view::npos) continue;
+    if (separator != ',' && best && best->count_fitting() == best->records.size()) continue;
     RecordSample sample(text, separator);
     if (makes_a_table(sample) && (!best || is_better(sample, *best))) best = std::move(sample);
   }

@@ -34,6 +34,8 @@ struct RecordSample {
   char separator;
   std::vector<Record> records;
   std::size_t width = 0;
+  /// As in `Heading`.
+  Record layout;
 };
 
 /// By the separator that makes the best table of `text`; `'\n'` if it is one column.

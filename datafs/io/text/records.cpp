@@ -15,9 +15,10 @@ class Scanner {
   bool at_line_end() const { return at_ == end_ || *at_ == '\n' || *at_ == '\r'; }
 
   void skip_padding() {
-    while (at_ != end_ &&
-           (*at_ == ' ' || (*at_ == '\t' && separator_ != '\t') || is_of_vector(*at_) || at_no_break_space()))
-      at_ += *at_ == no_break_space.front() ? no_break_space.size() : 1;
+    for (;; at_ += no_break_space.size()) {
+      while (at_ != end_ && (*at_ == ' ' || (*at_ == '\t' && separator_ != '\t') || is_of_vector(*at_))) ++at_;
+      if (!at_no_break_space()) return;
+    }
   }
 
   // Leaves the scanner on the separator or the line end.
@@ -44,7 +45,7 @@ class Scanner {
   bool has_runs() const { return separator_ == ' ' || separator_ == spaces_and_parentheses; }
 
  private:
-  bool at_no_break_space() const { return std::string_view(at_, end_).starts_with(no_break_space); }
+  bool at_no_break_space() const { return end_ - at_ > 1 && is_no_break_space(at_); }
   // It holds words together, and the thousands of a number.
   bool at_no_break_space_before_a_number() const {
     if (!at_no_break_space()) return false;
@@ -54,7 +55,7 @@ class Scanner {
     return digits != 3 && std::isalpha(static_cast<unsigned char>(at_[-1])) == 0;
   }
   bool at_field_end() const {
-    return at_line_end() || is_separator(*at_) || (has_runs() && at_no_break_space_before_a_number());
+    return is_separator(*at_) || at_line_end() || (has_runs() && at_no_break_space_before_a_number());
   }
   bool is_of_vector(char c) const { return separator_ == spaces_and_parentheses && (c == '(' || c == ')' || c == ','); }
   bool is_separator(char c) const { return has_runs() ? c == ' ' || c == '\t' || is_of_vector(c) : c == separator_; }

@@ -1,6 +1,7 @@
 #include "datafs/io/text/touching.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "datafs/io/text/cells.hpp"
 
@@ -70,6 +71,19 @@ std::vector<TextField> divided_as(const Record& layout, const Record& row) {
   return begin == length && !fields.front().blank() ? fields : std::vector<TextField>();
 }
 
+std::vector<const Record*> widest_rows(std::span<const Record> records) {
+  const auto is_number = [](const TextField& field) { return is_fortran_number(field.raw); };
+  std::vector<const Record*> rows;
+  std::size_t width = 2;
+  for (const Record& record : records) {
+    const std::size_t size = record.fields.size();
+    if (size < width || 2 * std::ranges::count_if(record.fields, is_number) <= std::ssize(record.fields)) continue;
+    if (size > std::exchange(width, size)) rows.clear();
+    rows.push_back(&record);
+  }
+  return rows;
+}
+
 }  // namespace
 
 std::vector<TextField> divided_at_signs(const Record& record) {
@@ -79,7 +93,8 @@ std::vector<TextField> divided_at_signs(const Record& record) {
   return fields;
 }
 
-Record layout_of(std::span<const Record* const> rows) {
+Record layout_of(std::span<const Record> records) {
+  const std::vector<const Record*> rows = widest_rows(records);
   const auto is_padded = [](const Record* row) { return row->text.find("  ") != std::string_view::npos; };
   const auto has_no_overflow = [](const Record* row) { return row->text.find('*') == std::string_view::npos; };
   const auto model = std::ranges::find_if(rows, has_no_overflow);
