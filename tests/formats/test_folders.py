@@ -88,7 +88,7 @@ def test_mlflow_s_files():
     write(f"{run}/metrics/x", "1000 1.5 0\nwhat\n")
     assert "line 2: 'what' is not a time" in refused("cat", run)
     mlflow_run(1, stage="deleted")
-    mlflow_run(2, metrics={"x": [(0, 4)]})
+    mlflow_run(2, params={"lr": 1}, metrics={"x": [(0, 4)]})
     assert frame("stats", "mlruns/*/*/metrics", "--by", "step", warns="was deleted")["x/mean"].tolist() == [4]
     write("mlruns/0/models/m-1/artifacts/model.h5", "")
     assert frame("runs", "mlruns")["run_name"].tolist() == ["r2"]

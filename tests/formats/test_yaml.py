@@ -87,6 +87,7 @@ CHAIN = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in rang
 @pytest.mark.parametrize("text, why", [
     (LAUGHS, "aliases stand for more than 1 MiB"), (CHAIN, "line 64: it nests more than 64 deep"),
     ("[" * 10 ** 6, "nests more than 64 deep"), ("a: 1\n" * 2 ** 22, "at most 16 MiB"),
+    ("[" + "1," * 10 ** 6 + "]", "more than 1000000 keys and values"),
     ("a: 1\nb: *c\n", "line 2: the alias *c has no anchor"), ("a: 1\n\tb: 2\n", "line 2: it is not YAML"),
     (b"a: 1\nb: Z\xfcrich\n", "line 2: it is not text in UTF-8"), ("just words\n", "it is one text"),
 ], ids=lambda x: x[:20] if isinstance(x, str) else "bytes")

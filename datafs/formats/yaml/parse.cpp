@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t most_yaml_depth = 64;
 constexpr std::size_t most_yaml_bytes = std::size_t{16} << 20;
+constexpr std::size_t most_yaml_nodes = 1000000;
 constexpr std::size_t most_bytes_by_aliases = std::size_t{1} << 20;
 
 std::string_view yaml_text(const yaml_char_t* text) {
@@ -102,6 +103,7 @@ class YamlParser {
 
  private:
   MeasuredYaml node(const yaml_event_t& event, std::size_t depth) {
+    if (++nodes_ > most_yaml_nodes) fail(Errc::too_large, "it has more than {} keys and values", most_yaml_nodes);
     const auto& data = event.data;
     switch (event.type) {
       case YAML_ALIAS_EVENT: return alias(std::string(yaml_text(data.alias.anchor)), depth);
@@ -184,6 +186,7 @@ class YamlParser {
 
   YamlEvents events_;
   std::unordered_map<std::string, MeasuredYaml> anchors_;
+  std::size_t nodes_ = 0;
   std::size_t bytes_by_aliases_ = 0;
 };
 
