@@ -23,7 +23,8 @@ bool is_marked_as_x(const Pinned& column) { return column.meta()["plot.is_x"] ==
 // A coordinate of NetCDF has the name of its one dimension.
 bool is_coordinate(const Pinned& column) {
   const Meta::List& dimensions = column.meta()[dimensions_key].list();
-  return dimensions.size() == 1 && dimensions.front() == Meta(last_name_of_column(column.name));
+  if (dimensions.size() != 1 || !dimensions.front().is<std::string>()) return false;
+  return last_name_of_column(dimensions.front().as<std::string>()) == last_name_of_column(column.name);
 }
 
 bool is_declared_index(const Pinned& column) { return declared_role(column) == Role::index || is_coordinate(column); }

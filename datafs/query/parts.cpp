@@ -11,7 +11,8 @@ using namespace detail;
 
 namespace {
 
-void refuse_sort(const Query& query) {
+void refuse_joined_paths(const Query& query) {
+  if (query.parts) fail(std::errc::invalid_argument, "a table with Query::parts cannot be read one path at a time");
   if (!query.sort.empty()) fail(std::errc::invalid_argument, "a table with Query::sort cannot be read in parts");
 }
 
@@ -37,7 +38,7 @@ ScanPlan plan_of_parts(const Query& query) {
 }  // namespace
 
 Table query_outline(Files& files, const Query& query) {
-  refuse_sort(query);
+  refuse_joined_paths(query);
   Scan scan(files, query, plan_of_parts(query));
   Table whole;
   scan.run([&](Batch& batch) -> Consume {
@@ -52,7 +53,7 @@ Table query_outline(Files& files, const Query& query) {
 }
 
 Table query_part(Files& files, const Query& query, std::size_t position, const Table& outline) {
-  refuse_sort(query);
+  refuse_joined_paths(query);
   if (position >= query.paths.size())
     fail(std::errc::result_out_of_range, "there is no path {} among {}", position, query.paths.size());
   const DefaultFloats floats;

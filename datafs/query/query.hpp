@@ -38,6 +38,13 @@ struct Query {
     bool from_end = false;
   };
 
+  /// What becomes of the steps that a restart has repeated.
+  enum class Restarts {
+    refuse,  ///< They are shown, but not reduced.
+    later,   ///< The later rows count.
+    keep,    ///< All the rows count.
+  };
+
   /// As `Files::glob` gives them.
   std::vector<std::string> paths;
   /// Whether a column `source` says which path each row is from. With several paths it always does.
@@ -73,6 +80,9 @@ struct Query {
   bool unfinished = false;
   /// An expression that weighs the rows in statistics. By default, the column whose role is `weight`.
   std::string weight;
+  Restarts restarts = Restarts::refuse;
+  /// Whether the paths that agree in the fields of `from_path` are the parts of one run, in which the later rows count.
+  bool parts = false;
 };
 
 struct StatsQuery {

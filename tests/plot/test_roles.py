@@ -110,7 +110,7 @@ def test_a_result_of_stats_has_a_series_for_each_other_key():
 def test_nothing_is_averaged_unasked():
     write("t.csv", "step,y\n1,1.0\n2,2.0\n2,4.0\n3,5.0\n")
     assert points(drawn("t.csv")) == [[1, 1], [2, 2], [2, 4], [3, 5]]
-    assert points(drawn("t.csv", "--mean")) == [[1, 1], [2, 3], [3, 5]]
+    assert points(drawn("t.csv", "--mean", "--restarts", "keep")) == [[1, 1], [2, 3], [3, 5]]
     write("u.csv", "epoch,trial,y\n0,0,1.0\n0,1,2.0\n1,0,4.0\n1,1,5.0\n")
     assert points(drawn("u.csv")) == [[0, 1], [1, 2], [2, 4], [3, 5]] and "trial, counted on" in figure("u.csv")[0]
     assert points(drawn(write("v.csv", "step\n5\n7\n"))) == [[0, 5], [1, 7]]

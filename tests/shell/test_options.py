@@ -98,7 +98,7 @@ def test_each_face_names_the_options_that_settle_what_a_run_is():
     assert "say --index t and name" in message and "--runs source,t" in message
     with pytest.raises(ValueError, match="say index='t' .* runs='source,t'$"):
         package.stats("t.csv", by="t", burn_in=10)
-    assert frame("stats", "t.csv", "--by", "t", "--burn-in", 10, "--index", "t", "--runs", "source",
+    assert frame("stats", "t.csv", "--by", "t", "--burn-in", 10, "--index", "t", "--runs", "source", "--restarts", "keep",
                  warns="")["t"][0] == 10
 
 

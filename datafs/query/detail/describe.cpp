@@ -28,10 +28,25 @@ Neighbours neighbours_in(const Pinned& dir, Neighbours above) {
   return own.runs.empty() && !own.weight ? std::move(above) : std::move(own);
 }
 
+void refuse_restarts(const Pinned& dir) {
+  const auto may_be_index = [](const Pinned& child) {
+    return child.kind == Kind::value && conventional_role(child.name) == Role::index;
+  };
+  if (std::ranges::none_of(dir.children, may_be_index)) return;
+  std::vector<Pinned> columns;
+  Warnings said_elsewhere;
+  std::ranges::copy_if(dir.children, std::back_inserter(columns), [&](const Pinned& child) {
+    return child.kind == Kind::value && is_readable(child, said_elsewhere);
+  });
+  const Table table = Table::of_values(std::move(columns));
+  Restarts(table, undeclared_index(table.schema()), run_columns(table)).refuse();
+}
+
 // Directory by directory, each let go of before the next is opened.
-void for_each_value(Pinned dir, const std::string& prefix, const Neighbours& above,
+void for_each_value(Pinned dir, const std::string& path, const std::string& prefix, const Neighbours& above,
                     const std::function<void(const Pinned&, const Neighbours&)>& use) {
   dir.expand(1);
+  doing("reduce", path + (prefix.empty() ? "" : '/' + prefix), [&] { refuse_restarts(dir); });
   const Neighbours neighbours = neighbours_in(dir, above);
   for (Pinned& listed : dir.children) {
     Pinned child = std::move(listed);
@@ -41,7 +56,7 @@ void for_each_value(Pinned dir, const std::string& prefix, const Neighbours& abo
     child.name = prefix + column_name(child);
     if (child.is_directory()) {
       const std::string below = child.name + '/';
-      for_each_value(std::move(child), below, neighbours, use);
+      for_each_value(std::move(child), path, below, neighbours, use);
     } else if (child.kind == Kind::value) {
       use(child, is_weight ? Neighbours{neighbours.runs} : neighbours);
     }
@@ -76,7 +91,8 @@ bool takes_one_path_whole(const Query& query) {
   const bool adds = !query.join.path.empty() || !query.calc.empty() || !query.with.empty() || !query.from_path.empty();
   const bool drops =
       !query.where.empty() || !query.columns.empty() || drops_first_rows(query) || !query.per_run.empty();
-  const bool has_roles = !query.runs.empty() || !query.index.empty() || !query.weight.empty();
+  const bool has_roles = !query.runs.empty() || !query.index.empty() || !query.weight.empty() ||
+ query.restarts != Query::Restarts::refuse;
   return query.paths.size() == 1 && !adds && !drops && !has_roles && query.short_columns == ShortColumns::pad;
 }
 
@@ -96,7 +112,7 @@ std::optional<Table> describe_tree(Files& files, const Query& query, const Stats
     std::ranges::move(own.columns, std::back_inserter(all.columns));
   };
   if (top.is_directory()) {
-    for_each_value(std::move(top), "", {}, [&](const Pinned& value, const Neighbours& neighbours) {
+    for_each_value(std::move(top), query.paths.front(), "", {}, [&](const Pinned& value, const Neighbours& neighbours) {
       if (is_readable(value, warnings)) add(value, neighbours);
     });
   } else {

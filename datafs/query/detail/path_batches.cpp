@@ -197,7 +197,7 @@ Table PathRows::filtered(Table table, RowRange rows, Batch& batch) const {
   }
   if (settles_in_batch_)
     table = batch.burn_in.drop_unsettled(table, series_, burn_in_voters(table), plan_.columns, batch.warnings);
-  batch.restarts = Restarts(table, outer_);
+  batch.rounds = CounterRounds(table, outer_);
   return table;
 }
 

@@ -9,14 +9,13 @@
 #include "datafs/table/detail/runs.hpp"
 
 namespace datafs::detail {
-namespace {
 
 // Finding the role of a column opens it, and most columns can have none.
-Table columns_that_may_have_roles(const std::vector<Pinned>& values, const Query& query) {
+Table PathRows::columns_that_may_have_roles() const {
   std::vector<Pinned> found;
-  std::ranges::copy_if(values, std::back_inserter(found), [&](const Pinned& value) {
+  std::ranges::copy_if(values_, std::back_inserter(found), [&](const Pinned& value) {
     return !value.meta().empty() || conventional_role(value.name) != Role::measure ||
-           is_among(query.runs, value.name) || is_among(query.index, value.name);
+           is_among(query_.runs, value.name) || is_among(query_.index, value.name);
   });
   std::erase_if(found, [](const Pinned& value) {
     Warnings said_elsewhere;
@@ -25,15 +24,13 @@ Table columns_that_may_have_roles(const std::vector<Pinned>& values, const Query
   return Table::of_values(std::move(found));
 }
 
-}  // namespace
-
 Schema PathRows::schema() const {
-  return columns_that_may_have_roles(values_, query_).schema({query_.runs, query_.index});
+  return columns_that_may_have_roles().schema({query_.runs, query_.index});
 }
 
 // What is calculated from the index alone, such as the number of a block, counts rows too.
 void PathRows::find_roles() {
-  const Table known = columns_that_may_have_roles(values_, query_);
+  const Table known = columns_that_may_have_roles();
   const Schema schema = known.schema({query_.runs, query_.index});
   runs_ = run_columns(known, {query_.runs, query_.index});
   counts_rows_ = schema.names(Role::index);

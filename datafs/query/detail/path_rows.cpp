@@ -56,27 +56,38 @@ bool is_readable(const Pinned& value, Warnings& warnings) try {
   return false;
 }
 
-PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, ParameterCache& parameters)
-    : setup_(setup), query_(setup.query), plan_(setup.plan), position_(position) {
-  Pinned node = files.open_table(path(), setup.likely_columns);
+std::vector<Pinned> PathRows::open(std::size_t position, Files& files, ParameterCache& parameters) {
+  const std::string& path = query_.paths[position];
+  Pinned node = files.open_table(path, setup_.likely_columns);
   if (node.is_directory()) {
     node.expand(1);
-    if (may_be_level_in_folder(node)) declare_counters(node, metadata_above(files, path()));
-    if (query_.plot_hints) inherit_hints(node, metadata_above(files, path()));
-  } else if (!setup.paths_share_a_name && find_format(path()) != nullptr && files.split(path()).inner.empty()) {
+    if (may_be_level_in_folder(node)) declare_counters(node, metadata_above(files, path));
+    if (query_.plot_hints) inherit_hints(node, metadata_above(files, path));
+  } else if (!setup_.paths_share_a_name && find_format(path) != nullptr && files.split(path).inner.empty()) {
     node.name = "value";  // values of many files, each under its own name, belong in one column
   }
   if (query_.plot_hints) pass_hints_down(node);
   const Meta meta = query_.with.empty() ? Meta() : node.meta();
-  values_ = column_values(std::move(node), {});
-  levels_ = Levels(values_);
+  std::vector<Pinned> values = column_values(std::move(node), {});
+  levels_ = Levels(values);
   findings_.parameters = add_parameters(
-      values_, {files, parameters, path(), query_.with, setup.path_fields, position, query_.plot_hints, meta},
+      values, {files, parameters, path, query_.with, setup_.path_fields, position, query_.plot_hints, meta},
       findings_.warnings);
   for (const std::string& name : query_.with) {
     if (query_.paths.size() == 1 && std::ranges::count(findings_.parameters, name, &ParameterPlace::name) == 0)
-      fail_no_parameters(name, path());
+      fail_no_parameters(name, path);
   }
+  return values;
+}
+
+PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, ParameterCache& parameters)
+    : setup_(setup), query_(setup.query), plan_(setup.plan), position_(position) {
+  if (query_.parts) {
+    open_parts(files, parameters);
+  } else {
+    values_ = open(position, files, parameters);
+  }
+  settle_restarts();
   convert_units();
   if (setup.joiner) values_ = setup.joiner->join(std::move(values_), path());
   find_state(files);
@@ -271,7 +282,7 @@ void PathRows::bind() {
       });
   if (plan_.needs_runs || follows_series || may_have_counter_key) find_roles();
   if (!plan_.needs_runs && !follows_series) runs_.clear();
-  if (!follows_series) index_.clear();
+  if (!follows_series || query_.restarts == Query::Restarts::keep) index_.clear();
   declare_roles_of_options();
   const Names chosen = chosen_names();
   check_levels(chosen);

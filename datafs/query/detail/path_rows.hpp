@@ -7,6 +7,7 @@
 #include "datafs/model/detail/levels.hpp"
 #include "datafs/query/detail/joiner.hpp"
 #include "datafs/query/detail/per_run.hpp"
+#include "datafs/query/detail/restarts.hpp"
 #include "datafs/table/detail/scope.hpp"
 
 namespace datafs::detail {
@@ -27,7 +28,11 @@ struct ScanSetup {
   bool names_state = false;
   /// Those of the first path, which the others' are converted to.
   ColumnUnits units;
+  /// With `Query::parts`: for the first path of each run all its paths, and for the others none.
+  std::vector<std::vector<std::size_t>> parts;
 };
+
+std::vector<std::vector<std::size_t>> parts_of_runs(const Query& query, const std::vector<Pinned>& path_fields);
 
 inline constexpr const char* state_column = "state";
 
@@ -42,6 +47,7 @@ struct PathFindings {
   /// The names and metadata of the columns that have a unit or edges.
   std::vector<Pinned> with_units;
   bool is_weighted = false;
+  std::size_t abandoned_rows = 0;
 };
 
 /// Warns of a value that is not, such as a pickle, which should not keep its neighbours from being seen.
@@ -82,6 +88,7 @@ class PathRows {
   /// No column has these names.
   static inline const std::string condition_name = {'\0'}, length_name = {'\0', '\0'};
 
+  std::vector<Pinned> open(std::size_t position, Files& files, ParameterCache& parameters);
   void convert_units();
   void index_names();
   void add_step(const std::string& name, const std::string& expression);
@@ -105,6 +112,10 @@ class PathRows {
   Table flattened_table(const Table& table) const;
   Names burn_in_voters(const Table& table) const;
 
+  // In path_parts.cpp.
+  void open_parts(Files& files, ParameterCache& parameters);
+  void settle_restarts();
+
   // In path_runs.cpp.
   void find_state(Files& files);
   std::string declared_weight() const;
@@ -120,6 +131,7 @@ class PathRows {
   void reduce_to_runs(PerRun::Path runs, Batch& batch) const;
 
   // In path_checks.cpp.
+  Table columns_that_may_have_roles() const;
   void find_roles();
   Names series_of(const std::vector<Pinned>& values, bool is_reported, const Names& more_keys = {}) const;
   Names series_for_fixed_burn_in() const;
@@ -141,13 +153,15 @@ class PathRows {
   std::vector<Step> steps_;
   std::vector<std::size_t> chosen_;
   Names compared_;
+  /// The rows at which a later part of the run begins.
+  std::vector<std::size_t> part_starts_;
   /// What the converted columns had.
   std::map<std::string, std::string> own_units_;
   /// By their roles: what tells runs apart, what counts rows, and the counters that must not go back within a run.
   Names runs_, counts_rows_, index_;
   /// What tells series apart for a burn-in.
   Names series_;
-  /// As `Restarts` takes them, if a key has counters outside it.
+  /// As `CounterRounds` takes them, if a key has counters outside it.
   Names outer_;
   bool has_whole_index_ = false;
   std::string weight_;

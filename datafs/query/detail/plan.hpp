@@ -1,7 +1,7 @@
 #pragma once
 
 #include "datafs/query/detail/burn_in.hpp"
-#include "datafs/query/detail/restarts.hpp"
+#include "datafs/query/detail/counter_rounds.hpp"
 
 namespace datafs::detail {
 
@@ -52,7 +52,7 @@ struct Batch {
   std::vector<std::string> runs;
   /// Whether the keys of groups include the whole index, so that a run has one row in each group.
   bool has_whole_index = false;
-  Restarts restarts;
+  CounterRounds rounds;
   /// As `PerRun::left_out`, if the rows will be reduced.
   Table left_out;
   /// The scan reports them.

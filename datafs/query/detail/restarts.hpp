@@ -1,4 +1,4 @@
-// Grouping by a counter that starts again, as `trial` does in each `epoch`, would mix the rounds.
+// Steps that a restart has repeated, in a table that does not say what a step is. docs/roles.md has the rules.
 #pragma once
 
 #include "datafs/model/detail/names.hpp"
@@ -6,20 +6,25 @@
 
 namespace datafs::detail {
 
-/// What some rows of a path show of that.
 class Restarts {
  public:
-  Restarts() = default;
-  /// The last of `counters` is a key, and the others lie outside it but are none. Throws if it starts again.
-  Restarts(const Table& rows, Names counters);
-  /// The same where the next rows of the path meet these.
-  void go_on(const Restarts& next);
+  /// `index` is outermost first, and rows that differ in `series` never repeat each other. The rows `known` begin a part of
+  /// the run. It reads other columns only if the index gives it cause.
+  Restarts(const Table& table, const Names& index, const Names& series, std::span<const std::size_t> known = {});
+
+  bool empty() const { return abandoned_.empty(); }
+  /// Throws unless it is empty, and names the first place and the options that settle it.
+  void refuse() const;
+  /// A column of the table, without the rows that later ones replace.
+  Array later_rows(const Array& column) const;
+  std::size_t abandoned_rows() const { return abandoned_.size(); }
 
  private:
-  void check(std::span<const double> before, std::span<const double> after) const;
-
-  Names counters_;
-  std::vector<double> first_, last_;
+  std::vector<std::size_t> abandoned_;  // in rising order
+  std::string first_;
 };
+
+/// The index in which to look for restarts, if nothing has declared one. A `Log` and a dialect see to their own.
+Names undeclared_index(const Schema& schema);
 
 }  // namespace datafs::detail

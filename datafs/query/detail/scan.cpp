@@ -65,7 +65,7 @@ Names named_columns(const Query& query, const ScanPlan& plan) {
 ColumnFilter likely_columns(const Query& query, const ScanPlan& plan, const Names& named) {
   if ((plan.columns.empty() && plan.takes_all) || !query.join.path.empty()) return nullptr;
   return [wanted = Selector(named)](const std::string& name) {
-    return wanted.selects(name) || conventional_role(name) == Role::run;
+    return wanted.selects(name) || conventional_role(name) != Role::measure;
   };
 }
 
@@ -87,6 +87,10 @@ Scan::Scan(Files& files, const Query& query, ScanPlan plan, std::size_t first)
   if (query.progress) query.progress(0, query.paths.size());
   for (const std::string& pattern : query.from_path)
     std::ranges::move(fields_of_paths(pattern, query.paths), std::back_inserter(setup_.path_fields));
+  if (query.parts) setup_.parts = parts_of_runs(query, setup_.path_fields);
+  for (std::size_t position = 0; position < query.paths.size(); ++position) {
+    if (!query.parts || !setup_.parts[position].empty()) positions_.push_back(position);
+  }
   if (!query.join.path.empty()) setup_.joiner.emplace(files, query);
   if (query.flatten && !query.per_run.empty())
     fail(std::errc::invalid_argument,
@@ -98,18 +102,19 @@ Scan::Scan(Files& files, const Query& query, ScanPlan plan, std::size_t first)
     return last_name_of_column(path) == last_name_of_column(query.paths.front());
   });
   ParameterCache parameters;
-  first_ = std::make_shared<PathRows>(setup_, path_at(first), files, parameters);
+  if (first == 0) first = path_at(0);
+  first_ = std::make_shared<PathRows>(setup_, first, files, parameters);
   setup_.label = first_->choose_label();
   setup_.units = first_->units();
-  if (path_at(first) != 0 && !setup_.units.empty()) {
+  if (first != 0 && !setup_.units.empty()) {
     setup_.units.clear();
     setup_.units = PathRows(setup_, 0, files, parameters).units();
-    first_ = std::make_shared<PathRows>(setup_, path_at(first), files, parameters);
+    first_ = std::make_shared<PathRows>(setup_, first, files, parameters);
   }
   if (query.per_run.empty()) weight_ = first_->weight();
 }
 
-std::size_t Scan::path_at(std::size_t job) const { return setup_.plan.backward ? query_.paths.size() - 1 - job : job; }
+std::size_t Scan::path_at(std::size_t job) const { return positions_[setup_.plan.backward ? positions_.size() - 1 - job : job]; }
 
 Job Scan::job_of(const std::shared_ptr<PathRows>& rows, const std::function<Consume(Batch&)>& prepare) {
   rows->bind();
@@ -119,9 +124,9 @@ Job Scan::job_of(const std::shared_ptr<PathRows>& rows, const std::function<Cons
     Consume use = prepare(batch);
     batch.warnings.merge(gathered.found);
     return [this, rows, step, use = std::move(use), warnings = std::move(batch.warnings), dropped = batch.burn_in,
-            restarts = std::move(batch.restarts), left_out = std::move(batch.left_out)] {
+            rounds = std::move(batch.rounds), left_out = std::move(batch.left_out)] {
       if (step == 0) take_in(rows->findings(), rows->path());
-      restarts_.go_on(restarts);
+      rounds_.go_on(rounds);
       if (left_out.rows() != 0) left_out_.push_back(left_out);
       warnings_.merge(warnings);
       burn_in_.merge(dropped);
@@ -145,16 +150,20 @@ void Scan::run(const std::function<Consume(Batch&)>& prepare) {
     return opened;
   };
   const auto progress = [&](std::size_t done) {
-    if (query_.progress) query_.progress(done, query_.paths.size());
+    if (query_.progress) query_.progress(done, positions_.size());
   };
-  run_in_order(query_.paths.size(), open, progress);
-  progress(query_.paths.size());
+  run_in_order(positions_.size(), open, progress);
+  progress(positions_.size());
   check_names_were_found();
   if (setup_.plan.is_quiet) return;
-  if (const std::span paths(query_.paths); setup_.joiner)
-    setup_.joiner->warn_of_unmatched(setup_.plan.backward ? paths.last(paths_read_) : paths.first(paths_read_),
-                                     warnings_);
+  if (setup_.joiner) {
+    Names paths;
+    for (std::size_t job = 0; job < paths_read_; ++job) paths.push_back(query_.paths[path_at(job)]);
+    setup_.joiner->warn_of_unmatched(paths, warnings_);
+  }
   report(warnings_, files_);
+  if (abandoned_rows_ != 0)
+    remark(files_, query_, fmt::format("{} rows are left out, as later ones repeat their steps", abandoned_rows_));
   if (drops_first_rows(query_)) remark(files_, query_, burn_in_.summary());
 }
 
@@ -167,7 +176,8 @@ Table Scan::first_path_alone(const std::string& label) {
 
 void Scan::take_in(const PathFindings& found, const std::string& path) {
   ++paths_read_;
-  restarts_ = {};
+  abandoned_rows_ += found.abandoned_rows;
+  rounds_ = {};
   if (!is_weighted_) is_weighted_ = found.is_weighted;
   if (*is_weighted_ != found.is_weighted) {
     fail(std::errc::invalid_argument,

@@ -20,6 +20,8 @@ class Scan {
   /// The column of the batches that weighs their rows; empty if there is none. Unless `Query::weight` is given, there
   /// is one only for a plan that `reduces`.
   const std::string& weight() const { return weight_; }
+  /// The positions of the paths that it reads: all, or the first part of each run.
+  const std::vector<std::size_t>& positions() const { return positions_; }
   /// After `run`: the `Batch::left_out` that have rows.
   const std::vector<Table>& left_out() const { return left_out_; }
   /// Of the first path, before `run`.
@@ -44,15 +46,17 @@ class Scan {
   Files& files_;
   const Query& query_;
   ScanSetup setup_;
+  std::vector<std::size_t> positions_;
   std::shared_ptr<PathRows> first_;
 
   std::string weight_;
   std::optional<bool> is_weighted_;
-  Restarts restarts_;
+  CounterRounds rounds_;
   std::vector<Table> left_out_;
   Warnings warnings_;
   BurnIn burn_in_;
   std::size_t paths_read_ = 0;
+  std::size_t abandoned_rows_ = 0;
   struct Lacked {
     std::size_t paths = 0;
     std::vector<std::string> columns;  // of the last of them

@@ -100,7 +100,7 @@ Names series_keys(const Table& whole, SeriesRoles roles) {
   if (!survey.goes_back_at) return all;
   fail(std::errc::invalid_argument,
        "the index goes back to {} in row {}; if another run begins there, name the columns that tell runs apart with "
-       "Query::runs, and if it is all one run, say {}",
+       "Query::runs; if the run was restarted, say Query::restarts later; and if it is all one run, say {}",
        keys_text(table, roles.index, *survey.goes_back_at), *survey.goes_back_at, as_option(all));
 }
 

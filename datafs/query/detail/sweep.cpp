@@ -147,8 +147,10 @@ class Sweep {
     if (!is_among(by_, scan_.label())) return groups;
     const View<std::string> labels = groups.column<std::string>(scan_.label());
     const std::set<std::string_view> seen(labels.begin(), labels.end());
-    Names others = query_.paths;
-    std::erase_if(others, [&](const std::string& path) { return seen.contains(path); });
+    Names others;
+    for (const std::size_t position : scan_.positions()) {
+      if (!seen.contains(query_.paths[position])) others.push_back(query_.paths[position]);
+    }
     return others.empty() ? groups : stack({groups, Table({{scan_.label(), others}})});
   }
 
