@@ -35,6 +35,7 @@ std::optional<std::string> start_of(const Call& call, const std::string& path) t
     start.resize(static_cast<std::size_t>(file.read(start.data(), std::ssize(start)).gcount()));
     return start;
   }
+  if (!find_archive(path)) return std::nullopt;
   const Pinned node = call.files().open(path);
   if (node.kind == Kind::file) return std::string(node.elements().bytes().view().substr(0, start.size()));
   return header_text(table(node));
