@@ -46,9 +46,10 @@ bool starts_another_block(const std::vector<Record>& above, const Record& record
 
 // The names above a row say whether `0.5-1.5` is two numbers or a range. Without them, it takes a wide number.
 void divide_touching_numbers(Record& row, std::string_view line_of_names) {
-  constexpr std::size_t narrowest = 7;
+  constexpr std::size_t narrowest = 7, longest_name = 200;
   std::vector<TextField> divided = divided_at_signs(row);
   if (divided.size() == row.fields.size()) return;
+  if (line_of_names.size() > longest_name * divided.size()) line_of_names = "";
   if (row.fields.size() > 1 && !names_in(line_of_names, ' ', row.fields.size()).empty()) return;
   const auto touches_and_is_wide = [](const TextField& a, const TextField& b) {
     return a.raw.data() + a.raw.size() == b.raw.data() && b.raw.size() >= narrowest;
@@ -228,7 +229,8 @@ RecordSample sample_by_best_separator(std::string_view text, const TextOptions& 
   std::optional<RecordSample> best;
   for (const char separator : {'\t', ';', ',', '|', ' '}) {
     if (separator == ',' && commas_are_all_decimal) continue;
-    if (separator != ' ' && text.size() < most_sampled_bytes && text.find(separator) == std::string_view::npos) continue;
+    if (separator != ' ' && text.size() < most_sampled_bytes && text.find(separator) == std::string_view::npos)
+      continue;
     if (separator != ',' && best && best->count_fitting() == best->records.size()) continue;
     RecordSample sample(text, separator);
     if (makes_a_table(sample) && (!best || is_better(sample, *best))) best = std::move(sample);
