@@ -30,6 +30,7 @@ def columns(content: str | bytes, *options: str, warns: str | None = None) -> li
     ("******\nx\n1\n2\n", {"x": [1, 2]}),
     ("step,at\n0,(1,2)\n1,(3,4)\n", {"step": [0, 1], "at[0]": [1, 3], "at[1]": [2, 4]}),
     ('step,at\n0,"(1, 2)"\n', {"step": [0], "at": ["(1, 2)"]}),
+    ("# t\tat\n0,5\t(2,5 3,5)\n", {"t": [0.5], "at": ["(2,5 3,5)"]}),
     ("n,sizes\n1,3;4\n2,5;6\n", {"n": [1, 2], "sizes": ["3;4", "5;6"]}),
     ("mass\n1 4.5\n2 6.5\n", {"column1": [1, 2], "mass": [4.5, 6.5]}),
     ("t, height\n0 1\n1 2\n2 3\n", {"t": [0, 1, 2], "height": [1, 2, 3]}),

@@ -23,6 +23,14 @@ bool is_row_of_numbers(std::string_view line) {
   return !row.fields.empty() && std::ranges::all_of(row.fields, is_printed_number, &TextField::raw);
 }
 
+// As in `(2,5 3,5)`, where spaces set the components apart.
+bool has_decimal_commas(std::string_view line) {
+  const std::string_view inside = line.substr(line.rfind('(') + 1);
+  const Record parts = words_of(inside.substr(0, inside.find(')')), ',');
+  const auto has_space = [](const TextField& part) { return part.raw.find(' ') != std::string_view::npos; };
+  return parts.fields.size() > 1 && std::ranges::any_of(parts.fields, has_space);
+}
+
 // How many numbers each lone one or innermost vector of a row has.
 std::vector<std::size_t> vector_sizes(std::string_view line) {
   std::vector<std::size_t> sizes;
@@ -112,7 +120,7 @@ bool is_openfoam(std::string_view text) {
     if (titles != 0 && line.find('\t') != std::string_view::npos && line.find(',') != std::string_view::npos)
       return false;
     if (line.find('(') != std::string_view::npos && is_row_of_numbers(line))
-      return std::ranges::max(vector_sizes(line)) > 1;
+      return std::ranges::max(vector_sizes(line)) > 1 && !has_decimal_commas(line);
     ++titles;
   }
   return false;
