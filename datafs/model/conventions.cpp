@@ -28,6 +28,18 @@ bool is_listed(std::span<const std::string_view> names, std::string_view name) {
   });
 }
 
+// Without a unit in brackets.
+std::vector<std::string_view> words_of_name(std::string_view name) {
+  name = detail::last_name_of_column(name.substr(0, name.find_first_of("([")));
+  std::vector<std::string_view> words;
+  while (!name.empty()) {
+    const std::string_view word = name.substr(0, name.find_first_of(" _-.#"));
+    if (!word.empty()) words.push_back(word);
+    name.remove_prefix(std::min(word.size() + 1, name.size()));
+  }
+  return words;
+}
+
 }  // namespace
 
 bool is_source_name(std::string_view name) {
@@ -44,6 +56,29 @@ std::span<const std::string_view> parameter_directories() { return parameter_nam
 bool is_bookkeeping_name(std::string_view name) { return is_listed(bookkeeping_names, name); }
 
 bool detail::is_counter_name(std::string_view name) { return is_listed(counter_names, name); }
+
+bool detail::suggests_a_counter(std::string_view name) {
+  static constexpr std::array counted = {"step"sv,       "steps"sv,  "timestep"sv, "timesteps"sv, "istep"sv,
+                                         "nstep"sv,      "it"sv,     "iter"sv,     "iteration"sv, "iterations"sv,
+                                         "epoch"sv,      "sweep"sv,  "episode"sv,  "episodes"sv,  "cycle"sv,
+                                         "generation"sv, "update"sv, "updates"sv};
+  static constexpr std::array numbering = {"nr"sv, "no"sv, "num"sv, "number"sv, "idx"sv, "index"sv};
+  std::vector<std::string_view> words = words_of_name(name);
+  if (!words.empty() && is_listed(numbering, words.back())) words.pop_back();
+  return !words.empty() && is_listed(counted, words.back());
+}
+
+bool detail::suggests_a_clock(std::string_view name) {
+  static constexpr std::array units = {"fs"sv, "ps"sv, "ns"sv, "us"sv, "ms"sv, "s"sv, "sec"sv, "min"sv, "h"sv};
+  std::vector<std::string_view> words = words_of_name(name);
+  if (!words.empty() && is_listed(units, words.back())) words.pop_back();
+  return words.size() == 1 && is_listed(clock_names, words.front());
+}
+
+bool detail::suggests_a_learning_rate(std::string_view name) {
+  static constexpr std::array marks = {"lr"sv, "learning"sv};
+  return std::ranges::any_of(words_of_name(name), [](std::string_view word) { return is_listed(marks, word); });
+}
 
 std::size_t detail::depth_of_index(std::string_view name) {
   std::size_t depth = counter_names.size();

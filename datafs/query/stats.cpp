@@ -159,11 +159,11 @@ class Grouping {
     std::set<std::string> reduced;
     std::map<std::string, std::string> first_as_text;
     scan_.run([&](Batch& batch) {
-      const auto use = [&, &path = query_.paths[batch.path], own = batch.table](Aggregated results) -> Consume {
+      const auto use = [&, path = scan_.source_at(batch.path), own = batch.table](Aggregated results) -> Consume {
         if (!results.keys.empty() && results.keys.front().array.rows() == 0) results = of_no_rows(results, within, own);
         const std::size_t rows = results.keys.empty() ? 1 : results.keys.front().array.rows();
         results.keys.insert(results.keys.begin(), Pinned::value(scan_.label(), repeated(path, rows)));
-        return [&, table = results.wide(stats_.reducers), results] {
+        return [&, path, table = results.wide(stats_.reducers), results] {
           add_table(parts, table, stats_.by);
           for (const Aggregated::Column& column : results.columns) reduced.insert(column.name);
           for (const std::string& name : results.unsuited) first_as_text.try_emplace(name, path);

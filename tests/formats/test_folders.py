@@ -164,3 +164,8 @@ def test_the_page_averages_the_seeds(page, browse):  # noqa: F811
     page.open(browse("mlruns"))
     assert page.download()[["series", "mean"]].values.tolist() == [
         ["lr 0.01", 9], ["lr 0.01", 3.5], ["lr 0.1", 9], ["lr 0.1", 1.5]]
+
+
+def test_stats_of_a_folder_without_tables_says_how_to_find_its_runs():
+    write("mlruns/1/a/metrics/loss", "1 2 0\n")
+    assert "`datafs runs`" in refused("stats", "mlruns")

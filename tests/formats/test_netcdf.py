@@ -236,3 +236,11 @@ def test_origins_agree_with_cftime(calendar):
 def test_times_that_cannot_be_converted_are_refused(unit, calendar, cause):
     paths = year("a.nc", "days since 1-1-1", [0]), year("b.nc", unit, [0], calendar=calendar)
     assert cause in refused("stats", *paths, "--by", "time", "--columns", "tas")
+
+
+def test_parts_are_ordered_by_their_times_from_one_origin():
+    for name, year in ("a", 2022), ("b", 2021):
+        days = np.datetime64(f"{year}-01-01", "ns") + np.arange(2) * np.timedelta64(1, "D")
+        xarray.Dataset({"x": ("time", [year, year])}, {"time": days}).to_netcdf(f"{name}.nc")
+    assert frame("cat", "?.nc", "--parts")[["time", "x"]].values.tolist() == [
+        [0, 2021], [1, 2021], [365, 2022], [366, 2022]]

@@ -155,6 +155,7 @@ def test_what_is_skipped_or_assumed_is_warned_of(content, warning, expected):
     ('"BehaviorSpace results (NetLogo 6)"\n"[run number]","1","2"\n', "not BehaviorSpace's table output"),
     ("name,x\np,1\nSmith, J,2\nq,3\n", "line 3: it has 3 fields"),
     ("t,x\ns,K\n0,1\nx,t\neV,s\n2,1\n", "its unit is K in one and eV in another"),
+    (b"\xff\xff\x26\xfd\0\0\0\x05" + bytes(range(128)), "convert it with gmx energy"),
     (b"PAR1\x15\x04" + bytes(range(128, 256)), "it is a Parquet file; convert it with pandas"),
     (b"CDF\x01\0\0\0\0", "NetCDF-3 file; give it its usual extension"),
     (b"MATLAB 5.0 MAT-file, Platform: GLNXA64 \x81", "a MATLAB file"),
@@ -169,7 +170,7 @@ def test_names_that_never_repeat_are_refused_before_they_fill_memory():
 
 
 @pytest.mark.parametrize("content, advice, expected", [
-    ("name,2019,2020\na,1,2\nb,3,4\n", ["--header", "yes"], {"name": ["a", "b"], "2019": [1, 3], "2020": [2, 4]}),
+    ("name,19,20\na,1,2\nb,3,4\n", ["--header", "yes"], {"name": ["a", "b"], "19": [1, 3], "20": [2, 4]}),
     ("Sales\nname,2019\na,1\nb,3\n", ["--header", "yes"], {"name": ["a", "b"], "2019": [1, 3]}),
     ("t,x,y\n0,1\n1,2\n2,3,4\n3,5\n", ["--ragged"], {"t": [0, 1, 2, 3], "x": [1, 2, 3, 5], "y": [None, None, 4, None]}),
     ("A long title of many words\nt x y\n0 1 2\n1 2\n2 3 4\n", ["--ragged"],

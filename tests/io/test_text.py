@@ -106,10 +106,26 @@ def test_what_is_broken_is_refused(content, cause):
     assert cause in refused("cat", write("t.csv", content))
 
 
+def test_years_name_columns_unless_the_rows_have_years():
+    assert datafs("cat", write("t.csv", "country,code,2019,2020\nA,a,1,2\nB,b,3,4\n"), "--columns", "2020").split() == [
+        '"2020"', "2", "4"]
+    assert len(rows("Ann,1990,2020\nBob,1985,2001\n", warns="it is read as a row")) == 2
+
+
+def test_money_is_numbers():
+    write("t.csv", "item,cost\na,$3.50\nb,$4.50\n")
+    assert datafs("stats", "t.csv", "--stat", "mean").split() == ["name", "mean", "cost", "4"]
+    assert len(rows("item,cost\na,$3.50\nb,-$4.50\nc,$1\n", warns="is not a number")) == 3
+
+
+def test_a_table_without_numbers_warns_once():
+    assert refused("stats", write("t.csv", ",x,x\n,mean,max\ng,,\na,1.5,2\nb,4.0,5\n")).count("'mean' is not") == 1
+
+
 @pytest.mark.parametrize("content, warning", [
     ("x,y\n1,1\nca. 2,2\n3,3\n", "line 3: column 'x' is read as text, because 'ca. 2'"),
     ("x,y\n0.5,1\n9007199254740993,2\n", "column 'x' is read as text"),
-    ("name,2019,2020\na,1,2\nb,3,4\n", "line 1: it is read as a row"),
+    ("name,19,20\na,1,2\nb,3,4\n", "line 1: it is read as a row"),
     ("k,v\na,1\nTotal,1\n", "line 3: the last row, 'Total'"),
 ])
 def test_what_may_surprise_is_warned_of(content, warning):

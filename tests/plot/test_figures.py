@@ -133,4 +133,5 @@ def test_runs_that_do_not_line_up():
         write(f"resumed/{run}.csv", "step,y\n" + "".join(f"{step},{step}\n" for step in steps))
     assert "runs share few x, so the line jumps between them" in notes("off/*", "--mean")
     assert not any("jumps" in text for text in figure("off/*", "--mean", "--no-notes")[0])
-    assert drawn("resumed/*", "--mean")[["x", "mean"]].values.tolist() == [[5, 5], [6, 6], [7, 7], [8, 8]]
+    found = drawn("resumed/*", "--mean", "--restarts", "keep")
+    assert found[["x", "mean"]].values.tolist() == [[5, 5], [6, 6], [7, 7], [8, 8]]

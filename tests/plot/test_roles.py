@@ -117,6 +117,18 @@ def test_nothing_is_averaged_unasked():
     assert drawn("v.csv", "--index", "step").empty
 
 
+def test_an_index_that_goes_back_begins_another_line():
+    steps = [*range(6), *range(3, 9), *range(4)]
+    write("t.csv", "epoch,y\n" + "".join(f"{step},{row}\n" for row, step in enumerate(steps)))
+    assert points(drawn("t.csv")) == [[step, row] for row, step in enumerate(steps)] and "epoch" in figure("t.csv")[0]
+    smoothed = drawn("t.csv", "--smooth", 0.5).query("series == 'y'")
+    assert smoothed["x"].tolist() == steps and smoothed["mean"].iloc[[0, 6, 12]].tolist() == [0, 6, 12]
+
+
+def test_a_label_has_its_unit_once():
+    assert "use [%]" in figure(write("t.csv", "step,use [%]\n0,5 %\n1,7 %\n"))[0]
+
+
 def test_a_time_that_does_not_rise_is_drawn_as_a_measure():
     assert points(drawn(write("t.csv", "y,time\n3,0.5\n1,0.7\n"))) == [[0.5, 3], [0.7, 1]]
     assert set(drawn(write("t.csv", "y,time\n3,0.5\n1,0.2\n"))["series"]) == {"y", "time"}

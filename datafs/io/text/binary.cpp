@@ -17,9 +17,10 @@ struct BinaryKind {
 };
 
 constexpr std::string_view by_extension = "give it its usual extension, and read it with datafs::formats";
+constexpr std::string_view from_trajectory = "write what you need of it with gmx traj -f FILE -ox out.xvg";
 constexpr std::string_view no_table = "it holds no table";
 
-constexpr std::array<BinaryKind, 26> binary_kinds = {{
+constexpr std::array<BinaryKind, 30> binary_kinds = {{
     {"PAR1\x15", "a Parquet file", "convert it with pandas.read_parquet(FILE).to_csv('out.csv', index=False)"},
     {"ARROW1\0"sv, "an Arrow or Feather file",
      "convert it with pandas.read_feather(FILE).to_csv('out.csv', index=False)"},
@@ -38,6 +39,10 @@ constexpr std::array<BinaryKind, 26> binary_kinds = {{
     {"SIMPLE  =                    T", "a FITS file",
      "convert it with astropy.table.Table.read(FILE).write('out.csv')"},
     {"root\0"sv, "a ROOT file", "read it with uproot, and save its arrays with numpy.savez"},
+    {"\xFF\xFF\x26\xFD", "an energy file of GROMACS", "convert it with gmx energy -f FILE -o out.xvg"},
+    {"\0\0\x07\xCB"sv, "a trajectory of GROMACS", from_trajectory},
+    {"\0\0\x07\xC9"sv, "a trajectory of GROMACS", from_trajectory},
+    {"\0\x02\x9F\x29"sv, "a checkpoint of GROMACS", no_table},
     {"\x89HDF\r\n", "an HDF5 file", by_extension},
     {"\x1F\x8B\x08", "compressed with gzip", by_extension},
     {"1AY&SY", "compressed with bzip2", by_extension, 4},

@@ -22,6 +22,8 @@ struct TextBlock {
   std::vector<TextField> keys;
   /// For its first row, if the text above that says more than the dialect's rule.
   std::optional<GoingBack> onset;
+  /// Whether it is the block before, which another job has taken up.
+  bool resumes = false;
   /// Where it begins in the text, if its rows are made.
   const char* place = nullptr;
 };
@@ -59,6 +61,8 @@ class Cut {
   /// The role of that column, and those of others by name, where the program that wrote the text settles them.
   std::optional<Role> counter_role;
   std::map<std::string, Role> roles;
+  /// Whether the keys of blocks are what was measured of each as a whole.
+  bool has_values_per_frame = false;
 
   std::vector<Heading> headings;
   std::vector<TextBlock> blocks;

@@ -241,7 +241,8 @@ void FieldReader::warn_if_mostly_numbers(std::span<const TextField> fields, cons
   for (const TextField& field : fields) {
     const std::string_view raw = trimmed(field.raw);
     if (is_missing_among_numbers(raw)) continue;
-    const bool number = looks_like_number(raw);
+    const std::optional<Quantity> quantity = as_quantity(raw);
+    const bool number = looks_like_number(raw) || (quantity && raw.starts_with(quantity->unit));  // as money has it
     balance += number ? 1 : -1;
     padded = padded || (raw.starts_with('0') && parse_plain_number(raw).kind == NumberKind::inexact);
     if (!number && odd == nullptr) odd = &field;

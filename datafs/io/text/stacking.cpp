@@ -5,6 +5,7 @@
 
 #include "datafs/io/text/column.hpp"
 #include "datafs/io/text/rows.hpp"
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/store/limits.hpp"
 #include "datafs/table/detail/columns.hpp"
 
@@ -37,7 +38,11 @@ class BlockStacker {
     for (Pinned& column : columns) {
       if (const auto role = cut_.roles.find(column.name); role != cut_.roles.end()) declare(column, role->second);
     }
-    add_marks(columns, cut_.counter, block_marks(), cut_.counter_role);
+    const std::optional<Array> blocks = block_marks();
+    if (cut_.has_values_per_frame) mark_values_of_frames(columns, blocks ? name_beside(columns, cut_.counter) : "");
+    add_marks(columns, cut_.counter, blocks, cut_.counter_role);
+    if (blocks && blocks->dtype() != DType::string && cut_.counter_role != Role::part)
+      add_meta(columns.back(), numbered_key, true);
     add_marks(columns, "stage", stage_marks(), Role::part);
     return columns;
   }
@@ -46,6 +51,18 @@ class BlockStacker {
   static std::string name_beside(const std::vector<Pinned>& columns, std::string name) {
     while (std::ranges::count(columns, name, &Pinned::name) != 0) name.insert(0, "_");
     return name;
+  }
+
+  static void add_meta(Pinned& column, std::string_view key, Meta value) {
+    Meta meta = column.meta();
+    meta.set(key, std::move(value));
+    column.set_meta(std::move(meta));
+  }
+
+  void mark_values_of_frames(std::vector<Pinned>& columns, const std::string& frames) const {
+    for (Pinned& column : columns) {
+      if (key_names_.contains(column.name)) add_meta(column, per_frame_key, frames);
+    }
   }
 
   void add_marks(std::vector<Pinned>& columns, const std::string& name, const std::optional<Array>& marks,
@@ -99,6 +116,7 @@ class BlockStacker {
       std::vector<TextField> fields;
       for (const TextStretch& stretch : stretches) fields.push_back(cut_.blocks[stretch.block].keys.at(k));
       const std::string name = name_beside(read.columns, heading.keys[k]);
+      key_names_.insert(name);
       const Array keys = FieldReader(context_, heading).read(fields, {.name = name}).array;
       read.columns.insert(read.columns.begin(), Pinned::value(name, for_each_row(keys, read.rows_of_stretch)));
     }
@@ -121,6 +139,10 @@ class BlockStacker {
     return columns;
   }
 
+  bool are_told_apart(const TextBlock& a, const TextBlock& b) const {
+    return a.heading != b.heading || a.label != b.label || (cut_.counts_every_block && &a != &b);
+  }
+
   // For each stretch, its block's label or number. Nothing if the blocks that have rows are all alike.
   std::optional<Array> block_marks() const {
     std::vector<std::string> labels;
@@ -128,8 +150,7 @@ class BlockStacker {
     const TextBlock* last = nullptr;
     for (const TextStretch& stretch : cut_.stretches) {
       const TextBlock& block = cut_.blocks[stretch.block];
-      const bool is_new = last == nullptr || block.heading != last->heading || block.label != last->label ||
-                          (cut_.counts_every_block && &block != last);
+      const bool is_new = last == nullptr || (!block.resumes && are_told_apart(*last, block));
       numbers.push_back((last == nullptr ? 0 : numbers.back()) + (is_new ? 1 : 0));
       labels.push_back(block.label);
       last = &block;
@@ -151,6 +172,7 @@ class BlockStacker {
   const Cut& cut_;
   const bool strict_;
   std::vector<std::size_t> rows_of_stretch_;
+  std::set<std::string> key_names_;
   std::size_t key_cells_ = 0;
 };
 

@@ -39,6 +39,12 @@ std::string pattern_of(const TextField& field) {
   return pattern;
 }
 
+bool is_year(const TextField& field) {
+  constexpr std::int64_t earliest = 1700, latest = 2200;
+  const PlainNumber number = parse_plain_number(field.raw);
+  return number.kind == PlainNumber::Kind::integer && number.integer >= earliest && number.integer <= latest;
+}
+
 class HeaderSearch {
  public:
   HeaderSearch(const RecordSample& sample, const std::vector<bool>& holds_values, const TextOptions& options)
@@ -86,6 +92,21 @@ class HeaderSearch {
     return true;
   }
 
+  // `country,2019,2020`, above numbers that are mostly no years.
+  bool names_years(const Record& record) const {
+    const auto first = std::ranges::find_if_not(record.fields, is_word);
+    const std::span<const TextField> years(first, std::find_if_not(first, record.fields.end(), is_year));
+    const auto skipped = static_cast<std::size_t>(first - record.fields.begin());
+    if (skipped == 0 || years.size() < 2 || skipped + years.size() != record.used()) return false;
+    if (std::ranges::adjacent_find(years, std::ranges::greater_equal(), &TextField::raw) != years.end()) return false;
+    std::ptrdiff_t balance = 0;
+    for (const Record& below : std::span(&record + 1, &sample_.records.back() + 1)) {
+      for (std::size_t i = 0; sample_.fits(below) && i < years.size(); ++i)
+        balance += is_year(below.fields[skipped + i]) ? -2 : 1;
+    }
+    return balance > 0;
+  }
+
   // Among text, a row shows by a date, a time or a number that is written as the one below it is.
   bool is_like_the_next(const Record& record) const {
     if (&record == &sample_.records.back() || !sample_.fits(*(&record + 1))) return false;
@@ -104,7 +125,8 @@ class HeaderSearch {
   bool could_be_header(const Record& record) const {
     if (all_text_) return options_.header == true || !is_like_the_next(record);
     const bool could_be_title = header == nullptr && is_sparse(record) && !has_value(record);
-    return could_be_title || has_name_above_values(record) || is_pandas_numbering(record);
+    return could_be_title || has_name_above_values(record) || is_pandas_numbering(record) ||
+           ((header == nullptr || is_sparse(*header)) && names_years(record));
   }
 
   // Lines such as `Points,3` may be as wide as the table.

@@ -49,6 +49,10 @@ bool is_unit(std::string_view text) {
 }
 
 std::optional<Quantity> as_quantity(std::string_view text) {
+  for (const std::string_view currency : {"$", "€", "£", "¥"}) {
+    if (text.starts_with(currency) && looks_like_number(text.substr(currency.size())))
+      return Quantity{text.substr(currency.size()), text.substr(0, currency.size())};
+  }
   std::size_t end = text.find_first_not_of("+-.,0123456789");
   if (end == 0 || end == std::string_view::npos) return std::nullopt;
   if ((text[end] == 'e' || text[end] == 'E') && text.find_first_of("+-0123456789", end) == end + 1)

@@ -16,7 +16,7 @@ struct Quantity {
   std::string_view number;
   std::string_view unit;
 };
-/// `9 %` or `1.5ms`, in its two parts.
+/// `9 %`, `1.5ms` or `$3.50`, in its two parts.
 std::optional<Quantity> as_quantity(std::string_view text);
 
 /// The units that a line below the names gives, without their brackets. Empty if it is no such line.

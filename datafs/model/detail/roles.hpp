@@ -14,6 +14,13 @@ inline constexpr std::string_view dimensions_key = "datafs.dims";
 inline constexpr std::string_view changed_key = "datafs.changed";
 inline bool has_changed_in_its_run(const Pinned& column) { return column.meta().contains(changed_key); }
 
+/// Marks a column that is not in its file, but in which a reader numbers the blocks or frames.
+inline constexpr std::string_view numbered_key = "datafs.numbered";
+inline bool is_numbered_by_reader(const Pinned& column) { return column.meta().contains(numbered_key); }
+/// Marks a value of a frame, which stands in each of its rows. It names the column of the frames, if there are several.
+inline constexpr std::string_view per_frame_key = "datafs.per_frame";
+inline bool is_per_frame(const Pinned& column) { return column.meta()[per_frame_key].is<std::string>(); }
+
 /// Throws for a role that there is not.
 std::optional<Role> declared_role(const Pinned& column);
 
@@ -23,6 +30,11 @@ void declare_counters(Pinned& level, const Meta& above);
 
 /// Whether it is a conventional name of an index that counts, as `step` does and `time` does not.
 bool is_counter_name(std::string_view name);
+/// Whether a name looks like that of a counter (`trainer/global_step`), of a clock (`Time (s)`) or of a learning rate.
+/// These may cause a refusal, but never change a number.
+bool suggests_a_counter(std::string_view name);
+bool suggests_a_clock(std::string_view name);
+bool suggests_a_learning_rate(std::string_view name);
 /// Orders the conventional names of an index: `time`, then `epoch`, and `step` innermost.
 std::size_t depth_of_index(std::string_view name);
 /// Whether a value of this name is by convention the error of the `mean` beside it, or else of the column above it.

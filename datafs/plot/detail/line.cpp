@@ -7,14 +7,29 @@ Line::Line(Mark mark, const Axis& x, const Axis& y, const PlotOptions& options, 
   if (joins_ && options.best != Best::none) mark = Mark::points;
   const std::size_t resolution = mark == Mark::line || mark == Mark::points ? options.resolution : 0;
   if (joins_ && options.smooth != 0 && options.smooth != 1) {
-    smoother_ = std::make_unique<Smoother>(options.smooth);
-    curves_.emplace_back(Curve{.role = CurveRole::unsmoothed}, x, y, resolution, false);
+    smooth_ = options.smooth;
+    blank_.emplace_back(Curve{.role = CurveRole::unsmoothed}, x, y, resolution, false);
   }
-  curves_.emplace_back(Curve{.mark = mark}, x, y, resolution, has_spread);
+  blank_.emplace_back(Curve{.mark = mark}, x, y, resolution, has_spread);
+  begin_piece();
+}
+
+void Line::begin_piece() {
+  curves_.insert(curves_.end(), blank_.begin(), blank_.end());
+  if (smooth_ != 0) smoother_ = std::make_unique<Smoother>(smooth_);
+}
+
+void Line::end_piece() {
+  if (std::exchange(has_gap_, false)) put({x_, NAN});
+  if (smoother_) smoother_->finish(curves_.back());
 }
 
 // Some loggers write the values of one step on several rows, so a gap counts only once x has moved on.
 void Line::add(const Dot& dot, bool is_partial) {
+  if (joins_ && dot.x < x_) {
+    end_piece();
+    begin_piece();
+  }
   if (has_gap_ && dot.x != x_) put({x_, NAN});
   has_gap_ = is_gap(dot.y) && (has_gap_ || dot.x != x_);
   x_ = dot.x;
@@ -34,8 +49,7 @@ void Line::trim(std::size_t lines) {
 
 // A column that has a value only now and then, such as a validation loss, is a line without gaps.
 std::vector<Curve> Line::finish(std::size_t lines) {
-  if (has_gap_) put({x_, NAN});
-  if (smoother_) smoother_->finish(curves_.back());
+  end_piece();
   const bool is_sparse = joins_ && 2 * (alone_ + (streak_ == 1 ? 1 : 0)) > present_;
   std::vector<Curve> all;
   for (Thinner& thinner : curves_) {
@@ -55,7 +69,7 @@ void Line::put(const Dot& dot) {
   if (!is_there && streak_ == 1) ++alone_;
   streak_ = is_there ? streak_ + 1 : 0;
   present_ += is_there ? 1 : 0;
-  curves_.front().add(dot);
+  curves_[curves_.size() - blank_.size()].add(dot);
   if (smoother_) smoother_->add(dot, curves_.back());
 }
 

@@ -104,7 +104,8 @@ std::string joined_notes(Names notes) {
 }
 
 std::string with_unit(const std::string& label, const std::string& unit) {
-  return unit.empty() ? label : fmt::format("{} ({})", label, unit);
+  const bool has_it = label.ends_with('[' + unit + ']') || label.ends_with('(' + unit + ')');
+  return unit.empty() || has_it ? label : fmt::format("{} ({})", label, unit);
 }
 
 std::vector<Selection> select(const Table& head, const RoleReader& reader, PlotKind kind, const PlotOptions& options) {

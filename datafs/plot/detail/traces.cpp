@@ -17,6 +17,9 @@ namespace {
 constexpr const char* series_key = "(series)";
 constexpr const char* row_key = "(row)";
 
+// Of the line of one run whose x goes back.
+constexpr std::size_t most_pieces = 256;
+
 struct Route {
   /// Whether the rows are grouped before they are drawn.
   bool groups = false;
@@ -52,6 +55,8 @@ struct Batch {
 struct RunSoFar {
   std::size_t series = 0;
   std::size_t rows = 0;
+  /// How often x has gone back.
+  std::size_t falls = 0;
   /// Of its first and latest row.
   double first_x = NAN, x = NAN;
   std::vector<double> outer;
@@ -144,7 +149,9 @@ class Tracer {
     for (std::size_t i = 0; i < lines_.size(); ++i) {
       const std::size_t series = i / traces_.columns.size(), c = i % traces_.columns.size();
       TracedColumn& column = traces_.columns[c];
-      for (const double y : column.curves.emplace_back(lines_[i].finish(lines_.size())).front().y) column.extent.add(y);
+      for (const Curve& curve : column.curves.emplace_back(lines_[i].finish(lines_.size()))) {
+        for (const double y : curve.y) column.extent.add(y);
+      }
       if (lines_[i].has_partial_points()) column.coverages.emplace(series, *coverage_of(series, c));
       traces_.is_coarse = traces_.is_coarse || lines_[i].is_coarse();
     }
@@ -267,6 +274,8 @@ class Tracer {
       if (is_nan(before) || (x > before && !route_.counts_on)) continue;
       // Without an outer counter that moves on, the run was resumed. Its own line shows every row, but a mean is by x.
       const bool is_next_round = std::is_gt(outer) && (x < before || x == run.first_x);
+      const bool may_break = may_start_again && shows_each_row && selection_.kind == PlotKind::line && !route_.groups;
+      if (may_break && x < before && !is_next_round && ++run.falls < most_pieces) continue;
       if (may_start_again && (is_next_round || (x < before && shows_each_row))) {
         needed_ = {.counts_on = true};
         return;

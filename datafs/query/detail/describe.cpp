@@ -1,6 +1,8 @@
 #include "datafs/query/detail/describe.hpp"
 
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/query/detail/failures.hpp"
+#include "datafs/query/detail/frames.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/table/detail/aggregator.hpp"
 #include "datafs/table/detail/columns.hpp"
@@ -28,25 +30,52 @@ Neighbours neighbours_in(const Pinned& dir, Neighbours above) {
   return own.runs.empty() && !own.weight ? std::move(above) : std::move(own);
 }
 
-void refuse_restarts(const Pinned& dir) {
-  const auto may_be_index = [](const Pinned& child) {
-    return child.kind == Kind::value && conventional_role(child.name) == Role::index;
-  };
+// A name such as `trainer/global_step` makes a directory, whose series the columns `above` it may tell apart.
+void refuse_restarts(const Pinned& dir, const std::string& prefix, const std::vector<Pinned>& above) {
+  const auto may_be_index = [](const Pinned& child) { return child.kind == Kind::value && may_be_steps(child.name); };
   if (std::ranges::none_of(dir.children, may_be_index)) return;
   std::vector<Pinned> columns;
   Warnings said_elsewhere;
   std::ranges::copy_if(dir.children, std::back_inserter(columns), [&](const Pinned& child) {
     return child.kind == Kind::value && is_readable(child, said_elsewhere);
   });
+  const std::size_t rows = Table::of_values(columns).rows();
+  for (const Pinned& other : above) {
+    const bool fits = is_readable(other, said_elsewhere) && other.outline().rows() == rows;
+    if (fits && !may_be_steps(other.name) && dir.find(other.name) == nullptr) columns.push_back(other);
+  }
   const Table table = Table::of_values(std::move(columns));
-  Restarts(table, undeclared_index(table.schema()), run_columns(table)).refuse();
+  const Schema schema = table.schema();
+  const Names runs = run_columns(table);
+  Restarts(table, undeclared_index(table, schema), runs).refuse(prefix);
+  for (const StepIndex& guess : guessed_indexes(table, schema)) Restarts(table, guess, runs).refuse(prefix);
+}
+
+void count_frames_once(Pinned& dir) {
+  for (Pinned& child : dir.children) {
+    if (child.kind != Kind::value || !is_per_frame(child)) continue;
+    const std::string frames = frames_of(child);
+    std::vector<Pinned> columns = {child};
+    std::ranges::copy_if(dir.children, std::back_inserter(columns),
+                         [&](const Pinned& other) { return other.name == frames || other.name == source_column; });
+    const Table table = Table::of_values(std::move(columns));
+    if (!frames.empty() && !table.contains(frames)) continue;
+    child.array = once_per_frame(table, child.name, {frames});
+    child.source = nullptr;
+  }
 }
 
 // Directory by directory, each let go of before the next is opened.
 void for_each_value(Pinned dir, const std::string& path, const std::string& prefix, const Neighbours& above,
+                    const std::vector<Pinned>& values_above,
                     const std::function<void(const Pinned&, const Neighbours&)>& use) {
   dir.expand(1);
-  doing("reduce", path + (prefix.empty() ? "" : '/' + prefix), [&] { refuse_restarts(dir); });
+  doing("reduce", path, [&] { refuse_restarts(dir, prefix, values_above); });
+  std::vector<Pinned> values;
+  if (std::ranges::any_of(dir.children, &Pinned::is_directory))
+    std::ranges::copy_if(dir.children, std::back_inserter(values),
+                         [](const Pinned& child) { return child.kind == Kind::value; });
+  count_frames_once(dir);
   const Neighbours neighbours = neighbours_in(dir, above);
   for (Pinned& listed : dir.children) {
     Pinned child = std::move(listed);
@@ -56,7 +85,7 @@ void for_each_value(Pinned dir, const std::string& path, const std::string& pref
     child.name = prefix + column_name(child);
     if (child.is_directory()) {
       const std::string below = child.name + '/';
-      for_each_value(std::move(child), path, below, neighbours, use);
+      for_each_value(std::move(child), path, below, neighbours, values, use);
     } else if (child.kind == Kind::value) {
       use(child, is_weight ? Neighbours{neighbours.runs} : neighbours);
     }
@@ -91,8 +120,8 @@ bool takes_one_path_whole(const Query& query) {
   const bool adds = !query.join.path.empty() || !query.calc.empty() || !query.with.empty() || !query.from_path.empty();
   const bool drops =
       !query.where.empty() || !query.columns.empty() || drops_first_rows(query) || !query.per_run.empty();
-  const bool has_roles = !query.runs.empty() || !query.index.empty() || !query.weight.empty() ||
- query.restarts != Query::Restarts::refuse;
+  const bool has_roles =
+      !query.runs.empty() || !query.index.empty() || !query.weight.empty() || query.restarts != Query::Restarts::refuse;
   return query.paths.size() == 1 && !adds && !drops && !has_roles && query.short_columns == ShortColumns::pad;
 }
 
@@ -112,9 +141,10 @@ std::optional<Table> describe_tree(Files& files, const Query& query, const Stats
     std::ranges::move(own.columns, std::back_inserter(all.columns));
   };
   if (top.is_directory()) {
-    for_each_value(std::move(top), query.paths.front(), "", {}, [&](const Pinned& value, const Neighbours& neighbours) {
-      if (is_readable(value, warnings)) add(value, neighbours);
-    });
+    for_each_value(std::move(top), query.paths.front(), "", {}, {},
+                   [&](const Pinned& value, const Neighbours& neighbours) {
+                     if (is_readable(value, warnings)) add(value, neighbours);
+                   });
   } else {
     add(top, {});
   }

@@ -7,6 +7,10 @@
 namespace datafs::detail {
 namespace {
 
+bool has_files_but_no_columns(Files& files, const std::string& folder) {
+  return !files.list(folder).empty() && table(files.open(folder, OpenAs::table)).columns() == 0;
+}
+
 // Nothing if it has numbers, or is a snapshot or an array, which may well be empty.
 std::optional<std::string> why_without_numbers(Files& files, const std::string& path) {
   const SplitPath split = files.split(path);
@@ -15,6 +19,9 @@ std::optional<std::string> why_without_numbers(Files& files, const std::string& 
       format != nullptr && (format->extension == ".zip" || format->extension == ".npz" || format->gives == Kind::value);
   const bool is_node =
       format == nullptr && (split.is_folder || !split.inner.empty()) && files.open(path).kind != Kind::file;
+  if (is_node && split.inner.empty() && has_files_but_no_columns(files, path))
+    return "none of its files is a table by its extension; `datafs runs` finds the runs in a folder, and a glob names "
+           "them";
   if (is_binary || is_node) return std::nullopt;
   if (std::error_code ignored; !std::filesystem::is_regular_file(split.on_disk, ignored))
     return "it has no numbers";  // a pipe is read once
@@ -30,9 +37,10 @@ std::optional<std::string> why_without_numbers(Files& files, const std::string& 
 }  // namespace
 
 void refuse_text_without_numbers(Files& files, const Query& query, const char* verb) {
+  Files quiet = files.for_another_thread([](const std::string& /*said_already*/) {});
   std::optional<std::string> first;
   for (const std::string& path : query.paths) {
-    const std::optional<std::string> why = why_without_numbers(files, path);
+    const std::optional<std::string> why = why_without_numbers(quiet, path);
     if (!why) return;
     if (!first) first = why;
   }

@@ -58,8 +58,8 @@ void PathRows::cut_into_batches() {
   const auto must_be_loaded = [&](const Pinned& value) {
     return value.source && value.outline().rows() > batch_rows_ && !value.source->reads_in_part();
   };
-  const bool needs_all_rows =
-      plan_.whole_paths || per_run_ || settles_in_batch_ || query_.flatten || query_.short_columns != ShortColumns::pad;
+  const bool needs_all_rows = plan_.whole_paths || per_run_ || !per_frame_.empty() || settles_in_batch_ ||
+                              query_.flatten || query_.short_columns != ShortColumns::pad;
   if (needs_all_rows || std::ranges::count_if(values_, must_be_loaded) > most_loaded)
     batch_rows_ = std::max<std::size_t>(end_, 1);
   if (batches() == 1 && end_ - begin_ == length_) return;
@@ -118,7 +118,8 @@ Scope PathRows::scope_over(std::vector<Pinned>& values) const {
   scope.column = [this, &values](const std::string& name) -> Array {
     const auto found = positions_.find(name);
     if (found == positions_.end())
-      return name == source_column ? Array(path()) : Array(std::numeric_limits<double>::quiet_NaN());
+      return name == source_column ? Array(source_of_rows(setup_, position_))
+                                   : Array(std::numeric_limits<double>::quiet_NaN());
     load(values[found->second]);
     if (query_.short_columns == ShortColumns::pad) return values[found->second].array;
     return Table::of_values(values, query_.short_columns).column(name);
@@ -220,11 +221,11 @@ Batch PathRows::batch(std::size_t number) const {
     const Names keys = keys_of_runs(values);
     PerRun::Path runs{.may_match = may_match(values, keys), .standing = standings(values, batch.warnings)};
     runs.all = PerRun::with_run_numbers(table_of(std::move(values), rows), keys);
-    runs.left = filtered(runs.all, rows, batch);
+    runs.left = with_frames_counted_once(filtered(runs.all, rows, batch));
     reduce_to_runs(std::move(runs), batch);
     return batch;
   }
-  const Table table = filtered(table_of(std::move(values), rows), rows, batch);
+  const Table table = with_frames_counted_once(filtered(table_of(std::move(values), rows), rows, batch));
   batch.table = query_.flatten ? flattened_table(table) : table;
   if (batch.is_first && plan_.doubts_runs) check_runs(batch);
   return batch;

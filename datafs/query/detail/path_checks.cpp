@@ -11,11 +11,12 @@
 namespace datafs::detail {
 
 // Finding the role of a column opens it, and most columns can have none.
-Table PathRows::columns_that_may_have_roles() const {
+Table PathRows::columns_that_may_have_roles(bool with_guesses) const {
   std::vector<Pinned> found;
   std::ranges::copy_if(values_, std::back_inserter(found), [&](const Pinned& value) {
     return !value.meta().empty() || conventional_role(value.name) != Role::measure ||
-           is_among(query_.runs, value.name) || is_among(query_.index, value.name);
+           is_among(query_.runs, value.name) || is_among(query_.index, value.name) ||
+           (with_guesses && may_be_steps(value.name));
   });
   std::erase_if(found, [](const Pinned& value) {
     Warnings said_elsewhere;
@@ -24,9 +25,7 @@ Table PathRows::columns_that_may_have_roles() const {
   return Table::of_values(std::move(found));
 }
 
-Schema PathRows::schema() const {
-  return columns_that_may_have_roles().schema({query_.runs, query_.index});
-}
+Schema PathRows::schema() const { return columns_that_may_have_roles().schema({query_.runs, query_.index}); }
 
 // What is calculated from the index alone, such as the number of a block, counts rows too.
 void PathRows::find_roles() {

@@ -89,6 +89,7 @@ PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, P
   }
   settle_restarts();
   convert_units();
+  if (setup.may_be_parts) find_span();
   if (setup.joiner) values_ = setup.joiner->join(std::move(values_), path());
   find_state(files);
   index_names();
@@ -173,7 +174,7 @@ void PathRows::add_label() {
     index_names();
   }
   positions_[setup_.label] = values_.size();
-  values_.push_back(Pinned::value(setup_.label, path()));
+  values_.push_back(Pinned::value(setup_.label, source_of_rows(setup_, position_)));
 }
 
 // So that the result keeps them.
@@ -216,7 +217,7 @@ Names PathRows::chosen_names() {
       }
     }
   }
-  wanted = union_of(union_of(wanted, runs_), outer_);
+  wanted = union_of(union_of(wanted, runs_), union_of(outer_, {frames_}));
   if (positions_.contains(weight_)) wanted.push_back(weight_);
   if (plan_.columns.empty() && plan_.takes_all) {
     wanted.resize(setup_.label.empty() ? 0 : 1);
@@ -284,6 +285,7 @@ void PathRows::bind() {
   if (!plan_.needs_runs && !follows_series) runs_.clear();
   if (!follows_series || query_.restarts == Query::Restarts::keep) index_.clear();
   declare_roles_of_options();
+  find_values_of_frames();
   const Names chosen = chosen_names();
   check_levels(chosen);
   // A column that it lacks is missing in all its rows.

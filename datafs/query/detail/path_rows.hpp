@@ -1,6 +1,7 @@
 // One path of a scan. Names are bound to columns once, and then batches are cut from those that are needed.
 #pragma once
 
+#include <atomic>
 #include <unordered_map>
 
 #include "datafs/catalog/detail/parameters.hpp"
@@ -30,9 +31,21 @@ struct ScanSetup {
   ColumnUnits units;
   /// With `Query::parts`: for the first path of each run all its paths, and for the others none.
   std::vector<std::vector<std::size_t>> parts;
+  /// Whether the paths may yet turn out to be parts that nobody has asked to join. Until then each gives its span.
+  std::atomic<bool> may_be_parts = false;
 };
 
 std::vector<std::vector<std::size_t>> parts_of_runs(const Query& query, const std::vector<Pinned>& path_fields);
+/// For the column `source`: the path, and how many other parts its run has.
+std::string source_of_rows(const ScanSetup& setup, std::size_t position);
+
+/// The first and the last value of a path's declared index.
+struct StepSpan {
+  double first = 0, last = 0;
+  std::size_t path = 0;
+};
+/// Throws if each begins well within the one before it, or at its end.
+void refuse_chain_of_parts(std::vector<StepSpan> spans, const Query& query);
 
 inline constexpr const char* state_column = "state";
 
@@ -48,6 +61,7 @@ struct PathFindings {
   std::vector<Pinned> with_units;
   bool is_weighted = false;
   std::size_t abandoned_rows = 0;
+  std::optional<StepSpan> span;
 };
 
 /// Warns of a value that is not, such as a pickle, which should not keep its neighbours from being seen.
@@ -115,6 +129,12 @@ class PathRows {
   // In path_parts.cpp.
   void open_parts(Files& files, ParameterCache& parameters);
   void settle_restarts();
+  Table rows_along(const std::string& index) const;
+  void find_span();
+
+  // In path_frames.cpp.
+  void find_values_of_frames();
+  Table with_frames_counted_once(const Table& table) const;
 
   // In path_runs.cpp.
   void find_state(Files& files);
@@ -131,7 +151,7 @@ class PathRows {
   void reduce_to_runs(PerRun::Path runs, Batch& batch) const;
 
   // In path_checks.cpp.
-  Table columns_that_may_have_roles() const;
+  Table columns_that_may_have_roles(bool with_guesses = false) const;
   void find_roles();
   Names series_of(const std::vector<Pinned>& values, bool is_reported, const Names& more_keys = {}) const;
   Names series_for_fixed_burn_in() const;
@@ -164,6 +184,9 @@ class PathRows {
   /// As `CounterRounds` takes them, if a key has counters outside it.
   Names outer_;
   bool has_whole_index_ = false;
+  /// The columns that count once in each frame, and the one that numbers the frames.
+  Names per_frame_;
+  std::string frames_;
   std::string weight_;
   /// For the reducers in calculations and in the condition.
   std::string weight_of_steps_;

@@ -101,7 +101,7 @@ Names PathRows::choose_for_per_run() {
       note_lacking(name);
     }
   }
-  Names chosen = union_of(union_of(kept_by_run_, per_run_->inputs()), union_of(outer_, {weight_}));
+  Names chosen = union_of(union_of(kept_by_run_, per_run_->inputs()), union_of(outer_, {weight_, frames_}));
   std::erase_if(chosen, [&](const std::string& name) { return !positions_.contains(name); });
   return chosen;
 }

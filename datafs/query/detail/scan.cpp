@@ -65,8 +65,17 @@ Names named_columns(const Query& query, const ScanPlan& plan) {
 ColumnFilter likely_columns(const Query& query, const ScanPlan& plan, const Names& named) {
   if ((plan.columns.empty() && plan.takes_all) || !query.join.path.empty()) return nullptr;
   return [wanted = Selector(named)](const std::string& name) {
-    return wanted.selects(name) || conventional_role(name) != Role::measure;
+    return wanted.selects(name) || conventional_role(name) != Role::measure || may_be_steps(name);
   };
+}
+
+// Whether the paths are taken together, and nothing says whether they are runs or parts.
+bool pools_unknown_paths(const Query& query, const ScanPlan& plan) {
+  const Names keys = union_of(plan.by, plan.over);
+  const bool has_keys_of_paths = !query.with.empty() || !query.from_path.empty() || !query.join.path.empty();
+  const bool tells_apart = is_among(keys, source_column) || (has_keys_of_paths && !keys.empty());
+  const bool is_settled = query.parts || !query.runs.empty() || query.restarts == Query::Restarts::keep;
+  return plan.reduces && query.paths.size() > 1 && !tells_apart && !is_settled;
 }
 
 }  // namespace
@@ -91,6 +100,7 @@ Scan::Scan(Files& files, const Query& query, ScanPlan plan, std::size_t first)
   for (std::size_t position = 0; position < query.paths.size(); ++position) {
     if (!query.parts || !setup_.parts[position].empty()) positions_.push_back(position);
   }
+  setup_.may_be_parts = pools_unknown_paths(query, setup_.plan);
   if (!query.join.path.empty()) setup_.joiner.emplace(files, query);
   if (query.flatten && !query.per_run.empty())
     fail(std::errc::invalid_argument,
@@ -114,7 +124,9 @@ Scan::Scan(Files& files, const Query& query, ScanPlan plan, std::size_t first)
   if (query.per_run.empty()) weight_ = first_->weight();
 }
 
-std::size_t Scan::path_at(std::size_t job) const { return positions_[setup_.plan.backward ? positions_.size() - 1 - job : job]; }
+std::size_t Scan::path_at(std::size_t job) const {
+  return positions_[setup_.plan.backward ? positions_.size() - 1 - job : job];
+}
 
 Job Scan::job_of(const std::shared_ptr<PathRows>& rows, const std::function<Consume(Batch&)>& prepare) {
   rows->bind();
@@ -155,6 +167,7 @@ void Scan::run(const std::function<Consume(Batch&)>& prepare) {
   run_in_order(positions_.size(), open, progress);
   progress(positions_.size());
   check_names_were_found();
+  if (setup_.may_be_parts && spans_.size() == positions_.size()) refuse_chain_of_parts(spans_, query_);
   if (setup_.plan.is_quiet) return;
   if (setup_.joiner) {
     Names paths;
@@ -177,6 +190,8 @@ Table Scan::first_path_alone(const std::string& label) {
 void Scan::take_in(const PathFindings& found, const std::string& path) {
   ++paths_read_;
   abandoned_rows_ += found.abandoned_rows;
+  if (!found.span || (!spans_.empty() && spans_.back().first == found.span->first)) setup_.may_be_parts = false;
+  if (found.span) spans_.push_back(*found.span);
   rounds_ = {};
   if (!is_weighted_) is_weighted_ = found.is_weighted;
   if (*is_weighted_ != found.is_weighted) {

@@ -22,6 +22,8 @@ class Scan {
   const std::string& weight() const { return weight_; }
   /// The positions of the paths that it reads: all, or the first part of each run.
   const std::vector<std::size_t>& positions() const { return positions_; }
+  /// What the label says of the path at that position.
+  std::string source_at(std::size_t position) const { return source_of_rows(setup_, position); }
   /// After `run`: the `Batch::left_out` that have rows.
   const std::vector<Table>& left_out() const { return left_out_; }
   /// Of the first path, before `run`.
@@ -57,6 +59,7 @@ class Scan {
   BurnIn burn_in_;
   std::size_t paths_read_ = 0;
   std::size_t abandoned_rows_ = 0;
+  std::vector<StepSpan> spans_;
   struct Lacked {
     std::size_t paths = 0;
     std::vector<std::string> columns;  // of the last of them

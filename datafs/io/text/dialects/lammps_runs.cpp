@@ -66,7 +66,10 @@ void LammpsRuns::add_row(std::string_view row, bool is_made) {
   const bool is_first = run_.rows++ == 0;
   const bool repeats = is_first && !between_.new_stage && repeats_last_row(row);
   const bool loses_nothing = repeats && has_all_names(run_.names, before_.names);
-  if (is_first) cut_.blocks.back().onset = onset(loses_nothing);
+  if (is_first) {
+    cut_.blocks.back().onset = onset(loses_nothing);
+    cut_.blocks.back().resumes = between_.new_job && !between_.new_stage;
+  }
   between_ = {};
   run_.last_row = row;
   if (repeats && !loses_nothing && has_all_names(before_.names, run_.names)) return;  // the earlier row says more

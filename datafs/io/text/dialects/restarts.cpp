@@ -135,7 +135,7 @@ struct StepSurvey {
 // Keeps a stack of the rows that stand. A restart takes rows off it, but never those of an earlier stage.
 class StandingRows {
  public:
-  StandingRows(const Cut& cut, const StepFinder& finder, std::optional<GoingBack> rule, bool rows_share_steps)
+  StandingRows(Cut& cut, const StepFinder& finder, std::optional<GoingBack> rule, bool rows_share_steps)
       : cut_(cut), finder_(finder), rule_(rule), rows_share_steps_(rows_share_steps) {}
 
   void add(const StepMove& move) {
@@ -176,6 +176,7 @@ class StandingRows {
 
   void begin_stage(const StepMove& move) {
     const bool is_told_apart = move.starts_block && cut_.counts_every_block;
+    if (move.starts_block) cut_.blocks[move.entry.block].resumes = false;
     if (!standing_.empty() && !is_told_apart) ++stage_;
     stage_begin_ = standing_.size();
     first_step_ = HUGE_VAL;
@@ -198,7 +199,7 @@ class StandingRows {
     standing_.push_back({entry.text, entry.block, stage_});
   }
 
-  const Cut& cut_;
+  Cut& cut_;
   const StepFinder& finder_;
   const std::optional<GoingBack> rule_;
   const bool rows_share_steps_;

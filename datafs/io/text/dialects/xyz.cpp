@@ -50,6 +50,7 @@ class FrameCutter {
     cut_.counter = "frame";
     cut_.counter_role = Role::index;
     cut_.counts_every_block = true;
+    cut_.has_values_per_frame = true;
   }
 
   Cut cut() && {

@@ -58,6 +58,19 @@ bool is_xyz_header(const std::vector<std::string_view>& words, std::size_t width
          std::ranges::any_of(first_names, is_first_name);
 }
 
+// `i = 10, time = 5.000, E = -17.1`
+void take_cp2k_values(std::string_view title, XyzFrame& frame) {
+  const std::vector<Setting> pairs = settings_in(title, " \t,");
+  const auto is_known = [](const Setting& pair) {
+    return (pair.key == "i" || pair.key == "time" || pair.key == "E") && is_printed_number(pair.value);
+  };
+  if (pairs.size() < 2 || pairs.size() > 3 || pairs[0].key != "i" || !std::ranges::all_of(pairs, is_known)) return;
+  for (const Setting& pair : pairs) {
+    frame.keys.emplace_back(pair.key == "i" ? "step" : pair.key);
+    frame.values.push_back({pair.value});
+  }
+}
+
 }  // namespace
 
 bool is_extended_xyz_title(std::string_view title) {
@@ -71,6 +84,7 @@ XyzFrame read_xyz_title(const TextContext& context, std::string_view title, std:
   if (!is_extended_xyz_title(title)) {
     const std::vector<std::string_view> words = split_words(title, " \t#");
     if (is_xyz_header(words, width)) frame.names.assign(words.begin(), words.end());
+    take_cp2k_values(title, frame);
     return frame;
   }
   for (const Setting& pair : settings_in(title, " \t")) {
