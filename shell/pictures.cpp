@@ -28,10 +28,7 @@ PlotRequest::PlotRequest(const Call& call, Query query, StatsQuery stats, std::v
     : query_(std::move(query)),
       stats_(std::move(stats)),
       options_(call.parsed().plot),
-      conditions_(std::move(conditions)) {
-  if (options_.mean && is_sweep())
-    throw UsageError("--mean goes with neither --over nor --derive, which average already");
-}
+      conditions_(std::move(conditions)) {}
 
 Plot PlotRequest::picture(Files& files, std::size_t resolution) const {
   PlotOptions options = options_;

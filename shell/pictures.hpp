@@ -29,8 +29,6 @@ class PlotRequest {
   const PlotOptions& options() const { return options_; }
 
  private:
-  bool is_sweep() const { return !stats_.over.empty() || !stats_.derive.empty(); }
-
   Query query_;
   StatsQuery stats_;
   PlotOptions options_;

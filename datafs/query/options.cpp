@@ -187,6 +187,8 @@ void check_option_pairs(const OptionTexts& given) {
   check(given.contains("on") && !given.contains("join"), "--on needs --join");
   check(given.contains("join-stat") && !given.contains("join"), "--join-stat needs --join");
   check(given.contains("unfinished") && !given.contains("per-run"), "--unfinished needs --per-run");
+  check(given.contains("mean") && (given.contains("over") || given.contains("derive")),
+        "--mean goes with neither --over nor --derive, which average already");
   check(given.contains("carry") && !given.contains("by") && !given.contains("mean"),
         "--carry needs --by, whose last key it goes along, or in a plot --mean");
 }
@@ -289,8 +291,11 @@ const std::vector<QueryOption>& query_options() {
        [](To to, Value value) { to.query.runs = value.names(); }},
       {"index", Group::table, Form::names, "A,B", "The columns that count a run's rows, outermost first",
        [](To to, Value value) { to.query.index = value.names(); }},
-      {"restarts", Group::table, Form::one, "later|keep", "Of steps that a restart repeats, the later rows count, or all",
-       [](To to, Value value) { to.query.restarts = static_cast<Query::Restarts>(1 + value.choice({"later", "keep"})); }},
+      {"restarts", Group::table, Form::one, "later|keep",
+       "Of steps that a restart repeats, the later rows count, or all",
+       [](To to, Value value) {
+         to.query.restarts = static_cast<Query::Restarts>(1 + value.choice({"later", "keep"}));
+       }},
       {"parts", Group::table, Form::flag, "", "The paths are the parts of one run, or of one for each --from-path",
        [](To to, Value) { to.query.parts = true; }},
       {"burn-in", Group::table, Form::one, "auto|N", "Drop each run's first rows",
