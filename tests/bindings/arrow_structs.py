@@ -1,4 +1,4 @@
-"""Reads Arrow's C stream as its specification says, since Debian has no library that does."""
+"""Reads and makes Arrow's C structs as its specification says, since Debian has no library that does."""
 import ctypes as c
 
 import numpy as np
@@ -71,3 +71,36 @@ def columns_of(table):
     schema.release(schema)
     batch.release(batch)
     return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+class Given:
+    """An array as another library gives it. A buffer is bytes, a numpy array or None."""
+
+    def __init__(self, format, length, buffers, *children, name="", offset=0, metadata=None, dictionary=None):
+        self.owned = [None if buffer is None else np.frombuffer(bytes(buffer), "u1") for buffer in buffers]
+        self.children, self.dictionary, self.releases = children, dictionary, 0
+        self.schema = Schema(format.encode(), name.encode(), packed(metadata), 2, len(children))
+        self.array = Array(length, -1, offset, len(buffers), len(children))
+        self.array.buffers = (c.c_void_p * len(buffers))(*(x if x is None else x.ctypes.data for x in self.owned))
+        for part in "schema", "array":
+            struct = getattr(self, part)
+            pointers = [c.pointer(getattr(child, part)) for child in children]
+            struct.children = (c.POINTER(type(struct)) * len(children))(*pointers)
+            struct.dictionary = dictionary and c.addressof(getattr(dictionary, part))
+
+    def release(self, struct):
+        self.releases += 1
+
+    def __arrow_c_array__(self, requested_schema=None):
+        new_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, c.c_void_p)(("PyCapsule_New", c.pythonapi))
+        for struct in self.schema, self.array:
+            struct.release = type(struct.release)(self.release)
+        return (new_capsule(c.addressof(self.schema), b"arrow_schema", None),
+                new_capsule(c.addressof(self.array), b"arrow_array", None))
+
+
+def packed(metadata):
+    if metadata is None:
+        return None
+    texts = [text.encode() for pair in metadata.items() for text in pair]
+    return bytes(np.int32(len(metadata)).data) + b"".join(bytes(np.int32(len(text)).data) + text for text in texts)

@@ -216,7 +216,7 @@ if {"polars", "pyarrow"} <= set(ARROW_READERS):
     @pytest.mark.parametrize("library, make", [("polars", "DataFrame"), ("pyarrow", "table")])
     def test_arrow_s_frames_come_back(steps, library, make):
         back = datafs.Table(getattr(importlib.import_module(library), make)(steps))
-        pd.testing.assert_frame_equal(back.to_pandas(), steps.to_pandas(), check_dtype=False, check_exact=True)
+        pd.testing.assert_frame_equal(back.to_pandas(), steps.to_pandas(), check_exact=True)
         assert back["n"].dtype == "int64" and back["ok"].dtype == bool
 
 

@@ -55,15 +55,20 @@ void Unlocked::warn(const std::string& message) {
   }
 }
 
-void Unlocked::heed_signals(std::size_t /*done*/, std::size_t /*total*/) {
+void Unlocked::look_in(py::handle show, std::size_t done, std::size_t total) {
   constexpr std::chrono::milliseconds between_looks(100);
   const auto now = std::chrono::steady_clock::now();
   if (innermost == nullptr || now < innermost->next_look_) return;
   const bool is_first_call = std::exchange(innermost->next_look_, now + between_looks) == decltype(now)();
   if (is_first_call) return;
   take_lock(innermost->state_);
-  const std::exception_ptr raised =
-      PyErr_CheckSignals() == 0 ? nullptr : std::make_exception_ptr(py::error_already_set());
+  std::exception_ptr raised;
+  try {
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (!show.is_none()) show(done, total);
+  } catch (const std::exception&) {
+    raised = std::current_exception();
+  }
   PyEval_SaveThread();
   if (raised) std::rethrow_exception(raised);
 }

@@ -26,8 +26,9 @@ class Unlocked {
 
   /// For `LoadOptions::warn`. It keeps the message for the calling thread's `Unlocked`, or else prints it.
   static void warn(const std::string& message);
-  /// For `Query::progress`. It throws what a signal's handler raises, such as KeyboardInterrupt.
-  static void heed_signals(std::size_t done, std::size_t total);
+  /// For `Query::progress`. Now and then it takes the lock, runs the handlers of signals, and calls `show(done, total)`
+  /// unless that is None. It throws what those raise, such as KeyboardInterrupt.
+  static void look_in(py::handle show, std::size_t done, std::size_t total);
 
   /// Takes the lock back, and gives the kept messages to `warnings.warn`.
   void finish();

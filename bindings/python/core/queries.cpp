@@ -12,20 +12,20 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// `recipe` is a `datafs._recipe.Recipe`, here and below.
-ParsedOptions options_of(const py::handle& recipe) {
+// `recipe` is a `datafs._recipe.Recipe`, here and below, and `show` is as for `Unlocked::look_in`.
+ParsedOptions options_of(const py::handle& recipe, py::handle show = Py_None) {
   ParsedOptions parsed = parse_options(recipe.attr("options").cast<OptionTexts>());
   parsed.load.warn = Unlocked::warn;
   parsed.query.paths = recipe.attr("paths").cast<Words>();
   parsed.query.with_source = recipe.attr("with_source").cast<bool>();
-  parsed.query.progress = Unlocked::heed_signals;
+  parsed.query.progress = [show](std::size_t done, std::size_t total) { Unlocked::look_in(show, done, total); };
   return parsed;
 }
 
 // Runs `work(files, options)` without the interpreter's lock.
 template <class Work>
-auto cook(const py::handle& recipe, Work work) {
-  const ParsedOptions options = options_of(recipe);
+auto cook(const py::handle& recipe, py::handle show, Work work) {
+  const ParsedOptions options = options_of(recipe, show);
   const auto* store = recipe.attr("store").cast<const Homed<Dir>*>();
   const auto folder = recipe.attr("folder").cast<std::filesystem::path>();
   return unlocked([&] {
@@ -43,7 +43,7 @@ using Asked = const ParsedOptions&;
 
 // The recipe's paths are patterns. Names that exist on disk are taken as they are, brackets and all.
 std::vector<py::bytes> matching_paths(const py::handle& recipe) {
-  const Words paths = cook(recipe, [](Files& files, Asked asked) {
+  const Words paths = cook(recipe, Py_None, [](Files& files, Asked asked) {
     Words found;
     for (const std::string& pattern : asked.query.paths) {
       const bool is_pattern =
@@ -58,12 +58,21 @@ std::vector<py::bytes> matching_paths(const py::handle& recipe) {
 
 // Of the first path, if that is a directory.
 py::object directory_meta(const py::handle& recipe) {
-  const Meta meta = cook(recipe, [](Files& files, Asked asked) {
+  const Meta meta = cook(recipe, Py_None, [](Files& files, Asked asked) {
     Pinned node = files.open(asked.query.paths.front(), OpenAs::data);
     node.expand(1);
     return node.is_directory() ? node.meta() : Meta();
   });
   return object_of(meta.items());
+}
+
+// `conditions` is as for `query_plot`, and `resolution` as in `PlotOptions`.
+Plot plot_of_recipe(const py::handle& recipe, const Words& conditions, std::size_t resolution, py::handle show) {
+  return cook(recipe, show, [&](Files& files, Asked asked) {
+    PlotOptions options = asked.plot;
+    options.resolution = resolution;
+    return query_plot(files, asked.query, options, asked.stats, conditions);
+  });
 }
 
 py::list option_entries() {
@@ -94,35 +103,30 @@ void define_queries(py::module_& module) {
   module.def("directory_meta", directory_meta);
   module.def("options", option_entries);
   module.def("split_names", split_names);
-  module.def("query_table", [](const py::handle& recipe) {
-    return cook(recipe, [](Files& files, Asked asked) { return query_table(files, asked.query); });
+  module.def("query_table", [](const py::handle& recipe, py::handle show) {
+    return cook(recipe, show, [](Files& files, Asked asked) { return query_table(files, asked.query); });
   });
-  module.def("query_outline", [](const py::handle& recipe) {
-    return cook(recipe, [](Files& files, Asked asked) { return query_outline(files, asked.query); });
+  module.def("query_outline", [](const py::handle& recipe, py::handle show) {
+    return cook(recipe, show, [](Files& files, Asked asked) { return query_outline(files, asked.query); });
   });
   module.def("query_part", [](const py::handle& recipe, const Table& outline) {
-    return cook(recipe, [&](Files& files, Asked asked) { return query_part(files, asked.query, 0, outline); });
+    return cook(recipe, Py_None, [&](Files& files, Asked asked) { return query_part(files, asked.query, 0, outline); });
   });
-  module.def("query_stats", [](const py::handle& recipe) {
-    return cook(recipe, [](Files& files, Asked asked) { return query_stats(files, asked.query, asked.stats); });
+  module.def("query_stats", [](const py::handle& recipe, py::handle show) {
+    return cook(recipe, show, [](Files& files, Asked asked) { return query_stats(files, asked.query, asked.stats); });
   });
-  module.def("query_status", [](const py::handle& recipe) {
-    return cook(recipe,
+  module.def("query_status", [](const py::handle& recipe, py::handle show) {
+    return cook(recipe, show,
                 [](Files& files, Asked asked) { return query_status(files, asked.query.paths, asked.query.progress); });
   });
-  module.def("query_plot", [](const py::handle& recipe) {
-    return cook(recipe, [](Files& files, Asked asked) {
-      PlotOptions options = asked.plot;
-      options.resolution = 4096;  // it only ever becomes a picture, of a width that is not known yet
-      return query_plot(files, asked.query, options, asked.stats);
-    });
-  });
+  module.def("query_plot", plot_of_recipe);
   py::class_<Plot>(module, "Plot")
       .def("to_svg",
            [](const Plot& plot, std::size_t width, std::size_t height) {
              return to_python(unlocked([&] { return to_svg(plot, {width, height}); }));
            })
-      .def("to_terminal", [](const Plot& plot) { return to_python(unlocked([&] { return to_terminal(plot); })); });
+      .def("to_terminal", [](const Plot& plot) { return to_python(unlocked([&] { return to_terminal(plot); })); })
+      .def("drawn_table", [](const Plot& plot) { return unlocked([&] { return drawn_table(plot); }); });
   py::class_<Follower>(module, "Follower")
       .def(py::init([](const py::handle& recipe, std::optional<std::size_t> last) {
         const ParsedOptions asked = options_of(recipe);

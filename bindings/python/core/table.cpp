@@ -1,5 +1,6 @@
 // `Table`.
 #include "bindings/python/core/arrow.hpp"
+#include "bindings/python/core/arrow_input.hpp"
 #include "bindings/python/core/home.hpp"
 #include "bindings/python/core/module.hpp"
 #include "bindings/python/core/values.hpp"
@@ -47,6 +48,7 @@ py::capsule arrow_capsule(const Table& table) {
 }  // namespace
 
 void define_table(py::module_& module) {
+  define_arrow_input(module);
   py::class_<Table>(module, "Table")
       .def(py::init(&table_of_columns))
       .def("rows", &Table::rows)

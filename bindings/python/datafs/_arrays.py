@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import _core
+from . import _arrow, _core, _tensors
 
 _is_for_a_stat = contextvars.ContextVar("is_for_a_stat", default=False)
 
@@ -115,30 +115,28 @@ def _elements_and_mask(x: Any) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
         raise TypeError("bytes are no value: decode them, or keep them as a file with write_bytes")
     if isinstance(x, np.ma.MaskedArray):
         return _storable(np.asarray(x.data), np.ma.getmaskarray(x))
+    if isinstance(x, _arrow.Column):
+        return _of_arrow(x)
     if isinstance(x, (list, tuple)):
         return _of_objects(x)
     if isinstance(x, (np.ndarray, np.generic)):
         return _storable(np.asarray(x), None)
     if hasattr(x, "isna") and hasattr(x, "dtype"):
         return _of_pandas(x)
-    if hasattr(x, "is_null") and hasattr(x, "null_count"):
-        return _of_arrow(x)
-    return _storable(_as_numpy(x), None)
-
-
-def _as_numpy(x: Any) -> NDArray[Any]:
-    try:
-        return np.asarray(x)
-    except (RuntimeError, TypeError):
-        # A tensor on a GPU, or with a gradient, refuses to be an array, and still is a number.
-        if not hasattr(x, "__float__") or math.prod(getattr(x, "shape", ())) != 1:
-            raise
-        return np.asarray(float(x))
+    if hasattr(x, "dims") and hasattr(x, "to_index"):  # xarray's; numpy would drop the zone of its times
+        return _elements_and_mask(x.data if isinstance(x.dtype, np.dtype) else x.to_index())
+    if _arrow.is_arrow(x) and (hasattr(x, "null_count") or not hasattr(x, "__array__")):
+        return _of_arrow(_arrow.read(x))
+    if hasattr(x, "is_null") and hasattr(x, "null_count"):  # numpy would make floats of its integers
+        raise TypeError("this column has no __arrow_c_stream__; that needs pyarrow 16 or polars 1.3")
+    return _storable(_tensors.as_numpy(x), None)
 
 
 def _of_pandas(column: Any) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     if isinstance(column.dtype, np.dtype):
         return _storable(np.asarray(column), None)
+    if hasattr(column.dtype, "pyarrow_dtype"):
+        return _elements_and_mask(getattr(column, "array", column).__arrow_array__())
     mask = np.asarray(column.isna())
     dtype = getattr(column.dtype, "numpy_dtype", np.dtype(object))
     if dtype.kind in "biufc":
@@ -148,22 +146,16 @@ def _of_pandas(column: Any) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     return _storable(np.asarray(column.astype(object)), mask)
 
 
-def _of_arrow(column: Any) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
-    """A column of polars or pyarrow. With its nulls, numpy would make floats of its integers."""
-    is_polars = hasattr(column, "drop_nulls")
-    kind = str(column.dtype if is_polars else column.type).lower()
-    present = column.drop_nulls() if is_polars else column.drop_null()
-    if kind.startswith(("struct", "list", "large_list", "fixed_size_list", "array")):
-        return _of_objects(column.to_list() if is_polars else column.to_pylist())
-    values = np.asarray(present)
-    elements, _ = _storable(values.astype(str) if len(values) == 0 and "str" in kind else values, None)
-    mask = np.asarray(column.is_null(), bool)
-    whole = np.zeros(len(mask), elements.dtype)
-    whole[~mask] = elements
-    return whole, mask
+def _of_arrow(column: _arrow.Column) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+    elements, mask = column.values()
+    if elements.dtype.kind == "O" and set(map(type, elements[~mask])) <= {str}:
+        return elements, mask
+    return _storable(elements, mask)
 
 
 def _storable(x: NDArray[Any], mask: NDArray[np.bool_] | None) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+    if x.dtype.kind == "V":
+        x = _tensors.widened(x)
     kind = x.dtype.kind
     if kind in "OT":
         return _of_objects(x.astype(object) if mask is None else np.where(mask, np.array(None), x.astype(object)))
@@ -185,7 +177,7 @@ def _element(x: Any) -> Any:
     """A number, a string, or None."""
     if x is None or x is np.ma.masked or type(x).__name__ in ("NAType", "NaTType"):
         return None
-    if isinstance(x, (np.datetime64, np.timedelta64)) or hasattr(x, "__array__") and not isinstance(x, np.generic):
+    if isinstance(x, (np.datetime64, np.timedelta64, np.ndarray)):
         elements, mask = _elements_and_mask(x)
         if elements.ndim != 0:
             raise ValueError("the rows differ in shape")
@@ -205,6 +197,11 @@ def _element(x: Any) -> Any:
     raise TypeError(f"a value is numbers or text, and not {type(x).__name__}")
 
 
+def _as_array(x: Any) -> NDArray[Any]:
+    elements, mask = _elements_and_mask(x)
+    return elements if mask is None else np.ma.MaskedArray(elements, mask)
+
+
 def _is_sequence(x: Any) -> bool:
     return isinstance(x, (list, tuple)) or isinstance(x, np.ndarray) and x.ndim > 0
 
@@ -216,6 +213,8 @@ def _leaves(x: Any, depth: int = 0) -> tuple[list[Any], tuple[int, ...]]:
         raise ValueError(f"a value has at most {most_axes} dimensions")
     if not _is_sequence(x):
         return [_element(x[()] if isinstance(x, np.ndarray) else x)], ()
+    if tensor_types := set(filter(_tensors.is_tensor_type, set(map(type, x)))):
+        x = [_as_array(one) if type(one) in tensor_types else one for one in x]
     if not any(map(_is_sequence, x)):
         return [_element(one) for one in x], (len(x),)
     parts = [_leaves(one, depth + 1) for one in x]

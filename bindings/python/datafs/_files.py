@@ -3,25 +3,29 @@ import errno
 import math
 import pathlib
 import sys
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import _core
 from ._endings import encoded, is_ordinary, outcome_of
-from ._options import READING, File, Value, add_help, choice, count, texts_of
+from ._keywords import ReadingOptions
+from ._options import READING, File, add_help, choice, count, texts_of
 from ._store import Dir, Store, as_dir, core_of
 from ._table import Table, is_tabular
 from ._unwinding import Watch
 from ._workers import close_when_worker_ends
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
-def load(path: File, *, map: bool | None = None, **options: Value) -> Store:
+
+def load(path: File, **options: "Unpack[ReadingOptions]") -> Store:
     """Opens a run that is finished, killed or running, a folder, a data file, or a path that goes on inside one.
 
     Values are read when they are first used. Only one that cannot fit in memory is mapped, unless `map` is True, for
     all large ones, or False. The other options settle what the content of a text file leaves open.
     """
     store = Store()
-    store._core = _core.load(path, texts_of({"map": map, **options}, READING))
+    store._core = _core.load(path, texts_of(options, READING))
     return store
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrays, _core
+from . import _arrays, _arrow, _core, _xarray
 from ._errors import naming
 
 Column = tuple[str, _core.Array, dict[str, Any]]
@@ -69,14 +69,13 @@ def _column(name: str, values: Any) -> _core.Array:
 
 def items_of(frame: Any) -> Iterable[tuple[Any, Any]]:
     if hasattr(type(frame), "data_vars"):  # the items of an xarray Dataset leave out its coordinates
-        return [(name, frame.variables[name].values) for name in (*frame.coords, *frame.data_vars)]
-    if hasattr(type(frame), "column_names"):
-        return zip(frame.column_names, frame.columns)
-    if hasattr(type(frame), "get_columns"):
-        return zip(frame.columns, frame.get_columns())
+        variables = [(name, frame.variables[name]) for name in (*frame.coords, *frame.data_vars)]
+        return [(_xarray.column_name(name, variable), variable) for name, variable in variables]
     if hasattr(type(frame), "items"):
         return list(frame.items())
-    raise TypeError(f"a {type(frame).__name__} must first become a frame of pandas, polars or pyarrow")
+    if _arrow.is_arrow(frame):
+        return _arrow.read(frame).members()
+    raise TypeError(f"a {type(frame).__name__} must first become a frame of pandas, or have __arrow_c_stream__")
 
 
 def _named_values(frame: Any) -> Iterator[tuple[str, Any]]:

@@ -2,20 +2,26 @@
 import os
 import time
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from . import _core
-from ._options import TABLE, File, Value, count, texts_of
+from ._keywords import TableOptions
+from ._options import TABLE, File, count, texts_of
+from ._progress import watched
 from ._queries import recipe_of
 from ._table import Table
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 def status(paths: File | Iterable[File]) -> Table:
     """What `datafs status` shows: for each run, its state and message, and where it has got to."""
-    return Table._of_core(_core.query_status(recipe_of(paths, {})))
+    return Table._of_core(watched(lambda show: _core.query_status(recipe_of(paths, {}), show)))
 
 
 def follow(path: File, *, last: int | None = None, interval: float = 0.2, wait: float = 10,
-           **options: Value) -> Iterator[Table]:
+           **options: "Unpack[TableOptions]") -> Iterator[Table]:
     """The rows of a running job or a growing text file as they come, as tables.
 
     It starts with all that there is, or with the `last` rows. A table whose `anew` is true starts from the beginning:

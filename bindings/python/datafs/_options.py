@@ -1,4 +1,5 @@
 """Keyword arguments as the texts that the library's table of options takes."""
+import inspect
 import numbers
 import os
 import textwrap
@@ -10,9 +11,6 @@ from ._errors import keyword_of
 
 Names = str | Iterable[str]
 File = str | os.PathLike[str]
-Formulas = Mapping[str, str]
-Range = tuple[float | None, float | None]
-Value = Names | File | Formulas | Range | float | Iterable[str | float] | None
 #: For each option that was given, the text of each use.
 Texts = dict[str, list[bytes]]
 
@@ -34,7 +32,7 @@ class Option(NamedTuple):
 OPTIONS = {keyword_of(entry[0]): Option(*entry) for entry in _core.options()}
 
 
-def texts_of(given: Mapping[str, Value], groups: Collection[str]) -> Texts:
+def texts_of(given: Mapping[str, object], groups: Collection[str]) -> Texts:
     """A flag that is False is its opposite, if it has one: `fit=False` is `--no-fit`."""
     known = {keyword: option for keyword, option in OPTIONS.items() if option.group in groups}
     texts: Texts = {}
@@ -94,10 +92,14 @@ def names(given: Names) -> list[str]:
 
 
 def add_help(function: Any, groups: Collection[str]) -> None:
-    """Ends the docstring with the options of these groups."""
-    lines = [f"{keyword}={option.placeholder or True}: {option.help}"
-             for group in groups for keyword, option in OPTIONS.items() if option.group == group]
+    """Lists the options of these groups in the docstring, and in the signature from which a notebook completes."""
+    options = {keyword: option for group in groups for keyword, option in OPTIONS.items() if option.group == group}
+    lines = [f"{keyword}={option.placeholder or True}: {option.help}" for keyword, option in options.items()]
     function.__doc__ = f"{function.__doc__}\n" + textwrap.indent("\n".join(lines), "    ")
+    signature = inspect.signature(function)
+    *named, rest = signature.parameters.values()
+    keywords = [inspect.Parameter(keyword, rest.KEYWORD_ONLY, default=None) for keyword in options]
+    function.__signature__ = signature.replace(parameters=[*named, *keywords, rest])
 
 
 def choice(option: str, given: str, choices: Sequence[str]) -> int:

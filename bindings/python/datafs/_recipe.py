@@ -3,7 +3,7 @@ import os
 from typing import NamedTuple
 
 from . import _core
-from ._options import Texts
+from ._options import File, Texts
 
 
 class Recipe(NamedTuple):
@@ -18,6 +18,12 @@ class Recipe(NamedTuple):
         """With its globs expanded. The columns do not depend on how many paths one happens to match."""
         paths = _core.glob(self)
         return self._replace(paths=paths, with_source=self.with_source or paths != self.paths)
+
+    def reads(self, file: File) -> bool:
+        if self.store is not None or not os.path.exists(file):
+            return False
+        paths = [os.path.join(os.fsencode(self.folder), path) for path in (*self.paths, *self.options.get("join", ()))]
+        return any(os.path.exists(path) and os.path.samefile(path, file) for path in paths)
 
     def parts(self) -> list["Recipe"]:
         """One for each path, which comes first in it. Two of the others stay, if they can, with names that differ: a

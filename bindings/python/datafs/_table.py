@@ -6,18 +6,20 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from . import _arrays, _core, _frames, _tree, _xarray
+from . import _arrays, _arrow, _core, _frames, _tree, _xarray
 from ._core import Array
 from ._core import Table as CoreTable
 from ._options import Texts
+from ._progress import watched
 from ._recipe import Recipe
 
 ROWS_AT_EACH_END, MOST_COLUMNS_SHOWN = 5, 20
 
 
 def is_tabular(x: Any) -> bool:
-    """Whether it is a table, or a frame of pandas, polars or pyarrow."""
-    return isinstance(x, Table) or hasattr(type(x), "columns") and hasattr(type(x), "shape")
+    """Whether it is a table, or a frame of pandas, polars, pyarrow or DuckDB."""
+    is_frame = hasattr(type(x), "columns") and hasattr(type(x), "shape")
+    return isinstance(x, Table) or is_frame or hasattr(type(x), "schema") and _arrow.is_arrow(x)
 
 
 class Table:
@@ -47,13 +49,13 @@ class Table:
         table = Table.__new__(Table)
         table.__dict__.update(_recipe=recipe, _options=recipe.options)
         if recipe.store is not None:
-            table.__dict__["_core"] = _core.query_table(recipe)
+            table.__dict__["_core"] = _read(recipe)
         return table
 
     @property
     def _core(self) -> _core.Table:
         if "_core" not in self.__dict__ and self._recipe is not None:
-            self.__dict__["_core"] = _core.query_table(self._recipe)
+            self.__dict__["_core"] = _read(self._recipe)
         core: _core.Table = self.__dict__["_core"]
         return core
 
@@ -135,7 +137,7 @@ class Table:
         import dask.dataframe
         if self._recipe is None or not self._is_of_files:
             return dask.dataframe.from_pandas(self.to_pandas(), npartitions=1)
-        outline = Table._of_core(_core.query_outline(self._recipe))
+        outline = Table._of_core(watched(functools.partial(_core.query_outline, self._recipe)))
         return dask.dataframe.from_map(functools.partial(_partition, outline=outline), self._recipe.parts(),
                                        meta=outline.to_pandas(), label="read-datafs")
 
@@ -166,6 +168,10 @@ class Table:
         rows = ["".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in line)
                 for number, line in enumerate(self._preview()) for tag in ["td" if number else "th"]]
         return f"<table class='tex2jax_ignore'><tr>{'</tr><tr>'.join(rows)}</tr></table><p>{self._size_text()}</p>"
+
+
+def _read(recipe: Recipe) -> CoreTable:
+    return watched(lambda show: _core.query_table(recipe, show))
 
 
 def _cell_text(x: Any) -> str:
