@@ -1,6 +1,7 @@
 #include "fuse/caller.hpp"
 
 #include <fmt/format.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,7 +13,7 @@
 
 namespace datafs::detail {
 
-bool is_own_thread(pid_t thread) { return thread > 0 && tgkill(getpid(), thread, 0) == 0; }
+bool is_own_thread(pid_t thread) { return thread > 0 && syscall(SYS_tgkill, getpid(), thread, 0) == 0; }
 
 bool is_being_killed(pid_t thread) {
   // proc(5) counts the fields from 1. The first two end at the last ')'.
