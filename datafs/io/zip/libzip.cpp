@@ -19,6 +19,15 @@ struct ZipError {
   zip_error_t error{};
 };
 
+// libzip 1.12 may need OpenSSL to open any archive. OpenSSL adds a handler for `exit` at its first use, and is useless
+// once that has run. So it is used before any of our handlers is added, which then run earlier and can finish a run.
+[[gnu::constructor(101)]] void use_libzip_first() {
+  ZipPtr<zip_source_t> empty(zip_source_buffer_create(nullptr, 0, 0, nullptr));
+  if (!empty) return;
+  const ZipPtr<zip_t> zip(zip_open_from_source(empty.get(), ZIP_TRUNCATE, nullptr));
+  if (zip) static_cast<void>(empty.release());
+}
+
 }  // namespace
 
 ZipPtr<zip_source_t> ZipCallbacks::source() {
