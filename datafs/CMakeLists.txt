@@ -33,6 +33,9 @@ if(datafs_iconv_library)
 endif()
 datafs_library(datafs datafs datafs-targets)
 datafs_unify(datafs kernels.cpp)  # Highway includes that file once for each instruction set
+if(NOT DATAFS_CPU_DISPATCH)
+  set_source_files_properties(stats/detail/kernels.cpp PROPERTIES COMPILE_DEFINITIONS HWY_COMPILE_ONLY_STATIC)
+endif()
 
 list(FILTER headers EXCLUDE REGEX "/xtensor.hpp$|/datafs.hpp$")  # all inline, and slow to compile
 file(GLOB base base/*.hpp)

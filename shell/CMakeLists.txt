@@ -26,11 +26,15 @@ set_target_properties(datafs_program PROPERTIES OUTPUT_NAME datafs INSTALL_RPATH
 target_compile_definitions(datafs_program PRIVATE DATAFS_VERSION="${PROJECT_VERSION}" DATAFS_WITH_FUSE=$<BOOL:${DATAFS_WITH_FUSE}>)
 target_link_libraries(datafs_program PRIVATE datafs_trace datafs::formats $<TARGET_NAME_IF_EXISTS:datafs::fuse> CLI11::CLI11 PkgConfig::datafs_libedit
                       $<IF:$<BOOL:${httplib_FOUND}>,httplib::httplib,PkgConfig::datafs_httplib>)
+if(HTTPLIB_IS_USING_NON_BLOCKING_GETADDRINFO)
+  target_link_libraries(datafs_program PRIVATE anl)  # which has getaddrinfo_a before glibc 2.34
+endif()
 # Parsing a few words is never slow, and optimising CLI11 is.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 if(SKBUILD)
-  install(TARGETS datafs_program DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(TARGETS datafs_program DESTINATION datafs/bin)
+  install(FILES ${PROJECT_SOURCE_DIR}/bindings/python/_datafs_launcher.py DESTINATION .)
 elseif(DATAFS_INSTALL)
   install(TARGETS datafs_program)
   install(FILES completion.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME datafs)
