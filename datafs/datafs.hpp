@@ -10,6 +10,7 @@
 #include "datafs/io/text.hpp"
 #include "datafs/log/log.hpp"
 #include "datafs/log/profile.hpp"
+#include "datafs/log/provenance.hpp"
 #include "datafs/model/schema.hpp"
 #include "datafs/plot/plot.hpp"
 #include "datafs/query/follow.hpp"

@@ -1,8 +1,9 @@
-// `save`, `load`, `Autosave` and `run_status`.
+// `save`, `load`, `Autosave`, `record_provenance` and `run_status`.
 #include "bindings/c/boundary.hpp"
 #include "bindings/c/tensor.hpp"
 #include "datafs/io/autosave.hpp"
 #include "datafs/io/status.hpp"
+#include "datafs/log/provenance.hpp"
 
 using namespace datafs;
 using namespace datafs::c;
@@ -80,6 +81,10 @@ int datafs_autosave_fail(datafs_autosave* autosave, const char* message) {
 
 int datafs_autosave_interrupt(datafs_autosave* autosave, const char* message) {
   return code_of([&] { use(autosave).interrupt(given(message, "the message")); });
+}
+
+int datafs_record_provenance(datafs_dir* dir) {
+  return code_of([&] { record_provenance(use(dir)); });
 }
 
 int datafs_run_status(const char* file, int* state, datafs_array** message) {

@@ -11,6 +11,7 @@ PYBIND11_MODULE(_core, module) {
   define_log(module);
   define_table(module);
   define_files(module);
+  define_provenance(module);
   define_tracing(module);
   define_queries(module);
 }

@@ -9,6 +9,7 @@ void define_array(py::module_& module);
 void define_store(py::module_& module);
 void define_log(py::module_& module);
 void define_files(py::module_& module);
+void define_provenance(py::module_& module);
 void define_tracing(py::module_& module);
 void define_table(py::module_& module);
 void define_queries(py::module_& module);

@@ -5,9 +5,10 @@ from ._files import Autosave, Mount, load, save
 from ._jobs import follow, status
 from ._log import Histogram, Log, Stat
 from ._plot import Plot, plot
+from ._provenance import record_provenance
 from ._queries import stats, table
 from ._store import Dir, Series, Store
 from ._table import Table
 
 __all__ = ["Autosave", "DataWarning", "Dir", "Histogram", "Log", "Mount", "Plot", "Series", "Stat", "Store", "Table",
-           "__version__", "follow", "load", "plot", "save", "stats", "status", "table"]
+           "__version__", "follow", "load", "plot", "record_provenance", "save", "stats", "status", "table"]

@@ -271,6 +271,9 @@ int datafs_autosave_close(datafs_autosave* autosave);
 int datafs_autosave_fail(datafs_autosave* autosave, const char* message);
 int datafs_autosave_interrupt(datafs_autosave* autosave, const char* message);
 
+/** Makes the directory "provenance", which says where the run came from. Call it after opening the autosave. */
+int datafs_record_provenance(datafs_dir* dir);
+
 enum { DATAFS_RUN_RUNNING = 1, DATAFS_RUN_FINISHED, DATAFS_RUN_DEAD, DATAFS_RUN_FAILED, DATAFS_RUN_INTERRUPTED };
 
 /** The state of the run in a file. `message`, unless it is NULL, gets an array of one string, which is to be freed. */
