@@ -50,7 +50,7 @@ def shown(monkeypatch):
 def test_what_is_recorded_and_what_is_not():
     commit = committed("code")
     sh("git -C code remote add origin https://me:hunter2@example.org/code")
-    record = record_of(sys.executable, "code/train.py", "--lr", "0.1", "two words", "it's", "", "\udcff", MINE="hunter2")
+    record = record_of(sys.executable, "code/train.py", "--lr", "0.1", "two words", "it's", "", "\udcff", MY="hunter2")
     assert list(record) == ["command", "started", "host", "git"] and record["host"] == socket.gethostname()
     assert shlex.split(record["command"])[1:] == ["code/train.py", "--lr", "0.1", "two words", "it's", "", r"\xff"]
     assert datetime.datetime.strptime(record["started"], "%Y-%m-%dT%H:%M:%SZ").year >= 2024
@@ -59,13 +59,13 @@ def test_what_is_recorded_and_what_is_not():
 
 
 @pytest.mark.parametrize("line", [
-    "--api-key X", "--token=X", "db.password=X", "+db.password=X", "--apiKey X", "--hfToken=X", "--APIKEY X", "-token X",
+    "--api-key X", "--token=X", "db.password=X", "+db.password=X", "--apiKey X", "--hfToken=X", "--APIKEY X",
     "--client_secret X", "AWS_SECRET_ACCESS_KEY=X", "--passWord X", "--token -X", "--token --X", "--db-pass X",
     "--api-keys X X", "DB.PASSWORD X", "--set=db.password=X", "--opts a=1,wandb.key=X,X", "--use-token --apiKey X",
     """--config '{"lr": 1, "api_key": "X X"}'""", "-H 'Authorization: Bearer X'", "-c 'train --token X'",
     "--tokenizer-key X", "--max-tokens X", "--tokenString X", "'keys[0]=X'", "--token 'X=1'", "--secrets.db X",
     "--data https://X:X@X.org/X?sig=X", "db=postgres://X:X,X@X/X", "me@X.org:/data", "--master-addr X", "db.host=X",
-    "--init X:29500", "X.example.org:/data"])
+    "-token X", "--init X:29500", "X.example.org:/data"])
 def test_secrets_and_addresses_are_masked(shown, line):
     words = shown(line.replace("X", "zQ9zQ") + " --lr 0.1")
     assert "zQ9" not in " ".join(words) and "***" in " ".join(words) and words[-2:] == ["--lr", "0.1"]

@@ -6,9 +6,10 @@ import os
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from typing import Any, NoReturn, SupportsIndex
 
+import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _arrays, _core, _frames, _tree
+from . import _arrays, _core, _frames, _parameters, _tree
 from ._errors import naming
 from ._options import count
 from ._table import Table, is_tabular
@@ -62,21 +63,67 @@ class Dir(MutableMapping[str, Any]):
             raise KeyError(path)
         if kind == "directory":
             return Dir(self._core.open_dir(text))
-        return self._core.read_file(text) if kind == "file" else _arrays.from_core(self._core.read(text))
+        if kind == "file":
+            return self._core.read_file(text)
+        x = _arrays.from_core(self._core.read(text))
+        return None if x is np.ma.masked else x
 
     def __setitem__(self, path: Path, x: Any) -> None:
         """A value keeps its type. A mapping or a table replaces a directory, as one commit."""
         text = path_text(path)
-        if isinstance(x, (float, int, str)):
+        if not isinstance(x, (float, int, str, np.ndarray, np.generic)):
+            return self._assign(text, x)
+        try:
             self._core.set(text, x)
-        elif isinstance(x, (bytes, bytearray)):
-            self._core.write_file(text, bytes(x))
-        elif isinstance(x, Mapping):
-            self._core.replace_directory(text, as_dir(x)._core)
-        elif is_tabular(x):
-            self._core.replace_directory(text, Table(x)._by_directory().to_store())
+        except (TypeError, OverflowError):
+            self._assign(text, x)  # a parameter takes more, and anything else gives its error again
+
+    def _assign(self, path: str, x: Any) -> None:
+        if self._put_whole(path, x):
+            return
+        whole_path = os.path.join(self.path, path)
+        is_setting = _parameters.is_among_parameters(whole_path)
+        if (members := _parameters.members_of(x, whole_path)) is not None:
+            content = Store()
+            content._fill(members, is_setting or not isinstance(x, Mapping), (id(x),))
+            self._core.replace_directory(path, content._core)
+        elif is_setting:
+            self._put_value(path, x, is_setting)
         else:
-            self._core.set(text, x)
+            self._core.set(path, x)
+
+    def _put_whole(self, path: str, x: Any) -> bool:
+        """Returns whether `x` is a plain file, a directory or a table."""
+        if isinstance(x, (bytes, bytearray)):
+            self._core.write_file(path, bytes(x))
+        elif isinstance(x, Dir):
+            self._core.replace_directory(path, x._core)
+        elif is_tabular(x):
+            self._core.replace_directory(path, Table(x)._by_directory().to_store())
+        else:
+            return False
+        return True
+
+    def _put_value(self, path: str, x: Any, is_setting: bool) -> None:
+        value = _parameters.value_of(x, is_setting)
+        if self.is_file(path) and (x is None or self[path] is None):
+            self._core.remove(path)  # None has no type to keep
+        self._core.set(path, value)
+        if is_setting and _parameters.is_list(x) and value.shape:
+            self._core.set_meta(path, _parameters.LIST_KEY, True)
+
+    def _fill(self, items: list[tuple[Any, Any]], are_settings: bool, enclosing: tuple[int, ...]) -> None:
+        """`enclosing` has the ids of the objects that these items lie in, since one may contain itself."""
+        for key, x in _parameters.with_paths(items):
+            with naming(repr(key)):
+                is_setting = are_settings or _parameters.is_among_parameters(key)
+                is_whole = isinstance(x, Dir) or is_tabular(x) or id(x) in enclosing
+                members = None if is_whole else _parameters.members_of(x, key)
+                path = _parameters.free_path(self._core, key, members is not None)
+                if members is not None:
+                    self.dir(path)._fill(members, is_setting or not isinstance(x, Mapping), (*enclosing, id(x)))
+                elif not self._put_whole(path, x):
+                    self._put_value(path, "..." if id(x) in enclosing else x, is_setting)
 
     def __delitem__(self, path: Path) -> None:
         if path not in self:
@@ -240,12 +287,10 @@ class Store(Dir):
         super().__init__(_core.Dir())
         if isinstance(content, Dir) or is_tabular(content):
             self[""] = content
-        elif not isinstance(content, Mapping | None):
-            raise TypeError(f"a Store is made of a mapping or a table, not {type(content).__name__}; load opens a file")
+        elif (members := _parameters.members_of(content, "")) is not None:
+            self._fill(members, not isinstance(content, Mapping), (id(content),))
         elif content is not None:
-            for path, x in _frames.items_of(content):
-                with naming(repr(path)):
-                    self[path] = x
+            raise TypeError(f"a Store is made of a mapping or a table, not {type(content).__name__}; load opens a file")
 
 
 def as_dir(x: Any) -> Dir:

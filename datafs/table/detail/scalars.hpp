@@ -5,7 +5,7 @@
 
 namespace datafs::detail {
 
-/// The scalars at or below `node`, each named as its column. A short list among them is one text.
+/// The scalars at or below `node`, each named as its column. A list among them is one text.
 std::vector<Pinned> scalars_in(Pinned node, bool is_json = false);
 
 }  // namespace datafs::detail
