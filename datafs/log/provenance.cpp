@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "datafs/base/process.hpp"
+#include "datafs/base/strings.hpp"
 #include "datafs/log/detail/masked_command.hpp"
 #include "datafs/log/detail/repository.hpp"
 

@@ -117,7 +117,8 @@ void RunsReader::choose_layout(Files& files, const std::vector<std::string>& run
       // A directory of columns that a reader has made, such as `train` of `train/loss`, has no path.
       std::erase_if(tables, [&](const auto& table) {
         const bool has_a_path = table.first.empty() || quiet.find((Path(path) / table.first).string());
-        return !has_a_path || std::ranges::count(options_.with, table.first) != 0;
+        const auto has_it = [&](const std::string& name) { return (table.first + '/').starts_with(name + '/'); };
+        return !has_a_path || std::ranges::any_of(options_.with, has_it);
       });
     } catch (const Error&) {
       continue;  // its row says why

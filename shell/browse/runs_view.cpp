@@ -19,11 +19,12 @@ std::size_t count_groups(const Table& table, const std::vector<std::string>& key
   std::vector<Array> columns;
   columns.reserve(keys.size());
   for (const std::string& key : keys) columns.push_back(table.column(key));
-  std::set<std::vector<std::string>> groups;
+  std::set<std::vector<std::optional<std::string>>> groups;
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    std::vector<std::string> texts;
+    std::vector<std::optional<std::string>> texts;
     texts.reserve(columns.size());
-    for (const Array& column : columns) texts.push_back(element_text(column, row));
+    for (const Array& column : columns)
+      texts.push_back(column.is_missing(row) ? std::nullopt : std::optional(element_text(column, row)));
     groups.insert(std::move(texts));
   }
   return groups.size();

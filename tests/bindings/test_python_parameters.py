@@ -14,6 +14,7 @@ from collections.abc import Mapping
 import numpy as np
 import pytest
 from harness import frame, python_package, sh, write
+from page import chromium, page  # noqa: F401
 
 datafs = python_package()
 pytestmark = pytest.mark.unsanitized
@@ -124,6 +125,26 @@ def test_unlike_settings_are_never_one_group(settings, others):
     assert sorted(found["y/mean"]) == [10 * i + 0.5 for i in range(len(settings))]
     assert len(frame("stats", *query, "--per-run", "y=max(y)", "--stat", "mean")) == len(settings)
     assert "x" in frame("runs", "runs")
+
+
+@pytest.mark.parametrize("settings", [[None, 0], [None, "", "a"], [[32], [64, 64], [0] * 40, [0] * 41, None]])
+def test_the_page_draws_each_setting_apart(page, browse, settings):  # noqa: F811
+    for i, x in enumerate(settings):
+        for seed in range(2):
+            log_run(f"runs/{i}_{seed}.zip", {"x": x, "seed": seed}, 10.0 * i + seed)
+    page.open(browse("runs"))
+    assert sorted(set(page.download()["mean"])) == [10 * i + 0.5 for i in range(len(settings))]
+
+
+def test_a_nested_list_is_not_taken_for_the_run_s_table():
+    log_run("runs/a.zip", {"model": {"hidden": [8] * 300}}, 2.5)
+    assert frame("runs", "runs")["y"].tolist() == [2.5]
+
+
+def test_none_is_no_empty_text():
+    for x in None, "":
+        log_run("run.zip", {"x": x}, 1.0)
+    assert datafs.table("run.zip/log/step", with_="params")["x"].tolist() == [None] * 3 + [""] * 3
 
 
 def test_the_same_config_in_another_process_is_no_change(python):

@@ -200,8 +200,8 @@ def test_nothing_of_a_frame_is_dropped():
     xarray = pytest.importorskip("xarray")
     assert list(datafs.Store(xarray.Dataset({"E": ("T", [1.0, 2])}, coords={"T": [0.5, 2.5]}))) == ["T", "E"]
     assert datafs.Table(pd.DataFrame({"E": {16: 1.0, 32: 2.0}}))["index"].tolist() == [16, 32]
-    with pytest.raises(TypeError, match="'schedule': None"):
-        datafs.Store({"rate": 0.1, "schedule": None})
+    with pytest.raises(TypeError, match="'schedule': a value is"):
+        datafs.Store({"rate": 0.1, "schedule": object()})
 
 
 def test_a_stored_frame_can_be_appended_to():

@@ -122,6 +122,7 @@ Array first_value_of(const Meta& stored) {
 bool are_same_setting(const Array& a, const Array& b) {
   if (a.dtype() == b.dtype() && a.item(0) == b.item(0)) return true;
   const Array both = concatenate({a.reshaped({1}), b.reshaped({1})});
+  if (both.dtype() == DType::string) return both.item(0) == both.item(1);  // a gap is no empty text
   return element_text(both, 0) == element_text(both, 1);
 }
 
