@@ -21,6 +21,7 @@
 #include "datafs/stats/threads.hpp"
 #include "datafs/store/dir.hpp"
 #include "datafs/store/limits.hpp"
+#include "datafs/store/widening.hpp"
 #include "datafs/table/compare.hpp"
 #include "datafs/table/expression.hpp"
 #include "datafs/table/group.hpp"

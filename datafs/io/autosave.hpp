@@ -39,6 +39,9 @@ struct AutosaveOptions {
   /// the program. A second signal ends it at once. With true, a SIGTERM or SIGINT for which it had a handler before
   /// this also flushes and unmounts first. With false, no signal is touched.
   std::optional<bool> flush_on_signal;
+  /// For a program that holds rows back. It is called, on any thread, to write those that have waited for `at_least`,
+  /// and returns whether there were any. That is 0 before a flush that was asked for, and before every way of ending.
+  std::function<bool(std::chrono::milliseconds at_least)> write_held_back;
 };
 
 /// Keeps a directory in one file while it is being written to. A thread adds what has changed to a journal in that

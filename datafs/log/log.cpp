@@ -35,6 +35,7 @@ Log::Log(const Dir& dir, const std::vector<std::string>& levels, const LogOption
 detail::StatHandle Log::declare(const Path& name, DType dtype, const StatOptions& options) const {
   return locked(*state_, "declare the stat", name.string(), [&] {
     const std::size_t index = state_->declare(name.string(), dtype, options);
+    state_->stats[index]->has_declared_type = true;
     return detail::StatHandle(state_, index, state_->stats[index]->pending);
   });
 }
@@ -46,6 +47,14 @@ std::optional<AnyStat> Log::find_stat(const Path& name) const {
     detail::LogStat& stat = *state_->stats[*index];
     if (!stat.counts.empty()) detail::fail(Errc::wrong_type, "it is a histogram");
     return AnyStat({state_, *index, stat.pending}, stat.column->dtype);
+  });
+}
+
+AnyStat Log::stat_for(const std::string& key, const Array& value, std::string_view level) const {
+  return locked(*state_, "set the stat", key, [&] {
+    const std::size_t index = state_->stat_for(key, value, level);
+    detail::LogStat& stat = *state_->stats[index];
+    return AnyStat({state_, index, stat.pending}, stat.column->dtype);
   });
 }
 
@@ -95,6 +104,13 @@ std::int64_t Log::counter(std::string_view level) const {
 
 void Log::set_counter(std::string_view level, std::int64_t value) const {
   locked(*state_, "set the counter", level, [&] { state_->levels[state_->level_index(level)].counter = value; });
+}
+
+void Log::begin_row(std::int64_t counter) const {
+  if (state_->try_begin_row(counter)) [[likely]] {
+    return;
+  }
+  locked(*state_, "begin a row of", "", [&] { state_->begin_row(counter); });
 }
 
 std::vector<std::int64_t> Log::step() const {
@@ -147,6 +163,16 @@ void detail::StatHandle::take_over() const {
 std::string detail::StatHandle::path() const {
   const std::lock_guard lock(log().mutex);
   return Access::shown(log_->dir, log_->stats[index_]->name);
+}
+
+Shape detail::StatHandle::cell() const {
+  const std::lock_guard lock(log().mutex);
+  return log_->stats[index_]->column->cell;
+}
+
+std::string detail::StatHandle::level() const {
+  const std::lock_guard lock(log().mutex);
+  return log_->levels[log_->stats[index_]->level].name;
 }
 
 double detail::StatHandle::latest(std::string_view level, std::string_view aggregate) const {

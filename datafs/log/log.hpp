@@ -63,6 +63,8 @@ class StatHandle {
   /// Makes this thread the one that sets the stat, and warns if another has set it in this row.
   void take_over() const;
   std::string path() const;
+  Shape cell() const;
+  std::string level() const;
   Pending* pending_ = &unbound;
 
  private:
@@ -140,6 +142,8 @@ class AnyStat : public detail::StatHandle {
   AnyStat(StatHandle handle, DType dtype) : StatHandle(std::move(handle)), dtype_(dtype) {}
 
   DType dtype() const { return dtype_; }
+  Shape cell() const { return StatHandle::cell(); }
+  std::string level() const { return StatHandle::level(); }
   /// As assigning to a `Stat`.
   template <detail::Number U>
   void set(U x) const {
@@ -161,6 +165,8 @@ class AnyStat : public detail::StatHandle {
     detail::doing(
         "set the stat", [&] { return path(); }, [&] { StatHandle::set(x); });
   }
+  /// For a stat whose rows are tensors of numbers: the elements of one, row-major and in exactly its type.
+  void set_cell(const void* elements) const { set_bytes({static_cast<const char*>(elements), pending_->row_size}); }
   /// As `Stat::latest`.
   double latest(std::string_view level, std::string_view aggregate = {}) const {
     return StatHandle::latest(level, aggregate);
@@ -249,6 +255,11 @@ class Log {
   /// The stat of that name as it was declared, or else as the directory holds it. Nothing if it is new.
   std::optional<AnyStat> find_stat(const Path& name) const;
 
+  /// For languages without declarations: the stat of a key, which then can take `value`. A new one belongs to `level`,
+  /// by default the lowest. A key that can be no path, as `loss/aux` beside `loss`, is kept for tables to show. Unless
+  /// `stat` or `any_stat` has named it, its type widens if it must; earlier handles on it must then not be used.
+  AnyStat stat_for(const std::string& key, const Array& value, std::string_view level = {}) const;
+
   /// A stat of int64 counts, one for each bin between the rising `edges`, which are kept as its metadata. A bin has its
   /// lower edge, and the last has both. The stat `NAME_outside` counts what lies below and above them all.
   Histogram histogram(const Path& name, const std::vector<double>& edges, const StatOptions& options = {}) const;
@@ -270,6 +281,8 @@ class Log {
   std::int64_t counter(std::string_view level) const;
   /// Numbers the open row so, and counts on from there.
   void set_counter(std::string_view level, std::int64_t value) const;
+  /// `set_counter` of the lowest level. That row keeps the parameters that the run has now, however late it ends.
+  void begin_row(std::int64_t counter) const;
   /// All the counters, outermost first: what a checkpoint keeps for `rewind`.
   std::vector<std::int64_t> step() const;
   /// Drops all that was logged from `step` on, at every level, as one commit. Counters left out are 0. Throws if the

@@ -98,6 +98,16 @@ std::size_t detail::count_nodes(const Pinned& node) {
   return count;
 }
 
+Pinned* detail::node_made_at(Pinned& top, const Path& path) {
+  Pinned* node = &top;
+  for (const std::string& name : path.names()) {
+    if (!node->is_directory()) return nullptr;
+    const auto child = std::ranges::find(node->children, name, &Pinned::name);
+    node = child != node->children.end() ? &*child : &node->children.emplace_back(Pinned{.name = name});
+  }
+  return node;
+}
+
 Pinned detail::as_directory(Pinned node) {
   if (node.is_directory()) return node;
   Pinned dir;

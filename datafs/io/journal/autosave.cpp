@@ -36,6 +36,7 @@ class Autosave::Saver {
       : dir_(dir),
         label_(path),
         on_error_(options.on_error),
+        write_held_back_(options.write_held_back),
         interval_(options.interval),
         timed_{std::min(interval_, patience_of_flush)} {
     yield_to_fatal_signal();
@@ -57,6 +58,7 @@ class Autosave::Saver {
     warn_if_forked();
     yield_to_fatal_signal();
     saving([&] {
+      write_held_back();
       std::optional<StoredOpenRows> open_rows;
       if (is_checkpoint) open_rows.emplace(dir_);
       run_->flush_whole(is_checkpoint);
@@ -75,6 +77,7 @@ class Autosave::Saver {
     warn_if_forked();
     yield_to_fatal_signal();
     saving([&] {
+      write_held_back();
       mark_if_failing();
       run_->flush_whole();
     });
@@ -99,6 +102,7 @@ class Autosave::Saver {
     const AtGuards guards{patience_at_end, std::this_thread::get_id()};
     try {
       yield_to_fatal_signal();
+      saving([&] { write_held_back(); });
       end([&] {
         mark_if_failing();
         run_->close(guards);
@@ -111,6 +115,14 @@ class Autosave::Saver {
  private:
   void saving(const std::function<void()>& work) const {
     if (is_mine()) doing("autosave to", label_, work);
+  }
+
+  // Its error must not keep the earlier rows from being saved.
+  bool write_held_back(std::chrono::milliseconds at_least = {}) const try {
+    return write_held_back_ && !run_->is_closed() && write_held_back_(at_least);
+  } catch (const Error& error) {
+    report(error, "");
+    return false;
   }
 
   void require_open() const {
@@ -170,6 +182,8 @@ class Autosave::Saver {
   void start_threads() {
     const std::lock_guard lock(threads_);
     folder_.emplace(interval_, reporting([this] {
+                      // Not on the flusher's thread, since writing may wait for that.
+                      if (write_held_back(interval_ / 2)) saving([&] { run_->flush(timed_, true); });
                       if (run_->journal_is_large())
                         doing("fold the journal of", label_, [&] { run_->fold(timed_, false); });
                     }));
@@ -205,6 +219,7 @@ class Autosave::Saver {
     const std::optional<Outcome> failure =
         ending.error != nullptr ? Outcome{RunState::failed, ending.error} : failure_by_exit();
     if (failure) saving([&] { mark(*failure); });
+    saving([&] { write_held_back(); });
     if (ending.crashed) return saving([&] { run_->flush(timed_); });
     end([&] { run_->finish({patience_at_end, ending.thread}); });
   } catch (const std::exception& error) {
@@ -222,6 +237,7 @@ class Autosave::Saver {
 
   void save_on_signal(const Interruption& signal) try {
     saving([&] {
+      write_held_back();
       const std::lock_guard lock(threads_);  // a close that has begun is of a whole run
       if (signal.is_fatal && !has_ended_) mark({RunState::interrupted, signal.name});
       run_->flush({patience_at_end});
@@ -240,6 +256,7 @@ class Autosave::Saver {
   Dir dir_;
   std::string label_;
   std::function<void(const std::exception&)> on_error_;
+  std::function<bool(std::chrono::milliseconds)> write_held_back_;
   std::chrono::milliseconds interval_;
   AtGuards timed_;
   pid_t owner_ = getpid();

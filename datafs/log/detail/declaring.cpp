@@ -174,9 +174,7 @@ void LogState::add_columns(LogStat& stat, DType dtype, const StatOptions& option
 
 std::size_t LogState::add_stat(std::unique_ptr<LogStat> stat, bool is_counts) {
   LogStat& added = *stats.emplace_back(std::move(stat));
-  added.pending.form = added.column->form;
-  added.pending.dtype = added.column->dtype;
-  added.pending.row_size = added.column->row_size;
+  added.take_type_of_column();
   positions_.emplace(added.name, stats.size() - 1);
   if (is_counts) {
     added.counts.resize(count_of(added.column->cell));

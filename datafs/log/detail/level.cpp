@@ -25,6 +25,19 @@ void LogLevel::bind(LogColumn& column, Pending& pending) {
   column.pending = &pending;
 }
 
+void LogLevel::replace(LogColumn& column, Handle value) {
+  ValueNode* const before = &column.handle.node();
+  column_of_.erase(before);
+  column_of_.emplace(&value.node(), &column);
+  *std::ranges::find(values_, before) = &value.node();
+  sorted_values_ = 0;
+  std::erase_if(bound_doubles_, [&](const BoundDouble& bound) { return bound.slot == column.slot; });
+  std::erase(other_bound_, &column);
+  Pending* const pending = column.pending;
+  column = LogColumn(std::move(value));
+  if (pending != nullptr) bind(column, *pending);
+}
+
 std::span<ValueNode* const> LogLevel::values() {
   if (sorted_values_ != values_.size()) {
     const auto added = values_.begin() + static_cast<std::ptrdiff_t>(sorted_values_);

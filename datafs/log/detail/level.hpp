@@ -20,6 +20,8 @@ class LogLevel {
   LogColumn& column(const Transaction& txn, ValueNode& value);
   /// Makes `pending` the source of a column's rows.
   void bind(LogColumn& column, Pending& pending);
+  /// Gives a column the value that has taken the place of its own.
+  void replace(LogColumn& column, Handle value);
   /// Pads every column to the longest.
   void align();
   /// Pads one value to the counters, unless it is longer.

@@ -5,6 +5,7 @@
 #include "datafs/log/detail/parameter_record.hpp"
 #include "datafs/log/detail/recorded_level.hpp"
 #include "datafs/model/schema.hpp"
+#include "datafs/store/detail/trees.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/scalars.hpp"
 
@@ -18,17 +19,6 @@ struct NearParameter {
   Path path;       // from the top
   Pinned scalar;
 };
-
-// Null if a value is in the way. What is not there is made, as a directory.
-Pinned* node_made_at(Pinned& top, const Path& path) {
-  Pinned* node = &top;
-  for (const std::string& name : path.names()) {
-    if (!node->is_directory()) return nullptr;
-    const auto child = std::ranges::find(node->children, name, &Pinned::name);
-    node = child != node->children.end() ? &*child : &node->children.emplace_back(Pinned{.name = name});
-  }
-  return node;
-}
 
 bool holds_a_log(const Pinned& node) {
   return node.is_directory() && (node.meta().contains("log") || std::ranges::any_of(node.children, holds_a_log));

@@ -106,6 +106,7 @@ void LogState::rewind(const std::vector<std::int64_t>& step) {
     for (std::size_t i = 0; i < levels.size(); ++i) levels[i].truncate(kept[i]);
   });
   set_step(step);
+  begun_.reset();
   for (std::size_t i = 0; i < levels.size(); ++i) levels[i].first_open = open[i];
   parameters_->rewind(position());
   for (const auto& stat : stats) {

@@ -41,6 +41,20 @@ void LogState::note_parameters() {
   parameters_->catch_up(position());
 }
 
+void LogState::begin_row(std::int64_t counter) {
+  begun_ = levels.back().counter = counter;
+  note_parameters();
+}
+
+bool LogState::try_begin_row(std::int64_t counter) noexcept {
+  const std::uint16_t owner = mutex.owner();
+  if (!BiasedSection::is_caller(owner)) return false;
+  const BiasedSection section(owner);
+  if (!section.holds(mutex) || parameters_->may_be_behind()) return false;
+  begun_ = levels.back().counter = counter;
+  return true;
+}
+
 void LogState::end(std::size_t level) {
   if (level + 1 < levels.size()) follow_edits();
   for (std::size_t below = levels.size() - 1; below > level; --below) {
@@ -120,7 +134,8 @@ void LogState::end_one(std::size_t index) {
   std::optional<DefaultFloats> floats;  // once for all the stats, since it costs as much as a small reduction
   if (!lowest) floats.emplace();
   if (!lowest) add_total_weights();
-  if (parameters_->may_be_behind() && !has_open_rows_below(index)) note_parameters();
+  const bool has_parameters = lowest && begun_ == level.counter;
+  if (parameters_->may_be_behind() && !has_parameters && !has_open_rows_below(index)) note_parameters();
   const Meta waiting = open_rows_after(index);
   try {
     stage_row(index);
@@ -143,6 +158,7 @@ void LogState::end_one(std::size_t index) {
                     stat->name, level.name, level.counter));
   }
   ++level.counter;
+  begun_.reset();
   for (std::size_t k = index + 1; k < levels.size(); ++k) levels[k].counter = 0;
 }
 

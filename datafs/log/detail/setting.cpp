@@ -5,6 +5,12 @@ namespace datafs::detail {
 
 Array LogStat::row_of(const Array& value) const { return Builder(column->rows_of(value, Rows::one)).pin(); }
 
+void LogStat::take_type_of_column() {
+  pending.form = column->form;
+  pending.dtype = column->dtype;
+  pending.row_size = column->row_size;
+}
+
 LogStat& LogState::stat_of(const StatValue& value) const {
   if (value.stat_->log_.get() != this) fail(std::errc::invalid_argument, "a stat belongs to another log, or to none");
   return *stats[value.stat_->index_];

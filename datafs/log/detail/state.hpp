@@ -42,12 +42,14 @@ struct LogStat {
   Array row_of(const Array& value) const;
   /// Stages in its column what it has for the open row.
   void stage();
+  void take_type_of_column();
 
   Pending pending;
   std::string name;
   std::size_t level = 0;
   LogColumn* column = nullptr;
   std::vector<std::vector<LevelAggregate>> above;  // by level
+  bool has_declared_type = false;
   bool has_declared_reducers = false;
   // Of a histogram. The counts are those of the open row.
   std::vector<double> edges;
@@ -65,6 +67,8 @@ class LogState {
   std::size_t declare(const std::string& name, DType dtype, const StatOptions& options, bool is_counts = false);
   /// The position of a stat that is declared, or whose column the directory holds.
   std::optional<std::size_t> find(const std::string& name);
+  /// The position of what `Log::stat_for` gives.
+  std::size_t stat_for(const std::string& key, const Array& value, std::string_view level);
   /// `row` is from `LogStat::row_of`.
   void set(LogStat& stat, const Array& row);
   /// `bytes` are from `to_row_bytes`.
@@ -73,6 +77,9 @@ class LogState {
   bool try_set_bytes(Pending& pending, std::string_view bytes) noexcept;
   void set_all(std::size_t level, std::span<const StatValue> values);
   void wait_for_disk() const { levels.back().counters.front()->handle.node().wait_for_disk(); }
+  void begin_row(std::int64_t counter);
+  /// As `try_end_lowest`.
+  bool try_begin_row(std::int64_t counter) noexcept;
   void end(std::size_t level);
   /// `end` of the lowest level without `mutex`, if the caller has the bias of every lock and no column needs more.
   bool try_end_lowest(std::string_view name) noexcept;
@@ -121,8 +128,13 @@ class LogState {
   void take_up_stats();
   /// For a stat whose name is also that of another's stored aggregate, such as `loss/val` beside `loss`.
   void take_from_aggregates(const LogStat& stat);
+  std::optional<Reducer> reducer_named(const std::string& name) const;
   /// Gives a stored aggregate the reducer of its name. If there is none, and it would have `rows` to reduce, it warns.
   void find_reducer(const LogStat& stat, LevelAggregate& aggregate, const Array& rows) const;
+
+  // undeclared.cpp
+  std::size_t position_of_key(const std::string& key, const Array& value, std::string_view level);
+  void widen(LogStat& stat, DType dtype);
 
   // open_rows.cpp
   /// The stats' values that wait for their rows, but for those of the level `ending`.
@@ -181,6 +193,8 @@ class LogState {
   std::vector<Reducer> default_reducers_;
   std::size_t checkpoints_ = 0;                             // that are being taken
   std::unordered_map<std::string, std::size_t> positions_;  // in `stats`, by name
+  std::optional<std::int64_t>
+      begun_;  // the counter of the lowest level's row that `begin_row` has given its parameters
   bool has_doubted_ = false;
   bool may_lack_total_weights_ = true;
   std::optional<ParameterRecord> parameters_;

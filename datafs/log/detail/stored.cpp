@@ -23,14 +23,6 @@ bool is_outside_of_histogram(const Dir& level, const std::string& name) {
   return name.ends_with(suffix) && is_histogram(level, name.substr(0, name.size() - suffix.size()));
 }
 
-std::optional<Reducer> reducer_named(const std::string& name, const std::vector<Reducer>& of_log) try {
-  if (name == total_weight_name) return total_weight();
-  const auto found = std::ranges::find(of_log, name, &Reducer::name);
-  return found != of_log.end() ? *found : Reducer(name);
-} catch (const Error&) {
-  return std::nullopt;
-}
-
 bool has_values(const Array& rows) {
   for (std::size_t row = 0; row < rows.rows(); ++row) {
     if (!rows.is_missing(row)) return true;
@@ -114,8 +106,16 @@ std::optional<std::size_t> LogState::find(const std::string& name) {
   return std::nullopt;
 }
 
+std::optional<Reducer> LogState::reducer_named(const std::string& name) const try {
+  if (name == total_weight_name) return total_weight();
+  const auto found = std::ranges::find(default_reducers_, name, &Reducer::name);
+  return found != default_reducers_.end() ? *found : Reducer(name);
+} catch (const Error&) {
+  return std::nullopt;
+}
+
 void LogState::find_reducer(const LogStat& stat, LevelAggregate& aggregate, const Array& rows) const {
-  std::optional<Reducer> reducer = reducer_named(aggregate.name, default_reducers_);
+  std::optional<Reducer> reducer = reducer_named(aggregate.name);
   const LogColumn& column = *aggregate.column;
   if (reducer && reducer->result_type(rows.dtype()) == column.dtype && rows.cell() == column.cell) {
     aggregate.reducer = std::move(reducer);

@@ -6,6 +6,9 @@
 
 namespace datafs::detail {
 
+/// The metadata in which a name that no node may have is kept. Tables show it in place of the node's.
+inline constexpr std::string_view original_name_key = "original_name";
+
 inline constexpr std::string_view sidecar_name = ".datafs.json";
 inline constexpr std::string_view npy_suffix = ".npy";
 

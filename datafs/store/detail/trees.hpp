@@ -14,6 +14,8 @@ Kind kind_at(const Dir& dir, const Path& path);
 void prune(Pinned& top, const Filter& keep);
 /// `node` if it is a directory, else a directory that holds it.
 Pinned as_directory(Pinned node);
+/// The node at `path` in a loaded tree, made as a directory if need be. Null if a value is in the way.
+Pinned* node_made_at(Pinned& top, const Path& path);
 /// Itself, and those below it that are loaded.
 std::size_t count_nodes(const Pinned& node);
 /// The missing rows of a value, which need not be loaded.

@@ -3,12 +3,10 @@
 
 #include <tsl/robin_map.h>
 
+#include "datafs/store/detail/name.hpp"
 #include "datafs/store/pinned.hpp"
 
 namespace datafs::detail {
-
-/// The metadata in which a name that no node may have is kept. Tables show it in place of the node's.
-inline constexpr std::string_view original_name_key = "original_name";
 
 /// The names in one directory that is being built.
 class NameSet {
