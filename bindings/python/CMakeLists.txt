@@ -4,7 +4,7 @@ if(NOT Python_EXECUTABLE AND DATAFS_TEST_PYTHON)
 endif()
 datafs_find_python(Python_EXECUTABLE numpy)
 if(Python_EXECUTABLE)
-  find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+  find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module NumPy)
 endif()
 if(Python_FOUND)
   find_package(pybind11 2.10 QUIET CONFIG)
@@ -23,7 +23,7 @@ Python_add_library(datafs_python MODULE WITH_SOABI ${sources})
 datafs_configure(datafs_python)
 datafs_unify(datafs_python)
 target_compile_definitions(datafs_python PRIVATE DATAFS_VERSION="${PROJECT_VERSION}" DATAFS_WITH_FUSE=$<BOOL:${DATAFS_WITH_FUSE}>)
-target_link_libraries(datafs_python PRIVATE pybind11::headers datafs::datafs datafs::formats datafs::c
+target_link_libraries(datafs_python PRIVATE pybind11::headers Python::NumPy datafs::datafs datafs::formats datafs::c
                       $<TARGET_NAME_IF_EXISTS:datafs::fuse>)
 target_link_options(datafs_python PRIVATE LINKER:--exclude-libs,ALL)
 

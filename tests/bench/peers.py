@@ -5,6 +5,7 @@ check, and the size of its file if that is compared. A peer function returns the
 check of that work's result.
 """
 import io
+import itertools
 import os
 import sys
 import time
@@ -191,6 +192,7 @@ def pandas_read():
 
 
 ROWS = [{name: (row + column) * 0.37 for column, name in enumerate("abcdefgh")} for row in range(5000)]
+MANY_ROWS = 50000
 
 
 def datafs_rows():
@@ -203,6 +205,85 @@ def datafs_rows():
         for row in ROWS:
             log.end("step", **row)
     return work, lambda _: store["step/h"][-1]
+
+
+def rows_of(convert):
+    """`convert` takes a whole number and its column."""
+    import datafs
+    import numpy as np
+    store = datafs.Store()
+    log = datafs.Log(store, ["block", "step"])
+    rows = [{name: convert(i, column) for column, name in enumerate("abcdefgh")} for i in range(MANY_ROWS)]
+
+    def work():
+        for row in rows:
+            log.end("step", row)
+    return work, lambda _: float(np.ravel(log.latest("step", "h"))[0])
+
+
+def float_rows():
+    return rows_of(lambda i, _: float(i))
+
+
+def numpy_scalar_rows():
+    import numpy as np
+    return rows_of(lambda i, column: (np.float32 if column % 2 else np.int64)(i))
+
+
+def array_rows():
+    import numpy as np
+    return rows_of(lambda i, _: np.full(3, float(i)))
+
+
+def list_rows():
+    return rows_of(lambda i, _: [float(i)] * 3)
+
+
+def string_rows():
+    return rows_of(lambda i, _: str(i))
+
+
+def run_rows():
+    import datafs
+    run = datafs.Run("run.zip", if_exists="replace")
+    steps = itertools.count()
+
+    def work():
+        for step in itertools.islice(steps, MANY_ROWS):
+            x = 0.37 * step
+            run.log({"a": x, "b": x, "c": x, "d": x, "e": x, "f": x, "g": x, "h": x}, step=step)
+    return work, lambda _: run.step
+
+
+def list_of_dicts():
+    rows, steps = [], itertools.count()
+
+    def work():
+        for step in itertools.islice(steps, MANY_ROWS):
+            x = 0.37 * step
+            rows.append({"a": x, "b": x, "c": x, "d": x, "e": x, "f": x, "g": x, "h": x, "step": step})
+    return work, lambda _: rows[-1]["step"]
+
+
+def scalar_reads():
+    import datafs
+    store = datafs.Store({"params/T": 2.5})
+
+    def work():
+        for _ in range(MANY_ROWS):
+            x = store["params/T"]
+        return x
+    return work, float
+
+
+def scalar_sets():
+    import datafs
+    store = datafs.Store()
+
+    def work():
+        for _ in range(MANY_ROWS):
+            store["params/T"] = 2.5
+    return work, lambda _: store["params/T"]
 
 
 def tensorboard_rows():

@@ -27,7 +27,7 @@ def test_fortran(fortran, installed):
 
 def test_python(python, installed):
     assert sh(f"{sys.executable} -c 'import datafs; print(datafs.__file__)'").startswith(str(installed))
-    sh(f"{sys.executable} -m doctest {SOURCE}/docs/python.md")
+    sh(f"{sys.executable} -m doctest {SOURCE}/docs/python.md {SOURCE}/docs/sweeps.md")
 
 
 @pytest.mark.parametrize("compiler", ["cc -std=c99", "g++ -std=c++11 -x c++"])

@@ -85,8 +85,8 @@ def test_a_store_is_a_mapping(store):
     store.update({"b": {"n": 1, "deep/t": "text"}, "a": b"\0raw"})
     assert list(store) == ["b", "a"] and "b/deep/t" in store and "b/n/x" not in store and store.get("c") is None
     assert store["a"] == b"\0raw" and store["b"]["deep/t"] == "text" and store["b"] == store.dir("b")
-    with pytest.raises(TypeError, match="0.5 does not fit in int64"):
-        store["b/n"] = 0.5
+    with pytest.raises(TypeError, match="string does not convert to int64"):
+        store["b/n"] = "half"
     with pytest.raises(TypeError):
         store["b"] = {"fine": 1, "bad": object()}
     assert list(store["b"]) == ["n", "deep"]
@@ -143,6 +143,7 @@ def test_series_and_rows(store):
 
 def test_a_row_is_whole_or_absent(store):
     log = datafs.Log(store, "block/step")
+    log.stat("n", int)
     log.end("step", n=1, x=0.5)
     with pytest.raises(TypeError, match="0.5 does not fit in int64"):
         log.end("step", x=9.0, n=0.5)

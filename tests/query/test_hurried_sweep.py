@@ -7,7 +7,7 @@ import pytest
 from harness import datafs, frame, python_package, write
 
 package = python_package()
-pytestmark = pytest.mark.skipif(package is None, reason="a sanitized build cannot be loaded into Python")
+pytestmark = pytest.mark.unsanitized
 BEST = ["--per-run", "best=max(acc)"]
 
 

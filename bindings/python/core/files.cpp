@@ -81,7 +81,8 @@ Saver open_autosave(const Homed<Dir>& dir, File file, int if_exists, std::int64_
                                 .interval = std::chrono::milliseconds(milliseconds),
                                 .compress = compress,
                                 .memory = memory,
-                                .flush_on_signal = flush_on_signal};
+                                .flush_on_signal = flush_on_signal,
+                                .write_held_back = std::bind_front(&StepRow::end_after, dir.home->step_row)};
   return {dir.home, [&] { return Autosave(dir.held, file, options); }};
 }
 

@@ -1,7 +1,10 @@
 // What all of Python's handles on one store share.
 #pragma once
 
+#include <set>
+
 #include "bindings/python/core/interpreter.hpp"
+#include "bindings/python/core/step_row.hpp"
 #include "datafs/io/autosave.hpp"
 
 namespace datafs::python {
@@ -25,6 +28,7 @@ class Home {
 
   void keep(std::shared_ptr<void> open, bool saves);
   void let_go(const void* closed);
+  bool is_saved() const { return std::ranges::any_of(kept_, &Kept::saves); }
 
   /// An exception has left a function that held the store. Its runs end so, unless they are closed or written to.
   void abandon(CutShort how) { abandoned_ = std::move(how); }
@@ -37,6 +41,13 @@ class Home {
       warn_of_fork();
     }
   }
+
+  /// Of the `Run`, if the store is one's.
+  const std::shared_ptr<StepRow> step_row = std::make_shared<StepRow>();
+  /// The ids of the values that must keep their types, as a `Series` has a handle on them.
+  std::set<std::uint64_t> declared;
+  /// Whether C or Fortran may have such handles.
+  bool is_shared = false;
 
   /// How many forks lie between the first process and this one.
   static inline int forks = 0;

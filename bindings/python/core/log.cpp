@@ -1,9 +1,8 @@
 // `Log`, its stats and its histograms.
 #include "datafs/log/log.hpp"
 
-#include <deque>
-
 #include "bindings/python/core/home.hpp"
+#include "bindings/python/core/keyed_stats.hpp"
 #include "bindings/python/core/module.hpp"
 #include "bindings/python/core/values.hpp"
 
@@ -18,7 +17,7 @@ void give_to_stat(const py::handle& x, Take take) {
   if (!is_absent(x)) give(x, take, stat_array_of);
 }
 
-// A `Log` whose stats are found by Python's strings, and declared by their first values.
+// Python's `Log` derives from it, and has the method `_flat`.
 class NamedLog : public Homed<Log> {
  public:
   NamedLog(const Homed<Dir>& in, const Names& levels, const Names& reducers, const Names& keep_open_only)
@@ -26,80 +25,56 @@ class NamedLog : public Homed<Log> {
           return Log(in.held, levels,
                      {.keep_open_only = keep_open_only, .reducers = {reducers.begin(), reducers.end()}});
         }))),
-        levels_(levels) {}
+        levels_(levels),
+        stats_(held) {}
 
-  /// Adds a value to those of a row of `level`. None adds nothing.
-  void add(std::vector<StatValue>& row, std::string_view level, const py::handle& name, const py::handle& x) {
-    give_to_stat(x, [&](const auto& value) { row.emplace_back(stat(name, level, value), value); });
-  }
-
-  void end(std::string_view level, const std::vector<StatValue>& row) const {
-    // The levels above reduce many rows.
-    write([&] { held.end(level, row); }, level != levels_.back());
-  }
-
-  void set(const py::dict& values) {
+  // The quick way sets the stats one by one, so no other thread may be ending a row.
+  void end(const py::handle& self, std::string_view level, const GivenValues& given) {
     home->before_writing();
-    for (const auto& [name, x] : values) {
-      give_to_stat(x, [&, &name = name](const auto& value) { stat(name, "", value).set(value); });
+    const bool is_lowest = level == levels_.back();
+    if (is_lowest && rows_being_ended_ == 0 && !dir.is_backlogged() && stats_.try_note(given, level)) [[likely]] {
+      stats_.set_noted();
+      return held.end(level);
     }
+    const auto values = checked(self, level, given);
+    std::vector<StatValue> row;
+    row.reserve(values.size());
+    for (const auto& [stat, value] : values) row.emplace_back(stat, value);
+    ++rows_being_ended_;
+    const std::unique_ptr<int, decltype([](int* count) { --*count; })> counted(&rows_being_ended_);
+    // The levels above reduce many rows.
+    write([&] { held.end(level, row); }, !is_lowest);
+  }
+
+  void set(const py::handle& self, const py::dict& given) {
+    home->before_writing();
+    if (stats_.try_note({given.ptr()}, "")) return stats_.set_noted();
+    for (const auto& [stat, value] : checked(self, levels_.back(), {given.ptr()})) stat.set(value);
   }
 
   const Names& levels() const { return levels_; }
 
  private:
-  template <class T>
-  const AnyStat& stat(const py::handle& name, std::string_view level, const T& first_value) {
-    if (PyObject* position = PyDict_GetItem(positions_.ptr(), name.ptr())) return stats_[PyLong_AsSize_t(position)];
-    return declare(name, level, first_value);
-  }
-
-  const AnyStat& declare(const py::handle& name, std::string_view level, const Array& first_value) {
-    const Path path = from_python(name);
-    const std::optional<AnyStat> known = held.find_stat(path);
-    stats_.push_back(
-        known ? *known
-              : held.any_stat(path, first_value.dtype(), {.level = std::string(level), .cell = first_value.shape()}));
-    const AnyStat& added = stats_.back();
-    positions_[name] = stats_.size() - 1;
-    return added;
+  std::vector<std::pair<AnyStat, Array>> checked(const py::handle& self, std::string_view level,
+                                                 const GivenValues& given) {
+    static_cast<void>(held.counter(level));  // which throws if there is no such level
+    return stats_.checked(self.attr("_flat")(level, given.as_dict()), level);
   }
 
   Names levels_;
-  std::deque<AnyStat> stats_;  // which stay where they are
-  py::dict positions_;         // in `stats_`, by name
+  KeyedStats stats_;
+  int rows_being_ended_ = 0;
 };
 
-// `end(level, values=None, /, **values)`. It is called at every step, and pybind11's dispatch would cost more than the
-// row does.
 PyObject* end_level(PyObject* self, PyObject* const* arguments, Py_ssize_t count, PyObject* keywords) try {
   if (count < 1 || count > 2 || !PyUnicode_Check(arguments[0]))
     throw py::type_error("end() takes the name of a level, perhaps a mapping, and then values by keyword");
-  auto& log = py::handle(self).cast<NamedLog&>();
-  const auto level = py::handle(arguments[0]).cast<std::string_view>();
-  const Py_ssize_t named = keywords == nullptr ? 0 : PyTuple_GET_SIZE(keywords);
-  std::vector<StatValue> row;
-  row.reserve(static_cast<std::size_t>(named));
-  if (count == 2 && arguments[1] != Py_None) {
-    for (const auto& [name, x] : py::dict(py::reinterpret_borrow<py::object>(arguments[1])))
-      log.add(row, level, name, x);
-  }
-  for (Py_ssize_t i = 0; i < named; ++i) log.add(row, level, PyTuple_GET_ITEM(keywords, i), arguments[count + i]);
-  log.end(level, row);
+  const GivenValues given{count == 2 ? arguments[1] : Py_None, keywords, arguments + count};
+  py::handle(self).cast<NamedLog&>().end(self, py::handle(arguments[0]).cast<std::string_view>(), given);
   Py_RETURN_NONE;
 } catch (...) {
   set_python_error();
   return nullptr;
-}
-
-void define_end(const py::class_<NamedLog>& log) {
-  static PyMethodDef method = {
-      "end", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(end_level)), METH_FASTCALL | METH_KEYWORDS,
-      "end($self, level, values=None, /, **named)\n--\n\n"
-      "Adds a row to the level as one commit, with these values and those set before.\n\n"
-      "A new stat takes its type and shape from its first value. None leaves a gap, and NaN has failed."};
-  log.attr("end") =
-      py::reinterpret_steal<py::object>(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(log.ptr()), &method));
 }
 
 StatOptions stat_options_of(const py::dict& given) {
@@ -123,10 +98,16 @@ void define_log(py::module_& module) {
   using Text = const std::string&;
   module.attr("unset_bits") = py::dict(py::arg("float32") = unset_bits<float>, py::arg("float64") = unset_bits<double>);
   py::class_<NamedLog> log(module, "Log");
-  define_end(log);
+  static PyMethodDef end =
+      quick_method("end", end_level,
+                   "end($self, level, values=None, /, **named)\n--\n\n"
+                   "Adds a row to the level as one commit, with these values and those set before.\n\n"
+                   "A new stat takes its shape from its first value, and its type widens when it must. None leaves a "
+                   "gap, and NaN has failed.");
+  add_quick_method(log, end);
   log.def(py::init<const Homed<Dir>&, const Names&, const Names&, const Names&>())
       .def("_levels", &NamedLog::levels)
-      .def("_set", &NamedLog::set)
+      .def("_set", [](const py::handle& self, const py::dict& values) { self.cast<NamedLog&>().set(self, values); })
       .def("_stat",
            [](const NamedLog& self, Text name, Text dtype, const py::dict& options) {
              return self.with(self.held.any_stat(name, dtype_named(dtype), stat_options_of(options)));

@@ -9,6 +9,7 @@ PYBIND11_MODULE(_core, module) {
   define_array(module);
   define_store(module);
   define_log(module);
+  define_run(module);
   define_table(module);
   define_files(module);
   define_provenance(module);

@@ -8,6 +8,7 @@ namespace datafs::python {
 void define_array(py::module_& module);
 void define_store(py::module_& module);
 void define_log(py::module_& module);
+void define_run(py::module_& module);
 void define_files(py::module_& module);
 void define_provenance(py::module_& module);
 void define_tracing(py::module_& module);

@@ -4,8 +4,10 @@
 
 #include "bindings/python/core/home.hpp"
 #include "bindings/python/core/module.hpp"
+#include "bindings/python/core/numpy.hpp"
 #include "bindings/python/core/values.hpp"
 #include "datafs/c.hpp"
+#include "datafs/store/widening.hpp"
 
 namespace datafs::python {
 namespace {
@@ -20,6 +22,32 @@ Array read_value(const HomedDir& self, Text path) {
   const std::size_t size = std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
   return unlocked_if(is_much(size), [&] { return self.held.read(path); });
 }
+
+// None unless it is a number or a string, which are read at every step.
+py::object read_scalar(const HomedDir& self, Text path) {
+  const Status status = self.held.status(path);
+  if (status.kind != Kind::value || !status.shape.empty()) return py::none();
+  const Array value = self.held.read(path);
+  if (value.dtype() == DType::string && value.is_scalar() && !value.has_missing_rows()) return to_python(value.text(0));
+  py::object number = numpy_scalar_of(value);
+  return number ? std::move(number) : py::none();
+}
+
+// Of a scalar or a column of numbers whose type nobody has declared.
+template <class T>
+void widen_for(const HomedDir& self, const Path& path, const T& value) {
+  const Status status = self.held.status(path);
+  if (status.kind != Kind::value || status.dtype == DType::float64 || status.shape.size() > 1) return;
+  if constexpr (std::is_arithmetic_v<T>) {
+    if (status.dtype == dtype_of<T>) return;
+  }
+  const DType dtype = type_to_hold(status.dtype, value);
+  if (dtype == status.dtype || self.home->is_shared || self.home->declared.contains(status.id)) return;
+  self.held.put(path, widened(self.held.pin(path), dtype), CopyOptions::overwrite_existing);
+}
+
+// What is more than a scalar may be a checkpoint, which no flush must save without the rows before it.
+void end_row_of_run(const HomedDir& self) { self.home->step_row->end_after({}); }
 
 py::tuple status_of(const HomedDir& self, Text path) {
   const Status status = self.held.status(path);
@@ -40,6 +68,7 @@ std::vector<std::string> paths_matching(const HomedDir& self, Text pattern) {
 
 // As one commit.
 void replace_directory(const HomedDir& self, Text path, const HomedDir& content) {
+  end_row_of_run(self);
   self.write(
       [&] {
         if (self.held.is_directory(path)) {
@@ -54,32 +83,47 @@ void replace_directory(const HomedDir& self, Text path, const HomedDir& content)
 template <void (Dir::*Write)(const Row&) const>
 void write_row(const HomedDir& self, const py::dict& values) {
   const Row row = row_of(values);
+  if (Write == &Dir::set_all) end_row_of_run(self);
+  for (const auto& [path, value] : row) widen_for(self, path, value);
   self.write([&] { (self.held.*Write)(row); });
 }
 
 py::tuple handle_for_c(const HomedDir& self) {
+  self.home->is_shared = true;
   datafs_dir* handle = to_c(self.held);
   return py::make_tuple(reinterpret_cast<std::uintptr_t>(handle), py::capsule(handle, datafs_free));
 }
 
 void define_values(py::class_<HomedDir>& dir) {
   dir.def("read", read_value)
+      .def("read_scalar", read_scalar)
       .def("set",
            [](const HomedDir& self, Text path, const py::handle& x) {
-             give(x, [&](const auto& value) { self.write([&] { self.held.set(path, value); }); });
+             give(x, [&](const auto& value) {
+               widen_for(self, path, value);
+               if constexpr (std::is_same_v<decltype(value), const Array&>) { if (!value.is_scalar()) end_row_of_run(self); }
+self.write([&] { self.held.set(path, value); });
+             });
            })
       .def("append",
            [](const HomedDir& self, Text path, const py::handle& x) {
-             give(x, [&](const auto& value) { self.write([&] { self.held.append(path, value); }); });
+             give(x, [&](const auto& value) {
+               widen_for(self, path, value);
+               self.write([&] { self.held.append(path, value); });
+             });
            })
       .def("set_all", write_row<&Dir::set_all>)
       .def("append_row", write_row<&Dir::append_row>)
       .def("append_rows", write_row<&Dir::append_rows>)
       .def("truncate", [](const HomedDir& self, Text path, std::size_t rows) { self.held.truncate(path, rows); })
-      .def("series", [](const HomedDir& self, Text path, Text dtype,
-                        const Shape& cell) { return self.with(self.held.any_series(path, dtype_named(dtype), cell)); })
+      .def("series",
+           [](const HomedDir& self, Text path, Text dtype, const Shape& cell) {
+             const AnySeries series = self.held.any_series(path, dtype_named(dtype), cell);
+             self.home->declared.insert(self.held.status(path).id);
+             return self.with(series);
+           })
       .def("write_file",
-           [](const HomedDir& self, Text path, Text bytes) { self.write([&] { self.held.write_file(path, bytes); }); })
+           [](const HomedDir& self, Text path, Text bytes) { end_row_of_run(self); self.write([&] { self.held.write_file(path, bytes); }); })
       .def("read_file", [](const HomedDir& self,
                            Text path) { return py::bytes(unlocked([&] { return self.held.read_file(path); })); })
       .def("meta", [](const HomedDir& self, Text path) { return object_of(self.held.meta(path).items()); })

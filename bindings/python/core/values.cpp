@@ -1,8 +1,10 @@
 #include "bindings/python/core/values.hpp"
 
+#include <numeric>
 #include <unordered_map>
 
 #include "bindings/python/core/module.hpp"
+#include "bindings/python/core/numpy.hpp"
 #include "datafs/store/limits.hpp"
 
 namespace datafs::python {
@@ -18,6 +20,12 @@ Array copy_of_numbers(const std::string& dtype, const Shape& shape, const py::bu
   const py::buffer_info buffer = numbers.request();
   return unlocked_if(is_much(static_cast<std::size_t>(buffer.size)),
                      [&] { return Array::copy_of(dtype_named(dtype), shape, buffer.ptr); });
+}
+
+Array copy_of_elements(const Elements& plain) {
+  const Shape shape(plain.shape.begin(), plain.shape.end());
+  const std::size_t size = std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
+  return unlocked_if(is_much(size), [&] { return Array::copy_of(plain.dtype, shape, plain.data); });
 }
 
 Array copy_of_strings(const Shape& shape, const py::list& strings) {
@@ -75,6 +83,7 @@ bool is_absent(const py::handle& x) {
 }
 
 Array array_of(const py::handle& x) {
+  if (const std::optional<Elements> plain = elements_of(x.ptr())) return copy_of_elements(*plain);
   if (PyBool_Check(x.ptr())) return x.ptr() == Py_True;
   if (PyUnicode_Check(x.ptr())) return from_python(x);
   static const py::handle to_core = py::object(py::module_::import("datafs._arrays").attr("to_core")).release();
@@ -82,7 +91,7 @@ Array array_of(const py::handle& x) {
 }
 
 Array stat_array_of(const py::handle& x) {
-  if (PyBool_Check(x.ptr()) || PyUnicode_Check(x.ptr())) return array_of(x);
+  if (PyBool_Check(x.ptr()) || PyUnicode_Check(x.ptr()) || elements_of(x.ptr())) return array_of(x);
   static const py::handle to_stat = py::object(py::module_::import("datafs._arrays").attr("to_stat")).release();
   return to_stat(x).cast<Array>();
 }
@@ -142,6 +151,7 @@ py::object object_of(const Meta& meta) {
 }
 
 void define_array(py::module_& module) {
+  find_numpy();
   module.def("is_absent", is_absent);
   py::class_<Array>(module, "Array", py::buffer_protocol())
       .def_buffer([](const Array& array) {

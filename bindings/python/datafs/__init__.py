@@ -7,8 +7,9 @@ from ._log import Histogram, Log, Stat
 from ._plot import Plot, plot
 from ._provenance import record_provenance
 from ._queries import stats, table
+from ._run import Run
 from ._store import Dir, Series, Store
 from ._table import Table
 
-__all__ = ["Autosave", "DataWarning", "Dir", "Histogram", "Log", "Mount", "Plot", "Series", "Stat", "Store", "Table",
-           "__version__", "follow", "load", "plot", "record_provenance", "save", "stats", "status", "table"]
+__all__ = ["Autosave", "DataWarning", "Dir", "Histogram", "Log", "Mount", "Plot", "Run", "Series", "Stat", "Store",
+           "Table", "__version__", "follow", "load", "plot", "record_provenance", "save", "stats", "status", "table"]

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _arrays, _core
+from . import _arrays, _core, _metrics
 from ._options import Names, names
 from ._store import Dir, core_of
 from ._table import Table
@@ -52,6 +52,31 @@ class Log(_core.Log):
         if isinstance(levels, str) and "," in levels:
             raise ValueError(f"levels are a list, or divided by '/' as in 'block/sweep', not {levels!r}")
         super().__init__(core_of(dir), given, names(reducers), names(keep_open_only))
+        self._dir = dir
+
+    def _flat(self, level: str, values: dict[Any, Any]) -> dict[str, Any]:
+        """A key that is named like this level, or one above, gives its counter."""
+        counters = self.levels[:self.levels.index(level) + 1]
+        for name in counters:
+            if (given := values.pop(name, None)) is not None:
+                self._count_on(name, _metrics.whole_number(name, given), is_above=name != level)
+        return _metrics.flat(values, self._dir, "-".join(map(str, self.step()[:len(counters)])))
+
+    def _count_on(self, level: str, number: int, is_above: bool) -> None:
+        now = self.counter(level)
+        if number < now:
+            raise ValueError(f"the log is at {level} {now}, and cannot go back to {number}; rewind() drops later rows, "
+                             "and datafs.Run merges calls with one step")
+        if number > now and is_above and self._has_open_rows(level):
+            self.end(level)
+        self.set_counter(level, number)
+
+    def _has_open_rows(self, level: str) -> bool:
+        """Whether the last row of some level below lies within its open one."""
+        position = self.levels.index(level) + 1
+        counters = list(zip(self.levels[:position], self.step()))
+        return any(all(np.ma.filled(self.latest(below, name) == number, False) for name, number in counters)
+                   for below in self.levels[position:])
 
     def __enter__(self) -> "Log":
         return self
@@ -59,9 +84,8 @@ class Log(_core.Log):
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None,
                  traceback: TracebackType | None) -> None:
         """Unless there is an exception, ends the levels that have rows which no aggregate counts yet."""
-        top, *below = self.levels
-        if kind is None and any(np.ma.filled(self.latest(level, top) == self.counter(top), False) for level in below):
-            self.end(top)
+        if kind is None and self._has_open_rows(self.levels[0]):
+            self.end(self.levels[0])
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Log cannot be pickled, as rows added to the copy would be lost; give each process its own")

@@ -58,6 +58,8 @@ class Dir(MutableMapping[str, Any]):
 
     def __getitem__(self, path: Path) -> Any:
         text = path_text(path)
+        if (scalar := self._core.read_scalar(text)) is not None:
+            return scalar
         kind = self._core.status(text)[0]
         if kind == "none":
             raise KeyError(path)
@@ -69,7 +71,7 @@ class Dir(MutableMapping[str, Any]):
         return None if x is np.ma.masked else x
 
     def __setitem__(self, path: Path, x: Any) -> None:
-        """A value keeps its type. A mapping or a table replaces a directory, as one commit."""
+        """A tensor keeps its type, and a scalar's widens if it must. A mapping or a table replaces a directory, as one commit."""
         text = path_text(path)
         if not isinstance(x, (float, int, str, np.ndarray, np.generic)):
             return self._assign(text, x)
