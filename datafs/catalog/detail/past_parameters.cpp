@@ -16,6 +16,10 @@ bool is_in_a_store(Files& files, const std::string& path) {
 }
 
 std::string path_from(const std::string& from, const std::string& to) {
+  // As from `run.zip/log` to `run.zip/params`, which is asked of every run.
+  const std::size_t above = from.rfind('/') + 1;
+  const bool is_beside = to.starts_with(from.substr(0, above)) && to.find_first_of("./", above) == std::string::npos;
+  if (is_beside && to != from && !from.ends_with('.')) return "../" + to.substr(above);
   const auto whole = [](const std::string& path) { return std::filesystem::absolute(path).lexically_normal(); };
   return whole(to).lexically_relative(whole(from)).string();
 }
