@@ -30,6 +30,8 @@ fetch() {
   environment "$tools" "$source/scripts/wheel/tools.txt" "python=$python_version" auditwheel patchelf wheel
   # The libraries will look for terminals, plugins and fusermount3 under /usr, and not in FOLDER. ICU would add 35 MB.
   MAMBA_PINNED_PACKAGES='icu<0' environment "$libraries" "$source/scripts/wheel/libraries.txt" --relocate-prefix /usr
+  # conda-forge lacks protozero, which is headers alone.
+  if [[ -d /usr/include/protozero ]]; then cp -ru /usr/include/protozero "$libraries/include"; fi
 }
 
 # The C++ library is linked statically, since old systems have an old one. fmt is compiled in to use the same copy.
@@ -56,6 +58,9 @@ bundle() {
     patchelf --force-rpath --set-rpath "$libraries/lib" "$binary"
   done
   python "$source/scripts/wheel/licences.py" "$libraries" "$tools" "${contents[0]}"/*.dist-info
+  if [[ -d $libraries/include/protozero ]]; then
+    install -D -m 644 /usr/share/doc/libprotozero-dev/copyright "$(echo "${contents[0]}"/*.dist-info)/licenses/bundled/protozero/copyright"
+  fi
   wheel pack "${contents[0]}" --dest-dir "$scratch"
   auditwheel repair --plat manylinux_2_28_x86_64 --only-plat --wheel-dir "$folder/dist" "$scratch"/*.whl
 }

@@ -14,7 +14,7 @@ from harness import BUILD, SOURCE, sh, snippets, write
 pytestmark = [pytest.mark.slow, pytest.mark.unsanitized,
               pytest.mark.skipif(not shutil.which("micromamba"), reason="micromamba is not installed")]
 
-EXAMPLE = "examples/trap.py run.zip 3"  # with its arguments; it must leave a zip below the current folder
+EXAMPLE = "examples/sweep.py runs"  # with its arguments; it must leave a zip below the current folder
 COMPILING = 3600
 CREATE = "micromamba create --quiet --yes --override-channels --channel conda-forge"
 PIP = "env/bin/python -m pip install --no-index"
