@@ -62,7 +62,8 @@ Sides python_rows(std::size_t /*scale*/) {
 }
 
 // Both sides are functions of peers.py.
-Job in_python(const std::string& ours, const std::string& title, const std::string& peer, const std::string& theirs, double target) {
+Job in_python(const std::string& ours, const std::string& title, const std::string& peer, const std::string& theirs,
+              double target) {
   return {ours, title, [=](std::size_t /*scale*/) { return Sides{python(ours), {{peer, python(theirs), target}}}; }};
 }
 
@@ -81,11 +82,13 @@ std::vector<Job> language_jobs() {
   jobs.push_back(against_cpp("fortran_log", "the same through a `Log`", fortran_rows, cpp_rows));
 #endif
   jobs.push_back({"python", "5,000 rows of 8 floats from Python, under `Autosave`", python_rows});
-  jobs.push_back(in_python("numpy_scalar_rows", "50,000 rows of 8 numpy scalars through a `Log`", "floats", "float_rows", 1.5));
+  jobs.push_back(
+      in_python("numpy_scalar_rows", "50,000 rows of 8 numpy scalars through a `Log`", "floats", "float_rows", 1.5));
   jobs.push_back(in_python("array_rows", "the same of arrays of 3", "floats", "float_rows", 3));
   jobs.push_back(in_python("list_rows", "the same of lists of 3", "floats", "float_rows", 3));
   jobs.push_back(in_python("string_rows", "the same of strings", "floats", "float_rows", 3));
-  jobs.push_back(in_python("run_rows", "50,000 dicts of 8 floats through `Run.log`", "appending them to a list", "list_of_dicts", 2));
+  jobs.push_back(in_python("run_rows", "50,000 dicts of 8 floats through `Run.log`", "appending them to a list",
+                           "list_of_dicts", 2));
   jobs.push_back(in_python("scalar_reads", "reading a scalar 50,000 times", "setting it", "scalar_sets", 2));
   jobs.push_back({"frame", "1,000 runs × 1,000 rows and their parameters, as one DataFrame", python_frame});
   return jobs;

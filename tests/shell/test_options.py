@@ -98,8 +98,8 @@ def test_each_face_names_the_options_that_settle_what_a_run_is():
     assert "say --index t and name" in message and "--runs source,t" in message
     with pytest.raises(ValueError, match="say index='t' .* runs='source,t'$"):
         package.stats("t.csv", by="t", burn_in=10)
-    assert frame("stats", "t.csv", "--by", "t", "--burn-in", 10, "--index", "t", "--runs", "source", "--restarts", "keep",
-                 warns="")["t"][0] == 10
+    assert frame("stats", "t.csv", "--by", "t", "--burn-in", 10, "--index", "t", "--runs", "source",
+                 "--restarts", "keep", warns="")["t"][0] == 10
 
 
 def test_python_rewrites_the_library_s_names_of_options():

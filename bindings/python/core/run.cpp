@@ -22,7 +22,8 @@ class Steps {
     if (is_plain_step && stats_.try_note(given, "")) [[likely]] {
       return row.add(step.is_none() ? next_step() : step.cast<std::int64_t>(), [&] { stats_.set_noted(); });
     }
-    const auto [number, flat] = self.attr("_flat")(given.as_dict(), step).cast<std::pair<std::optional<std::int64_t>, py::dict>>();
+    const auto [number, flat] =
+        self.attr("_flat")(given.as_dict(), step).cast<std::pair<std::optional<std::int64_t>, py::dict>>();
     const auto values = stats_.checked(flat, "");
     row.add(number.value_or(next_step()), [&] {  // another thread may have logged meanwhile
       for (const auto& [stat, value] : values) stat.set(value);

@@ -101,8 +101,10 @@ void define_values(py::class_<HomedDir>& dir) {
            [](const HomedDir& self, Text path, const py::handle& x) {
              give(x, [&](const auto& value) {
                widen_for(self, path, value);
-               if constexpr (std::is_same_v<decltype(value), const Array&>) { if (!value.is_scalar()) end_row_of_run(self); }
-self.write([&] { self.held.set(path, value); });
+               if constexpr (std::is_same_v<decltype(value), const Array&>) {
+                 if (!value.is_scalar()) end_row_of_run(self);
+               }
+               self.write([&] { self.held.set(path, value); });
              });
            })
       .def("append",
@@ -123,7 +125,10 @@ self.write([&] { self.held.set(path, value); });
              return self.with(series);
            })
       .def("write_file",
-           [](const HomedDir& self, Text path, Text bytes) { end_row_of_run(self); self.write([&] { self.held.write_file(path, bytes); }); })
+           [](const HomedDir& self, Text path, Text bytes) {
+             end_row_of_run(self);
+             self.write([&] { self.held.write_file(path, bytes); });
+           })
       .def("read_file", [](const HomedDir& self,
                            Text path) { return py::bytes(unlocked([&] { return self.held.read_file(path); })); })
       .def("meta", [](const HomedDir& self, Text path) { return object_of(self.held.meta(path).items()); })

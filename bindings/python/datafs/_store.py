@@ -71,7 +71,7 @@ class Dir(MutableMapping[str, Any]):
         return None if x is np.ma.masked else x
 
     def __setitem__(self, path: Path, x: Any) -> None:
-        """A tensor keeps its type, and a scalar's widens if it must. A mapping or a table replaces a directory, as one commit."""
+        """A scalar's type widens if it must. A mapping or a table replaces a directory, as one commit."""
         text = path_text(path)
         if not isinstance(x, (float, int, str, np.ndarray, np.generic)):
             return self._assign(text, x)
