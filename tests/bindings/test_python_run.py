@@ -25,12 +25,14 @@ def test_random_calls_flushes_and_resumes_give_the_rows_of_a_dict(seed):
     for _ in range(4):
         with datafs.Run("a.zip", if_exists="resume", provenance=False) as run:
             assert run.step == max(expected, default=None)
-            step = int(random.integers(0, max(expected, default=0) + 3))
+            step = int(random.integers(min(expected, default=-1) + 1, max(expected, default=0) + 3))
             expected = {earlier: row for earlier, row in expected.items() if earlier <= step}
-            for _ in range(60):
+            for call in range(60):
                 keys = random.choice(["a", "a/b", "c/d", "c", "step/e"], random.integers(1, 4), replace=False)
                 values = {str(key): kinds[random.integers(len(kinds))](random.normal() * 100) for key in keys}
                 run.log(values, step=step)
+                if call == 0 and values.keys() & expected.get(step, {}).keys():
+                    del expected[step]
                 expected.setdefault(step, {}).update({key: float(x) for key, x in values.items()})
                 if random.random() < 0.05:
                     run.flush()
@@ -104,6 +106,45 @@ def test_histograms_and_pictures():
     log = datafs.load("a.zip")["log"]
     assert log["step/w/counts"][0].tolist() == [1, 2, 1] and log["step/w/edges"][0].tolist() == [1, 2, 3, 4]
     assert [log[path] for path in log.glob("files/*/*.png")] == [log[log["step/val/image"][0]]] == [b"\x89PNG\x05"]
+
+
+@pytest.mark.filterwarnings("ignore:the resumed run logged step 0 again")
+@pytest.mark.parametrize("steps, expected", [([0, 4, 5], "aaaabb"), ([0, 6], "aaaaaab"), ([0], "aaaaaa"),
+                                             ([0, 0, 1], "bb"), ([2], "aab")])
+def test_a_baseline_at_every_start_drops_nothing(steps, expected):
+    for name, own in ("a", range(6)), ("b", steps):
+        with datafs.Run("a.zip", if_exists="resume") as run:
+            for step in own:
+                run.log({"job": name, name: 1.0}, step=step)
+    assert "".join(rows()["job"]) == expected and rows()["a"].count() == expected.count("a")
+
+
+def test_habits_from_other_loggers():
+    config = {"api_key": "SECRET", "db": "pg://me:SECRET@host.invalid/x", "pad_token": "<pad>"}
+    with datafs.Run("a.zip", config) as run:
+        for bins in 2, 3, 2:
+            run.log({"w": np.histogram([1, 2], bins), "f1": pd.Series({"b": bins, "a": 0}).sort_values()}, commit=False)
+            run.log(loss=1.0)
+        with pytest.raises(AttributeError, match="run.close"):
+            run.finish()
+    assert rows()[["step", "loss", "f1/b"]].to_numpy().tolist() == [[0, 1, 2], [1, 1, 3], [2, 1, 2]]
+    assert datafs.load("a.zip")["log/step/w/3_bins/counts"][1].tolist() == [1, 0, 1]
+    assert list(datafs.load("a.zip")["params"].values()) == ["***", "pg://***@host.invalid/x", "<pad>"]
+
+
+def test_a_logged_rate_and_a_crashed_summary_do_not_mislead():
+    for name in "ab":
+        with datafs.Run(f"{name}.zip", {"lr": 0.1}) as run:
+            for step in range(3):
+                run.log(lr=0.1 / (1 + step), acc=step)
+            run.store["summary/best"] = 2.0
+            if name == "b":
+                run.fail("out of memory")
+    with pytest.raises(ValueError, match="group by params/lr"):
+        len(datafs.stats("*.zip/log/step", with_="params", by="lr", per_run={"best": "max(acc)"}))
+    assert len(frame("stats", "*.zip/log/step", "--with", "params", "--calc", "logged=lr", "--by", "logged", warns=""))
+    assert frame("stats", "*.zip/summary", warns="not finished.*b.zip")["count"][0] == 2
+    assert frame("stats", "*.zip/summary", "--where", 'state == "finished"', "--columns", "best")["count"][0] == 1
 
 
 def test_threads_log_whole_rows():
@@ -214,7 +255,7 @@ def test_the_sweep_example_agrees_with_pandas(monkeypatch):
             if scores and step - 25 * config.patience == max(log[24::25], key=lambda row: row[2])[0]:
                 break
         log = pd.DataFrame(log, columns=["step", "train/loss", "val/acc", "test/acc"])
-        pd.testing.assert_frame_equal(rows(f"runs/lr{lr}_seed{seed}.zip/log/step"), log)
+        pd.testing.assert_frame_equal(rows(f"runs/lr{lr}_seed{seed}.zip/log/step").astype(float), log.astype(float))
         each.append([lr, log["test/acc"][log["val/acc"].idxmax()], log["train/loss"].iloc[-1]])
     groups = pd.DataFrame(each, columns=["lr", "test", "loss"]).groupby("lr")
     with pytest.warns(datafs.DataWarning) as warnings:

@@ -6,7 +6,7 @@
 namespace datafs::python {
 namespace {
 
-// Python's class derives from it, and has the method `_flat`.
+// Python's class derives from it, and has the method `_log`, which calls `add`.
 class Steps {
  public:
   explicit Steps(const Homed<Dir>& in)
@@ -19,19 +19,27 @@ class Steps {
     home_->before_writing();
     StepRow& row = *home_->step_row;
     const bool is_plain_step = step.is_none() || PyLong_CheckExact(step.ptr());
-    if (is_plain_step && stats_.try_note(given, "")) [[likely]] {
+    if (is_plain_step && !stays && stats_.try_note(given, "")) [[likely]] {
       return row.add(step.is_none() ? next_step() : step.cast<std::int64_t>(), [&] { stats_.set_noted(); });
     }
-    const auto [number, flat] =
-        self.attr("_flat")(given.as_dict(), step).cast<std::pair<std::optional<std::int64_t>, py::dict>>();
+    self.attr("_log")(given.as_dict(), step);
+  }
+
+  void add(const py::dict& flat, std::optional<std::int64_t> step) {
     const auto values = stats_.checked(flat, "");
-    row.add(number.value_or(next_step()), [&] {  // another thread may have logged meanwhile
+    std::vector<std::string> keys;
+    for (const auto& [key, x] : flat) keys.push_back(from_python(key));
+    home_->step_row->note_keys(std::move(keys));
+    home_->step_row->add(step.value_or(next_step()), [&] {
       for (const auto& [stat, value] : values) stat.set(value);
     });
   }
 
-  std::int64_t next_step() const { return step().value_or(-1) + 1; }
+  std::int64_t next_step() const { return step().value_or(-1) + (stays ? 0 : 1); }
   void check(std::int64_t step) const { home_->step_row->check(step); }
+
+  /// Whether a call without a step adds to the open row.
+  bool stays = false;
 
  private:
   Dir dir_;
@@ -69,6 +77,8 @@ void define_run(py::module_& module) {
       "the later rows.");
   add_quick_method(steps, log);
   steps.def(py::init<const Homed<Dir>&>())
+      .def("add", &Steps::add)
+      .def_readwrite("stays", &Steps::stays)
       .def("step", &Steps::step)
       .def("next_step", &Steps::next_step)
       .def("check", &Steps::check);

@@ -38,7 +38,7 @@ bool StepRow::go_to(std::int64_t step) {
   return was_saved;
 }
 
-// A row of that very step keeps its values, as for any two calls with one step.
+// A row of that very step keeps its values, as for any two calls with one step, unless it is done again.
 bool StepRow::go_back_to(std::int64_t step) {
   std::vector<std::pair<std::string, Array>> kept;
   std::int64_t first_dropped = 0;
@@ -57,6 +57,8 @@ bool StepRow::go_back_to(std::int64_t step) {
   }
   if (step < step_) remove_files_after(step);
   of_->log.rewind({first_dropped});
+  const auto is_given_again = [&](const auto& one) { return std::ranges::count(first_keys_, one.first) != 0; };
+  if (!has_logged_ && std::ranges::any_of(kept, is_given_again)) return false;
   for (const auto& [key, value] : kept) of_->log.stat_for(key, value).set(value);
   return first_dropped == step;
 }

@@ -23,6 +23,11 @@ class StepRow {
   /// Throws if it goes back, unless that is how a resumed run begins.
   void check(std::int64_t step) const;
 
+  /// Of the first call after a resume. If the row of its step has one of them, it is done again, and all its values go.
+  void note_keys(std::vector<std::string> keys) {
+    if (!has_logged_) first_keys_ = std::move(keys);
+  }
+
   /// Calls `set`, which gives stats their values, while the row of that step is open.
   template <class Set>
   void add(std::int64_t step, Set set) {
@@ -51,6 +56,7 @@ class StepRow {
   std::timed_mutex mutex_;
   std::unique_ptr<Opened> of_;
   std::optional<std::int64_t> step_;
+  std::vector<std::string> first_keys_;
   bool is_open_ = false;
   bool has_logged_ = false;
   std::chrono::system_clock::time_point opened_;

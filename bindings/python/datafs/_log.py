@@ -60,7 +60,8 @@ class Log(_core.Log):
         for name in counters:
             if (given := values.pop(name, None)) is not None:
                 self._count_on(name, _metrics.whole_number(name, given), is_above=name != level)
-        return _metrics.flat(values, self._dir, "-".join(map(str, self.step()[:len(counters)])))
+        row = "-".join(map(str, self.step()[:len(counters)]))
+        return _metrics.with_files(_metrics.flat(values, self._dir, level), self._dir, row)
 
     def _count_on(self, level: str, number: int, is_above: bool) -> None:
         now = self.counter(level)

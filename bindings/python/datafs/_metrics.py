@@ -1,4 +1,5 @@
 """What people log, as the keys and values of stats."""
+import datetime
 import operator
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -6,18 +7,24 @@ from urllib.parse import quote
 
 import numpy as np
 
-from ._store import Dir
+from ._store import Dir, core_of
 
 _SIGNATURES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"GIF8": ".gif", b"%PDF": ".pdf"}
 
 
-def flat(values: Mapping[Any, Any], dir: Dir, row: str) -> dict[str, Any]:
-    """Bytes become a plain file in `dir` that is named after the row, and their stat gets its path."""
+def flat(values: Mapping[Any, Any], dir: Dir, level: str) -> dict[str, Any]:
+    """For a row of that level of the log in `dir`."""
     stats: dict[str, Any] = {}
     for key, x in _leaves(values, ""):
-        if key in stats:
-            raise ValueError(f"{key!r} is given twice")
-        stats[key] = x
+        for name, value in _of_histogram(key, x, dir, level) if _is_histogram(x) else [(key, x)]:
+            if name in stats:
+                raise ValueError(f"{name!r} is given twice")
+            stats[name] = value
+    return stats
+
+
+def with_files(stats: dict[str, Any], dir: Dir, row: str) -> dict[str, Any]:
+    """Bytes become a plain file in `dir` that is named after the row, and their stat gets its path."""
     for key, x in stats.items():
         if isinstance(x, (bytes, bytearray)):
             extension = next((end for start, end in _SIGNATURES.items() if x.startswith(start)), ".bin")
@@ -26,15 +33,24 @@ def flat(values: Mapping[Any, Any], dir: Dir, row: str) -> dict[str, Any]:
     return stats
 
 
-def _leaves(values: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+def _leaves(values: Any, prefix: str) -> Iterator[tuple[str, Any]]:
     for name, x in values.items():
-        key = f"{prefix}{name}"
-        if isinstance(x, Mapping):
-            yield from _leaves(x, f"{key}/")
-        elif _is_histogram(x):
-            yield from ((f"{key}/counts", x[0]), (f"{key}/edges", x[1]))
+        if isinstance(x, Mapping) or _has_labels(x):
+            yield from _leaves(x, f"{prefix}{name}/")
         else:
-            yield key, x
+            yield f"{prefix}{name}", x.total_seconds() if isinstance(x, datetime.timedelta) else x
+
+
+def _has_labels(x: Any) -> bool:
+    """As a Series of pandas with a score for each class has."""
+    return getattr(x, "ndim", 0) == 1 and getattr(getattr(x, "index", None), "inferred_type", "") == "string"
+
+
+def _of_histogram(key: str, x: Any, dir: Dir, level: str) -> list[tuple[str, Any]]:
+    """A column's rows have one shape, so another number of bins gets columns of its own."""
+    kind, _, shape = core_of(dir).status(f"{level}/{key}/counts")
+    prefix = f"{key}/{len(x[0])}_bins" if kind == "value" and shape[-1] != len(x[0]) else key
+    return [(f"{prefix}/counts", x[0]), (f"{prefix}/edges", x[1])]
 
 
 def _is_histogram(x: Any) -> bool:

@@ -1,27 +1,24 @@
 """One run of a training or a sweep: a store, its `Autosave` and a log by step."""
-from typing import Any, Literal, NoReturn
+import re
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
-from . import _core, _metrics
 from ._files import Autosave
 from ._options import File
 from ._provenance import record_provenance
-from ._store import Dir, Store, core_of
+from ._steps import Steps
+from ._store import Store
+
+# Narrower than what a command hides, since `sort_key` and `pad_token` tell settings apart.
+_SECRET_NAME = re.compile(r"(secret|passw(or)?d|passphrase|credentials?|/token|"
+                          r"(api|access|auth|private|secret|hf|hub|wandb|github|openai)[-_./]?(key|token))$", re.I)
+_PASSWORD_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
+_IN_PLACE_OF = {"summary": "run.store['summary/NAME'] = x", "config": "run.store['params']", "finish": "run.close()"}
 
 
-class _Steps(_core.Steps):
-    def __init__(self, dir: Dir) -> None:
-        super().__init__(core_of(dir))
-        self._dir = dir
-
-    def _flat(self, values: dict[Any, Any], step: Any) -> tuple[int | None, dict[str, Any]]:
-        """The key "step" gives the step. If the call has given another, the key is kept as "own_step"."""
-        own = values.pop("step", None)
-        given = own if step is None else step
-        number = self.next_step() if given is None else _metrics.whole_number("step", given)
-        self.check(number)
-        if own is not None and own != number:
-            values["own_step"] = own
-        return None if given is None else number, _metrics.flat(values, self._dir, str(number))
+def _mask_secrets(settings: Store) -> None:
+    for path in settings.rglob("*"):
+        if isinstance(text := settings[path], str) and text:
+            settings[path] = "***" if _SECRET_NAME.search(path) else _PASSWORD_IN_URL.sub("***@", text)
 
 
 class Run(Autosave):
@@ -36,18 +33,24 @@ class Run(Autosave):
                  if_exists: Literal["fail", "replace", "resume", "from_checkpoint"] = "fail", interval: float = 1,
                  compress: bool = False, memory: int = 0, flush_on_signal: bool | None = None) -> None:
         settings = Store({} if params is None else {"params": params})  # which may raise, before there is a file
+        _mask_secrets(settings)
         self.store = Store()
         super().__init__(self.store, path, if_exists=if_exists, interval=interval, compress=compress, memory=memory,
                          flush_on_signal=flush_on_signal)
         self.store.update(settings)
         if provenance:
             record_provenance(self.store)
-        self._steps = _Steps(self.store.dir("log"))
+        self._steps = Steps(self.store.dir("log"))
         self.log = self._steps.log
 
     def __enter__(self) -> "Run":
         super().__enter__()
         return self
+
+    if not TYPE_CHECKING:  # which would then take any name for an attribute
+        def __getattr__(self, name: str) -> NoReturn:
+            advice = f"; use {_IN_PLACE_OF[name]}" if name in _IN_PLACE_OF else ""
+            raise AttributeError(f"a Run has no attribute {name!r}{advice}")
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Run cannot be pickled, as rows added to the copy would be lost; give each process its own")

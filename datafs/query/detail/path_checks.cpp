@@ -6,6 +6,7 @@
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/query/detail/path_rows.hpp"
 #include "datafs/query/detail/series.hpp"
+#include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/runs.hpp"
 
 namespace datafs::detail {
@@ -103,6 +104,25 @@ void PathRows::warn_of_failed_rows_left_out(const Scope& scope, const Formula& c
   for (const std::string& name : compared_) {
     if (count_failed(scope.column(name)) != 0)
       warnings.add(fmt::format("'{}' has failed in rows for which no comparison holds", name), path());
+  }
+}
+
+// As a learning rate that is both set and logged. Its schedule would cut the runs into pieces.
+void PathRows::check_keys_are_not_parameters_too() const {
+  for (const std::string& key : query_.with.empty() ? Names() : plan_.by) {
+    const auto own = positions_.find(key);
+    if (own == positions_.end() || is_among(counts_rows_, key) || declared_role(values_[own->second])) continue;
+    for (const std::string& origin : query_.with) {
+      const std::string parameter = Path(origin).filename() + '/' + key;
+      if (!positions_.contains(parameter) || declared_role(values_[positions_.at(parameter)]) != Role::parameter)
+        continue;
+      if (find_groups(Table::of_values({values_[own->second]}), {key}).first_rows.size() <= 1) continue;
+      fail(std::errc::invalid_argument,
+           "'{0}' is a parameter, and also a column that varies in '{2}'; group by {1} for the parameter, or for the "
+           "column "
+           "say Query::calc 'logged={0}' and group by that",
+           key, parameter, path());
+    }
   }
 }
 

@@ -285,6 +285,7 @@ void PathRows::bind() {
   if (!plan_.needs_runs && !follows_series) runs_.clear();
   if (!follows_series || query_.restarts == Query::Restarts::keep) index_.clear();
   declare_roles_of_options();
+  check_keys_are_not_parameters_too();
   find_values_of_frames();
   const Names chosen = chosen_names();
   check_levels(chosen);

@@ -156,6 +156,7 @@ class PathRows {
   Names series_of(const std::vector<Pinned>& values, bool is_reported, const Names& more_keys = {}) const;
   Names series_for_fixed_burn_in() const;
   void warn_of_failed_rows_left_out(const Scope& scope, const Formula& condition, Warnings& warnings) const;
+  void check_keys_are_not_parameters_too() const;
   void check_levels(const Names& chosen);
   void check_reducer_in_calculation(const Step& step, Warnings& warnings) const;
   void check_runs(Batch& batch) const;

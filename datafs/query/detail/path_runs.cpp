@@ -14,8 +14,18 @@ void PathRows::find_state(Files& files) {
   const bool chooses_runs = !query_.per_run.empty() && !query_.unfinished;
   const auto is_its_own = [](const Pinned& value) { return selects(state_column, value.name); };
   const bool is_asked_for = setup_.names_state && std::ranges::none_of(values_, is_its_own);
-  if (!chooses_runs && !is_asked_for) return;
+  const auto is_scalar = [](const Pinned& value) {
+    Warnings said_elsewhere;
+    return is_readable(value, said_elsewhere) && value.outline().shape.empty();
+  };
+  const bool is_a_summary = plan_.reduces && query_.per_run.empty() && query_.paths.size() > 1 && !setup_.names_state &&
+                            std::ranges::all_of(values_, is_scalar);
+  if (!chooses_runs && !is_asked_for && !is_a_summary) return;
   const std::optional<RunState> state = state_of_run(files, path());
+  if (is_a_summary && state.value_or(RunState::finished) != RunState::finished)
+    findings_.warnings.add(
+        "a run that has not finished counts like the others, which Query::where 'state == \"finished\"' prevents,",
+        path());
   is_unfinished_ = chooses_runs && state.value_or(RunState::finished) != RunState::finished;
   for (const Pinned& value : values_) {
     if (chooses_runs && value.meta().contains(state_key)) states_of_merged_runs_ = value.name;
