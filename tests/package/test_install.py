@@ -62,7 +62,7 @@ def test_the_debian_package(sample, fortran, python):
     assert "--pareto" in sh("man --warnings -l root/usr/share/man/man1/datafs.1 2>warnings") and read("warnings") == ""
     complete = ('source root/usr/share/bash-completion/completions/datafs; COMP_WORDS=(datafs {}); '
                 'COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); PATH=root/usr/bin _datafs; echo "${{COMPREPLY[@]}}"')
-    typed = ["sta", "rank --par", "cat run.zip/pa"]
+    typed = ["sta", "rank --pare", "cat run.zip/pa"]
     assert [sh(complete.format(words)).strip() for words in typed] == ["stats status", "--pareto", "run.zip/params/"]
 
 
