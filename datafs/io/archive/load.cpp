@@ -1,20 +1,18 @@
+// `Resolver`: from a path to its node.
 #include <sys/stat.h>
 
 #include <algorithm>
 
-#include "datafs/base/fork.hpp"
-#include "datafs/base/hash.hpp"
 #include "datafs/base/text.hpp"
 #include "datafs/io/archive/by_content.hpp"
 #include "datafs/io/archive/resolve.hpp"
+#include "datafs/io/archive/shared_run.hpp"
 #include "datafs/io/format.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/text/read.hpp"
 #include "datafs/model/detail/roles.hpp"
-#include "datafs/stats/detail/parallel.hpp"
-#include "datafs/store/detail/glob.hpp"
 #include "datafs/store/detail/name.hpp"
 
 namespace datafs {
@@ -44,32 +42,6 @@ bool is_table_of_numbers(const Bytes& text, LoadOptions options) try {
   return table.rows() != 0 && 2 * numbers > table.columns();
 } catch (const Error&) {
   return false;
-}
-
-// Whether the wildcards found a file or folder on disk, which then lacked the rest. So does a job that died early.
-bool is_a_run_that_lacks_it(const Path& pattern, const Path& path, const SplitPath& split) {
-  const std::vector<std::string> names = pattern.names();
-  const Format* format = find_format(split.on_disk.string());
-  if (std::ranges::count(names, "**") != 0 || (!split.is_folder && (format == nullptr || !format->read))) return false;
-  return std::ranges::none_of(std::span(names).first(path.names().size()).last(split.inner.size()), has_wildcard);
-}
-
-// Of all that a folder holds. Of a very large one, it changes every few seconds instead.
-FileStamp folder_stamp(const fs::path& folder) {
-  constexpr std::size_t most_entries = 20000;
-  std::size_t entries = 0;
-  std::uint64_t hash = 0;
-  std::error_code error;
-  for (fs::recursive_directory_iterator it(folder, fs::directory_options::skip_permission_denied, error), end;
-       !error && it != end; it.increment(error)) {
-    if (++entries > most_entries)
-      return {0, 0, std::chrono::floor<std::chrono::duration<int, std::deca>>(Time::clock::now())};
-    struct stat status {};
-    if (stat(it->path().c_str(), &status) != 0) continue;
-    hash = mix(mix(hash, fs::hash_value(it->path())), static_cast<std::uint64_t>(status.st_size));
-    hash = mix(hash, static_cast<std::uint64_t>(time_of(status).time_since_epoch().count()));
-  }
-  return {hash, static_cast<off_t>(entries), {}};
 }
 
 // The names of a path within a file. Nothing if it may lead out again.
@@ -122,31 +94,6 @@ SplitPath from_its_folder(SplitPath split) {
 }
 
 }  // namespace
-
-/// A run that is followed, and that resolvers on several threads may share.
-class detail::SharedRun {
- public:
-  explicit SharedRun(Run run) : run_(std::move(run)) {}
-
-  Pinned tree() {
-    const std::lock_guard lock(mutex_);
-    return run_.tree();
-  }
-  /// Takes in what is new. The number changes whenever that is anything, whoever has asked.
-  std::uint64_t refresh() {
-    const std::lock_guard lock(mutex_);
-    return run_.refresh() ? ++version_ : version_;
-  }
-  std::optional<std::string> problem() {
-    const std::lock_guard lock(mutex_);
-    return run_.problem() ? std::optional(run_.label() + ": " + *run_.problem()) : std::nullopt;
-  }
-
- private:
-  ForkSafeMutex mutex_;
-  Run run_;
-  std::uint64_t version_ = 0;
-};
 
 bool detail::says_it_is_absent(const Error& error) {
   return error.code() == std::errc::no_such_file_or_directory || error.code() == std::errc::not_a_directory;
@@ -378,152 +325,6 @@ FilePtr Resolver::open_file(const fs::path& path) {
 bool detail::may_stay_plain(std::string_view name) {
   const Format* format = find_format(name);
   return format != nullptr && format->read && format->only_by_name;
-}
-
-// An open run reads only what is new, but holds descriptors. So a few are kept open, for as long as they are asked for.
-bool Resolver::may_hold_open(const fs::path& zip) {
-  constexpr std::size_t most_open = 64;
-  constexpr std::chrono::seconds idle(30);
-  const auto now = std::chrono::steady_clock::now();
-  for (auto held = held_open_.begin(); held != held_open_.end() && held_open_.size() == most_open;) {
-    Followed& other = followed_.at(*held);
-    if (now - other.last_asked < idle) {
-      ++held;
-    } else {
-      other = {};
-      held = held_open_.erase(held);
-    }
-  }
-  if (held_open_.size() < most_open) held_open_.insert(zip);
-  return held_open_.contains(zip);
-}
-
-bool Resolver::has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience) {
-  followed.last_asked = std::chrono::steady_clock::now();
-  const bool is_zip = !split.is_folder && (followed.run || is_run_file(split.on_disk));
-  if (is_zip && (followed.run || (followed.version == 0 && may_hold_open(split.on_disk)))) {
-    if (followed.run) {
-      const std::uint64_t version = followed.run->refresh();
-      if (std::exchange(followed.run_version, version) == version) return false;
-    } else {
-      Import import = import_;
-      import.reads_rows = import.options->map != true;
-      followed.run = std::make_shared<SharedRun>(Run(disk_file(split.on_disk, import), import));
-    }
-    if (const std::optional<std::string> problem = followed.run->problem()) import_.warn(*problem);
-    return true;
-  }
-  if (is_zip) {
-    const FileStamp zip = stamp_of(split.on_disk);
-    const FileStamp journal = stamp_if_there(version3::journal_path(split.on_disk));
-    const bool changed = zip != followed.stamp || journal != followed.journal_stamp;
-    followed.stamp = zip;
-    followed.journal_stamp = journal;
-    return changed;
-  }
-  const FileStamp stamp = split.is_folder ? folder_stamp(split.on_disk) : stamp_of(split.on_disk);
-  const bool growing = std::chrono::abs(Time::clock::now() - std::get<Time>(stamp)) < patience;
-  const bool changed = followed.version == 0 || stamp != followed.stamp || growing != followed.growing;
-  followed.stamp = stamp;
-  followed.growing = growing;
-  return changed;
-}
-
-std::uint64_t Resolver::refresh(const fs::path& path, std::chrono::seconds patience) {
-  constexpr std::size_t most_followed = 100000;
-  return doing("follow", path.string(), [&] {
-    const SplitPath split = this->split(path);
-    check_fence(split);
-    if (followed_.size() >= most_followed && !followed_.contains(split.on_disk)) {
-      followed_.clear();
-      held_open_.clear();
-    }
-    Followed& followed = followed_[split.on_disk];
-    if (has_changed(followed, split, patience)) {
-      followed.version = ++changes_;
-      trail_.clear();
-    }
-    return followed.version;
-  });
-}
-
-std::vector<DirEntry> Resolver::list(const Path& path, const std::string& pattern) {
-  const fs::path where = path.empty() ? "." : path.string();
-  std::vector<DirEntry> entries;
-  if (const SplitPath split = this->split(where); split.is_folder && split.inner.empty()) {
-    doing("list", where.string(), [&] { check_fence(split); });
-    entries = doing("list", where.string(), [&] { return list_disk_folder(start_folder_ / where, import_); });
-    for (DirEntry& entry : entries) entry.path = path / entry.name;
-  } else if (Pinned node = open(where); node.is_directory()) {
-    node.expand(1);
-    for (const Pinned& child : node.children) {
-      const bool as_file = pattern.find('.') != std::string::npos && !matches(pattern, child.name);
-      const std::string name = as_file ? file_name_of(child) : child.name;
-      entries.push_back({path / name, name, child.kind});
-    }
-  }
-  return entries;
-}
-
-// A wildcard does not lead into a file that is read only by name, unless the pattern has its extension.
-bool Resolver::is_closed_to(const Path& pattern, const Path& path) {
-  Path above = path.string().starts_with('/') ? "/" : "";
-  for (const std::string& name : path.names()) {
-    above = above / name;
-    if (!may_stay_plain(name)) continue;
-    const std::string& extension = find_format(name)->extension;
-    const auto names_it = [&](const std::string& part) { return has_extension(part, extension); };
-    if (std::ranges::any_of(pattern.names(), names_it)) continue;
-    if (const SplitPath split = this->split(above.string()); !split.inner.empty() || !split.is_folder) {
-      if (split.inner.empty() || resolve(above.string()).kind == Kind::file) return true;
-    }
-  }
-  return false;
-}
-
-// A closed run shows its nodes in its list of members, which all cores read.
-std::vector<char> Resolver::surely_have(const std::vector<DirEntry>& entries, const Path& below) const {
-  constexpr std::size_t batch = 64;
-  std::vector<char> is_sure(entries.size());
-  if (start_tree_ || below.string().starts_with('.')) return is_sure;
-  parallel_for((entries.size() + batch - 1) / batch, [&](std::size_t task) {
-    for (std::size_t i = task * batch; i < std::min(entries.size(), (task + 1) * batch); ++i) {
-      if (entries[i].kind != Kind::file || !is_zip_name(entries[i].name)) continue;
-      const fs::path file = (Path(start_folder_.native()) / entries[i].path).string();
-      is_sure[i] = !followed_.contains(file) && closed_run_lists(file, below.string()) ? 1 : 0;
-    }
-  });
-  return is_sure;
-}
-
-std::vector<Path> Resolver::glob(const Path& pattern) {
-  std::vector<std::string> lacking;
-  const auto exists = [&](const Path& path) {
-    SplitPath split;
-    try {
-      split = this->split(path.string());
-      if (split.inner.empty()) return true;
-      if (!split.is_folder && !start_tree_ && find_format(split.on_disk.string()) == nullptr) return false;
-      if (is_closed_to(pattern, path.parent_path())) return false;
-      if (find(path.string(), OpenAs::named)) return true;
-    } catch (const Error& error) {
-      if (!says_it_is_absent(error)) throw;
-    }
-    if (is_a_run_that_lacks_it(pattern, path, split)) lacking.push_back(path.string());
-    return false;
-  };
-  const auto candidates = [&](const Path& path, const std::string& name) {
-    return is_closed_to(pattern, path) ? std::vector<DirEntry>() : list(path, name);
-  };
-  const auto sure = [&](const std::vector<DirEntry>& entries, const Path& below) {
-    return surely_have(entries, below);
-  };
-  std::vector<Path> found = detail::glob({candidates, exists, sure}, pattern);
-  if (!found.empty() && !lacking.empty()) {
-    import_.warn(fmt::format("there is no '{}', so that run is left out{}", lacking.front(),
-                             lacking.size() > 1 ? fmt::format(", and so are {} more", lacking.size() - 1) : ""));
-  }
-  return found;
 }
 
 Pinned load_pinned(const fs::path& path, const LoadOptions& options) {
