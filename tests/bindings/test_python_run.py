@@ -117,6 +117,8 @@ def test_a_baseline_at_every_start_drops_nothing(steps, expected):
             for step in own:
                 run.log({"job": name, name: 1.0}, step=step)
     assert "".join(rows()["job"]) == expected and rows()["a"].count() == expected.count("a")
+    aside = datafs.load("a.zip").get("log/repeated/1")
+    assert dict(aside or {}) == ({"step": 0, "job": "b", "b": 1} if steps[0] == 0 and expected[0] == "a" else {})
 
 
 def test_habits_from_other_loggers():

@@ -13,6 +13,7 @@ class Steps(_core.Steps):
         #: Of a resumed run, until it has logged.
         self._first_steps: list[int] = dir["step/step"][:2].tolist()
         self._held: list[tuple[dict[str, Any], int]] = []
+        self._aside: list[str] = []
 
     def _log(self, values: dict[Any, Any], step: Any) -> None:
         """The key "step" gives the step. If the call has given another, the key is kept as "own_step"."""
@@ -39,14 +40,23 @@ class Steps(_core.Steps):
         first, second = self._first_steps
         if step is not None and step <= first and all(step == earlier for _, earlier in self._held):
             self._held.append(({key: _copy_of(x) for key, x in stats.items()}, step))
+            # Until then the values lie aside, where they stay if the run goes on elsewhere or ends.
+            self._aside.append(f"repeated/{max(map(int, self._dir.get('repeated', ())), default=0) + 1}")
+            self._dir[self._aside[-1]] = {"step": step, **stats}
+            self._dir.set_meta("repeated", "hidden", True)
             return True
         self._first_steps = []
         held, self._held = self._held, []
         if step is not None and step <= second:
             for earlier in held:
                 self._add(*earlier)
+            for path in self._aside:
+                del self._dir[path]
+            if self._aside and not self._dir["repeated"]:
+                del self._dir["repeated"]
         elif held:
-            warn(f"the resumed run logged step {held[0][1]} again and then went far ahead, so the earlier rows stay")
+            warn(f"the resumed run logged step {held[0][1]} again and did not go on from there, so the earlier rows "
+                 "stay, and the new values are in log/repeated")
         return False
 
 
