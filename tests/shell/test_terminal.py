@@ -47,7 +47,7 @@ def test_completion_history_and_interrupts(terminal, sample):
     terminal.type("datafs shell", "Enter", expect="datafs:test")
     terminal.type("cd ru", "Tab", "l", "Tab", "Tab", expect="epoch/  trial/")
     terminal.type("t", "Tab", "Enter", expect="datafs:trial>")
-    terminal.type("stats ", "ss", "Tab", "--sta", "Tab", "max", "Enter", expect="sse   2.75")
+    terminal.type("stats ", "ss", "Tab", "--sta", "Tab", "max", "Enter", expect="sse   2.75\ndatafs:trial>")
     terminal.type("tre", "Tab", "../../odd/no", "Tab", expect="odd/no\\ rows")
     terminal.type("C-c", expect="rows\ndatafs:trial>")
     terminal.type("C-d", expect="\n$")
