@@ -8,6 +8,7 @@
 #include "datafs/io/io.hpp"
 #include "datafs/io/status.hpp"
 #include "datafs/io/text.hpp"
+#include "datafs/job/job.hpp"
 #include "datafs/log/log.hpp"
 #include "datafs/log/profile.hpp"
 #include "datafs/log/provenance.hpp"

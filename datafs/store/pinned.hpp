@@ -64,6 +64,9 @@ struct Pinned {
   std::shared_ptr<const Source> source;
   Array array;
   std::vector<Pinned> children;
+  /// Of a value in a store: whether it has got its rows by appending, and how often it has been set or edited.
+  bool is_series = false;
+  std::uint32_t rewrites = 0;
 
   static Pinned value(std::string name, Array array);
 

@@ -152,6 +152,7 @@ void Dir::set_array(const Path& path, const Array& array, Kind kind) const {
     }
     const std::lock_guard lock(value.body.lock);
     txn.replace_body(value, body);
+    value.was_appended = false;
     value.rewrite_alone();
   });
 }
@@ -183,6 +184,7 @@ void Dir::set_all(const Row& values) const {
     const ValueLocks locks(sorted);
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       txn.replace_body(*nodes[i], bodies[i]);
+      nodes[i]->was_appended = false;
       nodes[i]->rewrite();
     }
   });

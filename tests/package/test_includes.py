@@ -5,8 +5,8 @@ import pytest
 from harness import SOURCE
 
 ROOMS = [f"datafs/{room}/" for room in "base store model stats table log plot".split()] + [
-    r"datafs/io/\w+\.hpp", *(f"datafs/io/{room}/" for room in "disk json npy text zip journal archive".split()),
-    "datafs/live/", "datafs/catalog/", "datafs/query/",
+    r"datafs/io/\w+\.hpp", *(f"datafs/io/{room}/" for room in "disk json npy text zip journal ranks archive".split()),
+    "datafs/live/", "datafs/catalog/", "datafs/query/", "datafs/job/",
     "datafs/formats/", "datafs/mpi/", "datafs/opencl/", r"datafs/\w+\.hpp", "fuse/",
     "bindings/c/", "bindings/python/", "shell/"]
 PLACES = {"datafs/mount.hpp": "fuse/include/datafs/mount.hpp", "datafs/mpi.hpp": "datafs/mpi/include/datafs/mpi.hpp",
@@ -37,7 +37,7 @@ def room(path):
 
 
 def is_public(path):
-    rooms = "store|model|stats|table|log|plot|io|catalog|query"
+    rooms = "store|model|stats|table|log|plot|io|catalog|query|job"
     public = rf"datafs/(({rooms})/)?\w+\.hpp|datafs/base/(error|strings|cxx20)\.hpp"
     return path in PLACES.values() or re.fullmatch(public, path)
 

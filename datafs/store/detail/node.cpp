@@ -53,6 +53,7 @@ Time Node::observe(std::size_t rows, Time now) {
 
 void ValueNode::truncate(std::size_t rows) {
   if (rows >= body.rows()) return;
+  was_appended = is_series();
   body.truncate(rows);
   rewrite();
   appended();
@@ -166,6 +167,7 @@ std::shared_ptr<Node> make_nodes(const Pinned& pinned, std::string name, std::si
     auto value = std::make_shared<ValueNode>(pinned.kind, std::move(name));
     Builder body(array);
     value->swap_body(body);
+    value->was_appended = pinned.is_series;
     value->seen_rows = static_cast<std::uint32_t>(array.rows());
     if (pinned.id == 0) value->rewritten = pinned.rewritten;
     node = std::move(value);

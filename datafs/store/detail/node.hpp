@@ -90,14 +90,23 @@ struct ValueNode : Node {
     is_lent = false;
     counted_bytes = body.size_of_parts();
     rewritten = generation;
+    ++rewrites;
     saved_rows = Array::no_row;
   }
   /// Leaves the old elements in `other`, to be freed under no lock.
   void swap_body(Builder& other) {
+    was_appended = is_series();
     std::swap(static_cast<Builder&>(body), other);
+    rows_when_swapped = body.rows();
     keeping = std::max(keeping, Keeping::during_guard);
     counted_bytes = body.size_of_parts();
     wake();
+  }
+  /// Appends leave no mark, so that they stay quick. This needs the value's lock.
+  bool is_series() const { return was_appended || body.rows() > rows_when_swapped; }
+  void describe_history(Pinned& out) const {
+    out.is_series = is_series();
+    out.rewrites = rewrites;
   }
   void truncate(std::size_t rows);
   /// After any append but `put`. This needs only the value's lock.
@@ -109,6 +118,9 @@ struct ValueNode : Node {
   std::uint64_t rewritten = 0;
   std::size_t saved_rows = Array::no_row;  // as `Autosave` last pinned it, unless it has been rewritten since
   std::size_t counted_bytes = 0;           // how much of the body the backlog has been told of
+  std::size_t rows_when_swapped = 0;
+  std::uint32_t rewrites = 0;
+  bool was_appended = false;
   Slot body;
 };
 

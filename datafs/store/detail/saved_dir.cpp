@@ -136,6 +136,7 @@ bool SavedDir::take_changed(Transaction& txn, std::thread::id finished, const Wr
     now.added = watch_->backlog.added();
     std::vector<Node*> resting;
     for (const auto& [value, out] : values) {
+      value->describe_history(*out);
       if (is_resting(*value, budget)) {
         out->kind = Kind::none;
         now.lags = true;
@@ -170,6 +171,7 @@ Instant SavedDir::take(Transaction& txn, std::thread::id finished, const WriteBu
   watch_->is_rearranged = true;  // until all is in order again
   std::vector<Node*> resting;
   for (const auto& [value, out] : values) {
+    value->describe_history(*out);
     if (is_resting(*value, budget)) {
       out->array = value->body.outline();
       withhold(*out, now);

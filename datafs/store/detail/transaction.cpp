@@ -320,7 +320,8 @@ ValueNode& Transaction::value(DirNode& from, std::string_view path) {
 
 ValueNode& Transaction::series(DirNode& from, std::string_view path, DType dtype, const Shape& cell) {
   const Place place = locate(from, path, true);
-  if (place.node == nullptr) return *as_value(&add(place, Pinned::value("", Builder(dtype, cell).pin())));
+  if (place.node == nullptr)
+    return *as_value(&add(place, {.kind = Kind::value, .array = Builder(dtype, cell).pin(), .is_series = true}));
   ValueNode& found = value(from, path);
   const std::lock_guard lock(found.body.lock);
   if (found.body.dtype() != dtype) {
@@ -397,6 +398,7 @@ Pinned Transaction::pin_with(Node& node, std::size_t levels, const std::function
   const ValueLocks locks(sorted);
   for (const auto& [value, out] : values) {
     take(*value, *out);
+    value->describe_history(*out);
     out->modified = value->observe(value->body.rows(), now);
   }
   return top;
