@@ -40,7 +40,7 @@ endif()
 list(FILTER headers EXCLUDE REGEX "/xtensor.hpp$|/datafs.hpp$")  # all inline, and slow to compile
 file(GLOB base base/*.hpp)
 file(GLOB live live/*.hpp)
-set(for_mpi table/detail/columns.hpp table/detail/partials.hpp table/detail/select.hpp)
+set(for_mpi job/detail/agreement.hpp table/detail/columns.hpp table/detail/partials.hpp table/detail/select.hpp)
 datafs_export(datafs ${headers} ${base} ${for_mpi} store/detail/replica.hpp
               HIDDEN io/disk/input.hpp io/json/sidecar.hpp store/detail/name.hpp EXPORTED ${live})
 

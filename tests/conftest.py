@@ -28,6 +28,15 @@ def fuse():
 
 
 @pytest.fixture
+def mpi(monkeypatch):
+    """Lets mpirun start many ranks, on this machine alone."""
+    for name, value in dict(ALLOW_RUN_AS_ROOT=1, ALLOW_RUN_AS_ROOT_CONFIRM=1, MCA_rmaps_base_oversubscribe=1,
+                            MCA_btl="self,vader", MCA_btl_vader_single_copy_mechanism="none",
+                            MCA_oob_tcp_if_include="lo", MCA_mpi_yield_when_idle=1).items():
+        monkeypatch.setenv(f"OMPI_{name}", str(value))
+
+
+@pytest.fixture
 def fortran():
     if not list(BUILD.glob("bindings/fortran/libdatafs_fortran.*")):
         pytest.skip("built without Fortran")

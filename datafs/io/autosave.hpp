@@ -7,6 +7,10 @@
 
 namespace datafs {
 
+namespace detail {
+class RunHooks;
+}
+
 /// What `Autosave` does if its file is there already.
 enum class IfExists {
   fail,
@@ -51,6 +55,8 @@ struct AutosaveOptions {
 class Autosave {
  public:
   Autosave(const Dir& dir, const std::filesystem::path& path, const AutosaveOptions& options = {});
+  /// For the library's own use.
+  Autosave(const Dir& dir, const std::filesystem::path& path, const AutosaveOptions& options, detail::RunHooks* hooks);
   Autosave(Autosave&&) noexcept;
   Autosave& operator=(Autosave&&) noexcept;
   /// Closes, also under edit guards, and reports any error as `AutosaveOptions::on_error` says. The run has failed if

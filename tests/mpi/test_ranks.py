@@ -3,17 +3,9 @@ import numpy as np
 import pytest
 from harness import BUILD, datafs, frame, sh
 
-pytestmark = [pytest.mark.unsanitized,
+pytestmark = [pytest.mark.unsanitized, pytest.mark.usefixtures("mpi"),
               pytest.mark.skipif(not (BUILD / "bin/test_ranks").exists(), reason="built without MPI")]
 STATS = "count,mean,sd,sem,min,max"
-
-
-@pytest.fixture(autouse=True)
-def on_this_machine(monkeypatch):
-    for name, value in dict(ALLOW_RUN_AS_ROOT=1, ALLOW_RUN_AS_ROOT_CONFIRM=1, MCA_rmaps_base_oversubscribe=1,
-                            MCA_btl="self,vader", MCA_btl_vader_single_copy_mechanism="none",
-                            MCA_oob_tcp_if_include="lo", MCA_mpi_yield_when_idle=1).items():
-        monkeypatch.setenv(f"OMPI_{name}", str(value))
 
 
 def test_the_results_are_those_of_one_process():

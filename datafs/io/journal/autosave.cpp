@@ -32,7 +32,7 @@ std::optional<Outcome> failure_by_exit() {
 
 class Autosave::Saver {
  public:
-  Saver(const Dir& dir, const fs::path& path, const AutosaveOptions& options)
+  Saver(const Dir& dir, const fs::path& path, const AutosaveOptions& options, RunHooks* hooks)
       : dir_(dir),
         label_(path),
         on_error_(options.on_error),
@@ -42,7 +42,7 @@ class Autosave::Saver {
     yield_to_fatal_signal();
     saving([&] {
       if (interval_.count() <= 0) detail::fail(std::errc::invalid_argument, "the interval must be above 0");
-      run_.emplace(dir, path, options);
+      run_.emplace(dir, path, options, hooks);
     });
     start_threads();
     hook_.emplace([this](const Ending& ending) { on_exit(ending); });
@@ -275,7 +275,10 @@ class Autosave::Saver {
 };
 
 Autosave::Autosave(const Dir& dir, const fs::path& path, const AutosaveOptions& options)
-    : saver_(std::make_unique<Saver>(dir, path, options)) {}
+    : Autosave(dir, path, options, nullptr) {}
+
+Autosave::Autosave(const Dir& dir, const fs::path& path, const AutosaveOptions& options, RunHooks* hooks)
+    : saver_(std::make_unique<Saver>(dir, path, options, hooks)) {}
 
 Autosave::Autosave(Autosave&&) noexcept = default;
 

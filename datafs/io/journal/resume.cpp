@@ -62,9 +62,10 @@ bool holds_rows(const Pinned& node) {
 
 }  // namespace
 
-SavedRun::SavedRun(Dir dir, const fs::path& path, AutosaveOptions options)
+SavedRun::SavedRun(Dir dir, const fs::path& path, AutosaveOptions options, RunHooks* hooks)
     : dir_(std::move(dir)),
       options_(std::move(options)),
+      hooks_(hooks),
       asked_path_(in_a_folder_that_exists(path)),
       lock_(std::make_unique<WriteLock>(asked_path_, Writer::job)),
       memory_(dir_, options_.memory) {
@@ -107,9 +108,7 @@ RunWriter SavedRun::writer_for(Run& run) {
 
 // Returns false if there is no checkpoint to go back to.
 bool SavedRun::resume() {
-  if (!logs_in(dir_.dir().pin()).empty())
-    fail(std::errc::invalid_argument,
-         "a Log is open already, and would not go on from its saved counters; open it after the Autosave");
+  require_no_log(dir_.dir());
   const bool maps = memory_.is_too_much(fs::file_size(target()));
   Run run = Run::for_writer(target());
   run.require_whole();
@@ -124,19 +123,25 @@ bool SavedRun::resume() {
   const std::shared_ptr<const PieceFiles> files =
       writer.piece_files(maps ? Mapping::if_large : Mapping::if_they_do_not_fit);
   const auto& [present, checkpoints, last_whole] = writer.history().instants();
-  const SavedTree wanted = goes_back ? checkpoints.back().tree : last_whole.value_or(present);
-  Pinned saved = wanted.pinned(files, true);
+  auto checkpoint = checkpoints.rbegin();
+  Pinned saved = (goes_back ? checkpoint->tree : last_whole.value_or(present)).pinned(files, true);
+  while (hooks_ != nullptr && !hooks_->takes(saved)) {
+    if (++checkpoint == checkpoints.rend()) fail(Errc::damaged, "it lacks the job's checkpoint");
+    saved = checkpoint->tree.pinned(files, true);
+  }
+  const SavedTree wanted = goes_back ? checkpoint->tree : last_whole.value_or(present);
   if (goes_back) warn_of_lost_steering(present.pinned(files, false), saved, {});
   if (!goes_back && last_whole) {
     print_warning(fmt::format("'{}' goes on from its last flush that had every value, and not from the later ones",
                               target().string()));
   }
-  load_saved(std::move(saved));
+  load_saved(dir_.dir(), std::move(saved), target().string());
+  if (hooks_ != nullptr) hooks_->before_writing();
 
   if (writer.journal().has_begun()) writer.mark({RunState::dead});
-  const bool is_there_already = wanted.is_as_snapshot() && present.is_as_snapshot();
+  const bool is_there_already = wanted.is_as_snapshot() && present.is_as_snapshot() && checkpoint == checkpoints.rbegin();
   if (goes_back ? !is_there_already : last_whole.has_value())
-    writer.return_to(wanted, goes_back ? checkpoints.back().number : 0);
+    writer.return_to(wanted, goes_back ? checkpoint->number : 0);
   Instant now = prepared(dir_.pin_whole());
   writer.track(now.tree);
   writer_.emplace(std::move(writer));
@@ -145,17 +150,23 @@ bool SavedRun::resume() {
   return true;
 }
 
-void SavedRun::load_saved(Pinned saved) {
+void require_no_log(const Dir& dir) {
+  if (logs_in(dir.pin()).empty()) return;
+  fail(std::errc::invalid_argument,
+       "a Log is open already, and would not go on from its saved counters; open it after the Autosave or the Job");
+}
+
+void load_saved(const Dir& dir, Pinned saved, const std::string& label) {
   constexpr std::size_t most_named = 10;
-  const Pinned before = dir_.dir().pin();
+  const Pinned before = dir.pin();
   std::vector<std::string> overridden;
   find_overridden(before, saved, {}, overridden);
   const std::vector<Path> logs = logs_in(saved);
-  dir_.dir().put({}, std::move(saved), CopyOptions::overwrite_existing);
-  for (const Path& log : logs) ParameterRecord::inherit(dir_.dir().open_dir(log));
+  dir.put({}, std::move(saved), CopyOptions::overwrite_existing);
+  for (const Path& log : logs) ParameterRecord::inherit(dir.open_dir(log));
   if (overridden.empty()) return;
   const std::size_t named = std::min(overridden.size(), most_named);
-  print_warning(fmt::format("warning: what '{}' has saved wins over what the program has set: {}{}", target().string(),
+  print_warning(fmt::format("warning: what '{}' has saved wins over what the program has set: {}{}", label,
                             fmt::join(std::span(overridden).first(named), "; "),
                             named == overridden.size() ? "" : fmt::format("; and {} more", overridden.size() - named)));
 }

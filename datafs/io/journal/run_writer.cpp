@@ -72,12 +72,17 @@ bool RunWriter::is_at_last_checkpoint() const try {
 }
 
 // A job that has gone back to a checkpoint often takes that one again, and must still end with the same bytes.
-void RunWriter::make_checkpoint() {
+void RunWriter::make_checkpoint(bool replaces_last) {
   if (is_at_last_checkpoint()) return;
   const auto& checkpoints = history_.instants().checkpoints;
   Flush flush = journal_.next_flush();
-  ChangeEncoder().add_entry_to(flush.record, {checkpoints.empty() ? 1 : checkpoints.back().number + 1});
+  ChangeEncoder().add_entry_to(flush.record, {checkpoints.empty() ? 1 : checkpoints.back().number + (replaces_last ? 0 : 1)});
   append(flush);
+}
+
+Meta RunWriter::last_checkpoint_meta() const {
+  const auto& checkpoints = history_.instants().checkpoints;
+  return checkpoints.empty() || !checkpoints.back().tree.node(0).meta ? Meta() : *checkpoints.back().tree.node(0).meta;
 }
 
 bool RunWriter::would_record(const Instant& now) {

@@ -21,7 +21,9 @@ class RunWriter {
   /// Returns, once they are on disk, the nodes that have changed.
   std::vector<Tracker::Update> record(const Instant& now);
   /// Makes the present the next checkpoint, unless it holds the same as the last.
-  void make_checkpoint();
+  void make_checkpoint(bool replaces_last = false);
+  /// That of its top, or null if there is no checkpoint.
+  Meta last_checkpoint_meta() const;
   bool would_record(const Instant& now);
   /// Restates the journal if it has many records, so that readers need not go through them.
   void shorten();

@@ -61,6 +61,10 @@ void SavedRun::fetch_changed(Pinned& node, const Path& path, Instant& now) {
 Instant SavedRun::prepared(Instant now) {
   if (options_.keep) prune(now.tree, options_.keep);
   if (!lost_.empty()) prune(now.tree, [&](const Path&, const Pinned& node) { return !lost_.contains(node.id); });
+  if (hooks_ != nullptr) {
+    hooks_->mark(now.tree, !now.changed);
+    for (Pinned& node : now.changed ? std::span(*now.changed) : std::span<Pinned>()) hooks_->mark(node, false);
+  }
   unreadable_.reset();
   if (!writer_) return now;
   fetch_changed(now.tree, {}, now);
@@ -277,7 +281,7 @@ void SavedRun::flush_whole(bool is_checkpoint) {
     if (!has_file()) continue;
     record_and_unpin(prepared(*std::exchange(now, std::nullopt)));
     if (unreadable_) throw Error(*unreadable_);
-    if (is_checkpoint) writer_->make_checkpoint();
+    if (is_checkpoint) writer_->make_checkpoint(hooks_ != nullptr && hooks_->replaces_checkpoint(writer_->last_checkpoint_meta()));
     return;
   }
 }

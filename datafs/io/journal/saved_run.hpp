@@ -4,6 +4,7 @@
 
 #include "datafs/io/autosave.hpp"
 #include "datafs/io/journal/memory_keeper.hpp"
+#include "datafs/io/journal/run_hooks.hpp"
 
 namespace datafs::detail {
 
@@ -15,7 +16,7 @@ namespace datafs::detail {
 /// at its last saved version.
 class SavedRun {
  public:
-  SavedRun(Dir dir, const fs::path& path, AutosaveOptions options);
+  SavedRun(Dir dir, const fs::path& path, AutosaveOptions options, RunHooks* hooks = nullptr);
 
   /// If a value cannot be read, as from a device that has failed, it saves the others and then throws.
   void flush_whole(bool is_checkpoint = false);
@@ -49,7 +50,6 @@ class SavedRun {
   // In resume.cpp.
   bool resume();
   RunWriter writer_for(Run& run);
-  void load_saved(Pinned saved);
   void set_aside();
 
   bool take_up_file(const AtGuards& guards, bool even_at_rest = false);
@@ -80,6 +80,7 @@ class SavedRun {
 
   SavedDir dir_;
   AutosaveOptions options_;
+  RunHooks* hooks_;
   const fs::path asked_path_;
   bool resumed_ = false;
   Outcome outcome_before_;
@@ -103,6 +104,11 @@ class SavedRun {
   std::uint64_t fold_floor_ = 0;  // raised by a fold that failed
   std::atomic<std::uint64_t> size_in_use_ = 0, unused_size_ = 0, fold_at_ = 0;
 };
+
+/// Throws if a `Log` is open in `dir`, since that would not go on from what a resume loads.
+void require_no_log(const Dir& dir);
+/// Puts what the run `label` has saved into `dir`, and warns of the scalars that this changes.
+void load_saved(const Dir& dir, Pinned saved, const std::string& label);
 
 /// The lock of a name beside `path` that no file has.
 std::unique_ptr<WriteLock> lock_name_aside(const fs::path& path);

@@ -89,6 +89,12 @@ void copy_window(const char* source, const Window& from, char* target, const Win
   }
 }
 
+bool is_covered(std::span<const std::optional<RankBlock>> blocks, const Box& box) {
+  std::size_t cells = 0;
+  for (const std::optional<RankBlock>& block : blocks) cells += block ? block->box.within(box).cells() : 0;
+  return cells == box.cells();
+}
+
 // Integers cannot say that a part of a row is missing, so all of it is.
 void note_missing(std::vector<std::size_t>& rows, const Array& block, std::size_t from, std::size_t to,
                   std::size_t count) {
@@ -193,6 +199,7 @@ Array assemble_blocks(std::span<const std::optional<RankBlock>> blocks, const Sh
   const std::size_t item = item_size((*first)->dtype);
   const Shape shape = followed_by(leading, wanted.count);
   const auto memory = std::make_shared_for_overwrite<char[]>(cells_in(followed_by(shape, {item})));  // NOLINT(*-c-arrays)
+  if (!is_covered(blocks, wanted)) std::memset(memory.get(), 0, cells_in(shape) * item);
   std::vector<std::size_t> rows;
   for (std::size_t rank = 0; rank < blocks.size() && cells_in(shape) != 0; ++rank) {
     const Box both = blocks[rank] ? blocks[rank]->box.within(wanted) : Box{{}, {0}};

@@ -41,7 +41,7 @@ struct RankBlock {
 /// none. Their leading dimensions must agree too, but for the rows of a series.
 void check_tiling(std::span<const std::optional<RankBlock>> blocks, bool is_series);
 
-/// The cells `wanted` of a whole whose tiling has been checked. `elements_of` is called for the ranks that have some of
+/// The cells `wanted` of a whole, or 0 where no block has them. `elements_of` is called for the ranks that have some of
 /// them, and gives that rank's value with the dimensions `leading`.
 Array assemble_blocks(std::span<const std::optional<RankBlock>> blocks, const Shape& leading, const Box& wanted,
                       const std::function<Array(std::size_t rank)>& elements_of);

@@ -15,6 +15,8 @@ class Agreement {
   /// Runs `work`, which must not communicate. If it throws on any rank, all throw the error of the lowest. They also
   /// throw if they are in different calls, or if one has left. `call` is a name such as "checkpoint".
   void together(std::string_view call, const std::function<void()>& work);
+  /// The same. Returns whether `work` has returned true on any rank.
+  bool any(std::string_view call, const std::function<bool()>& work);
   /// What `make` gives on each rank; nothing if that is empty on all of them, which is quick.
   std::vector<std::string> share(std::string_view call, const std::function<std::string()>& make);
   /// Makes the others' next call throw, without waiting for that.
@@ -23,9 +25,6 @@ class Agreement {
   const std::optional<Error>& breach() const { return breach_; }
 
  private:
-  /// Returns the greatest number that `work` has returned.
-  std::int64_t agree(std::string_view call, const std::function<std::int64_t()>& work);
-
   std::unique_ptr<Ranks> ranks_;
   std::optional<Error> breach_;
 };

@@ -51,6 +51,7 @@ class LogLevel {
   std::int64_t counter = 0;
   std::size_t first_open = 0;  // the first row that no row of the level above accounts for
   bool keep_open_only = false;
+  bool has_carried_rows = false;  // see carried.hpp
 
  private:
   // Most stats are doubles, so those have a loop of their own.

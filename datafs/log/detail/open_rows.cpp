@@ -8,8 +8,6 @@
 namespace datafs::detail {
 namespace {
 
-constexpr std::string_view open_rows_key = "datafs.open_rows";
-
 std::string to_hex(std::string_view bytes) {
   constexpr std::string_view digits = "0123456789abcdef";
   std::string hex;

@@ -6,6 +6,7 @@
 
 #include "datafs/base/default_floats.hpp"
 #include "datafs/base/text.hpp"
+#include "datafs/log/detail/carried.hpp"
 #include "datafs/log/detail/state.hpp"
 
 namespace datafs::detail {
@@ -101,10 +102,23 @@ void LogState::commit_lowest_rows(std::size_t rows, const Meta& waiting) {
 
 void LogState::stage_row(std::size_t level) {
   stage_counters(level);
+  const bool has_carried_rows = level + 1 < levels.size() && levels[level + 1].has_carried_rows;
+  const Meta lacking = has_carried_rows ? dir.meta(levels[level + 1].name)[lacking_key] : Meta();
   for (const auto& stat : stats) {
-    if (stat->level > level) stage_aggregates(*stat, level);
+    const bool is_lacking = has_carried_rows && std::ranges::count(lacking.list(), Meta(stat->name)) != 0;
+    if (stat->level > level && !is_lacking) stage_aggregates(*stat, level);
     if (stat->level == level) stat->stage();
   }
+}
+
+void LogState::forget_carried(LogLevel& level) const {
+  Node* node = Access::node(dir).find(level.name);
+  if (!std::exchange(level.has_carried_rows, false) || node == nullptr || !node->meta) return;
+  auto meta = std::make_shared<Meta>(*node->meta);
+  meta->erase(lacking_key);
+  if (level.keep_open_only) meta->erase(carried_key);
+  node->meta = std::move(meta);
+  node->changed();
 }
 
 bool LogState::try_commit_upper_row(std::size_t index, const Meta& waiting) {
@@ -123,6 +137,7 @@ bool LogState::try_commit_upper_row(std::size_t index, const Meta& waiting) {
     replace_meta(std::move(meta));
     store_open_rows(waiting);
     below.first_open = open[index + 1];
+    if (below.has_carried_rows) forget_carried(below);
     is_committed = true;
   });
   return is_committed;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "datafs/base/text.hpp"
+#include "datafs/log/detail/carried.hpp"
 #include "datafs/log/detail/state.hpp"
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/store/detail/name.hpp"
@@ -91,6 +92,7 @@ LogState::LogState(const Dir& dir, const std::vector<std::string>& levels, const
   set_step(step_after_rows());
   parameters_.emplace(dir, levels.back(), !position().is_start());
   if (!is_resumed) return;
+  for (LogLevel& level : this->levels) level.has_carried_rows = dir.meta(level.name).contains(carried_key);
   take_up_stats();
   restore_open_rows();
 }

@@ -13,6 +13,8 @@ namespace datafs::detail {
 /// The metadata of a histogram's bins, and what the stat of the values outside them adds to its name.
 inline constexpr const char* edges_key = "edges";
 inline constexpr const char* outside_suffix = "_outside";
+/// The metadata of a log that has its open rows during a checkpoint.
+inline constexpr std::string_view open_rows_key = "datafs.open_rows";
 
 /// One column that a stat has at a level above its own.
 struct LevelAggregate {
@@ -180,6 +182,8 @@ class LogState {
   void commit_lowest_rows(std::size_t rows, const Meta& waiting);
   void end_one(std::size_t level);
   void stage_row(std::size_t level);
+  /// Under the tree's mutex, once the row above the carried ones has ended.
+  void forget_carried(LogLevel& level) const;
   /// Commits what is staged at a level above the lowest. False if an edit has moved open rows since it was staged.
   bool try_commit_upper_row(std::size_t level, const Meta& waiting);
   /// The directory's metadata, with this as each level's first open row.

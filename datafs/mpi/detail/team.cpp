@@ -2,35 +2,15 @@
 
 #include <map>
 
-#include "datafs/base/text.hpp"
-#include "datafs/io/format.hpp"
-#include "datafs/io/text.hpp"
-
 namespace datafs::detail {
 namespace {
-
-void check(int status) {
-  if (status != MPI_SUCCESS) fail(std::errc::io_error, "MPI failed with code {}", status);
-}
 
 // MPI counts in `int`.
 template <class Pass>
 void in_pieces(std::string& bytes, Pass pass) {
   constexpr std::size_t piece = std::size_t{1} << 30;
   for (std::size_t at = 0; at < bytes.size(); at += piece)
-    check(pass(&bytes[at], static_cast<int>(std::min(piece, bytes.size() - at))));
-}
-
-std::string packed(Pinned dir) {
-  StringSink sink;
-  write_as(*find_format(".zip"), std::move(dir), {}, sink);
-  return std::move(sink.text);
-}
-
-Pinned unpacked(std::string bytes) {
-  Pinned dir = read_as(*find_format(".zip"), InputFile("a rank's data", std::move(bytes)));
-  dir.expand();
-  return dir;
+    check_mpi(pass(&bytes[at], static_cast<int>(std::min(piece, bytes.size() - at))));
 }
 
 void describe_below(const Pinned& dir, const std::string& prefix, std::vector<std::string>& paths,
@@ -48,59 +28,16 @@ void describe_below(const Pinned& dir, const std::string& prefix, std::vector<st
 
 }  // namespace
 
-Team::Team(MPI_Comm communicator) {
-  int begun = 0;
-  int ended = 0;
-  check(MPI_Initialized(&begun));
-  check(MPI_Finalized(&ended));
-  if (begun == 0 || ended != 0)
-    fail(std::errc::operation_not_permitted, "it needs to be between MPI_Init and MPI_Finalize");
-  check(MPI_Comm_dup(communicator, &communicator_));
-  check(MPI_Comm_rank(communicator_, &rank_));
-  check(MPI_Comm_size(communicator_, &size_));
-}
-
-Team::~Team() { MPI_Comm_free(&communicator_); }
-
-void Team::together(const std::function<void()>& work) const {
-  std::string failure;
-  const auto note = [&](std::error_code code, std::string_view reason) {
-    const bool ours = code.category() == make_error_code(Errc::malformed).category();
-    failure = to_json(Meta::List{ours, code.value(), printable(reason)});
-  };
-  try {
-    work();
-  } catch (const Error& error) {
-    note(error.code(), error.action().empty() ? error.reason() : error.what());
-  } catch (const std::bad_alloc&) {
-    note(make_error_code(std::errc::not_enough_memory), "out of memory");
-  } catch (const std::exception& error) {
-    note(make_error_code(std::errc::io_error), error.what());
-  }
-  int lowest = failure.empty() ? size_ : rank_;
-  check(MPI_Allreduce(MPI_IN_PLACE, &lowest, 1, MPI_INT, MPI_MIN, communicator_));
-  if (lowest == size_) return;
-  std::uint64_t length = failure.size();
-  check(MPI_Bcast(&length, 1, MPI_UINT64_T, lowest, communicator_));
-  failure.resize(length);
-  in_pieces(failure, [&](char* bytes, int count) { return MPI_Bcast(bytes, count, MPI_BYTE, lowest, communicator_); });
-  const Meta::List parts = parse_json(failure).list();
-  const auto value = parts[1].as<int>();
-  throw Error(
-      parts[0].as<bool>() ? make_error_code(static_cast<Errc>(value)) : make_error_code(static_cast<std::errc>(value)),
-      "", "", fmt::format("{} (found by rank {})", parts[2].as<std::string>(), lowest));
-}
-
 void Team::broadcast(std::string& bytes, int root) const {
   std::uint64_t length = bytes.size();
-  check(MPI_Bcast(&length, 1, MPI_UINT64_T, root, communicator_));
+  check_mpi(MPI_Bcast(&length, 1, MPI_UINT64_T, root, communicator_));
   together([&] { bytes.resize(length); });
   in_pieces(bytes, [&](char* data, int count) { return MPI_Bcast(data, count, MPI_BYTE, root, communicator_); });
 }
 
 std::vector<Pinned> Team::gather(const std::function<Pinned()>& make, int root) const {
   std::array<int, 2> roots = {root, -root};
-  check(MPI_Allreduce(MPI_IN_PLACE, roots.data(), 2, MPI_INT, MPI_MAX, communicator_));
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, roots.data(), 2, MPI_INT, MPI_MAX, communicator_));
   if (roots[0] != -roots[1] || root < 0 || root >= size_)
     fail(std::errc::invalid_argument, "all ranks must name the same root, from 0 to {}", size_ - 1);
   const auto ranks = static_cast<std::size_t>(size_);
@@ -115,7 +52,7 @@ std::vector<Pinned> Team::gather(const std::function<Pinned()>& make, int root) 
   });
   std::vector<std::uint64_t> lengths(ranks);
   const std::uint64_t length = mine.size();
-  check(MPI_Gather(&length, 1, MPI_UINT64_T, lengths.data(), 1, MPI_UINT64_T, root, communicator_));
+  check_mpi(MPI_Gather(&length, 1, MPI_UINT64_T, lengths.data(), 1, MPI_UINT64_T, root, communicator_));
   std::vector<std::string> received(all.size());
   together([&] {
     for (std::size_t from = 0; from < received.size(); ++from) received[from].resize(lengths[from]);

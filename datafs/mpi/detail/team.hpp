@@ -1,21 +1,18 @@
 // Passing trees between ranks, so that a failure on one never leaves the others waiting.
 #pragma once
 
-#include "datafs/mpi.hpp"
+#include "datafs/job/detail/agreement.hpp"
+#include "datafs/mpi/detail/communicator.hpp"
 
 namespace datafs::detail {
 
 class Team {
  public:
-  /// Works on a duplicate, so that its messages cannot meet the program's.
-  explicit Team(MPI_Comm communicator);
-  Team(const Team&) = delete;
-  Team& operator=(const Team&) = delete;
-  ~Team();
+  explicit Team(MPI_Comm communicator) : Team(std::make_unique<Communicator>(communicator)) {}
 
   int size() const { return size_; }
-  /// Runs `work`, which must not communicate. If it throws on any rank, all throw the error of the lowest.
-  void together(const std::function<void()>& work) const;
+  /// As `Agreement::together`.
+  void together(const std::function<void()>& work) const { agreement_.together("gather", work); }
   /// On `root`, what `make` gave on each rank; elsewhere nothing.
   std::vector<Pinned> gather(const std::function<Pinned()>& make, int root) const;
   /// The same on every rank.
@@ -24,11 +21,13 @@ class Team {
   void check_agreement(const Pinned& mine) const;
 
  private:
+  explicit Team(std::unique_ptr<Communicator> ranks)
+      : communicator_(ranks->get()), rank_(ranks->rank()), size_(ranks->size()), agreement_(std::move(ranks)) {}
   void broadcast(std::string& bytes, int root) const;
 
-  MPI_Comm communicator_ = MPI_COMM_NULL;
-  int rank_ = 0;
-  int size_ = 1;
+  MPI_Comm communicator_;
+  int rank_, size_;
+  mutable Agreement agreement_;
 };
 
 }  // namespace datafs::detail

@@ -331,6 +331,7 @@ ValueNode& Transaction::series(DirNode& from, std::string_view path, DType dtype
     fail(Errc::wrong_shape, "the rows of '{}' have shape {}, not {}", found.name, to_string(found.body.cell()),
          to_string(cell));
   }
+  found.was_appended = !found.body.is_scalar();
   return found;
 }
 

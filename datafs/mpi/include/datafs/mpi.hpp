@@ -6,10 +6,19 @@
 
 #include <mpi.h>
 
+#include "datafs/job/job.hpp"
 #include "datafs/log/usage.hpp"
 #include "datafs/table/group.hpp"
 
 namespace datafs::mpi {
+
+/// A `datafs::Job` of a communicator's ranks. `MPI_Finalize` closes it if it is still open. On a rank that has failed,
+/// `MPI_Finalize` aborts the others unless they learn of that within seconds.
+class Job : public datafs::Job {
+ public:
+  Job(const Dir& dir, const std::filesystem::path& folder, MPI_Comm communicator = MPI_COMM_WORLD,
+      const AutosaveOptions& options = {});
+};
 
 /// On `root`, every table in `dir` with the rows of all ranks in turn, under a first column `rank`, as `merge` does.
 /// A value that a rank lacks is missing in its rows. The other ranks get an empty store.
