@@ -34,7 +34,10 @@ std::uint64_t st_ino_of(std::uint64_t node_id, const Form& form) {
   const auto format =
       static_cast<std::uint64_t>(form.format != nullptr ? std::ranges::find(all, form.format) - all.begin() : 0);
   const std::uint64_t end = !form.end ? 0 : forms_of_a_node / (form.end->is_matrix ? 8 : form.end->is_tail ? 2 : 4);
-  return node_id * forms_of_a_node + static_cast<std::uint64_t>(form.role) + format + end;
+  // `cmp` takes files with one number for the same.
+  constexpr std::uint64_t rows_told_apart = 1 << 20, first_bit_of_row = 40;
+  const std::uint64_t row = form.end ? form.end->row.value_or(0) % rows_told_apart : 0;
+  return (row << first_bit_of_row) + node_id * forms_of_a_node + static_cast<std::uint64_t>(form.role) + format + end;
 }
 
 Filesystem::Filesystem(const Dir& dir, MountOptions options)

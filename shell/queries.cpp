@@ -1,5 +1,6 @@
 #include "shell/queries.hpp"
 
+#include "datafs/io/fields.hpp"
 #include "datafs/table/expression.hpp"
 #include "shell/terminal.hpp"
 
@@ -52,6 +53,8 @@ void check_is_not_read(const std::vector<std::string>& paths, const std::string&
 }
 
 void copy_table(const Call& call, const Table& table, const std::string& name, const std::string& destination) {
+  if (holds_fields(destination))
+    throw UsageError(fmt::format("a table has no grid for '{}'; `datafs cp` writes fields", destination));
   Pinned node = table.to_directory();
   node.name = name;
   copy_nodes({std::move(node)}, destination, copy_options_of(call));

@@ -4,7 +4,9 @@
 
 #include "datafs/base/hash.hpp"
 #include "datafs/base/text.hpp"
+#include "datafs/io/fields.hpp"
 #include "datafs/io/npy/layout.hpp"
+#include "datafs/io/vtk/write.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/live/growing.hpp"
 #include "datafs/plot/detail/hints.hpp"
@@ -49,19 +51,27 @@ std::size_t levels_shown(const Form& form) {
   return Pinned::all_levels;
 }
 
+bool is_of_fields(const Form& form) { return form.format != nullptr && holds_fields(form.format->extension); }
+
 // Starts `rendering` afresh, with the state and time of what it pins.
 Pinned pin_for(const Dir& dir, const Form& form, Rendering& rendering) {
-  Pinned pinned = dir.pin(form.node, levels_shown(form));
+  Pinned pinned = dir.pin(form.node, is_of_fields(form) ? 0 : levels_shown(form));
   if (pinned.kind != form.kind) fail(std::errc::no_such_file_or_directory, "it has just been replaced");
   rendering = {.node_id = pinned.id};
+  if (is_of_fields(form)) pinned = pin_fields(dir, form.node);
   const bool is_plot = form.format != nullptr && form.format->extension == ".svg";
   if (is_plot && pinned.is_directory()) {
     const Path above = form.node.empty() ? ".." : ".";
     inherit_hints(pinned, dir.meta(above));
     rendering.state = dir.status(above).generation;
   }
+  if (is_plot) {
+    inherit_grid_in_store(pinned, dir);
+    for (const std::string_view key : grid_keys)
+      rendering.state = mix(rendering.state, std::hash<std::string>()(to_json(pinned.meta()[key])));
+  }
   summarize(pinned, rendering);
-  if (is_plot || form.end || form.role == Form::Role::sidecar) rendering.values = {};
+  if (is_plot || is_of_fields(form) || form.end || form.role == Form::Role::sidecar) rendering.values = {};
   rendering.version = rendering.state;
   return pinned;
 }
@@ -75,6 +85,21 @@ std::optional<Form::End> end_named(std::string_view word) {
   const bool is_number = word.empty() || std::from_chars(word.begin(), word.end(), end.rows).ptr == word.end();
   return is_number && word.size() <= std::to_string(most_rows).size() && end.rows <= most_rows ? std::optional(end)
                                                                                                : std::nullopt;
+}
+
+std::optional<Form::End> row_named(std::string_view word) {
+  if (word == "last") return Form::End{.is_tail = true};
+  std::size_t row = 0;
+  std::from_chars(word.begin(), word.end(), row);
+  return word == std::to_string(row) ? std::optional(Form::End{.row = row}) : std::nullopt;
+}
+
+ContentPtr content_of_fields(const Form& form, const Pinned& node) {
+  const bool is_list = form.format->extension == ".pvd";
+  const FieldSeries series(node, is_list || form.end);
+  if (is_list) return content_of({Bytes::adopt(pvd_text(series, form.node))});
+  if (!form.end) return vti_content(series.image());
+  return vti_content(series.image(form.end->row.value_or(std::max<std::size_t>(series.rows().value_or(0), 1) - 1)));
 }
 
 Table as_matrix(const Table& row) {
@@ -97,6 +122,7 @@ ContentPtr text_of_end(const Form& form, const Pinned& node) {
 ContentPtr make_content(const Form& form, const Pinned& node) {
   if (form.role != Form::Role::other) return layout_content(node);
   try {
+    if (is_of_fields(form)) return content_of_fields(form, node);
     if (form.end) return text_of_end(form, node);
     return std::make_shared<ScratchContent>(write_to_scratch(*form.format, node).file()->open());
   } catch (const Error& error) {
@@ -139,7 +165,8 @@ std::optional<Form> find_form(const Dir& dir, std::string_view name) {
   if (kind == Kind::value && format->extension == npy_suffix) return Form{Form::Role::layout, stem, kind};
   if (has_form(*format, kind)) return Form{Form::Role::other, stem, kind, format};
   const std::size_t dot = stem.rfind('.');
-  const auto end = format->text && dot != std::string::npos ? end_named(stem.substr(dot + 1)) : std::nullopt;
+  if (dot == std::string::npos || (!format->text && format->extension != ".vti")) return std::nullopt;
+  const auto end = format->text ? end_named(stem.substr(dot + 1)) : row_named(stem.substr(dot + 1));
   const std::string node = stem.substr(0, dot);
   if (!end || node == "." || node == ".." || !has_form(*format, kind_at(dir, node))) return std::nullopt;
   if (end->is_matrix && (format->text != TextStyle::bare || kind_at(dir, node) != Kind::value)) return std::nullopt;
@@ -152,7 +179,7 @@ std::vector<std::string> form_names(std::string_view node, Kind kind) {
   std::vector<std::string> names;
   for (const Format* format : formats()) {
     if (has_form(*format, kind) && format->extension != ".npz" && format->extension != ".hdf5" &&
-        format->extension != ".nc4")
+        format->extension != ".nc4" && !holds_fields(format->extension))
       names.push_back(std::string(node).append(format->extension));
   }
   return names;

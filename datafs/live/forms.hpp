@@ -25,6 +25,8 @@ struct Form {
     std::size_t rows = 0;
     /// `NAME.last.txt` is the last row's cell, with a line for each run along its last dimension.
     bool is_matrix = false;
+    /// `NAME.7.vti` is that row of a series of fields, and `NAME.last.vti` has none.
+    std::optional<std::size_t> row;
   };
   std::optional<End> end;
 };

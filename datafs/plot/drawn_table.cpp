@@ -69,10 +69,17 @@ Table cell_rows(const Panel& panel) {
       columns.push_back(static_cast<double>(column));
     }
   }
-  return Table({{"series", panel.right.label},
-                {"row", places_on(panel.y, rows)},
-                {"column", places_on(panel.x, columns)},
-                {"value", panel.heat.reshaped({panel.heat.size()})}});
+  Table cells({{"series", panel.right.label},
+               {"row", places_on(panel.y, rows)},
+               {"column", places_on(panel.x, columns)},
+               {"value", panel.heat.reshaped({panel.heat.size()})}});
+  const auto add = [&](const char* name, const CellPlaces& places, std::vector<double> numbers) {
+    for (double& number : numbers) number = places.at(number);
+    cells = cells.with_column(name, std::move(numbers));
+  };
+  if (panel.heat_x) add("x", *panel.heat_x, std::move(columns));
+  if (panel.heat_y) add("y", *panel.heat_y, std::move(rows));
+  return cells;
 }
 
 }  // namespace

@@ -64,6 +64,7 @@ std::string detail::svg_file_of(const Pinned& node) {
 Plot plot(const Dir& dir, const PlotOptions& options) {
   Pinned node = dir.pin();
   inherit_hints(node, dir.meta(".."));
+  inherit_grid_in_store(node, dir);
   return plot(std::move(node), options);
 }
 

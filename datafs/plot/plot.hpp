@@ -75,6 +75,14 @@ struct Reference {
   bool vertical = false;
 };
 
+/// Where the cells of a heat map lie along an axis. Each is centred on its point.
+struct CellPlaces {
+  double origin = 0;
+  double spacing = 1;
+
+  double at(double cell) const { return origin + cell * spacing; }
+};
+
 /// One frame with its axes. `note` is a small remark above it.
 struct Panel {
   Axis x, y, right;
@@ -83,8 +91,10 @@ struct Panel {
   /// If it has two dimensions, it is drawn in place of curves, with row 0 at the top and `right` as its colour scale.
   Array heat;
   std::string note;
-  /// Whether a picture makes the cells of `heat` square, as far as they stay in sight.
+  /// Whether a picture gives x and y of `heat` one scale, as far as the cells stay in sight.
   bool square = false;
+  /// The coordinates of its columns and rows, in place of their numbers. With `heat_y`, row 0 is at the bottom.
+  std::optional<CellPlaces> heat_x, heat_y;
 };
 
 /// What is to be drawn. Make one with `plot`, and change it or add panels as you like.
@@ -159,7 +169,7 @@ Plot plot(const Dir& dir, const PlotOptions& options = {});
 
 /// The numbers that are drawn, within the fixed ends of x: the columns `x`, `series`, `mean`, `error` and `count`, and
 /// `partial` if any point is. For a histogram they are `from`, `to`, `series` and `count`, and for a heat map `series`,
-/// `row`, `column` and `value`.
+/// `row`, `column` and `value`, and `x` and `y` if it has coordinates.
 Table drawn_table(const Plot& plot);
 
 /// The names that `PlotOptions::columns` can choose from, each with whether `options` draws it. The first rows of the

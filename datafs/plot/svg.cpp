@@ -4,8 +4,8 @@
 #include <array>
 
 #include "datafs/base/default_floats.hpp"
-#include "datafs/base/text.hpp"
 #include "datafs/plot/detail/canvas.hpp"
+#include "datafs/plot/detail/xml.hpp"
 
 namespace datafs {
 
@@ -14,23 +14,6 @@ using namespace detail;
 namespace {
 
 constexpr double font_size = 12;
-
-std::string escaped(std::string_view text) {
-  std::string out;
-  while (!text.empty()) {
-    const char32_t point = take_code_point(text).value_or(U'\uFFFD');
-    switch (point) {
-      case '<': out += "&lt;"; break;
-      case '>': out += "&gt;"; break;
-      case '&': out += "&amp;"; break;
-      case '"': out += "&quot;"; break;
-      case 0xFFFE:  // XML forbids these two
-      case 0xFFFF: append_code_point(out, U'\uFFFD'); break;
-      default: append_code_point(out, point);
-    }
-  }
-  return out;
-}
 
 std::string paint(std::string_view property, const std::optional<Color>& color) {
   return color ? fmt::format(R"({}="#{:06x}")", property, *color)
@@ -61,7 +44,7 @@ class SvgCanvas final : public Canvas {
         how.faint ? R"(class="faint" fill="#666666")" : paint("fill", how.color),
         anchors.at(static_cast<std::size_t>(how.anchor)));
     if (how.angle != 0) add(R"svg( transform="rotate({} {:.1f} {:.1f})")svg", -how.angle, at.x, at.y);
-    add("{}>{}</text>\n", how.bold ? R"( font-weight="bold" font-size="14")" : "", escaped(text));
+    add("{}>{}</text>\n", how.bold ? R"( font-weight="bold" font-size="14")" : "", xml_text(text));
   }
 
   void axis(const Box& frame, Side side, const std::vector<double>& ticks, bool grid) override {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "datafs/io/fields.hpp"
 #include "datafs/io/folder_format.hpp"
 #include "shell/browse/explorer.hpp"
 #include "shell/browse/operands.hpp"
@@ -21,15 +22,25 @@ Kind role_of(const DirEntry& entry) {
   return entry.name.starts_with('.') || may_be_prose(find_format(entry.name)) ? entry.kind : kind_by_name(entry);
 }
 
+bool may_be_field(const Pinned& node) try {
+  return node.kind == Kind::value && node.outline().shape.size() > 1 && node.outline().dtype != DType::string;
+} catch (const Error&) {
+  return false;  // its own view says why
+}
+
 // The extensions that a node can be downloaded with.
-Meta::List forms_of(Kind kind) {
+Meta::List forms_of(const Pinned& node) {
+  constexpr std::size_t most_looked_at = 300;
   constexpr std::array<std::string_view, 4> seldom_wanted = {".npy", ".npz", ".hdf5", ".nc4"};
   Meta::List forms;
   for (const Format* format : formats()) {
-    if (format->is_written() && std::ranges::count(seldom_wanted, format->extension) == 0)
+    if (format->is_written() && !holds_fields(format->extension) &&
+        std::ranges::count(seldom_wanted, format->extension) == 0)
       forms.emplace_back(format->extension);
   }
-  if (kind == Kind::value) forms.emplace_back(".npy");
+  if (node.kind == Kind::value) forms.emplace_back(".npy");
+  const auto children = std::span(node.children).first(std::min(node.children.size(), most_looked_at));
+  if (may_be_field(node) || std::ranges::any_of(children, may_be_field)) forms.emplace_back(".vti");
   return forms;
 }
 
@@ -78,7 +89,7 @@ Meta Explorer::node(const Call& call) {
                    {"kind", to_string(found.kind)},
                    {"meta", std::move(meta)},
                    {"queries", found.meta()["queries"].items()},
-                   {"forms", found.kind == Kind::file ? Meta::List() : forms_of(found.kind)},
+                   {"forms", found.kind == Kind::file ? Meta::List() : forms_of(found)},
                    {"isFile", is_alone && (found.kind == Kind::file || (!split.is_folder && split.inner.empty()))}};
   if (found.is_directory()) {
     const auto is_events = [](const Pinned& child) { return child.name.find("tfevents") != std::string::npos; };

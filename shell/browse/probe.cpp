@@ -19,6 +19,10 @@ std::string place_text(const Axis& axis, double at, std::string_view otherwise) 
                : fmt::format("{} {}", axis.label.empty() ? otherwise : axis.label, number_text(at));
 }
 
+double nearest_cell(const CellPlaces& places, std::size_t cells, double at) {
+  return std::clamp(std::round((at - places.origin) / places.spacing), 0.0, static_cast<double>(cells - 1)) + 0.0;
+}
+
 // Of points in a cloud, y counts too, each distance as a share of the cloud's size.
 std::optional<std::size_t> nearest(const Curve& curve, double x, double y) {
   const auto span = [](const std::vector<double>& all) {
@@ -44,12 +48,13 @@ std::optional<std::size_t> nearest(const Curve& curve, double x, double y) {
 
 std::vector<std::string> probe(const Panel& panel, double x, double y) {
   if (!panel.heat.empty()) {
-    const double row = std::clamp(std::round(y), 0.0, static_cast<double>(panel.heat.rows() - 1)) + 0.0;
-    const double column = std::clamp(std::round(x), 0.0, static_cast<double>(panel.heat.cell_size() - 1)) + 0.0;
+    const CellPlaces across = panel.heat_x.value_or(CellPlaces()), up = panel.heat_y.value_or(CellPlaces());
+    const double row = nearest_cell(up, panel.heat.rows(), y);
+    const double column = nearest_cell(across, panel.heat.cell_size(), x);
     const double cell = View<double>(
         panel.heat)[static_cast<std::size_t>(row) * panel.heat.cell_size() + static_cast<std::size_t>(column)];
-    return {printable(
-        fmt::format("{}, {}: {}", place_text(panel.y, row, "y"), place_text(panel.x, column, "x"), number_text(cell)))};
+    return {printable(fmt::format("{}, {}: {}", place_text(panel.y, up.at(row), "y"),
+                                  place_text(panel.x, across.at(column), "x"), number_text(cell)))};
   }
   std::vector<std::pair<double, std::string>> found;
   for (const Curve& curve : panel.curves) {

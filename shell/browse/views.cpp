@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "datafs/io/fields.hpp"
 #include "shell/browse/explorer.hpp"
 #include "shell/browse/operands.hpp"
 
@@ -244,6 +245,12 @@ Explorer::Download Explorer::download(const Call& call) {
   if (format == nullptr || !format->is_written())
     throw UsageError(fmt::format("there is no form '{}'", call.value("form")));
   if (format->extension == ".svg") return {node.name + ".svg", InputFile(node.name, to_svg(picture(call)))};
+  if (holds_fields(format->extension)) {
+    const auto row = call.has("row") ? std::optional(call.count("row", 0)) : std::nullopt;
+    Pinned fields = open_fields(files_, path);
+    lock.unlock();
+    return {node.name + format->extension, write_to_scratch(*format, row_of_fields(std::move(fields), row))};
+  }
   const std::string of_table = is_summary(call) ? "-stats" : "";
   const std::string name = node.name + (is_plot ? "-plot" : of_table) + format->extension;
   const bool is_whole = node.kind != Kind::file && asked_paths(call) == std::vector{path} && !is_summary(call) &&

@@ -1,5 +1,6 @@
 // cp, merge and diff.
 #include "datafs/io/archive.hpp"
+#include "datafs/io/fields.hpp"
 #include "datafs/table/compare.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/queries.hpp"
@@ -19,6 +20,14 @@ void copy_chosen(const Call& call, const std::string& destination) {
   if (paths.size() > 1 && find_format(destination) != nullptr && find_format(destination)->text)
     return copy_table(call, query_table(call.files(), query), "merged", destination);
   query.with_source = false;
+  if (holds_fields(destination)) {
+    if (paths.size() != 1) throw UsageError("--columns and --where choose fields from one directory");
+    Files fields;
+    fields.start_in_tree(open_fields(call.files(), paths.front()));
+    query.paths = {"."};
+    return copy_nodes({query_table(fields, query).loaded_for_slices().to_directory()}, destination,
+                      copy_options_of(call));
+  }
   std::vector<Pinned> nodes;
   for (const std::string& path : paths) {
     query.paths = {path};

@@ -11,9 +11,11 @@
 #include "datafs/io/archive/resolve.hpp"
 #include "datafs/io/archive/save.hpp"
 #include "datafs/io/disk/cancellable.hpp"
+#include "datafs/io/fields.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
+#include "datafs/io/vtk/write.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/log/detail/parameter_columns.hpp"
 #include "datafs/store/detail/name.hpp"
@@ -174,6 +176,9 @@ void copy_to_disk(CopyRequest& request) {
     warn_of_what_text_loses(content, request.load);
   const WriteLock lock(target);
   if (fs::exists(lock.target(), ignored) && !request.overwrite) fail_exists(target);
+  if (format != nullptr && format->extension == ".pvd" && !request.overwrite) {
+    if (const auto file = row_file_beside(lock.target())) fail_exists(*file);
+  }
   if (as_it_is) {
     check_writable(lock.target());
     Replacement file(lock.target());
@@ -239,6 +244,25 @@ void copy(CopyRequest request) {
   });
 }
 
+// Fields of one table each bring its counters.
+Pinned fields_together(const std::vector<std::string>& paths, const LoadOptions& options) {
+  Files files(options);
+  Pinned all = open_fields(files, paths.front());
+  for (const std::string& path : std::span(paths).subspan(1)) {
+    for (Pinned& child : open_fields(files, path).children) {
+      const Pinned* known = all.find(child.name);
+      if (known == nullptr) {
+        all.children.push_back(std::move(child));
+      } else if (known->is_directory() || child.is_directory() || known->elements() != child.elements()) {
+        throw Error(make_error_code(std::errc::file_exists), "copy", path,
+                    fmt::format("another source has a different '{}'", child.name));
+      }
+    }
+  }
+  all.set_meta({});  // the first source's grid, which its fields have
+  return all;
+}
+
 // A copy of a run that has not finished, or of a part of it, must not pass for a finished run.
 Outcome outcome_of(const std::vector<std::string>& paths) {
   const SplitPath split = paths.size() == 1 ? split_path(paths.front()) : SplitPath{.is_folder = true};
@@ -253,6 +277,8 @@ void copy_nodes(std::vector<Pinned> nodes, const std::string& destination, const
 
 void copy_files(const std::vector<std::string>& paths, const std::string& destination,
                 const CopyFilesOptions& options) {
+  if (holds_fields(destination) && !paths.empty() && !holds_fields(paths.front()) && !find_archive(destination))
+    return copy({options, {fields_together(paths, options.load)}, destination});
   const auto how = [&](const std::string& path) {
     if (is_one_table(destination) || (paths.size() == 1 && converts(path, destination))) return OpenAs::table;
     const bool may_stay = may_stay_plain(path) && !says_it_is_a_table(options.load.text);
@@ -272,6 +298,8 @@ void merge_files(const std::vector<std::string>& paths, const std::string& desti
                  const CopyFilesOptions& options) {
   if (paths.empty())
     throw Error(make_error_code(std::errc::invalid_argument), "copy to", destination, "there is nothing to copy");
+  if (holds_fields(destination))
+    throw Error(Errc::unsupported, "merge into", destination, "it holds one run's fields; use datafs::copy_files");
   Files files(options.load);
   Files again = files.for_another_thread([](const std::string&) {});
   std::vector<RunState> states;

@@ -11,6 +11,7 @@
 #include "datafs/io/npy/npy.hpp"
 #include "datafs/io/text/json_file.hpp"
 #include "datafs/io/text/read.hpp"
+#include "datafs/io/vtk/write.hpp"
 #include "datafs/plot/detail/svg_file.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/table/detail/columns.hpp"
@@ -56,6 +57,15 @@ void write_npy(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) {
 
 void write_svg(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) { sink.write(svg_file_of(node)); }
 
+void write_vti(const Pinned& node, const SaveOptions& /*options*/, Sink& sink) {
+  vti_content(FieldSeries(node, false).image())->write_to(sink);
+}
+
+// `save` and the mount write it with the files that it names.
+void refuse_lone_pvd(const Pinned& /*node*/, const SaveOptions& /*options*/, Sink& /*sink*/) {
+  fail(Errc::unsupported, "a .pvd needs its .vti files beside it, so save it in a folder");
+}
+
 std::vector<Format> built_in_formats() {
   const auto is_npy = [](std::string_view start) { return start.starts_with("\x93NUMPY"); };
   const auto is_zip = [](std::string_view start) { return start.starts_with("PK\3\4"); };
@@ -77,6 +87,8 @@ std::vector<Format> built_in_formats() {
       {.extension = ".xvg", .read = read_text, .only_by_name = false},
       {.extension = ".jsonl", .read = read_json_lines},
       {.extension = ".ndjson", .read = read_json_lines},
+      {.extension = ".vti", .write = write_vti},
+      {.extension = ".pvd", .write = refuse_lone_pvd},
   };
 }
 

@@ -7,9 +7,11 @@
 #include "datafs/base/default_floats.hpp"
 #include "datafs/io/archive/save.hpp"
 #include "datafs/io/disk/cancellable.hpp"
+#include "datafs/io/fields.hpp"
 #include "datafs/io/format.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/npy/layout.hpp"
+#include "datafs/io/vtk/write.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/store/detail/trees.hpp"
 
@@ -70,6 +72,10 @@ void detail::save_locked(Pinned node, const Format* format, const WriteLock& loc
   const DefaultFloats floats;
   if (format == nullptr) return save_folder(std::move(node), lock.target(), options);
   check_writable(lock.target());
+  if (format->extension == ".pvd") {
+    prune(node, options.keep);
+    return save_pvd(std::move(node), lock.target());
+  }
   Replacement file(lock.target());
   if (is_zip_name(format->extension)) {
     prune(node, options.keep);
@@ -80,7 +86,9 @@ void detail::save_locked(Pinned node, const Format* format, const WriteLock& loc
   file.publish();
 }
 
-void save(const Dir& dir, const fs::path& path, const SaveOptions& options) { save(dir.pin(), path, options); }
+void save(const Dir& dir, const fs::path& path, const SaveOptions& options) {
+  save(holds_fields(path.filename().native()) ? pin_fields(dir) : dir.pin(), path, options);
+}
 void save(const Table& table, const fs::path& path, const SaveOptions& options) {
   save(table.to_directory(), path, options);
 }

@@ -18,6 +18,15 @@ std::pair<std::size_t, std::size_t> blocks_in(const Panel& panel, const Box& box
           std::min(panel.heat.cell_size(), fitting(box.width() / metrics.cell))};
 }
 
+Box box_of_cells(const Panel& panel, const Frame& frame, const RowRange& rows, const RowRange& columns) {
+  const auto edge = [](const std::optional<CellPlaces>& places, std::size_t cell) {
+    return places.value_or(CellPlaces()).at(static_cast<double>(cell) - 0.5);
+  };
+  const double first = frame.down(edge(panel.heat_y, rows.begin)), last = frame.down(edge(panel.heat_y, rows.end));
+  return {frame.across(edge(panel.heat_x, columns.begin)), std::min(first, last),
+          frame.across(edge(panel.heat_x, columns.end)), std::max(first, last)};
+}
+
 }  // namespace
 
 bool is_condensed(const Panel& panel, const Box& box, const Canvas& canvas) {
@@ -43,9 +52,7 @@ void draw_heat(const Panel& panel, const Frame& frame, Canvas& canvas) {
       }
       const double fraction = frame.right.fraction(extreme);
       if (is_nan(fraction)) continue;
-      const auto edge = [](std::size_t i) { return static_cast<double>(i) - 0.5; };
-      const Box box{frame.across(edge(columns.begin)), frame.down(edge(rows.begin)), frame.across(edge(columns.end)),
-                    frame.down(edge(rows.end))};
+      const Box box = box_of_cells(panel, frame, rows, columns);
       canvas.shade(box, fraction, diverging);
       if (!canvas.metrics.is_graphic || box.height() < canvas.metrics.line ||
           box.width() < canvas.width_of("-0.00") + 4)

@@ -1,6 +1,7 @@
 // Heat maps of tensors and of tables.
 #include <fmt/ranges.h>
 
+#include "datafs/model/detail/grid.hpp"
 #include "datafs/plot/detail/scale.hpp"
 #include "datafs/plot/detail/selection.hpp"
 #include "datafs/table/detail/number_text.hpp"
@@ -40,7 +41,9 @@ std::string note_on_failed_cells(std::size_t count) {
 }
 
 // Of more rows than a picture can show, each block of rows keeps the cells that are furthest from 0, or have failed.
-void fill_with_rows(Panel& panel, const Table& table, const Names& columns, std::size_t width, std::size_t resolution) {
+// Returns how many rows a block has.
+std::size_t fill_with_rows(Panel& panel, const Table& table, const Names& columns, std::size_t width,
+                           std::size_t resolution) {
   constexpr std::size_t most_whole_cells = std::size_t{1} << 20;
   const bool is_whole = resolution == 0 || table.rows() <= std::max(resolution, most_whole_cells / width);
   const std::size_t block = is_whole ? 1 : (table.rows() - 1) / resolution + 1;
@@ -58,6 +61,7 @@ void fill_with_rows(Panel& panel, const Table& table, const Names& columns, std:
   panel.y.label = "row";
   panel.note = note_on_failed_cells(failed);
   for (std::size_t b = 0; !is_whole && b < blocks; ++b) panel.y.categories.push_back(fmt::format("from {}", b * block));
+  return block;
 }
 
 // Such as `row 7: epoch 1, trial 3`.
@@ -77,6 +81,34 @@ std::string name_of_row(const Table& whole, std::size_t row) {
   return fmt::format("row {}{}{}", row, names.empty() ? "" : ": ", fmt::join(names, ", "));
 }
 
+// Nothing if it has none, or if its last dimension is not one of space.
+std::optional<Grid> grid_of_tensor(const Pinned& tensor) {
+  const Meta& meta = tensor.meta();
+  // These keys are common enough to have been given another meaning.
+  if (std::ranges::any_of(grid_keys, [&](std::string_view key) { return meta[key].is<std::string>(); }))
+    return std::nullopt;
+  const Grid grid(tensor);
+  const Shape shape = tensor.outline().shape;
+  const bool may_be_vectors = shape.size() > std::max<std::size_t>(grid.dimensions(), 2) &&
+                              shape.back() <= longest_vector && meta[components_key] != Meta("first");
+  if (!grid.is_given() || may_be_vectors || meta[components_key] == Meta("last") || meta.contains("edges"))
+    return std::nullopt;
+  return grid;
+}
+
+void place_columns(Panel& panel, const Grid& grid) {
+  panel.heat_x = {grid.origin(0), grid.spacing(0)};
+  panel.x.label = "x";
+}
+
+// Each line of the panel is a `block` of rows.
+void place_rows(Panel& panel, const Grid& grid, std::size_t block) {
+  const auto rows = static_cast<double>(block);
+  panel.heat_y = {grid.origin(1) + (rows - 1) / 2 * grid.spacing(1), rows * grid.spacing(1)};
+  panel.y = {.label = "y"};
+  panel.square = true;
+}
+
 // Of rows of vectors, all the rows unless one is asked for. Of larger cells, one row's.
 Panel of_tensor(const Table& with_counters, const Table& table, std::size_t column, const PlotOptions& options) {
   const Pinned& source = table.source(column);
@@ -88,14 +120,22 @@ Panel of_tensor(const Table& with_counters, const Table& table, std::size_t colu
   if (options.row && row >= table.rows())
     fail(std::errc::result_out_of_range, "there is no row {}, as '{}' has {}", row, source.name, table.rows());
   if (row >= table.rows() || count_of(cell) == 0) return panel;
+  // The rows of several paths may lie on different grids.
+  const std::optional<Grid> grid = with_counters.contains(source_column) ? std::nullopt : grid_of_tensor(source);
+  const bool is_line = grid && grid->dimensions() == 1;
+  // Vectors that a counter counts are no rows of a plane.
+  const bool is_plane = grid && !is_line && (cell.size() > 1 || with_counters.schema().index.empty());
+  if (is_line || is_plane) place_columns(panel, *grid);
   if (cell.size() == 1 && !options.row) {
-    fill_with_rows(panel, table, {source.name}, cell.back(), options.resolution);
+    const std::size_t block = fill_with_rows(panel, table, {source.name}, cell.back(), options.resolution);
+    if (is_plane) place_rows(panel, *grid, block);
     return panel;
   }
   const Array values = table.slice(row, row + 1).column(column).astype(DType::float64);
   panel.heat = values.reshaped({values.size() / cell.back(), cell.back()});
   panel.note = joined_notes({name_of_row(with_counters, row), note_on_failed_cells(count_failed(values))});
-  panel.square = true;
+  if (is_plane && cell.size() == 2) place_rows(panel, *grid, 1);
+  panel.square = panel.heat_x.has_value() == panel.heat_y.has_value();
   Extent all;  // so that a colour means the same in every row
   each_row(table, {source.name}, [&](std::size_t, const std::vector<double>& of_row) {
     for (const double x : of_row) all.add(x);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "datafs/model/detail/grid.hpp"
 #include "datafs/plot/detail/colors.hpp"
 #include "datafs/store/detail/trees.hpp"
 
@@ -81,6 +82,14 @@ Hints::Hints(const Pinned& column) {
 void pass_hints_down(Pinned& node) {
   prune(node, [](const Path& /*path*/, const Pinned& child) { return !is_hidden(child.meta()); });
   pass_down(node, has_series(node));
+  pass_grid_down(node);
+}
+
+void inherit_grid_in_store(Pinned& node, const Dir& nearest) {
+  for (Path path = nearest.path();; path = path.parent_path()) {
+    inherit_grid(node, nearest.meta(path));
+    if (path.names().empty()) return;
+  }
 }
 
 Axis overruled(Axis axis, const Axis& wishes) {

@@ -26,6 +26,8 @@ struct Hints {
 void pass_hints_down(Pinned& node);
 /// Gives a level of a `Log` the hints in the metadata of the directory above it, if that is the `Log`'s.
 void inherit_hints(Pinned& level, const Meta& above);
+/// Gives `node` the grid of `nearest`, or of a directory above that.
+void inherit_grid_in_store(Pinned& node, const Dir& nearest);
 
 /// `axis`, with whatever is set in `wishes`.
 Axis overruled(Axis axis, const Axis& wishes);

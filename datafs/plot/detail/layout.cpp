@@ -65,9 +65,14 @@ double widest(const std::vector<Tick>& ticks, const Canvas& canvas) {
 }
 
 // For the cells of a heat map.
-Axis cell_axis(const Axis& axis, std::size_t cells) {
-  return {.min = -0.5, .max = static_cast<double>(cells) - 0.5, .categories = axis.categories};
+Axis cell_axis(const Axis& axis, const std::optional<CellPlaces>& places, std::size_t cells) {
+  const double end = static_cast<double>(cells) - 0.5;
+  if (places) return {.min = places->at(-0.5), .max = places->at(end)};
+  return {.min = -0.5, .max = end, .categories = axis.categories};
 }
+
+// Cells that are only numbered have ticks at whole numbers.
+Extent cell_extent(const std::optional<CellPlaces>& places) { return {.low = 0, .high = 0, .whole = !places}; }
 
 // Where there are both signs, the colours part at 0.
 Axis color_axis(Axis axis, Extent cells) {
@@ -123,9 +128,10 @@ class PanelLayout {
     }
     const auto ticks = static_cast<std::size_t>(height_ / metrics_.line / proportions.height_per_y_tick);
     const std::size_t y_ticks = lines != 0 ? static_cast<std::size_t>(height_ / metrics_.line) : ticks;
-    frame_.y = heat_ ? Scale(cell_axis(panel.y, panel.heat.rows()), {0, 0}, y_ticks, false)
-                     : Scale(panel.y, reach_.y, y_ticks, true);
-    frame_.y_runs_down = heat_;
+    frame_.y =
+        heat_ ? Scale(cell_axis(panel.y, panel.heat_y, panel.heat.rows()), cell_extent(panel.heat_y), y_ticks, false)
+              : Scale(panel.y, reach_.y, y_ticks, true);
+    frame_.y_runs_down = heat_ && !panel.heat_y;
     if (reach_.has_right)
       frame_.right = Scale(heat_ ? color_axis(panel.right, reach_.right) : panel.right, reach_.right, ticks, true);
     if (!heat_ && reach_.has_right && reach_.y.empty()) frame_.y.ticks.clear();
@@ -184,8 +190,8 @@ class PanelLayout {
   bool is_square() const { return heat_ && panel_.square && metrics_.is_graphic; }
 
   void make_cells_square(Box& box) const {
-    const auto rows = static_cast<double>(panel_.heat.rows());
-    const auto columns = static_cast<double>(panel_.heat.cell_size());
+    const auto rows = static_cast<double>(panel_.heat.rows()) * panel_.heat_y.value_or(CellPlaces()).spacing;
+    const auto columns = static_cast<double>(panel_.heat.cell_size()) * panel_.heat_x.value_or(CellPlaces()).spacing;
     const double side = std::min(box.width() / columns, box.height() / rows);
     const double least = least_square_map * metrics_.line;
     if (side * std::min(rows, columns) < least) return;
@@ -200,8 +206,8 @@ class PanelLayout {
 
   // With as many ticks as there is room to label.
   void scale_x(double left) {
-    const Axis axis = heat_ ? cell_axis(panel_.x, panel_.heat.cell_size()) : panel_.x;
-    const Extent data = heat_ ? Extent{0, 0} : reach_.x;
+    const Axis axis = heat_ ? cell_axis(panel_.x, panel_.heat_x, panel_.heat.cell_size()) : panel_.x;
+    const Extent data = heat_ ? cell_extent(panel_.heat_x) : reach_.x;
     const double width = frame_.box.width();
     if (axis.categories.empty()) {
       const bool has_points =

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "datafs/io/archive/above.hpp"
+#include "datafs/model/detail/grid.hpp"
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/plot/detail/hints.hpp"
 #include "datafs/stats/reducer.hpp"
@@ -26,6 +28,12 @@ Meta metadata_above(Files& files, const std::string& path) try {
   return above.meta();
 } catch (const Error&) {
   return {};  // hints are no reason to fail
+}
+
+void inherit_grid_of_path(Pinned& node, Files& files, const std::string& path) try {
+  for (const Pinned& dir : directories_above(files, path)) inherit_grid(node, dir.meta());
+} catch (const Error&) {
+  return;  // as above
 }
 
 // A level of an old `Log` in a zip has got its roles from the path that leads to it, but not one in a folder.
@@ -66,6 +74,7 @@ std::vector<Pinned> PathRows::open(std::size_t position, Files& files, Parameter
   } else if (!setup_.paths_share_a_name && find_format(path) != nullptr && files.split(path).inner.empty()) {
     node.name = "value";  // values of many files, each under its own name, belong in one column
   }
+  if (query_.plot_hints && query_.paths.size() == 1) inherit_grid_of_path(node, files, path);
   if (query_.plot_hints) pass_hints_down(node);
   const Meta meta = query_.with.empty() ? Meta() : node.meta();
   std::vector<Pinned> values = column_values(std::move(node), {});

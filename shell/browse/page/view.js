@@ -131,7 +131,7 @@ export function showView(place, tab, onChange, open) {
     filter.value = options.getAll(filterOption()).join(" and ");
     filter.hidden = mode() === "metadata";
     const isPicture = mode() === "plot" || mode() === "runs";
-    const forms = isPicture ? [".svg", ".csv", ".tsv"] : about.forms.length === 0 && mode() !== "metadata" ? [".csv", ".tsv"] : about.forms;
+    const forms = isPicture ? [".svg", ".csv", ".tsv", ...about.forms.filter((form) => form === ".vti")] : about.forms.length === 0 && mode() !== "metadata" ? [".csv", ".tsv"] : about.forms;
     const links = [...forms.filter((form) => isPicture || form !== ".svg"), ...(about.isFile ? [""] : [])];
     downloads.replaceChildren("Download", ...links.map((form) => make("a", { "data-form": form, download: "" }, form || "original")));
     const host = { options: () => options, change, refresh, open, memory: left(mode()).memory };
