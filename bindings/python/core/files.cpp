@@ -1,8 +1,8 @@
 // `save`, `load`, `Autosave` and `Mount`.
 #include <pthread.h>
 
-#include "bindings/python/core/home.hpp"
 #include "bindings/python/core/module.hpp"
+#include "bindings/python/core/open.hpp"
 #include "datafs/io/autosave.hpp"
 #include "datafs/query/options.hpp"
 
@@ -15,90 +15,17 @@ namespace {
 
 using File = const std::filesystem::path&;
 
-// An `Autosave` or `Mount`. It also ends when its store is gone, or with the program.
-template <class T>
-class Open {
- public:
-  template <class Make>
-  Open(std::shared_ptr<Home> home, Make make)
-      : home_(std::move(home)), held_(unlocked([&] { return std::make_shared<T>(make()); })) {
-    home_->keep(held_, std::is_same_v<T, Autosave>);
-    std::erase_if(all, [](const Entry& one) { return one.open.expired(); });
-    all.push_back({held_, home_});
-  }
-
-  /// Calls a member of it, without the interpreter's lock.
-  template <auto Member>
-  auto call() const {
-    if (!is_open()) throw py::value_error("it is closed");
-    return unlocked([held = held_] { return (*held.*Member)(); });
-  }
-  /// Ends it by calling `how` with it. If that throws, it stays open.
-  template <class How>
-  void end(How how) {
-    if (!is_open()) return;
-    unlocked([&how, held = held_] { std::invoke(how, *held); });
-    home_->let_go(std::exchange(held_, nullptr).get());
-  }
-  bool is_open() const { return held_ != nullptr; }
-
-  /// Ends all that this process has opened, for `Py_AtExit`.
-  template <class How>
-  static void end_all(How how) {
-    for (const Entry& one : all) {
-      try {
-        const std::shared_ptr<T> open = one.open.lock();
-        if (open && one.made_after_forks == Home::forks) std::invoke(how, *open);
-      } catch (const std::exception& error) {
-        Unlocked::warn(error.what());
-      }
-    }
-  }
-  static void end_abandoned() {
-    for (const Entry& one : all) {
-      if (const std::shared_ptr<Home> home = one.home.lock()) home->end_if_abandoned();
-    }
-  }
-
- private:
-  struct Entry {
-    std::weak_ptr<T> open;
-    std::weak_ptr<Home> home;
-    int made_after_forks = Home::forks;
-  };
-  static inline std::vector<Entry> all;
-  std::shared_ptr<Home> home_;
-  std::shared_ptr<T> held_;
-};
-
 using Saver = Open<Autosave>;
 
 std::optional<CutShort> uncaught_exception;
 
-Saver open_autosave(const Homed<Dir>& dir, File file, int if_exists, std::int64_t milliseconds, bool compress,
-                    std::uint64_t memory, std::optional<bool> flush_on_signal) {
-  const AutosaveOptions options{.if_exists = static_cast<IfExists>(if_exists),
-                                .interval = std::chrono::milliseconds(milliseconds),
-                                .compress = compress,
-                                .memory = memory,
-                                .flush_on_signal = flush_on_signal,
-                                .write_held_back = std::bind_front(&StepRow::end_after, dir.home->step_row)};
+Saver open_autosave(const Homed<Dir>& dir, File file, const SaverOptions& given) {
+  const AutosaveOptions options = autosave_options_of(given, *dir.home);
   return {dir.home, [&] { return Autosave(dir.held, file, options); }};
 }
 
 void define_autosave(py::module_& module) {
-  py::class_<Saver>(module, "Autosave")
-      .def(py::init(&open_autosave))
-      .def("resumed", &Saver::call<&Autosave::resumed>)
-      .def("flush", &Saver::call<&Autosave::flush>)
-      .def("checkpoint", &Saver::call<&Autosave::checkpoint>)
-      .def("fold", &Saver::call<&Autosave::fold>)
-      .def("is_open", &Saver::is_open)
-      .def("close", [](Saver& self) { self.end(&Autosave::close); })
-      .def("cut_short", [](Saver& self, bool is_interrupted, const py::bytes& message) {
-        if (!self.is_open()) throw py::value_error("it is closed");
-        self.end(CutShort{is_interrupted, message});
-      });
+  define_saver<Autosave>(module, "Autosave").def(py::init(&open_autosave)).def("fold", &Saver::call<&Autosave::fold>);
   module.def("note_exit", [] { Home::is_exiting = true; });
   module.def("abandon", [](const Homed<Dir>& dir, bool is_interrupted, const py::bytes& message) {
     dir.home->abandon({is_interrupted, message});

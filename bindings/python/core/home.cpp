@@ -20,9 +20,9 @@ Home::~Home() {
   for (Kept& kept : kept_) keep_until_exit(std::move(kept.open));
 }
 
-void Home::keep(std::shared_ptr<void> open, bool saves) {
-  kept_.push_back({std::move(open), saves});
-  if (saves) saved_after_forks_ = forks;
+void Home::keep(std::shared_ptr<void> open, Ender cut_short) {
+  kept_.push_back({std::move(open), std::move(cut_short)});
+  if (kept_.back().saves()) saved_after_forks_ = forks;
   abandoned_.reset();
 }
 
@@ -35,9 +35,9 @@ void Home::end_if_abandoned() {
   const std::optional<CutShort> cut_short = std::exchange(abandoned_, std::nullopt);
   if (!cut_short) return;
   for (const Kept& kept : std::vector(kept_)) {
-    if (!kept.saves || kept.made_after_forks != forks) continue;
+    if (!kept.saves() || kept.made_after_forks != forks) continue;
     try {
-      (*cut_short)(*static_cast<Autosave*>(kept.open.get()));
+      kept.cut_short(*cut_short);
       let_go(kept.open.get());
     } catch (const std::exception& error) {
       Unlocked::warn(error.what());

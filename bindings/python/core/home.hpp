@@ -11,14 +11,14 @@ namespace datafs::python {
 
 /// Closes a run that is not whole.
 struct CutShort {
-  void operator()(Autosave& autosave) const { is_interrupted ? autosave.interrupt(message) : autosave.fail(message); }
+  void operator()(auto& saver) const { is_interrupted ? saver.interrupt(message) : saver.fail(message); }
 
   bool is_interrupted;
   std::string message;
 };
 
-/// Keeps a store's `Autosave`s and `Mount`s open for as long as anything can write to it, even if nothing names them.
-/// It is used only under the interpreter's lock.
+/// Keeps a store's `Autosave`s, `Job`s and `Mount`s open for as long as anything can write to it, even if nothing names
+/// them. It is used only under the interpreter's lock.
 class Home {
  public:
   Home() = default;
@@ -26,7 +26,9 @@ class Home {
   Home& operator=(const Home&) = delete;
   ~Home();
 
-  void keep(std::shared_ptr<void> open, bool saves);
+  using Ender = std::function<void(const CutShort&)>;
+  /// `cut_short` is empty for what saves nothing.
+  void keep(std::shared_ptr<void> open, Ender cut_short);
   void let_go(const void* closed);
   bool is_saved() const { return std::ranges::any_of(kept_, &Kept::saves); }
 
@@ -57,8 +59,9 @@ class Home {
  private:
   static constexpr int never = -1;
   struct Kept {
+    bool saves() const { return cut_short != nullptr; }
     std::shared_ptr<void> open;
-    bool saves;
+    Ender cut_short;
     int made_after_forks = forks;
   };
   void warn_of_fork();

@@ -12,6 +12,7 @@ PYBIND11_MODULE(_core, module) {
   define_run(module);
   define_table(module);
   define_files(module);
+  define_job(module);
   define_provenance(module);
   define_tracing(module);
   define_queries(module);

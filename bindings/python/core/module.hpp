@@ -10,6 +10,7 @@ void define_store(py::module_& module);
 void define_log(py::module_& module);
 void define_run(py::module_& module);
 void define_files(py::module_& module);
+void define_job(py::module_& module);
 void define_provenance(py::module_& module);
 void define_tracing(py::module_& module);
 void define_table(py::module_& module);

@@ -4,6 +4,7 @@ from ._errors import DataWarning
 from ._files import Autosave, Mount, load, save
 from ._jobs import follow, status
 from ._log import Histogram, Log, Stat
+from ._mpi_job import Job
 from ._plot import Plot, plot
 from ._provenance import record_provenance
 from ._queries import stats, table
@@ -11,5 +12,6 @@ from ._run import Run
 from ._store import Dir, Series, Store
 from ._table import Table
 
-__all__ = ["Autosave", "DataWarning", "Dir", "Histogram", "Log", "Mount", "Plot", "Run", "Series", "Stat", "Store",
-           "Table", "__version__", "follow", "load", "plot", "record_provenance", "save", "stats", "status", "table"]
+__all__ = ["Autosave", "DataWarning", "Dir", "Histogram", "Job", "Log", "Mount", "Plot", "Run", "Series", "Stat",
+           "Store", "Table", "__version__", "follow", "load", "plot", "record_provenance", "save", "stats", "status",
+           "table"]

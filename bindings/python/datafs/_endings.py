@@ -25,7 +25,7 @@ def outcome_of(exception: BaseException) -> tuple[bool, bytes]:
     return isinstance(exception, KeyboardInterrupt), encoded(f"{name}: {text}" if text else name)
 
 
-def _uncaught() -> BaseException | None:
+def uncaught() -> BaseException | None:
     """The exception that is ending the program. A prompt, a debugger or a window also keeps one that it survived."""
     traceback = getattr(sys, "last_traceback", None)
     if traceback is None or traceback.tb_frame.f_back is not None or hasattr(sys, "ps1"):
@@ -36,5 +36,5 @@ def _uncaught() -> BaseException | None:
 @atexit.register
 def _note_ending() -> None:
     _core.note_exit()
-    if (exception := _uncaught()) is not None:
+    if (exception := uncaught()) is not None:
         _core.note_uncaught(*outcome_of(exception))

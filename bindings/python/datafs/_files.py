@@ -1,17 +1,15 @@
 """Saving, loading, `Autosave` and `Mount`."""
 import errno
-import math
 import pathlib
 import sys
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _core
-from ._endings import encoded, is_ordinary, outcome_of
 from ._keywords import ReadingOptions
-from ._options import READING, File, add_help, choice, count, texts_of
+from ._options import READING, File, add_help, texts_of
+from ._saver import Saver, options_of
 from ._store import Dir, Store, as_dir, core_of
 from ._table import Table, is_tabular
-from ._unwinding import Watch
 from ._workers import close_when_worker_ends
 
 if TYPE_CHECKING:
@@ -40,7 +38,7 @@ def save(content: Any, path: File, *, compress: bool = False) -> None:
         _core.save(as_dir(content)._core, path, compress)
 
 
-class Autosave:
+class Autosave(Saver[_core.Autosave]):
     """Keeps a directory on disk while it is being written to. A crash loses at most `interval` seconds.
 
     It closes at the end of its `with`, when its store is gone, or when the program ends. An exception or an exit
@@ -52,65 +50,19 @@ class Autosave:
     def __init__(self, dir: Dir, path: File, *,
                  if_exists: Literal["fail", "replace", "resume", "from_checkpoint"] = "fail", interval: float = 1,
                  compress: bool = False, memory: int = 0, flush_on_signal: bool | None = None) -> None:
-        longest_interval = 1e9
-        if not 0 < interval <= longest_interval:
-            raise ValueError(f"interval is a number of seconds above 0, not {interval!r}")
-        how = choice("if_exists", if_exists, ["fail", "replace", "resume", "from_checkpoint"])
+        options = options_of(if_exists, interval, compress, memory, flush_on_signal)
         try:
-            self._core = _core.Autosave(core_of(dir), path, how, math.ceil(interval * 1000), compress,
-                                        count("memory", memory), flush_on_signal)
+            core = _core.Autosave(core_of(dir), path, options)
         except OSError as error:
             if error.errno == errno.EBUSY:
                 error.strerror = f"{error.strerror}; if that is an earlier Autosave of this process, close it first"
             raise
-        #: Whether there was a file to resume from.
-        self.resumed = self._core.resumed()
-        self._dir = core_of(dir)
-        self._watch = Watch(self._dir, sys._getframe(1))
+        super().__init__(core, dir, sys._getframe(1))
         close_when_worker_ends()
-
-    def __enter__(self) -> "Autosave":
-        self._watch.end()
-        return self
-
-    def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
-        self._close(None if exception is None or is_ordinary(exception) else exception)
-
-    def _close(self, cause: BaseException | None) -> None:
-        if cause is None:
-            self._core.close()
-        elif self._core.is_open():
-            self._core.cut_short(*outcome_of(cause))
-        self._watch.end()
-
-    def flush(self) -> None:
-        """Returns once all earlier writes are on disk."""
-        self._core.flush()
-
-    def checkpoint(self) -> None:
-        """The same, and `if_exists="from_checkpoint"` goes back to this instant."""
-        self._core.checkpoint()
 
     def fold(self) -> None:
         """Flushes into the zip itself, which is all that `numpy.load` sees."""
         self._core.fold()
-
-    def close(self) -> None:
-        """Folds, and lets go of the file. After an error it stays open.
-
-        While an exception is passing through, as in a `finally`, the run ends as it would in a `with`.
-        """
-        self._close(self._watch.propagating())
-
-    def fail(self, message: str) -> None:
-        """Closes the run as failed. The message stays with it."""
-        self._core.cut_short(False, encoded(str(message)))
-        self._watch.end()
-
-    def interrupt(self, message: str) -> None:
-        """Closes the run as interrupted, for a program that handles a signal itself."""
-        self._core.cut_short(True, encoded(str(message)))
-        self._watch.end()
 
 
 class Mount:

@@ -43,10 +43,6 @@ class Run(Autosave):
         self._steps = Steps(self.store.dir("log"))
         self.log = self._steps.log
 
-    def __enter__(self) -> "Run":
-        super().__enter__()
-        return self
-
     if not TYPE_CHECKING:  # which would then take any name for an attribute
         def __getattr__(self, name: str) -> NoReturn:
             advice = f"; use {_IN_PLACE_OF[name]}" if name in _IN_PLACE_OF else ""
