@@ -58,6 +58,14 @@ if(TARGET datafs_fortran)
   datafs_install_pc(datafs-fortran -ldatafs_fortran datafs "" /datafs/fortran)
 endif()
 
+# The compiler's wrapper, such as mpicc, gives MPI itself.
+if(TARGET datafs_mpi)
+  datafs_install_pc(datafs-mpi "-ldatafs_c_mpi -ldatafs_mpi -lstdc++ -lm" datafs "")
+endif()
+if(TARGET datafs_fortran_mpi)
+  datafs_install_pc(datafs-fortran-mpi -ldatafs_fortran_mpi "datafs-fortran datafs-mpi" "" /datafs/fortran)
+endif()
+
 install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN out EXCLUDE)

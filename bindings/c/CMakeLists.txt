@@ -9,3 +9,6 @@ datafs_export(datafs_c include/datafs/c.hpp)
 # Its users need no C++20, and their binaries run with every later release.
 set_target_properties(datafs_c PROPERTIES INTERFACE_COMPILE_FEATURES "" SOVERSION 1
                       VERIFY_INTERFACE_HEADER_SETS OFF)
+if(TARGET datafs::mpi)
+  add_subdirectory(mpi)
+endif()

@@ -1,7 +1,7 @@
 // `save`, `load`, `Autosave`, `record_provenance` and `run_status`.
-#include "bindings/c/boundary.hpp"
+#include "bindings/c/files.hpp"
+
 #include "bindings/c/tensor.hpp"
-#include "datafs/io/autosave.hpp"
 #include "datafs/io/status.hpp"
 #include "datafs/log/provenance.hpp"
 
@@ -25,7 +25,9 @@ LoadOptions load_options_of(const datafs_load_options& from) {
   return {.map = from.map != 0};
 }
 
-AutosaveOptions autosave_options_of(const datafs_autosave_options& from) {
+}  // namespace
+
+AutosaveOptions c::autosave_options_of(const datafs_autosave_options& from) {
   constexpr double longest_interval = 1e9;
   if (from.if_exists < DATAFS_FAIL || from.if_exists > DATAFS_FROM_CHECKPOINT)
     fail(std::errc::invalid_argument, "if_exists is {}, and no choice such as DATAFS_RESUME", from.if_exists);
@@ -38,8 +40,6 @@ AutosaveOptions autosave_options_of(const datafs_autosave_options& from) {
     options.interval = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(from.interval));
   return options;
 }
-
-}  // namespace
 
 int datafs_save(const datafs_dir* dir, const char* file, const datafs_save_options* options) {
   return code_of([&] { save(use(dir), given(file, "the file"), {.compress = options_of(options).compress != 0}); });

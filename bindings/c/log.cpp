@@ -129,6 +129,10 @@ int datafs_log_set_counter(const datafs_log* log, const char* level, int64_t cou
   return code_of([&] { use(log).set_counter(given(level, "the level"), counter); });
 }
 
+datafs_array* datafs_log_step(const datafs_log* log) {
+  return handle_of<datafs_array>([&] { return Array(use(log).step()); });
+}
+
 int datafs_log_rewind(const datafs_log* log, size_t count, const int64_t* step) {
   return code_of([&] {
     const std::span counters = given(step, count, "the step");

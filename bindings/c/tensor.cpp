@@ -29,6 +29,17 @@ Array Tensor::array() const {
   return Array(texts).reshaped(extents);
 }
 
+void check_fits(const Array& array, const Shape& room) {
+  const bool is_flat_fit = room.size() <= 1 && array.size() == (room.empty() ? 1 : room.front());
+  if (!is_flat_fit && array.shape() != room)
+    fail(Errc::wrong_shape, "it has shape {}, not {}", to_string(array.shape()), to_string(room));
+}
+
+void copy_numbers(const Array& stored, const Path& path, DType dtype, const Shape& room, void* data) {
+  hand_over(stored, path, dtype, room, data,
+            [&](const Array& array) { std::memcpy(data, array.bytes().data(), array.bytes().size()); });
+}
+
 Lent::Lent(Array lent) : array(std::move(lent)), shape(array.shape()) {
   shape.reserve(1);  // so that a scalar's is no null pointer
   if (array.dtype() != DType::string) return;

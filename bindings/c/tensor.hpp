@@ -42,6 +42,25 @@ struct Tensor {
   }
 };
 
+/// A flat shape fits any with as many elements, but (3, 2) does not fit (2, 3).
+void check_fits(const Array& array, const Shape& room);
+
+/// Gives `copy` what was read at `path`, as `dtype`, if it fits the caller's room and no row is missing.
+template <class Copy>
+void hand_over(const Array& stored, const Path& path, DType dtype, const Shape& room, const void* destination,
+               Copy copy) {
+  if (!stored.empty()) given(destination, "the destination");
+  doing("read", path.string(), [&] {
+    check_fits(stored, room);
+    const Array array = stored.astype(dtype);
+    if (array.has_missing_rows())
+      fail(Errc::wrong_type, "row {} is missing, which {} cannot say", array.missing_rows()[0].begin, to_string(dtype));
+    if (!array.empty()) copy(array);
+  });
+}
+
+void copy_numbers(const Array& stored, const Path& path, DType dtype, const Shape& room, void* data);
+
 /// An array, with what C wants pointers to.
 struct Lent {
   Lent(Array array);

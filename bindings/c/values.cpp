@@ -12,31 +12,17 @@ struct datafs_series : Holder<datafs_series, AnySeries> {
 
 namespace {
 
-// A flat shape fits any with as many elements, but (3, 2) does not fit (2, 3).
-void check_fits(const Array& array, const Shape& room) {
-  const bool is_flat_fit = room.size() <= 1 && array.size() == (room.empty() ? 1 : room.front());
-  if (!is_flat_fit && array.shape() != room)
-    fail(Errc::wrong_shape, "it has shape {}, not {}", to_string(array.shape()), to_string(room));
-}
-
-// Gives `copy` the value as `dtype`, if it fits the caller's room and no row is missing.
-template <class Copy>
-void get(const Dir& dir, const char* path, DType dtype, const Shape& room, const void* destination, Copy copy) {
-  const Array stored = dir.read(given(path, "the path"));
-  if (!stored.empty()) given(destination, "the destination");
-  doing("read", (dir.path() / path).string(), [&] {
-    check_fits(stored, room);
-    const Array array = stored.astype(dtype);
-    if (array.has_missing_rows())
-      fail(Errc::wrong_type, "row {} is missing, which {} cannot say", array.missing_rows()[0].begin, to_string(dtype));
-    if (!array.empty()) copy(array);
-  });
-}
-
 void copy_out(const Dir& dir, const char* path, DType dtype, const Shape& room, void* data) {
   if (dtype == DType::string) fail(Errc::wrong_type, "strings come from datafs_get_text or datafs_read");
-  get(dir, path, dtype, room, data,
-      [&](const Array& array) { std::memcpy(data, array.bytes().data(), array.bytes().size()); });
+  copy_numbers(dir.read(given(path, "the path")), dir.path() / path, dtype, room, data);
+}
+
+void collect_values(const Dir& values, const Path& path, Row& row) {
+  if (!values.is_directory(path)) {
+    row.emplace_back(path, values.read(path));
+    return;
+  }
+  for (const DirEntry& entry : values.list(path)) collect_values(values, path / entry.name, row);
 }
 
 void copy_strings(const Array& array, std::size_t width, char* data) {
@@ -79,6 +65,14 @@ int datafs_set_text(const datafs_dir* dir, const char* path, const char* text) {
   return code_of([&] { use(dir).set(given(path, "the path"), given(text, "the text")); });
 }
 
+int datafs_set_all(const datafs_dir* dir, const datafs_dir* values) {
+  return code_of([&] {
+    Row row;
+    collect_values(use(values), Path(), row);
+    use(dir).set_all(row);
+  });
+}
+
 int datafs_append(const datafs_dir* dir, const char* path, int dtype, int rank, const size_t* shape, const void* data) {
   return code_of([&] {
     Tensor{dtype, rank, shape, data}.give([&](const auto& x) { use(dir).append(given(path, "the path"), x); });
@@ -111,8 +105,9 @@ int datafs_get_i64(const datafs_dir* dir, const char* path, int64_t* x) {
 
 int datafs_get_text(const datafs_dir* dir, const char* path, int rank, const size_t* shape, size_t width, char* data) {
   return code_of([&] {
-    get(use(dir), path, DType::string, checked_shape(rank, shape), data,
-        [&](const Array& array) { copy_strings(array, width, data); });
+    const Array stored = use(dir).read(given(path, "the path"));
+    hand_over(stored, use(dir).path() / path, DType::string, checked_shape(rank, shape), data,
+              [&](const Array& array) { copy_strings(array, width, data); });
   });
 }
 

@@ -9,10 +9,13 @@ program kinds
     real(real64) :: mass
     character(5) :: name
   end type
+  integer, parameter :: widest = merge(real128, selected_real_kind(18), real128 > 0)
   type(datafs_store) :: store
 
   call store%open()
   call every_kind()
+  call foreign_logicals()
+  call several_at_once()
   call sections()
   call strings()
   call logging()
@@ -40,15 +43,41 @@ contains
     call store%set("int64", huge(1_int64))
     call store%set("float32", 0.1)
     call store%set("float64", 0.1d0)
-    call store%set("quad", [0.1_real128, 2.0_real128])
+    call store%set("quad", [0.1_widest, 2.0_widest])
     call store%set("complex64", (1.0, -2.0))
     call store%set("complex128", [(1d0, -2d0)])
-    call store%set("complex_quad", (1.0_real128, -2.0_real128))
+    call store%set("complex_quad", (1.0_widest, -2.0_widest))
     call store%set("logical", reshape([.true., .false., .false., .true., .true., .true.], [3, 2]))
     call store%set("c_bool", .true._c_bool)
     call store%set("logical8", [.false._int64, .true._int64])
     deep = reshape([(i, i=1, 6)], shape(deep))
     call store%set("deep", deep)
+  end subroutine
+
+  ! Other compilers set all the bits of .true., or test only whether any is set.
+  subroutine foreign_logicals()
+    use, intrinsic :: iso_c_binding, only: c_f_pointer, c_loc
+    integer(int8), target :: bytes(3) = [-1_int8, 0_int8, 2_int8]
+    integer(int32), target :: words(3) = [-1, 0, 256]
+    logical(c_bool), pointer :: narrow(:)
+    logical, pointer :: wide(:)
+    call c_f_pointer(c_loc(bytes), narrow, [3])
+    call c_f_pointer(c_loc(words), wide, [3])
+    call store%set("foreign_bytes", narrow)
+    call store%set("foreign_words", wide)
+  end subroutine
+
+  subroutine several_at_once()
+    type(datafs_store) :: values
+    integer :: status
+    call values%open()
+    call values%set("both/n", 1)
+    call values%set("both/x", [0.5d0])
+    call store%set_all(values)
+    call values%set("both/n", 2)
+    call values%set("int32", "text")
+    call store%set_all(values, status)
+    call expect(status == DATAFS_WRONG_TYPE, "set_all")
   end subroutine
 
   subroutine sections()
@@ -124,6 +153,7 @@ contains
     call stats%end("block")
     call expect(abs(pair(2)%latest("block", "max") - 7) < 1d-9, "latest")
     call expect(stats%counter("block") == 1, "counter")
+    call expect(all(stats%step() == [1_int64, stats%counter("step")]), "step")
   end subroutine
 
   subroutine weighing()
@@ -168,7 +198,7 @@ contains
     type(particle) :: p(3)
     integer :: m(4, 3), status
     logical :: flags(3, 2)
-    real(real128) :: quad(2)
+    real(widest) :: quad(2)
     character(240), allocatable :: names(:)
     character(:), allocatable :: text
     call shared%share(store%handle())
@@ -183,7 +213,7 @@ contains
     call store%get("logical", flags)
     call expect(count(flags) == 4 .and. .not. flags(2, 1), "logicals")
     call store%get("quad", quad)
-    call expect(abs(quad(1) - 0.1_real128) < 1d-16, "quad")
+    call expect(abs(quad(1) - 0.1_widest) < 1d-16, "quad")
     call expect(all(store%shape("matrix") == [4, 3]), "shape")
     call expect(size(store%shape("int8")) == 0, "a scalar's shape")
     call store%get_string("text/padded", text)

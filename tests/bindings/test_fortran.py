@@ -1,4 +1,5 @@
 """The Fortran module, built with one line against the installed package."""
+import shutil
 import subprocess
 
 import numpy as np
@@ -15,7 +16,8 @@ EXPECTED = {
     "c_bool": True, "logical8": [False, True], "deep": M.ravel()[:6].reshape(3, *[1] * 13, 2), "matrix": M,
     "strided": M[::-1, ::2], "row": M[:, 1], "pointer": M[:, 1], "assumed": M[:, 2], "transposed": M.T,
     "picked": M[0, [3, 0]], "masses": [0.5, 1.5, 2.5], "names": ["H", "He", "Li"], "imaginary": [2.0, 4.0],
-    "doubles": [[0.5, 2.5]],
+    "doubles": [[0.5, 2.5]], "foreign_bytes": [True, False, True], "foreign_words": [True, False, True],
+    "both/n": np.int32(1), "both/x": [0.5],
     "nothing": M[:0], "columns": np.stack([M[0], 0 * M[0], M[1], M[2]]), "text/padded": "  two words",
     "text/empty": "", "text/part": "two", "text/rows": ["größe", ""], "run/log/block/a/sum": [0.5],
     "run/log/block/pos/max": [[[2.0, 4, 6], [8, 10, 12]]], "run/log/block/speed/sum": [[1, 3]]}
@@ -44,6 +46,14 @@ def test_the_installed_source_builds_as_the_manual_says(installed):
     write("sim.f90", KINDS.read_text())
     line, = snippets("docs/fortran.md", "sh")
     sh(line.replace("ifx", "gfortran -fcheck=bounds"))
+    check_kinds()
+
+
+@pytest.mark.slow
+def test_flang(installed):
+    flang = shutil.which("flang-22") or shutil.which("flang") or pytest.skip("no flang")
+    sources = "$(pkg-config --variable=fortran_source datafs) $(pkg-config --variable=fortran_mpi_source datafs)"
+    sh(f"{flang} -c {sources} && {flang} datafs.o {KINDS} $(pkg-config --libs datafs)", patience=600)
     check_kinds()
 
 

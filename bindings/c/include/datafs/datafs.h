@@ -46,9 +46,10 @@ typedef struct datafs_log datafs_log;
 typedef struct datafs_stat datafs_stat;
 typedef struct datafs_histogram datafs_histogram;
 typedef struct datafs_autosave datafs_autosave;
+typedef struct datafs_job datafs_job;
 typedef struct datafs_mount datafs_mount;
 
-/** Frees a handle of any kind, in any order, and does nothing with NULL. It closes an autosave or a mount. */
+/** Frees a handle of any kind, in any order, and does nothing with NULL. It closes an autosave, job or mount. */
 void datafs_free(void* handle);
 
 /* Values. A tensor is given as `dtype, rank, shape, data`: row-major elements, and for a scalar rank 0 and no shape.
@@ -82,6 +83,8 @@ int datafs_set(const datafs_dir* dir, const char* path, int dtype, int rank, con
 int datafs_set_f64(const datafs_dir* dir, const char* path, double x);
 int datafs_set_i64(const datafs_dir* dir, const char* path, int64_t x);
 int datafs_set_text(const datafs_dir* dir, const char* path, const char* text);
+/** Sets every value that lies below `values`, at the same path, as one commit. No reader and no flush sees only some. */
+int datafs_set_all(const datafs_dir* dir, const datafs_dir* values);
 
 /** Adds a row, or n rows if the shape is (n, cell…). For a new value it is the first row. */
 int datafs_append(const datafs_dir* dir, const char* path, int dtype, int rank, const size_t* shape, const void* data);
@@ -195,6 +198,8 @@ int datafs_log_set_text(const datafs_log* log, const char* name, const char* tex
 /** The counter that the level's open row will have. */
 int datafs_log_counter(const datafs_log* log, const char* level, int64_t* counter);
 int datafs_log_set_counter(const datafs_log* log, const char* level, int64_t counter);
+/** All the counters, outermost first, as an array of DATAFS_INT64: what a checkpoint keeps for `datafs_log_rewind`. */
+datafs_array* datafs_log_step(const datafs_log* log);
 /** Drops all that was logged from a step on. It is given by `count` counters, outermost first. */
 int datafs_log_rewind(const datafs_log* log, size_t count, const int64_t* step);
 
@@ -278,6 +283,36 @@ enum { DATAFS_RUN_RUNNING = 1, DATAFS_RUN_FINISHED, DATAFS_RUN_DEAD, DATAFS_RUN_
 
 /** The state of the run in a file. `message`, unless it is NULL, gets an array of one string, which is to be freed. */
 int datafs_run_status(const char* file, int* state, datafs_array** message);
+
+/* Job. `datafs_job_open` is in <datafs/mpi.h>. All ranks make the collective calls, in the same order. */
+
+/** A question: whether it has gone back to a checkpoint. */
+int datafs_job_resumed(const datafs_job* job);
+/** Says that the last `rank` dimensions of a value are this rank's block of a whole of `shape`. `offset` is that of the
+ * first cell that is no ghost. `ghosts` cells at both ends of each dimension belong to a neighbour, or `ghosts_after` at
+ * the far end. Both may be NULL. */
+int datafs_job_place(datafs_job* job, const char* path, int rank, const size_t* shape, const size_t* offset,
+                     const size_t* ghosts, const size_t* ghosts_after);
+/** A block of the whole as of the last checkpoint. `offset` and `count` are of the last `rank` dimensions. */
+datafs_array* datafs_job_read_block(const datafs_job* job, const char* path, int rank, const size_t* offset,
+                                    const size_t* count);
+/** Copies such a block of numbers to `data`, as `dtype`. The last `offsets` extents of `shape` are its count. */
+int datafs_job_get_block(const datafs_job* job, const char* path, int offsets, const size_t* offset, int dtype, int rank,
+                         const size_t* shape, void* data);
+/** The whole job as of the last checkpoint. */
+datafs_dir* datafs_job_saved(const datafs_job* job);
+/** Collective. Returns once all ranks' earlier writes are on disk. */
+int datafs_job_flush(datafs_job* job);
+/** Collective. The same, and DATAFS_FROM_CHECKPOINT goes back to this instant. */
+int datafs_job_checkpoint(datafs_job* job);
+/** Collective. Gives every rank what has been written into rank 0's mount. `paths`, unless it is NULL, gets an array of
+ * the paths that have changed, which is to be freed. */
+int datafs_job_steer(datafs_job* job, datafs_array** paths);
+/** Collective. The handle is still to be freed. */
+int datafs_job_close(datafs_job* job);
+/** Two ways to close this rank's part without waiting. The others' next collective call fails with the message. */
+int datafs_job_fail(datafs_job* job, const char* message);
+int datafs_job_interrupt(datafs_job* job, const char* message);
 
 /* Mount */
 
