@@ -14,7 +14,7 @@ declare -A groups=(
           librsvg2-bin python3-yaml python3-vtk9 python3-mpi4py"
   [opencl]="ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd"
   [languages]="gfortran pybind11-dev python3-dev python3-numpy"
-  [bench]="libsqlite3-dev python3-h5py archivemount time"
+  [bench]="libsqlite3-dev python3-h5py archivemount time libhdf5-openmpi-dev"
   [node]="nodejs npm"
   [lint]="clang clang-format clang-tidy libclang-rt-dev shellcheck flake8 mypy"
 )

@@ -4,7 +4,6 @@ datafs_configure(bench)
 datafs_unify(bench)
 target_link_libraries(bench PRIVATE datafs::datafs datafs::formats $<TARGET_NAME_IF_EXISTS:datafs::fuse>)
 
-pkg_check_modules(datafs_hdf5 QUIET IMPORTED_TARGET hdf5)
 pkg_check_modules(datafs_sqlite QUIET IMPORTED_TARGET sqlite3)
 if(datafs_hdf5_FOUND)
   target_link_libraries(bench PRIVATE PkgConfig::datafs_hdf5 hdf5_hl)
@@ -17,6 +16,16 @@ target_compile_definitions(bench PRIVATE
   WITH_MOUNT=$<BOOL:${DATAFS_WITH_FUSE}> WITH_HDF5=$<BOOL:${datafs_hdf5_FOUND}> WITH_SQLITE=$<BOOL:${datafs_sqlite_FOUND}>
   PROGRAM="$<TARGET_FILE:datafs_program>" PEERS="${CMAKE_CURRENT_SOURCE_DIR}/peers.py")
 add_dependencies(bench datafs_program)
+
+pkg_search_module(datafs_parallel_hdf5 QUIET IMPORTED_TARGET hdf5-openmpi)
+if(TARGET datafs::mpi AND datafs_parallel_hdf5_FOUND)
+  add_executable(bench_checkpoints ranks/checkpoints.cpp)
+  datafs_configure(bench_checkpoints)
+  target_link_libraries(bench_checkpoints PRIVATE datafs::mpi PkgConfig::datafs_parallel_hdf5)
+  add_dependencies(bench bench_checkpoints)
+  set(checkpoints $<TARGET_FILE:bench_checkpoints>)
+endif()
+target_compile_definitions(bench PRIVATE CHECKPOINTS="${checkpoints}")
 
 if(TARGET datafs::opencl)
   target_link_libraries(bench PRIVATE datafs::opencl OpenCL::OpenCL)

@@ -57,6 +57,7 @@ std::vector<Job> question_jobs();
 std::vector<Job> file_jobs();
 std::vector<Job> format_jobs();
 std::vector<Job> kernel_jobs();
+std::vector<Job> rank_jobs();
 std::vector<Job> mount_jobs();
 std::vector<Job> language_jobs();
 /// Prints what values and saving cost in memory, and the longest pauses.
