@@ -228,7 +228,7 @@ void Dir::append_array(const Path& path, const Array& array) const {
     if (place.node != nullptr) {
       existing = txn.handle(value_at(txn, place));
     } else {
-      txn.add(place, Pinned::value("", as_rows(array, array.shape(), Rows::one)));
+      txn.add(place, {.kind = Kind::value, .array = as_rows(array, array.shape(), Rows::one), .is_series = true});
     }
   });
   if (existing.slot() != nullptr) existing.append(array, Rows::one_or_n);

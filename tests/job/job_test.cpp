@@ -2,6 +2,7 @@
 #include <numeric>
 #include <random>
 
+#include "datafs/io/disk/disk.hpp"
 #include "datafs/io/ranks/blocks.hpp"
 #include "datafs/io/status.hpp"
 #include "datafs/log/log.hpp"

@@ -9,11 +9,7 @@ namespace datafs {
 using namespace detail;
 
 Job::State::State(Dir dir, const fs::path& folder, std::unique_ptr<Ranks> ranks, AutosaveOptions options)
-    : dir_(std::move(dir)),
-      folder_(folder),
-      label_(folder),
-      options_(std::move(options)),
-      ranks_(std::move(ranks)) {}
+    : dir_(std::move(dir)), folder_(folder), label_(folder), options_(std::move(options)), ranks_(std::move(ranks)) {}
 
 // A placed series may get other cells, which the same file could not hold.
 void Job::State::open() {
@@ -66,9 +62,12 @@ bool Job::State::takes(Pinned& checkpoint) {
 }
 
 void Job::State::before_writing() {
-  resuming_ = Resuming::refused;
-  ranks_.together("open", [] {});
-  resuming_ = Resuming::writing;
+  try {
+    ranks_.together("open", [] {});
+  } catch (const Error& error) {
+    refusal_ = error;
+    throw;
+  }
 }
 
 // No rank writes before all have loaded their checkpoint. Then each drops what came after it. A kill between two ranks
@@ -80,16 +79,18 @@ void Job::State::go_on_in_the_same_files() {
   } catch (...) {
     failure = std::current_exception();
   }
-  const auto report = [&] {
+  if (refusal_) throw Error(*refusal_);
+  // On a rank that has not come to `before_writing`, this answers the others' call there.
+  ranks_.together("open", [&] {
     if (failure) std::rethrow_exception(failure);
-  };
-  if (resuming_ == Resuming::refused) report();
-  ranks_.together("open", report);
+  });
 }
 
 Pinned Job::State::inheritance() {
   const Stretch& before = saved_.stretches.back();
-  const auto checkpoint_of = [&](int rank) { return RankFile(folder_ / before.file_of(rank)).checkpoint(saved_.serial()); };
+  const auto checkpoint_of = [&](int rank) {
+    return RankFile(folder_ / before.file_of(rank)).checkpoint(saved_.serial());
+  };
   const std::vector<std::string> common = ranks_.share("open", [&]() -> std::string {
     if (ranks_.rank() != 0 || before.ranks == ranks_.size()) return "";
     std::vector<Pinned> checkpoints;

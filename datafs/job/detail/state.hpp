@@ -58,7 +58,7 @@ class Job::State final : private detail::RunHooks {
   pid_t owner_ = getpid();
   int exceptions_at_start_ = std::uncaught_exceptions();
   bool resumed_ = false;
-  enum class Resuming { loading, refused, writing } resuming_ = Resuming::loading;
+  std::optional<Error> refusal_;  // of another rank, before any has written
 
   std::optional<detail::JobFolder> job_folder_;  // on rank 0
   detail::Manifest stretches_;
