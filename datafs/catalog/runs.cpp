@@ -4,6 +4,7 @@
 #include "datafs/catalog/runs.hpp"
 #include "datafs/io/disk/input.hpp"
 #include "datafs/io/folder_format.hpp"
+#include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/io/zip/zip.hpp"
 
 namespace datafs {
@@ -75,7 +76,9 @@ struct FoundRuns {
     }
     for (const auto& [name, is_a_run] : folders) {
       if (passed_over.contains(name)) continue;
-      if (is_a_run) {
+      if (is_in_job(files.split((top / below / name).string()))) {
+        snapshots.push_back((below / name).string());
+      } else if (is_a_run) {
         others.push_back((below / name).string());
       } else {
         look_in(files, top, below / name);
@@ -90,7 +93,8 @@ struct FoundRuns {
 
 std::vector<std::string> find_runs(Files& files, const std::string& folder) {
   const SplitPath split = files.split(folder);
-  if (!split.is_folder || !split.inner.empty() || find_folder_format(files, folder) != nullptr) return {};
+  if (!split.is_folder || !split.inner.empty() || is_in_job(split) || find_folder_format(files, folder) != nullptr)
+    return {};
   FoundRuns found;
   found.look_in(files, folder, {});
   // A few archives among many other runs are more likely their summary.

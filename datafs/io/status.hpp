@@ -32,18 +32,19 @@ struct RunStatus {
 /// The state and any message, as in "failed: exit status 3".
 std::string to_string(const RunStatus& status);
 
-/// The run's file that `path` names or leads into, whatever its name. A .zip need not be there yet.
+/// The run's file that `path` names or leads into, whatever its name, or a job's folder. A .zip need not be there yet.
 std::optional<std::filesystem::path> find_run_file(const std::filesystem::path& path);
 
-/// Of a run's file. It changes nothing, and reads only the file's end. A job on another machine counts as running if it
-/// has shown a sign of life within a minute.
+/// Of a run's file or a job's folder. It changes nothing, and reads only each file's end. A job on another machine
+/// counts as running if it has shown a sign of life within a minute.
 RunStatus run_status(const std::filesystem::path& archive);
 
 /// The metadata by which a directory that is no zip of its own keeps the name of its run's state. On a column, it says
 /// that this has the state of each row's run.
 inline constexpr std::string_view state_key = "datafs.state";
 
-/// Of the run that `path` is or lies in, if it is in a zip or a `FolderFormat`'s folder, or has `state_key` above it.
+/// Of the run that `path` is or lies in, if it is in a zip, a job or a `FolderFormat`'s folder, or has `state_key`
+/// above it.
 std::optional<RunState> state_of_run(Files& files, const std::string& path);
 
 }  // namespace datafs

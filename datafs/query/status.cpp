@@ -5,6 +5,7 @@
 
 #include "datafs/io/disk/input.hpp"
 #include "datafs/io/journal/job.hpp"
+#include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/query/query.hpp"
 
 namespace datafs {
@@ -20,7 +21,8 @@ std::string steps_of(Files& files, const std::string& path) try {
 
 Table status_row(Files& files, const std::string& path) {
   const SplitPath parts = files.split(path);
-  if (parts.is_folder && !parts.inner.empty()) files.open(path);  // says that it is not there
+  if (parts.is_folder && !parts.inner.empty() && !detail::is_in_job(parts))
+    files.open(path);  // says that it is not there
   const auto file = find_run_file(parts.on_disk);
   if (!file)
     throw Error(make_error_code(std::errc::invalid_argument), "tell the state of", path, "it is not the .zip of a run");

@@ -28,8 +28,7 @@ OpenFile open_file(const fs::path& path, const char* mode) { return {std::fopen(
 class Backing {
  public:
   explicit Backing(const Call& call) : path_(fs::absolute(call.path(call.operands[0]))), files_(unmapped(call)) {
-    const SplitPath split = split_path(path_);
-    following_ = !call.has("write") && !split.is_folder && has_journal(split.on_disk);
+    following_ = !call.has("write") && has_journal(split_path(path_).on_disk);
     if (call.has("write")) {
       open_for_writing(call);
     } else if (following_) {

@@ -85,7 +85,7 @@ int follow(const Call& call, std::size_t lines) {
   constexpr std::chrono::seconds wait_for_file{5};
   const bool until_end = call.has("until-end");
   if (until_end && !find_run_file(query.paths.front()))
-    throw UsageError("--until-end takes a path in the zip of a job");
+    throw UsageError("--until-end takes a path in the zip or the folder of a job");
   for (bool has_begun = false;;) {
     const auto [news, run] = follower.progress(wait_for_file);
     if (news) {

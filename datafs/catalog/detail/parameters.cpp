@@ -5,6 +5,7 @@
 
 #include "datafs/catalog/detail/past_parameters.hpp"
 #include "datafs/io/folder_format.hpp"
+#include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/table/detail/scalars.hpp"
 
@@ -96,8 +97,9 @@ void mark_as_parameter(Pinned& scalar, bool is_for_a_plot) {
 
 std::vector<std::string> usual_parameters(Files& files, const std::string& run, const Meta& table_meta) {
   const auto is_on_disk = [&](const Path& path) { return files.split(path.string()).inner.empty(); };
-  const bool is_folder = files.split(run).is_folder;
-  const bool has_entries = is_folder || is_zip_name(run) || !find_format(run)->text;
+  const SplitPath split = files.split(run);
+  const bool is_folder = split.is_folder && !is_in_job(split);
+  const bool has_entries = split.is_folder || is_zip_name(run) || !find_format(run)->text;
   const std::vector<DirEntry> entries = has_entries ? files.list(run) : std::vector<DirEntry>();
   const auto has = [&](const std::string& spelling) {
     if (spelling.starts_with(".hydra/") && is_on_disk(Path(run).parent_path() / spelling)) return true;

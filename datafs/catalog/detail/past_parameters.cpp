@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/log/detail/parameter_record.hpp"
 #include "datafs/model/detail/roles.hpp"
 
@@ -12,7 +13,8 @@ namespace {
 bool is_in_a_store(Files& files, const std::string& path) {
   const SplitPath split = files.split(path);
   std::error_code ignored;
-  return !split.is_folder || !split.inner.empty() || std::filesystem::exists(split.on_disk / ".datafs.json", ignored);
+  return !split.is_folder || !split.inner.empty() || is_in_job(split) ||
+         std::filesystem::exists(split.on_disk / ".datafs.json", ignored);
 }
 
 std::string path_from(const std::string& from, const std::string& to) {
@@ -27,7 +29,9 @@ std::string path_from(const std::string& from, const std::string& to) {
 }  // namespace
 
 PastParameters::PastParameters(Files& files, const std::string& path, const std::vector<Pinned>& columns)
-    : path_(path) {
+    : path_(path),
+      has_row_per_step_(
+          std::ranges::any_of(columns, [](const Pinned& column) { return column.meta().contains(whole_key); })) {
   std::filesystem::path inner = std::filesystem::path(path + "/.").lexically_normal().parent_path();
   while (inner.has_filename() && inner.filename() != "..") {
     const std::string above = inner.has_parent_path() ? inner.parent_path().string() : ".";
@@ -59,6 +63,12 @@ Pinned PastParameters::as_rows_were_made(Pinned scalar, const std::string& origi
     std::string path = path_from(level.log, origin);
     if (!level.record.has(path)) path += '/' + scalar.name;
     Pinned made_with = level.record.has(path) ? level.record.parameter(path, scalar) : scalar;
+    if (has_row_per_step_ && !made_with.outline().shape.empty()) {
+      throw Error(Errc::wrong_shape, "take parameters from", origin,
+                  fmt::format("'{}' has changed during the job, whose record of that has a row for each rank, while "
+                              "'{}' has one for each step; end the path at the level",
+                              scalar.name, path_));
+    }
     if (levels_.size() == 1) return made_with;
     if (!made_with.outline().shape.empty() || (agreed && !are_same_setting(agreed->array, made_with.array))) {
       throw Error(Errc::wrong_shape, "take parameters from", origin,

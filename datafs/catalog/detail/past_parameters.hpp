@@ -26,6 +26,7 @@ class PastParameters {
   bool add_level(Files& files, const std::string& log, const std::string& name);
 
   std::string path_;
+  bool has_row_per_step_ = false;  // within a level that has one for each rank of a job
   std::vector<Level> levels_;
 };
 

@@ -7,6 +7,7 @@
 #include "datafs/io/disk/cancellable.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/npy/layout.hpp"
+#include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/store/detail/name.hpp"
 
 namespace datafs {
@@ -70,9 +71,18 @@ void change_archive(const fs::path& archive, const ChangeOptions& options,
   });
 }
 
-void fold_journal(const fs::path& archive, const LoadOptions& options) { change_archive(archive, {options}, nullptr); }
+void fold_journal(const fs::path& archive, const LoadOptions& options) {
+  if (!is_job_folder(archive)) return change_archive(archive, {options}, nullptr);
+  for (const fs::path& file : doing("change", archive.string(), [&] { return rank_files_of(archive); })) {
+    if (has_journal(file)) change_archive(file, {options}, nullptr);
+  }
+}
 
-bool has_journal(const fs::path& archive) try { return is_unfinished(archive); } catch (const Error&) {
+bool has_journal(const fs::path& archive) try {
+  if (!is_job_folder(archive)) return is_unfinished(archive);
+  const std::vector<fs::path> files = rank_files_of(archive);
+  return files.empty() || std::ranges::any_of(files, is_unfinished);
+} catch (const Error&) {
   return false;
 }
 

@@ -13,6 +13,7 @@
 #include "datafs/io/journal/version3/checkpoint.hpp"
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
+#include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
@@ -29,11 +30,16 @@ class Checker {
       : import_(options), progress_(progress ? progress : [](std::size_t, std::size_t) {}) {}
 
   std::optional<Run> run;  // of a zip that opens
+  Outcome job;             // of a job's folder
 
   CheckResult check(const fs::path& path) {
     const SplitPath split = split_path(path);
     const bool whole_zip = !split.is_folder && split.inner.empty() && is_run_file(path);
-    result_.sound = whole_zip ? open_run(path) : open_explained(path);
+    if (split.inner.empty() && is_in_job(split)) {
+      result_.sound = open_checked_job(path);
+    } else {
+      result_.sound = whole_zip ? open_run(path) : open_explained(path);
+    }
     if (!keep_sound(result_.sound, {}, 0)) {
       result_.sound = {};
       result_.left_out = {"everything"};
@@ -62,6 +68,21 @@ class Checker {
     std::error_code ignored;
     if (!fs::is_directory(path, ignored)) import.explain = explain;
     return Resolver(import).open(path, OpenAs::data);
+  }
+
+  Pinned open_checked_job(const fs::path& folder) {
+    Pinned joined;
+    const bool opens = attempt(folder, [&] {
+      for (const fs::path& file : rank_files_of(folder)) {
+        const CheckResult own = Checker(*import_.options, progress_).check(file);
+        for (const std::string& problem : own.problems) note(problem);
+        result_.has_journal = result_.has_journal || own.has_journal;
+      }
+      joined = open_explained(folder);
+      job = job_outcome(folder);
+    });
+    if (!opens) result_.left_out = {"everything"};
+    return joined;
   }
 
   void note(const std::string& problem) {
@@ -217,8 +238,8 @@ Instants<Pinned> with_sound_checkpoints(CheckResult& result, std::optional<Run>&
 }
 
 // A run that has lost something must not pass for a finished one.
-Outcome outcome_of_repair(const CheckResult& result, const std::optional<Run>& run) {
-  if (run && run->outcome() != Outcome()) return run->outcome();
+Outcome outcome_of_repair(const CheckResult& result, const Checker& checker) {
+  if (const Outcome own = checker.run ? checker.run->outcome() : checker.job; own != Outcome()) return own;
   if (result.has_journal) return {RunState::dead};
   if (result.left_out.empty()) return {};
   return {RunState::failed, fmt::format("it was repaired, and lacks {}", result.left_out.front())};
@@ -247,7 +268,7 @@ CheckResult repair_file(const fs::path& path, const fs::path& repaired, const Lo
     Replacement file(lock.target());
     Instants<Pinned> instants = with_sound_checkpoints(result, checker.run);
     instants.present = as_directory(std::move(instants.present));
-    write_closed_run(file, std::move(instants), outcome_of_repair(result, checker.run), false);
+    write_closed_run(file, std::move(instants), outcome_of_repair(result, checker), false);
     publish_run(file);
   });
   return result;

@@ -15,6 +15,7 @@
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
+#include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/io/vtk/write.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/log/detail/parameter_columns.hpp"
@@ -233,10 +234,20 @@ std::vector<Pinned> open_all(const std::vector<std::string>& paths, const CopyFi
   return nodes;
 }
 
+// A file with an extension may lie beside the ranks' own. Anything else would hide a part of the run.
+void refuse_joined_view(const std::string& destination) {
+  const SplitPath split = split_path(destination);
+  if (!is_in_job(split) || (!split.inner.empty() && find_format(split.inner.front()) != nullptr)) return;
+  fail(std::errc::read_only_file_system,
+       "'{}' is a job, which is joined from its ranks' files and cannot be changed; copy it to a .zip first",
+       split.on_disk.string());
+}
+
 void copy(CopyRequest request) {
   const std::string& destination = request.destination;
   doing("copy to", destination, [&] {
     if (request.sources.empty()) fail(std::errc::invalid_argument, "there is nothing to copy");
+    refuse_joined_view(destination);
     const Cancellable cancellable;
     const auto archive = find_archive(destination);
     if (archive && (!archive->inner.empty() || destination.ends_with('/'))) return copy_into_archive(request, *archive);
@@ -265,7 +276,9 @@ Pinned fields_together(const std::vector<std::string>& paths, const LoadOptions&
 
 // A copy of a run that has not finished, or of a part of it, must not pass for a finished run.
 Outcome outcome_of(const std::vector<std::string>& paths) {
-  const SplitPath split = paths.size() == 1 ? split_path(paths.front()) : SplitPath{.is_folder = true};
+  if (paths.size() != 1) return {};
+  const SplitPath split = split_path(paths.front());
+  if (is_in_job(split)) return job_outcome(split.on_disk);
   return !split.is_folder && is_run_file(split.on_disk) ? stored_outcome(split.on_disk) : Outcome();
 }
 
@@ -286,8 +299,9 @@ void copy_files(const std::vector<std::string>& paths, const std::string& destin
       return OpenAs::named;
     return may_stay && keeps_extension(path, paths.size(), destination) ? OpenAs::copy : OpenAs::named;
   };
+  // A run may finish while it is being opened, and what was read of it before that is not all.
+  const Outcome outcome = doing("open", paths.empty() ? "" : paths.front(), [&] { return outcome_of(paths); });
   std::vector<Pinned> nodes = open_all(paths, options, how);
-  const Outcome outcome = outcome_of(paths);
   const std::optional<ArchivePath> archive = find_archive(destination);
   const bool becomes_a_run = archive && archive->inner.empty() && !destination.ends_with('/');
   if (!becomes_a_run || outcome == Outcome()) keep_states_as_metadata(nodes, paths, options.load);
@@ -301,6 +315,7 @@ void merge_files(const std::vector<std::string>& paths, const std::string& desti
   if (holds_fields(destination))
     throw Error(Errc::unsupported, "merge into", destination, "it holds one run's fields; use datafs::copy_files");
   Files files(options.load);
+  refuse_ranks_as_runs(files, paths);
   Files again = files.for_another_thread([](const std::string&) {});
   std::vector<RunState> states;
   states.reserve(paths.size());

@@ -7,6 +7,7 @@
 #include "datafs/io/format.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/npy/layout.hpp"
+#include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/stats/detail/parallel.hpp"
 #include "datafs/store/detail/glob.hpp"
 
@@ -26,7 +27,9 @@ bool is_a_run_that_lacks_it(const Path& pattern, const Path& path, const SplitPa
 std::vector<DirEntry> Resolver::list(const Path& path, const std::string& pattern) {
   const fs::path where = path.empty() ? "." : path.string();
   std::vector<DirEntry> entries;
-  if (const SplitPath split = this->split(where); split.is_folder && split.inner.empty()) {
+  const SplitPath split = this->split(where);
+  // Of a job's folder, only a pattern with an extension means the files themselves.
+  if (split.is_folder && split.inner.empty() && (pattern.find('.') != std::string::npos || !is_in_job(split))) {
     doing("list", where.string(), [&] { check_fence(split); });
     entries = doing("list", where.string(), [&] { return list_disk_folder(start_folder_ / where, import_); });
     for (DirEntry& entry : entries) entry.path = path / entry.name;

@@ -11,6 +11,8 @@
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
+#include "datafs/io/ranks/job_folder.hpp"
+#include "datafs/io/ranks/reading.hpp"
 #include "datafs/io/text/read.hpp"
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/store/detail/name.hpp"
@@ -151,7 +153,9 @@ Pinned Resolver::open_outermost(const SplitPath& path, bool tables) const {
   const std::string name = own_name(path);
   Pinned node;
   std::string_view stem = name;
-  if (path.is_folder) {
+  if (is_in_job(path)) {
+    node = open_job(*disk_folder(path.on_disk, import), import);
+  } else if (path.is_folder) {
     node = import_folder(disk_folder(path.on_disk, import), import);
   } else if (followed != followed_.end() && followed->second.run) {
     node = followed->second.run->tree();
@@ -223,14 +227,15 @@ bool Resolver::step_down(const SplitPath& split, std::size_t depth, IfAbsent if_
   if (if_absent == IfAbsent::give_nothing) return false;
   if (!dir.is_directory())
     fail(std::errc::not_a_directory, "'{}' is a {}, not a directory", path_to(split, depth), to_string(dir.kind));
-  if (depth == 0 && split.is_folder) fail(std::errc::no_such_file_or_directory, "there is no such file or folder");
+  if (depth == 0 && split.is_folder && !is_in_job(split))
+    fail(std::errc::no_such_file_or_directory, "there is no such file or folder");
   fail(std::errc::no_such_file_or_directory, "'{}' has no '{}'", path_to(split, depth), name);
 }
 
 std::optional<Pinned> Resolver::resolve(const SplitPath& split, bool tables, IfAbsent if_absent) {
   check_fence(split);
   if (is_listed_value(split)) return resolve(from_its_folder(split), tables, if_absent);
-  if (split.inner.empty() && (split.is_folder || find_format(split.on_disk.native()) == nullptr))
+  if (split.inner.empty() && (split.is_folder ? !is_in_job(split) : find_format(split.on_disk.native()) == nullptr))
     return open_outermost(split, tables);
   if (trail_.empty() || trail_.front().name != split.on_disk.native()) {
     trail_.clear();
@@ -256,7 +261,7 @@ std::optional<Pinned> Resolver::open(const fs::path& path, OpenAs how, IfAbsent 
     std::optional<Pinned> data;
     if (node.kind == Kind::file) {
       data = read_any({memory_file(path, node.elements().bytes()), import_});
-    } else if (split.is_folder && split.inner.empty()) {
+    } else if (split.is_folder && split.inner.empty() && !is_in_job(split)) {
       data = read_together(*disk_folder(split.on_disk, import_), import_);
     } else if (node.is_directory()) {
       data = read_together(node, path.native(), import_);

@@ -1,5 +1,6 @@
 #include "datafs/io/folder_format.hpp"
 #include "datafs/io/format.hpp"
+#include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/io/status.hpp"
 
 namespace datafs {
@@ -41,6 +42,7 @@ std::optional<RunState> state_in_folder(Files& files, const std::string& path, b
 
 std::optional<RunState> state_of_run(Files& files, const std::string& path) {
   const SplitPath split = files.split(path);
+  if (is_in_job(split)) return run_status(split.on_disk).state;
   const auto file = split.is_folder ? std::nullopt : find_run_file(split.on_disk);
   const std::optional<RunState> of_file = file ? std::optional(run_status(*file).state) : std::nullopt;
   if (of_file.value_or(RunState::finished) != RunState::finished) return of_file;

@@ -7,6 +7,7 @@
 #include "datafs/io/archive.hpp"
 #include "datafs/io/files.hpp"
 #include "datafs/io/journal/run.hpp"
+#include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/io/status.hpp"
 
 namespace datafs {
@@ -63,11 +64,13 @@ std::string to_string(const RunStatus& status) {
 std::optional<fs::path> find_run_file(const fs::path& path) {
   if (const std::optional<ArchivePath> named = find_archive(path)) return named->archive;
   const SplitPath split = split_path(path);
+  if (is_in_job(split)) return split.on_disk;
   return !split.is_folder && is_run_file(split.on_disk) ? std::optional(split.on_disk) : std::nullopt;
 }
 
 RunStatus run_status(const fs::path& archive) {
   return doing("look at", archive.string(), [&] {
+    if (is_job_folder(archive)) return job_status(archive);
     std::error_code error;
     const fs::path real = fs::canonical(archive, error);
     if (error) fail(static_cast<std::errc>(error.value()), "{}", error.message());

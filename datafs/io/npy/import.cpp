@@ -8,6 +8,7 @@
 #include "datafs/io/format.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/npy/npy.hpp"
+#include "datafs/io/ranks/reading.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/table/detail/names.hpp"
 
@@ -64,6 +65,8 @@ class FolderReader {
       : folder_(folder), import_(import), entries_(folder.list()) {}
 
   Pinned read(bool needs_sidecar) && {
+    const auto is_manifest = [](const FolderEntry& entry) { return entry.file && entry.name == manifest_name; };
+    if (!needs_sidecar && std::ranges::any_of(entries_, is_manifest)) return open_job_in_tree(folder_, import_);
     dir_.children.reserve(entries_.size());
     const auto sidecar = std::ranges::find_if(
         entries_, [](const FolderEntry& entry) { return entry.file && entry.name == sidecar_name; });

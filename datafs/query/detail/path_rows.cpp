@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "datafs/io/archive/above.hpp"
+#include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/model/detail/grid.hpp"
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/plot/detail/hints.hpp"
@@ -69,6 +70,7 @@ std::vector<Pinned> PathRows::open(std::size_t position, Files& files, Parameter
   Pinned node = files.open_table(path, setup_.likely_columns);
   if (node.is_directory()) {
     node.expand(1);
+    refuse_whole_columns(node, path, query_.columns);
     if (may_be_level_in_folder(node)) declare_counters(node, metadata_above(files, path));
     if (query_.plot_hints) inherit_hints(node, metadata_above(files, path));
   } else if (!setup_.paths_share_a_name && find_format(path) != nullptr && files.split(path).inner.empty()) {

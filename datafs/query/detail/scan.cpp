@@ -5,6 +5,7 @@
 #include "datafs/base/default_floats.hpp"
 #include "datafs/base/text.hpp"
 #include "datafs/catalog/detail/path_pattern.hpp"
+#include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/stats/threads.hpp"
 #include "datafs/table/detail/columns.hpp"
@@ -93,6 +94,7 @@ Scan::Scan(Files& files, const Query& query, ScanPlan plan, std::size_t first)
     : files_(files), query_(query), setup_{query, std::move(plan)} {
   const DefaultFloats floats;
   if (query.paths.empty()) fail(std::errc::invalid_argument, "a query needs at least one path");
+  refuse_ranks_as_runs(files, query.paths);
   if (query.progress) query.progress(0, query.paths.size());
   for (const std::string& pattern : query.from_path)
     std::ranges::move(fields_of_paths(pattern, query.paths), std::back_inserter(setup_.path_fields));

@@ -1,0 +1,152 @@
+#include "datafs/io/ranks/joining.hpp"
+
+#include <map>
+
+#include "datafs/io/ranks/joined_log.hpp"
+#include "datafs/io/ranks/marks.hpp"
+#include "datafs/io/ranks/whole.hpp"
+#include "datafs/log/detail/parameter_record.hpp"
+
+namespace datafs::detail {
+namespace {
+
+class LazyJoin final : public Source {
+ public:
+  explicit LazyJoin(SharedNode dir) : dir_(std::move(dir)) {}
+  Pinned listing() const override { return joined_directory(dir_); }
+
+ private:
+  SharedNode dir_;
+};
+
+bool is_equal_on_all_ranks(std::span<const Share> shares) try {
+  const Pinned& first = *shares.front().set;
+  const auto has_its_outline = [&](const Share& share) { return share.set->outline() == first.outline(); };
+  if (shares.size() == 1) return true;
+  if (!std::ranges::all_of(shares, has_its_outline)) return false;
+  const Array elements = first.elements();
+  return std::ranges::all_of(shares.subspan(1), [&](const Share& share) { return share.set->elements() == elements; });
+} catch (const Error&) {
+  return false;  // whoever reads the stacked value learns why
+}
+
+Pinned with_content_of(Pinned node, const Pinned& own) {
+  node.source = own.source;
+  node.array = own.array;
+  return node;
+}
+
+class DirectoryJoiner {
+ public:
+  DirectoryJoiner(const SharedNode& dir, const RankTable& table) : joined_(dir.blank()), table_(table) {
+    const Meta log = joined_.meta()["log"];
+    std::vector<std::string> levels;
+    for (const Meta& name : log["levels"].list()) levels.push_back(name.as<std::string>());
+    std::vector<std::shared_ptr<const RankTable>> tables(levels.size());
+    for (const SharedNode& child : dir.children()) {
+      const auto level = std::ranges::find(levels, child.name());
+      if (level != levels.end() && child.kind() == Kind::directory) {
+        const auto own = std::make_shared<const RankTable>(child, std::vector(levels.begin(), level + 1));
+        joined_.children.push_back(DirectoryJoiner(child, *own).table());
+        tables[static_cast<std::size_t>(level - levels.begin())] = own;
+      } else if (levels.empty() || child.name() != parameter_changes_name) {
+        add(child);
+      }
+    }
+    add_ranks_of_set_values();
+    if (!tables.empty() && std::ranges::count(tables, nullptr) == 0) complete_joined_log(joined_, dir, tables);
+  }
+
+  Pinned table() && {
+    table_.complete(joined_);
+    return std::move(joined_);
+  }
+
+ private:
+  // A value in which the ranks differ.
+  struct Stacked {
+    std::string name;
+    std::map<std::size_t, std::size_t> rows;  // by rank
+    Pinned ranks;
+  };
+
+  void add(const SharedNode& node) {
+    std::vector<Pinned>& children = joined_.children;
+    if (node.kind() == Kind::none) {
+      children.push_back(value_or_failure(node, []() -> std::shared_ptr<const Source> {
+        fail(Errc::wrong_type, "the ranks disagree on whether it is a value, a directory or a plain file");
+      }));
+    } else if (table_.includes(node)) {
+      children.push_back(node.kind() == Kind::value ? table_.column(node) : DirectoryJoiner(node, table_).joined_);
+      has_other_rows_ = true;
+    } else if (node.kind() == Kind::directory) {
+      children.emplace_back(node.blank()).source = std::make_shared<LazyJoin>(node);
+    } else if (const std::vector<Share> shares = node.set_shares(); !shares.empty()) {
+      children.push_back(set_value({node.job, node.path, shares}));
+    }
+  }
+
+  Pinned set_value(SharedNode node) {
+    for (Share& share : node.shares) share.present = share.set;
+    if (node.is_placed()) {
+      has_other_rows_ = true;
+      return value_or_failure(node, [&] { return WholeValue::of_set_value(node); });
+    }
+    if (!is_equal_on_all_ranks(node.shares)) return node.kind() == Kind::file ? files_by_rank(node) : stacked(node);
+    const Pinned& first = *node.shares.front().set;
+    if (first.kind == Kind::value && !first.outline().shape.empty()) has_other_rows_ = true;
+    return with_content_of(node.blank(), first);
+  }
+
+  static Pinned files_by_rank(const SharedNode& node) {
+    Pinned dir{.name = node.name()};
+    for (const Share& share : node.shares)
+      dir.children.emplace_back(with_content_of(node.blank(), *share.set)).name = fmt::format("rank-{}", share.rank);
+    return dir;
+  }
+
+  Pinned stacked(const SharedNode& node) {
+    const auto order = std::make_shared<RowOrder>();
+    Stacked& noted = stacked_.emplace_back(Stacked{node.name()});
+    std::vector<RankValue> parts;
+    std::vector<std::size_t> ranks;
+    for (const Share& share : node.shares) {
+      const std::size_t rows = share.set->outline().rows();
+      if (rows != 0) noted.rows[share.rank] = rows;
+      order->add(parts.size(), 1, {0, rows});
+      parts.push_back({share.rank, share.set});
+      ranks.push_back(share.rank);
+    }
+    noted.ranks = rank_column(std::move(ranks), order);
+    return stacked_value(node, std::move(parts), order);
+  }
+
+  // One column `rank` serves only if it is true of all rows in the directory.
+  void add_ranks_of_set_values() {
+    if (stacked_.empty()) return;
+    const auto is_as_first = [&](const Stacked& value) { return value.rows == stacked_.front().rows; };
+    if (!has_other_rows_ && std::ranges::all_of(stacked_, is_as_first))
+      return add_first(joined_, stacked_.front().ranks);
+    for (Stacked& value : stacked_) {
+      value.ranks.name = value.name + ".rank";
+      value.ranks.set_meta(Meta::Object{{"hidden", true}});
+      if (joined_.find(value.ranks.name) == nullptr) joined_.children.push_back(std::move(value.ranks));
+    }
+  }
+
+  Pinned joined_;
+  const RankTable& table_;
+  std::vector<Stacked> stacked_;
+  bool has_other_rows_ = false;
+};
+
+}  // namespace
+
+Pinned joined_directory(const SharedNode& dir) {
+  return doing("read", dir.label(), [&] {
+    const RankTable table(dir, {});
+    return DirectoryJoiner(dir, table).table();
+  });
+}
+
+}  // namespace datafs::detail
