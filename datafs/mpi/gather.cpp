@@ -1,10 +1,23 @@
 #include <numeric>
 
+#include "datafs/model/schema.hpp"
 #include "datafs/mpi/detail/team.hpp"
 #include "datafs/table/compare.hpp"
 #include "datafs/table/detail/columns.hpp"
 
 namespace datafs::mpi {
+namespace {
+
+// They are the first column, which is `_rank` if the table had a `rank` of its own.
+void declare_ranks(Pinned& dir) {
+  if (!dir.is_directory() || dir.children.empty()) return;
+  Pinned& first = dir.children.front();
+  const std::size_t start = std::min(first.name.find_first_not_of('_'), first.name.size());
+  if (first.kind == Kind::value && first.name.substr(start) == "rank") declare(first, Role::part);
+  for (Pinned& child : dir.children) declare_ranks(child);
+}
+
+}  // namespace
 
 Store gather(const Dir& dir, MPI_Comm communicator, int root) {
   return detail::doing("gather", dir.path().string(), [&] {
@@ -20,7 +33,10 @@ Store gather(const Dir& dir, MPI_Comm communicator, int root) {
     team.together([&] {
       std::vector<std::int64_t> ranks(all.size());
       std::iota(ranks.begin(), ranks.end(), 0);
-      if (!all.empty()) gathered = Store(detail::merge_under(std::move(all), ranks, "rank"));
+      if (all.empty()) return;
+      Pinned merged = detail::merge_under(std::move(all), ranks, "rank");
+      declare_ranks(merged);
+      gathered = Store(merged);
     });
     return gathered;
   });

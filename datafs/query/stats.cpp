@@ -11,6 +11,7 @@
 #include "datafs/table/detail/batches.hpp"
 #include "datafs/table/detail/carry.hpp"
 #include "datafs/table/detail/columns.hpp"
+#include "datafs/table/detail/keys.hpp"
 
 namespace datafs {
 
@@ -95,7 +96,7 @@ class Grouping {
   Table with_runs_carried() {
     along_ = keys_to_carry_along();
     Aggregator aggregator(options()), of_steps({along_, {"count"}, query_.columns});
-    std::vector<Table> last_rows;
+    std::vector<Table> last_rows, of_parts;
     scan_.run([&](Batch& batch) -> Consume {
       Table measures = batch.table;
       for (const std::string& key : stats_.by) measures = is_among(along_, key) ? measures : measures.without(key);
@@ -103,11 +104,13 @@ class Grouping {
               last = rows_to_carry(batch)] {
         aggregator.merge(partial);
         of_steps.merge(counts);
-        if (last.rows() != 0) add_table(last_rows, last, stats_.by);
+        if (last.rows() != 0) add_table(last.contains(calculated_run) ? of_parts : last_rows, last, stats_.by);
         return true;
       };
     });
-    carry(stack_keyed(last_rows, stats_.by), of_steps.finish(warnings_), aggregator);
+    const Table counts = of_steps.finish(warnings_);
+    carry(stack_keyed(last_rows, stats_.by), counts, aggregator);
+    carry(stack_keyed(of_parts, stats_.by), counts, aggregator);
     return aggregator.finish(warnings_).sort({along_.begin(), along_.end()});
   }
 
@@ -135,7 +138,26 @@ class Grouping {
     runs.insert(runs.end(), stats_.by.begin(), stats_.by.end());
     std::erase_if(runs, [&](const std::string& name) { return is_among(along_, name) || !is_here(name); });
     const bool is_label_used = is_among(stats_.by, scan_.label());
-    return last_rows_of_runs(is_label_used ? batch.table : batch.table.without(scan_.label()), along_, runs);
+    const Table last =
+        last_rows_of_runs(is_label_used ? batch.table : batch.table.without(scan_.label()), along_, runs);
+    const RunKeys keys = run_keys(batch.table, runs, stats_.by);
+    return keys.has_parts() ? last_steps(last, keys.runs, batch.path) : last;
+  }
+
+  // A part that ends before its run does, as at a restart on fewer ranks, is not carried on.
+  Table last_steps(const Table& last_rows, const Names& runs, std::size_t path) const {
+    const Table sorted = last_rows.sort({along_.begin(), along_.end()});
+    const std::vector<std::uint32_t> run_of = find_groups(sorted, runs).all(),
+                                     step_of = find_groups(sorted, along_).all();
+    std::vector<std::uint32_t> last_step(sorted.rows());
+    std::vector<std::int64_t> numbers;
+    for (std::size_t row = 0; row < sorted.rows(); ++row) {
+      last_step[run_of[row]] = step_of[row];
+      numbers.push_back(static_cast<std::int64_t>(path << 32 | run_of[row]));
+    }
+    return sorted.with_column(calculated_run, std::move(numbers)).filter([&](std::size_t row) {
+      return step_of[row] == last_step[run_of[row]];
+    });
   }
 
   void carry(const Table& last_rows, const Table& counts, Aggregator& aggregator) const {
@@ -144,6 +166,10 @@ class Grouping {
     for (std::size_t first = 0; first < last_rows.rows(); first += at_once) {
       const Table carried =
           only_where_measured(carried_rows(last_rows.slice(first, first + at_once), steps), counts, along_);
+      if (carried.contains(calculated_run)) {
+        aggregator.merge(aggregator.prepare_runs(carried, {.runs = {calculated_run}, .steps = along_}, first == 0));
+        continue;
+      }
       Aggregator::Partial partial = aggregator.prepare(carried);
       for (auto& column : partial.columns) std::get<Aggregate::Partial>(column).in_order.reset();  // each row is a run
       aggregator.merge(partial);

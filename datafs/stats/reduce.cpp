@@ -71,7 +71,7 @@ void detail::find_caveats(Sample& sample, std::span<const Reducer> reducers,
     const Caveat* caveat = caveat_of(reducers[r]);
     if (caveat == nullptr || std::ranges::count(reducers.first(r), caveat, caveat_of) != 0) continue;
     if (sample.moments().has_failed() && count_failed(sample.all()) != 0) return;
-    if (std::string figures = caveat->find(sample); !figures.empty()) found(*caveat, std::move(figures));
+    if (std::string figures = caveat->find(sample.of_steps()); !figures.empty()) found(*caveat, std::move(figures));
   }
 }
 
@@ -95,6 +95,7 @@ std::vector<Array> detail::reduce_ranges(const Array& array, std::span<const Row
       Sample sample(column_of(array.slice(range.begin, range.end), i % array.cell_size()),
                     starts_within(context.run_starts, range),
                     context.weights ? std::optional(context.weights->slice(range.begin, range.end)) : std::nullopt);
+      if (context.steps) sample.take_steps_together(context.steps->slice(range.begin, range.end));
       for (std::size_t r = 0; r < reducers.size(); ++r) parts[task][r].push_item(sample.reduce(reducers[r]));
       if (context.warnings == nullptr) continue;
       find_caveats(sample, reducers, [&](const Caveat& caveat, std::string figures) {

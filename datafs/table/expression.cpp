@@ -19,10 +19,14 @@ using namespace detail;
 
 namespace {
 
-GroupedRows runs_in(const Scope& scope, std::size_t rows) {
+Table keys_in(const Scope& scope, const Names& names, std::size_t rows) {
   std::vector<Pinned> keys = {Pinned::value("", Array::blank(DType::float64, rows, {0}))};
-  for (const std::string& name : scope.runs) keys.push_back(Pinned::value(name, scope.column(name)));
-  return rows_by_group(Table::of_values(std::move(keys)).slice(0, rows), scope.runs);
+  for (const std::string& name : names) keys.push_back(Pinned::value(name, scope.column(name)));
+  return Table::of_values(std::move(keys)).slice(0, rows);
+}
+
+GroupedRows runs_in(const Scope& scope, const Names& runs, std::size_t rows) {
+  return rows_by_group(keys_in(scope, runs, rows), runs);
 }
 
 Array reduce_all(const Scope& scope, const Formula& formula, const Reducer& reducer, Array x) {
@@ -39,7 +43,9 @@ Array reduce_all(const Scope& scope, const Formula& formula, const Reducer& redu
   if (reducer.definition().of_runs) {
     if (x.cell_size() != 1)
       fail(Errc::wrong_shape, "'{}' takes one number a row, not cells of {}", reducer.name(), to_string(x.cell()));
-    const GroupedRows order = runs_in(scope, x.rows());
+    const RunKeys& parts = scope.of_parts;
+    const GroupedRows order = runs_in(scope, parts.has_parts() ? parts.runs : scope.runs, x.rows());
+    if (parts.has_parts()) context.steps = order.arranged(step_numbers(keys_in(scope, parts.all(), x.rows()), parts));
     x = order.arranged(x);
     if (context.weights) context.weights = order.arranged(*context.weights);
     std::ranges::transform(order.ranges, std::back_inserter(run_starts), &RowRange::begin);
@@ -79,7 +85,8 @@ Array take_step(const Scope& scope, const Formula& formula, const FormulaStep& s
     case StepKind::constant: return step.value;
     case StepKind::column: return scope.column(step.name);
     case StepKind::function: return apply_function(step.name, arguments);
-    case StepKind::along_rows: return apply_along_rows(step.name, arguments, runs_in(scope, arguments[0].rows()));
+    case StepKind::along_rows:
+      return apply_along_rows(step.name, arguments, runs_in(scope, scope.runs, arguments[0].rows()));
     case StepKind::subscript: return slice_cells(arguments[0], step.subscripts);
     case StepKind::row_reducer: return reduce_each_row(step.name, arguments[0]);
     case StepKind::reducer: break;
@@ -107,7 +114,8 @@ std::vector<std::size_t> true_rows(std::span<const bool> truth) {
 
 Scope detail::scope_of(const Table& table, std::vector<std::string> runs) {
   const auto column = [&table](const std::string& name) { return table.column(name); };
-  return {column, std::move(runs)};
+  const RunKeys of_parts = run_keys(table, runs);
+  return {.column = column, .runs = std::move(runs), .of_parts = of_parts};
 }
 
 Array detail::evaluate(const Scope& scope, const Formula& formula, std::optional<std::size_t> top) {

@@ -7,7 +7,7 @@
 namespace datafs::detail {
 namespace {
 
-constexpr const char* run_key = "(run)";
+constexpr const char* calculated_step = "(step)";
 
 }  // namespace
 
@@ -31,24 +31,30 @@ void Averager::start() {
 }
 
 void Averager::add(const PlotBatch& batch) {
-  if (!plan_.sorts) return group(batch);
+  const RunKeys runs = run_keys(batch.table, batch.runs, plan_.keys);
+  if (!plan_.sorts) return group(batch.table, runs, batch.starts_path);
   const Names names = union_of(union_of(plan_.keys, plan_.values), union_of(plan_.passed_on, {plan_.weight}));
   const Table rows = batch.table.select(names);
-  rows_.add(tells_runs_apart_ ? rows.with_column(run_key, numbers_of_runs(batch)) : rows);
+  rows_.add(tells_runs_apart_ ? with_runs_numbered(rows, batch, runs) : rows);
 }
 
-Array Averager::numbers_of_runs(const PlotBatch& batch) {
-  if (batch.starts_path) runs_before_path_ += std::exchange(runs_of_path_, {}).size();
-  const std::vector<Part> parts = parts_of(batch.table, batch.runs);
+Table Averager::with_runs_numbered(const Table& rows, const PlotBatch& batch, const RunKeys& runs) {
+  if (batch.starts_path) {
+    runs_before_path_ += std::exchange(runs_of_path_, {}).size();
+    steps_of_path_ = {};
+  }
+  const std::vector<Part> parts = parts_of(batch.table, runs.runs);
   std::vector<std::size_t> numbers;
   numbers.reserve(parts.size());
   for (const Part& part : parts) numbers.push_back(runs_before_path_ + runs_of_path_.number(part.keys));
-  return column_of_parts(parts, numbers, 0);
+  const Table numbered = rows.with_column(calculated_run, column_of_parts(parts, numbers, 0));
+  if (!plan_.has_parts) return numbered;
+  const auto run_of_row = numbered.column(calculated_run).as<std::vector<std::uint32_t>>();
+  return numbered.with_column(calculated_step, steps_of_path_.steps_of({batch.table, runs}, run_of_row));
 }
 
-void Averager::group(const PlotBatch& batch) {
-  for (Aggregator& aggregator : aggregators_)
-    aggregator.merge(aggregator.prepare(batch.table, batch.runs, batch.starts_path));
+void Averager::group(const Table& rows, const RunKeys& runs, bool starts_path) {
+  for (Aggregator& aggregator : aggregators_) aggregator.merge(aggregator.prepare_runs(rows, runs, starts_path));
 }
 
 bool Averager::is_full() const { return aggregators_.front().groups() > most_groups_; }
@@ -74,7 +80,8 @@ void Averager::finish(const std::function<void(const Table&)>& use) {
     // The last group of a batch may go on, so it is left for the next, unless it is the only one.
     const Table batch = sorted.slice(begin, begin + batch_rows).loaded();
     const std::size_t whole_groups = find_groups(batch, plan_.keys).first_rows.back();
-    group({whole_groups == 0 ? batch : batch.slice(0, whole_groups), aggregators_.front().groups() == 0, {run_key}});
+    const RunKeys runs{.runs = {calculated_run}, .steps = plan_.has_parts ? Names{calculated_step} : Names()};
+    group(whole_groups == 0 ? batch : batch.slice(0, whole_groups), runs, aggregators_.front().groups() == 0);
     begin += whole_groups == 0 ? batch.rows() : whole_groups;
     if (whole_groups != 0) use(take_groups());
   }

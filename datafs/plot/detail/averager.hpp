@@ -21,6 +21,7 @@ class Averager {
     Names passed_on;
     /// Whether to sort the rows in a scratch file and group a part of them at a time, which needs little memory.
     bool sorts = false;
+    bool has_parts = false;
   };
 
   explicit Averager(Plan plan);
@@ -37,8 +38,8 @@ class Averager {
 
  private:
   void start();
-  void group(const PlotBatch& batch);
-  Array numbers_of_runs(const PlotBatch& batch);
+  void group(const Table& rows, const RunKeys& runs, bool starts_path);
+  Table with_runs_numbered(const Table& rows, const PlotBatch& batch, const RunKeys& runs);
   Table take_groups();
 
   Plan plan_;
@@ -49,6 +50,7 @@ class Averager {
   Stacker rows_;
   /// For the rows that are sorted: the runs of the latest path, and how many came before.
   Numbering runs_of_path_;
+  StepCounter steps_of_path_;
   std::size_t runs_before_path_ = 0;
   std::vector<bool> has_warned_;
 };

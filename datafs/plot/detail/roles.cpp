@@ -2,6 +2,7 @@
 
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/table/detail/keys.hpp"
+#include "datafs/table/detail/parts.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -132,6 +133,7 @@ Roles RoleReader::roles(PlotKind kind, const std::string& column) const {
   // Where each row is a run, a line for each would show nothing.
   const bool is_unasked = (roles.along == Along::rows || roles.along == Along::guess) && !is_among(index, roles.x);
   if (is_unasked && !roles.pools && head_.rows() > 1 && tells_rows_apart(roles.runs)) roles.runs = sources_;
+  place_parts(kind, column, roles);
   roles.series = series_of(kind, roles);
   if (!roles.pools && is_among(keys, roles.x)) roles.series = union_of(roles.series, keys);
   std::erase_if(roles.series,
@@ -196,6 +198,25 @@ Names RoleReader::runs_of(const std::string& column) const {
       runs = union_of(runs, {field.name});
   }
   return runs;
+}
+
+// A few parts have a line each, and many have one for their mean. Without an index, each part counts its own rows.
+void RoleReader::place_parts(PlotKind kind, const std::string& column, Roles& roles) const {
+  constexpr std::size_t most_lines = 16;
+  Names parts = run_keys(head_, schema_.names(Role::part)).parts;
+  std::erase_if(parts, [&](const std::string& name) { return name == roles.x || !are_of_one_level(column, name); });
+  roles.has_parts = !parts.empty();
+  if (parts.empty() || kind != PlotKind::line || roles.along == Along::choice) return;
+  const bool is_along_index = roles.along == Along::index;
+  if (roles.pools) {
+    if (!is_along_index) roles.runs = union_of(roles.runs, parts);
+    return;
+  }
+  if (find_groups(head_, parts).first_rows.size() > most_lines) {
+    roles.pools_parts = is_along_index;
+  } else if (!tells_rows_apart(parts)) {
+    roles.runs = union_of(roles.runs, parts);
+  }
 }
 
 // Each run has a line. Error bars are made from the rows of many, unless something says that those are runs.

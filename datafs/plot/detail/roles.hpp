@@ -25,8 +25,8 @@ enum class Along {
 };
 
 struct Roles {
-  /// Whether rows that share an x are averaged. They never are unasked.
-  bool averages() const { return pools || along == Along::choice; }
+  /// Whether rows that share an x are averaged. Unasked, only the parts of a run are, if they are many.
+  bool averages() const { return pools || along == Along::choice || pools_parts; }
 
   std::string x;
   Along along = Along::rows;
@@ -41,6 +41,8 @@ struct Roles {
   Names series, runs;
   /// Whether the options ask for runs to be taken together.
   bool pools = false;
+  /// Whether runs have parts, and whether those are too many for a line each.
+  bool has_parts = false, pools_parts = false;
 };
 
 /// Reads the schema and the hints of a table, of which it needs only the first rows.
@@ -64,6 +66,7 @@ class RoleReader {
   Names index_to_draw(Names index, const Names& free, const Names& runs) const;
   Names counters_outside(const Roles& roles, const Names& index) const;
   Names runs_of(const std::string& column) const;
+  void place_parts(PlotKind kind, const std::string& column, Roles& roles) const;
   Names series_of(PlotKind kind, const Roles& roles) const;
   Names free_columns(const std::string& column) const;
   std::string x_of_kind(PlotKind kind, const Names& free, const Names& keys) const;

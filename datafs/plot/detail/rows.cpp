@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "datafs/table/detail/keys.hpp"
+#include "datafs/table/detail/parts.hpp"
 #include "datafs/table/detail/rounded_keys.hpp"
 #include "datafs/table/detail/runs.hpp"
 #include "datafs/table/elements.hpp"
@@ -96,7 +97,12 @@ bool read_in_slices(const PlotBatch& batch, const PlotRows::Reader& read) {
 PlotRows rows_of(const Table& table, const RoleOptions& roles) {
   const auto scan = [table, roles](const PlotRows::Wanted& wanted, const PlotRows::Reader& read) {
     const Names runs = wanted.runs ? run_columns(table, roles) : Names();
-    return read_in_slices({table.select(union_of(wanted.columns, runs)), true, runs}, read);
+    const RunKeys keys = run_keys(table, runs, roles.runs);
+    Table rows = table.select(union_of(wanted.columns, keys.all()));
+    for (const std::string& name : keys.runs) {  // an option may have overruled a declaration
+      if (tells_parts_apart(source_of(rows, name))) rows = rows.with_column(name, rows.column(name));
+    }
+    return read_in_slices({rows, true, runs}, read);
   };
   const Names weights = table.schema(roles).names(Role::weight);
   return {table.slice(0, PlotRows::head_rows), scan, [table] { return table; }, weights.empty() ? "" : weights.front()};

@@ -184,12 +184,12 @@ class Tracer {
 
   // Where each run gives one row to a point, `err` is `sem`, which is far cheaper.
   const char* reducer_of_band() const {
-    const bool may_repeat = route_.repeats || (!roles_.x.empty() && !x_is_numbers());
+    const bool may_repeat = route_.repeats || roles_.has_parts || (!roles_.x.empty() && !x_is_numbers());
     return band_name(shows_err() && !may_repeat && weight().empty() ? Band::sem : options_.band);
   }
 
   Averager::Plan plan_of_averages() const {
-    Averager::Plan plan{.keys = {series_key}, .weight = weight(), .sorts = route_.sorts};
+    Averager::Plan plan{.keys = {series_key}, .weight = weight(), .sorts = route_.sorts, .has_parts = roles_.has_parts};
     if (route_.counts_on) plan.keys = union_of(plan.keys, roles_.outer);
     plan.keys.push_back(is_matched_by_row() ? row_key : roles_.x);
     if (options_.band != Band::none) plan.band = reducer_of_band();
@@ -254,7 +254,7 @@ class Tracer {
   // Finds whether x starts again, and whether each row can be a point as it comes.
   void follow(RunSoFar& run, const Part& part, const std::vector<View<double>>& keys, bool rises) {
     if (keys.back().empty()) return;
-    const bool shows_each_row = roles_.along == Along::index && !roles_.pools;
+    const bool shows_each_row = roles_.along == Along::index && !roles_.averages();
     const bool may_start_again = !route_.counts_on && (shows_each_row || !roles_.outer.empty());
     const bool minds_repeats = shows_err() && !route_.repeats && !is_matched_by_row();
     const bool is_settled = route_.groups && !may_start_again && !minds_repeats;

@@ -195,6 +195,10 @@ Derivations::Samples Derivations::samples_of(const Jackknife& jackknife, const B
         return jackknife.of_moments(moments.at(term->argument), one.formula.steps[step].name);
       return jackknife.of_rows([&](const Table& rows, bool is_whole) {
         Scope of_rows = scope_of(rows, {blocks.run});
+        if (rows.contains(Blocks::part)) {
+          of_rows.runs.push_back(Blocks::part);
+          of_rows.of_parts = {.runs = {blocks.run}, .steps = {Blocks::step}};
+        }
         of_rows.weight = weight_;
         if (is_whole) of_rows.warnings = warnings;
         return evaluate(of_rows, one.formula, step);

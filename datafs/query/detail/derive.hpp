@@ -25,6 +25,9 @@ struct Blocks {
   Table rows;
   /// The column that tells runs apart.
   std::string run;
+
+  /// If runs have parts, `rows` have these: the numbers of each row's part and step.
+  static inline const std::string part = "(part)", step = "(step)";
 };
 
 class Jackknife;

@@ -16,6 +16,8 @@ namespace {
 struct Neighbours {
   std::vector<Pinned> runs;
   std::optional<Pinned> weight;
+  /// If there are parts, what the rows of a step agree in.
+  std::vector<Pinned> steps;
 };
 
 Neighbours neighbours_in(const Pinned& dir, Neighbours above) {
@@ -26,6 +28,15 @@ Neighbours neighbours_in(const Pinned& dir, Neighbours above) {
       if (field.role == Role::weight) own.weight = child;
       if (!run_columns(Table::of_values({child})).empty()) own.runs.push_back(child);
     }
+  }
+  if (std::ranges::any_of(own.runs, tells_parts_apart)) {
+    std::vector<Pinned> values;
+    std::ranges::copy_if(dir.children, std::back_inserter(values), [](const Pinned& child) {
+      Warnings said_elsewhere;
+      return child.kind == Kind::value && is_readable(child, said_elsewhere);
+    });
+    for (const std::string& name : step_columns(Table::of_values(std::move(values))))
+      declare(own.steps.emplace_back(*dir.find(name)), Role::index);
   }
   return own.runs.empty() && !own.weight ? std::move(above) : std::move(own);
 }
@@ -75,8 +86,8 @@ void for_each_value(Pinned dir, const std::string& path, const std::string& pref
   if (std::ranges::any_of(dir.children, &Pinned::is_directory))
     std::ranges::copy_if(dir.children, std::back_inserter(values),
                          [](const Pinned& child) { return child.kind == Kind::value; });
-  count_frames_once(dir);
   const Neighbours neighbours = neighbours_in(dir, above);
+  count_frames_once(dir);
   for (Pinned& listed : dir.children) {
     Pinned child = std::move(listed);
     child.expand(1);
@@ -87,7 +98,7 @@ void for_each_value(Pinned dir, const std::string& path, const std::string& pref
       const std::string below = child.name + '/';
       for_each_value(std::move(child), path, below, neighbours, values, use);
     } else if (child.kind == Kind::value) {
-      use(child, is_weight ? Neighbours{neighbours.runs} : neighbours);
+      use(child, is_weight ? Neighbours{.runs = neighbours.runs, .steps = neighbours.steps} : neighbours);
     }
   }
 }
@@ -104,8 +115,11 @@ Aggregated described(const Pinned& value, const Neighbours& neighbours, const St
     return fits;
   };
   for (const Pinned& run : any_is_of_runs(stats.reducers) ? neighbours.runs : std::vector<Pinned>()) {
-    if (const std::string name = fmt::format("({})", run.name); add(run, name)) options.runs.push_back(name);
+    const std::string name = fmt::format("({})", run.name);
+    if (add(run, name) && !tells_parts_apart(run)) options.runs.push_back(name);
   }
+  for (const Pinned& step : columns.size() > 1 ? neighbours.steps : std::vector<Pinned>())
+    add(step, fmt::format("({})", step.name));
   if (neighbours.weight && add(*neighbours.weight, calculated_weight)) options.weight = calculated_weight;
   if (columns.size() > 1) options.columns = {value.name};
   Aggregated results = aggregate_table(Table::of_values(std::move(columns)), options, warnings);

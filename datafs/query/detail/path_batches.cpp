@@ -58,8 +58,9 @@ void PathRows::cut_into_batches() {
   const auto must_be_loaded = [&](const Pinned& value) {
     return value.source && value.outline().rows() > batch_rows_ && !value.source->reads_in_part();
   };
-  const bool needs_all_rows = plan_.whole_paths || per_run_ || !per_frame_.empty() || settles_in_batch_ ||
-                              query_.flatten || query_.short_columns != ShortColumns::pad;
+  const bool cuts_blocks_by_step = !parts_.empty() && !plan_.expressions.empty();
+  const bool needs_all_rows = plan_.whole_paths || cuts_blocks_by_step || per_run_ || !per_frame_.empty() ||
+                              settles_in_batch_ || query_.flatten || query_.short_columns != ShortColumns::pad;
   if (needs_all_rows || std::ranges::count_if(values_, must_be_loaded) > most_loaded)
     batch_rows_ = std::max<std::size_t>(end_, 1);
   if (batches() == 1 && end_ - begin_ == length_) return;
@@ -93,7 +94,7 @@ void PathRows::prepare_burn_in() {
     begin_ = std::min(query_.burn_in.rows, end_);
     return burn_in_.count_fixed(end_, begin_);
   }
-  kept_ = burn_in_.rows_after_fixed(Table::of_values(values_), series_, query_.burn_in.rows);
+  kept_ = burn_in_.rows_after_fixed(Table::of_values(values_), keys_of_parts(series_, {}), query_.burn_in.rows);
 }
 
 void PathRows::settle_now() {
@@ -161,7 +162,10 @@ void PathRows::compute(std::vector<Pinned>& values, Warnings& warnings) const {
   scope.warnings = &warnings;
   scope.weight = weight_of_steps_;
   for (const Step& step : steps_) {
-    if (std::ranges::any_of(step.formula.steps, looks_along_runs)) scope.runs = series_of(values, false);
+    if (std::ranges::any_of(step.formula.steps, looks_along_runs)) {
+      scope.runs = series_of(values, false);
+      scope.of_parts = keys_of_parts(scope.runs, union_of(plan_.by, plan_.over));
+    }
     const bool is_condition = values[step.result].name == condition_name;
     Array result = evaluate(is_condition ? without_rounding_of_keys(scope, step.formula) : scope, step.formula);
     if (is_condition && (plan_.reduces || per_run_)) warn_of_failed_rows_left_out(scope, step.formula, warnings);
@@ -197,7 +201,8 @@ Table PathRows::filtered(Table table, RowRange rows, Batch& batch) const {
     table = rows_where(table, truth, query_.where).without(condition_name);
   }
   if (settles_in_batch_)
-    table = batch.burn_in.drop_unsettled(table, series_, burn_in_voters(table), plan_.columns, batch.warnings);
+    table = batch.burn_in.drop_unsettled(table, keys_of_parts(series_, union_of(plan_.by, plan_.over)),
+                                         burn_in_voters(table), plan_.columns, batch.warnings);
   batch.rounds = CounterRounds(table, outer_);
   return table;
 }

@@ -33,6 +33,9 @@ void PathRows::find_roles() {
   const Table known = columns_that_may_have_roles();
   const Schema schema = known.schema({query_.runs, query_.index});
   runs_ = run_columns(known, {query_.runs, query_.index});
+  const RunKeys keys = run_keys(known, runs_, union_of(query_.runs, query_.index));
+  parts_ = keys.parts;
+  steps_of_parts_ = query_.index.empty() || parts_.empty() ? keys.steps : schema.index;
   counts_rows_ = schema.names(Role::index);
   for (const Step& step : steps_) {
     const Names inputs = step.formula.columns(step.formula.last());
@@ -74,6 +77,15 @@ Names PathRows::series_of(const std::vector<Pinned>& values, bool is_reported, c
   add(index_, roles.index);
   return doing("tell the runs apart in", path(),
                [&] { return series_keys(Table::of_values(std::move(columns)), roles); });
+}
+
+// `series` are as `series_of` gives them. The parts among `apart` count as runs.
+RunKeys PathRows::keys_of_parts(Names series, const Names& apart) const {
+  RunKeys keys;
+  for (std::string& name : series)
+    (is_among(parts_, name) && !is_among(apart, name) ? keys.parts : keys.runs).push_back(std::move(name));
+  if (keys.has_parts()) keys.steps = steps_of_parts_;
+  return keys;
 }
 
 // A filter such as `T == 1` chooses a stretch as a key does, and that must lose its own first rows.

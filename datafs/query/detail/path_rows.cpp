@@ -193,7 +193,8 @@ void PathRows::declare_roles_of_options() {
   for (const auto& [names, role] : {std::pair(&query_.index, Role::index), {&query_.runs, Role::run}}) {
     for (const std::string& name : *names) {
       const auto found = positions_.find(name);
-      if (found != positions_.end() && !is_source_name(name) && !declared_role(values_[found->second]))
+      if (found == positions_.end() || is_source_name(name)) continue;
+      if (declared_role(values_[found->second]).value_or(Role::part) == Role::part)
         declare(values_[found->second], role);
     }
   }
@@ -228,7 +229,7 @@ Names PathRows::chosen_names() {
       }
     }
   }
-  wanted = union_of(union_of(wanted, runs_), union_of(outer_, {frames_}));
+  wanted = union_of(union_of(wanted, union_of(runs_, steps_of_parts_)), union_of(outer_, {frames_}));
   if (positions_.contains(weight_)) wanted.push_back(weight_);
   if (plan_.columns.empty() && plan_.takes_all) {
     wanted.resize(setup_.label.empty() ? 0 : 1);
@@ -293,7 +294,7 @@ void PathRows::bind() {
         return positions_.contains(key) && !values_[positions_.at(key)].outline().shape.empty();
       });
   if (plan_.needs_runs || follows_series || may_have_counter_key) find_roles();
-  if (!plan_.needs_runs && !follows_series) runs_.clear();
+  if (!plan_.needs_runs && !follows_series) runs_ = parts_ = steps_of_parts_ = {};
   if (!follows_series || query_.restarts == Query::Restarts::keep) index_.clear();
   declare_roles_of_options();
   check_keys_are_not_parameters_too();

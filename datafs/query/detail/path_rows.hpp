@@ -154,6 +154,7 @@ class PathRows {
   Table columns_that_may_have_roles(bool with_guesses = false) const;
   void find_roles();
   Names series_of(const std::vector<Pinned>& values, bool is_reported, const Names& more_keys = {}) const;
+  RunKeys keys_of_parts(Names series, const Names& apart) const;
   Names series_for_fixed_burn_in() const;
   void warn_of_failed_rows_left_out(const Scope& scope, const Formula& condition, Warnings& warnings) const;
   void check_keys_are_not_parameters_too() const;
@@ -180,6 +181,8 @@ class PathRows {
   std::map<std::string, std::string> own_units_;
   /// By their roles: what tells runs apart, what counts rows, and the counters that must not go back within a run.
   Names runs_, counts_rows_, index_;
+  /// If `runs_` has parts: those, and what the rows of a step agree in.
+  Names parts_, steps_of_parts_;
   /// What tells series apart for a burn-in.
   Names series_;
   /// As `CounterRounds` takes them, if a key has counters outside it.

@@ -90,12 +90,13 @@ Names PathRows::choose_for_per_run() {
   const Names& results = per_run_->names();
   Names named = union_of(union_of(plan_.by, plan_.over), union_of(query_.runs, plan_.keys));
   std::erase_if(named, [&](const std::string& name) { return is_among(results, name); });
+  const Names runs = keys_of_parts(runs_, {}).runs;
   Names all;
   for (const Pinned& value : values_) {
     if (value.name == condition_name || value.name == calculated_weight || is_among(results, value.name)) continue;
     all.push_back(value.name);
     const bool has_one_value = declared_role(value) == Role::parameter && !has_changed_in_its_run(value);
-    const bool is_parameter = has_one_value || is_among(runs_, value.name);
+    const bool is_parameter = has_one_value || is_among(runs, value.name);
     if (is_parameter && plan_.columns.empty() && plan_.takes_all) named.push_back(value.name);
   }
   for (const std::string& name : plan_.columns) {
@@ -104,7 +105,7 @@ Names PathRows::choose_for_per_run() {
     if (found.empty()) note_lacking(name);
     for (const std::size_t i : found) named.push_back(all[i]);
   }
-  for (const std::string& name : union_of(union_of({}, {setup_.label}), union_of(named, runs_))) {
+  for (const std::string& name : union_of(union_of({}, {setup_.label}), union_of(named, runs))) {
     if (positions_.contains(name) && !is_among(results, name)) {
       kept_by_run_.push_back(name);
     } else if (!is_source_name(name) && !is_among(results, name)) {
@@ -112,6 +113,7 @@ Names PathRows::choose_for_per_run() {
     }
   }
   Names chosen = union_of(union_of(kept_by_run_, per_run_->inputs()), union_of(outer_, {weight_, frames_}));
+  chosen = union_of(std::move(chosen), union_of(parts_, steps_of_parts_));
   std::erase_if(chosen, [&](const std::string& name) { return !positions_.contains(name); });
   return chosen;
 }
@@ -134,7 +136,7 @@ Array PathRows::may_match(std::vector<Pinned>& values, const Names& keys) const 
 }
 
 Names PathRows::keys_of_runs(const std::vector<Pinned>& values) const {
-  Names keys = series_of(values, true);
+  Names keys = keys_of_parts(series_of(values, true), union_of(plan_.by, plan_.over)).runs;
   for (const std::string& key : plan_.by) {
     if (is_among(kept_by_run_, key) && !values[positions_.at(key)].outline().shape.empty())
       keys = union_of(keys, {key});
@@ -185,6 +187,7 @@ std::string PathRows::name_of_run(const Table& row) const {
 void PathRows::reduce_to_runs(PerRun::Path runs, Batch& batch) const {
   runs.kept = kept_by_run_;
   runs.weight = weight_;
+  runs.parts = keys_of_parts(parts_, kept_by_run_);
   const PerRun::Runs found = per_run_->rows(runs, batch.warnings);
   std::erase_if(batch.runs, [&](const std::string& name) { return !is_among(kept_by_run_, name); });
   if (plan_.reduces) batch.left_out = per_run_->left_out(found, plan_.by);

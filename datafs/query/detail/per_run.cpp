@@ -62,7 +62,11 @@ Array PerRun::value_of(std::size_t formula, const Table& run, const Table& first
       return table.contains(name) ? table.column(name) : Array::blank(DType::float64, table.rows());
     };
   };
-  const Scope of_rows{.column = column_of(run), .warnings = &warnings, .weight = path.weight};
+  const Scope of_rows{.column = column_of(run),
+                      .runs = path.parts.parts,
+                      .warnings = &warnings,
+                      .weight = path.weight,
+                      .of_parts = path.parts};
   Scope of_run{.column = column_of(first_row)};
   of_run.known = [&](std::size_t step) {
     return is_reducer(whole.steps[step]) ? std::optional(evaluate(of_rows, whole, step)) : std::nullopt;

@@ -26,6 +26,8 @@ class PerRun {
     /// The columns that stay. Each must be the same throughout a run.
     Names kept;
     std::string weight;
+    /// Those within a run.
+    RunKeys parts;
     /// Of the run that begins at a row.
     std::function<Standing(std::size_t)> standing;
   };

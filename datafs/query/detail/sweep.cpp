@@ -20,7 +20,7 @@ namespace {
 
 // Keys of the sweep's own making.
 constexpr const char* all_key = "(all)";
-constexpr const char* run_key = "(run)";
+constexpr const char* run_key = calculated_run;
 constexpr const char* block_key = "(block)";
 constexpr const char* unit_key = "(unit)";
 constexpr const char* one_key = "(one)";
@@ -50,11 +50,14 @@ Table with_missing_columns(Table table, const Names& names) {
 }
 
 // Many runs need fewer blocks, since the spread between them is known well. A batch of a long path does not show how
-// long its runs are, unless the path is one run. So such a path is cut as a whole, and more finely.
-Table with_runs_and_blocks(const Batch& batch, const Names& runs, const Query& query) {
+// long its runs are, unless the path is one run. So such a path is cut as a whole, and more finely. A path that has
+// parts is one batch, and is cut between its steps.
+Table with_runs_and_blocks(const Batch& batch, const RunKeys& of_runs, const Query& query) {
   constexpr std::size_t blocks_in_all = 65536, least_blocks = 8, most_in_a_run = 256;
   const Table& table = batch.table;
+  const Names& runs = of_runs.runs;
   const GroupedRows order = rows_by_group(table, runs);
+  const auto steps = of_runs.has_parts() ? step_numbers(table, of_runs) : std::vector<std::uint32_t>();
   const bool is_long = batch.rows_of_path != 0;
   const auto is_constant = [&](const std::string& name) { return table.is_constant(table.position(name)); };
   const bool knows_lengths = !is_long || (query.where.empty() && std::ranges::all_of(runs, is_constant));
@@ -64,16 +67,21 @@ Table with_runs_and_blocks(const Batch& batch, const Names& runs, const Query& q
   for (const auto [begin, end] : order.ranges) {
     const std::string keys = is_long ? keys_text(table, runs, order.row_at(begin)) : std::to_string(begin);
     const std::uint64_t run = std::hash<std::string>()(fmt::format("{} {}", batch.path, keys)) >> 1;
-    const double per_row =
-        static_cast<double>(blocks) / static_cast<double>(is_long ? batch.rows_of_path : end - begin);
+    const auto step_at = [&, first = begin](std::size_t i) {
+      return steps.empty() ? i - first : steps[order.row_at(i)];
+    };
+    std::size_t length = batch.rows_of_path;
+    for (std::size_t i = begin; !is_long && i < end; ++i) length = std::max(length, step_at(i) + 1);
+    const double per_row = static_cast<double>(blocks) / static_cast<double>(length);
     for (std::size_t i = begin; i < end; ++i) {
       const std::size_t row = order.row_at(i);
-      const auto place = static_cast<double>(is_long ? batch.rows_before + row : i - begin) + 0.5;
+      const auto place = static_cast<double>(is_long ? batch.rows_before + row : step_at(i)) + 0.5;
       run_of_row[row] = run;
       block_of_row[row] = static_cast<std::uint64_t>(place * per_row) * (blocks_in_all / blocks);
     }
   }
-  return table.with_column(run_key, std::move(run_of_row)).with_column(block_key, std::move(block_of_row));
+  const Table cut = table.with_column(run_key, std::move(run_of_row)).with_column(block_key, std::move(block_of_row));
+  return of_runs.has_parts() ? cut.with_column(Blocks::step, steps) : cut;
 }
 
 // A mean has the unit and the hints of its column, but not the role.
@@ -112,7 +120,11 @@ class Sweep {
         over_(with_label(stats.over)),
         unit_keys_(union_of(by_, over_)),
         block_keys_(union_of(union_of(unit_keys_, derivations_.constants()), {run_key, block_key})),
-        rows_({.by = by_, .reducers = reducers_of_rows(), .columns = query.columns, .weight = scan_.weight()}),
+        rows_({.by = by_,
+               .reducers = reducers_of_rows(),
+               .columns = query.columns,
+               .runs = over_,
+               .weight = scan_.weight()}),
         units_(options_of_units()),
         units_of_path_(options_of_units(), of_units_warnings_),
         blocks_({.by = block_keys_,
@@ -190,7 +202,8 @@ class Sweep {
         return true;
       });
     };
-    if (takes_rows_) merge_later(rows_, over_.empty() ? batch.runs : over_);
+    if (takes_rows_)
+      merge_later(rows_, over_.empty() ? batch.runs : union_of(over_, run_keys(table, batch.runs).parts));
     if (units_end_with_paths()) {
       const Warnings before = batch.warnings;
       steps.push_back(units_of_path_.prepare(batch, [this](const Aggregated& units) { return prepare_units(units); }));
@@ -215,10 +228,14 @@ class Sweep {
     derivations_.check_constants(table, stats_.by);
     const Names runs = union_of(unit_keys_, batch.runs);
     derivations_.add_arguments(table, runs, batch.is_first);
-    table = with_runs_and_blocks(batch, runs, query_);
+    const RunKeys keys = run_keys(table, runs, unit_keys_);
+    table = with_runs_and_blocks(batch, keys, query_);
     if (!derivations_.needs_rows()) return {};
     const Names kept = union_of(block_keys_, derivations_.columns());
-    return copy_of_rows(with_missing_columns(table, kept).select(kept));
+    const Table rows = copy_of_rows(with_missing_columns(table, kept).select(kept));
+    if (!keys.has_parts()) return rows;
+    return rows.with_column(Blocks::part, find_groups(table, keys.parts).all())
+        .with_column(Blocks::step, table.column(Blocks::step));
   }
 
   // Each column's means go by the name `(unit)/NAME`, since it may be a key too, and their squared errors by

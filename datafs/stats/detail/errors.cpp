@@ -96,18 +96,58 @@ double error_of_one_run(std::span<const double> x, const Moments& moments) {
 }
 
 void RunErrors::add(const RunError& run) {
-  const Moments& own = run.moments;
+  within_ += run.moments.count * run.moments.variance(1);
+  add(run.moments, run.squared_error, run.is_monotonic);
+}
+
+// A step moves the mean by its count times its own mean's distance. The plain mean of those moves has the same error.
+void RunErrors::add(const RunOfParts& run) {
+  Moments own{.centre = run.origin_};
+  double distances = 0, steps = 0;
+  for (const auto [count, sum] : run.steps_) {
+    own.count += count;
+    distances += sum;
+    steps += count != 0 ? 1 : 0;
+  }
+  own.sum = own.count * run.origin_ + distances;
+  add_deviations(own, distances, run.squares_);
+  BlockedRun moves;
+  for (const auto [count, sum] : run.steps_) {
+    if (count == 0) continue;
+    moves.add((sum - count * own.offset) * steps / own.count);
+    means_of_steps_ = merge(means_of_steps_, {.count = count * count, .centre = run.origin_, .offset = sum / count});
+  }
+  values_of_steps_ = merge(values_of_steps_, own);
+  steps_ += steps;
+  if (steps == 1) return add(own, 0, true);
+  const RunError of_moves = moves.finish();
+  within_ += own.count * own.count * of_moves.moments.variance(1) / steps;
+  add(own, of_moves.squared_error, of_moves.is_monotonic);
+}
+
+void RunErrors::add(const Moments& own, double squared_error, bool is_monotonic) {
   ++runs_;
-  own_ += own.count * own.count * run.squared_error;
-  within_ += own.count * own.variance(1);
-  are_monotonic_ = are_monotonic_ && run.is_monotonic;
+  own_ += own.count * own.count * squared_error;
+  are_monotonic_ = are_monotonic_ && is_monotonic;
   values_ = merge(values_, own);
   means_ = merge(means_, {.count = own.count * own.count, .centre = own.centre, .offset = own.offset});
 }
 
+// Without parts each value is a step, and this is `sem`.
+double RunErrors::if_steps_were_independent(const Moments& all) const {
+  const double sem = std::sqrt(all.variance(1)) / std::sqrt(all.count);
+  if (steps_ == 0 || is_nan(sem)) return sem;
+  const double other_values = all.count - values_of_steps_.count;
+  const double of_other_values = other_values == 0 ? 0 : all.squares - squares_about(values_of_steps_, all);
+  const double steps = steps_ + other_values;
+  if (steps == 1) return std::numeric_limits<double>::quiet_NaN();
+  const double squares = std::max(squares_about(means_of_steps_, all) + of_other_values, 0.0);
+  return std::sqrt(squares * steps / (steps - 1)) / all.count;
+}
+
 // A run moves the mean by its count times its own mean's distance. The spread between runs is that of those moves.
 double RunErrors::error(const Moments& all) const {
-  const double sem = std::sqrt(all.variance(1)) / std::sqrt(all.count);
+  const double sem = if_steps_were_independent(all);
   if (runs_ == 0 || is_nan(sem)) return sem;
   const double lone_values = all.count - values_.count;
   const double of_lone_values = lone_values == 0 ? 0 : all.squares - squares_about(values_, all);
@@ -119,8 +159,9 @@ double RunErrors::error(const Moments& all) const {
 std::optional<double> RunErrors::too_few_values() const {
   constexpr double plain_tau = 4, enough = 20, enough_runs = 4;
   const double tau = own_ / within_;
-  const bool is_short = runs_ < enough_runs && !are_monotonic_ && tau > plain_tau && values_.count < enough * tau;
-  return is_short ? std::optional(values_.count / tau) : std::nullopt;
+  const double steps = values_.count - values_of_steps_.count + steps_;
+  const bool is_short = runs_ < enough_runs && !are_monotonic_ && tau > plain_tau && steps < enough * tau;
+  return is_short ? std::optional(steps / tau) : std::nullopt;
 }
 
 }  // namespace datafs::detail

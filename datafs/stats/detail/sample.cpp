@@ -46,8 +46,56 @@ Array complex_part(const Array& array, bool imaginary) {
   return map_complex(array, [&](std::complex<double> z) { return imaginary ? z.imag() : z.real(); });
 }
 
+// A step weighs as much as its rows do, so that the mean of the steps is that of the rows.
+void Sample::take_steps_together(const Array& steps) {
+  if (dtype() == DType::string) return;
+  const View<std::int64_t> numbers(steps.astype(DType::int64));
+  std::vector<std::size_t> places(all_.rows()), starts;
+  std::size_t size = 0;
+  for (const RowRange run : run_rows()) {
+    const std::size_t first = size;
+    if (run.begin != 0) starts.push_back(first);
+    for (std::size_t row = run.begin; row < run.end; ++row) {
+      places[row] = numbers[row] < 0 ? size : first + static_cast<std::size_t>(numbers[row]);
+      size = std::max(size, places[row] + 1);
+    }
+  }
+  const View<double> row_weights(all_weights_ ? all_weights_->astype(DType::float64) : Array(1.0));
+  std::vector<double> weights;
+  const auto means_of = [&](const Array& values) {
+    const View<double> x(values.astype(DType::float64));
+    std::vector<double> means(size, std::numeric_limits<double>::quiet_NaN());
+    weights.assign(size, 0);
+    for (std::size_t row = 0; row < x.size(); ++row) {
+      if (all_.is_missing(row)) continue;
+      const double weight = row_weights[all_weights_ ? row : 0], total = weights[places[row]] += weight;
+      double& mean = means[places[row]];
+      if (is_gap(mean) || is_failed(x[row])) {
+        mean = x[row];
+      } else if (weight != 0 && is_finite(mean)) {
+        mean += (x[row] - mean) * weight / total;
+      }
+    }
+    return means;
+  };
+  if (is_complex(dtype())) {
+    const std::vector<double> real = means_of(complex_part(all_, false)),
+                              imaginary = means_of(complex_part(all_, true));
+    std::vector<std::complex<double>> means(size);
+    std::ranges::transform(real, imaginary, means.begin(), [](double a, double b) { return std::complex(a, b); });
+    of_steps_ = std::make_shared<Sample>(std::move(means), std::move(starts));
+    return;
+  }
+  const Array means = means_of(all_);
+  const double most = weights.empty() ? 0 : std::ranges::max(weights);
+  const bool are_alike =
+      !all_weights_ && std::ranges::all_of(weights, [&](double it) { return it == 0 || it == most; });
+  of_steps_ = std::make_shared<Sample>(means, std::move(starts), are_alike ? std::optional<Array>() : Array(weights));
+}
+
 Item Sample::reduce(const Reducer& reducer) {
   const ReducerDefinition& definition = reducer.definition();
+  if (of_steps_ && definition.of_runs) return of_steps_->reduce(reducer);
   const bool weighs = all_weights_ && definition.weighted;
   const bool has_failed =
       !definition.takes_failed && has_nan(dtype()) && moments().has_failed() && count_failed(all_) != 0;

@@ -16,6 +16,12 @@ class Sample {
   explicit Sample(Array column, std::vector<std::size_t> run_starts = {}, std::optional<Array> weights = {})
       : all_(std::move(column)), run_starts_(std::move(run_starts)), all_weights_(std::move(weights)) {}
 
+  /// For runs that have parts: the number of each row's step within its run, or -1 for a row that is a step by itself.
+  /// Reducers that follow a series then see the mean of each step.
+  void take_steps_together(const Array& steps);
+  /// Those means, or else this.
+  Sample& of_steps() { return of_steps_ ? *of_steps_ : *this; }
+
   /// The way to call a reducer, which heeds failed numbers and weights.
   Item reduce(const Reducer& reducer);
 
@@ -57,6 +63,7 @@ class Sample {
   std::optional<Array> values_;
   std::optional<Moments> moments_;
   std::vector<double> scratch_;
+  std::shared_ptr<Sample> of_steps_;
 };
 
 /// One element of each cell, as a column of its own.
@@ -80,6 +87,8 @@ struct ReduceContext {
   std::function<std::string(std::size_t range, std::size_t element)> name;
   /// If given, one for each row.
   std::optional<Array> weights;
+  /// If given, one for each row, as for `Sample::take_steps_together`.
+  std::optional<Array> steps;
 };
 
 /// For each reducer, one row for each range of rows.

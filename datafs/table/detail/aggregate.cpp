@@ -154,7 +154,7 @@ Aggregate::Partial Aggregate::prepare(const Pinned& column, std::span<const Redu
     const Need need = need_of(reducer, dtype, is_weighted);
     if (need == Need::own_results) partial.results.push_back(own_results_of(values, groups, reducer));
     if (need == Need::moments && is_err(reducer) && !rows.are_runs)
-      partial.in_order = for_errors(values, groups, partial);
+      partial.in_order = rows.have_parts ? values.astype(DType::float64) : for_errors(values, groups, partial);
   }
   return partial;
 }
@@ -220,11 +220,18 @@ void Aggregate::merge_errors(const Array& values, const Placement& placement) {
   errors_->begin_batch(placement.path, placement.series_of_path * cell);
   const std::span<const double> x = values.numbers<double>();
   const std::vector<std::uint32_t> groups = expanded(placement.stretches), series = expanded(placement.series);
-  if (cell_.empty() && placement.local.count == 1) return errors_->add(series.front(), groups.front(), x);
+  const bool has_parts = !placement.steps.empty();
+  if (cell_.empty() && placement.local.count == 1 && !has_parts) return errors_->add(series.front(), groups.front(), x);
   for (std::size_t row = 0; row < values.rows(); ++row) {
     const std::size_t local = local_group(placement.local, row);
-    for (std::size_t e = 0; e < cell; ++e)
-      errors_->add(series[local] * cell + e, groups[local] * cell + e, x[row * cell + e]);
+    for (std::size_t e = 0; e < cell; ++e) {
+      const std::size_t own_series = series[local] * cell + e, group = groups[local] * cell + e;
+      if (has_parts) {
+        errors_->add_to_step(own_series, group, placement.steps[row], x[row * cell + e]);
+      } else {
+        errors_->add(own_series, group, x[row * cell + e]);
+      }
+    }
   }
 }
 

@@ -27,6 +27,8 @@ struct Placement {
   std::size_t series_of_path = 0;
   /// From 1.
   std::uint32_t path = 0;
+  /// If runs have parts, the number of each row's step within its series.
+  std::span<const std::uint32_t> steps;
 };
 
 /// The number that each row has by some stretches, plus `first`.
@@ -47,7 +49,7 @@ class Aggregate {
     /// For each reducer that merges itself, a row for each local group.
     std::vector<Array> results;
     Piece held, weights;
-    /// For `err`, unless each row is a run of its own. Those of one series have no gaps.
+    /// For `err`, unless each row is a run of its own. Those of one series without parts have no gaps.
     std::optional<Array> in_order;
   };
 
@@ -58,6 +60,7 @@ class Aggregate {
     /// Null if they have none.
     Piece weights;
     bool are_runs = false;
+    bool have_parts = false;
   };
 
   /// On any thread.

@@ -82,7 +82,8 @@ std::vector<std::size_t> Aggregator::columns_in(const Table& batch, std::vector<
   std::vector<std::size_t> positions;
   for (std::size_t c = 0; c < batch.columns(); ++c) {
     const Pinned& column = batch.source(c);
-    if (std::ranges::count(options_.by, column.name) != 0 || column.name == calculated_weight) continue;
+    if (std::ranges::count(options_.by, column.name) != 0) continue;
+    if (column.name == calculated_weight || column.name == calculated_run) continue;
     if (is_source_name(column.name) && batch.is_constant(c)) continue;
     const auto applies = [dtype = column.outline().dtype](const Reducer& it) {
       return it.result_type(dtype).has_value();
@@ -98,18 +99,26 @@ std::vector<std::size_t> Aggregator::columns_in(const Table& batch, std::vector<
 
 Aggregator::Partial Aggregator::prepare(const Table& batch, const std::vector<std::string>& runs, bool starts_path,
                                         bool has_whole_index) {
-  Partial partial{.starts_path = starts_path};
+  const RunKeys keys = tells_runs_apart_ ? run_keys(batch, runs, union_of(options_.by, options_.runs)) : RunKeys();
+  return prepare_runs(batch, keys, starts_path, has_whole_index);
+}
+
+Aggregator::Partial Aggregator::prepare_runs(const Table& batch, const RunKeys& runs, bool starts_path,
+                                             bool has_whole_index) {
+  Partial partial{.rows = batch.rows(), .starts_path = starts_path};
+  const bool has_parts = tells_runs_apart_ && runs.has_parts();
+  if (has_parts) partial.steps.emplace(batch, runs);
   for (const std::string& key : options_.by) {
     const bool is_here = batch.contains(key);
     partial.keys.push_back(is_here ? key_columns(batch, {key}).front()
                                    : Array(std::numeric_limits<float>::quiet_NaN()));
     partial.keys_meta.push_back(is_here ? batch.source(batch.position(key)).shared_meta : nullptr);
   }
-  if (tells_runs_apart_) std::ranges::move(key_columns(batch, runs), std::back_inserter(partial.keys));
+  if (tells_runs_apart_) std::ranges::move(key_columns(batch, runs.runs), std::back_inserter(partial.keys));
   const bool takes_own_rows = partial.keys.empty();
   if (keep_rising(partial.keys, batch.rows())) {
     partial.groups = {.count = batch.rows(), .is_each_row = true};
-    partial.rows_are_runs = has_whole_index;
+    partial.rows_are_runs = has_whole_index && !has_parts;
   } else {
     Groups found = find_groups(partial.keys, batch.rows());
     for (Array& key : partial.keys) key = key.is_scalar() ? key : key.take(found.first_rows);
@@ -122,14 +131,15 @@ Aggregator::Partial Aggregator::prepare(const Table& batch, const std::vector<st
   bool holds = false;
   for (const std::size_t c : columns_in(batch, partial.unsuited)) {
     const Pinned& source = batch.source(c);
-    const bool has_own_rows = takes_own_rows && !batch.is_picked(c) && !is_weighted;
+    const bool has_own_rows = takes_own_rows && !batch.is_picked(c) && !is_weighted && !has_parts;
     if (batch.is_constant(c)) {
       if (batch.rows() != 0 || has_own_rows) partial.columns.emplace_back(source);
       continue;
     }
     Aggregate::Rows rows{
         .weights = is_weighted && source.name == options_.weight ? equal_weights(batch.rows()) : weights,
-        .are_runs = partial.rows_are_runs};
+        .are_runs = partial.rows_are_runs,
+        .have_parts = has_parts};
     rows.read = [&] { return has_own_rows ? batch.observations(c) : batch.column(c); };
     rows.keep = [&] {
       holds = true;
@@ -144,6 +154,16 @@ Aggregator::Partial Aggregator::prepare(const Table& batch, const std::vector<st
   if (holds && partial.groups.count > 1 && !partial.groups.is_each_row)
     partial.held_groups = spool_.keep(partial.groups.of_row);
   return partial;
+}
+
+std::vector<std::uint32_t> Aggregator::steps_of_rows(const Partial& partial, std::span<const Stretch> series) {
+  if (!partial.steps || partial.rows == 0) return {};
+  const std::vector<std::uint32_t> of_local = expanded(series);
+  if (partial.groups.is_each_row) return steps_of_path_.steps_of(*partial.steps, of_local);
+  std::vector<std::uint32_t> of_row = partial.groups.of_row;
+  of_row.resize(partial.rows);
+  for (std::uint32_t& number : of_row) number = of_local[number];
+  return steps_of_path_.steps_of(*partial.steps, of_row);
 }
 
 HeldBatch Aggregator::place_held(std::span<const Stretch> groups, std::span<const Stretch> series, Piece local_groups) {
@@ -196,6 +216,7 @@ void Aggregator::merge_scalar(const Pinned& scalar, std::span<const Stretch> gro
 void Aggregator::merge(const Partial& partial) {
   if (partial.starts_path) {
     ++path_;
+    steps_of_path_ = {};
     series_before_path_ += std::exchange(series_of_path_, {}).size();
   }
   std::vector<Stretch> groups =
@@ -215,10 +236,11 @@ void Aggregator::merge(const Partial& partial) {
         any_studies_series(options_.reducers) || (tells_runs_apart_ && (holds_complex || !options_.weight.empty()));
   const bool has_series = *holds_runs_ || (partial.keys.size() > options_.by.size() && !partial.rows_are_runs);
   std::vector<Stretch> series = has_series ? series_of_path_.stretches_of(partial.keys, partial.groups.count) : groups;
-  const Placement placement{partial.groups, groups,
-                            groups_.size(), holds ? place_held(groups, series, partial.held_groups) : HeldBatch(),
-                            series,         has_series ? series_of_path_.size() : groups_.size(),
-                            path_};
+  const std::vector<std::uint32_t> steps = steps_of_rows(partial, series);
+  HeldBatch held = holds ? place_held(groups, series, partial.held_groups) : HeldBatch();
+  if (holds && *holds_runs_ && !steps.empty()) held.steps = spool_.keep(Array(steps).astype(DType::int64));
+  const std::size_t series_so_far = has_series ? series_of_path_.size() : groups_.size();
+  const Placement placement{partial.groups, groups, groups_.size(), held, series, series_so_far, path_, steps};
   std::optional<std::array<std::vector<Stretch>, 2>> new_to_path;
   for (const auto& either : partial.columns) {
     if (const auto* column = std::get_if<Aggregate::Partial>(&either)) {
@@ -311,7 +333,7 @@ Aggregated aggregate_table(const Table& table, const GroupOptions& options, Warn
     return aggregate_each_column(table, options, warnings);
   std::vector<std::string> used = options.columns.empty() ? table.names() : options.columns;
   used.insert(used.end(), options.by.begin(), options.by.end());
-  used.insert(used.end(), runs.begin(), runs.end());
+  used = union_of(std::move(used), run_keys(table, runs).all());
   if (!options.weight.empty()) used.push_back(options.weight);
   for (const std::string& key : options.by) table.position(key);
   return aggregate_batches(table.select(used), options, runs, warnings);

@@ -4,12 +4,16 @@
 #include <unordered_set>
 
 #include "datafs/table/detail/aggregate.hpp"
+#include "datafs/table/detail/parts.hpp"
 #include "datafs/table/group.hpp"
 
 namespace datafs::detail {
 
 /// The name of weights that are no column of the user's, and so are not reduced themselves.
 inline constexpr const char* calculated_weight = "(weight)";
+
+/// The same for numbers that tell runs apart.
+inline constexpr const char* calculated_run = "(run)";
 
 /// The statistics of groups, before they are named as columns.
 struct Aggregated {
@@ -40,6 +44,9 @@ class Aggregator {
     std::vector<Array> keys;
     std::vector<std::shared_ptr<const Meta>> keys_meta;
     Piece held_groups;
+    /// If runs have parts.
+    std::optional<StepCounter::Rows> steps;
+    std::size_t rows = 0;
     bool starts_path = true;
     /// Whether each row is from a run that has no other in its group.
     bool rows_are_runs = false;
@@ -48,13 +55,16 @@ class Aggregator {
     std::vector<std::string> unsuited;
   };
 
-  /// `options.runs` is not used. With `in_place`, the batches are slices of a table that is held anyway.
+  /// `options.runs` only says which parts count as runs. With `in_place`, the batches are slices of a table that is
+  /// held anyway.
   explicit Aggregator(GroupOptions options, bool in_place = false);
 
   /// On any thread. No run goes on from one path into the next, and within a path the columns `runs` tell them apart.
   /// `has_whole_index` says that the keys include all that counts the rows of a run.
   Partial prepare(const Table& batch, const std::vector<std::string>& runs = {}, bool starts_path = true,
                   bool has_whole_index = false);
+  /// The same, where the batch does not declare its parts and steps.
+  Partial prepare_runs(const Table& batch, const RunKeys& runs, bool starts_path, bool has_whole_index = false);
   /// In the order of the rows.
   void merge(const Partial& partial);
   void add(const Table& batch) { merge(prepare(batch)); }
@@ -68,6 +78,7 @@ class Aggregator {
 
  private:
   std::vector<std::size_t> columns_in(const Table& batch, std::vector<std::string>& unsuited) const;
+  std::vector<std::uint32_t> steps_of_rows(const Partial& partial, std::span<const Stretch> series);
   HeldBatch place_held(std::span<const Stretch> groups, std::span<const Stretch> series, Piece local_groups);
   void merge_column(const Aggregate::Partial& column, const Placement& placement);
   void merge_scalar(const Pinned& scalar, std::span<const Stretch> groups, std::span<const Stretch> series);
@@ -90,6 +101,7 @@ class Aggregator {
   std::unordered_set<std::string> unsuited_;
   // A series is the rows that one run has in one group. These are counted only for reducers that need runs.
   KeyIndex series_of_path_;
+  StepCounter steps_of_path_;
   std::size_t series_before_path_ = 0;
   std::vector<std::uint32_t> group_of_series_;
 };

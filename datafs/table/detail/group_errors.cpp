@@ -11,11 +11,23 @@ void* ScratchPool::Chunks::do_allocate(std::size_t bytes, std::size_t alignment)
 void GroupErrors::begin_batch(std::uint32_t path, std::size_t series) {
   series_.add_zeros_up_to(series);
   if (std::exchange(path_, path) == path) return;
-  for (; !open_.empty(); open_.pop_front()) {
-    auto& [run, group] = open_.front();
-    if (group >= groups_.size()) groups_.resize(group + 1);
-    groups_[group].add(run.finish());
+  for (; !open_.empty(); open_.pop_front()) errors_of(open_.front().group).add(open_.front().run.finish());
+  for (; !of_parts_.empty(); of_parts_.pop_front()) errors_of(of_parts_.front().group).add(of_parts_.front().run);
+}
+
+RunErrors& GroupErrors::errors_of(std::size_t group) {
+  if (group >= groups_.size()) groups_.resize(group + 1);
+  return groups_[group];
+}
+
+void GroupErrors::add_to_step(std::size_t series, std::size_t group, std::size_t step, double x) {
+  if (is_gap(x)) return;
+  Series& own = series_[series];
+  if (own.path != path_) {
+    of_parts_.push_back({RunOfParts(pool_->resource()), group});
+    own = {.path = path_, .open = static_cast<std::uint32_t>(of_parts_.size())};
   }
+  of_parts_[own.open - 1].run.add(step, x);
 }
 
 void GroupErrors::add(std::size_t series, std::size_t group, std::span<const double> x) {

@@ -30,7 +30,7 @@ class ScratchPool {
 class GroupErrors {
  public:
   explicit GroupErrors(std::shared_ptr<ScratchPool> pool)
-      : pool_(std::move(pool)), open_(pool_->resource()), groups_(pool_->resource()) {}
+      : pool_(std::move(pool)), open_(pool_->resource()), of_parts_(pool_->resource()), groups_(pool_->resource()) {}
 
   /// Before each batch. No series goes on from one path into the next. Paths count from 1.
   void begin_batch(std::uint32_t path, std::size_t series);
@@ -47,6 +47,9 @@ class GroupErrors {
   /// These must have none.
   void add(std::size_t series, std::size_t group, std::span<const double> x);
 
+  /// The same in a path whose runs have parts. `step` counts within the series.
+  void add_to_step(std::size_t series, std::size_t group, std::size_t step, double x);
+
   /// Once all the values have been added.
   void finish() { begin_batch(path_ + 1, 0); }
   const RunErrors& of_group(std::size_t group) const { return group < groups_.size() ? groups_[group] : none_; }
@@ -58,14 +61,16 @@ class GroupErrors {
     std::uint32_t open = 0;  // from 1, once it has a second value
     double first = 0;
   };
+  template <class Run>
   struct Open {
-    BlockedRun run;
+    Run run;
     std::size_t group;
   };
 
+  RunErrors& errors_of(std::size_t group);
   BlockedRun& opened(Series& series, std::size_t group) {
     if (series.open == 0) [[unlikely]] {
-      open_.emplace_back(Open{BlockedRun(pool_->resource()), group}).run.add(series.first);
+      open_.emplace_back(Open<BlockedRun>{BlockedRun(pool_->resource()), group}).run.add(series.first);
       series.open = static_cast<std::uint32_t>(open_.size());
     }
     return open_[series.open - 1].run;
@@ -74,7 +79,8 @@ class GroupErrors {
   std::shared_ptr<ScratchPool> pool_;
   std::uint32_t path_ = 0;
   Growing<Series> series_;
-  std::pmr::deque<Open> open_;
+  std::pmr::deque<Open<BlockedRun>> open_;
+  std::pmr::deque<Open<RunOfParts>> of_parts_;
   std::pmr::deque<RunErrors> groups_;
   RunErrors none_;
 };

@@ -24,7 +24,7 @@ std::vector<std::uint32_t> HeldValues::Held::series_of_rows() const {
 bool HeldValues::suits_quantiles_of_pieces(std::span<const Reducer> reducers, std::size_t groups) const {
   constexpr std::size_t large_group = std::size_t{1} << 16;
   std::size_t rows = 0;
-  for (const auto& [values, weights, batch] : pieces_) {
+  for (const auto& [values, weights, steps, batch] : pieces_) {
     const Outline outline = values->outline();
     if (batch.series || weights || outline.shape.size() > 1) return false;
     rows += outline.rows();
@@ -35,7 +35,7 @@ bool HeldValues::suits_quantiles_of_pieces(std::span<const Reducer> reducers, st
 
 std::vector<Array> HeldValues::quantiles_of_pieces(std::span<const Reducer> reducers, std::size_t groups) const {
   std::vector<std::vector<const Source*>> of_group(groups);
-  for (const auto& [values, weights, batch] : pieces_) of_group[batch.only_series].push_back(values.get());
+  for (const auto& [values, weights, steps, batch] : pieces_) of_group[batch.only_series].push_back(values.get());
   std::vector<Array> results;
   for (const Reducer& reducer : reducers) {
     std::vector<double> quantiles(groups);
@@ -51,6 +51,15 @@ std::vector<Array> HeldValues::quantiles_of_pieces(std::span<const Reducer> redu
     results.emplace_back(std::move(quantiles));
   }
   return results;
+}
+
+// Some paths may have parts, and others none.
+HeldValues HeldValues::with_steps_throughout() const {
+  HeldValues all = *this;
+  for (Held& held : all.pieces_) {
+    if (!held.steps) held.steps = piece_in_memory(repeated(std::int64_t{-1}, held.values->outline().rows()));
+  }
+  return all;
 }
 
 // All the values or weights, with those of each series from its place on.
@@ -130,6 +139,8 @@ std::vector<Array> HeldValues::reduce(std::span<const Reducer> reducers, std::si
   }
   context.run_starts = run_starts;
   if (pieces_.front().weights) context.weights = arranged(&Held::weights, places, rows);
+  if (std::ranges::any_of(pieces_, [](const Held& held) { return held.steps != nullptr; }))
+    context.steps = with_steps_throughout().arranged(&Held::steps, places, rows);
   const Array values = arranged(&Held::values, std::move(places), rows);
   if (context.weights) check_weights(values, *context.weights);
   return reduce_ranges(values, ranges, reducers, context);

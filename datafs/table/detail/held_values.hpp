@@ -13,13 +13,15 @@ struct HeldBatch {
   /// The local group of each row. Null if each row is one.
   Piece local_groups;
   std::uint32_t only_series = 0;
+  /// If runs have parts, the number of each row's step within its series.
+  Piece steps;
 };
 
 class HeldValues {
  public:
   /// Either all have `weights`, or none.
   void add(Piece values, Piece weights, HeldBatch batch) {
-    pieces_.push_back({std::move(values), std::move(weights), std::move(batch)});
+    pieces_.push_back({std::move(values), std::move(weights), batch.steps, std::move(batch)});
   }
   /// For each reducer, a row for each group. `group_of_series` is empty if each series is a group.
   std::vector<Array> reduce(std::span<const Reducer> reducers, std::size_t groups,
@@ -27,7 +29,7 @@ class HeldValues {
 
  private:
   struct Held {
-    Piece values, weights;
+    Piece values, weights, steps;
     HeldBatch batch;
     /// Empty for a batch of one series.
     std::vector<std::uint32_t> series_of_rows() const;
@@ -35,6 +37,7 @@ class HeldValues {
 
   bool suits_quantiles_of_pieces(std::span<const Reducer> reducers, std::size_t groups) const;
   std::vector<Array> quantiles_of_pieces(std::span<const Reducer> reducers, std::size_t groups) const;
+  HeldValues with_steps_throughout() const;
   Array arranged(Piece Held::*part, std::vector<std::size_t> places, std::size_t rows) const;
 
   std::vector<Held> pieces_;

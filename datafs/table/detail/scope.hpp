@@ -3,7 +3,7 @@
 
 #include "datafs/stats/detail/warnings.hpp"
 #include "datafs/table/detail/formula.hpp"
-#include "datafs/table/table.hpp"
+#include "datafs/table/detail/parts.hpp"
 
 namespace datafs::detail {
 
@@ -19,6 +19,8 @@ struct Scope {
   std::function<std::optional<Array>(std::size_t step)> known;
   /// The column that weighs the rows in reducers, if any.
   std::string weight;
+  /// If runs have parts, `mcse` and its kin go by these in place of `runs`.
+  RunKeys of_parts;
 };
 
 /// The columns of `table`, which must outlive it.
