@@ -8,6 +8,7 @@
 #include "datafs/base/text.hpp"
 #include "datafs/io/text.hpp"
 #include "datafs/live/draft.hpp"
+#include "datafs/live/held_writes.hpp"
 #include "datafs/live/inspect.hpp"
 #include "datafs/live/log_table.hpp"
 #include "fuse/caller.hpp"
@@ -50,6 +51,7 @@ void back_up(Served& it, const Dir& from, const char* name, const Form& source, 
 
 void make_directory(Served& it, fuse_req_t request, fuse_ino_t parent, const char* name, mode_t /*mode*/) {
   const Dir dir = it.files.inodes.at(parent)->dir;
+  refuse_if_held(dir, name);
   if (!dir.create_directory(name)) fail(std::errc::file_exists, "'{}' exists", name);
   it.files.updater.arrived(dir, name);
   const Entry entry = it.files.lookup(parent, name).value();
@@ -64,6 +66,7 @@ void remove_name(Served& it, fuse_req_t request, fuse_ino_t parent, const char* 
   if (form.role == Form::Role::sidecar) {
     it.files.remove_sidecar(parent, fuse_req_ctx(request)->pid);  // `rm -r` and tar expect it to go
   } else {
+    refuse_if_held(dir, form.node);
     dir.remove(form.node);
     for (const auto& draft : it.files.drafts()) draft->moved(dir, name, nullptr, "");
   }
@@ -77,6 +80,8 @@ void rename_name(Served& it, fuse_req_t request, fuse_ino_t parent, const char* 
   const Dir from = it.files.inodes.at(parent)->dir;
   const Dir to = it.files.inodes.at(new_parent)->dir;
   const Form source = existing(it, from, name);
+  refuse_if_held(from, source.node);
+  refuse_if_held(to, it.files.updater.find(to, new_name).value_or(Form{.node = new_name}).node);
   if (source.role != Form::Role::layout) {
     back_up(it, from, name, source, to, new_name);
   } else if (source.kind == Kind::directory) {
@@ -144,7 +149,7 @@ void setattr(Served& it, fuse_req_t request, fuse_ino_t number, struct stat* wan
     } else {
       std::string bytes = inode->dir.read_file(inode->form.node);
       bytes.resize(size);
-      inode->dir.write_file(inode->form.node, bytes);
+      it.files.updater.write(inode->dir, inode->form, Bytes::adopt(std::move(bytes)));
     }
   } else if ((which & FUSE_SET_ATTR_MTIME) != 0 && inode->form.role == Form::Role::layout &&
              with_node(it, inode).dir.exists(inode->form.node)) {
@@ -178,14 +183,17 @@ void set_xattr(Served& it, fuse_req_t request, fuse_ino_t number, const char* na
   int error = 0;
   if ((flags & XATTR_CREATE) != 0 && exists) error = EEXIST;
   if ((flags & XATTR_REPLACE) != 0 && !exists) error = ENODATA;
-  if (error == 0 && !is_ignored(*inode, key))
+  if (error == 0 && !is_ignored(*inode, key)) {
+    refuse_if_held(inode->dir, inode->form.node);
     with_node(it, inode).dir.set_meta(inode->form.node, key, parse_json_or_text({value, size}));
+  }
   fuse_reply_err(request, error);
 }
 
 void remove_xattr(Served& it, fuse_req_t request, fuse_ino_t number, const char* name) {
   const InodePtr inode = it.files.inodes.at(number);
   const std::string key = meta_key(name);
+  if (!is_ignored(*inode, key)) refuse_if_held(inode->dir, inode->form.node);
   fuse_reply_err(request, is_ignored(*inode, key) || inode->dir.remove_meta(inode->form.node, key) ? 0 : ENODATA);
 }
 

@@ -58,6 +58,12 @@ if(TARGET datafs::mpi)
   target_link_libraries(test_solver PRIVATE datafs::mpi)
 endif()
 
+if(TARGET datafs::mpi AND TARGET datafs::fuse)
+  add_executable(test_steered job/steered.cpp)
+  datafs_configure(test_steered)
+  target_link_libraries(test_steered PRIVATE datafs::mpi datafs::fuse)
+endif()
+
 if(TARGET datafs::opencl)
   add_executable(test_kernels opencl/kernels.cpp)
   datafs_configure(test_kernels)

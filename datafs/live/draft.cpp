@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "datafs/base/resources.hpp"
+#include "datafs/live/held_writes.hpp"
 #include "datafs/table/table.hpp"
 
 namespace datafs::detail {
@@ -31,6 +32,7 @@ Draft::Draft(Updater& updater, Dir dir, std::string name, int flags, const Conte
   attempt([&] {
     form_ = updater_.target(dir_, name_);
     const bool plain = form_.kind == Kind::file;
+    if (appending_ || !dir_.exists(form_.node)) refuse_if_held(dir_, form_.node);
     const bool empties = (flags & O_TRUNC) != 0 || !dir_.exists(form_.node);
     if (appending_ && !plain && form_.role != Form::Role::other && !empties) {
       fail(std::errc::invalid_argument, "only text and plain files can be appended to");
@@ -130,6 +132,7 @@ void Draft::resize(std::uint64_t size) {
     check_size(size, bytes_.size());
     if (appending_ && form_.kind != Kind::file)
       fail(std::errc::invalid_argument, "a table that is being appended to cannot be cut");
+    if (appending_) refuse_if_held(dir_, form_.node);
     if (appending_) return dir_.truncate(form_.node, size);
     if (size == 0) dropped_ = 0;
     size = position_of(size);

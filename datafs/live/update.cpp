@@ -8,6 +8,7 @@
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/npy/npy.hpp"
 #include "datafs/live/edit.hpp"
+#include "datafs/live/held_writes.hpp"
 #include "datafs/live/log_table.hpp"
 #include "datafs/live/steering.hpp"
 #include "datafs/store/detail/name.hpp"
@@ -92,13 +93,33 @@ void Updater::note_read(const Rendering& rendering) const {
   seen_.note_read(rendering.values, rendering.growth_id != 0 ? requester : 0);
 }
 
+bool Updater::hold(const Dir& dir, const Form& form, std::string_view content) const {
+  return hold_write(dir, form.node, [&](const Dir& trial) {
+    const Bytes bytes = Bytes::copy(content);
+    const Updater of_trial([this](const std::string& message) { warn(message); });
+    if (form.role == Form::Role::other) {
+      of_trial.write_table(trial, form, bytes, true);
+    } else if (form.kind == Kind::file) {
+      trial.write_file(form.node, bytes.view());
+    } else {
+      of_trial.write_npy(trial, form.node, bytes);
+    }
+  });
+}
+
+void Updater::change_node(const Dir& dir, const std::string& name, const std::function<void()>& change) {
+  for (const Change& made : with_history(dir, {name}, change)) note_write(dir, made.path);
+}
+
 void Updater::write(const Dir& dir, const Form& form, const Bytes& bytes) {
   if (form.role == Form::Role::sidecar) return write_sidecar(dir, bytes);
-  if (form.role == Form::Role::other) return with_history(dir, form.node, [&] { write_table(dir, form, bytes, true); });
+  if (hold(dir, form, bytes.view())) return;
+  if (form.role == Form::Role::other) return change_node(dir, form.node, [&] { write_table(dir, form, bytes, true); });
   if (form.kind == Kind::file) {
     dir.write_file(form.node, bytes.view());
+    note_write(dir, form.node);
   } else {
-    with_history(dir, form.node, [&] { write_npy(dir, form.node, bytes); });
+    change_node(dir, form.node, [&] { write_npy(dir, form.node, bytes); });
   }
   arrived(dir, form.node);
 }
@@ -167,6 +188,7 @@ void Updater::write_npy(const Dir& dir, const std::string& name, const Bytes& by
 }
 
 void Updater::write_sidecar(const Dir& dir, const Bytes& bytes) {
+  refuse_if_held(dir, "");
   Sidecar sidecar = parse_sidecar(bytes.view());
   replace_meta(dir, {}, sidecar.meta);
   Awaited awaited;
@@ -200,6 +222,7 @@ void Updater::move(const Dir& from, const Form& source, const Dir& to, const std
   const bool is_poured = temporary || (is_over_value && (has_grown(to, wanted.node) || LogTable::around(to, {})));
   if (wanted.role == Form::Role::layout && wanted.kind == source.kind && !is_poured) {
     from.rename(source.node, to.path() / wanted.node);
+    note_write(to, wanted.node);
     return arrived(to, wanted.node);
   }
   StringSink sink;

@@ -69,6 +69,10 @@ class Updater {
     std::size_t next_position = 0;
   };
 
+  /// False unless a job holds the write.
+  bool hold(const Dir& dir, const Form& form, std::string_view content) const;
+  /// With history, and so that a job can give it to its other ranks later.
+  static void change_node(const Dir& dir, const std::string& name, const std::function<void()>& change);
   void write_npy(const Dir& dir, const std::string& name, const Bytes& bytes) const;
   void write_sidecar(const Dir& dir, const Bytes& bytes);
   void write_value(const Dir& dir, const std::string& name, const Pinned& before, const Array& written,

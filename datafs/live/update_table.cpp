@@ -6,9 +6,9 @@
 #include "datafs/io/text/read.hpp"
 #include "datafs/live/edit.hpp"
 #include "datafs/live/failed_numbers.hpp"
+#include "datafs/live/held_writes.hpp"
 #include "datafs/live/log_table.hpp"
 #include "datafs/live/overlap.hpp"
-#include "datafs/live/steering.hpp"
 #include "datafs/live/update.hpp"
 #include "datafs/store/detail/mirror.hpp"
 #include "datafs/store/detail/trees.hpp"
@@ -323,10 +323,11 @@ bool Updater::add_new_lines(const Dir& dir, const Form& form, std::string_view t
 }
 
 void Updater::write_text(const Dir& dir, const Form& form, std::string_view text, TextProgress& progress) const {
+  if (hold(dir, form, text)) return;
   if (progress.has_rows() && add_new_lines(dir, form, text, progress)) return;
   const std::uint64_t newest_typed = std::min(progress.newest_typed, newest_id(dir.pin(form.node)));
   std::size_t rows = 0;
-  with_history(dir, form.node, [&] { rows = write_table(dir, form, Bytes::copy(text), true, progress); });
+  change_node(dir, form.node, [&] { rows = write_table(dir, form, Bytes::copy(text), true, progress); });
   progress = {.newest_typed = newest_typed};
   if (whole_lines(text) != text.size()) return;
   const Pinned node = dir.pin(form.node);
@@ -346,6 +347,7 @@ void Updater::write_text(const Dir& dir, const Form& form, std::string_view text
 }
 
 std::size_t Updater::append(const Dir& dir, const Form& form, std::string_view text) {
+  refuse_if_held(dir, form.node);
   if (form.kind == Kind::file) {
     dir.series<std::uint8_t>(form.node).append(
         std::span(reinterpret_cast<const std::uint8_t*>(text.data()), text.size()));
