@@ -25,9 +25,9 @@ void serve(int rank, int ranks) {
   store.set("params/own", rank);
   store.set("weights", {1.0, 2.0});
   store.set("u", {1.0, 2.0});
-  store.append("log/E", 1.0);
+  store.series<double>("log/E").append(1.0);
   store.write_file("notes.md", "none");
-  if (rank == 1) store.append("odd", 1);
+  if (rank == 1) store.series<int>("odd").append(1);
   if (rank != 1) store.set("odd", 1);
   mpi::Job job(store, "job");
   job.place("u", {.shape = {2 * static_cast<std::size_t>(ranks)}, .offset = {2 * static_cast<std::size_t>(rank)}});

@@ -136,5 +136,6 @@ def test_a_few_ranks_have_a_line_each_and_many_have_their_mean(order):
     save("few.zip", few, order)
     save("many.zip", many, order)
     lines, mean = drawn("few.zip"), drawn("many.zip")
-    np.testing.assert_allclose(lines["x"], few.x)
+    np.testing.assert_allclose(lines["mean"], few.x)
+    assert lines["series"].nunique() == 3 and lines["x"].max() == mean["x"].max() == 19
     np.testing.assert_allclose(mean["mean"], many.groupby("step").x.mean())

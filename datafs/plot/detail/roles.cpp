@@ -168,6 +168,7 @@ Names RoleReader::index_to_draw(Names index, const Names& free, const Names& run
   if (is_clock(schema_.find(*last)) && last != free.begin() && !rises_in_each(head_, *last, runs)) return {};
   if (free.end() - last < 3) return index;
   const std::string& next = last[1];
+  if (tells_parts_apart(source_of(head_, next))) return index;
   const Names keys = union_of(runs, index);
   const bool counts = is_integer(source_of(head_, next).outline().dtype) && !is_among(options_.columns, next);
   if (counts && !tells_rows_apart(keys) && rises_in_each(head_, next, keys)) index.push_back(next);
