@@ -127,6 +127,9 @@ def test_a_file_has_one_grid():
 def test_a_series_has_its_times(source, columns, times):
     u = numbers(4, 5, 7)
     save({f"log/{name}": values for name, values in {**columns, "u": u}.items()}, top={"spacing": [2, 3]})
+    if "datafs.whole/step" in columns:
+        datafs("meta", "x.zip/log/u", "hidden=true", "datafs.whole=true")
+        datafs("meta", "x.zip/log/datafs.whole", "hidden=true")
     os.mkdir("out")
     datafs("cp", source, "out/a&b.pvd")
     rows = listed("out/a&b.pvd")
@@ -195,6 +198,10 @@ def test_a_live_mount_and_python():
         assert image("live/state/u.vti").GetSpacing() == image("s.vti").GetSpacing() == (5, 4, 1)
         for path in "live/log/u.pvd", "live/log.pvd", "live/log/.pvd", "s.pvd":
             assert [(time, points(read, "u")[1]) for time, read in listed(path)] == [(i / 4, i + 1) for i in range(4)]
+        run("two = datafs.Log(store.dir('two'), ['block', 'step'])")
+        run("for i in range(6): two.end('step', time=i / 2, u=np.full((5, 7), 1. * i)); i % 2 and two.end('block')")
+        assert [(time, points(read, "u")[0]) for time, read in listed("live/two/step/u.pvd")][-1] == (2.5, 5)
+        assert [points(read, "mean")[0] for _, read in listed("live/two/block/u/mean.pvd")] == [0.5, 2.5, 4.5]
         assert datum(image("live/log/u.last.vti"), "time") == 0.75
         sh("cmp -s live/log/u.1.vti live/log/u.2.vti && exit 1; cmp live/log/u.1.vti s.1.vti")
         assert not os.path.exists("live/log/u.4.vti") and not os.path.exists("live/log/u.vti")

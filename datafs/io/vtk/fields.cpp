@@ -14,12 +14,18 @@ using namespace detail;
 
 namespace {
 
-// In a job's table with a row for each rank, it has the columns with a row for each step.
+// In a job's table with a row for each rank, it has the columns with a row for each step. As metadata, it marks the
+// whole series, which that table hides.
 constexpr std::string_view per_step_directory = "datafs.whole";
 
 void put_child(Pinned& dir, Pinned child) {
   std::erase_if(dir.children, [&](const Pinned& other) { return other.name == child.name; });
   dir.children.push_back(std::move(child));
+}
+
+void unhide(Pinned& node) {
+  Meta meta = node.meta();
+  if (meta.erase("hidden")) node.set_meta(std::move(meta));
 }
 
 void prefer_per_step_columns(Pinned& dir) {
@@ -31,6 +37,7 @@ void prefer_per_step_columns(Pinned& dir) {
 }
 
 void prefer_per_step_columns_below(Pinned& dir) {
+  if (dir.kind == Kind::value && dir.meta().contains(per_step_directory)) unhide(dir);
   prefer_per_step_columns(dir);
   for (Pinned& child : dir.children) prefer_per_step_columns_below(child);
 }
@@ -279,9 +286,7 @@ Pinned detail::with_surroundings(Pinned node, std::vector<Pinned> above) {
   refuse_plain_file(node);
   node.expand();
   Pinned dir = node.is_directory() ? node : Pinned{.name = node.name, .id = node.id, .children = {node}};
-  Pinned& asked = node.is_directory() ? dir : dir.children.front();
-  Meta meta = asked.meta();
-  if (meta.erase("hidden")) asked.set_meta(std::move(meta));
+  unhide(node.is_directory() ? dir : dir.children.front());
   prefer_per_step_columns_below(dir);
   bool is_counted = !counters_among(dir.children).empty();
   // The rows of `u/mean` are counted two directories up.
