@@ -4,6 +4,7 @@
 
 #include "datafs/base/hash.hpp"
 #include "datafs/io/fields.hpp"
+#include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/table/detail/columns.hpp"
@@ -13,10 +14,6 @@ namespace datafs {
 using namespace detail;
 
 namespace {
-
-// In a job's table with a row for each rank, it has the columns with a row for each step. As metadata, it marks the
-// whole series, which that table hides.
-constexpr std::string_view per_step_directory = "datafs.whole";
 
 void put_child(Pinned& dir, Pinned child) {
   std::erase_if(dir.children, [&](const Pinned& other) { return other.name == child.name; });
@@ -28,8 +25,9 @@ void unhide(Pinned& node) {
   if (meta.erase("hidden")) node.set_meta(std::move(meta));
 }
 
+// A job's table with a row for each rank hides its whole series, and the columns that go with them.
 void prefer_per_step_columns(Pinned& dir) {
-  const Pinned* found = dir.find(per_step_directory);
+  const Pinned* found = dir.find(whole_key);
   if (found == nullptr) return;
   Pinned per_step = *found;
   per_step.expand();
@@ -37,7 +35,7 @@ void prefer_per_step_columns(Pinned& dir) {
 }
 
 void prefer_per_step_columns_below(Pinned& dir) {
-  if (dir.kind == Kind::value && dir.meta().contains(per_step_directory)) unhide(dir);
+  if (dir.kind == Kind::value && dir.meta().contains(whole_key)) unhide(dir);
   prefer_per_step_columns(dir);
   for (Pinned& child : dir.children) prefer_per_step_columns_below(child);
 }
