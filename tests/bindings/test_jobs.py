@@ -1,13 +1,15 @@
 """Jobs in C and Fortran, built as the manual says against the installed package, and examples/heat.f90."""
 import pathlib
 import subprocess
+import sys
 
 import numpy as np
 import pytest
-from harness import BUILD, SOURCE, datafs, option, sh, wait_until, write
-from launcher import mpirun, mpirun_command
+from harness import BUILD, SOURCE, datafs, option, sh, snippets, wait_until, write
+from launcher import mpirun
 
-pytestmark = [pytest.mark.unsanitized, pytest.mark.skipif(not (BUILD / "bin/heat").exists(), reason="built without it")]
+pytestmark = [pytest.mark.unsanitized, pytest.mark.usefixtures("mpi"),
+              pytest.mark.skipif(not (BUILD / "bin/heat").exists(), reason="built without it")]
 HERE = SOURCE / "tests/bindings"
 
 
@@ -19,6 +21,13 @@ def succeed(ranks, *command):
 def whole(path):
     datafs("cp", path, "whole.npy", "--force")
     return np.load("whole.npy")
+
+
+def test_the_manual_in_python(python):
+    write("solver.py", next(code for code in snippets("docs/jobs.md", "python") if code.startswith("# solver.py")))
+    succeed(2, sys.executable, "solver.py")
+    succeed(3, sys.executable, "solver.py")
+    assert whole("halved/state/u").tolist() == [[0.25] * 8] * 12
 
 
 def test_c(installed):
@@ -66,7 +75,7 @@ def test_heat_restarted_on_other_ranks_equals_one_go():
 
 def test_heat_is_steered(fuse):
     power = pathlib.Path("live/params/power")
-    with subprocess.Popen(mpirun_command(2, "heat", "out", "1000000000", "live")) as job:
+    with subprocess.Popen(["mpirun", "-n", "2", "heat", "out", "1000000000", "live"]) as job:
         try:
             wait_until(pathlib.Path("live/log/block/block").exists)
             wait_until(lambda: len(np.load("live/log/block/block.npy")) > 0)

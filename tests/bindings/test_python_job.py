@@ -8,7 +8,7 @@ import pytest
 from harness import python_package, write
 from launcher import mpirun
 
-pytestmark = [pytest.mark.unsanitized, pytest.mark.usefixtures("python")]
+pytestmark = [pytest.mark.unsanitized, pytest.mark.usefixtures("python", "mpi")]
 datafs = python_package()
 PREAMBLE = """import sys, numpy as np, datafs
 from mpi4py import MPI
