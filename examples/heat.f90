@@ -50,6 +50,7 @@ program heat
   call get_command_argument(2, word)
   read (word, *) blocks
   call get_command_argument(3, word)
+  call job%steer()  ! from now on, a write into the mount waits for the next such call
   if (rank == 0 .and. word /= "") call mount%open(store, word, writable=.true.)
 
   do while (stats%counter("block") < int(blocks, int64))
