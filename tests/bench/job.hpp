@@ -56,6 +56,7 @@ std::vector<Job> sweep_jobs();
 std::vector<Job> question_jobs();
 std::vector<Job> file_jobs();
 std::vector<Job> format_jobs();
+std::vector<Job> job_reading_jobs();
 std::vector<Job> kernel_jobs();
 std::vector<Job> rank_jobs();
 std::vector<Job> mount_jobs();

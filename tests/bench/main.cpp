@@ -87,8 +87,9 @@ int main(int argc, char** argv) {
   std::vector<std::string> wanted(argv + 1, argv + argc);
   const bool growth = std::erase(wanted, "--growth") != 0;
   std::vector<Job> jobs;
-  for (const auto& some : {logging_jobs(), row_jobs(), reducing_jobs(), sweep_jobs(), question_jobs(), file_jobs(),
-                           format_jobs(), mount_jobs(), language_jobs(), rank_jobs(), kernel_jobs()})
+  for (const auto& some :
+       {logging_jobs(), row_jobs(), reducing_jobs(), sweep_jobs(), question_jobs(), file_jobs(), job_reading_jobs(),
+        format_jobs(), mount_jobs(), language_jobs(), rank_jobs(), kernel_jobs()})
     jobs.insert(jobs.end(), some.begin(), some.end());
   for (const std::string& name : wanted) {
     if (name == "memory" || name == "profile" || name == "long" || std::ranges::count(jobs, name, &Job::name) != 0)

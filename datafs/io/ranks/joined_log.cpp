@@ -21,6 +21,8 @@ struct JoinedParameter {
   Array latest() const { return values.empty() ? first_value_of(first) : values.back(); }
 
   Meta first;
+  /// Whether the ranks of the last stretch agree. If not, the joined run has a list in its place.
+  bool is_common = true;
   std::vector<Array> values;
   std::vector<std::int64_t> steps, rows, begun;
 };
@@ -59,6 +61,7 @@ class LogJoiner {
     Pinned changes{.name = std::string(parameter_changes_name)};
     changes.set_meta(Meta::Object{{"hidden", true}});
     for (const auto& [path, parameter] : parameters_) {
+      if (!parameter.is_common) continue;
       first_values.emplace_back(path, parameter.first);
       if (!parameter.values.empty()) changes.children.push_back(table_of(path, parameter, changes.children.size()));
     }
@@ -144,6 +147,7 @@ class LogJoiner {
       const bool is_common = is_same_on_all(shares, path);
       const Meta first = is_common ? own_first : Meta();
       JoinedParameter& parameter = parameters_.try_emplace(path, JoinedParameter{first}).first->second;
+      parameter.is_common = is_common;
       if (const Array value = first_value_of(first); !are_same_setting(parameter.latest(), value)) {
         if (const std::optional<LogPosition> start = start_of(lowest)) add_change(parameter, value, lowest, *start);
       }
@@ -189,6 +193,19 @@ class LogJoiner {
 };
 
 }  // namespace
+
+bool keeps_open_rows_only(const SharedNode& log, const std::vector<std::string>& levels) {
+  if (levels.size() < 2) return false;
+  const std::string& above = levels[levels.size() - 2];
+  const auto has_rows = [](const Pinned* level) {
+    const Pinned* counter = level != nullptr ? level->find(level->name) : nullptr;
+    return counter != nullptr && counter->outline().rows() != 0;
+  };
+  return std::ranges::any_of(log.shares, [&](const Share& share) {
+    const Meta::List& open = share.either().meta()["log"]["open"].list();
+    return open.size() >= levels.size() && open[levels.size() - 1] == Meta(0) && has_rows(share.either().find(above));
+  });
+}
 
 void complete_joined_log(Pinned& joined, const SharedNode& log,
                          std::span<const std::shared_ptr<const RankTable>> tables) {

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/io/ranks/joined_log.hpp"
-#include "datafs/io/ranks/marks.hpp"
 #include "datafs/io/ranks/whole.hpp"
 #include "datafs/log/detail/parameter_record.hpp"
 
@@ -46,7 +46,8 @@ class DirectoryJoiner {
     for (const SharedNode& child : dir.children()) {
       const auto level = std::ranges::find(levels, child.name());
       if (level != levels.end() && child.kind() == Kind::directory) {
-        const auto own = std::make_shared<const RankTable>(child, std::vector(levels.begin(), level + 1));
+        const std::vector<std::string> counters(levels.begin(), level + 1);
+        const auto own = std::make_shared<const RankTable>(child, counters, keeps_open_rows_only(dir, counters));
         joined_.children.push_back(DirectoryJoiner(child, *own).table());
         tables[static_cast<std::size_t>(level - levels.begin())] = own;
       } else if (levels.empty() || child.name() != parameter_changes_name) {
@@ -77,13 +78,28 @@ class DirectoryJoiner {
         fail(Errc::wrong_type, "the ranks disagree on whether it is a value, a directory or a plain file");
       }));
     } else if (table_.includes(node)) {
-      children.push_back(node.kind() == Kind::value ? table_.column(node) : DirectoryJoiner(node, table_).joined_);
+      children.push_back(node.kind() == Kind::value ? table_.column(node) : directory_of_columns(node));
       has_other_rows_ = true;
     } else if (node.kind() == Kind::directory) {
       children.emplace_back(node.blank()).source = std::make_shared<LazyJoin>(node);
     } else if (const std::vector<Share> shares = node.set_shares(); !shares.empty()) {
       children.push_back(set_value({node.job, node.path, shares}));
     }
+  }
+
+  // One that has only placed series is left out of the table as a whole, and so is a table of its own.
+  Pinned directory_of_columns(const SharedNode& node) const {
+    Pinned dir = DirectoryJoiner(node, table_).joined_;
+    const auto is_whole = [](const Pinned& child) { return child.meta().contains(whole_key); };
+    if (dir.children.empty() || !std::ranges::all_of(dir.children, is_whole)) return dir;
+    for (Pinned& child : dir.children) {
+      Meta meta = child.meta();
+      meta.erase("hidden");
+      child.set_meta(std::move(meta));
+    }
+    set_flag(dir, "hidden");
+    set_flag(dir, whole_key);
+    return dir;
   }
 
   Pinned set_value(SharedNode node) {
@@ -118,7 +134,9 @@ class DirectoryJoiner {
       ranks.push_back(share.rank);
     }
     noted.ranks = rank_column(std::move(ranks), order);
-    return stacked_value(node, std::move(parts), order);
+    Pinned value = stacked_value(node, std::move(parts), order);
+    if (node.shares.front().set->outline().shape.empty()) set_flag(value, "datafs.list");
+    return value;
   }
 
   // One column `rank` serves only if it is true of all rows in the directory.

@@ -32,15 +32,10 @@ bool names_a_step(const SharedNode& node) {
   return node.is_series() && (is_counter_name(node.name()) || declared_role(node.blank()) == Role::index);
 }
 
-void set_flag(Pinned& node, std::string_view key) {
-  Meta meta = node.meta();
-  meta.set(key, true);
-  node.set_meta(std::move(meta));
-}
-
 }  // namespace
 
-RankTable::RankTable(const SharedNode& dir, const std::vector<std::string>& levels) : job_(dir.job), path_(dir.path) {
+RankTable::RankTable(const SharedNode& dir, const std::vector<std::string>& levels, bool keeps_open_rows_only)
+    : job_(dir.job), path_(dir.path), keeps_open_rows_only_(keeps_open_rows_only) {
   for (const StretchTrees& stretch : job_->stretches) {
     stretches_.push_back({{parts_.size(), parts_.size() + stretch.ranks.size()}});
     for (std::size_t rank = 0; rank < stretch.ranks.size(); ++rank) parts_.push_back({stretches_.size() - 1, rank});
@@ -80,7 +75,8 @@ void RankTable::add_column(const SharedNode& node) {
   for (const Share& share : node.shares) {
     Part& part = parts_[part_of(share)];
     part.rows.end = std::max(part.rows.end, length_of_series(share.present));
-    part.rows_at_checkpoint = std::max(part.rows_at_checkpoint, length_of_series(share.checkpoint));
+    if (!keeps_open_rows_only_)
+      part.rows_at_checkpoint = std::max(part.rows_at_checkpoint, length_of_series(share.checkpoint));
     part.has_columns = true;
   }
 }
@@ -132,7 +128,10 @@ void RankTable::join_stretch(std::size_t number, RowOrder& by_rank, RowOrder& by
   JoinedStretch& stretch = stretches_[number];
   const RowRange parts = stretch.parts;
   const std::vector<RankSteps> steps = steps_of(parts);
-  if (!job_->stretches[number].is_settled()) cut_at_common_step(parts, steps);
+  if (!job_->stretches[number].is_settled()) {
+    if (keeps_open_rows_only_) cut_unless_in_one_parent(parts, steps);
+    cut_at_common_step(parts, steps);
+  }
 
   stretch.lowest = parts.begin;
   while (stretch.lowest + 1 < parts.end && count_in(parts_[stretch.lowest].rows) == 0) ++stretch.lowest;
@@ -181,6 +180,19 @@ void RankTable::cut_at_common_step(RowRange parts, std::span<const RankSteps> st
     Part& part = parts_[parts.begin + i];
     part.rows.end = std::max(steps[i].end_of(*limit), std::min(part.rows_at_checkpoint, part.rows.end));
   }
+}
+
+// A rank that has ended the row above has dropped the rows that the others still have.
+void RankTable::cut_unless_in_one_parent(RowRange parts, std::span<const RankSteps> steps) {
+  const std::span<Part> all = std::span(parts_).subspan(parts.begin, count_in(parts));
+  std::set<std::vector<double>> parents;
+  for (const Part& part : all) {
+    if (count_in(part.rows) == 0) continue;
+    const RankSteps::Step first = steps[part.rank].at(part.rows.begin);
+    parents.emplace(first.begin(), first.end() - 1);
+  }
+  if (parents.size() <= 1) return;
+  for (Part& part : all) part.rows.end = part.rows.begin;
 }
 
 void RankTable::merge_by_step(RowRange parts, std::span<const RankSteps> steps, RowOrder& order) const {

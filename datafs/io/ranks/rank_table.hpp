@@ -11,7 +11,7 @@ namespace datafs::detail {
 class RankTable {
  public:
   /// `levels` are the counters of a `Log`'s level, and empty for any other directory.
-  RankTable(const SharedNode& dir, const std::vector<std::string>& levels);
+  RankTable(const SharedNode& dir, const std::vector<std::string>& levels, bool keeps_open_rows_only = false);
 
   bool has_columns() const { return !columns_.empty(); }
   /// Whether it is one of its columns, or a directory of those.
@@ -53,6 +53,7 @@ class RankTable {
   std::vector<RankSteps> steps_of(RowRange parts) const;
   bool waits_for_silent_ranks(RowRange parts) const;
   void cut_at_common_step(RowRange parts, std::span<const RankSteps> steps);
+  void cut_unless_in_one_parent(RowRange parts, std::span<const RankSteps> steps);
   void merge_by_step(RowRange parts, std::span<const RankSteps> steps, RowOrder& order) const;
 
   std::size_t part_of(const Share& share) const { return stretches_[share.stretch].parts.begin + share.rank; }
@@ -66,6 +67,7 @@ class RankTable {
   std::vector<Part> parts_;
   std::vector<JoinedStretch> stretches_;
   bool counts_steps_ = false;  // as a clock does not, which may differ among the ranks
+  bool keeps_open_rows_only_;
   bool has_row_per_rank_ = true;
   std::shared_ptr<const RowOrder> by_rank_, by_step_;
 };

@@ -136,6 +136,12 @@ Pinned value_or_failure(const SharedNode& node, const std::function<std::shared_
   return value;
 }
 
+void set_flag(Pinned& node, std::string_view key) {
+  Meta meta = node.meta();
+  meta.set(key, true);
+  node.set_meta(std::move(meta));
+}
+
 Array some_rows_of(const Pinned& value, std::size_t begin, std::size_t end) {
   const Outline outline = value.outline();
   if (outline.shape.empty()) return value.elements().reshaped({1}).slice(begin, end);

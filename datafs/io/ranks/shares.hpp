@@ -71,6 +71,8 @@ struct SharedNode {
 bool are_of_one_instant(std::span<const Share> shares);
 /// The value with the source that `make` gives. If that throws, so does each use of the value.
 Pinned value_or_failure(const SharedNode& node, const std::function<std::shared_ptr<const Source>()>& make);
+/// Sets this key of its metadata to true.
+void set_flag(Pinned& node, std::string_view key);
 /// A scalar counts as one row.
 Array some_rows_of(const Pinned& value, std::size_t begin, std::size_t end);
 

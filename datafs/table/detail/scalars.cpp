@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datafs/base/hash.hpp"
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/elements.hpp"
 
@@ -68,6 +69,7 @@ std::vector<Pinned> scalars_in(Pinned node, bool is_json) {
       std::ranges::any_of(values, [](const Pinned& value) { return value.outline().shape.empty(); });
   for (const Pinned& value : values) {
     const Shape shape = value.outline().shape;
+    if (declared_role(value) == Role::part && !shape.empty()) continue;  // as `rank` beside a seed for each
     const bool is_declared_list = value.meta().contains(list_key);
     const bool is_scalar = shape.empty() || (shape == Shape{1} && !is_json && !is_declared_list);
     const bool is_list = is_declared_list || (has_scalars && count_of(shape) <= longest_undeclared_list);
