@@ -2,8 +2,8 @@
 
 #include "datafs/base/exit_hook.hpp"
 #include "datafs/base/text.hpp"
-#include "datafs/io/disk/input.hpp"
 #include "datafs/io/ranks/marks.hpp"
+#include "datafs/io/ranks/reading.hpp"
 #include "datafs/io/text.hpp"
 #include "datafs/job/detail/placing.hpp"
 #include "datafs/job/detail/state.hpp"
@@ -13,9 +13,6 @@ namespace datafs {
 using namespace detail;
 
 namespace {
-
-Pinned open_job(const fs::path&, const Manifest&, const Import&) { fail(Errc::unsupported, "a job cannot be read"); }
-Array block_of(const Pinned&, const Box&, RowRange = {}) { fail(Errc::unsupported, "a job cannot be read"); }
 
 const Pinned& node_at(Pinned& top, const Path& path) {
   Pinned* node = &top;
@@ -55,7 +52,7 @@ void Job::State::place(const Path& path, const Placement& placement) {
     const Pinned& whole = node_at(top, series);
     const std::size_t end = whole.outline().rows();
     if (end < rows) detail::fail(std::errc::no_such_file_or_directory, "the earlier stretch lacks some of its rows");
-    return block_of(whole, box, {end - rows, end});
+    return detail::read_block(whole, box, {end - rows, end});
   });
 }
 
@@ -65,7 +62,7 @@ Array Job::State::read_block(const Path& asked, const Box& box) const {
   const auto found = saved_.blocks.values.find(path.string());
   if (found == saved_.blocks.values.end() || found->second.is_series) {
     Pinned top = saved();
-    return block_of(node_at(top, path), box);
+    return detail::read_block(node_at(top, path), box);
   }
   const auto& blocks = found->second.blocks;
   const auto first = std::ranges::find_if(blocks, [](const auto& block) { return block.has_value(); });
