@@ -4,7 +4,7 @@
 !   mpirun -n 4 ./a.out FOLDER BLOCKS [MOUNT]
 !
 ! Run it again, on any number of ranks, and it goes on from its last checkpoint. To steer it, write a number to
-! MOUNT/params/power.
+! MOUNT/params/power.txt.
 program heat
   use, intrinsic :: iso_fortran_env, only: int64, real64
   use mpi_f08

@@ -61,7 +61,7 @@ def test_a_cmake_project_without_cxx(installed, language, file, target):
 
 def test_only_programs_with_a_job_need_mpi():
     libraries = [*BUILD.glob("bindings/*/*.so"), *BUILD.glob("python/datafs/*.so")]
-    assert not any("libmpi" in sh(f"ldd {library}") for library in libraries)
+    assert not any("libmpi" in sh(f"readelf --dynamic {library}") for library in libraries)
 
 
 def test_heat_restarted_on_other_ranks_equals_one_go():
@@ -74,10 +74,10 @@ def test_heat_restarted_on_other_ranks_equals_one_go():
 
 
 def test_heat_is_steered(fuse):
-    power = pathlib.Path("live/params/power")
+    power = pathlib.Path("live/params/power.txt")
     with subprocess.Popen(["mpirun", "-n", "2", "heat", "out", "1000000000", "live"]) as job:
         try:
-            wait_until(pathlib.Path("live/log/block/block").exists)
+            wait_until(pathlib.Path("live/log/block/block.npy").exists)
             wait_until(lambda: len(np.load("live/log/block/block.npy")) > 0)
             power.write_text("-1000")
             wait_until(lambda: np.load("live/state/u.npy").min() < 0)

@@ -84,7 +84,7 @@ def test_it_is_steered_through_the_mount_of_rank_0(fuse):
             mount = datafs.Mount(store, "live", writable=True) if rank == 0 else None
             assert job.steer() == []
             if mount:
-                pathlib.Path("live/params/T").write_text("2.5")
+                pathlib.Path("live/params/T.txt").write_text("2.5")
             assert job.steer() == ["params/T"] and store["params/T"] == 2.5
         """)
 
