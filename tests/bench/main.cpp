@@ -7,6 +7,7 @@
 #include "tests/bench/job.hpp"
 
 using namespace bench;
+using bench::Job;  // and not datafs::Job
 
 namespace {
 
