@@ -64,6 +64,11 @@ if(TARGET datafs::mpi AND TARGET datafs::fuse)
   target_link_libraries(test_steered PRIVATE datafs::mpi datafs::fuse)
 endif()
 
+if(TARGET datafs::c_mpi)  # for the linter, since its test builds it against the installed package
+  add_executable(test_c_job EXCLUDE_FROM_ALL bindings/job.c)
+  target_link_libraries(test_c_job PRIVATE datafs::c_mpi)
+endif()
+
 if(TARGET datafs::opencl)
   add_executable(test_kernels opencl/kernels.cpp)
   datafs_configure(test_kernels)

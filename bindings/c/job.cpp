@@ -29,7 +29,7 @@ Shape ghosts_of(int rank, const size_t* ghosts) {
 
 }  // namespace
 
-datafs_job* detail::open_c_job(const datafs_dir* dir, const char* folder, const datafs_autosave_options* options,
+datafs_job* datafs::open_c_job(const datafs_dir* dir, const char* folder, const datafs_autosave_options* options,
                                const JobMaker& make) {
   return handle_of<datafs_job>(
       [&] { return make(use(dir), given(folder, "the folder"), autosave_options_of(options_of(options))); },

@@ -1,4 +1,5 @@
 /* Every call of a job. It is run twice, on different numbers of ranks. */
+#undef NDEBUG
 #include <assert.h>
 #include <datafs/mpi.h>
 #include <string.h>

@@ -12,6 +12,7 @@ ROOMS = [f"datafs/{room}/" for room in "base store model stats table log plot".s
 PLACES = {"datafs/mount.hpp": "fuse/include/datafs/mount.hpp", "datafs/mpi.hpp": "datafs/mpi/include/datafs/mpi.hpp",
           "datafs/formats.hpp": "datafs/formats/include/datafs/formats.hpp",
           "datafs/kernel.hpp": "datafs/opencl/include/datafs/kernel.hpp",
+          "datafs/mpi.h": "bindings/c/mpi/include/datafs/mpi.h",
           **{f"datafs/{name}": f"bindings/c/include/datafs/{name}" for name in ("datafs.h", "c.hpp")}}
 HOMES = {"fuse_": "fuse/", "zip.h": "datafs/io/zip/", "isa-l/": ("datafs/io/zip/", "datafs/formats/"),
          "nlohmann/": "datafs/io/json/", "archive": "datafs/formats/archive/", "hdf5": "datafs/formats/hdf5/",

@@ -4,7 +4,7 @@
 
 datafs_job* datafs_job_open(const datafs_dir* dir, const char* folder, MPI_Comm communicator,
                             const datafs_autosave_options* options) {
-  return datafs::detail::open_c_job(dir, folder, options, [&](const auto& own, const auto& path, const auto& given) {
+  return datafs::open_c_job(dir, folder, options, [&](const auto& own, const auto& path, const auto& given) {
     return std::make_shared<datafs::mpi::Job>(own, path, communicator, given);
   });
 }

@@ -11,12 +11,9 @@ datafs_dir* to_c(const Dir& dir);
 /// The directory behind a handle. Throws `std::errc::invalid_argument` if it is null, or of another kind.
 Dir from_c(const datafs_dir* dir);
 
-namespace detail {
-
 using JobMaker = std::function<std::shared_ptr<Job>(const Dir&, const std::filesystem::path&, const AutosaveOptions&)>;
-/// All of `datafs_job_open` that needs no MPI.
+/// As `datafs_job_open`, for any kind of `Job`. It gives null on failure.
 datafs_job* open_c_job(const datafs_dir* dir, const char* folder, const datafs_autosave_options* options,
                        const JobMaker& make);
 
-}  // namespace detail
 }  // namespace datafs
