@@ -3,7 +3,7 @@ import os
 import re
 
 import pytest
-from harness import SOURCE, needs, read, sh, snippets, wait_until, write
+from harness import BUILD, SOURCE, needs, read, sh, snippets, wait_until, write
 from manual import run_transcript
 
 pytestmark = pytest.mark.unsanitized
@@ -56,6 +56,11 @@ def test_the_tutorial(installed):
 def test_the_page_on_text(installed):
     run_page("docs/text.md")
     run_page("docs/dialects.md")
+
+
+@pytest.mark.skipif(not (BUILD / "bin/test_solver").exists(), reason="built without MPI")
+def test_the_page_on_jobs(installed, mpi):
+    run_page("docs/jobs.md")
 
 
 @needs("ARCHIVE")

@@ -8,7 +8,6 @@
 #include "datafs/io/format.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/npy/npy.hpp"
-#include "datafs/io/ranks/reading.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/table/detail/names.hpp"
 
@@ -65,8 +64,7 @@ class FolderReader {
       : folder_(folder), import_(import), entries_(folder.list()) {}
 
   Pinned read(bool needs_sidecar) && {
-    const auto is_manifest = [](const FolderEntry& entry) { return entry.file && entry.name == manifest_name; };
-    if (!needs_sidecar && std::ranges::any_of(entries_, is_manifest)) return open_job_in_tree(folder_, import_);
+    if (auto job = needs_sidecar ? std::nullopt : open_if_job(folder_, entries_, import_)) return std::move(*job);
     dir_.children.reserve(entries_.size());
     const auto sidecar = std::ranges::find_if(
         entries_, [](const FolderEntry& entry) { return entry.file && entry.name == sidecar_name; });

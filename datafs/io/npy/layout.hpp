@@ -26,6 +26,8 @@ void write_folder(const Pinned& dir, const fs::path& folder);
 
 /// A lazy directory. What its sidecar lists is read as listed; any other file by its extension.
 Pinned import_folder(const FolderPtr& folder, const Import& import, bool needs_sidecar = false);
+/// The run that a folder within a larger tree is, if it is a job's. Like a format's reader, it is defined further down.
+std::optional<Pinned> open_if_job(const Folder& folder, std::span<const FolderEntry> entries, const Import& import);
 Pinned import_plain_file(const FilePtr& file);
 /// The name of a listed node, with the extension of the file that it is read from.
 std::string file_name_of(const Pinned& node);

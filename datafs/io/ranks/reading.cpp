@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "datafs/io/journal/run.hpp"
+#include "datafs/io/npy/layout.hpp"
 #include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/io/ranks/joining.hpp"
 #include "datafs/io/ranks/marks.hpp"
@@ -148,7 +149,10 @@ Pinned open_job(const Folder& folder, const Import& import) {
   return joined_top(open_by_own_manifest(folder, import), folder);
 }
 
-Pinned open_job_in_tree(const Folder& folder, const Import& import) {
+// Its metadata must say if it has not finished, since nobody asks the folder.
+std::optional<Pinned> open_if_job(const Folder& folder, std::span<const FolderEntry> entries, const Import& import) {
+  const auto is_manifest = [](const FolderEntry& entry) { return entry.file && entry.name == manifest_name; };
+  if (std::ranges::none_of(entries, is_manifest)) return std::nullopt;
   const SharedNode top = open_by_own_manifest(folder, import);
   Pinned joined = joined_top(top, folder);
   if (top.job->stretches.empty() || !top.job->stretches.back().is_settled()) {

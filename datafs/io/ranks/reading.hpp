@@ -11,8 +11,6 @@ namespace datafs::detail {
 Pinned open_job(const fs::path& folder, const Manifest& manifest, const Import& import);
 /// As its own manifest says.
 Pinned open_job(const Folder& folder, const Import& import);
-/// The same for a job that is a part of a larger tree, whose metadata must say if it has not finished.
-Pinned open_job_in_tree(const Folder& folder, const Import& import);
 
 /// Some cells of a placed value of such a tree. It reads only the ranks that have any of them. `rows` chooses along the
 /// first dimension, unless that is divided.
