@@ -24,7 +24,7 @@ fs::path existing_rank_file(const fs::path& folder, const Stretch& stretch, int 
 
 // When a rank fails, the launcher interrupts or kills the others.
 bool says_more(RunState a, RunState b) {
-  constexpr std::array order = {RunState::running, RunState::failed, RunState::interrupted, RunState::dead,
+  static constexpr std::array order = {RunState::running, RunState::failed, RunState::interrupted, RunState::dead,
                                 RunState::finished};
   return std::ranges::find(order, a) < std::ranges::find(order, b);
 }
