@@ -7,7 +7,6 @@
 #include "tests/bench/job.hpp"
 
 using namespace bench;
-using bench::Job;  // and not datafs::Job
 
 namespace {
 
@@ -20,7 +19,7 @@ double median(std::vector<double> x) {
   return x[x.size() / 2];
 }
 
-Sides prepare(const Job& job, std::size_t scale) {
+Sides prepare(const bench::Job& job, std::size_t scale) {
   // In a process that has never had a second thread, locks cost less than they do in a real simulation.
   std::thread([] {}).join();
   return job.prepare(scale);
@@ -35,7 +34,7 @@ struct Samples {
   bool absent = false;
 };
 
-void compare(const Job& job) {
+void compare(const bench::Job& job) {
   const Sides sides = prepare(job, 1);
   std::vector<Samples> all(sides.peers.size());
   for (int round = 0; round < rounds; ++round) {
@@ -75,7 +74,7 @@ void compare(const Job& job) {
 }
 
 // Our side alone: its time, and the peak memory of the process, input included.
-void measure(const Job& job, std::size_t scale) {
+void measure(const bench::Job& job, std::size_t scale) {
   const Sides sides = prepare(job, scale);
   std::vector<double> times(3);
   for (double& time : times) time = sides.ours().value_or(Result()).seconds;
@@ -87,16 +86,17 @@ void measure(const Job& job, std::size_t scale) {
 int main(int argc, char** argv) {
   std::vector<std::string> wanted(argv + 1, argv + argc);
   const bool growth = std::erase(wanted, "--growth") != 0;
-  std::vector<Job> jobs;
+  std::vector<bench::Job> jobs;
   for (const auto& some :
        {logging_jobs(), row_jobs(), reducing_jobs(), sweep_jobs(), question_jobs(), file_jobs(), job_reading_jobs(),
         format_jobs(), mount_jobs(), language_jobs(), rank_jobs(), kernel_jobs()})
     jobs.insert(jobs.end(), some.begin(), some.end());
   for (const std::string& name : wanted) {
-    if (name == "memory" || name == "profile" || name == "long" || std::ranges::count(jobs, name, &Job::name) != 0)
+    if (name == "memory" || name == "profile" || name == "long" ||
+        std::ranges::count(jobs, name, &bench::Job::name) != 0)
       continue;
     fmt::print(stderr, "There is no job '{}', only:", name);
-    for (const Job& job : jobs) fmt::print(stderr, " {}", job.name);
+    for (const bench::Job& job : jobs) fmt::print(stderr, " {}", job.name);
     fmt::print(stderr, " profile memory long\n");
     return 2;
   }
@@ -104,13 +104,13 @@ int main(int argc, char** argv) {
     return wanted.empty() || std::ranges::count(wanted, name) != 0;
   };
 
-  if (std::ranges::any_of(jobs, is_wanted, &Job::name))
+  if (std::ranges::any_of(jobs, is_wanted, &bench::Job::name))
     fmt::print(
         "{}", growth
                   ? "| job | ms | MiB | ms at 10× | MiB at 10× |\n| --- | --- | --- | --- | --- |\n"
                   : "| job | peer | datafs, ms | peer, ms | ratio | target |\n| --- | --- | --- | --- | --- | --- |\n");
   bool well = true;
-  for (const Job& job : jobs) {
+  for (const bench::Job& job : jobs) {
     if (!is_wanted(job.name)) continue;
     if (growth) {
       fmt::print("| {} |", job.name);
