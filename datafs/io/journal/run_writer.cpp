@@ -52,11 +52,11 @@ void RunWriter::return_to(const SavedTree& instant, std::uint64_t checkpoint) {
   append(flush);
 }
 
-std::vector<Tracker::Update> RunWriter::record(const Instant& now) {
+std::vector<Tracker::Update> RunWriter::record(const Instant& now, std::uint64_t checkpoint) {
   Flush flush = journal_.next_flush();
   Tracker::Found found = tracker_->find_changes(now, history_, piece_files(), flush);
-  if (!found.changes.empty() || (history_.instants().last_whole && !found.lags)) {
-    std::exchange(found.changes, {}).add_entry_to(flush.record, {.lags = found.lags});
+  if (checkpoint != 0 || !found.changes.empty() || (history_.instants().last_whole && !found.lags)) {
+    std::exchange(found.changes, {}).add_entry_to(flush.record, {.checkpoint = checkpoint, .lags = found.lags});
     append(flush);
   }
   tracker_->accept(found);
@@ -72,12 +72,16 @@ bool RunWriter::is_at_last_checkpoint() const try {
 }
 
 // A job that has gone back to a checkpoint often takes that one again, and must still end with the same bytes.
-void RunWriter::make_checkpoint(bool replaces_last) {
+void RunWriter::make_checkpoint() {
   if (is_at_last_checkpoint()) return;
-  const auto& checkpoints = history_.instants().checkpoints;
   Flush flush = journal_.next_flush();
-  ChangeEncoder().add_entry_to(flush.record, {checkpoints.empty() ? 1 : checkpoints.back().number + (replaces_last ? 0 : 1)});
+  ChangeEncoder().add_entry_to(flush.record, {last_checkpoint() + 1});
   append(flush);
+}
+
+std::uint64_t RunWriter::last_checkpoint() const {
+  const auto& checkpoints = history_.instants().checkpoints;
+  return checkpoints.empty() ? 0 : checkpoints.back().number;
 }
 
 Meta RunWriter::last_checkpoint_meta() const {

@@ -19,9 +19,12 @@ class RunWriter {
   void track(const Pinned& now) { tracker_.emplace(now, history_.present()); }
 
   /// Returns, once they are on disk, the nodes that have changed.
-  std::vector<Tracker::Update> record(const Instant& now);
+  /// With a number, that instant is also a checkpoint.
+  std::vector<Tracker::Update> record(const Instant& now, std::uint64_t checkpoint = 0);
   /// Makes the present the next checkpoint, unless it holds the same as the last.
-  void make_checkpoint(bool replaces_last = false);
+  void make_checkpoint();
+  /// 0 if there is none.
+  std::uint64_t last_checkpoint() const;
   /// That of its top, or null if there is no checkpoint.
   Meta last_checkpoint_meta() const;
   bool would_record(const Instant& now);

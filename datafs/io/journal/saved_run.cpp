@@ -143,13 +143,13 @@ std::uint64_t SavedRun::number_if_complete(const Instant& now) const {
   return now.around.empty() && !unreadable_ ? now.number : 0;
 }
 
-void SavedRun::add_record(const Instant& now) {
+void SavedRun::add_record(const Instant& now, std::uint64_t checkpoint) {
   recorded_ = now.number;
   tracked_ = 0;
   if (is_marked_finished_) writer_->mark(outcome_ == Outcome() ? Outcome{RunState::dead} : outcome_);
   is_marked_finished_ = false;
   const auto start = std::chrono::steady_clock::now();
-  const std::vector<Tracker::Update> updates = writer_->record(now);
+  const std::vector<Tracker::Update> updates = writer_->record(now, checkpoint);
   memory_.note_written(updates, std::chrono::steady_clock::now() - start);
   note_sizes();
   tracked_ = number_if_complete(now);
@@ -157,8 +157,8 @@ void SavedRun::add_record(const Instant& now) {
 }
 
 // The pin goes first, or it would hold the flushed rows in memory while the loggers add as many again.
-void SavedRun::record_and_unpin(Instant now) {
-  add_record(now);
+void SavedRun::record_and_unpin(Instant now, std::uint64_t checkpoint) {
+  add_record(now, checkpoint);
   const std::uint64_t added = now.added;
   now = {};
   memory_.let_go(*writer_);
@@ -263,6 +263,12 @@ void SavedRun::flush(const AtGuards& guards, bool may_rest) {
   report_unreadable();
 }
 
+// It never equals the last, so it shares the record of its changes, and their syncs.
+std::uint64_t SavedRun::next_checkpoint_of_job() const {
+  const std::uint64_t last = writer_->last_checkpoint();
+  return last != 0 && hooks_->replaces_checkpoint(writer_->last_checkpoint_meta()) ? last : last + 1;
+}
+
 // A checkpoint waits for a fold, whose snapshot would hold only those before.
 void SavedRun::flush_whole(bool is_checkpoint) {
   while (take_up_file({}, is_checkpoint)) {
@@ -279,9 +285,11 @@ void SavedRun::flush_whole(bool is_checkpoint) {
       if (now->number < recorded_) continue;
     }
     if (!has_file()) continue;
-    record_and_unpin(prepared(*std::exchange(now, std::nullopt)));
+    Instant whole = prepared(*std::exchange(now, std::nullopt));
+    const bool is_of_job = is_checkpoint && hooks_ != nullptr && !unreadable_;
+    record_and_unpin(std::move(whole), is_of_job ? next_checkpoint_of_job() : 0);
     if (unreadable_) throw Error(*unreadable_);
-    if (is_checkpoint) writer_->make_checkpoint(hooks_ != nullptr && hooks_->replaces_checkpoint(writer_->last_checkpoint_meta()));
+    if (is_checkpoint && !is_of_job) writer_->make_checkpoint();
     return;
   }
 }

@@ -66,8 +66,9 @@ class SavedRun {
   void replace_by_closed_file(Instant now);
   WriteBudget write_budget(bool may_rest);
   std::uint64_t number_if_complete(const Instant& now) const;
-  void add_record(const Instant& now);
-  void record_and_unpin(Instant now);
+  void add_record(const Instant& now, std::uint64_t checkpoint = 0);
+  void record_and_unpin(Instant now, std::uint64_t checkpoint = 0);
+  std::uint64_t next_checkpoint_of_job() const;
   void note_sizes();
   void give_up_lost_values(Pinned& now);
   Instants<Pinned> salvaged_instants(Instant now);
