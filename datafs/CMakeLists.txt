@@ -32,7 +32,8 @@ if(datafs_iconv_library)
   target_link_libraries(datafs PRIVATE ${datafs_iconv_library})
 endif()
 datafs_library(datafs datafs datafs-targets)
-datafs_unify(datafs kernels.cpp)  # Highway includes that file once for each instruction set
+# Highway includes the first once for each instruction set, and the second is slow to compile.
+datafs_unify(datafs kernels.cpp least_squares.cpp)
 if(NOT DATAFS_CPU_DISPATCH)
   set_source_files_properties(stats/detail/kernels.cpp PROPERTIES COMPILE_DEFINITIONS HWY_COMPILE_ONLY_STATIC)
 endif()

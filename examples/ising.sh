@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # A study of the Ising model: 13 temperatures with 8 seeds each, and then one table and one figure of the energy, the
-# magnetisation, the specific heat and the Binder cumulant, with their errors.
+# magnetisation, the specific heat and the Binder cumulant, with their errors. Then three sizes at the critical
+# temperature give the exponent γ/ν, with a figure and a table for LaTeX.
 #
 #   examples/ising.sh [FOLDER]
 set -euo pipefail
@@ -29,3 +30,19 @@ datafs plot "${study[@]}" --columns M --kind errorbar --vline 2.269:Tc --ylabel 
   --ylabel 'Specific heat' --ylabel 'Binder cumulant' --xlabel Temperature --height 170 \
   --curve 'M=max(1 - sinh(2/T)^-4, 0)^(1/8):Onsager' -o ising.svg
 echo "The figure is $out/ising.svg"
+
+# At the critical temperature the susceptibility grows as L^(γ/ν), and γ/ν is exactly 7/4.
+mkdir -p critical
+for L in 8 16 32; do
+  for _ in {1..8}; do
+    seed=$((seed + 1))
+    echo "critical/$seed.zip $L 2.269185 $seed 20000"
+  done
+done | xargs -L 1 -P "$(nproc)" ising
+
+datafs stats 'critical/*.zip/log/sweep' --with params --burn-in 1000 --by L --over source --sort L \
+  --derive 'chi=L^2*mean(M^2)/T' > chi.tsv
+model=(--model 'chi = a*L^g' --start 'a=1,g=2')
+datafs fit chi.tsv "${model[@]}" | tee exponent.tsv
+datafs plot chi.tsv "${model[@]}" --log x,y --ylabel Susceptibility -o chi.svg
+echo "The exponent γ/ν is g. Its figure is $out/chi.svg"

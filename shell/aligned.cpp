@@ -7,6 +7,7 @@
 #include <cwchar>
 #include <set>
 
+#include "datafs/table/rounding.hpp"
 #include "shell/terminal.hpp"
 
 namespace datafs::shell {
@@ -29,12 +30,6 @@ std::size_t width_of_terminal() {
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col != 0 ? window.ws_col : std::string::npos;
 }
 
-std::string short_number(double x) {
-  constexpr double least_whole = 1e5;
-  constexpr double most_whole = 1e12;
-  return std::abs(x) >= least_whole && std::abs(x) < most_whole ? fmt::format("{:.0f}", x) : fmt::format("{:.6g}", x);
-}
-
 // The cells of one element of a column, in a block of rows.
 struct AlignedField {
   std::vector<std::string> cells;
@@ -52,19 +47,6 @@ std::string error_of(const Table& table, const std::string& name) {
   return is_float(own.dtype) && is_float(other.dtype) && own.cell() == other.cell() && !has_mean_too ? error : "";
 }
 
-// The error has two digits, and the value ends where that does.
-std::string with_error(double x, double error) {
-  constexpr int most_places = 8, most_digits = 17;
-  constexpr double too_long = 1e9;
-  if (!std::isfinite(x)) return short_text(x, 0);
-  if (!std::isfinite(error) || error <= 0) return short_number(x) + " ± " + short_text(error, 0);
-  const int decade = static_cast<int>(std::floor(std::log10(error)));
-  if (1 - decade <= most_places && std::max(std::abs(x), error) < too_long)
-    return fmt::format("{0:.{2}f} ± {1:.{2}f}", x, error, std::max(1 - decade, 0));
-  const int digits = x == 0 ? 1 : static_cast<int>(std::floor(std::log10(std::abs(x)))) - decade + 2;
-  return fmt::format("{:.{}g} ± {:.2g}", x, std::clamp(digits, 1, most_digits), error);
-}
-
 std::vector<AlignedField> fields_of(const Table& block, bool with_names, bool full, std::size_t longest_text) {
   std::vector<AlignedField> fields;
   std::vector<std::string> errors = block.names();
@@ -76,7 +58,7 @@ std::vector<AlignedField> fields_of(const Table& block, bool with_names, bool fu
     const View<double> error = errors[c].empty() ? View<double>() : block.column<double>(errors[c]);
     const View<double> value = errors[c].empty() ? View<double>() : View<double>(column.astype(DType::float64));
     const auto text_of = [&](std::size_t i) {
-      if (!errors[c].empty()) return with_error(value[i], error[i]);
+      if (!errors[c].empty()) return text_with_error(value[i], error[i]);
       return full ? element_text(column, i) : short_text(column, i);
     };
     for (std::size_t e = 0; e < column.cell_size(); ++e) {
@@ -111,9 +93,9 @@ std::size_t fields_that_fit(const std::vector<std::size_t>& widths, std::size_t 
 std::string short_text(const Array& array, std::size_t i) {
   const Item item = array.item(i);
   if (const auto* z = std::get_if<std::complex<double>>(&item))
-    return fmt::format("{}{}{}j", short_number(z->real()), std::signbit(z->imag()) ? "" : "+", short_number(z->imag()));
+    return fmt::format("{}{}{}j", rounded_text(z->real()), std::signbit(z->imag()) ? "" : "+", rounded_text(z->imag()));
   const auto* x = std::get_if<double>(&item);
-  return x != nullptr && std::isfinite(*x) ? short_number(*x) : element_text(array, i);
+  return x != nullptr && std::isfinite(*x) ? rounded_text(*x) : element_text(array, i);
 }
 
 // Columns only ever widen, a block of rows at a time, so that a long table starts at once.

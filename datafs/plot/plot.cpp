@@ -2,6 +2,7 @@
 
 #include "datafs/base/default_floats.hpp"
 #include "datafs/plot/detail/derived_curves.hpp"
+#include "datafs/plot/detail/fitted_models.hpp"
 #include "datafs/plot/detail/selection.hpp"
 #include "datafs/plot/detail/svg_file.hpp"
 #include "datafs/table/detail/spool.hpp"
@@ -20,8 +21,9 @@ std::vector<Panel> panels_of(const PlotRows& rows, const Selection& level, const
 
 }  // namespace
 
-Plot detail::plot_rows(const PlotRows& rows, const PlotOptions& options) {
+Plot detail::plot_rows(const PlotRows& rows, const PlotOptions& asked) {
   const DefaultFloats floats;
+  const PlotOptions options = for_model(asked, rows.head);
   const RoleReader reader(rows.head, options);
   const PlotKind kind = reader.kind();
   Plot made{options.title};
@@ -42,6 +44,7 @@ Plot detail::plot_rows(const PlotRows& rows, const PlotOptions& options) {
   }
   for (std::size_t p = 0; p < std::min(options.y_labels.size(), made.panels.size()); ++p)
     made.panels[p].y.label = options.y_labels[p];
+  if (!options.model.model.empty()) add_fitted_models(made.panels, FitModel(rows.head, options.model), asked);
   add_formulas(made.panels, options.formulas, x);
   return made;
 }

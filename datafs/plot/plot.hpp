@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "datafs/table/table.hpp"
+#include "datafs/table/fit.hpp"
 
 namespace datafs {
 
@@ -159,6 +159,9 @@ struct PlotOptions {
   /// The width in pixels of the picture that is to be made. Long curves then keep only the points that it can show
   /// within the ends of the axes, so memory does not grow with the rows. 0 keeps every point, for `drawn_table`.
   std::size_t resolution = 0;
+  /// If it has a model, that is fitted to the points of each series, and drawn with its band and its parameters. Its
+  /// `by` does not count.
+  FitOptions model;
 };
 
 /// These throw for a column that is not there or is not numbers, and for a hint that makes no sense.

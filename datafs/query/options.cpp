@@ -109,6 +109,13 @@ std::vector<Query::Calculation> parse_calculations(const OptionValue& value) {
   return calculations;
 }
 
+std::vector<std::pair<std::string, double>> parse_numbers(const OptionValue& value) {
+  std::vector<std::pair<std::string, double>> numbers;
+  for (const auto& [name, text] : parse_calculations({value.name, list_items(value.texts, "--" + value.name)}))
+    numbers.emplace_back(name, option_part(value, std::string(without_outer_blanks(text))).number());
+  return numbers;
+}
+
 std::string parse_conditions(const OptionValue& value) {
   return value.texts.size() == 1 ? value.text() : fmt::format("({})", fmt::join(value.texts, ") and ("));
 }
@@ -186,6 +193,8 @@ void check_option_pairs(const OptionTexts& given) {
   check(given.contains("map") && given.contains("no-map"), "--map and --no-map exclude each other");
   check(given.contains("on") && !given.contains("join"), "--on needs --join");
   check(given.contains("join-stat") && !given.contains("join"), "--join-stat needs --join");
+  check((given.contains("start") || given.contains("error")) && !given.contains("model"),
+        "--start and --error need --model");
   check(given.contains("unfinished") && !given.contains("per-run"), "--unfinished needs --per-run");
   check(given.contains("mean") && (given.contains("over") || given.contains("derive")),
         "--mean goes with neither --over nor --derive, which average already");
@@ -308,7 +317,7 @@ const std::vector<QueryOption>& query_options() {
        [](To to, Value) { to.query.flatten = true; }},
 
       {"by", Group::grouping, Form::names, "A,B", "A row or a series for each group; `source` is the path",
-       [](To to, Value value) { to.stats.by = to.plot.by = value.names(); }},
+       [](To to, Value value) { to.stats.by = to.plot.by = to.fit.by = value.names(); }},
       {"over", Group::grouping, Form::names, "A,B",
        "The independent unit, such as source: average within each, then go across them",
        [](To to, Value value) { to.stats.over = value.names(); }},
@@ -322,6 +331,13 @@ const std::vector<QueryOption>& query_options() {
        [](To to, Value value) { to.stats.reducers = parse_reducers(value); }},
       {"carry", Group::grouping, Form::flag, "", "Runs that stopped early go on with each column's last value",
        [](To to, Value) { to.stats.carry = true; }},
+
+      {"model", Group::fit, Form::one, "Y=EXPR", "Fit this; its names that are no columns are the parameters",
+       [](To to, Value value) { to.fit.model = to.plot.model.model = value.text(); }},
+      {"start", Group::fit, Form::numbers, "A=1,B=2", "Where the parameters start; by default at 1",
+       [](To to, Value value) { to.fit.start = to.plot.model.start = parse_numbers(value); }},
+      {"error", Group::fit, Form::one, "EXPR|none", "The error of Y, which weighs the rows; by default its column err",
+       [](To to, Value value) { to.fit.error = to.plot.model.error = value.text(); }},
 
       {"kind", Group::plot, Form::one, "KIND", "line, errorbar, scatter, histogram, bar, stacked or heat",
        [](To to, Value value) { to.plot.kind = static_cast<PlotKind>(value.choice(plot_kind_names())); }},

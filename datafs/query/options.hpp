@@ -41,6 +41,7 @@ struct ParsedOptions {
   Query query;
   StatsQuery stats;
   PlotOptions plot;
+  FitOptions fit;
 };
 
 struct QueryOption {
@@ -51,6 +52,7 @@ struct QueryOption {
     grouping,  ///< `stats` and `plot`.
     stats,
     plot,
+    fit,  ///< `fit` and `plot`.
   };
   /// What its text is, for a language that has values other than text.
   enum class Form {
@@ -59,6 +61,7 @@ struct QueryOption {
     many,      ///< Each use adds one.
     names,     ///< As for `split_names`.
     formulas,  ///< Each use is `NAME=EXPR`.
+    numbers,   ///< A list of `NAME=NUMBER`.
     range,     ///< `LOW:HIGH`
   };
 

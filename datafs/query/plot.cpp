@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "datafs/plot/detail/fitted_models.hpp"
 #include "datafs/plot/detail/selection.hpp"
 #include "datafs/query/detail/nothing.hpp"
 #include "datafs/query/detail/plot_scanner.hpp"
@@ -29,8 +30,10 @@ Files keeping_paths_open(Files& files, const Query& query) {
   return files.with_tables_open(kept);
 }
 
-Plot plot_of_rows(Files& files, const Query& query, const PlotOptions& options, const Names& conditions) {
-  const Table head = query_plot_head(files, query, options);
+Plot plot_of_rows(Files& files, const Query& query, const PlotOptions& asked, const Names& conditions) {
+  const Table head = query_plot_head(files, query, asked);
+  PlotOptions options = doing("plot", query.paths.front(), [&] { return for_model(asked, head); });
+  options.resolution = asked.resolution;
   PlotScanner scanner(files, query, options, head, conditions);
   const PlotRows rows = scanner.rows();
   PlotOptions of_conditions = options;

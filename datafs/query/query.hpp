@@ -115,6 +115,8 @@ Plot query_plot(Files& files, const Query& query, const PlotOptions& options = {
                 const std::vector<std::string>& conditions = {});
 /// The first rows that `query_plot` reads, with the columns of all the paths. They are enough for `plottable_columns`.
 Table query_plot_head(Files& files, const Query& query, const PlotOptions& options = {});
+/// `fit` of `query_table`. `Query::sort` and `Query::columns` apply to the result.
+Table query_fit(Files& files, const Query& query, const FitOptions& options);
 /// What `datafs status` prints: a row for each path, which must be a run's zip or go inside one.
 Table query_status(Files& files, const std::vector<std::string>& paths, const Progress& progress = {});
 

@@ -14,6 +14,7 @@ int run_head(const Call& call);
 int run_tail(const Call& call);
 int run_stats(const Call& call);
 int run_corr(const Call& call);
+int run_fit(const Call& call);
 
 int run_rank(const Call& call);
 int run_trace(const Call& call);

@@ -1,4 +1,6 @@
-// cat, head, tail, stats and corr.
+// cat, head, tail, stats, corr and fit.
+#include <unistd.h>
+
 #include <algorithm>
 #include <thread>
 
@@ -171,6 +173,17 @@ int run_corr(const Call& call) {
     for (const std::string& name : query.columns) check_can_correlate(rows, name);
     return correlate(rows, method);
   });
+}
+
+int run_fit(const Call& asked) {
+  if (!asked.has("model")) throw UsageError("fit needs --model, such as 'y = a*x + b'");
+  if (asked.operands.empty() && isatty(STDIN_FILENO) != 0) throw UsageError("fit needs a PATH, or a table from a pipe");
+  if (asked.value("output").ends_with(".svg")) throw UsageError("`datafs plot` with the same --model draws the fit");
+  Call call;
+  call.place = asked.place;
+  call.operands = asked.operands.empty() ? std::vector<std::string>{"-"} : asked.operands;
+  call.options = asked.options;
+  return print_made(call, [&](const Query& query) { return query_fit(call.files(), query, call.parsed().fit); });
 }
 
 }  // namespace datafs::shell

@@ -81,6 +81,8 @@ def test_the_ising_study_agrees_with_onsager():
         assert ((each["E/mean"] - onsager_energy(each["T"])).abs() < 1.96 * each["E/err"]).mean() > 0.9
     assert found["U"].iloc[[0, -1]].tolist() == pytest.approx([2 / 3, 0], abs=0.03)
     assert read("ising.svg").count("over source") == 4 and "Onsager" in read("ising.svg")
+    exponent = pd.read_csv("exponent.tsv", sep="\t").iloc[0]
+    assert abs(exponent["g"] - 7 / 4) < 3 * exponent["g/err"] < 0.05 and "g = 1.7" in read("chi.svg")
     for page in "README.md", "docs/errors.md":
         for script in snippets(page, "sh"):
             if script.startswith("datafs"):

@@ -63,6 +63,10 @@ def test_the_page_on_jobs(installed, mpi):
     run_page("docs/jobs.md")
 
 
+def test_the_page_on_papers():
+    run_page("docs/papers.md")
+
+
 @needs("ARCHIVE")
 @needs("HDF5")
 def test_the_page_on_other_formats(installed):

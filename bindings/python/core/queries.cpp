@@ -76,8 +76,8 @@ Plot plot_of_recipe(const py::handle& recipe, const Words& conditions, std::size
 }
 
 py::list option_entries() {
-  constexpr std::array groups = {"reading", "table", "grouping", "stats", "plot"};
-  constexpr std::array forms = {"flag", "one", "many", "names", "formulas", "range"};
+  constexpr std::array groups = {"reading", "table", "grouping", "stats", "plot", "fit"};
+  constexpr std::array forms = {"flag", "one", "many", "names", "formulas", "numbers", "range"};
   py::list entries;
   for (const QueryOption& option : query_options()) {
     const char* group = groups.at(static_cast<std::size_t>(option.group));
@@ -114,6 +114,9 @@ void define_queries(py::module_& module) {
   });
   module.def("query_stats", [](const py::handle& recipe, py::handle show) {
     return cook(recipe, show, [](Files& files, Asked asked) { return query_stats(files, asked.query, asked.stats); });
+  });
+  module.def("query_fit", [](const py::handle& recipe, py::handle show) {
+    return cook(recipe, show, [](Files& files, Asked asked) { return query_fit(files, asked.query, asked.fit); });
   });
   module.def("query_status", [](const py::handle& recipe, py::handle show) {
     return cook(recipe, show,

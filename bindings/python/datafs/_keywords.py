@@ -57,7 +57,13 @@ class StatsOptions(GroupingOptions, total=False):
     stat: Names | None
 
 
-class PlotOptions(GroupingOptions, total=False):
+class FitOptions(TableOptions, total=False):
+    start: str | Mapping[str, float] | None
+    error: str | None
+
+
+class PlotOptions(GroupingOptions, FitOptions, total=False):
+    model: str | None
     kind: Literal["auto", "line", "scatter", "histogram", "bar", "stacked", "heat", "errorbar"] | None
     x: str | None
     mean: bool | None

@@ -17,7 +17,8 @@ Texts = dict[str, list[bytes]]
 READING = ("reading",)
 TABLE = ("table", *READING)
 STATS = ("stats", "grouping", *TABLE)
-PLOT = ("plot", "grouping", *TABLE)
+FIT = ("fit", *TABLE)
+PLOT = ("plot", "fit", "grouping", *TABLE)
 
 
 class Option(NamedTuple):
@@ -61,6 +62,10 @@ def _uses(option: Option, value: Any) -> list[str]:
         if not isinstance(value, Mapping) or not all(isinstance(x, str) for x in (*value, *value.values())):
             raise TypeError(f"{keyword_of(option.name)} maps names to expressions, as in {{'C': 'var(E)'}}")
         return [f"{_quoted(name)}={expression}" for name, expression in value.items()]
+    if option.form == "numbers":
+        if not isinstance(value, Mapping):
+            raise TypeError(f"{keyword_of(option.name)} maps names to numbers, as in {{'a': 1}}")
+        return [f"{_quoted(name)}={_text(option, number)}" for name, number in value.items()]
     if option.form == "range" and isinstance(value, Iterable):
         return [":".join("" if end is None else _text(option, end) for end in value)]
     is_several = option.form == "many" and isinstance(value, Iterable)
@@ -98,7 +103,8 @@ def add_help(function: Any, groups: Collection[str]) -> None:
     function.__doc__ = f"{function.__doc__}\n" + textwrap.indent("\n".join(lines), "    ")
     signature = inspect.signature(function)
     *named, rest = signature.parameters.values()
-    keywords = [inspect.Parameter(keyword, rest.KEYWORD_ONLY, default=None) for keyword in options]
+    keywords = [inspect.Parameter(keyword, rest.KEYWORD_ONLY, default=None)
+                for keyword in options if keyword not in signature.parameters]
     function.__signature__ = signature.replace(parameters=[*named, *keywords, rest])
 
 

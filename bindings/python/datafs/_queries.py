@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._keywords import StatsOptions, TableOptions
-from ._options import STATS, TABLE, Texts, add_help, texts_of
+from ._keywords import FitOptions, StatsOptions, TableOptions
+from ._options import FIT, STATS, TABLE, Names, Texts, add_help, texts_of
 from ._progress import watched
 from ._recipe import Recipe
 from ._store import as_dir
@@ -48,5 +48,15 @@ def stats(source: Any, **options: "Unpack[StatsOptions]") -> Table:
     return Table._of_core(watched(lambda show: _core.query_stats(recipe, show)))
 
 
+def fit(source: Any, model: str, *, by: Names | None = None, **options: "Unpack[FitOptions]") -> Table:
+    """What `datafs fit` shows: for each group of `by`, the parameters of a model such as "chi = a*L^g", with errors.
+
+    `source` and the options are given as for `table`.
+    """
+    texts = texts_of({"model": model, **options}, FIT) | texts_of({"by": by}, STATS)
+    return Table._of_core(watched(lambda show: _core.query_fit(recipe_of(source, texts), show)))
+
+
+add_help(fit, FIT)
 add_help(table, TABLE)
 add_help(stats, STATS)

@@ -31,14 +31,9 @@ Dot averaged(Dot dot, const DotSums& sums) {
 }
 
 Curve curve_of_formula(const FormulaCurve& formula, const Axis& axis, const Extent& data, const std::string& x_name) {
-  constexpr std::size_t steps = 1000;
-  const double low = axis.min.value_or(axis.log ? data.least_positive : data.low);
-  const double high = axis.max.value_or(data.high);
-  Curve curve{.label = formula.label.empty() ? formula.expression : formula.label, .role = CurveRole::formula};
-  for (std::size_t i = 0; i <= steps; ++i) {
-    const double part = static_cast<double>(i) / steps;
-    curve.x.push_back(axis.log ? low * std::pow(high / low, part) : std::lerp(low, high, part));
-  }
+  Curve curve{.label = formula.label.empty() ? formula.expression : formula.label,
+              .x = steps_across(axis, data),
+              .role = CurveRole::formula};
   Table along({{"x", curve.x}});
   if (!x_name.empty()) along = along.with_column(x_name, curve.x);
   const View<double> y = along.with_column("(y)", evaluate(along, formula.expression)).column<double>("(y)");
@@ -124,6 +119,18 @@ Curve best_so_far(const Curve& curve, Best best) {
     if (is_failed(y)) break;
   }
   return kept;
+}
+
+std::vector<double> steps_across(const Axis& axis, const Extent& data) {
+  constexpr std::size_t steps = 1000;
+  const double low = axis.min.value_or(axis.log ? data.least_positive : data.low);
+  const double high = axis.max.value_or(data.high);
+  std::vector<double> x;
+  for (std::size_t i = 0; i <= steps; ++i) {
+    const double part = static_cast<double>(i) / steps;
+    x.push_back(axis.log ? low * std::pow(high / low, part) : std::lerp(low, high, part));
+  }
+  return x;
 }
 
 void add_formulas(std::vector<Panel>& panels, const std::vector<FormulaCurve>& formulas, const std::string& x_name) {

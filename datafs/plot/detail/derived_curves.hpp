@@ -35,6 +35,9 @@ class Smoother {
 /// The points of `curve`, whose x must be in order, that improve on all those before, up to the first that has failed.
 Curve best_so_far(const Curve& curve, Best best);
 
+/// Values of x that lie evenly across the data, or between the axis's fixed ends.
+std::vector<double> steps_across(const Axis& axis, const Extent& data);
+
 /// Across each panel's data, or between its fixed ends. `x_name` is that of the column along x, if there is one.
 void add_formulas(std::vector<Panel>& panels, const std::vector<FormulaCurve>& formulas, const std::string& x_name);
 

@@ -10,6 +10,7 @@
 #include "datafs/stats/detail/moments.hpp"
 #include "datafs/stats/detail/warnings.hpp"
 #include "datafs/table/detail/aggregator.hpp"
+#include "datafs/table/rounding.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -105,8 +106,12 @@ class LineFit {
     const double slope = products_ / x_.squares;
     const double intercept = y_.mean() - slope * x_.mean();
     Curve line{.style = points.style, .color = points.color, .role = CurveRole::fit, .column = points.column};
-    line.label = fmt::format("{} = {:.4g} {} {} {:.4g}, r = {:.3f}", log_y_ ? "log y" : "y", slope,
-                             log_x_ ? "log x" : "x", intercept < 0 ? '-' : '+', std::abs(intercept), r);
+    const double scatter = std::sqrt(std::max(y_.squares - slope * products_, 0.0) / (x_.count - 2));
+    const double slope_error = scatter / std::sqrt(x_.squares);
+    const double intercept_error = std::hypot(scatter / std::sqrt(x_.count), slope_error * x_.mean());
+    line.label = fmt::format("{} = ({}) {} {} ({}), r = {:.3f}", log_y_ ? "log y" : "y",
+                             text_with_error(slope, slope_error), log_x_ ? "log x" : "x", intercept < 0 ? '-' : '+',
+                             text_with_error(std::abs(intercept), intercept_error), r);
     for (const double end : ends_) {
       line.x.push_back(off_axis(end, log_x_));
       line.y.push_back(off_axis(y_.mean() + slope * (end - x_.mean()), log_y_));

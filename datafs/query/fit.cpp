@@ -1,0 +1,15 @@
+#include "datafs/query/query.hpp"
+
+namespace datafs {
+
+Table query_fit(Files& files, const Query& query, const FitOptions& options) {
+  Query of_rows = query;
+  of_rows.aligned = true;
+  of_rows.sort.clear();
+  of_rows.columns.clear();
+  Table result = fit(query_table(files, of_rows), options);
+  if (!query.sort.empty()) result = result.sort(query.sort);
+  return query.columns.empty() ? result : result.select(query.columns);
+}
+
+}  // namespace datafs

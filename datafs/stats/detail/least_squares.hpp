@@ -1,0 +1,32 @@
+// Nonlinear least squares, on Eigen's Levenberg-Marquardt.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace datafs::detail {
+
+struct LeastSquaresProblem {
+  std::size_t rows = 0;
+  /// Of the parameters, for errors.
+  std::vector<std::string> names;
+  std::vector<double> start;
+  /// The length of the vector that the residuals are measured from, which says what is only rounding.
+  double size_of_data = 0;
+  /// Gives the residuals and, unless `slopes` is empty, their derivatives by each parameter in turn.
+  std::function<void(std::span<const double> parameters, std::span<double> residuals, std::span<double> slopes)> at;
+};
+
+struct LeastSquares {
+  std::vector<double> parameters;
+  double sum_of_squares = 0;
+  /// A square matrix R, row by row, such that R × Rᵀ is the covariance for residuals of variance 1.
+  std::vector<double> root_of_covariance;
+};
+
+/// Throws if it finds no minimum, or one at which the parameters cannot be told apart.
+LeastSquares least_squares(const LeastSquaresProblem& problem);
+
+}  // namespace datafs::detail

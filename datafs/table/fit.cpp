@@ -1,0 +1,71 @@
+#include "datafs/table/fit.hpp"
+
+#include <numeric>
+
+#include "datafs/base/default_floats.hpp"
+#include "datafs/model/detail/names.hpp"
+#include "datafs/stats/detail/parallel.hpp"
+#include "datafs/table/detail/keys.hpp"
+#include "datafs/table/detail/model.hpp"
+#include "datafs/table/detail/runs.hpp"
+
+namespace datafs {
+
+using namespace detail;
+
+namespace {
+
+std::vector<FitModel::Fit> fit_each_group(const FitModel& model, const Table& table, const GroupedRows& groups,
+                                          const FitOptions& options) {
+  std::vector<FitModel::Fit> fits(groups.ranges.size());
+  parallel_for(fits.size(), [&](std::size_t group) {
+    const DefaultFloats floats;
+    const RowRange range = groups.ranges[group];
+    try {
+      fits[group] = model.fit(table.slice(range.begin, range.end));
+
+    } catch (const Error& error) {
+      if (options.by.empty() || !error.action().empty()) throw;
+      detail::raise(error.code(), fmt::format("for {}, {}", keys_text(table, options.by, range.begin), error.reason()));
+    }
+  });
+  return fits;
+}
+
+}  // namespace
+
+Table fit(const Table& table, const FitOptions& options) {
+  return doing("fit", options.model, [&] {
+    const FitModel model(table, options);
+    if (table.rows() == 0) fail(std::errc::argument_out_of_domain, "there are no rows");
+    const GroupedRows groups = rows_by_group(table, options.by);
+    Table used = table.select(union_of(union_of(options.by, model.columns()), run_columns(table)));
+    used = (groups.rows.empty() ? used : used.take(groups.rows)).loaded();
+    const std::vector<FitModel::Fit> fits = fit_each_group(model, used, groups, options);
+
+    std::vector<std::size_t> first_rows;
+    std::ranges::transform(groups.ranges, std::back_inserter(first_rows), &RowRange::begin);
+    std::vector<Pinned> columns;
+    for (const std::string& key : options.by) {
+      columns.push_back(Pinned::value(key, used.column(key).take(first_rows)));
+      columns.back().shared_meta = used.source(used.position(key)).shared_meta;
+    }
+    const auto add = [&](const std::string& name, auto of_fit) -> Pinned& {
+      if (std::ranges::count(columns, name, &Pinned::name) != 0)
+        fail(Errc::bad_name, "the result would have two columns '{}'; give the parameter another name", name);
+      std::vector<decltype(of_fit(fits.front()))> values;
+      std::ranges::transform(fits, std::back_inserter(values), of_fit);
+      return columns.emplace_back(Pinned::value(name, std::move(values)));
+    };
+    for (std::size_t i = 0; i < model.parameters().size(); ++i) {
+      const std::string& name = model.parameters()[i];
+      add(name, [&](const FitModel::Fit& one) { return one.found.parameters[i]; });
+      declare(add(name + "/err", [&](const FitModel::Fit& one) { return one.error_of(i); }), Role::error, name);
+    }
+    add("chi2", [](const FitModel::Fit& one) { return one.found.sum_of_squares; });
+    add("dof", [](const FitModel::Fit& one) { return static_cast<std::int64_t>(one.dof); });
+    return Table::of_values(std::move(columns));
+  });
+}
+
+}  // namespace datafs
