@@ -6,7 +6,9 @@
 #include <optional>
 #include <unsupported/Eigen/LevenbergMarquardt>
 
+#include "datafs/base/default_floats.hpp"
 #include "datafs/base/error.hpp"
+#include "datafs/stats/detail/parallel.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -22,43 +24,75 @@ std::span<double> span_of(Matrix& matrix) {
   return {matrix.data(), static_cast<std::size_t>(matrix.size())};
 }
 
+// The R of a QR decomposition, which it makes in place.
+MatrixXd triangle_of(MatrixXd& matrix) {
+  const Eigen::HouseholderQR<Eigen::Ref<MatrixXd>> qr(matrix);
+  MatrixXd triangle = MatrixXd::Zero(matrix.cols(), matrix.cols());
+  const Eigen::Index rows = std::min(matrix.rows(), matrix.cols());
+  triangle.topRows(rows) = matrix.topRows(rows).triangularView<Eigen::Upper>();
+  return triangle;
+}
+
+// The slopes and the residuals, turned so that they need only one row more than there are parameters. That keeps all
+// lengths and angles, and so the linear problem. Each part stays in the cache.
+MatrixXd condensed(const LeastSquaresProblem& problem, const VectorXd& parameters) {
+  constexpr std::size_t usual_part = 2048;
+  const std::size_t part = problem.comes_in_parts ? usual_part : problem.rows;
+  const std::size_t parts = (problem.rows + part - 1) / part;
+  const Eigen::Index width = parameters.size() + 1;
+  MatrixXd triangles(static_cast<Eigen::Index>(parts) * width, width);
+  parallel_for(parts, [&](std::size_t i) {
+    const DefaultFloats floats;
+    MatrixXd columns(std::min(part, problem.rows - i * part), width);
+    problem.at({parameters.data(), problem.start.size()}, i * part, span_of(columns));
+    triangles.middleRows(static_cast<Eigen::Index>(i) * width, width) = triangle_of(columns);
+  });
+  return parts == 1 ? triangles : triangle_of(triangles);
+}
+
+// What Eigen's method asks for. It wants the slopes only where it has last asked for the residuals.
 class Residuals : public Eigen::DenseFunctor<double> {
  public:
   explicit Residuals(const LeastSquaresProblem& problem)
-      : DenseFunctor(static_cast<int>(problem.start.size()), static_cast<int>(problem.rows)), problem_(problem) {}
+      : DenseFunctor(static_cast<int>(problem.start.size()), static_cast<int>(problem.start.size()) + 1),
+        problem_(problem) {}
 
   // A step to where the model has no value must look like a very bad one, so that the next is shorter.
-  int operator()(VectorXd parameters, VectorXd& residuals) const {
+  int operator()(const VectorXd& parameters, VectorXd& residuals) {
     constexpr double very_bad = 1e140;
-    problem_.at(span_of(parameters), span_of(residuals), {});
-    if (!(residuals.array().abs() < very_bad).all()) residuals.setConstant(very_bad);
+    residuals = at(parameters).rightCols(1);
+    if (!last_.allFinite() || residuals.norm() > very_bad) residuals.setConstant(very_bad);
     return 0;
   }
-  int df(VectorXd parameters, MatrixXd& slopes) const {
-    VectorXd residuals(values());
-    problem_.at(span_of(parameters), span_of(residuals), span_of(slopes));
+  int df(const VectorXd& parameters, MatrixXd& slopes) {
+    slopes = at(parameters).leftCols(inputs());
     return slopes.allFinite() ? 0 : -1;
+  }
+  const MatrixXd& at(const VectorXd& parameters) {
+    if (last_.size() == 0 || parameters != last_parameters_) last_ = condensed(problem_, parameters);
+    last_parameters_ = parameters;
+    return last_;
   }
 
  private:
   const LeastSquaresProblem& problem_;
+  VectorXd last_parameters_;
+  MatrixXd last_;
 };
 
 // The problem as a linear one about some parameters, each scaled so that it moves the model equally.
 class Linearised {
  public:
-  Linearised(const LeastSquaresProblem& problem, VectorXd at)
-      : problem_(&problem), parameters_(std::move(at)), residuals_(problem.rows) {
-    MatrixXd slopes(problem.rows, parameters_.size());
-    problem.at(span_of(parameters_), span_of(residuals_), span_of(slopes));
-    is_finite_ = residuals_.allFinite() && slopes.allFinite() && parameters_.allFinite();
+  Linearised(const LeastSquaresProblem& problem, VectorXd at, const MatrixXd& condensed)
+      : problem_(&problem),
+        parameters_(std::move(at)),
+        residuals_(condensed.rightCols(1)),
+        is_finite_(condensed.allFinite() && parameters_.allFinite()) {
     if (!is_finite_) return;
-    lengths_ = slopes.colwise().stableNorm().transpose().unaryExpr([](double x) { return x > 0 ? x : 1; });
-    const Eigen::HouseholderQR<MatrixXd> qr(slopes.array().rowwise() / lengths_.transpose().array());
-    const Eigen::Index count = parameters_.size();
-    svd_.compute(qr.matrixQR().topRows(count).triangularView<Eigen::Upper>(),
-                 Eigen::ComputeFullU | Eigen::ComputeFullV);
-    explained_ = svd_.matrixU().transpose() * (qr.householderQ().transpose() * residuals_).head(count);
+    const MatrixXd slopes = condensed.topLeftCorner(parameters_.size(), parameters_.size());
+    lengths_ = slopes.colwise().norm().transpose().unaryExpr([](double x) { return x > 0 ? x : 1; });
+    svd_.compute(slopes.array().rowwise() / lengths_.transpose().array(), Eigen::ComputeFullU | Eigen::ComputeFullV);
+    explained_ = svd_.matrixU().transpose() * residuals_.head(parameters_.size());
   }
 
   double sum_of_squares() const { return is_finite_ ? residuals_.squaredNorm() : HUGE_VAL; }
@@ -69,14 +103,17 @@ class Linearised {
   bool is_minimum() const {
     constexpr double share_of_error = 1e-4, rounding = 1e-13;
     if (!tells_apart()) return false;
-    const double scatter = residuals_.norm() / std::sqrt(static_cast<double>(residuals_.size()));
+    const double scatter = residuals_.norm() / std::sqrt(static_cast<double>(problem_->rows));
     const double size = std::max(problem_->size_of_data, parameters_.cwiseProduct(lengths_).norm());
     return explained_.norm() <= share_of_error * scatter + rounding * size;
   }
   /// The sum of squares cannot show the last digits of a minimum, but the slopes can.
   Linearised polished() const {
+    constexpr double last_digits = 1e-10;
     if (!tells_apart()) return *this;
-    const Linearised next(*problem_, parameters_ - root_of_covariance() * explained_);
+    const VectorXd step = root_of_covariance() * explained_;
+    if ((step.array().abs() <= last_digits * parameters_.array().abs()).all() && is_minimum()) return *this;
+    const Linearised next(*problem_, parameters_ - step, condensed(*problem_, parameters_ - step));
     const bool is_better = next.is_minimum() && next.explained_.norm() < 0.9 * explained_.norm();
     return is_better && next.sum_of_squares() <= sum_of_squares() * (1 + 1e-6) ? next.polished() : *this;
   }
@@ -119,12 +156,12 @@ class Linearised {
 
   const LeastSquaresProblem* problem_;
   VectorXd parameters_, residuals_, lengths_;
-  bool is_finite_ = false;
+  bool is_finite_;
   Eigen::JacobiSVD<MatrixXd, Eigen::NoQRPreconditioner> svd_;
   VectorXd explained_;  // the part of the residuals that a change of the parameters would take away
 };
 
-VectorXd descend(const LeastSquaresProblem& problem, VectorXd parameters, double first_step) {
+Linearised descend(const LeastSquaresProblem& problem, VectorXd parameters, double first_step) {
   constexpr Eigen::Index most_evaluations = 3000;
   constexpr double tolerance = 1e-14;
   Residuals residuals(problem);
@@ -133,8 +170,12 @@ VectorXd descend(const LeastSquaresProblem& problem, VectorXd parameters, double
   method.setMaxfev(most_evaluations);
   method.setFtol(tolerance);
   method.setXtol(tolerance);
-  method.minimize(parameters);
-  return parameters;
+  for (auto status = method.minimizeInit(parameters);; status = method.minimizeOneStep(parameters)) {
+    Linearised here(problem, parameters, residuals.at(parameters));
+    const bool goes_on =
+        status == Eigen::LevenbergMarquardtSpace::NotStarted || status == Eigen::LevenbergMarquardtSpace::Running;
+    if (!goes_on || here.is_minimum()) return here;
+  }
 }
 
 }  // namespace
@@ -144,7 +185,7 @@ LeastSquares least_squares(const LeastSquaresProblem& problem) {
   const VectorXd start = Eigen::Map<const VectorXd>(problem.start.data(), std::ssize(problem.start));
   std::optional<Linearised> best;
   for (const double first_step : {100.0, 1.0, 0.01}) {
-    Linearised end = Linearised(problem, descend(problem, start, first_step)).polished();
+    Linearised end = descend(problem, start, first_step).polished();
     if (!best || end.sum_of_squares() < best->sum_of_squares() * (1 + (end.is_minimum() ? 1e-6 : 0)))
       best = std::move(end);
     if (best->is_minimum()) return best->result();

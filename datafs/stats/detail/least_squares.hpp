@@ -15,8 +15,10 @@ struct LeastSquaresProblem {
   std::vector<double> start;
   /// The length of the vector that the residuals are measured from, which says what is only rounding.
   double size_of_data = 0;
-  /// Gives the residuals and, unless `slopes` is empty, their derivatives by each parameter in turn.
-  std::function<void(std::span<const double> parameters, std::span<double> residuals, std::span<double> slopes)> at;
+  /// Whether `at` can give some rows without the others, on any thread.
+  bool comes_in_parts = false;
+  /// For the rows from `first` on, gives the residuals' derivatives by each parameter in turn, and then the residuals.
+  std::function<void(std::span<const double> parameters, std::size_t first, std::span<double> columns)> at;
 };
 
 struct LeastSquares {

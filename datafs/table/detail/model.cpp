@@ -47,8 +47,13 @@ std::string row_text(const Table& rows, const std::vector<std::string>& columns,
   return columns.empty() ? "a row" : fmt::format("the row with {}", keys_text(rows, columns, row));
 }
 
+bool may_have_gaps(const Array& column) {
+  if (column.dtype() != DType::float64) return is_float(column.dtype()) || column.has_missing_rows();
+  return std::ranges::any_of(column.numbers<double>(), is_gap<double>);
+}
+
 double length_of(std::span<const double> vector) {
-  return std::accumulate(vector.begin(), vector.end(), 0.0, [](double a, double b) { return std::hypot(a, b); });
+  return std::sqrt(std::inner_product(vector.begin(), vector.end(), vector.begin(), 0.0));
 }
 
 }  // namespace
@@ -131,6 +136,8 @@ Table FitModel::complete_rows(const Table& rows) const {
     fail(std::errc::argument_out_of_domain,
          "'{0}' has failed in some row; Query::where 'not isnan({0})' leaves that out", name);
   }
+  std::erase_if(used, [](const Array& column) { return !may_have_gaps(column); });
+  if (used.empty()) return rows;
   return rows.filter([&](std::size_t row) {
     return std::ranges::none_of(used, [&](const Array& column) { return column.is_missing(row); });
   });
@@ -169,6 +176,7 @@ FitModel::Fit FitModel::fit(const Table& all_rows) const {
   std::vector<double> errors = errors_in(rows);
   const bool has_errors = !errors.empty();
   errors.resize(count, 1);
+  std::vector<double> weights(count);
   for (std::size_t row = 0; row < count; ++row) {
     const auto refuse = [&](std::string_view what, double value, std::string_view advice) {
       fail(std::errc::argument_out_of_domain, "{} is {} in {}; {}", what, value, row_text(rows, inputs(), row), advice);
@@ -179,19 +187,24 @@ FitModel::Fit FitModel::fit(const Table& all_rows) const {
              "Query::where can leave that out, and FitOptions::error 'none' weighs all rows alike");
     if (!is_finite(at_start[row]))
       refuse("at its start, the model", at_start[row], "start elsewhere by FitOptions::start");
-    y[row] /= errors[row];
+    weights[row] = 1 / errors[row];
+    y[row] *= weights[row];
   }
+  const std::vector<double> no_slope = {0};
 
-  const auto residuals_at = [&](std::span<const double> at, std::span<double> residuals, std::span<double> slopes) {
-    const Differentiable::Result model = right.at(as_scalars(at), !slopes.empty());
-    for (std::size_t row = 0; row < count; ++row) residuals[row] = in_row(model.values, row) / errors[row] - y[row];
-    std::ranges::fill(slopes, 0);
-    for (const auto& [parameter, slope] : model.slopes) {
-      for (std::size_t row = 0; row < count; ++row) slopes[parameter * count + row] = in_row(slope, row) / errors[row];
-    }
+  const auto residuals_at = [&](std::span<const double> at, std::size_t first, std::span<double> columns) {
+    const std::size_t size = columns.size() / (at.size() + 1);
+    const Differentiable::Result model = right.at(as_scalars(at), true, RowRange{first, first + size});
+    const auto put = [&](std::size_t column, std::span<const double> numbers) {
+      for (std::size_t row = 0; row < size; ++row)
+        columns[column * size + row] = in_row(numbers, row) * weights[first + row];
+    };
+    for (std::size_t i = 0; i < at.size(); ++i) put(i, model.slopes.contains(i) ? model.slopes.at(i) : no_slope);
+    put(at.size(), model.values);
+    for (std::size_t row = 0; row < size; ++row) columns[at.size() * size + row] -= y[first + row];
   };
-  Fit fit{least_squares({count, parameters_, start_, length_of(y), residuals_at}), count - parameters_.size(),
-          has_errors};
+  Fit fit{least_squares({count, parameters_, start_, length_of(y), right.comes_in_parts(), residuals_at}),
+          count - parameters_.size(), has_errors};
   const double scatter = fit.dof == 0 ? NAN : std::sqrt(fit.found.sum_of_squares / static_cast<double>(fit.dof));
   for (double& element : fit.found.root_of_covariance) element *= has_errors ? 1 : scatter;
   return fit;

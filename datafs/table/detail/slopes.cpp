@@ -9,16 +9,47 @@
 namespace datafs::detail {
 namespace {
 
-// Of a function's first two arguments and its result.
-using Slope = double (*)(double a, double b, double r);
+// The slope of a function in each row.
+class Slope {
+ public:
+  Slope() = default;
+  /// From that of its first argument, its last and its result.
+  template <class OfNumbers>
+  Slope(OfNumbers of_numbers)
+      : fill_([=](std::span<const double> a, std::span<const double> b, std::span<const double> r,
+                  std::span<double> out) {
+          for (std::size_t row = 0; row < out.size(); ++row)
+            out[row] = of_numbers(in_row(a, row), in_row(b, row), r[row]);
+        }) {}
 
-double constant_one(double /*a*/, double /*b*/, double /*r*/) { return 1; }
-double minus_one(double /*a*/, double /*b*/, double /*r*/) { return -1; }
+  explicit operator bool() const { return static_cast<bool>(fill_); }
+  std::vector<double> operator()(std::span<const double> a, std::span<const double> b,
+                                 std::span<const double> r) const {
+    std::vector<double> slopes(r.size());
+    fill_(a, b, r, slopes);
+    return slopes;
+  }
+
+ private:
+  std::function<void(std::span<const double>, std::span<const double>, std::span<const double>, std::span<double>)>
+      fill_;
+};
+
+// Where either factor is 0, the other may have no value, as in the branch of an `if` that is not taken.
+void add_product(std::vector<double>& sum, std::span<const double> outer, std::span<const double> inner) {
+  sum.resize(outer.size());
+  for (std::size_t row = 0; row < outer.size(); ++row) {
+    const double product = outer[row] * in_row(inner, row);
+    sum[row] += product == product || (outer[row] != 0 && in_row(inner, row) != 0) ? product : 0;
+  }
+}
 
 // By name and number of arguments, the slope by each argument. A function that is not here is a step.
 const std::map<std::pair<std::string, std::size_t>, std::vector<Slope>>& slopes_of_functions() {
   using std::numbers::ln10, std::numbers::ln2, std::numbers::inv_sqrtpi;
   using X = double;
+  const auto constant_one = [](X, X, X) { return 1.0; };
+  const auto minus_one = [](X, X, X) { return -1.0; };
   static const std::map<std::pair<std::string, std::size_t>, std::vector<Slope>> table = {
       {{"+", 2}, {constant_one, constant_one}},
       {{"-", 2}, {constant_one, minus_one}},
@@ -32,7 +63,7 @@ const std::map<std::pair<std::string, std::size_t>, std::vector<Slope>>& slopes_
       {{"abs", 1}, {[](X a, X, X) { return std::copysign(1.0, a); }}},
       {{"min", 2}, {[](X a, X b, X) { return a < b ? 1.0 : 0; }, [](X a, X b, X) { return a < b ? 0 : 1.0; }}},
       {{"max", 2}, {[](X a, X b, X) { return a < b ? 0 : 1.0; }, [](X a, X b, X) { return a < b ? 1.0 : 0; }}},
-      {{"if", 3}, {nullptr, [](X a, X, X) { return a != 0 ? 1.0 : 0; }, [](X a, X, X) { return a != 0 ? 0 : 1.0; }}},
+      {{"if", 3}, {Slope(), [](X a, X, X) { return a != 0 ? 1.0 : 0; }, [](X a, X, X) { return a != 0 ? 0 : 1.0; }}},
       {{"sqrt", 1}, {[](X, X, X r) { return 0.5 / r; }}},
       {{"exp", 1}, {[](X, X, X r) { return r; }}},
       {{"log", 1}, {[](X a, X, X) { return 1 / a; }}},
@@ -100,7 +131,6 @@ Array Differentiable::value_of(std::size_t step, const std::vector<Array>& value
   return evaluate(scope, formula_, step);
 }
 
-// Where either factor is 0, the other may have no value, as in the branch of an `if` that is not taken.
 Differentiable::Slopes Differentiable::slopes_of(std::size_t at, const std::vector<Array>& values,
                                                  const std::vector<Slopes>& slopes) const {
   const FormulaStep& step = formula_.steps[at];
@@ -112,17 +142,10 @@ Differentiable::Slopes Differentiable::slopes_of(std::size_t at, const std::vect
   const View<double> a = one_number_a_row(values[step.arguments.front()]);
   const View<double> b = one_number_a_row(values[step.arguments.back()]);
   Slopes total;
-  std::vector<double> outer(result.size());
   for (std::size_t k = 0; k < step.arguments.size(); ++k) {
-    const Slope slope = function->second[k];
-    if (slope == nullptr || slopes[step.arguments[k]].empty()) continue;
-    for (std::size_t row = 0; row < outer.size(); ++row)
-      outer[row] = slope(in_row(a, row), in_row(b, row), result[row]);
-    for (const auto& [variable, inner] : slopes[step.arguments[k]]) {
-      std::vector<double>& sum = total.try_emplace(variable, outer.size()).first->second;
-      for (std::size_t row = 0; row < outer.size(); ++row)
-        sum[row] += outer[row] == 0 || in_row(inner, row) == 0 ? 0 : outer[row] * in_row(inner, row);
-    }
+    if (!function->second[k] || slopes[step.arguments[k]].empty()) continue;
+    const std::vector<double> outer = function->second[k](a, b, result);
+    for (const auto& [variable, inner] : slopes[step.arguments[k]]) add_product(total[variable], outer, inner);
   }
   return total;
 }
@@ -150,8 +173,18 @@ Differentiable::Slopes Differentiable::slopes_by_differences(std::size_t step, s
   return slopes;
 }
 
-Differentiable::Result Differentiable::at(std::span<const Array> variables, bool with_slopes) const {
+bool Differentiable::comes_in_parts() const {
+  return std::ranges::all_of(varying_, [&](std::size_t step) {
+    return variable_at_.contains(step) || formula_.steps[step].kind == FormulaStep::Kind::function;
+  });
+}
+
+Differentiable::Result Differentiable::at(std::span<const Array> variables, bool with_slopes,
+                                          std::optional<RowRange> rows) const {
   std::vector<Array> values = fixed_;
+  for (Array& value : values) {
+    if (rows && !value.is_scalar() && value.rows() != 0) value = value.slice(rows->begin, rows->end);
+  }
   std::vector<Slopes> slopes(values.size());
   for (const std::size_t step : varying_) {
     if (const auto variable = variable_at_.find(step); variable != variable_at_.end()) {

@@ -25,7 +25,9 @@ class Differentiable {
   /// It evaluates now what depends on no variable. The formula must outlive it.
   Differentiable(const Formula& formula, Scope scope, const std::vector<std::string>& variables);
   /// Each variable is a scalar, or a column on which each row depends only by its own number.
-  Result at(std::span<const Array> variables, bool with_slopes) const;
+  Result at(std::span<const Array> variables, bool with_slopes, std::optional<RowRange> rows = {}) const;
+  /// Whether `at` can give some rows without the others.
+  bool comes_in_parts() const;
 
  private:
   using Slopes = std::map<std::size_t, std::vector<double>>;
