@@ -41,7 +41,7 @@ def exception(kind: str, number: int, action: str, message: str) -> Exception:
     message = _in_python_words(message)
     if kind in _NUMBERS:
         return OSError(_NUMBERS[kind], message)
-    if kind or number in (errno.EINVAL, errno.ERANGE):
+    if kind or number in (errno.EINVAL, errno.EDOM, errno.ERANGE):
         return _KINDS.get(kind, ValueError)(message)
     return KeyError(message) if action == "find the column" else OSError(number, message)
 
