@@ -168,7 +168,8 @@ Runs RunsReader::read(Files& files) {
   const std::vector<std::string> runs = doing("find runs in", folder_, [&] { return find_runs(files, folder_); });
   if (runs.empty())
     throw Error(make_error_code(std::errc::no_such_file_or_directory), "find runs in", folder_,
-                "it is no folder that has snapshots, tables or the folders of runs");
+                find_run_file(folder_) ? "it is one run; name the folder that it is in"
+                                       : "it is no folder that has snapshots, tables or the folders of runs");
   if (tables_.empty()) choose_layout(files, runs);
   Runs result{.tables = tables_, .chosen_table = options_.table.value_or(""), .with = options_.with};
   std::vector<Table> rows;

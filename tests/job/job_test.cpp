@@ -4,6 +4,7 @@
 
 #include "datafs/io/disk/disk.hpp"
 #include "datafs/io/ranks/blocks.hpp"
+#include "datafs/io/ranks/manifest.hpp"
 #include "datafs/io/status.hpp"
 #include "datafs/log/log.hpp"
 #include "tests/support/support.hpp"
@@ -101,12 +102,14 @@ TEST_CASE("A job goes back to the newest checkpoint that every rank has") {
 
 TEST_CASE("A rank gets back its own values, or on other ranks those that all agreed on") {
   const Scratch scratch;
-  REQUIRE(on_ranks(2, scratch / "heat", [](OneRank& one) {
-            one.store.append("energy", 1.5);
-            if (one.rank == 0) one.store.set("note", "first");
-            one.save(1);
-            one.store.append("energy", 2.5);
-          }) == Names(2));
+  REQUIRE(
+      on_ranks(2, scratch / "heat", [](OneRank& one) {
+        one.store.append("energy", 1.5);
+        if (one.rank == 0) one.store.set("note", "first");
+        one.store.set_all({{"dust/x", one.cells(0)}, {"dust/mass", Doubles(6, 1.0)}, {"dust/box", Doubles(3, 1.0)}});
+        one.save(1);
+        one.store.append("energy", 2.5);
+      }) == Names(2));
   CHECK(on_ranks(2, scratch / "heat", [](OneRank& one) {
           demand(one.store.get<int>("state/seed") == one.rank && one.store.get<Doubles>("state/u") == one.cells(1),
                  "state");
@@ -116,6 +119,7 @@ TEST_CASE("A rank gets back its own values, or on other ranks those that all agr
   CHECK(on_ranks(3, scratch / "heat", [](OneRank& one) {
           demand(names(one.store, "state") == Names{"step"} && !one.store.exists("energy"), "state");
           demand(one.store.exists("note") == (one.rank == 0), "note");
+          demand(names(one.store, "dust") == Names{"box"}, "dust");
         }) == Names(3));
 }
 
@@ -153,6 +157,24 @@ TEST_CASE("A restart that fails leaves every file as it was") {
                                    }),
                 expected);
   CHECK((files_of_job(folder) == before));
+}
+
+TEST_CASE("A job that has lost a file goes on only once that stretch is given up") {
+  const Scratch scratch;
+  const fs::path folder = scratch / "heat";
+  for (const int step : {1, 2}) REQUIRE(on_ranks(step, folder, [&](OneRank& one) { one.save(step); }) == Names(step));
+  const int kept = GENERATE(1, 2);
+  fs::remove(folder / (kept == 1 ? "rank-1.2.zip" : "rank-0.zip"));
+  const auto before = files_of_job(folder);
+  check_all_say(on_ranks(2, folder, [](OneRank&) {}), kept == 1 ? "rank-1.2.zip" : "give up stretch 1");
+  CHECK((files_of_job(folder) == before));
+
+  detail::write_manifest(folder, {detail::read_manifest(folder).value().at(kept - 1)});
+  CHECK(on_ranks(kept, folder, [&](OneRank& one) {
+          demand(one.store.get<int>("state/step") == kept, "step");
+          one.save(7);
+        }) == Names(kept));
+  CHECK(load(folder).get<int>("state/step") == 7);
 }
 
 TEST_CASE("A job without a checkpoint is set aside, and one that is replaced goes") {

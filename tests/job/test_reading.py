@@ -120,6 +120,32 @@ def test_a_missing_or_damaged_file_is_named():
     assert attempt("check", "heat").returncode == 1
 
 
+@pytest.mark.parametrize("harm", [os.remove, lambda path: os.truncate(path, 10)])
+@pytest.mark.parametrize("lost, joined, apart", [("rank-1.zip", [2, 2, 3, 3], ["rank-0", "rank-2"]),
+                                                 ("rank-0.2.zip", [0, 0, 0, 1, 1, 1], ["rank-1.2"])])
+def test_a_repair_joins_the_whole_stretches_and_keeps_the_other_ranks_apart(harm, lost, joined, apart):
+    for size, steps in (3, [0, 1]), (2, [2, 3]):
+        with job(size) as ranks:
+            for number, rank in enumerate(ranks):
+                log_steps(rank, number, steps)
+                rank.checkpoint(1)
+    harm(f"heat/{lost}")
+    assert "apart in 'unjoined'" in datafs("check", "--repair", "saved.zip", "heat")
+    saved = dfs.load("saved.zip")
+    assert saved["sums/step"].tolist() == joined and list(saved["unjoined"]) == apart
+    assert saved[f"unjoined/{apart[-1]}/sums/mass"].tolist() == ([2, 12] if len(apart) == 2 else [21, 31])
+    assert frame("status", "saved.zip").state[0] == "failed"
+
+
+def test_a_job_that_has_lost_its_manifest_is_not_ok():
+    with job(2) as ranks:
+        for rank in ranks:
+            rank.checkpoint(1)
+    os.remove("heat/datafs-job.json")
+    result = attempt("check", "heat")
+    assert result.returncode == 1 and "not its datafs-job.json" in result.stdout.decode()
+
+
 def test_a_table_goes_by_step_and_then_by_rank():
     heat()
     assert rows("heat/log/step") == [[rank, step, 10 * step + rank] for step in range(4) for rank in range(3)]
@@ -154,6 +180,20 @@ def test_set_values_come_once_or_by_rank():
     assert dfs.load("dust")["state/seed.rank"].tolist() == [0, 1, 2] and "state/rank" not in dfs.load("dust")
 
 
+def test_an_array_that_is_equal_by_chance_has_the_rows_of_all_ranks():
+    with job(3) as ranks:
+        for number, rank in enumerate(ranks):
+            rank.store["particles"] = {"x": np.arange(4.0) + 4 * number, "mass": np.full(4, 0.5)}
+            rank.store["params"] = {"offset": [number, 0], "shape": [3, 8]}
+            rank.store["state"] = {"momentum": np.full(3, number), "box": np.ones(3), "cells": np.ones(5), "count": 4}
+            rank.store.set_meta("state/box", "per_rank", False)
+            rank.store.set_meta("state/count", "per_rank", True)
+    assert rows("heat/particles") == [[x // 4, x, 0.5] for x in range(12)]
+    run = dfs.load("heat")
+    assert [run[path].tolist() for path in ("params/shape", "state/box", "state/cells", "state/count")] == [
+        [3, 8], [1] * 3, [1] * 5, [4] * 3]
+
+
 def frames(ranks, steps, **others):
     width = 6 // len(ranks)
     for number, rank in enumerate(ranks):
@@ -178,6 +218,27 @@ def test_a_placed_series_has_a_row_for_each_step_of_all_stretches(others):
     if others:
         assert frame("cat", "heat/frames")["rank"].tolist() == [0, 1, 2, 0, 1, 2, 0, 1, 0, 1]
         assert "heat/frames/datafs.whole" in refused("cat", "heat/frames", "--columns", "step,u")
+
+
+@pytest.mark.parametrize("lateness, count", [(0, 2), (0.25, 6)])
+def test_a_time_beside_a_placed_series_comes_once_if_the_ranks_agree(lateness, count):
+    with job(3) as ranks:
+        for step, (number, rank) in itertools.product([0, 1], enumerate(ranks)):
+            rank.append("frames", step=step, time=step / 2 + number * lateness, u=FIELD[2 * number:2 * number + 2])
+            rank.place("frames/u", FIELD.shape, (2 * number, 0))
+    assert len(dfs.load("heat")["frames/time"]) == count
+
+
+def test_a_rank_that_died_is_named_though_the_others_were_interrupted():
+    with job(3) as ranks:
+        flush(ranks)
+        shutil.copy("heat/rank-1.zip", "killed.zip")
+        for rank in ranks:
+            with pytest.raises(KeyboardInterrupt), rank.file:
+                raise KeyboardInterrupt
+    os.replace("killed.zip", "heat/rank-1.zip")
+    assert frame("status", "heat")[["state", "message"]].values.tolist() == [["dead", "rank 1 died"]]
+    assert "it is one run" in refused("runs", "heat")
 
 
 def test_the_aggregates_of_a_placed_stat_are_a_table_of_their_own():

@@ -14,6 +14,8 @@
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/ranks/job_folder.hpp"
+#include "datafs/io/ranks/marks.hpp"
+#include "datafs/io/ranks/reading.hpp"
 #include "datafs/store/detail/name.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
@@ -40,6 +42,8 @@ class Checker {
     } else {
       result_.sound = whole_zip ? open_run(path) : open_explained(path);
     }
+    if (split.is_folder && split.inner.empty() && !is_in_job(split))
+      attempt(path, [&] { refuse_job_without_manifest(path); });
     if (!keep_sound(result_.sound, {}, 0)) {
       result_.sound = {};
       result_.left_out = {"everything"};
@@ -70,19 +74,51 @@ class Checker {
     return Resolver(import).open(path, OpenAs::data);
   }
 
+  void refuse_job_without_manifest(const fs::path& folder) const {
+    const fs::path first = folder / Stretch().file_of(0);
+    if (is_run_file(first) && checkpoint_serial(Run(disk_file(first, import_), import_).tree()) != 0)
+      fail(Errc::damaged, "it has the files of a job, but not its {}", manifest_name);
+  }
+
   Pinned open_checked_job(const fs::path& folder) {
     Pinned joined;
     const bool opens = attempt(folder, [&] {
-      for (const fs::path& file : rank_files_of(folder)) {
-        const CheckResult own = Checker(*import_.options, progress_).check(file);
-        for (const std::string& problem : own.problems) note(problem);
-        result_.has_journal = result_.has_journal || own.has_journal;
+      Manifest whole;
+      Pinned unjoined{.name = "unjoined"};
+      const Manifest manifest = read_manifest(folder).value_or(Manifest());
+      for (const Stretch& stretch : manifest) {
+        if (check_stretch(folder, stretch, unjoined)) whole.push_back(stretch);
       }
-      joined = open_explained(folder);
-      job = job_outcome(folder);
+      joined = result_.left_out.empty() ? open_explained(folder) : open_job(folder, whole, import_);
+      if (result_.left_out.empty()) job = job_outcome(folder);
+      if (!unjoined.children.empty()) joined.children.push_back(std::move(unjoined));
     });
     if (!opens) result_.left_out = {"everything"};
     return joined;
+  }
+
+  // Whether its files can be joined. A sum over some ranks would pass for one over all, so otherwise they stay apart.
+  bool check_stretch(const fs::path& folder, const Stretch& stretch, Pinned& unjoined) {
+    std::vector<Pinned> ranks;
+    for (int rank = 0; rank < stretch.ranks; ++rank) {
+      const fs::path file = folder / stretch.file_of(rank);
+      attempt(file, [&] {
+        if (std::error_code ignored; !fs::exists(file, ignored))
+          fail_rank_file_is_missing(stretch.file_of(rank), stretch.ranks);
+        CheckResult own = Checker(*import_.options, progress_).check(file);
+        for (const std::string& problem : own.problems) note(problem);
+        result_.has_journal = result_.has_journal || own.has_journal;
+        ranks.emplace_back(std::move(own.sound)).name = file.stem();
+      });
+    }
+    if (result_.problems.empty() ||
+        (std::ssize(ranks) == stretch.ranks && attempt(folder, [&] { open_job(folder, {stretch}, import_); })))
+      return true;
+    std::erase_if(ranks, [](const Pinned& rank) { return rank.children.empty(); });
+    std::ranges::move(ranks, std::back_inserter(unjoined.children));
+    result_.left_out.push_back(
+        fmt::format("the whole of stretch {}, whose ranks are apart in 'unjoined'", stretch.number));
+    return false;
   }
 
   void note(const std::string& problem) {

@@ -18,14 +18,15 @@ Manifest manifest_of_job(const fs::path& folder) {
 
 fs::path existing_rank_file(const fs::path& folder, const Stretch& stretch, int rank) {
   fs::path file = folder / stretch.file_of(rank);
-  if (std::error_code ignored; !fs::exists(file, ignored)) fail_rank_file_is_missing(stretch.file_of(rank), stretch.ranks);
+  if (std::error_code ignored; !fs::exists(file, ignored))
+    fail_rank_file_is_missing(stretch.file_of(rank), stretch.ranks);
   return file;
 }
 
-// When a rank fails, the launcher interrupts or kills the others.
+// When a rank fails or dies, the launcher interrupts the others, or kills them.
 bool says_more(RunState a, RunState b) {
-  static constexpr std::array order = {RunState::running, RunState::failed, RunState::interrupted, RunState::dead,
-                                RunState::finished};
+  static constexpr std::array order = {RunState::running, RunState::failed, RunState::dead, RunState::interrupted,
+                                       RunState::finished};
   return std::ranges::find(order, a) < std::ranges::find(order, b);
 }
 
@@ -60,15 +61,20 @@ RunStatus job_status(const fs::path& folder) {
   if (manifest.empty()) return status_of_new_job(folder);
   RunStatus job;
   Time flushed;
+  std::vector<int> dead;
   for (int rank = 0; rank < manifest.back().ranks; ++rank) {
     RunStatus own = run_status(existing_rank_file(folder, manifest.back(), rank));
     flushed = std::max(flushed, own.flushed);
+    if (own.state == RunState::dead) dead.push_back(rank);
     if (!says_more(own.state, job.state)) continue;
     job = std::move(own);
     if (!job.message.empty() && job.message.find("rank ") == std::string::npos)
       job.message = fmt::format("rank {}: {}", rank, job.message);
   }
   job.flushed = flushed;
+  if (job.state == RunState::dead && job.message.empty() && std::ssize(dead) != manifest.back().ranks)
+    job.message = fmt::format("rank {} died{}", dead.front(),
+                              dead.size() > 1 ? fmt::format(", and {} more", dead.size() - 1) : "");
   if (manifest.back().checkpoint && job.state == RunState::finished) job.state = RunState::dead;
   return job;
 }
@@ -79,7 +85,8 @@ Outcome job_outcome(const fs::path& folder) {
 }
 
 void fail_rank_file_is_missing(const std::string& name, int ranks) {
-  fail(Errc::damaged, "the job has {} ranks, but {} is not there", ranks, name);
+  fail(Errc::damaged, "the job has {} ranks, but {} is not there; datafs::repair_file writes the rest to a new file",
+       ranks, name);
 }
 
 void refuse_ranks_as_runs(const Files& files, const std::vector<std::string>& paths) {

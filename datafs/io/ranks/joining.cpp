@@ -4,6 +4,7 @@
 
 #include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/io/ranks/joined_log.hpp"
+#include "datafs/io/ranks/ownership.hpp"
 #include "datafs/io/ranks/whole.hpp"
 #include "datafs/log/detail/parameter_record.hpp"
 
@@ -19,15 +20,16 @@ class LazyJoin final : public Source {
   SharedNode dir_;
 };
 
-bool is_equal_on_all_ranks(std::span<const Share> shares) try {
-  const Pinned& first = *shares.front().set;
-  const auto has_its_outline = [&](const Share& share) { return share.set->outline() == first.outline(); };
-  if (shares.size() == 1) return true;
-  if (!std::ranges::all_of(shares, has_its_outline)) return false;
-  const Array elements = first.elements();
-  return std::ranges::all_of(shares.subspan(1), [&](const Share& share) { return share.set->elements() == elements; });
-} catch (const Error&) {
-  return false;  // whoever reads the stacked value learns why
+std::vector<OnEachRank> unplaced_set_values(const std::vector<SharedNode>& nodes, const RankTable& table) {
+  std::vector<OnEachRank> values;
+  for (const SharedNode& node : nodes) {
+    const bool has_content = node.kind() == Kind::value || node.kind() == Kind::file;
+    if (!has_content || table.includes(node) || node.is_placed()) continue;
+    OnEachRank value;
+    for (const Share& share : node.set_shares()) value[share.rank] = share.set;
+    if (!value.empty()) values.push_back(std::move(value));
+  }
+  return values;
 }
 
 Pinned with_content_of(Pinned node, const Pinned& own) {
@@ -43,7 +45,9 @@ class DirectoryJoiner {
     std::vector<std::string> levels;
     for (const Meta& name : log["levels"].list()) levels.push_back(name.as<std::string>());
     std::vector<std::shared_ptr<const RankTable>> tables(levels.size());
-    for (const SharedNode& child : dir.children()) {
+    const std::vector<SharedNode> children = dir.children();
+    of_each_rank_ = values_of_each_rank(joined_, unplaced_set_values(children, table));
+    for (const SharedNode& child : children) {
       const auto level = std::ranges::find(levels, child.name());
       if (level != levels.end() && child.kind() == Kind::directory) {
         const std::vector<std::string> counters(levels.begin(), level + 1);
@@ -64,7 +68,7 @@ class DirectoryJoiner {
   }
 
  private:
-  // A value in which the ranks differ.
+  // A value of which each rank has its own.
   struct Stacked {
     std::string name;
     std::map<std::size_t, std::size_t> rows;  // by rank
@@ -108,7 +112,7 @@ class DirectoryJoiner {
       has_other_rows_ = true;
       return value_or_failure(node, [&] { return WholeValue::of_set_value(node); });
     }
-    if (!is_equal_on_all_ranks(node.shares)) return node.kind() == Kind::file ? files_by_rank(node) : stacked(node);
+    if (of_each_rank_.contains(node.name())) return node.kind() == Kind::file ? files_by_rank(node) : stacked(node);
     const Pinned& first = *node.shares.front().set;
     if (first.kind == Kind::value && !first.outline().shape.empty()) has_other_rows_ = true;
     return with_content_of(node.blank(), first);
@@ -154,6 +158,7 @@ class DirectoryJoiner {
 
   Pinned joined_;
   const RankTable& table_;
+  std::set<std::string> of_each_rank_;
   std::vector<Stacked> stacked_;
   bool has_other_rows_ = false;
 };

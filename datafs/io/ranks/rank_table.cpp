@@ -52,9 +52,28 @@ RankTable::RankTable(const SharedNode& dir, const std::vector<std::string>& leve
   for (std::size_t number = 0; number < stretches_.size(); ++number) join_stretch(number, by_rank, by_step);
   by_rank_ = std::make_shared<const RowOrder>(std::move(by_rank));
   by_step_ = std::make_shared<const RowOrder>(std::move(by_step));
-  const auto placed = static_cast<std::size_t>(std::ranges::count_if(columns_, &SharedNode::is_placed));
+  const auto is_one_for_all_ranks = [&](const SharedNode& column) {
+    return column.is_placed() || std::ranges::count(counters_, column.path, &SharedNode::path) != 0 ||
+           (conventional_role(column.name()) == Role::index && ranks_agree_in(column));
+  };
   const bool steps_agree = counters_.empty() || std::ranges::all_of(stretches_, &JoinedStretch::is_in_step);
-  has_row_per_rank_ = placed == 0 || placed + counters_.size() != columns_.size() || !steps_agree;
+  has_row_per_rank_ = !steps_agree || std::ranges::none_of(columns_, &SharedNode::is_placed) ||
+                      !std::ranges::all_of(columns_, is_one_for_all_ranks);
+}
+
+bool RankTable::ranks_agree_in(const SharedNode& column) const {
+  const std::vector<RankValue> values = values_of(column);
+  const auto rows_of = [&](std::size_t part) {
+    const RowRange rows = parts_[part].rows;
+    return values[part].value != nullptr ? some_rows_of(*values[part].value, rows.begin, rows.end) : Array();
+  };
+  for (const JoinedStretch& stretch : stretches_) {
+    const Array model = rows_of(stretch.lowest);
+    for (std::size_t part = stretch.lowest + 1; part < stretch.parts.end; ++part) {
+      if (values[part].value != nullptr && rows_of(part) != model) return false;
+    }
+  }
+  return true;
 }
 
 void RankTable::find_columns(const SharedNode& dir, bool is_level) {

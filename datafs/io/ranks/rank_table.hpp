@@ -51,6 +51,7 @@ class RankTable {
   void find_counters(const std::vector<std::string>& levels);
   void join_stretch(std::size_t number, RowOrder& by_rank, RowOrder& by_step);
   std::vector<RankSteps> steps_of(RowRange parts) const;
+  bool ranks_agree_in(const SharedNode& column) const;
   bool waits_for_silent_ranks(RowRange parts) const;
   void cut_at_common_step(RowRange parts, std::span<const RankSteps> steps);
   void cut_unless_in_one_parent(RowRange parts, std::span<const RankSteps> steps);

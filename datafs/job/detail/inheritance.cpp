@@ -5,6 +5,7 @@
 #include <set>
 
 #include "datafs/io/ranks/marks.hpp"
+#include "datafs/io/ranks/ownership.hpp"
 #include "datafs/io/text.hpp"
 #include "datafs/job/detail/rank_file.hpp"
 #include "datafs/log/detail/parameter_record.hpp"
@@ -15,9 +16,6 @@ namespace datafs::detail {
 namespace {
 
 constexpr std::string_view only_on_key = "datafs.only_on";
-
-// One node as each rank that has it has it.
-using OnEachRank = std::map<int, const Pinned*>;
 
 void change_meta(Pinned& node, const std::function<void(Meta&)>& change) {
   Meta meta = node.meta();
@@ -155,18 +153,16 @@ Pinned inherited_log(const OnEachRank& logs) {
   return std::move(first).with_only(kept, lacking);
 }
 
-bool are_all_equal(const OnEachRank& values) {
-  const Pinned& first = *values.begin()->second;
-  const auto has_its_outline = [&](const auto& other) { return other.second->outline() == first.outline(); };
-  if (!std::ranges::all_of(values, has_its_outline)) return false;
-  const Array elements = first.elements();
-  return std::all_of(std::next(values.begin()), values.end(),
-                     [&](const auto& other) { return other.second->elements() == elements; });
+bool is_unplaced_set_value(const OnEachRank& versions) {
+  return std::ranges::none_of(versions, [](const auto& version) {
+    const Pinned& node = *version.second;
+    return node.is_directory() || node.is_series || node.meta().contains(block_key);
+  });
 }
 
-std::optional<Pinned> inherited(const OnEachRank& versions, bool keeps_blocks);
+std::optional<Pinned> inherited(const OnEachRank& versions, bool is_for_same_rank);
 
-Pinned inherited_directory(const OnEachRank& dirs, bool keeps_blocks) {
+Pinned inherited_directory(const OnEachRank& dirs, bool is_for_same_rank) {
   std::vector<std::string_view> order;
   std::map<std::string_view, OnEachRank> children;
   for (const auto& [rank, dir] : dirs) {
@@ -177,26 +173,33 @@ Pinned inherited_directory(const OnEachRank& dirs, bool keeps_blocks) {
   }
   const Pinned& first = *dirs.begin()->second;
   Pinned dir{.name = first.name, .shared_meta = first.shared_meta};
+  std::vector<OnEachRank> values;
+  for (const auto& [name, versions] : children) {
+    if (!is_for_same_rank && is_unplaced_set_value(versions)) values.push_back(versions);
+  }
+  const std::set<std::string> of_each_rank = values_of_each_rank(dir, values);
   for (const std::string_view name : order) {
-    std::optional<Pinned> child = inherited(children[name], keeps_blocks);
+    if (of_each_rank.contains(std::string(name))) continue;
+    std::optional<Pinned> child = inherited(children[name], is_for_same_rank);
     if (!child) continue;
     Meta::List ranks;
-    for (const auto& [rank, version] : children[name]) ranks.emplace_back(rank);
+    for (const auto& [rank, version] : children[name]) ranks.emplace_back(static_cast<int>(rank));
     if (ranks.size() != dirs.size()) change_meta(*child, [&](Meta& meta) { meta.set(only_on_key, ranks); });
     dir.children.push_back(std::move(*child));
   }
   return dir;
 }
 
-std::optional<Pinned> inherited(const OnEachRank& versions, bool keeps_blocks) {
+std::optional<Pinned> inherited(const OnEachRank& versions, bool is_for_same_rank) {
   const Pinned& first = *versions.begin()->second;
   for (const auto& [rank, node] : versions) {
     if (node->kind != first.kind || node->is_series) return std::nullopt;
-    if (node->meta().contains(block_key) && !keeps_blocks) return std::nullopt;
+    if (node->meta().contains(block_key) && !is_for_same_rank) return std::nullopt;
     if (node->meta()["log"]["levels"] != first.meta()["log"]["levels"]) return std::nullopt;
   }
-  if (!first.is_directory()) return are_all_equal(versions) ? std::optional(first) : std::nullopt;
-  return first.meta()["log"].contains("levels") ? inherited_log(versions) : inherited_directory(versions, keeps_blocks);
+  if (!first.is_directory()) return first;
+  return first.meta()["log"].contains("levels") ? inherited_log(versions)
+                                                : inherited_directory(versions, is_for_same_rank);
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ void Job::State::open() {
     });
     return begin_stretch(1);
   }
-  const bool is_in_last_stretch = saved_.stretches.size() == stretches_.size();
+  const bool is_in_last_stretch = saved_.stretches.size() == stretches_.size() && !stretches_.back().checkpoint;
   if (is_in_last_stretch && stretches_.back().ranks == ranks_.size() && !saved_.blocks.has_series())
     return go_on_in_the_same_files();
   begin_stretch(next_number);

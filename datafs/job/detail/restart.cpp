@@ -40,14 +40,14 @@ std::optional<std::uint64_t> newest_in_all(const std::vector<Meta>& files, const
   const Meta::List& serials = (ahead != files.end() ? *ahead : files.front())["serials"].list();
   auto behind = files.begin();
   for (auto serial = serials.rbegin(); serial != serials.rend(); ++serial) {
-    behind = std::ranges::find_if(files, [&](const Meta& file) {
-      return std::ranges::count(file["serials"].list(), *serial) == 0;
-    });
+    behind = std::ranges::find_if(
+        files, [&](const Meta& file) { return std::ranges::count(file["serials"].list(), *serial) == 0; });
     if (behind == files.end()) return serial->as<std::uint64_t>();
   }
   if (ahead == files.end()) return std::nullopt;
   const auto described = [&](auto file) {
-    return fmt::format("{} has {}", stretch.file_of(static_cast<int>(file - files.begin())), to_json((*file)["serials"]));
+    return fmt::format("{} has {}", stretch.file_of(static_cast<int>(file - files.begin())),
+                       to_json((*file)["serials"]));
   };
   fail(Errc::damaged, "its files have no checkpoint in common, as if copied at different times: {}, and {}",
        described(ahead), described(behind));
@@ -58,6 +58,22 @@ Meta verified_blocks(const Pinned& checkpoint) {
     if (!value.is_series) value.elements();
   });
   return describe_blocks(checkpoint);
+}
+
+// Readers need them all, so a job that went on without one would write rows that nobody can read.
+void require_files(Agreement& ranks, const fs::path& folder, const Stretch& stretch) {
+  ranks.together("open", [&] {
+    for (int file = ranks.rank(); file < stretch.ranks; file += ranks.size()) {
+      try {
+        RankFile(folder / stretch.file_of(file)).checkpoint(stretch.checkpoint.value());
+      } catch (const Error& error) {
+        throw Error(error.code(), "read", error.path(),
+                    fmt::format("{}; restore it, or give up stretch {}: move its files out of the folder, and delete "
+                                "its entry from {}",
+                                error.reason(), stretch.number, manifest_name));
+      }
+    }
+  });
 }
 
 }  // namespace
@@ -72,6 +88,8 @@ Restart find_restart(Agreement& ranks, const fs::path& folder, Manifest stretche
   }
   restart.saved.stretches = std::move(stretches);
   if (restart.saved.stretches.empty()) return restart;
+  for (std::size_t i = 0; i + 1 < restart.saved.stretches.size(); ++i)
+    require_files(ranks, folder, restart.saved.stretches[i]);
   const auto look = [&](const RankFile& file) { return verified_blocks(file.checkpoint(restart.saved.serial())); };
   restart.saved.blocks = Decomposition(survey(ranks, folder, restart.saved.stretches.back(), look));
   return restart;
