@@ -95,6 +95,18 @@ def arviz_mcse():
     return lambda: arviz.mcse(x, method="mean"), float
 
 
+def scipy_fits():
+    import numpy as np
+    from scipy.optimize import curve_fit
+    table = numbers("input.zip")
+    xs, ys = (table[name].reshape(int(table["group"][-1]) + 1, -1) for name in "xy")
+
+    def work():
+        fits = [curve_fit(lambda x, a, t, c: a * np.exp(-x / t) + c, x, y) for x, y in zip(xs, ys)]
+        return sum(found[1] + covariance[1, 1] ** 0.5 for found, covariance in fits)
+    return work, float
+
+
 def numpy_sweep():
     import numpy as np
 

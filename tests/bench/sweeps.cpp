@@ -1,7 +1,8 @@
-// Errors of correlated rows, and a whole sweep.
+// Errors of correlated rows, fits, and a whole sweep.
 #include "datafs/io/io.hpp"
 #include "datafs/log/log.hpp"
 #include "datafs/query/query.hpp"
+#include "datafs/table/fit.hpp"
 #include "tests/bench/job.hpp"
 
 namespace bench {
@@ -40,6 +41,27 @@ Sides sweep(std::size_t scale) {
   return {ours, {{"a numpy loop", python("numpy_sweep"), 0.5}}};
 }
 
+// A decay with noise, in groups of equal size.
+Sides fits_of(std::size_t groups, std::size_t rows) {
+  std::vector<double> y = normal_numbers(groups * rows);
+  std::vector<double> x(y.size());
+  std::vector<std::size_t> group(y.size());
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    group[i] = i / rows;
+    x[i] = 10.0 * static_cast<double>(i % rows) / static_cast<double>(rows);
+    y[i] = 3 * std::exp(-x[i] / 2) + 0.5 + 0.05 * y[i];
+  }
+  const Table table({{"group", group}, {"x", x}, {"y", y}});
+  save(table.to_directory(), "input.zip");
+  const auto ours = [=] {
+    return timed([&] {
+      const Table found = fit(table, {.model = "y = a*exp(-x/t) + c", .by = {"group"}});
+      return reduce(found.column("t"), "sum").as<double>() + reduce(found.column("t/err"), "sum").as<double>();
+    });
+  };
+  return {ours, {{"scipy", python("scipy_fits"), 0.5, 1e-6}}};
+}
+
 }  // namespace
 
 void write_runs(std::size_t runs, std::size_t blocks) {
@@ -60,9 +82,12 @@ void write_runs(std::size_t runs, std::size_t blocks) {
 }
 
 std::vector<Job> sweep_jobs() {
-  return {{"mcse", "`mcse` of 10M rows, lag-1 correlation 0.9", [](std::size_t scale) { return mcse_of(scale, 0.9); }},
-          {"slow", "the same with 0.999", [](std::size_t scale) { return mcse_of(scale, 0.999); }},
-          {"sweep", "`--with`, `--where`, `--over` and `--derive` of 1,000 runs × 20,000 rows", sweep}};
+  return {
+      {"mcse", "`mcse` of 10M rows, lag-1 correlation 0.9", [](std::size_t scale) { return mcse_of(scale, 0.9); }},
+      {"slow", "the same with 0.999", [](std::size_t scale) { return mcse_of(scale, 0.999); }},
+      {"fit", "a fit of three parameters to 1M rows", [](std::size_t scale) { return fits_of(1, scale * million); }},
+      {"fits", "1,000 such fits to 50 rows", [](std::size_t scale) { return fits_of(scale * 1000, 50); }},
+      {"sweep", "`--with`, `--where`, `--over` and `--derive` of 1,000 runs × 20,000 rows", sweep}};
 }
 
 }  // namespace bench

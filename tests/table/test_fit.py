@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from harness import DATA, datafs, frame, python_package, read, refused, sh, write
+from harness import DATA, datafs, frame, needs_data, python_package, read, refused, sh, write
 from scipy import optimize, special, stats
 
 NIST = {
@@ -35,7 +35,7 @@ def assert_equals_scipy(row, function, x, y, start, sigma=None, rel=1e-5):
     assert row["dof"] == len(y) - len(start)
 
 
-@pytest.mark.skipif(not (DATA / "nist/fits").exists(), reason="the public data is not here")
+@needs_data
 @pytest.mark.parametrize("start", [1, 2])
 @pytest.mark.parametrize("name", NIST)
 def test_nist_s_certified_values(name, start):
