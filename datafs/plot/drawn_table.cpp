@@ -73,12 +73,13 @@ Table cell_rows(const Panel& panel) {
                {"row", places_on(panel.y, rows)},
                {"column", places_on(panel.x, columns)},
                {"value", panel.heat.reshaped({panel.heat.size()})}});
-  const auto add = [&](const char* name, const CellPlaces& places, std::vector<double> numbers) {
-    for (double& number : numbers) number = places.at(number);
+  const auto add = [&](const char* name, const CellPlaces& places, std::vector<double> numbers, std::size_t further) {
+    for (double& number : numbers) number = places.at(static_cast<std::size_t>(number) + further);
     cells = cells.with_column(name, std::move(numbers));
   };
-  if (panel.heat_x) add("x", *panel.heat_x, std::move(columns));
-  if (panel.heat_y) add("y", *panel.heat_y, std::move(rows));
+  if (panel.heat_x) add("x", *panel.heat_x, std::move(columns), 0);
+  if (panel.heat_y) add(panel.heat_y->are_bins() ? "from" : "y", *panel.heat_y, rows, 0);
+  if (panel.heat_y && panel.heat_y->are_bins()) add("to", *panel.heat_y, std::move(rows), 1);
   return cells;
 }
 

@@ -61,6 +61,8 @@ struct Curve {
   std::optional<std::pair<double, double>> all_runs;
   /// Of bins, how many numbers have failed, and so lie in none.
   std::size_t failed = 0;
+  /// Whether it is a line whose x may go back and forth.
+  bool is_path = false;
 
   /// Whether only some of the runs reach that point.
   bool is_partial(std::size_t point) const {
@@ -75,12 +77,25 @@ struct Reference {
   bool vertical = false;
 };
 
-/// Where the cells of a heat map lie along an axis. Each is centred on its point.
+/// Where the cells of a heat map lie along an axis: evenly, each centred on its point, unless it has `edges`.
 struct CellPlaces {
   double origin = 0;
   double spacing = 1;
+  /// If given, they rise, and are one more than the cells.
+  std::vector<double> edges;
+  /// If given with `edges`, the value of a counter for each cell. Without them the cells are bins.
+  std::vector<double> counters;
 
-  double at(double cell) const { return origin + cell * spacing; }
+  bool are_bins() const { return !edges.empty() && counters.empty(); }
+  /// The point or the counter of a cell, or the lower edge of a bin.
+  double at(std::size_t cell) const {
+    if (edges.empty()) return origin + static_cast<double>(cell) * spacing;
+    return (are_bins() ? edges : counters).at(cell);
+  }
+  /// Where a cell begins.
+  double edge(std::size_t cell) const {
+    return edges.empty() ? origin + (static_cast<double>(cell) - 0.5) * spacing : edges.at(cell);
+  }
 };
 
 /// One frame with its axes. `note` is a small remark above it.
@@ -91,9 +106,10 @@ struct Panel {
   /// If it has two dimensions, it is drawn in place of curves, with row 0 at the top and `right` as its colour scale.
   Array heat;
   std::string note;
-  /// Whether a picture gives x and y of `heat` one scale, as far as the cells stay in sight.
+  /// Whether a picture gives x and y one scale. It does not where that would make `heat` too thin to see.
   bool square = false;
-  /// The coordinates of its columns and rows, in place of their numbers. With `heat_y`, row 0 is at the bottom.
+  /// The places of the columns and rows of `heat`, instead of their numbers. With a `heat_y` that has no counters, row
+  /// 0 is at the bottom.
   std::optional<CellPlaces> heat_x, heat_y;
 };
 
@@ -104,7 +120,7 @@ struct Plot {
 };
 
 /// docs/plots.md says what each draws.
-enum class PlotKind { automatic, line, scatter, histogram, bar, stacked, heat, errorbar };
+enum class PlotKind { automatic, line, scatter, histogram, bar, stacked, heat, errorbar, path };
 /// What is drawn either side of a mean. `automatic` is `err`, or else a table's `mcse`, or else its `sem`.
 enum class Band { automatic, sem, sd, none, mcse, err };
 /// Which way is an improvement.
@@ -162,6 +178,8 @@ struct PlotOptions {
   /// If it has a model, that is fitted to the points of each series, and drawn with its band and its parameters. Its
   /// `by` does not count.
   FitOptions model;
+  /// One panel for all the columns of lines, paths or bars, however unlike they are. It overrules `separate`.
+  bool together = false;
 };
 
 /// These throw for a column that is not there or is not numbers, and for a hint that makes no sense.
@@ -172,7 +190,7 @@ Plot plot(const Dir& dir, const PlotOptions& options = {});
 
 /// The numbers that are drawn, within the fixed ends of x: the columns `x`, `series`, `mean`, `error` and `count`, and
 /// `partial` if any point is. For a histogram they are `from`, `to`, `series` and `count`, and for a heat map `series`,
-/// `row`, `column` and `value`, and `x` and `y` if it has coordinates.
+/// `row`, `column` and `value`, `x` and `y` if it has coordinates or counters, and `from` and `to` if it has bins.
 Table drawn_table(const Plot& plot);
 
 /// The names that `PlotOptions::columns` can choose from, each with whether `options` draws it. The first rows of the

@@ -87,14 +87,21 @@ class SvgCanvas final : public Canvas {
   }
   void leave() override { body += "</g>\n"; }
 
-  void line(const std::vector<Point>& points, const Pen& pen) override {
+  void line(const std::vector<Point>& points, const Pen& pen) override { lines({points}, pen); }
+
+  void lines(const std::vector<std::vector<Point>>& pieces, const Pen& pen) override {
+    std::size_t points = 0;
+    for (const std::vector<Point>& piece : pieces) points += piece.size();
     constexpr std::array dashes = {"", "6 3", "1.5 2.5", "8 3 1.5 3"};
     add(R"(<path fill="none" {} stroke-width="{}" stroke-linejoin="round")", paint("stroke", pen.color),
-        (pen.color || points.size() > 2) && points.size() < 1000 ? 1.6 : 1.1);
+        (pen.color || points > 2) && points < 1000 ? 1.6 : 1.1);
     if (pen.faint || pen.is_partial) add(R"( stroke-opacity="{}")", pen.faint ? 0.25 : 0.5);
     if (pen.dash != 0 || pen.is_partial) add(R"( stroke-dasharray="{}")", pen.is_partial ? "3 3" : dashes.at(pen.dash));
-    body += " d=\"M";
-    trace(points.begin(), points.end());
+    body += " d=\"";
+    for (const std::vector<Point>& piece : pieces) {
+      body += 'M';
+      trace(piece.begin(), piece.end());
+    }
     body += "\"/>\n";
   }
 

@@ -191,6 +191,7 @@ void check_option_pairs(const OptionTexts& given) {
     if (is_wrong) fail(std::errc::invalid_argument, "{}", message);
   };
   check(given.contains("map") && given.contains("no-map"), "--map and --no-map exclude each other");
+  check(given.contains("panels") && given.contains("together"), "--panels and --together exclude each other");
   check(given.contains("on") && !given.contains("join"), "--on needs --join");
   check(given.contains("join-stat") && !given.contains("join"), "--join-stat needs --join");
   check((given.contains("start") || given.contains("error")) && !given.contains("model"),
@@ -339,7 +340,7 @@ const std::vector<QueryOption>& query_options() {
       {"error", Group::fit, Form::one, "EXPR|none", "The error of Y, which weighs the rows; by default its column err",
        [](To to, Value value) { to.fit.error = to.plot.model.error = value.text(); }},
 
-      {"kind", Group::plot, Form::one, "KIND", "line, errorbar, scatter, histogram, bar, stacked or heat",
+      {"kind", Group::plot, Form::one, "KIND", "line, path, errorbar, scatter, histogram, bar, stacked or heat",
        [](To to, Value value) { to.plot.kind = static_cast<PlotKind>(value.choice(plot_kind_names())); }},
       {"x", Group::plot, Form::one, "A", "The column along the x axis",
        [](To to, Value value) { to.plot.x = value.text(); }},
@@ -372,6 +373,8 @@ const std::vector<QueryOption>& query_options() {
       {"no-notes", Group::plot, Form::flag, "", "Without the remarks above the panels",
        [](To to, Value) { to.plot.notes = false; }},
       {"panels", Group::plot, Form::flag, "", "A panel for each column", [](To to, Value) { to.plot.separate = true; }},
+      {"together", Group::plot, Form::flag, "", "One panel for all the columns, however unlike",
+       [](To to, Value) { to.plot.together = true; }},
       {"bins", Group::plot, Form::one, "N", "Of a histogram", [](To to, Value value) { to.plot.bins = value.count(); }},
       {"row", Group::plot, Form::one, "N", "Of a tensor, the row to show (the last)",
        [](To to, Value value) { to.plot.row = value.count(); }},

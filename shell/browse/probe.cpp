@@ -19,11 +19,13 @@ std::string place_text(const Axis& axis, double at, std::string_view otherwise) 
                : fmt::format("{} {}", axis.label.empty() ? otherwise : axis.label, number_text(at));
 }
 
-double nearest_cell(const CellPlaces& places, std::size_t cells, double at) {
-  return std::clamp(std::round((at - places.origin) / places.spacing), 0.0, static_cast<double>(cells - 1)) + 0.0;
+std::size_t nearest_cell(const CellPlaces& places, std::size_t cells, double at) {
+  std::size_t cell = 0;
+  while (cell + 1 < cells && places.edge(cell + 1) <= at) ++cell;
+  return cell;
 }
 
-// Of points in a cloud, y counts too, each distance as a share of the cloud's size.
+// Of points in a cloud or on a path, y counts too, each distance as a share of the cloud's size.
 std::optional<std::size_t> nearest(const Curve& curve, double x, double y) {
   const auto span = [](const std::vector<double>& all) {
     double low = HUGE_VAL;
@@ -33,7 +35,7 @@ std::optional<std::size_t> nearest(const Curve& curve, double x, double y) {
     }
     return high > low ? high - low : 1;
   };
-  const double y_weight = curve.mark == Mark::points ? span(curve.x) / span(curve.y) : 0;
+  const double y_weight = curve.mark == Mark::points || curve.is_path ? span(curve.x) / span(curve.y) : 0;
   std::optional<std::size_t> best;
   double least = HUGE_VAL;
   for (std::size_t i = 0; i < curve.y.size(); ++i) {
@@ -49,11 +51,11 @@ std::optional<std::size_t> nearest(const Curve& curve, double x, double y) {
 std::vector<std::string> probe(const Panel& panel, double x, double y) {
   if (!panel.heat.empty()) {
     const CellPlaces across = panel.heat_x.value_or(CellPlaces()), up = panel.heat_y.value_or(CellPlaces());
-    const double row = nearest_cell(up, panel.heat.rows(), y);
-    const double column = nearest_cell(across, panel.heat.cell_size(), x);
-    const double cell = View<double>(
-        panel.heat)[static_cast<std::size_t>(row) * panel.heat.cell_size() + static_cast<std::size_t>(column)];
-    return {printable(fmt::format("{}, {}: {}", place_text(panel.y, up.at(row), "y"),
+    const std::size_t row = nearest_cell(up, panel.heat.rows(), y);
+    const std::size_t column = nearest_cell(across, panel.heat.cell_size(), x);
+    const double cell = View<double>(panel.heat)[row * panel.heat.cell_size() + column];
+    return {printable(fmt::format("{}{}, {}: {}", place_text(panel.y, up.at(row), "y"),
+                                  up.are_bins() ? " to " + number_text(up.edge(row + 1)) : "",
                                   place_text(panel.x, across.at(column), "x"), number_text(cell)))};
   }
   std::vector<std::pair<double, std::string>> found;

@@ -207,7 +207,8 @@ Meta Explorer::plot(const Call& call) {
     Meta::List columns;
     for (const auto& [name, is_drawn] : plottable_columns(head, of_all))
       columns.emplace_back(Meta::Object{{"name", shown(name)}, {"drawn", is_drawn}});
-    const bool is_by_row = std::ranges::any_of(picture_.value.panels, &Panel::square);
+    const bool is_by_row = std::ranges::any_of(picture_.value.panels,
+                                               [](const Panel& panel) { return panel.square && !panel.heat.empty(); });
     return Meta::Object{{"columns", std::move(columns)},
                         {"names", plain_names(head)},
                         {"rows", is_by_row ? query_table(files_, request.query()).rows() : 0},

@@ -51,6 +51,7 @@ PLOT = [
     ("T1_s0.zip/log", "--columns a --best min --hline 1 --vline 2:here --curve x/4",
      dict(columns="a", best="min", hline=1, vline="2:here", curve="x/4")),
     ("T1_s0.zip/log", "--kind scatter --x a --columns b --no-fit", dict(kind="scatter", x="a", columns="b", fit=False)),
+    ("T1_s0.zip/log", "--together", dict(together=True)),
     ("T1_s0.zip/log", "--kind histogram --columns a --bins 3", dict(kind="histogram", columns="a", bins=3)),
     ("uneven.npz", "--columns p --row 0", dict(columns="p", row=0))]
 CASES = {"table": READING + TABLE, "stats": READING[:1] + TABLE + GROUPING + STATS, "plot": TABLE + GROUPING + PLOT}

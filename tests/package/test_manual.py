@@ -2,6 +2,7 @@
 import os
 import re
 
+import numpy as np
 import pytest
 from harness import SOURCE, datafs, sh, snippets, write
 
@@ -12,6 +13,9 @@ PAGES = ["README.md", *(f"docs/{page.name}" for page in sorted((SOURCE / "docs")
 def test_the_commands_run(page):
     write("trials.csv", "sse,rt\n1.5,3\n2.5,5\n0.5,1\n")
     write("epoch.csv", "epoch,sse/mean,sse/sem\n0,2.5,0.5\n1,1.5,0.25\n")
+    write("orbit.csv", "x,y\n1,0\n0,1\n-1,0\n")
+    np.savez("step.npz", **{"weights/counts": [[1, 2]], "weights/edges": [[0, 1, 2]]})
+    datafs("cp", "step.npz", "run.zip/log/step")
     datafs("cp", "epoch.csv", "run.zip/log/train/epoch")
     datafs("cp", "trials.csv", "run.zip/log/train/trial")
     sh("for folder in runs fast slow; do mkdir $folder; cp run.zip $folder/1.zip; cp run.zip $folder/2.zip; done")

@@ -76,17 +76,20 @@ TEST_CASE("the mean over runs has their spread, not that within them") {
   CHECK(panel.note == "mean ± err of up to 2 rows");
 }
 
-TEST_CASE("columns share a panel only if their scales and units are alike") {
+TEST_CASE("columns share a panel only if their names or units are alike") {
   const Store store;
   store.set("step", {1, 2, 3});
   store.set("a", {0.1, 0.5, 0.9});
   store.set("big", {100.0, 900.0, 500.0});
   store.set("b", {0.9, 0.3, 0.2});
   store.set("lrate", 0.5);
+  CHECK(plot(store).panels.size() == 3);
+  CHECK(plot(store, {.together = true}).panels.size() == 1);
+  for (const char* name : {"a", "big", "b"}) store.set_meta(name, "unit", "mV");
   REQUIRE(plot(store).panels.size() == 2);
   CHECK(labels(plot(store).panels[0]) == Names{"a", "b"});
-  store.set_meta("b", "unit", "mV");
-  CHECK(plot(store).panels.at(2).y.label == "b (mV)");
+  for (const char* name : {"big", "b"}) store.set_meta(name, "plot.panel", "volts");
+  CHECK(labels(plot(store).panels.at(1)) == Names{"big", "b"});
 }
 
 TEST_CASE("hints travel in a snapshot, and options overrule them") {
@@ -114,7 +117,7 @@ TEST_CASE("hints travel in a snapshot, and options overrule them") {
 TEST_CASE("a scatter plot has its fitted line, and a histogram every row") {
   const Table rows({{"x", Doubles{3, 1, 2, 4, not_a_number}}, {"y", Doubles{5, 2, 4, 9, 1}}});
   const Curve line = plot(rows, {.kind = PlotKind::scatter}).panels.at(0).curves.at(1);
-  CHECK(line.label == "y = 2.2 x - 0.5, r = 0.965");
+  CHECK(line.label == "y = (2.20 ± 0.42) x - (0.5 ± 1.2), r = 0.965");
   CHECK(line.y.back() == Approx(8.3));
   const Panel bins = plot(rows, {.kind = PlotKind::histogram, .columns = {"y"}, .bins = 2}).panels.at(0);
   CHECK(bins.curves[0].x == Doubles{1, 5, 9});
@@ -130,7 +133,7 @@ TEST_CASE("best so far leaves out the points that do not improve") {
 
 TEST_CASE("named rows are bars; tensors and correlations are heat maps") {
   const Table rows({{"name", Names{"p", "q", "r"}}, {"a", Doubles{1, 2, 4}}, {"b", Doubles{3, 2, 1}}});
-  const Panel bars = plot(rows).panels.at(0);
+  const Panel bars = plot(rows, {.together = true}).panels.at(0);
   CHECK((bars.curves.at(1).mark == Mark::bars && bars.x.categories == Names{"p", "q", "r"}));
   const Panel matrix = plot(correlate(rows)).panels.at(0);
   CHECK((matrix.heat.shape() == Shape{2, 2} && matrix.right.min == -1));

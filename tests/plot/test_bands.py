@@ -110,7 +110,7 @@ def test_a_path_s_scalar_counts_once():
     words = ["*.npz", "--with", "params", "--columns", "score", "--mean"]
     assert drawn(*words, "--kind", "histogram")["count"].sum() == 3
     assert "mean 3" in figure(*words, "--kind", "histogram")[0]
-    assert "y = 2.5 x + 0.5, r = 0.945" in figure(*words, "--kind", "scatter", "-x", "lr")[0]
+    assert "y = (2.50 ± 0.87) x + (0.5 ± 1.1), r = 0.945" in figure(*words, "--kind", "scatter", "-x", "lr")[0]
     assert drawn(*words, "-x", "T")[["mean", "count"]].values.tolist() == [[3, 3]]
 
 

@@ -36,9 +36,9 @@ def test_y_runs_up_and_cells_are_centred_on_their_points(shape, browse):
 
 @pytest.mark.parametrize("meta, values, placed", [
     ("spacing=[2]", {"u": np.ones((4, 6))}, ["x"]), ("spacing=2", {"u": np.ones((4, 6))}, ["x", "y"]),
-    ("spacing=[2,2]", {"step": np.arange(4), "u": np.ones((4, 6))}, []),
+    ("spacing=[2,2]", {"step": np.arange(4), "u": np.ones((4, 6))}, ["y"]),
     ("spacing=[2,2]", {"u": np.ones((4, 6, 2))}, []), ("origin=ECMWF", {"u": np.ones((4, 6))}, [])])
-def test_only_dimensions_of_space_have_coordinates(meta, values, placed):
+def test_only_counters_and_dimensions_of_space_have_coordinates(meta, values, placed):
     save(meta, **values)
     assert list(drawn("x.zip/state", "--kind", "heat").columns[4:]) == placed
 

@@ -4,7 +4,7 @@ import xml.etree.ElementTree as ET
 import numpy as np
 import pandas as pd
 import pytest
-from drawing import drawn, figure, notes, save_log
+from drawing import FAILED, drawn, figure, notes, save_log
 from harness import datafs, read, refused, sh, snippets, write
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -37,7 +37,7 @@ def test_a_table_of_statistics_is_drawn_in_order_of_its_last_key():
 
 def test_labels_legends_and_panels():
     write("t.csv", "t,a,b\n0,1,2\n1,2,3\n2,3,1\n")
-    texts, panels = figure("t.csv")
+    texts, panels = figure("t.csv", "--together")
     assert "a, b" in texts and panels == 1
     texts, panels = figure("t.csv", "--panels", "--xlabel", "Time", "--ylabel", "Up", "--legend", "first,`2nd, last`")
     assert {"Time", "Up", "b", "first", "2nd, last"} <= set(texts) and panels == 2
@@ -135,3 +135,33 @@ def test_runs_that_do_not_line_up():
     assert not any("jumps" in text for text in figure("off/*", "--mean", "--no-notes")[0])
     found = drawn("resumed/*", "--mean", "--restarts", "keep")
     assert found[["x", "mean"]].values.tolist() == [[5, 5], [6, 6], [7, 7], [8, 8]]
+
+
+@pytest.mark.parametrize("header, panels", [
+    ("loss,accuracy", 2), ("E,M", 2), ("pos/x,vel/x", 2), ("E/max,M/max", 2), ("train/loss,val/acc", 2),
+    ("train/loss,val/loss", 1), ("loss,val_loss", 1), ("Loss/train,Loss/test", 1), ("E/min,E/max", 1)])
+def test_only_alike_columns_share_an_axis(header, panels):
+    write("t.csv", f"step,{header}\n0,0.1,0.9\n1,0.9,0.2\n")
+    assert figure("t.csv")[1] == figure("t.csv", "--columns", header)[1] == panels
+    assert figure("t.csv", "--together")[1] == 1
+
+
+@pytest.mark.parametrize("pixels, characters", [(240, 30), (400, 50), (760, 80)])
+def test_notes_and_legends_wrap_whole(pixels, characters):
+    fit = "L = 32: a = 1.093 ± 0.021, g = 1.7512 ± 0.0061, χ² = 1.2 for 1 dof"
+    runs = [f"{letter * 70}.npz" for letter in "abc"]
+    for run in runs:
+        np.savez(run, step=[0, 1, 2], loss=[1, FAILED, 3])
+    words = [*runs, "--hline", f"2:{fit}", "--width"]
+    texts = figure(*words, pixels)[0]
+    assert pixels < 760 or fit in texts
+    lines = datafs("plot", *words, characters).splitlines()
+    assert max(map(len, lines)) <= characters
+    for shown in "".join(texts), "".join(lines):
+        for whole in fit, notes(*words, 9000):
+            assert whole and whole.replace(" ", "") in shown.replace(" ", "")
+
+
+def test_a_shared_panel_names_each_kind_of_band():
+    write("t.csv", "step,a/mean,a/err,b/mean,b/sem,c\n0,1,0.1,2,0.2,5\n1,2,0.1,3,0.2,6\n")
+    assert notes("t.csv", "--together") == "mean ± err or sem"

@@ -85,7 +85,7 @@ def test_a_tensor_has_a_row_slider(page, browse):
     page.shows("svg text", "row 2")
     page.find("[type=range]").send_keys(Keys.HOME)
     page.shows("svg text", "row 0")
-    assert "303" in page.texts("svg text") and "311" not in page.texts("svg text")
+    assert page.texts("svg g text") == ["300", "301", "302", "303"]
 
 
 def test_saved_queries_are_buttons_and_names_stay_text(page, browse):

@@ -64,7 +64,7 @@ class FitOptions(TableOptions, total=False):
 
 class PlotOptions(GroupingOptions, FitOptions, total=False):
     model: str | None
-    kind: Literal["auto", "line", "scatter", "histogram", "bar", "stacked", "heat", "errorbar"] | None
+    kind: Literal["auto", "line", "scatter", "histogram", "bar", "stacked", "heat", "errorbar", "path"] | None
     x: str | None
     mean: bool | None
     band: Literal["auto", "err", "sem", "sd", "mcse", "none"] | None
@@ -83,6 +83,7 @@ class PlotOptions(GroupingOptions, FitOptions, total=False):
     notes: bool | None
     no_notes: bool | None
     panels: bool | None
+    together: bool | None
     bins: int | None
     row: int | None
     title: str | None

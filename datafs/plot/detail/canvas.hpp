@@ -83,6 +83,10 @@ class Canvas {
   virtual void enter(const Frame& frame) = 0;
   virtual void leave() = 0;
   virtual void line(const std::vector<Point>& points, const Pen& pen) = 0;
+  /// The pieces of one line, which may be very many.
+  virtual void lines(const std::vector<std::vector<Point>>& pieces, const Pen& pen) {
+    for (const std::vector<Point>& piece : pieces) line(piece, pen);
+  }
   virtual void band(const std::vector<Point>& upper, const std::vector<Point>& lower, const Pen& pen) = 0;
   virtual void markers(const std::vector<Point>& points, const Pen& pen) = 0;
   virtual void bar(const Box& box, const Pen& pen, bool translucent) = 0;

@@ -1,6 +1,8 @@
 // Drawing a heat map and its colour scale.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "datafs/plot/detail/marks.hpp"
 
 namespace datafs::detail {
@@ -10,38 +12,68 @@ constexpr double most_blocks = 160;  // along each side
 
 bool is_diverging(const Scale& scale) { return scale.low == -scale.high; }
 
-// How many blocks fit down and across.
-std::pair<std::size_t, std::size_t> blocks_in(const Panel& panel, const Box& box, const Canvas& canvas) {
-  const auto fitting = [](double length) { return static_cast<std::size_t>(std::clamp(length, 1.0, most_blocks)); };
-  const Canvas::Metrics& metrics = canvas.metrics;
-  return {std::min(panel.heat.rows(), fitting(box.height() / (metrics.is_graphic ? metrics.cell : metrics.line))),
-          std::min(panel.heat.cell_size(), fitting(box.width() / metrics.cell))};
+// Cells that are drawn as one, and the fractions of the axis between which they lie.
+struct CellBlock {
+  RowRange cells;
+  double from, to;
+};
+
+// Of the cells in sight, those whose middles lie in one of so many equal `slots` make a block.
+std::vector<CellBlock> blocks_along(const Scale& scale, const std::optional<CellPlaces>& given, std::size_t cells,
+                                    double slots) {
+  const CellPlaces places = given.value_or(CellPlaces());
+  const auto fraction = [&](std::size_t edge) {
+    return scale.fraction(std::clamp(places.edge(edge), scale.low, scale.high));
+  };
+  slots = std::floor(std::clamp(slots, 1.0, most_blocks));
+  std::vector<CellBlock> blocks;
+  double latest = NAN;
+  for (std::size_t cell = 0; cell < cells; ++cell) {
+    const double from = fraction(cell), to = fraction(cell + 1);
+    if (!(from < to)) continue;
+    const double slot = std::floor((from + to) / 2 * slots);
+    if (std::exchange(latest, slot) != slot) blocks.push_back({{cell, cell}, from, to});
+    blocks.back().cells.end = cell + 1;
+    blocks.back().to = to;
+  }
+  return blocks;
 }
 
-Box box_of_cells(const Panel& panel, const Frame& frame, const RowRange& rows, const RowRange& columns) {
-  const auto edge = [](const std::optional<CellPlaces>& places, std::size_t cell) {
-    return places.value_or(CellPlaces()).at(static_cast<double>(cell) - 0.5);
-  };
-  const double first = frame.down(edge(panel.heat_y, rows.begin)), last = frame.down(edge(panel.heat_y, rows.end));
-  return {frame.across(edge(panel.heat_x, columns.begin)), std::min(first, last),
-          frame.across(edge(panel.heat_x, columns.end)), std::max(first, last)};
+// Those of the rows, and those of the columns.
+std::pair<std::vector<CellBlock>, std::vector<CellBlock>> blocks_in(const Panel& panel, const Frame& frame,
+                                                                    const Canvas& canvas) {
+  const Canvas::Metrics& metrics = canvas.metrics;
+  return {blocks_along(frame.y, panel.heat_y, panel.heat.rows(),
+                       frame.box.height() / (metrics.is_graphic ? metrics.cell : metrics.line)),
+          blocks_along(frame.x, panel.heat_x, panel.heat.cell_size(), frame.box.width() / metrics.cell)};
+}
+
+Box box_of_block(const Frame& frame, const CellBlock& rows, const CellBlock& columns) {
+  const Box& box = frame.box;
+  const double above = frame.y_runs_down ? rows.from : 1 - rows.to;
+  return {box.left + columns.from * box.width(), box.top + above * box.height(), box.left + columns.to * box.width(),
+          box.top + (above + rows.to - rows.from) * box.height()};
 }
 
 }  // namespace
 
-bool is_condensed(const Panel& panel, const Box& box, const Canvas& canvas) {
-  return is_heat(panel) && blocks_in(panel, box, canvas) != std::pair(panel.heat.rows(), panel.heat.cell_size());
+bool is_condensed(const Panel& panel, const Frame& frame, const Canvas& canvas) {
+  if (!is_heat(panel)) return false;
+  const auto has_several = [](const CellBlock& block) { return block.cells.end - block.cells.begin > 1; };
+  const auto [down, across] = blocks_in(panel, frame, canvas);
+  return std::ranges::any_of(down, has_several) || std::ranges::any_of(across, has_several);
 }
 
 void draw_heat(const Panel& panel, const Frame& frame, Canvas& canvas) {
   const View<double> cells(panel.heat.astype(DType::float64));
-  const auto [down, across] = blocks_in(panel, frame.box, canvas);
+  const auto [down, across] = blocks_in(panel, frame, canvas);
   const bool diverging = is_diverging(frame.right);
   const double centre = diverging || frame.right.low >= 0 ? 0 : frame.right.high;
-  for (std::size_t r = 0; r < down; ++r) {
-    const RowRange rows{cells.rows() * r / down, cells.rows() * (r + 1) / down};
-    for (std::size_t c = 0; c < across; ++c) {
-      const RowRange columns{cells.cell_size() * c / across, cells.cell_size() * (c + 1) / across};
+  const bool are_counts = panel.heat_y && panel.heat_y->are_bins();
+  for (const CellBlock& of_rows : down) {
+    const RowRange rows = of_rows.cells;
+    for (const CellBlock& of_columns : across) {
+      const RowRange columns = of_columns.cells;
       double extreme = NAN;
       for (std::size_t row = rows.begin; row < rows.end; ++row) {
         for (const double x :
@@ -52,14 +84,14 @@ void draw_heat(const Panel& panel, const Frame& frame, Canvas& canvas) {
       }
       const double fraction = frame.right.fraction(extreme);
       if (is_nan(fraction)) continue;
-      const Box box = box_of_cells(panel, frame, rows, columns);
+      const Box box = box_of_block(frame, of_rows, of_columns);
       canvas.shade(box, fraction, diverging);
       if (!canvas.metrics.is_graphic || box.height() < canvas.metrics.line ||
           box.width() < canvas.width_of("-0.00") + 4)
         continue;
       const double size = std::max(std::abs(frame.right.low), std::abs(frame.right.high));
       const std::string text =
-          size <= 10 && size >= 0.5 ? fmt::format("{:.2f}", extreme) : fmt::format("{:.4g}", extreme);
+          size <= 10 && size >= 0.5 && !are_counts ? fmt::format("{:.2f}", extreme) : fmt::format("{:.4g}", extreme);
       if (canvas.width_of(text) + 4 > box.width()) continue;
       canvas.text({box.left + box.width() / 2, box.top + box.height() / 2}, text,
                   {.anchor = Anchor::middle, .color = is_dark(heat_color(fraction, diverging)) ? 0xFFFFFF : 0});

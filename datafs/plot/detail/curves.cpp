@@ -1,41 +1,42 @@
-// Lines and bars: deciding which columns share a panel, and what it says.
+// Lines, paths and bars: deciding which columns share a panel, and what it says.
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "datafs/plot/detail/traces.hpp"
+#include "datafs/plot/detail/paths.hpp"
+#include "datafs/plot/detail/quantities.hpp"
 
 namespace datafs::detail {
 namespace {
 
 constexpr std::size_t most_in_a_panel = 6;
 
-// Whether each would still fill a fair part of an axis that they shared.
+// Whether an axis that they shared would make a flat line of one that varies.
+bool flatten_each_other(Extent a, Extent b, bool from_zero) {
+  constexpr double least_share = 0.1;
+  for (Extent* one : {&a, &b}) one->add(from_zero ? 0 : NAN);
+  const double both = std::max(a.high, b.high) - std::min(a.low, b.low);
+  const auto is_flat = [&](const Extent& one) { return one.high > one.low && one.high - one.low < least_share * both; };
+  return is_flat(a) || is_flat(b);
+}
+
+// Numbers of one size are no sign that two columns are alike. Only their names and units are.
 bool are_alike(const TracedColumn& a, const TracedColumn& b, bool from_zero) {
   const auto ends = [](const Axis& axis) {
     return std::tie(axis.min, axis.max, axis.floating_min, axis.floating_max, axis.log);
   };
-  if (a.band != b.band) return false;
-  if (a.has_own_error || b.has_own_error) return false;  // each is a quantity of its own
-  if (a.hints.unit != b.hints.unit || ends(a.hints.axis) != ends(b.hints.axis)) return false;
-  std::array each = {a.extent, b.extent};
-  if (each[0].empty() || each[1].empty()) return false;
-  Extent both;
-  for (Extent& one : each) {
-    if (from_zero) one.add(0);
-    both.add(one.low);
-    both.add(one.high);
-  }
-  return both.high - both.low <= 3 * std::min(each[0].high - each[0].low, each[1].high - each[1].low);
+  if (a.band != b.band || a.hints.unit != b.hints.unit || ends(a.hints.axis) != ends(b.hints.axis)) return false;
+  if (quantity_of(a) == quantity_of(b)) return true;
+  return !a.hints.unit.empty() && !flatten_each_other(a.extent, b.extent, from_zero);
 }
 
 using Sharing = std::vector<TracedColumn*>;
 
-// Where colour tells series apart, each column needs a panel of its own.
+// Where colour tells series apart, each column has a panel of its own, unless an option or a hint says otherwise.
 bool can_join(const TracedColumn& column, const Sharing& others, const Traces& traces, const PlotOptions& options) {
-  if (traces.kind == PlotKind::stacked) return true;
-  // Estimates of different quantities may well be of one size.
-  if (options.separate || (traces.kind == PlotKind::errorbar && column.hints.unit.empty())) return false;
+  if (traces.kind == PlotKind::stacked || options.together) return true;
+  if (options.separate || column.hints.panel != others.front()->hints.panel) return false;
+  if (!column.hints.panel.empty()) return true;
   const auto is_alike = [&](const TracedColumn* other) {
     return are_alike(*other, column, traces.kind == PlotKind::bar);
   };
@@ -110,12 +111,16 @@ std::string note_on_errors(const Panel& panel, const Sharing& columns, const Tra
                        traces.noun,
                        std::ranges::any_of(columns, &TracedColumn::is_too_short) ? ", too few for their tau" : "");
   }
-  const Band band = columns.front()->band;
   if (!banded && asked != Band::automatic && asked != Band::none) return fmt::format("no {} to show", band_name(asked));
   if (!banded) return traces.kind == PlotKind::errorbar && asked != Band::none ? "no errors to show" : "";
-  const auto with_errors = std::ranges::count_if(columns, &Plotted::has_own_error);
-  if (with_errors == std::ssize(columns)) return "± error";
-  return fmt::format("mean ± {}{}", band_name(band), with_errors == 0 ? "" : " or error");
+  if (std::ranges::all_of(columns, &Plotted::has_own_error)) return "± error";
+  Names bands;
+  for (const Plotted* column : columns) {
+    if (!column->spread.empty())
+      bands = union_of(bands, {column->has_own_error ? "error" : std::string(band_name(column->band))});
+  }
+  if (bands.empty()) bands = {band_name(asked)};
+  return fmt::format("mean ± {}", fmt::join(bands, " or "));
 }
 
 std::string label_of(const Plotted& column, const PlotSeries& series, bool shares_panel, bool has_several_series) {
@@ -163,10 +168,12 @@ std::string note_of(const Panel& panel, const Sharing& columns, const Traces& tr
 Panel make_panel(const Traces& traces, const Sharing& columns, const PlotOptions& options) {
   Panel panel{.x = traces.x_axis, .y = axis_of(columns, false), .right = axis_of(columns, true)};
   const bool grouped = traces.series.size() > 1;
+  const std::size_t styles = grouped ? std::ranges::max(traces.series, {}, &PlotSeries::style).style + 1 : 1;
   for (std::size_t c = 0; c < columns.size(); ++c) {
     TracedColumn& column = *columns[c];
+    const std::size_t first_style = column.hints.right ? 0 : c * styles;
     for (const PlotSeries& series : traces.series) {
-      const std::size_t own_style = traces.kind == PlotKind::stacked ? panel.curves.size() : series.style;
+      const std::size_t own_style = traces.kind == PlotKind::stacked ? panel.curves.size() : first_style + series.style;
       for (Curve& curve : column.curves[series.number]) {
         curve.label = label_of(column, series, columns.size() > 1, grouped);
         curve.style = grouped ? own_style : c;
@@ -189,9 +196,16 @@ Panel make_panel(const Traces& traces, const Sharing& columns, const PlotOptions
 }  // namespace
 
 std::vector<Panel> curve_panels(const PlotRows& rows, const Selection& selection, const PlotOptions& options) {
-  Traces traces = trace(rows, selection, options);
+  Traces traces = trace_lines_or_paths(rows, selection, options);
+  const auto shares_the_space_of_x = [&](const Plotted* column) {
+    const std::string& x = selection.roles.x;
+    return !column->hints.right && are_of_one_space({stat_of(x), Hints(source_of(rows.head, x))}, *column);
+  };
   std::vector<Panel> panels;
-  for (const Sharing& columns : share_panels(traces, options)) panels.push_back(make_panel(traces, columns, options));
+  for (const Sharing& columns : share_panels(traces, options)) {
+    Panel& panel = panels.emplace_back(make_panel(traces, columns, options));
+    panel.square = traces.kind == PlotKind::path && std::ranges::all_of(columns, shares_the_space_of_x);
+  }
   return panels;
 }
 

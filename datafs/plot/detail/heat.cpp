@@ -1,32 +1,48 @@
 // Heat maps of tensors and of tables.
+#include "datafs/plot/detail/heat.hpp"
+
 #include <fmt/ranges.h>
 
+#include <numeric>
+
 #include "datafs/model/detail/grid.hpp"
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/plot/detail/scale.hpp"
-#include "datafs/plot/detail/selection.hpp"
 #include "datafs/table/detail/number_text.hpp"
 
 namespace datafs::detail {
 namespace {
 
-// Calls `each(row, values)` with the numbers of each row, from all the columns in turn.
-void each_row(const Table& table, const Names& columns,
-              const std::function<void(std::size_t, const std::vector<double>&)>& each) {
-  std::size_t done = 0;
-  rows_of(table).scan({columns}, [&](const PlotBatch& some) -> PlotRows::InOrder {
-    const Table& batch = some.table;
-    std::vector<View<double>> numbers;
-    numbers.reserve(columns.size());
-    for (const std::string& name : columns) numbers.push_back(batch.column<double>(name));
-    std::vector<double> values;
-    for (std::size_t row = 0; row < batch.rows(); ++row) {
-      values.clear();
-      for (const View<double>& all : numbers)
-        values.insert(values.end(), all.data() + row * all.cell_size(), all.data() + (row + 1) * all.cell_size());
-      each(done++, values);
-    }
-    return [] { return true; };
-  });
+// From the outermost in.
+Names counters_of(const Roles& roles) { return union_of(union_of(roles.runs, roles.outer), {roles.x}); }
+
+// Nothing if they go back, have gaps or are all the same.
+std::vector<double> spread_evenly(const View<double>& counts) {
+  const auto goes_back = [](double a, double b) { return !(a <= b) || !is_finite(b - a); };
+  if (counts.empty() || !is_finite(counts.front()) || std::ranges::adjacent_find(counts, goes_back) != counts.end())
+    return {};
+  if (counts.size() > 1 && counts.front() == counts[counts.size() - 1]) return {};
+  std::vector<double> places;
+  double step = 1;
+  for (std::size_t begin = 0, end = 0; begin < counts.size(); begin = end) {
+    while (end < counts.size() && counts[end] == counts[begin]) ++end;
+    if (end < counts.size()) step = counts[end] - counts[begin];
+    for (std::size_t i = begin; i < end; ++i)
+      places.push_back(counts[begin] + step * static_cast<double>(i - begin) / static_cast<double>(end - begin));
+  }
+  return places;
+}
+
+// Whether it only holds the edges of a histogram, or the counts of what lies outside them.
+bool serves_a_histogram(const Table& table, const std::string& name) {
+  const std::string above(directory_of_column(name));
+  const std::string beside = above.empty() ? "counts" : above + "/counts";
+  if (table.contains(beside) && column_of_edges(table, beside) == name) return true;
+  constexpr std::string_view outside = "_outside";
+  const std::size_t at = name.rfind(outside);
+  if (at == std::string::npos) return false;
+  const std::string counts = std::string(name).erase(at, outside.size());
+  return table.contains(counts) && has_edges(source_of(table, counts));
 }
 
 void reach_over(Axis& colors, const Extent& all) {
@@ -36,17 +52,10 @@ void reach_over(Axis& colors, const Extent& all) {
   colors.floating_max = std::max(all.high, colors.floating_max.value_or(all.high));
 }
 
-std::string note_on_failed_cells(std::size_t count) {
-  return count == 0 ? "" : fmt::format("{} {} failed", count, count == 1 ? "cell" : "cells");
-}
-
-// Of more rows than a picture can show, each block of rows keeps the cells that are furthest from 0, or have failed.
-// Returns how many rows a block has.
+// Returns how many rows a line of the panel stands for.
 std::size_t fill_with_rows(Panel& panel, const Table& table, const Names& columns, std::size_t width,
-                           std::size_t resolution) {
-  constexpr std::size_t most_whole_cells = std::size_t{1} << 20;
-  const bool is_whole = resolution == 0 || table.rows() <= std::max(resolution, most_whole_cells / width);
-  const std::size_t block = is_whole ? 1 : (table.rows() - 1) / resolution + 1;
+                           const RowPlaces& rows, std::size_t resolution) {
+  const std::size_t block = rows_per_block(table.rows(), width, resolution);
   const std::size_t blocks = (table.rows() + block - 1) / block;
   std::vector<double> cells(blocks * width, NAN);
   std::size_t failed = 0;
@@ -54,13 +63,15 @@ std::size_t fill_with_rows(Panel& panel, const Table& table, const Names& column
     double* cell = &cells[row / block * width];
     for (std::size_t i = 0; i < width; ++i) {
       if (is_failed(values[i])) ++failed;
-      if (is_gap(cell[i]) || is_failed(values[i]) || std::abs(values[i]) > std::abs(cell[i])) cell[i] = values[i];
+      keep_extreme(cell[i], values[i]);
     }
   });
   panel.heat = Array(std::move(cells)).reshaped({blocks, width});
-  panel.y.label = "row";
+  panel.y = rows.axis;
+  if (!rows.places.empty()) panel.heat_y = rows.cells(block);
   panel.note = note_on_failed_cells(failed);
-  for (std::size_t b = 0; !is_whole && b < blocks; ++b) panel.y.categories.push_back(fmt::format("from {}", b * block));
+  for (std::size_t b = 0; block > 1 && !panel.heat_y && b < blocks; ++b)
+    panel.y.categories.push_back(fmt::format("from {}", b * block));
   return block;
 }
 
@@ -110,7 +121,8 @@ void place_rows(Panel& panel, const Grid& grid, std::size_t block) {
 }
 
 // Of rows of vectors, all the rows unless one is asked for. Of larger cells, one row's.
-Panel of_tensor(const Table& with_counters, const Table& table, std::size_t column, const PlotOptions& options) {
+Panel of_tensor(const Table& with_counters, const Table& table, std::size_t column, const Roles& roles,
+                const PlotOptions& options) {
   const Pinned& source = table.source(column);
   const Hints hints(source);
   const Shape cell = source.outline().cell();
@@ -127,7 +139,8 @@ Panel of_tensor(const Table& with_counters, const Table& table, std::size_t colu
   const bool is_plane = grid && !is_line && (cell.size() > 1 || with_counters.schema().index.empty());
   if (is_line || is_plane) place_columns(panel, *grid);
   if (cell.size() == 1 && !options.row) {
-    const std::size_t block = fill_with_rows(panel, table, {source.name}, cell.back(), options.resolution);
+    const std::size_t block =
+        fill_with_rows(panel, table, {source.name}, cell.back(), {with_counters, roles}, options.resolution);
     if (is_plane) place_rows(panel, *grid, block);
     return panel;
   }
@@ -144,15 +157,20 @@ Panel of_tensor(const Table& with_counters, const Table& table, std::size_t colu
   return panel;
 }
 
-Panel of_table(const Table& table, const Table& chosen, std::size_t resolution) {
+Panel of_table(const Table& table, const Table& chosen, const Roles& roles, const PlotOptions& options) {
   Panel panel;
+  const bool has_names = table.columns() != 0 && table.source(0).outline() == Outline{DType::string, {table.rows()}};
+  // A first column that merely rises may be one of a matrix.
+  const RowPlaces rows(table, has_names || roles.along == Along::guess ? Roles() : roles);
   for (std::size_t c = 0; c < chosen.columns(); ++c) {
-    if (is_plottable(chosen.source(c))) panel.x.categories.push_back(chosen.source(c).name);
+    const std::string& name = chosen.source(c).name;
+    const bool is_counter =
+        !rows.counter.empty() && is_among(counters_of(roles), name) && !is_among(options.columns, name);
+    if (is_plottable(chosen.source(c)) && !is_counter) panel.x.categories.push_back(name);
   }
   if (panel.x.categories.empty()) return panel;
-  fill_with_rows(panel, chosen, panel.x.categories, panel.x.categories.size(), resolution);
-  if (table.source(0).outline() == Outline{DType::string, {panel.heat.rows()}})
-    panel.y = {.categories = table.column(0).as<Names>()};
+  fill_with_rows(panel, chosen, panel.x.categories, panel.x.categories.size(), rows, options.resolution);
+  if (has_names && panel.heat.rows() == table.rows()) panel.y = {.categories = table.column(0).as<Names>()};
   const auto is_beyond_1 = [](double x) { return std::abs(x) > 1; };
   if (is_matrix(table) && std::ranges::none_of(View<double>(panel.heat), is_beyond_1))
     panel.right = {.min = -1, .max = 1};
@@ -161,16 +179,79 @@ Panel of_table(const Table& table, const Table& chosen, std::size_t resolution) 
 
 }  // namespace
 
+void each_row(const Table& table, const Names& columns,
+              const std::function<void(std::size_t, const std::vector<double>&)>& each) {
+  std::size_t done = 0;
+  rows_of(table).scan({columns}, [&](const PlotBatch& some) -> PlotRows::InOrder {
+    const Table& batch = some.table;
+    std::vector<View<double>> numbers;
+    numbers.reserve(columns.size());
+    for (const std::string& name : columns) numbers.push_back(batch.column<double>(name));
+    std::vector<double> values;
+    for (std::size_t row = 0; row < batch.rows(); ++row) {
+      values.clear();
+      for (const View<double>& all : numbers)
+        values.insert(values.end(), all.data() + row * all.cell_size(), all.data() + (row + 1) * all.cell_size());
+      each(done++, values);
+    }
+    return [] { return true; };
+  });
+}
+
+std::size_t rows_per_block(std::size_t rows, std::size_t width, std::size_t resolution) {
+  constexpr std::size_t most_whole_cells = std::size_t{1} << 20;
+  const bool is_whole = resolution == 0 || rows <= std::max(resolution, most_whole_cells / width);
+  return is_whole ? 1 : (rows - 1) / resolution + 1;
+}
+
+std::string note_on_failed_cells(std::size_t count) {
+  return count == 0 ? "" : fmt::format("{} {} failed", count, count == 1 ? "cell" : "cells");
+}
+
+RowPlaces::RowPlaces(const Table& table, const Roles& roles) {
+  for (Names names = counters_of(roles); !names.empty() && places.empty(); names.pop_back()) {
+    const Pinned& column = source_of(table, names.back());
+    if (is_plottable(column)) places = spread_evenly(table.column<double>(column.name));
+    if (places.empty()) continue;
+    const Hints hints(column);
+    counter = column.name;
+    axis = {.label = with_unit(hints.label.empty() ? stat_of(counter) : hints.label, hints.unit)};
+  }
+}
+
+CellPlaces RowPlaces::cells(std::size_t block) const {
+  const std::size_t last = places.size() - 1;
+  CellPlaces made;
+  for (std::size_t row = 0; row <= last; row += block) {
+    made.counters.push_back(places[row]);
+    if (row != 0) made.edges.push_back(std::midpoint(places[row - 1], places[row]));
+  }
+  made.edges.insert(made.edges.begin(), places[0] - (last == 0 ? 1 : places[1] - places[0]) / 2);
+  made.edges.push_back(places[last] + (last == 0 ? 1 : places[last] - places[last - 1]) / 2);
+  return made;
+}
+
 std::vector<Panel> heat_panels(const Table& table, const PlotOptions& options) {
   const Table chosen = options.columns.empty() ? table : table.select(options.columns);
+  const Table head = table.slice(0, PlotRows::head_rows);
+  const RoleReader reader(head, options);
   std::vector<Panel> panels;
   for (std::size_t c = 0; c < chosen.columns(); ++c) {
-    const Outline outline = chosen.source(c).outline();
-    if (outline.shape.size() > 1 && is_real(outline.dtype) &&
-        (!options.columns.empty() || Hints(chosen.source(c)).shown))
-      panels.push_back(of_tensor(table, chosen, c, options));
+    const Pinned& column = chosen.source(c);
+    const Outline outline = column.outline();
+    if (outline.shape.size() < 2 || !is_real(outline.dtype) || (options.columns.empty() && !Hints(column).shown))
+      continue;
+    if (!is_among(options.columns, column.name) && serves_a_histogram(chosen, column.name)) continue;
+    const Roles roles = reader.roles(PlotKind::line, column.name);
+    const bool has_bins =
+        table.contains(column.name) && (has_edges(column) || !column_of_edges(table, column.name).empty());
+    if (has_bins && !options.row && table.rows() != 0) {
+      std::ranges::move(histograms_over_time(table, column.name, roles, options), std::back_inserter(panels));
+    } else {
+      panels.push_back(of_tensor(table, chosen, c, roles, options));
+    }
   }
-  if (panels.empty()) panels.push_back(of_table(table, chosen, options.resolution));
+  if (panels.empty()) panels.push_back(of_table(table, chosen, reader.roles(PlotKind::line), options));
   return panels;
 }
 

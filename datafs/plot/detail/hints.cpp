@@ -60,6 +60,7 @@ Hints::Hints(const Pinned& column) {
   // These two keys are common enough to have been given another meaning.
   if (meta["label"].is<std::string>()) label = meta["label"].as<std::string>();
   if (meta["unit"].is<std::string>()) unit = meta["unit"].as<std::string>();
+  panel = text("plot.panel", meta["plot.panel"]);
   color = text("plot.color", meta["plot.color"]);
   if (!color.empty() && !parse_color(color)) refuse("plot.color", color_choices);
   axis = {.min = number("plot.min"),
@@ -127,8 +128,8 @@ namespace datafs {
 using namespace detail;
 
 const std::vector<std::string>& plot_kind_names() {
-  static const std::vector<std::string> names = {"auto", "line",    "scatter", "histogram",
-                                                 "bar",  "stacked", "heat",    "errorbar"};
+  static const std::vector<std::string> names = {"auto",    "line", "scatter",  "histogram", "bar",
+                                                 "stacked", "heat", "errorbar", "path"};
   return names;
 }
 

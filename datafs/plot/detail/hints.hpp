@@ -15,6 +15,7 @@ struct Hints {
   std::string label;
   std::string unit;
   std::string color;
+  std::string panel;
   /// Its ends, and whether it is logarithmic.
   Axis axis;
   PlotKind kind = PlotKind::automatic;

@@ -1,8 +1,8 @@
 // Where panels, axes and text go.
 #include <algorithm>
 
-#include "datafs/base/text.hpp"
 #include "datafs/plot/detail/legend.hpp"
+#include "datafs/plot/detail/lettering.hpp"
 #include "datafs/plot/detail/marks.hpp"
 
 namespace datafs::detail {
@@ -12,6 +12,9 @@ constexpr std::size_t most_panels = 60;
 constexpr std::size_t least_panels_for_two_columns = 3;
 constexpr std::size_t least_panels_for_three_columns = 5;
 constexpr double most_heat_map_stretch = 3;  // of the frame's height, to give each line its label
+constexpr double most_square_growth = 2;     // of the frame's height, to fill the width at one scale
+constexpr double frame_share = 0.8;          // of a panel's width, roughly, until the margins are known
+constexpr double path_margin = 1.06;         // of the span of a path at one scale, whose axes have no round ends
 constexpr double least_square_map = 6;       // in lines, along either side; a thinner one is stretched
 constexpr double y_ticks_to_a_width = 3;     // a y tick's text is cut to fit so many times across the panel
 constexpr double height_of_no_data = 0.45;   // of the frame, which keeps the words off the middle grid line
@@ -64,15 +67,41 @@ double widest(const std::vector<Tick>& ticks, const Canvas& canvas) {
   return width;
 }
 
-// For the cells of a heat map.
+// For the cells of a heat map. An outer cell whose edge has no place, such as infinity, gets an average cell's room.
 Axis cell_axis(const Axis& axis, const std::optional<CellPlaces>& places, std::size_t cells) {
-  const double end = static_cast<double>(cells) - 0.5;
-  if (places) return {.min = places->at(-0.5), .max = places->at(end)};
-  return {.min = -0.5, .max = end, .categories = axis.categories};
+  if (!places) return {.min = -0.5, .max = static_cast<double>(cells) - 0.5, .categories = axis.categories};
+  Extent edges;
+  for (std::size_t i = 0; i <= cells; ++i) edges.add(places->edge(i));
+  const double low = axis.log ? edges.least_positive : edges.low;
+  const auto beyond = [&](double from, double to) {
+    const double part = 1 + 1 / static_cast<double>(cells);
+    return axis.log ? from * std::pow(to / from, part) : std::lerp(from, to, part);
+  };
+  return {.min = axis.min,
+          .max = axis.max,
+          .floating_min = places->edge(0) < low ? beyond(edges.high, low) : low,
+          .floating_max = places->edge(cells) > edges.high ? beyond(low, edges.high) : edges.high,
+          .log = axis.log};
 }
 
-// Cells that are only numbered have ticks at whole numbers.
-Extent cell_extent(const std::optional<CellPlaces>& places) { return {.low = 0, .high = 0, .whole = !places}; }
+// Cells that are only numbered, or counted in whole numbers, have ticks at whole numbers.
+Extent cell_extent(const std::optional<CellPlaces>& places) {
+  if (!places) return {.low = 0, .high = 0};
+  const auto is_whole = [](double x) { return x == std::floor(x); };
+  return {.whole = !places->counters.empty() && std::ranges::all_of(places->counters, is_whole)};
+}
+
+double span_of(const Scale& scale) { return scale.high - scale.low; }
+double span_of(const Axis& axis, const Extent& data) { return span_of(Scale(axis, data, 2, false)); }
+
+// So that it is at least `span` long, unless it has a fixed end.
+void widen(Axis& axis, const Extent& data, double span) {
+  const Scale scale(axis, data, 2, false);
+  if (axis.min || axis.max || !is_finite(span)) return;
+  const double more = std::max(span - span_of(scale), 0.0) / 2;
+  axis.floating_min = scale.low - more;
+  axis.floating_max = scale.high + more;
+}
 
 // Where there are both signs, the colours part at 0.
 Axis color_axis(Axis axis, Extent cells) {
@@ -85,40 +114,20 @@ Axis color_axis(Axis axis, Extent cells) {
   return axis;
 }
 
-// In lines that end between its remarks if they can, and else between words. The first has `first_width`.
-std::vector<std::string> wrapped(std::string_view note, double first_width, double width, const Canvas& canvas) {
-  constexpr std::size_t most_lines = 6;
-  std::vector<std::string> lines;
-  while (!note.empty()) {
-    const double room = lines.empty() ? first_width : width;
-    const auto last_that_fits = [&](std::string_view mark) {
-      std::size_t found = 0;
-      for (std::size_t at = note.find(mark); at != std::string_view::npos; at = note.find(mark, at + 1)) {
-        if (canvas.width_of(printable(note.substr(0, at + mark.size() - 1))) > room) break;
-        found = at + mark.size();
-      }
-      return found;
-    };
-    std::size_t end = 0;
-    if (canvas.width_of(printable(note)) > room && lines.size() + 1 < most_lines) {
-      end = last_that_fits("; ");
-      if (end == 0) end = last_that_fits(" ");
-    }
-    lines.push_back(fitted(end == 0 ? note : note.substr(0, end - 1), room, canvas));
-    note.remove_prefix(end == 0 ? note.size() : end);
-  }
-  return lines;
-}
-
 class PanelLayout {
  public:
-  PanelLayout(const Panel& panel, Canvas& canvas, double width, double height)
+  /// The frame has that `height`. One whose axes have one scale may grow to `tallest`.
+  PanelLayout(const Panel& panel, Canvas& canvas, double width, double height, double tallest)
       : panel_(panel),
         canvas_(canvas),
         metrics_(canvas.metrics),
         reach_(panel),
         heat_(is_heat(panel)),
-        height_(height) {
+        height_(height),
+        x_(heat_ ? cell_axis(panel.x, panel.heat_x, panel.heat.cell_size()) : panel.x),
+        y_(heat_ ? cell_axis(panel.y, panel.heat_y, panel.heat.rows()) : panel.y) {
+    if (heat_) reach_.x = cell_extent(panel.heat_x);
+    if (heat_) reach_.y = cell_extent(panel.heat_y);
     const auto lines = static_cast<double>(panel.y.categories.size());
     const Proportions proportions = proportions_of(canvas);
     if (heat_) {
@@ -126,12 +135,11 @@ class PanelLayout {
       height_ =
           std::clamp(lines * metrics_.line * proportions.height_per_heat_line, least, most_heat_map_stretch * height);
     }
+    if (panel.square && !x_.log && !y_.log && reach_.has_data) plan_one_scale(frame_share * width, tallest);
     const auto ticks = static_cast<std::size_t>(height_ / metrics_.line / proportions.height_per_y_tick);
     const std::size_t y_ticks = lines != 0 ? static_cast<std::size_t>(height_ / metrics_.line) : ticks;
-    frame_.y =
-        heat_ ? Scale(cell_axis(panel.y, panel.heat_y, panel.heat.rows()), cell_extent(panel.heat_y), y_ticks, false)
-              : Scale(panel.y, reach_.y, y_ticks, true);
-    frame_.y_runs_down = heat_ && !panel.heat_y;
+    frame_.y = Scale(y_, reach_.y, y_ticks, !heat_ && !has_one_scale_);
+    frame_.y_runs_down = heat_ && (!panel.heat_y || !panel.heat_y->counters.empty());
     if (reach_.has_right)
       frame_.right = Scale(heat_ ? color_axis(panel.right, reach_.right) : panel.right, reach_.right, ticks, true);
     if (!heat_ && reach_.has_right && reach_.y.empty()) frame_.y.ticks.clear();
@@ -151,19 +159,19 @@ class PanelLayout {
     box.left = snapped(left + left_margin);
     box.right = std::max(snapped(right - right_margin - metrics_.cell + 1), box.left + metrics_.cell);
     box.bottom = height_;
-    if (is_square()) make_cells_square(box);
+    if (has_one_scale_) give_one_scale(box);
     scale_x(left);
     write_heading(left, right);
     return std::max<std::size_t>(note_.size(), 1);
   }
 
   /// Where it was placed, with its frame below so many lines. Returns where it ends.
-  double draw(double left, double right, double top, double left_margin, std::size_t heading_lines) {
+  double draw(double left, double right, double top, std::size_t heading_lines) {
     Box& box = frame_.box;
     box.top = top + static_cast<double>(heading_lines) * metrics_.line + metrics_.leading;
     box.bottom += box.top;
-    draw_heading(left, top + metrics_.line / 2);
-    draw_side(Side::left, box, left + left_margin - this->left_margin());
+    draw_heading(left, top);
+    draw_side(Side::left, box, box.left - left_margin());
     const double end = draw_bottom(left, right);
     if (reach_.has_right) {
       Box beside = box;
@@ -171,7 +179,7 @@ class PanelLayout {
       if (heat_)
         draw_color_scale(frame_, {beside.right - color_scale_width * metrics_.gap, box.top, beside.right, box.bottom},
                          canvas_);
-      draw_side(Side::right, beside, box.right + this->right_margin());
+      draw_side(Side::right, beside, box.right + right_margin());
     }
     canvas_.enter(frame_);
     if (heat_) {
@@ -187,16 +195,34 @@ class PanelLayout {
   }
 
  private:
-  bool is_square() const { return heat_ && panel_.square && metrics_.is_graphic; }
+  // Chooses the height for a frame of about that width.
+  void plan_one_scale(double width, double tallest) {
+    const double aspect = span_of(y_, reach_.y) / span_of(x_, reach_.x);
+    if (!is_finite(aspect) || aspect <= 0) return;
+    if (!heat_) {
+      has_one_scale_ = true;
+      height_ = std::floor(std::clamp(width * aspect, height_, tallest) / metrics_.line) * metrics_.line;
+      widen(y_, reach_.y, path_margin * std::max(span_of(y_, reach_.y), span_of(x_, reach_.x) * height_ / width));
+      return;
+    }
+    const double height = std::min(width * aspect, tallest);
+    has_one_scale_ = metrics_.is_graphic && std::min(height, height / aspect) >= least_square_map * metrics_.line;
+    if (has_one_scale_) height_ = height;
+  }
 
-  void make_cells_square(Box& box) const {
-    const auto rows = static_cast<double>(panel_.heat.rows()) * panel_.heat_y.value_or(CellPlaces()).spacing;
-    const auto columns = static_cast<double>(panel_.heat.cell_size()) * panel_.heat_x.value_or(CellPlaces()).spacing;
-    const double side = std::min(box.width() / columns, box.height() / rows);
-    const double least = least_square_map * metrics_.line;
-    if (side * std::min(rows, columns) < least) return;
-    box.right = box.left + side * columns;
-    box.bottom = box.top + side * rows;
+  // The x axis of curves grows to fill the frame. Where it cannot, the frame shrinks about its middle, though not to a
+  // sliver, as a zoom would make it.
+  void give_one_scale(Box& box) {
+    if (!heat_) widen(x_, reach_.x, span_of(frame_.y) * box.width() / box.height());
+    const double aspect = span_of(frame_.y) / span_of(x_, reach_.x);
+    const double width = std::min(box.width(), box.height() / aspect), height = width * aspect;
+    if (!heat_ && (3 * width < box.width() || 3 * height < box.height())) return;
+    const auto snapped = [&](double length, double unit) {
+      return metrics_.is_graphic ? length : std::round(length / unit) * unit;
+    };
+    box.left += snapped((box.width() - width) / 2, metrics_.cell);
+    box.right = std::min(box.right, box.left + snapped(width, metrics_.cell));
+    box.bottom = box.top + snapped(height, metrics_.line);
   }
 
   double label_room(const Axis& axis) const {
@@ -206,20 +232,18 @@ class PanelLayout {
 
   // With as many ticks as there is room to label.
   void scale_x(double left) {
-    const Axis axis = heat_ ? cell_axis(panel_.x, panel_.heat_x, panel_.heat.cell_size()) : panel_.x;
-    const Extent data = heat_ ? cell_extent(panel_.heat_x) : reach_.x;
     const double width = frame_.box.width();
-    if (axis.categories.empty()) {
+    if (x_.categories.empty()) {
       const bool has_points =
           std::ranges::count(panel_.curves, Mark::points, &Curve::mark) != 0 || !panel_.references.empty();
       for (auto most = static_cast<std::size_t>(width / width_of_digits(width_per_number_tick, canvas_)) + 1;; --most) {
-        frame_.x = Scale(axis, data, most, has_points);
+        frame_.x = Scale(x_, reach_.x, most, has_points && !heat_ && !has_one_scale_);
         if (most <= 2 || widest(frame_.x.ticks, canvas_) + 2 * metrics_.gap <= least_spacing()) return;
       }
     }
     const double room = metrics_.is_graphic ? lines_per_slanted_category * metrics_.line
                                             : width_of_digits(width_per_upright_category, canvas_);
-    frame_.x = Scale(axis, data, static_cast<std::size_t>(width / room), false);
+    frame_.x = Scale(x_, reach_.x, static_cast<std::size_t>(width / room), false);
     slanted_ = metrics_.is_graphic && widest(frame_.x.ticks, canvas_) + metrics_.gap > least_spacing();
     for (Tick& tick : frame_.x.ticks) {
       const double slanted_room = std::min((frame_.across(tick.at) - left - metrics_.gap) / std::cos(slant_radians),
@@ -241,23 +265,18 @@ class PanelLayout {
     std::string note = panel_.note;
     const auto add = [&](const std::string& more) { note += note.empty() ? more : "; " + more; };
     if (reach_.placeless != 0) add(not_drawn(reach_.placeless));
-    if (is_condensed(panel_, frame_.box, canvas_)) add("each block shows its most extreme cell");
-    const double room = is_square() ? right - frame_.box.left : frame_.box.right - left;
+    if (is_condensed(panel_, frame_, canvas_)) add("each block shows its most extreme cell");
     if (!metrics_.is_graphic) {
       const bool both = !panel_.y.label.empty() && !panel_.right.label.empty();
-      label_ = fitted(panel_.y.label + (both ? " | " : "") + panel_.right.label,
-                      (right - left) / (note.empty() ? 1 : 2), canvas_);
+      label_ = fitted(panel_.y.label + (both ? " | " : "") + panel_.right.label, right - left, canvas_);
     }
-    note_ = wrapped(note, metrics_.is_graphic ? room : room - canvas_.width_of(label_) - metrics_.gap, room, canvas_);
+    note_ =
+        wrapped(note, frame_.box.right - left, canvas_, label_.empty() ? 0 : canvas_.width_of(label_) + metrics_.gap);
   }
 
-  void draw_heading(double left, double y) const {
-    if (!metrics_.is_graphic) canvas_.text({left, y}, label_, {.bold = true});
-    for (const std::string& line : note_) {
-      canvas_.text({is_square() ? frame_.box.left : frame_.box.right, y}, line,
-                   {.anchor = is_square() ? Anchor::start : Anchor::end, .faint = true});
-      y += metrics_.line;
-    }
+  void draw_heading(double left, double top) const {
+    if (!metrics_.is_graphic) canvas_.text({left, top + metrics_.line / 2}, label_, {.bold = true});
+    draw_lines(note_, {frame_.box.right, top}, {.anchor = Anchor::end, .faint = true}, canvas_);
   }
 
   // `outside` is where the margin ends.
@@ -294,10 +313,8 @@ class PanelLayout {
     canvas_.axis(box, Side::bottom, places, false);
     y += metrics_.line + (slanted_ ? widest(frame_.x.ticks, canvas_) * std::sin(slant_radians) : 0);
     if (panel_.x.label.empty()) return y;
-    y += metrics_.leading / 2;
-    canvas_.text({box.left + box.width() / 2, y + metrics_.line / 2}, fitted(panel_.x.label, box.width(), canvas_),
-                 {.anchor = Anchor::middle});
-    return y + metrics_.line;
+    return draw_lines(wrapped(panel_.x.label, box.width(), canvas_),
+                      {box.left + box.width() / 2, y + metrics_.leading / 2}, {.anchor = Anchor::middle}, canvas_);
   }
 
   const Panel& panel_;
@@ -306,7 +323,9 @@ class PanelLayout {
   Reach reach_;
   bool heat_;
   double height_;
+  Axis x_, y_;
   Frame frame_;
+  bool has_one_scale_ = false;
   bool slanted_ = false;
   std::string label_;
   std::vector<std::string> note_;
@@ -338,8 +357,8 @@ double draw_row(std::span<const Panel> panels, std::span<PanelLayout> layouts, C
   double end = 0;
   for (std::size_t i = 0; i < panels.size(); ++i) {
     const double shift = pitch * static_cast<double>(i);
-    end = std::max(end, layouts[i].draw(first.left + shift, first.right + shift, first.top + legend_height,
-                                        margins.left, heading_lines));
+    end = std::max(end,
+                   layouts[i].draw(first.left + shift, first.right + shift, first.top + legend_height, heading_lines));
   }
   return end;
 }
@@ -358,20 +377,20 @@ double draw(const Plot& plot, Canvas& canvas, double width, double frame_height)
   const double each =
       std::floor((inner + spacing) / static_cast<double>(across) / metrics.cell) * metrics.cell - spacing;
   const Proportions proportions = proportions_of(canvas);
+  const double growth = frame_height == 0 && metrics.is_graphic ? most_square_growth : 1;
   if (frame_height == 0)
     frame_height = metrics.line * (panels.size() == 1 ? proportions.lone_frame_height : proportions.frame_height);
 
   double y = border;
   if (!plot.title.empty()) {
-    canvas.text({width / 2, y + metrics.line / 2}, fitted(plot.title, inner / proportions.title_size, canvas),
-                {.anchor = Anchor::middle, .bold = true});
-    y += metrics.line + metrics.leading;
+    y = metrics.leading + draw_lines(wrapped(plot.title, inner / proportions.title_size, canvas), {width / 2, y},
+                                     {.anchor = Anchor::middle, .bold = true}, canvas);
   }
   std::vector<PanelLayout> layouts;
   layouts.reserve(panels.size());
   Box margins;
   for (const Panel& panel : panels) {
-    const PanelLayout& layout = layouts.emplace_back(panel, canvas, each, frame_height);
+    const PanelLayout& layout = layouts.emplace_back(panel, canvas, each, frame_height, growth * frame_height);
     margins.left = std::max(margins.left, layout.left_margin());
     margins.right = std::max(margins.right, layout.right_margin());
   }
@@ -393,8 +412,7 @@ double draw(const Plot& plot, Canvas& canvas, double width, double frame_height)
   if (plot.panels.size() > panels.size()) {
     const std::string more =
         fmt::format("{} more panels are left out; choose columns", plot.panels.size() - panels.size());
-    canvas.text({border, y + metrics.line / 2}, fitted(more, inner, canvas), {.faint = true});
-    y += metrics.line;
+    y = draw_lines(wrapped(more, inner, canvas), {border, y}, {.faint = true}, canvas);
   }
   return y + metrics.leading;
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "datafs/base/text.hpp"
+#include "datafs/plot/detail/lettering.hpp"
 #include "datafs/plot/detail/marks.hpp"
 
 namespace datafs::detail {
@@ -14,20 +14,6 @@ constexpr std::size_t most_entries = 21;
 double sample_width(const Canvas& canvas) { return canvas.width_of("000"); }
 
 }  // namespace
-
-std::string fitted(std::string_view text, double width, const Canvas& canvas) {
-  std::string whole = printable(text);
-  if (canvas.width_of(whole) <= width) return whole;
-  std::vector<std::size_t> starts;
-  for (std::string_view rest = whole; !rest.empty(); take_code_point(rest))
-    starts.push_back(whole.size() - rest.size());
-  for (std::size_t kept = std::min<std::size_t>(starts.size() - 1, 400); kept > 1; --kept) {
-    std::string shorter =
-        whole.substr(0, starts[(kept + 1) / 2]) + "…" + whole.substr(starts[starts.size() - kept / 2]);
-    if (canvas.width_of(shorter) <= width) return shorter;
-  }
-  return "…";
-}
 
 Legend::Legend(const Panel& panel, const Canvas& canvas, double width) {
   std::set<std::string_view> labels;
@@ -44,12 +30,13 @@ Legend::Legend(const Panel& panel, const Canvas& canvas, double width) {
   const double before = sample_width(canvas) + canvas.metrics.gap;
   Point next;
   for (Entry& entry : entries_) {
-    entry.label = fitted(entry.label, width - before, canvas);
-    const double length = before + canvas.width_of(entry.label);
-    if (next.x != 0 && next.x + length > width) next = {0, next.y + canvas.metrics.line};
+    entry.lines = wrapped(entry.label, width - before, canvas);
+    const double length = entry.lines.size() == 1 ? before + canvas.width_of(entry.lines.front()) : width;
+    const bool is_long = 2 * length > width;  // such as a fit's, which is easier to compare at the start of a line
+    if (next.x != 0 && (is_long || next.x + length > width)) next = {0, height_};
     entry.at = next;
     next.x += length + 2 * canvas.metrics.gap;
-    height_ = next.y + canvas.metrics.line;
+    height_ = next.y + static_cast<double>(entry.lines.size()) * canvas.metrics.line;
   }
 }
 
@@ -66,7 +53,7 @@ void Legend::draw(Point corner, Canvas& canvas) const {
       const double half = canvas.metrics.is_graphic ? line / 3 : line / 2;
       canvas.bar({start.x, start.y - half, end.x, start.y + half}, entry.pen, entry.mark == Mark::bins);
     }
-    canvas.text({end.x + canvas.metrics.gap, start.y}, entry.label, {});
+    draw_lines(entry.lines, {end.x + canvas.metrics.gap, start.y - line / 2}, {}, canvas);
   }
 }
 

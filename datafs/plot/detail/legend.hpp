@@ -19,12 +19,10 @@ class Legend {
     std::optional<Mark> mark;
     Pen pen;
     Point at;
+    std::vector<std::string> lines;
   };
   std::vector<Entry> entries_;
   double height_ = 0;
 };
-
-/// `text` without control characters, and with its middle left out if it is wider than `width`.
-std::string fitted(std::string_view text, double width, const Canvas& canvas);
 
 }  // namespace datafs::detail

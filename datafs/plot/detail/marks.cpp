@@ -26,8 +26,10 @@ class Stack {
 
 // Of the points that share a pixel column, keeps the first, the lowest, the highest and the last, which draws the
 // same picture as all of them.
-std::vector<Point> thinned(std::span<const Point> points, const Box& box) {
-  const auto column = [&](const Point& point) { return std::clamp(std::floor(point.x), box.left - 2, box.right + 2); };
+std::vector<Point> thinned(std::span<const Point> points, const Box& box, double column_width = 1) {
+  const auto column = [&](const Point& point) {
+    return std::clamp(std::floor(point.x / column_width) * column_width, box.left - 2, box.right + 2);
+  };
   std::vector<Point> kept;
   for (std::size_t begin = 0, end = 0; begin < points.size(); begin = end) {
     std::array<std::size_t, 4> chosen = {begin, begin, begin, begin};
@@ -167,22 +169,26 @@ class CurvePainter {
     if (upper.size() > 1) canvas_.band(thinned(upper, frame_.box), thinned(lower, frame_.box), pen);
   }
 
-  // A gap that is narrower than a pixel cannot be seen, and is bridged.
+  // A gap that is narrower than a pixel cannot be seen, and is bridged, unless it is in a path.
   void line(RowRange range, const Pen& pen, bool marks_all) const {
     std::vector<Point> piece;
     std::vector<Point> marked;
+    std::vector<std::vector<Point>> of_path;
+    constexpr double path_column_width = 0.125;  // whole pixels would flatten the sides of an orbit
     const auto finish = [&] {
-      if (piece.size() > 1) canvas_.line(thinned(piece, frame_.box), pen);
+      if (piece.size() > 1 && curve_.is_path) of_path.push_back(thinned(piece, frame_.box, path_column_width));
+      if (piece.size() > 1 && !curve_.is_path) canvas_.line(thinned(piece, frame_.box), pen);
       if (!pen.faint && (marks_all || piece.size() == 1)) marked.insert(marked.end(), piece.begin(), piece.end());
       piece.clear();
     };
     each_run(
         range, [&](std::size_t i) { return is_placed(i); },
         [&](std::size_t begin, std::size_t end) {
-          if (!piece.empty() && std::abs(points_[begin].x - piece.back().x) >= 0.5) finish();
+          if (!piece.empty() && (curve_.is_path || std::abs(points_[begin].x - piece.back().x) >= 0.5)) finish();
           piece.insert(piece.end(), points_.data() + begin, points_.data() + end);
         });
     finish();
+    if (!of_path.empty()) canvas_.lines(of_path, pen);
     canvas_.markers(spread_out(marked, frame_.box), pen);
   }
 
@@ -243,9 +249,9 @@ void add_curve(Reach& reach, const Panel& panel, const Curve& curve, Stack& stac
       continue;
     }
     reach.has_data = true;
-    if ((panel.x.min && curve.x[std::min(i + 1, curve.x.size() - 1)] < *panel.x.min) ||
-        (panel.x.max && curve.x[i - (i != 0 ? 1 : 0)] > *panel.x.max))
-      continue;
+    const auto [least, most] =
+        std::minmax({x, curve.x[i - (i != 0 ? 1 : 0)], curve.x[std::min(i + 1, curve.x.size() - 1)]});
+    if ((panel.x.min && most < *panel.x.min) || (panel.x.max && least > *panel.x.max)) continue;
     y.add(value);
     if (log && curve.mark != Mark::line && curve.mark != Mark::points)
       y.add(value / 2);  // or the lowest bar would have no height

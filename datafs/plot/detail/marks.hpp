@@ -25,6 +25,6 @@ void draw_curves(const Panel& panel, const Frame& frame, Canvas& canvas);
 void draw_heat(const Panel& panel, const Frame& frame, Canvas& canvas);
 void draw_color_scale(const Frame& frame, const Box& box, Canvas& canvas);
 /// Whether a heat map has more cells than can be drawn. Each block then shows its most extreme one.
-bool is_condensed(const Panel& panel, const Box& box, const Canvas& canvas);
+bool is_condensed(const Panel& panel, const Frame& frame, const Canvas& canvas);
 
 }  // namespace datafs::detail

@@ -59,6 +59,12 @@ bool qualifies_a_mean(const Table& table, const std::string& name) {
          table.contains(above + std::string(mean_suffix));
 }
 
+bool has_edges(const Pinned& column) {
+  const Outline outline = column.outline();
+  return is_real(outline.dtype) && outline.shape.size() == 2 &&
+         column.meta()["edges"].list().size() == outline.shape[1] + 1;
+}
+
 bool is_matrix(const Table& table) {
   if (table.rows() == 0 || table.columns() != table.rows() + 1 || !is_text(table.source(0))) return false;
   const Array names = table.column(0);
@@ -150,6 +156,13 @@ bool RoleReader::is_key(const std::string& column) const {
          levels_.counter_of(column) == column;
 }
 
+bool RoleReader::is_time(const std::string& column) const {
+  if (is_among(schema_.index, column)) return true;
+  const Names free = free_columns(column);
+  return free.size() > 2 && free.front() == column && is_plottable(source_of(head_, column)) &&
+         rises_in_each(head_, column, union_of(runs_of(column), by_));
+}
+
 bool RoleReader::are_of_one_level(const std::string& a, const std::string& b) const {
   return levels_.counter_of(a) == levels_.counter_of(b) && !levels_.mismatch({a, b});
 }
@@ -207,6 +220,7 @@ void RoleReader::place_parts(PlotKind kind, const std::string& column, Roles& ro
   Names parts = run_keys(head_, schema_.names(Role::part)).parts;
   std::erase_if(parts, [&](const std::string& name) { return name == roles.x || !are_of_one_level(column, name); });
   roles.has_parts = !parts.empty();
+  roles.parts = parts;
   if (parts.empty() || kind != PlotKind::line || roles.along == Along::choice) return;
   const bool is_along_index = roles.along == Along::index;
   if (roles.pools) {
@@ -223,7 +237,7 @@ void RoleReader::place_parts(PlotKind kind, const std::string& column, Roles& ro
 // Each run has a line. Error bars are made from the rows of many, unless something says that those are runs.
 Names RoleReader::series_of(PlotKind kind, const Roles& roles) const {
   if (roles.pools) return by_;
-  if (kind == PlotKind::line) return roles.runs;
+  if (kind == PlotKind::line || kind == PlotKind::path) return roles.runs;
   Names series = sources_;
   for (const std::string& name : kind == PlotKind::errorbar ? roles.runs : Names()) {
     if (is_among(sources_, name) || schema_.find(name)->origin != Origin::convention) series = union_of(series, {name});
@@ -244,6 +258,13 @@ Names RoleReader::free_columns(const std::string& column) const {
 
 std::string RoleReader::x_of_kind(PlotKind kind, const Names& free, const Names& keys) const {
   if (kind == PlotKind::scatter) return first_that(head_, free, is_plottable);
+  if (kind == PlotKind::path) {
+    Names measures = free;
+    std::erase_if(measures, [&](const std::string& name) {
+      return is_key(name) || is_time(name) || options_.columns == Names{name};
+    });
+    return first_that(head_, measures, is_plottable);
+  }
   if (!is_of_bars(kind)) return "";
   if (!keys.empty()) return keys.back();
   return first_that(head_, union_of(free, sources_), is_text);

@@ -43,6 +43,7 @@ struct Roles {
   bool pools = false;
   /// Whether runs have parts, and whether those are too many for a line each.
   bool has_parts = false, pools_parts = false;
+  Names parts;
 };
 
 /// Reads the schema and the hints of a table, of which it needs only the first rows.
@@ -56,6 +57,8 @@ class RoleReader {
   Roles roles(PlotKind kind, const std::string& column = "") const;
   /// Whether it counts the rows or tells them apart, so that it is not drawn unless it is named.
   bool is_key(const std::string& column) const;
+  /// Whether it is the time along a path: an index, or the first of three or more columns if it rises.
+  bool is_time(const std::string& column) const;
   /// Whether the two columns have the same rows, and so the same roles.
   bool are_of_one_level(const std::string& a, const std::string& b) const;
   const Levels& levels() const { return levels_; }
@@ -100,6 +103,8 @@ inline bool is_of_bars(PlotKind kind) { return kind == PlotKind::bar || kind == 
 bool rises_in_each(const Table& table, const std::string& column, const Names& keys);
 /// Whether it only says how sure the value or the `mean` beside it is.
 bool qualifies_a_mean(const Table& table, const std::string& name);
+/// Whether its rows are the counts of a histogram whose metadata has the edges.
+bool has_edges(const Pinned& column);
 /// Whether its first column names the others, as in a correlation table.
 bool is_matrix(const Table& table);
 

@@ -13,14 +13,9 @@ void check_numbers(const Pinned& column) {
        to_string(column.outline().dtype), to_string(column.outline().shape));
 }
 
-bool has_edges(const Pinned& column) {
-  const Outline outline = column.outline();
-  return is_real(outline.dtype) && outline.shape.size() == 2 &&
-         column.meta()["edges"].list().size() == outline.shape[1] + 1;
-}
-
 bool can_be_drawn(const Table& head, const RoleReader& reader, PlotKind kind, const std::string& name) {
   if (kind == PlotKind::histogram && has_edges(source_of(head, name))) return true;
+  if (kind == PlotKind::path && reader.is_time(name)) return false;
   return is_plottable(source_of(head, name)) && !reader.is_key(name) && !qualifies_a_mean(head, name);
 }
 

@@ -1,6 +1,7 @@
 #include "datafs/plot/detail/thinning.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 namespace datafs::detail {
@@ -9,6 +10,7 @@ namespace {
 // For all the curves of a plot.
 constexpr std::size_t columns_of_all_lines = std::size_t{1} << 17;
 constexpr std::size_t squares_of_all_clouds = std::size_t{1} << 17;
+constexpr std::size_t points_of_all_paths = std::size_t{1} << 19;
 constexpr std::size_t least_cells = 8;
 
 // The points at which some value is least and greatest.
@@ -22,6 +24,47 @@ struct Extremes {
   }
   double low = HUGE_VAL, high = -HUGE_VAL;
   std::size_t lowest = 0, highest = 0;
+};
+
+// The squares of a grid that lines have crossed.
+class Raster {
+ public:
+  using Spot = std::array<double, 2>;
+
+  explicit Raster(std::size_t side) : side_(side), crossed_(side * side) {}
+
+  /// Returns whether the line crosses a square that none has before.
+  bool draw(const Spot& from, const Spot& to) {
+    const auto last = static_cast<double>(side_ - 1);
+    double begin = 0, end = 1, length = 0;  // the fractions of it that lie in the grid, and its length in squares
+    for (std::size_t k = 0; k < from.size(); ++k) {
+      const double way = to[k] - from[k];
+      if (!is_finite(way)) return true;
+      if (std::max(from[k], to[k]) < 0 || std::min(from[k], to[k]) > last) return false;
+      if (way == 0) continue;
+      begin = std::max(begin, ((way > 0 ? 0 : last) - from[k]) / way);
+      end = std::min(end, ((way > 0 ? last : 0) - from[k]) / way);
+      length = std::max(length, std::abs(way));
+    }
+    if (begin > end) return false;
+    const auto steps = static_cast<std::size_t>(std::min(length * (end - begin), last)) + 1;
+    const double stride = (end - begin) / static_cast<double>(steps);
+    bool is_new = false;
+    for (std::size_t step = 0; step <= steps; ++step) {
+      const double part = begin + stride * static_cast<double>(step);
+      const auto square = [&](std::size_t k) {
+        return static_cast<std::size_t>(std::clamp(from[k] + part * (to[k] - from[k]), 0.0, last));
+      };
+      auto crossed = crossed_[square(0) * side_ + square(1)];
+      is_new = is_new || !crossed;
+      crossed = true;
+    }
+    return is_new;
+  }
+
+ private:
+  std::size_t side_;
+  std::vector<bool> crossed_;
 };
 
 }  // namespace
@@ -55,7 +98,7 @@ void Thinner::Grid::divide(std::size_t count) {
 
 std::size_t Thinner::Grid::cell(double value) const {
   if (!shows(value)) return value < min ? 0 : cells - 1;
-  const double from_first = std::floor((log ? std::log2(value) : value) * per_unit) - first;
+  const double from_first = std::floor(place(value));
   return 1 + static_cast<std::size_t>(std::clamp(from_first, 0.0, static_cast<double>(cells - 3)));
 }
 
@@ -63,6 +106,7 @@ Thinner::Thinner(Curve curve, const Axis& x, const Axis& y, std::size_t resoluti
     : curve_(std::move(curve)), x_(x), y_(y), resolution_(resolution), has_spread_(has_spread) {}
 
 void Thinner::trim(std::size_t curves) {
+  if (curve_.is_path) return thin_path(curves);
   const std::size_t cells = cells_for(curves);
   const std::size_t settled = cells == cells_ ? kept_ : 0;
   if (resolution_ != 0 && curve_.y.size() > settled + most_unthinned(cells)) thin(cells);
@@ -70,7 +114,11 @@ void Thinner::trim(std::size_t curves) {
 
 Curve Thinner::finish(std::size_t curves) {
   const std::size_t cells = cells_for(curves);
-  if (resolution_ != 0 && (cells_ != 0 || curve_.y.size() > most_unthinned(cells))) thin(cells);
+  if (curve_.is_path) {
+    thin_path(curves);
+  } else if (resolution_ != 0 && (cells_ != 0 || curve_.y.size() > most_unthinned(cells))) {
+    thin(cells);
+  }
   return std::move(curve_);
 }
 
@@ -87,7 +135,25 @@ void Thinner::thin(std::size_t cells) {
   survey();
   x_.divide(cells);
   y_.divide(cells);
-  std::vector<std::size_t> points = curve_.mark == Mark::line ? points_of_line() : points_of_cloud();
+  keep(curve_.mark == Mark::line ? points_of_line() : points_of_cloud(), cells);
+}
+
+// The squares are about a pixel wide, and grow only if the path would otherwise keep more than its share of points.
+void Thinner::thin_path(std::size_t curves) {
+  constexpr std::size_t least_share = 512, most_cells = 2048;
+  const std::size_t share = std::max(points_of_all_paths / std::bit_ceil(curves), least_share);
+  if (resolution_ == 0 || curve_.y.size() <= std::min(kept_, share) * 2 + std::min(16 * resolution_, share)) return;
+  survey();
+  for (std::size_t cells = cells_ != 0 ? cells_ : std::clamp(resolution_ * 2 / 3, least_cells, most_cells);;
+       cells /= 2) {
+    x_.divide(cells);
+    y_.divide(cells);
+    keep(points_of_path(), cells);
+    if (kept_ <= share || cells <= least_cells) return;
+  }
+}
+
+void Thinner::keep(std::vector<std::size_t> points, std::size_t cells) {
   std::ranges::sort(points);
   points.erase(std::unique(points.begin(), points.end()), points.end());
   keep_points(curve_, points);
@@ -104,9 +170,52 @@ void Thinner::survey() {
       y = NAN;
       ++curve_.placeless;
     }
+    if (curve_.is_path && !is_nan(y)) {  // a step that leaves the picture reaches its edge
+      x_.reach(std::min(std::max(x, x_.min), x_.max));
+      const double before = curve_.x[i - (i != 0 ? 1 : 0)];
+      const bool is_beside = std::max(x, before) < x_.min || std::min(x, before) > x_.max;
+      for (const double end : {y, curve_.y[i - (i != 0 ? 1 : 0)]}) {
+        if (!is_beside && y_.has_place(end)) y_.reach(std::min(std::max(end, y_.min), y_.max));
+      }
+    }
     if (x_.has_place(x)) x_.reach(x);
     if (curve_.mark != Mark::line && !is_nan(y) && x_.shows(x)) y_.reach(y);
   }
+}
+
+// A step runs from a point to the next that lies in another square. A gap takes the place of the steps that are left
+// out. The last step stays, since the path goes on from it, and so does the first failed number.
+std::vector<std::size_t> Thinner::points_of_path() {
+  std::vector<double>& y = curve_.y;
+  const auto spot = [&](std::size_t i) { return Raster::Spot{x_.place(curve_.x[i]), y_.place(y[i])}; };
+  Raster raster(x_.cells);
+  std::vector<std::size_t> points;
+  const auto failed =
+      static_cast<std::size_t>(std::ranges::find_if(y, [](double one) { return is_failed(one); }) - y.begin());
+  for (std::size_t from = 0, to = 1; to < y.size(); ++to) {
+    if (is_nan(y[from]) || is_nan(y[to])) {
+      from = to;
+      continue;
+    }
+    const Raster::Spot start = spot(from), end = spot(to);
+    const bool is_last = to + 1 == y.size();
+    const bool stays = std::floor(start[0]) == std::floor(end[0]) && std::floor(start[1]) == std::floor(end[1]);
+    if (stays && !is_last && !is_nan(y[to + 1])) continue;
+    const bool is_joined = !points.empty() && points.back() == from;
+    if (raster.draw(start, end) || is_last || (stays && is_joined)) {
+      if (!points.empty() && points.back() + 1 < from) {
+        points.push_back(points.back() + 1);
+        if (points.back() != failed) y[points.back()] = NAN;
+      }
+      if (!is_joined) points.push_back(from);
+      points.push_back(to);
+    }
+    from = to;
+  }
+  if (failed < y.size()) points.push_back(failed);
+  if (y.size() > 1 && is_nan(y[y.size() - 2])) points.push_back(y.size() - 2);
+  points.push_back(y.size() - 1);
+  return points;
 }
 
 // Each column also keeps its first and last gap and failed number, and the ends of its band.

@@ -18,7 +18,8 @@ void keep_points(Curve& curve, const std::vector<std::size_t>& points);
 
 /// Is given the points of one curve, those of a line in order of x. Of a long line it keeps the first, the lowest, the
 /// highest and the last point in each column of a grid, and of many markers one in each square. The side of a square is
-/// a power of two, so the grid can grow coarser as points come, and the result does not depend on when it did.
+/// a power of two, so the grid can grow coarser as points come, and the result does not depend on when it did. Of a
+/// long path it keeps the steps that cross a square which no earlier one has.
 class Thinner {
  public:
   /// `curve` has no points yet. The axes are those that it is drawn on, and `resolution` is as in `PlotOptions`.
@@ -45,6 +46,8 @@ class Thinner {
     void reach(double value);
     /// Into at least `count` cells and about twice as many at most, and one more on each side for all that is beyond.
     void divide(std::size_t count);
+    /// In cells, from the start of the first that is in sight.
+    double place(double value) const { return (log ? std::log2(value) : value) * per_unit - first; }
     std::size_t cell(double value) const;
 
     double min, max;
@@ -57,7 +60,10 @@ class Thinner {
   std::size_t cells_for(std::size_t curves) const;
   std::size_t most_unthinned(std::size_t cells) const;
   void thin(std::size_t cells);
+  void thin_path(std::size_t curves);
+  void keep(std::vector<std::size_t> points, std::size_t cells);
   void survey();
+  std::vector<std::size_t> points_of_path();
   std::vector<std::size_t> points_of_line() const;
   std::vector<std::size_t> points_of_cloud() const;
 

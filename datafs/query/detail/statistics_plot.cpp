@@ -71,8 +71,7 @@ class StatisticsPlot {
     PlotOptions options = options_;
     options.columns = columns_to_draw(table);
     options.by = union_of(union_of({}, {condition_key_}), options.by);
-    if (!options.roles.index.empty()) options.x.clear();   // so that it is counted on
-    options.separate = options.separate || !stats_.carry;  // each is a quantity of its own
+    if (!options.roles.index.empty()) options.x.clear();  // so that it is counted on
     PlotRows rows = rows_of(table, options.roles);
     rows.survey = survey(table, options.by);
     if (!stats_.over.empty()) rows.how = fmt::format("over {}", fmt::join(stats_.over, ", "));

@@ -5,7 +5,7 @@ import { button, checkbox, make, messageOf } from "./dom.js";
 import { addPointing } from "./pointing.js";
 import { rowControls } from "./rows.js";
 
-const KINDS = ["line", "errorbar", "scatter", "histogram", "bar", "stacked", "heat"];
+const KINDS = ["line", "path", "errorbar", "scatter", "histogram", "bar", "stacked", "heat"];
 const HELP = "Drag, or press + and −, to zoom; 0 shows all. Arrows move the cursor, and N takes it to the next panel.";
 const PER_RUN = "One value for each run, such as best=max(acc), to draw along a parameter";
 const SMOOTHING = "How many points to average, or below 1 the weight of an exponential average";
@@ -59,6 +59,7 @@ export function plotBody(host) {
     ...runFields(host),
     flag(host, "Log y", "log", "y"),
     flag(host, "Panels", "panels"),
+    flag(host, "Together", "together"),
     ...(isOfRuns ? [] : [overlays(host)]),
   );
   const kind = chooser(host, { label: "Kind", option: "kind", usual: "auto", also: anew }, KINDS);
