@@ -51,6 +51,7 @@ PLOT = [
     ("T1_s0.zip/log", "--columns a --best min --hline 1 --vline 2:here --curve x/4",
      dict(columns="a", best="min", hline=1, vline="2:here", curve="x/4")),
     ("T1_s0.zip/log", "--kind scatter --x a --columns b --no-fit", dict(kind="scatter", x="a", columns="b", fit=False)),
+    ("T1_s0.zip/log", "--model a=k*b --start k=2 --error b", dict(model="a=k*b", start={"k": 2}, error="b")),
     ("T1_s0.zip/log", "--together", dict(together=True)),
     ("T1_s0.zip/log", "--kind histogram --columns a --bins 3", dict(kind="histogram", columns="a", bins=3)),
     ("uneven.npz", "--columns p --row 0", dict(columns="p", row=0))]
@@ -128,7 +129,8 @@ def choices_of(keyword):
 @pytest.mark.parametrize("keyword", OPTIONS)
 def test_each_type_suits_its_option(keyword):
     option, kinds = OPTIONS[keyword], typing.get_args((types_of("plot") | types_of("stats"))[keyword])
-    containers = {"many": {Iterable}, "names": {Iterable}, "range": {tuple}, "formulas": {Mapping}}
+    containers = {"many": {Iterable}, "names": {Iterable}, "range": {tuple}, "formulas": {Mapping},
+                  "numbers": {Mapping}}
     assert set(map(typing.get_origin, kinds)) & {Iterable, Mapping, tuple} == containers.get(option.form, set())
     assert (bool in kinds) == (option.form == "flag" or option.placeholder == "yes|no")
     assert (int in kinds) == (option.placeholder in ("N", "auto|N"))

@@ -57,12 +57,16 @@ class StatsOptions(GroupingOptions, total=False):
     stat: Names | None
 
 
-class FitOptions(TableOptions, total=False):
+class ModelOptions(TypedDict, total=False):
     start: str | Mapping[str, float] | None
     error: str | None
 
 
-class PlotOptions(GroupingOptions, FitOptions, total=False):
+class FitOptions(TableOptions, ModelOptions):
+    pass
+
+
+class PlotOptions(GroupingOptions, ModelOptions, total=False):
     model: str | None
     kind: Literal["auto", "line", "scatter", "histogram", "bar", "stacked", "heat", "errorbar", "path"] | None
     x: str | None
