@@ -136,18 +136,21 @@ TEST_CASE("A restart that fails leaves every file as it was") {
   std::string expected = "rank-2.zip";
   IfExists if_exists = IfExists::from_checkpoint;
   bool has_log = false;
-  SECTION("a file is missing") { fs::remove(folder / "rank-2.zip"); }
-  SECTION("a file is old") { write_bytes(folder / "rank-2.zip", old); }
-  SECTION("a file is empty") { write_bytes(folder / "rank-2.zip", ""); }
-  SECTION("a block is damaged") {
+  const std::string harm =
+      GENERATE(as<std::string>(), "missing", "old", "empty", "damaged", "no manifest", "fail", "resume", "open log");
+  CAPTURE(harm);
+  if (harm == "missing") fs::remove(folder / "rank-2.zip");
+  if (harm == "old") write_bytes(folder / "rank-2.zip", old);
+  if (harm == "empty") write_bytes(folder / "rank-2.zip", "");
+  if (harm == "damaged") {
     std::string bytes = read_bytes(folder / "rank-2.zip");
     bytes.at(bytes.find(Array(Doubles{11, 12}).bytes().view()) + 3) ^= 1;
     write_bytes(folder / "rank-2.zip", bytes);
   }
-  SECTION("the manifest is missing") { fs::remove(folder / (expected = "datafs-job.json")); }
-  SECTION("it may not exist") { std::tie(if_exists, expected) = std::pair(IfExists::fail, "it exists"); }
-  SECTION("resume") { std::tie(if_exists, expected) = std::pair(IfExists::resume, "from_checkpoint"); }
-  SECTION("one rank cannot load") { std::tie(has_log, expected) = std::pair(true, "a Log is open"); }
+  if (harm == "no manifest") fs::remove(folder / (expected = "datafs-job.json"));
+  if (harm == "fail") std::tie(if_exists, expected) = std::pair(IfExists::fail, "it exists");
+  if (harm == "resume") std::tie(if_exists, expected) = std::pair(IfExists::resume, "from_checkpoint");
+  if (harm == "open log") std::tie(has_log, expected) = std::pair(true, "a Log is open");
   const auto before = files_of_job(folder);
   check_all_say(ThreadedRanks::run(size,
                                    [&](std::unique_ptr<Ranks> ranks) {
