@@ -1,4 +1,5 @@
 """The calls of `Run.log` that are more than plain values of known stats."""
+import threading
 from typing import Any
 
 from . import _arrays, _core, _metrics
@@ -14,6 +15,7 @@ class Steps(_core.Steps):
         self._first_steps: list[int] = dir["step/step"][:2].tolist()
         self._held: list[tuple[dict[str, Any], int]] = []
         self._aside: list[str] = []
+        self._lock = threading.RLock()
 
     def _log(self, values: dict[Any, Any], step: Any) -> None:
         """The key "step" gives the step. If the call has given another, the key is kept as "own_step"."""
@@ -24,13 +26,16 @@ class Steps(_core.Steps):
         if own is not None and own != number:
             values["own_step"] = own
         stats = _metrics.flat(values, self._dir, "step")
-        if not self._holds(stats, number):
-            self._add(stats, number)
-            self.stays = stays
+        with self._lock:
+            if not self._holds(stats, number):
+                self._add(stats, number)
+                self.stays = stays
 
     def _add(self, stats: dict[str, Any], step: int | None) -> None:
+        """Without a step, the row is chosen only in `add`, since another thread may log meanwhile."""
+        if step is not None:
+            self.check(step)
         number = self.next_step() if step is None else step
-        self.check(number)
         self.add(_metrics.with_files(stats, self._dir, str(number)), step)
 
     def _holds(self, stats: dict[str, Any], step: int | None) -> bool:
