@@ -320,3 +320,18 @@ def test_a_run_is_traced_only_while_its_exception_could_go_unseen():
         simulate("a")
         attempt(simulate, "b")""")
     assert result.stdout.split() == ["False", "False", "True", "False"], result.stderr
+
+
+def test_daemon_threads_that_are_converting_values_at_exit_do_not_crash():
+    for _ in range(3):
+        result = run("""
+            class Slow:
+                def __array__(self, dtype=None):
+                    started.release()
+                    while True:
+                        time.sleep(0)
+            started = threading.Semaphore(0)
+            for i in range(8):
+                threading.Thread(target=lambda: log.end("step", x={"y": Slow()}), daemon=True).start()
+                started.acquire()""")
+        assert result.returncode == 0, result.stderr

@@ -9,25 +9,30 @@ namespace {
 
 thread_local Unlocked* innermost = nullptr;
 
-// Python ends a daemon thread that asks for the lock at exit by unwinding it, which a destructor would turn into an
-// abort. So that thread stays here until the process ends.
-[[gnu::noinline]] void take_lock(PyThreadState* state) {
+// Python ends a daemon thread that asks for the lock at exit by unwinding it. Destructors would then abort, or release
+// Python's objects without the lock. So that thread stays here until the process ends.
+template <class Work>
+[[gnu::noinline]] void without_unwinding(Work may_ask_for_the_lock) {
   struct Stay {
     bool is_unwinding = true;
     ~Stay() {
       while (is_unwinding) pause();
     }
   } stay;
-  PyEval_RestoreThread(state);
+  may_ask_for_the_lock();
   stay.is_unwinding = false;
+}
+
+void take_lock(PyThreadState* state) {
+  without_unwinding([&] { PyEval_RestoreThread(state); });
 }
 
 py::object reporter(const char* name) { return py::module_::import("datafs._errors").attr(name); }
 
 void set_error(const Error& error) {
   const bool is_ours = error.code().category() == make_error_code(Errc::wrong_type).category();
-  const py::object exception = reporter("exception")(is_ours ? error.code().message() : "", error.code().value(),
-                                                     error.action(), to_python(error.what()));
+  const py::object exception = call(reporter("exception"), is_ours ? error.code().message() : "", error.code().value(),
+                                    error.action(), to_python(error.what()));
   PyErr_SetObject(py::type::handle_of(exception).ptr(), exception.ptr());
 }
 
@@ -65,7 +70,7 @@ void Unlocked::look_in(py::handle show, std::size_t done, std::size_t total) {
   std::exception_ptr raised;
   try {
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (!show.is_none()) show(done, total);
+    if (!show.is_none()) call(show, done, total);
   } catch (const std::exception&) {
     raised = std::current_exception();
   }
@@ -73,7 +78,14 @@ void Unlocked::look_in(py::handle show, std::size_t done, std::size_t total) {
   if (raised) std::rethrow_exception(raised);
 }
 
-void warn_now(const std::string& message) { reporter("warn")(to_python(abridged(message))); }
+py::object call_with(py::handle function, const py::tuple& arguments) {
+  PyObject* result = nullptr;
+  without_unwinding([&] { result = PyObject_CallObject(function.ptr(), arguments.ptr()); });
+  if (result == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(result);
+}
+
+void warn_now(const std::string& message) { call(reporter("warn"), to_python(abridged(message))); }
 
 void translate_errors() {
   py::register_local_exception_translator([](std::exception_ptr thrown) {  // NOLINT(performance-*): the type is given

@@ -63,6 +63,13 @@ auto unlocked_if(bool may_be_long, Work work) {
 /// Whether work on so many elements is worth letting go of the lock.
 constexpr bool is_much(std::size_t elements) { return elements >= std::size_t{1} << 16; }
 
+py::object call_with(py::handle function, const py::tuple& arguments);
+/// Calls Python code, in a way that is safe in a daemon thread while the interpreter exits.
+template <class Function, class... Arguments>
+py::object call(const Function& function, const Arguments&... arguments) {
+  return call_with(function, py::make_tuple(arguments...));
+}
+
 void warn_now(const std::string& message);
 /// Sets the Python exception that stands for the C++ one in hand.
 void set_python_error();

@@ -25,16 +25,16 @@ class PythonRanks final : public Ranks {
 
   void take_greatest(std::span<std::int64_t> numbers) override {
     const py::gil_scoped_acquire lock;
-    const py::object greatest = ranks_.attr("greatest")(std::vector(numbers.begin(), numbers.end()));
+    const py::object greatest = call(ranks_.attr("greatest"), std::vector(numbers.begin(), numbers.end()));
     std::ranges::copy(greatest.cast<std::vector<std::int64_t>>(), numbers.begin());
   }
   void leave(std::vector<std::int64_t> numbers) override {
     const py::gil_scoped_acquire lock;
-    ranks_.attr("leave")(numbers);
+    call(ranks_.attr("leave"), numbers);
   }
   std::vector<std::string> share(const std::string& bytes) override {
     const py::gil_scoped_acquire lock;
-    return ranks_.attr("share")(py::bytes(bytes)).cast<std::vector<std::string>>();
+    return call(ranks_.attr("share"), py::bytes(bytes)).cast<std::vector<std::string>>();
   }
 
  private:

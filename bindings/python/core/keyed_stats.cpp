@@ -19,7 +19,7 @@ std::optional<std::int64_t> plain_integer(PyObject* x) {
 
 py::dict GivenValues::as_dict() const {
   py::dict all;
-  if (mapping != Py_None) all.attr("update")(py::handle(mapping));
+  if (mapping != Py_None) call(all.attr("update"), py::handle(mapping));
   for (Py_ssize_t i = 0; i < keyword_count(); ++i) {
     if (i != skipped) all[PyTuple_GET_ITEM(keywords, i)] = py::handle(named[i]);
   }

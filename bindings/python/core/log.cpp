@@ -58,7 +58,7 @@ class NamedLog : public Homed<Log> {
   std::vector<std::pair<AnyStat, Array>> checked(const py::handle& self, std::string_view level,
                                                  const GivenValues& given) {
     static_cast<void>(held.counter(level));  // which throws if there is no such level
-    return stats_.checked(self.attr("_flat")(level, given.as_dict()), level);
+    return stats_.checked(call(self.attr("_flat"), level, given.as_dict()), level);
   }
 
   Names levels_;

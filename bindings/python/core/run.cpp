@@ -22,7 +22,7 @@ class Steps {
     if (is_plain_step && !stays && stats_.try_note(given, "")) [[likely]] {
       return row.add(step.is_none() ? next_step() : step.cast<std::int64_t>(), [&] { stats_.set_noted(); });
     }
-    self.attr("_log")(given.as_dict(), step);
+    call(self.attr("_log"), given.as_dict(), step);
   }
 
   void add(const py::dict& flat, std::optional<std::int64_t> step) {

@@ -87,13 +87,13 @@ Array array_of(const py::handle& x) {
   if (PyBool_Check(x.ptr())) return x.ptr() == Py_True;
   if (PyUnicode_Check(x.ptr())) return from_python(x);
   static const py::handle to_core = py::object(py::module_::import("datafs._arrays").attr("to_core")).release();
-  return to_core(x).cast<Array>();
+  return call(to_core, x).cast<Array>();
 }
 
 Array stat_array_of(const py::handle& x) {
   if (PyBool_Check(x.ptr()) || PyUnicode_Check(x.ptr()) || elements_of(x.ptr())) return array_of(x);
   static const py::handle to_stat = py::object(py::module_::import("datafs._arrays").attr("to_stat")).release();
-  return to_stat(x).cast<Array>();
+  return call(to_stat, x).cast<Array>();
 }
 
 DType dtype_named(const std::string& name) {
@@ -126,7 +126,7 @@ Meta meta_of(const py::handle& x, std::size_t depth) {
     for (const py::handle element : x) elements.push_back(meta_of(element, depth + 1));
     return elements;
   }
-  if (py::hasattr(x, "tolist")) return meta_of(x.attr("tolist")(), depth + 1);
+  if (py::hasattr(x, "tolist")) return meta_of(call(x.attr("tolist")), depth + 1);
   fail(Errc::wrong_type, "metadata is what JSON holds, and not {}", Py_TYPE(x.ptr())->tp_name);
 }
 
