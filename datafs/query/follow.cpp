@@ -41,7 +41,8 @@ bool keeps_earlier_rows(const Query& query) {
   const bool looks_at_all =
       has_reducer(query.where) || std::ranges::any_of(query.calc, has_reducer, &Query::Calculation::expression);
   const bool drops_rows = query.burn_in.automatic || (is_computed(query) && (query.burn_in.rows != 0 || query.flatten));
-  return !looks_at_all && !drops_rows && query.join.path.empty() && query.short_columns == ShortColumns::pad;
+  return !looks_at_all && !drops_rows && query.total.empty() && query.join.path.empty() &&
+         query.short_columns == ShortColumns::pad;
 }
 
 // A journal says so of its values, without any being read.

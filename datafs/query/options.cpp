@@ -285,6 +285,8 @@ const std::vector<QueryOption>& query_options() {
        [](To to, Value value) { to.query.join.on = value.names(); }},
       {"join-stat", Group::table, Form::names, "A,B", "Reduce the joined rows that share their keys",
        [](To to, Value value) { to.query.join.reducers = parse_reducers(value); }},
+      {"total", Group::table, Form::names, "A,B", "One row for each step: sum these over the ranks, average the others",
+       [](To to, Value value) { to.query.total = value.names(); }},
       {"calc", Group::table, Form::formulas, "NAME=EXPR", "Add a column; may be repeated",
        [](To to, Value value) { to.query.calc = parse_calculations(value); }},
       {"where", Group::table, Form::many, "EXPR", "Only the rows for which it is true",

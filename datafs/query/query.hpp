@@ -7,8 +7,9 @@
 
 namespace datafs {
 
-/// Each path's table gets `with`, `from_path`, `join`, `calc`, `where` and then `per_run`. The tables are stacked, and
-/// that gets `sort` and `columns`. A column that only some paths have is missing in the others, with a warning.
+/// Each path's table gets `with`, `from_path`, `join`, `total`, `calc`, `where` and then `per_run`. The tables are
+/// stacked, and that gets `sort` and `columns`. A column that only some paths have is missing in the others, with a
+/// warning.
 struct Query {
   struct Calculation {
     std::string name;
@@ -83,6 +84,9 @@ struct Query {
   Restarts restarts = Restarts::refuse;
   /// Whether the paths that agree in the fields of `from_path` are the parts of one run, in which the later rows count.
   bool parts = false;
+  /// Makes one row of each step of a run. These columns are summed over its parts, such as its ranks, and the others
+  /// are averaged. If it names a calculation, that and those before it are made first.
+  std::vector<std::string> total;
 };
 
 struct StatsQuery {

@@ -7,6 +7,8 @@
 #include "datafs/io/status.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/stats/detail/warnings.hpp"
+#include "datafs/table/detail/runs.hpp"
+#include "datafs/table/detail/steps.hpp"
 #include "datafs/table/detail/units.hpp"
 
 namespace datafs {
@@ -142,6 +144,8 @@ const RunsReader::Row& RunsReader::row_of(Files& files, const std::string& run) 
     const Table all =
         with_its_parameters(files, {.paths = {(inner.empty() ? path : path / inner).string()}, .with = options_.with});
     const Schema schema = all.schema();
+    const RunKeys keys = run_keys(all, run_columns(all));
+    const auto steps = keys.has_parts() ? std::optional(StepSurvey(all, keys)) : std::nullopt;
     for (const Field& field : schema.fields) {
       const std::size_t c = all.position(field.name);
       const auto with_unit = [&](const Array& array) { return in_row_of_run(all.source(c), array); };
@@ -153,8 +157,10 @@ const RunsReader::Row& RunsReader::row_of(Files& files, const std::string& run) 
         if (has_changed) row.changed.push_back(field.name);
         row.parameters.push_back(
             with_unit(has_changed ? Array::blank(field.type, 1) : values.take(std::vector<std::size_t>{0})));
-      } else if (has_last_value(schema, field)) {
-        row.last_values.push_back(with_unit(last_value(all, c)));
+      } else if (has_last_value(schema, field) && !tells_parts_apart(all.source(c))) {
+        const std::optional<Array> last = steps ? steps->last_value(field.name) : last_value(all, c);
+        if (!last) row.of_parts.push_back(field.name);
+        row.last_values.push_back(with_unit(last.value_or(Array::blank(field.type, 1))));
       }
     }
     row.has_table = true;
@@ -193,6 +199,12 @@ Runs RunsReader::read(Files& files) {
     for (const std::string& name : row.changed) {
       warnings.add(fmt::format("'{}' has no one value, as it changed", name), run);
       result.changed.insert(name);
+    }
+    for (const std::string& name : row.of_parts) {
+      warnings.add(fmt::format("'{0}' has no one last value (for the sum, query the table with Query::total {0}), "
+                               "since ranks or other parts differ",
+                               name),
+                   run);
     }
     const auto has_failed = [](const Pinned& value) { return count_failed(value.array) != 0; };
     if (const auto failed = std::ranges::find_if(row.last_values, has_failed); failed != row.last_values.end())

@@ -47,6 +47,8 @@ class RunsReader {
     std::uint64_t version = 0;
     std::vector<Pinned> parameters, last_values;
     std::vector<std::string> changed;
+    /// The columns in which the parts of the run differ at its last step.
+    std::vector<std::string> of_parts;
     bool has_table = false;
     std::string problem;
   };

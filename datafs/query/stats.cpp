@@ -50,6 +50,14 @@ Aggregated of_no_rows(Aggregated results, const GroupOptions& options, const Tab
   return results;
 }
 
+// Of about so many last rows. Those of the parts of a run stay together.
+std::vector<RowRange> batches_of_runs(const Table& last_rows, std::size_t at_once) {
+  if (last_rows.contains(calculated_run)) return batches_of_steps(last_rows.column(calculated_run), at_once);
+  std::vector<RowRange> batches;
+  for (std::size_t first = 0; first < last_rows.rows(); first += at_once) batches.push_back({first, first + at_once});
+  return batches;
+}
+
 class Grouping {
  public:
   Grouping(Files& files, const Query& query, const StatsQuery& stats)
@@ -110,7 +118,7 @@ class Grouping {
     });
     const Table counts = of_steps.finish(warnings_);
     carry(stack_keyed(last_rows, stats_.by), counts, aggregator);
-    carry(stack_keyed(of_parts, stats_.by), counts, aggregator);
+    if (!of_parts.empty()) carry(stack_keyed(of_parts, stats_.by).sort({calculated_run}), counts, aggregator);
     return aggregator.finish(warnings_).sort({along_.begin(), along_.end()});
   }
 
@@ -163,9 +171,9 @@ class Grouping {
   void carry(const Table& last_rows, const Table& counts, Aggregator& aggregator) const {
     const Table steps = counts.select(along_);
     const std::size_t at_once = rows_in_a_batch(steps.rows() / 8);
-    for (std::size_t first = 0; first < last_rows.rows(); first += at_once) {
-      const Table carried =
-          only_where_measured(carried_rows(last_rows.slice(first, first + at_once), steps), counts, along_);
+    const std::vector<RowRange> batches = batches_of_runs(last_rows, at_once);
+    for (const auto [first, end] : batches) {
+      const Table carried = only_where_measured(carried_rows(last_rows.slice(first, end), steps), counts, along_);
       if (carried.contains(calculated_run)) {
         aggregator.merge(aggregator.prepare_runs(carried, {.runs = {calculated_run}, .steps = along_}, first == 0));
         continue;

@@ -1,6 +1,7 @@
 // Evaluating a formula's steps in turn.
 #include "datafs/table/expression.hpp"
 
+#include <fmt/ranges.h>
 #include <bit>
 
 #include <algorithm>
@@ -27,6 +28,32 @@ Table keys_in(const Scope& scope, const Names& names, std::size_t rows) {
 
 GroupedRows runs_in(const Scope& scope, const Names& runs, std::size_t rows) {
   return rows_by_group(keys_in(scope, runs, rows), runs);
+}
+
+std::optional<Steps> steps_of_argument(const Scope& scope, const Formula& formula, std::size_t argument) {
+  return scope.mark ? steps_of(formula.columns(argument, is_reducer), scope.mark) : std::nullopt;
+}
+
+// What `Query::total` would have to name.
+std::string column_to_total(const Scope& scope, const Formula& formula, std::size_t argument) {
+  Names columns = formula.columns(argument, is_reducer);
+  std::erase_if(columns, [&](const std::string& name) { return scope.mark(step_mark(name, true)).has_value(); });
+  return columns.empty() ? "COLUMN" : fmt::format("{}", fmt::join(columns, ","));
+}
+
+// With gaps in the rows that the reducer must not count, if the run has parts.
+Array rows_to_reduce(const Scope& scope, const Formula& formula, const FormulaStep& step, Array x) {
+  const Reducer reducer(step.name);
+  const std::size_t argument = step.arguments.front();
+  const std::optional<Steps> steps = x.is_scalar() ? std::nullopt : steps_of_argument(scope, formula, argument);
+  if (!steps || takes_every_row(reducer)) return x;
+  if (takes_an_end(reducer)) {
+    const Steps::Ends ends = steps->ends(x, reducer.definition().built_in == "last");
+    if (ends.differ.front()) refuse_value_of_one_part(step.name, column_to_total(scope, formula, argument));
+    return x.take(ends.rows);
+  }
+  check_last_rows(reducer, *steps, x, {}, column_to_total(scope, formula, argument));
+  return steps->are_of_global ? steps->once(x) : x;
 }
 
 Array reduce_all(const Scope& scope, const Formula& formula, const Reducer& reducer, Array x) {
@@ -64,8 +91,24 @@ Array reduce_each_row(const Reducer& reducer, const Array& x) {
   return reduced.take(rows);  // the sum of a missing row is not 0
 }
 
+// The step of `row` must have one value. But `at_max(rank, load)` asks for a part, so only ties make that unclear.
+void check_picked_row(const Scope& scope, const Formula& formula, const FormulaStep& step, const Array& value,
+                      const Array& judged, std::size_t row) {
+  const std::size_t argument = step.arguments.front();
+  const std::optional<Steps> steps = steps_of_argument(scope, formula, argument);
+  if (!steps || steps->agree_at(value, row)) return;
+  if (!is_among(scope.of_parts.parts, formula.steps[argument].name))
+    refuse_value_of_one_part(step.name, column_to_total(scope, formula, argument));
+  std::vector<std::size_t> ties(judged.rows());
+  for (std::size_t i = 0; i < ties.size(); ++i) ties[i] = judged.item(i) == judged.item(row) ? i : Array::no_row;
+  if (!steps->agree_at(value.take(ties), row))
+    fail(Errc::wrong_shape, "several parts of the run have that extreme, so '{}' has no one value", step.name);
+}
+
 // The first such row. A condition that is never true has no greatest row, and one that is never false no least.
-Array at_extreme(const std::string& name, const Array& value, const Array& judged) {
+Array at_extreme(const Scope& scope, const Formula& formula, const FormulaStep& step, const Array& value,
+                 const Array& judged) {
+  const std::string& name = step.name;
   if (!is_real(judged.dtype()) || !judged.cell().empty())
     fail(Errc::wrong_type, "the second argument of '{}' must be one real number for each row", name);
   const bool is_max = name == "at_max";
@@ -74,6 +117,7 @@ Array at_extreme(const std::string& name, const Array& value, const Array& judge
     return failed_number<double>;
   std::size_t row = extreme.index() == 0 || extreme == Item(!is_max) ? Array::no_row : 0;
   while (row != Array::no_row && judged.item(row) != extreme) ++row;
+  if (!value.is_scalar() && row < value.rows()) check_picked_row(scope, formula, step, value, judged, row);
   if (value.is_scalar() && row != Array::no_row) row = 0;
   const Array picked = value.take({&row, 1});
   return value.cell().empty() ? picked.reshaped({}) : picked;
@@ -91,8 +135,8 @@ Array take_step(const Scope& scope, const Formula& formula, const FormulaStep& s
     case StepKind::row_reducer: return reduce_each_row(step.name, arguments[0]);
     case StepKind::reducer: break;
   }
-  if (picks_a_row(step.name)) return at_extreme(step.name, arguments[0], arguments[1]);
-  return reduce_all(scope, formula, step.name, std::move(arguments[0]));
+  if (picks_a_row(step.name)) return at_extreme(scope, formula, step, arguments[0], arguments[1]);
+  return reduce_all(scope, formula, step.name, rows_to_reduce(scope, formula, step, std::move(arguments[0])));
 }
 
 // It packs 64 at a time into bits, so that the false ones cost no branch.
@@ -115,7 +159,8 @@ std::vector<std::size_t> true_rows(std::span<const bool> truth) {
 Scope detail::scope_of(const Table& table, std::vector<std::string> runs) {
   const auto column = [&table](const std::string& name) { return table.column(name); };
   const RunKeys of_parts = run_keys(table, runs);
-  return {.column = column, .runs = std::move(runs), .of_parts = of_parts};
+  const auto mark = [&table](const std::string& name) { return find_column(table, name); };
+  return {.column = column, .runs = std::move(runs), .of_parts = of_parts, .mark = mark};
 }
 
 Array detail::evaluate(const Scope& scope, const Formula& formula, std::optional<std::size_t> top) {
@@ -163,10 +208,15 @@ Table detail::rows_where(const Table& table, const Array& truth, std::string_vie
 
 Array evaluate(const Table& table, std::string_view expression) {
   Warnings warnings;
-  Scope scope = scope_of(table, run_columns(table));
+  const Formula formula = parse_formula(expression, [&](const std::string& name) { return table.contains(name); });
+  const Names runs = run_columns(table);
+  Names columns = formula.columns(formula.last());
+  std::erase_if(columns, [&](const std::string& name) { return !table.contains(name); });
+  const bool reduces = std::ranges::any_of(formula.steps, is_reducer);
+  const Table marked = reduces ? with_step_marks(table, run_keys(table, runs), columns, "") : table;
+  Scope scope = scope_of(marked, runs);
   scope.warnings = &warnings;
-  Array value =
-      detail::evaluate(scope, parse_formula(expression, [&](const std::string& name) { return table.contains(name); }));
+  Array value = detail::evaluate(scope, formula);
   warnings.report();
   return value;
 }

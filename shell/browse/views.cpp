@@ -232,7 +232,8 @@ Meta Explorer::probe_answer(const Call& call) {
 }
 
 Explorer::Download Explorer::download(const Call& call) {
-  constexpr std::array table_options = {"calc", "where", "sort", "columns", "with", "from-path", "burn-in", "per-run"};
+  constexpr std::array table_options = {"calc",      "where",   "sort",    "columns", "with",
+                                        "from-path", "burn-in", "per-run", "total"};
   std::unique_lock lock(mutex_);
   warnings_.clear();
   version(call);

@@ -36,7 +36,7 @@ int print_made(const Call& call, Make make) {
 bool takes_rows_as_they_come(const Query& query) {
   const bool looks_ahead = !query.where.empty() || !query.sort.empty() || !query.calc.empty() || !query.per_run.empty();
   const bool reads_others = !query.join.path.empty() || !query.with.empty();
-  const bool drops_rows = query.burn_in.automatic || query.burn_in.rows != 0 || query.parts ||
+  const bool drops_rows = query.burn_in.automatic || query.burn_in.rows != 0 || query.parts || !query.total.empty() ||
                           query.restarts == Query::Restarts::later || query.short_columns != ShortColumns::pad;
   return !looks_ahead && !reads_others && !drops_rows;
 }

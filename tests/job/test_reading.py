@@ -382,7 +382,7 @@ def test_a_copy_is_an_ordinary_run():
 def test_a_folder_of_jobs_is_a_sweep():
     heat("jobs/a", 1.0)
     heat("jobs/b", 2.0)
-    runs = frame("runs", "jobs")
+    runs = frame("runs", "jobs", warns="'mass' has no one last value")
     assert runs.iloc[:, 0].tolist() == ["a", "b"] and runs["T"].tolist() == [1, 2]
     assert len(frame("cat", "jobs/*/log/step")) == 24
     assert np.array_equal(dfs.load("jobs")["b/state/u"], FIELD)
@@ -452,3 +452,16 @@ def test_there_may_be_more_ranks_than_descriptors():
             rank.set_block(whole, slice(number, number + 1))
     sh("ulimit -n 40; datafs cp heat/state/u u.npy")
     assert np.array_equal(np.load("u.npy"), whole)
+
+
+def test_each_step_counts_once_through_a_restart_on_fewer_ranks():
+    energy = np.random.default_rng(0).random(6)
+    for size, steps in (4, range(3)), (2, range(3, 6)):
+        with job(size) as ranks:
+            for rank, step in itertools.product(ranks, steps):
+                rank.append("log", step=step, E=energy[step], mass=12 / 2 ** step / size)
+            for rank in ranks:
+                rank.checkpoint(1)
+    found = frame("stats", "heat/log", "--columns", "E", "--stat", "count,mean,sd")
+    assert found.values[0, 1:].tolist() == pytest.approx([6, energy.mean(), energy.std(ddof=1)])
+    assert datafs("cat", "heat/log", "--total", "mass", "--per-run", "left=last(mass)").split() == ["left", "0.375"]

@@ -31,6 +31,7 @@ class TableOptions(ReadingOptions, total=False):
     join: File | None
     on: Names | None
     join_stat: Names | None
+    total: Names | None
     calc: Formulas | None
     where: Several | None
     per_run: Formulas | None

@@ -45,11 +45,14 @@ struct SeriesPart {
 
 bool is_scalar_in(const Table& batch, const std::string& name) { return batch.is_constant(batch.position(name)); }
 
-// Calls `each` in the order of the rows.
-void scan_series(const PlotRows& rows, const Roles& roles, const Names& columns, Numbering& found,
+// Calls `each` in the order of the rows. `counted` is as in `PlotRows::Wanted`.
+void scan_series(const PlotRows& rows, const Roles& roles, const Names& columns, const Names& counted, Numbering& found,
                  const std::function<void(const PlotBatch&, const std::vector<SeriesPart>&)>& each) {
   std::set<std::size_t> of_path;
-  const PlotRows::Wanted wanted{.columns = union_of(roles.series, columns), .reduces = !rows.weight.empty()};
+  const PlotRows::Wanted wanted{.columns = union_of(roles.series, columns),
+                                .reduces = !rows.weight.empty(),
+                                .counted = counted,
+                                .groups = roles.series};
   rows.scan(wanted, [&](const PlotBatch& batch) -> PlotRows::InOrder {
     return [&, batch, parts = parts_of(batch.table, roles.series)] {
       if (batch.starts_path) of_path.clear();
@@ -222,7 +225,7 @@ std::vector<Binned> empty_bins(const PlotRows& rows, const Selection& selection,
   }
   Aggregator aggregator({.reducers = {"mean", "median", "q1", "q3"}, .columns = names, .weight = rows.weight});
   Numbering unused;
-  scan_series(rows, {}, union_of(names, {rows.weight}), unused, [&](const PlotBatch& batch, const auto& parts) {
+  scan_series(rows, {}, union_of(names, {rows.weight}), names, unused, [&](const PlotBatch& batch, const auto& parts) {
     aggregator.merge(aggregator.prepare(batch.table, {}, batch.starts_path));
     for (std::size_t c = 0; c < names.size() && !parts.empty(); ++c) {
       const std::size_t size = parts.front().rows(is_scalar_in(batch.table, names[c])).size;
@@ -279,7 +282,7 @@ std::vector<Panel> scatter_panels(const PlotRows& rows, const Selection& selecti
   Numbering categories;
   Names failed;
   std::vector<Cloud> clouds;  // of each column, for each series in turn
-  scan_series(rows, selection.roles, needed, found, [&](const PlotBatch& some, const auto& parts) {
+  scan_series(rows, selection.roles, needed, {}, found, [&](const PlotBatch& some, const auto& parts) {
     const Table& batch = some.table;
     const std::size_t known = clouds.size();
     while (clouds.size() < found.size() * columns.size()) {
@@ -339,7 +342,9 @@ std::vector<Panel> histogram_panels(const PlotRows& rows, const Selection& selec
   Names failed;
   Numbering found;
   std::vector<std::size_t> rows_of_series;
-  scan_series(rows, selection.roles, needed, found, [&](const PlotBatch& batch, const auto& parts) {
+  Names counted;
+  for (const Plotted& column : selection.columns) counted = union_of(std::move(counted), {column.values});
+  scan_series(rows, selection.roles, needed, counted, found, [&](const PlotBatch& batch, const auto& parts) {
     if (parts.empty()) return;
     rows_of_series.resize(found.size());
     const View<double> weights = numbers_if_named(batch.table, rows.weight);

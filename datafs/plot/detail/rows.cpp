@@ -9,6 +9,7 @@
 #include "datafs/table/detail/parts.hpp"
 #include "datafs/table/detail/rounded_keys.hpp"
 #include "datafs/table/detail/runs.hpp"
+#include "datafs/table/detail/steps.hpp"
 #include "datafs/table/elements.hpp"
 
 namespace datafs::detail {
@@ -95,17 +96,21 @@ bool read_in_slices(const PlotBatch& batch, const PlotRows::Reader& read) {
 }
 
 PlotRows rows_of(const Table& table, const RoleOptions& roles) {
-  const auto scan = [table, roles](const PlotRows::Wanted& wanted, const PlotRows::Reader& read) {
-    const Names runs = wanted.runs ? run_columns(table, roles) : Names();
+  const Names weights = table.schema(roles).names(Role::weight);
+  const std::string weight = weights.empty() ? "" : weights.front();
+  const auto scan = [table, roles, weight](const PlotRows::Wanted& wanted, const PlotRows::Reader& read) {
+    const Names runs = wanted.runs || !wanted.counted.empty() ? run_columns(table, roles) : Names();
     const RunKeys keys = run_keys(table, runs, roles.runs);
     Table rows = table.select(union_of(wanted.columns, keys.all()));
     for (const std::string& name : keys.runs) {  // an option may have overruled a declaration
       if (tells_parts_apart(source_of(rows, name))) rows = rows.with_column(name, rows.column(name));
     }
-    return read_in_slices({rows, true, runs}, read);
+    if (!wanted.counted.empty())
+      rows =
+          with_steps_counted_once(with_step_marks(rows, keys, wanted.counted, weight), wanted.counted, wanted.groups);
+    return read_in_slices({rows, true, wanted.runs ? runs : Names()}, read);
   };
-  const Names weights = table.schema(roles).names(Role::weight);
-  return {table.slice(0, PlotRows::head_rows), scan, [table] { return table; }, weights.empty() ? "" : weights.front()};
+  return {table.slice(0, PlotRows::head_rows), scan, [table] { return table; }, weight};
 }
 
 std::vector<Part> parts_of(const Table& batch, const Names& keys) {

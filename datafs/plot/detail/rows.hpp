@@ -24,6 +24,8 @@ struct PlotRows {
     bool runs = false;
     /// Whether the rows will be reduced to statistics.
     bool reduces = false;
+    /// Those of `counted` that the parts of a run agree in have gaps, but for one row of each step and group.
+    Names counted, groups;
   };
   /// Is called in the order of the rows, and says whether to go on.
   using InOrder = std::function<bool()>;

@@ -132,6 +132,10 @@ class Tracer {
     if (averager_) wanted.columns = union_of(wanted.columns, {weight()});
     for (const Plotted& column : selection_.columns)
       wanted.columns = union_of(std::move(wanted.columns), {column.spread, column.count});
+    if (averager_) {
+      for (const Plotted& column : selection_.columns) wanted.counted = union_of(wanted.counted, {column.values});
+      wanted.groups = union_of(roles_.series, {roles_.x});
+    }
     rows_.scan(wanted, [this](const PlotBatch& rows) -> PlotRows::InOrder {
       return [this, batch = std::make_shared<Batch>(prepare(rows))] { return take(*batch); };
     });

@@ -145,7 +145,7 @@ Names Derivations::arguments() const {
   return names;
 }
 
-void Derivations::add_arguments(Table& table, const Names& runs, bool starts_path) const {
+void Derivations::add_arguments(Table& table, const Names& runs, const Names& unit_keys, bool starts_path) const {
   const auto is_scalar = [&](const std::string& name) { return table.is_constant(table.position(name)); };
   const auto is_here = [&](const std::string& name) { return table.contains(name); };
   for (const Derivation& one : derivations_) {
@@ -162,6 +162,9 @@ void Derivations::add_arguments(Table& table, const Names& runs, bool starts_pat
         std::vector<std::size_t> rows(table.rows(), Array::no_row);
         if (starts_path && !rows.empty()) rows.front() = 0;
         values = values.take(rows);
+      } else if (const auto steps = steps_of(table, inputs);
+                 steps && steps->are_of_global && !takes_every_row(one.formula.steps[step].name)) {
+        values = steps->once(values, find_groups(table, unit_keys).of_row);
       }
       table = table.with_column(argument, values.is_scalar() ? repeated(values, table.rows()) : values);
     }

@@ -47,8 +47,8 @@ class Derivations {
 
   /// The argument of each term that needs only moments is a column of its own.
   Names arguments() const;
-  /// That of a path's scalars is in the path's first row alone.
-  void add_arguments(Table& table, const Names& runs, bool starts_path) const;
+  /// That of a path's scalars is in the path's first row alone, and a global one in one row of each step and unit.
+  void add_arguments(Table& table, const Names& runs, const Names& unit_keys, bool starts_path) const;
   /// Throws, naming the formula, unless each of the `constants` is so in each group.
   void check_constants(const Table& table, const Names& by) const;
   /// `NAME` and `NAME/err` of each, with a row for each group. `place` names a group.

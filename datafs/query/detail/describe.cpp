@@ -114,7 +114,8 @@ Aggregated described(const Pinned& value, const Neighbours& neighbours, const St
     if (fits) columns.push_back(std::move(other));
     return fits;
   };
-  for (const Pinned& run : any_is_of_runs(stats.reducers) ? neighbours.runs : std::vector<Pinned>()) {
+  const bool needs_runs = any_is_of_runs(stats.reducers) || std::ranges::any_of(neighbours.runs, tells_parts_apart);
+  for (const Pinned& run : needs_runs ? neighbours.runs : std::vector<Pinned>()) {
     const std::string name = fmt::format("({})", run.name);
     if (add(run, name) && !tells_parts_apart(run)) options.runs.push_back(name);
   }
@@ -132,8 +133,8 @@ Aggregated described(const Pinned& value, const Neighbours& neighbours, const St
 
 bool takes_one_path_whole(const Query& query) {
   const bool adds = !query.join.path.empty() || !query.calc.empty() || !query.with.empty() || !query.from_path.empty();
-  const bool drops =
-      !query.where.empty() || !query.columns.empty() || drops_first_rows(query) || !query.per_run.empty();
+  const bool drops = !query.where.empty() || !query.columns.empty() || drops_first_rows(query) ||
+                     !query.per_run.empty() || !query.total.empty();
   const bool has_roles =
       !query.runs.empty() || !query.index.empty() || !query.weight.empty() || query.restarts != Query::Restarts::refuse;
   return query.paths.size() == 1 && !adds && !drops && !has_roles && query.short_columns == ShortColumns::pad;

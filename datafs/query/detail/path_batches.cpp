@@ -63,11 +63,33 @@ void PathRows::cut_into_batches() {
                               settles_in_batch_ || query_.flatten || query_.short_columns != ShortColumns::pad;
   if (needs_all_rows || std::ranges::count_if(values_, must_be_loaded) > most_loaded)
     batch_rows_ = std::max<std::size_t>(end_, 1);
+  cut_between_steps();
   if (batches() == 1 && end_ - begin_ == length_) return;
   for (Pinned& value : values_) {
     if (value.source && (must_be_loaded(value) || value.outline().shape.empty())) load(value);
   }
   if (!std::ranges::all_of(steps_, takes_one_row_at_a_time, &Step::formula)) compute_now();
+}
+
+// The levels of a `Log` each have their own steps, so together they are one batch.
+void PathRows::cut_between_steps() {
+  if (batches() == 1 || chosen_.empty() || !is_step_mark(values_[chosen_.back()].name)) return;
+  const Array& numbers = values_[chosen_.back()].array;
+  const auto is_alike = [&](std::size_t i) {
+    return !is_step_mark(values_[i].name) || values_[i].array.bytes().data() == numbers.bytes().data();
+  };
+  const bool can_cut = begin_ == 0 && end_ == numbers.rows() && std::ranges::all_of(chosen_, is_alike);
+  cuts_ = can_cut ? batches_of_steps(numbers, batch_rows_) : std::vector<RowRange>{{begin_, end_}};
+}
+
+std::size_t PathRows::batches() const {
+  if (!cuts_.empty()) return cuts_.size();
+  return (end_ - begin_ + batch_rows_ - 1) / batch_rows_ + (begin_ == end_ ? 1 : 0);
+}
+
+RowRange PathRows::rows_of_batch(std::size_t number) const {
+  if (!cuts_.empty()) return cuts_[number];
+  return {begin_ + number * batch_rows_, std::min(begin_ + (number + 1) * batch_rows_, end_)};
 }
 
 // For all the rows at once. What does not fit in memory lies in scratch files.
@@ -109,9 +131,15 @@ void PathRows::settle_now() {
 }
 
 std::size_t PathRows::bytes_held() const {
-  std::size_t bytes = 0;
-  for (const Pinned& value : values_) bytes += value.array.bytes().size();
-  return bytes;
+  std::size_t bytes = 0, of_marks = 0;
+  for (const Pinned& value : values_) {
+    if (is_step_mark(value.name)) {
+      of_marks = value.array.bytes().size();  // they share their numbers
+    } else {
+      bytes += value.array.bytes().size();
+    }
+  }
+  return bytes + of_marks;
 }
 
 Scope PathRows::scope_over(std::vector<Pinned>& values) const {
@@ -124,6 +152,10 @@ Scope PathRows::scope_over(std::vector<Pinned>& values) const {
     load(values[found->second]);
     if (query_.short_columns == ShortColumns::pad) return values[found->second].array;
     return Table::of_values(values, query_.short_columns).column(name);
+  };
+  scope.mark = [this, &values](const std::string& name) {
+    const auto found = positions_.find(name);
+    return found == positions_.end() ? std::nullopt : std::optional(values[found->second].array);
   };
   return scope;
 }
@@ -214,7 +246,7 @@ Batch PathRows::batch(std::size_t number) const {
               .runs = runs_,
               .has_whole_index = has_whole_index_};
   if (!setup_.label.empty()) batch.warnings.context = " in " + path();
-  const RowRange rows{begin_ + number * batch_rows_, std::min(begin_ + (number + 1) * batch_rows_, end_)};
+  const RowRange rows = rows_of_batch(number);
   std::vector<Pinned> values;
   values.reserve(values_.size());
   for (const Pinned& value : values_) values.push_back(rows == RowRange{0, length_} ? value : window_of(value, rows));
@@ -245,6 +277,7 @@ Names PathRows::burn_in_voters(const Table& table) const {
   Names voters;
   for (const Field& field : table.schema({query_.runs, query_.index}).fields) {
     const std::string& name = field.name;
+    if (is_step_mark(name)) continue;
     const bool is_key = is_among(series_, name) || is_among(plan_.by, name) || is_among(plan_.over, name);
     const bool is_asked = per_run_ ? is_among(per_run_->inputs(), name) : asks_for(name);
     const bool may_be_a_duration =

@@ -33,9 +33,8 @@ void PathRows::find_roles() {
   const Table known = columns_that_may_have_roles();
   const Schema schema = known.schema({query_.runs, query_.index});
   runs_ = run_columns(known, {query_.runs, query_.index});
-  const RunKeys keys = run_keys(known, runs_, union_of(query_.runs, query_.index));
-  parts_ = keys.parts;
-  steps_of_parts_ = query_.index.empty() || parts_.empty() ? keys.steps : schema.index;
+  parts_ = run_keys(known, runs_, union_of(query_.runs, query_.index)).parts;
+  steps_of_parts_ = parts_.empty() ? Names() : keys_of_steps().steps;
   counts_rows_ = schema.names(Role::index);
   for (const Step& step : steps_) {
     const Names inputs = step.formula.columns(step.formula.last());

@@ -187,7 +187,7 @@ Table PathRows::rows_along(const std::string& index) const {
 void PathRows::settle_restarts() {
   using Choice = Query::Restarts;
   const bool is_asked = query_.restarts == Choice::later || !part_starts_.empty();
-  const bool would_count_twice = plan_.reduces || plan_.aligned || !query_.per_run.empty();
+  const bool would_count_twice = plan_.reduces || plan_.aligned || !query_.per_run.empty() || !query_.total.empty();
   if (query_.restarts == Choice::keep || (!is_asked && !would_count_twice)) return;
   const Table known = columns_that_may_have_roles(true);
   const Schema roles = known.schema({query_.runs, query_.index});

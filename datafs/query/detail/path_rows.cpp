@@ -104,7 +104,9 @@ PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, P
   if (setup.joiner) values_ = setup.joiner->join(std::move(values_), path());
   find_state(files);
   index_names();
-  for (const Query::Calculation& calculation : query_.calc) add_step(calculation.name, calculation.expression);
+  if (!query_.total.empty()) take_totals();
+  for (const Query::Calculation& calculation : std::span(query_.calc).subspan(calculations_before_totals()))
+    add_step(calculation.name, calculation.expression);
   if (!query_.where.empty()) add_step(condition_name, query_.where);
   if (plan_.reduces || !query_.weight.empty() || !query_.per_run.empty()) find_weight();
   find_weight_of_steps();
@@ -253,12 +255,13 @@ Names PathRows::chosen_names() {
 }
 
 // Other columns are neither read nor counted in the table's length.
-void PathRows::keep_only_what_is_needed(const Names& chosen) {
+void PathRows::keep_only_what_is_needed(const Names& chosen, const Names& others) {
   std::vector<bool> is_needed(values_.size(), query_.short_columns != ShortColumns::pad);
   const auto need = [&](const std::string& name) {
     if (const auto found = positions_.find(name); found != positions_.end()) is_needed[found->second] = true;
   };
   std::ranges::for_each(chosen, need);
+  std::ranges::for_each(others, need);
   std::ranges::for_each(index_, need);
   need(condition_name);
   need(states_of_merged_runs_);
@@ -308,7 +311,8 @@ void PathRows::bind() {
       if (is_readable(value, findings_.warnings)) least_rows_ = std::max(least_rows_, value.outline().rows());
     }
   }
-  keep_only_what_is_needed(chosen);
+  const RunKeys of_steps = keys_to_mark_steps_by();
+  keep_only_what_is_needed(shows_step_marks() ? union_of(chosen, of_steps.steps) : chosen, of_steps.all());
   for (const Pinned& value : values_) {
     if (has_unit(value.meta()) || value.meta().contains("edges"))
       findings_.with_units.push_back({.name = value.name, .shared_meta = value.shared_meta});
@@ -319,6 +323,7 @@ void PathRows::bind() {
     }
   }
   std::ranges::for_each(values_, check_not_hollow);
+  mark_steps(of_steps);
   cut_into_batches();
 }
 

@@ -85,7 +85,7 @@ class PathRows {
 
   /// Chooses the columns and the batches.
   void bind();
-  std::size_t batches() const { return (end_ - begin_ + batch_rows_ - 1) / batch_rows_ + (begin_ == end_ ? 1 : 0); }
+  std::size_t batches() const;
   std::size_t bytes_held() const;
   PathFindings& findings() { return findings_; }
 
@@ -111,10 +111,12 @@ class PathRows {
   void declare_roles_of_options();
   void note_lacking(const std::string& name);
   Names chosen_names();
-  void keep_only_what_is_needed(const Names& chosen);
+  void keep_only_what_is_needed(const Names& chosen, const Names& others);
 
   // In path_batches.cpp.
   void cut_into_batches();
+  void cut_between_steps();
+  RowRange rows_of_batch(std::size_t number) const;
   void compute_now();
   void prepare_burn_in();
   void settle_now();
@@ -135,6 +137,18 @@ class PathRows {
   // In path_frames.cpp.
   void find_values_of_frames();
   Table with_frames_counted_once(const Table& table) const;
+
+  // In path_steps.cpp.
+  RunKeys keys_of_steps() const;
+  bool has_reducers() const;
+  bool shows_step_marks() const { return (plan_.reduces || plan_.marks_steps || per_run_) && !query_.flatten; }
+  RunKeys keys_to_mark_steps_by() const;
+  void mark_steps(const RunKeys& keys);
+  void mark_steps_of_level(const Table& level, const RunKeys& keys);
+  std::size_t calculations_before_totals() const;
+  void calculate_for_totals();
+  Names summed_columns(const RunKeys& keys);
+  void take_totals();
 
   // In path_runs.cpp.
   void find_state(Files& files);
@@ -208,6 +222,8 @@ class PathRows {
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   std::size_t batch_rows_ = 1;
+  /// If given, these are the batches.
+  std::vector<RowRange> cuts_;
   /// If it has several runs, the rows that a fixed burn-in leaves.
   std::optional<Array> kept_;
   /// Whether an automatic burn-in is still to be found, for which the path must be one batch.

@@ -66,7 +66,8 @@ Array PerRun::value_of(std::size_t formula, const Table& run, const Table& first
                       .runs = path.parts.parts,
                       .warnings = &warnings,
                       .weight = path.weight,
-                      .of_parts = path.parts};
+                      .of_parts = path.parts,
+                      .mark = [&run](const std::string& name) { return find_column(run, name); }};
   Scope of_run{.column = column_of(first_row)};
   of_run.known = [&](std::size_t step) {
     return is_reducer(whole.steps[step]) ? std::optional(evaluate(of_rows, whole, step)) : std::nullopt;

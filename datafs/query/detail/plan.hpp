@@ -28,6 +28,8 @@ struct ScanPlan {
   /// Whether the rows will be reduced, and whether those of different paths will be taken together.
   bool reduces = false;
   bool pools = true;
+  /// Whether batches need the marks of steps even if it does not reduce.
+  bool marks_steps = false;
   /// The rows of each path that are wanted. Expressions still see the others.
   RowRange rows{0, Array::no_row};
   /// Whether each path is one batch.
@@ -39,7 +41,8 @@ struct ScanPlan {
 };
 
 /// Some rows of one path, after `with`, `join`, `calc`, `burn_in`, `where` and `per_run`. Parameters and the label are
-/// constants. Columns that no expression has used are read each time that they are asked for.
+/// constants. Columns that no expression has used are read each time that they are asked for. Rows that will
+/// be reduced have the marks of steps.hpp, if their run has parts, and no step goes on into the next batch.
 struct Batch {
   Table table;
   /// Its position among the query's.

@@ -131,7 +131,8 @@ bool PlotScanner::scan(const PlotRows::Wanted& wanted, const PlotRows::Reader& r
     };
   };
   scan.run([&](Batch& batch) {
-    const PlotBatch rows{completed(batch, wanted.columns), batch.is_first, wanted.runs ? batch.runs : Names()};
+    const Table table = with_steps_counted_once(completed(batch, wanted.columns), wanted.counted, wanted.groups);
+    const PlotBatch rows{table, batch.is_first, wanted.runs ? batch.runs : Names()};
     if (rows.table.rows() <= PlotRows::rows_at_once(rows.table))
       return unless_stopped(read({rows.table.loaded(), rows.starts_path, rows.runs}));
     return unless_stopped([&, rows] { return read_in_slices(rows, read); });
@@ -160,6 +161,7 @@ ScanPlan PlotScanner::plan_for(const PlotRows::Wanted& wanted) const {
                 .by = keys_of_runs(query_, options_),
                 .needs_runs = wanted.runs,
                 .reduces = wanted.reduces || !query_.per_run.empty(),
+                .marks_steps = !wanted.counted.empty(),
                 .is_quiet = has_warned_};
   std::erase(plan.keys, condition_key_);
   std::erase(plan.keys, calculated_weight);

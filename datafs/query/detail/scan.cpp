@@ -53,7 +53,7 @@ void add_columns_of(const std::string& expression, std::vector<std::string>& nam
 
 Names named_columns(const Query& query, const ScanPlan& plan) {
   Names names = plan.columns;
-  for (const auto* more : {&plan.keys, &plan.by, &plan.over, &query.runs, &query.index})
+  for (const auto* more : {&plan.keys, &plan.by, &plan.over, &query.runs, &query.index, &query.total})
     names.insert(names.end(), more->begin(), more->end());
   Names expressions = union_of(plan.expressions, {query.where, query.weight});
   for (const auto* calculations : {&query.calc, &query.per_run})
@@ -64,7 +64,7 @@ Names named_columns(const Query& query, const ScanPlan& plan) {
 
 // It need not be exact: a column that it leaves out is read when it is used.
 ColumnFilter likely_columns(const Query& query, const ScanPlan& plan, const Names& named) {
-  if ((plan.columns.empty() && plan.takes_all) || !query.join.path.empty()) return nullptr;
+  if ((plan.columns.empty() && plan.takes_all) || !query.join.path.empty() || !query.total.empty()) return nullptr;
   return [wanted = Selector(named)](const std::string& name) {
     return wanted.selects(name) || conventional_role(name) != Role::measure || may_be_steps(name);
   };

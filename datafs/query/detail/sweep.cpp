@@ -227,11 +227,14 @@ class Sweep {
     Table& table = batch.table;
     derivations_.check_constants(table, stats_.by);
     const Names runs = union_of(unit_keys_, batch.runs);
-    derivations_.add_arguments(table, runs, batch.is_first);
+    derivations_.add_arguments(table, runs, unit_keys_, batch.is_first);
     const RunKeys keys = run_keys(table, runs, unit_keys_);
     table = with_runs_and_blocks(batch, keys, query_);
     if (!derivations_.needs_rows()) return {};
-    const Names kept = union_of(block_keys_, derivations_.columns());
+    Names kept = union_of(block_keys_, derivations_.columns());
+    for (const std::string& name : derivations_.columns()) {
+      if (table.contains(step_mark(name, true))) kept.push_back(step_mark(name, true));
+    }
     const Table rows = copy_of_rows(with_missing_columns(table, kept).select(kept));
     if (!keys.has_parts()) return rows;
     return rows.with_column(Blocks::part, find_groups(table, keys.parts).all())

@@ -13,13 +13,14 @@
 namespace datafs::detail {
 namespace {
 
-enum class Need { moments, own_results, values };
+enum class Need { moments, own_results, values, every_row };
 
 Need need_of(const Reducer& reducer, DType dtype, bool is_weighted) {
   const ReducerDefinition& definition = reducer.definition();
   if (definition.caveat != nullptr || (is_weighted && definition.weighted)) return Need::values;
   if (is_err(reducer) && is_real(dtype)) return Need::moments;
   if (definition.merges_itself) return Need::own_results;
+  if (takes_every_row(reducer)) return Need::every_row;
   const bool takes_moments = definition.from_moments != nullptr && (is_real(dtype) || definition.built_in == "count");
   return takes_moments ? Need::moments : Need::values;
 }
@@ -119,6 +120,30 @@ Array own_results_of(const Array& values, const LocalGroups& groups, const Reduc
   return reduce_ranges(values, {&all, 1}, {&reducer, 1}).front();
 }
 
+// The result of `first` or `last`, and where the parts differ in it.
+void add_ends(const Array& values, const LocalGroups& groups, const Reducer& reducer, const std::optional<Steps>& steps,
+              std::vector<Array>& results) {
+  Steps::Ends ends;
+  if (steps) ends = steps->ends(values, reducer.definition().built_in == "last", groups.of_row, groups.count);
+  const Array found = steps ? values.take(ends.rows) : own_results_of(values, groups, reducer);
+  std::vector<std::size_t> differ(found.rows(), Array::no_row);
+  for (std::size_t g = 0; g < differ.size(); ++g) {
+    if (!found.is_missing(g)) differ[g] = steps && ends.differ[g] ? 1 : 0;
+  }
+  results.push_back(found);
+  results.push_back(Array(std::vector<std::int64_t>{0, 1}).take(differ));
+}
+
+std::vector<double> repeats_by_group(const Array& values, const Array& once, const LocalGroups& groups) {
+  const std::size_t cell = values.cell_size();
+  std::vector<double> repeats(groups.count * cell);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (once.item(i).index() == 0 && values.item(i).index() != 0)
+      ++repeats[local_group(groups, i / cell) * cell + i % cell];
+  }
+  return repeats;
+}
+
 Array for_errors(const Array& values, const LocalGroups& groups, const Aggregate::Partial& partial) {
   if (partial.doubles) return *partial.doubles;
   const bool is_one_series = values.cell().empty() && groups.count == 1;
@@ -146,13 +171,24 @@ Aggregate::Partial Aggregate::prepare(const Pinned& column, std::span<const Redu
   for (const Reducer& reducer : reducers) checked_result_type(reducer, dtype);
   const bool is_weighted = rows.weights != nullptr;
   const auto needs = [&](Need need) { return any_needs(reducers, dtype, is_weighted, need); };
-  if (needs(Need::values)) partial.held = rows.keep();
-  if (!needs(Need::moments) && !needs(Need::own_results)) return partial;
-  const Array values = partial.held ? partial.held->elements() : rows.read();
+  const bool is_global = rows.steps && rows.steps->are_of_global;
+  if (needs(Need::every_row)) partial.held_rows = rows.keep();
+  if (needs(Need::values) && !is_global) partial.held = partial.held_rows ? partial.held_rows : rows.keep();
+  if (!needs(Need::moments) && !needs(Need::own_results) && !rows.steps) return partial;
+  const Array all = partial.held ? partial.held->elements() : rows.read();
+  const Array values = is_global ? rows.steps->once(all, groups.of_row) : all;
+  if (needs(Need::values) && is_global) partial.held = rows.keep_others(values);
   if (needs(Need::moments)) prepare_moments(values, groups, partial);
+  if (is_global && rows.groups_are_steps) partial.repeats = repeats_by_group(all, values, groups);
   for (const Reducer& reducer : reducers) {
     const Need need = need_of(reducer, dtype, is_weighted);
-    if (need == Need::own_results) partial.results.push_back(own_results_of(values, groups, reducer));
+    if (rows.steps && !tells_parts_apart(column))
+      check_last_rows(reducer, *rows.steps, all, groups.of_row, column.name);
+    if (takes_an_end(reducer)) {
+      add_ends(all, groups, reducer, rows.steps, partial.results);
+    } else if (need == Need::own_results) {
+      partial.results.push_back(own_results_of(all, groups, reducer));
+    }
     if (need == Need::moments && is_err(reducer) && !rows.are_runs)
       partial.in_order = rows.have_parts ? values.astype(DType::float64) : for_errors(values, groups, partial);
   }
@@ -182,6 +218,8 @@ void Aggregate::merge(const Partial& partial, const Placement& placement) {
   if (partial.doubles || !partial.moments.empty()) merge_moments(partial, placement);
   if (partial.in_order) merge_errors(*partial.in_order, placement);
   if (partial.held) held_.add(partial.held, partial.weights, placement.held);
+  if (partial.held_rows) held_rows_.add(partial.held_rows, partial.weights, placement.held);
+  if (!partial.repeats.empty()) merge_repeats(partial, placement);
   if (partial.results.empty()) return;
   for (std::size_t r = 0; r < own_results_.size(); ++r) own_results_[r].push_back(partial.results[r]);
   std::ranges::copy(expanded(placement.stretches), std::back_inserter(own_groups_));
@@ -212,6 +250,14 @@ void Aggregate::merge_moments(const Partial& partial, const Placement& placement
   const std::vector<std::uint32_t> of_local = expanded(placement.stretches);
   for (std::size_t row = 0; row < partial.doubles->rows(); ++row)
     moments_.update(of_local[local_group(placement.local, row)] * cell, x.subspan(row * cell, cell));
+}
+
+void Aggregate::merge_repeats(const Partial& partial, const Placement& placement) {
+  const std::size_t cell = count_of(cell_);
+  repeats_.resize(placement.groups * cell);
+  for (const auto [row, group, size] : placement.stretches) {
+    for (std::size_t i = 0; i < size * cell; ++i) repeats_[group * cell + i] += partial.repeats[row * cell + i];
+  }
 }
 
 void Aggregate::merge_errors(const Array& values, const Placement& placement) {
@@ -253,11 +299,19 @@ void Aggregate::merge_own_results(std::size_t groups) {
   auto results = own_results_.begin();
   for (const Reducer& reducer : reducers_) {
     if (need_of(reducer, dtype_, is_weighted_) != Need::own_results) continue;
-    *results = {reduced_by_group(concatenate(*results), own_groups_, groups, reducer)};
-    ++results;
+    for (const auto end = results + (takes_an_end(reducer) ? 2 : 1); results != end; ++results)
+      *results = {reduced_by_group(concatenate(*results), own_groups_, groups, reducer)};
   }
   own_groups_.resize(groups);
   std::iota(own_groups_.begin(), own_groups_.end(), 0);
+}
+
+// The column of the parts itself differs at every step, and is no reason to refuse the others.
+Array Aggregate::checked_end(const Reducer& reducer, const Array& values, const Array& differ) const {
+  const View<std::int64_t> ones(differ);  // missing rows hold 0
+  if (std::ranges::count(ones, 1) == 0) return values;
+  if (!tells_parts_apart({.name = name_, .shared_meta = meta_})) refuse_value_of_one_part(reducer.name(), name_);
+  return Array::blank(values.dtype(), values.rows(), values.cell());
 }
 
 Array Aggregate::from_moments(const Reducer& reducer, std::size_t groups) const {
@@ -267,6 +321,7 @@ Array Aggregate::from_moments(const Reducer& reducer, std::size_t groups) const 
   LargeArray results(DType::float64, shape);
   const auto of_moments = reducer.definition().from_moments;
   const RunErrors none;
+  const std::size_t with_repeats = reducer.definition().built_in == "count" ? repeats_.size() : 0;
   const auto errors_of = [&](std::size_t i) -> const RunErrors& { return errors_ ? errors_->of_group(i) : none; };
   parallel_for((size + batch_rows - 1) / batch_rows, [&](std::size_t task) {
     for (std::size_t i = task * batch_rows; i < std::min((task + 1) * batch_rows, size); ++i) {
@@ -275,6 +330,7 @@ Array Aggregate::from_moments(const Reducer& reducer, std::size_t groups) const 
         moments.centre = moments.sum / moments.count;
         moments.offset = 0;
       }
+      if (i < with_repeats) moments.count += repeats_[i];
       results.data<double>()[i] = of_moments != nullptr ? of_moments(moments) : errors_of(i).error(moments);
     }
   });
@@ -283,11 +339,15 @@ Array Aggregate::from_moments(const Reducer& reducer, std::size_t groups) const 
 
 std::vector<Array> Aggregate::finish(std::size_t groups, std::span<const std::uint32_t> group_of_series,
                                      const ReduceContext& context) {
-  std::vector<Reducer> of_values;
-  std::ranges::copy_if(reducers_, std::back_inserter(of_values),
-                       [&](const Reducer& reducer) { return need_of(reducer, dtype_, is_weighted_) == Need::values; });
-  std::vector<Array> from_values;
-  if (!of_values.empty()) from_values = std::exchange(held_, {}).reduce(of_values, groups, group_of_series, context);
+  const auto from_held = [&](HeldValues& held, Need need) {
+    std::vector<Reducer> chosen;
+    std::ranges::copy_if(reducers_, std::back_inserter(chosen),
+                         [&](const Reducer& reducer) { return need_of(reducer, dtype_, is_weighted_) == need; });
+    if (chosen.empty()) return std::vector<Array>();
+    return std::exchange(held, {}).reduce(chosen, groups, group_of_series, context);
+  };
+  const std::vector<Array> from_values = from_held(held_, Need::values);
+  const std::vector<Array> from_rows = from_held(held_rows_, Need::every_row);
   if (!own_results_.empty()) merge_own_results(groups);
   if (any_needs(reducers_, dtype_, is_weighted_, Need::moments)) moments_.resize(groups * count_of(cell_));
   if (errors_) {
@@ -295,12 +355,16 @@ std::vector<Array> Aggregate::finish(std::size_t groups, std::span<const std::ui
     warn_of_short_series(groups, context);
   }
   std::vector<Array> results;
-  auto next_from_values = from_values.begin();
+  auto next_from_values = from_values.begin(), next_from_rows = from_rows.begin();
   auto next_own = own_results_.begin();
   for (const Reducer& reducer : reducers_) {
     switch (need_of(reducer, dtype_, is_weighted_)) {
       case Need::moments: results.push_back(from_moments(reducer, groups)); break;
-      case Need::own_results: results.push_back(next_own++->front()); break;
+      case Need::own_results:
+        results.push_back(next_own++->front());
+        if (takes_an_end(reducer)) results.back() = checked_end(reducer, results.back(), next_own++->front());
+        break;
+      case Need::every_row: results.push_back(*next_from_rows++); break;
       case Need::values: results.push_back(*next_from_values++);
     }
   }

@@ -4,6 +4,7 @@
 #include "datafs/table/detail/group_errors.hpp"
 #include "datafs/table/detail/held_values.hpp"
 #include "datafs/table/detail/key_index.hpp"
+#include "datafs/table/detail/steps.hpp"
 
 namespace datafs::detail {
 
@@ -46,9 +47,13 @@ class Aggregate {
     /// Of each element in each local group. Where that would not be shorter, the rows are kept as `doubles`.
     std::vector<Moments> moments;
     std::optional<Array> doubles;
-    /// For each reducer that merges itself, a row for each local group.
+    /// For each reducer that merges itself, a row for each local group. After those of `first` and `last` comes 1 where
+    /// the parts of the run differ at that step, and 0 for any other value.
     std::vector<Array> results;
-    Piece held, weights;
+    /// The second is for the reducers that take every row of a global column.
+    Piece held, held_rows, weights;
+    /// Like `moments`: how many values they have left out that `count` is to count.
+    std::vector<double> repeats;
     /// For `err`, unless each row is a run of its own. Those of one series without parts have no gaps.
     std::optional<Array> in_order;
   };
@@ -61,6 +66,11 @@ class Aggregate {
     Piece weights;
     bool are_runs = false;
     bool have_parts = false;
+    /// If a step has several of them.
+    std::optional<Steps> steps;
+    std::function<Piece(const Array&)> keep_others;
+    /// Whether each group is one step, in which `count` counts the parts.
+    bool groups_are_steps = false;
   };
 
   /// On any thread.
@@ -80,9 +90,11 @@ class Aggregate {
 
  private:
   void merge_moments(const Partial& partial, const Placement& placement);
+  void merge_repeats(const Partial& partial, const Placement& placement);
   void merge_errors(const Array& values, const Placement& placement);
   void warn_of_short_series(std::size_t groups, const ReduceContext& context) const;
   void merge_own_results(std::size_t groups);
+  Array checked_end(const Reducer& reducer, const Array& values, const Array& differ) const;
   Array from_moments(const Reducer& reducer, std::size_t groups) const;
 
   std::string name_;
@@ -98,7 +110,8 @@ class Aggregate {
   // For each reducer that merges itself, results that are yet to be merged, and the group of each of their rows.
   std::vector<std::vector<Array>> own_results_;
   std::vector<std::uint32_t> own_groups_;
-  HeldValues held_;
+  HeldValues held_, held_rows_;
+  std::vector<double> repeats_;
 };
 
 }  // namespace datafs::detail

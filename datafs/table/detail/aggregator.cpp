@@ -35,6 +35,18 @@ std::vector<std::size_t> select_present(const std::vector<std::string>& all, std
   return select_columns(all, wanted);
 }
 
+bool has_innermost_index(const Names& keys, const Table& batch) {
+  const Schema schema = batch.schema();
+  return !schema.index.empty() && (is_among(keys, schema.index.back()) || is_among(keys, schema.x));
+}
+
+bool has_column_of_parts(const Table& table) {
+  for (std::size_t c = 0; c < table.columns(); ++c) {
+    if (tells_parts_apart(table.source(c))) return true;
+  }
+  return false;
+}
+
 Aggregated aggregate_batches(const Table& table, const GroupOptions& options, const std::vector<std::string>& runs,
                              Warnings& warnings) {
   Aggregator aggregator(options, true);
@@ -78,12 +90,16 @@ Aggregator::Aggregator(GroupOptions options, bool in_place)
       keys_meta_(options_.by.size()) {}
 
 std::vector<std::size_t> Aggregator::columns_in(const Table& batch, std::vector<std::string>& unsuited) const {
-  if (!options_.columns.empty()) return select_present(batch.names(), options_.columns);
   std::vector<std::size_t> positions;
+  if (!options_.columns.empty()) {
+    positions = select_present(batch.names(), options_.columns);
+    std::erase_if(positions, [&](std::size_t c) { return is_step_mark(batch.source(c).name); });
+    return positions;
+  }
   for (std::size_t c = 0; c < batch.columns(); ++c) {
     const Pinned& column = batch.source(c);
     if (std::ranges::count(options_.by, column.name) != 0) continue;
-    if (column.name == calculated_weight || column.name == calculated_run) continue;
+    if (column.name == calculated_weight || column.name == calculated_run || is_step_mark(column.name)) continue;
     if (is_source_name(column.name) && batch.is_constant(c)) continue;
     const auto applies = [dtype = column.outline().dtype](const Reducer& it) {
       return it.result_type(dtype).has_value();
@@ -116,7 +132,9 @@ Aggregator::Partial Aggregator::prepare_runs(const Table& batch, const RunKeys& 
   }
   if (tells_runs_apart_) std::ranges::move(key_columns(batch, runs.runs), std::back_inserter(partial.keys));
   const bool takes_own_rows = partial.keys.empty();
-  if (keep_rising(partial.keys, batch.rows())) {
+  const bool has_marks = has_step_marks(batch);
+  const bool groups_are_steps = has_marks && !options_.by.empty() && has_innermost_index(options_.by, batch);
+  if (!has_marks && keep_rising(partial.keys, batch.rows())) {
     partial.groups = {.count = batch.rows(), .is_each_row = true};
     partial.rows_are_runs = has_whole_index && !has_parts;
   } else {
@@ -139,7 +157,13 @@ Aggregator::Partial Aggregator::prepare_runs(const Table& batch, const RunKeys& 
     Aggregate::Rows rows{
         .weights = is_weighted && source.name == options_.weight ? equal_weights(batch.rows()) : weights,
         .are_runs = partial.rows_are_runs,
-        .have_parts = has_parts};
+        .have_parts = has_parts,
+        .steps = has_marks ? steps_of(batch, {source.name}) : std::nullopt,
+        .groups_are_steps = groups_are_steps};
+    rows.keep_others = [&](const Array& values) {
+      holds = true;
+      return spool_.keep(values);
+    };
     rows.read = [&] { return has_own_rows ? batch.observations(c) : batch.column(c); };
     rows.keep = [&] {
       holds = true;
@@ -209,8 +233,8 @@ void Aggregator::merge_scalar(const Pinned& scalar, std::span<const Stretch> gro
                              options_.weight.empty() ? nullptr : equal_weights(local.count), true};
   const Aggregate::Partial column = doing("reduce the column", scalar.name,
                                           [&] { return Aggregate::prepare(scalar, options_.reducers, local, rows); });
-  merge_column(column,
-               {local, groups, groups_.size(), column.held ? place_held(groups, series, nullptr) : HeldBatch()});
+  merge_column(column, {local, groups, groups_.size(),
+                        column.held || column.held_rows ? place_held(groups, series, nullptr) : HeldBatch()});
 }
 
 void Aggregator::merge(const Partial& partial) {
@@ -228,7 +252,7 @@ void Aggregator::merge(const Partial& partial) {
   bool holds = false, holds_complex = false;
   for (const auto& either : partial.columns) {
     const auto* column = std::get_if<Aggregate::Partial>(&either);
-    holds = holds || (column != nullptr && column->held);
+    holds = holds || (column != nullptr && (column->held || column->held_rows));
     holds_complex = holds_complex || (column != nullptr && is_complex(column->outline.dtype));
   }
   if (!holds_runs_)
@@ -327,16 +351,19 @@ Aggregated aggregate_table(const Table& table, const GroupOptions& options, Warn
   for (const std::string& name : options.runs) {
     if (!is_source_name(name)) table.position(name);
   }
-  const std::vector<std::string> runs =
-      any_is_of_runs(options.reducers) ? run_columns(table, {.runs = options.runs}) : std::vector<std::string>();
+  const std::vector<std::string> runs = any_is_of_runs(options.reducers) || has_column_of_parts(table)
+                                            ? run_columns(table, {.runs = options.runs})
+                                            : std::vector<std::string>();
   if (options.by.empty() && runs.empty() && options.weight.empty())
     return aggregate_each_column(table, options, warnings);
   std::vector<std::string> used = options.columns.empty() ? table.names() : options.columns;
   used.insert(used.end(), options.by.begin(), options.by.end());
+  const RunKeys keys = run_keys(table, runs, options.runs);
   used = union_of(std::move(used), run_keys(table, runs).all());
   if (!options.weight.empty()) used.push_back(options.weight);
   for (const std::string& key : options.by) table.position(key);
-  return aggregate_batches(table.select(used), options, runs, warnings);
+  const Table rows = table.select(used);
+  return aggregate_batches(with_step_marks(rows, keys, rows.names(), options.weight), options, runs, warnings);
 }
 
 }  // namespace datafs::detail

@@ -1,5 +1,7 @@
 #include "datafs/table/detail/batches.hpp"
 
+#include "datafs/table/detail/steps.hpp"
+
 namespace datafs::detail {
 
 void for_each_batch(const Table& table, const std::function<Consume(const Table&, bool)>& prepare,
@@ -17,10 +19,14 @@ void for_each_batch(const Table& table, const std::function<Consume(const Table&
     return;
   }
   const Table whole = reads_in_part ? table : table.loaded();
+  std::vector<RowRange> cuts;
+  for (std::size_t first = 0; first < table.rows(); first += rows) cuts.push_back({first, first + rows});
+  if (const std::size_t last = table.columns() - 1; is_step_mark(table.source(last).name))
+    cuts = batches_of_steps(table.column(last), rows);
   const auto of_step = [&](std::size_t step) {
-    return prepare(whole.slice(step * rows, (step + 1) * rows), step == 0);
+    return prepare(whole.slice(cuts[step].begin, cuts[step].end), step == 0);
   };
-  run_in_order(1, [&](std::size_t, std::size_t) { return Job{(whole.rows() + rows - 1) / rows, of_step}; });
+  run_in_order(1, [&](std::size_t, std::size_t) { return Job{cuts.size(), of_step}; });
 }
 
 }  // namespace datafs::detail

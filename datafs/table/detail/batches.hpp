@@ -15,7 +15,7 @@ inline std::size_t rows_in_a_batch(std::size_t widest_cell) {
 }
 
 /// Calls `prepare` on any thread for each slice of `table`, at least one, and then what it returns in their order.
-/// With `holds_all_columns`, a wide table has shorter slices.
+/// With `holds_all_columns`, a wide table has shorter slices. One from `with_step_marks` is cut between steps.
 void for_each_batch(const Table& table, const std::function<Consume(const Table& batch, bool is_first)>& prepare,
                     bool holds_all_columns = false);
 

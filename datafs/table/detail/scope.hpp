@@ -3,7 +3,7 @@
 
 #include "datafs/stats/detail/warnings.hpp"
 #include "datafs/table/detail/formula.hpp"
-#include "datafs/table/detail/parts.hpp"
+#include "datafs/table/detail/steps.hpp"
 
 namespace datafs::detail {
 
@@ -21,6 +21,8 @@ struct Scope {
   std::string weight;
   /// If runs have parts, `mcse` and its kin go by these in place of `runs`.
   RunKeys of_parts;
+  /// If given, it finds the marks of columns, so that reducers take the rows of a step together.
+  std::function<std::optional<Array>(const std::string&)> mark;
 };
 
 /// The columns of `table`, which must outlive it.

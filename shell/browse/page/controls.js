@@ -51,6 +51,9 @@ export function runFields(host) {
   const help = "How many first rows of each run to drop, or auto";
   return [
     textField(host, { label: "Burn-in", option: "burn-in", placeholder: "0", help }),
+    menu("Ranks", () => [
+      textField(host, { label: "Total", option: "total", placeholder: "no", help: "The columns to sum over the ranks at each step" }),
+    ]),
     menu("Roles", () => roles.map((field) => textField(host, field))),
   ];
 }

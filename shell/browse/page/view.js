@@ -10,7 +10,7 @@ import { tableBody } from "./table.js";
 /** @type {Record<string, (host: import("./api.js").Host) => import("./api.js").Body>} */
 const BODIES = { runs: runsBody, table: tableBody, plot: plotBody, summary: tableBody, metadata: aboutBody };
 // The options that say which rows there are, and so hold in every mode.
-const SHARED = ["path", "node", "where", "calc", "with", "from-path", "runs", "index", "burn-in", "weight"];
+const SHARED = ["path", "node", "where", "calc", "with", "from-path", "runs", "index", "burn-in", "weight", "total"];
 
 /** @param {import("./api.js").About} about */
 function modesOf(about) {
