@@ -8,6 +8,7 @@
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/model.hpp"
 #include "datafs/table/detail/runs.hpp"
+#include "datafs/table/detail/steps.hpp"
 
 namespace datafs {
 
@@ -32,11 +33,24 @@ std::vector<FitModel::Fit> fit_each_group(const FitModel& model, const Table& ta
   return fits;
 }
 
+// What all the ranks of a job share at a step is one point, and not one for each rank.
+Table with_global_steps_once(const Table& table, const Names& columns, const Names& by) {
+  const RunKeys keys = run_keys(table, run_columns(table), by);
+  if (!keys.has_parts()) return table;
+  const StepSurvey survey(table, keys);
+  if (!std::ranges::all_of(union_of(columns, by), [&](const auto& name) { return survey.is_global(name); }))
+    return table;
+  const Steps steps{.numbers = survey.mark(columns.front(), true).elements()};
+  const std::vector<std::size_t> firsts = steps.first_rows(table.column(columns.front()));
+  return table.filter([&](std::size_t row) { return firsts[row] == row; });
+}
+
 }  // namespace
 
-Table fit(const Table& table, const FitOptions& options) {
+Table fit(const Table& all, const FitOptions& options) {
   return doing("fit", options.model, [&] {
-    const FitModel model(table, options);
+    const FitModel model(all, options);
+    const Table table = with_global_steps_once(all, model.columns(), options.by);
     if (table.rows() == 0) fail(std::errc::argument_out_of_domain, "there are no rows");
     const GroupedRows groups = rows_by_group(table, options.by);
     Table used = table.select(union_of(union_of(options.by, model.columns()), run_columns(table)));

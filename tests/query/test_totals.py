@@ -186,6 +186,13 @@ def test_totals_keep_runs_apart_and_make_up_neither_text_nor_errors():
     assert found[["m/sem", "host"]].isna().all(axis=None)
 
 
+def test_a_fit_takes_each_step_of_global_columns_once():
+    rows = save("job.zip", job())
+    save_serial("one.zip", one_rank(rows))
+    pd.testing.assert_frame_equal(ask("fit job.zip --model E=a*step+b"), ask("fit one.zip --model E=a*step+b"))
+    assert ask("fit job.zip --model mass=a*step+b").dof[0] == len(rows) - 2
+
+
 def test_totals_that_mean_nothing_are_refused():
     save("job.zip", job().assign(kind=lambda rows: rows["rank"] % 2))
     assert "cannot sum it" in refused("cat", "job.zip", "--total", "step")
