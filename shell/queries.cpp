@@ -60,6 +60,22 @@ void copy_table(const Call& call, const Table& table, const std::string& name, c
   copy_nodes({std::move(node)}, destination, copy_options_of(call));
 }
 
+int print_made(const Call& call, const std::function<Table(const Query&)>& make) {
+  const auto format = format_of(call);
+  const Query query = query_of(call);
+  if (!call.has("output")) {
+    print_table(make(query), format, call.has("full"));
+    return done;
+  }
+  const std::string output = call.path(call.value("output"));
+  if (format) throw UsageError("--output goes by its file's extension, so it takes no --format");
+  if (find_format(output) == nullptr && !find_archive(output))
+    throw UsageError(fmt::format("--output takes a data file, such as a .csv, .tsv or .zip, not '{}'", output));
+  check_is_not_read(query.paths, output);
+  copy_table(call, make(query), "table", output);
+  return done;
+}
+
 Table runs_view(const Table& runs, const Query& query) {
   Table table = query.where.empty() ? runs : where(runs, query.where);
   if (!query.sort.empty()) table = table.sort(query.sort);

@@ -98,7 +98,8 @@ std::string with_flags(std::string_view message) {
   for (const auto& [option, flag] : flags) {
     for (std::size_t at = 0; (at = text.find(option, at)) != std::string::npos;) text.replace(at, option.size(), flag);
   }
-  for (const std::string_view owner : {"StatsQuery::", "Query::", "TextOptions::", "PlotOptions::", "FitOptions::"})
+  for (const std::string_view owner :
+       {"CompareQuery::", "StatsQuery::", "Query::", "TextOptions::", "PlotOptions::", "FitOptions::"})
     replace_members(text, owner);
   return text;
 }

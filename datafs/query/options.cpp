@@ -320,7 +320,7 @@ const std::vector<QueryOption>& query_options() {
        [](To to, Value) { to.query.flatten = true; }},
 
       {"by", Group::grouping, Form::names, "A,B", "A row or a series for each group; `source` is the path",
-       [](To to, Value value) { to.stats.by = to.plot.by = to.fit.by = value.names(); }},
+       [](To to, Value value) { to.stats.by = to.compare.by = to.plot.by = to.fit.by = value.names(); }},
       {"over", Group::grouping, Form::names, "A,B",
        "The independent unit, such as source: average within each, then go across them",
        [](To to, Value value) { to.stats.over = value.names(); }},
@@ -329,6 +329,21 @@ const std::vector<QueryOption>& query_options() {
       {"derive", Group::grouping, Form::formulas, "NAME=EXPR",
        "One value for each group, with its jackknife error; may be repeated",
        [](To to, Value value) { to.stats.derive = parse_calculations(value); }},
+
+      {"baseline", Group::compare, Form::one, "EXPR", "The group in which it is true; by default the best",
+       [](To to, Value value) { to.compare.baseline = value.text(); }},
+      {"better", Group::compare, Form::one, "max|min", "Which way the first value is better",
+       [](To to, Value value) {
+         to.compare.better = static_cast<CompareQuery::Better>(1 + value.choice({"max", "min"}));
+       }},
+      {"pool", Group::compare, Form::names, "A,B", "Parameters, or globs, that do not keep runs apart",
+       [](To to, Value value) { to.compare.pool = value.names(); }},
+      {"paired", Group::compare, Form::flag, "", "Compare each run with the baseline's of the same seed",
+       [](To to, Value) { to.compare.paired = true; }},
+      {"pair-by", Group::compare, Form::names, "A,B", "The same, with these columns in place of the seed",
+       [](To to, Value value) { to.compare.pair_by = value.names(); }},
+      {"shares", Group::compare, Form::flag, "", "In place of the groups, each parameter's share of the variance",
+       [](To to, Value) { to.compare.shares = true; }},
 
       {"stat", Group::stats, Form::names, "A,B", "Reducers, such as mean, err, sd, sem, count, median, p95",
        [](To to, Value value) { to.stats.reducers = parse_reducers(value); }},

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "datafs/query/compare.hpp"
 #include "datafs/query/query.hpp"
 
 namespace datafs {
@@ -39,6 +40,7 @@ struct OptionValue {
 struct ParsedOptions {
   LoadOptions load;
   Query query;
+  CompareQuery compare;
   StatsQuery stats;
   PlotOptions plot;
   FitOptions fit;
@@ -50,6 +52,7 @@ struct QueryOption {
     reading,   ///< Whatever reads files.
     table,     ///< Whatever makes a table of them.
     grouping,  ///< `stats` and `plot`.
+    compare,
     stats,
     plot,
     fit,  ///< `fit` and `plot`.

@@ -16,6 +16,7 @@ int run_stats(const Call& call);
 int run_corr(const Call& call);
 int run_fit(const Call& call);
 
+int run_compare(const Call& call);
 int run_rank(const Call& call);
 int run_trace(const Call& call);
 int run_plot(const Call& call);

@@ -15,23 +15,6 @@
 namespace datafs::shell {
 namespace {
 
-template <class Make>
-int print_made(const Call& call, Make make) {
-  const auto format = format_of(call);
-  const Query query = query_of(call);
-  if (!call.has("output")) {
-    print_table(make(query), format, call.has("full"));
-    return done;
-  }
-  const std::string output = call.path(call.value("output"));
-  if (format) throw UsageError("--output goes by its file's extension, so it takes no --format");
-  if (find_format(output) == nullptr && !find_archive(output))
-    throw UsageError(fmt::format("--output takes a data file, such as a .csv, .tsv or .zip, not '{}'", output));
-  check_is_not_read(query.paths, output);
-  copy_table(call, make(query), "table", output);
-  return done;
-}
-
 // Whether the first rows of the result need only the first rows of each path.
 bool takes_rows_as_they_come(const Query& query) {
   const bool looks_ahead = !query.where.empty() || !query.sort.empty() || !query.calc.empty() || !query.per_run.empty();

@@ -92,3 +92,21 @@ def polars_filtered():
             return sum(1 for _ in file) - 1
     return lambda: pl.scan_parquet(FILES, include_file_paths="source").filter(pl.col("acc") > 2).sink_csv(
         "peer.tsv", separator="\t"), lines
+
+
+def scipy_comparison():
+    import numpy as np
+    import pandas as pd
+    from scipy import stats
+
+    def row_of(path):
+        with np.load(path) as run:
+            return float(run["params/lr"]), run["log/step/acc"].max()
+
+    def work():
+        groups = pd.DataFrame(map(row_of, glob.glob("runs/*.zip")), columns=["lr", "best"]).groupby("lr")["best"]
+        means = groups.mean()
+        base = groups.get_group(means.idxmax())
+        p = np.sort([stats.ttest_ind(own, base, equal_var=False).pvalue for lr, own in groups if lr != means.idxmax()])
+        return means - means.max(), np.minimum(np.maximum.accumulate(p * np.arange(len(p), 0, -1)), 1)
+    return work, lambda columns: sum(column.sum() for column in columns)

@@ -5,7 +5,7 @@
 #include "datafs/io/io.hpp"
 #include "datafs/io/text.hpp"
 #include "datafs/log/log.hpp"
-#include "datafs/query/query.hpp"
+#include "datafs/query/compare.hpp"
 #include "tests/bench/job.hpp"
 
 namespace bench {
@@ -97,6 +97,13 @@ std::vector<Question> questions() {
           {"`cat --where`", "filtered", asking(filtered)}};
 }
 
+double comparison(Files& files, Query& query) {
+  query.columns.clear();
+  query.per_run = {{"best", "max(acc)"}};
+  const Table table = query_compare(files, query).table;
+  return total_of(table, "best/diff") + total_of(table, "best/p");
+}
+
 Job job_of_runs(const std::string& name, std::size_t runs, std::size_t rows, bool are_equal) {
   const auto prepare = [=](std::size_t scale) {
     write_training_runs(runs * scale, rows, are_equal);
@@ -106,6 +113,8 @@ Job job_of_runs(const std::string& name, std::size_t runs, std::size_t rows, boo
         sides.peers.push_back(
             {fmt::format("{}: {}", question.title, peer), python(prefix + question.name), 0.5, 1e-9, question.ours});
     }
+    sides.peers.push_back(
+        {"`compare`: numpy, pandas and scipy", python("scipy_comparison"), 0.5, 1e-9, asking(comparison)});
     return sides;
   };
   return {name + (are_equal ? "" : "_unequal"),

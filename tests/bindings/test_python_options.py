@@ -14,7 +14,8 @@ from harness import datafs, python_package, read, write
 package = python_package()
 pytestmark = [pytest.mark.unsanitized, pytest.mark.usefixtures("python"), pytest.mark.filterwarnings("ignore")]
 OPTIONS = package._options.OPTIONS
-TYPES = {"load": "ReadingOptions", "table": "TableOptions", "stats": "StatsOptions", "plot": "PlotOptions"}
+TYPES = {"compare": "CompareOptions",
+         "load": "ReadingOptions", "table": "TableOptions", "stats": "StatsOptions", "plot": "PlotOptions"}
 RUNS = "T*.zip/log"
 
 # Each has a source, the program's words and Python's keywords.
@@ -38,6 +39,12 @@ GROUPING = [
      dict(with_="params", by="T", over="source", derive={"v": "var(a)"})),
     (RUNS, "--with params --by T --over source --weight b --columns a",
      dict(with_="params", by="T", over="source", weight="b", columns="a"))]
+COMPARE = [
+    (RUNS, "--from-path 'T{T}_s{seed}' --per-run 'x=mean(a)' --by T --weight b --better min --paired",
+     dict(from_path="T{T}_s{seed}", per_run={"x": "mean(a)"}, by="T", weight="b", better="min", paired=True)),
+    (RUNS, "--from-path 'T{T}_s{s}' --per-run 'x=max(a)' --pool s --pair-by s --baseline 'T == 1'",
+     dict(from_path="T{T}_s{s}", per_run={"x": "max(a)"}, pool="s", pair_by="s", baseline="T == 1")),
+    (RUNS, "--per-run 'x=max(a)' --shares", dict(per_run={"x": "max(a)"}, shares=True))]
 STATS = [(RUNS, "--stat mean,p95 --sort=-mean", dict(stat=["mean", "p95"], sort="-mean")),
          (RUNS, "--by step --carry", dict(by="step", carry=True))]
 PLOT = [
@@ -55,7 +62,8 @@ PLOT = [
     ("T1_s0.zip/log", "--together", dict(together=True)),
     ("T1_s0.zip/log", "--kind histogram --columns a --bins 3", dict(kind="histogram", columns="a", bins=3)),
     ("uneven.npz", "--columns p --row 0", dict(columns="p", row=0))]
-CASES = {"table": READING + TABLE, "stats": READING[:1] + TABLE + GROUPING + STATS, "plot": TABLE + GROUPING + PLOT}
+CASES = {"compare": COMPARE,
+         "table": READING + TABLE, "stats": READING[:1] + TABLE + GROUPING + STATS, "plot": TABLE + GROUPING + PLOT}
 
 
 @pytest.fixture
@@ -119,7 +127,8 @@ def test_the_typed_keywords_are_those_of_the_table_of_options(function):
 def choices_of(keyword):
     """As the library lists them when it refuses a word."""
     try:
-        package.plot({"a": [1, 2]}, **{keyword: "?"})
+        function = package.compare if OPTIONS[keyword].group == "compare" else package.plot
+        function({"a": [1, 2]}, **{keyword: "?"})
     except (ValueError, KeyError, OSError) as error:
         if listed := re.fullmatch(r"\w+= takes ((?:\S+, )*\S+) or (\S+), not '\?'", str(error)):
             return {*listed[1].split(", "), listed[2]}
@@ -128,7 +137,8 @@ def choices_of(keyword):
 
 @pytest.mark.parametrize("keyword", OPTIONS)
 def test_each_type_suits_its_option(keyword):
-    option, kinds = OPTIONS[keyword], typing.get_args((types_of("plot") | types_of("stats"))[keyword])
+    types = {name: kind for function in TYPES for name, kind in types_of(function).items()}
+    option, kinds = OPTIONS[keyword], typing.get_args(types[keyword])
     containers = {"many": {Iterable}, "names": {Iterable}, "range": {tuple}, "formulas": {Mapping},
                   "numbers": {Mapping}}
     assert set(map(typing.get_origin, kinds)) & {Iterable, Mapping, tuple} == containers.get(option.form, set())

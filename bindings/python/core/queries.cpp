@@ -76,7 +76,7 @@ Plot plot_of_recipe(const py::handle& recipe, const Words& conditions, std::size
 }
 
 py::list option_entries() {
-  constexpr std::array groups = {"reading", "table", "grouping", "stats", "plot", "fit"};
+  constexpr std::array groups = {"reading", "table", "grouping", "compare", "stats", "plot", "fit"};
   constexpr std::array forms = {"flag", "one", "many", "names", "formulas", "numbers", "range"};
   py::list entries;
   for (const QueryOption& option : query_options()) {
@@ -103,6 +103,10 @@ void define_queries(py::module_& module) {
   module.def("directory_meta", directory_meta);
   module.def("options", option_entries);
   module.def("split_names", split_names);
+  module.def("query_compare", [](const py::handle& recipe, py::handle show) {
+    return cook(recipe, show,
+                [](Files& files, Asked asked) { return query_compare(files, asked.query, asked.compare).table; });
+  });
   module.def("query_table", [](const py::handle& recipe, py::handle show) {
     return cook(recipe, show, [](Files& files, Asked asked) { return query_table(files, asked.query); });
   });

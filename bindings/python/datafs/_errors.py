@@ -15,7 +15,8 @@ class DataWarning(UserWarning):
 _KINDS: dict[str, type[Exception]] = {"wrong type": TypeError, "under this thread's edit guard": RuntimeError}
 _NUMBERS = {"removed": errno.ENOENT, "damaged": errno.EIO}
 _SPELLINGS = [(r"\bIfExists::(\w+)", r"'\1'"), (r"\bQuery::with\b", "Query::with_"),
-              (r"((?:say|add|,) \w*Query::(?:runs|index|by|over|restarts|total)) ([^\s=]*[^\s=,;])", r"\1 = '\2'"),
+              (r"((?:say|add|,) \w*Query::(?:runs|index|by|over|restarts|total|pool|pair_by|better)) ([^\s=]*[^\s=,;])",
+               r"\1 = '\2'"),
               (r"Query::per_run '([^=]+)=(.*)'", r"Query::per_run = {'\1': '\2'}"),
               (r"(::\w+) = true", r"\1 = True"), (r"(::\w+) = false", r"\1 = False"),
               (r"\b(?:\w*Query|\w+Options)::(\w+)(?: = )?", r"\1="),

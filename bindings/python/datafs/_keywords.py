@@ -46,6 +46,17 @@ class TableOptions(ReadingOptions, total=False):
     flatten: bool | None
 
 
+class CompareOptions(TableOptions, total=False):
+    by: Names | None
+    weight: str | float | None
+    baseline: str | None
+    better: Literal["max", "min"] | None
+    pool: Names | None
+    paired: bool | None
+    pair_by: Names | None
+    shares: bool | None
+
+
 class GroupingOptions(TableOptions, total=False):
     by: Names | None
     over: Names | None

@@ -16,6 +16,8 @@ Texts = dict[str, list[bytes]]
 
 READING = ("reading",)
 TABLE = ("table", *READING)
+#: It takes two options of a group, by their names.
+COMPARE = ("compare", "by", "weight", *TABLE)
 STATS = ("stats", "grouping", *TABLE)
 FIT = ("fit", *TABLE)
 PLOT = ("plot", "fit", "grouping", *TABLE)
@@ -35,7 +37,7 @@ OPTIONS = {keyword_of(entry[0]): Option(*entry) for entry in _core.options()}
 
 def texts_of(given: Mapping[str, object], groups: Collection[str]) -> Texts:
     """A flag that is False is its opposite, if it has one: `fit=False` is `--no-fit`."""
-    known = {keyword: option for keyword, option in OPTIONS.items() if option.group in groups}
+    known = {keyword: option for keyword, option in OPTIONS.items() if {option.group, option.name} & {*groups}}
     texts: Texts = {}
     for keyword, value in given.items():
         option, opposite = known.get(keyword), known.get(f"no_{keyword}")
@@ -98,7 +100,8 @@ def names(given: Names) -> list[str]:
 
 def add_help(function: Any, groups: Collection[str]) -> None:
     """Lists the options of these groups in the docstring, and in the signature from which a notebook completes."""
-    options = {keyword: option for group in groups for keyword, option in OPTIONS.items() if option.group == group}
+    options = {keyword: option for group in groups for keyword, option in OPTIONS.items()
+               if group in (option.group, option.name)}
     lines = [f"{keyword}={option.placeholder or True}: {option.help}" for keyword, option in options.items()]
     function.__doc__ = f"{function.__doc__}\n" + textwrap.indent("\n".join(lines), "    ")
     signature = inspect.signature(function)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._keywords import FitOptions, StatsOptions, TableOptions
-from ._options import FIT, STATS, TABLE, Names, Texts, add_help, texts_of
+from ._keywords import CompareOptions, FitOptions, StatsOptions, TableOptions
+from ._options import COMPARE, FIT, STATS, TABLE, Names, Texts, add_help, texts_of
 from ._progress import watched
 from ._recipe import Recipe
 from ._store import as_dir
@@ -39,6 +39,15 @@ def table(source: Any, **options: "Unpack[TableOptions]") -> Table:
     return Table._of_recipe(recipe_of(source, texts_of(options, TABLE)))
 
 
+def compare(source: Any, **options: "Unpack[CompareOptions]") -> Table:
+    """What `datafs compare` shows: a row for each group of runs, best first, with its difference from a baseline.
+
+    `source` and the options are given as for `table`.
+    """
+    recipe = recipe_of(source, texts_of(options, COMPARE))
+    return Table._of_core(watched(lambda show: _core.query_compare(recipe, show)))
+
+
 def stats(source: Any, **options: "Unpack[StatsOptions]") -> Table:
     """What `datafs stats` shows: a row for each group of `by`, or else for each column.
 
@@ -59,4 +68,5 @@ def fit(source: Any, model: str, *, by: Names | None = None, **options: "Unpack[
 
 add_help(fit, FIT)
 add_help(table, TABLE)
+add_help(compare, COMPARE)
 add_help(stats, STATS)

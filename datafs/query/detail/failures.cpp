@@ -9,11 +9,6 @@ bool has_failed(const Table& table, std::size_t column) {
   return has_nan(table.source(column).outline().dtype) && count_failed(table.column(column)) != 0;
 }
 
-bool is_read_only_once(const std::string& path) {
-  std::error_code ignored;
-  return path == "-" || std::filesystem::is_other(path, ignored);
-}
-
 // Such as "'loss' at seed = 3".
 Names failures_in(const Batch& batch) {
   const Table& table = batch.table;
@@ -33,6 +28,11 @@ Names failures_in(const Batch& batch) {
 }
 
 }  // namespace
+
+bool is_read_only_once(const std::string& path) {
+  std::error_code ignored;
+  return path == "-" || std::filesystem::is_other(path, ignored);
+}
 
 void name_failed_runs(Files& files, const Query& query, ScanPlan plan, const Table& result) {
   std::size_t column = 0;

@@ -157,6 +157,7 @@ class PathRows {
   void find_weight_of_steps();
   void add_per_run();
   std::size_t find_step(const std::string& name) const;
+  Names keys_of_groups() const;
   Names choose_for_per_run();
   Names keys_of_runs(const std::vector<Pinned>& values) const;
   Array may_match(std::vector<Pinned>& values, const Names& keys) const;

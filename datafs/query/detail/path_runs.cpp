@@ -85,10 +85,19 @@ std::size_t PathRows::find_step(const std::string& name) const {
   return static_cast<std::size_t>(std::ranges::find(steps_, positions_.at(name), &Step::result) - steps_.begin());
 }
 
+Names PathRows::keys_of_groups() const {
+  Names keys = plan_.by;
+  for (const Pinned& value : values_) {
+    if (plan_.is_by_parameters && has_changed_in_its_run(value) && !is_bookkeeping_name(value.name))
+      keys.push_back(value.name);
+  }
+  return keys;
+}
+
 // The label, what tells runs apart, the parameters, and whatever else is asked for.
 Names PathRows::choose_for_per_run() {
   const Names& results = per_run_->names();
-  Names named = union_of(union_of(plan_.by, plan_.over), union_of(query_.runs, plan_.keys));
+  Names named = union_of(union_of(keys_of_groups(), plan_.over), union_of(query_.runs, plan_.keys));
   std::erase_if(named, [&](const std::string& name) { return is_among(results, name); });
   const Names runs = keys_of_parts(runs_, {}).runs;
   Names all;
@@ -137,7 +146,7 @@ Array PathRows::may_match(std::vector<Pinned>& values, const Names& keys) const 
 
 Names PathRows::keys_of_runs(const std::vector<Pinned>& values) const {
   Names keys = keys_of_parts(series_of(values, true), union_of(plan_.by, plan_.over)).runs;
-  for (const std::string& key : plan_.by) {
+  for (const std::string& key : keys_of_groups()) {
     if (is_among(kept_by_run_, key) && !values[positions_.at(key)].outline().shape.empty())
       keys = union_of(keys, {key});
   }
@@ -148,7 +157,7 @@ Names PathRows::keys_of_runs(const std::vector<Pinned>& values) const {
 std::function<PerRun::Standing(std::size_t)> PathRows::standings(const std::vector<Pinned>& values,
                                                                  Warnings& warnings) const {
   const Table table = Table::of_values(values);
-  Names whole = union_of(runs_, union_of(query_.runs, plan_.over)), settings = union_of(plan_.by, compared_);
+  Names whole = union_of(runs_, union_of(query_.runs, plan_.over)), settings = union_of(keys_of_groups(), compared_);
   std::erase_if(whole, [&](const std::string& name) { return !table.contains(name); });
   std::erase_if(settings, [&](const std::string& name) {
     return !table.contains(name) || is_among(whole, name) || !has_changed_in_its_run(values[positions_.at(name)]);

@@ -24,6 +24,20 @@ void check_is_one_per_run(const Table& all, std::size_t runs, const std::string&
       name);
 }
 
+// As the column declares, if the value is of its kind, and else as the reducer suggests. Null if neither speaks.
+Meta better_way(const Formula& formula, const Table& rows) {
+  static const Names of_its_kind = {"max", "min", "at_max", "at_min", "first", "last", "mean", "median", "sum"};
+  const FormulaStep& top = formula.steps.back();
+  const bool keeps_kind = is_reducer(top) && (is_among(of_its_kind, top.name) || top.name.starts_with("mean_last"));
+  const FormulaStep& inner = keeps_kind ? formula.steps[top.arguments.front()] : top;
+  if (inner.kind == FormulaStep::Kind::column && rows.contains(inner.name)) {
+    const Meta& declared = rows.source(rows.position(inner.name)).meta()["better"];
+    if (!declared.is_null()) return declared;
+  }
+  // `at_min(acc, loss)` says nothing about `acc`.
+  return keeps_kind && (top.name == "max" || top.name == "min") ? Meta(top.name) : Meta();
+}
+
 }  // namespace
 
 PerRun::PerRun(const std::vector<Query::Calculation>& asked, const std::function<bool(const std::string&)>& is_column) {
@@ -115,6 +129,11 @@ PerRun::Runs PerRun::rows(const Path& path, Warnings& warnings) const {
   }
   for (std::size_t f = 0; f < names_.size(); ++f) {
     Pinned& result = columns.emplace_back(Pinned::value(names_[f], shown.empty() ? Array() : concatenate(values[f])));
+    if (const Meta better = better_way(formulas_[f], path.all); !better.is_null()) {
+      Meta meta;
+      meta.set("better", better);
+      result.set_meta(std::move(meta));
+    }
     if (conventional_role(result.name) != Role::measure) declare(result, Role::measure);
   }
   return {Table::of_values(std::move(columns)).slice(0, shown.size()), std::move(standings)};

@@ -19,6 +19,8 @@ struct ScanPlan {
   Names expressions;
   /// Columns besides `columns` that have a say in an automatic burn-in.
   Names measured;
+  /// Whether the groups will be by all the parameters, so that `Query::per_run` takes no run in which one has changed.
+  bool is_by_parameters = false;
   /// Whether batches need `Batch::runs`.
   bool needs_runs = false;
   /// Whether to warn of a column that has the name of a run, but may be none.

@@ -1,0 +1,100 @@
+// compare, and how a terminal shows it.
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "shell/commands/commands.hpp"
+#include "shell/queries.hpp"
+#include "shell/terminal.hpp"
+
+namespace datafs::shell {
+namespace {
+
+// It ends where two digits of the interval's reach do.
+std::string difference_text(double x, double reach) {
+  constexpr int most_places = 8;
+  if (!(reach > 0) || reach >= 1e9) return fmt::format("{:+.4g}", x);
+  const int places = 1 - static_cast<int>(std::floor(std::log10(reach)));
+  return places > most_places ? fmt::format("{:+.4g}", x) : fmt::format("{:+.{}f}", x, std::max(places, 0));
+}
+
+// In place of the columns `diff`, `low`, `high` and `p` of a value.
+std::vector<Pinned> rounded_differences(const Comparison& comparison, const std::string& value) {
+  const auto column = [&](const char* part) { return comparison.table.column<double>(value + '/' + part); };
+  const View<double> diff = column("diff"), low = column("low"), high = column("high"), p = column("p");
+  std::vector<std::string> differences(diff.size()), intervals(diff.size()), chances(diff.size());
+  bool has_intervals = false;
+  for (std::size_t row = 0; row < diff.size(); ++row) {
+    const double reach = high[row] - diff[row];
+    if (!std::isnan(diff[row])) differences[row] = difference_text(diff[row], reach);
+    if (std::isnan(p[row])) continue;
+    intervals[row] = difference_text(low[row], reach) + " … " + difference_text(high[row], reach);
+    chances[row] = fmt::format("{:.2g}", p[row]);
+    has_intervals = true;
+  }
+  differences[comparison.baseline] = "baseline";
+  const std::string own = comparison.values.size() > 1 ? value + '/' : "";
+  const auto named = [&](const char* part, const std::vector<std::string>& texts) {
+    return Pinned::value(comparison.table.contains(own + part) ? own + part + ' ' : own + part, texts);
+  };
+  if (!has_intervals) return {named("diff", differences)};
+  return {named("diff", differences), named("95% interval", intervals), named("p", chances)};
+}
+
+Table table_at_a_glance(const Comparison& comparison) {
+  const Table& table = comparison.table;
+  std::vector<Pinned> columns;
+  for (std::size_t c = 0; c < table.columns(); ++c) {
+    const std::string& name = table.source(c).name;
+    const auto value =
+        std::ranges::find_if(comparison.values, [&](const std::string& one) { return name == one + "/diff"; });
+    if (value == comparison.values.end()) {
+      columns.push_back(Pinned::value(name, table.column(c)));
+      continue;
+    }
+    std::ranges::move(rounded_differences(comparison, *value), std::back_inserter(columns));
+    c = table.position(*value + "/p");
+  }
+  return Table::of_values(std::move(columns));
+}
+
+void print_shares(const Table& shares, const std::string& value) {
+  constexpr double least_shared = 0.005;
+  const View<std::string> names = shares.column<std::string>("parameter");
+  const View<double> share = shares.column<double>(value + "/share");
+  if (std::isnan(share.back())) return;
+  std::vector<std::string> parts;
+  for (std::size_t row = 0; row < share.size(); ++row) {
+    if (row + 2 == share.size() && share[row] < least_shared) continue;
+    parts.push_back(std::isnan(share[row]) ? fmt::format("{} unknown", names[row])
+                                           : fmt::format("{} {:.0f}%", names[row], 100 * share[row]));
+  }
+  print(fmt::format("Variance of {} in {} runs: {}\n", value, shares.column<std::int64_t>(value + "/count").front(),
+                    fmt::join(parts, ", ")));
+}
+
+void print_legend(const Comparison& comparison, const CompareQuery& compare) {
+  print("\n");
+  if (comparison.better != CompareQuery::Better::hinted) {
+    print(fmt::format("{} {} is better. ", comparison.better == CompareQuery::Better::max ? "Higher" : "Lower",
+                      comparison.values.front()));
+  }
+  print(fmt::format("p is {}, with Holm's correction.\n",
+                    compare.paired || !compare.pair_by.empty() ? "of a paired t-test" : "Welch's"));
+  for (const std::string& value : comparison.values) print_shares(comparison.shares, value);
+}
+
+}  // namespace
+
+int run_compare(const Call& call) {
+  const CompareQuery compare = call.parsed().compare;
+  const auto compared = [&](const Query& query) { return query_compare(call.files(), query, compare); };
+  if (!output_is_terminal() || call.has("output") || call.has("format") || compare.shares)
+    return print_made(call, [&](const Query& query) { return compared(query).table; });
+  const Comparison comparison = compared(query_of(call));
+  print_table(call.has("full") ? comparison.table : table_at_a_glance(comparison), std::nullopt, call.has("full"));
+  print_legend(comparison, compare);
+  return done;
+}
+
+}  // namespace datafs::shell
