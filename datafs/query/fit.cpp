@@ -1,8 +1,10 @@
+#include "datafs/query/detail/path_rows.hpp"
 #include "datafs/query/query.hpp"
 
 namespace datafs {
 
 Table query_fit(Files& files, const Query& query, const FitOptions& options) {
+  detail::refuse_statistics_across_grid(query, options.by);
   Query of_rows = query;
   of_rows.aligned = true;
   of_rows.sort.clear();

@@ -62,6 +62,7 @@ Follower::Follower(Query query, std::size_t last, LoadOptions options)
     : query_(std::move(query)), last_(last), files_(unmapped(std::move(options))) {
   if (query_.restarts == Query::Restarts::later)
     fail(std::errc::invalid_argument, "rows that have been shown cannot be taken back, as Query::restarts later would");
+  if (!query_.grid.column.empty()) fail(std::errc::invalid_argument, "Query::grid gives no rows to follow");
   if (!query_.per_run.empty()) fail(std::errc::invalid_argument, "Query::per_run gives no rows to follow");
   if (query_.paths.size() != 1 || !query_.sort.empty())
     fail(std::errc::invalid_argument, "only one path can be followed, and not in sorted order");

@@ -137,6 +137,19 @@ Query::BurnIn parse_burn_in(const OptionValue& value) {
   return {.rows = *rows};
 }
 
+Query::Grid parse_grid(const OptionValue& value) {
+  const std::string& text = value.text();
+  const std::size_t equals = text.rfind('='), first = text.find(':', equals), last = text.rfind(':');
+  const auto number = [&](std::size_t before, std::size_t end) {
+    const auto parsed = whole_text_as<double>(text.substr(before + 1, end - before - 1));
+    if (!parsed) value.refuse("COLUMN=FROM:TO:STEP");
+    return *parsed;
+  };
+  const std::string column = without_backticks(without_outer_blanks(std::string_view(text).substr(0, equals)));
+  if (column.empty() || first == std::string::npos || first == last) value.refuse("COLUMN=FROM:TO:STEP");
+  return {column, number(equals, first), number(first, last), number(last, text.size())};
+}
+
 Band parse_band(const OptionValue& value) {
   return parse_choice<Band>(value, {{"auto", Band::automatic},
                                     {"err", Band::err},
@@ -196,6 +209,8 @@ void check_option_pairs(const OptionTexts& given) {
   check(given.contains("join-stat") && !given.contains("join"), "--join-stat needs --join");
   check((given.contains("start") || given.contains("error")) && !given.contains("model"),
         "--start and --error need --model");
+  check(given.contains("interpolate") && !given.contains("on"),
+        "--interpolate needs --join and --on, whose last key it goes along");
   check(given.contains("unfinished") && !given.contains("per-run"), "--unfinished needs --per-run");
   check(given.contains("mean") && (given.contains("over") || given.contains("derive")),
         "--mean goes with neither --over nor --derive, which average already");
@@ -287,10 +302,14 @@ const std::vector<QueryOption>& query_options() {
        [](To to, Value value) { to.query.join.reducers = parse_reducers(value); }},
       {"total", Group::table, Form::names, "A,B", "One row for each step: sum these over the ranks, average the others",
        [](To to, Value value) { to.query.total = value.names(); }},
+      {"interpolate", Group::table, Form::flag, "", "Interpolate the joined table along the last key of --on",
+       [](To to, Value) { to.query.join.interpolates = true; }},
       {"calc", Group::table, Form::formulas, "NAME=EXPR", "Add a column; may be repeated",
        [](To to, Value value) { to.query.calc = parse_calculations(value); }},
       {"where", Group::table, Form::many, "EXPR", "Only the rows for which it is true",
        [](To to, Value value) { to.query.where = parse_conditions(value); }},
+      {"grid", Group::table, Form::one, "A=FROM:TO:STEP", "Interpolate each run onto these values of the column A",
+       [](To to, Value value) { to.query.grid = parse_grid(value); }},
       {"per-run", Group::table, Form::formulas, "NAME=EXPR",
        "One value for each run, such as best=max(acc), in place of its rows; may be repeated",
        [](To to, Value value) { to.query.per_run = parse_calculations(value); }},

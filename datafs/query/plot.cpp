@@ -61,6 +61,17 @@ PlotOptions of_values_per_run(PlotOptions options, const Query& query) {
   return options;
 }
 
+// Interpolated rows are drawn along their grid, and averaged only there.
+std::string x_of_grid(Files& files, const Query& query, const PlotOptions& options) {
+  const bool is_of_points = options.kind == PlotKind::histogram || options.kind == PlotKind::scatter;
+  if (!has_grid(query) || !query.per_run.empty() || is_of_points) return options.x;
+  if (!options.x.empty()) {
+    if (options.mean || !options.by.empty()) refuse_statistics_across_grid(query, union_of(options.by, {options.x}));
+    return options.x;
+  }
+  return first_rows(files, query, options).schema(options.roles).x == query.grid.column ? "" : query.grid.column;
+}
+
 }  // namespace
 
 Table query_plot_head(Files& files, const Query& asked, const PlotOptions& options) {
@@ -88,6 +99,8 @@ Plot query_plot(Files& all_files, const Query& asked, const PlotOptions& options
   PlotOptions with_roles = options;
   with_roles.roles = {union_of(query.runs, options.roles.runs),
                       query.index.empty() ? options.roles.index : query.index};
+  if (!options.model.model.empty()) refuse_statistics_across_grid(query, options.by);
+  with_roles.x = x_of_grid(files, query, with_roles);
   if (stats.derive.empty()) with_roles = of_values_per_run(with_roles, query);
   if (stats.over.empty() && stats.derive.empty() && !stats.carry)
     return plot_of_rows(files, query, with_roles, conditions);

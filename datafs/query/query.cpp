@@ -66,7 +66,7 @@ Table top_rows(Scan& scan, const Query& query) {
 Table scanned_rows(Scan& scan, const Query& query) {
   if (!query.sort.empty() && query.limit.rows <= batch_rows) return top_rows(scan, query);
   const bool is_as_stored = query.paths.size() == 1 && query.where.empty() && query.calc.empty() &&
-                            query.per_run.empty() && !drops_first_rows(query) && query.sort.empty();
+                            query.per_run.empty() && !drops_first_rows(query) && !has_grid(query) && query.sort.empty();
   if (is_as_stored) return the_only_batch(scan);
   return query.sort.empty() ? stacked_rows(scan, query.limit) : sorted_in_parts(stacked_rows(scan, {}), query.sort);
 }

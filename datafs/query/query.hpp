@@ -7,7 +7,7 @@
 
 namespace datafs {
 
-/// Each path's table gets `with`, `from_path`, `join`, `total`, `calc`, `where` and then `per_run`. The tables are
+/// Each path's table gets `with`, `from_path`, `join`, `total`, `calc`, `where`, `grid` and then `per_run`. They are
 /// stacked, and that gets `sort` and `columns`. A column that only some paths have is missing in the others, with a
 /// warning.
 struct Query {
@@ -23,6 +23,14 @@ struct Query {
     std::vector<std::string> on;
     /// If given, its rows are first grouped by the keys.
     std::vector<Reducer> reducers;
+    /// Whether it is interpolated along the last of `on`, among its rows that are equal in the others.
+    bool interpolates = false;
+  };
+
+  /// The values `from`, `from + step` and so on up to `to`, of a column such as the step.
+  struct Grid {
+    std::string column;
+    double from = 0, to = 0, step = 1;
   };
 
   /// Drops the first rows of each run.
@@ -87,6 +95,8 @@ struct Query {
   /// Makes one row of each step of a run. These columns are summed over its parts, such as its ranks, and the others
   /// are averaged. If it names a calculation, that and those before it are made first.
   std::vector<std::string> total;
+  /// If it names a column, each run is interpolated onto these values of it. docs/papers.md has the rules.
+  Grid grid;
 };
 
 struct StatsQuery {

@@ -69,6 +69,7 @@ class Grouping {
                .by = stats.by,
                .needs_runs = stats.carry || (any_is_of_runs(stats.reducers) && !query.flatten),
                .doubts_runs = stats.carry || any_studies_series(stats.reducers),
+               .doubts_steps = true,
                .aligned = !std::ranges::all_of(stats.by, is_source_name),
                .reduces = true,
                .whole_paths = stats.carry}) {}
@@ -239,6 +240,7 @@ Table with_roles(const Table& result, const Query& query, const StatsQuery& stat
 
 StatsQuery completed(StatsQuery stats, const Query& query) {
   const bool is_sweep = !stats.over.empty() || !stats.derive.empty();
+  refuse_statistics_across_grid(query, stats.by);
   if (stats.carry && stats.by.empty()) fail(std::errc::invalid_argument, "StatsQuery::carry needs a key to go along");
   if (stats.carry && is_sweep)
     fail(std::errc::invalid_argument, "StatsQuery::carry goes with neither StatsQuery::over nor StatsQuery::derive");

@@ -92,7 +92,7 @@ Call Explorer::command_of(const Call& call) {
     if (are_single_runs) command.operands = alike_runs(files_, paths);
   }
   // These would name other files, or are settled by the server's own command line.
-  for (const char* option : {"join", "on", "join-stat", "output", "force", "format", "width", "height"})
+  for (const char* option : {"join", "on", "join-stat", "interpolate", "output", "force", "format", "width", "height"})
     command.options.erase(option);
   for (const Option& option : reading_options()) command.options.erase(option.names.substr(2));
   command.options.insert(reading_options_.begin(), reading_options_.end());

@@ -21,7 +21,7 @@ bool takes_rows_as_they_come(const Query& query) {
   const bool reads_others = !query.join.path.empty() || !query.with.empty();
   const bool drops_rows = query.burn_in.automatic || query.burn_in.rows != 0 || query.parts || !query.total.empty() ||
                           query.restarts == Query::Restarts::later || query.short_columns != ShortColumns::pad;
-  return !looks_ahead && !reads_others && !drops_rows;
+  return !looks_ahead && !reads_others && !drops_rows && query.grid.column.empty();
 }
 
 // Such as a file of settings, or anything else that is not just columns.

@@ -110,3 +110,17 @@ def scipy_comparison():
         p = np.sort([stats.ttest_ind(own, base, equal_var=False).pvalue for lr, own in groups if lr != means.idxmax()])
         return means - means.max(), np.minimum(np.maximum.accumulate(p * np.arange(len(p), 0, -1)), 1)
     return work, lambda columns: sum(column.sum() for column in columns)
+
+
+def numpy_grid():
+    import numpy as np
+    grid = np.arange(100, 190001, 10)
+
+    def on_grid(path):
+        with np.load(path) as run:
+            return np.interp(grid, run["log/step/step"], run["log/step/loss"])
+
+    def curve():
+        runs = np.array([on_grid(path) for path in glob.glob("runs/*.zip")])
+        return runs.mean(axis=0), runs.std(axis=0, ddof=1) / np.sqrt(len(runs))
+    return curve, lambda found: float(np.sum(found))

@@ -121,10 +121,33 @@ Job job_of_runs(const std::string& name, std::size_t runs, std::size_t rows, boo
           fmt::format("{} runs of {}{} rows", runs, are_equal ? "" : "about ", rows), prepare};
 }
 
+// Each logs at the ends of its episodes, which take 10 steps on average.
+Sides interpolating_episodes(std::size_t scale) {
+  constexpr std::size_t runs = 1000, rows = 20000;
+  std::mt19937_64 random(4);
+  fs::create_directory("runs");
+  for (std::size_t run = 0; run < runs * scale; ++run) {
+    std::vector<std::uint64_t> steps(rows);
+    std::uint64_t step = 0;
+    for (std::uint64_t& end : steps) end = step += 1 + random() % 19;
+    const Store store;
+    store.set("params/seed", run);
+    store.set("log/step/step", steps);
+    store.set("log/step/loss", normal_numbers(rows, run));
+    save(store, fmt::format("runs/{}.zip", run));
+  }
+  const auto curve = [](Files& files, Query& query) {
+    query.grid = {"step", 100, 190000, 10};
+    const Table table = query_stats(files, query, {.by = {"step"}, .reducers = {"mean", "sem"}});
+    return total_of(table, "loss/mean") + total_of(table, "loss/sem");
+  };
+  return {asking(curve), {{"a loop over numpy.interp", python("numpy_grid")}}};
+}
+
 }  // namespace
 
 std::vector<Job> question_jobs() {
-  std::vector<Job> jobs;
+  std::vector<Job> jobs = {{"grid", "mean and sem on a `--grid`, 1,000 runs of 20,000 rows", interpolating_episodes}};
   for (const bool are_equal : {true, false}) {
     jobs.push_back(job_of_runs("lengthy", 10, 2000000, are_equal));
     jobs.push_back(job_of_runs("middling", 1000, 20000, are_equal));

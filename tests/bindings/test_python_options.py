@@ -30,6 +30,8 @@ TABLE = [
     (RUNS, "--from-path 'T{t}_s{s}' --burn-in 2", dict(from_path="T{t}_s{s}", burn_in=2)),
     (RUNS, "--join keys.csv --on step --join-stat max",
      dict(join=pathlib.Path("keys.csv"), on="step", join_stat="max")),
+    ("part1.csv", "--join part2.csv --on step --interpolate", dict(join="part2.csv", on="step", interpolate=True)),
+    (RUNS, "--grid step=0:5:0.5 --per-run 'm=mean(a)'", dict(grid="step=0:5:0.5", per_run={"m": "mean(a)"})),
     (RUNS, "--per-run 'best=max(a)' --unfinished", dict(per_run={"best": "max(a)"}, unfinished=True)),
     ("keys.csv", "--runs k --index step --restarts keep", dict(runs="k", index="step", restarts="keep")),
     ("part*.csv", "--parts", dict(parts=True)),

@@ -126,13 +126,10 @@ def test_series_come_in_the_order_of_their_numbers():
     assert "1 names, but there are 2 series" in refused("plot", "t.csv", "--by", "lr", "--legend", "low")
 
 
-def test_runs_that_do_not_line_up():
+def test_the_mean_of_resumed_runs_is_by_step():
     for run in 0, 1:
-        write(f"off/{run}.csv", "step,y\n" + "".join(f"{10 * i + run},{run}\n" for i in range(9)))
         steps = [5, 6, 7] + [6, 7, 8] * run
         write(f"resumed/{run}.csv", "step,y\n" + "".join(f"{step},{step}\n" for step in steps))
-    assert "runs share few x, so the line jumps between them" in notes("off/*", "--mean")
-    assert not any("jumps" in text for text in figure("off/*", "--mean", "--no-notes")[0])
     found = drawn("resumed/*", "--mean", "--restarts", "keep")
     assert found[["x", "mean"]].values.tolist() == [[5, 5], [6, 6], [7, 7], [8, 8]]
 

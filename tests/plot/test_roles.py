@@ -91,7 +91,7 @@ def test_the_number_of_runs_decides_nothing(runs):
 def test_the_means_are_those_of_stats():
     random = np.random.default_rng(2)
     for run in range(9):
-        steps = np.sort(random.choice(400, 300, replace=False))
+        steps = np.sort(random.choice(340, 300, replace=False))
         np.savez(f"{run}.npz", step=steps, loss=random.normal(size=300), **{"params/lr": run % 3 / 10})
     words = ["*.npz", "--with", "params", "--columns", "loss"]
     expected = frame("stats", *words, "--by", "lr,step", "--stat", "mean,sem,count", "--sort", "lr,step")

@@ -6,7 +6,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
-from harness import attempt
+from harness import attempt, read
 
 NAMES = ["mode", "count", "energy", "lipid", "update", "data", "value", "mean", "T", "x", "data_path", "a_seed",
          "n_step"]
@@ -148,12 +148,23 @@ def test_correlations(case):
         np.testing.assert_allclose(found.iloc[:, 1:], rows[["y", "z", "tick"]].corr(), atol=1e-9)
 
 
-def test_the_numbers_of_a_plot_are_those_of_stats(case):
+def interpolated_means(rows, ticks):
+    runs = [np.interp(ticks, run.tick, run.z, np.nan, np.nan) for _, run in rows.dropna(subset="z").groupby("who")]
+    runs = pd.DataFrame(runs).T
+    return np.column_stack([ticks, runs.mean(axis=1), runs.sem(axis=1), runs.count(axis=1)])
+
+
+def test_the_numbers_of_a_plot_are_those_of_stats_unless_it_says_that_it_interpolates(case):
     random, rows, layouts = case
-    words, _ = random_rows(random, rows, True)
+    words, rows = random_rows(random, rows, True)
     words += ["--columns", "z"]
-    stats = layouts[0].frame("stats", *words, "--by", "{rate},{tick}", "--sort", "{rate},{tick}")
-    stats = stats.dropna(subset="z/mean")
-    layouts[1].ask("plot", *words, "--by", "{rate}", "-o", "drawn.csv")
-    drawn = pd.read_csv("drawn.csv")[["x", "mean", "error", "count"]]
-    np.testing.assert_allclose(drawn, stats[["tick", "z/mean", "z/sem", "z/count"]], rtol=1e-9, atol=1e-9)
+    for name in "drawn.csv", "drawn.svg":
+        layouts[1].ask("plot", *words, "--by", "{rate}", "-o", name)
+    drawn = pd.read_csv("drawn.csv")
+    if "interpolated" in read("drawn.svg"):
+        series = zip(rows.groupby("rate"), drawn.groupby("series", sort=False))
+        expected = np.vstack([interpolated_means(own, points["x"]) for (_, own), (_, points) in series])
+    else:
+        stats = layouts[0].frame("stats", *words, "--by", "{rate},{tick}", "--sort", "{rate},{tick}")
+        expected = stats.dropna(subset="z/mean")[["tick", "z/mean", "z/sem", "z/count"]]
+    np.testing.assert_allclose(drawn[["x", "mean", "error", "count"]], expected, rtol=1e-9, atol=1e-9)

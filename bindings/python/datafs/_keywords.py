@@ -32,8 +32,10 @@ class TableOptions(ReadingOptions, total=False):
     on: Names | None
     join_stat: Names | None
     total: Names | None
+    interpolate: bool | None
     calc: Formulas | None
     where: Several | None
+    grid: str | None
     per_run: Formulas | None
     unfinished: bool | None
     sort: Names | None

@@ -160,7 +160,6 @@ std::string note_of(const Panel& panel, const Sharing& columns, const Traces& tr
   notes.push_back(note_on_coverage(columns, traces));
   for (const TracedColumn* column : columns) notes.push_back(column->failures);
   notes.push_back(traces.failures);
-  if (traces.jumps) notes.emplace_back("runs share few x, so the line jumps between them");
   if (traces.is_coarse) notes.emplace_back("so many lines show only their extremes");
   return joined_notes(notes);
 }

@@ -55,6 +55,9 @@ struct PlotRows {
   const char* noun() const { return are_runs ? "runs" : "rows"; }
 };
 
+/// For `PlotRows::how`.
+inline std::string how_interpolated(const std::string& x) { return "interpolated along " + x; }
+
 PlotRows rows_of(const Table& table, const RoleOptions& roles = {});
 /// Gives `read` one batch in slices of `PlotRows::rows_at_once`, and says whether it got to the end.
 bool read_in_slices(const PlotBatch& batch, const PlotRows::Reader& read);

@@ -3,12 +3,13 @@
 #include "datafs/plot/detail/traces.hpp"
 
 #include <bit>
-#include <numeric>
 
 #include "datafs/plot/detail/averager.hpp"
+#include "datafs/plot/detail/common_steps.hpp"
 #include "datafs/plot/detail/line.hpp"
 #include "datafs/plot/detail/rounds.hpp"
 #include "datafs/table/detail/batches.hpp"
+#include "datafs/table/detail/interpolation.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -31,6 +32,8 @@ struct Route {
   bool repeats = false;
   /// Whether there are too many groups to hold.
   bool sorts = false;
+  /// Whether the steps of the runs differ, so that they are interpolated.
+  bool interpolates = false;
   friend bool operator==(const Route&, const Route&) = default;
 };
 
@@ -108,8 +111,11 @@ bool is_each_series_in_order(const Table& groups, const Names& keys) {
 // One pass over the rows.
 class Tracer {
  public:
-  Tracer(const PlotRows& rows, const Selection& selection, const PlotOptions& options, Route route)
+  /// `as_logged` is the survey of the rows before they were interpolated, if they were.
+  Tracer(const PlotRows& rows, const Selection& selection, const PlotOptions& options, Route route,
+         const RunSurvey* as_logged = nullptr)
       : rows_(rows),
+        as_logged_(as_logged),
         selection_(selection),
         roles_(selection.roles),
         options_(options),
@@ -139,16 +145,18 @@ class Tracer {
     rows_.scan(wanted, [this](const PlotBatch& rows) -> PlotRows::InOrder {
       return [this, batch = std::make_shared<Batch>(prepare(rows))] { return take(*batch); };
     });
+    if (needed_ == route_ && steps_differ()) return {.groups = true, .interpolates = true};
     return needed_;
   }
+
+  RunSurvey survey_alone() const { return RunSurvey::of(rows_, plan_of_survey()); }
 
   Traces finish() {
     if (averager_ && !rows_.survey) find_coverages();
     if (averager_) averager_->finish([this](const Table& groups) { draw_groups(groups); });
     add_lines(series_.size());
-    traces_.jumps = averager_ && selection_.kind == PlotKind::line && !is_placed_by_row() && runs_take_turns();
     traces_.series = series_of(series_, rows_.head, selection_, options_);
-    traces_.failures = survey_.note_on_failures(roles_.x);
+    traces_.failures = survey().note_on_failures(roles_.x);
     for (TracedColumn& column : traces_.columns) column.failures = note_on_failures(column);
     for (std::size_t i = 0; i < lines_.size(); ++i) {
       const std::size_t series = i / traces_.columns.size(), c = i % traces_.columns.size();
@@ -163,6 +171,7 @@ class Tracer {
   }
 
  private:
+  const RunSurvey& survey() const { return as_logged_ != nullptr ? *as_logged_ : survey_; }
   bool is_matched_by_row() const { return roles_.along == Along::rows || roles_.along == Along::guess; }
   bool is_placed_by_row() const { return roles_.along == Along::rows || route_.counts_on; }
   bool shows_err() const { return options_.band == Band::automatic || options_.band == Band::err; }
@@ -230,6 +239,8 @@ class Tracer {
       RunSoFar& run = run_of(part);
       follow(run, part, batch.keys, batch.rises[p]);
       if (needed_ != route_) return false;
+      if (may_interpolate()) compare_steps(run, batch, p);
+      if (steps_differ() && roles_.outer.empty()) return false;  // else x may yet start again
       if (!averager_) draw(run.series, part, batch.keys, batch.columns);
       series.push_back(run.series);
       rows_before.push_back(std::exchange(run.rows, run.rows + part.size));
@@ -242,6 +253,29 @@ class Tracer {
     // Bars and `drawn_table` need every group anyway.
     needed_.sorts = route_.sorts || (averager_->is_full() && options_.resolution != 0 && !selection_.has_categories);
     return needed_ == route_;
+  }
+
+  bool may_interpolate() const {
+    const bool is_along_x = roles_.along == Along::index || roles_.along == Along::choice;
+    const bool is_a_curve = selection_.kind == PlotKind::line || selection_.kind == PlotKind::errorbar;
+    const bool averages_as_logged = route_.groups && !route_.interpolates && !route_.counts_on && !rows_.are_runs;
+    return averages_as_logged && is_a_curve && is_along_x && can_show_coverage() && !roles_.x_is_parameter;
+  }
+  bool steps_differ() const { return alignment_.steps_differ() && x_goes_along_runs_; }
+
+  // Each column has its own steps. An x that is not known to count the rows must rise throughout.
+  void compare_steps(const RunSoFar& run, const Batch& batch, std::size_t p) {
+    const Part& part = batch.parts[p];
+    const View<double>& x = batch.keys.back();
+    x_goes_along_runs_ = x_goes_along_runs_ && !x.empty() && (roles_.x_counts_rows || batch.rises[p]);
+    if (run.rows != 0 || !x_goes_along_runs_) return;
+    for (std::size_t c = 0; c < batch.columns.size(); ++c) {
+      std::vector<double> steps;
+      for (std::size_t i = 0; i < part.size && steps.size() < Alignment::most_steps; ++i) {
+        if (!is_gap(batch.columns[c].values[part.row(i)])) steps.push_back(x[part.row(i)]);
+      }
+      alignment_.add_run({std::to_string(run.series), selection_.columns[c].values}, std::move(steps));
+    }
   }
 
   RunSoFar& run_of(const Part& part) {
@@ -281,7 +315,7 @@ class Tracer {
       const bool may_break = may_start_again && shows_each_row && selection_.kind == PlotKind::line && !route_.groups;
       if (may_break && x < before && !is_next_round && ++run.falls < most_pieces) continue;
       if (may_start_again && (is_next_round || (x < before && shows_each_row))) {
-        needed_ = {.counts_on = true};
+        needed_ = {.counts_on = true, .interpolates = route_.interpolates};
         return;
       }
       const bool is_next_point = route_.counts_on && (std::is_gt(outer) || (std::is_eq(outer) && x > before));
@@ -294,7 +328,7 @@ class Tracer {
 
   // Of statistics, the survey of the rows behind them knows the runs. It has no column for what was derived.
   std::string note_on_failures(const Plotted& column) const {
-    const std::string own = survey_.note_on_failures(column.values);
+    const std::string own = survey().note_on_failures(column.values);
     if (own.empty() || !rows_.survey) return own;
     const Names& surveyed = rows_.survey->columns();
     Names notes;
@@ -306,7 +340,7 @@ class Tracer {
 
   void find_coverages() {
     for (const Plotted& column : selection_.columns)
-      coverages_.push_back(rows_.survey ? rows_.survey->coverages(column.name) : survey_.coverages(column.values));
+      coverages_.push_back(rows_.survey ? rows_.survey->coverages(column.name) : survey().coverages(column.values));
   }
 
   const Coverage* coverage_of(std::size_t series, std::size_t column) const {
@@ -416,34 +450,8 @@ class Tracer {
     traces_.x_axis.categories = categories.texts(0, is_source_name(x));
   }
 
-  // Whether the runs of a series lie over each other, and yet most points are of one run alone.
-  bool runs_take_turns() const {
-    struct OfSeries {
-      Extent x;
-      double lengths = 0;
-      std::size_t most_rows = 0;
-    };
-    std::map<std::size_t, OfSeries> all;
-    std::size_t rows = 0;
-    for (const RunSoFar& run : runs_) {
-      OfSeries& series = all[run.series];
-      series.x.add(run.first_x);
-      series.x.add(run.x);
-      series.lengths += std::abs(run.x - run.first_x);
-      series.most_rows = std::max(series.most_rows, run.rows);
-      rows += run.rows;
-    }
-    std::size_t if_shared = 0;
-    bool overlap = false;
-    for (const auto& [number, series] : all) {
-      if_shared += series.most_rows;
-      overlap = overlap || series.lengths > 1.2 * (series.x.high - series.x.low);
-    }
-    const std::size_t points = std::accumulate(points_.begin(), points_.end(), std::size_t{0});
-    return overlap && 3 * points > 2 * rows && 5 * points > 6 * if_shared;
-  }
-
   const PlotRows& rows_;
+  const RunSurvey* as_logged_;
   const Selection& selection_;
   const Roles& roles_;
   const PlotOptions& options_;
@@ -457,6 +465,8 @@ class Tracer {
   std::vector<RunSoFar> runs_;
   std::vector<Line> lines_;          // of each column, for each series in turn
   std::vector<std::size_t> points_;  // of each series, so far
+  Alignment alignment_;
+  bool x_goes_along_runs_ = true;
   std::optional<Rounds> rounds_;
   std::optional<Averager> averager_;
 };
@@ -464,10 +474,21 @@ class Tracer {
 }  // namespace
 
 Traces trace(const PlotRows& rows, const Selection& selection, const PlotOptions& options) {
+  std::optional<RunSurvey> as_logged;
+  std::optional<PlotRows> interpolated;
   for (Route route{.groups = selection.has_categories};;) {
-    Tracer tracer(rows, selection, options, route);
+    Tracer tracer(interpolated ? *interpolated : rows, selection, options, route, as_logged ? &*as_logged : nullptr);
     const Route needed = tracer.read();
     if (needed == route) return tracer.finish();
+    if (needed.interpolates && !interpolated) {
+      if (!options.model.model.empty())
+        fail(std::errc::invalid_argument,
+             "the runs have few values of '{}' in common, and interpolated points would give the model's parameters "
+             "wrong errors; fit each run by itself",
+             selection.roles.x);
+      as_logged = tracer.survey_alone();
+      interpolated = on_common_steps(rows, selection.roles);
+    }
     route = needed;
   }
 }

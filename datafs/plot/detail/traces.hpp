@@ -30,13 +30,12 @@ struct Traces {
   std::string failures;
   /// As in `PlotRows`.
   std::string how, noun;
-  /// Whether a line goes back and forth between runs that have no x in common.
-  bool jumps = false;
   /// Whether there are so many lines that their thinning shows.
   bool is_coarse = false;
 };
 
 /// A point for each x of each series, in order. Rows that share one are averaged, by the code that `group` uses.
+/// Runs whose steps differ are interpolated first.
 Traces trace(const PlotRows& rows, const Selection& selection, const PlotOptions& options);
 
 }  // namespace datafs::detail

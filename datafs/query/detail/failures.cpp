@@ -39,6 +39,7 @@ void name_failed_runs(Files& files, const Query& query, ScanPlan plan, const Tab
   while (column < result.columns() && !has_failed(result, column)) ++column;
   if (column == result.columns()) return;
   if (std::ranges::any_of(query.paths, is_read_only_once)) return files.warn(stat_has_failed.warning);
+  plan.doubts_steps = false;
   plan.needs_runs = plan.is_quiet = true;
   Warnings warnings;
   std::set<std::string> of_path;

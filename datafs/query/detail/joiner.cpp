@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "datafs/table/detail/columns.hpp"
+#include "datafs/table/detail/interpolation.hpp"
 #include "datafs/table/detail/keys.hpp"
 
 namespace datafs::detail {
@@ -31,10 +32,18 @@ std::string archive_of(const std::string& source) {
   return source;
 }
 
+Interpolation along_last_key(const Names& keys) {
+  return {.x = keys.back(),
+          .keys = {keys.begin(), keys.end() - 1},
+          .advice = "if its rows are of several series, join on what tells them apart too, before the last key"};
+}
+
 }  // namespace
 
 Joiner::Joiner(Files& files, const Query& query)
     : asked_(query.join), short_columns_(query.short_columns), is_glob_(has_wildcard(asked_.path)) {
+  if (asked_.interpolates && asked_.on.empty())
+    fail(std::errc::invalid_argument, "a join that interpolates needs its keys, the last of which it goes along");
   const auto read = [&](const std::string& path) { return table(files.open(path, OpenAs::table)).loaded(); };
   if (is_glob_ && files.split(asked_.path).inner.empty()) is_glob_ = false;
   if (is_glob_) {
@@ -90,12 +99,14 @@ std::vector<Pinned> Joiner::join(std::vector<Pinned> columns, const std::string&
     }
     const std::vector<std::string> on = asked_.on.empty() ? common_columns(keyed, right) : asked_.on;
     if (!asked_.reducers.empty()) right = group(right, {on, asked_.reducers});
-    std::vector<std::size_t> rows = matching_rows(keyed, right, on);
+    InterpolatedRows found = asked_.interpolates ? at_places(right, along_last_key(on), keyed)
+                                                 : InterpolatedRows{right, matching_rows(keyed, right, on)};
+    std::vector<std::size_t>& rows = found.rows;
     {
       const std::lock_guard lock(mutex_);
       matches_[path] = {rows.size(), static_cast<std::size_t>(std::ranges::count(rows, Array::no_row)), on};
     }
-    return join_rows(left, right, on, std::move(rows));
+    return join_rows(left, found.table, on, std::move(rows));
   });
   std::vector<Pinned> joined;
   for (std::size_t c = 0; c < both.columns(); ++c) joined.push_back(both.source(c));

@@ -60,7 +60,8 @@ void PathRows::cut_into_batches() {
   };
   const bool cuts_blocks_by_step = !parts_.empty() && !plan_.expressions.empty();
   const bool needs_all_rows = plan_.whole_paths || cuts_blocks_by_step || per_run_ || !per_frame_.empty() ||
-                              settles_in_batch_ || query_.flatten || query_.short_columns != ShortColumns::pad;
+                              settles_in_batch_ || has_grid(query_) || query_.flatten ||
+                              query_.short_columns != ShortColumns::pad;
   if (needs_all_rows || std::ranges::count_if(values_, must_be_loaded) > most_loaded)
     batch_rows_ = std::max<std::size_t>(end_, 1);
   cut_between_steps();
@@ -254,15 +255,17 @@ Batch PathRows::batch(std::size_t number) const {
   if (batches() > 1) std::tie(batch.rows_before, batch.rows_of_path) = std::pair(rows.begin - begin_, end_ - begin_);
   if (batch.is_first) batch.burn_in = burn_in_;
 
+  const Names series = has_grid(query_) ? series_of(values, true) : Names();
   if (per_run_) {
     const Names keys = keys_of_runs(values);
     PerRun::Path runs{.may_match = may_match(values, keys), .standing = standings(values, batch.warnings)};
     runs.all = PerRun::with_run_numbers(table_of(std::move(values), rows), keys);
-    runs.left = with_frames_counted_once(filtered(runs.all, rows, batch));
+    runs.left = with_frames_counted_once(on_grid(filtered(runs.all, rows, batch), series));
     reduce_to_runs(std::move(runs), batch);
     return batch;
   }
-  const Table table = with_frames_counted_once(filtered(table_of(std::move(values), rows), rows, batch));
+  const Table table =
+      with_frames_counted_once(on_grid(filtered(table_of(std::move(values), rows), rows, batch), series));
   batch.table = query_.flatten ? flattened_table(table) : table;
   if (batch.is_first && plan_.doubts_runs) check_runs(batch);
   return batch;

@@ -35,7 +35,7 @@ void PathRows::find_roles() {
   runs_ = run_columns(known, {query_.runs, query_.index});
   parts_ = run_keys(known, runs_, union_of(query_.runs, query_.index)).parts;
   steps_of_parts_ = parts_.empty() ? Names() : keys_of_steps().steps;
-  counts_rows_ = schema.names(Role::index);
+  counts_rows_ = union_of(schema.names(Role::index), {query_.grid.column});
   for (const Step& step : steps_) {
     const Names inputs = step.formula.columns(step.formula.last());
     const auto counts_rows = [&](const std::string& name) { return is_among(counts_rows_, name); };
@@ -138,7 +138,7 @@ void PathRows::check_keys_are_not_parameters_too() const {
 }
 
 void PathRows::check_levels(const Names& chosen) {
-  const bool matches_rows = plan_.aligned || !compared_.empty() || drops_first_rows(query_);
+  const bool matches_rows = plan_.aligned || !compared_.empty() || has_grid(query_) || drops_first_rows(query_);
   if (!matches_rows && (plan_.reduces || plan_.columns.empty())) return;
   Names compared = compared_;
   compared.insert(compared.end(), chosen.begin(), chosen.end());

@@ -282,7 +282,7 @@ void PathRows::keep_only_what_is_needed(const Names& chosen, const Names& others
   for (Step& step : steps) step.result = moved_to[step.result];
   steps_.assign(std::make_move_iterator(steps.rbegin()), std::make_move_iterator(steps.rend()));
   values_ = std::move(values);
-  if (!steps_.empty() || drops_first_rows(query_) || per_run_) index_names();
+  if (!steps_.empty() || drops_first_rows(query_) || per_run_ || has_grid(query_)) index_names();
 }
 
 void PathRows::bind() {
@@ -291,7 +291,8 @@ void PathRows::bind() {
   }
   if (!setup_.label.empty()) add_label();
   const auto needs_runs = [](const Step& step) { return std::ranges::any_of(step.formula.steps, looks_along_runs); };
-  const bool follows_series = per_run_ || drops_first_rows(query_) || std::ranges::any_of(steps_, needs_runs);
+  const bool follows_series =
+      per_run_ || has_grid(query_) || drops_first_rows(query_) || std::ranges::any_of(steps_, needs_runs);
   const bool may_have_counter_key =
       plan_.reduces && std::ranges::any_of(plan_.by, [&](const std::string& key) {
         return positions_.contains(key) && !values_[positions_.at(key)].outline().shape.empty();
@@ -302,7 +303,7 @@ void PathRows::bind() {
   declare_roles_of_options();
   check_keys_are_not_parameters_too();
   find_values_of_frames();
-  const Names chosen = chosen_names();
+  const Names chosen = union_of(chosen_names(), choose_for_grid());
   check_levels(chosen);
   // A column that it lacks is missing in all its rows.
   const auto is_lacked = [&](const std::string& name) { return is_among(findings_.lacked, name); };

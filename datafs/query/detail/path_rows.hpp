@@ -9,6 +9,7 @@
 #include "datafs/query/detail/joiner.hpp"
 #include "datafs/query/detail/per_run.hpp"
 #include "datafs/query/detail/restarts.hpp"
+#include "datafs/table/detail/interpolation.hpp"
 #include "datafs/table/detail/scope.hpp"
 
 namespace datafs::detail {
@@ -29,6 +30,8 @@ struct ScanSetup {
   bool names_state = false;
   /// Those of the first path, which the others' are converted to.
   ColumnUnits units;
+  /// The values of `Query::grid`.
+  std::vector<double> grid;
   /// With `Query::parts`: for the first path of each run all its paths, and for the others none.
   std::vector<std::vector<std::size_t>> parts;
   /// Whether the paths may yet turn out to be parts that nobody has asked to join. Until then each gives its span.
@@ -38,6 +41,11 @@ struct ScanSetup {
 std::vector<std::vector<std::size_t>> parts_of_runs(const Query& query, const std::vector<Pinned>& path_fields);
 /// For the column `source`: the path, and how many other parts its run has.
 std::string source_of_rows(const ScanSetup& setup, std::size_t position);
+
+inline bool has_grid(const Query& query) { return !query.grid.column.empty(); }
+std::vector<double> values_of_grid(const Query::Grid& grid);
+/// Throws unless groups with these keys take at most one interpolated row from each run.
+void refuse_statistics_across_grid(const Query& query, const Names& keys);
 
 /// The first and the last value of a path's declared index.
 struct StepSpan {
@@ -91,6 +99,8 @@ class PathRows {
 
   /// On any thread.
   Batch batch(std::size_t number) const;
+  /// Empty unless the plan doubts them.
+  RunSteps steps_of_runs(const Batch& batch) const;
 
  private:
   /// A calculation, the condition, or an element of a tensor.
@@ -150,6 +160,10 @@ class PathRows {
   Names summed_columns(const RunKeys& keys);
   void take_totals();
 
+  // In path_grid.cpp.
+  Names choose_for_grid();
+  Table on_grid(const Table& table, const Names& series) const;
+
   // In path_runs.cpp.
   void find_state(Files& files);
   std::string declared_weight() const;
@@ -202,6 +216,8 @@ class PathRows {
   Names series_;
   /// As `CounterRounds` takes them, if a key has counters outside it.
   Names outer_;
+  /// The counters of the index that lie outside the column of the grid.
+  Names outside_grid_;
   bool has_whole_index_ = false;
   /// The columns that count once in each frame, and the one that numbers the frames.
   Names per_frame_;

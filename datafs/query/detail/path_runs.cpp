@@ -56,6 +56,12 @@ void PathRows::find_weight() {
   }
   const std::string declared = declared_weight();
   if (declared.empty()) return;
+  if (has_grid(query_) && !query_.per_run.empty())
+    fail(std::errc::invalid_argument,
+         "'{}' weighs the rows as they were logged; with Query::grid, name it with Query::weight to have it "
+         "interpolated, or give that 1 to weigh nothing",
+         declared);
+  if (has_grid(query_)) return;
   // The weights are of a run's rows against each other, and not of runs at one step.
   const Schema roles = schema();
   const bool is_one_step =

@@ -25,6 +25,8 @@ struct ScanPlan {
   bool needs_runs = false;
   /// Whether to warn of a column that has the name of a run, but may be none.
   bool doubts_runs = false;
+  /// Whether to warn of runs that have few groups in common, since their steps differ.
+  bool doubts_steps = false;
   /// Whether the columns will be compared row by row.
   bool aligned = false;
   /// Whether the rows will be reduced, and whether those of different paths will be taken together.
@@ -42,9 +44,15 @@ struct ScanPlan {
   bool is_quiet = false;
 };
 
-/// Some rows of one path, after `with`, `join`, `calc`, `burn_in`, `where` and `per_run`. Parameters and the label are
-/// constants. Columns that no expression has used are read each time that they are asked for. Rows that will
-/// be reduced have the marks of steps.hpp, if their run has parts, and no step goes on into the next batch.
+/// The first steps of some runs, each after the text of its other keys.
+struct RunSteps {
+  std::string column;
+  std::vector<std::pair<std::string, std::vector<double>>> runs;
+};
+
+/// Some rows of one path, after `with`, `join`, `calc`, `burn_in`, `where`, `grid` and `per_run`. Parameters and the
+/// label are constants. Columns that no expression has used are read each time that they are asked for. Rows
+/// that will be reduced have the marks of steps.hpp, if their run has parts, and no step goes on into the next batch.
 struct Batch {
   Table table;
   /// Its position among the query's.

@@ -113,6 +113,7 @@ PlotRows PlotScanner::rows() {
                 [this](const PlotRows::Wanted& wanted, const PlotRows::Reader& read) { return scan(wanted, read); },
                 [this] { return whole(); }};
   if (!query_.sort.empty()) rows = rows_of(whole(), options_.roles);
+  if (has_grid(query_) && query_.per_run.empty()) rows.how = how_interpolated(query_.grid.column);
   rows.are_runs = !query_.per_run.empty();
   rows.is_weight_asked_for = !query_.weight.empty();
   if (rows.is_weight_asked_for || !head_.schema().names(Role::weight).empty())

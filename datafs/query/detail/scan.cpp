@@ -52,7 +52,7 @@ void add_columns_of(const std::string& expression, std::vector<std::string>& nam
 }
 
 Names named_columns(const Query& query, const ScanPlan& plan) {
-  Names names = plan.columns;
+  Names names = union_of(plan.columns, {query.grid.column});
   for (const auto* more : {&plan.keys, &plan.by, &plan.over, &query.runs, &query.index, &query.total})
     names.insert(names.end(), more->begin(), more->end());
   Names expressions = union_of(plan.expressions, {query.where, query.weight});
@@ -94,6 +94,7 @@ Scan::Scan(Files& files, const Query& query, ScanPlan plan, std::size_t first)
     : files_(files), query_(query), setup_{query, std::move(plan)} {
   const DefaultFloats floats;
   if (query.paths.empty()) fail(std::errc::invalid_argument, "a query needs at least one path");
+  if (has_grid(query)) setup_.grid = values_of_grid(query.grid);
   refuse_ranks_as_runs(files, query.paths);
   if (query.progress) query.progress(0, query.paths.size());
   for (const std::string& pattern : query.from_path)
@@ -135,12 +136,14 @@ Job Scan::job_of(const std::shared_ptr<PathRows>& rows, const std::function<Cons
   const auto of_step = [this, rows, &prepare](std::size_t step) -> Consume {
     const GatheredWarnings gathered;
     Batch batch = rows->batch(setup_.plan.backward ? rows->batches() - 1 - step : step);
+    RunSteps steps = rows->steps_of_runs(batch);
     Consume use = prepare(batch);
     batch.warnings.merge(gathered.found);
     return [this, rows, step, use = std::move(use), warnings = std::move(batch.warnings), dropped = batch.burn_in,
-            rounds = std::move(batch.rounds), left_out = std::move(batch.left_out)] {
+            rounds = std::move(batch.rounds), left_out = std::move(batch.left_out), steps = std::move(steps)] {
       if (step == 0) take_in(rows->findings(), rows->path());
       rounds_.go_on(rounds);
+      compare_steps(steps);
       if (left_out.rows() != 0) left_out_.push_back(left_out);
       warnings_.merge(warnings);
       burn_in_.merge(dropped);
@@ -218,6 +221,16 @@ void Scan::take_in(const PathFindings& found, const std::string& path) {
     warnings_.add(fmt::format("'{}' is {} for the first path, but is at another level", place.name, first.path), path);
   }
   for (const Pinned& column : found.with_units) check_units(column, path);
+}
+
+void Scan::compare_steps(const RunSteps& steps) {
+  if (alignment_.steps_differ()) return;
+  for (const auto& [group, own] : steps.runs) alignment_.add_run({group}, own);
+  if (!alignment_.steps_differ()) return;
+  warnings_.add(fmt::format(
+      "the runs have few values of '{0}' in common, so many groups lack some runs; Query::grid '{0}=FROM:TO:STEP' "
+      "interpolates them onto common ones",
+      steps.column));
 }
 
 void Scan::check_units(const Pinned& column, const std::string& path) {

@@ -41,6 +41,7 @@ class Scan {
   std::size_t path_at(std::size_t job) const;
   Job job_of(const std::shared_ptr<PathRows>& rows, const std::function<Consume(Batch&)>& prepare);
   void take_in(const PathFindings& found, const std::string& path);
+  void compare_steps(const RunSteps& steps);
   void check_units(const Pinned& column, const std::string& path);
   void check_names_were_found() const;
   bool has_found_all_names() const;
@@ -54,6 +55,7 @@ class Scan {
   std::string weight_;
   std::optional<bool> is_weighted_;
   CounterRounds rounds_;
+  Alignment alignment_;
   std::vector<Table> left_out_;
   Warnings warnings_;
   BurnIn burn_in_;
