@@ -125,16 +125,20 @@ Array at_extreme(const Scope& scope, const Formula& formula, const FormulaStep& 
 
 Array take_step(const Scope& scope, const Formula& formula, const FormulaStep& step, std::vector<Array> arguments) {
   using StepKind = FormulaStep::Kind;
+  const auto runs = [&] {
+    const auto length = [](const Array& x) { return std::pair(!x.is_scalar(), x.rows()); };
+    return runs_in(scope, scope.runs, std::ranges::max(arguments, {}, length).rows());
+  };
   switch (step.kind) {
     case StepKind::constant: return step.value;
     case StepKind::column: return scope.column(step.name);
     case StepKind::function: return apply_function(step.name, arguments);
-    case StepKind::along_rows:
-      return apply_along_rows(step.name, arguments, runs_in(scope, scope.runs, arguments[0].rows()));
+    case StepKind::along_rows: return apply_along_rows(step.name, arguments, runs());
     case StepKind::subscript: return slice_cells(arguments[0], step.subscripts);
     case StepKind::row_reducer: return reduce_each_row(step.name, arguments[0]);
     case StepKind::reducer: break;
   }
+  if (has_total(step.name)) return total_of_run(step.name, arguments, runs());
   if (picks_a_row(step.name)) return at_extreme(scope, formula, step, arguments[0], arguments[1]);
   return reduce_all(scope, formula, step.name, rows_to_reduce(scope, formula, step, std::move(arguments[0])));
 }

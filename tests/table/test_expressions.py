@@ -2,6 +2,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.integrate
 import scipy.special
 from harness import datafs, frame, refused
 
@@ -29,6 +30,36 @@ def test_functions_along_rows_keep_to_their_run(window):
     np.testing.assert_allclose(calculated("cumsum(x)", x=x, run=run), by.cumsum(), atol=1e-12)
     means = by.transform(lambda one: one.rolling(window, 1).mean()).mask(np.isnan(x) | (by.cumcount() < window - 1))
     np.testing.assert_allclose(calculated(f"rolling_mean(x, {window})", x=x, run=run), means, atol=1e-12)
+
+
+@pytest.mark.parametrize("rows", [1, 0, 3, -2, 500, -2 ** 63 + 1])
+def test_lag_keeps_to_its_run(rows):
+    random = np.random.default_rng(1)
+    x, run = random.normal(size=200), random.integers(3, size=200)
+    expected = pd.Series(x).groupby(run).shift(max(rows, -500))
+    np.testing.assert_array_equal(calculated(f"lag(x, {rows})", x=x, run=run), expected)
+
+
+def test_lag_of_any_type():
+    np.savez("in.npz", n=[2 ** 60 + 1, 2, 3], s=["a", "a", "b"])
+    assert datafs("cat", "in.npz", "--calc", "n=lag(n)", "--where", "s == lag(s)") == f"n\ts\n{2 ** 60 + 1}\ta\n"
+    assert "one whole number" in refused("cat", "in.npz", "--calc", "y=lag(n, 0.5)")
+
+
+def test_an_integral_runs_along_the_rows_and_has_a_total():
+    random = np.random.default_rng(2)
+    v, t, run = random.normal(size=90), random.random(90).cumsum(), np.arange(90) % 3
+    v[[0, 40, 89]] = np.nan
+    running = calculated("integral(v, t)", v=v, t=t, run=run)
+    totals = frame("cat", "in.npz", "--per-run", "area=integral(v, t)", "--per-run", "top=max(integral(v, t))")
+    assert np.isnan(running).tolist() == np.isnan(v).tolist()
+    for one in range(3):
+        own = (run == one) & ~np.isnan(v)
+        expected = scipy.integrate.cumulative_trapezoid(v[own], t[own], initial=0)
+        np.testing.assert_allclose(running[own], expected, atol=1e-13)
+        np.testing.assert_allclose(totals.loc[one, ["area", "top"]], [expected[-1], expected.max()], atol=1e-13)
+    assert calculated("integral(2, t)", t=[0, 1, 4]).tolist() == [0, 2, 8]
+    assert calculated("integral(v, t)", v=[[1, 2], [3, 4]], t=[0, 2]).tolist() == [[0, 0], [4, 6]]
 
 
 def test_large_numbers_stay_exact_and_leave_no_trace():

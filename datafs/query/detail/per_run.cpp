@@ -1,6 +1,7 @@
 #include "datafs/query/detail/per_run.hpp"
 
 #include "datafs/model/detail/roles.hpp"
+#include "datafs/table/detail/along_rows.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/key_index.hpp"
 #include "datafs/table/detail/keys.hpp"
@@ -12,7 +13,10 @@ constexpr const char* unfinished_name = "unfinished";
 constexpr const char* changed_name = "changed";
 constexpr const char* never_name = "never";
 
-bool reduces_rows(const FormulaStep& step) { return is_reducer(step) || step.kind == FormulaStep::Kind::row_reducer; }
+bool reduces_rows(const FormulaStep& step) {
+  if (step.kind == FormulaStep::Kind::along_rows) return has_total(step.name);
+  return is_reducer(step) || step.kind == FormulaStep::Kind::row_reducer;
+}
 
 void check_is_one_per_run(const Table& all, std::size_t runs, const std::string& name) {
   if (all.is_constant(all.position(name))) return;
@@ -47,10 +51,10 @@ PerRun::PerRun(const std::vector<Query::Calculation>& asked, const std::function
     Formula& formula = formulas_.emplace_back(parse_formula(expression, is_column));
     for (const std::size_t at : formula.below(formula.last(), reduces_rows)) {
       FormulaStep& step = formula.steps[at];
+      if (reduces_rows(step)) step.kind = FormulaStep::Kind::reducer;
       if (step.kind == FormulaStep::Kind::along_rows)
         throw Error(Errc::malformed, "evaluate", expression,
                     fmt::format("'{}' gives rows, so it needs a reducer round it", step.name));
-      if (reduces_rows(step)) step.kind = FormulaStep::Kind::reducer;
     }
     inputs_ = union_of(inputs_, formula.columns(formula.last()));
   }

@@ -9,24 +9,48 @@
 namespace datafs::detail {
 namespace {
 
-Array differences(std::span<const Array> arguments, const GroupedRows& order) {
-  const Array& x = arguments[0];
-  LargeArray before(x.dtype(), x.shape());
-  const std::size_t row_size = x.cell_size() * item_size(x.dtype());
-  std::string missing(x.rows() / 8 + 1, '\0');  // a bit for each row
+// Calls `each(row, from)` for every row. `from` lies so many rows earlier in its run, or is `Array::no_row`.
+template <class Each>
+void for_each_earlier_row(const GroupedRows& order, std::int64_t rows, Each each) {
   for (const RowRange run : order.ranges) {
     for (std::size_t i = run.begin; i < run.end; ++i) {
-      const std::size_t row = order.row_at(i);
-      char* const out = before.data() + row * row_size;
-      if (i != run.begin && !x.gaps().has(order.row_at(i - 1))) {
-        std::copy_n(x.bytes().data() + order.row_at(i - 1) * row_size, row_size, out);
-        continue;
-      }
-      fill_missing(x.dtype(), out, x.cell_size());
-      if (!has_nan(x.dtype())) missing[row / 8] = static_cast<char>(missing[row / 8] | 1 << row % 8);
+      const std::size_t from = i - static_cast<std::size_t>(rows);  // which wraps round to beyond the run
+      each(order.row_at(i), from >= run.begin && from < run.end ? order.row_at(from) : Array::no_row);
     }
   }
-  return apply_function("-", std::array{x, before.array().with_gaps(RowMarks::from_bytes(missing))});
+}
+
+Array shifted(const Array& x, std::int64_t rows, const GroupedRows& order) {
+  if (x.dtype() == DType::string) {
+    std::vector<std::size_t> taken(x.rows());
+    for_each_earlier_row(order, rows, [&](std::size_t row, std::size_t from) { taken[row] = from; });
+    return x.take(taken);
+  }
+  LargeArray moved(x.dtype(), x.shape());
+  const std::size_t row_size = x.cell_size() * item_size(x.dtype());
+  std::string missing(x.rows() / 8 + 1, '\0');  // a bit for each row
+  for_each_earlier_row(order, rows, [&](std::size_t row, std::size_t from) {
+    char* const out = moved.data() + row * row_size;
+    if (from != Array::no_row && !x.gaps().has(from)) {
+      std::copy_n(x.bytes().data() + from * row_size, row_size, out);
+      return;
+    }
+    fill_missing(x.dtype(), out, x.cell_size());
+    if (!has_nan(x.dtype())) missing[row / 8] = static_cast<char>(missing[row / 8] | 1 << row % 8);
+  });
+  return moved.array().with_gaps(RowMarks::from_bytes(missing));
+}
+
+bool is_one_whole_number(const Array& x) { return x.is_scalar() && is_integer(x.dtype()) && !x.is_missing(0); }
+
+Array lagged(std::span<const Array> arguments, const GroupedRows& order) {
+  if (arguments.size() == 1) return shifted(arguments[0], 1, order);
+  if (!is_one_whole_number(arguments[1])) fail(Errc::wrong_type, "the lag must be one whole number");
+  return shifted(arguments[0], arguments[1].as<std::int64_t>(), order);
+}
+
+Array differences(std::span<const Array> arguments, const GroupedRows& order) {
+  return apply_function("-", std::array{arguments[0], shifted(arguments[0], 1, order)});
 }
 
 // Calls `each(length, at)` for every run and element of the cell. `at(i)` is where that series has its number i.
@@ -65,6 +89,32 @@ Array running_sums(std::span<const Array> arguments, const GroupedRows& order) {
   return sums.array().with_gaps(x.gaps());
 }
 
+// By trapezoids between the rows that have both numbers.
+Array running_integrals(std::span<const Array> arguments, const GroupedRows& order) {
+  if (!is_real(arguments[1].dtype()) || !arguments[1].cell().empty())
+    fail(Errc::wrong_type, "its second argument must be one real number for each row");
+  const Table both({{"y", arguments[0]}, {"x", arguments[1]}});
+  const View<double> y(converted_in_parts(both.column("y"), DType::float64));
+  const View<double> x(converted_in_parts(both.column("x"), DType::float64));
+  LargeArray areas(DType::float64, y.shape());
+  for_each_series(y, order, [&](std::size_t length, auto at) {
+    long double area = 0, last_x = 0, last_y = 0;
+    bool has_begun = false;
+    for (std::size_t i = 0; i < length; ++i) {
+      const double this_x = x[at(i) / y.cell_size()], this_y = y[at(i)];
+      double& result = areas.data<double>()[at(i)];
+      result = std::numeric_limits<double>::quiet_NaN();
+      if (is_gap(this_x) || is_gap(this_y)) continue;
+      if (std::exchange(has_begun, true)) area += (this_x - last_x) * (this_y + last_y) / 2;
+      const bool has_failed = std::isnan(area) || is_nan(this_x) || is_nan(this_y);
+      result = has_failed ? failed_number<double> : static_cast<double>(area);
+      last_x = this_x;
+      last_y = this_y;
+    }
+  });
+  return areas.array();
+}
+
 struct Tally {
   Tally with(double x) const { return is_gap(x) ? *this : Tally{sum + x, count + 1}; }
   long double sum = 0;
@@ -75,8 +125,7 @@ struct Tally {
 // huge or infinite value leaves no trace once it has passed.
 Array rolling_means(std::span<const Array> arguments, const GroupedRows& order) {
   const Array& length_given = arguments[1];
-  if (!length_given.is_scalar() || !is_integer(length_given.dtype()) || length_given.is_missing(0) ||
-      length_given.as<double>() < 1)
+  if (!is_one_whole_number(length_given) || length_given.as<double>() < 1)
     fail(Errc::wrong_type, "the window must be one whole number from 1 up");
   const auto window = length_given.as<std::size_t>();
   const View<double> x(converted_in_parts(arguments[0], DType::float64));
@@ -102,26 +151,46 @@ Array rolling_means(std::span<const Array> arguments, const GroupedRows& order) 
 
 struct RowFunction {
   std::string_view name;
-  std::size_t arguments;
+  std::size_t least_arguments, most_arguments;
   Array (*apply)(std::span<const Array>, const GroupedRows&);
+  bool takes_any_type = false;
 };
 
-constexpr std::array<RowFunction, 3> row_functions = {
-    {{"diff", 1, differences}, {"cumsum", 1, running_sums}, {"rolling_mean", 2, rolling_means}}};
+constexpr std::array<RowFunction, 5> row_functions = {{{"diff", 1, 1, differences},
+                                                       {"lag", 1, 2, lagged, true},
+                                                       {"cumsum", 1, 1, running_sums},
+                                                       {"integral", 2, 2, running_integrals},
+                                                       {"rolling_mean", 2, 2, rolling_means}}};
 
 }  // namespace
 
 bool goes_along_rows(std::string_view name, std::size_t arguments) {
   const auto* found = std::ranges::find(row_functions, name, &RowFunction::name);
-  return found != row_functions.end() && found->arguments == arguments;
+  return found != row_functions.end() && arguments >= found->least_arguments && arguments <= found->most_arguments;
 }
 
 Array apply_along_rows(std::string_view name, std::span<const Array> arguments, const GroupedRows& order) {
   return in_function(name, [&] {
-    if (!is_real(arguments[0].dtype()))
+    const RowFunction& function = *std::ranges::find(row_functions, name, &RowFunction::name);
+    if (!function.takes_any_type && !is_real(arguments[0].dtype()))
       fail(Errc::wrong_type, "it takes real numbers, not {}", to_string(arguments[0].dtype()));
-    return std::ranges::find(row_functions, name, &RowFunction::name)->apply(arguments, order);
+    return function.apply(arguments, order);
   });
+}
+
+Array total_of_run(std::string_view name, std::span<const Array> arguments, const GroupedRows& order) {
+  if (order.ranges.size() > 1)
+    fail(Errc::wrong_shape, "each part of the run has its own {}; name the parts with StatsQuery::by or Query::runs",
+         name);
+  const Array running = apply_along_rows(name, arguments, order);
+  const View<double> numbers(running);
+  std::vector<double> totals(running.cell_size(), std::numeric_limits<double>::quiet_NaN());
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (!is_gap(numbers[i])) totals[i % totals.size()] = numbers[i];
+  }
+  Shape shape = running.cell();
+  if (!shape.empty()) shape.insert(shape.begin(), 1);
+  return Array(std::move(totals)).reshaped(shape);
 }
 
 }  // namespace datafs::detail
