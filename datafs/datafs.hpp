@@ -31,5 +31,6 @@
 #include "datafs/table/rank.hpp"
 #include "datafs/table/rounding.hpp"
 #include "datafs/table/table.hpp"
+#include "datafs/table/typeset.hpp"
 #include "datafs/table/vectorize.hpp"
 #include "datafs/xtensor.hpp"

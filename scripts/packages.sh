@@ -11,7 +11,7 @@ declare -A groups=(
   [test]="catch2 python3-pytest python3-numpy python3-scipy python3-pandas unzip zip fuse-zip rsync vim attr tmux git dpkg-dev file man-db
           chromium chromium-driver python3-selenium python3-networkx libopenmpi-dev openmpi-bin doxygen
           python3-xarray python3-dask python3-distributed python3-h5py python3-netcdf4 xz-utils bzip2 zstd
-          librsvg2-bin python3-yaml python3-vtk9 python3-mpi4py"
+          librsvg2-bin cmark-gfm python3-yaml python3-vtk9 python3-mpi4py"
   [opencl]="ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd"
   [languages]="gfortran pybind11-dev python3-dev python3-numpy"
   [bench]="libsqlite3-dev python3-h5py archivemount time libhdf5-openmpi-dev"

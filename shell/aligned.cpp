@@ -36,21 +36,9 @@ struct AlignedField {
   bool is_text = false;
 };
 
-// The column that says how sure this one is: `x/err` of `x/mean` or `x`, and `err` of `mean`.
-std::string error_of(const Table& table, const std::string& name) {
-  const bool is_mean = name == "mean" || name.ends_with("/mean");
-  const std::string error = is_mean ? name.substr(0, name.rfind("mean")) + "err" : name + "/err";
-  if (!table.contains(error)) return "";
-  const Outline own = table.source(table.position(name)).outline(),
-                other = table.source(table.position(error)).outline();
-  const bool has_mean_too = !is_mean && table.contains(name + "/mean");
-  return is_float(own.dtype) && is_float(other.dtype) && own.cell() == other.cell() && !has_mean_too ? error : "";
-}
-
 std::vector<AlignedField> fields_of(const Table& block, bool with_names, bool full, std::size_t longest_text) {
   std::vector<AlignedField> fields;
-  std::vector<std::string> errors = block.names();
-  for (std::string& name : errors) name = full ? "" : error_of(block, name);
+  const std::vector<std::string> errors = full ? error_columns(block, {}) : error_columns(block, {"err"});
   const std::set<std::string> shown_with_value(errors.begin(), errors.end());
   for (std::size_t c = 0; c < block.columns(); ++c) {
     if (shown_with_value.contains(block.source(c).name)) continue;

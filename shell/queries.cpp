@@ -2,9 +2,23 @@
 
 #include "datafs/io/fields.hpp"
 #include "datafs/table/expression.hpp"
-#include "shell/terminal.hpp"
 
 namespace datafs::shell {
+namespace {
+
+std::optional<Markup> markup_of_file(const std::string& path) {
+  if (path.ends_with(".md")) return Markup::markdown;
+  return path.ends_with(".tex") ? std::optional(Markup::latex) : std::nullopt;
+}
+
+TypesetOptions typeset_options_of(const Call& call, Markup markup) {
+  TypesetOptions options{.markup = markup, .full = call.has("full")};
+  if (call.has("notation"))
+    options.notation = static_cast<Notation>(call.choice("notation", {"parentheses", "plus-minus"}));
+  return options;
+}
+
+}  // namespace
 
 // The browser's requests come here, and must not be able to name another file.
 Query query_of(const Call& call, std::vector<std::string> paths) {
@@ -30,11 +44,17 @@ Query query_of_operands(const Call& call, std::span<const std::string> operands)
 
 StatsQuery stats_query_of(const Call& call) { return call.parsed().stats; }
 
-std::optional<TextFormat> format_of(const Call& call) {
+std::optional<TableFormat> format_of(const Call& call) {
   constexpr std::array styles = {TextStyle::tsv, TextStyle::csv, TextStyle::json, TextStyle::emer};
+  const std::size_t chosen = call.choice("format", {"tsv", "csv", "json", "emer", "markdown", "latex"});
+  if (chosen >= styles.size()) return typeset_options_of(call, static_cast<Markup>(chosen - styles.size()));
+  if (call.has("notation") && !is_typeset_file(call.value("output")))
+    throw UsageError("--notation needs --format markdown or latex");
   if (!call.has("format")) return std::nullopt;
-  return TextFormat{styles.at(call.choice("format", {"tsv", "csv", "json", "emer"})), !call.has("no-guard")};
+  return TextFormat{styles.at(chosen), !call.has("no-guard")};
 }
+
+bool is_typeset_file(const std::string& path) { return markup_of_file(path).has_value(); }
 
 CopyFilesOptions copy_options_of(const Call& call) {
   return {.overwrite = call.has("force"),
@@ -55,6 +75,13 @@ void check_is_not_read(const std::vector<std::string>& paths, const std::string&
 void copy_table(const Call& call, const Table& table, const std::string& name, const std::string& destination) {
   if (holds_fields(destination))
     throw UsageError(fmt::format("a table has no grid for '{}'; `datafs cp` writes fields", destination));
+  if (const std::optional<Markup> markup = markup_of_file(destination)) {
+    const std::string text = typeset(table, typeset_options_of(call, *markup));
+    const Pinned file{.name = Path(destination).filename(),
+                      .kind = Kind::file,
+                      .array = std::vector<std::uint8_t>(text.begin(), text.end())};
+    return copy_nodes({file}, destination, copy_options_of(call));
+  }
   Pinned node = table.to_directory();
   node.name = name;
   copy_nodes({std::move(node)}, destination, copy_options_of(call));
@@ -69,8 +96,9 @@ int print_made(const Call& call, const std::function<Table(const Query&)>& make)
   }
   const std::string output = call.path(call.value("output"));
   if (format) throw UsageError("--output goes by its file's extension, so it takes no --format");
-  if (find_format(output) == nullptr && !find_archive(output))
-    throw UsageError(fmt::format("--output takes a data file, such as a .csv, .tsv or .zip, not '{}'", output));
+  if (find_format(output) == nullptr && !find_archive(output) && !is_typeset_file(output))
+    throw UsageError(
+        fmt::format("--output takes a data file, such as a .csv, .tsv or .zip, or a .md or .tex, not '{}'", output));
   check_is_not_read(query.paths, output);
   copy_table(call, make(query), "table", output);
   return done;

@@ -4,6 +4,7 @@
 #include "datafs/io/archive.hpp"
 #include "datafs/query/query.hpp"
 #include "shell/command.hpp"
+#include "shell/terminal.hpp"
 
 namespace datafs::shell {
 
@@ -15,13 +16,15 @@ Query query_of(const Call& call, std::vector<std::string> paths);
 StatsQuery stats_query_of(const Call& call);
 
 /// What `--format` asks for, if it is given.
-std::optional<TextFormat> format_of(const Call& call);
+std::optional<TableFormat> format_of(const Call& call);
+/// Whether it ends in `.md` or `.tex`. To other commands such a file is a plain one.
+bool is_typeset_file(const std::string& path);
 
 /// How `cp`, `merge` and `--output` write.
 CopyFilesOptions copy_options_of(const Call& call);
 /// Throws if writing `destination` would replace a file that one of the paths is in.
 void check_is_not_read(const std::vector<std::string>& paths, const std::string& destination);
-/// Copies a table as `cp` would a directory of that name.
+/// Copies a table as `cp` would a directory of that name, or typesets it.
 void copy_table(const Call& call, const Table& table, const std::string& name, const std::string& destination);
 
 /// Prints what `make` gives for the command's query, or writes it to `--output`.

@@ -133,10 +133,12 @@ void show_progress(std::size_t finished, std::size_t total) {
   bar_is_shown = true;
 }
 
-void print_table(const Table& table, const std::optional<TextFormat>& format, bool full) {
+void print_table(const Table& table, const std::optional<TableFormat>& format, bool full) {
   if (!format && output_is_terminal()) return print_aligned(table.loaded(), full);
+  const TableFormat chosen = format.value_or(TextFormat());
+  if (const auto* options = std::get_if<TypesetOptions>(&chosen)) return print(typeset(table, *options));
   OutputSink sink;
-  write_text(table, format.value_or(TextFormat()), sink);
+  write_text(table, std::get<TextFormat>(chosen), sink);
 }
 
 }  // namespace datafs::shell

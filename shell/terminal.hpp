@@ -1,7 +1,10 @@
 // Standard output and standard error. Control characters never reach a terminal raw.
 #pragma once
 
+#include <variant>
+
 #include "datafs/io/format.hpp"
+#include "datafs/table/typeset.hpp"
 
 namespace datafs::shell {
 
@@ -28,8 +31,10 @@ void report(std::string_view message);
 /// Shows a bar on standard error if that is a terminal and the work is slow. `total` is 0 if unknown.
 void show_progress(std::size_t finished, std::size_t total);
 
+using TableFormat = std::variant<TextFormat, TypesetOptions>;
+
 /// In `format`, or by default as aligned columns on a terminal and TSV elsewhere. Unless `full`, aligned columns have
 /// six digits, and only as many are shown as fit.
-void print_table(const Table& table, const std::optional<TextFormat>& format, bool full = true);
+void print_table(const Table& table, const std::optional<TableFormat>& format, bool full = true);
 
 }  // namespace datafs::shell

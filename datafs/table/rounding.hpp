@@ -1,9 +1,7 @@
 // Numbers as a person reads them.
 #pragma once
 
-#include <string>
-
-#include "datafs/base/cxx20.hpp"
+#include "datafs/table/table.hpp"
 
 namespace datafs {
 
@@ -11,5 +9,11 @@ namespace datafs {
 std::string rounded_text(double x);
 /// Such as "1.234 ± 0.056". The error has two digits, and the value ends where that does.
 std::string text_with_error(double x, double error);
+/// The power of ten of the first digit, once a finite number is rounded to so many. That of 0.0996 is -1 for two.
+int decade_after_rounding(double x, int digits);
+
+/// For each column, the one that shares its cell, or an empty name. It is the first that there is of `kinds`: for
+/// "err", `x/err` of `x/mean` or `x`, and `err` of `mean`.
+std::vector<std::string> error_columns(const Table& table, const std::vector<std::string>& kinds);
 
 }  // namespace datafs

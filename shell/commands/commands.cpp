@@ -17,8 +17,9 @@ std::vector<Option> with_groups(std::vector<Option> options, const std::vector<G
 }
 
 std::vector<Option> with_printing_options(std::vector<Option> options) {
-  options.push_back({"--format", "FORMAT", "tsv, csv, json or emer"});
-  options.push_back({"--full", "", "In a terminal, all digits and all columns"});
+  options.push_back({"--format", "FORMAT", "tsv, csv, json, emer, markdown or latex"});
+  options.push_back({"--notation", "HOW", "Of errors in Markdown and LaTeX: parentheses or plus-minus"});
+  options.push_back({"--full", "", "In a terminal, Markdown or LaTeX, all digits and all columns"});
   return options;
 }
 

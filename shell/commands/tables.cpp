@@ -61,7 +61,9 @@ Table last_rows_of_each(const Call& call, Query query) {
 
 // Prints the rows that a file gains, until it is interrupted or, if asked, its job has ended.
 int follow(const Call& call, std::size_t lines) {
-  const TextFormat format = format_of(call).value_or(TextFormat());
+  const TableFormat chosen = format_of(call).value_or(TextFormat());
+  if (!std::holds_alternative<TextFormat>(chosen)) throw UsageError("--follow prints neither Markdown nor LaTeX");
+  const TextFormat format = std::get<TextFormat>(chosen);
   const Query query = query_of(call);
   if (query.paths.size() != 1 || !query.sort.empty() || format.style == TextStyle::json) {
     throw UsageError("--follow takes one PATH, and neither --sort nor JSON");

@@ -17,7 +17,7 @@ def flags_of(command):
 
 @pytest.mark.parametrize("command, function", [("cat", "table"), ("stats", "stats"), ("plot", "plot"), ("ls", "load")])
 def test_python_has_every_option_of_the_program(command, function):
-    of_output = {"help", "output", "force", "format", "full", "width", "height", "long", "recursive"}
+    of_output = {"help", "output", "force", "format", "notation", "full", "width", "height", "long", "recursive"}
     keywords = re.findall(r"^    (\w+)=", getattr(package, function).__doc__, re.M)
     assert {keyword.rstrip("_").replace("_", "-") for keyword in keywords} == flags_of(command) - of_output
 

@@ -5,6 +5,7 @@
 #include "bindings/python/core/module.hpp"
 #include "bindings/python/core/values.hpp"
 #include "datafs/query/options.hpp"
+#include "datafs/table/typeset.hpp"
 
 namespace datafs::python {
 namespace {
@@ -33,6 +34,12 @@ py::dict column_roles(const Table& table, const OptionTexts& options) {
   return roles;
 }
 
+py::object typeset_text(const Table& table, int markup, std::optional<int> notation, bool full) {
+  TypesetOptions options{.markup = static_cast<Markup>(markup), .full = full};
+  if (notation) options.notation = static_cast<Notation>(*notation);
+  return to_python(unlocked([&] { return typeset(table, options); }));
+}
+
 constexpr const char* stream_capsule = "arrow_array_stream";
 
 void free_stream(PyObject* capsule) {
@@ -59,6 +66,7 @@ void define_table(py::module_& module) {
       .def("own_rows", [](const Table& table, std::size_t c) { return table.source(c).outline().rows(); })
       .def("is_constant", &Table::is_constant)
       .def("meta", [](const Table& table, std::size_t c) { return object_of(table.source(c).meta().items()); })
+      .def("typeset", typeset_text)
       .def("slice", &Table::slice)
       .def("to_store",
            [](const Table& table) { return new_home(unlocked([&] { return Store(table.to_directory()); })); })

@@ -2,18 +2,19 @@
 import functools
 import html
 from collections.abc import Mapping
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 
 from . import _arrays, _arrow, _core, _frames, _tree, _xarray
 from ._core import Array
 from ._core import Table as CoreTable
-from ._options import Texts
+from ._options import Texts, choice
 from ._progress import watched
 from ._recipe import Recipe
 
 ROWS_AT_EACH_END, MOST_COLUMNS_SHOWN = 5, 20
+Notation = Literal["parentheses", "plus-minus"]
 
 
 def is_tabular(x: Any) -> bool:
@@ -140,6 +141,18 @@ class Table:
         outline = Table._of_core(watched(functools.partial(_core.query_outline, self._recipe)))
         return dask.dataframe.from_map(functools.partial(_partition, outline=outline), self._recipe.parts(),
                                        meta=outline.to_pandas(), label="read-datafs")
+
+    def to_markdown(self, *, notation: Notation | None = None, full: bool = False) -> str:
+        """With each value and its error rounded together, by default as 1.234 ± 0.005. `full` keeps all digits."""
+        return self._typeset("markdown", notation, full)
+
+    def to_latex(self, *, notation: Notation | None = None, full: bool = False) -> str:
+        """The same as a `tabular` that needs no package, by default with 1.234(5)."""
+        return self._typeset("latex", notation, full)
+
+    def _typeset(self, markup: str, notation: Notation | None, full: bool) -> str:
+        chosen = None if notation is None else choice("notation", notation, ("parentheses", "plus-minus"))
+        return self._core.typeset(("markdown", "latex").index(markup), chosen, full)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self._core.arrow_stream()
