@@ -14,6 +14,7 @@
 #include "datafs/log/provenance.hpp"
 #include "datafs/model/schema.hpp"
 #include "datafs/plot/plot.hpp"
+#include "datafs/query/autocorrelation.hpp"
 #include "datafs/query/compare.hpp"
 #include "datafs/query/follow.hpp"
 #include "datafs/query/options.hpp"

@@ -12,6 +12,7 @@ int run_find(const Call& call);
 int run_cat(const Call& call);
 int run_head(const Call& call);
 int run_tail(const Call& call);
+int run_acf(const Call& call);
 int run_stats(const Call& call);
 int run_corr(const Call& call);
 int run_fit(const Call& call);

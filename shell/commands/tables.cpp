@@ -1,4 +1,4 @@
-// cat, head, tail, stats, corr and fit.
+// cat, head, tail, stats, acf, corr and fit.
 #include <unistd.h>
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 
 #include "datafs/io/format.hpp"
 #include "datafs/io/status.hpp"
+#include "datafs/query/autocorrelation.hpp"
 #include "datafs/query/follow.hpp"
 #include "datafs/table/compare.hpp"
 #include "shell/commands/commands.hpp"
@@ -148,6 +149,12 @@ int run_tail(const Call& call) {
 int run_stats(const Call& call) {
   const StatsQuery stats = stats_query_of(call);
   return print_made(call, [&](const Query& query) { return query_stats(call.files(), query, stats); });
+}
+
+int run_acf(const Call& call) {
+  AcfOptions options{.by = call.list("by")};
+  if (call.has("lags")) options.lags = call.count("lags", 0);
+  return print_made(call, [&](const Query& query) { return query_acf(call.files(), query, options); });
 }
 
 int run_corr(const Call& call) {

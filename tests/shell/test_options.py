@@ -22,7 +22,7 @@ def test_python_has_every_option_of_the_program(command, function):
     assert {keyword.rstrip("_").replace("_", "-") for keyword in keywords} == flags_of(command) - of_output
 
 
-@pytest.mark.parametrize("command", ["cat", "head", "tail", "stats", "corr", "rank", "plot"])
+@pytest.mark.parametrize("command", ["cat", "head", "tail", "stats", "acf", "corr", "rank", "plot"])
 def test_every_table_command_takes_roles(command):
     assert {"runs", "index", "burn-in"} <= flags_of(command)
 

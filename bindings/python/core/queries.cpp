@@ -4,6 +4,7 @@
 #include "bindings/python/core/values.hpp"
 #include "datafs/io/archive.hpp"
 #include "datafs/io/status.hpp"
+#include "datafs/query/autocorrelation.hpp"
 #include "datafs/query/follow.hpp"
 #include "datafs/query/options.hpp"
 
@@ -125,6 +126,11 @@ void define_queries(py::module_& module) {
   module.def("query_status", [](const py::handle& recipe, py::handle show) {
     return cook(recipe, show,
                 [](Files& files, Asked asked) { return query_status(files, asked.query.paths, asked.query.progress); });
+  });
+  module.def("query_acf", [](const py::handle& recipe, std::optional<std::size_t> lags, py::handle show) {
+    return cook(recipe, show, [&](Files& files, Asked asked) {
+      return query_acf(files, asked.query, {asked.stats.by, lags});
+    });
   });
   module.def("query_plot", plot_of_recipe);
   py::class_<Plot>(module, "Plot")

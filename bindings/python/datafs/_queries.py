@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._keywords import CompareOptions, FitOptions, StatsOptions, TableOptions
-from ._options import COMPARE, FIT, STATS, TABLE, Names, Texts, add_help, texts_of
+from ._options import COMPARE, FIT, STATS, TABLE, Names, Texts, add_help, count, texts_of
 from ._progress import watched
 from ._recipe import Recipe
 from ._store import as_dir
@@ -48,6 +48,16 @@ def compare(source: Any, **options: "Unpack[CompareOptions]") -> Table:
     return Table._of_core(watched(lambda show: _core.query_compare(recipe, show)))
 
 
+def acf(source: Any, *, by: Names | None = None, lags: int | None = None, **options: "Unpack[TableOptions]") -> Table:
+    """What `datafs acf` shows: each column's autocorrelation function up to `lags`, averaged over each group's runs.
+
+    `source` and the options are given as for `table`.
+    """
+    recipe = recipe_of(source, texts_of(options, TABLE) | texts_of({"by": by}, STATS))
+    last_lag = None if lags is None else count("lags", lags)
+    return Table._of_core(watched(lambda show: _core.query_acf(recipe, last_lag, show)))
+
+
 def stats(source: Any, **options: "Unpack[StatsOptions]") -> Table:
     """What `datafs stats` shows: a row for each group of `by`, or else for each column.
 
@@ -70,3 +80,4 @@ add_help(fit, FIT)
 add_help(table, TABLE)
 add_help(compare, COMPARE)
 add_help(stats, STATS)
+add_help(acf, TABLE)

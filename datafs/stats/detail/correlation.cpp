@@ -11,6 +11,7 @@
 
 #include "datafs/stats/detail/parallel.hpp"
 #include "datafs/stats/detail/series.hpp"
+#include "datafs/store/array.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -137,6 +138,20 @@ class LagSums {
   std::vector<double> sums_;
 };
 
+// The middle of some values, and how far they reach from it. That scales them as well as their deviation does, and
+// neither overflows nor vanishes.
+struct Extent {
+  double mean = 0, reach = 0;
+};
+
+Extent extent_of(std::span<const double> values) {
+  if (!std::ranges::all_of(values, [](double x) { return std::isfinite(x); })) return {NAN, NAN};
+  const auto [least, most] = std::ranges::minmax(values);
+  if (least == most) return {least, 0};
+  const auto mean = static_cast<double>(std::accumulate(values.begin(), values.end(), 0.0L) / values.size());
+  return {mean, std::max(most - mean, mean - least)};
+}
+
 }  // namespace
 
 std::size_t RunSeries::longest_run() const {
@@ -161,6 +176,24 @@ double correlation_time(const RunSeries& series, double mean, double sd) {
   // Rows that alternate can bring the estimate to 0 or below. The bound is Stan's and ArviZ's.
   const double least = std::min(1.0, 1 / std::log10(static_cast<double>(count)));
   return std::max(sequence.sum() / sums[0], least);
+}
+
+double correlation_time(std::span<const double> run) {
+  if (run.empty()) return NAN;
+  const auto [mean, reach] = extent_of(run);
+  return correlation_time({run, {{0, run.size()}}}, mean, reach);
+}
+
+std::vector<double> autocorrelation(std::span<const double> run, std::size_t last_lag) {
+  if (run.empty()) return {};
+  const auto [mean, reach] = extent_of(run);
+  std::vector<double> curve(std::min(last_lag, run.size() - 1) + 1, reach == 0 ? NAN : failed_number<double>);
+  if (!(reach > 0)) return curve;
+  const RunSeries series{run, {{0, run.size()}}};
+  LagSums lags(series, mean, reach);
+  while (lags.sums().size() < curve.size()) lags.extend();
+  for (std::size_t k = 0; k < curve.size(); ++k) curve[k] = lags.sums()[k] / lags.sums()[0];
+  return curve;
 }
 
 }  // namespace datafs::detail

@@ -53,6 +53,11 @@ class InitialSequence {
 /// 1 + 2Σρ, by that sequence. Pairs of rows are taken within a run, but
 /// about the `mean` of all runs, so that runs which disagree give a long time and not a small error.
 double correlation_time(const RunSeries& series, double mean, double sd);
+/// The same of one run, about its own mean.
+double correlation_time(std::span<const double> run);
+/// ρ of one run at the lags from 0 up to `last_lag`, as far as it has rows: Σ(xᵢ − x̄)(xᵢ₊ₖ − x̄) / Σ(xᵢ − x̄)². They are
+/// gaps if it never changes, and have failed if it is not finite.
+std::vector<double> autocorrelation(std::span<const double> run, std::size_t last_lag);
 /// How many first values of one run to drop; at most half of them.
 std::size_t transient_length(std::span<const double> run);
 /// The greater of the bulk's and the tails' rank-normalised split R-hat (arXiv:1903.08008). Runs may differ in length.

@@ -1,0 +1,90 @@
+"""`datafs acf` against numpy."""
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.signal
+import scipy.stats
+from harness import datafs, frame, python_package, read, refused, write
+
+package = python_package()
+
+
+def chain(seed, rows, memory=0.8):
+    return 100 + scipy.signal.lfilter([1], [1, -memory], np.random.default_rng(seed).normal(size=rows))
+
+
+def textbook(x, lags):
+    d = x - x.mean()
+    return (np.correlate(d, d, "full")[len(d) - 1:] / (d @ d))[:lags + 1]
+
+
+@pytest.mark.parametrize("rows, lags", [(2, 5), (100, 0), (100, 15), (100, 16), (3000, 700), (3000, 10 ** 12)])
+def test_one_run(rows, lags):
+    x = chain(1, rows)
+    np.savez("t.npz", x=x, tiny=x * 1e-200)
+    found = frame("acf", "t.npz", "--lags", lags)
+    assert found["lag"].tolist() == list(range(min(lags + 1, rows)))
+    for name in "x/mean", "tiny/mean":
+        np.testing.assert_allclose(found[name], textbook(x, lags), atol=1e-11)
+
+
+def test_runs_are_averaged_after_burn_in_and_where():
+    runs = {(T, seed): chain(10 * T + seed, 400) for T in (1, 2) for seed in range(3)}
+    rows = [pd.DataFrame({"T": T, "seed": seed, "step": range(400), "x": x}) for (T, seed), x in runs.items()]
+    pd.concat(rows).sort_values("step", kind="stable").to_csv("t.csv", index=False)
+    found = frame("acf", "t.csv", "--by", "T", "--burn-in", 50, "--where", "step < 300", "--lags", 30, warns="")
+    assert list(found) == ["T", "lag", "x/mean", "x/err", "x/count"]
+    for T, curve in found.groupby("T"):
+        each = [textbook(runs[T, seed][50:300], 30) for seed in range(3)]
+        np.testing.assert_allclose(curve["x/mean"], np.mean(each, axis=0), atol=1e-12)
+        np.testing.assert_allclose(curve["x/err"], scipy.stats.sem(each), atol=1e-12)
+
+
+def test_the_default_lags_follow_each_group():
+    np.savez("fast.npz", x=chain(1, 20000, 0))
+    np.savez("slow.npz", x=chain(2, 20000, 0.98))
+    last = frame("acf", "*.npz", "--by", "source").groupby("source")["lag"].max()
+    assert last["fast.npz"] == 20 and 300 < last["slow.npz"] < 900
+    assert set(frame("acf", "*.npz")["x/count"]) == {2}
+    datafs("acf", "*.npz", "-o", "acf.svg")
+    assert ">lag<" in read("acf.svg")
+
+
+def test_a_short_run_does_not_end_the_curve():
+    slow = chain(2, 20000, 0.98)
+    np.savez("short.npz", x=chain(1, 50))
+    np.savez("slow.npz", x=slow)
+    found = frame("acf", "*.npz")
+    assert len(found) > 300 and found["x/count"].tolist() == [2] * 50 + [1] * (len(found) - 50)
+    np.testing.assert_allclose(found["x/mean"][50:], textbook(slow, len(found) - 1)[50:], atol=1e-11)
+
+
+def test_the_parts_of_a_run_count_as_one_run():
+    atoms = {(seed, atom): chain(10 * seed + atom, 60) for seed in range(3) for atom in range(2)}
+    dump = "ITEM: TIMESTEP\n{}\nITEM: NUMBER OF ATOMS\n2\nITEM: ATOMS id x\n1 {}\n2 {}\n"
+    for seed in range(3):
+        write(f"{seed}.dump", "".join(map(dump.format, range(60), atoms[seed, 0], atoms[seed, 1])))
+    found = frame("acf", "*.dump", "--columns", "x", "--lags", 5)
+    each = [np.mean([textbook(atoms[seed, atom], 5) for atom in range(2)], axis=0) for seed in range(3)]
+    np.testing.assert_allclose(found["x/mean"], np.mean(each, axis=0), atol=1e-12)
+    np.testing.assert_allclose(found["x/err"], scipy.stats.sem(each), atol=1e-12)
+
+
+def test_gaps_failures_and_constants():
+    x = chain(3, 50)
+    np.savez("t.npz", x=np.insert(x, [3, 9], np.nan), same=np.full(52, 0.1), wild=np.append(x, [1, np.inf]))
+    found = frame("acf", "t.npz", "--lags", 4, warns=r"(?s)'same' never changes.*'wild' has a number")
+    np.testing.assert_allclose(found["x/mean"], textbook(x, 4), atol=1e-12)
+    assert found[["same/mean", "wild/mean"]].isna().all(axis=None)
+    write("t.csv", "name,x\na,1\nb,2\n")
+    assert "not one real number" in refused("acf", "t.csv", "--columns", "name")
+    assert "no rows" in refused("acf", "t.csv", "--where", "x > 2")
+    assert "neither --per-run" in refused("acf", "t.csv", "--per-run", "y=max(x)")
+
+
+@pytest.mark.unsanitized
+def test_python():
+    x = chain(4, 200)
+    curve = package.acf({"x": x}, lags=9)
+    np.testing.assert_allclose(curve["x/mean"], textbook(x, 9), atol=1e-12)
+    assert ">lag<" in package.plot(curve).to_svg()
