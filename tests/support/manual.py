@@ -13,7 +13,7 @@ def words(text):
 
 def run_transcript(transcript):
     """Runs each `$` line of a console block, and compares what it prints with the lines below it."""
-    for command, expected in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", transcript, re.M):
+    for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", transcript, re.M):
         with open(".printed", "w") as printed:  # not a pipe, which a background job would hold open
             subprocess.run(["bash", "-c", command.replace("python3", sys.executable)], stdout=printed, check=True,
                            timeout=PATIENCE)
