@@ -33,6 +33,7 @@ echo "The figure is $out/ising.svg"
 
 # At the critical temperature the susceptibility grows as L^(γ/ν), and γ/ν is exactly 7/4.
 mkdir -p critical
+seed=0
 for L in 8 16 32; do
   for _ in {1..8}; do
     seed=$((seed + 1))
@@ -45,4 +46,7 @@ datafs stats 'critical/*.zip/log/sweep' --with params --burn-in 1000 --by L --ov
 model=(--model 'chi = a*L^g' --start 'a=1,g=2')
 datafs fit chi.tsv "${model[@]}" | tee exponent.tsv
 datafs plot chi.tsv "${model[@]}" --log x,y --ylabel Susceptibility -o chi.svg
-echo "The exponent γ/ν is g. Its figure is $out/chi.svg"
+# shellcheck disable=SC2016  # the backquotes are those of a column's name
+datafs cat exponent.tsv --calc 'γ/ν=g' --calc 'γ/ν/err=`g/err`' --calc 'χ²=chi2' --columns 'a,a/err,γ/ν,γ/ν/err,χ²,dof' \
+  --format latex > exponent.tex
+echo "The exponent γ/ν is g. Its figure is $out/chi.svg, and its table is $out/exponent.tex"

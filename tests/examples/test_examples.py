@@ -1,5 +1,6 @@
 """The graph survey against networkx, the profiled program, the Ising study against Onsager, and a requeued job."""
 import os
+import re
 import signal
 import subprocess
 
@@ -83,6 +84,10 @@ def test_the_ising_study_agrees_with_onsager():
     assert read("ising.svg").count("over source") == 4 and "Onsager" in read("ising.svg")
     exponent = pd.read_csv("exponent.tsv", sep="\t").iloc[0]
     assert abs(exponent["g"] - 7 / 4) < 3 * exponent["g/err"] < 0.05 and "g = 1.7" in read("chi.svg")
+    headings, row = (line.split("&") for line in read("exponent.tex").splitlines() if "&" in line)
+    value, decimals, error = re.fullmatch(r"\$(1\.(\d+))\((\d+)\)\$", row[1].strip()).groups()
+    assert headings[1].strip() == r"$\gamma$/$\nu$" and float(value) == round(exponent["g"], len(decimals))
+    assert int(error) == round(exponent["g/err"] * 10 ** len(decimals))
     for page in "README.md", "docs/errors.md":
         for script in snippets(page, "sh"):
             if script.startswith("datafs"):
