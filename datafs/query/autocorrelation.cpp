@@ -9,6 +9,7 @@
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/parts.hpp"
+#include "datafs/table/detail/steps.hpp"
 
 namespace datafs {
 
@@ -47,7 +48,7 @@ Names columns_with_curves(const Table& table, const Query& query, const Names& k
   for (const Field& field : table.schema({query.runs, query.index}).fields) {
     const bool is_named = is_among(query.columns, field.name);
     const bool is_suited = is_real(field.type) && field.cell.empty();
-    if (is_among(keys, field.name)) continue;
+    if (is_among(keys, field.name) || is_step_mark(field.name)) continue;
     if (is_named && !is_suited)
       throw Error(Errc::wrong_type, "autocorrelate", field.name, "it is not one real number for each row");
     if (is_suited && (is_named || field.role == Role::measure)) names.push_back(field.name);
