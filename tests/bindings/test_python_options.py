@@ -35,6 +35,7 @@ TABLE = [
     (RUNS, "--per-run 'best=max(a)' --unfinished", dict(per_run={"best": "max(a)"}, unfinished=True)),
     ("keys.csv", "--runs k --index step --restarts keep", dict(runs="k", index="step", restarts="keep")),
     ("part*.csv", "--parts", dict(parts=True)),
+    ("atoms.dump", "--total x", dict(total="x")),
     ("uneven.npz", "--short cut --flatten", dict(short="cut", flatten=True))]
 GROUPING = [
     (RUNS, "--with params --by T --over source --derive 'v=var(a)'",
@@ -76,6 +77,8 @@ def files():
         log = {"step": np.arange(rows), "a": random.normal(size=rows), "b": random.uniform(1, 9, rows)}
         package.save({"params": {"T": T}, "log": log}, f"T{T}_s{seed}.zip")
     write("keys.csv", "step,k,c\n0,1,5\n1,1,6\n0,2,7\n1,2,9\n")
+    dump = "ITEM: TIMESTEP\n{0}\nITEM: NUMBER OF ATOMS\n2\nITEM: ATOMS id x\n1 {0}.5\n2 3\n"
+    write("atoms.dump", "".join(map(dump.format, range(3))))
     write("part1.csv", "step,a\n0,1\n1,2\n2,3\n")
     write("part2.csv", "step,a\n2,5\n3,6\n")
     pathlib.Path("odd.txt").write_bytes(b"above\n1;2,5;\xe9\n3;4,5\n")
