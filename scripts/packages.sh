@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs the Debian packages of the named groups that are missing, and says which. Elsewhere it lists them.
+# Installs the Debian packages of the named groups that are missing, and says which. That serves Debian's
+# derivatives too, such as Ubuntu. Elsewhere it lists them.
 #
 #   scripts/packages.sh build|languages|opencl|test|bench|lint|node...
 set -euo pipefail
@@ -25,8 +26,8 @@ for group in "$@"; do
   wanted+=("${names[@]}")
 done
 
-if ! grep -qs '^ID=debian' /etc/os-release; then
-  echo "This is not Debian, so nothing is installed. You need what these Debian packages give: ${wanted[*]}"
+if ! grep -Eqs '^ID(_LIKE)?=.*\<(debian|ubuntu)\>' /etc/os-release; then
+  echo "This is neither Debian nor based on it, so nothing is installed. You need what these Debian packages give: ${wanted[*]}"
   exit 0
 fi
 
