@@ -1,20 +1,11 @@
 """The manual's pages on C, Fortran and Python, run as they stand against the installed package."""
-import re
 import sys
 
 import pytest
 from harness import BUILD, SOURCE, option, sh, snippets, write
-from manual import run_transcript
+from manual import run_page
 
 pytestmark = pytest.mark.unsanitized
-
-
-def run_page(page, language):
-    for code in snippets(page, language):
-        if name := re.match(r"(?:/\*|!) (\w+\.\w+)", code):
-            write(name.group(1), code)
-    for transcript in snippets(page, "console"):
-        run_transcript(transcript)
 
 
 def test_c(installed):

@@ -1,7 +1,6 @@
 """Runs that are larger than memory, killed, signalled and looked in on, with real processes."""
 import os
 import random
-import re
 import signal
 import socket
 import subprocess
@@ -26,14 +25,8 @@ def figures(command):
     return [float(word) for word in sh(command, patience=3000).split()]
 
 
-def peak_memory(*words):
-    """Of what is not the kernel's cache."""
-    child = subprocess.Popen(["datafs", *words], stdout=subprocess.DEVNULL)
-    samples = []
-    while child.poll() is None:
-        samples += re.findall(r"RssAnon:\s+(\d+)", read(f"/proc/{child.pid}/status"))
-    assert child.returncode == 0
-    return 1024 * max(map(int, samples), default=0)
+def in_little_memory(command):
+    return sh(capped(50, f"DATAFS_THREADS=1 datafs {command}"), patience=3000)
 
 
 def check_larger_than_memory(mib, memory):
@@ -42,9 +35,8 @@ def check_larger_than_memory(mib, memory):
     assert_only_says_unfinished("run.zip")
     assert anonymous < 1.1 * memory * MIB and written < 1.1 * mib // 2 * MIB
     assert frame("tail", "-n", 1, "run.zip/log/step")["a"][0] == (mib << 13) - 1
-    for words in ["ls", "-lR", "run.zip"], ["tail", "run.zip/log/step"]:
-        assert peak_memory(*words) < 50e6
-    counts = sh(capped(50, "DATAFS_THREADS=1 datafs stats run.zip/log/step --stat sd,count | tail -n 1"))
+    assert "step" in in_little_memory("ls -lR run.zip") and in_little_memory("tail run.zip/log/step").count("\n") == 11
+    counts = in_little_memory("stats run.zip/log/step --stat sd,count")
     assert int(counts.split()[-1]) == mib << 13
     later, more, in_all = figures(f"{limit}; test_long_run rows run.zip {mib} {memory} close")
     print(f"anonymous {anonymous / MIB:.0f} and {later / MIB:.0f} MiB; written {(written + more) / mib / MIB:.3f} "
@@ -69,7 +61,7 @@ def test_eight_gibibytes():
 @pytest.mark.unsanitized
 def test_folding_a_killed_run_takes_little_memory():
     sh("test_long_run rows run.zip 256 32 die")
-    assert peak_memory("check", "--fold", "run.zip") < 50e6
+    in_little_memory("check --fold run.zip")
     assert os.listdir() == ["run.zip"] and np.load("run.zip")["log/step/f"][-1] == (256 << 14) + 4
 
 

@@ -1,12 +1,11 @@
 """The wave example, and the manual's page on kernels."""
 import os
-import re
 import subprocess
 
 import numpy as np
 import pytest
-from harness import BUILD, datafs, frame, read, sh, snippets, wait_until, write
-from manual import run_transcript
+from harness import BUILD, datafs, frame, read, sh, wait_until, write
+from manual import run_page
 
 pytestmark = [pytest.mark.unsanitized, pytest.mark.skipif(
     not (BUILD / "bin/wave").exists() or not (BUILD / "bin/test_kernels").exists(), reason="built without it")]
@@ -44,10 +43,7 @@ def test_no_device_is_an_error():
 
 
 def test_the_manual_s_page(installed):
-    for code in snippets("docs/kernels.md", "cpp") + snippets("docs/kernels.md", "c"):
-        write(re.match(r"// (\S+)", code).group(1), code)
-    for transcript in snippets("docs/kernels.md", "console"):
-        run_transcript(transcript)
+    run_page("docs/kernels.md", "cpp", "c")
 
 
 def test_exit_right_after_a_first_run_saves_it(installed):

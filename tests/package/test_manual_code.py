@@ -4,7 +4,7 @@ import re
 
 import pytest
 from harness import BUILD, SOURCE, needs, read, sh, snippets, wait_until, write
-from manual import run_transcript
+from manual import run_page
 
 pytestmark = pytest.mark.unsanitized
 PAGES = [f"docs/{page.name}" for page in sorted((SOURCE / "docs").glob("*.md"))]
@@ -28,7 +28,7 @@ def is_program(code):
 
 
 def test_the_fragments_print_what_they_say(installed):
-    fragments = [code for page in PAGES for code in snippets(page, "cpp") if not is_program(code)]
+    fragments = [code for page in PAGES for code in snippets(page, "cpp", may_lack=True) if not is_program(code)]
     body = "".join(f'{{ const datafs::Store store = with_a_log();\n{INCLUDE.sub("", code)}}}\nstd::cout << "\\f";\n'
                    for code in fragments)
     write("main.cpp", PRELUDE + "".join(INCLUDE.findall("".join(fragments))) + f"int main() {{\n{body}}}")
@@ -41,15 +41,8 @@ def test_the_fragments_print_what_they_say(installed):
     assert checked > 15 and "goal" in read("sse.svg")
 
 
-def run_page(page):
-    for code in filter(is_program, snippets(page, "cpp")):
-        write(re.match(r"// (\S+)", code).group(1), code)
-    for transcript in snippets(page, "console"):
-        run_transcript(transcript)
-
-
 def test_the_tutorial(installed):
-    run_page("docs/tutorial.md")
+    run_page("docs/tutorial.md", "cpp")
     assert read("walk.svg") == read(SOURCE / "docs/images/walk.svg")
 
 
@@ -60,7 +53,7 @@ def test_the_page_on_text(installed):
 
 @pytest.mark.skipif(not (BUILD / "bin/test_solver").exists(), reason="built without MPI")
 def test_the_page_on_jobs(installed, mpi):
-    run_page("docs/jobs.md")
+    run_page("docs/jobs.md", "cpp")
 
 
 def test_the_page_on_papers():
@@ -70,9 +63,9 @@ def test_the_page_on_papers():
 @needs("ARCHIVE")
 @needs("HDF5")
 def test_the_page_on_other_formats(installed):
-    run_page("docs/formats.md")
+    run_page("docs/formats.md", "cpp")
 
 
 def test_the_mount_s_page(fuse, installed):
-    run_page("docs/mount.md")
+    run_page("docs/mount.md", "cpp")
     wait_until(lambda: not os.path.ismount("live"))

@@ -45,8 +45,10 @@ def python_package():
         return sys.modules["datafs"]
 
 
-def snippets(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (SOURCE / page).read_text(), re.S)
+def snippets(page, language, may_lack=False):
+    found = re.findall(rf"```{language}\n(.*?)```", (SOURCE / page).read_text(), re.S)
+    assert found or may_lack, f"{page} has no block of {language}"
+    return found
 
 
 def attempt(*words, **options):

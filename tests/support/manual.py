@@ -3,7 +3,7 @@ import re
 import subprocess
 import sys
 
-from harness import PATIENCE, read
+from harness import PATIENCE, read, snippets, write
 
 
 def words(text):
@@ -13,8 +13,20 @@ def words(text):
 
 def run_transcript(transcript):
     """Runs each `$` line of a console block, and compares what it prints with the lines below it."""
-    for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", transcript, re.M):
+    commands = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", transcript, re.M)
+    assert commands, transcript
+    for command, expected in commands:
         with open(".printed", "w") as printed:  # not a pipe, which a background job would hold open
             subprocess.run(["bash", "-c", command.replace("python3", sys.executable)], stdout=printed, check=True,
                            timeout=PATIENCE)
         assert words(read(".printed")) == words(expected), command
+
+
+def run_page(page, *languages):
+    """Writes each block in those languages whose first line names a file, and then runs the console blocks."""
+    for language in languages:
+        for code in snippets(page, language):
+            if name := re.match(r"(?://|/\*|!|#) (\w+\.\w+)", code):
+                write(name.group(1), code)
+    for transcript in snippets(page, "console"):
+        run_transcript(transcript)
