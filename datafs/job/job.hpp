@@ -16,8 +16,8 @@ class Ranks {
   /// Replaces each number by the greatest that any rank has there, as `MPI_Iallreduce` and `MPI_Wait` do.
   virtual void take_greatest(std::span<std::int64_t> numbers) = 0;
   /// This rank's part in the others' next `take_greatest`, and its last call. It does not wait. If the others have not
-  /// come to that call a few seconds after this process has begun to end, they are waiting for it elsewhere, and it must
-  /// end them.
+  /// come to that call a few seconds after this process has begun to end, they are waiting for it elsewhere, and it
+  /// must end them.
   virtual void leave(std::vector<std::int64_t> numbers) = 0;
   /// What each rank gives, in their order.
   virtual std::vector<std::string> share(const std::string& bytes) = 0;

@@ -5,7 +5,8 @@ import pytest
 from harness import SOURCE
 
 ROOMS = [f"datafs/{room}/" for room in "base store model stats table log plot".split()] + [
-    r"datafs/io/\w+\.hpp", *(f"datafs/io/{room}/" for room in "disk json npy text zip journal ranks vtk archive".split()),
+    r"datafs/io/\w+\.hpp",
+    *(f"datafs/io/{room}/" for room in "disk json npy text zip journal ranks vtk archive".split()),
     "datafs/live/", "datafs/catalog/", "datafs/query/", "datafs/job/",
     "datafs/formats/", "datafs/mpi/", "datafs/opencl/", r"datafs/\w+\.hpp", "fuse/",
     "bindings/c/", "bindings/python/", "shell/"]

@@ -139,7 +139,8 @@ bool SavedRun::resume() {
   if (hooks_ != nullptr) hooks_->before_writing();
 
   if (writer.journal().has_begun()) writer.mark({RunState::dead});
-  const bool is_there_already = wanted.is_as_snapshot() && present.is_as_snapshot() && checkpoint == checkpoints.rbegin();
+  const bool is_there_already =
+      wanted.is_as_snapshot() && present.is_as_snapshot() && checkpoint == checkpoints.rbegin();
   if (goes_back ? !is_there_already : last_whole.has_value())
     writer.return_to(wanted, goes_back ? checkpoint->number : 0);
   Instant now = prepared(dir_.pin_whole());

@@ -155,7 +155,8 @@ RankBlock RankBlock::of(const Outline& value, const Meta& placement) {
 
 void Box::check_within(const Shape& whole) const {
   bool fits = offset.size() == whole.size() && count.size() == whole.size();
-  for (std::size_t d = 0; fits && d < whole.size(); ++d) fits = offset[d] <= whole[d] && count[d] <= whole[d] - offset[d];
+  for (std::size_t d = 0; fits && d < whole.size(); ++d)
+    fits = offset[d] <= whole[d] && count[d] <= whole[d] - offset[d];
   if (fits) return;
   fail(Errc::wrong_shape, "a block of {} at the offset {} does not lie within the whole {}", to_string(count),
        to_string(offset), to_string(whole));
@@ -198,7 +199,8 @@ Array assemble_blocks(std::span<const std::optional<RankBlock>> blocks, const Sh
   wanted.check_within((*first)->whole);
   const std::size_t item = item_size((*first)->dtype);
   const Shape shape = followed_by(leading, wanted.count);
-  const auto memory = std::make_shared_for_overwrite<char[]>(cells_in(followed_by(shape, {item})));  // NOLINT(*-c-arrays)
+  const auto memory =
+      std::make_shared_for_overwrite<char[]>(cells_in(followed_by(shape, {item})));  // NOLINT(*-c-arrays)
   if (!is_covered(blocks, wanted)) std::memset(memory.get(), 0, cells_in(shape) * item);
   std::vector<std::size_t> rows;
   for (std::size_t rank = 0; rank < blocks.size() && cells_in(shape) != 0; ++rank) {

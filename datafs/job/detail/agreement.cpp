@@ -44,7 +44,8 @@ class Message {
   std::optional<Error> failure() const {
     if (words_[first_of_failure] == 0) return std::nullopt;
     Pieces pieces;
-    for (std::size_t i = 0; i < pieces.size(); ++i) pieces[i] = static_cast<std::uint32_t>(words_[first_of_failure + i]);
+    for (std::size_t i = 0; i < pieces.size(); ++i)
+      pieces[i] = static_cast<std::uint32_t>(words_[first_of_failure + i]);
     const auto failure = std::bit_cast<Failure>(pieces);
     const std::error_code code = failure.is_our_code ? make_error_code(static_cast<Errc>(failure.code))
                                                      : make_error_code(static_cast<std::errc>(failure.code));

@@ -26,7 +26,8 @@ JobFolder::JobFolder(const fs::path& folder, IfExists if_exists)
   if (!found && if_exists != IfExists::replace && !rank_files().empty())
     fail(std::errc::file_exists, "it has the files of a job, but not its {}", manifest_name);
   if (found && !found->empty() && if_exists == IfExists::fail)
-    fail(std::errc::file_exists, "it exists; set the option if_exists to IfExists::from_checkpoint or IfExists::replace");
+    fail(std::errc::file_exists,
+         "it exists; set the option if_exists to IfExists::from_checkpoint or IfExists::replace");
   if (found) manifest_ = *found;
   if (!found) commit({});
 }

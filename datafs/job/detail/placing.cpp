@@ -39,7 +39,8 @@ Array with_ghosts(const Array& rows, const RankBlock& block, const Shape& leadin
   const Shape none(block.whole.size());
   const Shape shape = block.shape_with_ghosts();
   const Shape padded(shape.end() - static_cast<std::ptrdiff_t>(none.size()), shape.end());
-  const std::optional inside = RankBlock{block.dtype, leading, padded, {block.ghosts_before, block.box.count}, none, none};
+  const std::optional inside =
+      RankBlock{block.dtype, leading, padded, {block.ghosts_before, block.box.count}, none, none};
   return assemble_blocks({&inside, 1}, leading, {none, padded}, [&](std::size_t) { return rows.astype(block.dtype); });
 }
 
@@ -93,8 +94,8 @@ void place_block(const Dir& dir, const Path& path, const Placement& placement, c
     const Meta::List levels = dir.meta(level.parent_path())["log"]["levels"].list();
     const auto own = std::ranges::find(levels, Meta(level.filename()));
     for (auto name = levels.begin(); own != levels.end() && name <= own; ++name) {
-      place_at_level(dir, level.parent_path() / name->as<std::string>(), stat, meta,
-                     dir.pin(path, 0).outline().cell(), earlier);
+      place_at_level(dir, level.parent_path() / name->as<std::string>(), stat, meta, dir.pin(path, 0).outline().cell(),
+                     earlier);
     }
     stat = Path(level.filename()) / stat;
   }

@@ -67,8 +67,8 @@ void Communicator::expect_leaving() {
 // A call that waits would not match the one in `leave`.
 void Communicator::take_greatest(std::span<std::int64_t> numbers) {
   MPI_Request request = MPI_REQUEST_NULL;
-  const int status = MPI_Iallreduce(MPI_IN_PLACE, numbers.data(), static_cast<int>(numbers.size()), MPI_INT64_T, MPI_MAX,
-                                    communicator_, &request);
+  const int status = MPI_Iallreduce(MPI_IN_PLACE, numbers.data(), static_cast<int>(numbers.size()), MPI_INT64_T,
+                                    MPI_MAX, communicator_, &request);
   check_mpi(MPI_Wait(&request, MPI_STATUS_IGNORE));
   check_mpi(status);
 }
@@ -91,13 +91,15 @@ std::vector<std::string> Communicator::share(const std::string& bytes) {
     counts.push_back(static_cast<int>(one));
     total += one;
   }
-  if (total > INT_MAX) fail(Errc::too_large, "the ranks have over 2 GiB to tell each other; place large values as blocks");
+  if (total > INT_MAX)
+    fail(Errc::too_large, "the ranks have over 2 GiB to tell each other; place large values as blocks");
   std::string all(total, 0);
   check_mpi(MPI_Allgatherv(bytes.data(), static_cast<int>(length), MPI_BYTE, all.data(), counts.data(), starts.data(),
                            MPI_BYTE, communicator_));
   std::vector<std::string> each;
   each.reserve(lengths.size());
-  for (std::size_t i = 0; i < lengths.size(); ++i) each.push_back(all.substr(static_cast<std::size_t>(starts[i]), lengths[i]));
+  for (std::size_t i = 0; i < lengths.size(); ++i)
+    each.push_back(all.substr(static_cast<std::size_t>(starts[i]), lengths[i]));
   return each;
 }
 

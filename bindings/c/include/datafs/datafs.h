@@ -83,7 +83,8 @@ int datafs_set(const datafs_dir* dir, const char* path, int dtype, int rank, con
 int datafs_set_f64(const datafs_dir* dir, const char* path, double x);
 int datafs_set_i64(const datafs_dir* dir, const char* path, int64_t x);
 int datafs_set_text(const datafs_dir* dir, const char* path, const char* text);
-/** Sets every value that lies below `values`, at the same path, as one commit. No reader and no flush sees only some. */
+/** Sets every value that lies below `values`, at the same path, as one commit. No reader and no flush sees only some.
+ */
 int datafs_set_all(const datafs_dir* dir, const datafs_dir* values);
 
 /** Adds a row, or n rows if the shape is (n, cell…). For a new value it is the first row. */
@@ -289,16 +290,16 @@ int datafs_run_status(const char* file, int* state, datafs_array** message);
 /** A question: whether it has gone back to a checkpoint. */
 int datafs_job_resumed(const datafs_job* job);
 /** Says that the last `rank` dimensions of a value are this rank's block of a whole of `shape`. `offset` is that of the
- * first cell that is no ghost. `ghosts` cells at both ends of each dimension belong to a neighbour, or `ghosts_after` at
- * the far end. Both may be NULL. */
+ * first cell that is no ghost. `ghosts` cells at both ends of each dimension belong to a neighbour, or `ghosts_after`
+ * at the far end. Both may be NULL. */
 int datafs_job_place(datafs_job* job, const char* path, int rank, const size_t* shape, const size_t* offset,
                      const size_t* ghosts, const size_t* ghosts_after);
 /** A block of the whole as of the last checkpoint. `offset` and `count` are of the last `rank` dimensions. */
 datafs_array* datafs_job_read_block(const datafs_job* job, const char* path, int rank, const size_t* offset,
                                     const size_t* count);
 /** Copies such a block of numbers to `data`, as `dtype`. The last `offsets` extents of `shape` are its count. */
-int datafs_job_get_block(const datafs_job* job, const char* path, int offsets, const size_t* offset, int dtype, int rank,
-                         const size_t* shape, void* data);
+int datafs_job_get_block(const datafs_job* job, const char* path, int offsets, const size_t* offset, int dtype,
+                         int rank, const size_t* shape, void* data);
 /** The whole job as of the last checkpoint. */
 datafs_dir* datafs_job_saved(const datafs_job* job);
 /** Collective. Returns once all ranks' earlier writes are on disk. */
