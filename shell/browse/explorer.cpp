@@ -6,6 +6,7 @@
 
 #include "datafs/io/status.hpp"
 #include "shell/browse/operands.hpp"
+#include "shell/browse/plain_file.hpp"
 #include "shell/terminal.hpp"
 
 namespace datafs::shell {
@@ -103,7 +104,14 @@ std::string Explorer::version(const Call& call) {
   std::string all;
   for (std::string path : asked_paths(call)) {
     if (is_pattern(path)) path.resize(path.rfind('/', path.find_first_of("*?[{", root_.size())));
-    all += fmt::format("{}.", files_.refresh(path, patience));
+    try {
+      all += fmt::format("{}.", files_.refresh(path, patience));
+    } catch (const Error& error) {
+      // A damaged archive still has bytes to show.
+      const std::optional<InputFile> file = call.value("view") == "file" ? plain_file_at(files_, path) : std::nullopt;
+      if (!file) throw;
+      all += fmt::format("{} {}.", shown(error.what()), file->size());
+    }
   }
   // A job that is killed changes no file.
   if (call.value("view") == "runs") {

@@ -65,9 +65,20 @@ class Explorer {
 
   // Nodes: nodes.cpp.
   Pinned open_to_show(const std::string& path);
+  void describe_node(Meta& about, const Call& call, const std::string& path);
   Meta list(const Call& call);
   Meta node(const Call& call);
   Meta peers(const Call& call);
+
+  // Logged values: subject.cpp.
+  /// The levels that count the rows of the nodes that are asked for. All is empty if a node has none.
+  struct Subject {
+    std::vector<std::string> levels, keys, columns;
+  };
+  Subject find_subject(const Call& call);
+  const Subject& subject(const Call& call);
+  /// The same question, put to the level that the option `level` names, or to the one that the node is a column of.
+  Call on_its_level(const Call& call);
 
   // Views: views.cpp.
   Call command_of(const Call& call);
@@ -75,7 +86,9 @@ class Explorer {
   std::vector<std::string> parameter_names(const Call& call) const;
   Query query_of_view(const Call& command, const std::vector<Condition>& conditions);
   RunsView runs_view_of(const Call& call);
+  Table offered_columns(const Call& call);
   const Table& table(const Call& call);
+  Pinned node_to_download(const Call& call, const Format& format);
   PlotRequest request_of(const Call& call, const Call& command);
   const Plot& picture(const Call& call);
   Meta rows(const Call& call);
@@ -95,6 +108,7 @@ class Explorer {
   std::optional<RunsReader> runs_reader_;
   std::vector<std::string> unfinished_runs_;
   Kept<Runs> runs_;
+  Kept<Subject> subject_;
   Kept<Table> table_;
   Meta table_facts_;  // what the page is told of that besides its rows
   Kept<std::vector<Condition>> conditions_;
@@ -104,6 +118,15 @@ class Explorer {
 
 /// Text of any bytes, as JSON can hold it.
 inline std::string shown(std::string_view text) { return is_utf8(text) ? std::string(text) : printable(text); }
+
+/// Whether a view of rows shows their statistics.
+bool is_summary(const Call& call);
+/// As the option `columns` takes them.
+std::string list_of_names(std::vector<std::string> names);
+/// Those that the view can show. A summary has none for its keys, or where its statistics do not apply.
+std::vector<std::string> columns_to_choose(const Table& offered, const Call& command);
+/// The same, but for the ones that the option `hide` names.
+std::vector<std::string> columns_left(const Table& offered, const Call& command);
 
 /// The values nearest to a place in a panel: for each curve, or of the cell there, a line of text.
 std::vector<std::string> probe(const Panel& panel, double x, double y);

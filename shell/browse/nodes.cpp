@@ -3,11 +3,13 @@
 
 #include <algorithm>
 
+#include "datafs/catalog/levels.hpp"
 #include "datafs/io/fields.hpp"
 #include "datafs/io/folder_format.hpp"
 #include "shell/browse/explorer.hpp"
 #include "shell/browse/operands.hpp"
 #include "shell/browse/plain_file.hpp"
+#include "shell/terminal.hpp"
 
 namespace datafs::shell {
 namespace {
@@ -44,14 +46,26 @@ Meta::List forms_of(const Pinned& node) {
   return forms;
 }
 
-// Whether the series beside a tensor count its rows, so that it is best seen as a column of their table.
-bool has_counters(Pinned dir, const Pinned& tensor) {
-  dir.expand(1);
-  if (tensor.outline().shape.size() < 2 || dir.children.empty() || dir.children.front().kind != Kind::value)
-    return false;
-  const Outline first = dir.children.front().outline();
-  return is_integer(first.dtype) && first.shape.size() == 1 && first.rows() > 1 &&
-         first.rows() + 1 >= tensor.outline().rows() && first.rows() <= tensor.outline().rows() + 1;
+bool holds_numbers(const Pinned& node) { return node.is_directory() || node.outline().dtype != DType::string; }
+
+// Any other folder may hold a thousand runs.
+bool is_within_one_run(const SplitPath& split) {
+  std::error_code ignored;
+  return !split.is_folder || std::filesystem::exists(split.on_disk / ".datafs.json", ignored);
+}
+
+void describe_content(Meta& about, const InputFile& file, std::size_t wanted) {
+  constexpr std::size_t most_text = std::size_t{16} << 20;
+  about.set("size", file.size());
+  if (!image_type(file).empty()) {
+    about.set("image", fmt::format("{:x}", std::hash<std::string_view>()(file.bytes())));
+    return;
+  }
+  const FileStart start = start_of_file(file, std::min(wanted, most_text));
+  about.set("text", start.text);
+  about.set("isText", start.is_text);
+  about.set("isCut", start.is_cut);
+  about.set("hasMore", start.is_cut && wanted < most_text);
 }
 
 }  // namespace
@@ -73,48 +87,52 @@ Meta Explorer::list(const Call& call) {
   return Meta::Object{{"entries", std::move(listed)}, {"total", entries.size()}};
 }
 
-Meta Explorer::node(const Call& call) {
-  constexpr std::size_t usual_text = std::size_t{256} << 10;
-  constexpr std::size_t most_text = std::size_t{16} << 20;
+void Explorer::describe_node(Meta& about, const Call& call, const std::string& path) {
   version(call);
-  const std::string path = first_path(call);
-  const SplitPath split = files_.split(path);
   const bool is_alone = asked_paths(call) == std::vector{path};
+  const SplitPath split = files_.split(path);
   Pinned found = open_to_show(path);
   found.expand(1);
   Meta::List meta;
   for (const auto& [name, value] : found.meta().items()) meta.emplace_back(Meta::List{name, to_json_or_text(value)});
-  Meta about =
-      Meta::Object{{"root", shown(root_)},
-                   {"kind", to_string(found.kind)},
-                   {"meta", std::move(meta)},
-                   {"queries", found.meta()["queries"].items()},
-                   {"forms", found.kind == Kind::file ? Meta::List() : forms_of(found)},
-                   {"isFile", is_alone && (found.kind == Kind::file || (!split.is_folder && split.inner.empty()))}};
+  about.set("meta", std::move(meta));
+  about.set("queries", found.meta()["queries"].items());
+  if (found.kind == Kind::file) return;
   if (found.is_directory()) {
     const auto is_events = [](const Pinned& child) { return child.name.find("tfevents") != std::string::npos; };
     about.set("runs", is_alone ? find_runs(files_, path).size() : 0);
     about.set("isTable", std::ranges::count(found.children, Kind::value, &Pinned::kind) != 0 ||
                              std::ranges::any_of(found.children, is_events) ||
                              find_folder_format(files_, path) != nullptr);
-    return about;
+    about.set("isStat", !subject(call).levels.empty() && std::ranges::any_of(found.children, holds_numbers));
+    if (is_within_one_run(split)) about.set("levels", find_levels(files_, path));
+  } else {
+    about.set("type", to_string(found.outline().dtype));
+    about.set("shape", found.outline().shape);
   }
-  const Outline outline = found.outline();
-  about.set("type", to_string(outline.dtype));
-  about.set("shape", outline.shape);
-  if (found.kind == Kind::value) {
-    about.set("hasCounters", is_alone && path != root_ && !split.inner.empty() &&
-                                 has_counters(files_.open(Path(path).parent_path().string()), found));
-    return about;
+  about.set("forms", forms_of(found));
+  about.set("kind", to_string(found.kind));
+}
+
+// A file that does not parse is a plain one. With the option `bytes`, any file gives its start.
+Meta Explorer::node(const Call& call) {
+  constexpr std::size_t enough_to_tell_text = std::size_t{256} << 10;
+  const std::string path = first_path(call);
+  Meta about = Meta::Object{{"root", shown(root_)},
+                            {"kind", "file"},
+                            {"meta", Meta::List()},
+                            {"queries", Meta::Object()},
+                            {"forms", Meta::List()}};
+  try {
+    describe_node(about, call, path);
+  } catch (const Error& error) {
+    if (!plain_file_at(files_, path)) throw;
+    about.set("problem", abridged(with_flags(error.what())));
   }
-  const InputFile file = files_.open_file(path);
-  const std::size_t wanted = std::min(call.count("bytes", usual_text), most_text);
-  about.set("isImage", !image_type(file).empty());
-  if (const std::optional<std::string> text = start_of_text(file, wanted)) {
-    about.set("text", *text);
-    about.set("isCut", wanted < file.size());
-    about.set("hasMore", wanted < std::min<std::uint64_t>(file.size(), most_text));
-  }
+  const std::optional<InputFile> file = plain_file_at(files_, path);
+  about.set("isFile", file && asked_paths(call) == std::vector{path});
+  if (file && (call.has("bytes") || about["kind"] == Meta("file")))
+    describe_content(about, *file, call.count("bytes", enough_to_tell_text));
   return about;
 }
 

@@ -11,19 +11,28 @@ std::string image_type(const InputFile& file) {
   return start.starts_with("RIFF") && start.ends_with("WEBP") ? "image/webp" : "";
 }
 
-std::optional<std::string> start_of_text(const InputFile& file, std::size_t most) {
+std::optional<InputFile> plain_file_at(Files& files, const std::string& path) try {
+  return files.open_file(path);
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+FileStart start_of_file(const InputFile& file, std::size_t most) {
+  constexpr std::size_t cost_of_escapes = 16;
   std::string bytes = file.read(0, std::min<std::uint64_t>(most, file.size()));
-  if (bytes.find('\0') != std::string::npos) return std::nullopt;
-  if (const std::size_t end = bytes.rfind('\n'); bytes.size() < file.size() && end != std::string::npos)
-    bytes.resize(end + 1);
-  if (is_utf8(bytes)) return bytes;
+  const std::size_t first_zero = bytes.find('\0');
+  const bool is_text = first_zero == std::string::npos;
+  if (!is_text) bytes.resize(std::min(bytes.size(), first_zero + most / cost_of_escapes));
+  const bool is_cut = bytes.size() < file.size();
+  if (const std::size_t end = bytes.rfind('\n'); is_cut && is_text && end != std::string::npos) bytes.resize(end + 1);
+  if (is_text && is_utf8(bytes)) return {bytes, is_text, is_cut};
   std::string text;
   for (std::string_view rest = bytes; !rest.empty();) {
     const std::size_t end = std::min(rest.find_first_of("\t\r\n"), rest.size());
     text.append(printable(rest.substr(0, end))).append(rest.substr(end, 1));
     rest.remove_prefix(std::min(end + 1, rest.size()));
   }
-  return text;
+  return {text, is_text, is_cut};
 }
 
 }  // namespace datafs::shell

@@ -13,11 +13,6 @@ namespace {
 constexpr std::size_t most_rows = 500;
 constexpr std::size_t most_fields = 300;
 
-bool is_summary(const Call& call) {
-  return call.value("view") == "summary" || call.has("by") || call.has("stat") || call.has("over") ||
-         call.has("derive");
-}
-
 double coordinate(const Call& call, const std::string& option) {
   return parse_json_or_text(call.value(option)).as<double>();
 }
@@ -84,8 +79,8 @@ Call Explorer::command_of(const Call& call) {
   if (call.value("view") == "runs") {
     command = runs_view_of(call).plotting(files_);
   } else {
-    const std::vector<std::string> paths = asked_paths(call);
-    command.options = call.options;
+    command = on_its_level(call);
+    const std::vector<std::string> paths = asked_paths(command);
     const bool are_single_runs =
         call.has("mean") && std::ranges::none_of(paths, [&](const std::string& path) { return is_pattern(path); });
     for (const std::string& path : paths) command.operands.push_back(glob_of(path));
@@ -117,24 +112,43 @@ Query Explorer::query_of_view(const Call& command, const std::vector<Condition>&
   return query;
 }
 
+// The columns that the view has if none are chosen.
+Table Explorer::offered_columns(const Call& call) {
+  Call unchosen;
+  unchosen.options = call.options;
+  unchosen.options.erase("columns");
+  const Call command = command_of(unchosen);
+  Query query = query_of_view(command, conditions_of(call, command));
+  query.sort.clear();
+  query.parts = false;
+  if (!call.has("hide")) query.paths.resize(1);  // which is quicker, and enough for a menu
+  return query_outline(files_, query);
+}
+
 const Table& Explorer::table(const Call& call) {
   return kept(table_, key(call, {}), [&] {
-    const Call command = command_of(call);
-    Query query = query_of_view(command, conditions_of(call, command));
+    Call command = command_of(call);
+    std::optional<Table> offered;
+    if (is_summary(call) || call.has("columns") || call.has("hide")) offered = offered_columns(call);
+    if (call.has("hide") && !call.has("columns"))
+      command.options["columns"] = {list_of_names(columns_left(*offered, command))};
+    const Query query = query_of_view(command, conditions_of(call, command));
     const Table made =
         (is_summary(call) ? query_stats(files_, query, stats_query_of(command)) : query_table(files_, query))
             .loaded_for_slices();
-    if (is_summary(call) || !query.columns.empty())
-      query = {.paths = {query.paths.front()}, .calc = query.calc, .with = query.with};
-    query.limit.rows = 1;
-    const Table whole = is_summary(call) || call.has("columns") ? query_table(files_, query) : made;
+    const Table& whole = offered ? *offered : made;
+    std::vector<std::string> all = columns_to_choose(whole, command);
+    std::ranges::transform(all, all.begin(), shown);
+    Meta::List keys = plain_names(whole);
+    if (is_summary(call) && !call.has("level")) {
+      const std::vector<std::string>& counters = subject(call).keys;
+      keys.insert(keys.begin(), counters.begin(), counters.end());
+    }
     table_facts_ = Meta::Object{{"command", shown(command_line(is_summary(call) ? "stats" : "cat", command))},
                                 {"example", example_filter(whole)},
-                                {"names", plain_names(whole)}};
-    Meta::List all;
-    for (std::size_t c = 0; c < std::min(whole.columns(), most_fields); ++c)
-      all.emplace_back(shown(whole.source(c).name));
-    table_facts_.set("columns", std::move(all));
+                                {"names", std::move(keys)},
+                                {"columns", all},
+                                {"hidden", call.list("hide")}};
     return made;
   });
 }
@@ -231,43 +245,59 @@ Meta Explorer::probe_answer(const Call& call) {
              : std::vector<std::string>();
 }
 
+// A node that is shown as it is keeps what a table would lose: its files, its scalars and its metadata.
+Pinned Explorer::node_to_download(const Call& call, const Format& format) {
+  const std::string path = first_path(call);
+  const Pinned node = files_.open(path);
+  const std::vector<std::string> own = subject(call).columns;
+  const bool wants_one_value = format.extension == ".npy";
+  const auto leaves_it_whole = [](const auto& option) {
+    return option.first == "path" || option.first == "form" || option.first == "view";
+  };
+  const bool is_whole = node.kind != Kind::file && asked_paths(call) == std::vector{path} && !is_summary(call) &&
+                        std::ranges::all_of(call.options, leaves_it_whole);
+  if (is_whole && (own.empty() || wants_one_value || call.value("view") != "table"))
+    return format.text ? files_.open(path, OpenAs::table) : node;
+  const Table& rows = table(call);
+  if (wants_one_value && own.size() == 1 && !is_summary(call))
+    return Pinned::value(node.name, rows.column(own.front()));
+  Pinned made = rows.to_directory();
+  return node.kind == Kind::value && made.children.size() == 1 ? made.children.front() : made;
+}
+
 Explorer::Download Explorer::download(const Call& call) {
-  constexpr std::array table_options = {"calc",      "where",   "sort",    "columns", "with",
-                                        "from-path", "burn-in", "per-run", "total"};
   std::unique_lock lock(mutex_);
   warnings_.clear();
-  version(call);
-  const std::string path = first_path(call);
   const std::string view = call.value("view");
   const bool is_plot = view == "plot" || view == "runs";
-  Pinned node = files_.open(path);
-  const bool is_only_a_file = node.kind == Kind::file && !is_plot && view != "table" && view != "summary";
-  if (call.value("form").empty() || is_only_a_file) return {Path(path).filename(), files_.open_file(path)};
+  if (call.value("form").empty()) {
+    const std::string path = first_path(call);
+    if (!files_.split(path).inner.empty()) version(call);
+    return {Path(path).filename(), files_.open_file(path)};
+  }
+  version(call);
+  const std::string path = first_path(call);
+  const std::string stem = files_.open(path).name;
   const Format* format = find_format(call.value("form"));
   if (format == nullptr || !format->is_written())
     throw UsageError(fmt::format("there is no form '{}'", call.value("form")));
-  if (format->extension == ".svg") return {node.name + ".svg", InputFile(node.name, to_svg(picture(call)))};
+  if (format->extension == ".svg") return {stem + ".svg", InputFile(stem, to_svg(picture(call)))};
+  Pinned node;
+  std::string name = stem;
   if (holds_fields(format->extension)) {
+    if (call.has("where") || call.has("sort") || call.has("burn-in") || asked_paths(call) != std::vector{path})
+      throw UsageError("a field is taken from one path as it is stored, so without a filter, an order or a burn-in");
     const auto row = call.has("row") ? std::optional(call.count("row", 0)) : std::nullopt;
-    Pinned fields = open_fields(files_, path);
-    lock.unlock();
-    return {node.name + format->extension, write_to_scratch(*format, row_of_fields(std::move(fields), row))};
-  }
-  const std::string of_table = is_summary(call) ? "-stats" : "";
-  const std::string name = node.name + (is_plot ? "-plot" : of_table) + format->extension;
-  const bool is_whole = node.kind != Kind::file && asked_paths(call) == std::vector{path} && !is_summary(call) &&
-                        std::ranges::none_of(table_options, [&](const char* option) { return call.has(option); });
-  if (is_plot) {
+    node = row_of_fields(open_fields(files_, call.has("level") ? first_path(on_its_level(call)) : path), row);
+  } else if (is_plot) {
     node = drawn_table(request_of(call, command_of(call)).picture(files_, 0)).to_directory();
-  } else if (!is_whole) {
-    const bool was_value = node.kind == Kind::value;
-    node = table(call).to_directory();
-    if (was_value && node.children.size() == 1) node = Pinned(node.children.front());
-  } else if (format->text) {
-    node = files_.open(path, OpenAs::table);
+    name += "-plot";
+  } else {
+    node = node_to_download(call, *format);
+    if (is_summary(call)) name += "-stats";
   }
   lock.unlock();
-  return {name, write_to_scratch(*format, std::move(node))};
+  return {name + format->extension, write_to_scratch(*format, std::move(node))};
 }
 
 }  // namespace datafs::shell

@@ -1,8 +1,11 @@
 """The page of `datafs browse`, in headless Chromium."""
+import io
 import json
 import os
+import pathlib
 
 import numpy as np
+import pandas as pd
 from harness import datafs, wait_until, write
 from page import Keys, chromium, page, webdriver  # noqa: F401
 
@@ -215,7 +218,7 @@ def test_a_heat_map_steps_plays_and_is_filtered_by_its_counters(page, browse):
     page.shows("svg text", "row 1: epoch 1, trial 1")
     page.run("""window.seen = [];
         new MutationObserver(() => seen.push(document.querySelector('svg .faint').textContent))
-            .observe(document.querySelector('.picture'), {childList: true})""")
+            .observe(document.querySelector('.picture'), {childList: true, characterData: true, subtree: true})""")
     page.find("button", "Play").click()
     wait_until(lambda: page.run("return seen")[-2:] == ["row 0: epoch 0, trial 1", "row 1: epoch 1, trial 1"])
     page.shows("button", "Play")
@@ -259,3 +262,196 @@ def test_a_tooltip_follows_a_live_plot_and_keeps_off_it(page, browse):
     tip, frame = (page.run("return arguments[0].getBoundingClientRect()", page.find(name))
                   for name in (".values", ".frame"))
     assert tip["top"] >= frame["bottom"] or tip["bottom"] <= frame["top"]
+
+
+def save_by_click(page, form, name):
+    page.driver.execute_cdp_cmd("Browser.setDownloadBehavior",
+                                {"behavior": "allow", "downloadPath": os.path.abspath("saved")})
+    page.click("#downloads a", form)
+    path = pathlib.Path("saved", name)
+    wait_until(lambda: path.exists() and os.listdir("saved") == [name] and path.stat().st_size != 0)
+    content = path.read_bytes()
+    path.unlink()
+    return content
+
+
+def test_a_logged_tensor_has_its_own_metadata_table_and_downloads(page, browse):
+    act = np.random.default_rng(1).random((4, 1, 2))
+    os.mkdir("top")
+    np.savez("a.npz", **{"log/epoch": [0, 1, 2, 3], "log/loss": [4.5, 3, 2, 1], "log/act": act})
+    datafs("cp", "a.npz", "top/a.zip")
+    datafs("meta", "top/a.zip/log/act", "unit=mV")
+    page.open(browse("top"), path="a.zip/log/act")
+    page.shows("svg text", "row 3: epoch 3")
+    page.click("button", "Table")
+    rows = pd.DataFrame({"epoch": range(4), "act[0,0]": act[:, 0, 0], "act[0,1]": act[:, 0, 1]})
+    assert page.texts("th[data-name]") == list(rows) and page.download().equals(rows)
+    assert np.array_equal(np.load(io.BytesIO(save_by_click(page, ".npy", "act.npy"))), act)
+    page.enter("Filter", "epoch > 1")
+    assert np.array_equal(np.load(io.BytesIO(page.fetch(".npy").read())), act[2:])
+    page.click("#downloads a", ".vti")
+    assert "without a filter" in page.find("#failed-download [role=alert]").text
+    page.click("button", "Metadata")
+    assert page.texts(".about td") == ["top/a.zip/log/act", "value", "float64", "(4, 1, 2)", "mV"]
+    assert np.array_equal(np.load(io.BytesIO(page.fetch(".npy").read())), act)
+
+
+def test_a_stat_has_its_band_and_a_run_offers_its_levels(page, browse, sample):
+    trials = pd.DataFrame([(epoch, 0.25 * trial + epoch) for epoch in range(3) for trial in range(4)],
+                          columns=["epoch", "sse"])
+    expected = trials.groupby("epoch")["sse"].agg(["mean", "sem"]).reset_index().to_numpy()
+    datafs("cp", "run.zip", "other.zip")
+    page.open(browse("."), path="run.zip/log/epoch/sse")
+    assert len(page.texts(".frame")) == 1 and {"epoch", "mean ± sem"} <= set(page.texts("svg text"))
+    np.testing.assert_allclose(page.download()[["x", "mean", "error"]], expected, rtol=1e-6)
+    page.click("summary", "Overlay runs")
+    page.click("details button", "All")
+    assert page.command() == "datafs plot './*.zip/log/epoch' --columns sse" and len(page.download()) == 6
+
+    page.click("#tree div", "run.zip")
+    page.click("button", "Plot")
+    assert page.texts("[aria-label=Level] option") == ["all", "log/epoch", "log/trial"]
+    page.choose("Level", "log/epoch")
+    page.click("input[value='hits/mean']")
+    np.testing.assert_allclose(page.download()[["x", "mean", "error"]], expected, rtol=1e-6)
+    page.choose("Level", "log/trial")
+    assert page.command() == "datafs plot ./run.zip/log/trial" and any("trial" in one for one in page.texts("svg text"))
+    page.click("button", "Table")
+    assert page.download()[["epoch", "sse"]].equals(trials)
+
+    page.open(browse("run.zip/log/epoch/sse"), view="table")
+    assert page.texts("th[data-name]") == ["mean", "sd", "sem", "count"]
+
+
+def select(page, selector):
+    script = "const text = arguments[0].firstChild; getSelection().setBaseAndExtent(text, 0, text, text.length)"
+    page.run(script, page.find(selector))
+    return page.run("return String(getSelection())")
+
+
+def test_an_update_keeps_selected_text_and_the_focus(page, browse):
+    def selected_and_focused():
+        return [page.run("return String(getSelection())"), page.driver.switch_to.active_element]
+
+    write("top/t.csv", "step,y\n0,12.5\n1,13.5\n")
+    page.open(browse("top"), path="t.csv")
+    heading = page.find("th button", "y")
+    page.run("arguments[0].focus()", heading)
+    assert select(page, "tbody td:last-child") == "12.5"
+    write("top/t.csv", "step,new,y\n0,7,12.5\n1,8,13.5\n2,9,14.5\n")
+    page.shows_row(2, 9, 14.5, row="last")
+    assert selected_and_focused() == ["12.5", heading]
+
+    page.click("button", "Plot")
+    box = page.find("input[value=y]")
+    page.run("arguments[0].focus()", box)
+    write("top/t.csv", "step,new,z,y\n0,7,1,12.5\n1,8,2,13.5\n")
+    page.find("input[value=z]")
+    assert page.driver.switch_to.active_element == box
+
+    page.click("button", "File")
+    script = "const text = arguments[0].firstChild; getSelection().setBaseAndExtent(text, 5, text, 8)"
+    page.run(script, page.find("pre"))
+    with open("top/t.csv", "a") as file:
+        file.write("2,9,3,99\n")
+    wait_until(lambda: page.texts("pre")[0].endswith("99\n"))
+    assert selected_and_focused()[0] == "new"
+
+
+def test_a_new_run_leaves_selected_text_and_the_focus_among_the_others(page, browse):
+    def add_run(seed):
+        np.savez("new.npz", **{"params/lr": 0.1, "params/seed": seed, "log/step": [0, 1], "log/y": [seed, 2.5]})
+        os.rename("new.npz", f"top/s{seed}.npz")
+
+    os.mkdir("top")
+    add_run(2)
+    add_run(3)
+    page.open(browse("top"))
+    box = page.find("input[value='s3.npz']")
+    page.run("arguments[0].focus()", box)
+    grouping = select(page, "#groups")
+    add_run(1)
+    page.shows("#count", "3 of 3 runs")
+    page.settle()
+    assert page.run("return String(getSelection())") == grouping != "" and page.driver.switch_to.active_element == box
+
+
+def test_a_picture_stays_where_it_is_while_its_run_changes(page, browse):
+    page.driver.set_window_size(500, 1500)
+    write("tall.png", page.driver.get_screenshot_as_png())
+    page.driver.set_window_size(1200, 600)
+    datafs("set", "a.zip/x", 1)
+    datafs("cp", "tall.png", "a.zip/tall.png")
+    page.open(browse("a.zip"), path="tall.png")
+    wait_until(lambda: page.run("return document.querySelector('img').naturalHeight") > 1000)
+    picture, region = page.find("img"), page.find("[aria-label=File]")
+    source, path = picture.get_attribute("src"), select(page, ".about td")
+    page.run("arguments[0].scrollTop = 300", region)
+    datafs("meta", "a.zip/tall.png", "note=new")
+    page.shows(".about td", "new")
+    assert picture.get_attribute("src") == source and page.run("return String(getSelection())") == path
+    assert page.run("return arguments[0].scrollTop", region) >= 300
+
+
+def test_hiding_one_of_400_columns_drops_no_other(page, browse):
+    rows = pd.DataFrame(np.random.default_rng(2).random((3, 400))).add_prefix("a_column_with_a_long_name_")
+    rows.insert(0, "label", list("abc"))
+    rows.to_csv("wide.csv", index=False)
+    left = rows.drop(columns=rows.columns[2])
+    page.open(browse("wide.csv"))
+    page.click("summary", "Columns")
+    page.click(f"input[value={rows.columns[2]}]")
+    assert page.texts("#count") == ["3 rows, the first 300 of 400 columns"] and page.download().equals(left)
+    page.click("button", "Summary")
+    page.click("summary", "Columns")
+    page.click(f"input[value={rows.columns[2]}]")
+    np.testing.assert_allclose(page.download()["mean"], left.mean(numeric_only=True))
+
+
+def test_any_file_is_seen_as_text_and_downloaded_in_a_tab_of_its_own(page, browse):
+    files = {"config.txt": b"lr = 1\n", "config.txt.bak": b"lr = 2\n", "good.csv": b"# a note\na,b\n1,2\n",
+             "open.csv": b'a,b\n1,"2\n3,4,5\n6\n', "cut.json": b'{"a": [1,', "cut.npy": b"\x93NUMPY\x01\x00v",
+             "cut.zip": b"PK\x03\x04\x00\x00"}
+    for name, content in files.items():
+        write(f"top/{name}", content)
+    page.open(browse("top"))
+    for name, content in files.items():
+        page.click("#tree div", name)
+        page.click("button", "File")
+        text = content.decode() if b"\0" not in content else repr(content)[2:-1]
+        assert page.texts("pre") == [text] and page.fetch("original").read() == content
+    assert page.texts("[role=tab]") == ["/", *files] and "cut.zip" in page.texts(".warnings span")[0]
+    assert save_by_click(page, "original", "cut.zip") == files["cut.zip"]
+    os.remove("top/cut.zip")
+    page.click("#downloads a", "original")
+    assert "cut.zip" in page.find("#failed-download [role=alert]").text
+
+
+def test_each_change_of_an_option_is_a_step_for_back(page, browse):
+    def controls():
+        page.settle()
+        fields = [page.find(f"[aria-label={label}]").get_property("value") for label in ("Filter", "Kind", "Smooth")]
+        return [*fields, page.find("input[value=b]").is_selected(), page.command()]
+
+    curves = {"a": [1.5, 4, 2, 8, 5, 7], "b": [2.5, 1, 3, 5, 4, 6]}
+    np.savez("a.npz", step=range(6), **curves, **{"of/act": np.ones((6, 2, 2))})
+    page.open(browse("a.npz"), view="plot")
+    seen = [controls()]
+    for act in (lambda: page.enter("Filter", "step > 0"), lambda: page.choose("Kind", "line"),
+                lambda: page.enter("Smooth", "3"), lambda: page.click("input[value=b]")):
+        act()
+        seen.append(controls())
+    assert seen[0][:4] == ["", "", "", True] and seen[-1][:4] == ["step > 0", "line", "3", False]
+    for go, states in (page.driver.back, seen[-2::-1]), (page.driver.forward, seen[1:]):
+        for state in states:
+            go()
+            wait_until(lambda: page.command() == state[-1])
+            assert controls() == state
+
+    page.run("location.hash = 'path=of/act'")
+    page.shows("svg text", "row 5: step 5")
+    for _ in range(3):
+        page.click("[aria-label='Previous row']")
+    page.shows("svg text", "row 2: step 2")
+    page.driver.back()
+    page.shows("svg text", "row 5: step 5")

@@ -95,7 +95,8 @@ def test_the_controls_of_plots_tables_and_summaries(page, browse):
     page.choose("Group by", "lr")
     page.enter("Statistics", "median,count")
     page.click("summary", "Columns")
-    for name in "epoch", "hits", "width", "seed", "lr":
+    assert page.texts("details label") == [" epoch", " loss", " hits", " width", " seed"]
+    for name in "epoch", "hits", "width", "seed":
         page.click(f"details input[value={name}]")
     found = page.download()
     np.testing.assert_allclose(found[["loss/median", "loss/count"]],

@@ -3,13 +3,14 @@
 /**
  * @typedef {{name: string, kind: "directory" | "value" | "file"}} Entry
  * @typedef {{root: string, kind: Entry["kind"], type?: string, shape?: number[], forms: string[], isFile: boolean,
- *            text?: string, isCut?: boolean, hasMore?: boolean, isImage?: boolean, runs?: number, isTable?: boolean,
- *            hasCounters?: boolean, meta: [string, string][], queries: Record<string, Record<string, unknown> | null>,
+ *            text?: string, isText?: boolean, isCut?: boolean, hasMore?: boolean, image?: string, size?: number,
+ *            problem?: string, runs?: number, isTable?: boolean, isStat?: boolean, levels?: string[],
+ *            meta: [string, string][], queries: Record<string, Record<string, unknown> | null>,
  *            warnings: string[]}} About
  * @typedef {{name: string, text: boolean, sortable: boolean}} Field
  * @typedef {{command: string, example: string, warnings: string[]}} Facts
  * @typedef {Facts & {total: number, first: number, fields: Field[], allFields: number, cells: string[][],
- *                    columns: string[], asked: string[], names: string[]}} Rows
+ *                    columns: string[], asked: string[], hidden: string[], names: string[]}} Rows
  * @typedef {Facts & {svg: string, columns: {name: string, drawn: boolean}[], names: string[], rows: number,
  *                    byRow: boolean}} Picture
  * @typedef {Facts & {fields: Field[], allFields: number, cells: string[][], chosen: boolean[], total: number,

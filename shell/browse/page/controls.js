@@ -1,6 +1,7 @@
 // Controls that each stand for an option of the view.
 import { quoted } from "./api.js";
 import { button, checkbox, make } from "./dom.js";
+import { patch } from "./patch.js";
 
 /** @typedef {import("./api.js").Host} Host */
 
@@ -14,15 +15,13 @@ import { button, checkbox, make } from "./dom.js";
 export function chooser(host, { label, option, usual, also = {}, isList = false }, choices = []) {
   const select = make("select", { "aria-label": label });
   select.addEventListener("change", () => host.change({ ...also, [option]: select.value || null }));
-  let offered = "";
   /** @param {string[]} names */
   function offer(names) {
     const now = host.options().get(option) ?? "";
     const pairs = [["", usual], ...names.map((name) => [isList ? quoted(name) : name, name])];
     if (!pairs.some(([value]) => value === now)) pairs.push([now, now]);
-    if (offered !== JSON.stringify(pairs)) select.replaceChildren(...pairs.map(([value, text]) => make("option", { value }, text)));
-    offered = JSON.stringify(pairs);
-    select.value = now;
+    patch(select, ...pairs.map(([value, text]) => make("option", { value, "data-key": value }, text)));
+    if (select.value !== now) select.value = now;
   }
   offer(choices);
   return { element: make("label", {}, `${label} `, select), offer };
@@ -128,7 +127,7 @@ export function headings(host, option, fields) {
       host.memory.first = 0;
       host.change({ [option]: now === quoted(name) ? `-${now}` : now === `-${quoted(name)}` ? null : quoted(name) });
     };
-    return make("th", { scope: "col", class: text ? "text" : "", "data-name": name }, sortable ? button(name, sort) : name);
+    return make("th", { scope: "col", class: text ? "text" : "", "data-name": name, "data-key": name }, sortable ? button(name, sort) : name);
   });
 }
 

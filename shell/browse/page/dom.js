@@ -34,7 +34,7 @@ export function checkbox(text, checked, act) {
   const box = make("input", { type: "checkbox", value: text });
   box.checked = checked;
   box.addEventListener("change", () => act(box.checked));
-  return make("label", {}, box, " ", text);
+  return make("label", { "data-key": text }, box, " ", text);
 }
 
 /** @param {string} id */

@@ -53,19 +53,27 @@ function close(index) {
 
 /**
  * @param {string} path
+ * @param {string} directory
+ */
+function isBelow(path, directory) {
+  return directory === "" || path.startsWith(`${directory}/`);
+}
+
+/**
+ * @param {string} path
  * @param {boolean} add
  */
 function open(path, add) {
   const now = optionsNow();
   // Only a table has rows that another's can be added to.
-  if (add && ["table", "plot", "summary"].includes(now.get("view") ?? "") && !now.has("node")) {
-    const others = now.getAll("path").filter((other) => !`/${path}`.startsWith(other === "" ? "/" : `/${other}/`));
+  if (add && ["table", "plot", "summary"].includes(now.get("view") ?? "")) {
+    const others = now.getAll("path").filter((other) => !isBelow(path, other));
     tabs[current].options = String(changed(now, { path: [...new Set([...others, path])] }));
     return select(current);
   }
   const known = tabs.findIndex((tab) => pathsOf(tab).join("\n") === path);
   // A directory that was only passed through gives up its tab.
-  const passing = now.get("view") === "metadata" && `/${path}`.startsWith(`/${now.get("path")}`);
+  const passing = now.get("view") === "metadata" && isBelow(path, now.get("path") ?? "");
   const index = known >= 0 ? known : passing ? current : tabs.length;
   if (known < 0) tabs[index] = newTab(new URLSearchParams({ path }));
   select(index);

@@ -1,5 +1,6 @@
 // What stands around a view: warnings above it, and its command line below.
 import { button, make } from "./dom.js";
+import { patch } from "./patch.js";
 
 /** @param {string} warning */
 const kindOf = (warning) => warning.replace(/\d+/g, "");
@@ -8,25 +9,27 @@ const kindOf = (warning) => warning.replace(/\d+/g, "");
 export function warningList() {
   const element = make("ul", { class: "warnings", "aria-label": "Warnings" });
   const dismissed = new Set();
-  let shown = "";
+  /** @type {string[]} */
+  let latest = [];
   /** @param {string[]} warnings */
   function show(warnings) {
+    latest = warnings;
     const fresh = [...new Set(warnings)].filter((text) => !dismissed.has(kindOf(text)));
     // Of those that differ only in their numbers, as for each run of a study, one will do.
-    const wanted = fresh.filter((text, i) => fresh.findIndex((other) => kindOf(other) === kindOf(text)) === i);
-    if (shown === fresh.join("\n")) return;
-    shown = fresh.join("\n");
+    const kinds = fresh.map(kindOf);
+    const wanted = fresh.filter((_, i) => kinds.indexOf(kinds[i]) === i);
     const likeIt = (/** @type {string} */ text) => {
-      const more = fresh.filter((other) => kindOf(other) === kindOf(text)).length - 1;
+      const own = kindOf(text);
+      const more = kinds.filter((kind) => kind === own).length - 1;
       return more === 0 ? "" : ` (and ${more} more like it)`;
     };
     const dismiss = (/** @type {string} */ text) => () => {
       dismissed.add(kindOf(text));
-      show(warnings);
+      show(latest);
     };
-    element.replaceChildren(
-      ...wanted.map((text) => make("li", {}, make("span", {}, text + likeIt(text)), button("×", dismiss(text), { "aria-label": "Dismiss" }))),
-    );
+    const itemOf = (/** @type {string} */ text) =>
+      make("li", { "data-key": kindOf(text) }, make("span", {}, text + likeIt(text)), button("×", dismiss(text), { "aria-label": "Dismiss" }));
+    patch(element, ...wanted.map(itemOf));
   }
   return { element, show };
 }
@@ -38,7 +41,7 @@ export function commandLine(label) {
   /** @param {string | undefined} command */
   function show(command) {
     element.hidden = command === undefined;
-    if (code.textContent !== (command ?? "")) code.textContent = command ?? "";
+    patch(code, command ?? "");
   }
   show("");
   return { element, show };

@@ -2,6 +2,7 @@
 import { ask, quoted } from "./api.js";
 import { checkboxes, chooser, flag, menu, remembersScroll, runFields, textField } from "./controls.js";
 import { button, checkbox, make, messageOf } from "./dom.js";
+import { patch } from "./patch.js";
 import { addPointing } from "./pointing.js";
 import { rowControls } from "./rows.js";
 
@@ -77,7 +78,7 @@ export function plotBody(host) {
       host.change(chosen.length === 0 ? {} : { columns: chosen.map((box) => quoted(box.value)).join(",") });
     };
     if (boxes().map((box) => box.value).join("\n") !== columns.map(({ name }) => name).join("\n")) {
-      toggles.replaceChildren(...columns.map(({ name }) => checkbox(name, false, toggle)));
+      patch(toggles, ...columns.map(({ name }) => checkbox(name, false, toggle)));
     }
     boxes().forEach((box, i) => (box.checked = columns[i].drawn));
   }
@@ -86,7 +87,7 @@ export function plotBody(host) {
     const asked = host.options();
     const size = { width: String(Math.max(picture.offsetWidth - 18, 0)), height: isOfRuns ? "190" : null };
     const answer = await ask("plot", asked, size);
-    picture.replaceChildren(new DOMParser().parseFromString(answer.svg, "image/svg+xml").documentElement);
+    patch(picture, new DOMParser().parseFromString(answer.svg, "image/svg+xml").documentElement);
     restoreScroll();
     pointing.update();
     if (asked !== host.options()) return answer;

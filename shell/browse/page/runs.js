@@ -3,6 +3,7 @@ import { ask, changed, quoted } from "./api.js";
 import { checkboxes, headings, markSorted, menu, remembersScroll } from "./controls.js";
 import { button, make, messageOf } from "./dom.js";
 import { commandLine } from "./notes.js";
+import { arrange, patch } from "./patch.js";
 import { plotBody } from "./plot.js";
 
 /**
@@ -69,7 +70,7 @@ export function runsBody(host) {
       cells.forEach((cell, c) => c > 0 && row.cells[c + 1].textContent !== cell && (row.cells[c + 1].textContent = cell));
       return row;
     });
-    if (rows.length !== body.rows.length || rows.some((row, r) => row !== body.rows[r])) body.replaceChildren(...rows);
+    arrange(body, rows);
     restoreScroll();
   }
 
@@ -78,10 +79,10 @@ export function runsBody(host) {
     all.checked = chosen === runs.chosen.length;
     all.indeterminate = chosen !== 0 && !all.checked;
     const cut = runs.allFields > runs.fields.length ? `, ${runs.fields.length} of ${runs.allFields} columns` : "";
-    count.textContent = `${chosen.toLocaleString("en")} of ${runs.total.toLocaleString("en")} runs${cut}`;
-    grouping.textContent = runs.groups.join(", ") || "nothing: all are averaged";
+    patch(count, `${chosen.toLocaleString("en")} of ${runs.total.toLocaleString("en")} runs${cut}`);
+    patch(grouping, runs.groups.join(", ") || "nothing: all are averaged");
     const names = [...new Set([...runs.tables, runs.table])];
-    if (tables.length !== names.length) tables.replaceChildren(...names.map((value) => make("option", { value }, value || "/")));
+    patch(tables, ...names.map((value) => make("option", { value }, value || "/")));
     tables.value = runs.table;
   }
 
@@ -93,7 +94,7 @@ export function runsBody(host) {
     drawBar();
     command.show(runs.command);
     const drawn = await plot.draw().catch((error) => ({ failed: true, reason: messageOf(error), warnings: [] }));
-    problem.textContent = "reason" in drawn ? drawn.reason : "";
+    patch(problem, "reason" in drawn ? drawn.reason : "");
     plot.element.classList.toggle("stale", "reason" in drawn);
     return { ...drawn, example: runs.example, warnings: [...runs.warnings, ...(drawn.warnings ?? [])] };
   }

@@ -3,6 +3,7 @@
 import { ask, quoted } from "./api.js";
 import { checkboxes, chooser, headings, markSorted, menu, remembersScroll, runFields, textField } from "./controls.js";
 import { button, make } from "./dom.js";
+import { patch } from "./patch.js";
 
 const ROW_HEIGHT = 24;
 // Browsers cannot scroll through more than some millions of pixels, so a longer table moves faster than its bar.
@@ -26,6 +27,8 @@ export function tableBody(host) {
   let columns = [];
   /** @type {string[]} The names in the option `columns`. */
   let named = [];
+  /** @type {string[]} Those in `hide`. */
+  let hidden = [];
   let wheeled = 0;
   let total = 0;
   let placed = 0;
@@ -51,18 +54,26 @@ export function tableBody(host) {
   function drawHead(fields) {
     if (heading !== JSON.stringify(fields)) {
       heading = JSON.stringify(fields);
-      head.replaceChildren(make("th", { "aria-label": "Row" }), ...headings(host, "sort", fields));
+      patch(head, make("th", { "aria-label": "Row" }), ...headings(host, "sort", fields));
     }
     markSorted(head, host.options().get("sort"));
   }
 
   /** @param {() => void} close */
   function columnChoices(close) {
-    const isShown = (/** @type {string} */ name) => named.length === 0 || named.some((one) => `${name}/`.startsWith(`${one}/`));
-    const choose = (/** @type {string[]} */ names) => names.length !== 0 && host.change({ columns: names.map(quoted).join(",") });
+    const isNamed = (/** @type {string} */ name) => named.some((one) => `${name}/`.startsWith(`${one}/`));
+    const isShown = (/** @type {string} */ name) => (named.length === 0 ? !hidden.includes(name) : isNamed(name));
+    // The address names the fewer.
+    const choose = (/** @type {string[]} */ names) => {
+      const shown = new Set(names);
+      const others = columns.filter((name) => !shown.has(name));
+      const listOf = (/** @type {string[]} */ some) => some.map(quoted).join(",") || null;
+      if (names.length === 0) return;
+      host.change(others.length <= names.length ? { columns: null, hide: listOf(others) } : { columns: listOf(names), hide: null });
+    };
     const showAll = () => {
       close();
-      host.change({ columns: null });
+      host.change({ columns: null, hide: null });
     };
     return [make("span", {}, button("All", showAll)), ...checkboxes(columns, columns.filter(isShown), choose)];
   }
@@ -81,13 +92,18 @@ export function tableBody(host) {
     total = rows.total;
     columns = rows.columns;
     named = rows.asked;
+    hidden = rows.hidden;
     by.offer(rows.names);
     if (memory.first === asked && (memory.first > last() || (atEnd && memory.first < last()))) moveTo(last());
     drawHead(rows.fields);
-    body.replaceChildren(
+    patch(
+      body,
       ...rows.cells.map((cells, i) => {
-        const made = cells.map((cell, c) => make("td", rows.fields[c].text ? { class: "text", title: cell } : {}, cell));
-        return make("tr", {}, make("th", { scope: "row" }, String(rows.first + i)), ...made);
+        const made = cells.map((cell, c) => {
+          const { name, text } = rows.fields[c];
+          return make("td", { "data-key": name, ...(text && { class: "text", title: cell }) }, cell);
+        });
+        return make("tr", { "data-key": String(rows.first + i) }, make("th", { scope: "row" }, String(rows.first + i)), ...made);
       }),
     );
     length.style.height = `${scroller.clientHeight + Math.min(last() * ROW_HEIGHT, TALLEST)}px`;
@@ -96,7 +112,7 @@ export function tableBody(host) {
       placed = scroller.scrollTop;
     }
     const cut = rows.allFields > rows.fields.length ? `, the first ${rows.fields.length} of ${rows.allFields} columns` : "";
-    status.textContent = `${total.toLocaleString("en")} ${total === 1 ? "row" : "rows"}${cut}`;
+    patch(status, `${total.toLocaleString("en")} ${total === 1 ? "row" : "rows"}${cut}`);
     restoreScroll();
     return rows;
   }

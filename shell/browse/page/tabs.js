@@ -27,13 +27,9 @@ export function newTab(options) {
   return { id: String(Math.random()), options: String(options), modes: {} };
 }
 
-/**
- * The paths that were opened. A tensor is shown through its table, and then `node` has the tensor's own path.
- * @param {Tab} tab
- */
+/** @param {Tab} tab */
 export function pathsOf(tab) {
-  const options = new URLSearchParams(tab.options);
-  return options.getAll(options.has("node") ? "node" : "path");
+  return new URLSearchParams(tab.options).getAll("path");
 }
 
 /**

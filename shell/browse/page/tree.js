@@ -1,6 +1,7 @@
 // The tree of files, which goes on into archives.
 import { ask, inTurn, poll } from "./api.js";
 import { make, messageOf } from "./dom.js";
+import { arrange, patch } from "./patch.js";
 
 const PAGE = 1000;
 
@@ -52,15 +53,14 @@ export function startTree(tree, open) {
       });
       if (total > entries.length) {
         const more = known.get("") ?? make("li", { role: "treeitem", tabindex: "-1", "data-more": "" });
-        more.replaceChildren(make("div", { class: "hint" }, `${total - entries.length} more…`));
+        patch(more, make("div", { class: "hint" }, `${total - entries.length} more…`));
         items.push(more);
       }
     } catch (error) {
-      items = [make("li", { role: "none", class: "error", "data-path": "/" }, messageOf(error))];
+      items = [list.querySelector(":scope > .error") ?? make("li", { role: "none", class: "error", "data-path": "/" })];
+      patch(items[0], messageOf(error));
     }
-    const wanted = new Set(items);
-    for (const item of [...list.children]) if (!wanted.has(item)) item.remove();
-    items.forEach((item, i) => list.children[i] !== item && list.insertBefore(item, list.children[i] ?? null));
+    arrange(list, items);
     drawMarks();
     if (!tree.querySelector("[tabindex='0']")) tree.querySelector("[role=treeitem]")?.setAttribute("tabindex", "0");
   }

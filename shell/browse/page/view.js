@@ -1,39 +1,43 @@
 // One open view: its toolbar, and keeping its body up to date.
 import { aboutBody } from "./about.js";
-import { ask, changed, inTurn, poll, quoted } from "./api.js";
+import { ask, changed, inTurn, poll } from "./api.js";
+import { chooser } from "./controls.js";
 import { button, make, messageOf } from "./dom.js";
+import { downloadLinks } from "./downloads.js";
 import { commandLine, warningList } from "./notes.js";
+import { patch } from "./patch.js";
 import { plotBody } from "./plot.js";
 import { runsBody } from "./runs.js";
 import { tableBody } from "./table.js";
 
 /** @type {Record<string, (host: import("./api.js").Host) => import("./api.js").Body>} */
-const BODIES = { runs: runsBody, table: tableBody, plot: plotBody, summary: tableBody, metadata: aboutBody };
+const BODIES = { runs: runsBody, table: tableBody, plot: plotBody, summary: tableBody, metadata: aboutBody, file: aboutBody };
+const OF_ROWS = ["table", "plot", "summary"];
 // The options that say which rows there are, and so hold in every mode.
-const SHARED = ["path", "node", "where", "calc", "with", "from-path", "runs", "index", "burn-in", "weight", "total"];
+const SHARED = ["path", "level", "where", "calc", "with", "from-path", "runs", "index", "burn-in", "weight", "total"];
+
+/** The toolbar of the view that is shown. An earlier view may still have work under way. */
+let shownToolbar = make("div");
 
 /** @param {import("./api.js").About} about */
 function modesOf(about) {
-  const ofRows = ["table", "plot", "summary"];
-  if (about.kind === "file") return about.text === undefined ? [] : ["metadata", ...ofRows];
+  if (about.kind === "file") return ["file", ...(about.isText ? OF_ROWS : [])];
   // Side by side, the columns of many runs are no table to read.
   const isStudy = (about.runs ?? 0) > 1 && !about.isTable;
-  return [...(about.runs ? ["runs"] : []), ...(isStudy ? [] : ofRows), "metadata"];
+  return [...(about.runs ? ["runs"] : []), ...(isStudy ? [] : OF_ROWS), "metadata", ...(about.isFile ? ["file"] : [])];
 }
 
 /**
  * How a node is first shown.
  * @param {import("./api.js").About} about
- * @param {URLSearchParams} options
- * @returns {import("./api.js").Changes}
  */
-function firstView(about, options) {
-  if (about.kind === "file") return { view: "metadata" };
+function firstView(about) {
+  if (about.kind === "file") return "file";
+  if (about.kind === "value") return about.shape?.length && about.type !== "string" ? "plot" : "table";
+  if (about.isStat) return "plot";
   // Only near its leaves is a tree a table worth reading unasked.
-  if (about.kind === "directory") return { view: about.isTable ? "table" : (about.runs ?? 0) > 1 ? "runs" : "metadata" };
-  if (!about.hasCounters) return { view: about.shape?.length && about.type !== "string" ? "plot" : "table" };
-  const names = (options.get("path") ?? "").split("/");
-  return { view: "plot", node: names.join("/"), columns: quoted(names.pop() ?? ""), path: names.join("/") };
+  if (about.isTable) return "table";
+  return (about.runs ?? 0) > 1 ? "runs" : "metadata";
 }
 
 /**
@@ -55,13 +59,15 @@ function changesOf(query) {
  */
 export function showView(place, tab, onChange, open) {
   let options = new URLSearchParams(tab.options);
+  const downloads = downloadLinks();
   const error = make("p", { class: "error", role: "alert" });
   const warnings = warningList();
   const command = commandLine("Command line");
   const toolbar = make("div", { class: "bar" });
   const holder = make("div", { class: "body" });
   const busy = make("div", { class: "busy", role: "progressbar", "aria-label": "Working", hidden: "" });
-  place.replaceChildren(busy, toolbar, error, warnings.element, holder, command.element);
+  shownToolbar = toolbar;
+  place.replaceChildren(busy, toolbar, downloads.failure, error, warnings.element, holder, command.element);
   /** @type {import("./api.js").Body | undefined} */
   let body;
   /** @type {import("./api.js").About} */
@@ -69,27 +75,29 @@ export function showView(place, tab, onChange, open) {
   let version = "";
   const filter = make("input", { type: "text", "aria-label": "Filter", placeholder: "Filter" });
   const modes = make("span");
-  const downloads = make("span", { id: "downloads" });
+  const queries = make("span", { id: "queries" });
+  /** @type {ReturnType<typeof chooser> | undefined} */
+  let levels;
+  let lastChanged = "";
   const mode = () => options.get("view") ?? "";
   const filterOption = () => (mode() === "runs" ? "runs-where" : "where");
   const left = (/** @type {string} */ view) => (tab.modes[Object.hasOwn(BODIES, view) ? view : "table"] ??= { memory: {} });
 
-  /** @param {boolean} canDownload */
-  function linkDownloads(canDownload) {
-    for (const link of downloads.querySelectorAll("a")) {
-      const form = link.dataset.form ?? "";
-      const isOn = canDownload || form === "";
-      link.setAttribute("aria-disabled", String(!isOn));
-      if (isOn) link.href = `download?${changed(options, { form })}`;
-      else link.removeAttribute("href");
-    }
+  function drawToolbar() {
+    const titleOf = (/** @type {string} */ view) => view[0].toUpperCase() + view.slice(1);
+    const looksOf = (/** @type {string} */ view) => ({ "data-key": view, "aria-pressed": String(view === mode()) });
+    patch(modes, ...modesOf(about).map((view) => button(titleOf(view), () => switchTo(view), looksOf(view))));
+    patch(queries, ...Object.keys(about.queries).map((name) => button(name, () => runQuery(name), { "data-key": name })));
+    if (!levels) return;
+    levels.offer(about.levels ?? []);
+    levels.element.hidden = !OF_ROWS.includes(mode()) || !(about.levels?.length || options.has("level"));
   }
 
   /** @param {import("./api.js").Drawn} drawn */
   function annotate(drawn) {
     warnings.show(drawn.warnings ?? []);
     command.show(drawn.command);
-    linkDownloads(!drawn.failed);
+    if (about) downloads.show(about, options, !drawn.failed);
     if (drawn.example) filter.placeholder = `Filter${mode() === "runs" ? " the runs" : ""}, such as: ${drawn.example}`;
   }
 
@@ -97,13 +105,16 @@ export function showView(place, tab, onChange, open) {
     busy.hidden = false;
     try {
       if (!body) await begin();
+      const before = version;
       version = await ask("version", options);
+      // Describing a long table costs as much as reading it, and its toolbar does not change.
+      if (before !== "" && before !== version && (about.levels?.length || !about.isTable)) await describe();
       annotate((await body?.draw()) ?? {});
-      error.textContent = "";
+      patch(error);
     } catch (problem) {
-      error.textContent = messageOf(problem);
+      patch(error, messageOf(problem));
       annotate({ failed: true, command: "" });
-      version = "";
+      version = "failed";
     }
     holder.classList.toggle("stale", error.textContent !== "");
     busy.hidden = true;
@@ -115,28 +126,31 @@ export function showView(place, tab, onChange, open) {
    */
   function adopt(next, isStep) {
     options = next;
-    if (!toolbar.isConnected) return;
+    if (toolbar !== shownToolbar) return;
     tab.options = left(mode()).options = String(options);
     onChange(isStep);
   }
 
-  /** @param {import("./api.js").Changes} changes */
+  /**
+   * Each change is a step for Back, but a whole walk through the rows of a heat map is one.
+   * @param {import("./api.js").Changes} changes
+   */
   function change(changes) {
-    adopt(changed(options, changes), false);
+    const names = Object.keys(changes).join();
+    adopt(changed(options, changes), names !== "row" || lastChanged !== "row");
+    lastChanged = names;
     return refresh();
   }
 
   function makeBody() {
-    for (const one of modes.querySelectorAll("button")) one.setAttribute("aria-pressed", String(one.name === mode()));
+    lastChanged = "";
     filter.value = options.getAll(filterOption()).join(" and ");
-    filter.hidden = mode() === "metadata";
-    const isPicture = mode() === "plot" || mode() === "runs";
-    const forms = isPicture ? [".svg", ".csv", ".tsv", ...about.forms.filter((form) => form === ".vti")] : about.forms.length === 0 && mode() !== "metadata" ? [".csv", ".tsv"] : about.forms;
-    const links = [...forms.filter((form) => isPicture || form !== ".svg"), ...(about.isFile ? [""] : [])];
-    downloads.replaceChildren("Download", ...links.map((form) => make("a", { "data-form": form, download: "" }, form || "original")));
+    filter.hidden = BODIES[mode()] === aboutBody;
     const host = { options: () => options, change, refresh, open, memory: left(mode()).memory };
     body = (Object.hasOwn(BODIES, mode()) ? BODIES[mode()] : tableBody)(host);
     holder.replaceChildren(body.element);
+    drawToolbar();
+    downloads.show(about, options, false);
   }
 
   /** @param {URLSearchParams} next */
@@ -152,16 +166,29 @@ export function showView(place, tab, onChange, open) {
     goTo(changed(new URLSearchParams(left(view).options), { ...shared, view }));
   }
 
-  async function begin() {
+  /** @param {string} name */
+  function runQuery(name) {
+    goTo(changed(new URLSearchParams({ view: "table" }), { ...changesOf(about.queries[name]), path: options.getAll("path") }));
+  }
+
+  // Another level has other columns, so no option of this one holds there.
+  /** @param {import("./api.js").Changes} level */
+  async function changeLevel(level) {
+    for (const [view, one] of Object.entries(tab.modes)) if (OF_ROWS.includes(view)) Object.assign(one, { options: "", memory: {} });
+    goTo(changed(new URLSearchParams(), { path: options.getAll("path"), view: mode(), ...level }));
+  }
+
+  async function describe() {
     about = await ask("node", options);
-    adopt(options.has("view") ? options : changed(options, firstView(about, options)), false);
-    const titleOf = (/** @type {string} */ view) =>
-      about.kind === "file" && view === "metadata" ? "File" : view[0].toUpperCase() + view.slice(1);
-    modes.replaceChildren(...modesOf(about).map((view) => button(titleOf(view), () => switchTo(view), { name: view })));
-    const saved = Object.entries(about.queries).map(([name, query]) =>
-      button(name, () => goTo(changed(new URLSearchParams({ view: "table" }), { ...changesOf(query), path: options.getAll("path") }))),
-    );
-    toolbar.replaceChildren(modes, make("span", { id: "queries" }, ...saved), filter, downloads);
+    drawToolbar();
+  }
+
+  async function begin() {
+    await describe();
+    adopt(options.has("view") ? options : changed(options, { view: firstView(about) }), false);
+    const host = { options: () => options, change: changeLevel, refresh, open, memory: {} };
+    levels = chooser(host, { label: "Level", option: "level", usual: "all" });
+    toolbar.replaceChildren(modes, levels.element, queries, filter, downloads.element);
     makeBody();
   }
 
