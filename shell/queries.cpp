@@ -33,7 +33,10 @@ Query query_of(const Call& call) { return query_of_operands(call, call.operands)
 
 Query query_of_operands(const Call& call, std::span<const std::string> operands) {
   Query query = call.parsed().query;
-  query.paths = call.paths(operands);
+  for (const std::string& operand : operands) {
+    std::ranges::move(call.paths({&operand, 1}), std::back_inserter(query.paths));
+    query.globs.resize(query.paths.size(), operand);
+  }
   // The columns should not depend on how many paths a glob happens to match.
   query.with_source = query.paths != std::vector{call.path(operands.front())};
   query.progress = show_progress;

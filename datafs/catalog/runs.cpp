@@ -13,11 +13,6 @@ using namespace detail;
 
 namespace {
 
-bool is_table_file(const std::string& name) {
-  return std::ranges::any_of(std::array{".csv", ".tsv", ".jsonl", ".ndjson", ".xvg", ".h5", ".nc"},
-                             [&](const char* extension) { return has_extension(name, extension); });
-}
-
 bool is_part_of_a_run(const std::string& name) {
   const auto takes_it = [&](const Format* format) {
     return format->belongs_together && format->belongs_together(name);
@@ -38,9 +33,24 @@ bool is_of_one_job(const std::string& name, const std::vector<DirEntry>& entries
          std::ranges::none_of(entries, [](const DirEntry& entry) { return entry.name.ends_with(".zip"); });
 }
 
+// As a link to a folder above it does.
+bool leads_back_up(const Files& files, const Path& top, const Path& below) {
+  namespace fs = std::filesystem;
+  const fs::path folder = files.split((top / below).string()).on_disk;
+  std::error_code ignored;
+  if (below.empty() || !fs::is_symlink(folder, ignored)) return false;
+  const std::string target = (fs::canonical(folder, ignored) / "").string();
+  fs::path above = folder;
+  for (std::size_t height = 0; height < below.names().size(); ++height) {
+    above = above.parent_path();
+    if ((fs::canonical(above.empty() ? "." : above, ignored) / "").string().starts_with(target)) return true;
+  }
+  return false;
+}
+
 struct FoundRuns {
   void look_in(Files& files, const Path& top, const Path& below) {
-    constexpr std::size_t deepest = 4;
+    if (leads_back_up(files, top, below)) return;
     const std::vector<DirEntry> entries = files.list(top / below);
     if (below.empty() && std::ranges::count(entries, ".datafs.json", &DirEntry::name) != 0) return;
     if (!below.empty() && is_of_one_job(below.filename(), entries)) return others.push_back(below.string());
@@ -61,7 +71,7 @@ struct FoundRuns {
     const Path run = is_phase_of_a_run(below.filename()) ? below.parent_path() : below;
     if (is_a_run && !run.empty() && (others.empty() || others.back() != run.string())) others.push_back(run.string());
     const bool is_whole = !below.empty() && std::ranges::any_of(entries, is_part_of_a_run, &DirEntry::name);
-    if (!is_whole && below.names().size() < deepest) look_in_folders(files, top, below, entries);
+    if (!is_whole) look_in_folders(files, top, below, entries);
   }
 
   void look_in_folders(Files& files, const Path& top, const Path& below, const std::vector<DirEntry>& entries) {
@@ -90,6 +100,11 @@ struct FoundRuns {
 };
 
 }  // namespace
+
+bool is_table_file(const std::string& name) {
+  return std::ranges::any_of(std::array{".csv", ".tsv", ".jsonl", ".ndjson", ".xvg", ".h5", ".nc"},
+                             [&](const char* extension) { return has_extension(name, extension); });
+}
 
 std::vector<std::string> find_runs(Files& files, const std::string& folder) {
   const SplitPath split = files.split(folder);

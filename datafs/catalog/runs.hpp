@@ -5,6 +5,9 @@
 
 namespace datafs {
 
+/// Whether a file of this name is one table, and so may be a run or the log of one.
+bool is_table_file(const std::string& name);
+
 /// The runs in and below a folder on disk, relative to it. None for any other path.
 std::vector<std::string> find_runs(Files& files, const std::string& folder);
 

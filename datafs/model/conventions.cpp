@@ -17,6 +17,8 @@ constexpr std::array counter_names = {"epoch"sv,       "block"sv, "sweep"sv, "it
                                       "global_step"sv, "steps"sv, "step"sv};
 constexpr std::array clock_names = {"time"sv};
 constexpr std::array error_names = {"err"sv, "sem"sv, "mcse"sv, "sd"sv};
+constexpr std::array validation_names = {"val"sv, "valid"sv, "validation"sv, "eval"sv, "dev"sv};
+constexpr std::array test_names = {"test"sv};
 constexpr std::array parameter_names = {"params"sv, "parameters"sv, "config"sv, "hparams"sv, "args"sv, "settings"sv};
 constexpr std::array bookkeeping_names = {"out_dir"sv,    "output_dir"sv, "log_dir"sv, "save_dir"sv,
                                           "run_name"sv,   "run_id"sv,     "job_id"sv,  "timestamp"sv,
@@ -29,15 +31,19 @@ bool is_listed(std::span<const std::string_view> names, std::string_view name) {
 }
 
 // Without a unit in brackets.
-std::vector<std::string_view> words_of_name(std::string_view name) {
-  name = detail::last_name_of_column(name.substr(0, name.find_first_of("([")));
+std::vector<std::string_view> words_of_path(std::string_view name) {
+  name = name.substr(0, name.find_first_of("(["));
   std::vector<std::string_view> words;
   while (!name.empty()) {
-    const std::string_view word = name.substr(0, name.find_first_of(" _-.#"));
+    const std::string_view word = name.substr(0, name.find_first_of(" _-.#/"));
     if (!word.empty()) words.push_back(word);
     name.remove_prefix(std::min(word.size() + 1, name.size()));
   }
   return words;
+}
+
+std::vector<std::string_view> words_of_name(std::string_view name) {
+  return words_of_path(detail::last_name_of_column(name.substr(0, name.find_first_of("(["))));
 }
 
 }  // namespace
@@ -78,6 +84,29 @@ bool detail::suggests_a_clock(std::string_view name) {
 bool detail::suggests_a_learning_rate(std::string_view name) {
   static constexpr std::array marks = {"lr"sv, "learning"sv};
   return std::ranges::any_of(words_of_name(name), [](std::string_view word) { return is_listed(marks, word); });
+}
+
+std::string_view detail::suggested_better(std::string_view name) {
+  static constexpr std::array lower = {"loss"sv, "error"sv, "sse"sv,        "mse"sv, "rmse"sv,
+                                       "mae"sv,  "nll"sv,   "perplexity"sv, "ppl"sv, "residual"sv};
+  static constexpr std::array higher = {"acc"sv, "accuracy"sv,  "reward"sv, "return"sv, "f1"sv,
+                                        "auc"sv, "precision"sv, "recall"sv, "bleu"sv,   "iou"sv};
+  static constexpr std::array qualifiers = {"train"sv, "training"sv, "mean"sv, "avg"sv, "total"sv, "epoch"sv, "step"sv};
+  std::vector<std::string_view> words = words_of_path(name);
+  std::erase_if(words, [](std::string_view word) {
+    return is_listed(qualifiers, word) || is_listed(validation_names, word) || is_listed(test_names, word);
+  });
+  if (words.empty()) return "";
+  if (is_listed(lower, words.back())) return "min";
+  return is_listed(higher, words.back()) ? "max" : "";
+}
+
+std::size_t detail::place_of_phase(std::string_view name) {
+  const auto has_one_of = [words = words_of_path(name)](std::span<const std::string_view> names) {
+    return std::ranges::any_of(words, [&](std::string_view word) { return is_listed(names, word); });
+  };
+  if (has_one_of(validation_names)) return 0;
+  return has_one_of(test_names) ? 1 : 2;
 }
 
 std::size_t detail::depth_of_index(std::string_view name) {

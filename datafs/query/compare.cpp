@@ -284,14 +284,17 @@ Comparison query_compare(Files& files, const Query& query, const CompareQuery& c
   comparison.values = runs.values;
   comparison.shares = shares_of_parameters(runs);
   if (compare.shares) comparison.table = comparison.shares;
-  if (query.sort.empty()) return comparison;
-  std::vector<std::size_t> places(comparison.table.rows());
-  std::iota(places.begin(), places.end(), 0);
-  const Table sorted = comparison.table.with_column(PerRun::run_number, places).sort(query.sort);
-  places = sorted.column(PerRun::run_number).as<std::vector<std::size_t>>();
-  comparison.baseline = static_cast<std::size_t>(std::ranges::find(places, comparison.baseline) - places.begin());
-  comparison.table = sorted.without(PerRun::run_number);
+  if (!query.sort.empty()) comparison.sort(query.sort);
   return comparison;
+}
+
+void Comparison::sort(const std::vector<SortKey>& order) {
+  std::vector<std::size_t> places(table.rows());
+  std::iota(places.begin(), places.end(), 0);
+  const Table sorted = table.with_column(PerRun::run_number, places).sort(order);
+  places = sorted.column(PerRun::run_number).as<std::vector<std::size_t>>();
+  baseline = static_cast<std::size_t>(std::ranges::find(places, baseline) - places.begin());
+  table = sorted.without(PerRun::run_number);
 }
 
 }  // namespace datafs

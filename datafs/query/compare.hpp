@@ -36,6 +36,9 @@ struct Comparison {
   std::size_t baseline = 0;
   /// Of the first value. It stays `hinted` if there is a baseline and nothing says which way is better.
   CompareQuery::Better better = CompareQuery::Better::hinted;
+
+  /// Sorts `table`, and keeps track of the baseline.
+  void sort(const std::vector<SortKey>& order);
 };
 
 /// Compares the values of `Query::per_run`, or else the `Query::columns` of a table that has one row for each run.

@@ -226,7 +226,10 @@ std::vector<std::string> split_names(std::string_view list) {
 
 std::string quote_name(const std::string& name) {
   const bool is_plain = name.find_first_of(",`[") == std::string::npos && without_outer_blanks(name) == name;
-  if (is_plain && !name.empty() && !name.starts_with('-')) return name;
+  return is_plain && !name.empty() && !name.starts_with('-') ? name : in_backticks(name);
+}
+
+std::string in_backticks(const std::string& name) {
   std::string quoted = "`";
   for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
   return quoted + '`';

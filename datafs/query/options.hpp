@@ -13,6 +13,8 @@ namespace datafs {
 std::vector<std::string> split_names(std::string_view list);
 /// `name` as it is written in such a list.
 std::string quote_name(const std::string& name);
+/// `name` as a list or an expression takes it, whatever it has in it.
+std::string in_backticks(const std::string& name);
 
 /// For each option that was given, by its name, the text of each use.
 using OptionTexts = std::map<std::string, std::vector<std::string>>;

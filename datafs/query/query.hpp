@@ -97,7 +97,12 @@ struct Query {
   std::vector<std::string> total;
   /// If it names a column, each run is interpolated onto these values of it. docs/papers.md has the rules.
   Grid grid;
+  /// For each path, the glob that found it. Where an option names the column `glob`, that has them, without the names
+  /// with which they all begin and end.
+  std::vector<std::string> globs;
 };
+
+inline constexpr const char* glob_column = "glob";
 
 struct StatsQuery {
   /// The keys of the groups. Without any, the result has a row for each column.

@@ -1,11 +1,16 @@
 #include "datafs/query/runs.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "datafs/catalog/detail/parameters.hpp"
 #include "datafs/io/status.hpp"
 #include "datafs/io/zip/zip.hpp"
+#include "datafs/model/detail/roles.hpp"
+#include "datafs/query/detail/compared_runs.hpp"
 #include "datafs/stats/detail/warnings.hpp"
 #include "datafs/table/detail/runs.hpp"
 #include "datafs/table/detail/steps.hpp"
@@ -16,6 +21,8 @@ namespace datafs {
 using namespace detail;
 
 namespace {
+
+constexpr std::chrono::seconds patience_with_runs(2);
 
 bool is_series(const Pinned& node) { return node.kind == Kind::value && !node.outline().shape.empty(); }
 
@@ -59,11 +66,63 @@ Array last_value(const Table& table, std::size_t column) {
   return Array::blank(table.source(column).outline().dtype, 1);
 }
 
-std::string state_of(Files& files, const std::string& run) try {
-  const std::optional<RunState> state = state_of_run(files, run);
-  return state ? std::string(to_string(*state)) : "";
-} catch (const Error&) {
-  return "";  // its row says why
+Runs::Measure measure_of(const Field& field, const Meta& meta) {
+  const Meta better = meta.contains("better") ? meta["better"] : Meta(suggested_better(field.name));
+  const bool is_progress = field.role == Role::index || suggests_a_counter(field.name) ||
+                           suggests_a_clock(field.name) || suggests_a_learning_rate(field.name);
+  Runs::Measure measure{.name = field.name, .is_progress = is_progress};
+  if (better == Meta("max")) measure.better = CompareQuery::Better::max;
+  if (better == Meta("min")) measure.better = CompareQuery::Better::min;
+  return measure;
+}
+
+auto unlikeliness_to_judge_by(const Runs::Measure& measure) {
+  return std::tuple(measure.better == CompareQuery::Better::hinted, measure.is_progress, place_of_phase(measure.name));
+}
+
+bool says_it_is_damaged(const Error& error) { return error.code() == Errc::damaged || error.code() == Errc::malformed; }
+
+// Such as "loss is NaN", of the first last value that has failed or is infinite.
+std::string sign_of_divergence(const std::vector<Pinned>& last_values) {
+  for (const Pinned& value : last_values) {
+    if (count_failed(value.array) != 0) return value.name + " is NaN";
+    const Item item = value.array.item(0);
+    if (const auto* x = std::get_if<double>(&item); x != nullptr && std::isinf(*x))
+      return fmt::format("{} is {}", value.name, *x);
+  }
+  return "";
+}
+
+struct Health {
+  std::string state, problem, reason;
+};
+
+Health health_of(Files& files, const std::string& path, const std::vector<Pinned>& last_values,
+                 const std::optional<Error>& error_of_table) try {
+  const std::optional<RunState> state = state_of_run(files, path);
+  const std::string name = state ? std::string(to_string(*state)) : "";
+  if (error_of_table && error_of_table->code() == Errc::damaged) return {name, "damaged", error_of_table->reason()};
+  if (const std::string sign = sign_of_divergence(last_values); !sign.empty()) return {name, "diverged", sign};
+  if (!state || state == RunState::finished || state == RunState::running) return {name};
+  const auto file = find_run_file(files.split(path).on_disk);
+  return {name, name, file ? run_status(*file).message : ""};
+} catch (const Error& error) {
+  return says_it_is_damaged(error) ? Health{"", "damaged", error.reason()} : Health();
+}
+
+std::vector<std::string> parents_of(std::vector<std::string> paths) {
+  for (std::string& path : paths) path = Path(path).parent_path().string();
+  return paths;
+}
+
+// Where each run has a folder to itself, that folder is only its name.
+std::vector<std::string> shared_among(std::vector<std::string> folders) {
+  while (folders.size() > 1 && std::set(folders.begin(), folders.end()).size() == folders.size()) {
+    std::vector<std::string> above = parents_of(folders);
+    if (above == folders) break;
+    folders = std::move(above);
+  }
+  return folders;
 }
 
 // A run may lack some of them.
@@ -101,48 +160,65 @@ bool differs(const Array& column) {
 }  // namespace
 
 RunsReader::RunsReader(std::string folder, RunsOptions options)
-    : folder_(std::move(folder)), options_(std::move(options)) {}
+    : folder_(std::move(folder)), options_(std::move(options)), finds_parameters_(options_.with.empty()) {}
 
-// By the first run that has a table, and the first that has parameters: a job that has just started may have neither.
-void RunsReader::choose_layout(Files& files, const std::vector<std::string>& runs) {
-  constexpr std::size_t most_tried = 20;
-  for (const std::string& run : std::span(runs).first(std::min(runs.size(), most_tried))) {
-    const std::string path = (Path(folder_) / run).string();
-    std::vector<std::pair<std::string, std::size_t>> tables;
+void RunsReader::learn_layout_of(Files& files, const std::string& path) {
+  Files quiet = files.for_another_thread([](const std::string&) {});  // its row gives the warnings
+  Pinned top = quiet.open(path, OpenAs::table);
+  top.expand(1);
+  if (finds_parameters_) options_.with = union_of(options_.with, usual_parameters(quiet, path, top.meta()));
+  std::vector<std::pair<std::string, std::size_t>> tables;
+  add_tables(std::move(top), {}, tables);
+  // A directory of columns that a reader has made, such as `train` of `train/loss`, has no path.
+  std::erase_if(tables, [&](const auto& table) {
+    const bool has_a_path = table.first.empty() || quiet.find((Path(path) / table.first).string());
+    const auto has_it = [&](const std::string& name) { return (table.first + '/').starts_with(name + '/'); };
+    return !has_a_path || std::ranges::any_of(options_.with, has_it);
+  });
+  for (const auto& [name, rows] : tables) {
+    if (!is_among(tables_, name)) tables_.push_back(name);
+  }
+  if (!options_.table && !tables.empty()) options_.table = std::ranges::min(tables, {}, oddness_of_length).first;
+}
+
+// At first it looks at one run of each folder, and at more while it knows of no table or no parameters: a job that has
+// just started may have neither. Later it looks at each run that is new or has changed.
+void RunsReader::learn_layout(Files& files, const std::vector<std::string>& runs) {
+  constexpr std::size_t most_at_first = 20;
+  const auto before = std::pair(options_.table, options_.with);
+  const std::vector<std::string> folders = shared_among(parents_of(runs));
+  std::set<std::string> folders_seen;
+  std::size_t tried = 0;
+  for (std::size_t r = 0; r < runs.size() && tried < most_at_first; ++r) {
+    const std::string path = (Path(folder_) / runs[r]).string();
+    const bool is_known = !tables_.empty() && (!options_.with.empty() || is_table_file(path));
+    if (rows_.empty() && !folders_seen.insert(folders[r]).second && is_known) continue;
+    if (rows_.empty()) ++tried;
     try {
-      files.refresh(path);
-      Files quiet = files.for_another_thread([](const std::string&) {});  // its row gives the warnings
-      Pinned top = quiet.open(path, OpenAs::table);
-      top.expand(1);
-      if (options_.with.empty()) options_.with = usual_parameters(quiet, path, top.meta());
-      if (tables_.empty()) add_tables(std::move(top), {}, tables);
-      // A directory of columns that a reader has made, such as `train` of `train/loss`, has no path.
-      std::erase_if(tables, [&](const auto& table) {
-        const bool has_a_path = table.first.empty() || quiet.find((Path(path) / table.first).string());
-        const auto has_it = [&](const std::string& name) { return (table.first + '/').starts_with(name + '/'); };
-        return !has_a_path || std::ranges::any_of(options_.with, has_it);
-      });
+      const std::uint64_t version = files.refresh(path, patience_with_runs);
+      const auto row = rows_.find(runs[r]);
+      const bool can_be_new =
+          row == rows_.end() || (row->second.version != version && !(is_known && is_table_file(path)));
+      if (can_be_new) learn_layout_of(files, path);
     } catch (const Error&) {
       continue;  // its row says why
     }
-    for (const auto& [name, rows] : tables) tables_.push_back(name);
-    if (!options_.table && !tables.empty()) options_.table = std::ranges::min(tables, {}, oddness_of_length).first;
-    if (!tables_.empty() && (!options_.with.empty() || !files.split(path).is_folder)) break;
   }
-  if (!tables_.empty()) rows_.clear();
+  if (before != std::pair(options_.table, options_.with)) rows_.clear();
+}
+
+std::string RunsReader::table_of(const std::string& run) const {
+  const Path path = Path(folder_) / run;
+  return (options_.table.value_or("").empty() ? path : path / *options_.table).string();
 }
 
 const RunsReader::Row& RunsReader::row_of(Files& files, const std::string& run) {
-  constexpr std::chrono::seconds patience(2);
   Row& row = rows_[run];
-  const Path path = Path(folder_) / run;
   try {
-    const std::uint64_t version = files.refresh(path.string(), patience);
+    const std::uint64_t version = files.refresh((Path(folder_) / run).string(), patience_with_runs);
     if (version == row.version) return row;
     row = {version};
-    const std::string inner = options_.table.value_or("");
-    const Table all =
-        with_its_parameters(files, {.paths = {(inner.empty() ? path : path / inner).string()}, .with = options_.with});
+    const Table all = with_its_parameters(files, {.paths = {table_of(run)}, .with = options_.with});
     const Schema schema = all.schema();
     const RunKeys keys = run_keys(all, run_columns(all));
     const auto steps = keys.has_parts() ? std::optional(StepSurvey(all, keys)) : std::nullopt;
@@ -161,11 +237,13 @@ const RunsReader::Row& RunsReader::row_of(Files& files, const std::string& run) 
         const std::optional<Array> last = steps ? steps->last_value(field.name) : last_value(all, c);
         if (!last) row.of_parts.push_back(field.name);
         row.last_values.push_back(with_unit(last.value_or(Array::blank(field.type, 1))));
+        if (field.role == Role::measure || field.role == Role::index)
+          row.measures.push_back(measure_of(field, all.source(c).meta()));
       }
     }
     row.has_table = true;
   } catch (const Error& error) {
-    row = {.version = row.version, .problem = error.what()};
+    row = {.version = row.version, .error = error};
   }
   return row;
 }
@@ -176,12 +254,27 @@ Runs RunsReader::read(Files& files) {
     throw Error(make_error_code(std::errc::no_such_file_or_directory), "find runs in", folder_,
                 find_run_file(folder_) ? "it is one run; name the folder that it is in"
                                        : "it is no folder that has snapshots, tables or the folders of runs");
-  if (tables_.empty()) choose_layout(files, runs);
-  Runs result{.tables = tables_, .chosen_table = options_.table.value_or(""), .with = options_.with};
+  learn_layout(files, runs);
+  return gather(files, runs, parents_of(runs));
+}
+
+Runs RunsReader::of_tables(Files& files, const std::vector<std::string>& paths, std::vector<std::string> with) {
+  if (paths.empty()) fail(std::errc::invalid_argument, "a query needs at least one path");
+  if (with.empty()) with = first_usual_parameters(files, paths);
+  std::vector<std::string> on_disk;
+  on_disk.reserve(paths.size());
+  for (const std::string& path : paths) on_disk.push_back(files.split(path).on_disk.string());
+  return RunsReader("", {.with = std::move(with)}).gather(files, paths, parents_of(on_disk));
+}
+
+Runs RunsReader::gather(Files& files, const std::vector<std::string>& runs, const std::vector<std::string>& folders) {
+  Runs result{.shared_folders = shared_among(folders),
+              .tables = tables_,
+              .chosen_table = options_.table.value_or(""),
+              .with = options_.with};
   std::vector<Table> rows;
-  std::vector<std::string> folders;
-  std::vector<std::string> states;
-  std::vector<std::string> problems;
+  std::vector<std::string> states, problems, unread;
+  std::set<std::string> measures;
   std::set<std::string> parameters;
   std::map<std::string, Meta> units;
   Warnings warnings;
@@ -206,18 +299,23 @@ Runs RunsReader::read(Files& files) {
                                name),
                    run);
     }
-    const auto has_failed = [](const Pinned& value) { return count_failed(value.array) != 0; };
-    if (const auto failed = std::ranges::find_if(row.last_values, has_failed); failed != row.last_values.end())
-      warnings.add(fmt::format("'{}' has failed", failed->name), run);
-    folders.push_back(Path(run).parent_path().string());
-    states.push_back(state_of(files, (Path(folder_) / run).string()));
+    for (const Runs::Measure& measure : row.measures) {
+      if (measures.insert(measure.name).second) result.measures.push_back(measure);
+    }
+    const Health health = health_of(files, (Path(folder_) / run).string(), row.last_values, row.error);
+    states.push_back(health.state);
+    problems.push_back(health.problem);
+    if (!health.problem.empty()) result.problems.push_back({run, health.problem, health.reason});
+    if (row.error && health.problem != "damaged") unread.emplace_back(row.error->what());
     result.has_table.push_back(row.has_table);
-    if (!row.has_table) problems.push_back(row.problem);
+    result.paths.push_back(table_of(run));
   }
   warnings.report([&](const std::string& message) { files.warn(message); });
-  if (!problems.empty())
-    files.warn(problems.front() +
-               (problems.size() > 1 ? fmt::format("; nor can {} more runs be read", problems.size() - 1) : ""));
+  if (!unread.empty())
+    files.warn(unread.front() +
+               (unread.size() > 1 ? fmt::format("; nor can {} more runs be read", unread.size() - 1) : ""));
+  std::erase_if(result.measures, [&](const Runs::Measure& measure) { return parameters.contains(measure.name); });
+  std::ranges::stable_sort(result.measures, {}, unlikeliness_to_judge_by);
 
   const Table all = stack(rows);
   std::vector<Pinned> columns;
@@ -228,12 +326,14 @@ Runs RunsReader::read(Files& files) {
   add_own(source_column, runs);
   add_own("folder", folders);
   add_own("state", states);
+  add_own("problem", problems);
   std::vector<std::string> others = all.names();
   std::erase(others, "");
   const auto last_values = std::stable_partition(others.begin(), others.end(),
                                                  [&](const std::string& name) { return parameters.contains(name); });
+  const Table readable = all.filter([&](std::size_t row) -> bool { return result.has_table[row]; });
   const auto alike = std::stable_partition(others.begin(), last_values, [&](const std::string& name) {
-    return result.changed.contains(name) || differs(all.column(name));
+    return result.changed.contains(name) || differs(readable.column(name));
   });
   result.parameters.assign(others.begin(), last_values);
   result.differing = static_cast<std::size_t>(alike - others.begin());
@@ -241,6 +341,55 @@ Runs RunsReader::read(Files& files) {
     columns.push_back(in_row_of_run(all.source(all.position(name)), all.column(name)));
   result.table = Table::of_values(std::move(columns));
   return result;
+}
+
+std::vector<std::string> describe_problems(const Runs& runs) {
+  constexpr std::size_t most_named = 5;
+  std::map<std::string, std::vector<std::string>> of_kind;
+  for (const auto& [run, kind, reason] : runs.problems)
+    of_kind[kind].push_back(reason.empty() ? run : fmt::format("{} ({})", run, reason));
+  std::vector<std::string> lines;
+  for (const auto& [kind, named] : of_kind) {
+    const std::size_t shown = std::min(named.size(), most_named);
+    lines.push_back(fmt::format("{} {}: {}{}", named.size(), kind, fmt::join(std::span(named).first(shown), ", "),
+                                shown < named.size() ? fmt::format(" and {} more", named.size() - shown) : ""));
+  }
+  return lines;
+}
+
+Runs with_values_per_run(Files& files, Runs runs, Query query) {
+  query.paths.clear();
+  for (std::size_t row = 0; row < runs.paths.size(); ++row) {
+    if (runs.has_table[row]) query.paths.push_back(runs.paths[row]);
+  }
+  if (query.per_run.empty() || query.paths.empty()) return runs;
+  query.with = runs.with;
+  query.with_source = query.unfinished = true;
+  query.sort.clear();
+  query.columns.clear();
+  const Table values = query_table(files, query);
+  const View<std::string> sources(values.column(0));
+  std::map<std::string_view, std::size_t> row_of_path;
+  for (std::size_t row = 0; row < values.rows(); ++row) {
+    if (const auto [place, is_new] = row_of_path.emplace(sources[row], row); !is_new) place->second = Array::no_row;
+  }
+  std::vector<std::size_t> rows;
+  for (const std::string& path : runs.paths)
+    rows.push_back(row_of_path.contains(path) ? row_of_path[path] : Array::no_row);
+
+  std::vector<Pinned> columns;
+  for (std::size_t c = 0; c < runs.table.columns(); ++c) columns.push_back(runs.table.source(c));
+  std::size_t place = Runs::first_parameter_place + runs.parameters.size();
+  for (const Query::Calculation& value : query.per_run) {
+    if (runs.table.contains(value.name) &&
+        runs.table.position(value.name) < Runs::first_parameter_place + runs.parameters.size())
+      fail(Errc::bad_name, "Query::per_run needs another name than '{}', which is a column already", value.name);
+    std::erase_if(columns, [&](const Pinned& column) { return column.name == value.name; });
+    columns.insert(columns.begin() + static_cast<std::ptrdiff_t>(place++),
+                   Pinned::value(value.name, values.column(value.name).take(rows)));
+  }
+  runs.table = Table::of_values(std::move(columns));
+  return runs;
 }
 
 }  // namespace datafs

@@ -13,6 +13,7 @@
 #include "datafs/table/detail/operators.hpp"
 #include "datafs/table/detail/runs.hpp"
 #include "datafs/table/detail/scope.hpp"
+#include "datafs/table/detail/select.hpp"
 
 namespace datafs {
 
@@ -214,8 +215,10 @@ Array evaluate(const Table& table, std::string_view expression) {
   Warnings warnings;
   const Formula formula = parse_formula(expression, [&](const std::string& name) { return table.contains(name); });
   const Names runs = run_columns(table);
-  Names columns = formula.columns(formula.last());
-  std::erase_if(columns, [&](const std::string& name) { return !table.contains(name); });
+  const Names columns = formula.columns(formula.last());
+  for (const std::string& name : columns) {
+    if (!table.contains(name)) fail_no_column(name, table.names(), expression);
+  }
   const bool reduces = std::ranges::any_of(formula.steps, is_reducer);
   const Table marked = reduces ? with_step_marks(table, run_keys(table, runs), columns, "") : table;
   Scope scope = scope_of(marked, runs);

@@ -96,6 +96,17 @@ class Explorer {
   Meta plot(const Call& call);
   Meta probe_answer(const Call& call);
 
+  // The groups of a folder's runs: ranking.cpp. Which of any paths are averaged: mean_of_runs.cpp.
+  struct Ranked {
+    Comparison comparison;
+    std::string command;
+    std::vector<std::string> notes;
+  };
+  Ranked ranked(const Call& call);
+  Meta ranking(const Call& call);
+  Call usual_means(const std::vector<Condition>& conditions, const Call& command);
+  Call with_means_of_runs(const Call& call, Call command);
+
   std::mutex mutex_;
   std::string root_;
   OptionTexts reading_options_;
@@ -107,7 +118,9 @@ class Explorer {
   std::string runs_reader_key_;
   std::optional<RunsReader> runs_reader_;
   std::vector<std::string> unfinished_runs_;
-  Kept<Runs> runs_;
+  Kept<Runs> runs_, runs_with_values_;
+  Kept<Ranked> ranked_;
+  Kept<Call> means_;
   Kept<Subject> subject_;
   Kept<Table> table_;
   Meta table_facts_;  // what the page is told of that besides its rows

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 
 #include "datafs/io/format.hpp"
 
@@ -42,6 +43,37 @@ std::string any_of_globs(const std::vector<std::string>& globs) {
   return globs.size() == 1 ? globs.front() : fmt::format("{{{}}}", fmt::join(globs, ","));
 }
 
+std::vector<std::vector<std::string>> partitioned(const std::vector<std::string>& runs,
+                                                  const std::function<std::string(std::string_view)>& key) {
+  std::vector<std::vector<std::string>> parts;
+  std::map<std::string, std::size_t> places;
+  for (const std::string& run : runs) {
+    const auto [place, is_new] = places.try_emplace(key(run), parts.size());
+    (is_new ? parts.emplace_back() : parts[place->second]).push_back(run);
+  }
+  return parts;
+}
+
+// The braces cut no number and no character in two.
+std::string glob_of_paths(const std::vector<std::string>& paths) {
+  const auto may_cut_at = [](char c) { return static_cast<unsigned char>(c) < 0x80 && (c < '0' || c > '9'); };
+  std::string_view before = paths.front(), after = paths.front();
+  const auto begins_so = [&](const std::string& path) {
+    return path.starts_with(before) && path.size() > before.size();
+  };
+  const auto ends_so = [&](const std::string& path) {
+    return path.ends_with(after) && path.size() > before.size() + after.size();
+  };
+  while (!before.empty() && !(may_cut_at(before.back()) && std::ranges::all_of(paths, begins_so)))
+    before.remove_suffix(1);
+  while (!after.empty() && !(may_cut_at(after.front()) && std::ranges::all_of(paths, ends_so))) after.remove_prefix(1);
+  std::vector<std::string> parts;
+  parts.reserve(paths.size());
+  for (const std::string& path : paths)
+    parts.push_back(escaped_glob(path.substr(before.size(), path.size() - before.size() - after.size())));
+  return escaped_glob(before) + any_of_globs(parts) + escaped_glob(after);
+}
+
 std::pair<std::size_t, std::size_t> own_part(std::string_view run, std::size_t shared) {
   constexpr std::string_view digits = "0123456789";
   const std::string_view stem = stem_of(run);
@@ -70,6 +102,12 @@ std::vector<std::string> alike_runs(const Files& files, const std::vector<std::s
   for (const auto& [around, parts] : sets)
     globs.push_back(escaped_glob(around.first) + any_of_globs(parts) + escaped_glob(around.second));
   return globs;
+}
+
+std::string as_term(const std::string& column) {
+  const bool is_word =
+      std::ranges::all_of(column, [](unsigned char c) { return std::isalpha(c) != 0 || c == '_' || c == '/'; });
+  return is_word && column != "and" && column != "or" && column != "not" ? column : in_backticks(column);
 }
 
 std::string command_line(const std::string& command, const Call& call) {

@@ -11,43 +11,22 @@
 namespace datafs::shell {
 namespace {
 
-// The positions of the first columns of `Runs::table`.
-constexpr std::size_t source_place = 0;
-constexpr std::size_t folder_place = 1;
-
-std::size_t count_groups(const Table& table, const std::vector<std::string>& keys) {
-  std::vector<Array> columns;
-  columns.reserve(keys.size());
-  for (const std::string& key : keys) columns.push_back(table.column(key));
-  std::set<std::vector<std::optional<std::string>>> groups;
-  for (std::size_t row = 0; row < table.rows(); ++row) {
-    std::vector<std::optional<std::string>> texts;
-    texts.reserve(columns.size());
-    for (const Array& column : columns)
-      texts.push_back(column.is_missing(row) ? std::nullopt : std::optional(element_text(column, row)));
-    groups.insert(std::move(texts));
+void copy_options(const Call& from, Call& to, std::initializer_list<const char*> options) {
+  for (const char* option : options) {
+    if (from.has(option)) to.options[option] = from.values(option);
   }
-  return groups.size();
 }
 
-constexpr const char* pattern_key = "name pattern";
-
-// A parameter called `source`, or text such as a protein's `chain`, names a condition.
-bool is_seed_by_convention(const Pinned& parameter) {
-  return conventional_role(parameter.name) == Role::run && !is_source_name(parameter.name) &&
-         parameter.outline().dtype != DType::string;
+void copy_options_of_rows(const Call& from, Call& to) {
+  copy_options(from, to, {"burn-in", "weight", "where", "calc", "total", "runs", "index", "restarts", "grid"});
 }
 
-// In the order of their first runs.
-std::vector<std::vector<std::string>> partitioned(const std::vector<std::string>& runs,
-                                                  const std::function<std::string(std::string_view)>& key) {
-  std::vector<std::vector<std::string>> parts;
-  std::map<std::string, std::size_t> places;
-  for (const std::string& run : runs) {
-    const auto [place, is_new] = places.try_emplace(key(run), parts.size());
-    (is_new ? parts.emplace_back() : parts[place->second]).push_back(run);
+bool is_empty_column(const Array& column) {
+  for (std::size_t row = 0; row < column.rows(); ++row) {
+    const bool is_blank = column.dtype() == DType::string && column.text(row).empty();
+    if (!column.is_missing(row) && !is_blank) return false;
   }
-  return parts;
+  return true;
 }
 
 // Such as `lr0.1_s*.zip`.
@@ -59,76 +38,69 @@ std::string pattern_of(std::string_view run) {
 }  // namespace
 
 RunsView::RunsView(std::string folder, const Runs& runs, const Call& call)
-    : folder_(std::move(folder)), runs_(runs), call_(call), shown_(runs_view(runs.table, query_of(listing(), {}))) {
+    : folder_(std::move(folder)),
+      runs_(runs),
+      call_(call),
+      values_(runs, call),
+      shown_(runs_view(runs.table, query_of(listing(), {}))) {
   const auto set_of = [&](const char* option) {
     const std::vector<std::string> names = call.values(option);
     return std::set<std::string, std::less<>>(names.begin(), names.end());
   };
   const auto picked = set_of("pick");
   auto dropped = set_of("drop");
-  const View<std::string> all(runs.table.column(source_place));
+  const View<std::string> all(runs.table.column(Runs::source_place));
   for (std::size_t row = 0; row < all.rows(); ++row) {
     if (!runs.has_table[row]) dropped.emplace(all[row]);
   }
-  for (const std::string_view run : View<std::string>(shown_.column(source_place)))
+  for (const std::string_view run : View<std::string>(shown_.column(Runs::source_place)))
     is_chosen_.push_back((picked.empty() || picked.contains(run)) && !dropped.contains(run));
-  std::vector<std::string> patterns;
-  std::ranges::transform(all, std::back_inserter(patterns), pattern_of);
-  keyed_ = runs.table.with_column(pattern_key, patterns);
-  groups_ = call.has("group") ? call.values("group") : usual_groups();
+  groups_ = call.has("group") ? call.values("group") : usual_keys(runs, call.list("runs"));
   std::erase(groups_, "");
 }
 
-// Runs are averaged unasked only if they differ in their seed, and in nothing else that is known of them.
-std::vector<std::string> RunsView::usual_groups() const {
-  const Table readable = keyed_.filter([&](std::size_t row) { return runs_.has_table[row]; });
-  const auto tell_all_apart = [&](const std::vector<std::string>& names) {
-    return count_groups(readable, names) == readable.rows();
-  };
-  std::vector<std::string> keys;
-  const auto add_if_it_splits = [&](const std::string& key) {
-    const std::size_t before = count_groups(readable, keys);
-    keys.push_back(key);
-    if (count_groups(readable, keys) == before) keys.pop_back();
-  };
-  // Where each run has a folder to itself, the folder is only its name.
-  const std::string& folder = keyed_.source(folder_place).name;
-  if (!tell_all_apart({folder})) add_if_it_splits(folder);
-
-  const std::vector<std::string> named_seeds = call_.list("runs");
-  std::vector<std::string> seeds;
-  for (const std::string& name : std::span(runs_.parameters).first(runs_.differing)) {
-    const bool is_seed = named_seeds.empty() ? is_seed_by_convention(keyed_.source(keyed_.position(name)))
-                                             : std::ranges::count(named_seeds, name) != 0;
-    if (is_seed) {
-      seeds.push_back(name);
-    } else if (runs_.changed.contains(name) && !is_bookkeeping_name(name)) {
-      keys.push_back(name);
-    } else if (!is_bookkeeping_name(name)) {
-      add_if_it_splits(name);
-    }
-  }
-  std::vector<std::string> known = keys;
-  known.insert(known.end(), seeds.begin(), seeds.end());
-  if (!tell_all_apart(known)) keys.push_back(keyed_.source(source_place).name);
-  return keys;
+Call RunsView::values_query(const Runs& runs, const Call& call) {
+  Call query;
+  const std::vector<std::string> texts = RunValues(runs, call).texts_beside_last_values();
+  if (texts.empty()) return query;
+  query.options["per-run"] = texts;
+  copy_options_of_rows(call, query);
+  return query;
 }
 
-bool RunsView::keeps_runs_apart() const { return std::ranges::count(groups_, keyed_.source(source_place).name) != 0; }
+bool RunsView::groups_by(const std::string& key) const { return std::ranges::count(groups_, key) != 0; }
+
+bool RunsView::keeps_runs_apart() const { return groups_by(runs_.name_at(Runs::source_place)); }
+
+// Until one has, the runs are ranked as they stand.
+bool RunsView::has_none_finished() const {
+  const View<std::string> states(shown_.column(Runs::state_place));
+  for (std::size_t row = 0; row < states.rows(); ++row) {
+    if (is_chosen_[row] && (states[row].empty() || states[row] == "finished")) return false;
+  }
+  return true;
+}
 
 std::string RunsView::doubt() const {
   if (call_.has("group") || !keeps_runs_apart()) return "";
-  return "No runs are averaged, since some differ in neither a parameter nor a seed. Group by says which are alike.";
+  return unlike_runs_message;
 }
 
 Call RunsView::listing() const {
-  Call call;
+  Call call = values_query(runs_, call_);
+  call.options.erase("where");
   call.operands = {folder_};
   call.options["table"] = {runs_.chosen_table};
   if (call_.has("with")) call.options["with"] = call_.values("with");
   if (call_.has("runs-where")) call.options["where"] = call_.values("runs-where");
   if (call_.has("runs-sort")) call.options["sort"] = call_.values("runs-sort");
   return call;
+}
+
+bool RunsView::listing_gives_its_values() const {
+  const Call values = values_query(runs_, call_);
+  const auto is_given = [&](const char* option) { return values.has(option); };
+  return std::ranges::none_of(std::array{"where", "calc", "total", "restarts", "grid"}, is_given);
 }
 
 // With `*` wherever that matches just these.
@@ -160,21 +132,22 @@ std::string RunsView::glob_of(Files& files, const std::vector<std::string>& runs
   return any_of_globs(globs);
 }
 
-std::vector<std::string> RunsView::globs(Files& files, bool grouped) const {
+std::vector<std::string> RunsView::globs(Files& files) const {
   std::set<std::string_view> chosen;
-  const View<std::string> shown(shown_.column(source_place));
+  const View<std::string> shown(shown_.column(Runs::source_place));
   for (std::size_t row = 0; row < shown.rows(); ++row) {
     if (is_chosen_[row]) chosen.insert(shown[row]);
   }
   // In the folder's own order, so that sorting the table changes no colour.
   std::vector<std::string> runs;
-  for (const std::string_view run : View<std::string>(keyed_.column(source_place))) {
-    if (chosen.contains(run)) runs.emplace_back(run);
+  std::map<std::string_view, std::string> folders;
+  const View<std::string> all_runs(runs_.table.column(Runs::source_place));
+  for (std::size_t row = 0; row < all_runs.rows(); ++row) {
+    if (chosen.contains(all_runs[row])) runs.emplace_back(all_runs[row]);
+    if (groups_by(runs_.name_at(Runs::folder_place))) folders[all_runs[row]] = runs_.shared_folders[row];
   }
-  const bool by_pattern = grouped && std::ranges::count(groups_, pattern_key) != 0;
-  const bool by_folder = grouped && std::ranges::count(groups_, keyed_.source(folder_place).name) != 0;
   const auto condition_of = [&](std::string_view run) {
-    return (by_folder ? Path(run).parent_path().string() : "") + '\n' + (by_pattern ? pattern_of(run) : "");
+    return (folders.empty() ? "" : folders.at(run)) + '\n' + (groups_by(pattern_key) ? pattern_of(run) : "");
   };
   const std::string inner = runs_.chosen_table.empty() ? "" : '/' + escaped_glob(runs_.chosen_table);
   std::vector<std::string> all;
@@ -183,33 +156,121 @@ std::vector<std::string> RunsView::globs(Files& files, bool grouped) const {
   return all;
 }
 
-// Along a parameter, each run gives one point, and the errors are those between runs.
-Call RunsView::plotting(Files& files) const {
-  Call call;
-  call.operands = globs(files, true);
-  if (call.operands.empty()) throw UsageError("No run is chosen.");
-  call.options = call_.options;
-  for (const char* own : {"mean", "by", "with"}) call.options.erase(own);
-  for (const std::string& name : runs_.with) call.options["with"].push_back(quote_name(name));
+std::vector<std::string> RunsView::keys_for(std::size_t globs) const {
+  std::vector<std::string> keys;
   if (keeps_runs_apart()) {
-    call.options.erase("carry");
-    return call;
+    keys.push_back(runs_.name_at(Runs::source_place));
+  } else if (globs > 1) {
+    keys.emplace_back(glob_column);
   }
-
-  const bool is_along_parameter = std::ranges::count(runs_.parameters, call.value("x")) != 0;
-  const bool is_sweep = (is_along_parameter && !call.has("per-run")) || call.has("over") || call.has("derive");
-  if (is_along_parameter || is_sweep) call.options.erase("carry");
   for (const std::string& key : groups_) {
-    if (std::ranges::count(runs_.parameters, key) != 0 && key != call.value("x"))
-      call.options["by"].push_back(quote_name(key));
+    if (std::ranges::count(runs_.parameters, key) != 0) keys.push_back(quote_name(key));
   }
-  if (is_sweep && call.operands.size() > 1)
-    throw UsageError(
-        "Along a parameter, runs can be grouped only by parameters. Untick the folder or the name pattern under Group "
-        "by.");
-  if (is_sweep) call.options.try_emplace("over", std::vector<std::string>{"source"});
-  if (!is_sweep) call.options["mean"] = {""};
+  return keys;
+}
+
+std::string RunsView::run_of(std::string path) const {
+  if (path.starts_with(folder_ + '/')) path.erase(0, folder_.size() + 1);
+  if (path.ends_with('/' + runs_.chosen_table)) path.resize(path.size() - runs_.chosen_table.size() - 1);
+  return path;
+}
+
+Call RunsView::of_chosen_runs(Files& files) const {
+  Call call;
+  call.operands = globs(files);
+  if (call.operands.empty()) throw UsageError("No run is chosen.");
+  for (const std::string& name : runs_.with) call.options["with"].push_back(quote_name(name));
   return call;
+}
+
+std::string RunsView::better() const {
+  if (call_.has("better") || values_.shown().empty()) return call_.value("better");
+  return std::array{"", "max", "min"}.at(static_cast<std::size_t>(values_.shown().front().better));
+}
+
+Call RunsView::ranking(Files& files) const {
+  Call call = of_chosen_runs(files);
+  if (values_.shown().empty()) throw UsageError("The runs have no column of numbers to be ranked by.");
+  copy_options_of_rows(call_, call);
+  call.options["per-run"] = values_.texts();
+  if (takes_unfinished()) call.options["unfinished"] = {""};
+  std::vector<std::string>& keys = call.options["by"] = keys_for(call.operands.size());
+  if (keys.empty()) keys.emplace_back(glob_column);
+  if (better().empty()) {
+    call.options["stat"] = {"mean,err,count"};
+    call.options["sort"] = keys;
+  } else {
+    call.options["better"] = {better()};
+    call.options["pool"] = {"*"};
+    copy_options(call_, call, {"baseline", "paired", "pair-by"});
+  }
+  return call;
+}
+
+// Whether each run gives one point, in place of a curve.
+bool RunsView::draws_values() const {
+  if (call_.has("over") || call_.has("derive")) return false;
+  const std::string x = call_.value("x"), kind = call_.value("kind");
+  const auto is_x = [&](const RunValue& value) { return value.formula.name == x; };
+  return std::ranges::count(runs_.parameters, x) != 0 || std::ranges::any_of(values_.shown(), is_x) ||
+         (call_.has("per-run") && x.empty() && (kind == "bar" || kind == "histogram"));
+}
+
+Call RunsView::plotting(Files& files) const {
+  Call call = of_chosen_runs(files);
+  OptionTexts asked = call_.options;
+  for (const char* own : {"mean", "by", "with", "per-run", "unfinished", "columns"}) asked.erase(own);
+  call.options.merge(asked);
+  for (const std::string& name : call_.list("columns")) {
+    const std::string column = values_.column_of(name);
+    call.options["columns"].push_back(quote_name(draws_values() ? values_.name_of(column) : column));
+  }
+  if (draws_values()) {
+    call.options["per-run"] = values_.texts();
+    if (!values_.shown().empty())
+      call.options.try_emplace("columns", std::vector{quote_name(values_.shown().front().formula.name)});
+    if (takes_unfinished()) call.options["unfinished"] = {""};
+  }
+  const bool is_sweep = call.has("over") || call.has("derive");
+  if (draws_values() || is_sweep || keeps_runs_apart()) call.options.erase("carry");
+  if (keeps_runs_apart() && !draws_values()) return call;
+
+  // With `--mean`, each glob is a series already.
+  std::vector<std::string> keys = keys_for(is_sweep ? call.operands.size() : 1);
+  std::erase(keys, quote_name(call.value("x")));
+  if (!keys.empty()) call.options["by"] = keys;
+  if (is_sweep) call.options.try_emplace("over", std::vector<std::string>{"source"});
+  if (!is_sweep && !keeps_runs_apart()) call.options["mean"] = {""};
+  return call;
+}
+
+// A few parameters come before the values, and the others after them, so that the values are in view.
+std::vector<std::string> RunsView::shown_columns() const {
+  constexpr std::size_t most_before_values = 3;
+  const auto is_parameter = [&](const std::string& name) { return std::ranges::count(runs_.parameters, name) != 0; };
+  std::vector<std::string> differing(runs_.parameters.begin(),
+                                     runs_.parameters.begin() + static_cast<std::ptrdiff_t>(runs_.differing));
+  std::erase_if(differing, is_bookkeeping_name);
+  std::stable_partition(differing.begin(), differing.end(), [&](const std::string& name) { return groups_by(name); });
+  differing.resize(std::min(differing.size(), most_before_values));
+
+  std::vector<std::string> names = {runs_.name_at(Runs::source_place)};
+  std::set<std::string> seen = {names.front()};
+  const auto add = [&](const std::string& name) {
+    if (runs_.table.contains(name) && seen.insert(name).second && !is_empty_column(runs_.table.column(name)))
+      names.push_back(name);
+  };
+  add(runs_.name_at(Runs::state_place));
+  add(runs_.name_at(Runs::problem_place));
+  std::ranges::for_each(differing, add);
+  for (const RunValue& value : values_.shown()) add(value.formula.name);
+  for (const RunValue& value : values_.shown()) add(value.column);
+  for (const std::string& name : runs_.table.names()) {
+    if (name != runs_.name_at(Runs::folder_place) && !is_parameter(name)) add(name);
+  }
+  add(runs_.name_at(Runs::folder_place));
+  std::ranges::for_each(runs_.parameters, add);
+  return names;
 }
 
 Meta RunsView::describe() const {
@@ -219,31 +280,40 @@ Meta RunsView::describe() const {
     for (const std::string& text : texts) list.emplace_back(is_utf8(text) ? text : printable(text));
     return list;
   };
-  // Of a great many columns, those that tell least go.
-  std::vector<std::string> names = shown_.names();
-  for (std::size_t p = runs_.parameters.size(); p > runs_.differing && names.size() > most_columns; --p)
-    std::erase(names, runs_.parameters[p - 1]);
-  names.resize(std::min(names.size(), most_columns));
+  const std::vector<std::string> names = shown_columns();
   Meta::List fields;
   std::vector<std::vector<std::string>> texts(shown_.rows());
-  for (const std::string& name : names) {
+  for (const std::string& name : std::span(names).first(std::min(names.size(), most_columns))) {
     const Array column = shown_.column(name);
     fields.emplace_back(Meta::Object{
         {"name", name}, {"text", column.dtype() == DType::string}, {"sortable", !is_complex(column.dtype())}});
-    for (std::size_t row = 0; row < column.rows(); ++row) texts[row].push_back(short_text(column, row));
+    for (std::size_t row = 0; row < column.rows(); ++row)
+      texts[row].push_back(column.is_missing(row) ? "" : short_text(column, row));
   }
-  Meta::List cells;
+  Meta::List cells, problems, states;
   std::ranges::transform(texts, std::back_inserter(cells), printed);
-  std::vector<std::string> keys = {runs_.table.source(source_place).name, runs_.table.source(folder_place).name,
-                                   pattern_key};
+  for (const auto& [run, kind, reason] : runs_.problems) problems.emplace_back(printed({run, kind, reason}));
+  for (const std::string_view state : View<std::string>(shown_.column(Runs::state_place))) states.emplace_back(state);
+  std::vector<std::string> tableless;
+  for (std::size_t row = 0; row < runs_.table.rows(); ++row) {
+    if (!runs_.has_table[row]) tableless.emplace_back(runs_.table.column(Runs::source_place).text(row));
+  }
+  std::vector<std::string> keys = {runs_.name_at(Runs::source_place), runs_.name_at(Runs::folder_place), pattern_key};
   keys.insert(keys.end(), runs_.parameters.begin(), runs_.parameters.end());
   return Meta::Object{{"fields", std::move(fields)},
-                      {"allFields", shown_.columns()},
+                      {"allFields", names.size()},
                       {"cells", std::move(cells)},
+                      {"states", std::move(states)},
+                      {"problems", std::move(problems)},
+                      {"tableless", printed(tableless)},
                       {"chosen", Meta::List(is_chosen_.begin(), is_chosen_.end())},
                       {"total", runs_.table.rows()},
                       {"keys", keys},
                       {"groups", groups_},
+                      {"values", values_.describe()},
+                      {"rank", values_.shown().empty() ? "" : printable(values_.shown().front().column)},
+                      {"better", better()},
+                      {"noneFinished", has_none_finished()},
                       {"tables", printed(runs_.tables)},
                       {"table", printable(runs_.chosen_table)}};
 }

@@ -31,9 +31,7 @@ std::string example_filter(const Table& table) {
   for (std::size_t c = 0; c < table.columns(); ++c) {
     const Pinned& column = table.source(c);
     if (!is_real(column.outline().dtype) || column.outline().shape.size() > 1) continue;
-    const bool is_word =
-        std::ranges::all_of(column.name, [](unsigned char x) { return std::isalpha(x) != 0 || x == '_' || x == '/'; });
-    return shown(fmt::format(fmt::runtime(is_word ? "{} >= 0" : "`{}` >= 0"), column.name));
+    return shown(as_term(column.name) + " >= 0");
   }
   return "";
 }
@@ -54,13 +52,22 @@ RunsView Explorer::runs_view_of(const Call& call) {
   RunsReader& reader = *runs_reader_;
   const Runs& runs = kept(runs_, version(call) + reader_key, [&] { return reader.read(files_); });
   unfinished_runs_.clear();
-  const View<std::string> names(runs.table.column(0));
-  const View<std::string> states(runs.table.column(2));
+  const View<std::string> names(runs.table.column(Runs::source_place));
+  const View<std::string> states(runs.table.column(Runs::state_place));
   for (std::size_t row = 0; row < names.rows(); ++row) {
     if (states[row] == "running" || states[row] == "dead")
       unfinished_runs_.push_back(fmt::format("{}/{}", folder, names[row]));
   }
-  return {folder, runs, call};
+  const Call values = RunsView::values_query(runs, call);
+  const Runs& with_values = kept(runs_with_values_, fmt::format("{} {}", runs_.key, values.options), [&] {
+    try {
+      Files quiet = files_.for_another_thread([](const std::string& /*message*/) {});
+      return with_values_per_run(quiet, runs, query_of(values, {}));
+    } catch (const Error&) {
+      return runs;  // the ranking says why
+    }
+  });
+  return {folder, with_values, call};
 }
 
 // They are looked for above each path too, where only the fence around a folder keeps them within the root.
@@ -81,10 +88,8 @@ Call Explorer::command_of(const Call& call) {
   } else {
     command = on_its_level(call);
     const std::vector<std::string> paths = asked_paths(command);
-    const bool are_single_runs =
-        call.has("mean") && std::ranges::none_of(paths, [&](const std::string& path) { return is_pattern(path); });
     for (const std::string& path : paths) command.operands.push_back(glob_of(path));
-    if (are_single_runs) command.operands = alike_runs(files_, paths);
+    command = with_means_of_runs(call, std::move(command));
   }
   // These would name other files, or are settled by the server's own command line.
   for (const char* option : {"join", "on", "join-stat", "interpolate", "output", "force", "format", "width", "height"})
@@ -105,8 +110,10 @@ std::vector<Condition> Explorer::conditions_of(const Call& call, const Call& com
 
 Query Explorer::query_of_view(const Call& command, const std::vector<Condition>& conditions) {
   Query query = query_of(command, {});
-  for (const Condition& condition : conditions)
+  for (const Condition& condition : conditions) {
     query.paths.insert(query.paths.end(), condition.paths.begin(), condition.paths.end());
+    query.globs.resize(query.paths.size(), condition.operand);
+  }
   query.with_source = query.paths != std::vector{command.operands.front()};
   query.with = parameter_names(command);
   return query;
@@ -197,13 +204,14 @@ Meta Explorer::runs(const Call& call) {
   Meta answer = view.describe();
   if (const std::string doubt = view.doubt(); !doubt.empty()) warnings_.push_back(doubt);
   Meta::List globs;
-  for (const std::string& glob : view.globs(files_, false))
+  for (const std::string& glob : view.globs(files_))
     globs.emplace_back(shown(glob.substr(std::min(escaped_glob(root_).size() + 1, glob.size()))));
+  answer.set("by", fmt::format("{}", fmt::join(view.keys_for(globs.size()), ",")));
   answer.set("globs", std::move(globs));
   answer.set("with", runs_.value.with);
   Call listing = view.listing();
   listing.options.insert(reading_options_.begin(), reading_options_.end());
-  answer.set("command", shown(command_line("runs", listing)));
+  answer.set("command", view.listing_gives_its_values() ? shown(command_line("runs", listing)) : "");
   answer.set("example", example_filter(runs_.value.table));
   return answer;
 }
@@ -281,6 +289,8 @@ Explorer::Download Explorer::download(const Call& call) {
   const Format* format = find_format(call.value("form"));
   if (format == nullptr || !format->is_written())
     throw UsageError(fmt::format("there is no form '{}'", call.value("form")));
+  if (call.value("of") == "ranking")
+    return {"ranking" + format->extension, write_to_scratch(*format, ranked(call).comparison.table.to_directory())};
   if (format->extension == ".svg") return {stem + ".svg", InputFile(stem, to_svg(picture(call)))};
   Pinned node;
   std::string name = stem;

@@ -27,8 +27,11 @@ int run_runs(const Call& call) {
   if (call.has("table")) options.table = call.value("table");
   const auto format = format_of(call);
   const Query query = query_of(call, {});
-  print_table(runs_view(RunsReader(call.path(call.operands.front()), options).read(call.files()).table, query), format,
-              call.has("full"));
+  const Runs runs = RunsReader(call.path(call.operands.front()), options).read(call.files());
+  Query of_values = query;
+  of_values.where.clear();
+  print_table(runs_view(with_values_per_run(call.files(), runs, of_values).table, query), format, call.has("full"));
+  for (const std::string& line : describe_problems(runs)) call.files().warn(line);
   return done;
 }
 

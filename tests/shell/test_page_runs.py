@@ -2,12 +2,14 @@
 import io
 import json
 import os
+import urllib.request
 
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.stats
 from harness import frame, python_package, sh, wait_until, write
-from page import chromium, page  # noqa: F401
+from page import Keys, chromium, page  # noqa: F401
 from study import write_study
 
 
@@ -32,7 +34,7 @@ def check_plot(page, rows, keys, column="loss", error="sem"):
 def test_a_folder_opens_as_its_runs_and_they_are_chosen_and_grouped(page, browse):
     rows = write_study().query("phase == 'test'")
     page.open(browse("runs"))
-    assert page.texts(".runs th button") == "source folder state seed lr width epoch loss hits".split()
+    assert page.texts(".runs th button") == "source state lr seed loss hits epoch folder width".split()
     page.choose("Table", "log/test")
     page.click("input[value=hits]")
     assert check_plot(page, rows, ["folder", "lr"]) == ["fast, lr 0.1", "fast, lr 0.2", "slow, lr 0.1", "slow, lr 0.2"]
@@ -50,15 +52,21 @@ def test_a_folder_opens_as_its_runs_and_they_are_chosen_and_grouped(page, browse
     page.choose("Band", "sd")
     assert page.texts("#count") == ["7 of 12 runs"]
     check_plot(page, rows.query("seed < 3 and not (folder == 'slow' and run == 4)"), ["seed"], error="std")
-    page.click("th button", "loss")
+    page.click(".runs th button", "loss")
     listed = pd.read_csv(io.StringIO(sh(page.command("Command line of the runs"))), sep="\t")
     assert listed["source"].tolist() == page.texts(".runs .link") and listed["loss"].is_monotonic_increasing
 
     page.click("[aria-label='All runs']")
     page.click("[aria-label='All runs']")
+    page.enter("Filter", "")
+    assert page.texts("#count") == ["4 of 12 runs"]
+    check_plot(page, rows.query("seed == 3"), ["seed"], error="std")
+    page.click("[aria-label='All runs']")
+    page.click("[aria-label='All runs']")
     assert "No run is chosen." in page.texts("[role=status]") and page.texts("#downloads a[href]") == []
-    for run in 1, 4:
-        page.click(f"input[value='fast/{run}.zip']")
+    for run in 4, 1:  # The focus scrolls a row out from under the headings.
+        page.find(f"input[value='fast/{run}.zip']").send_keys(Keys.SPACE)
+        page.settle()
     check_plot(page, rows.query("folder == 'fast' and seed == 1"), ["seed"], error="std")
     page.click(".link", "fast/1.zip")
     assert page.command() == "datafs plot runs/fast/1.zip/log/test"
@@ -71,10 +79,42 @@ def test_the_mean_of_runs_keeps_conditions_and_phases_apart(page, browse):
              for folder in ("fast", "slow") for phase in ("train", "test") for run in (1, 2)]
     page.open(address, path=paths, view="plot", columns="loss")
     page.click("input[value='Mean of runs']")
-    assert len(check_plot(page, rows.query("run < 3"), ["folder", "phase"])) == 4
-    page.open(address, path=["fast/*.zip/log/test", "slow/*.zip/log/test"], view="plot", columns="loss", mean="")
-    page.shows("svg text", "slow")
-    assert check_plot(page, rows.query("phase == 'test'"), ["folder"]) == ["fast", "slow"]
+    assert len(check_plot(page, rows.query("run < 3").sort_values("phase", ascending=False, kind="stable"),
+                          ["phase", "folder"])) == 4
+
+    page.open(address, path="fast/1.zip/log/test", view="plot", columns="loss", mean="")
+    page.click("summary", "Overlay runs")
+    page.click("details button", "All")
+    series = check_plot(page, rows.query("phase == 'test'"), ["folder", "lr"])
+    assert series == ["fast, lr 0.1", "fast, lr 0.2", "slow, lr 0.1", "slow, lr 0.2"]
+
+
+def test_the_mean_of_runs_without_parameters_needs_a_grouping(page, browse):
+    for name, y in ("lr1_s1", 1), ("lr1_s2", 3), ("lr2_s1", 10), ("lr2_s2", 30):
+        write(f"top/{name}.csv", f"step,y\n0,{y}\n1,{y}\n")
+    page.open(browse("top"), path="*.csv", view="plot", mean="")
+    assert page.download()["mean"].tolist()[::2] == [1, 3, 10, 30] and "No runs are averaged" in page.texts("body")[0]
+    page.choose("Group by", "name pattern")
+    assert page.download()["mean"].tolist()[::2] == [2, 20]
+
+
+def test_rows_and_summary_keep_the_grouping_and_the_burn_in(page, browse):
+    rows = write_study().query("phase == 'test' and epoch >= 5")
+    page.open(browse("runs"), table="log/test", **{"burn-in": 5})
+    page.click("button", "Summary")
+    found = page.download()
+    expected = rows.groupby(["folder", "lr"])["loss"].mean().reset_index()
+    assert found[["glob", "lr"]].values.tolist() == expected[["folder", "lr"]].values.tolist()
+    np.testing.assert_allclose(found["loss/mean"], expected["loss"])
+    assert pd.read_csv(io.StringIO(sh(page.command())), sep="\t", float_precision="round_trip").equals(found)
+
+    page.click("[role=tab]")
+    page.click("button", "Rows")
+    np.testing.assert_array_equal(page.download()["loss"], rows["loss"])
+    page.click("button", "Plot")
+    page.click("input[value=hits]")
+    page.click("input[value='Mean of runs']")
+    check_plot(page, rows, ["folder", "lr"])
 
 
 def test_the_controls_of_plots_tables_and_summaries(page, browse):
@@ -129,6 +169,8 @@ def test_groups_follow_running_jobs_among_many(page, browse, simulation, fuse):
     sh("test_endings fails why; mv run.zip runs/young/2.zip")
     for state in "interrupted", "failed":
         page.shows(f"[data-state={state}] td", state)
+    assert page.texts(".problems b") == ["1 dead", "1 failed", "1 interrupted"]
+    assert "why" in page.texts(".problems small")
 
 
 def write_runs(run, config):
@@ -180,30 +222,152 @@ def test_the_field_runs_names_a_seed_that_has_no_usual_name(page, browse):
     assert page.download()["mean"].tolist()[::2] == [2, 20] and "--runs rng" in page.command()
 
 
-def test_along_a_parameter_each_run_is_a_unit(page, browse):
-    rows = write_study().query("folder == 'fast' and phase == 'train'")
-    page.open(browse("runs"), path="fast", table="log/train", columns="loss")
+def write_sweep():
+    """The middle rate ends best, though the high one has the best mean and the best moment. Returns all its rows."""
+    rng = np.random.default_rng(5)
+    parts = []
+    for lr, curve in (0.001, [9, 8, 7, 6, 5]), (0.01, [9, 6, 4, 3, 2]), (0.1, [3, 1, 2, 3, 4]):
+        for seed in range(3):
+            log = {"epoch": np.arange(5), "train/loss": rng.random(5), "val/loss": curve + rng.random(5) / 2,
+                   "val/acc": rng.random(5)}
+            with write(f"runs/lr{lr}_s{seed}.zip", "").open("wb") as file:
+                np.savez(file, **{"params/lr": lr, "params/seed": seed}, **{f"log/{name}": log[name] for name in log})
+            parts.append(pd.DataFrame(log).assign(lr=lr, seed=seed))
+    return pd.concat(parts, ignore_index=True)
+
+
+def ranking(page):
+    """Its download, which is also what its command prints."""
+    link = page.find("#ranking-downloads a", ".csv").get_attribute("href")
+    found = pd.read_csv(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(link))
+    printed = pd.read_csv(io.StringIO(sh(page.command("Command line of the groups"))), sep="\t")
+    pd.testing.assert_frame_equal(found, printed)
+    return found
+
+
+def check_ranking(page, name, values, ascending=True):
+    """`values` has one for each `lr` and seed."""
+    expected = values.groupby("lr").agg(["mean", "sem", "count"]).sort_values("mean", ascending=ascending)
+    expected["diff"] = expected["mean"] - expected["mean"].iloc[0]
+    found = ranking(page)
+    assert found["lr"].tolist() == expected.index.tolist() == [*map(float, page.texts(".ranking td:first-child"))]
+    np.testing.assert_allclose(found[[f"{name}/{part}" for part in ("mean", "err", "count", "diff")]], expected)
+    shown = [[float(part) for part in cell.split(" ± ")] for cell in page.texts(".ranking td:nth-child(2)")]
+    np.testing.assert_allclose(shown, expected[["mean", "sem"]], atol=expected["sem"].max() / 10)
+    return found
+
+
+def test_the_groups_are_ranked_by_the_value_that_is_chosen(page, browse):
+    rows = write_sweep()
+    runs = rows.groupby(["lr", "seed"])
+    page.open(browse("runs"))
+    last = runs["val/loss"].last()
+    found = check_ranking(page, "last val/loss", last)
+    assert page.texts(".ranking .best td")[0] == "0.01" and page.texts(".problems:not([hidden])") == []
+    welch = [scipy.stats.ttest_ind(last[lr], last[0.01], equal_var=False).pvalue for lr in (0.1, 0.001)]
+    assert found["last val/loss/p"].max() == pytest.approx(max(2 * min(welch), max(welch)))
+    for how, reducer in ("least", "min"), ("greatest", "max"), ("mean", "mean"):
+        page.choose("Value of a run", how)
+        check_ranking(page, f"{how} val/loss", runs["val/loss"].agg(reducer))
+    page.enter("Burn-in", "2")
+    means = rows.query("epoch >= 2").groupby(["lr", "seed"])["val/loss"].mean()
+    check_ranking(page, "mean val/loss", means)
+    np.testing.assert_allclose(np.array(page.texts(".runs td[data-name='mean val/loss']"), float), means, rtol=1e-5)
+    listed = pd.read_csv(io.StringIO(sh(page.command("Command line of the runs"))), sep="\t")
+    np.testing.assert_allclose(listed["mean val/loss"], means)
+    page.enter("Burn-in", "")
+
+    page.choose("Rank by", "val/acc")
+    page.choose("Value of a run", "at the least val/loss")
+    at_best = rows.loc[runs["val/loss"].idxmin()].set_index(["lr", "seed"])["val/acc"]
+    name = "val/acc at the least val/loss"
+    best = check_ranking(page, name, at_best, ascending=False)["lr"][0]
+    page.click(".ranking th button", "lr")
+    assert ranking(page)["lr"].tolist() == [0.001, 0.01, 0.1] and page.texts(".ranking .best td")[0] == str(best)
+
     page.choose("x", "lr")
-    of_stats = frame("stats", "runs/fast/*.zip/log/train", "--with", "params", "--by", "lr", "--over", "source")
-    np.testing.assert_allclose(page.download()["error"], of_stats["loss/err"])
-    page.choose("Band", "sem")
-    expected = rows.groupby(["lr", "run"])["loss"].mean().groupby("lr").agg(["mean", "sem", "count"])
-    np.testing.assert_allclose(page.download()[["mean", "error", "count"]], expected)
-    page.click("button", "Summary")
-    np.testing.assert_allclose(page.download()["loss/mean"], rows.groupby("run")["loss"].mean())
-
-
-def test_one_value_for_each_run_along_a_parameter(page, browse):
-    rows = write_study().query("folder == 'fast' and phase == 'train'")
-    page.open(browse("runs"), path="fast", table="log/train", columns="hits", x="lr", weight="epoch")
-    page.click("summary", "Across runs")
-    page.enter("Per run", "best=min(loss)")
-    expected = rows.groupby(["lr", "run"])["loss"].min().groupby("lr").agg(["mean", "sem", "count"])
-    found = page.download()
-    np.testing.assert_allclose(found[["mean", "error", "count"]], expected)
-    assert "--per-run 'best=min(loss)'" in page.command() and "--weight epoch" in page.command()
+    drawn = page.download()
+    np.testing.assert_allclose(drawn[["mean", "error", "count"]], at_best.groupby("lr").agg(["mean", "sem", "count"]))
+    assert name in page.texts("svg text")
     sh(page.command() + " -o same.csv")
-    pd.testing.assert_frame_equal(pd.read_csv("same.csv", float_precision="round_trip"), found)
+    pd.testing.assert_frame_equal(pd.read_csv("same.csv", float_precision="round_trip"), drawn)
+
+    page.click("summary", "Values")
+    page.enter("Per run", "gap=last(val/loss)-last(train/loss)")
+    assert "gap/diff" not in ranking(page) and page.texts(".ranking .best") == []
+    page.press(Keys.ESCAPE)
+    page.choose("Better", "lower is better")
+    check_ranking(page, "gap", last - runs["train/loss"].last())
+
+
+def test_the_runs_that_went_wrong_are_counted_named_and_one_click_away(page, browse):
+    rows = write_sweep()
+    package = python_package()
+    with package.Run("runs/lr1_s0.zip", params={"lr": 1.0, "seed": 0}) as run:
+        run.store["log/epoch"] = np.arange(2)
+        run.store["log/val/loss"] = [1, np.inf]
+    write("runs/x_empty.zip", "")
+    write("runs/x_cut.zip", "").write_bytes(open("runs/lr0.1_s0.zip", "rb").read()[:900])
+    page.driver.set_window_size(1280, 800)
+    page.open(browse("runs"))
+    assert page.texts(".problems strong, .problems b") == ["3 of 12 runs went wrong", "2 damaged", "1 diverged"]
+    assert page.texts(".problems .link") == ["x_cut.zip", "x_empty.zip", "lr1_s0.zip"]
+    assert page.texts(".runs td[data-name=problem]") == [""] * 9 + ["diverged", "damaged", "damaged"]
+    found = ranking(page)
+    assert found["lr"].tolist() == [0.01, 0.1, 0.001, 1]
+    assert found["last val/loss/mean"][0] == pytest.approx(rows.query("lr == 0.01 and epoch == 4")["val/loss"].mean())
+    is_in_sight = """const box = arguments[0].getBoundingClientRect();
+        return box.right < innerWidth && box.bottom < innerHeight"""
+    for selector in ".problems", ".ranking .best", ".runs th[data-name='val/loss']":
+        assert page.run(is_in_sight, page.find(selector + " > *"))
+
+    page.enter("Filter", "problem == diverged")
+    assert 'put it in quotes, as "diverged"' in page.texts(".error")[0]
+    page.enter("Filter", "")
+    page.click(".problems .link", "lr1_s0.zip")
+    assert page.command() == "datafs plot runs/lr1_s0.zip/log"
+
+
+def test_the_last_values_are_in_view_after_many_parameters(page, browse):
+    write_runs("{kind}{number}", lambda kind, number: {
+        "seed": number, "none": None, **{f"a_long_name_{i}": kind * 40 for i in range(20)}})
+    page.driver.set_window_size(1280, 800)
+    page.open(browse("top"))
+    names = page.texts(".runs th button")
+    assert names[:5] == ["source", "a_long_name_0", "seed", "a_long_name_1", "y"] and "folder" not in names
+    assert page.run("return arguments[0].getBoundingClientRect().right < innerWidth", page.find(".runs th button", "y"))
+
+
+def test_nested_folders_of_any_depth_where_one_lacks_a_parameter(page, browse):
+    settings = {"a": {"lr": 1}, "b/c/d/e/f/g": {"lr": 1, "decay": 5}, "b/h": {"lr": 2, "decay": 5},
+                "i": {"lr": 2, "decay": 5}}
+    for y, (folder, config) in enumerate(settings.items()):
+        for seed in range(2):
+            write(f"top/{folder}/s{seed}/metrics.csv", f"step,loss\n0,99\n1,{10 * y + seed}\n")
+            write(f"top/{folder}/s{seed}/{'params' if y == 3 else 'config'}.json", json.dumps({"seed": seed, **config}))
+    os.symlink("../..", "top/b/h/up")
+    page.open(browse("top"))
+    assert page.download().query("x == 1")[["mean", "count"]].values.tolist() == [[10 * y + 0.5, 2] for y in range(4)]
+    assert ranking(page)["last loss/mean"].tolist() == [0.5, 10.5, 20.5, 30.5]
+
+
+def test_a_table_a_column_and_parameters_that_appear_later(page, browse):
+    def save(seed, **arrays):
+        with write("next.zip", "").open("wb") as file:
+            np.savez(file, **{"train/step": [0, 1], "train/loss": [9, seed], **arrays})
+        os.replace("next.zip", f"runs/{seed}.zip")
+
+    os.mkdir("runs")
+    for seed in 1, 3:
+        save(seed)
+    page.open(browse("runs"))
+    for seed in 1, 3:
+        save(seed, **{"params/seed": seed, "train/acc": [0, 7], "test/step": [0, 1], "test/loss": [9, 10 * seed]})
+    wait_until(lambda: page.texts(".runs td[data-name=seed]") == ["1", "3"])
+    page.shows(".ranking td", "2.0 ± 1.0")
+    assert page.texts(".runs td[data-name=acc]") == ["7", "7"]
+    page.choose("Table", "test")
+    assert ranking(page)["last loss/mean"].tolist() == [20]
 
 
 def test_a_run_that_stopped_early_is_set_apart_or_carried(page, browse):

@@ -18,6 +18,7 @@ ParsedOptions options_of(const py::handle& recipe, py::handle show = Py_None) {
   ParsedOptions parsed = parse_options(recipe.attr("options").cast<OptionTexts>());
   parsed.load.warn = Unlocked::warn;
   parsed.query.paths = recipe.attr("paths").cast<Words>();
+  parsed.query.globs = recipe.attr("globs").cast<Words>();
   parsed.query.with_source = recipe.attr("with_source").cast<bool>();
   parsed.query.progress = [show](std::size_t done, std::size_t total) { Unlocked::look_in(show, done, total); };
   return parsed;

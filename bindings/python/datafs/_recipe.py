@@ -13,11 +13,13 @@ class Recipe(NamedTuple):
     folder: str
     with_source: bool
     options: Texts
+    globs: tuple[bytes, ...] = ()
 
     def matched(self) -> "Recipe":
         """With its globs expanded. The columns do not depend on how many paths one happens to match."""
-        paths = _core.glob(self)
-        return self._replace(paths=paths, with_source=self.with_source or paths != self.paths)
+        found = [(glob, path) for glob in self.paths for path in _core.glob(self._replace(paths=[glob]))]
+        paths, globs = [path for _, path in found], tuple(glob for glob, _ in found)
+        return self._replace(paths=paths, globs=globs, with_source=self.with_source or paths != self.paths)
 
     def reads(self, file: File) -> bool:
         if self.store is not None or not os.path.exists(file):
@@ -30,4 +32,4 @@ class Recipe(NamedTuple):
         query asks of them only whether there are any, and whether all share a name.
         """
         others = list({os.path.basename(path): path for path in self.paths}.values())[:2] if self.paths[1:] else []
-        return [self._replace(paths=[path, *others]) for path in self.paths]
+        return [self._replace(paths=[path, *others], globs=()) for path in self.paths]

@@ -141,4 +141,20 @@ std::vector<Pinned> fields_of_paths(const std::string& pattern, const std::vecto
   });
 }
 
+std::vector<std::string> without_shared_names(std::vector<std::string> paths) {
+  if (std::ranges::count(paths, paths.front()) == std::ssize(paths)) return paths;
+  while (paths.front().find('/') != std::string::npos) {
+    const std::string first = paths.front().substr(0, paths.front().find('/') + 1);
+    const std::string last = paths.front().substr(paths.front().rfind('/'));
+    if (std::ranges::all_of(paths, [&](const std::string& path) { return path.starts_with(first); })) {
+      for (std::string& path : paths) path.erase(0, first.size());
+    } else if (std::ranges::all_of(paths, [&](const std::string& path) { return path.ends_with(last); })) {
+      for (std::string& path : paths) path.resize(path.size() - last.size());
+    } else {
+      break;
+    }
+  }
+  return paths;
+}
+
 }  // namespace datafs::detail

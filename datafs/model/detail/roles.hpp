@@ -35,6 +35,11 @@ bool is_counter_name(std::string_view name);
 bool suggests_a_counter(std::string_view name);
 bool suggests_a_clock(std::string_view name);
 bool suggests_a_learning_rate(std::string_view name);
+/// "min" for a name such as `val_loss`, "max" for one such as `Accuracy/test`, and else nothing. It may order a ranking
+/// that says which way it goes.
+std::string_view suggested_better(std::string_view name);
+/// Orders names by the data that they are measured on: validation, then test, and then any other.
+std::size_t place_of_phase(std::string_view name);
 /// Orders the conventional names of an index: `time`, then `epoch`, and `step` innermost.
 std::size_t depth_of_index(std::string_view name);
 /// Whether a value of this name is by convention the error of the `mean` beside it, or else of the column above it.

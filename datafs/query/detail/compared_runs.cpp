@@ -35,16 +35,6 @@ Names usual_parameters_of(Files& files, const std::string& path, const std::vect
   return {};  // the scan says why
 }
 
-// A job that has just started may have none yet.
-Names first_usual_parameters(const Files& files, const std::vector<std::string>& paths) {
-  constexpr std::size_t most_tried = 5;
-  Files quiet = files.for_another_thread([](const std::string& /*message*/) {});
-  Names found;
-  for (std::size_t i = 0; found.empty() && i < std::min(paths.size(), most_tried); ++i)
-    found = usual_parameters_of(quiet, paths[i], paths);
-  return found;
-}
-
 [[noreturn]] void refuse_series(const std::string& sign) {
   fail(std::errc::invalid_argument,
        "{}, and the rows of a run are not independent; to take one value from each run, say Query::per_run "
@@ -110,13 +100,6 @@ ScannedRuns scan_runs(Files& files, const Query& query, const CompareQuery& comp
 
 bool can_be_key(const Field& field) { return field.cell.empty() && !is_complex(field.type); }
 
-// Text, such as a protein's `chain`, names a condition.
-bool is_seed(const Field& field) {
-  if (field.role != Role::parameter) return field.role == Role::run;
-  const std::string_view name = last_name_of_column(field.name);
-  return conventional_role(name) == Role::run && !is_source_name(name) && field.type != DType::string;
-}
-
 // In a table that declares no parameters, they are known by values that recur.
 bool looks_like_a_setting(const Table& rows, const Field& field) {
   if (field.role != Role::measure || suggests_a_counter(field.name) || suggests_a_clock(field.name)) return false;
@@ -150,19 +133,6 @@ void check_rows_are_runs(const ComparedRuns& runs, const Schema& schema, const N
     if (end - begin > 1)
       refuse_series(fmt::format("{} rows have {}", end - begin, keys_text(runs.rows, all, order.row_at(begin))));
   }
-}
-
-// Text that differs in every run only names the runs, if the other parameters and recurring seeds tell them apart too.
-Names labels_of_runs(const ComparedRuns& runs, const Schema& schema, const Names& by) {
-  const auto tell_apart = [&](const Names& names) { return count_settings(runs.rows, names) == runs.rows.rows(); };
-  Names labels, others;
-  for (const std::string& name : runs.parameters) {
-    const Field* field = schema.find(name);
-    const bool is_text = field != nullptr && field->type == DType::string;
-    (is_text && !is_among(by, name) && tell_apart({name}) ? labels : others).push_back(name);
-  }
-  if (labels.empty() || tell_apart(others) || tell_apart(runs.seeds)) return {};
-  return tell_apart(union_of(others, runs.seeds)) ? labels : Names();
 }
 
 Names values_among(const Names& columns, const Names& wanted) {
@@ -210,6 +180,33 @@ Table marks_with_parameters(Table marks, const ComparedRuns& runs, const Names& 
 }
 
 }  // namespace
+
+Names first_usual_parameters(const Files& files, const std::vector<std::string>& paths) {
+  constexpr std::size_t most_tried = 5;
+  Files quiet = files.for_another_thread([](const std::string& /*message*/) {});
+  Names found;
+  for (std::size_t i = 0; found.empty() && i < std::min(paths.size(), most_tried); ++i)
+    found = usual_parameters_of(quiet, paths[i], paths);
+  return found;
+}
+
+bool is_seed(const Field& field) {
+  if (field.role != Role::parameter) return field.role == Role::run;
+  const std::string_view name = last_name_of_column(field.name);
+  return conventional_role(name) == Role::run && !is_source_name(name) && field.type != DType::string;
+}
+
+Names labels_of_runs(const ComparedRuns& runs, const Schema& schema, const Names& by) {
+  const auto tell_apart = [&](const Names& names) { return count_settings(runs.rows, names) == runs.rows.rows(); };
+  Names labels, others;
+  for (const std::string& name : runs.parameters) {
+    const Field* field = schema.find(name);
+    const bool is_text = field != nullptr && field->type == DType::string;
+    (is_text && !is_among(by, name) && tell_apart({name}) ? labels : others).push_back(name);
+  }
+  if (labels.empty() || tell_apart(others) || tell_apart(runs.seeds)) return {};
+  return tell_apart(union_of(others, runs.seeds)) ? labels : Names();
+}
 
 std::size_t count_settings(const Table& rows, const Names& columns) {
   return find_groups(rows, columns).first_rows.size();

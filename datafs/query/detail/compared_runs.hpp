@@ -20,6 +20,14 @@ struct ComparedRuns {
 
 ComparedRuns compared_runs(Files& files, Query query, const CompareQuery& compare);
 
+/// The names of `Query::with` for the first of the paths that has parameters. A job that has just started may have
+/// none.
+Names first_usual_parameters(const Files& files, const std::vector<std::string>& paths);
+/// Text, such as a protein's `chain`, is no seed, but names a condition.
+bool is_seed(const Field& field);
+/// Text that differs in every run only names the runs, if the other parameters and recurring seeds tell them apart too.
+Names labels_of_runs(const ComparedRuns& runs, const Schema& schema, const Names& by);
+
 /// How many different rows these columns have.
 std::size_t count_settings(const Table& rows, const Names& columns);
 

@@ -9,6 +9,7 @@
 #include "datafs/model/detail/grid.hpp"
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/plot/detail/hints.hpp"
+#include "datafs/query/options.hpp"
 #include "datafs/stats/reducer.hpp"
 #include "datafs/table/detail/aggregator.hpp"
 #include "datafs/table/detail/columns.hpp"
@@ -41,12 +42,6 @@ void inherit_grid_of_path(Pinned& node, Files& files, const std::string& path) t
 bool may_be_level_in_folder(const Pinned& node) {
   const Pinned* counter = node.find(node.name);
   return counter != nullptr && counter->kind == Kind::value && !counter->meta().contains(role_key);
-}
-
-std::string in_backticks(const std::string& name) {
-  std::string text = "`";
-  for (const char c : name) text.append(c == '`' ? 2 : 1, c);
-  return text + '`';
 }
 
 }  // namespace
@@ -209,7 +204,7 @@ void PathRows::note_lacking(const std::string& name) {
         findings_.columns.push_back(value.name);
     }
   }
-  if (query_.paths.size() == 1) fail_no_column(name, findings_.columns);
+  if (query_.paths.size() == 1) fail_no_column(name, findings_.columns, query_.where);
   if (!is_among(findings_.lacked, name)) findings_.lacked.push_back(name);
 }
 

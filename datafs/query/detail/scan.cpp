@@ -74,7 +74,8 @@ ColumnFilter likely_columns(const Query& query, const ScanPlan& plan, const Name
 bool pools_unknown_paths(const Query& query, const ScanPlan& plan) {
   const Names keys = union_of(plan.by, plan.over);
   const bool has_keys_of_paths = !query.with.empty() || !query.from_path.empty() || !query.join.path.empty();
-  const bool tells_apart = is_among(keys, source_column) || (has_keys_of_paths && !keys.empty());
+  const bool tells_apart =
+      is_among(keys, source_column) || is_among(keys, glob_column) || (has_keys_of_paths && !keys.empty());
   const bool is_settled = query.parts || !query.runs.empty() || query.restarts == Query::Restarts::keep;
   return plan.reduces && query.paths.size() > 1 && !tells_apart && !is_settled;
 }
@@ -99,6 +100,9 @@ Scan::Scan(Files& files, const Query& query, ScanPlan plan, std::size_t first)
   if (query.progress) query.progress(0, query.paths.size());
   for (const std::string& pattern : query.from_path)
     std::ranges::move(fields_of_paths(pattern, query.paths), std::back_inserter(setup_.path_fields));
+  const Names named = named_columns(query, setup_.plan);
+  if (is_among(named, glob_column) && query.globs.size() == query.paths.size())
+    setup_.path_fields.push_back(Pinned::value(glob_column, without_shared_names(query.globs)));
   if (query.parts) setup_.parts = parts_of_runs(query, setup_.path_fields);
   for (std::size_t position = 0; position < query.paths.size(); ++position) {
     if (!query.parts || !setup_.parts[position].empty()) positions_.push_back(position);
@@ -108,7 +112,6 @@ Scan::Scan(Files& files, const Query& query, ScanPlan plan, std::size_t first)
   if (query.flatten && !query.per_run.empty())
     fail(std::errc::invalid_argument,
          "Query::flatten does not go with Query::per_run, whose reducers take whole tensors");
-  const Names named = named_columns(query, setup_.plan);
   setup_.likely_columns = likely_columns(query, setup_.plan, named);
   setup_.names_state = is_among(named, state_column);
   setup_.paths_share_a_name = std::ranges::all_of(query.paths, [&](const std::string& path) {
@@ -259,7 +262,7 @@ void Scan::check_names_were_found() const {
     if (!parameters_.contains(name)) fail_no_parameters(name, query_.paths.front());
   }
   for (const auto& [name, lacked] : lacked_) {
-    if (lacked.paths == paths_read_) fail_no_column(name, lacked.columns);
+    if (lacked.paths == paths_read_) fail_no_column(name, lacked.columns, query_.where);
   }
 }
 

@@ -6,8 +6,22 @@
 
 #include "datafs/base/error.hpp"
 #include "datafs/base/text.hpp"
+#include "datafs/table/detail/formula.hpp"
 
 namespace datafs::detail {
+namespace {
+
+// As `dead` does in `state == dead`.
+bool may_lack_quotes(std::string_view name, std::string_view condition) {
+  if (condition.empty()) return false;
+  const Formula formula = parse_formula(condition, [](const std::string& /*name*/) { return false; });
+  return std::ranges::any_of(formula.steps, [&](const FormulaStep& step) {
+    return (step.name == "==" || step.name == "!=") && step.arguments.size() == 2 &&
+           formula.steps[step.arguments.back()].name == name;
+  });
+}
+
+}  // namespace
 
 bool selects(const std::string& wanted, const std::string& column) {
   return column == wanted || column.starts_with(wanted + '/') || (has_wildcard(wanted) && matches(wanted, column));
@@ -76,11 +90,13 @@ std::optional<std::size_t> element_at(std::string_view index, const Shape& cell)
   return at == end && !cell.empty() ? std::optional(element) : std::nullopt;
 }
 
-void fail_no_column(std::string_view name, const std::vector<std::string>& columns) {
+void fail_no_column(std::string_view name, const std::vector<std::string>& columns, std::string_view condition) {
   constexpr std::size_t most_listed = 20;
   std::string reason = columns.empty() ? "the table has no columns" : "the table has ";
   for (std::size_t i = 0; i < std::min(columns.size(), most_listed); ++i) reason += (i == 0 ? "" : ", ") + columns[i];
   if (columns.size() > most_listed) reason += fmt::format(" and {} more", columns.size() - most_listed);
+  if (may_lack_quotes(name, condition))
+    reason = fmt::format("if it is text, put it in quotes, as \"{}\"; {}", name, reason);
   throw Error(std::make_error_code(std::errc::no_such_file_or_directory), "find the column", std::string(name), reason);
 }
 

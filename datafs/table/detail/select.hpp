@@ -43,6 +43,8 @@ std::vector<std::size_t> select_columns(const std::vector<std::string>& columns,
 bool selects(const std::string& wanted, const std::string& column);
 /// The position in a cell of the element that `index`, such as `0,1`, names; nothing if it names none.
 std::optional<std::size_t> element_at(std::string_view index, const Shape& cell);
-[[noreturn]] void fail_no_column(std::string_view name, const std::vector<std::string>& columns);
+/// `condition` is a filter in which the name may stand.
+[[noreturn]] void fail_no_column(std::string_view name, const std::vector<std::string>& columns,
+                                 std::string_view condition = "");
 
 }  // namespace datafs::detail

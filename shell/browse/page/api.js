@@ -15,9 +15,13 @@
  *                    byRow: boolean}} Picture
  * @typedef {Facts & {fields: Field[], allFields: number, cells: string[][], chosen: boolean[], total: number,
  *                    keys: string[], groups: string[], tables: string[], table: string, globs: string[],
- *                    with: string[]}} Runs
+ *                    with: string[], by: string, states: string[], problems: string[][], tableless: string[],
+ *                    values: {column: string, chosen: string, choices: string[][]}[], rank: string, better: string,
+ *                    noneFinished: boolean}} Runs
+ * @typedef {{fields: (Field & {label: string})[], cells: string[][], baseline: number | null, command: string,
+ *            notes: string[]}} Ranking
  * @typedef {{version: string, list: {entries: Entry[], total: number}, node: About, peers: string[], rows: Rows,
- *            runs: Runs, plot: Picture, probe: string[]}} Answers
+ *            runs: Runs, ranking: Ranking, plot: Picture, probe: string[]}} Answers
  * @typedef {Record<string, string | string[] | null>} Changes
  */
 

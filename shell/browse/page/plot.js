@@ -54,8 +54,10 @@ export function plotBody(host) {
     textField(host, { label: "Smooth", option: "smooth", placeholder: "no", help: SMOOTHING }),
     menu("Across runs", () => [
       flag(host, "Carry each run's last value on", "carry"),
-      textField(host, { label: "Per run", option: "per-run", placeholder: "no", help: PER_RUN, also: { columns: null, unfinished: null } }),
-      flag(host, "Also of unfinished runs", "unfinished"),
+      ...(isOfRuns ? [] : [
+        textField(host, { label: "Per run", option: "per-run", placeholder: "no", help: PER_RUN, also: { columns: null, unfinished: null } }),
+        flag(host, "Also of unfinished runs", "unfinished"),
+      ]),
     ]),
     ...runFields(host),
     flag(host, "Log y", "log", "y"),
@@ -93,7 +95,7 @@ export function plotBody(host) {
     if (asked !== host.options()) return answer;
     drawToggles(answer.columns);
     x.offer(answer.names);
-    by.offer(answer.names);
+    by.offer([...answer.names, ...(answer.names.includes("source") ? ["name pattern"] : [])]);
     reset.hidden = !asked.has("x-range");
     ofLines.hidden = answer.byRow;
     rows.show(answer.byRow ? answer.rows : 0);

@@ -1,10 +1,15 @@
-// A folder's runs, and below them the plot of those that are chosen.
+// A folder's runs: those that went wrong, the groups ranked, a row for each run, and the plot of those that are chosen.
 import { ask, changed, quoted } from "./api.js";
 import { checkboxes, headings, markSorted, menu, remembersScroll } from "./controls.js";
 import { button, make, messageOf } from "./dom.js";
 import { commandLine } from "./notes.js";
 import { arrange, patch } from "./patch.js";
 import { plotBody } from "./plot.js";
+import { problemList } from "./problems.js";
+import { rankingPane } from "./ranking.js";
+
+// The options that say which rows a run has, and so go along into another view.
+const OF_ROWS = ["burn-in", "runs", "index", "weight", "where", "calc", "total", "restarts", "grid"];
 
 /**
  * @param {import("./api.js").Host} host
@@ -23,6 +28,8 @@ export function runsBody(host) {
   const command = commandLine("Command line of the runs");
   const problem = make("p", { class: "hint", role: "status" });
   const plot = plotBody(host);
+  const ranking = rankingPane(host);
+  const problems = problemList(openRun);
   /** @type {import("./api.js").Runs} */
   let runs;
   let drawnFields = "";
@@ -33,24 +40,44 @@ export function runsBody(host) {
   ]);
 
   // The address names the few that were ticked after none, or unticked after all.
-  /** @param {HTMLInputElement} box */
-  function tick(box) {
+  /**
+   * @param {string[]} names
+   * @param {boolean} checked
+   */
+  function tick(names, checked) {
     const option = host.options().has("pick") ? "pick" : "drop";
-    const others = host.options().getAll(option).filter((run) => run !== box.value);
-    host.change({ [option]: box.checked === (option === "pick") ? [...others, box.value] : others });
+    const changing = new Set(names);
+    const others = host.options().getAll(option).filter((run) => !changing.has(run));
+    host.change({ [option]: checked === (option === "pick") ? [...others, ...names] : others });
   }
 
-  /** @param {string} run */
-  function openRun(run) {
-    const path = [host.options().get("path"), run, runs.table].filter(Boolean).join("/");
-    host.open(new URLSearchParams({ path, view: "plot" }));
+  // The runs that a filter hides stay as they are.
+  function tickAll() {
+    if (runs.cells.length < runs.total) tick(runs.cells.map(([run]) => run), all.checked);
+    else host.change({ pick: all.checked ? null : "", drop: null });
+  }
+
+  /** @param {import("./api.js").Changes} how */
+  function openView(how) {
+    const kept = Object.fromEntries(OF_ROWS.map((name) => [name, host.options().getAll(name)]));
+    host.open(changed(new URLSearchParams(), { ...kept, ...how }));
+  }
+
+  /**
+   * @param {string} run
+   * @param {string} problem
+   */
+  function openRun(run, problem = "") {
+    const file = [host.options().get("path"), run].filter(Boolean).join("/");
+    if (problem === "damaged" || runs.tableless.includes(run)) host.open(new URLSearchParams({ path: file }));
+    else openView({ path: [file, runs.table].filter(Boolean).join("/"), view: "plot" });
   }
 
   /** @param {string[]} cells */
   function makeRow([run, ...cells]) {
     const box = make("input", { type: "checkbox", value: run, "aria-label": run });
-    const name = make("td", { class: "text" }, button(run, () => openRun(run), { class: "link" }));
-    const rest = cells.map((_, c) => make("td", runs.fields[c + 1].text ? { class: "text" } : {}));
+    const name = make("td", { class: "text" }, button(run, () => openRun(run), { class: "link", title: run }));
+    const rest = runs.fields.slice(1, cells.length + 1).map((field) => make("td", { class: field.text ? "text" : "", "data-name": field.name }));
     return make("tr", { "data-run": run }, make("th", {}, box), name, ...rest);
   }
 
@@ -63,9 +90,12 @@ export function runsBody(host) {
     }
     markSorted(head, host.options().get("runs-sort"));
     const known = new Map([...body.rows].map((row) => [row.dataset.run, row]));
+    const wrong = new Map(runs.problems.map((problem) => [problem[0], problem]));
     const rows = runs.cells.map((cells, r) => {
       const row = known.get(cells[0]) ?? makeRow(cells);
-      row.dataset.state = cells[2];
+      const [, kind = "", reason = ""] = wrong.get(cells[0]) ?? [];
+      Object.assign(row.dataset, { state: runs.states[r], problem: kind });
+      row.title = reason;
       /** @type {HTMLInputElement} */ (row.querySelector("input")).checked = runs.chosen[r];
       cells.forEach((cell, c) => c > 0 && row.cells[c + 1].textContent !== cell && (row.cells[c + 1].textContent = cell));
       return row;
@@ -92,20 +122,30 @@ export function runsBody(host) {
     if (asked !== host.options()) return runs;
     drawRows();
     drawBar();
+    problems.show(runs);
+    ranking.showChoices(runs);
     command.show(runs.command);
+    await ranking.draw(asked);
+    if (asked !== host.options()) return runs;
     const drawn = await plot.draw().catch((error) => ({ failed: true, reason: messageOf(error), warnings: [] }));
     patch(problem, "reason" in drawn ? drawn.reason : "");
     plot.element.classList.toggle("stale", "reason" in drawn);
     return { ...drawn, example: runs.example, warnings: [...runs.warnings, ...(drawn.warnings ?? [])] };
   }
 
-  all.addEventListener("change", () => host.change({ pick: all.checked ? null : "", drop: null }));
-  body.addEventListener("change", (event) => tick(/** @type {HTMLInputElement} */ (event.target)));
-  tables.addEventListener("change", () => host.change({ table: tables.value, columns: null, x: null, "x-range": null }));
-  const openRows = (/** @type {import("./api.js").Changes} */ how) => () =>
-    runs.globs.length !== 0 && host.open(changed(new URLSearchParams(), { path: runs.globs, with: runs.with.map(quoted), ...how }));
-  const others = make("span", {}, button("Rows", openRows({ view: "table" })), button("Summary", openRows({ view: "summary", by: "source" })));
-  const bar = make("div", { class: "bar" }, make("label", {}, "Table ", tables), make("span", {}, groupMenu, grouping), count, others);
-  const upper = make("div", { class: "upper" }, scroller, command.element);
-  return { element: make("div", { class: "body" }, upper, bar, problem, plot.element), draw };
+  all.addEventListener("change", tickAll);
+  body.addEventListener("change", ({ target }) => target instanceof HTMLInputElement && tick([target.value], target.checked));
+  const ofOldTable = Object.fromEntries(["columns", "x", "x-range", "rank", "per-run", "better", "runs-sort"].map((name) => [name, null]));
+  tables.addEventListener("change", () => host.change({ table: tables.value, ...ofOldTable }));
+  const openRows = (/** @type {string} */ view) => () => {
+    const group = runs.by || null;
+    if (runs.globs.length !== 0) openView({ path: runs.globs, with: runs.with.map(quoted), view, group, by: view === "summary" ? group : null });
+  };
+  const others = make("span", {}, button("Rows", openRows("table")), button("Summary", openRows("summary")));
+  const commands = make("div", { hidden: "" }, ranking.command, command.element);
+  const showCommands = button("Commands", () => showCommands.setAttribute("aria-pressed", String(!commands.toggleAttribute("hidden"))));
+  const bar = make("div", { class: "bar" }, make("label", {}, "Table ", tables), make("span", {}, groupMenu, grouping), count, others, showCommands);
+  const upper = make("div", { class: "upper" }, scroller);
+  const parts = [problems.element, ranking.bar, ranking.element, bar, commands, upper, problem, plot.element];
+  return { element: make("div", { class: "body study" }, ...parts), draw };
 }

@@ -14,7 +14,7 @@ import { tableBody } from "./table.js";
 const BODIES = { runs: runsBody, table: tableBody, plot: plotBody, summary: tableBody, metadata: aboutBody, file: aboutBody };
 const OF_ROWS = ["table", "plot", "summary"];
 // The options that say which rows there are, and so hold in every mode.
-const SHARED = ["path", "level", "where", "calc", "with", "from-path", "runs", "index", "burn-in", "weight", "total"];
+const SHARED = ["path", "level", "where", "calc", "with", "from-path", "runs", "index", "burn-in", "weight", "total", "group"];
 
 /** The toolbar of the view that is shown. An earlier view may still have work under way. */
 let shownToolbar = make("div");
@@ -163,7 +163,9 @@ export function showView(place, tab, onChange, open) {
   /** @param {string} view */
   function switchTo(view) {
     const shared = Object.fromEntries(SHARED.map((name) => [name, options.getAll(name)]));
-    goTo(changed(new URLSearchParams(left(view).options), { ...shared, view }));
+    // The rows of a folder's runs remember how those were grouped.
+    const isNewlyGrouped = left(view).options === undefined && mode() !== "runs" && (view === "plot" || view === "summary");
+    goTo(changed(new URLSearchParams(left(view).options), { ...shared, view, ...(isNewlyGrouped && { by: options.getAll("group") }) }));
   }
 
   /** @param {string} name */
