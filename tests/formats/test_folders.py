@@ -45,7 +45,7 @@ def study(make, *states):
     (sacred_run, ["COMPLETED"] * 3 + ["FAILED", "INTERRUPTED", "QUEUED"], "sacred", "sacred/[0-9]*", "config")])
 def test_only_finished_runs_pass_for_finished(make, states, folder, glob, params):
     study(make, *states)
-    runs = frame("runs", folder)
+    runs = frame("runs", folder, warns=r"1 failed: \S*4\n.*1 interrupted: \S*5$")
     assert runs["state"].tolist() == ["finished"] * 3 + ["failed", "interrupted", "running"]
     assert runs["lr"].tolist() == [0.1] * 2 + [0.01] * 4 and runs["loss"].tolist() == [1, 2, 3, 4, 5, 6]
     datafs("cp", folder, f"{folder}.zip")
@@ -102,7 +102,7 @@ def test_a_sacred_run_without_a_heartbeat_is_dead():
     write("sacred/3/run.json", '{"status": "COMP')
     for number in 1, 2:
         os.remove(f"sacred/{number}/epoch1.csv")
-    assert frame("runs", "sacred").fillna(-1)[["state", "loss"]].values.tolist() == [
+    assert frame("runs", "sacred", warns="2 dead: 1, 3$").fillna(-1)[["state", "loss"]].values.tolist() == [
         ["dead", -1], ["running", -1], ["dead", 0.5]]
 
 
