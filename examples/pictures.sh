@@ -21,4 +21,4 @@ flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-backgrou
   --disable-component-update --disable-sync --hide-scrollbars "--user-data-dir=$scratch/profile")
 ((EUID != 0)) || flags+=(--no-sandbox)
 chromium "${flags[@]}" --window-size=1100,860 --virtual-time-budget=900 --screenshot=docs/images/browser.png \
-  "$address#path=&table=log/test/epoch&columns=wrong&rank=wrong/mean&per-run=mean+wrong=mean(wrong/mean)&better=min" 2>/dev/null
+  "$address#path=&table=log/test/epoch&columns=wrong&rank=epoch&better=min" 2>/dev/null
