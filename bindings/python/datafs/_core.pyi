@@ -10,7 +10,7 @@ from typing import Any, SupportsIndex
 
 File = str | os.PathLike[str]
 Texts = dict[str, list[bytes]]
-Recipe = tuple[list[bytes], "Dir | None", str, bool, Texts]
+Recipe = tuple[list[bytes], "Dir | None", str, bool, Texts, tuple[bytes, ...]]
 SaverOptions = tuple[int, int, bool, int, bool | None]
 Show = Callable[[int, int], None] | None
 
