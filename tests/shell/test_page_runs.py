@@ -328,6 +328,16 @@ def test_the_runs_that_went_wrong_are_counted_named_and_one_click_away(page, bro
     assert page.command() == "datafs plot runs/lr1_s0.zip/log"
 
 
+def test_a_group_whose_loss_became_nan_does_not_win(page, browse):
+    for lr, seed, loss in (1, 0, 1.0), (1, 1, np.nan), (2, 0, 3.0), (2, 1, 5.0):
+        write(f"top/{lr}_{seed}/metrics.jsonl", "".join(
+            json.dumps({"step": step, "loss": value}) + "\n" for step, value in enumerate([0.5, loss])))
+        write(f"top/{lr}_{seed}/config.json", json.dumps({"lr": lr, "seed": seed}))
+    page.open(browse("top"))
+    assert page.texts(".problems b, .problems .link, .problems small") == ["1 diverged", "1_1", "loss is NaN"]
+    assert page.texts(".ranking .best td")[:2] == ["2", "4.0 ± 1.0"]
+
+
 def test_the_last_values_are_in_view_after_many_parameters(page, browse):
     write_runs("{kind}{number}", lambda kind, number: {
         "seed": number, "none": None, **{f"a_long_name_{i}": kind * 40 for i in range(20)}})
