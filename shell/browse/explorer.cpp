@@ -19,9 +19,10 @@ void refuse_way_out(const std::string& path) {
     throw UsageError("a path may not have '..' in it");
 }
 
-// A run may have been removed since it was listed.
-std::string state_or_error(const std::string& run) try {
-  return std::string(to_string(run_status(run).state));
+// Nothing while it is running. It may have been removed since it was listed.
+std::string ending_of(const std::string& run) try {
+  const RunState state = run_status(run).state;
+  return state == RunState::running ? "" : run + std::string(to_string(state));
 } catch (const Error& error) {
   return error.what();
 }
@@ -99,8 +100,15 @@ std::string Explorer::first_path(const Call& call) {
   return is_pattern(path) ? matches_of(glob_of(path)).front() : path;
 }
 
-// Of a glob, that of all the folder or archive in which it looks.
+// It is found once for each question, so that all parts of the answer are of the same data. A question that names a
+// version is content with what was made for that one.
 std::string Explorer::version(const Call& call) {
+  if (version_.empty()) version_ = call.has("version") ? call.value("version") : present_version(call);
+  return version_;
+}
+
+// Of a glob, that of all the folder or archive in which it looks.
+std::string Explorer::present_version(const Call& call) {
   std::string all;
   for (std::string path : asked_paths(call)) {
     if (is_pattern(path)) path.resize(path.rfind('/', path.find_first_of("*?[{", root_.size())));
@@ -114,24 +122,31 @@ std::string Explorer::version(const Call& call) {
     }
   }
   // A job that is killed changes no file.
+  std::string ended;
   if (call.value("view") == "runs") {
-    for (const std::string& path : unfinished_runs_) all += state_or_error(path);
+    for (const std::string& path : unfinished_runs_) ended += ending_of(path);
   }
-  return all;
+  return ended.empty() ? all : all + std::to_string(std::hash<std::string>()(ended));
 }
 
 std::string Explorer::key(const Call& call, const std::vector<std::string>& ignored) {
   auto options = call.options;
   for (const std::string& option : ignored) options.erase(option);
-  for (const char* option : {"first", "count", "form", "panel", "at-x", "at-y", "width", "height"})
+  for (const char* option : {"first", "count", "form", "panel", "at-x", "at-y", "width", "height", "version"})
     options.erase(option);
   return fmt::format("{} {}", version(call), options);
 }
 
-std::optional<Meta> Explorer::answer(std::string_view question, const Call& call) {
-  const std::lock_guard lock(mutex_);
+std::unique_lock<std::mutex> Explorer::begin_question() {
+  std::unique_lock lock(mutex_);
+  version_.clear();
   warnings_.clear();
   take_warnings();
+  return lock;
+}
+
+std::optional<Meta> Explorer::answer(std::string_view question, const Call& call) {
+  const std::unique_lock lock = begin_question();
   if (question == "version") return version(call);
   if (question == "peers") return peers(call);
   if (question == "probe") return probe_answer(call);

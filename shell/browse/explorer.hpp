@@ -53,6 +53,7 @@ class Explorer {
   LoadOptions load_options(const Call& browse);
   void warn(const std::string& message);
   std::vector<std::string> take_warnings();
+  std::unique_lock<std::mutex> begin_question();
 
   // Paths: explorer.cpp.
   std::vector<std::string> asked_paths(const Call& call) const;
@@ -61,6 +62,7 @@ class Explorer {
   std::vector<std::string> matches_of(const std::string& glob);
   std::string first_path(const Call& call);
   std::string version(const Call& call);
+  std::string present_version(const Call& call);
   std::string key(const Call& call, const std::vector<std::string>& ignored);
 
   // Nodes: nodes.cpp.
@@ -110,6 +112,7 @@ class Explorer {
   std::mutex mutex_;
   std::string root_;
   OptionTexts reading_options_;
+  std::string version_;                // of this question, once it is known
   std::vector<std::string> warnings_;  // of this question
   std::mutex warning_mutex_;           // guards the next two
   std::vector<std::string> unclaimed_warnings_;

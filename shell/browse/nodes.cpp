@@ -137,7 +137,7 @@ Meta Explorer::node(const Call& call) {
 }
 
 Explorer::Download Explorer::image(const Call& call) {
-  const std::lock_guard lock(mutex_);
+  const std::unique_lock lock = begin_question();
   version(call);
   const InputFile file = files_.open_file(first_path(call));
   if (image_type(file).empty()) throw UsageError("it is not a raster image");

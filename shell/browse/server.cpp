@@ -4,8 +4,11 @@
 
 #include <fmt/ranges.h>
 
+#include <ctime>
+
 #include "shell/browse/assets.hpp"
 #include "shell/browse/explorer.hpp"
+#include "shell/browse/long_views.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/terminal.hpp"
 
@@ -16,6 +19,8 @@ using httplib::Request;
 using httplib::Response;
 
 constexpr const char* loopback = "127.0.0.1";
+// The page that takes one, and the option that names it afterwards.
+constexpr const char* long_view = "long-view";
 
 std::string new_token() {
   std::array<unsigned char, 16> bytes{};
@@ -66,33 +71,74 @@ void send_download(Response& response, const Explorer::Download& download) {
   send(response, "application/octet-stream", download.content);
 }
 
-void respond(Explorer& explorer, std::string_view name, const Request& request, Response& response) {
-  if (const auto asset = find_asset(name.empty() ? "index.html" : name)) {
-    const char* type = name.ends_with(".js") ? "text/javascript" : name.ends_with(".css") ? "text/css" : "text/html";
-    return send_text(response, 200, type, std::string(*asset));
+// Tells the page how many milliseconds to wait before it asks such a question again of its own accord. So following a
+// job takes at most a thirtieth of a core, however much a view has to read.
+class Pause {
+ public:
+  explicit Pause(Response& response) : response_(response) {}
+  Pause(const Pause&) = delete;
+  Pause& operator=(const Pause&) = delete;
+  ~Pause() {
+    constexpr std::clock_t rest_per_work = 30;
+    const std::clock_t milliseconds = rest_per_work * (std::clock() - start_) / (CLOCKS_PER_SEC / 1000);
+    response_.set_header("Datafs-Pause", std::to_string(milliseconds));
   }
-  Call call;
-  for (const auto& [option, value] : request.params) call.options[option].push_back(value);
-  if (name == "download") return send_download(response, explorer.download(call));
-  if (name == "image") {
-    const Explorer::Download image = explorer.image(call);
+
+ private:
+  Response& response_;
+  std::clock_t start_ = std::clock();
+};
+
+class Site {
+ public:
+  explicit Site(const Call& browse) : explorer_(browse.path(browse.operands.front()), browse) {}
+
+  /// What goes wrong is an answer too.
+  void respond(std::string_view name, const Request& request, Response& response) try {
+    if (const auto asset = find_asset(name.empty() ? "index.html" : name)) {
+      const char* type = name.ends_with(".js") ? "text/javascript" : name.ends_with(".css") ? "text/css" : "text/html";
+      return send_text(response, 200, type, std::string(*asset));
+    }
+    if (name == long_view) return send_text(response, 200, "text/plain", long_views_.remember(request.body));
+    const Call call = call_of(request);
+    if (name == "download") return send_download(response, explorer_.download(call));
+    if (name != "image") return answer(name, call, response);
+    const Explorer::Download image = explorer_.image(call);
     response.status = 200;
-    return send(response, image.name, image.content);
+    send(response, image.name, image.content);
+  } catch (const std::exception& error) {
+    send_text(response, 400, "text/plain", printable(with_flags(error.what())));
   }
-  const auto answer = explorer.answer(name, call);
-  if (answer) {
-    send_text(response, 200, "application/json", to_json(*answer));
-  } else {
-    send_text(response, 404, "text/plain", "There is no such page.");
+
+ private:
+  Call call_of(const Request& request) {
+    Call call;
+    for (const auto& [option, value] : request.params) call.options[option].push_back(value);
+    if (auto number = call.options.extract(long_view)) call.options.merge(long_views_.recall(number.mapped().back()));
+    return call;
   }
-}
+
+  void answer(std::string_view question, const Call& call, Response& response) {
+    const std::lock_guard lock(turn_);
+    const Pause pause(response);
+    if (const std::optional<Meta> answer = explorer_.answer(question, call)) {
+      send_text(response, 200, "application/json", to_json(*answer));
+    } else {
+      send_text(response, 404, "text/plain", "There is no such page.");
+    }
+  }
+
+  Explorer explorer_;
+  LongViews long_views_;
+  std::mutex turn_;  // so that no question counts the work of another as its own
+};
 
 }  // namespace
 
 int run_browse(const Call& call) {
   const std::size_t wanted = call.count("port", 0);
   if (wanted > 0xFFFF) throw UsageError(fmt::format("there is no port {}", wanted));
-  Explorer explorer(call.path(call.operands.front()), call);
+  Site site(call);
   const std::string prefix = '/' + new_token() + '/';
 
   httplib::Server server;
@@ -108,19 +154,20 @@ int run_browse(const Call& call) {
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
   });
   server.set_tcp_nodelay(true);
+  server.set_payload_max_length(LongViews::most_bytes);
+  server.Post(prefix + long_view,
+              [&](const Request& request, Response& response) { site.respond(long_view, request, response); });
   server.set_pre_routing_handler([&](const Request& request, Response& response) {
     if (!is_local(request.get_header_value("Host")) || !starts_with_secret(request.path, prefix)) {
       send_text(response, 403, "text/plain", "Use the address that `datafs browse` printed.");
+    } else if (request.method == "POST" && request.path == prefix + long_view) {
+      return httplib::Server::HandlerResponse::Unhandled;  // its body is yet to be read
     } else if (request.method != "GET") {
       send_text(response, 405, "text/plain", "The browser only reads.");
     } else if (request.has_header("Range")) {
       send_text(response, 400, "text/plain", "The data may change between requests, so only whole answers are given.");
     } else {
-      try {
-        respond(explorer, std::string_view(request.path).substr(prefix.size()), request, response);
-      } catch (const std::exception& error) {
-        send_text(response, 400, "text/plain", printable(with_flags(error.what())));
-      }
+      site.respond(std::string_view(request.path).substr(prefix.size()), request, response);
     }
     return httplib::Server::HandlerResponse::Handled;
   });

@@ -218,9 +218,9 @@ Meta Explorer::runs(const Call& call) {
 
 Meta Explorer::plot(const Call& call) {
   const std::string svg = to_svg(picture(call), {call.count("width", SvgOptions().width), call.count("height", 0)});
-  const Call command = command_of(call);
-  const PlotRequest request = request_of(call, command);
-  const Meta& facts = kept(picture_facts_, key(call, {}), [&]() -> Meta {
+  Meta answer = kept(picture_facts_, key(call, {}), [&]() -> Meta {
+    const Call command = command_of(call);
+    const PlotRequest request = request_of(call, command);
     PlotOptions of_all = request.options();
     of_all.columns.insert(of_all.columns.begin(), "*");  // a glob is looked for in every path
     const Table head = query_plot_head(files_, request.query(), of_all);
@@ -235,11 +235,10 @@ Meta Explorer::plot(const Call& call) {
                         {"names", plain_names(head)},
                         {"rows", is_by_row ? query_table(files_, request.query()).rows() : 0},
                         {"byRow", is_by_row},
-                        {"example", example_filter(head)}};
+                        {"example", example_filter(head)},
+                        {"command", shown(command_line("plot", command))}};
   });
-  Meta answer = facts;
   answer.set("svg", svg);
-  answer.set("command", shown(command_line("plot", command)));
   return answer;
 }
 
@@ -274,8 +273,7 @@ Pinned Explorer::node_to_download(const Call& call, const Format& format) {
 }
 
 Explorer::Download Explorer::download(const Call& call) {
-  std::unique_lock lock(mutex_);
-  warnings_.clear();
+  std::unique_lock lock = begin_question();
   const std::string view = call.value("view");
   const bool is_plot = view == "plot" || view == "runs";
   if (call.value("form").empty()) {

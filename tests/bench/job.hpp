@@ -54,6 +54,7 @@ std::vector<Job> row_jobs();
 std::vector<Job> reducing_jobs();
 std::vector<Job> sweep_jobs();
 std::vector<Job> question_jobs();
+std::vector<Job> page_jobs();
 std::vector<Job> file_jobs();
 std::vector<Job> format_jobs();
 std::vector<Job> job_reading_jobs();
@@ -98,6 +99,8 @@ Dir columns_of(std::size_t count, std::size_t rows);
 Side saving(const Dir& dir, const fs::path& path, bool compress = false);
 /// A sweep in the folder `runs`, with 1,000 rows to a block.
 void write_runs(std::size_t runs, std::size_t blocks);
+/// Curves of `loss` and `acc` in the folder `runs`. Unequal runs are from a half to one and a half times as long.
+void write_training_runs(std::size_t runs, std::size_t rows, bool are_equal);
 /// A store of `count` scalars, all in one directory; `v7` holds 7.
 Store small_values(std::size_t count);
 

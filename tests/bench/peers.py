@@ -11,6 +11,7 @@ import sys
 import time
 import zipfile
 
+import page_questions
 import question_peers
 
 
@@ -442,15 +443,15 @@ hdf5_gzip_read = hdf5_read
 
 def main():
     try:
-        work, check = (vars(question_peers) | globals())[sys.argv[1]]()
-    except ImportError:
+        work, check = (vars(question_peers) | vars(page_questions) | globals())[sys.argv[1]]()
+    except (ImportError, page_questions.Absent):
         for _ in sys.stdin:
             print("absent", flush=True)
         return
     for _ in sys.stdin:
         start = time.perf_counter()
         result = work()
-        seconds = time.perf_counter() - start
+        seconds = result.seconds if isinstance(result, page_questions.Timed) else time.perf_counter() - start
         checked = check(result)
         del result
         print(seconds, *(checked if isinstance(checked, tuple) else (checked, 0)), flush=True)

@@ -11,24 +11,6 @@
 namespace bench {
 namespace {
 
-// Unequal runs are from a half to one and a half times as long.
-void write_training_runs(std::size_t runs, std::size_t rows, bool are_equal) {
-  constexpr std::size_t rates = 5;
-  std::mt19937_64 random(3);
-  fs::create_directory("runs");
-  for (std::size_t run = 0; run < runs; ++run) {
-    const std::size_t length = are_equal ? rows : rows / 2 + random() % rows;
-    std::vector<double> loss = normal_numbers(length, 2 * run), acc = normal_numbers(length, 2 * run + 1);
-    for (std::size_t i = 0; i < length; ++i)
-      loss[i] = 1 + std::exp(-5 * static_cast<double>(i) / static_cast<double>(rows)) + 0.1 * loss[i];
-    const Store store;
-    store.set("params/lr", 0.01 * static_cast<double>(1 + run % rates));
-    store.set("params/seed", run / rates);
-    Log(store.dir("log"), {"step"}).end_rows({{"loss", loss}, {"acc", acc}});
-    save(store, fmt::format("runs/{}.zip", run));
-  }
-}
-
 double total_of(const Table& table, const std::string& column) {
   return reduce(table.column(column), "sum").as<double>();
 }
@@ -145,6 +127,23 @@ Sides interpolating_episodes(std::size_t scale) {
 }
 
 }  // namespace
+
+void write_training_runs(std::size_t runs, std::size_t rows, bool are_equal) {
+  constexpr std::size_t rates = 5;
+  std::mt19937_64 random(3);
+  fs::create_directory("runs");
+  for (std::size_t run = 0; run < runs; ++run) {
+    const std::size_t length = are_equal ? rows : rows / 2 + random() % rows;
+    std::vector<double> loss = normal_numbers(length, 2 * run), acc = normal_numbers(length, 2 * run + 1);
+    for (std::size_t i = 0; i < length; ++i)
+      loss[i] = 1 + std::exp(-5 * static_cast<double>(i) / static_cast<double>(rows)) + 0.1 * loss[i];
+    const Store store;
+    store.set("params/lr", 0.01 * static_cast<double>(1 + run % rates));
+    store.set("params/seed", run / rates);
+    Log(store.dir("log"), {"step"}).end_rows({{"loss", loss}, {"acc", acc}});
+    save(store, fmt::format("runs/{}.zip", run));
+  }
+}
 
 std::vector<Job> question_jobs() {
   std::vector<Job> jobs = {{"grid", "mean and sem on a `--grid`, 1,000 runs of 20,000 rows", interpolating_episodes}};

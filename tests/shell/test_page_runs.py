@@ -2,7 +2,6 @@
 import io
 import json
 import os
-import urllib.request
 
 import numpy as np
 import pandas as pd
@@ -238,8 +237,7 @@ def write_sweep():
 
 def ranking(page):
     """Its download, which is also what its command prints."""
-    link = page.find("#ranking-downloads a", ".csv").get_attribute("href")
-    found = pd.read_csv(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(link))
+    found = pd.read_csv(page.fetch(".csv", "#ranking-downloads"))
     printed = pd.read_csv(io.StringIO(sh(page.command("Command line of the groups"))), sep="\t")
     pd.testing.assert_frame_equal(found, printed)
     return found

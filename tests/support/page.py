@@ -62,8 +62,8 @@ class Page:
     def choose(self, label, text):
         self.click(f"[aria-label='{label}'] option", text)
 
-    def fetch(self, form):
-        link = self.find("#downloads a", form).get_attribute("href")
+    def fetch(self, form, among="#downloads"):
+        link = self.find(f"{among} a", form).get_attribute("href")
         return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(link)
 
     def download(self):

@@ -69,7 +69,7 @@ std::vector<char> Resolver::surely_have(const std::vector<DirEntry>& entries, co
     for (std::size_t i = task * batch; i < std::min(entries.size(), (task + 1) * batch); ++i) {
       if (entries[i].kind != Kind::file || !is_zip_name(entries[i].name)) continue;
       const fs::path file = (Path(start_folder_.native()) / entries[i].path).string();
-      is_sure[i] = !followed_.contains(file) && closed_run_lists(file, below.string()) ? 1 : 0;
+      is_sure[i] = !held_open_.contains(file) && closed_run_lists(file, below.string()) ? 1 : 0;
     }
   });
   return is_sure;

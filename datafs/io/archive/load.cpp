@@ -103,6 +103,11 @@ bool detail::says_it_is_absent(const Error& error) {
 
 Resolver::Resolver(Import import) : import_(std::move(import)) { import_.metas = std::make_shared<MetaCache>(); }
 
+void Resolver::fence_in(const fs::path& folder) {
+  import_.fence = std::make_shared<const fs::path>(fs::canonical(folder));
+  trail_.clear();
+}
+
 void Resolver::check_fence(const SplitPath& split) const {
   std::error_code ignored;
   if (import_.fence &&
@@ -233,11 +238,12 @@ bool Resolver::step_down(const SplitPath& split, std::size_t depth, IfAbsent if_
 }
 
 std::optional<Pinned> Resolver::resolve(const SplitPath& split, bool tables, IfAbsent if_absent) {
-  check_fence(split);
+  const bool is_open = !trail_.empty() && trail_.front().name == split.on_disk.native();
+  if (!is_open || split.is_folder) check_fence(split);
   if (is_listed_value(split)) return resolve(from_its_folder(split), tables, if_absent);
   if (split.inner.empty() && (split.is_folder ? !is_in_job(split) : find_format(split.on_disk.native()) == nullptr))
     return open_outermost(split, tables);
-  if (trail_.empty() || trail_.front().name != split.on_disk.native()) {
+  if (!is_open) {
     trail_.clear();
     trail_.push_back({split.on_disk, open_outermost(split, tables)});
     trail_file_ = split.is_folder ? std::nullopt : std::optional(split.on_disk);

@@ -33,7 +33,7 @@ class Resolver {
   void start_in(fs::path folder, std::optional<Pinned> tree);
   Resolver for_another_thread(std::function<void(const std::string&)> warn) const;
   SplitPath split(const fs::path& path) const;
-  void fence_in(const fs::path& folder) { import_.fence = std::make_shared<const fs::path>(fs::canonical(folder)); }
+  void fence_in(const fs::path& folder);
 
   /// `table` is what `opener` has just opened.
   void keep_open(const fs::path& path, Pinned table, const Resolver& opener);
@@ -55,9 +55,11 @@ class Resolver {
     bool growing = false;
     std::shared_ptr<SharedRun> run;  // of a zip
     std::uint64_t run_version = 0;
+    bool has_grown = false;  // whether that zip has changed while it was followed
   };
   bool has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience);
-  bool may_hold_open(const fs::path& zip);
+  bool has_zip_changed(Followed& followed, const fs::path& zip);
+  bool may_hold_open(const fs::path& zip, bool has_grown);
   bool is_closed_to(const Path& pattern, const Path& path);
   void check_fence(const SplitPath& split) const;
   Pinned open_outermost(const SplitPath& split, bool tables) const;

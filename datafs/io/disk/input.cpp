@@ -213,6 +213,10 @@ Time time_of(const struct stat& status) {
   return Time(std::chrono::seconds(status.st_mtim.tv_sec) + std::chrono::nanoseconds(status.st_mtim.tv_nsec));
 }
 
+bool is_recent(Time modified, std::chrono::seconds patience) {
+  return std::chrono::abs(Time::clock::now() - modified) < patience;
+}
+
 FileStamp stamp_of(const struct stat& status) { return {status.st_ino, status.st_size, time_of(status)}; }
 FileStamp stamp_of(const fs::path& path) { return stamp_of(status_of(path)); }
 

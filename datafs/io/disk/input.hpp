@@ -68,6 +68,7 @@ struct Import {
   std::shared_ptr<MetaCache> metas;       // if set, metadata that comes again is parsed once
   bool salvaging = false;                 // what is left is read even where it is known to be incomplete
   bool following = false;                 // text may still be growing, so a line counts only once it has its end
+  std::chrono::seconds patience{};        // so may that of a folder's files which have changed within this time
   bool is_start = false;                  // text is only the start of a file, so nothing is to be said of its end
   bool reads_rows = false;                // large values are wanted a few rows at a time
   std::size_t nesting = 0;                // archives around it
@@ -96,5 +97,7 @@ FileStamp stamp_of(const struct stat& status);
 /// All zero if there is no such file.
 FileStamp stamp_if_there(const fs::path& path);
 Time time_of(const struct stat& status);
+/// Whether a file that was last changed then may still be growing.
+bool is_recent(Time modified, std::chrono::seconds patience);
 
 }  // namespace datafs::detail

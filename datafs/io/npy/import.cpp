@@ -128,12 +128,18 @@ class FolderReader {
     for (const FolderEntry& entry : entries_) {
       const Format* format = format_of(entry);
       Pinned child = entry.folder        ? import_folder(entry.folder, import_)
-                     : format != nullptr ? read_as(*format, {entry.file, import_})
+                     : format != nullptr ? read_as(*format, {entry.file, import_of(*entry.file)})
                                          : import_plain_file(entry.file);
       const std::string stem(stem_of(entry.name));
       child.name = format != nullptr && uses[stem] == 1 && names_.is_free(stem, child.kind) ? stem : entry.name;
       names_.add(dir_, std::move(child));
     }
+  }
+
+  Import import_of(const File& file) const {
+    Import import = import_;
+    if (file.disk_path() != nullptr) import.following = is_recent(file.modified(), import.patience);
+    return import;
   }
 
   static const Format* format_of(const FolderEntry& entry) {

@@ -30,6 +30,7 @@
  * @typedef {object} Host
  * @property {() => URLSearchParams} options
  * @property {(changes: Changes) => Promise<void>} change Also refreshes.
+ * @property {(changes: Changes) => void} settle The same for what the program has chosen, which is no step for Back.
  * @property {() => void} refresh
  * @property {(options: URLSearchParams) => void} open Shows another view in a tab of its own.
  * @property {Record<string, number>} memory Lasts while other views are shown, as for how far this one is scrolled.
@@ -53,6 +54,48 @@ export function changed(options, changes) {
 }
 
 /**
+ * The version of the data that a view shows. Its questions are answered from that, so scrolling reads nothing again.
+ * @type {WeakMap<URLSearchParams, string>}
+ */
+export const versions = new WeakMap();
+
+/** @type {Map<string, number>} */
+const pauses = new Map();
+
+/**
+ * The milliseconds that the program has asked for, in all, before these questions are repeated.
+ * @param {string[]} questions
+ */
+export function pausesFor(questions) {
+  return questions.reduce((sum, question) => sum + (pauses.get(question) ?? 0), 0);
+}
+
+/**
+ * @param {string} question
+ * @param {string} address
+ * @param {RequestInit} how
+ */
+async function request(question, address, how = {}) {
+  const response = await fetch(address, how).catch(() => {
+    throw new Error("datafs browse does not answer. Has it been stopped?");
+  });
+  pauses.set(question, pausesFor([question]) + Number(response.headers.get("Datafs-Pause")));
+  if (!response.ok) throw new Error(await response.text());
+  return response;
+}
+
+/**
+ * The same view, in options that fit in a request. The program keeps long ones, and gives a number for them.
+ * @param {URLSearchParams} options
+ */
+export async function shortened(options) {
+  const LONGEST = 4000;
+  if (String(options).length <= LONGEST) return options;
+  const response = await request("long-view", "long-view", { method: "POST", body: JSON.stringify([...options]) });
+  return new URLSearchParams({ "long-view": await response.text() });
+}
+
+/**
  * @template {keyof Answers} K
  * @param {K} question
  * @param {URLSearchParams} options
@@ -60,12 +103,10 @@ export function changed(options, changes) {
  * @returns {Promise<Answers[K]>}
  */
 export async function ask(question, options, more = {}) {
-  const response = await fetch(`${question}?${changed(options, more)}`).catch(() => {
-    throw new Error("datafs browse does not answer. Has it been stopped?");
-  });
-  if (response.status === 414) throw new Error("Too many runs are named one by one. Use the filter, or a glob.");
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
+  const version = question === "version" ? null : (versions.get(options) ?? null);
+  const others = changed(options, Object.fromEntries(Object.keys(more).map((name) => [name, null])));
+  const asked = changed(await shortened(others), { ...more, version });
+  return (await request(question, `${question}?${asked}`)).json();
 }
 
 /**
@@ -100,14 +141,15 @@ export function inTurn(work) {
 
 /**
  * Repeats `work` about once a second while the page is seen, and more rarely if it is slow, until it returns false.
+ * @param {keyof Answers} question The one that it asks each time.
  * @param {() => Promise<boolean>} work
  */
-export async function poll(work) {
+export async function poll(question, work) {
   for (let pause = 1000; ; ) {
     await new Promise((resolve) => setTimeout(resolve, pause));
     if (document.hidden) continue;
-    const start = performance.now();
+    const [start, earlier] = [performance.now(), pausesFor([question])];
     if (!(await work())) return;
-    pause = Math.max(1000, 3 * (performance.now() - start));
+    pause = Math.max(1000, 3 * (performance.now() - start), pausesFor([question]) - earlier);
   }
 }

@@ -21,6 +21,14 @@ function formsOf(about, mode) {
   return [...about.forms.filter((form) => !unsuited.includes(form)), ...original];
 }
 
+/**
+ * The options of a view's downloads. Metadata shows no filter, so its downloads have none.
+ * @param {URLSearchParams} options
+ */
+export function downloaded(options) {
+  return options.get("view") === "metadata" ? changed(new URLSearchParams(), { path: options.getAll("path") }) : options;
+}
+
 /** @param {string} address */
 async function save(address) {
   const response = await fetch(address).catch(() => {
@@ -59,16 +67,14 @@ export function downloadLinks() {
 
   /**
    * @param {import("./api.js").About} about
+   * @param {string} mode
    * @param {URLSearchParams} options
    * @param {boolean} isDrawn Without that, there is only the file itself.
    */
-  function show(about, options, isDrawn) {
-    const mode = options.get("view") ?? "";
-    // Metadata shows no filter, so its downloads have none.
-    const ofView = mode === "metadata" ? changed(new URLSearchParams(), { path: options.getAll("path") }) : options;
+  function show(about, mode, options, isDrawn) {
     const links = formsOf(about, mode).map((form) => {
       const link = make("a", { "data-key": form, "aria-disabled": String(!isDrawn && form !== "") }, form || "original");
-      if (isDrawn || form === "") link.href = `download?${changed(ofView, { form })}`;
+      if (isDrawn || form === "") link.href = `download?${changed(options, { form })}`;
       return link;
     });
     patch(element, links.length === 0 ? "" : "Download", ...links);

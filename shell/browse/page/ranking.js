@@ -1,5 +1,5 @@
 // The groups of a folder's runs, ranked by one value from each run.
-import { ask, changed } from "./api.js";
+import { ask, changed, shortened } from "./api.js";
 import { headings, markSorted, menu } from "./controls.js";
 import { make, messageOf } from "./dom.js";
 import { commandLine } from "./notes.js";
@@ -85,6 +85,7 @@ export function rankingPane(host) {
   /** @param {URLSearchParams} asked */
   async function draw(asked) {
     const ranking = await ask("ranking", asked).catch(messageOf);
+    const linked = await shortened(asked);
     if (asked !== host.options()) return;
     const hasFailed = typeof ranking === "string";
     patch(status, hasFailed ? ranking : "");
@@ -94,7 +95,7 @@ export function rankingPane(host) {
     command.show(hasFailed ? undefined : ranking.command);
     for (const link of downloads) {
       link.hidden = hasFailed;
-      link.href = `download?${changed(asked, { form: link.dataset.form ?? "", of: "ranking" })}`;
+      link.href = `download?${changed(linked, { form: link.dataset.form ?? "", of: "ranking" })}`;
     }
     if (!hasFailed) drawTable(ranking);
   }

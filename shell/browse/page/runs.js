@@ -119,6 +119,8 @@ export function runsBody(host) {
   async function draw() {
     const asked = host.options();
     runs = await ask("runs", asked);
+    // Which table is chosen unasked depends on how long they are, and so changes as a job goes on.
+    if (asked === host.options() && !asked.has("table") && runs.tables.includes(runs.table)) host.settle({ table: runs.table });
     if (asked !== host.options()) return runs;
     drawRows();
     drawBar();

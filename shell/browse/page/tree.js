@@ -138,7 +138,7 @@ export function startTree(tree, open) {
     drawMarks();
     tree.querySelector("[aria-selected=true] > div")?.scrollIntoView({ block: "nearest" });
   });
-  poll(async () => {
+  poll("list", async () => {
     await fill(tree, "");
     for (const list of tree.querySelectorAll("ul")) await fill(list, pathOf(list.closest("li") ?? list));
     return true;

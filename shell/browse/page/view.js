@@ -1,9 +1,10 @@
 // One open view: its toolbar, and keeping its body up to date.
 import { aboutBody } from "./about.js";
-import { ask, changed, inTurn, poll } from "./api.js";
+import { ask, changed, inTurn, shortened } from "./api.js";
 import { chooser } from "./controls.js";
 import { button, make, messageOf } from "./dom.js";
-import { downloadLinks } from "./downloads.js";
+import { downloaded, downloadLinks } from "./downloads.js";
+import { follower } from "./following.js";
 import { commandLine, warningList } from "./notes.js";
 import { patch } from "./patch.js";
 import { plotBody } from "./plot.js";
@@ -26,6 +27,12 @@ function modesOf(about) {
   const isStudy = (about.runs ?? 0) > 1 && !about.isTable;
   return [...(about.runs ? ["runs"] : []), ...(isStudy ? [] : OF_ROWS), "metadata", ...(about.isFile ? ["file"] : [])];
 }
+
+/**
+ * Whether it is a directory that has neither columns nor runs, as before a job has started.
+ * @param {import("./api.js").About} about
+ */
+const isBare = (about) => about.kind === "directory" && !about.isTable && !about.runs;
 
 /**
  * How a node is first shown.
@@ -66,13 +73,14 @@ export function showView(place, tab, onChange, open) {
   const toolbar = make("div", { class: "bar" });
   const holder = make("div", { class: "body" });
   const busy = make("div", { class: "busy", role: "progressbar", "aria-label": "Working", hidden: "" });
+  const following = follower(() => options, () => refresh());
   shownToolbar = toolbar;
-  place.replaceChildren(busy, toolbar, downloads.failure, error, warnings.element, holder, command.element);
+  place.replaceChildren(busy, toolbar, downloads.failure, error, warnings.element, holder, following.element, command.element);
   /** @type {import("./api.js").Body | undefined} */
   let body;
   /** @type {import("./api.js").About} */
   let about;
-  let version = "";
+  let linked = options;
   const filter = make("input", { type: "text", "aria-label": "Filter", placeholder: "Filter" });
   const modes = make("span");
   const queries = make("span", { id: "queries" });
@@ -97,7 +105,7 @@ export function showView(place, tab, onChange, open) {
   function annotate(drawn) {
     warnings.show(drawn.warnings ?? []);
     command.show(drawn.command);
-    if (about) downloads.show(about, options, !drawn.failed);
+    if (about) downloads.show(about, mode(), linked, !drawn.failed);
     if (drawn.example) filter.placeholder = `Filter${mode() === "runs" ? " the runs" : ""}, such as: ${drawn.example}`;
   }
 
@@ -105,16 +113,14 @@ export function showView(place, tab, onChange, open) {
     busy.hidden = false;
     try {
       if (!body) await begin();
-      const before = version;
-      version = await ask("version", options);
       // Describing a long table costs as much as reading it, and its toolbar does not change.
-      if (before !== "" && before !== version && (about.levels?.length || !about.isTable)) await describe();
+      if ((await following.look()) && (about.levels?.length || !about.isTable)) await describeAgain();
+      linked = await shortened(downloaded(options));
       annotate((await body?.draw()) ?? {});
       patch(error);
     } catch (problem) {
       patch(error, messageOf(problem));
       annotate({ failed: true, command: "" });
-      version = "failed";
     }
     holder.classList.toggle("stale", error.textContent !== "");
     busy.hidden = true;
@@ -142,15 +148,21 @@ export function showView(place, tab, onChange, open) {
     return refresh();
   }
 
+  /** @param {import("./api.js").Changes} changes */
+  function settle(changes) {
+    adopt(changed(options, changes), false);
+    refresh();
+  }
+
   function makeBody() {
     lastChanged = "";
     filter.value = options.getAll(filterOption()).join(" and ");
     filter.hidden = BODIES[mode()] === aboutBody;
-    const host = { options: () => options, change, refresh, open, memory: left(mode()).memory };
+    const host = { options: () => options, change, settle, refresh, open, memory: left(mode()).memory };
     body = (Object.hasOwn(BODIES, mode()) ? BODIES[mode()] : tableBody)(host);
     holder.replaceChildren(body.element);
     drawToolbar();
-    downloads.show(about, options, false);
+    downloads.show(about, mode(), linked, false);
   }
 
   /** @param {URLSearchParams} next */
@@ -188,9 +200,18 @@ export function showView(place, tab, onChange, open) {
   async function begin() {
     await describe();
     adopt(options.has("view") ? options : changed(options, { view: firstView(about) }), false);
-    const host = { options: () => options, change: changeLevel, refresh, open, memory: {} };
+    const host = { options: () => options, change: changeLevel, settle, refresh, open, memory: {} };
     levels = chooser(host, { label: "Level", option: "level", usual: "all" });
     toolbar.replaceChildren(modes, levels.element, queries, filter, downloads.element);
+    makeBody();
+  }
+
+  // A folder that had nothing to show goes on to what has come into it.
+  async function describeAgain() {
+    const wasEmpty = isBare(about) && mode() === "metadata" && about.meta.length === 0;
+    await describe();
+    if (!wasEmpty || isBare(about) || mode() !== "metadata") return;
+    adopt(changed(options, { view: about.isTable ? "table" : "runs" }), false);
     makeBody();
   }
 
@@ -198,9 +219,4 @@ export function showView(place, tab, onChange, open) {
   // Not the holder, whose size depends on the messages that a refresh shows.
   const resized = new ResizeObserver(() => (holder.isConnected ? refresh() : resized.disconnect()));
   resized.observe(place);
-  poll(async () => {
-    if (!holder.isConnected) return false;
-    if ((await ask("version", options).catch(() => null)) !== version) await refresh();
-    return true;
-  });
 }
