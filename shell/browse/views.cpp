@@ -40,7 +40,13 @@ std::string example_filter(const Table& table) {
 
 RunsView Explorer::runs_view_of(const Call& call) {
   const std::string folder = asked_paths(call).front();
-  const std::string reader_key = fmt::format("{} {} {}", folder, call.values("table"), call.values("with"));
+  const auto key_with = [&](const std::vector<std::string>& table) {
+    return fmt::format("{} {} {}", folder, table, call.values("with"));
+  };
+  // The page goes on to name the table that was chosen for it, which is no reason to read the runs again.
+  const bool is_as_chosen = runs_reader_key_ == key_with({}) && !runs_.value.tables.empty() &&
+                            call.values("table") == std::vector{runs_.value.chosen_table};
+  const std::string reader_key = is_as_chosen ? runs_reader_key_ : key_with(call.values("table"));
   if (reader_key != runs_reader_key_ || !runs_reader_) {
     RunsOptions options{.with = parameter_names(call)};
     if (call.has("table")) options.table = call.value("table");
@@ -48,6 +54,7 @@ RunsView Explorer::runs_view_of(const Call& call) {
       throw UsageError("a table is within each run");
     runs_reader_.emplace(folder, options);
     runs_reader_key_ = reader_key;
+    runs_ = {};
   }
   RunsReader& reader = *runs_reader_;
   const Runs& runs = kept(runs_, version(call) + reader_key, [&] { return reader.read(files_); });
