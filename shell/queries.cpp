@@ -41,6 +41,7 @@ Query query_of_operands(const Call& call, std::span<const std::string> operands)
   query.with_source = query.paths != std::vector{call.path(operands.front())};
   query.progress = show_progress;
   query.remark = report;
+  for (std::string& glob : query.only) glob = call.path(glob);
   if (call.has("join")) query.join.path = call.path(query.join.path);
   return query;
 }

@@ -60,11 +60,27 @@ Table failed_bin(const Curve& curve, const std::string& series) {
   return Table({{"from", edge}, {"to", edge}, {"series", series}, {"count", static_cast<double>(curve.failed)}});
 }
 
+// Those that reach within the fixed ends.
+std::vector<std::size_t> cells_in_sight(const Axis& axis, const std::optional<CellPlaces>& given, std::size_t cells) {
+  const CellPlaces unplaced;
+  const CellPlaces& places = given ? *given : unplaced;
+  std::vector<std::size_t> found;
+  for (std::size_t cell = 0; cell < cells; ++cell) {
+    const bool is_outside =
+        (axis.min && places.edge(cell + 1) <= *axis.min) || (axis.max && places.edge(cell) >= *axis.max);
+    if (!is_outside) found.push_back(cell);
+  }
+  return found;
+}
+
 Table cell_rows(const Panel& panel) {
   std::vector<double> rows;
   std::vector<double> columns;
-  for (std::size_t row = 0; row < panel.heat.rows(); ++row) {
-    for (std::size_t column = 0; column < panel.heat.cell_size(); ++column) {
+  std::vector<std::size_t> elements;
+  const std::vector<std::size_t> across = cells_in_sight(panel.x, panel.heat_x, panel.heat.cell_size());
+  for (const std::size_t row : cells_in_sight(panel.y, panel.heat_y, panel.heat.rows())) {
+    for (const std::size_t column : across) {
+      elements.push_back(row * panel.heat.cell_size() + column);
       rows.push_back(static_cast<double>(row));
       columns.push_back(static_cast<double>(column));
     }
@@ -72,7 +88,7 @@ Table cell_rows(const Panel& panel) {
   Table cells({{"series", panel.right.label},
                {"row", places_on(panel.y, rows)},
                {"column", places_on(panel.x, columns)},
-               {"value", panel.heat.reshaped({panel.heat.size()})}});
+               {"value", panel.heat.reshaped({panel.heat.size()}).take(elements)}});
   const auto add = [&](const char* name, const CellPlaces& places, std::vector<double> numbers, std::size_t further) {
     for (double& number : numbers) number = places.at(static_cast<std::size_t>(number) + further);
     cells = cells.with_column(name, std::move(numbers));

@@ -19,6 +19,11 @@ std::vector<Panel> panels_of(const PlotRows& rows, const Selection& level, const
   return curve_panels(rows, level, options);
 }
 
+void remove_notes(Panel& panel) {
+  panel.note.clear();
+  for (Curve& curve : panel.curves) curve.remark.clear();
+}
+
 }  // namespace
 
 Plot detail::plot_rows(const PlotRows& rows, const PlotOptions& asked) {
@@ -36,7 +41,7 @@ Plot detail::plot_rows(const PlotRows& rows, const PlotOptions& asked) {
   }
   if (made.panels.empty()) made.panels.push_back({.note = "no column of numbers to draw"});
   for (Panel& panel : made.panels) {
-    if (!options.notes) panel.note.clear();
+    if (!options.notes) remove_notes(panel);
     panel.x = overruled(panel.x, options.x_axis);
     panel.y = overruled(panel.y, options.y_axis);
     panel.right = overruled(panel.right, options.right_axis);

@@ -63,6 +63,10 @@ struct Curve {
   std::size_t failed = 0;
   /// Whether it is a line whose x may go back and forth.
   bool is_path = false;
+  /// What went wrong with its runs, such as "1 of 3 runs died". The legend adds it to the label.
+  std::string remark;
+  /// The x and y of the points at which those runs stop. Each is marked.
+  std::vector<std::pair<double, double>> stops;
 
   /// Whether only some of the runs reach that point.
   bool is_partial(std::size_t point) const {
@@ -188,9 +192,10 @@ Plot plot(const Table& table, const PlotOptions& options = {});
 Plot plot(Pinned node, const PlotOptions& options = {});
 Plot plot(const Dir& dir, const PlotOptions& options = {});
 
-/// The numbers that are drawn, within the fixed ends of x: the columns `x`, `series`, `mean`, `error` and `count`, and
-/// `partial` if any point is. For a histogram they are `from`, `to`, `series` and `count`, and for a heat map `series`,
-/// `row`, `column` and `value`, `x` and `y` if it has coordinates or counters, and `from` and `to` if it has bins.
+/// The numbers that are drawn, within the fixed ends of x, and of a heat map's y: the columns `x`, `series`, `mean`,
+/// `error` and `count`, and `partial` if any point is. For a histogram they are `from`, `to`, `series` and `count`, and
+/// for a heat map `series`, `row`, `column` and `value`, `x` and `y` if it has coordinates or counters, and `from` and
+/// `to` if it has bins.
 Table drawn_table(const Plot& plot);
 
 /// The names that `PlotOptions::columns` can choose from, each with whether `options` draws it. The first rows of the
@@ -203,6 +208,8 @@ struct SvgOptions {
   /// In pixels. The height is that of one panel's frame; 0 chooses it.
   std::size_t width = 760;
   std::size_t height = 0;
+  /// In place of `height`, the height that the whole picture is to fill. Too many panels overflow it.
+  std::size_t room = 0;
 };
 
 struct TerminalOptions {

@@ -14,6 +14,7 @@ using namespace detail;
 namespace {
 
 constexpr double font_size = 12;
+constexpr double most_pixels = 10000;
 
 std::string paint(std::string_view property, const std::optional<Color>& color) {
   return color ? fmt::format(R"({}="#{:06x}")", property, *color)
@@ -79,8 +80,8 @@ class SvgCanvas final : public Canvas {
     };
     const auto [bottom, top] =
         frame.y_runs_down ? std::pair(frame.y.high, frame.y.low) : std::pair(frame.y.low, frame.y.high);
-    add(R"(<rect class="frame" fill="none" {} data-x="{} {} {:d}" data-y="{} {} {:d}"/>)", rectangle(0), frame.x.low,
-        frame.x.high, frame.x.log, bottom, top, frame.y.log);
+    add(R"(<rect class="frame" fill="none" {} data-x="{} {} {:d}" data-y="{} {} {:d}"{}/>)", rectangle(0), frame.x.low,
+        frame.x.high, frame.x.log, bottom, top, frame.y.log, frame.is_heat ? R"( data-heat="")" : "");
     add(R"svg(<clipPath id="frame{0}"><rect {1}/></clipPath><g clip-path="url(#frame{0})">)svg"
         "\n",
         frames_++, rectangle(4));
@@ -125,6 +126,12 @@ class SvgCanvas final : public Canvas {
     body += "\"/>\n";
   }
 
+  void stop(Point at, const Pen& pen) override {
+    add(R"(<circle class="paper stop" fill="#ffffff" cx="{:.1f}" cy="{:.1f}" r="6"/>)", at.x, at.y);
+    add(R"(<path fill="none" {} stroke-width="1.6" d="M{:.1f} {:.1f})", paint("stroke", pen.color), at.x, at.y);
+    body += "m-6 0a6 6 0 0 0 12 0a6 6 0 0 0-12 0zm3-3l6 6m0-6l-6 6\"/>\n";
+  }
+
   void bar(const Box& box, const Pen& pen, bool translucent) override {
     rectangle(box);
     add("{}{}/>\n", paint("fill", pen.color),
@@ -154,14 +161,20 @@ class SvgCanvas final : public Canvas {
   std::size_t frames_ = 0;
 };
 
+double frame_height_of(const Plot& plot, const SvgOptions& options, double width) {
+  if (options.height != 0) return std::clamp(static_cast<double>(options.height), 48.0, most_pixels);
+  if (options.room == 0) return 0;
+  SvgCanvas sketches;
+  return frame_height_to_fill(plot, sketches, width, std::min(static_cast<double>(options.room), most_pixels));
+}
+
 }  // namespace
 
 std::string to_svg(const Plot& plot, const SvgOptions& options) {
   const DefaultFloats floats;
-  const std::size_t width = std::clamp<std::size_t>(options.width, 240, 10000);
-  const std::size_t frame_height = options.height == 0 ? 0 : std::clamp<std::size_t>(options.height, 48, 10000);
+  const double width = std::clamp(static_cast<double>(options.width), 240.0, most_pixels);
   SvgCanvas canvas;
-  const double height = std::ceil(draw(plot, canvas, static_cast<double>(width), static_cast<double>(frame_height)));
+  const double height = std::ceil(draw(plot, canvas, width, frame_height_of(plot, options, width)));
   return fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" role="img" )"
       R"(font-family="Helvetica, Arial, Liberation Sans, sans-serif" font-size="{2}">)"

@@ -425,6 +425,8 @@ const std::vector<QueryOption>& query_options() {
        [](To to, Value value) { to.plot.y_labels = value.texts; }},
       {"legend", Group::plot, Form::names, "A,B", "Names for the series, in their order",
        [](To to, Value value) { to.plot.legend = value.names(); }},
+      {"only", Group::plot, Form::many, "GLOB", "Draw only these of the paths, in the colours that they have among all",
+       [](To to, Value value) { to.query.only = value.texts; }},
   };
   return options;
 }

@@ -30,12 +30,19 @@ Files keeping_paths_open(Files& files, const Query& query) {
   return files.with_tables_open(kept);
 }
 
-Plot plot_of_rows(Files& files, const Query& query, const PlotOptions& asked, const Names& conditions) {
+Plot plot_of_rows(Files& files, const PlotPaths& all, const PlotPaths& drawn, const PlotOptions& asked) {
+  const Query& query = drawn.query;
+  const Names& conditions = drawn.conditions;
   const Table head = query_plot_head(files, query, asked);
   PlotOptions options = doing("plot", query.paths.front(), [&] { return for_model(asked, head); });
   options.resolution = asked.resolution;
   PlotScanner scanner(files, query, options, head, conditions);
-  const PlotRows rows = scanner.rows();
+  PlotRows rows = scanner.rows();
+  rows.all_series = series_if_some_are_hidden(all, drawn, [&](const Names& keys) {
+    PlotScanner of_all(files, all.query, options, head, all.conditions);
+    of_all.keep_quiet();
+    return keys_in(of_all.rows(), keys);
+  });
   PlotOptions of_conditions = options;
   if (!conditions.empty()) of_conditions.by.insert(of_conditions.by.begin(), scanner.condition_key());
   Plot picture = doing("plot", query.paths.front(), [&] { return plot_rows(rows, of_conditions); });
@@ -75,7 +82,7 @@ std::string x_of_grid(Files& files, const Query& query, const PlotOptions& optio
 }  // namespace
 
 Table query_plot_head(Files& files, const Query& asked, const PlotOptions& options) {
-  const Query query = with_hints(asked);
+  const Query query = PlotPaths{with_hints(asked)}.drawn(files).query;
   Table head = first_rows(files, query, options);
   const auto is_there = [&](const std::string& name) {
     return head.contains(name) || head.contains(name + std::string(mean_suffix));
@@ -94,17 +101,18 @@ Table query_plot_head(Files& files, const Query& asked, const PlotOptions& optio
 
 Plot query_plot(Files& all_files, const Query& asked, const PlotOptions& options, const StatsQuery& stats,
                 const Names& conditions) {
-  const Query query = with_hints(asked);
-  Files files = keeping_paths_open(all_files, query);
+  const PlotPaths all{with_hints(asked), conditions};
+  const PlotPaths drawn = all.drawn(all_files);
+  const Query& query = all.query;
+  Files files = keeping_paths_open(all_files, drawn.query);
   PlotOptions with_roles = options;
   with_roles.roles = {union_of(query.runs, options.roles.runs),
                       query.index.empty() ? options.roles.index : query.index};
   if (!options.model.model.empty()) refuse_statistics_across_grid(query, options.by);
   with_roles.x = x_of_grid(files, query, with_roles);
   if (stats.derive.empty()) with_roles = of_values_per_run(with_roles, query);
-  if (stats.over.empty() && stats.derive.empty() && !stats.carry)
-    return plot_of_rows(files, query, with_roles, conditions);
-  return plot_of_statistics(files, query, with_roles, stats, conditions);
+  if (stats.over.empty() && stats.derive.empty() && !stats.carry) return plot_of_rows(files, all, drawn, with_roles);
+  return plot_of_statistics(files, all, drawn, with_roles, stats);
 }
 
 }  // namespace datafs

@@ -100,6 +100,9 @@ struct Query {
   /// For each path, the glob that found it. Where an option names the column `glob`, that has them, without the names
   /// with which they all begin and end.
   std::vector<std::string> globs;
+  /// Globs. If there are any, `query_plot` draws only the paths that they match, in the colours and with the names that
+  /// their series have among all the paths.
+  std::vector<std::string> only;
 };
 
 inline constexpr const char* glob_column = "glob";

@@ -7,6 +7,8 @@
 namespace datafs {
 namespace {
 
+constexpr double most_whole = 1e12;
+
 std::string error_column_of(const Table& table, const std::string& name, const std::vector<std::string>& kinds) {
   const bool is_mean = name == "mean" || name.ends_with("/mean");
   if (!is_mean && table.contains(name + "/mean")) return "";
@@ -25,9 +27,17 @@ std::string error_column_of(const Table& table, const std::string& name, const s
 
 std::string rounded_text(double x) {
   constexpr double least_whole = 1e5;
-  constexpr double most_whole = 1e12;
   if (!is_finite(x)) return element_text(x, 0);
   return std::abs(x) >= least_whole && std::abs(x) < most_whole ? fmt::format("{:.0f}", x) : fmt::format("{:.6g}", x);
+}
+
+std::string rounded_text(double x, double step) {
+  constexpr double usual_digits = 6, most_digits = 17;
+  const double last_place = std::floor(std::log10(step));
+  const double digits = std::floor(std::log10(std::abs(x))) - last_place + 1;
+  if (!is_finite(digits) || digits <= usual_digits || (last_place >= 0 && std::abs(x) < most_whole))
+    return rounded_text(x);
+  return fmt::format("{:.{}g}", x, static_cast<int>(std::min(digits, most_digits)));
 }
 
 std::string text_with_error(double x, double error) {

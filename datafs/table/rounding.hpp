@@ -7,6 +7,8 @@ namespace datafs {
 
 /// With six digits, but a large whole number keeps all of its own.
 std::string rounded_text(double x);
+/// With as many more digits as it takes to tell it from a number that differs by `step`.
+std::string rounded_text(double x, double step);
 /// Such as "1.234 ± 0.056". The error has two digits, and the value ends where that does.
 std::string text_with_error(double x, double error);
 /// The power of ten of the first digit, once a finite number is rounded to so many. That of 0.0996 is -1 for two.

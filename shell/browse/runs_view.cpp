@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "datafs/io/format.hpp"
 #include "shell/aligned.hpp"
@@ -132,7 +133,7 @@ std::string RunsView::glob_of(Files& files, const std::vector<std::string>& runs
   return any_of_globs(globs);
 }
 
-std::vector<std::string> RunsView::globs(Files& files) const {
+std::vector<std::string> RunsView::globs(Files& files, bool hidden_too) const {
   std::set<std::string_view> chosen;
   const View<std::string> shown(shown_.column(Runs::source_place));
   for (std::size_t row = 0; row < shown.rows(); ++row) {
@@ -143,7 +144,7 @@ std::vector<std::string> RunsView::globs(Files& files) const {
   std::map<std::string_view, std::string> folders;
   const View<std::string> all_runs(runs_.table.column(Runs::source_place));
   for (std::size_t row = 0; row < all_runs.rows(); ++row) {
-    if (chosen.contains(all_runs[row])) runs.emplace_back(all_runs[row]);
+    if (hidden_too ? runs_.has_table[row] : chosen.contains(all_runs[row])) runs.emplace_back(all_runs[row]);
     if (groups_by(runs_.name_at(Runs::folder_place))) folders[all_runs[row]] = runs_.shared_folders[row];
   }
   const auto condition_of = [&](std::string_view run) {
@@ -218,8 +219,10 @@ bool RunsView::draws_values() const {
 
 Call RunsView::plotting(Files& files) const {
   Call call = of_chosen_runs(files);
+  if (std::ranges::count(is_chosen_, true) != std::ranges::count(runs_.has_table, true))
+    call.options["only"] = std::exchange(call.operands, globs(files, true));
   OptionTexts asked = call_.options;
-  for (const char* own : {"mean", "by", "with", "per-run", "unfinished", "columns"}) asked.erase(own);
+  for (const char* own : {"mean", "by", "with", "per-run", "unfinished", "columns", "only"}) asked.erase(own);
   call.options.merge(asked);
   for (const std::string& name : call_.list("columns")) {
     const std::string column = values_.column_of(name);

@@ -29,7 +29,8 @@ class RunsView {
   /// Those of `datafs compare`. If they lack `better`, nothing says which way that is, and they are of `datafs stats`.
   Call ranking(Files& files) const;
   /// Of the chosen runs' tables: one glob for each folder or name that is to be kept apart.
-  std::vector<std::string> globs(Files& files) const;
+  /// With `hidden_too`, of all the runs that have the table.
+  std::vector<std::string> globs(Files& files, bool hidden_too = false) const;
   /// The groups as keys of `--by`, for so many globs.
   std::vector<std::string> keys_for(std::size_t globs) const;
   /// The path of a run's table, or a glob of them, without the folder and the table.

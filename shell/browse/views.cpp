@@ -95,6 +95,7 @@ Call Explorer::command_of(const Call& call) {
   } else {
     command = on_its_level(call);
     const std::vector<std::string> paths = asked_paths(command);
+    command.options.erase("only");  // it would name other files
     for (const std::string& path : paths) command.operands.push_back(glob_of(path));
     command = with_means_of_runs(call, std::move(command));
   }
@@ -224,7 +225,8 @@ Meta Explorer::runs(const Call& call) {
 }
 
 Meta Explorer::plot(const Call& call) {
-  const std::string svg = to_svg(picture(call), {call.count("width", SvgOptions().width), call.count("height", 0)});
+  const std::string svg =
+      to_svg(picture(call), {.width = call.count("width", SvgOptions().width), .room = call.count("height", 0)});
   Meta answer = kept(picture_facts_, key(call, {}), [&]() -> Meta {
     const Call command = command_of(call);
     const PlotRequest request = request_of(call, command);

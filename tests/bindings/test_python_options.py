@@ -55,6 +55,7 @@ PLOT = [
      dict(mean=True, band="sd", panels=True, title="T", xlabel="s", ylabel=["A", "B"], notes=False, width=500,
           height=90)),
     (["T1_*.zip/log", "T2_*.zip/log"], "--mean --columns a", dict(mean=True, columns="a")),
+    (RUNS, "--only 'T2_*.zip/log'", dict(only="T2_*.zip/log")),
     (RUNS, "--mean --carry", dict(mean=True, carry=True)),
     ("T1_s0.zip/log", "--right b --log right --x-range 1: --y-range=-3:3 --right-range 1:9 --legend A,B --smooth 2",
      dict(right="b", log="right", x_range=(1, None), y_range=(-3, 3), right_range="1:9", legend="A,B", smooth=2)),

@@ -144,10 +144,11 @@ TEST_CASE("named rows are bars; tensors and correlations are heat maps") {
 }
 
 TEST_CASE("ticks are round") {
-  CHECK(ticks({}, {0.03, 0.29}) == Names{"0.00", "0.05", "0.10", "0.15", "0.20", "0.25", "0.30"});
+  CHECK(ticks({}, {0.02, 0.29}) == Names{"0.00", "0.05", "0.10", "0.15", "0.20", "0.25", "0.30"});
+  CHECK(ticks({}, {-0.05, 2.4}) == Names{"0.0", "0.5", "1.0", "1.5", "2.0", "2.5"});
   CHECK(ticks({}, {-1, 1}) == Names{"−1", "0", "1"});
-  CHECK(ticks({}, {1e-9, 3.5e-9}, 3) == Names{"1e-9", "2e-9", "3e-9", "4e-9"});
-  CHECK(ticks({.log = true}, {0, 0.02, 300}) == Names{"0.01", "0.1", "1", "10", "100", "1000"});
+  CHECK(ticks({}, {1e-9, 3.6e-9}, 3) == Names{"1e-9", "2e-9", "3e-9", "4e-9"});
+  CHECK(ticks({.log = true}, {0, 0.02, 400}) == Names{"0.01", "0.1", "1", "10", "100", "1000"});
   CHECK(ticks({.floating_max = 10}, {1, 2}, 2) == Names{"0", "5", "10"});
   CHECK(ticks({.max = 10}, {1, 200}, 2) == Names{"0", "5", "10"});
   CHECK(ticks({}, {5, 5}) == Names{"4", "5", "6"});

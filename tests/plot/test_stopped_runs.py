@@ -1,9 +1,10 @@
 """Runs that stop early, start late or fail."""
 import re
+import xml.etree.ElementTree as ET
 
 import numpy as np
 import pytest
-from drawing import FAILED, drawn, figure, notes, save_log
+from drawing import FAILED, SVG, drawn, figure, notes, save_log
 from harness import datafs, frame, read, refused, write
 
 POOLINGS = [["--mean"], ["--with", "params", "--by", "lr", "-x", "step"], ["--over", "source"]]
@@ -156,3 +157,72 @@ def test_a_long_note_is_not_cut():
         save_run(f"a_long_name_{run}", [1.0] * (run + 1) + [FAILED])
     said = " ".join(datafs("plot", "*.npz", "--columns", "y", "--width", 60).split())
     assert "in a_long_name_1.npz at step 2" in said and "and in 2 more" in said
+
+
+def save_ended(name, y, state="finished", lr=0.1):
+    save_run("made", y, lr=lr)
+    datafs("cp", "made.npz", name)
+    datafs("meta", name, f"datafs.state={state}")
+
+
+def marks(*words, **options):
+    """The x and y of each mark of a stop, one after the other."""
+    datafs("plot", *words, "--columns", "y", "-o", "out.svg", **options)
+    root = ET.parse("out.svg").getroot()
+    box = root.find(f"{SVG}rect[@class='frame']")
+    left, top, width, height = (float(box.get(name)) for name in ("x", "y", "width", "height"))
+    (x0, x1, _), (y0, y1, _) = (map(float, box.get(name).split()) for name in ("data-x", "data-y"))
+    points = [(x0 + (float(mark.get("cx")) - left) / width * (x1 - x0),
+               y1 - (float(mark.get("cy")) - top) / height * (y1 - y0)) for mark in root.iter(f"{SVG}circle")]
+    return pytest.approx([number for point in points for number in point], abs=0.02)
+
+
+@pytest.mark.parametrize("state, word, told", [("dead", "died", "died"), ("failed", "failed", "failed"),
+                                               ("interrupted", "interrupted", "was interrupted")])
+def test_a_run_that_went_wrong_is_marked_at_its_last_point(state, word, told):
+    save_ended("a.zip", [1, 2, 3, 4])
+    save_ended("b.zip", [5, 6, 7], state)
+    for more in [], ["--sort", "step"], ["--kind", "path", "-x", "step"]:
+        assert [2, 7] == marks("?.zip", *more)
+    assert {"a.zip", f"b.zip ({word})"} <= set(figure("?.zip", "--columns", "y")[0])
+    assert notes("?.zip", "--columns", "y") == f"b.zip {told} at step 2"
+    assert set(drawn("?.zip", "--columns", "y")["series"]) == {"a.zip", "b.zip"}
+    assert "⊗" in datafs("plot", "?.zip", "--columns", "y")
+    assert word not in " ".join(figure("?.zip", "--columns", "y", "--no-notes")[0])
+    assert [] == marks("?.zip", "--x-range", "0:1")
+
+
+def test_a_run_that_is_short_or_running_has_no_mark():
+    save_ended("a.zip", [1, 2, 3, 4])
+    save_ended("b.zip", [5, 6], "running")
+    save_ended("c.zip", [5, FAILED, 6])
+    assert [] == marks("?.zip")
+
+
+@pytest.mark.parametrize("last", [FAILED, np.inf])
+def test_a_run_that_has_diverged_is_marked_at_its_last_number(last):
+    save_ended("a.zip", [1, 2, 3, 4])
+    save_ended("b.zip", [5, 6, last, last], "running")
+    assert [1, 6] == marks("?.zip")
+    assert "b.zip (diverged)" in figure("?.zip", "--columns", "y")[0]
+
+
+@pytest.mark.parametrize("words", POOLINGS)
+def test_a_mean_is_marked_where_one_of_its_runs_died(words):
+    save_ended("a.zip", [1, 2, 3, 4])
+    save_ended("b.zip", [5, 6], "dead")
+    assert [1, 4] == marks("?.zip", *words)
+    assert "1 of 2 runs died" in read("out.svg") and "b.zip died at step 1" in notes("?.zip", "--columns", "y", *words)
+
+
+@pytest.mark.parametrize("rows", [5, 300_000])
+def test_a_run_has_diverged_where_its_last_numbers_end(rows):
+    save_run("a", [1, np.inf, 2, np.nan] + [np.inf] * rows)
+    assert notes("a.npz", "--columns", "y").startswith("the run diverged at step 4;")
+
+
+def test_along_a_setting_no_mark_blames_other_runs():
+    for name, y, state, lr in [("a", 1, "finished", 1), ("b", 2, "dead", 1), ("c", 3, "finished", 2),
+                               ("d", np.inf, "finished", 3)]:
+        save_ended(f"{name}.zip", [y, y], state, lr)
+    assert [1, 1.5] == marks("?.zip", "--with", "params", "-x", "lr", "--over", "source")

@@ -256,7 +256,7 @@ def test_a_tooltip_follows_a_live_plot_and_keeps_off_it(page, browse):
     log(1 / 3)
     page.open(browse("t.csv"), view="plot")
     page.find(".picture").send_keys(Keys.ARROW_RIGHT)
-    wait_until(lambda: page.texts(".values")[0].endswith(": 0.33333"))
+    wait_until(lambda: page.texts(".values")[0].endswith(": 0.333333"))
     log(2.5)
     wait_until(lambda: page.texts(".values")[0].endswith(": 2.5"))
     tip, frame = (page.run("return arguments[0].getBoundingClientRect()", page.find(name))

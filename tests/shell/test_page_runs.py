@@ -159,7 +159,7 @@ def test_groups_follow_running_jobs_among_many(page, browse, simulation, fuse):
         assert [job(f"append t/y {y}"), job("flush")] == ["ok", "ok"]
     page.shows(".runs td", "90")
     page.shows(".runs td", "70")
-    page.shows("svg text", "80")
+    wait_until(lambda: float(page.run("return document.querySelector('.frame').dataset.y").split()[1]) >= 90)
     assert page.download().values[-1].tolist() == [2, "young", 80, 10, 2]
     jobs[0].kill()
     wait_until(lambda: len(page.texts("[data-state=dead]")) == 1)

@@ -108,3 +108,4 @@ class PlotOptions(GroupingOptions, ModelOptions, total=False):
     xlabel: str | None
     ylabel: Several | None
     legend: Names | None
+    only: Several | None

@@ -60,6 +60,7 @@ struct Frame {
   Scale y;
   Scale right;
   bool y_runs_down = false;
+  bool is_heat = false;
 };
 
 class Canvas {
@@ -89,6 +90,10 @@ class Canvas {
   }
   virtual void band(const std::vector<Point>& upper, const std::vector<Point>& lower, const Pen& pen) = 0;
   virtual void markers(const std::vector<Point>& points, const Pen& pen) = 0;
+  /// Where a run has stopped before its end.
+  virtual void stop(Point at, const Pen& pen) {
+    text(at, "⊗", {.anchor = Anchor::middle, .bold = true, .color = pen.color});
+  }
   virtual void bar(const Box& box, const Pen& pen, bool translucent) = 0;
   /// One cell of a heat map.
   virtual void shade(const Box& box, double fraction, bool diverging) = 0;
@@ -98,5 +103,7 @@ class Canvas {
 
 /// Returns the height of the whole. A `frame_height` of 0 lets it choose.
 double draw(const Plot& plot, Canvas& canvas, double width, double frame_height);
+/// The `frame_height` with which the whole is as high as `room`. It leaves rough sketches on the canvas.
+double frame_height_to_fill(const Plot& plot, Canvas& canvas, double width, double room);
 
 }  // namespace datafs::detail

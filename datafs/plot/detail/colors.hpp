@@ -10,6 +10,8 @@ namespace datafs::detail {
 using Color = std::uint32_t;
 
 inline constexpr std::size_t palette_size = 7;
+/// After the last colour, lines go on with the next of so many.
+inline constexpr std::size_t dash_patterns = 4;
 inline constexpr std::string_view color_choices = "#rrggbb, blue, red, green, purple, orange, sky or grey";
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart; after the last they begin again.

@@ -40,7 +40,7 @@ bool can_join(const TracedColumn& column, const Sharing& others, const Traces& t
   const auto is_alike = [&](const TracedColumn* other) {
     return are_alike(*other, column, traces.kind == PlotKind::bar);
   };
-  return traces.series.size() == 1 && others.size() < most_in_a_panel && std::ranges::all_of(others, is_alike);
+  return !traces.has_groups() && others.size() < most_in_a_panel && std::ranges::all_of(others, is_alike);
 }
 
 // The right axis goes with the first panel.
@@ -138,7 +138,7 @@ std::string note_on_coverage(const Sharing& columns, const Traces& traces) {
       const auto found = column->coverages.find(series.number);
       if (found == column->coverages.end()) continue;
       const Coverage& coverage = found->second;
-      const std::string label = label_of(*column, series, columns.size() > 1, traces.series.size() > 1);
+      const std::string label = label_of(*column, series, columns.size() > 1, traces.has_groups());
       all.emplace_back(
           static_cast<double>(coverage.fewest) / static_cast<double>(coverage.runs),
           fmt::format("{} of {} runs{}", coverage.fewest, coverage.runs, label.empty() ? "" : " (" + label + ')'));
@@ -160,19 +160,19 @@ std::string note_of(const Panel& panel, const Sharing& columns, const Traces& tr
   notes.push_back(note_on_coverage(columns, traces));
   for (const TracedColumn* column : columns) notes.push_back(column->failures);
   notes.push_back(traces.failures);
+  for (const TracedColumn* column : columns) notes = union_of(std::move(notes), {column->stops});
   if (traces.is_coarse) notes.emplace_back("so many lines show only their extremes");
   return joined_notes(notes);
 }
 
 Panel make_panel(const Traces& traces, const Sharing& columns, const PlotOptions& options) {
   Panel panel{.x = traces.x_axis, .y = axis_of(columns, false), .right = axis_of(columns, true)};
-  const bool grouped = traces.series.size() > 1;
-  const std::size_t styles = grouped ? std::ranges::max(traces.series, {}, &PlotSeries::style).style + 1 : 1;
+  const bool grouped = traces.has_groups();
   for (std::size_t c = 0; c < columns.size(); ++c) {
     TracedColumn& column = *columns[c];
-    const std::size_t first_style = column.hints.right ? 0 : c * styles;
+    const bool has_own_styles = !column.hints.right || traces.kind == PlotKind::stacked;
     for (const PlotSeries& series : traces.series) {
-      const std::size_t own_style = traces.kind == PlotKind::stacked ? panel.curves.size() : first_style + series.style;
+      const std::size_t own_style = (has_own_styles ? c * series.styles : 0) + series.style;
       for (Curve& curve : column.curves[series.number]) {
         curve.label = label_of(column, series, columns.size() > 1, grouped);
         curve.style = grouped ? own_style : c;

@@ -121,6 +121,16 @@ Curve best_so_far(const Curve& curve, Best best) {
   return kept;
 }
 
+void mark_stop(std::span<Curve> pieces, double x) {
+  for (auto curve = pieces.rbegin(); curve != pieces.rend(); ++curve) {
+    for (std::size_t i = curve->role == CurveRole::data ? curve->y.size() : 0; i-- != 0;) {
+      if (!(curve->x[i] <= x) || !is_finite(curve->y[i])) continue;
+      curve->stops.emplace_back(curve->x[i], curve->y[i]);
+      return;
+    }
+  }
+}
+
 std::vector<double> steps_across(const Axis& axis, const Extent& data) {
   constexpr std::size_t steps = 1000;
   const double low = axis.min.value_or(axis.log ? data.least_positive : data.low);

@@ -35,6 +35,9 @@ class Smoother {
 /// The points of `curve`, whose x must be in order, that improve on all those before, up to the first that has failed.
 Curve best_so_far(const Curve& curve, Best best);
 
+/// Marks the last finite point of a line's pieces, or the last that does not lie beyond `x`.
+void mark_stop(std::span<Curve> pieces, double x = HUGE_VAL);
+
 /// Values of x that lie evenly across the data, or between the axis's fixed ends.
 std::vector<double> steps_across(const Axis& axis, const Extent& data);
 

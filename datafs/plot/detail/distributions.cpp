@@ -26,10 +26,10 @@ Axis axis_for(const Plotted& column) {
   return axis;
 }
 
-Curve curve_for(const Plotted& column, const PlotSeries& series, bool is_alone, Curve curve) {
-  curve.label = is_alone && !column.legend.empty() ? column.legend : series.label;
+Curve curve_for(const Plotted& column, const PlotSeries& series, Curve curve) {
+  curve.label = series.is_alone && !column.legend.empty() ? column.legend : series.label;
   curve.style = series.style;
-  curve.color = is_alone ? column.hints.color : "";
+  curve.color = series.is_alone ? column.hints.color : "";
   curve.column = column.name;
   return curve;
 }
@@ -309,7 +309,7 @@ std::vector<Panel> scatter_panels(const PlotRows& rows, const Selection& selecti
       }
     }
   });
-  const std::vector<PlotSeries> all_series = series_of(found, rows.head, selection, options);
+  const std::vector<PlotSeries> all_series = series_of(found, rows, selection, options);
   const RunSurvey survey = survey_of_failures(rows, selection, failed);
   std::vector<Panel> panels;
   for (std::size_t c = 0; c < columns.size(); ++c) {
@@ -318,8 +318,7 @@ std::vector<Panel> scatter_panels(const PlotRows& rows, const Selection& selecti
     panel.x.categories = categories.texts(0, is_source_name(selection.roles.x));
     for (const PlotSeries& series : all_series) {
       Cloud& cloud = clouds[series.number * columns.size() + c];
-      Curve points =
-          curve_for(columns[c], series, found.size() == 1, in_order_of_x(cloud.points.finish(clouds.size())));
+      Curve points = curve_for(columns[c], series, in_order_of_x(cloud.points.finish(clouds.size())));
       std::optional<Curve> line =
           options.best != Best::none ? best_so_far(points, options.best) : cloud.fit.line(points);
       panel.curves.push_back(std::move(points));
@@ -373,7 +372,7 @@ std::vector<Panel> histogram_panels(const PlotRows& rows, const Selection& selec
   const auto lacks_row = [&](std::size_t count) { return options.row && count <= *options.row; };
   if (!selection.counted.empty() && std::ranges::any_of(rows_of_series, lacks_row))
     fail(std::errc::result_out_of_range, "'{}' has no row {}", selection.counted.front().name, options.row.value_or(0));
-  const std::vector<PlotSeries> all_series = series_of(found, rows.head, selection, options);
+  const std::vector<PlotSeries> all_series = series_of(found, rows, selection, options);
   const RunSurvey survey = survey_of_failures(rows, selection, failed);
   std::vector<Panel> panels;
   for (Binned& binned : all) {
@@ -387,7 +386,7 @@ std::vector<Panel> histogram_panels(const PlotRows& rows, const Selection& selec
                  .failed = binned.failed[series.number]};
       if (bins.y.empty() && bins.failed == 0) continue;
       if (bins.y.empty()) bins.x = {NAN};
-      binned.panel.curves.push_back(curve_for(*binned.column, series, found.size() == 1, std::move(bins)));
+      binned.panel.curves.push_back(curve_for(*binned.column, series, std::move(bins)));
     }
     panels.push_back(std::move(binned.panel));
   }

@@ -33,6 +33,12 @@ std::vector<double> spread_evenly(const View<double>& counts) {
   return places;
 }
 
+std::vector<double> evenly_spaced(std::size_t count, double origin, double spacing) {
+  std::vector<double> places(count);
+  for (std::size_t i = 0; i < count; ++i) places[i] = origin + static_cast<double>(i) * spacing;
+  return places;
+}
+
 // Whether it only holds the edges of a histogram, or the counts of what lies outside them.
 bool serves_a_histogram(const Table& table, const std::string& name) {
   const std::string above(directory_of_column(name));
@@ -53,9 +59,10 @@ void reach_over(Axis& colors, const Extent& all) {
 }
 
 // Returns how many rows a line of the panel stands for.
-std::size_t fill_with_rows(Panel& panel, const Table& table, const Names& columns, std::size_t width,
-                           const RowPlaces& rows, std::size_t resolution) {
-  const std::size_t block = rows_per_block(table.rows(), width, resolution);
+std::size_t fill_with_rows(Panel& panel, Table table, const Names& columns, std::size_t width, RowPlaces& rows,
+                           const PlotOptions& options) {
+  rows.narrow(table, width, options.y_axis, options.resolution);
+  const std::size_t block = rows_per_block(table.rows(), width, options.resolution);
   const std::size_t blocks = (table.rows() + block - 1) / block;
   std::vector<double> cells(blocks * width, NAN);
   std::size_t failed = 0;
@@ -70,13 +77,11 @@ std::size_t fill_with_rows(Panel& panel, const Table& table, const Names& column
   panel.y = rows.axis;
   if (!rows.places.empty()) panel.heat_y = rows.cells(block);
   panel.note = note_on_failed_cells(failed);
-  for (std::size_t b = 0; block > 1 && !panel.heat_y && b < blocks; ++b)
-    panel.y.categories.push_back(fmt::format("from {}", b * block));
   return block;
 }
 
 // Such as `row 7: epoch 1, trial 3`.
-std::string name_of_row(const Table& whole, std::size_t row) {
+std::string name_of_row(const Table& whole, std::size_t row, const Roles& roles) {
   constexpr std::size_t most_counters = 5;
   const Table one = whole.slice(row, row + 1);
   const Schema schema = one.schema();
@@ -86,9 +91,11 @@ std::string name_of_row(const Table& whole, std::size_t row) {
     const Pinned& column = whole.source(c);
     if (is_text(column) && names.empty()) continue;
     if (!is_plottable(column) || !is_integer(column.outline().dtype)) break;
-    names.push_back(column.name + ' ' + element_text(one.column(c), 0));
+    names.push_back(column.name);
     if (has_levels && column.name == schema.index.back()) break;
   }
+  names = union_of(std::move(names), union_of(roles.outer, {roles.x}));
+  for (std::string& name : names) name += ' ' + element_text(one.column(name), 0);
   return fmt::format("row {}{}{}", row, names.empty() ? "" : ": ", fmt::join(names, ", "));
 }
 
@@ -112,10 +119,10 @@ void place_columns(Panel& panel, const Grid& grid) {
   panel.x.label = "x";
 }
 
-// Each line of the panel is a `block` of rows.
-void place_rows(Panel& panel, const Grid& grid, std::size_t block) {
+// Each line of the panel is a `block` of rows, the first of which lies at `origin`.
+void place_rows(Panel& panel, const Grid& grid, double origin, std::size_t block) {
   const auto rows = static_cast<double>(block);
-  panel.heat_y = {grid.origin(1) + (rows - 1) / 2 * grid.spacing(1), rows * grid.spacing(1)};
+  panel.heat_y = {origin + (rows - 1) / 2 * grid.spacing(1), rows * grid.spacing(1)};
   panel.y = {.label = "y"};
   panel.square = true;
 }
@@ -139,15 +146,16 @@ Panel of_tensor(const Table& with_counters, const Table& table, std::size_t colu
   const bool is_plane = grid && !is_line && (cell.size() > 1 || with_counters.schema().index.empty());
   if (is_line || is_plane) place_columns(panel, *grid);
   if (cell.size() == 1 && !options.row) {
-    const std::size_t block =
-        fill_with_rows(panel, table, {source.name}, cell.back(), {with_counters, roles}, options.resolution);
-    if (is_plane) place_rows(panel, *grid, block);
+    RowPlaces rows(with_counters, roles);
+    if (is_plane) rows.places = evenly_spaced(table.rows(), grid->origin(1), grid->spacing(1));
+    const std::size_t block = fill_with_rows(panel, table, {source.name}, cell.back(), rows, options);
+    if (is_plane) place_rows(panel, *grid, rows.places.front(), block);
     return panel;
   }
   const Array values = table.slice(row, row + 1).column(column).astype(DType::float64);
   panel.heat = values.reshaped({values.size() / cell.back(), cell.back()});
-  panel.note = joined_notes({name_of_row(with_counters, row), note_on_failed_cells(count_failed(values))});
-  if (is_plane && cell.size() == 2) place_rows(panel, *grid, 1);
+  panel.note = joined_notes({name_of_row(with_counters, row, roles), note_on_failed_cells(count_failed(values))});
+  if (is_plane && cell.size() == 2) place_rows(panel, *grid, grid->origin(1), 1);
   panel.square = panel.heat_x.has_value() == panel.heat_y.has_value();
   Extent all;  // so that a colour means the same in every row
   each_row(table, {source.name}, [&](std::size_t, const std::vector<double>& of_row) {
@@ -161,7 +169,7 @@ Panel of_table(const Table& table, const Table& chosen, const Roles& roles, cons
   Panel panel;
   const bool has_names = table.columns() != 0 && table.source(0).outline() == Outline{DType::string, {table.rows()}};
   // A first column that merely rises may be one of a matrix.
-  const RowPlaces rows(table, has_names || roles.along == Along::guess ? Roles() : roles);
+  RowPlaces rows(table, has_names || roles.along == Along::guess ? Roles() : roles);
   for (std::size_t c = 0; c < chosen.columns(); ++c) {
     const std::string& name = chosen.source(c).name;
     const bool is_counter =
@@ -169,7 +177,7 @@ Panel of_table(const Table& table, const Table& chosen, const Roles& roles, cons
     if (is_plottable(chosen.source(c)) && !is_counter) panel.x.categories.push_back(name);
   }
   if (panel.x.categories.empty()) return panel;
-  fill_with_rows(panel, chosen, panel.x.categories, panel.x.categories.size(), rows, options.resolution);
+  fill_with_rows(panel, chosen, panel.x.categories, panel.x.categories.size(), rows, options);
   if (has_names && panel.heat.rows() == table.rows()) panel.y = {.categories = table.column(0).as<Names>()};
   const auto is_beyond_1 = [](double x) { return std::abs(x) > 1; };
   if (is_matrix(table) && std::ranges::none_of(View<double>(panel.heat), is_beyond_1))
@@ -229,6 +237,17 @@ CellPlaces RowPlaces::cells(std::size_t block) const {
   made.edges.insert(made.edges.begin(), places[0] - (last == 0 ? 1 : places[1] - places[0]) / 2);
   made.edges.push_back(places[last] + (last == 0 ? 1 : places[last] - places[last - 1]) / 2);
   return made;
+}
+
+void RowPlaces::narrow(Table& table, std::size_t width, const Axis& ends, std::size_t resolution) {
+  if (rows_per_block(table.rows(), width, resolution) == 1) return;
+  if (places.empty()) places = evenly_spaced(table.rows(), 0, 1);
+  auto first = std::ranges::lower_bound(places, ends.min.value_or(-HUGE_VAL));
+  auto end = std::upper_bound(first, places.end(), ends.max.value_or(HUGE_VAL));
+  if (first != places.begin()) --first;
+  if (end != places.end()) ++end;
+  table = table.slice(static_cast<std::size_t>(first - places.begin()), static_cast<std::size_t>(end - places.begin()));
+  places = std::vector<double>(first, end);
 }
 
 std::vector<Panel> heat_panels(const Table& table, const PlotOptions& options) {

@@ -24,6 +24,9 @@ struct RowPlaces {
   RowPlaces(const Table& table, const Roles& roles);
   /// For cells of so many rows each, which reach halfway to their neighbours.
   CellPlaces cells(std::size_t block) const;
+  /// Of a table that is too long to be kept whole, keeps only the rows within the fixed ends of `ends`, and one more
+  /// on each side. If they had no places, they get their numbers.
+  void narrow(Table& table, std::size_t width, const Axis& ends, std::size_t resolution);
 
   std::string counter;
   Axis axis = {.label = "row"};

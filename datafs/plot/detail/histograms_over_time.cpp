@@ -83,8 +83,7 @@ RowRange strips_of_bin(const std::vector<double>& edges, double from, double to)
 }
 
 // `numbers` are those of the rows in their run, which place them if no counter does.
-Panel panel_of_histograms(const Histograms& all, const Roles& roles, std::vector<double> numbers,
-                          const PlotOptions& options) {
+Panel panel_of_histograms(Histograms all, const Roles& roles, std::vector<double> numbers, const PlotOptions& options) {
   const std::string& name = all.columns.front();
   const Hints hints(source_of(all.table, name));
   const bool is_plain = name.ends_with("/counts") || name.ends_with("/sum");
@@ -98,6 +97,7 @@ Panel panel_of_histograms(const Histograms& all, const Roles& roles, std::vector
   bool differ = false;
   const std::vector<double> edges = shared_edges(all, panel.y, differ);
   const std::size_t height = edges.size() - 1;
+  rows.narrow(all.table, height, options.x_axis, options.resolution);
   const std::size_t block = rows_per_block(all.table.rows(), height, options.resolution);
   const std::size_t width = (all.table.rows() + block - 1) / block;
   std::vector<double> cells(height * width, NAN);

@@ -16,6 +16,7 @@ constexpr double most_square_growth = 2;     // of the frame's height, to fill t
 constexpr double frame_share = 0.8;          // of a panel's width, roughly, until the margins are known
 constexpr double path_margin = 1.06;         // of the span of a path at one scale, whose axes have no round ends
 constexpr double least_square_map = 6;       // in lines, along either side; a thinner one is stretched
+constexpr double least_filling_frame = 7;    // in lines; a picture overflows its room before its frames get lower
 constexpr double y_ticks_to_a_width = 3;     // a y tick's text is cut to fit so many times across the panel
 constexpr double height_of_no_data = 0.45;   // of the frame, which keeps the words off the middle grid line
 
@@ -69,7 +70,13 @@ double widest(const std::vector<Tick>& ticks, const Canvas& canvas) {
 
 // For the cells of a heat map. An outer cell whose edge has no place, such as infinity, gets an average cell's room.
 Axis cell_axis(const Axis& axis, const std::optional<CellPlaces>& places, std::size_t cells) {
-  if (!places) return {.min = -0.5, .max = static_cast<double>(cells) - 0.5, .categories = axis.categories};
+  if (!places) {
+    return {.min = axis.min,
+            .max = axis.max,
+            .floating_min = -0.5,
+            .floating_max = static_cast<double>(cells) - 0.5,
+            .categories = axis.categories};
+  }
   Extent edges;
   for (std::size_t i = 0; i <= cells; ++i) edges.add(places->edge(i));
   const double low = axis.log ? edges.least_positive : edges.low;
@@ -135,10 +142,12 @@ class PanelLayout {
       height_ =
           std::clamp(lines * metrics_.line * proportions.height_per_heat_line, least, most_heat_map_stretch * height);
     }
-    if (panel.square && !x_.log && !y_.log && reach_.has_data) plan_one_scale(frame_share * width, tallest);
+    if (panel.square && !x_.log && !y_.log && reach_.has_data)
+      plan_one_scale(heat_ ? width : frame_share * width, tallest);
     const auto ticks = static_cast<std::size_t>(height_ / metrics_.line / proportions.height_per_y_tick);
     const std::size_t y_ticks = lines != 0 ? static_cast<std::size_t>(height_ / metrics_.line) : ticks;
     frame_.y = Scale(y_, reach_.y, y_ticks, !heat_ && !has_one_scale_);
+    frame_.is_heat = heat_;
     frame_.y_runs_down = heat_ && (!panel.heat_y || !panel.heat_y->counters.empty());
     if (reach_.has_right)
       frame_.right = Scale(heat_ ? color_axis(panel.right, reach_.right) : panel.right, reach_.right, ticks, true);
@@ -181,6 +190,11 @@ class PanelLayout {
                          canvas_);
       draw_side(Side::right, beside, box.right + right_margin());
     }
+    return end;
+  }
+
+  /// After `draw`, what is within the frame.
+  void fill() const {
     canvas_.enter(frame_);
     if (heat_) {
       draw_heat(panel_, frame_, canvas_);
@@ -188,10 +202,11 @@ class PanelLayout {
       draw_curves(panel_, frame_, canvas_);
     }
     canvas_.leave();
+    draw_stops(panel_, frame_, canvas_);
+    const Box& box = frame_.box;
     if (!reach_.has_data)
       canvas_.text({box.left + box.width() / 2, box.top + box.height() * height_of_no_data}, "no data",
                    {.anchor = Anchor::middle, .faint = true});
-    return end;
   }
 
  private:
@@ -363,9 +378,14 @@ double draw_row(std::span<const Panel> panels, std::span<PanelLayout> layouts, C
   return end;
 }
 
-}  // namespace
+// All of a picture but what is within its frames.
+struct Sketch {
+  std::vector<PanelLayout> layouts;
+  std::size_t rows = 0;
+  double height = 0;
+};
 
-double draw(const Plot& plot, Canvas& canvas, double width, double frame_height) {
+Sketch sketch_of(const Plot& plot, Canvas& canvas, double width, double frame_height) {
   const Canvas::Metrics& metrics = canvas.metrics;
   static const std::vector<Panel> one_empty(1);
   const std::span<const Panel> panels =
@@ -414,7 +434,28 @@ double draw(const Plot& plot, Canvas& canvas, double width, double frame_height)
         fmt::format("{} more panels are left out; choose columns", plot.panels.size() - panels.size());
     y = draw_lines(wrapped(more, inner, canvas), {border, y}, {.faint = true}, canvas);
   }
-  return y + metrics.leading;
+  return {std::move(layouts), (panels.size() + across - 1) / across, y + metrics.leading};
+}
+
+}  // namespace
+
+double draw(const Plot& plot, Canvas& canvas, double width, double frame_height) {
+  const Sketch sketch = sketch_of(plot, canvas, width, frame_height);
+  for (const PanelLayout& layout : sketch.layouts) layout.fill();
+  return sketch.height;
+}
+
+// A frame of curves is as high as it is told, so one sketch settles that. Maps have wishes of their own.
+double frame_height_to_fill(const Plot& plot, Canvas& canvas, double width, double room) {
+  const double least = least_filling_frame * canvas.metrics.line;
+  const bool has_maps =
+      std::ranges::any_of(plot.panels, [](const Panel& panel) { return is_heat(panel) || panel.square; });
+  double height = least;
+  for (int sketches = has_maps ? 3 : 1; sketches != 0; --sketches) {
+    const Sketch sketch = sketch_of(plot, canvas, width, height);
+    height = std::max(height + std::floor((room - sketch.height) / static_cast<double>(sketch.rows)), least);
+  }
+  return height;
 }
 
 }  // namespace datafs::detail

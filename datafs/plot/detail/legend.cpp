@@ -13,14 +13,20 @@ constexpr std::size_t most_entries = 21;
 
 double sample_width(const Canvas& canvas) { return canvas.width_of("000"); }
 
+std::string with_remark(const Curve& curve) {
+  if (curve.label.empty() || curve.remark.empty()) return curve.label + curve.remark;
+  return fmt::format("{} ({})", curve.label, curve.remark);
+}
+
 }  // namespace
 
 Legend::Legend(const Panel& panel, const Canvas& canvas, double width) {
-  std::set<std::string_view> labels;
+  std::set<std::string> labels;
   for (const Curve& curve : panel.curves) {
     if (curve.role == CurveRole::unsmoothed) continue;
-    if (!curve.label.empty() && labels.insert(curve.label).second && labels.size() <= most_entries)
-      entries_.push_back({curve.label, curve.mark, pen_of(panel, curve)});
+    const std::string label = with_remark(curve);
+    if (!label.empty() && labels.insert(label).second && labels.size() <= most_entries)
+      entries_.push_back({label, curve.mark, pen_of(panel, curve)});
   }
   if (labels.size() > most_entries) entries_.push_back({fmt::format("and {} more", labels.size() - most_entries)});
   for (std::size_t i = 0; i < panel.references.size(); ++i) {

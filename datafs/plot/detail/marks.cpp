@@ -295,7 +295,7 @@ Reach::Reach(const Panel& panel) {
 }
 
 Pen pen_of(const Panel& panel, const Curve& curve) {
-  if (curve.role == CurveRole::formula) return {.dash = curve.style % 4};
+  if (curve.role == CurveRole::formula) return {.dash = curve.style % dash_patterns};
   // One line over bars stands out best in the colour of the text.
   const auto no_bar = std::ranges::find_if_not(panel.curves, is_bar);
   const bool lone_line =
@@ -303,7 +303,8 @@ Pen pen_of(const Panel& panel, const Curve& curve) {
   if (lone_line && panel.curves.size() > 1 && curve.color.empty()) return {};
   const auto color = curve.color.empty() ? palette_color(curve.style) : parse_color(curve.color);
   if (!color) fail(std::errc::invalid_argument, "a colour is {}, not '{}'", color_choices, curve.color);
-  return {color, curve.style, curve.dashed ? 1 : curve.style / palette_size % 4, curve.role == CurveRole::unsmoothed};
+  return {color, curve.style, curve.dashed ? 1 : curve.style / palette_size % dash_patterns,
+          curve.role == CurveRole::unsmoothed};
 }
 
 Pen reference_pen(std::size_t index) { return {.dash = 1 + index % 3}; }
@@ -343,6 +344,16 @@ void draw_curves(const Panel& panel, const Frame& frame, Canvas& canvas) {
     canvas.line(
         {vertical ? Point{at, box.bottom} : Point{box.left, at}, vertical ? Point{at, box.top} : Point{box.right, at}},
         reference_pen(i));
+  }
+}
+
+void draw_stops(const Panel& panel, const Frame& frame, Canvas& canvas) {
+  const auto is_in_sight = [](double fraction) { return fraction >= 0 && fraction <= 1; };
+  for (const Curve& curve : panel.curves) {
+    for (const auto& [x, y] : curve.stops) {
+      if (is_in_sight(frame.x.fraction(x)) && is_in_sight((curve.right ? frame.right : frame.y).fraction(y)))
+        canvas.stop({frame.across(x), frame.down(y, curve.right)}, pen_of(panel, curve));
+    }
   }
 }
 

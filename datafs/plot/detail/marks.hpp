@@ -22,6 +22,8 @@ Pen pen_of(const Panel& panel, const Curve& curve);
 Pen reference_pen(std::size_t index);
 
 void draw_curves(const Panel& panel, const Frame& frame, Canvas& canvas);
+/// Their marks may reach over the frame's edge.
+void draw_stops(const Panel& panel, const Frame& frame, Canvas& canvas);
 void draw_heat(const Panel& panel, const Frame& frame, Canvas& canvas);
 void draw_color_scale(const Frame& frame, const Box& box, Canvas& canvas);
 /// Whether a heat map has more cells than can be drawn. Each block then shows its most extreme one.

@@ -115,6 +115,7 @@ Traces trace_paths(const PlotRows& rows, const Selection& selection, const PlotO
   const std::vector<Plotted>& columns = selection.columns;
   RunSurvey survey = [&] {
     RunSurvey::Plan plan{roles.series, union_of(roles.runs, roles.parts), {roles.x}};
+    plan.states = rows.states;
     for (const Plotted& column : columns) plan.columns.push_back(column.values);
     return RunSurvey(plan);
   }();
@@ -149,18 +150,25 @@ Traces trace_paths(const PlotRows& rows, const Selection& selection, const PlotO
   });
   Traces traces{.kind = PlotKind::path,
                 .x_axis = selection.x_axis,
-                .series = series_of(series, rows.head, selection, options),
+                .series = series_of(series, rows, selection, options),
                 .failures = survey.note_on_failures(roles.x)};
   for (const Plotted& column : columns) {
     TracedColumn& traced = traces.columns.emplace_back(TracedColumn{column});
     traced.curves.resize(series.size());
     traced.failures = survey.note_on_failures(column.values);
+    traced.stops = survey.note_on_stops(column.values);
   }
   for (std::size_t i = 0; i < paths.size(); ++i) {
     TracedColumn& column = traces.columns[i % columns.size()];
-    const Curve& curve = column.curves[paths[i].series].emplace_back(paths[i].points.finish(paths.size()));
+    Curve& curve = column.curves[paths[i].series].emplace_back(paths[i].points.finish(paths.size()));
+    if (survey.has_stopped(runs.keys(i / columns.size()), column.values)) mark_stop({&curve, 1});
     for (const double y : curve.y) column.extent.add(y);
     traces.is_coarse = traces.is_coarse || paths[i].points.is_coarse();
+  }
+  for (TracedColumn& column : traces.columns) {
+    for (const auto& [keys, stops] : survey.stops(column.values)) {
+      for (Curve& curve : column.curves[series.number(keys)]) curve.remark = stops.remark();
+    }
   }
   return traces;
 }

@@ -157,12 +157,33 @@ std::size_t Numbering::number(const Names& keys) {
   return entry->second;
 }
 
+std::optional<std::size_t> Numbering::find(const Names& keys) const {
+  const auto found = numbers_.find(keys);
+  return found != numbers_.end() ? std::optional(found->second) : std::nullopt;
+}
+
 Names Numbering::texts(std::size_t key, bool are_paths) const {
   Names texts;
   texts.reserve(all_.size());
   for (const Names& keys : all_) texts.push_back(keys[key]);
   if (are_paths) shorten(texts);
   return texts;
+}
+
+Numbering keys_in(const PlotRows& rows, const Names& keys) {
+  Numbering found;
+  // The keys may all be names of paths, and a scan gives no rows unless it reads a column of the files.
+  Names wanted = keys;
+  for (std::size_t c = 0; c < rows.head.columns() && wanted.size() == keys.size(); ++c) {
+    if (is_plottable(rows.head.source(c))) wanted = union_of(std::move(wanted), {rows.head.source(c).name});
+  }
+  rows.scan({wanted}, [&](const PlotBatch& batch) -> PlotRows::InOrder {
+    return [&, parts = parts_of(batch.table, keys)] {
+      for (const Part& part : parts) found.number(part.keys);
+      return true;
+    };
+  });
+  return found;
 }
 
 View<double> places_of(const Table& batch, const std::string& x, Numbering& categories) {
@@ -186,7 +207,8 @@ std::vector<PlotSeries> named_series(const Numbering& found, const Table& head, 
   std::vector<PlotSeries> all;
   Numbering styles;
   for (const std::size_t s : order_of_series(found, head, roles.series))
-    all.push_back({s, labels[s], styles.number({labels[s]})});
+    all.push_back({s, labels[s], styles.number({labels[s]}), found.size() == 1});
+  for (PlotSeries& series : all) series.styles = styles.size();
   if (legend.empty() || all.size() < 2) return all;
   if (legend.size() != styles.size())
     fail(std::errc::invalid_argument, "the legend has {} names, but there are {} series", legend.size(), styles.size());

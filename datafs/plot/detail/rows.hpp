@@ -7,6 +7,7 @@
 
 namespace datafs::detail {
 
+class Numbering;
 class RunSurvey;
 
 struct PlotBatch {
@@ -51,6 +52,10 @@ struct PlotRows {
   std::string how;
   /// Whether each row stands for a whole run.
   bool are_runs = false;
+  /// A column that `scan` gives if it is wanted, with the name of the state of each row's run. Empty if there is none.
+  std::string states;
+  /// If some paths are not drawn: the series of all the paths, given their keys. They settle colours and names.
+  std::function<Numbering(const Names& keys)> all_series;
 
   const char* noun() const { return are_runs ? "runs" : "rows"; }
 };
@@ -99,6 +104,7 @@ Array column_of_parts(const std::vector<Part>& parts, const std::vector<std::siz
 class Numbering {
  public:
   std::size_t number(const Names& keys);
+  std::optional<std::size_t> find(const Names& keys) const;
   std::size_t size() const { return all_.size(); }
   const Names& keys(std::size_t number) const { return all_[number]; }
   /// The values of one key, without what all have in common if they are paths.
@@ -109,6 +115,9 @@ class Numbering {
   std::vector<Names> all_;
 };
 
+/// The values that the keys have in the rows.
+Numbering keys_in(const PlotRows& rows, const Names& keys);
+
 /// The place of each row among the categories of `x`.
 View<double> places_of(const Table& batch, const std::string& x, Numbering& categories);
 
@@ -116,6 +125,9 @@ struct PlotSeries {
   std::size_t number = 0;
   std::string label;
   std::size_t style = 0;
+  /// Whether there is no other, be it drawn or not; and how many styles they all take.
+  bool is_alone = true;
+  std::size_t styles = 1;
 };
 
 /// In the order of the legend. Runs of one path share their label and style if there are several paths.

@@ -72,12 +72,27 @@ void find_failure(RunSurvey::Span& span, const Part& part, const View<double>& v
   }
 }
 
+constexpr std::string_view diverged = "diverged";
+constexpr std::size_t most_runs_named = 3;
+
+// For the name of a run's state. Empty if nothing is wrong with that.
+std::string how_it_stopped(const Array& states, std::size_t row) {
+  if (states.dtype() != DType::string || states.is_missing(row)) return "";
+  const std::string_view state = states.text(row);
+  if (state == "dead") return "died";
+  return state == "failed" || state == "interrupted" ? std::string(state) : "";
+}
+
 // `later` comes after so many rows.
 void extend_span(RunSurvey::Span& span, RunSurvey::Span later, std::size_t rows, bool is_placed_by_row) {
   if (!span.failed_row && later.failed_row) {
     span.failed_row = rows + *later.failed_row;
     span.failed_at = later.failed_at;
   }
+  if (later.stop && is_placed_by_row && later.has_values) later.stop->place.back() += static_cast<double>(rows);
+  const bool had_diverged = later.has_only_diverged && span.stop && span.stop->how == diverged;
+  if (later.has_values && !had_diverged) span.stop = later.stop;
+  span.has_values = span.has_values || later.has_values;
   if (later.first.empty()) return;
   if (is_placed_by_row) {
     later.first.back() += static_cast<double>(rows);
@@ -111,6 +126,17 @@ Coverage::Standing Coverage::at(std::span<const View<double>> keys, std::size_t 
   return Standing::all_runs;
 }
 
+std::string Stops::remark() const {
+  if (runs == 1) return all.front().how;
+  std::map<std::string, std::size_t> counts;
+  for (const Stop& stop : all) ++counts[stop.how];
+  Names parts;
+  for (const auto& [how, count] : counts)
+    parts.push_back(parts.empty() ? fmt::format("{} of {} runs {}", count, runs, how)
+                                  : fmt::format("{} {}", count, how));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
 RunSurvey RunSurvey::of(const PlotRows& rows, Plan plan) {
   RunSurvey survey(std::move(plan));
   rows.scan({survey.needed()}, [&](const PlotBatch& batch) -> PlotRows::InOrder {
@@ -123,7 +149,7 @@ RunSurvey RunSurvey::of(const PlotRows& rows, Plan plan) {
 }
 
 Names RunSurvey::needed() const {
-  return union_of(union_of(keys_, plan_.columns), union_of(plan_.counters, plan_.along));
+  return union_of(union_of(keys_, plan_.columns), union_of(union_of(plan_.counters, plan_.along), {plan_.states}));
 }
 
 std::vector<RunSurvey::Stretch> RunSurvey::prepare(const Table& batch, const std::vector<Part>& parts) const {
@@ -139,15 +165,48 @@ std::vector<RunSurvey::Stretch> RunSurvey::prepare(const Table& batch, const std
     stretch.first_x = along.back()[part.row(0)];
     stretch.last_x = along.back()[part.row(part.size - 1)];
   }
+  Names hows(parts.size());
+  if (!plan_.states.empty()) {
+    std::vector<std::size_t> firsts(parts.size());
+    std::ranges::transform(parts, firsts.begin(), [](const Part& part) { return part.row(0); });
+    const Array states = batch.select({plan_.states}).take(firsts).column(0);
+    for (std::size_t p = 0; p < parts.size(); ++p) hows[p] = how_it_stopped(states, p);
+  }
   for (std::size_t c = 0; c < plan_.columns.size(); ++c) {
     const View<double> values = batch.column<double>(plan_.columns[c]);
     const bool has_failed = count_failed(values) != 0;
     for (std::size_t p = 0; p < parts.size(); ++p) {
       if (plan_.has_spans) find_ends(all[p].columns[c], parts[p], values, along, all[p].rises);
       if (has_failed) find_failure(all[p].columns[c], parts[p], values, batch, plan_.counters);
+      find_stop(all[p].columns[c], parts[p], values, batch, hows[p]);
     }
   }
   return all;
+}
+
+// `how` is what its state says. Whatever that is, a run has diverged if its last value is not finite.
+void RunSurvey::find_stop(Span& span, const Part& part, const View<double>& values, const Table& batch,
+                          std::string how) const {
+  std::size_t end = part.size;
+  while (end != 0 && is_gap(values[part.row(end - 1)])) --end;
+  span.has_values = end != 0;
+  const bool are_runs = plan_.x_counts_rows || !plan_.runs.empty();
+  if (are_runs && span.has_values && !is_finite(values[part.row(end - 1)])) {
+    how = diverged;
+    std::size_t after_finite = end;
+    for (; after_finite != 0 && !is_finite(values[part.row(after_finite - 1)]); --after_finite) {
+      if (!is_gap(values[part.row(after_finite - 1)])) end = after_finite;
+    }
+    span.has_only_diverged = after_finite == 0;
+  }
+  if (how.empty()) return;
+  Stop& stop = span.stop.emplace(Stop{std::move(how)});
+  if (!span.has_values) return;
+  const Table last = batch.slice(part.row(end - 1), part.row(end - 1) + 1);
+  stop.at = counters_text(last, plan_.counters);
+  if (plan_.along.empty()) stop.place = {static_cast<double>(end - 1)};
+  for (const std::string& name : plan_.along)
+    stop.place.push_back(is_plottable(source_of(last, name)) ? without_rounding(last.column<double>(name)[0]) : NAN);
 }
 
 void RunSurvey::add(const std::vector<Stretch>& stretches) {
@@ -190,20 +249,63 @@ std::optional<Coverage> RunSurvey::coverage_of(const std::vector<const Stretch*>
   return coverage;
 }
 
-std::map<Names, Coverage> RunSurvey::coverages(const std::string& column) const {
+std::optional<std::size_t> RunSurvey::position_or_x(const std::string& column) const {
   auto found = std::ranges::find(plan_.columns, column);
   if (found == plan_.columns.end() && !plan_.along.empty())
     found = std::ranges::find(plan_.columns, plan_.along.back());
-  if (!plan_.has_spans || found == plan_.columns.end()) return {};
+  if (found == plan_.columns.end()) return std::nullopt;
+  return static_cast<std::size_t>(found - plan_.columns.begin());
+}
+
+std::map<Names, Coverage> RunSurvey::coverages(const std::string& column) const {
+  const std::optional<std::size_t> position = position_or_x(column);
+  if (!plan_.has_spans || !position) return {};
   std::map<Names, std::vector<const Stretch*>> runs_of_series;
   for (const Stretch& run : runs_)
     runs_of_series[{run.keys.begin(), run.keys.begin() + std::ssize(plan_.series)}].push_back(&run);
   std::map<Names, Coverage> all;
   for (const auto& [series, runs] : runs_of_series) {
-    if (auto coverage = coverage_of(runs, static_cast<std::size_t>(found - plan_.columns.begin())))
-      all.emplace(series, std::move(*coverage));
+    if (auto coverage = coverage_of(runs, *position)) all.emplace(series, std::move(*coverage));
   }
   return all;
+}
+
+std::map<Names, Stops> RunSurvey::stops(const std::string& column) const {
+  const std::optional<std::size_t> position = position_or_x(column);
+  if (!position) return {};
+  std::map<Names, Stops> all;
+  for (const Stretch& run : runs_) {
+    Stops& own = all[{run.keys.begin(), run.keys.begin() + std::ssize(plan_.series)}];
+    ++own.runs;
+    if (const std::optional<Stop>& stop = run.columns[*position].stop) own.all.push_back(*stop);
+  }
+  std::erase_if(all, [](const auto& series) { return series.second.all.empty(); });
+  return all;
+}
+
+bool RunSurvey::has_stopped(const Names& run, const std::string& column) const {
+  const std::optional<std::size_t> number = numbers_.find(run), position = position_or_x(column);
+  return number && position && runs_[*number].columns[*position].stop;
+}
+
+std::string RunSurvey::note_on_stops(const std::string& column) const {
+  const std::optional<std::size_t> position = position_or_x(column);
+  Names names, told;
+  std::size_t untold = 0;
+  for (std::size_t r = 0; position && r < runs_.size(); ++r) {
+    const Span& span = runs_[r].columns[*position];
+    if (!span.stop || (span.stop->how == diverged && span.failed_row)) continue;
+    if (told.size() == most_runs_named) {
+      ++untold;
+      continue;
+    }
+    if (names.empty()) names = names_of_runs();
+    told.push_back(fmt::format("{} {}{}{}{}", names[r].empty() ? "the run" : names[r],
+                               span.stop->how == "interrupted" ? "was " : "", span.stop->how,
+                               span.stop->at.empty() ? "" : " at ", span.stop->at));
+  }
+  if (untold != 0) told.push_back(fmt::format("{} more went wrong", untold));
+  return fmt::format("{}", fmt::join(told, "; "));
 }
 
 // By the keys in which they differ. The paths make those of the series needless.
@@ -223,7 +325,6 @@ Names RunSurvey::names_of_runs() const {
 }
 
 std::string RunSurvey::note_on_failures(const std::string& column) const {
-  constexpr std::size_t most_named = 3;
   const auto c = static_cast<std::size_t>(std::ranges::find(plan_.columns, column) - plan_.columns.begin());
   std::vector<std::size_t> failed;
   for (std::size_t r = 0; c < plan_.columns.size() && r < runs_.size(); ++r) {
@@ -233,7 +334,7 @@ std::string RunSurvey::note_on_failures(const std::string& column) const {
   std::ranges::stable_sort(failed, {}, [&](std::size_t r) { return runs_[r].columns[c].failed_row; });
   const Names names = names_of_runs();
   Names places;
-  for (const std::size_t r : std::span(failed).first(std::min(failed.size(), most_named))) {
+  for (const std::size_t r : std::span(failed).first(std::min(failed.size(), most_runs_named))) {
     const Span& span = runs_[r].columns[c];
     Names words = {names[r].empty() ? "" : "in " + names[r], span.failed_at.empty() ? "" : "at " + span.failed_at};
     if (span.failed_at.empty() && runs_[r].rows > 1)
@@ -241,7 +342,7 @@ std::string RunSurvey::note_on_failures(const std::string& column) const {
     std::erase(words, "");
     if (!words.empty()) places.push_back(fmt::format("{}", fmt::join(words, " ")));
   }
-  if (failed.size() > most_named) places.push_back(fmt::format("in {} more", failed.size() - most_named));
+  if (failed.size() > most_runs_named) places.push_back(fmt::format("in {} more", failed.size() - most_runs_named));
   return fmt::format("{} failed{}{}", stat_of(column), places.empty() ? "" : " ", fmt::join(places, " and "));
 }
 

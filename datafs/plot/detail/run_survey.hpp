@@ -24,6 +24,24 @@ struct Coverage {
   std::size_t runs = 0, fewest = 0;
 };
 
+/// A run that has gone wrong.
+struct Stop {
+  /// Such as "died" or "diverged".
+  std::string how;
+  /// Of its last value, or where it began to diverge, and the counters there. They are empty if unknown.
+  Place place;
+  std::string at;
+};
+
+/// Of one column in a series.
+struct Stops {
+  /// Such as "died", or "1 of 3 runs died".
+  std::string remark() const;
+
+  std::vector<Stop> all;
+  std::size_t runs = 0;
+};
+
 class RunSurvey {
  public:
   struct Plan {
@@ -40,6 +58,8 @@ class RunSurvey {
     bool x_counts_rows = true;
     /// Whether each run goes on with its last value.
     bool carries = false;
+    /// As `PlotRows::states`.
+    std::string states;
   };
 
   /// What some rows of one run have of one column.
@@ -50,6 +70,9 @@ class RunSurvey {
     /// The first row that has failed, and its counters.
     std::optional<std::size_t> failed_row;
     std::string failed_at;
+    /// Whether it has any but gaps, and whether none of those is finite.
+    bool has_values = false, has_only_diverged = false;
+    std::optional<Stop> stop;
   };
   struct Stretch {
     Names keys;
@@ -75,9 +98,17 @@ class RunSurvey {
   std::map<Names, Coverage> coverages(const std::string& column) const;
   /// Such as "loss failed in b.zip at step 7", or nothing.
   std::string note_on_failures(const std::string& column) const;
+  /// For each series that has any, by its keys. A column that was not surveyed stops where the rows do.
+  std::map<Names, Stops> stops(const std::string& column) const;
+  /// Of the run that has those keys.
+  bool has_stopped(const Names& run, const std::string& column) const;
+  /// Such as "b.zip died at step 7", of the stops that `note_on_failures` does not tell.
+  std::string note_on_stops(const std::string& column) const;
   const Names& columns() const { return plan_.columns; }
 
  private:
+  std::optional<std::size_t> position_or_x(const std::string& column) const;
+  void find_stop(Span& span, const Part& part, const View<double>& values, const Table& batch, std::string how) const;
   Names names_of_runs() const;
   std::optional<Coverage> coverage_of(const std::vector<const Stretch*>& runs, std::size_t column) const;
 

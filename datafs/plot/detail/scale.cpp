@@ -24,6 +24,14 @@ std::string with_exponent(double x) {
 
 std::string with_minus(std::string text) { return text.starts_with('-') ? text.replace(0, 1, "−") : text; }
 
+// An end moves out to the next tick, unless that would leave more than half a step empty. It then only keeps the data
+// off the frame. An axis of few steps needs all its ticks.
+double end_beyond(double data, double tick, double step, double steps) {
+  constexpr double least_steps = 3, margin = 0.1;
+  if (steps < least_steps || std::abs(tick - data) <= step / 2) return tick;
+  return data + std::copysign(margin * step, tick - data);
+}
+
 }  // namespace
 
 double Step::times(double k) const {
@@ -106,8 +114,8 @@ void Scale::tick_linearly(std::size_t most, bool whole, bool round_low, bool rou
   const Step step = round_step(std::max(high / gaps - low / gaps, whole ? 1.0 : 0.0));
   const double first = step.below(low);
   const double last = -step.below(-high);
-  if (round_low) low = step.times(first);
-  if (round_high) high = step.times(last);
+  if (round_low) low = end_beyond(low, step.times(first), step.size(), last - first);
+  if (round_high) high = end_beyond(high, step.times(last), step.size(), last - first);
   const double size = std::max(std::abs(low), std::abs(high));
   const bool plain = size >= 1e-3 && (size < 1e7 || (size < 1e15 && step.size() < size / 1000));
   for (int i = 0; first + i <= last; ++i) {
@@ -132,8 +140,14 @@ bool Scale::tick_by_powers(std::size_t most, bool round_low, bool round_high) {
   }
   const auto above_low = std::ranges::upper_bound(places, low);
   const auto from_high = std::ranges::lower_bound(places, high);
-  if (round_low && above_low != places.begin() && is_finite(high / above_low[-1] * 1e4)) low = above_low[-1];
-  if (round_high && from_high != places.end() && is_finite(*from_high / low)) high = *from_high;
+  const auto beyond = [&](double data, double tick) {
+    const double step = fine ? 1 / 3.0 : stride, power = std::log10(tick);
+    const double end = end_beyond(std::log10(data), power, step, static_cast<double>(from_high - above_low + 1));
+    return end == power ? tick : std::pow(10, end);
+  };
+  if (round_low && above_low != places.begin() && is_finite(high / above_low[-1] * 1e4))
+    low = beyond(low, above_low[-1]);
+  if (round_high && from_high != places.end() && is_finite(*from_high / low)) high = beyond(high, *from_high);
   const bool plain = low >= 1e-4 && high <= 1e6;
   for (const double at : places) ticks.push_back({at, plain ? fmt::format("{}", at) : with_exponent(at)});
   return true;

@@ -50,7 +50,8 @@ struct Tick {
 class Scale {
  public:
   Scale() = default;
-  /// With `round_ends`, the ends that are not fixed move out to a tick. Throws for ends that make no sense.
+  /// With `round_ends`, the ends that are not fixed move out, to a tick if one is near. Throws for ends that make no
+  /// sense.
   Scale(const Axis& axis, const Extent& data, std::size_t most_ticks, bool round_ends);
 
   /// 0 at `low` and 1 at `high`. NaN for what has no place: NaN, infinity, and on a log axis all from 0 down.

@@ -4,6 +4,8 @@
 
 #include <unordered_set>
 
+#include "datafs/plot/detail/colors.hpp"
+
 namespace datafs::detail {
 namespace {
 
@@ -87,6 +89,20 @@ void name_columns(std::vector<Selection>& levels, const Names& legend) {
   for (std::size_t c = 0; legend.size() == all.size() && c < all.size(); ++c) all[c]->legend = legend[c];
 }
 
+// Of very many series, some look the same. Those few that are drawn must not.
+void keep_looks_apart(std::vector<PlotSeries>& drawn) {
+  constexpr std::size_t looks = palette_size * dash_patterns;
+  std::map<std::size_t, std::size_t> owners;  // the style that has each look
+  for (const PlotSeries& series : drawn) owners.try_emplace(series.style % looks, series.style);
+  for (PlotSeries& series : drawn) {
+    const std::size_t own = series.style;
+    const auto is_taken = [&](std::size_t style) {
+      return owners.try_emplace(style % looks, own).first->second != own;
+    };
+    while (owners.size() < looks && is_taken(series.style)) ++series.style;
+  }
+}
+
 }  // namespace
 
 const char* band_name(Band band) {
@@ -133,14 +149,23 @@ std::vector<Selection> select(const Table& head, const RoleReader& reader, PlotK
   return levels;
 }
 
-std::vector<PlotSeries> series_of(const Numbering& found, const Table& head, const Selection& selection,
+std::vector<PlotSeries> series_of(const Numbering& found, const PlotRows& rows, const Selection& selection,
                                   const PlotOptions& options) {
+  const Names& keys = selection.roles.series;
+  Numbering all = rows.all_series && !keys.empty() ? rows.all_series(keys) : Numbering();
+  for (std::size_t s = 0; s < found.size(); ++s) all.number(found.keys(s));
   const bool lacks_names = !selection.columns.empty() && selection.columns.front().legend.empty();
-  if (found.size() < 2 && !options.legend.empty() && lacks_names) {
+  if (all.size() < 2 && !options.legend.empty() && lacks_names) {
     fail(std::errc::invalid_argument, "the legend has {} names, but there are {} series", options.legend.size(),
          selection.columns.size());
   }
-  return named_series(found, head, selection.roles, options.legend);
+  std::vector<PlotSeries> drawn;
+  for (PlotSeries& series : named_series(all, rows.head, selection.roles, options.legend)) {
+    const std::optional<std::size_t> number = found.find(all.keys(series.number));
+    if (number) drawn.emplace_back(std::move(series)).number = *number;
+  }
+  keep_looks_apart(drawn);
+  return drawn;
 }
 
 }  // namespace datafs::detail

@@ -38,8 +38,8 @@ struct Selection {
 
 /// One for each level of the table that has something to draw.
 std::vector<Selection> select(const Table& head, const RoleReader& reader, PlotKind kind, const PlotOptions& options);
-/// The series that were found. Throws if the legend suits neither them nor the columns.
-std::vector<PlotSeries> series_of(const Numbering& found, const Table& head, const Selection& selection,
+/// The series that were found, as they look among all. Throws if the legend suits neither those nor the columns.
+std::vector<PlotSeries> series_of(const Numbering& found, const PlotRows& rows, const Selection& selection,
                                   const PlotOptions& options);
 
 /// The reducer that gives it.

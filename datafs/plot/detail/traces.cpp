@@ -155,7 +155,7 @@ class Tracer {
     if (averager_ && !rows_.survey) find_coverages();
     if (averager_) averager_->finish([this](const Table& groups) { draw_groups(groups); });
     add_lines(series_.size());
-    traces_.series = series_of(series_, rows_.head, selection_, options_);
+    traces_.series = series_of(series_, rows_, selection_, options_);
     traces_.failures = survey().note_on_failures(roles_.x);
     for (TracedColumn& column : traces_.columns) column.failures = note_on_failures(column);
     for (std::size_t i = 0; i < lines_.size(); ++i) {
@@ -167,6 +167,7 @@ class Tracer {
       if (lines_[i].has_partial_points()) column.coverages.emplace(series, *coverage_of(series, c));
       traces_.is_coarse = traces_.is_coarse || lines_[i].is_coarse();
     }
+    for (TracedColumn& column : traces_.columns) mark_stops(column);
     return std::move(traces_);
   }
 
@@ -189,7 +190,8 @@ class Tracer {
                          .counters = selection_.counters,
                          .has_spans = route_.groups && can_show_coverage(),
                          .along = union_of(route_.counts_on ? roles_.outer : Names(), {roles_.x}),
-                         .x_counts_rows = roles_.x_counts_rows};
+                         .x_counts_rows = roles_.x_counts_rows,
+                         .states = rows_.states};
     for (const Plotted& column : selection_.columns) plan.columns.push_back(column.values);
     if (x_is_numbers()) plan.columns.push_back(roles_.x);
     return plan;
@@ -336,6 +338,41 @@ class Tracer {
       notes.push_back(rows_.survey->note_on_failures(name));
     const std::string of_runs = joined_notes(notes);
     return of_runs.empty() ? own : of_runs;
+  }
+
+  // NaN if the place of a run's row says nothing of where the series has it.
+  double x_of(const Place& place) {
+    if (place.empty() || selection_.has_categories || (route_.counts_on && !rounds_)) return NAN;
+    if (!rounds_) return place.back();
+    std::vector<View<double>> keys;
+    for (const double key : place) keys.emplace_back(std::vector{key});
+    return rounds_->place(std::span(keys).first(keys.size() - 1), keys.back(), 0);
+  }
+
+  static bool has_point_at(const std::vector<Curve>& pieces, double x) {
+    return std::ranges::any_of(pieces, [&](const Curve& piece) {
+      const auto point = static_cast<std::size_t>(std::ranges::find(piece.x, x) - piece.x.begin());
+      return point < piece.y.size() && is_finite(piece.y[point]);
+    });
+  }
+
+  void mark_stops(TracedColumn& column) {
+    const RunSurvey& runs = rows_.survey ? *rows_.survey : survey();
+    const std::string& name = rows_.survey ? column.name : column.values;
+    column.stops = runs.note_on_stops(name);
+    for (const auto& [keys, stops] : runs.stops(name)) {
+      const std::optional<std::size_t> series = series_.find(keys);
+      if (!series) continue;
+      std::vector<Curve>& pieces = column.curves[*series];
+      for (Curve& piece : pieces) piece.remark = stops.remark();
+      if (column.mark != Mark::line && column.mark != Mark::points) continue;
+      const bool is_its_own_line = stops.runs == 1 && !selection_.has_categories;
+      for (const Stop& stop : stops.all) {
+        const double x = is_its_own_line ? HUGE_VAL : x_of(stop.place);
+        // Along a setting, the point before is that of other runs.
+        if (is_its_own_line || can_show_coverage() || has_point_at(pieces, x)) mark_stop(pieces, x);
+      }
+    }
   }
 
   void find_coverages() {

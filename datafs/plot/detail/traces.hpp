@@ -17,11 +17,13 @@ struct TracedColumn : Plotted {
   bool is_too_short = false;
   /// For each series that has points which only some of its runs reach, by its number.
   std::map<std::size_t, Coverage> coverages;
-  /// Which runs have failed, and where.
-  std::string failures;
+  /// In which runs its numbers have failed, and which have stopped, and where.
+  std::string failures, stops;
 };
 
 struct Traces {
+  bool has_groups() const { return !series.empty() && !series.front().is_alone; }
+
   PlotKind kind = PlotKind::line;
   Axis x_axis;
   std::vector<PlotSeries> series;

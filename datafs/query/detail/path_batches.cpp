@@ -245,7 +245,8 @@ Batch PathRows::batch(std::size_t number) const {
               .is_first = number == 0,
               .is_last = number + 1 == batches(),
               .runs = runs_,
-              .has_whole_index = has_whole_index_};
+              .has_whole_index = has_whole_index_,
+              .state = state_};
   if (!setup_.label.empty()) batch.warnings.context = " in " + path();
   const RowRange rows = rows_of_batch(number);
   std::vector<Pinned> values;

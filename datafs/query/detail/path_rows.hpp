@@ -231,6 +231,7 @@ class PathRows {
   Names kept_by_run_;
   /// Unless unfinished runs are taken too: whether the path is in one, and the column that `merge` has given its rows.
   bool is_unfinished_ = false;
+  std::string state_;
   std::string states_of_merged_runs_;
 
   /// The rows that it has, and those that are read.

@@ -20,8 +20,10 @@ void PathRows::find_state(Files& files) {
   };
   const bool is_a_summary = plan_.reduces && query_.per_run.empty() && query_.paths.size() > 1 && !setup_.names_state &&
                             std::ranges::all_of(values_, is_scalar);
-  if (!chooses_runs && !is_asked_for && !is_a_summary) return;
+  const bool is_for_batches = plan_.needs_state && !query_.parts;  // a part may die, and its run go on
+  if (!chooses_runs && !is_asked_for && !is_a_summary && !is_for_batches) return;
   const std::optional<RunState> state = state_of_run(files, path());
+  if (state && is_for_batches) state_ = to_string(*state);
   if (is_a_summary && state.value_or(RunState::finished) != RunState::finished)
     findings_.warnings.add(
         "a run that has not finished counts like the others, which Query::where 'state == \"finished\"' prevents,",

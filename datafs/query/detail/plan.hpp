@@ -23,6 +23,8 @@ struct ScanPlan {
   bool is_by_parameters = false;
   /// Whether batches need `Batch::runs`.
   bool needs_runs = false;
+  /// Whether they need `Batch::state`.
+  bool needs_state = false;
   /// Whether to warn of a column that has the name of a run, but may be none.
   bool doubts_runs = false;
   /// Whether to warn of runs that have few groups in common, since their steps differ.
@@ -65,6 +67,8 @@ struct Batch {
   std::vector<std::string> runs;
   /// Whether the keys of groups include the whole index, so that a run has one row in each group.
   bool has_whole_index = false;
+  /// The name of the state of the path's run, if that is known.
+  std::string state;
   CounterRounds rounds;
   /// As `PerRun::left_out`, if the rows will be reduced.
   Table left_out;

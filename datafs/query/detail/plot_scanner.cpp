@@ -1,5 +1,6 @@
 #include "datafs/query/detail/plot_scanner.hpp"
 
+#include "datafs/io/status.hpp"
 #include "datafs/plot/detail/selection.hpp"
 #include "datafs/table/detail/aggregator.hpp"
 #include "datafs/table/detail/columns.hpp"
@@ -9,6 +10,16 @@
 
 namespace datafs::detail {
 namespace {
+
+constexpr const char* state_of_path = "(state)";
+
+// Runs that were merged into one table have a column of their own.
+std::string column_of_states(const Table& head, const Query& query) {
+  for (std::size_t c = 0; c < head.columns() && query.paths.size() == 1; ++c) {
+    if (is_text(head.source(c)) && head.source(c).meta().contains(state_key)) return head.source(c).name;
+  }
+  return state_of_path;
+}
 
 // A run has a value for each x, as it has for each group of `stats`.
 Names keys_of_runs(const Query& query, const PlotOptions& options) {
@@ -26,6 +37,43 @@ void scan_quietly(Files& files, const Query& query, const PlotOptions& options,
 }
 
 }  // namespace
+
+PlotPaths PlotPaths::drawn(Files& files) const {
+  if (query.only.empty()) return *this;
+  const auto normal = [](const std::string& path) { return std::filesystem::path(path + "/").lexically_normal(); };
+  std::set<std::filesystem::path> known, wanted;
+  for (const std::string& path : query.paths) known.insert(normal(path));
+  for (const std::string& glob : query.only) {
+    for (const std::string& path : files.glob(glob)) {
+      if (!known.contains(*wanted.insert(normal(path)).first))
+        fail(std::errc::invalid_argument, "Query::only names {}, which is not among the paths", path);
+    }
+  }
+  PlotPaths some{query};
+  some.query.only.clear();
+  some.query.paths.clear();
+  some.query.globs.clear();
+  some.query.with_source = query.with_source || query.paths.size() > 1;
+  for (std::size_t p = 0; p < query.paths.size(); ++p) {
+    if (!wanted.contains(normal(query.paths[p]))) continue;
+    some.query.paths.push_back(query.paths[p]);
+    if (query.globs.size() == query.paths.size()) some.query.globs.push_back(query.globs[p]);
+    if (!conditions.empty()) some.conditions.push_back(conditions.at(p));
+  }
+  return some;
+}
+
+decltype(PlotRows::all_series) series_if_some_are_hidden(const PlotPaths& all, const PlotPaths& drawn,
+                                                         decltype(PlotRows::all_series) find) {
+  if (all.query.paths.size() == drawn.query.paths.size()) return nullptr;
+  return [find = std::move(find)](const Names& keys) {
+    try {
+      return find(keys);
+    } catch (const Error&) {
+      return Numbering();
+    }
+  };
+}
 
 Table first_rows(Files& files, Query query, const PlotOptions& options) {
   query.burn_in = {};
@@ -112,12 +160,24 @@ PlotRows PlotScanner::rows() {
   PlotRows rows{conditions_.empty() ? head_ : head_.with_column(condition_key_, conditions_.front()),
                 [this](const PlotRows::Wanted& wanted, const PlotRows::Reader& read) { return scan(wanted, read); },
                 [this] { return whole(); }};
-  if (!query_.sort.empty()) rows = rows_of(whole(), options_.roles);
+  const std::string states = column_of_states(head_, query_);
+  if (!query_.sort.empty()) rows = sorted_rows(states);
+  rows.states = states;
   if (has_grid(query_) && query_.per_run.empty()) rows.how = how_interpolated(query_.grid.column);
   rows.are_runs = !query_.per_run.empty();
   rows.is_weight_asked_for = !query_.weight.empty();
   if (rows.is_weight_asked_for || !head_.schema().names(Role::weight).empty())
     rows.weight = Scan(files_, query_, {.takes_all = false, .reduces = true}).weight();
+  return rows;
+}
+
+// Only a scan may see the column that is added for the states.
+PlotRows PlotScanner::sorted_rows(const std::string& states) {
+  const Table all = whole({states});
+  Names own = all.names();
+  std::erase(own, state_of_path);
+  PlotRows rows = rows_of(all.select(own), options_.roles);
+  rows.scan = rows_of(all, options_.roles).scan;
   return rows;
 }
 
@@ -143,11 +203,11 @@ bool PlotScanner::scan(const PlotRows::Wanted& wanted, const PlotRows::Reader& r
   return goes_on;
 }
 
-Table PlotScanner::whole() {
-  Scan scan(files_, query_, plan_for({head_.names()}));
+Table PlotScanner::whole(const Names& more) {
+  Scan scan(files_, query_, plan_for({union_of(head_.names(), more)}));
   Stacker stacker;
   scan.run([&](Batch& batch) -> Consume {
-    return [&, part = stacker.prepare(completed(batch, {}))] {
+    return [&, part = stacker.prepare(completed(batch, more))] {
       stacker.add(part);
       return true;
     };
@@ -164,6 +224,7 @@ ScanPlan PlotScanner::plan_for(const PlotRows::Wanted& wanted) const {
                 .reduces = wanted.reduces || !query_.per_run.empty(),
                 .marks_steps = !wanted.counted.empty(),
                 .is_quiet = has_warned_};
+  plan.needs_state = std::erase(plan.keys, state_of_path) != 0;
   std::erase(plan.keys, condition_key_);
   std::erase(plan.keys, calculated_weight);
   plan.measured = options_.columns.empty() ? plan.keys : head_.select(options_.columns).names();
@@ -190,6 +251,7 @@ Table PlotScanner::completed(const Batch& batch, const Names& columns) const {
   Table table = batch.table;
   if (table.columns() == 0) return table;
   if (!conditions_.empty()) table = table.with_column(condition_key_, conditions_.at(batch.path));
+  if (is_among(columns, state_of_path)) table = table.with_column(state_of_path, batch.state);
   for (const std::string& name : columns) {
     if (!table.contains(name)) table = table.with_column(name, std::numeric_limits<double>::quiet_NaN());
   }

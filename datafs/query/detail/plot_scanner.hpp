@@ -6,6 +6,20 @@
 
 namespace datafs::detail {
 
+/// The paths of a plot, and their conditions as for `query_plot`.
+struct PlotPaths {
+  /// Without those that `Query::only` leaves out. Throws if that names a path which is not among them.
+  PlotPaths drawn(Files& files) const;
+
+  Query query;
+  Names conditions;
+};
+
+/// For `PlotRows::all_series`, which is needed only if `all` has more paths than are drawn. `find` reads their series.
+/// A path may be left out just because it cannot be read with the others, and then no series is known.
+decltype(PlotRows::all_series) series_if_some_are_hidden(const PlotPaths& all, const PlotPaths& drawn,
+                                                         decltype(PlotRows::all_series) find);
+
 /// The first batch that has any rows.
 Table first_rows(Files& files, Query query, const PlotOptions& options);
 /// Adds the columns that only other paths have, as missing. What is not numbers in every path is not numbers.
@@ -31,7 +45,8 @@ class PlotScanner {
 
  private:
   bool scan(const PlotRows::Wanted& wanted, const PlotRows::Reader& read);
-  Table whole();
+  Table whole(const Names& more = {});
+  PlotRows sorted_rows(const std::string& states);
   ScanPlan plan_for(const PlotRows::Wanted& wanted) const;
   bool x_is_a_key() const;
   Table completed(const Batch& batch, const Names& columns) const;

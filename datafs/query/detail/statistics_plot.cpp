@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "datafs/io/status.hpp"
 #include "datafs/plot/detail/run_survey.hpp"
 #include "datafs/plot/detail/selection.hpp"
 #include "datafs/query/detail/plot_scanner.hpp"
@@ -47,16 +48,15 @@ PlotOptions settled(const Table& head, PlotOptions options, const StatsQuery& st
 
 class StatisticsPlot {
  public:
-  StatisticsPlot(Files& files, const Query& query, const PlotOptions& options, const StatsQuery& asked,
-                 const Names& conditions)
+  StatisticsPlot(Files& files, const PlotPaths& drawn, const PlotOptions& options, const StatsQuery& asked)
       : files_(files),
-        query_(query),
+        drawn_(drawn),
+        query_(drawn.query),
         of_rows_(options),
-        conditions_(conditions),
-        head_(first_rows(files, query, {.x = query.per_run.empty() ? "" : options.x, .by = options.by})),
+        head_(first_rows(files, query_, {.x = query_.per_run.empty() ? "" : options.x, .by = options.by})),
         options_(settled(head_, options, asked)),
         stats_{.carry = asked.carry, .over = asked.over, .derive = asked.derive},
-        condition_key_(conditions.empty() ? "" : unused_name(source_column, {&head_, 1})) {
+        condition_key_(drawn.conditions.empty() ? "" : unused_name(source_column, {&head_, 1})) {
     std::erase_if(options_.roles.index, [&](const std::string& name) { return is_among(asked.over, name); });
     stats_.by = union_of(union_of(options_.by, options_.roles.index), {options_.x});
     for (const std::string& name : union_of(options_.columns, options_.right)) {
@@ -66,14 +66,20 @@ class StatisticsPlot {
       stats_.reducers = {"mean", band_name(options_.band == Band::none ? Band::sem : options_.band), "count"};
   }
 
-  Plot picture() {
-    const Table table = statistics();
+  Plot picture(const PlotPaths& all) {
+    const Table table = statistics(files_, drawn_);
     PlotOptions options = options_;
     options.columns = columns_to_draw(table);
     options.by = union_of(union_of({}, {condition_key_}), options.by);
     if (!options.roles.index.empty()) options.x.clear();  // so that it is counted on
     PlotRows rows = rows_of(table, options.roles);
     rows.survey = survey(table, options.by);
+    rows.all_series = series_if_some_are_hidden(all, drawn_, [&](const Names& keys) {
+      Files quiet = files_.for_another_thread([](const std::string& /*warning*/) {});
+      PlotPaths unremarked = all;
+      unremarked.query.remark = nullptr;
+      return keys_in(rows_of(statistics(quiet, unremarked)), keys);
+    });
     if (!stats_.over.empty()) rows.how = fmt::format("over {}", fmt::join(stats_.over, ", "));
     if (stats_.carry) rows.how = "with each run's last value carried on";
     Plot picture = plot_rows(rows, options);
@@ -86,18 +92,18 @@ class StatisticsPlot {
     return std::ranges::count(stats_.derive, name, &Query::Calculation::name) != 0;
   }
 
-  Table statistics() const {
-    Query query = query_;
+  Table statistics(Files& files, const PlotPaths& paths) const {
+    Query query = paths.query;
     query.columns = measured_;
     if (query.sort.empty()) query.sort.assign(stats_.by.begin(), stats_.by.end());
-    if (conditions_.empty()) return query_stats(files_, query, stats_);
+    if (paths.conditions.empty()) return query_stats(files, query, stats_);
     std::vector<Table> parts;
-    for (const std::string& condition : union_of({}, conditions_)) {
+    for (const std::string& condition : union_of({}, paths.conditions)) {
       query.paths.clear();
-      for (std::size_t p = 0; p < query_.paths.size(); ++p) {
-        if (conditions_.at(p) == condition) query.paths.push_back(query_.paths[p]);
+      for (std::size_t p = 0; p < paths.query.paths.size(); ++p) {
+        if (paths.conditions.at(p) == condition) query.paths.push_back(paths.query.paths[p]);
       }
-      parts.push_back(query_stats(files_, query, stats_).with_column(condition_key_, condition));
+      parts.push_back(query_stats(files, query, stats_).with_column(condition_key_, condition));
     }
     return stack(parts);
   }
@@ -129,14 +135,22 @@ class StatisticsPlot {
     return names;
   }
 
-  // The rows are read once more, unless each run has one x and no number has failed.
+  bool may_have_stopped_runs() const {
+    const auto is_unfinished = [&](const std::string& path) {
+      return state_of_run(files_, path).value_or(RunState::finished) != RunState::finished;
+    };
+    const auto has_states = [&](const std::string& name) { return source_of(head_, name).meta().contains(state_key); };
+    return std::ranges::any_of(head_.names(), has_states) || std::ranges::any_of(query_.paths, is_unfinished);
+  }
+
+  // The rows are read once more, unless each run has one x and nothing has gone wrong.
   std::shared_ptr<const RunSurvey> survey(const Table& table, Names series) const {
     const std::string& x = options_.x;
     if (!head_.contains(x)) return nullptr;
     const bool has_spans =
         query_.per_run.empty() && is_plottable(source_of(head_, x)) && !head_.is_constant(head_.position(x));
     const auto has_failed = [&](const std::string& name) { return count_failed(table.column(name)) != 0; };
-    if (!has_spans && std::ranges::none_of(table.names(), has_failed)) return nullptr;
+    if (!has_spans && std::ranges::none_of(table.names(), has_failed) && !may_have_stopped_runs()) return nullptr;
     PlotOptions of_rows{.x = x, .columns = measured_, .by = options_.by, .mean = true, .roles = of_rows_.roles};
     std::erase_if(of_rows.columns, [&](const std::string& name) { return !head_.contains(name); });
     std::erase_if(of_rows.by, [&](const std::string& key) { return !head_.contains(key); });
@@ -147,22 +161,24 @@ class StatisticsPlot {
     const Names along = options_.roles.index.empty() ? Names{x} : options_.roles.index;
     Query unsorted = query_;
     unsorted.sort.clear();  // it is that of the statistics
-    PlotScanner scanner(files_, unsorted, of_rows, head_, conditions_);
+    PlotScanner scanner(files_, unsorted, of_rows, head_, drawn_.conditions);
     scanner.keep_quiet();
-    return std::make_shared<RunSurvey>(RunSurvey::of(scanner.rows(), {.series = series,
-                                                                      .runs = runs,
-                                                                      .columns = inputs(table),
-                                                                      .counters = along,
-                                                                      .has_spans = has_spans,
-                                                                      .along = along,
-                                                                      .x_counts_rows = roles.x_counts_rows,
-                                                                      .carries = stats_.carry}));
+    const PlotRows rows = scanner.rows();
+    return std::make_shared<RunSurvey>(RunSurvey::of(rows, {.series = series,
+                                                            .runs = runs,
+                                                            .columns = inputs(table),
+                                                            .counters = along,
+                                                            .has_spans = has_spans,
+                                                            .along = along,
+                                                            .x_counts_rows = roles.x_counts_rows,
+                                                            .carries = stats_.carry,
+                                                            .states = rows.states}));
   }
 
   Files& files_;
+  const PlotPaths& drawn_;
   const Query& query_;
   const PlotOptions& of_rows_;
-  const Names& conditions_;
   Table head_;
   PlotOptions options_;
   StatsQuery stats_;
@@ -172,9 +188,9 @@ class StatisticsPlot {
 
 }  // namespace
 
-Plot plot_of_statistics(Files& files, const Query& query, const PlotOptions& options, const StatsQuery& stats,
-                        const Names& conditions) {
-  return StatisticsPlot(files, query, options, stats, conditions).picture();
+Plot plot_of_statistics(Files& files, const PlotPaths& all, const PlotPaths& drawn, const PlotOptions& options,
+                        const StatsQuery& stats) {
+  return StatisticsPlot(files, drawn, options, stats).picture(all);
 }
 
 }  // namespace datafs::detail

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "datafs/query/query.hpp"
+#include "datafs/query/detail/plot_scanner.hpp"
 
 namespace datafs::detail {
 
 /// `query_plot` with `over`, `derive` or `carry`, which draws what `query_stats` gives.
-Plot plot_of_statistics(Files& files, const Query& query, const PlotOptions& options, const StatsQuery& stats,
-                        const std::vector<std::string>& conditions);
+Plot plot_of_statistics(Files& files, const PlotPaths& all, const PlotPaths& drawn, const PlotOptions& options,
+                        const StatsQuery& stats);
 
 }  // namespace datafs::detail

@@ -35,7 +35,8 @@
  * @property {(options: URLSearchParams) => void} open Shows another view in a tab of its own.
  * @property {Record<string, number>} memory Lasts while other views are shown, as for how far this one is scrolled.
  *
- * @typedef {Partial<Facts> & {failed?: boolean}} Drawn With `failed`, there is nothing to download.
+ * @typedef {Partial<Facts> & {failed?: boolean, fit?: () => Promise<void>}} Drawn With `failed`, there is nothing to download.
+ *   `fit` is called once the notes around the body have taken their room.
  * @typedef {{element: HTMLElement, draw: () => Promise<Drawn>}} Body
  */
 

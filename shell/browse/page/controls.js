@@ -61,11 +61,9 @@ export function runFields(host) {
  * @param {Host} host
  * @param {string} label
  * @param {string} option
- * @param {string} value
  */
-export function flag(host, label, option, value = "") {
-  const isOn = value === "" ? host.options().has(option) : host.options().get(option) === value;
-  return checkbox(label, isOn, (checked) => host.change({ [option]: checked ? value : null }));
+export function flag(host, label, option) {
+  return checkbox(label, host.options().has(option), (checked) => host.change({ [option]: checked ? "" : null }));
 }
 
 /**

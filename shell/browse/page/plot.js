@@ -3,13 +3,29 @@ import { ask, quoted } from "./api.js";
 import { checkboxes, chooser, flag, menu, remembersScroll, runFields, textField } from "./controls.js";
 import { button, checkbox, make, messageOf } from "./dom.js";
 import { patch } from "./patch.js";
-import { addPointing } from "./pointing.js";
+import { addPointing, isZoomed, UNZOOMED } from "./pointing.js";
 import { rowControls } from "./rows.js";
 
 const KINDS = ["line", "path", "errorbar", "scatter", "histogram", "bar", "stacked", "heat"];
 const HELP = "Drag, or press + and −, to zoom; 0 shows all. Arrows move the cursor, and N takes it to the next panel.";
 const PER_RUN = "One value for each run, such as best=max(acc), to draw along a parameter";
+const SCROLLBAR = 18;
+// A picture whose room has changed by no more pixels than this is scaled, and not drawn again.
+const SLACK = 24;
 const SMOOTHING = "How many points to average, or below 1 the weight of an exponential average";
+
+/**
+ * A zoom may reach where a log axis cannot, so it ends with the change.
+ * @param {import("./api.js").Host} host
+ * @param {"x" | "y"} axis
+ */
+function logFlag(host, axis) {
+  const axes = () => host.options().getAll("log").flatMap((list) => list.split(","));
+  return checkbox(`Log ${axis}`, axes().includes(axis), (checked) => {
+    const others = axes().filter((other) => other !== axis);
+    host.change({ log: (checked ? [...others, axis] : others).join(",") || null, [`${axis}-range`]: null });
+  });
+}
 
 /**
  * The same place in neighbouring runs, each of which can be laid over this one.
@@ -40,11 +56,11 @@ function overlays(host) {
  */
 export function plotBody(host) {
   const isOfRuns = host.options().get("view") === "runs";
-  const anew = { "x-range": null, row: null };
+  const anew = { ...UNZOOMED, row: null };
   const x = chooser(host, { label: "x", option: "x", usual: "auto", also: anew });
   const by = chooser(host, { label: "Group by", option: "by", usual: "nothing", isList: true });
   const rows = rowControls(host);
-  const reset = button("Show all", () => host.change({ "x-range": null }), { hidden: "" });
+  const reset = button("Show all", () => host.change(UNZOOMED), { hidden: "" });
   const ofLines = make(
     "span",
     { class: "parts" },
@@ -60,17 +76,26 @@ export function plotBody(host) {
       ]),
     ]),
     ...runFields(host),
-    flag(host, "Log y", "log", "y"),
+    logFlag(host, "x"),
+    logFlag(host, "y"),
     flag(host, "Panels", "panels"),
     flag(host, "Together", "together"),
     ...(isOfRuns ? [] : [overlays(host)]),
   );
   const kind = chooser(host, { label: "Kind", option: "kind", usual: "auto", also: anew }, KINDS);
   const controls = make("div", { class: "bar" }, kind.element, ofLines, rows.element, reset);
-  const toggles = make("div", { class: "bar toggles", role: "group", "aria-label": "Columns" });
+  // The space holds its line until it is filled, so that the first picture knows its room.
+  const toggles = make("div", { class: "bar toggles", role: "group", "aria-label": "Columns" }, "\u00a0");
   const picture = make("div", { class: "picture scroll", tabindex: "0", role: "application", "aria-label": `Plot. ${HELP}` });
   const restoreScroll = remembersScroll(host, picture, "plot");
   const pointing = addPointing(picture, host);
+  let room = 0;
+  const isMisfit = () => picture.isConnected && room !== 0 && Math.abs(picture.offsetHeight - room) > SLACK;
+  const resized = new ResizeObserver(() => {
+    if (!picture.isConnected) resized.disconnect();
+    if (isMisfit()) host.refresh();
+  });
+  resized.observe(picture);
 
   /** @param {import("./api.js").Picture["columns"]} columns */
   function drawToggles(columns) {
@@ -79,27 +104,33 @@ export function plotBody(host) {
       const chosen = boxes().filter((box) => box.checked);
       host.change(chosen.length === 0 ? {} : { columns: chosen.map((box) => quoted(box.value)).join(",") });
     };
-    if (boxes().map((box) => box.value).join("\n") !== columns.map(({ name }) => name).join("\n")) {
+    if (columns.length === 0 || boxes().map((box) => box.value).join("\n") !== columns.map(({ name }) => name).join("\n")) {
       patch(toggles, ...columns.map(({ name }) => checkbox(name, false, toggle)));
     }
     boxes().forEach((box, i) => (box.checked = columns[i].drawn));
   }
 
+  async function fit() {
+    if (isMisfit()) await draw();
+  }
+
   async function draw() {
     const asked = host.options();
-    const size = { width: String(Math.max(picture.offsetWidth - 18, 0)), height: isOfRuns ? "190" : null };
-    const answer = await ask("plot", asked, size);
-    patch(picture, new DOMParser().parseFromString(answer.svg, "image/svg+xml").documentElement);
+    room = picture.offsetHeight;
+    const answer = await ask("plot", asked, { width: String(Math.max(picture.offsetWidth - SCROLLBAR, 0)), height: String(room) });
+    const svg = new DOMParser().parseFromString(answer.svg, "image/svg+xml").documentElement;
+    svg.classList.toggle("fitted", Number(svg.getAttribute("height")) <= room);
+    patch(picture, svg);
     restoreScroll();
     pointing.update();
     if (asked !== host.options()) return answer;
     drawToggles(answer.columns);
     x.offer(answer.names);
     by.offer([...answer.names, ...(answer.names.includes("source") ? ["name pattern"] : [])]);
-    reset.hidden = !asked.has("x-range");
+    reset.hidden = !isZoomed(asked);
     ofLines.hidden = answer.byRow;
     rows.show(answer.byRow ? answer.rows : 0);
-    return answer;
+    return { ...answer, fit };
   }
 
   const help = isOfRuns ? [] : [make("p", { class: "hint" }, HELP)];

@@ -2,7 +2,12 @@
 import { ask, inTurn } from "./api.js";
 import { make } from "./dom.js";
 
+/** @typedef {{panel: number, x: number, y: number}} Place Fractions of a frame, from its bottom left. */
+
 const GAP = 4;
+const LEAST_DRAG = 0.01;
+export const UNZOOMED = { "x-range": null, "y-range": null };
+export const isZoomed = (/** @type {URLSearchParams} */ options) => Object.keys(UNZOOMED).some((name) => options.has(name));
 
 /**
  * The number at a fraction of the way along one of a frame's axes.
@@ -16,6 +21,20 @@ function numberAt(frame, axis, fraction) {
 }
 
 /**
+ * The fixed ends, as an option, of what lies between two fractions of an axis.
+ * @param {Element} frame
+ * @param {"x" | "y"} axis
+ * @param {number[]} fractions
+ */
+function rangeOf(frame, axis, fractions) {
+  return fractions.map((fraction) => numberAt(frame, axis, fraction)).sort((a, b) => a - b).join(":");
+}
+
+/** A heat map is zoomed both ways. Of curves, y follows what is in sight. */
+const isMap = (/** @type {Element} */ frame) => frame.hasAttribute("data-heat");
+const within = (/** @type {number} */ fraction) => Math.max(0, Math.min(fraction, 1));
+
+/**
  * Returns the elements that it shows, for the caller to place, and what to call after each new picture.
  * @param {HTMLElement} picture
  * @param {import("./api.js").Host} host
@@ -24,9 +43,9 @@ export function addPointing(picture, host) {
   const values = make("div", { class: "values", role: "status", hidden: "" });
   const chosen = make("div", { class: "chosen", hidden: "" });
   const frames = () => [...picture.querySelectorAll(".frame")];
-  /** @type {{panel: number, x: number, y: number} | null} Fractions of the frame, from its bottom left. */
+  /** @type {Place | null} */
   let at = null;
-  /** @type {number | null} */
+  /** @type {Place | null} */
   let dragFrom = null;
 
   const show = inTurn(async () => {
@@ -35,9 +54,14 @@ export function addPointing(picture, host) {
     chosen.hidden = !frame;
     if (!frame) return void (values.hidden = true);
     const box = frame.getBoundingClientRect();
-    const left = box.left + Math.min(place.x, dragFrom ?? place.x) * box.width;
-    const width = Math.abs(place.x - (dragFrom ?? place.x)) * box.width;
-    Object.assign(chosen.style, { left: `${left}px`, top: `${box.top}px`, width: `${width}px`, height: `${box.height}px` });
+    const from = dragFrom ?? place;
+    const [low, high] = dragFrom && isMap(frame) ? [Math.min(place.y, from.y), Math.max(place.y, from.y)] : [0, 1];
+    Object.assign(chosen.style, {
+      left: `${box.left + Math.min(place.x, from.x) * box.width}px`,
+      width: `${Math.abs(place.x - from.x) * box.width}px`,
+      top: `${box.bottom - high * box.height}px`,
+      height: `${(high - low) * box.height}px`,
+    });
     const lines = await ask("probe", host.options(), {
       panel: String(place.panel),
       "at-x": String(numberAt(frame, "x", place.x)),
@@ -53,12 +77,19 @@ export function addPointing(picture, host) {
   });
 
   /**
-   * @param {number} from
-   * @param {number} to
+   * An axis whose two fractions are all but the same stays as it is.
+   * @param {{x?: number[], y?: number[]}} ends
    */
-  function zoom(from, to) {
+  function zoom(ends) {
     const frame = frames()[at?.panel ?? 0];
-    if (frame) host.change({ "x-range": `${numberAt(frame, "x", from)}:${numberAt(frame, "x", to)}` });
+    if (!frame) return;
+    /** @type {import("./api.js").Changes} */
+    const ranges = {};
+    for (const axis of /** @type {("x" | "y")[]} */ (isMap(frame) ? ["x", "y"] : ["x"])) {
+      const [from, to] = ends[axis] ?? [0, 0];
+      if (Math.abs(to - from) > LEAST_DRAG) ranges[`${axis}-range`] = rangeOf(frame, axis, [from, to]);
+    }
+    if (Object.keys(ranges).length !== 0) host.change(ranges);
   }
 
   /** @param {PointerEvent} event */
@@ -68,7 +99,7 @@ export function addPointing(picture, host) {
       return { panel, x: (event.clientX - box.left) / box.width, y: (box.bottom - event.clientY) / box.height };
     });
     const dragged = dragFrom !== null && at && places[at.panel];
-    if (dragged) at = { ...dragged, x: Math.max(0, Math.min(dragged.x, 1)) };
+    if (dragged) at = { ...dragged, x: within(dragged.x), y: within(dragged.y) };
     else at = places.find(({ x, y }) => x >= 0 && x <= 1 && y >= 0 && y <= 1) ?? null;
     show();
   }
@@ -83,21 +114,23 @@ export function addPointing(picture, host) {
   picture.addEventListener("blur", leave);
   picture.addEventListener("pointerdown", (event) => {
     point(event);
-    if (event.button === 0) dragFrom = at?.x ?? null;
+    if (event.button === 0) dragFrom = at;
   });
   picture.addEventListener("pointerup", () => {
-    if (at && dragFrom !== null && Math.abs(at.x - dragFrom) > 0.01) zoom(Math.min(at.x, dragFrom), Math.max(at.x, dragFrom));
+    if (at && dragFrom) zoom({ x: [dragFrom.x, at.x], y: [dragFrom.y, at.y] });
     dragFrom = null;
     show();
   });
-  picture.addEventListener("dblclick", () => host.change({ "x-range": null }));
+  picture.addEventListener("dblclick", () => host.change(UNZOOMED));
   picture.addEventListener("keydown", (event) => {
     const here = at ?? { panel: 0, x: 0.5, y: 0.5 };
     /** @type {(across: number, up: number) => void} */
     const move = (across, up) => {
-      const x = here.x + across;
-      if ((x < 0 || x > 1) && host.options().has("x-range")) zoom(Math.sign(across) / 4, 1 + Math.sign(across) / 4);
-      at = { panel: here.panel, x: Math.max(0, Math.min(x, 1)), y: Math.max(0, Math.min(here.y + up, 1)) };
+      const [x, y] = [here.x + across, here.y + up];
+      const shift = Math.sign(across + up) / 4;
+      if (x !== within(x) && host.options().has("x-range")) zoom({ x: [shift, 1 + shift] });
+      if (y !== within(y) && host.options().has("y-range")) zoom({ y: [shift, 1 + shift] });
+      at = { panel: here.panel, x: within(x), y: within(y) };
     };
     /** @type {Record<string, () => unknown>} */
     const keys = {
@@ -106,9 +139,9 @@ export function addPointing(picture, host) {
       ArrowUp: () => move(0, 0.05),
       ArrowDown: () => move(0, -0.05),
       n: () => (at = { ...here, panel: (here.panel + 1) % frames().length }),
-      "+": () => zoom(here.x / 2, (1 + here.x) / 2),
-      "-": () => zoom(-here.x, 2 - here.x),
-      0: () => host.change({ "x-range": null }),
+      "+": () => zoom({ x: [here.x / 2, (1 + here.x) / 2], y: [here.y / 2, (1 + here.y) / 2] }),
+      "-": () => zoom({ x: [-here.x, 2 - here.x], y: [-here.y, 2 - here.y] }),
+      0: () => host.change(UNZOOMED),
     };
     if (!(event.key in keys) || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();

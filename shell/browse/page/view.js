@@ -116,8 +116,10 @@ export function showView(place, tab, onChange, open) {
       // Describing a long table costs as much as reading it, and its toolbar does not change.
       if ((await following.look()) && (about.levels?.length || !about.isTable)) await describeAgain();
       linked = await shortened(downloaded(options));
-      annotate((await body?.draw()) ?? {});
+      const drawn = (await body?.draw()) ?? {};
+      annotate(drawn);
       patch(error);
+      await drawn.fit?.();
     } catch (problem) {
       patch(error, messageOf(problem));
       annotate({ failed: true, command: "" });
