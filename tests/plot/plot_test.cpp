@@ -234,5 +234,6 @@ TEST_CASE("a thinned heat map keeps the most extreme cell of each block") {
   const Panel panel = plot(Table({{"v", Array(cells).reshaped({1000000, 2})}}), {.resolution = 100}).panels.at(0);
   REQUIRE(panel.heat.shape() == Shape{100, 2});
   CHECK(panel.heat.as<Doubles>()[61 * 2 + 1] == -7);
-  CHECK(panel.y.categories[61] == "from 610000");
+  REQUIRE(panel.heat_y);
+  CHECK(panel.heat_y->at(61) == 610000);
 }
