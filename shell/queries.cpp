@@ -99,7 +99,10 @@ int print_made(const Call& call, const std::function<Table(const Query&)>& make)
     return done;
   }
   const std::string output = call.path(call.value("output"));
-  if (format) throw UsageError("--output goes by its file's extension, so it takes no --format");
+  const std::string extension =
+      std::map<std::string, std::string>{{"markdown", "md"}, {"latex", "tex"}}[call.value("format")];
+  if (format && !output.ends_with('.' + (extension.empty() ? call.value("format") : extension)))
+    throw UsageError("--output goes by its file's extension, so it takes no other --format");
   if (find_format(output) == nullptr && !find_archive(output) && !is_typeset_file(output))
     throw UsageError(
         fmt::format("--output takes a data file, such as a .csv, .tsv or .zip, or a .md or .tex, not '{}'", output));

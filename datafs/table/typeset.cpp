@@ -44,6 +44,8 @@ bool has_only_short_numbers(const Array& column) {
 // In a table of statistics that has lost its roles, as in a pipe, the keys are those before the first `X/mean`.
 bool is_key_column(const Schema& schema, std::size_t c) {
   const Role role = schema.fields[c].role;
+  const bool is_only_named_so = schema.fields[c].origin == Origin::convention && schema.fields.front().name == "name";
+  if (is_only_named_so) return false;  // as `time` is in a table of correlations
   if (role == Role::index || role == Role::run || role == Role::part || role == Role::parameter) return true;
   const auto first_mean =
       std::ranges::find_if(schema.fields, [](const Field& field) { return field.name.ends_with("/mean"); });
@@ -100,6 +102,8 @@ class CellWriter {
     const double x = std::holds_alternative<double>(item) ? std::get<double>(item) : std::stod(alone(item, i));
     if (!std::isfinite(x)) return alone(item, i);
     if (std::isfinite(error) && error > 0) return numbers_.rounded_together(x, error, notation_);
+    if (error == 0 && is_float(column_.dtype()) && fmt::format("{:.10g}", x) == fmt::format("{:.15g}", x))
+      return numbers_.plus_minus(numbers_.exact(element_text(as_typed(x), 0)), numbers_.rounded(error));
     return numbers_.plus_minus(alone(item, i), numbers_.rounded(error));
   }
 

@@ -128,3 +128,12 @@ def test_python_writes_the_same():
     assert table.to_markdown() == datafs(*words, "markdown")
     assert table.to_latex(notation="plus-minus") == datafs(*words, "latex", "--notation", "plus-minus")
     assert table.to_latex(full=True) == datafs(*words, "latex", "--full")
+
+
+def test_an_exact_value_keeps_its_digits_and_a_correlation_with_time_is_no_key():
+    write("t.csv", "x,x/err\n12345.678,0\n")
+    assert cells("cat", "t.csv") == [["x"], ["12345.678 ± 0"]]
+    write("u.csv", "time,y\n1,1\n2,3\n4,4\n")
+    assert cells("corr", "u.csv")[2][:2] == ["y", "0.9286"]
+    datafs("cat", "t.csv", "--format", "latex", "-o", "t.tex")
+    assert "no other --format" in refused("cat", "t.csv", "--format", "latex", "-o", "t.md", status=2)
