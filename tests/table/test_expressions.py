@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 import scipy.integrate
 import scipy.special
-from harness import datafs, frame, refused
+from harness import datafs, frame, refused, write
 
 
 def calculated(expression, **columns):
@@ -44,6 +44,15 @@ def test_lag_of_any_type():
     np.savez("in.npz", n=[2 ** 60 + 1, 2, 3], s=["a", "a", "b"])
     assert datafs("cat", "in.npz", "--calc", "n=lag(n)", "--where", "s == lag(s)") == f"n\ts\n{2 ** 60 + 1}\ta\n"
     assert "one whole number" in refused("cat", "in.npz", "--calc", "y=lag(n, 0.5)")
+
+
+def test_an_integral_spans_neither_two_series_nor_dropped_stretches():
+    write("t.csv", "sample,t,v\nA,0,0\nA,1,1\nA,2,2\nB,0,10\nB,1,10\nB,2,10\n")
+    assert "goes back to t = 0" in refused("cat", "t.csv", "--calc", "i=integral(v, t)")
+    assert frame("cat", "t.csv", "--calc", "i=integral(v, t)", "--runs", "sample")["i"].tolist() == [0, .5, 2, 0, 10, 20]
+    total = ["cat", "t.csv", "--runs", "sample", "--per-run", "i=integral(v, t)", "--where"]
+    assert "integral(if(v > 0, Y, 0), X)" in refused(*total, "v > 0")
+    assert frame(*total, "t > 0")["i"].tolist() == [1.5, 10]
 
 
 def test_an_integral_runs_along_the_rows_and_has_a_total():

@@ -48,6 +48,8 @@ void PathRows::find_roles() {
         directory_of_column(name).empty())
       index_.push_back(name);
   }
+  const auto is_time = [](const std::string& name) { return name == "t" || may_be_steps(name); };
+  if (index_.empty()) std::ranges::copy_if(axes_of_integrals(), std::back_inserter(index_), is_time);
   const auto is_key = [&](const std::string& name) { return is_among(plan_.by, name); };
   has_whole_index_ = !index_.empty() && std::ranges::all_of(index_, is_key);
   const auto innermost = std::find_if(index_.rbegin(), index_.rend(), is_key);
@@ -115,6 +117,46 @@ void PathRows::warn_of_failed_rows_left_out(const Scope& scope, const Formula& c
   for (const std::string& name : compared_) {
     if (count_failed(scope.column(name)) != 0)
       warnings.add(fmt::format("'{}' has failed in rows for which no comparison holds", name), path());
+  }
+}
+
+// The stored columns that are integrated over.
+Names PathRows::axes_of_integrals() const {
+  Names axes;
+  const auto add = [&](const Formula& formula) {
+    for (const FormulaStep& step : formula.steps) {
+      if (step.name != "integral" || step.arguments.size() != 2) continue;
+      const FormulaStep& x = formula.steps[step.arguments.back()];
+      const auto found = x.kind == FormulaStep::Kind::column ? positions_.find(x.name) : positions_.end();
+      if (found == positions_.end()) continue;
+      const Outline outline = values_[found->second].outline();
+      if (is_real(outline.dtype) && outline.shape.size() == 1) axes = union_of(axes, {x.name});
+    }
+  };
+  for (const Step& step : steps_) add(step.formula);
+  if (per_run_) std::ranges::for_each(per_run_->formulas(), add);
+  return axes;
+}
+
+// A bound on what is measured cuts stretches out of a run, and one trapezoid would span each.
+void PathRows::refuse_holes_in_integrals() const {
+  const auto integrates = [](const Formula& it) {
+    return std::ranges::count(it.steps, "integral", &FormulaStep::name) != 0;
+  };
+  if (!condition_ || has_grid(query_) || std::ranges::none_of(per_run_->formulas(), integrates)) return;
+  const Names steady =
+      union_of(union_of(axes_of_integrals(), counts_rows_), union_of(runs_, union_of(plan_.by, plan_.over)));
+  for (std::size_t at = 0; at < condition_->steps.size(); ++at) {
+    if (!is_among({"<", "<=", ">", ">="}, condition_->steps[at].name)) continue;
+    for (const std::string& name : condition_->columns(at, is_reducer)) {
+      if (is_among(steady, name) || may_be_steps(name) || !positions_.contains(name)) continue;
+      if (declared_role(values_[positions_.at(name)]) == Role::parameter) continue;
+      fail(
+          std::errc::invalid_argument,
+          "an integral would bridge the rows that the bound on '{}' drops; to count those as 0, leave out Query::where "
+          "and write integral(if({}, Y, 0), X)",
+          name, query_.where);
+    }
   }
 }
 

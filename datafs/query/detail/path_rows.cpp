@@ -296,6 +296,7 @@ void PathRows::bind() {
   if (!plan_.needs_runs && !follows_series) runs_ = parts_ = steps_of_parts_ = {};
   if (!follows_series || query_.restarts == Query::Restarts::keep) index_.clear();
   declare_roles_of_options();
+  refuse_holes_in_integrals();
   check_keys_are_not_parameters_too();
   find_values_of_frames();
   const Names chosen = union_of(chosen_names(), choose_for_grid());

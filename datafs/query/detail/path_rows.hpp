@@ -186,6 +186,8 @@ class PathRows {
   RunKeys keys_of_parts(Names series, const Names& apart) const;
   Names series_for_fixed_burn_in() const;
   void warn_of_failed_rows_left_out(const Scope& scope, const Formula& condition, Warnings& warnings) const;
+  Names axes_of_integrals() const;
+  void refuse_holes_in_integrals() const;
   void check_keys_are_not_parameters_too() const;
   void check_levels(const Names& chosen);
   void check_reducer_in_calculation(const Step& step, Warnings& warnings) const;
