@@ -1,3 +1,4 @@
+#include "datafs/query/detail/fitted_rows.hpp"
 #include "datafs/query/detail/path_rows.hpp"
 #include "datafs/query/query.hpp"
 
@@ -9,7 +10,11 @@ Table query_fit(Files& files, const Query& query, const FitOptions& options) {
   of_rows.aligned = true;
   of_rows.sort.clear();
   of_rows.columns.clear();
-  Table result = fit(query_table(files, of_rows), options);
+  const Table rows = query_table(files, of_rows);
+  detail::refuse_lost_errors(query, rows, options);
+  FitOptions warning = options;
+  if (!warning.warn) warning.warn = [&](const std::string& message) { files.warn(message); };
+  Table result = fit(rows, warning);
   if (!query.sort.empty()) result = result.sort(query.sort);
   return query.columns.empty() ? result : result.select(query.columns);
 }

@@ -374,9 +374,10 @@ const std::vector<QueryOption>& query_options() {
 
       {"model", Group::fit, Form::one, "Y=EXPR", "Fit this; its names that are no columns are the parameters",
        [](To to, Value value) { to.fit.model = to.plot.model.model = value.text(); }},
-      {"start", Group::fit, Form::numbers, "A=1,B=2", "Where the parameters start; by default at 1",
+      {"start", Group::fit, Form::numbers, "A=1,B=2",
+       "Where the parameters start; by default at 1, and then as the data suggest",
        [](To to, Value value) { to.fit.start = to.plot.model.start = parse_numbers(value); }},
-      {"error", Group::fit, Form::one, "EXPR|none", "The error of Y, which weighs the rows; by default its column err",
+      {"error", Group::fit, Form::one, "EXPR|none", "The error of Y, which weighs the rows; by default Y/err or Y_err",
        [](To to, Value value) { to.fit.error = to.plot.model.error = value.text(); }},
 
       {"kind", Group::plot, Form::one, "KIND", "line, path, errorbar, scatter, histogram, bar, stacked or heat",

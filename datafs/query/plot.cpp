@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include "datafs/plot/detail/fitted_models.hpp"
+#include "datafs/plot/detail/roles.hpp"
 #include "datafs/plot/detail/selection.hpp"
+#include "datafs/query/detail/fitted_rows.hpp"
 #include "datafs/query/detail/nothing.hpp"
 #include "datafs/query/detail/plot_scanner.hpp"
 #include "datafs/query/detail/statistics_plot.hpp"
@@ -68,6 +70,19 @@ PlotOptions of_values_per_run(PlotOptions options, const Query& query) {
   return options;
 }
 
+// Points are fitted as they are drawn, so the errors that a model is given become those of its column.
+void draw_errors_of_model(Files& files, Query& query, PlotOptions& options) {
+  const Table head = query_plot_head(files, query, options);
+  refuse_lost_errors(query, head, options.model);
+  const FitModel model = doing("plot", query.paths.front(), [&] { return FitModel(head, options.model); });
+  const std::string y = model.output(), own = (y.ends_with(mean_suffix) ? stat_of(y) : y) + "/err";
+  if (y.empty() || options.mean || options.model.error == "none") return;
+  std::string error = std::exchange(options.model.error, {});
+  const std::string column = model.error_column();
+  if (error.empty() && !column.empty() && column.find('/') == std::string::npos) error = '`' + column + '`';
+  if (!error.empty()) query.calc.push_back({own, error});
+}
+
 // Interpolated rows are drawn along their grid, and averaged only there.
 std::string x_of_grid(Files& files, const Query& query, const PlotOptions& options) {
   const bool is_of_points = options.kind == PlotKind::histogram || options.kind == PlotKind::scatter;
@@ -101,8 +116,8 @@ Table query_plot_head(Files& files, const Query& asked, const PlotOptions& optio
 
 Plot query_plot(Files& all_files, const Query& asked, const PlotOptions& options, const StatsQuery& stats,
                 const Names& conditions) {
-  const PlotPaths all{with_hints(asked), conditions};
-  const PlotPaths drawn = all.drawn(all_files);
+  PlotPaths all{with_hints(asked), conditions};
+  PlotPaths drawn = all.drawn(all_files);
   const Query& query = all.query;
   Files files = keeping_paths_open(all_files, drawn.query);
   PlotOptions with_roles = options;
@@ -111,8 +126,13 @@ Plot query_plot(Files& all_files, const Query& asked, const PlotOptions& options
   if (!options.model.model.empty()) refuse_statistics_across_grid(query, options.by);
   with_roles.x = x_of_grid(files, query, with_roles);
   if (stats.derive.empty()) with_roles = of_values_per_run(with_roles, query);
-  if (stats.over.empty() && stats.derive.empty() && !stats.carry) return plot_of_rows(files, all, drawn, with_roles);
-  return plot_of_statistics(files, all, drawn, with_roles, stats);
+  if (!stats.over.empty() || !stats.derive.empty() || stats.carry)
+    return plot_of_statistics(files, all, drawn, with_roles, stats);
+  if (!options.model.model.empty() && query.per_run.empty()) {
+    draw_errors_of_model(files, drawn.query, with_roles);
+    all.query.calc = drawn.query.calc;
+  }
+  return plot_of_rows(files, all, drawn, with_roles);
 }
 
 }  // namespace datafs

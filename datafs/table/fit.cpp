@@ -23,8 +23,7 @@ std::vector<FitModel::Fit> fit_each_group(const FitModel& model, const Table& ta
     const DefaultFloats floats;
     const RowRange range = groups.ranges[group];
     try {
-      fits[group] = model.fit(table.slice(range.begin, range.end));
-
+      fits[group] = model.fit(table.slice(range.begin, range.end), model.has_steps());
     } catch (const Error& error) {
       if (options.by.empty() || !error.action().empty()) throw;
       detail::raise(error.code(), fmt::format("for {}, {}", keys_text(table, options.by, range.begin), error.reason()));
@@ -45,6 +44,28 @@ Table with_global_steps_once(const Table& table, const Names& columns, const Nam
   return table.filter([&](std::size_t row) { return firsts[row] == row; });
 }
 
+void warn_of_residuals(const std::vector<FitModel::Fit>& fits, const std::function<std::string(std::size_t)>& name_of,
+                       const FitOptions& options) {
+  static const Caveat widened = {"successive steps miss the model alike, so the errors are widened for that", nullptr};
+  static const Caveat correlated = {
+      "neighbouring rows miss the model alike, so it does not suit them, or they are correlated and the errors are too "
+      "small",
+      nullptr};
+  static const Caveat far_off = {
+      "chi2 is far above dof, so the model does not suit the rows, or their errors are too small", nullptr};
+  Warnings warnings;
+  for (std::size_t group = 0; group < fits.size(); ++group) {
+    const FitModel::Fit& one = fits[group];
+    const auto place = [&] { return name_of(group); };
+    if (one.has_errors && one.found.sum_of_squares > 3 * static_cast<double>(one.dof) + 20) {
+      warnings.add(far_off, place);
+    } else if (one.is_correlated) {
+      warnings.add(one.is_widened ? widened : correlated, place);
+    }
+  }
+  if (options.warn) warnings.report(options.warn);
+}
+
 }  // namespace
 
 Table fit(const Table& all, const FitOptions& options) {
@@ -59,6 +80,10 @@ Table fit(const Table& all, const FitOptions& options) {
 
     std::vector<std::size_t> first_rows;
     std::ranges::transform(groups.ranges, std::back_inserter(first_rows), &RowRange::begin);
+    const auto name_of = [&](std::size_t group) {
+      return options.by.empty() ? fmt::format("'{}'", options.model) : keys_text(used, options.by, first_rows[group]);
+    };
+    warn_of_residuals(fits, name_of, options);
     std::vector<Pinned> columns;
     for (const std::string& key : options.by) {
       columns.push_back(Pinned::value(key, used.column(key).take(first_rows)));

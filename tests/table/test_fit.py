@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from harness import DATA, datafs, frame, needs_data, python_package, read, refused, sh, write
-from scipy import optimize, special, stats
+from scipy import optimize, signal, special, stats
 
 NIST = {
     "BoxBOD": "b1*(1-exp(-b2*x))", "Chwirut2": "exp(-b1*x)/(b2+b3*x)", "DanWood": "b1*x^b2",
@@ -43,7 +43,7 @@ def test_nist_s_certified_values(name, start):
     certified = re.findall(r"^ +(b\d) = +(\S+) +(\S+) +(\S+) +(\S+)", text, re.M)
     write("data.txt", text[text.rindex("Data:") + 5:])
     row = frame("fit", "data.txt", "--model", f"y = {NIST[name]}",
-                "--start", ",".join(f"{line[0]}={line[start]}" for line in certified)).iloc[0]
+                "--start", ",".join(f"{line[0]}={line[start]}" for line in certified), warns="").iloc[0]
     for parameter, _, _, value, error in certified:
         assert (row[parameter], row[f"{parameter}/err"]) == pytest.approx((float(value), float(error)), rel=1e-8)
     assert row["chi2"] == pytest.approx(float(re.search(r"Sum of Squares: +(\S+)", text).group(1)), rel=1e-9)
@@ -114,6 +114,7 @@ def test_gaps_are_left_out_and_exact_data_fits():
     (["--model", "y = a*x + floor(b)"], "b has no effect"), (["--model", "y = a*(1 - exp(-b*x^0.5))"], "--start"),
     (["--model", "y = a*log(b - x)"], "at its start, the model is -inf in the row with x = 1"),
     (["--model", "log(y - 2) = a*x"], "the left side is -inf"), (["--model", "a*x"], "--model takes an equation"),
+    (["--model", "y = a*X"], "'X' is taken for a parameter, since the column is 'x'"),
     (["--model", "y = x"], "no parameter"), (["--model", "z = a*x"], "'z'"), (["--model", "y = a*kind"], "text"),
     (["--model", "y = a*x", "--start", "A=2"], "--start has 'A'"), (["--model", "y = dof*x"], "two columns 'dof'"),
     (["--model", "y = a*x", "--error", "x - 1"], "the error is 0 in the row with x = 1"),
@@ -121,6 +122,54 @@ def test_gaps_are_left_out_and_exact_data_fits():
     (["--model", "y = a*x", "--where", "x > 9"], "no rows")])
 def test_what_cannot_be_fitted_is_an_error(words, message):
     assert message in refused("fit", write("t.csv", "kind,x,y\np,1,2\np,2,4.1\np,3,5.9\nq,4,8\n"), *words)
+
+
+@pytest.mark.parametrize("model, function, x, truth", [
+    ("a*exp(-k*x)", lambda x, a, k: a * np.exp(-k * x), np.linspace(0, 1000, 30), dict(a=5, k=0.005)),
+    ("a*exp(-x/t)", lambda x, a, t: a * np.exp(-x / t), np.linspace(0, 1e-8, 30), dict(a=2, t=2e-9)),
+    ("a*exp(-x/t) + c", lambda x, a, t, c: a * np.exp(-x / t) + c, np.linspace(0, 5e3, 3000), dict(a=5e3, t=450, c=50)),
+    ("a*exp(-(x - m)^2/(2*s^2))", lambda x, a, m, s: a * np.exp(-(x - m) ** 2 / (2 * s * s)), np.linspace(0, 20, 60),
+     dict(a=10, m=12, s=1.5)),
+    ("a/(1 + exp((m - x)/s))", lambda x, a, m, s: a / (1 + np.exp((m - x) / s)), np.linspace(250, 350, 50),
+     dict(a=40, m=310, s=4)),
+    ("a*sin(w*x + p)", lambda x, a, w, p: a * np.sin(w * x + p), np.linspace(0, 20, 100), dict(a=2, w=3, p=0.5))])
+def test_usual_curves_need_no_start(model, function, x, truth):
+    y = function(x, **truth) + 0.01 * truth["a"] * noise(len(x))
+    row = frame("fit", save("t.csv", x=x, y=y), "--model", f"y = {model}").iloc[0]
+    assert_equals_scipy(row, function, x, y, truth, rel=1e-4)
+
+
+def test_errors_allow_for_correlated_steps():
+    groups, steps = 200, 2000
+    wander = signal.lfilter([1], [1, -0.9], noise((groups, steps + 200)))[:, 200:]
+    x = np.arange(steps) // 500
+    rows = dict(g=np.repeat(range(groups), steps), x=np.tile(x, groups), y=(2 * x + wander).ravel())
+    np.savez("steps.npz", step=np.tile(range(steps), groups), **rows)
+    found = frame("fit", "steps.npz", "--model", "y = a + b*x", "--by", "g", warns="errors are widened")
+    assert 0.9 <= np.mean(abs(found["b"] - 2) < 1.96 * found["b/err"]) < 0.99
+    np.savez("rows.npz", **rows)
+    assert datafs("fit", "rows.npz", "--model", "y = a + b*x", "--by", "g", warns="miss the model alike")
+
+
+@pytest.mark.parametrize("name, words", [("err", []), ("y_err", []), ("yerr", []), ("dy", ["--error", "dy"])])
+def test_a_column_of_errors_is_not_overlooked(name, words):
+    sigma = 0.02 + X ** 4
+    y = 2 * X + sigma * noise(len(X))
+    model = [save("t.csv", x=X, y=y, **{name: sigma}), "--model", "y = a*x"]
+    row = frame("fit", *model, *words).iloc[0]
+    assert_equals_scipy(row, lambda x, a: a * x, X, y, {"a": 2}, sigma)
+    datafs("plot", *model, *words, "-o", "t.svg")
+    assert f"a = {row['a']:.3f} ± {row['a/err']:.3f}" in read("t.svg")
+    assert not words or "'dy' may be the error of 'y'" in refused("fit", *model)
+    assert datafs("fit", *model, "--error", "0.01", warns="chi2 is far above dof")
+
+
+@pytest.mark.parametrize("command", ["fit", "plot"])
+def test_a_calculation_does_not_drop_errors_in_silence(command):
+    write("t.csv", "x,y,y/err\n1,2.1,0.1\n2,3.9,0.1\n3,6.1,0.2\n")
+    for words in (["--calc", "u=2*y", "--calc", "z=u", "--model", "z = a*x"], ["--calc", "y=2*y", "--model", "y = a*x"]):
+        assert "drops its errors" in refused(command, "t.csv", *words)
+    assert datafs(command, "t.csv", "--calc", "z=2*y", "--calc", "z/err=2*`y/err`", "--model", "z = a*x")
 
 
 def test_steps_that_a_restart_repeats_are_not_fitted_twice():

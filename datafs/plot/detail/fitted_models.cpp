@@ -20,6 +20,7 @@ std::string parameters_text(const FitModel& model, const FitModel::Fit& fit) {
   for (std::size_t i = 0; i < model.parameters().size(); ++i)
     parts.push_back(model.parameters()[i] + " = " + text_with_error(fit.found.parameters[i], fit.error_of(i)));
   if (fit.has_errors) parts.push_back(fmt::format("χ² = {:.3g} for {} dof", fit.found.sum_of_squares, fit.dof));
+  if (fit.is_correlated) parts.emplace_back(fit.is_widened ? "allowing for correlated steps" : "residuals correlated");
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
@@ -29,7 +30,7 @@ Curve fitted_curve(const Curve& points, const Axis& axis, const FitModel& of_row
   if (!points.spread.empty())
     drawn = drawn.with_column((y.ends_with("/mean") ? stat_of(y) : y) + "/err", points.spread);
   const FitModel model(drawn, options);
-  const FitModel::Fit fit = model.fit(drawn);
+  const FitModel::Fit fit = model.fit(drawn, of_rows.has_steps());
   Extent across;
   for (const double one : points.x) across.add(one);
   Curve curve{.label = (points.label.empty() ? "" : points.label + ": ") + parameters_text(model, fit),

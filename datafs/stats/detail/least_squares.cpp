@@ -95,6 +95,7 @@ class Linearised {
     explained_ = svd_.matrixU().transpose() * residuals_.head(parameters_.size());
   }
 
+  const VectorXd& parameters() const { return parameters_; }
   double sum_of_squares() const { return is_finite_ ? residuals_.squaredNorm() : HUGE_VAL; }
   bool tells_apart() const {
     return is_finite_ && svd_.singularValues().minCoeff() > least_singular_value * svd_.singularValues().maxCoeff();
@@ -161,8 +162,12 @@ class Linearised {
   VectorXd explained_;  // the part of the residuals that a change of the parameters would take away
 };
 
-Linearised descend(const LeastSquaresProblem& problem, VectorXd parameters, double first_step) {
-  constexpr Eigen::Index most_evaluations = 3000;
+VectorXd vector_of(const std::vector<double>& numbers) {
+  return Eigen::Map<const VectorXd>(numbers.data(), std::ssize(numbers));
+}
+
+Linearised descend(const LeastSquaresProblem& problem, VectorXd parameters, double first_step,
+                   Eigen::Index most_evaluations = 3000) {
   constexpr double tolerance = 1e-14;
   Residuals residuals(problem);
   Eigen::LevenbergMarquardt<Residuals> method(residuals);
@@ -178,11 +183,28 @@ Linearised descend(const LeastSquaresProblem& problem, VectorXd parameters, doub
   }
 }
 
+bool is_linear(const LeastSquaresProblem& problem) {
+  const VectorXd start = vector_of(problem.start);
+  const auto slopes_at = [&](const VectorXd& at) -> MatrixXd { return condensed(problem, at).leftCols(at.size()); };
+  constexpr double rounding = 1e-10;
+  const MatrixXd slopes = slopes_at(start), change = slopes_at(1.37 * start.array() + 0.11) - slopes;
+  return (change.colwise().norm().array() < rounding * slopes.colwise().norm().array()).all();
+}
+
+// Of places that fit alike, as a width and its negative or a frequency and its alias do, people mean the plainest.
+bool is_better_start(const Linearised& one, const Linearised& other) {
+  constexpr double alike = 1e-6;
+  const double ratio = one.sum_of_squares() / other.sum_of_squares();
+  if (std::abs(ratio - 1) > alike) return ratio < 1;
+  const auto oddness = [](const VectorXd& at) { return std::pair((at.array() < 0).count(), at.lpNorm<1>()); };
+  return oddness(one.parameters()) < oddness(other.parameters());
+}
+
 }  // namespace
 
 // A long first step can land on a plain where the model no longer changes, and a short one in a valley that leads away.
 LeastSquares least_squares(const LeastSquaresProblem& problem) {
-  const VectorXd start = Eigen::Map<const VectorXd>(problem.start.data(), std::ssize(problem.start));
+  const VectorXd start = vector_of(problem.start);
   std::optional<Linearised> best;
   for (const double first_step : {100.0, 1.0, 0.01}) {
     Linearised end = descend(problem, start, first_step).polished();
@@ -191,6 +213,19 @@ LeastSquares least_squares(const LeastSquaresProblem& problem) {
     if (best->is_minimum()) return best->result();
   }
   best->explain();
+}
+
+std::optional<std::vector<double>> best_start(const LeastSquaresProblem& problem,
+                                              const std::vector<std::vector<double>>& starts) {
+  constexpr Eigen::Index few_evaluations = 25;
+  if (is_linear(problem)) return std::nullopt;
+  std::optional<Linearised> best;
+  for (const std::vector<double>& start : starts) {
+    Linearised end = descend(problem, vector_of(start), 1, few_evaluations);
+    if (end.tells_apart() && (!best || is_better_start(end, *best))) best = std::move(end);
+  }
+  if (!best) return std::nullopt;
+  return std::vector(best->parameters().begin(), best->parameters().end());
 }
 
 }  // namespace datafs::detail

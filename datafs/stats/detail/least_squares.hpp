@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,5 +31,9 @@ struct LeastSquares {
 
 /// Throws if it finds no minimum, or one at which the parameters cannot be told apart.
 LeastSquares least_squares(const LeastSquaresProblem& problem);
+/// The best place that a few steps from any of `starts` lead to. Nothing if the problem is linear, and so has only one
+/// minimum.
+std::optional<std::vector<double>> best_start(const LeastSquaresProblem& problem,
+                                              const std::vector<std::vector<double>>& starts);
 
 }  // namespace datafs::detail

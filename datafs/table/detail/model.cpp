@@ -1,13 +1,20 @@
 #include "datafs/table/detail/model.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <numeric>
 
 #include "datafs/model/detail/names.hpp"
 #include "datafs/model/detail/roles.hpp"
+#include "datafs/stats/detail/series.hpp"
+#include "datafs/table/detail/batches.hpp"
+#include "datafs/table/detail/columns.hpp"
+#include "datafs/table/detail/error_column.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/runs.hpp"
 #include "datafs/table/detail/slopes.hpp"
+#include "datafs/table/detail/starts.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -22,19 +29,6 @@ std::size_t find_equals_sign(std::string_view model) {
     if (model[at] == '=' && !is_quoted && !compares) return at;
   }
   fail(Errc::malformed, "FitOptions::model takes an equation, such as 'y = a*x + b'");
-}
-
-// `sd` is how far the rows spread, and not how sure their mean is.
-std::string best_error_of(const Schema& schema, const std::string& column) {
-  std::string best;
-  std::ptrdiff_t best_place = 0;
-  const std::array<std::string_view, 4> order = {"sd", "sem", "mcse", "err"};
-  for (const Field& field : schema.fields) {
-    const std::ptrdiff_t place = std::ranges::find(order, last_name_of_column(field.name)) - order.begin();
-    if (field.role == Role::error && field.of == column && place > best_place)
-      std::tie(best, best_place) = std::pair(field.name, place);
-  }
-  return best;
 }
 
 std::vector<Array> as_scalars(std::span<const double> numbers) { return {numbers.begin(), numbers.end()}; }
@@ -56,9 +50,136 @@ double length_of(std::span<const double> vector) {
   return std::sqrt(std::inner_product(vector.begin(), vector.end(), vector.begin(), 0.0));
 }
 
+// By more than chance gives once in 30,000 times, and by enough to matter.
+bool are_correlated(std::span<const double> residuals) {
+  constexpr double least = 0.2, sigmas = 4;
+  const double length = length_of(residuals);
+  const double products = std::inner_product(residuals.begin() + 1, residuals.end(), residuals.begin(), 0.0);
+  return products > length * length * std::max(least, sigmas / std::sqrt(static_cast<double>(residuals.size())));
+}
+
 }  // namespace
 
-FitModel::FitModel(const Table& table, const FitOptions& options) : outline_(table.slice(0, 0)) {
+// Some rows, with the left side and its weights.
+class FitModel::Data {
+ public:
+  Data(const FitModel& model, Table complete)
+      : rows(std::move(complete)),
+        y(in_each_row(Differentiable(model.left_, model.scope_for(rows), {}).at({}, false).values, rows.rows())),
+        model_(model),
+        right_(model.right_, model.scope_for(rows), model.parameters_),
+        weights_(model.errors_in(rows)),
+        has_errors_(!weights_.empty()) {
+    weights_.resize(y.size(), 1);
+    double squares = 0;
+    for (std::size_t row = 0; row < y.size(); ++row) {
+      if (!is_finite(y[row])) refuse(row, "the left side", y[row], "Query::where can leave that out");
+      if (!(weights_[row] > 0) || !is_finite(weights_[row]))
+        refuse(row, "the error", weights_[row],
+               "Query::where can leave that out, and FitOptions::error 'none' weighs all rows alike");
+      weights_[row] = 1 / weights_[row];
+      squares += std::pow(y[row] * weights_[row], 2);
+    }
+    size_ = std::sqrt(squares);
+  }
+  Data(const Data&) = delete;
+  Data& operator=(const Data&) = delete;
+  ~Data() = default;
+
+  bool has_errors() const { return has_errors_; }
+
+  LeastSquaresProblem problem(std::vector<double> start) const {
+    return {y.size(),
+            model_.parameters_,
+            std::move(start),
+            size_,
+            right_.comes_in_parts(),
+            [this](std::span<const double> at, std::size_t first, std::span<double> out) { fill(at, first, out); }};
+  }
+
+  LeastSquares minimum_from(const std::vector<double>& start) const {
+    const std::vector<double> at_start = values_at(start);
+    for (std::size_t row = 0; row < y.size(); ++row) {
+      if (!is_finite(at_start[row]))
+        refuse(row, "at its start, the model", at_start[row], "start elsewhere by FitOptions::start");
+    }
+    return least_squares(problem(start));
+  }
+
+  bool has_correlated_residuals(const LeastSquares& found) const {
+    constexpr double rounding = 1e-12;
+    if (std::sqrt(found.sum_of_squares) <= rounding * size_) return false;
+    std::vector<double> residuals = values_at(found.parameters);
+    for (std::size_t row = 0; row < y.size(); ++row) residuals[row] = (residuals[row] - y[row]) * weights_[row];
+    return are_correlated(residuals);
+  }
+
+  /// Whether it leaves over half of what a constant would leave.
+  bool explains_little(const LeastSquares& found) const {
+    double sum = 0, total = 0, spread = 0;
+    for (std::size_t row = 0; row < y.size(); ++row) {
+      sum += y[row] * weights_[row] * weights_[row];
+      total += weights_[row] * weights_[row];
+    }
+    for (std::size_t row = 0; row < y.size(); ++row) spread += std::pow((y[row] - sum / total) * weights_[row], 2);
+    return found.sum_of_squares > spread / 2;
+  }
+
+  /// Each row pulls at each parameter, which so is the mean of a series. Its error grows with that series' `tau`.
+  void widen_errors(LeastSquares& found) const {
+    const std::size_t count = found.parameters.size(), size = y.size();
+    std::vector<double> columns((count + 1) * size);
+    fill(found.parameters, 0, columns);
+    const std::vector<double> root = found.root_of_covariance;
+    for (std::size_t p = 0; p < count; ++p) {
+      std::vector<double> pulls(size);
+      for (std::size_t k = 0; k < count; ++k) {
+        const double covariance = std::inner_product(&root[p * count], &root[p * count] + count, &root[k * count], 0.0);
+        for (std::size_t row = 0; row < size; ++row)
+          pulls[row] += covariance * columns[k * size + row] * columns[count * size + row];
+      }
+      const double factor = std::sqrt(std::max(1.0, correlation_time(pulls)));
+      for (double& element : std::span(found.root_of_covariance).subspan(p * count, count)) element *= factor;
+    }
+  }
+
+  Table rows;
+  std::vector<double> y;
+
+ private:
+  [[noreturn]] void refuse(std::size_t row, std::string_view what, double value, std::string_view advice) const {
+    fail(std::errc::argument_out_of_domain, "{} is {} in {}; {}", what, value, row_text(rows, model_.inputs(), row),
+         advice);
+  }
+
+  std::vector<double> values_at(std::span<const double> at) const {
+    return in_each_row(right_.at(as_scalars(at), false).values, y.size());
+  }
+
+  // As `LeastSquaresProblem::at`.
+  void fill(std::span<const double> at, std::size_t first, std::span<double> columns) const {
+    const std::size_t size = columns.size() / (at.size() + 1);
+    const Differentiable::Result model = right_.at(as_scalars(at), true, RowRange{first, first + size});
+    const auto put = [&](std::size_t column, std::span<const double> numbers) {
+      for (std::size_t row = 0; row < size; ++row)
+        columns[column * size + row] = in_row(numbers, row) * weights_[first + row];
+    };
+    const std::vector<double> no_slope = {0};
+    for (std::size_t i = 0; i < at.size(); ++i) put(i, model.slopes.contains(i) ? model.slopes.at(i) : no_slope);
+    put(at.size(), model.values);
+    for (std::size_t row = 0; row < size; ++row)
+      columns[at.size() * size + row] -= y[first + row] * weights_[first + row];
+  }
+
+  const FitModel& model_;
+  Differentiable right_;
+  std::vector<double> weights_;
+  bool has_errors_;
+  double size_ = 0;
+};
+
+FitModel::FitModel(const Table& table, const FitOptions& options)
+    : outline_(table.slice(0, 0)), starts_given_(options.start.size()) {
   for (const auto& [name, value] : options.start) {
     if (is_among(parameters_, name)) fail(std::errc::invalid_argument, "FitOptions::start has '{}' twice", name);
     parameters_.push_back(name);
@@ -94,10 +215,26 @@ FitModel::FitModel(const Table& table, const FitOptions& options) : outline_(tab
   for (const std::string& name : left_.columns(left_.last())) {
     if (is_among(parameters_, name))
       fail(std::errc::invalid_argument, "the parameter '{}' is on the model's left side", name);
-    const std::string error = options.error.empty() ? best_error_of(table.schema(), column_named(name)) : "";
-    if (!error.empty()) errors_of_columns_.emplace_back(name, error);
   }
+  const Schema schema = table.schema();
+  has_steps_ = !schema.index.empty();
+  if (options.error.empty()) find_errors_of_columns(schema);
   for (const std::string& name : columns()) static_cast<void>(table.position(name));
+}
+
+void FitModel::find_errors_of_columns(const Schema& schema) {
+  const auto is_free = [&](const std::string& name) {
+    return !name.empty() && !is_among(union_of(inputs(), outputs()), name);
+  };
+  for (const std::string& name : left_.columns(left_.last())) {
+    if (const std::string error = error_column_in(schema, column_named(name)); is_free(error)) {
+      errors_of_columns_.emplace_back(name, error);
+    } else if (const std::string maybe = possible_error_column_in(schema, name); is_free(maybe)) {
+      fail(std::errc::invalid_argument,
+           "'{0}' may be the error of '{1}'; if it is, say FitOptions::error {0}, and else FitOptions::error none",
+           maybe, name);
+    }
+  }
 }
 
 std::string FitModel::column_named(const std::string& name) const {
@@ -164,49 +301,62 @@ std::vector<double> FitModel::errors_in(const Table& rows) const {
   return total;
 }
 
-FitModel::Fit FitModel::fit(const Table& all_rows) const {
-  const Table rows = complete_rows(all_rows).loaded();
+// The search takes only some of many rows, evenly spread.
+std::optional<LeastSquares> FitModel::from_another_start(const Data& data) const try {
+  constexpr std::size_t most_rows = 256, most_rows_in_one_piece = 4096;
+  const std::size_t count = data.y.size();
+  const bool can_thin = data.problem(start_).comes_in_parts;
+  if (starts_given_ == start_.size() || (!can_thin && count > most_rows_in_one_piece)) return std::nullopt;
+  std::vector<std::size_t> some(can_thin ? std::min(count, most_rows) : count);
+  for (std::size_t i = 0; i < some.size(); ++i) some[i] = i * count / some.size();
+  const Data few(*this, copy_of_rows(data.rows.take(some)));
+  const Table of_inputs = inputs().empty() ? Table() : few.rows.select(inputs());
+  const auto start = best_start(few.problem(start_), starts_to_try(of_inputs, few.y, start_, starts_given_));
+  return start ? std::optional(data.minimum_from(*start)) : std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;  // what has gone wrong from the first start tells the user more
+}
+
+LeastSquares FitModel::best_minimum(const Data& data) const {
+  constexpr double clearly_less = 1 - 1e-6;
+  LeastSquares found;
+  try {
+    found = data.minimum_from(start_);
+  } catch (const Error& error) {
+    if (error.code() != std::errc::argument_out_of_domain) throw;
+    if (std::optional<LeastSquares> other = from_another_start(data)) return std::move(*other);
+    raise(error.code(), error.reason() + hint_on_names());
+  }
+  if (starts_given_ == start_.size() || !(data.explains_little(found) || data.has_correlated_residuals(found)))
+    return found;
+  const std::optional<LeastSquares> other = from_another_start(data);
+  return other && other->sum_of_squares < clearly_less * found.sum_of_squares ? *other : found;
+}
+
+std::string FitModel::hint_on_names() const {
+  for (const std::string& name : std::span(parameters_).subspan(starts_given_)) {
+    if (name == "e") return "; 'e' is taken for a parameter, so write exp(x) for e^x";
+    for (const std::string& column : outline_.names()) {
+      if (strcasecmp(name.c_str(), column.c_str()) == 0)
+        return fmt::format("; '{}' is taken for a parameter, since the column is '{}'", name, column);
+    }
+  }
+  return "";
+}
+
+FitModel::Fit FitModel::fit(const Table& all_rows, bool are_steps) const {
+  Table rows = complete_rows(all_rows).loaded();
   const std::size_t count = rows.rows();
   if (count < parameters_.size())
     fail(std::errc::argument_out_of_domain, "it has {} parameters, and only {} row{} with values", parameters_.size(),
          count, count == 1 ? "" : "s");
-  const Differentiable right(right_, scope_for(rows), parameters_);
-  std::vector<double> y = in_each_row(Differentiable(left_, scope_for(rows), {}).at({}, false).values, count);
-  const std::vector<double> at_start = in_each_row(right.at(as_scalars(start_), false).values, count);
-  std::vector<double> errors = errors_in(rows);
-  const bool has_errors = !errors.empty();
-  errors.resize(count, 1);
-  std::vector<double> weights(count);
-  for (std::size_t row = 0; row < count; ++row) {
-    const auto refuse = [&](std::string_view what, double value, std::string_view advice) {
-      fail(std::errc::argument_out_of_domain, "{} is {} in {}; {}", what, value, row_text(rows, inputs(), row), advice);
-    };
-    if (!is_finite(y[row])) refuse("the left side", y[row], "Query::where can leave that out");
-    if (!(errors[row] > 0) || !is_finite(errors[row]))
-      refuse("the error", errors[row],
-             "Query::where can leave that out, and FitOptions::error 'none' weighs all rows alike");
-    if (!is_finite(at_start[row]))
-      refuse("at its start, the model", at_start[row], "start elsewhere by FitOptions::start");
-    weights[row] = 1 / errors[row];
-    y[row] *= weights[row];
-  }
-  const std::vector<double> no_slope = {0};
-
-  const auto residuals_at = [&](std::span<const double> at, std::size_t first, std::span<double> columns) {
-    const std::size_t size = columns.size() / (at.size() + 1);
-    const Differentiable::Result model = right.at(as_scalars(at), true, RowRange{first, first + size});
-    const auto put = [&](std::size_t column, std::span<const double> numbers) {
-      for (std::size_t row = 0; row < size; ++row)
-        columns[column * size + row] = in_row(numbers, row) * weights[first + row];
-    };
-    for (std::size_t i = 0; i < at.size(); ++i) put(i, model.slopes.contains(i) ? model.slopes.at(i) : no_slope);
-    put(at.size(), model.values);
-    for (std::size_t row = 0; row < size; ++row) columns[at.size() * size + row] -= y[first + row];
-  };
-  Fit fit{least_squares({count, parameters_, start_, length_of(y), right.comes_in_parts(), residuals_at}),
-          count - parameters_.size(), has_errors};
+  const Data data(*this, std::move(rows));
+  Fit fit{best_minimum(data), count - parameters_.size(), data.has_errors()};
+  fit.is_correlated = data.has_correlated_residuals(fit.found);
+  fit.is_widened = fit.is_correlated && are_steps && !fit.has_errors;
+  if (fit.is_widened) data.widen_errors(fit.found);
   const double scatter = fit.dof == 0 ? NAN : std::sqrt(fit.found.sum_of_squares / static_cast<double>(fit.dof));
-  for (double& element : fit.found.root_of_covariance) element *= has_errors ? 1 : scatter;
+  for (double& element : fit.found.root_of_covariance) element *= fit.has_errors ? 1 : scatter;
   return fit;
 }
 

@@ -17,6 +17,12 @@ class FitModel {
   std::vector<std::string> inputs() const;
   /// The column that the left side is; empty if that is an expression.
   std::string output() const;
+  /// The columns on the left side.
+  std::vector<std::string> outputs() const { return columns_in(left_); }
+  /// That which holds the errors of `output`; empty if there is none.
+  std::string error_column() const { return errors_of_columns_.empty() ? "" : errors_of_columns_.front().second; }
+  /// Whether the table has an index, so that its rows follow each other in time.
+  bool has_steps() const { return has_steps_; }
   /// All the columns that `fit` reads.
   std::vector<std::string> columns() const;
 
@@ -26,25 +32,36 @@ class FitModel {
     LeastSquares found;  // whose covariance is that of the parameters
     std::size_t dof = 0;
     bool has_errors = false;
+    /// Whether neighbouring rows miss the model alike, and whether the errors allow for that.
+    bool is_correlated = false, is_widened = false;
   };
-  /// It leaves out the rows that have a gap.
-  Fit fit(const Table& rows) const;
+  /// It leaves out the rows that have a gap. If they are steps without errors of their own, the errors of the
+  /// parameters allow for their correlation.
+  Fit fit(const Table& rows, bool are_steps) const;
   /// The right side at other rows, and how sure that is.
   std::pair<std::vector<double>, std::vector<double>> predict(const Fit& fit, const Table& rows) const;
 
  private:
+  class Data;
+
   std::string column_named(const std::string& name) const;
   std::vector<std::string> columns_in(const Formula& formula) const;
   Scope scope_for(const Table& rows) const;
   Table complete_rows(const Table& rows) const;
   /// Empty if the rows have none.
   std::vector<double> errors_in(const Table& rows) const;
+  void find_errors_of_columns(const Schema& schema);
+  std::optional<LeastSquares> from_another_start(const Data& data) const;
+  LeastSquares best_minimum(const Data& data) const;
+  std::string hint_on_names() const;
 
   Table outline_;
   Formula left_, right_;
   std::optional<Formula> error_;
   std::vector<std::string> parameters_;
   std::vector<double> start_;
+  std::size_t starts_given_ = 0;
+  bool has_steps_ = false;
   std::vector<std::pair<std::string, std::string>> errors_of_columns_;  // by their names on the left
 };
 
