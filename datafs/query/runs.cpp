@@ -15,6 +15,7 @@
 #include "datafs/table/detail/runs.hpp"
 #include "datafs/table/detail/steps.hpp"
 #include "datafs/table/detail/units.hpp"
+#include "datafs/table/detail/written_nan.hpp"
 
 namespace datafs {
 
@@ -58,7 +59,9 @@ Array last_value(const Table& table, std::size_t column) {
   constexpr std::size_t most_at_once = std::size_t{1} << 20;
   for (std::size_t end = table.rows(), size = 64; end != 0; size = std::min(16 * size, most_at_once)) {
     const std::size_t begin = end - std::min(end, size);
-    const Array tail = table.slice(begin, end).column(column);
+    Array tail = table.slice(begin, end).column(column);
+    if (tail.dtype() == DType::float64 && std::ranges::any_of(tail.numbers<double>(), is_written_nan))
+      tail = with_failed_end(table.column(column)).slice(begin, end);
     for (; end != begin; --end) {
       if (!tail.is_missing(end - 1 - begin)) return tail.take(std::vector{end - 1 - begin});
     }

@@ -220,3 +220,17 @@ def test_a_terminal_shows_the_shares_under_the_table(sweep):
     lines = text.decode().splitlines()
     assert "95% interval" in lines[0] and lines[1].startswith("adam") and "baseline" in lines[1]
     assert lines[-1].startswith(f"Variance of best in 16 runs: opt {shares(*BEST)['opt']:.0%}, lr ")
+
+
+@pytest.mark.parametrize("nan", ["nan", "-nan"])
+def test_a_run_in_text_that_has_diverged_does_not_win(nan):
+    for seed in range(2):
+        write(f"runs/sgd_{seed}.csv", f"step,loss,val\n0,0.{seed + 1},{nan}\n1,{nan},0.5\n2,{nan},{nan}\n3,,\n")
+        write(f"runs/adam_{seed}.csv", f"step,loss,val\n0,2.5,{nan}\n1,1.{seed},0.25\n2,,{nan}\n")
+    words = ["runs/*.csv", "--from-path", "{opt}_{seed}.csv"]
+    found = frame("compare", *words, "--per-run", "end=last(loss)", "--per-run", "v=last(val)", "--better", "min",
+                  warns="sgd_0")
+    assert found["opt"].tolist() == ["adam", "sgd"] and found["v/mean"].tolist() == [0.25, 0.5]
+    assert found["end/mean"].tolist() == pytest.approx([1.05, np.nan], nan_ok=True)
+    assert frame("runs", "runs", warns="2 diverged")["problem"].notna().tolist() == [False, False, True, True]
+    assert frame("stats", "runs/sgd_0.csv", "--columns", "loss", "--stat", "mean")["mean"][0] == 0.1

@@ -5,6 +5,7 @@
 
 #include "datafs/io/text/units.hpp"
 #include "datafs/table/detail/convert.hpp"
+#include "datafs/table/detail/written_nan.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -76,11 +77,26 @@ Item item_for(DType dtype, const PlainNumber& number, std::string_view raw) {
 bool NumberColumn::widen(DType dtype) {
   if (values_.dtype() == dtype) return true;
   const auto wider = converted_exactly(values_.pin(), dtype);
-  if (wider) values_ = Builder(*wider);
-  return wider.has_value();
+  if (!wider) return false;
+  values_ = Builder(*wider);
+  if (dtype != DType::float64 || rows_of_written_nans_.empty()) return true;
+  auto numbers = wider->as<std::vector<double>>();
+  for (const std::size_t row : std::exchange(rows_of_written_nans_, {})) numbers[row] = written_nan;
+  values_ = Builder(Array(std::move(numbers)));
+  return true;
+}
+
+void NumberColumn::add_written_nan() {
+  if (values_.dtype() == DType::float64) return values_.push(written_nan);
+  rows_of_written_nans_.push_back(values_.rows());
+  values_.append_missing(1);
 }
 
 bool NumberColumn::add(std::string_view text) {
+  if (text == "nan" || text == "-nan") {
+    add_written_nan();
+    return true;
+  }
   const PlainNumber number = parse_plain_number(text);
   if (number.kind != NumberKind::none) return add(number);
   if (is_missing_mark(text)) values_.append_missing(1);
@@ -134,8 +150,10 @@ std::optional<Array> NumberColumn::join(std::span<NumberColumn* const> parts) {
 }
 
 Array NumberColumn::take() {
+  if (!any_) widen(DType::float64);
   const Array numbers = std::exchange(values_, Builder()).pin();
-  return any_ ? numbers : Array::blank(DType::float64, numbers.rows());
+  rows_of_written_nans_.clear();
+  return numbers;
 }
 
 void FieldReader::survey(std::span<const TextField> fields) {

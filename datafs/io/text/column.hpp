@@ -29,10 +29,13 @@ class NumberColumn {
 
  private:
   bool add_other(const PlainNumber& number);
+  void add_written_nan();
   bool widen(DType dtype);
 
   Builder values_{DType::int64};
   bool any_ = false;
+  /// While the numbers are integers, which have only one kind of gap.
+  std::vector<std::size_t> rows_of_written_nans_;
 };
 
 /// What the whole file says about its numbers, and what follows for each column that is not plain numbers.

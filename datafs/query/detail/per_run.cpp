@@ -5,6 +5,7 @@
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/key_index.hpp"
 #include "datafs/table/detail/keys.hpp"
+#include "datafs/table/detail/written_nan.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -86,9 +87,13 @@ Array PerRun::value_of(std::size_t formula, const Table& run, const Table& first
                       .weight = path.weight,
                       .of_parts = path.parts,
                       .mark = [&run](const std::string& name) { return find_column(run, name); }};
+  Scope of_end = of_rows;
+  of_end.column = [&](const std::string& name) { return with_failed_end(of_rows.column(name)); };
   Scope of_run{.column = column_of(first_row)};
   of_run.known = [&](std::size_t step) {
-    return is_reducer(whole.steps[step]) ? std::optional(evaluate(of_rows, whole, step)) : std::nullopt;
+    const std::string& name = whole.steps[step].name;
+    const Scope& scope = name == "last" || name.starts_with("mean_last") ? of_end : of_rows;
+    return is_reducer(whole.steps[step]) ? std::optional(evaluate(scope, whole, step)) : std::nullopt;
   };
   return evaluate(of_run, whole).slice(0, 1);
 }
