@@ -23,10 +23,15 @@ def test_the_commands_run(page):
     assert "sse" in "".join(map(sh, scripts))
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_the_links_lead_somewhere(page):
     for link in re.findall(r"\w\]\(([^) ]+)\)", (SOURCE / page).read_text()):
         name, _, anchor = link.partition("#")
         target = (SOURCE / page).parent / (name or os.path.basename(page))
         assert target.exists(), link
-        assert not anchor or re.search(rf"^#+ {anchor.replace('-', '[ -]')}$", target.read_text(), re.I | re.M), link
+        assert not anchor or anchor in anchors_of(target), link

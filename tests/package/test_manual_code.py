@@ -41,9 +41,9 @@ def test_the_fragments_print_what_they_say(installed):
     assert checked > 15 and "goal" in read("sse.svg")
 
 
-def test_the_tutorial(installed):
-    run_page("docs/tutorial.md", "cpp")
-    assert read("walk.svg") == read(SOURCE / "docs/images/walk.svg")
+def test_the_monte_carlo_guide(installed):
+    run_page("docs/monte-carlo.md", "cpp")
+    assert read("ring.svg") == read(SOURCE / "docs/images/ring.svg")
 
 
 def test_the_page_on_text(installed):
@@ -53,7 +53,8 @@ def test_the_page_on_text(installed):
 
 @pytest.mark.skipif(not (BUILD / "bin/test_solver").exists(), reason="built without MPI")
 def test_the_page_on_jobs(installed, mpi):
-    run_page("docs/jobs.md", "cpp")
+    run_page("docs/solver.md", "cpp")
+    run_page("docs/jobs.md")
 
 
 def test_the_page_on_papers():
