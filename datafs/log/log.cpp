@@ -2,7 +2,6 @@
 
 #include "datafs/log/detail/checkpoint.hpp"
 #include "datafs/log/detail/state.hpp"
-#include "datafs/log/detail/turns.hpp"
 
 namespace datafs {
 
@@ -82,7 +81,6 @@ void Log::end_row(std::span<const StatValue> values) const {
   if (state_->try_end_row(values)) [[likely]] {
     return;
   }
-  const detail::Turn turn(state_->crowd);
   locked(*state_, "add a row to", "", [&] {
     state_->wait_for_disk();
     state_->end_row(values);

@@ -110,7 +110,6 @@ class LogState {
 
   BiasedMutex mutex;
   std::atomic<bool> has_warned = false;
-  std::atomic<unsigned> crowd = 0;  // see `Turn`
   Dir dir;
   std::vector<LogLevel> levels;
   std::vector<std::unique_ptr<LogStat>> stats;
