@@ -37,7 +37,7 @@ def test_the_survey_equals_networkx_and_names_bad_files():
     rows = survey()
     for name in rows.index[:10]:
         check(rows.loc[name], f"out/made-up/{name}")
-    assert read("out/regressions.svg").count(", r = ") == 5 and "median" in read("out/histograms.svg")
+    assert read("out/regressions.svg").count("y = ") == 5 and "median" in read("out/histograms.svg")
     good = dict(np.load("out/made-up/graph0.npz"))
     np.savez("out/made-up/cycle.npz", **{**good, "edge_index": [[0, 1], [1, 0]]})
     np.savez("out/made-up/stray.npz", **{**good, "edge_index": [[0, 9999]]})

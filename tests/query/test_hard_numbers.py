@@ -52,7 +52,7 @@ def test_steps_that_runs_share_in_part_are_found_again(seed):
         np.savez(f"{run}.npz", **runs[-1], g=run % 2)
     expected = pd.concat([run.assign(g=i % 2) for i, run in enumerate(runs)])
     expected = expected.groupby(["g", "k"]).x.agg(["mean", "count"])
-    found = frame("stats", "?.npz", "--by", "g,k", "--sort", "g,k", "--stat", "mean,count")
+    found = frame("stats", "?.npz", "--by", "g,k", "--sort", "g,k", "--stat", "mean,count", warns="^$|--grid")
     np.testing.assert_allclose(found, expected.reset_index(), rtol=1e-12)
 
 
