@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "shell/aligned.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/differences.hpp"
 #include "shell/queries.hpp"
@@ -30,13 +31,34 @@ Table table_at_a_glance(const Comparison& comparison) {
     const auto value =
         std::ranges::find_if(comparison.values, [&](const std::string& one) { return name == one + "/diff"; });
     if (value == comparison.values.end()) {
-      columns.push_back(Pinned::value(name, table.column(c)));
+      columns.emplace_back(Pinned::value(name, table.column(c))).shared_meta = table.source(c).shared_meta;
       continue;
     }
     std::ranges::move(difference_columns(comparison, *value), std::back_inserter(columns));
     c = table.position(*value + "/p");
   }
   return Table::of_values(std::move(columns));
+}
+
+// A paper gets the rounded differences, and a figure the means with their errors.
+Table table_for_output(const Comparison& comparison, const Call& call) {
+  const std::optional<TableFormat> format = format_of(call);
+  const bool is_typeset =
+      is_typeset_file(call.value("output")) || (format && std::holds_alternative<TypesetOptions>(*format));
+  if (is_typeset && !call.has("full")) return table_at_a_glance(comparison);
+  if (!call.value("output").ends_with(".svg")) return comparison.table;
+  const Table keys = comparison.table.select(comparison.keys);
+  std::vector<std::string> groups(keys.rows());
+  for (std::size_t c = 0; c < keys.columns(); ++c) {
+    const Array key = keys.column(c);
+    for (std::size_t row = 0; row < groups.size(); ++row) groups[row] += (c == 0 ? "" : ", ") + short_text(key, row);
+  }
+  Table means({{fmt::format("{}", fmt::join(comparison.keys, ", ")), groups}});
+  for (const std::string& value : comparison.values) {
+    for (const char* part : {"/mean", "/err"})
+      means = means.with_column(value + part, comparison.table.column(value + part));
+  }
+  return means;
 }
 
 void print_shares(const Table& shares, const std::string& value) {
@@ -70,8 +92,11 @@ void print_legend(const Comparison& comparison, const CompareQuery& compare) {
 int run_compare(const Call& call) {
   const CompareQuery compare = call.parsed().compare;
   const auto compared = [&](const Query& query) { return query_compare(call.files(), query, compare); };
-  if (!output_is_terminal() || call.has("output") || call.has("format") || compare.shares)
-    return print_made(call, [&](const Query& query) { return compared(query).table; });
+  if (!output_is_terminal() || call.has("output") || call.has("format") || compare.shares) {
+    return print_made(call, [&](const Query& query) {
+      return compare.shares ? compared(query).table : table_for_output(compared(query), call);
+    });
+  }
   const Comparison comparison = compared(query_of(call));
   print_table(call.has("full") ? comparison.table : table_at_a_glance(comparison), std::nullopt, call.has("full"));
   print_legend(comparison, compare);

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from harness import datafs, frame, refused, scene, write
+from harness import datafs, frame, read, refused, scene, write
 from runs import FAILED, save_run
 from scipy import optimize, stats
 
@@ -234,3 +234,18 @@ def test_a_run_in_text_that_has_diverged_does_not_win(nan):
     assert found["end/mean"].tolist() == pytest.approx([1.05, np.nan], nan_ok=True)
     assert frame("runs", "runs", warns="2 diverged")["problem"].notna().tolist() == [False, False, True, True]
     assert frame("stats", "runs/sgd_0.csv", "--columns", "loss", "--stat", "mean")["mean"][0] == 0.1
+
+
+def test_a_comparison_for_a_paper():
+    write("r.csv", "opt,seed,acc\nsgd,1,70\nsgd,2,73\nsgd,3,76\nadam,1,74\nadam,2,78\nadam,3,79\n")
+    last = datafs("compare", "r.csv", "--better", "max", "--format", "markdown").splitlines()[-1]
+    assert [cell.strip() for cell in last.split("|")[1:-1]] == ["sgd", "73.0 ± 1.7", "3", "-4.0", "-10.5 … +2.5", "0.16"]
+    datafs("compare", "r.csv", "--better", "max", "-o", "r.svg")
+    assert ">adam<" in read("r.svg") and "low" not in read("r.svg")
+
+
+def test_a_parameter_that_was_not_added_gets_the_way_to_add_it():
+    for run in 1, 2:
+        write(f"{run}/metrics.csv", "step,acc\n0,1\n")
+        write(f"{run}/config.json", f'{{"lr": {run}}}')
+    assert "--with config" in refused("stats", "*/metrics.csv", "--by", "lr")

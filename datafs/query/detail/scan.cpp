@@ -7,6 +7,7 @@
 #include "datafs/catalog/detail/path_pattern.hpp"
 #include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/model/detail/roles.hpp"
+#include "datafs/query/detail/compared_runs.hpp"
 #include "datafs/stats/threads.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/select.hpp"
@@ -262,7 +263,15 @@ void Scan::check_names_were_found() const {
     if (!parameters_.contains(name)) fail_no_parameters(name, query_.paths.front());
   }
   for (const auto& [name, lacked] : lacked_) {
-    if (lacked.paths == paths_read_) fail_no_column(name, lacked.columns, query_.where);
+    if (lacked.paths != paths_read_) continue;
+    try {
+      fail_no_column(name, lacked.columns, query_.where);
+    } catch (const Error& error) {
+      const Names usual = query_.with.empty() ? first_usual_parameters(files_, query_.paths) : Names();
+      if (usual.empty()) throw;
+      throw Error(error.code(), error.action(), error.path(),
+                  fmt::format("{}; Query::with {} adds each run's parameters", error.reason(), usual.front()));
+    }
   }
 }
 
