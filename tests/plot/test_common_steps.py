@@ -31,7 +31,8 @@ def test_each_series_is_the_mean_of_numpy_s_runs(rows):
         assert rows / 2 < len(own) <= 3 * rows
         each = pd.DataFrame({seed: np.interp(own["x"], *runs[lr, seed]) for seed in range(3)})[own["count"].values == 3]
         assert len(each) > 0.7 * len(own)
-        np.testing.assert_allclose(own.query("count == 3")[["mean", "error"]], each.T.agg(["mean", "sem"]).T, atol=1e-4)
+        expected = np.column_stack([each.mean(axis=1), each.sem(axis=1)])
+        np.testing.assert_allclose(own.query("count == 3")[["mean", "error"]], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("steps", [range(0, 50, 10), [0, 10, 30, 40, 70], [0, 10, 20, 23]])
