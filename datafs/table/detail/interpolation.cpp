@@ -245,10 +245,14 @@ std::vector<std::size_t> series_of_places(const Table& first_rows, const Names& 
   return numbers;
 }
 
+bool one_begins_the_other(const std::vector<double>& a, const std::vector<double>& b) {
+  return std::equal(a.begin(), a.begin() + std::min(std::ssize(a), std::ssize(b)), b.begin());
+}
+
 // Whether many of the steps are of one run alone, where the two lie over each other.
 bool take_turns(const std::vector<double>& a, const std::vector<double>& b) {
   constexpr double least_share = 0.4;
-  if (a.empty() || b.empty()) return false;
+  if (one_begins_the_other(a, b)) return false;
   const double low = std::max(a.front(), b.front()), high = std::min(a.back(), b.back());
   if (low >= high) return false;
   const auto overlap = [&](const std::vector<double>& steps) {
@@ -308,12 +312,13 @@ InterpolatedRows at_places(const Table& table, const Interpolation& how, const T
 }
 
 void Alignment::add_run(const Names& group, std::vector<double> steps) {
+  Earlier& earlier = earlier_[group];
+  if (one_begins_the_other(steps, earlier.latest) && steps.size() <= earlier.latest.size()) return;
   std::erase_if(steps, [](double step) { return !std::isfinite(step); });
   std::ranges::transform(steps, steps.begin(), without_rounding);
   std::ranges::sort(steps);
   steps.erase(std::unique(steps.begin(), steps.end()), steps.end());
   if (steps.size() < 2) return;
-  Earlier& earlier = earlier_[group];
   steps_differ_ = steps_differ_ || take_turns(earlier.longest, steps) || take_turns(earlier.latest, steps);
   if (steps.size() > earlier.longest.size()) earlier.longest = steps;
   earlier.latest = std::move(steps);
