@@ -239,7 +239,8 @@ def test_a_run_in_text_that_has_diverged_does_not_win(nan):
 def test_a_comparison_for_a_paper():
     write("r.csv", "opt,seed,acc\nsgd,1,70\nsgd,2,73\nsgd,3,76\nadam,1,74\nadam,2,78\nadam,3,79\n")
     last = datafs("compare", "r.csv", "--better", "max", "--format", "markdown").splitlines()[-1]
-    assert [cell.strip() for cell in last.split("|")[1:-1]] == ["sgd", "73.0 ± 1.7", "3", "-4.0", "-10.5 … +2.5", "0.16"]
+    cells = [cell.strip() for cell in last.split("|")[1:-1]]
+    assert cells == ["sgd", "73.0 ± 1.7", "3", "-4.0", "-10.5 … +2.5", "0.16"]
     datafs("compare", "r.csv", "--better", "max", "-o", "r.svg")
     assert ">adam<" in read("r.svg") and "low" not in read("r.svg")
 

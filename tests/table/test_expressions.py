@@ -49,7 +49,8 @@ def test_lag_of_any_type():
 def test_an_integral_spans_neither_two_series_nor_dropped_stretches():
     write("t.csv", "sample,t,v\nA,0,0\nA,1,1\nA,2,2\nB,0,10\nB,1,10\nB,2,10\n")
     assert "goes back to t = 0" in refused("cat", "t.csv", "--calc", "i=integral(v, t)")
-    assert frame("cat", "t.csv", "--calc", "i=integral(v, t)", "--runs", "sample")["i"].tolist() == [0, .5, 2, 0, 10, 20]
+    apart = frame("cat", "t.csv", "--calc", "i=integral(v, t)", "--runs", "sample")
+    assert apart["i"].tolist() == [0, .5, 2, 0, 10, 20]
     total = ["cat", "t.csv", "--runs", "sample", "--per-run", "i=integral(v, t)", "--where"]
     assert "integral(if(v > 0, Y, 0), X)" in refused(*total, "v > 0")
     assert frame(*total, "t > 0")["i"].tolist() == [1.5, 10]

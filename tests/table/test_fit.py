@@ -167,7 +167,7 @@ def test_a_column_of_errors_is_not_overlooked(name, words):
 @pytest.mark.parametrize("command", ["fit", "plot"])
 def test_a_calculation_does_not_drop_errors_in_silence(command):
     write("t.csv", "x,y,y/err\n1,2.1,0.1\n2,3.9,0.1\n3,6.1,0.2\n")
-    for words in (["--calc", "u=2*y", "--calc", "z=u", "--model", "z = a*x"], ["--calc", "y=2*y", "--model", "y = a*x"]):
+    for words in ["--calc", "u=2*y", "--calc", "z=u", "--model", "z = a*x"], ["--calc", "y=2*y", "--model", "y = a*x"]:
         assert "drops its errors" in refused(command, "t.csv", *words)
     assert datafs(command, "t.csv", "--calc", "z=2*y", "--calc", "z/err=2*`y/err`", "--model", "z = a*x")
 
