@@ -8,6 +8,7 @@
 #include "datafs/base/default_floats.hpp"
 #include "datafs/query/detail/scan.hpp"
 #include "datafs/query/detail/shares.hpp"
+#include "datafs/query/labels.hpp"
 #include "datafs/stats/detail/student.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
@@ -72,9 +73,10 @@ Summary summary_of(const std::vector<double>& numbers) {
 
 class Comparer {
  public:
-  Comparer(const ComparedRuns& runs, Names keys, const CompareQuery& compare)
+  Comparer(const ComparedRuns& runs, Names keys, const Query& query, const CompareQuery& compare)
       : runs_(runs),
         keys_(std::move(keys)),
+        query_(query),
         compare_(compare),
         groups_(find_groups(runs.rows, keys_)),
         group_of_(groups_.all()) {
@@ -157,10 +159,32 @@ class Comparer {
          compare_.baseline, matches.size(), name_of(*matches.begin()), name_of(*matches.rbegin()));
   }
 
+  std::string why_no_mean(std::size_t baseline) const {
+    const std::string& name = runs_.values.front();
+    const View<double> values = runs_.rows.column<double>(name);
+    std::size_t all = 0, failed = 0;
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      if (!compare_.baseline.empty() && group_of_[row] != baseline) continue;
+      ++all;
+      failed += is_failed(values[row]) ? 1 : 0;
+    }
+    if (failed == 0) return "the runs have not finished or lack that value";
+    const std::string count = fmt::format("it is NaN in {} of {} runs", failed, all);
+    const auto made = std::ranges::find(query_.per_run, name, &Query::Calculation::name);
+    if (made == query_.per_run.end()) return count;
+    const Names columns = PerRun({*made}, [](const std::string& /*name*/) { return false; }).inputs();
+    Names conditions;
+    for (const std::string& column : columns) conditions.push_back(fmt::format("not isnan({})", as_term(column)));
+    return fmt::format(
+        "{}. One NaN in '{}' is enough for that; leave out the first rows with Query::burn_in, or all such rows with "
+        "Query::where '{}'",
+        count, fmt::join(columns, "' or '"), fmt::join(conditions, " and "));
+  }
+
   [[noreturn]] void refuse_baseline_without_mean(std::size_t baseline) const {
-    fail(std::errc::invalid_argument, "{} mean of '{}', as runs have failed, have not finished or lack that value",
+    fail(std::errc::invalid_argument, "{} mean of '{}', as {}",
          compare_.baseline.empty() ? "no group has a" : fmt::format("the baseline ({}) has no", name_of(baseline)),
-         runs_.values.front());
+         runs_.values.front(), why_no_mean(baseline));
   }
 
   std::map<std::uint32_t, std::size_t> rows_by_pair(const GroupSample& sample) const {
@@ -248,6 +272,7 @@ class Comparer {
 
   const ComparedRuns& runs_;
   Names keys_;
+  const Query& query_;
   const CompareQuery& compare_;
   Groups groups_;
   std::vector<std::uint32_t> group_of_;
@@ -267,7 +292,7 @@ Comparison compare_groups(const Files& files, const Query& query, const Compared
                fmt::join(added, ",")));
   }
   Warnings warnings;
-  Comparison comparison = Comparer(runs, keys, compare).result(better_of(runs, compare), warnings);
+  Comparison comparison = Comparer(runs, keys, query, compare).result(better_of(runs, compare), warnings);
   report(warnings, files);
   if (compare.by.empty() && comparison.table.rows() == runs.rows.rows())
     remark(files, query,

@@ -152,8 +152,9 @@ std::optional<Meta> Explorer::answer(std::string_view question, const Call& call
   if (question == "probe") return probe_answer(call);
   using Asking = Meta (Explorer::*)(const Call&);
   static const std::map<std::string_view, Asking> questions = {
-      {"list", &Explorer::list}, {"node", &Explorer::node},       {"rows", &Explorer::rows},
-      {"runs", &Explorer::runs}, {"ranking", &Explorer::ranking}, {"plot", &Explorer::plot}};
+      {"list", &Explorer::list},    {"node", &Explorer::node},       {"rows", &Explorer::rows},
+      {"runs", &Explorer::runs},    {"ranking", &Explorer::ranking}, {"plot", &Explorer::plot},
+      {"labels", &Explorer::labels}};
   const auto found = questions.find(question);
   if (found == questions.end()) return std::nullopt;
   Meta answer = (this->*found->second)(call);

@@ -106,6 +106,7 @@ class Explorer {
   };
   Ranked ranked(const Call& call);
   Meta ranking(const Call& call);
+  Meta labels(const Call& call);
   Call usual_means(const std::vector<Condition>& conditions, const Call& command);
   Call with_means_of_runs(const Call& call, Call command);
 
@@ -123,6 +124,7 @@ class Explorer {
   std::vector<std::string> unfinished_runs_;
   Kept<Runs> runs_, runs_with_values_;
   Kept<Ranked> ranked_;
+  Kept<Meta> labels_;
   Kept<Call> means_;
   Kept<Subject> subject_;
   Kept<Table> table_;

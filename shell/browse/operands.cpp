@@ -104,12 +104,6 @@ std::vector<std::string> alike_runs(const Files& files, const std::vector<std::s
   return globs;
 }
 
-std::string as_term(const std::string& column) {
-  const bool is_word =
-      std::ranges::all_of(column, [](unsigned char c) { return std::isalpha(c) != 0 || c == '_' || c == '/'; });
-  return is_word && column != "and" && column != "or" && column != "not" ? column : in_backticks(column);
-}
-
 std::string command_line(const std::string& command, const Call& call) {
   std::string line = "datafs " + command;
   for (const std::string& operand : call.operands)

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "datafs/query/labels.hpp"
 #include "shell/command.hpp"
 
 namespace datafs::shell {
@@ -25,9 +26,6 @@ std::pair<std::size_t, std::size_t> own_part(std::string_view run, std::size_t s
 /// One glob for each set of paths that are runs of the same thing: the same place within files or folders whose names
 /// differ only in their last number, or within a folder's archives that have no numbers.
 std::vector<std::string> alike_runs(const Files& files, const std::vector<std::string>& paths);
-
-/// A column's name as an expression takes it.
-std::string as_term(const std::string& column);
 
 /// As it is typed in a shell, with those of the call's options that the command has.
 std::string command_line(const std::string& command, const Call& call);

@@ -35,6 +35,26 @@ RankingColumn mean_column(const Table& table, const std::string& value) {
   return made;
 }
 
+// So many p are corrected together.
+std::size_t comparisons_in(const Comparison& comparison) {
+  const std::string name = comparison.values.front() + "/p";
+  if (!comparison.table.contains(name)) return 0;
+  const View<double> p = comparison.table.column<double>(name);
+  return static_cast<std::size_t>(
+      std::count_if(p.data(), p.data() + p.size(), [](double x) { return !std::isnan(x); }));
+}
+
+// The baseline, and unless that was named, the groups that tie with it.
+std::vector<std::size_t> rows_at_the_top(const Comparison& comparison, bool is_named) {
+  if (comparison.better == CompareQuery::Better::hinted) return {};
+  const View<double> mean = comparison.table.column<double>(comparison.values.front() + "/mean");
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < mean.size(); ++row) {
+    if (row == comparison.baseline || (!is_named && mean[row] == mean[comparison.baseline])) rows.push_back(row);
+  }
+  return rows;
+}
+
 std::vector<RankingColumn> ranking_columns(const Comparison& comparison, const RunsView& view) {
   const Table& table = comparison.table;
   const std::string& first = comparison.values.front();
@@ -50,7 +70,8 @@ std::vector<RankingColumn> ranking_columns(const Comparison& comparison, const R
     const RoundedDifferences rounded = rounded_differences(comparison, first);
     columns.push_back({first + "/diff", "difference", rounded.differences});
     if (rounded.has_intervals) columns.push_back({first + "/low", "95% interval", rounded.intervals});
-    if (rounded.has_intervals) columns.push_back({first + "/p", "p", rounded.chances});
+    if (rounded.has_intervals)
+      columns.push_back({first + "/p", comparisons_in(comparison) > 1 ? "p (Holm)" : "p", rounded.chances});
   }
   if (table.contains(first + "/never")) columns.push_back(plain_column(table, first + "/never", "without a value"));
   for (const char* left_out : {"unfinished", "changed"}) {
@@ -82,6 +103,12 @@ Explorer::Ranked Explorer::ranked(const Call& call) {
       for (const Query::Calculation& value : query.per_run) made.comparison.values.push_back(value.name);
     }
     made.notes = *notes;
+    if (const std::size_t count = comparisons_in(made.comparison); count > 1) {
+      made.notes.push_back(
+          fmt::format("p has Holm's correction for {} comparisons. The intervals have none, so one may leave out 0 "
+                      "though p is above 0.05.",
+                      count));
+    }
     return made;
   });
   // An order stays in the address though its column may have gone.
@@ -97,21 +124,49 @@ Explorer::Ranked Explorer::ranked(const Call& call) {
 Meta Explorer::ranking(const Call& call) {
   const Ranked made = ranked(call);
   const Comparison& comparison = made.comparison;
-  const bool has_baseline = comparison.better != CompareQuery::Better::hinted;
+  const std::vector<std::size_t> best = rows_at_the_top(comparison, call.has("baseline"));
   Meta::List fields;
   std::vector<Meta::List> cells(comparison.table.rows());
   for (RankingColumn& column : ranking_columns(comparison, runs_view_of(call))) {
     fields.emplace_back(Meta::Object{
         {"name", shown(column.name)}, {"label", shown(column.label)}, {"text", column.is_text}, {"sortable", true}});
-    if (has_baseline && !call.has("baseline") && column.name == comparison.values.front() + "/diff")
-      column.cells[comparison.baseline] = "best";
+    if (!call.has("baseline") && column.name == comparison.values.front() + "/diff") {
+      for (const std::size_t row : best) column.cells[row] = best.size() == 1 ? "best" : "tied";
+    }
     for (std::size_t row = 0; row < cells.size(); ++row) cells[row].emplace_back(shown(column.cells[row]));
   }
   return Meta::Object{{"fields", std::move(fields)},
                       {"cells", cells},
-                      {"baseline", has_baseline ? Meta(comparison.baseline) : Meta()},
+                      {"best", Meta::List(best.begin(), best.end())},
                       {"command", shown(made.command)},
                       {"notes", made.notes}};
+}
+
+// Those of the first run that has any, among a few.
+Meta Explorer::labels(const Call& call) {
+  constexpr std::size_t most_tried = 3;
+  runs_view_of(call);
+  return kept(labels_, runs_.key, [&]() -> Meta {
+    const Runs& runs = runs_.value;
+    std::vector<std::string> measured;
+    for (const Runs::Measure& measure : runs.measures) {
+      if (!measure.is_progress) measured.push_back(measure.name);
+    }
+    Files quiet = files_.for_another_thread([](const std::string& /*message*/) {});
+    Meta::List found;
+    for (std::size_t row = 0, tried = 0; row < runs.paths.size() && found.empty() && tried < most_tried; ++row) {
+      if (!runs.has_table[row]) continue;
+      ++tried;
+      for (const RowLabel& label : labels_within_steps(query_table(quiet, {.paths = {runs.paths[row]}}), measured)) {
+        Meta::List conditions;
+        for (const std::string& condition : label.conditions) conditions.emplace_back(shown(condition));
+        found.emplace_back(Meta::Object{{"column", shown(label.column)},
+                                        {"conditions", std::move(conditions)},
+                                        {"hasHeldOut", label.has_held_out}});
+      }
+    }
+    return Meta::Object{{"labels", std::move(found)}};
+  });
 }
 
 }  // namespace datafs::shell

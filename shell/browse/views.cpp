@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "datafs/io/fields.hpp"
 #include "shell/browse/explorer.hpp"
@@ -36,6 +37,40 @@ std::string example_filter(const Table& table) {
   return "";
 }
 
+// As 0.0001, 0.001 and 0.01 do, most of which a linear axis would put at one end.
+bool spreads_by_factors(const Runs& runs, const std::string& name) {
+  constexpr double least_span = 20, least_above_median = 4;
+  if (std::ranges::count(runs.parameters, name) == 0) return false;
+  const Array column = runs.table.column(name);
+  if (!is_real(column.dtype()) || !column.cell().empty()) return false;
+  const View<double> numbers = runs.table.column<double>(name);
+  std::set<double> distinct;
+  for (std::size_t row = 0; row < numbers.size(); ++row) {
+    if (!numbers.is_missing(row) && std::isfinite(numbers[row])) distinct.insert(numbers[row]);
+  }
+  const std::vector<double> values(distinct.begin(), distinct.end());
+  return values.size() > 2 && values.front() > 0 && values.back() >= least_span * values.front() &&
+         values.back() >= least_above_median * values[(values.size() - 1) / 2];
+}
+
+// The curves beside a ranking are those of its column, which leaves them room. The option `linear-x` keeps an axis
+// from becoming logarithmic.
+void add_usual_looks(Call& command, const Runs& runs, const Call& call) {
+  const std::string x = call.value("x"), kind = call.value("kind");
+  if (!kind.empty() && kind != "line" && kind != "errorbar") return;
+  if (std::vector<std::string> axes = call.list("log"); !call.has("linear-x") && spreads_by_factors(runs, x)) {
+    std::erase(axes, "x");
+    axes.insert(axes.begin(), "x");
+    command.options["log"] = {list_of_names(axes)};
+  }
+  const RunValues values(runs, call);
+  if (values.shown().empty() || command.has("columns") || command.has("derive")) return;
+  const RunValue& ranked = values.shown().front();
+  const bool is_a_column = std::ranges::count(runs.measures, ranked.column, &Runs::Measure::name) != 0;
+  if (is_a_column && ranked.column != x && ranked.better != CompareQuery::Better::hinted)
+    command.options["columns"] = {quote_name(ranked.column)};
+}
+
 }  // namespace
 
 RunsView Explorer::runs_view_of(const Call& call) {
@@ -65,7 +100,11 @@ RunsView Explorer::runs_view_of(const Call& call) {
     if (states[row] == "running" || states[row] == "dead")
       unfinished_runs_.push_back(fmt::format("{}/{}", folder, names[row]));
   }
-  const Call values = RunsView::values_query(runs, call);
+  Call values = RunsView::values_query(runs, call);
+  if (call.has("where")) {  // the last of the rows that it leaves are not the table's last
+    values.options["per-run"] = RunValues(runs, call).texts();
+    values.options["where"] = call.values("where");
+  }
   const Runs& with_values = kept(runs_with_values_, fmt::format("{} {}", runs_.key, values.options), [&] {
     try {
       Files quiet = files_.for_another_thread([](const std::string& /*message*/) {});
@@ -92,6 +131,7 @@ Call Explorer::command_of(const Call& call) {
   Call command;
   if (call.value("view") == "runs") {
     command = runs_view_of(call).plotting(files_);
+    add_usual_looks(command, runs_.value, call);
   } else {
     command = on_its_level(call);
     const std::vector<std::string> paths = asked_paths(command);
@@ -219,7 +259,8 @@ Meta Explorer::runs(const Call& call) {
   answer.set("with", runs_.value.with);
   Call listing = view.listing();
   listing.options.insert(reading_options_.begin(), reading_options_.end());
-  answer.set("command", view.listing_gives_its_values() ? shown(command_line("runs", listing)) : "");
+  answer.set("command",
+             view.listing_gives_its_values() && !call.has("where") ? shown(command_line("runs", listing)) : "");
   answer.set("example", example_filter(runs_.value.table));
   return answer;
 }
@@ -244,6 +285,7 @@ Meta Explorer::plot(const Call& call) {
                         {"names", plain_names(head)},
                         {"rows", is_by_row ? query_table(files_, request.query()).rows() : 0},
                         {"byRow", is_by_row},
+                        {"logX", std::ranges::count(command.list("log"), "x") != 0},
                         {"example", example_filter(head)},
                         {"command", shown(command_line("plot", command))}};
   });

@@ -150,6 +150,15 @@ def test_a_baseline_must_have_a_mean():
     assert "no group has a mean" in refused("compare", *BEST, "--where", 'opt != "good"')
 
 
+def test_where_no_group_has_a_mean_the_way_on_works():
+    for seed, (opt, value) in enumerate([("a", 1.0), ("a", 2.0), ("b", 4.0), ("b", 6.0)]):
+        save_run(f"late/{seed}.zip", params__opt=opt, params__seed=seed, **{"log/val/loss": [FAILED, value]})
+    asked = ["compare", "late/*.zip/log", "--per-run", "least=min(val/loss)"]
+    said = refused(*asked)
+    assert "NaN in 4 of 4 runs" in said and "--where 'not isnan(val/loss)'" in said and "--burn-in" in said
+    assert frame(*asked, "--where", "not isnan(val/loss)")["least/mean"].tolist() == [1.5, 5]
+
+
 def test_a_gap_in_a_table_of_results_is_named():
     write("t.csv", "opt,seed,y\na,1,nan\na,2,5\na,3,6\nb,1,1\nb,2,2\nb,3,4\n")
     assert frame("compare", *TABLE, warns="no value.*opt = a, seed = 1")["y/count"].tolist() == [2, 3]

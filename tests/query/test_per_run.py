@@ -92,3 +92,38 @@ def test_mistakes_name_their_cause(rows):
     assert "needs --per-run" in refused("stats", *RUNS, "--unfinished", status=2)
     write("two.csv", "step,x\n0,1\n1,2\n0,3\n1,4\n")
     assert "goes back" in refused("stats", "two.csv", "--per-run", "a=max(x)")
+
+
+LONG = "0,val,4\n0,train,3\n1,val,2\n1,train,1\n"
+
+
+@pytest.mark.parametrize("text, condition, value", [
+    ("epoch,split,loss\n" + LONG, 'split == "val"', 2),
+    ("iter,split,loss\n0,train,3\n1,train,1\n0,test,4\n1,test,2\n", 'split == "test"', 2),
+    ("epoch,step,split,loss\n0,0,train,3\n0,1,train,3\n0,2,val,2\n1,3,train,1\n", 'split == "val"', 2),
+    ("time,kind 1,loss\n0,a,4\n0,b,3\n1,a,2\n1,b,1\n", '`kind 1` == "a"', 2),
+])
+def test_rows_that_a_label_tells_apart_are_not_mixed(text, condition, value):
+    write("t.csv", text)
+    for command in "cat", "stats":
+        assert f"--where '{condition}'" in refused(command, "t.csv", "--per-run", "x=last(loss)")
+    assert frame("cat", "t.csv", "--per-run", "x=last(loss)", "--where", condition)["x"].tolist() == [value]
+
+
+def test_a_label_may_be_a_key_or_be_settled_by_another_filter():
+    write("t.csv", "epoch,split,loss\n" + LONG)
+    found = frame("stats", "t.csv", "--per-run", "x=last(loss)", "--by", "split")
+    assert dict(zip(found["split"], found["x/mean"])) == {"val": 2, "train": 1}
+    assert frame("cat", "t.csv", "--per-run", "x=last(loss)", "--where", "loss == 2 or loss == 4")["x"].tolist() == [2]
+    assert frame("cat", "t.csv", "--per-run", "x=last(epoch)")["x"].tolist() == [1]
+    assert "--by split" in refused("cat", "t.csv", "--per-run", "x=last(loss)", "--where", "epoch > 0")
+
+
+@pytest.mark.parametrize("text", [
+    "epoch,split,loss,train_loss\n0,val,4,\n0,train,,3\n1,val,2,\n1,train,,1\n",
+    "epoch,step,stage,loss\n0,0,warm,4\n0,1,cool,3\n1,2,cool,3\n1,3,cool,2\n",
+    "epoch,message,loss\n0,a,4\n0,b,3\n1,c,3\n1,d,2\n",
+])
+def test_text_that_mixes_nothing_is_no_label(text):
+    write("t.csv", text)
+    assert frame("cat", "t.csv", "--per-run", "x=last(loss)")["x"].tolist() == [2]

@@ -101,13 +101,23 @@ def test_a_parameter_can_have_a_log_axis(page, browse):
         for seed in 0, 1:
             write_run(f"r{number}_{seed}", [number + seed + 1] * 2, lr=lr, seed=seed)
     page.open(browse("top"), x="lr")
-    page.click("input[value='Log x']")
+    assert page.find("input[value='Log x']").is_selected() and "--log x" in page.command()
     assert ends(page, "x")[2] == 1 and {"0.001", "0.01"} <= set(page.texts("svg text"))
     page.click("input[value='Log y']")
     assert ends(page, "x")[2] == ends(page, "y")[2] == 1 and "--log x,y" in page.command()
     assert page.download()[["x", "mean"]].values.tolist() == [[lr, number + 1.5] for number, lr in enumerate(rates)]
     page.click("input[value='Log x']")
     assert (ends(page, "x")[2], ends(page, "y")[2]) == (0, 1)
+    page.click("input[value='Log x']")
+    assert ends(page, "x")[2] == 1
+
+
+@pytest.mark.parametrize("values", [[1, 100, 200, 300], [0, 0.001, 0.01, 0.1], [1, 2, 4]])
+def test_a_parameter_that_does_not_spread_by_factors_has_a_linear_axis(page, browse, values):
+    for number, size in enumerate(values):
+        write_run(f"r{number}", [number] * 2, size=size)
+    page.open(browse("top"), x="size")
+    assert ends(page, "x")[2] == 0 and not page.find("input[value='Log x']").is_selected()
 
 
 def test_the_pointer_reads_the_digits_that_the_error_or_the_axis_needs(page, browse):

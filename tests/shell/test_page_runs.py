@@ -35,7 +35,6 @@ def test_a_folder_opens_as_its_runs_and_they_are_chosen_and_grouped(page, browse
     page.open(browse("runs"))
     assert page.texts(".runs th button") == "source state lr seed loss hits epoch folder width".split()
     page.choose("Table", "log/test")
-    page.click("input[value=hits]")
     assert check_plot(page, rows, ["folder", "lr"]) == ["fast, lr 0.1", "fast, lr 0.2", "slow, lr 0.1", "slow, lr 0.2"]
     assert page.fetch(".csv").headers.get_filename() == "runs-plot.csv"
 
@@ -316,8 +315,10 @@ def test_the_runs_that_went_wrong_are_counted_named_and_one_click_away(page, bro
     assert found["last val/loss/mean"][0] == pytest.approx(rows.query("lr == 0.01 and epoch == 4")["val/loss"].mean())
     is_in_sight = """const box = arguments[0].getBoundingClientRect();
         return box.right < innerWidth && box.bottom < innerHeight"""
-    for selector in ".problems", ".ranking .best", ".runs th[data-name='val/loss']":
+    for selector in ".problems", ".ranking .best":
         assert page.run(is_in_sight, page.find(selector + " > *"))
+    last_values = page.find(".runs th[data-name='val/loss']")
+    assert page.run("return arguments[0].getBoundingClientRect().right < innerWidth", last_values)
 
     page.enter("Filter", "problem == diverged")
     assert 'put it in quotes, as "diverged"' in page.texts(".error")[0]

@@ -299,8 +299,10 @@ void PathRows::bind() {
   refuse_holes_in_integrals();
   check_keys_are_not_parameters_too();
   find_values_of_frames();
-  const Names chosen = union_of(chosen_names(), choose_for_grid());
+  Names chosen = union_of(chosen_names(), choose_for_grid());
   check_levels(chosen);
+  if (per_run_ && !has_grid(query_)) possible_labels_ = choose_possible_labels();
+  chosen = union_of(std::move(chosen), possible_labels_);
   // A column that it lacks is missing in all its rows.
   const auto is_lacked = [&](const std::string& name) { return is_among(findings_.lacked, name); };
   if (std::ranges::any_of(plan_.columns, is_lacked) || (per_run_ && !findings_.lacked.empty())) {

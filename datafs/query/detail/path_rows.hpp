@@ -173,6 +173,8 @@ class PathRows {
   std::size_t find_step(const std::string& name) const;
   Names keys_of_groups() const;
   Names choose_for_per_run();
+  Names choose_possible_labels() const;
+  void refuse_mixed_labels(const Table& rows) const;
   Names keys_of_runs(const std::vector<Pinned>& values) const;
   Array may_match(std::vector<Pinned>& values, const Names& keys) const;
   std::function<PerRun::Standing(std::size_t)> standings(const std::vector<Pinned>& values, Warnings& warnings) const;
@@ -231,6 +233,8 @@ class PathRows {
   std::optional<PerRun> per_run_;
   std::optional<Formula> condition_;
   Names kept_by_run_;
+  /// The text that nothing names, and the counters, if those repeat.
+  Names possible_labels_;
   /// Unless unfinished runs are taken too: whether the path is in one, and the column that `merge` has given its rows.
   bool is_unfinished_ = false;
   std::string state_;

@@ -4,7 +4,9 @@
 #include "datafs/io/status.hpp"
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/query/detail/path_rows.hpp"
+#include "datafs/query/labels.hpp"
 #include "datafs/table/detail/aggregator.hpp"
+#include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/select.hpp"
 
@@ -135,18 +137,74 @@ Names PathRows::choose_for_per_run() {
   return chosen;
 }
 
+// Other columns are looked at only if a counter repeats, since that may mean reading them.
+Names PathRows::choose_possible_labels() const {
+  const auto has_rows_of = [](const Pinned& value, std::size_t rows) {
+    Warnings said_elsewhere;
+    return is_readable(value, said_elsewhere) && value.outline().shape.size() == 1 && value.outline().rows() == rows;
+  };
+  Names named = union_of(union_of(kept_by_run_, parts_), union_of(per_run_->inputs(), {states_of_merged_runs_}));
+  for (const Step& step : steps_) named = union_of(std::move(named), step.formula.columns(step.formula.last()));
+  std::size_t rows = 0;
+  for (const std::string& name : named) {
+    if (positions_.contains(name)) rows = std::max(rows, values_[positions_.at(name)].outline().rows());
+  }
+  Names counters, texts;
+  bool repeats = false;
+  for (const Pinned& value : values_) {
+    if (!is_among(index_, value.name) && !may_be_steps(value.name)) continue;
+    if (!has_rows_of(value, rows) || !is_real(value.outline().dtype)) continue;
+    counters.push_back(value.name);
+    if (repeats) continue;
+    const View<double> steps(Table::of_values({value}).column<double>(value.name));
+    const double* end = steps.data() + steps.size();
+    repeats = std::adjacent_find(steps.data(), end, [](double a, double b) { return !(a < b); }) != end;
+  }
+  if (!repeats) return {};
+  for (const Pinned& value : values_) {
+    if (!is_among(named, value.name) && has_rows_of(value, rows) && value.outline().dtype == DType::string)
+      texts.push_back(value.name);
+  }
+  return texts.empty() ? texts : union_of(counters, texts);
+}
+
+void PathRows::refuse_mixed_labels(const Table& rows) const {
+  if (possible_labels_.empty()) return;
+  const Names runs = union_of({PerRun::run_number}, parts_);
+  Names columns = union_of(union_of(runs, possible_labels_), per_run_->inputs());
+  std::erase_if(columns, [&](const std::string& name) { return !rows.contains(name); });
+  std::vector<Pinned> values;
+  for (const std::string& name : columns) values.push_back(value_of_column(rows, rows.position(name)));
+  const std::vector<RowLabel> labels =
+      labels_within_steps(Table::of_values(std::move(values)), per_run_->inputs(), runs);
+  if (labels.empty()) return;
+  fail(std::errc::invalid_argument,
+       "the rows of a run in '{0}' differ in '{1}', and one value would mix them; choose some with Query::where '{2}', "
+       "or "
+       "keep them apart with StatsQuery::by {1}",
+       path(), labels.front().column, labels.front().conditions.front());
+}
+
 // The condition, if nothing is known of what the run measures.
 Array PathRows::may_match(std::vector<Pinned>& values, const Names& keys) const {
   if (!condition_) return true;
   Scope of_rows = scope_over(values);
   of_rows.weight = weight_of_steps_;
+  const auto is_known = [&](const std::string& name) {
+    return of_rows.column(name).is_scalar() || is_among(keys, name);
+  };
   Scope of_run{.column = [&](const std::string& name) {
     const Array column = of_rows.column(name);
-    const bool is_known = column.is_scalar() || is_among(keys, name);
-    return is_known ? column : Array::blank(column.dtype(), column.rows(), column.cell());
+    return is_known(name) ? column : Array::blank(column.dtype(), column.rows(), column.cell());
   }};
-  of_run.known = [&](std::size_t step) {
-    return is_reducer(condition_->steps[step]) ? std::optional(evaluate(of_rows, *condition_, step)) : std::nullopt;
+  of_run.known = [&](std::size_t step) -> std::optional<Array> {
+    const FormulaStep& own = condition_->steps[step];
+    if (is_reducer(own)) return evaluate(of_rows, *condition_, step);
+    // `isnan` would take what is not known for missing.
+    if (own.kind != FormulaStep::Kind::function || own.name != "isnan") return std::nullopt;
+    if (std::ranges::all_of(condition_->columns(step, is_reducer), is_known)) return std::nullopt;
+    const Array truth = evaluate(of_rows, *condition_, step);
+    return Array::blank(truth.dtype(), truth.rows(), truth.cell());
   };
   const Array truth = evaluate(without_rounding_of_keys(of_run, *condition_), *condition_);
   return truth.is_scalar() && truth.is_missing(0) ? Array(false) : truth;
@@ -202,6 +260,7 @@ std::string PathRows::name_of_run(const Table& row) const {
 }
 
 void PathRows::reduce_to_runs(PerRun::Path runs, Batch& batch) const {
+  refuse_mixed_labels(runs.left);
   runs.kept = kept_by_run_;
   runs.weight = weight_;
   runs.parts = keys_of_parts(parts_, kept_by_run_);

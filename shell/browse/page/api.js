@@ -12,16 +12,17 @@
  * @typedef {Facts & {total: number, first: number, fields: Field[], allFields: number, cells: string[][],
  *                    columns: string[], asked: string[], hidden: string[], names: string[]}} Rows
  * @typedef {Facts & {svg: string, columns: {name: string, drawn: boolean}[], names: string[], rows: number,
- *                    byRow: boolean}} Picture
+ *                    byRow: boolean, logX: boolean}} Picture
  * @typedef {Facts & {fields: Field[], allFields: number, cells: string[][], chosen: boolean[], total: number,
  *                    keys: string[], groups: string[], tables: string[], table: string, globs: string[],
  *                    with: string[], by: string, states: string[], problems: string[][], tableless: string[],
  *                    values: {column: string, chosen: string, choices: string[][]}[], rank: string, better: string,
  *                    noneFinished: boolean}} Runs
- * @typedef {{fields: (Field & {label: string})[], cells: string[][], baseline: number | null, command: string,
+ * @typedef {{fields: (Field & {label: string})[], cells: string[][], best: number[], command: string,
  *            notes: string[]}} Ranking
+ * @typedef {{column: string, conditions: string[], hasHeldOut: boolean}} Label
  * @typedef {{version: string, list: {entries: Entry[], total: number}, node: About, peers: string[], rows: Rows,
- *            runs: Runs, ranking: Ranking, plot: Picture, probe: string[]}} Answers
+ *            runs: Runs, ranking: Ranking, labels: {labels: Label[]}, plot: Picture, probe: string[]}} Answers
  * @typedef {Record<string, string | string[] | null>} Changes
  */
 

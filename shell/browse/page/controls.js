@@ -82,9 +82,11 @@ export function menu(title, fill) {
     document[element.open ? "addEventListener" : "removeEventListener"]("pointerdown", closeUnlessWithin);
     if (!element.open) return list.replaceChildren();
     list.replaceChildren(...(await fill(close)));
-    const { left, bottom } = summary.getBoundingClientRect();
-    list.style.top = `${bottom + 4}px`;
-    list.style.maxHeight = `${innerHeight - bottom - 2 * MARGIN}px`;
+    const { left, top, bottom } = summary.getBoundingClientRect();
+    const opensUp = top > 2 * (innerHeight - bottom);
+    list.style.top = opensUp ? "auto" : `${bottom + 4}px`;
+    list.style.bottom = opensUp ? `${innerHeight - top + 4}px` : "auto";
+    list.style.maxHeight = `${(opensUp ? top : innerHeight - bottom) - 2 * MARGIN}px`;
     list.style.left = "0";
     list.style.left = `${Math.max(MARGIN, Math.min(left, innerWidth - list.offsetWidth - MARGIN))}px`;
   });

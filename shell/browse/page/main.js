@@ -79,8 +79,11 @@ function open(path, add) {
   select(index);
 }
 
-// After Back or Forward the history names the tab. An address that was typed gets a new one.
+// After Back or Forward the history names the tab. An address that was typed gets a new one, unless it is the one
+// that the program has printed, whose tab may be open.
 function followAddress() {
+  const top = tabs.findIndex((tab) => pathsOf(tab).join("\n") === "");
+  if (location.hash.length <= 1 && top >= 0) return select(top, false);
   const options = new URLSearchParams(location.hash.slice(1));
   if (!options.has("path")) options.set("path", "");
   let index = tabs.findIndex((tab) => tab.id === history.state);

@@ -2,6 +2,14 @@
 import { button, make } from "./dom.js";
 import { patch } from "./patch.js";
 
+export const UNFINISHED_TOO = "Unfinished runs too";
+
+/**
+ * The program names its flags, for which the page has controls.
+ * @param {string} message
+ */
+export const withControls = (message) => message.replace("--unfinished is given", `you tick "${UNFINISHED_TOO}"`);
+
 /** @param {string} warning */
 const kindOf = (warning) => warning.replace(/\d+/g, "");
 
@@ -28,7 +36,7 @@ export function warningList() {
       show(latest);
     };
     const itemOf = (/** @type {string} */ text) =>
-      make("li", { "data-key": kindOf(text) }, make("span", {}, text + likeIt(text)), button("×", dismiss(text), { "aria-label": "Dismiss" }));
+      make("li", { "data-key": kindOf(text) }, make("span", {}, withControls(text) + likeIt(text)), button("×", dismiss(text), { "aria-label": "Dismiss" }));
     patch(element, ...wanted.map(itemOf));
   }
   return { element, show };

@@ -2,6 +2,7 @@
 import { ask, quoted } from "./api.js";
 import { checkboxes, chooser, flag, menu, remembersScroll, runFields, textField } from "./controls.js";
 import { button, checkbox, make, messageOf } from "./dom.js";
+import { UNFINISHED_TOO } from "./notes.js";
 import { patch } from "./patch.js";
 import { addPointing, isZoomed, UNZOOMED } from "./pointing.js";
 import { rowControls } from "./rows.js";
@@ -23,7 +24,9 @@ function logFlag(host, axis) {
   const axes = () => host.options().getAll("log").flatMap((list) => list.split(","));
   return checkbox(`Log ${axis}`, axes().includes(axis), (checked) => {
     const others = axes().filter((other) => other !== axis);
-    host.change({ log: (checked ? [...others, axis] : others).join(",") || null, [`${axis}-range`]: null });
+    // The program may choose a log x unasked.
+    const linear = axis === "x" && { "linear-x": checked ? null : "" };
+    host.change({ log: (checked ? [...others, axis] : others).join(",") || null, [`${axis}-range`]: null, ...linear });
   });
 }
 
@@ -60,6 +63,7 @@ export function plotBody(host) {
   const x = chooser(host, { label: "x", option: "x", usual: "auto", also: anew });
   const by = chooser(host, { label: "Group by", option: "by", usual: "nothing", isList: true });
   const rows = rowControls(host);
+  const logX = logFlag(host, "x");
   const reset = button("Show all", () => host.change(UNZOOMED), { hidden: "" });
   const ofLines = make(
     "span",
@@ -72,11 +76,11 @@ export function plotBody(host) {
       flag(host, "Carry each run's last value on", "carry"),
       ...(isOfRuns ? [] : [
         textField(host, { label: "Per run", option: "per-run", placeholder: "no", help: PER_RUN, also: { columns: null, unfinished: null } }),
-        flag(host, "Also of unfinished runs", "unfinished"),
+        flag(host, UNFINISHED_TOO, "unfinished"),
       ]),
     ]),
     ...runFields(host),
-    logFlag(host, "x"),
+    logX,
     logFlag(host, "y"),
     flag(host, "Panels", "panels"),
     flag(host, "Together", "together"),
@@ -121,18 +125,23 @@ export function plotBody(host) {
     const svg = new DOMParser().parseFromString(answer.svg, "image/svg+xml").documentElement;
     svg.classList.toggle("fitted", Number(svg.getAttribute("height")) <= room);
     patch(picture, svg);
+    const tops = new Set([...picture.querySelectorAll(".frame")].map((frame) => frame.getAttribute("y")));
+    picture.style.setProperty("--rows", String(tops.size));
     restoreScroll();
     pointing.update();
     if (asked !== host.options()) return answer;
     drawToggles(answer.columns);
     x.offer(answer.names);
     by.offer([...answer.names, ...(answer.names.includes("source") ? ["name pattern"] : [])]);
+    /** @type {HTMLInputElement} */ (logX.control).checked = answer.logX;
     reset.hidden = !isZoomed(asked);
     ofLines.hidden = answer.byRow;
     rows.show(answer.byRow ? answer.rows : 0);
     return { ...answer, fit };
   }
 
-  const help = isOfRuns ? [] : [make("p", { class: "hint" }, HELP)];
-  return { element: make("div", { class: "body" }, controls, toggles, picture, ...help, ...pointing.elements), draw };
+  // Below a ranking every line counts.
+  if (isOfRuns) controls.append(toggles);
+  const parts = isOfRuns ? [picture] : [toggles, picture, make("p", { class: "hint" }, HELP)];
+  return { element: make("div", { class: "body" }, controls, ...parts, ...pointing.elements), draw };
 }

@@ -2,7 +2,8 @@
 import { ask, changed, shortened } from "./api.js";
 import { headings, markSorted, menu } from "./controls.js";
 import { make, messageOf } from "./dom.js";
-import { commandLine } from "./notes.js";
+import { rowFilter } from "./labels.js";
+import { commandLine, UNFINISHED_TOO, withControls } from "./notes.js";
 import { patch } from "./patch.js";
 
 /**
@@ -22,7 +23,7 @@ export function rankingPane(host) {
   const column = make("select", { "aria-label": "Rank by" });
   const how = make("select", { "aria-label": "Value of a run" });
   const better = make("select", { "aria-label": "Better" });
-  const unfinished = make("input", { type: "checkbox", "aria-label": "Unfinished runs too" });
+  const unfinished = make("input", { type: "checkbox", "aria-label": UNFINISHED_TOO });
   const downloads = [".csv", ".tsv"].map((form) => make("a", { "data-form": form, download: "" }, form));
   const head = make("tr");
   const body = make("tbody");
@@ -33,7 +34,8 @@ export function rankingPane(host) {
   let runs;
   /** @type {string[]} */
   let notes = [];
-  const notesMenu = menu("Notes", () => notes.map((note) => make("p", { class: "hint" }, note)));
+  const notesMenu = menu("Notes", () => notes.map((note) => make("p", { class: "hint" }, withControls(note))));
+  const filter = rowFilter(host);
 
   /**
    * @param {string} name
@@ -73,22 +75,26 @@ export function rankingPane(host) {
   }
 
   /** @param {import("./api.js").Ranking} ranking */
-  function drawTable({ fields, cells, baseline }) {
+  function drawTable({ fields, cells, best }) {
     const titles = headings(host, "rank-sort", fields);
     titles.forEach((title, c) => title.querySelector("button")?.replaceChildren(fields[c].label));
     patch(head, ...titles);
     markSorted(head, host.options().get("rank-sort"));
     const cellsOf = (/** @type {string[]} */ row) => row.map((cell, c) => make("td", fields[c].text ? { class: "text" } : {}, cell));
-    patch(body, ...cells.map((row, r) => make("tr", r === baseline ? { class: "best" } : {}, ...cellsOf(row))));
+    patch(body, ...cells.map((row, r) => make("tr", best.includes(r) ? { class: "best" } : {}, ...cellsOf(row))));
   }
 
-  /** @param {URLSearchParams} asked */
+  /**
+   * Returns whether it is settled which rows count.
+   * @param {URLSearchParams} asked
+   */
   async function draw(asked) {
     const ranking = await ask("ranking", asked).catch(messageOf);
     const linked = await shortened(asked);
-    if (asked !== host.options()) return;
     const hasFailed = typeof ranking === "string";
-    patch(status, hasFailed ? ranking : "");
+    const areRowsChosen = await filter.draw(asked, hasFailed);
+    if (asked !== host.options()) return false;
+    patch(status, hasFailed ? filter.inItsWords(ranking) : "");
     table.hidden = hasFailed;
     notes = hasFailed ? [] : ranking.notes;
     notesMenu.hidden = notes.length === 0;
@@ -98,6 +104,7 @@ export function rankingPane(host) {
       link.href = `download?${changed(linked, { form: link.dataset.form ?? "", of: "ranking" })}`;
     }
     if (!hasFailed) drawTable(ranking);
+    return areRowsChosen;
   }
 
   column.addEventListener("change", () => host.change({ rank: column.value, better: null, "rank-sort": null }));
@@ -108,11 +115,12 @@ export function rankingPane(host) {
     "div",
     { class: "bar" },
     make("span", {}, make("label", {}, "Rank by ", column), how, better),
+    filter.choosers,
     menu("Values", () => [make("p", { class: "hint" }, "Each column's value for a run"), ...runs.values.map(chooserOf), formulaField()]),
-    make("label", {}, unfinished, " Unfinished runs too"),
+    make("label", {}, unfinished, " ", UNFINISHED_TOO),
     notesMenu,
     make("span", { id: "ranking-downloads" }, ...downloads),
   );
   const scroller = make("div", { class: "scroll", tabindex: "0", role: "region", "aria-label": "Groups" }, table, status);
-  return { bar, element: make("div", { class: "upper" }, scroller), command: command.element, showChoices, draw };
+  return { bar, element: make("div", { class: "listing" }, scroller), command: command.element, filter: filter.field, showChoices, draw };
 }

@@ -1,4 +1,4 @@
-// A folder's runs: those that went wrong, the groups ranked, a row for each run, and the plot of those that are chosen.
+// A folder's runs: those that went wrong, the groups ranked, the plot of those that are chosen, and a row for each run.
 import { ask, changed, quoted } from "./api.js";
 import { checkboxes, headings, markSorted, menu, remembersScroll } from "./controls.js";
 import { button, make, messageOf } from "./dom.js";
@@ -127,9 +127,10 @@ export function runsBody(host) {
     problems.show(runs);
     ranking.showChoices(runs);
     command.show(runs.command);
-    await ranking.draw(asked);
+    const areRowsChosen = await ranking.draw(asked);
     if (asked !== host.options()) return runs;
-    const drawn = await plot.draw().catch((error) => ({ failed: true, reason: messageOf(error), warnings: [] }));
+    const undrawn = (/** @type {unknown} */ why) => ({ failed: true, reason: messageOf(why), warnings: [] });
+    const drawn = areRowsChosen ? await plot.draw().catch(undrawn) : undrawn("The plot waits for that choice.");
     patch(problem, "reason" in drawn ? drawn.reason : "");
     plot.element.classList.toggle("stale", "reason" in drawn);
     return { ...drawn, example: runs.example, warnings: [...runs.warnings, ...(drawn.warnings ?? [])] };
@@ -137,7 +138,7 @@ export function runsBody(host) {
 
   all.addEventListener("change", tickAll);
   body.addEventListener("change", ({ target }) => target instanceof HTMLInputElement && tick([target.value], target.checked));
-  const ofOldTable = Object.fromEntries(["columns", "x", "x-range", "rank", "per-run", "better", "runs-sort"].map((name) => [name, null]));
+  const ofOldTable = Object.fromEntries(["columns", "x", "x-range", "rank", "per-run", "better", "runs-sort", "where"].map((name) => [name, null]));
   tables.addEventListener("change", () => host.change({ table: tables.value, ...ofOldTable }));
   const openRows = (/** @type {string} */ view) => () => {
     const group = runs.by || null;
@@ -146,8 +147,8 @@ export function runsBody(host) {
   const others = make("span", {}, button("Rows", openRows("table")), button("Summary", openRows("summary")));
   const commands = make("div", { hidden: "" }, ranking.command, command.element);
   const showCommands = button("Commands", () => showCommands.setAttribute("aria-pressed", String(!commands.toggleAttribute("hidden"))));
-  const bar = make("div", { class: "bar" }, make("label", {}, "Table ", tables), make("span", {}, groupMenu, grouping), count, others, showCommands);
-  const upper = make("div", { class: "upper" }, scroller);
-  const parts = [problems.element, ranking.bar, ranking.element, bar, commands, upper, problem, plot.element];
+  const bar = make("div", { class: "bar" }, make("label", {}, "Table ", tables), make("span", {}, groupMenu, grouping), ranking.filter, count, others, showCommands);
+  const listing = make("div", { class: "listing" }, scroller);
+  const parts = [problems.element, ranking.bar, ranking.element, problem, plot.element, bar, commands, listing];
   return { element: make("div", { class: "body study" }, ...parts), draw };
 }
