@@ -173,7 +173,7 @@ Job& Job::operator=(Job&& other) noexcept {
 Job::~Job() {
   if (state_) state_->end_of_scope();
   // A forked child has neither the threads nor the communicator.
-  if (state_ && !state_->is_mine()) static_cast<void>(new std::shared_ptr(std::move(state_)));
+  if (state_ && !state_->is_mine()) static_cast<void>(new (std::nothrow) std::shared_ptr(std::move(state_)));
 }
 
 Job::State& Job::state() const {

@@ -14,8 +14,9 @@ std::string error_column_of(const Table& table, const std::string& name, const s
   if (!is_mean && table.contains(name + "/mean")) return "";
   const auto outline_of = [&](const std::string& column) { return table.source(table.position(column)).outline(); };
   const auto is_amount = [](const Outline& it) { return is_float(it.dtype) || is_integer(it.dtype); };
+  const std::string directory = is_mean ? name.substr(0, name.rfind("mean")) : name + '/';
   for (const std::string& kind : kinds) {
-    const std::string error = (is_mean ? name.substr(0, name.rfind("mean")) : name + '/') + kind;
+    const std::string error = directory + kind;
     if (!table.contains(error)) continue;
     const Outline own = outline_of(name), other = outline_of(error);
     if (is_amount(own) && is_amount(other) && own.cell() == other.cell()) return error;

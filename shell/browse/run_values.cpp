@@ -56,7 +56,8 @@ std::vector<RunValue> RunValues::choices_of(const Runs::Measure& measure) const 
       const std::string how = fmt::format("at the {} {}", end, judge.name);
       all.push_back({column,
                      how,
-                     {column + ' ' + how, fmt::format("{}({}, {})", reducer, as_term(column), as_term(judge.name))},
+                     {fmt::format("{} {}", column, how),
+                      fmt::format("{}({}, {})", reducer, as_term(column), as_term(judge.name))},
                      measure.better});
     };
     if (judge.name == column || judge.is_progress) continue;
