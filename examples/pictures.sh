@@ -20,5 +20,5 @@ read -r address <&"${server[0]}"
 flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
   --disable-component-update --disable-sync --hide-scrollbars "--user-data-dir=$scratch/profile")
 ((EUID != 0)) || flags+=(--no-sandbox)
-chromium "${flags[@]}" --window-size=1100,860 --virtual-time-budget=900 --screenshot=docs/images/browser.png \
+chromium "${flags[@]}" --window-size=1240,860 --virtual-time-budget=900 --screenshot=docs/images/browser.png \
   "$address#path=&table=log/test/epoch&columns=wrong&rank=epoch&better=min" 2>/dev/null

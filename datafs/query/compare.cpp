@@ -174,6 +174,7 @@ class Comparer {
     if (made == query_.per_run.end()) return count;
     const Names columns = PerRun({*made}, [](const std::string& /*name*/) { return false; }).inputs();
     Names conditions;
+    conditions.reserve(columns.size());
     for (const std::string& column : columns) conditions.push_back(fmt::format("not isnan({})", as_term(column)));
     return fmt::format(
         "{}. One NaN in '{}' is enough for that; leave out the first rows with Query::burn_in, or all such rows with "

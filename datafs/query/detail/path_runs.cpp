@@ -174,6 +174,7 @@ void PathRows::refuse_mixed_labels(const Table& rows) const {
   Names columns = union_of(union_of(runs, possible_labels_), per_run_->inputs());
   std::erase_if(columns, [&](const std::string& name) { return !rows.contains(name); });
   std::vector<Pinned> values;
+  values.reserve(columns.size());
   for (const std::string& name : columns) values.push_back(value_of_column(rows, rows.position(name)));
   const std::vector<RowLabel> labels =
       labels_within_steps(Table::of_values(std::move(values)), per_run_->inputs(), runs);
