@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "datafs/catalog/runs.hpp"
@@ -6,6 +7,8 @@
 #include "datafs/io/folder_format.hpp"
 #include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/io/zip/zip.hpp"
+#include "datafs/model/detail/run_names.hpp"
+#include "datafs/model/schema.hpp"
 
 namespace datafs {
 
@@ -33,6 +36,18 @@ bool is_of_one_job(const std::string& name, const std::vector<DirEntry>& entries
          std::ranges::none_of(entries, [](const DirEntry& entry) { return entry.name.ends_with(".zip"); });
 }
 
+bool has_a_digit(std::string_view name) { return stem_of(name).find_first_of("0123456789") != std::string_view::npos; }
+
+bool is_file_of_parameters(const std::string& name) {
+  const bool is_document = name.ends_with(".json") || name.ends_with(".yaml") || name.ends_with(".yml");
+  return is_document && std::ranges::count(parameter_directories(), stem_of(name)) != 0;
+}
+
+bool is_log_of_a_run(const std::string& name) {
+  return (is_table_file(name) && suggests_the_log_of_a_run(stem_of(name))) ||
+         (name != ".datafs.json" && is_part_of_a_run(name));
+}
+
 // As a link to a folder above it does.
 bool leads_back_up(const Files& files, const Path& top, const Path& below) {
   namespace fs = std::filesystem;
@@ -54,13 +69,14 @@ struct FoundRuns {
     const std::vector<DirEntry> entries = files.list(top / below);
     if (below.empty() && std::ranges::count(entries, ".datafs.json", &DirEntry::name) != 0) return;
     if (!below.empty() && is_of_one_job(below.filename(), entries)) return others.push_back(below.string());
+    const std::size_t first_snapshot = snapshots.size(), first_other = others.size();
     bool is_a_run = false;
     for (const DirEntry& entry : entries) {
       const bool is_table = !entry.name.starts_with('.') && is_table_file(entry.name);
       if (entry.is_directory()) continue;
       if (is_zip_name(entry.name) && !entry.name.starts_with('.')) {
         snapshots.push_back((below / entry.name).string());
-      } else if (is_table && stem_of(entry.name).find_first_of("0123456789") != std::string_view::npos) {
+      } else if (is_table && has_a_digit(entry.name)) {
         others.push_back((below / entry.name).string());
       } else if (is_table && below.empty()) {
         loose.push_back(entry.name);
@@ -72,6 +88,37 @@ struct FoundRuns {
     if (is_a_run && !run.empty() && (others.empty() || others.back() != run.string())) others.push_back(run.string());
     const bool is_whole = !below.empty() && std::ranges::any_of(entries, is_part_of_a_run, &DirEntry::name);
     if (!is_whole) look_in_folders(files, top, below, entries);
+    if (below.empty()) return;
+    if (is_a_run) drop_arrays_of_run(first_snapshot, entries);
+    const auto parameters = std::ranges::find_if(entries, is_file_of_parameters, &DirEntry::name);
+    if (parameters == entries.end()) return;
+    const Layout layout(below.names().size(), parameters->name);
+    if (snapshots.size() == first_snapshot && others.size() == first_other) {
+      only_parameters.emplace(others.emplace_back(below.string()), layout);
+    } else if (std::ranges::count(std::span(others).subspan(first_other), below.string()) != 0) {
+      layouts.insert(layout);
+    }
+  }
+
+  // Predictions or weights that a run has saved are no runs. Several beside a table of their results are.
+  void drop_arrays_of_run(std::size_t first, const std::vector<DirEntry>& entries) {
+    const bool is_lone = snapshots.size() == first + 1 && !has_a_digit(Path(snapshots.back()).filename());
+    if (!is_lone && std::ranges::none_of(entries, is_log_of_a_run, &DirEntry::name)) return;
+    const auto is_npz = [](const std::string& name) { return has_extension(name, ".npz"); };
+    snapshots.erase(std::remove_if(snapshots.begin() + static_cast<std::ptrdiff_t>(first), snapshots.end(), is_npz),
+                    snapshots.end());
+  }
+
+  // A folder that has only parameters is a run if it is laid out as others are, and lies within none.
+  void drop_folders_unlike_runs() {
+    const std::set<std::string> all(others.begin(), others.end());
+    std::erase_if(others, [&](const std::string& run) {
+      const auto found = only_parameters.find(run);
+      if (found == only_parameters.end()) return false;
+      Path above = Path(run).parent_path();
+      while (!above.empty() && !all.contains(above.string())) above = above.parent_path();
+      return !above.empty() || !layouts.contains(found->second);
+    });
   }
 
   void look_in_folders(Files& files, const Path& top, const Path& below, const std::vector<DirEntry>& entries) {
@@ -97,6 +144,10 @@ struct FoundRuns {
   }
 
   std::vector<std::string> snapshots, others, loose;
+  // How deep a run's folder is, and what its file of parameters is called.
+  using Layout = std::pair<std::size_t, std::string>;
+  std::set<Layout> layouts;
+  std::map<std::string, Layout> only_parameters;
 };
 
 }  // namespace
@@ -112,6 +163,7 @@ std::vector<std::string> find_runs(Files& files, const std::string& folder) {
     return {};
   FoundRuns found;
   found.look_in(files, folder, {});
+  found.drop_folders_unlike_runs();
   // A few archives among many other runs are more likely their summary.
   if (!found.snapshots.empty() && 2 * found.snapshots.size() >= found.others.size()) return found.snapshots;
   return found.others.empty() ? found.loose : found.others;

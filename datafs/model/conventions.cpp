@@ -5,6 +5,7 @@
 #include <array>
 
 #include "datafs/model/detail/roles.hpp"
+#include "datafs/model/detail/run_names.hpp"
 
 namespace datafs {
 namespace {
@@ -87,18 +88,68 @@ bool detail::suggests_a_learning_rate(std::string_view name) {
 }
 
 std::string_view detail::suggested_better(std::string_view name) {
-  static constexpr std::array lower = {"loss"sv, "error"sv, "sse"sv,        "mse"sv, "rmse"sv,
-                                       "mae"sv,  "nll"sv,   "perplexity"sv, "ppl"sv, "residual"sv};
-  static constexpr std::array higher = {"acc"sv, "accuracy"sv,  "reward"sv, "return"sv, "f1"sv,
-                                        "auc"sv, "precision"sv, "recall"sv, "bleu"sv,   "iou"sv};
+  static constexpr std::array lower = {"loss"sv,       "error"sv, "sse"sv,      "mse"sv, "rmse"sv, "mae"sv, "nll"sv,
+                                       "perplexity"sv, "ppl"sv,   "residual"sv, "wer"sv, "cer"sv,  "fid"sv};
+  static constexpr std::array higher = {"acc"sv,       "accuracy"sv, "reward"sv, "return"sv, "f1"sv,   "auc"sv,
+                                        "precision"sv, "recall"sv,   "bleu"sv,   "iou"sv,    "miou"sv, "dice"sv,
+                                        "auroc"sv,     "r2"sv,       "psnr"sv,   "ssim"sv};
+  static constexpr std::array negations = {"neg"sv, "negative"sv};
+  static constexpr std::array gradients = {"grad"sv, "gradient"sv};
   static constexpr std::array qualifiers = {"train"sv, "training"sv, "mean"sv, "avg"sv, "total"sv, "epoch"sv, "step"sv};
   std::vector<std::string_view> words = words_of_path(name);
   std::erase_if(words, [](std::string_view word) {
     return is_listed(qualifiers, word) || is_listed(validation_names, word) || is_listed(test_names, word);
   });
+  const auto has_one_of = [&](std::span<const std::string_view> names) {
+    return std::ranges::any_of(words, [&](std::string_view word) { return is_listed(names, word); });
+  };
   if (words.empty()) return "";
+  // scikit-learn negates its errors, as in `neg_log_loss`. But `neg_loss` or `neg_acc` may be that of negative samples.
+  if (has_one_of(negations)) {
+    const bool is_of_samples = words.back() == "loss" && !has_one_of(std::array{"log"sv});
+    return is_listed(lower, words.back()) && !is_of_samples ? "max" : "";
+  }
+  if (words.back() == "acc" && has_one_of(gradients)) return "";  // it counts accumulated batches
   if (is_listed(lower, words.back())) return "min";
   return is_listed(higher, words.back()) ? "max" : "";
+}
+
+bool detail::is_seed_name(std::string_view name) {
+  static constexpr std::array of_all_draws = {"random_seed"sv, "rand_seed"sv,    "rng_seed"sv,       "manual_seed"sv,
+                                              "global_seed"sv, "random_state"sv, "seed_everything"sv};
+  return is_listed(run_names, name) || is_listed(of_all_draws, name);
+}
+
+bool detail::suggests_a_length(std::string_view name) {
+  return suggests_a_counter(name) || (name.ends_with('s') && suggests_a_counter(name.substr(0, name.size() - 1)));
+}
+
+bool detail::suggests_wall_time(std::string_view name) {
+  static constexpr std::array marks = {"walltime"sv, "wallclock"sv, "timestamp"sv, "elapsed"sv};
+  const std::vector<std::string_view> words = words_of_name(name);
+  const auto is_mark = [](std::string_view word) { return is_listed(marks, word); };
+  return std::ranges::any_of(words, is_mark) || words == std::vector{"wall"sv, "time"sv} || name == "_runtime";
+}
+
+bool detail::suggests_the_log_of_a_run(std::string_view stem) {
+  static constexpr std::array logs = {"metrics"sv, "log"sv, "history"sv, "progress"sv, "train"sv, "training"sv};
+  return std::ranges::any_of(words_of_name(stem), [](std::string_view word) {
+    return is_listed(logs, word) || is_listed(validation_names, word);
+  });
+}
+
+bool detail::is_date_or_seed_folder(std::string_view name) {
+  static constexpr std::array dates = {"0000-00-00"sv, "0000-00-00-00-00"sv, "0000-00-00-00-00-00"sv,
+                                       "00000000-000000"sv};
+  std::string shape(name);
+  for (char& c : shape) {
+    if (c >= '0' && c <= '9') c = '0';
+    if ("_=:T "sv.find(c) != std::string_view::npos) c = '-';
+  }
+  if (name.starts_with("20") && is_listed(dates, shape)) return true;
+  const bool is_time_of_day = shape == "00-00-00" && name[2] == '-';
+  shape.erase(shape.find_last_not_of('0') + 1);
+  return is_time_of_day || is_listed(std::array{"seed"sv, "seed-"sv}, shape);
 }
 
 std::size_t detail::place_of_phase(std::string_view name) {

@@ -22,6 +22,8 @@ struct CompareQuery {
   std::vector<std::string> pair_by;
   /// Compares no groups, and gives the shares as `Comparison::table` too.
   bool shares = false;
+  /// Globs of the paths whose runs have not finished, though they record no state. `Query::per_run` leaves them out.
+  std::vector<std::string> incomplete;
 };
 
 struct Comparison {

@@ -212,6 +212,7 @@ void check_option_pairs(const OptionTexts& given) {
   check(given.contains("interpolate") && !given.contains("on"),
         "--interpolate needs --join and --on, whose last key it goes along");
   check(given.contains("unfinished") && !given.contains("per-run"), "--unfinished needs --per-run");
+  check(given.contains("incomplete") && !given.contains("per-run"), "--incomplete needs --per-run");
   check(given.contains("mean") && (given.contains("over") || given.contains("derive")),
         "--mean goes with neither --over nor --derive, which average already");
   check(given.contains("carry") && !given.contains("by") && !given.contains("mean"),
@@ -364,6 +365,8 @@ const std::vector<QueryOption>& query_options() {
        [](To to, Value) { to.compare.paired = true; }},
       {"pair-by", Group::compare, Form::names, "A,B", "The same, with these columns in place of the seed",
        [](To to, Value value) { to.compare.pair_by = value.names(); }},
+      {"incomplete", Group::compare, Form::many, "GLOB", "With --per-run, count these of the paths as unfinished",
+       [](To to, Value value) { to.compare.incomplete = value.texts; }},
       {"shares", Group::compare, Form::flag, "", "In place of the groups, each parameter's share of the variance",
        [](To to, Value) { to.compare.shares = true; }},
 

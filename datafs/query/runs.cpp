@@ -10,7 +10,9 @@
 #include "datafs/io/status.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/model/detail/roles.hpp"
+#include "datafs/model/detail/run_names.hpp"
 #include "datafs/query/detail/compared_runs.hpp"
+#include "datafs/query/detail/incomplete_runs.hpp"
 #include "datafs/stats/detail/warnings.hpp"
 #include "datafs/table/detail/runs.hpp"
 #include "datafs/table/detail/steps.hpp"
@@ -27,24 +29,35 @@ constexpr std::chrono::seconds patience_with_runs(2);
 
 bool is_series(const Pinned& node) { return node.kind == Kind::value && !node.outline().shape.empty(); }
 
+struct TableOfRun {
+  std::string name;
+  std::size_t rows = 0;
+  bool has_steps = false;
+  // As in `preds.npz`, within the folder of a run.
+  bool is_in_archive = false;
+};
+
 // Each directory that has a series of its own is a table, with all below it.
-void add_tables(Pinned dir, const Path& path, std::vector<std::pair<std::string, std::size_t>>& tables) {
+void add_tables(Pinned dir, const Path& path, std::vector<TableOfRun>& tables) {
   dir.expand(1);
   std::size_t rows = 0;
   for (const Pinned& child : dir.children) rows = std::max(rows, is_series(child) ? child.outline().rows() + 1 : 0);
-  if (rows != 0) tables.emplace_back(path.string(), rows - 1);
+  const auto counts = [](const Pinned& child) { return is_series(child) && suggests_a_counter(child.name); };
+  if (rows != 0) tables.push_back({path.string(), rows - 1, std::ranges::any_of(dir.children, counts)});
   for (Pinned& child : dir.children) {
     if (child.name.starts_with('.') || child.meta().contains("hidden")) continue;
     if (child.is_directory() && (rows == 0 || path.empty())) add_tables(child, path / child.name, tables);
     if (child.kind == Kind::file && (child.name.ends_with(".jsonl") || child.name.ends_with(".ndjson")))
-      tables.emplace_back((path / child.name).string(), 100);
+      tables.push_back({(path / child.name).string(), 100, child.name.find_first_of("_-") == std::string::npos});
   }
 }
 
-// Long enough to be a curve, and short enough to draw a thousand of.
-double oddness_of_length(const std::pair<std::string, std::size_t>& table) {
+// The best is a curve of validation. Next is one long enough to be a curve, and short enough to draw a thousand of.
+auto unlikeliness_to_be_shown(const TableOfRun& table) {
   constexpr double usual_rows = 300;
-  return std::abs(std::log(static_cast<double>(table.second + 1) / usual_rows));
+  const bool is_validation = table.has_steps && table.rows > 1 && place_of_phase(table.name) == 0;
+  return std::tuple(table.is_in_archive, !is_validation,
+                    std::abs(std::log(static_cast<double>(table.rows + 1) / usual_rows)));
 }
 
 // The errors and the count of a mean would crowd the table.
@@ -72,15 +85,12 @@ Array last_value(const Table& table, std::size_t column) {
 Runs::Measure measure_of(const Field& field, const Meta& meta) {
   const Meta better = meta.contains("better") ? meta["better"] : Meta(suggested_better(field.name));
   const bool is_progress = field.role == Role::index || suggests_a_counter(field.name) ||
-                           suggests_a_clock(field.name) || suggests_a_learning_rate(field.name);
+                           suggests_a_clock(field.name) || suggests_wall_time(field.name) ||
+                           suggests_a_learning_rate(field.name);
   Runs::Measure measure{.name = field.name, .is_progress = is_progress};
   if (better == Meta("max")) measure.better = CompareQuery::Better::max;
   if (better == Meta("min")) measure.better = CompareQuery::Better::min;
   return measure;
-}
-
-auto unlikeliness_to_judge_by(const Runs::Measure& measure) {
-  return std::tuple(measure.better == CompareQuery::Better::hinted, measure.is_progress, place_of_phase(measure.name));
 }
 
 bool says_it_is_damaged(const Error& error) { return error.code() == Errc::damaged || error.code() == Errc::malformed; }
@@ -160,6 +170,25 @@ bool differs(const Array& column) {
   return false;
 }
 
+// What ends alike in all of several runs says nothing of which is best.
+void sort_likeliest_first(std::vector<Runs::Measure>& measures, const Table& last_values) {
+  std::set<std::string> alike;
+  for (const Runs::Measure& measure : measures) {
+    if (!last_values.contains(measure.name)) continue;
+    const Array column = last_values.column(measure.name);
+    std::vector<std::size_t> rows;
+    for (std::size_t row = 0; row < column.rows(); ++row) {
+      if (!column.is_missing(row)) rows.push_back(row);
+    }
+    if (rows.size() > 1 && !differs(column.take(rows))) alike.insert(measure.name);
+  }
+  std::ranges::stable_sort(measures, {}, [&](const Runs::Measure& measure) {
+    const bool is_alike = alike.contains(measure.name);
+    return std::tuple(measure.better == CompareQuery::Better::hinted || is_alike, measure.is_progress, is_alike,
+                      place_of_phase(measure.name));
+  });
+}
+
 }  // namespace
 
 RunsReader::RunsReader(std::string folder, RunsOptions options)
@@ -170,18 +199,22 @@ void RunsReader::learn_layout_of(Files& files, const std::string& path) {
   Pinned top = quiet.open(path, OpenAs::table);
   top.expand(1);
   if (finds_parameters_) options_.with = union_of(options_.with, usual_parameters(quiet, path, top.meta()));
-  std::vector<std::pair<std::string, std::size_t>> tables;
+  std::vector<TableOfRun> tables;
   add_tables(std::move(top), {}, tables);
   // A directory of columns that a reader has made, such as `train` of `train/loss`, has no path.
   std::erase_if(tables, [&](const auto& table) {
-    const bool has_a_path = table.first.empty() || quiet.find((Path(path) / table.first).string());
-    const auto has_it = [&](const std::string& name) { return (table.first + '/').starts_with(name + '/'); };
+    const bool has_a_path = table.name.empty() || quiet.find((Path(path) / table.name).string());
+    const auto has_it = [&](const std::string& name) { return (table.name + '/').starts_with(name + '/'); };
     return !has_a_path || std::ranges::any_of(options_.with, has_it);
   });
-  for (const auto& [name, rows] : tables) {
-    if (!is_among(tables_, name)) tables_.push_back(name);
+  for (TableOfRun& table : tables) {
+    const SplitPath split = quiet.split((Path(path) / table.name).string());
+    std::error_code ignored;
+    table.is_in_archive =
+        !split.inner.empty() && std::filesystem::exists(split.on_disk / (split.inner.front() + ".npz"), ignored);
+    if (!is_among(tables_, table.name)) tables_.push_back(table.name);
   }
-  if (!options_.table && !tables.empty()) options_.table = std::ranges::min(tables, {}, oddness_of_length).first;
+  if (!options_.table && !tables.empty()) options_.table = std::ranges::min(tables, {}, unlikeliness_to_be_shown).name;
 }
 
 // At first it looks at one run of each folder, and at more while it knows of no table or no parameters: a job that has
@@ -244,9 +277,12 @@ const RunsReader::Row& RunsReader::row_of(Files& files, const std::string& run) 
           row.measures.push_back(measure_of(field, all.source(c).meta()));
       }
     }
+    const auto has_state = [&] { return !health_of(files, (Path(folder_) / run).string(), {}, {}).state.empty(); };
+    row.reach = std::make_shared<RunReach>(reach_of(all, schema, has_state));
     row.has_table = true;
   } catch (const Error& error) {
     row = {.version = row.version, .error = error};
+    if (error.code() == std::errc::no_such_file_or_directory) row.reach = std::make_shared<RunReach>();
   }
   return row;
 }
@@ -276,7 +312,8 @@ Runs RunsReader::gather(Files& files, const std::vector<std::string>& runs, cons
               .chosen_table = options_.table.value_or(""),
               .with = options_.with};
   std::vector<Table> rows;
-  std::vector<std::string> states, problems, unread;
+  std::vector<std::string> states, problems, reasons;
+  std::vector<const RunReach*> reaches;
   std::set<std::string> measures;
   std::set<std::string> parameters;
   std::map<std::string, Meta> units;
@@ -308,19 +345,16 @@ Runs RunsReader::gather(Files& files, const std::vector<std::string>& runs, cons
     const Health health = health_of(files, (Path(folder_) / run).string(), row.last_values, row.error);
     states.push_back(health.state);
     problems.push_back(health.problem);
-    if (!health.problem.empty()) result.problems.push_back({run, health.problem, health.reason});
-    if (row.error && health.problem != "damaged") unread.emplace_back(row.error->what());
+    reasons.push_back(health.reason);
+    reaches.push_back(row.reach.get());
     result.has_table.push_back(row.has_table);
     result.paths.push_back(table_of(run));
   }
   warnings.report([&](const std::string& message) { files.warn(message); });
-  if (!unread.empty())
-    files.warn(unread.front() +
-               (unread.size() > 1 ? fmt::format("; nor can {} more runs be read", unread.size() - 1) : ""));
   std::erase_if(result.measures, [&](const Runs::Measure& measure) { return parameters.contains(measure.name); });
-  std::ranges::stable_sort(result.measures, {}, unlikeliness_to_judge_by);
 
   const Table all = stack(rows);
+  sort_likeliest_first(result.measures, all);
   std::vector<Pinned> columns;
   const auto add_own = [&](std::string name, const std::vector<std::string>& texts) {
     while (all.contains(name)) name.insert(0, "_");
@@ -342,6 +376,23 @@ Runs RunsReader::gather(Files& files, const std::vector<std::string>& runs, cons
   result.differing = static_cast<std::size_t>(alike - others.begin());
   for (const std::string& name : others)
     columns.push_back(in_row_of_run(all.source(all.position(name)), all.column(name)));
+  result.table = Table::of_values(columns);
+
+  const Names incomplete = reasons_of_incomplete_runs(result, reaches);
+  Names unread;
+  for (std::size_t r = 0; r < runs.size(); ++r) {
+    if (!incomplete[r].empty()) {
+      problems[r] = Runs::incomplete;
+      reasons[r] = incomplete[r];
+    }
+    if (!problems[r].empty()) result.problems.push_back({runs[r], problems[r], reasons[r]});
+    const std::optional<Error>& error = rows_.at(runs[r]).error;
+    if (error && problems[r] != "damaged" && incomplete[r].empty()) unread.emplace_back(error->what());
+  }
+  if (!unread.empty())
+    files.warn(unread.front() +
+               (unread.size() > 1 ? fmt::format("; nor can {} more runs be read", unread.size() - 1) : ""));
+  columns[Runs::problem_place] = Pinned::value(result.name_at(Runs::problem_place), problems);
   result.table = Table::of_values(std::move(columns));
   return result;
 }

@@ -9,8 +9,12 @@
 
 namespace datafs {
 
+namespace detail {
+struct RunReach;
+}
+
 struct RunsOptions {
-  /// The table within each run whose last values are shown. By default one of middling length.
+  /// The table within each run whose last values are shown. By default that of validation, or one of middling length.
   std::optional<std::string> table;
   /// As `Query::with`. By default a directory or file with a usual name, such as `params` or `config.json`.
   std::vector<std::string> with;
@@ -21,10 +25,13 @@ struct Runs {
   /// The places of the first columns of `table`.
   enum Place : std::size_t { source_place, folder_place, state_place, problem_place, first_parameter_place };
 
+  /// The problem of a run that records no state, and has not come as far as most.
+  static constexpr const char* incomplete = "incomplete";
+
   /// A run that went wrong.
   struct Problem {
     std::string run;
-    /// `damaged`, `diverged`, `failed`, `dead` or `interrupted`, as in the column `problem`.
+    /// `damaged`, `diverged`, `failed`, `dead`, `interrupted` or `incomplete`, as in the column `problem`.
     std::string kind;
     /// Such as "loss is NaN". It may be empty.
     std::string reason;
@@ -84,6 +91,8 @@ class RunsReader {
     std::vector<std::string> of_parts;
     bool has_table = false;
     std::optional<Error> error;
+    /// Null if the table is there but cannot be read.
+    std::shared_ptr<const detail::RunReach> reach;
   };
   void learn_layout(Files& files, const std::vector<std::string>& runs);
   void learn_layout_of(Files& files, const std::string& path);
@@ -106,8 +115,10 @@ std::vector<std::string> describe_problems(const Runs& runs);
 Runs with_values_per_run(Files& files, Runs runs, Query query);
 
 /// The columns in which runs must agree to be averaged unasked: enough parameters to tell the settings apart, and
-/// the folder if that tells more. If two runs then differ in no seed, they include the source, so none are averaged.
-/// `seeds` is as `Query::runs`.
+/// the folder if that tells more than a date or a seed. If runs then differ in no seed, they include the source, so
+/// none are averaged, unless those are a few retries among many seeds. `seeds` is as `Query::runs`.
 std::vector<std::string> usual_keys(const Runs& runs, const std::vector<std::string>& seeds = {});
+/// Names the retries that `usual_keys` averages like any other run. Empty if there are none.
+std::string describe_retries(const Runs& runs, const std::vector<std::string>& seeds = {});
 
 }  // namespace datafs

@@ -55,6 +55,8 @@ Call Explorer::usual_means(const std::vector<Condition>& conditions, const Call&
   Files quiet = files_.for_another_thread([](const std::string& /*message*/) {});  // the plot gives the warnings
   for (const Condition& set : sets_of_like_tables(files_, conditions)) {
     const Runs runs = RunsReader::of_tables(quiet, set.paths, parameter_names(command));
+    if (const std::string retries = describe_retries(runs, command.list("runs")); !retries.empty())
+      warnings_.push_back(retries);
     Texts globs = {set.operand};
     for (const std::string& key : usual_keys(runs, command.list("runs"))) {
       if (key == runs.name_at(Runs::source_place)) return {};

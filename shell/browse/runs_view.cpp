@@ -76,15 +76,17 @@ bool RunsView::keeps_runs_apart() const { return groups_by(runs_.name_at(Runs::s
 // Until one has, the runs are ranked as they stand.
 bool RunsView::has_none_finished() const {
   const View<std::string> states(shown_.column(Runs::state_place));
+  const View<std::string> problems(shown_.column(Runs::problem_place));
   for (std::size_t row = 0; row < states.rows(); ++row) {
-    if (is_chosen_[row] && (states[row].empty() || states[row] == "finished")) return false;
+    const bool has_finished = states[row].empty() ? problems[row] != Runs::incomplete : states[row] == "finished";
+    if (is_chosen_[row] && has_finished) return false;
   }
   return true;
 }
 
 std::string RunsView::doubt() const {
-  if (call_.has("group") || !keeps_runs_apart()) return "";
-  return unlike_runs_message;
+  if (call_.has("group")) return "";
+  return keeps_runs_apart() ? unlike_runs_message : describe_retries(runs_, call_.list("runs"));
 }
 
 Call RunsView::listing() const {
@@ -133,18 +135,20 @@ std::string RunsView::glob_of(Files& files, const std::vector<std::string>& runs
   return any_of_globs(globs);
 }
 
-std::vector<std::string> RunsView::globs(Files& files, bool hidden_too) const {
+std::vector<std::string> RunsView::globs_of(Files& files, Among among) const {
   std::set<std::string_view> chosen;
   const View<std::string> shown(shown_.column(Runs::source_place));
+  const View<std::string> problems(shown_.column(Runs::problem_place));
   for (std::size_t row = 0; row < shown.rows(); ++row) {
-    if (is_chosen_[row]) chosen.insert(shown[row]);
+    const Among own = problems[row] == Runs::incomplete ? Among::incomplete : Among::complete;
+    if (is_chosen_[row] && (among == Among::chosen || among == own)) chosen.insert(shown[row]);
   }
   // In the folder's own order, so that sorting the table changes no colour.
   std::vector<std::string> runs;
   std::map<std::string_view, std::string> folders;
   const View<std::string> all_runs(runs_.table.column(Runs::source_place));
   for (std::size_t row = 0; row < all_runs.rows(); ++row) {
-    if (hidden_too ? runs_.has_table[row] : chosen.contains(all_runs[row])) runs.emplace_back(all_runs[row]);
+    if (among == Among::all ? runs_.has_table[row] : chosen.contains(all_runs[row])) runs.emplace_back(all_runs[row]);
     if (groups_by(runs_.name_at(Runs::folder_place))) folders[all_runs[row]] = runs_.shared_folders[row];
   }
   const auto condition_of = [&](std::string_view run) {
@@ -176,9 +180,9 @@ std::string RunsView::run_of(std::string path) const {
   return path;
 }
 
-Call RunsView::of_chosen_runs(Files& files) const {
+Call RunsView::of_runs(Files& files, Among among) const {
   Call call;
-  call.operands = globs(files);
+  call.operands = globs_of(files, among);
   if (call.operands.empty()) throw UsageError("No run is chosen.");
   for (const std::string& name : runs_.with) call.options["with"].push_back(quote_name(name));
   return call;
@@ -190,7 +194,7 @@ std::string RunsView::better() const {
 }
 
 Call RunsView::ranking(Files& files) const {
-  Call call = of_chosen_runs(files);
+  Call call = of_runs(files, better().empty() ? runs_with_values() : Among::chosen);
   if (values_.shown().empty()) throw UsageError("The runs have no column of numbers to be ranked by.");
   copy_options_of_rows(call_, call);
   call.options["per-run"] = values_.texts();
@@ -203,6 +207,8 @@ Call RunsView::ranking(Files& files) const {
   } else {
     call.options["better"] = {better()};
     call.options["pool"] = {"*"};
+    if (const auto incomplete = globs_of(files, Among::incomplete); !incomplete.empty() && !takes_unfinished())
+      call.options["incomplete"] = incomplete;
     copy_options(call_, call, {"baseline", "paired", "pair-by"});
   }
   return call;
@@ -218,9 +224,9 @@ bool RunsView::draws_values() const {
 }
 
 Call RunsView::plotting(Files& files) const {
-  Call call = of_chosen_runs(files);
+  Call call = of_runs(files, draws_values() ? runs_with_values() : Among::chosen);
   if (std::ranges::count(is_chosen_, true) != std::ranges::count(runs_.has_table, true))
-    call.options["only"] = std::exchange(call.operands, globs(files, true));
+    call.options["only"] = std::exchange(call.operands, globs_of(files, Among::all));
   OptionTexts asked = call_.options;
   for (const char* own : {"mean", "by", "with", "per-run", "unfinished", "columns", "only"}) asked.erase(own);
   call.options.merge(asked);

@@ -29,16 +29,19 @@ class RunsView {
   /// Those of `datafs compare`. If they lack `better`, nothing says which way that is, and they are of `datafs stats`.
   Call ranking(Files& files) const;
   /// Of the chosen runs' tables: one glob for each folder or name that is to be kept apart.
-  /// With `hidden_too`, of all the runs that have the table.
-  std::vector<std::string> globs(Files& files, bool hidden_too = false) const;
+  std::vector<std::string> globs(Files& files) const { return globs_of(files, Among::chosen); }
   /// The groups as keys of `--by`, for so many globs.
   std::vector<std::string> keys_for(std::size_t globs) const;
   /// The path of a run's table, or a glob of them, without the folder and the table.
   std::string run_of(std::string path) const;
-  /// Why no runs are averaged, if the user has not chosen that; or else empty.
+  /// Why no runs are averaged, or which retries are, if the user has not chosen that; or else empty.
   std::string doubt() const;
 
  private:
+  // Of the runs that have the table. Those that are `complete` or `incomplete` are chosen too.
+  enum class Among { all, chosen, complete, incomplete };
+  std::vector<std::string> globs_of(Files& files, Among among) const;
+  Among runs_with_values() const { return takes_unfinished() ? Among::chosen : Among::complete; }
   bool groups_by(const std::string& key) const;
   bool keeps_runs_apart() const;
   bool has_none_finished() const;
@@ -46,7 +49,7 @@ class RunsView {
   bool draws_values() const;
   std::string better() const;
   std::vector<std::string> shown_columns() const;
-  Call of_chosen_runs(Files& files) const;
+  Call of_runs(Files& files, Among among) const;
   std::string glob_of(Files& files, const std::vector<std::string>& runs) const;
 
   std::string folder_;

@@ -47,6 +47,8 @@ COMPARE = [
      dict(from_path="T{T}_s{seed}", per_run={"x": "mean(a)"}, by="T", weight="b", better="min", paired=True)),
     (RUNS, "--from-path 'T{T}_s{s}' --per-run 'x=max(a)' --pool s --pair-by s --baseline 'T == 1'",
      dict(from_path="T{T}_s{s}", per_run={"x": "max(a)"}, pool="s", pair_by="s", baseline="T == 1")),
+    (RUNS, "--per-run 'x=max(a)' --incomplete T1_s0.zip/log",
+     dict(per_run={"x": "max(a)"}, incomplete="T1_s0.zip/log")),
     (RUNS, "--per-run 'x=max(a)' --shares", dict(per_run={"x": "max(a)"}, shares=True))]
 STATS = [(RUNS, "--stat mean,p95 --sort=-mean", dict(stat=["mean", "p95"], sort="-mean")),
          (RUNS, "--by step --carry", dict(by="step", carry=True))]

@@ -56,6 +56,7 @@ class CompareOptions(TableOptions, total=False):
     pool: Names | None
     paired: bool | None
     pair_by: Names | None
+    incomplete: Several | None
     shares: bool | None
 
 

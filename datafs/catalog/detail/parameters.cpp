@@ -1,6 +1,7 @@
 #include "datafs/catalog/detail/parameters.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <unordered_set>
 
 #include "datafs/catalog/detail/past_parameters.hpp"
@@ -76,6 +77,24 @@ std::optional<ParameterPlace> look_up(const std::string& name, const ParameterSe
   return std::nullopt;
 }
 
+// PyYAML reads 1e-3 as text, which programs then save as they got it. Other text, such as the version "1.10" or the
+// commit "123e45", would lose by being a number.
+Pinned with_exponent_read(Pinned scalar) {
+  const Outline outline = scalar.outline();
+  if (outline.dtype != DType::string || !outline.shape.empty()) return scalar;
+  const Array array = scalar.elements();
+  if (array.is_missing(0)) return scalar;
+  const std::string_view text = array.text(0);
+  const bool has_one_digit_first = text.size() > 2 && std::string_view("eE.").find(text[1]) != std::string_view::npos;
+  if (!has_one_digit_first || text.find_first_of("eE") == std::string_view::npos) return scalar;
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return scalar;
+  Pinned made = Pinned::value(scalar.name, Array(number));
+  made.shared_meta = scalar.shared_meta;
+  return made;
+}
+
 void mark_as_parameter(Pinned& scalar, bool is_for_a_plot) {
   static const auto usual = [] {
     Pinned model;
@@ -139,7 +158,7 @@ std::vector<ParameterPlace> add_parameters(std::vector<Pinned>& columns, const P
     }
     const std::string origin = Path(name).filename();
     for (Pinned& scalar : tried[place->path].value_or(std::vector<Pinned>()))
-      add(past.as_rows_were_made(std::move(scalar), place->path), origin);
+      add(with_exponent_read(past.as_rows_were_made(std::move(scalar), place->path)), origin);
     places.push_back(*place);
   }
   search.cache = std::move(tried);

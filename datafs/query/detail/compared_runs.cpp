@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "datafs/model/detail/roles.hpp"
+#include "datafs/model/detail/run_names.hpp"
 #include "datafs/query/detail/failures.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
@@ -77,7 +78,11 @@ struct ScannedRuns {
 
 ScannedRuns scan_runs(Files& files, const Query& query, const CompareQuery& compare) {
   Scan scan(files, query,
-            {.keys = compare.pair_by, .by = compare.by, .is_by_parameters = compare.by.empty(), .reduces = true});
+            {.keys = compare.pair_by,
+             .by = compare.by,
+             .is_by_parameters = compare.by.empty(),
+             .is_incomplete = paths_matching(files, query.paths, compare.incomplete, "CompareQuery::incomplete"),
+             .reduces = true});
   std::vector<Table> tables;
   Names changed;
   std::set<std::string> keys(compare.by.begin(), compare.by.end());
@@ -192,8 +197,7 @@ Names first_usual_parameters(const Files& files, const std::vector<std::string>&
 
 bool is_seed(const Field& field) {
   if (field.role != Role::parameter) return field.role == Role::run;
-  const std::string_view name = last_name_of_column(field.name);
-  return conventional_role(name) == Role::run && !is_source_name(name) && field.type != DType::string;
+  return is_seed_name(last_name_of_column(field.name)) && field.type != DType::string;
 }
 
 Names labels_of_runs(const ComparedRuns& runs, const Schema& schema, const Names& by) {

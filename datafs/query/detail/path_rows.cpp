@@ -98,6 +98,7 @@ PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, P
   if (setup.may_be_parts) find_span();
   if (setup.joiner) values_ = setup.joiner->join(std::move(values_), path());
   find_state(files);
+  if (!plan_.is_incomplete.empty() && plan_.is_incomplete[position] && !query_.unfinished) is_unfinished_ = true;
   index_names();
   if (!query_.total.empty()) take_totals();
   for (const Query::Calculation& calculation : std::span(query_.calc).subspan(calculations_before_totals()))

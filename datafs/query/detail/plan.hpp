@@ -21,6 +21,8 @@ struct ScanPlan {
   Names measured;
   /// Whether the groups will be by all the parameters, so that `Query::per_run` takes no run in which one has changed.
   bool is_by_parameters = false;
+  /// For each path, whether `Query::per_run` is to leave it out as unfinished, whatever its state. It may be empty.
+  std::vector<bool> is_incomplete;
   /// Whether batches need `Batch::runs`.
   bool needs_runs = false;
   /// Whether they need `Batch::state`.

@@ -40,22 +40,14 @@ void scan_quietly(Files& files, const Query& query, const PlotOptions& options,
 
 PlotPaths PlotPaths::drawn(Files& files) const {
   if (query.only.empty()) return *this;
-  const auto normal = [](const std::string& path) { return std::filesystem::path(path + "/").lexically_normal(); };
-  std::set<std::filesystem::path> known, wanted;
-  for (const std::string& path : query.paths) known.insert(normal(path));
-  for (const std::string& glob : query.only) {
-    for (const std::string& path : files.glob(glob)) {
-      if (!known.contains(*wanted.insert(normal(path)).first))
-        fail(std::errc::invalid_argument, "Query::only names {}, which is not among the paths", path);
-    }
-  }
+  const std::vector<bool> is_wanted = paths_matching(files, query.paths, query.only, "Query::only");
   PlotPaths some{query};
   some.query.only.clear();
   some.query.paths.clear();
   some.query.globs.clear();
   some.query.with_source = query.with_source || query.paths.size() > 1;
   for (std::size_t p = 0; p < query.paths.size(); ++p) {
-    if (!wanted.contains(normal(query.paths[p]))) continue;
+    if (!is_wanted[p]) continue;
     some.query.paths.push_back(query.paths[p]);
     if (query.globs.size() == query.paths.size()) some.query.globs.push_back(query.globs[p]);
     if (!conditions.empty()) some.conditions.push_back(conditions.at(p));

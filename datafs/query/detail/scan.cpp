@@ -83,6 +83,22 @@ bool pools_unknown_paths(const Query& query, const ScanPlan& plan) {
 
 }  // namespace
 
+std::vector<bool> paths_matching(Files& files, const Names& paths, const Names& globs, std::string_view option) {
+  const auto normal = [](const std::string& path) { return std::filesystem::path(path + "/").lexically_normal(); };
+  std::vector<bool> matches(paths.size());
+  if (globs.empty()) return matches;
+  std::set<std::filesystem::path> known, wanted;
+  for (const std::string& path : paths) known.insert(normal(path));
+  for (const std::string& glob : globs) {
+    for (const std::string& path : files.glob(glob)) {
+      if (!known.contains(*wanted.insert(normal(path)).first))
+        fail(std::errc::invalid_argument, "{} names {}, which is not among the paths", option, path);
+    }
+  }
+  for (std::size_t p = 0; p < paths.size(); ++p) matches[p] = wanted.contains(normal(paths[p]));
+  return matches;
+}
+
 void remark(const Files& files, const Query& query, const std::string& message) {
   if (query.remark) return query.remark(message);
   files.warn(message);

@@ -73,6 +73,9 @@ class Scan {
   std::map<std::string, std::pair<Meta, std::string>> units_;
 };
 
+/// For each path, whether one of the globs matches it. Throws, naming `option`, if they match any other path.
+std::vector<bool> paths_matching(Files& files, const Names& paths, const Names& globs, std::string_view option);
+
 /// For what is no fault.
 void remark(const Files& files, const Query& query, const std::string& message);
 void report(const Warnings& warnings, const Files& files);

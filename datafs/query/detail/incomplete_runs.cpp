@@ -1,0 +1,148 @@
+#include "datafs/query/detail/incomplete_runs.hpp"
+
+#include <cmath>
+
+#include "datafs/model/detail/roles.hpp"
+#include "datafs/model/detail/run_names.hpp"
+#include "datafs/table/detail/keys.hpp"
+#include "datafs/table/detail/rounded_keys.hpp"
+
+namespace datafs::detail {
+namespace {
+
+bool is_one_real_number(const Field& field) { return is_real(field.type) && field.cell.empty(); }
+
+// The outermost, since runs of as many epochs may differ in their steps.
+std::string outermost_counter(const Schema& schema) {
+  for (const std::string& name : schema.index) {
+    const Field& field = *schema.find(name);
+    if (field.role == Role::index && is_one_real_number(field)) return name;
+  }
+  for (const Field& field : schema.fields) {
+    if (field.role == Role::measure && is_one_real_number(field) && suggests_a_counter(field.name)) return field.name;
+  }
+  return "";
+}
+
+// The last row that has a value, if more gaps follow that than ever lay before a value.
+std::optional<std::size_t> row_before_longest_gap(const Array& column) {
+  std::size_t gap = 0, longest = 0;
+  for (std::size_t row = 0; row < column.rows(); ++row) {
+    if (column.is_missing(row)) {
+      ++gap;
+    } else {
+      longest = std::max(longest, std::exchange(gap, 0));
+    }
+  }
+  return gap > longest && gap < column.rows() ? std::optional(column.rows() - gap - 1) : std::nullopt;
+}
+
+class ReachJudge {
+ public:
+  ReachJudge(const Runs& runs, const std::vector<const RunReach*>& reaches) : runs_(runs), reaches_(reaches) {
+    std::map<End, std::size_t> ends;
+    for (const RunReach* reach : reaches) {
+      if (reach != nullptr) ++known_;
+      if (reach == nullptr || !reach->end) continue;
+      ++with_rows_;
+      ++ends[end_of(*reach)];
+      for (const std::string& name : reach->to_the_end) ++with_last_value_[name];
+    }
+    for (const auto& [end, count] : ends) {
+      if (2 * count > with_rows_) usual_end_ = end;
+    }
+  }
+
+  std::string reason(std::size_t run) {
+    if (reaches_[run] == nullptr) return "";
+    const RunReach& reach = *reaches_[run];
+    if (!reach.end) return 2 * with_rows_ > known_ ? "it has no rows" : "";
+    const bool is_short = usual_end_ && reach.counter == usual_end_->first && *reach.end < usual_end_->second;
+    if (is_short && !has_its_end_as_parameter(run) && !ends_as_its_setting_does(run))
+      return fmt::format("it ends at {} {}, and most at {}", reach.counter, *reach.end, usual_end_->second);
+    for (const auto& [name, end] : reach.stopped) {
+      if (2 * with_last_value_[name] > with_rows_)
+        return fmt::format("it has no {} after {} {}", name, reach.counter, end);
+    }
+    return "";
+  }
+
+ private:
+  using End = std::pair<std::string, double>;
+  static End end_of(const RunReach& reach) { return {reach.counter, reach.end.value_or(0)}; }
+
+  // Counting may begin at 0 or at 1.
+  bool has_its_end_as_parameter(std::size_t run) const {
+    const double end = end_of(*reaches_[run]).second;
+    return std::ranges::any_of(std::span(runs_.parameters).first(runs_.differing), [&](const std::string& name) {
+      if (!suggests_a_length(name) || !is_real(runs_.table.column(name).dtype())) return false;
+      const double length = runs_.table.column<double>(name)[run];
+      return length == end || length == end + 1;
+    });
+  }
+
+  // Seeds that all end at one step were meant to, as with a larger batch.
+  bool ends_as_its_setting_does(std::size_t run) {
+    if (settings_.empty()) {
+      const Table table = runs_.table.with_column(runs_.name_at(Runs::folder_place), runs_.shared_folders);
+      settings_ = find_groups(table, usual_keys(runs_)).all();
+    }
+    const End end = end_of(*reaches_[run]);
+    std::size_t alike = 0, earlier = 0;
+    for (std::size_t other = 0; other < reaches_.size(); ++other) {
+      if (settings_[other] != settings_[run] || reaches_[other] == nullptr || !reaches_[other]->end) continue;
+      if (end_of(*reaches_[other]) > end) return false;
+      ++(end_of(*reaches_[other]) == end ? alike : earlier);
+    }
+    return alike > 1 && alike > earlier;
+  }
+
+  const Runs& runs_;
+  const std::vector<const RunReach*>& reaches_;
+  std::size_t known_ = 0, with_rows_ = 0;
+  std::optional<End> usual_end_;
+  std::map<std::string, std::size_t> with_last_value_;
+  std::vector<std::uint32_t> settings_;
+};
+
+}  // namespace
+
+RunReach reach_of(const Table& table, const Schema& schema, const std::function<bool()>& has_state) {
+  if (table.rows() == 0) return {};
+  const std::string counter = outermost_counter(schema);
+  // A row that is cut short, or that is logged between epochs, may lack it.
+  const auto counter_at = [&](std::size_t row) {
+    constexpr std::size_t rows_searched = 64;
+    if (counter.empty()) return static_cast<double>(row + 1);
+    const View<double> values = table.slice(row - std::min(row, rows_searched), row + 1).column<double>(counter);
+    for (std::size_t i = values.size(); i-- != 0;) {
+      if (!values.is_missing(i) && std::isfinite(values[i])) return without_rounding(values[i]);
+    }
+    return 0.0;
+  };
+  RunReach reach{.counter = counter.empty() ? "row" : counter, .end = counter_at(table.rows() - 1)};
+  Names lacking;
+  const Table last = table.slice(table.rows() - 1, table.rows());
+  for (const Field& field : schema.fields) {
+    if (field.role != Role::measure || !is_one_real_number(field)) continue;
+    (last.column(field.name).is_missing(0) ? lacking : reach.to_the_end).push_back(field.name);
+  }
+  if (lacking.empty() || has_state()) return reach;
+  for (const std::string& name : lacking) {
+    if (const auto row = row_before_longest_gap(table.column(name))) reach.stopped.emplace_back(name, counter_at(*row));
+  }
+  return reach;
+}
+
+Names reasons_of_incomplete_runs(const Runs& runs, const std::vector<const RunReach*>& reaches) {
+  ReachJudge judge(runs, reaches);
+  const View<std::string> states(runs.table.column(Runs::state_place));
+  const View<std::string> problems(runs.table.column(Runs::problem_place));
+  Names reasons(reaches.size());
+  for (std::size_t run = 0; run < reaches.size(); ++run) {
+    if (states[run].empty() && problems[run].empty()) reasons[run] = judge.reason(run);
+  }
+  return reasons;
+}
+
+}  // namespace datafs::detail

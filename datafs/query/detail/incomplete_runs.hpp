@@ -1,0 +1,26 @@
+// A run that records no state is judged by how far most runs have come.
+#pragma once
+
+#include "datafs/model/detail/names.hpp"
+#include "datafs/query/runs.hpp"
+
+namespace datafs::detail {
+
+/// How far a run's table goes.
+struct RunReach {
+  /// The column that counts its rows, or else "row", and where that ends. A table without rows has no end.
+  std::string counter;
+  std::optional<double> end;
+  /// The measures that have a value in its last row.
+  Names to_the_end;
+  /// Those that lack one for longer than they ever did before, and where on the counter their last value is.
+  std::vector<std::pair<std::string, double>> stopped;
+};
+
+/// Of a run that has a state, `stopped` is not looked for.
+RunReach reach_of(const Table& table, const Schema& schema, const std::function<bool()>& has_state);
+
+/// For each run, why it is incomplete, or else nothing. A reach is null if nothing is known of the run.
+Names reasons_of_incomplete_runs(const Runs& runs, const std::vector<const RunReach*>& reaches);
+
+}  // namespace datafs::detail
