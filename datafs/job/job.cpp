@@ -47,7 +47,7 @@ Pinned Job::State::saved() const {
 }
 
 void Job::State::place(const Path& path, const Placement& placement) {
-  place_block(dir_, within(dir_, path), placement, [&](const Path& series, const Box& box, std::size_t rows) {
+  place_block(dir_, within(dir_, path), placement, [&](const Path& series, const BlockBox& box, std::size_t rows) {
     Pinned top = open_job(folder_, {stretches_.begin(), stretches_.end() - 1}, Import(LoadOptions()));
     const Pinned& whole = node_at(top, series);
     const std::size_t end = whole.outline().rows();
@@ -57,7 +57,7 @@ void Job::State::place(const Path& path, const Placement& placement) {
 }
 
 // The ranks know each other's blocks, so each opens only the files that it needs.
-Array Job::State::read_block(const Path& asked, const Box& box) const {
+Array Job::State::read_block(const Path& asked, const BlockBox& box) const {
   const Path path = within(dir_, asked);
   const auto found = saved_.blocks.values.find(path.string());
   if (found == saved_.blocks.values.end() || found->second.is_series) {

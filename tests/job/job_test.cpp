@@ -21,7 +21,7 @@ struct OneRank {
       : rank(ranks->rank()), size(ranks->size()), job(store, folder, std::move(ranks), {.if_exists = if_exists}) {}
 
   std::size_t first_of(std::size_t cells, int of) const { return cells * static_cast<std::size_t>(of) / size; }
-  detail::Box slab(std::size_t cells) const {
+  detail::BlockBox slab(std::size_t cells) const {
     return {{first_of(cells, rank)}, {first_of(cells, rank + 1) - first_of(cells, rank)}};
   }
   /// Cell i of a whole of 12 has i + `plus`.
@@ -66,7 +66,7 @@ std::map<std::string, std::string> files_of_job(const fs::path& folder) {
 void check_resumes_at(int size, const fs::path& folder, int step) {
   CHECK(on_ranks(size, folder, [&](OneRank& one) {
           demand(one.job.resumed() && one.store.get<int>("state/step") == step, "another step");
-          const detail::Box box = one.slab(12);
+          const detail::BlockBox box = one.slab(12);
           demand(one.job.read_block("state/u", box.offset, box.count).as<Doubles>() == one.cells(step), "other cells");
         }) == Names(size));
 }
@@ -244,17 +244,17 @@ TEST_CASE("Random tilings with ghost cells give any block of the whole, and any 
   const auto below = [&](std::size_t end) { return random() % end; };
   for (int trial = 0; trial < 200; ++trial) {
     const Shape whole{1 + below(6), 1 + below(6), 1 + below(6)};
-    std::vector<detail::Box> boxes{{{0, 0, 0}, whole}};
+    std::vector<detail::BlockBox> boxes{{{0, 0, 0}, whole}};
     for (std::size_t cuts = below(8); cuts > 0; --cuts) {
-      detail::Box& first = boxes[below(boxes.size())];
-      detail::Box second = first;
+      detail::BlockBox& first = boxes[below(boxes.size())];
+      detail::BlockBox second = first;
       const std::size_t d = below(3);
       first.count[d] = below(first.count[d] + 1);
       second.offset[d] += first.count[d];
       second.count[d] -= first.count[d];
       boxes.push_back(second);
     }
-    const auto cells_of = [](const detail::Box& box, const Shape& before, const Shape& after) {
+    const auto cells_of = [](const detail::BlockBox& box, const Shape& before, const Shape& after) {
       const Shape shape{2, before[0] + box.count[0] + after[0], before[1] + box.count[1] + after[1],
                         before[2] + box.count[2] + after[2]};
       Integers cells;
@@ -269,17 +269,17 @@ TEST_CASE("Random tilings with ghost cells give any block of the whole, and any 
     };
     std::vector<std::optional<detail::RankBlock>> blocks;
     blocks.reserve(boxes.size());
-    for (const detail::Box& box : boxes)
+    for (const detail::BlockBox& box : boxes)
       blocks.emplace_back(detail::RankBlock{DType::int64, {2}, whole, box, {below(2), 0, below(3)}, {0, below(2), 1}});
     detail::check_tiling(blocks, false);
-    detail::Box wanted{{below(whole[0]), below(whole[1]), below(whole[2])}, Shape(3)};
+    detail::BlockBox wanted{{below(whole[0]), below(whole[1]), below(whole[2])}, Shape(3)};
     for (std::size_t d = 0; d < 3; ++d) wanted.count[d] = 1 + below(whole[d] - wanted.offset[d]);
     const Array found = detail::assemble_blocks(blocks, {2}, wanted, [&](std::size_t rank) {
       return cells_of(boxes[rank], blocks[rank]->ghosts_before, blocks[rank]->ghosts_after);
     });
     REQUIRE((found == cells_of(wanted, Shape(3), Shape(3))));
 
-    detail::Box& moved = blocks[below(blocks.size())]->box;
+    detail::BlockBox& moved = blocks[below(blocks.size())]->box;
     const std::size_t d = below(3);
     if (moved.cells() == 0 || moved.offset[d] == 0) continue;
     --moved.offset[d];

@@ -80,3 +80,11 @@ def test_the_formats_are_added_in_the_public_way():
 
 def test_no_library_s_private_interface_is_used():
     assert [path for path, text in FILES.items() if re.search(r"\b(?!datafs)\w+::(detail|internal)\b", text)] == []
+
+
+def test_no_two_headers_of_the_library_define_types_of_one_name():
+    """The linker would take the functions of one for both."""
+    names = [name for path, text in FILES.items() if path.startswith("datafs/") and path.endswith(".hpp")
+             and "namespace datafs::detail {" in text
+             for name in set(re.findall(r"^(?:struct|class) (\w+) (?:final )?[:{]", text, re.M))]
+    assert len(names) > 100 and [name for name in names if names.count(name) > 1] == []

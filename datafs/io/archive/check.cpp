@@ -75,7 +75,7 @@ class Checker {
   }
 
   void refuse_job_without_manifest(const fs::path& folder) const {
-    const fs::path first = folder / Stretch().file_of(0);
+    const fs::path first = folder / JobStretch().file_of(0);
     if (is_run_file(first) && checkpoint_serial(Run(disk_file(first, import_), import_).tree()) != 0)
       fail(Errc::damaged, "it has the files of a job, but not its {}", manifest_name);
   }
@@ -86,7 +86,7 @@ class Checker {
       Manifest whole;
       Pinned unjoined{.name = "unjoined"};
       const Manifest manifest = read_manifest(folder).value_or(Manifest());
-      for (const Stretch& stretch : manifest) {
+      for (const JobStretch& stretch : manifest) {
         if (check_stretch(folder, stretch, unjoined)) whole.push_back(stretch);
       }
       joined = result_.left_out.empty() ? open_explained(folder) : open_job(folder, whole, import_);
@@ -98,7 +98,7 @@ class Checker {
   }
 
   // Whether its files can be joined. A sum over some ranks would pass for one over all, so otherwise they stay apart.
-  bool check_stretch(const fs::path& folder, const Stretch& stretch, Pinned& unjoined) {
+  bool check_stretch(const fs::path& folder, const JobStretch& stretch, Pinned& unjoined) {
     std::vector<Pinned> ranks;
     for (int rank = 0; rank < stretch.ranks; ++rank) {
       const fs::path file = folder / stretch.file_of(rank);

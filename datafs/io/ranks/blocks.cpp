@@ -38,7 +38,7 @@ std::string kind_of_block(const RankBlock& block, bool is_series) {
 }
 
 // How often a cell is covered is the sum of these weights over the cells that lie before it in every dimension.
-void add_corners(std::map<Shape, std::int64_t>& weights, const Box& box, const Shape& whole) {
+void add_corners(std::map<Shape, std::int64_t>& weights, const BlockBox& box, const Shape& whole) {
   for (unsigned choice = 0; choice < 1U << whole.size(); ++choice) {
     Shape corner = box.offset;
     std::int64_t weight = 1;
@@ -89,7 +89,7 @@ void copy_window(const char* source, const Window& from, char* target, const Win
   }
 }
 
-bool is_covered(std::span<const std::optional<RankBlock>> blocks, const Box& box) {
+bool is_covered(std::span<const std::optional<RankBlock>> blocks, const BlockBox& box) {
   std::size_t cells = 0;
   for (const std::optional<RankBlock>& block : blocks) cells += block ? block->box.within(box).cells() : 0;
   return cells == box.cells();
@@ -105,10 +105,10 @@ void note_missing(std::vector<std::size_t>& rows, const Array& block, std::size_
 
 }  // namespace
 
-std::size_t Box::cells() const { return cells_in(count); }
+std::size_t BlockBox::cells() const { return cells_in(count); }
 
-Box Box::within(const Box& other) const {
-  Box both = *this;
+BlockBox BlockBox::within(const BlockBox& other) const {
+  BlockBox both = *this;
   for (std::size_t d = 0; d < offset.size(); ++d) {
     both.offset[d] = std::max(offset[d], other.offset[d]);
     const std::size_t end = std::min(offset[d] + count[d], other.offset[d] + other.count[d]);
@@ -153,7 +153,7 @@ RankBlock RankBlock::of(const Outline& value, const Meta& placement) {
   return block;
 }
 
-void Box::check_within(const Shape& whole) const {
+void BlockBox::check_within(const Shape& whole) const {
   bool fits = offset.size() == whole.size() && count.size() == whole.size();
   for (std::size_t d = 0; fits && d < whole.size(); ++d)
     fits = offset[d] <= whole[d] && count[d] <= whole[d] - offset[d];
@@ -193,7 +193,7 @@ void check_tiling(std::span<const std::optional<RankBlock>> blocks, bool is_seri
   }
 }
 
-Array assemble_blocks(std::span<const std::optional<RankBlock>> blocks, const Shape& leading, const Box& wanted,
+Array assemble_blocks(std::span<const std::optional<RankBlock>> blocks, const Shape& leading, const BlockBox& wanted,
                       const std::function<Array(std::size_t rank)>& elements_of) {
   const auto first = std::ranges::find_if(blocks, [](const auto& block) { return block.has_value(); });
   wanted.check_within((*first)->whole);
@@ -204,7 +204,7 @@ Array assemble_blocks(std::span<const std::optional<RankBlock>> blocks, const Sh
   if (!is_covered(blocks, wanted)) std::memset(memory.get(), 0, cells_in(shape) * item);
   std::vector<std::size_t> rows;
   for (std::size_t rank = 0; rank < blocks.size() && cells_in(shape) != 0; ++rank) {
-    const Box both = blocks[rank] ? blocks[rank]->box.within(wanted) : Box{{}, {0}};
+    const BlockBox both = blocks[rank] ? blocks[rank]->box.within(wanted) : BlockBox{{}, {0}};
     if (both.cells() == 0) continue;
     RankBlock block = *blocks[rank];
     block.leading = leading;

@@ -9,14 +9,14 @@
 namespace datafs::detail {
 
 /// Some cells of a whole.
-struct Box {
+struct BlockBox {
   Shape offset, count;
 
   std::size_t cells() const;
   /// The cells that both have, which may be none.
-  Box within(const Box& other) const;
+  BlockBox within(const BlockBox& other) const;
   void check_within(const Shape& whole) const;
-  friend bool operator==(const Box&, const Box&) = default;
+  friend bool operator==(const BlockBox&, const BlockBox&) = default;
 };
 
 /// Where one rank's value lies in the whole.
@@ -25,7 +25,7 @@ struct RankBlock {
   /// The value's first dimensions, which are not divided. A series has its rows first.
   Shape leading;
   Shape whole;
-  Box box;
+  BlockBox box;
   Shape ghosts_before, ghosts_after;
 
   /// Nothing unless the value has been placed. Throws if it does not fit where it was placed. It reads no elements.
@@ -43,7 +43,7 @@ void check_tiling(std::span<const std::optional<RankBlock>> blocks, bool is_seri
 
 /// The cells `wanted` of a whole, or 0 where no block has them. `elements_of` is called for the ranks that have some of
 /// them, and gives that rank's value with the dimensions `leading`.
-Array assemble_blocks(std::span<const std::optional<RankBlock>> blocks, const Shape& leading, const Box& wanted,
+Array assemble_blocks(std::span<const std::optional<RankBlock>> blocks, const Shape& leading, const BlockBox& wanted,
                       const std::function<Array(std::size_t rank)>& elements_of);
 
 }  // namespace datafs::detail

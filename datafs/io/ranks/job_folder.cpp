@@ -16,7 +16,7 @@ Manifest manifest_of_job(const fs::path& folder) {
   return std::move(*manifest);
 }
 
-fs::path existing_rank_file(const fs::path& folder, const Stretch& stretch, int rank) {
+fs::path existing_rank_file(const fs::path& folder, const JobStretch& stretch, int rank) {
   fs::path file = folder / stretch.file_of(rank);
   if (std::error_code ignored; !fs::exists(file, ignored))
     fail_rank_file_is_missing(stretch.file_of(rank), stretch.ranks);
@@ -50,7 +50,7 @@ bool is_job_folder(const fs::path& path) {
 
 std::vector<fs::path> rank_files_of(const fs::path& folder) {
   std::vector<fs::path> files;
-  for (const Stretch& stretch : manifest_of_job(folder)) {
+  for (const JobStretch& stretch : manifest_of_job(folder)) {
     for (int rank = 0; rank < stretch.ranks; ++rank) files.push_back(existing_rank_file(folder, stretch, rank));
   }
   return files;

@@ -9,8 +9,8 @@
 namespace datafs::detail {
 namespace {
 
-Stretch stretch_from(const Meta& entry) try {
-  Stretch stretch{entry["number"].as<int>(), entry["ranks"].as<int>()};
+JobStretch stretch_from(const Meta& entry) try {
+  JobStretch stretch{entry["number"].as<int>(), entry["ranks"].as<int>()};
   if (entry.contains("checkpoint")) stretch.checkpoint = entry["checkpoint"].as<std::uint64_t>();
   return stretch;
 } catch (const Error&) {
@@ -19,7 +19,7 @@ Stretch stretch_from(const Meta& entry) try {
 
 }  // namespace
 
-std::string Stretch::file_of(int rank) const {
+std::string JobStretch::file_of(int rank) const {
   return number == 1 ? fmt::format("rank-{}.zip", rank) : fmt::format("rank-{}.{}.zip", rank, number);
 }
 
@@ -32,7 +32,7 @@ Manifest parse_manifest(std::string_view text) {
     fail(Errc::unsupported, "it has format version {}, and this datafs reads up to {}", version, format_version);
   Manifest manifest;
   for (const Meta& entry : whole["stretches"].list()) {
-    const Stretch stretch = stretch_from(entry);
+    const JobStretch stretch = stretch_from(entry);
     const bool follows = manifest.empty() || (manifest.back().checkpoint && manifest.back().number < stretch.number);
     if (!follows || stretch.number < 1)
       fail(Errc::malformed, "the stretches in {} do not follow each other", manifest_name);
@@ -45,7 +45,7 @@ Manifest parse_manifest(std::string_view text) {
 
 std::string to_text(const Manifest& manifest) {
   Meta::List stretches;
-  for (const Stretch& stretch : manifest) {
+  for (const JobStretch& stretch : manifest) {
     stretches.emplace_back(Meta::Object{{"number", stretch.number}, {"ranks", stretch.ranks}});
     if (stretch.checkpoint) stretches.back().set("checkpoint", *stretch.checkpoint);
   }

@@ -10,18 +10,18 @@ namespace datafs::detail {
 inline constexpr std::string_view manifest_name = "datafs-job.json";
 
 /// The part of a job that one set of files holds.
-struct Stretch {
+struct JobStretch {
   int number = 1;
   int ranks = 0;
   /// The serial number of the checkpoint at which it ends, unless it is the last.
   std::optional<std::uint64_t> checkpoint;
 
   std::string file_of(int rank) const;
-  friend bool operator==(const Stretch&, const Stretch&) = default;
+  friend bool operator==(const JobStretch&, const JobStretch&) = default;
 };
 
 /// Empty while a new job makes its first files.
-using Manifest = std::vector<Stretch>;
+using Manifest = std::vector<JobStretch>;
 
 Manifest parse_manifest(std::string_view text);
 std::string to_text(const Manifest& manifest);

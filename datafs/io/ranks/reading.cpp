@@ -25,7 +25,7 @@ FilesByName files_by_name(const Folder& folder) {
   return files;
 }
 
-std::deque<Run> open_ranks(const FilesByName& files, const Stretch& stretch, const Import& import) {
+std::deque<Run> open_ranks(const FilesByName& files, const JobStretch& stretch, const Import& import) {
   std::deque<Run> runs;
   for (int rank = 0; rank < stretch.ranks; ++rank) {
     const auto file = files.find(stretch.file_of(rank));
@@ -99,7 +99,7 @@ bool has_outrun_its_reader(const StretchTrees& stretch) {
   return !stretch.is_settled() && !stretch.ranks.front().checkpoint && std::ranges::any_of(stretch.ranks, has_made_one);
 }
 
-StretchTrees open_stretch(const FilesByName& files, const Stretch& stretch, bool is_first, const Import& import) {
+StretchTrees open_stretch(const FilesByName& files, const JobStretch& stretch, bool is_first, const Import& import) {
   constexpr int most_tries = 3;
   for (int tries = 1;; ++tries) {
     std::deque<Run> runs = open_ranks(files, stretch, import);
@@ -111,7 +111,7 @@ StretchTrees open_stretch(const FilesByName& files, const Stretch& stretch, bool
 
 JobTrees open_trees(const Folder& folder, const FilesByName& files, const Manifest& manifest, const Import& import) {
   JobTrees job{folder.label()};
-  for (const Stretch& stretch : manifest)
+  for (const JobStretch& stretch : manifest)
     job.stretches.push_back(open_stretch(files, stretch, job.stretches.empty(), import));
   return job;
 }

@@ -14,6 +14,6 @@ Pinned open_job(const Folder& folder, const Import& import);
 
 /// Some cells of a placed value of such a tree. It reads only the ranks that have any of them. `rows` chooses along the
 /// first dimension, unless that is divided.
-Array read_block(const Pinned& whole, const Box& box, RowRange rows = {0, SIZE_MAX});
+Array read_block(const Pinned& whole, const BlockBox& box, RowRange rows = {0, SIZE_MAX});
 
 }  // namespace datafs::detail

@@ -100,7 +100,7 @@ void WholeValue::add(Piece piece) {
 Outline WholeValue::outline() const { return {dtype_, with_extents(leading_, whole_)}; }
 
 Array WholeValue::rows(std::size_t begin, std::size_t end) const {
-  Box box{Shape(whole_.size()), whole_};
+  BlockBox box{Shape(whole_.size()), whole_};
   if (leading_.empty()) {
     end = std::min(end, whole_.front());
     box.offset.front() = std::min(begin, end);
@@ -109,7 +109,7 @@ Array WholeValue::rows(std::size_t begin, std::size_t end) const {
   return block(box, {begin, end});
 }
 
-Array WholeValue::block(const Box& box, RowRange rows) const {
+Array WholeValue::block(const BlockBox& box, RowRange rows) const {
   return doing("read", label_, [&] {
     box.check_within(whole_);
     if (leading_.empty()) return block_without_leading(box);
@@ -128,7 +128,7 @@ Array WholeValue::block(const Box& box, RowRange rows) const {
   });
 }
 
-Array WholeValue::block_of_piece(const Piece& piece, const Box& box, RowRange rows) const {
+Array WholeValue::block_of_piece(const Piece& piece, const BlockBox& box, RowRange rows) const {
   Shape leading = leading_;
   leading.front() = rows.end - rows.begin;
   if (!piece.blocks)
@@ -139,14 +139,14 @@ Array WholeValue::block_of_piece(const Piece& piece, const Box& box, RowRange ro
 }
 
 // Each block is first narrowed to the rows that are wanted of it, so that no others are read.
-Array WholeValue::block_without_leading(const Box& box) const {
+Array WholeValue::block_without_leading(const BlockBox& box) const {
   const StretchBlocks& all = pieces_.front().blocks.value();
   std::vector<std::optional<RankBlock>> narrowed(all.blocks.size());
   std::vector<std::size_t> first_rows(all.blocks.size());
   for (std::size_t rank = 0; rank < all.blocks.size(); ++rank) {
     const std::optional<RankBlock>& own = all.blocks[rank];
     if (!own) continue;
-    const Box both = own->box.within(box);
+    const BlockBox both = own->box.within(box);
     if (both.cells() == 0) continue;
     first_rows[rank] = own->ghosts_before.front() + both.offset.front() - own->box.offset.front();
     RankBlock& narrow = narrowed[rank].emplace(*own);
@@ -160,7 +160,7 @@ Array WholeValue::block_without_leading(const Box& box) const {
   });
 }
 
-Array read_block(const Pinned& whole, const Box& box, RowRange rows) {
+Array read_block(const Pinned& whole, const BlockBox& box, RowRange rows) {
   if (const auto* value = dynamic_cast<const WholeValue*>(whole.source.get())) return value->block(box, rows);
   if (whole.kind == Kind::value) whole.outline();  // which throws if its blocks do not join
   fail(Errc::wrong_type, "the job has not placed it, so it has no blocks");

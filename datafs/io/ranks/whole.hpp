@@ -37,7 +37,7 @@ class WholeValue final : public JoinedSource {
   Array rows(std::size_t begin, std::size_t end) const override;
   bool reads_in_part() const override { return reads_in_part_; }
   /// As `read_block`.
-  Array block(const Box& box, RowRange rows) const;
+  Array block(const BlockBox& box, RowRange rows) const;
 
  private:
   struct Piece {
@@ -46,8 +46,8 @@ class WholeValue final : public JoinedSource {
   };
 
   void add(Piece piece);
-  Array block_of_piece(const Piece& piece, const Box& box, RowRange rows) const;
-  Array block_without_leading(const Box& box) const;
+  Array block_of_piece(const Piece& piece, const BlockBox& box, RowRange rows) const;
+  Array block_without_leading(const BlockBox& box) const;
 
   std::shared_ptr<const JobTrees> job_;
   std::string label_;

@@ -56,7 +56,7 @@ void JobFolder::commit(Manifest manifest) {
   if (manifest.empty() || manifest != manifest_) write_manifest(folder_, manifest);
   manifest_ = std::move(manifest);
   std::set<std::string> listed;
-  for (const Stretch& stretch : manifest_) {
+  for (const JobStretch& stretch : manifest_) {
     for (int rank = 0; rank < stretch.ranks; ++rank) listed.insert(stretch.file_of(rank));
   }
   for (const fs::path& file : rank_files()) {

@@ -87,7 +87,7 @@ void Job::State::go_on_in_the_same_files() {
 }
 
 Pinned Job::State::inheritance() {
-  const Stretch& before = saved_.stretches.back();
+  const JobStretch& before = saved_.stretches.back();
   const auto checkpoint_of = [&](int rank) {
     return RankFile(folder_ / before.file_of(rank)).checkpoint(saved_.serial());
   };

@@ -7,7 +7,7 @@
 namespace datafs::detail {
 
 /// Gives the last rows of a placed series in the earlier stretches.
-using EarlierRows = std::function<Array(const Path& series, const Box& box, std::size_t rows)>;
+using EarlierRows = std::function<Array(const Path& series, const BlockBox& box, std::size_t rows)>;
 
 /// Of a `Log`'s stat it also places the aggregates, and fills in the rows that were carried over a restart.
 void place_block(const Dir& dir, const Path& path, const Placement& placement, const EarlierRows& earlier);

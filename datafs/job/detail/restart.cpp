@@ -12,7 +12,7 @@ namespace datafs::detail {
 namespace {
 
 // By the rank that wrote it, what `look` says of each file of a stretch.
-std::vector<Meta> survey(Agreement& ranks, const fs::path& folder, const Stretch& stretch,
+std::vector<Meta> survey(Agreement& ranks, const fs::path& folder, const JobStretch& stretch,
                          const std::function<Meta(const RankFile&)>& look) {
   const std::vector<std::string> shared = ranks.share("open", [&] {
     Meta::List found;
@@ -35,7 +35,7 @@ Meta checkpoints_in(const RankFile& file) {
 }
 
 // No rank is ever more than one checkpoint ahead, so only a kill during the first leaves none in common.
-std::optional<std::uint64_t> newest_in_all(const std::vector<Meta>& files, const Stretch& stretch) {
+std::optional<std::uint64_t> newest_in_all(const std::vector<Meta>& files, const JobStretch& stretch) {
   const auto ahead = std::ranges::find(files, Meta(false), [](const Meta& file) { return file["is_at_start"]; });
   const Meta::List& serials = (ahead != files.end() ? *ahead : files.front())["serials"].list();
   auto behind = files.begin();
@@ -61,7 +61,7 @@ Meta verified_blocks(const Pinned& checkpoint) {
 }
 
 // Readers need them all, so a job that went on without one would write rows that nobody can read.
-void require_files(Agreement& ranks, const fs::path& folder, const Stretch& stretch) {
+void require_files(Agreement& ranks, const fs::path& folder, const JobStretch& stretch) {
   ranks.together("open", [&] {
     for (int file = ranks.rank(); file < stretch.ranks; file += ranks.size()) {
       try {

@@ -23,7 +23,7 @@ class Job::State final : private detail::RunHooks {
 
   // job.cpp
   void place(const Path& path, const Placement& placement);
-  Array read_block(const Path& path, const detail::Box& box) const;
+  Array read_block(const Path& path, const detail::BlockBox& box) const;
   Pinned saved() const;
   void flush(std::string_view call);
   void checkpoint();
