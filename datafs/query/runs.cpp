@@ -12,12 +12,15 @@
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/model/detail/run_names.hpp"
 #include "datafs/query/detail/compared_runs.hpp"
+#include "datafs/query/detail/failures.hpp"
 #include "datafs/query/detail/incomplete_runs.hpp"
+#include "datafs/query/labels.hpp"
 #include "datafs/stats/detail/warnings.hpp"
 #include "datafs/table/detail/runs.hpp"
 #include "datafs/table/detail/steps.hpp"
 #include "datafs/table/detail/units.hpp"
 #include "datafs/table/detail/written_nan.hpp"
+#include "datafs/table/expression.hpp"
 
 namespace datafs {
 
@@ -148,6 +151,27 @@ Table with_its_parameters(Files& files, Query query) try {
   return with_its_parameters(files, std::move(query));
 }
 
+// Of a table in long form, the rows of validation or else of test. Its last rows tell whether it is one.
+Table held_out_rows(const Table& table) {
+  constexpr std::size_t most_looked_at = 4096;
+  const auto is_text = [&](std::size_t c) {
+    return !table.is_constant(c) && table.source(c).outline().dtype == DType::string;
+  };
+  bool has_text = false;
+  for (std::size_t c = 0; c < table.columns(); ++c) has_text = has_text || is_text(c);
+  if (!has_text) return table;
+  const Schema schema = table.schema();
+  Names measured;
+  for (const Field& field : schema.fields) {
+    if (field.role == Role::measure && has_last_value(schema, field)) measured.push_back(field.name);
+  }
+  const Table tail = table.slice(table.rows() - std::min(table.rows(), most_looked_at), table.rows());
+  for (const RowLabel& label : labels_within_steps(tail, measured)) {
+    if (label.has_held_out) return where(table, label.conditions.front());
+  }
+  return table;
+}
+
 Pinned in_row_of_run(const Pinned& column, const Array& value) {
   Pinned cell = Pinned::value(column.name, value);
   label_with_unit(cell, column.meta());
@@ -254,7 +278,8 @@ const RunsReader::Row& RunsReader::row_of(Files& files, const std::string& run) 
     const std::uint64_t version = files.refresh((Path(folder_) / run).string(), patience_with_runs);
     if (version == row.version) return row;
     row = {version};
-    const Table all = with_its_parameters(files, {.paths = {table_of(run)}, .with = options_.with});
+    const Table whole = with_its_parameters(files, {.paths = {table_of(run)}, .with = options_.with});
+    const Table all = held_out_rows(whole);
     const Schema schema = all.schema();
     const RunKeys keys = run_keys(all, run_columns(all));
     const auto steps = keys.has_parts() ? std::optional(StepSurvey(all, keys)) : std::nullopt;
@@ -278,7 +303,7 @@ const RunsReader::Row& RunsReader::row_of(Files& files, const std::string& run) 
       }
     }
     const auto has_state = [&] { return !health_of(files, (Path(folder_) / run).string(), {}, {}).state.empty(); };
-    row.reach = std::make_shared<RunReach>(reach_of(all, schema, has_state));
+    row.reach = std::make_shared<RunReach>(reach_of(whole, schema, has_state));
     row.has_table = true;
   } catch (const Error& error) {
     row = {.version = row.version, .error = error};
@@ -395,6 +420,18 @@ Runs RunsReader::gather(Files& files, const std::vector<std::string>& runs, cons
   columns[Runs::problem_place] = Pinned::value(result.name_at(Runs::problem_place), problems);
   result.table = Table::of_values(std::move(columns));
   return result;
+}
+
+CompareQuery with_incomplete_runs(const Files& files, const Query& query, CompareQuery compare) {
+  const bool judges = !query.per_run.empty() && !query.unfinished && !query.parts && compare.incomplete.empty();
+  const auto can_be_judged = [](const std::string& path) { return is_table_file(path) && !is_read_only_once(path); };
+  if (!judges || query.paths.size() < 3 || !std::ranges::all_of(query.paths, can_be_judged)) return compare;
+  Files quiet = files.for_another_thread([](const std::string& /*message*/) {});
+  Runs runs = RunsReader::of_tables(quiet, query.paths, query.with);
+  std::erase_if(runs.problems, [](const Runs::Problem& problem) { return problem.kind != Runs::incomplete; });
+  for (const Runs::Problem& problem : runs.problems) compare.incomplete.push_back(problem.run);
+  for (const std::string& line : describe_problems(runs)) files.warn(line);
+  return compare;
 }
 
 std::vector<std::string> describe_problems(const Runs& runs) {

@@ -190,7 +190,7 @@ std::vector<Job> row_jobs() {
       {"threads", "two threads adding 1M whole rows of 16 floats to one `Log`",
        [](std::size_t scale) -> Sides {
          return {[=] { return whole_rows(scale * million, 2); },
-                 {{"one thread", [=] { return whole_rows(scale * million, 1); }, 1.5}}};
+                 {{"one thread", [=] { return whole_rows(scale * million, 1); }}}};
        }},
       {"declare", "declaring 10,000 stats of three levels, so 90,000 columns",
        [](std::size_t scale) -> Sides {

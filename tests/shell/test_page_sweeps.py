@@ -72,6 +72,22 @@ def test_an_incomplete_run_is_left_out_where_neither_way_is_better(page, browse)
     check_ranked_by_rate(page, "y", [19.1, 20.1, 21.15], [3, 3, 2])
 
 
+@pytest.mark.parametrize("table", [stops_early, loses_its_loss])
+def test_compare_leaves_out_an_incomplete_run_unasked(table):
+    write_sweep(table)
+    asked = "compare", "top/*/metrics.csv", "--per-run", "x=last(val_loss)", "--better", "min"
+    found = frame(*asked, warns="1 incomplete: top/lr0.1_s0")
+    assert found[["lr", "x/count", "unfinished"]].values.tolist() == [[0.001, 3, 0], [0.01, 3, 0], [0.1, 2, 1]]
+    assert frame(*asked, "--unfinished")["lr"][0] == 0.1
+
+
+def test_the_last_values_of_a_long_table_are_those_of_validation():
+    write_sweep(lambda lr, seed: pd.DataFrame({"epoch": [0, 0, 1, 1], "split": ["val", "train"] * 2,
+                                               "loss": [9, 8, lr, -1]}))
+    found = frame("runs", "top")
+    assert found["loss"].tolist() == found["lr"].tolist() and len(found) == 9
+
+
 def test_compare_refuses_incomplete_paths_that_it_cannot_leave_out():
     write_sweep()
     asked = "compare", "top/*_s[12]/metrics.csv", "--incomplete", "top/lr0.1_s0/metrics.csv"

@@ -5,6 +5,7 @@
 #include "datafs/base/default_floats.hpp"
 #include "datafs/base/text.hpp"
 #include "datafs/catalog/detail/path_pattern.hpp"
+#include "datafs/io/archive/braces.hpp"
 #include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/query/detail/compared_runs.hpp"
@@ -90,7 +91,10 @@ std::vector<bool> paths_matching(Files& files, const Names& paths, const Names& 
   std::set<std::filesystem::path> known, wanted;
   for (const std::string& path : paths) known.insert(normal(path));
   for (const std::string& glob : globs) {
-    for (const std::string& path : files.glob(glob)) {
+    // Paths that are only listed need not be opened.
+    const auto is_known = [&](const std::string& path) { return known.contains(normal(path)); };
+    const Names listed = is_known(glob) ? Names{glob} : doing("open", glob, [&] { return expand_braces(glob); });
+    for (const std::string& path : std::ranges::all_of(listed, is_known) ? listed : files.glob(glob)) {
       if (!known.contains(*wanted.insert(normal(path)).first))
         fail(std::errc::invalid_argument, "{} names {}, which is not among the paths", option, path);
     }
