@@ -53,6 +53,8 @@ class Page:
             return True
 
         wait_until(lands)
+        if selector == "summary":  # a menu is filled some time after it opens
+            wait_until(lambda: not self.run("return document.querySelector('details[open] > div:empty')"))
         self.settle()
 
     def enter(self, label, text):
