@@ -33,7 +33,7 @@ function(datafs_configure_fortran target)
 endfunction()
 
 # Compiles the sources of each room of the library as one, and those of any other target too, which parses the headers
-# once. The files named after the target stay apart.
+# once. The two largest parts of io stay apart, and so do the files named after the target.
 function(datafs_unify target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${DATAFS_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
   # GCC takes an included source for a header, in which a private type would be a fault.
@@ -43,7 +43,7 @@ function(datafs_unify target)
     cmake_path(GET source FILENAME name)
     if(NOT name IN_LIST ARGN)
       cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE path)
-      string(REGEX MATCH "^(datafs/)?[^/]+" room "${path}")
+      string(REGEX MATCH "^datafs/io/(journal|text)/|^(datafs/)?[^/]+" room "${path}")
       string(MAKE_C_IDENTIFIER "${room}" group)
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${group}")
     endif()
