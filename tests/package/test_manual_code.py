@@ -46,6 +46,15 @@ def test_the_monte_carlo_guide(installed):
     assert read("ring.svg") == read(SOURCE / "docs/images/ring.svg")
 
 
+def test_the_page_on_tables(installed):
+    run_page("docs/tables.md", "cpp")
+
+
+def test_the_page_on_profiling():
+    sh(f"cp {SOURCE}/examples/data/* .")
+    run_page("docs/profiling.md")
+
+
 def test_the_page_on_text(installed):
     run_page("docs/text.md")
     run_page("docs/dialects.md")
