@@ -5,6 +5,7 @@ import os
 
 import pytest
 from harness import datafs, frame, needs, refused, sh, snippets, write
+from manual import run_page
 from page import chromium, page  # noqa: F401
 
 pytestmark = needs("YAML")
@@ -155,8 +156,7 @@ def test_a_model_without_hyperparameters():
 def test_the_manual_s_commands():
     study(mlflow_run, 3, 3, 3)
     assert "1.5" in sh(snippets("docs/folders.md", "sh")[0])
-    shown = snippets("docs/folders.md", "console")[0].splitlines()
-    assert sh("\n".join(line[2:] for line in shown[:2])).splitlines() == shown[2:]
+    run_page("docs/folders.md")
 
 
 def test_the_page_averages_the_seeds(page, browse):  # noqa: F811

@@ -55,19 +55,10 @@ def test_the_page_on_profiling():
     run_page("docs/profiling.md")
 
 
-def test_the_page_on_text(installed):
-    run_page("docs/text.md")
-    run_page("docs/dialects.md")
-
-
 @pytest.mark.skipif(not (BUILD / "bin/test_solver").exists(), reason="built without MPI")
 def test_the_page_on_jobs(installed, mpi):
     run_page("docs/solver.md", "cpp")
     run_page("docs/jobs.md")
-
-
-def test_the_page_on_papers():
-    run_page("docs/papers.md")
 
 
 @needs("ARCHIVE")

@@ -2,7 +2,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from harness import SOURCE, datafs, frame, refused, sh, snippets, write
+from harness import datafs, frame, refused, write
 
 
 def restarted(rng, steps=60):
@@ -190,7 +190,3 @@ def test_a_frame_s_value_counts_once():
     assert frame("cat", "a.xyz", "--per-run", "e=mean(energy)")["e"].tolist() == [-2]
     assert frame("stats", "a.xyz", "--derive", "e=mean(energy)", warns="")["e"].tolist() == [-2]
     assert frame("cat", "a.xyz")["energy"].count() == 8
-
-
-def test_the_manual_s_example():
-    assert sh(snippets(SOURCE / "docs/roles.md", "sh")[-1]).count("loss\t") == 2

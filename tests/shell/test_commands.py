@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
-from harness import SOURCE, attempt, datafs, files_in, frame, read, refused, sh, wait_until, write
+from harness import attempt, datafs, files_in, frame, read, refused, sh, wait_until, write
 
 
 def test_every_command_has_help_and_an_example():
@@ -104,7 +104,7 @@ def test_merge_keeps_each_table_apart(sample):
     assert "secret" in datafs("ls", "all.zip/odd")
 
 
-def test_the_survey_in_the_docs_equals_scipy():
+def test_a_survey_of_many_files_equals_scipy():
     random = np.random.default_rng(1)
     files = {}
     for path in (f"npz/{kind}/{part}/g{i}.npz" for kind in ("layout", "tile") for part in ("train", "valid")
@@ -115,8 +115,12 @@ def test_the_survey_in_the_docs_equals_scipy():
         files[path] = dict(config_runtime=runtime, config_runtime_normalizers=random.integers(1, 9, len(runtime)),
                            node_feat=features)
         np.savez_compressed(path, **files[path])
-    survey = (SOURCE / "docs/shell.md").read_text().split("## A survey")[1]
-    sh(re.search(r"```sh\n(.*?)```", survey, re.S).group(1))
+    sh("""stats=count,mean,sd,min,max,median,mode,skew,kurtosis
+          survey() { datafs stats 'npz/**/*.npz' --by source "$@"; }
+          survey --columns config_runtime --stat $stats > runtime.tsv
+          survey --calc 'ratio=config_runtime/config_runtime_normalizers' --columns ratio --stat $stats > ratio.tsv
+          survey --columns config_runtime,node_feat --flatten --stat nan_ratio,zero_ratio > gaps.tsv
+          datafs corr runtime.tsv > corr.tsv""")
 
     def described(x):
         return [len(x), x.mean(), x.std(ddof=1), x.min(), x.max(), np.median(x),
