@@ -14,7 +14,6 @@ option(DATAFS_WITH_TENSORBOARD "Read TensorBoard's event files in datafs::format
 option(DATAFS_WITH_YAML "Read YAML in datafs::formats, if libyaml is found" ON)
 option(DATAFS_BUILD_PROGRAM "Build the datafs program" ON)
 option(DATAFS_INSTALL "Add rules to install and to package" ${PROJECT_IS_TOP_LEVEL})
-option(DATAFS_CPU_DISPATCH "Choose the vector instructions at run time, through libhwy" ON)
 option(DATAFS_UNITY_BUILD "Compile the sources of each room as one" ON)
 option(DATAFS_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 set(DATAFS_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")

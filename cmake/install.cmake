@@ -25,7 +25,7 @@ function(datafs_install_pc name libraries requires requires_if_static)
 endfunction()
 # A C compiler links neither the C++ runtime nor, for a static datafs::c, the mount.
 set(libraries "-ldatafs_c -ldatafs -pthread")
-set(requires_if_static "libzip libisal libhwy")
+set(requires_if_static "libzip libisal")
 if(NOT BUILD_SHARED_LIBS)
   string(APPEND libraries " -lstdc++ -lm")
   if(DATAFS_WITH_FUSE)

@@ -1,3 +1,5 @@
+set(datafs_module_folder datafs-${PROJECT_VERSION})
+
 # The settings of every target here. None of them reaches a consumer.
 function(datafs_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
@@ -70,6 +72,29 @@ function(datafs_publish target name export)
   if(DATAFS_INSTALL AND BUILD_SHARED_LIBS)
     # So that a consumer still finds the library once it is installed itself.
     target_link_options(${target} INTERFACE "$<INSTALL_INTERFACE:-Wl,-rpath,$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}>")
+  endif()
+endfunction()
+
+# Sources of OWNER that are loaded only when they are needed, with the library that they stand on. See
+# datafs/formats/module.hpp.
+function(datafs_module owner name library)
+  if(NOT BUILD_SHARED_LIBS)
+    target_sources(${owner} PRIVATE ${ARGN})
+    target_link_libraries(${owner} PRIVATE ${library})
+    return()
+  endif()
+  set(target datafs_module_${name})
+  add_library(${target} MODULE ${ARGN})
+  datafs_configure(${target})
+  datafs_unify(${target} assets.cpp)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  target_link_libraries(${target} PRIVATE datafs::datafs ${library})
+  target_link_options(${target} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/opaque.map)
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name} INSTALL_RPATH $ORIGIN/..
+                        LIBRARY_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:datafs_formats>/${datafs_module_folder})
+  add_dependencies(${owner} ${target})
+  if(DATAFS_INSTALL)
+    install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_LIBDIR}/${datafs_module_folder})
   endif()
 endfunction()
 

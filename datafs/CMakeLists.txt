@@ -4,7 +4,8 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(dragonbox QUIET)
 find_path(datafs_utfcpp utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 find_path(datafs_xxhash xxhash.h REQUIRED)
-mark_as_advanced(datafs_utfcpp datafs_xxhash)
+find_path(datafs_highway hwy/highway.h REQUIRED)
+mark_as_advanced(datafs_utfcpp datafs_xxhash datafs_highway)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/datafs/(mpi|formats|opencl)/([a-z0-9]+/)?[^/]*$")
@@ -21,7 +22,7 @@ target_link_libraries(datafs
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
           $<BUILD_INTERFACE:tsl::robin_map> $<BUILD_INTERFACE:Eigen3::Eigen>
           $<BUILD_INTERFACE:$<TARGET_NAME_IF_EXISTS:dragonbox::dragonbox>>)
-target_include_directories(datafs SYSTEM PRIVATE ${datafs_utfcpp} ${datafs_xxhash})
+target_include_directories(datafs SYSTEM PRIVATE ${datafs_utfcpp} ${datafs_xxhash} ${datafs_highway})
 # Where GNU's libiconv is installed, as with conda, its header hides the C library's. It comes into sight with any
 # package from there, even if the environment is only on the PATH.
 set(package_libraries ${fmt_DIR} ${xtensor_DIR} ${nlohmann_json_DIR} ${tsl-robin-map_DIR})
@@ -34,9 +35,6 @@ endif()
 datafs_library(datafs datafs datafs-targets)
 # Highway includes the first once for each instruction set, and the second is slow to compile.
 datafs_unify(datafs kernels.cpp least_squares.cpp)
-if(NOT DATAFS_CPU_DISPATCH)
-  set_source_files_properties(stats/detail/kernels.cpp PROPERTIES COMPILE_DEFINITIONS HWY_COMPILE_ONLY_STATIC)
-endif()
 
 list(FILTER headers EXCLUDE REGEX "/xtensor.hpp$|/datafs.hpp$")  # all inline, and slow to compile
 file(GLOB base base/*.hpp)

@@ -35,7 +35,6 @@ fetch() {
 }
 
 # The C++ library is linked statically, since old systems have an old one. fmt is compiled in to use the same copy.
-# conda-forge's libhwy needs the libgcc_s of GCC 12, which they lack too, so only its headers are used.
 build() {
   local -x PKG_CONFIG_LIBDIR=$libraries/lib/pkgconfig PKG_CONFIG_PATH=""
   local -x CXX=$tools/bin/g++ CXXFLAGS=-DFMT_HEADER_ONLY
@@ -44,7 +43,6 @@ build() {
     -C build-dir="$folder/build-$python_version" \
     -C cmake.define.CMAKE_PREFIX_PATH="$libraries" \
     -C cmake.define.CMAKE_IGNORE_PREFIX_PATH="/;/usr;/usr/local" \
-    -C cmake.define.DATAFS_CPU_DISPATCH=OFF \
     -C cmake.define.PKG_CONFIG_ARGN=--define-prefix \
     -C cmake.define.CMAKE_MODULE_LINKER_FLAGS="$LDFLAGS -Wl,--version-script=$source/scripts/wheel/module.map" \
     -C cmake.define.CMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache || true)"

@@ -18,14 +18,19 @@ datafs_configure(datafs_trace)
 datafs_unify(datafs_trace)
 target_link_libraries(datafs_trace PUBLIC datafs::datafs)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp browse/*.cpp commands/*.cpp)
-add_executable(datafs_program ${sources} assets.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp)
+add_executable(datafs_program ${sources})
+file(GLOB sources CONFIGURE_DEPENDS browse/*.cpp)
+datafs_module(datafs_program browse $<IF:$<BOOL:${httplib_FOUND}>,httplib::httplib,PkgConfig::datafs_httplib> ${sources} assets.cpp)
+if(BUILD_SHARED_LIBS)
+  set_target_properties(datafs_program PROPERTIES ENABLE_EXPORTS ON)  # the module calls the rest of the program
+  target_compile_definitions(datafs_program PRIVATE DATAFS_MODULE_FOLDER)
+endif()
 datafs_configure(datafs_program)
 datafs_unify(datafs_program arguments.cpp assets.cpp)
 set_target_properties(datafs_program PROPERTIES OUTPUT_NAME datafs INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 target_compile_definitions(datafs_program PRIVATE DATAFS_VERSION="${PROJECT_VERSION}" DATAFS_WITH_FUSE=$<BOOL:${DATAFS_WITH_FUSE}>)
-target_link_libraries(datafs_program PRIVATE datafs_trace datafs::formats $<TARGET_NAME_IF_EXISTS:datafs::fuse> CLI11::CLI11 PkgConfig::datafs_libedit
-                      $<IF:$<BOOL:${httplib_FOUND}>,httplib::httplib,PkgConfig::datafs_httplib>)
+target_link_libraries(datafs_program PRIVATE datafs_trace datafs::formats $<TARGET_NAME_IF_EXISTS:datafs::fuse> CLI11::CLI11 PkgConfig::datafs_libedit)
 if(HTTPLIB_IS_USING_NON_BLOCKING_GETADDRINFO)
   target_link_libraries(datafs_program PRIVATE anl)  # which has getaddrinfo_a before glibc 2.34
 endif()

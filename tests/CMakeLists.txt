@@ -5,7 +5,13 @@ add_library(datafs_insides STATIC $<TARGET_OBJECTS:datafs> $<TARGET_OBJECTS:data
 target_link_libraries(datafs_insides PUBLIC fmt::fmt xtensor Threads::Threads ${CMAKE_DL_LIBS} PkgConfig::datafs_c_libraries
                       $<$<BOOL:${datafs_iconv_library}>:${datafs_iconv_library}>)
 target_include_directories(datafs_insides PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/bindings/c/include)
-target_sources(datafs_insides PRIVATE $<TARGET_OBJECTS:datafs_formats>)
+target_sources(datafs_insides PRIVATE $<FILTER:$<TARGET_OBJECTS:datafs_formats>,EXCLUDE,/module.cpp> support/modules.cpp)
+foreach(module datafs_module_hdf5 datafs_module_libarchive)
+  if(TARGET ${module})
+    target_sources(datafs_insides PRIVATE $<TARGET_OBJECTS:${module}>)
+  endif()
+endforeach()
+datafs_configure(datafs_insides)
 target_include_directories(datafs_insides PUBLIC ${PROJECT_SOURCE_DIR}/datafs/formats/include)
 target_compile_definitions(datafs_insides PUBLIC $<FILTER:$<TARGET_PROPERTY:datafs_formats,COMPILE_DEFINITIONS>,INCLUDE,^DATAFS_WITH>)
 target_link_libraries(datafs_insides PUBLIC $<TARGET_NAME_IF_EXISTS:PkgConfig::datafs_libarchive>

@@ -9,7 +9,7 @@
 #include "shell/browse/assets.hpp"
 #include "shell/browse/explorer.hpp"
 #include "shell/browse/long_views.hpp"
-#include "shell/commands/commands.hpp"
+#include "shell/browse/module.hpp"
 #include "shell/terminal.hpp"
 
 namespace datafs::shell {
@@ -133,9 +133,7 @@ class Site {
   std::mutex turn_;  // so that no question counts the work of another as its own
 };
 
-}  // namespace
-
-int run_browse(const Call& call) {
+int serve(const Call& call) {
   const std::size_t wanted = call.count("port", 0);
   if (wanted > 0xFFFF) throw UsageError(fmt::format("there is no port {}", wanted));
   Site site(call);
@@ -180,4 +178,7 @@ int run_browse(const Call& call) {
   return server.listen_after_bind() ? done : failed;
 }
 
+}  // namespace
 }  // namespace datafs::shell
+
+int (*const datafs_browse)(const datafs::shell::Call&) = datafs::shell::serve;

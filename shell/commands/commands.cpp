@@ -1,9 +1,14 @@
 #include "shell/commands/commands.hpp"
 
+#include "datafs/formats/module.hpp"
+#include "shell/browse/module.hpp"
+
 namespace datafs::shell {
 namespace {
 
 using Group = QueryOption::Group;
+
+int run_browse(const Call& call) { return DATAFS_MODULE(browse)(call); }
 
 // Adds those of the library's table.
 std::vector<Option> with_groups(std::vector<Option> options, const std::vector<Group>& groups) {

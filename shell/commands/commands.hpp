@@ -21,7 +21,6 @@ int run_compare(const Call& call);
 int run_rank(const Call& call);
 int run_trace(const Call& call);
 int run_plot(const Call& call);
-int run_browse(const Call& call);
 
 int run_cp(const Call& call);
 int run_merge(const Call& call);

@@ -61,6 +61,7 @@ std::vector<Job> job_reading_jobs();
 std::vector<Job> kernel_jobs();
 std::vector<Job> rank_jobs();
 std::vector<Job> mount_jobs();
+std::vector<Job> starting_jobs();
 std::vector<Job> language_jobs();
 /// Prints what values and saving cost in memory, and the longest pauses.
 void report_memory();

@@ -88,8 +88,8 @@ int main(int argc, char** argv) {
   const bool growth = std::erase(wanted, "--growth") != 0;
   std::vector<bench::Job> jobs;
   for (const auto& some :
-       {logging_jobs(), row_jobs(), reducing_jobs(), sweep_jobs(), question_jobs(), page_jobs(), file_jobs(),
-        job_reading_jobs(), format_jobs(), mount_jobs(), language_jobs(), rank_jobs(), kernel_jobs()})
+       {logging_jobs(), row_jobs(), reducing_jobs(), sweep_jobs(), question_jobs(), page_jobs(), starting_jobs(),
+        file_jobs(), job_reading_jobs(), format_jobs(), mount_jobs(), language_jobs(), rank_jobs(), kernel_jobs()})
     jobs.insert(jobs.end(), some.begin(), some.end());
   for (const std::string& name : wanted) {
     if (name == "memory" || name == "profile" || name == "long" ||

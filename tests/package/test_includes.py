@@ -23,6 +23,7 @@ HOMES = {"fuse_": "fuse/", "zip.h": "datafs/io/zip/", "isa-l/": ("datafs/io/zip/
          "utf8.h": "datafs/base/", "xxhash.h": "datafs/base/", "dragonbox/": "datafs/table/",
          "histedit.h": "shell/", "httplib.h": "shell/browse/", "catch2/": "tests/",
          "pybind11/": "bindings/python/"}
+MODULES = "datafs/formats/module.hpp"  # how the program loads its server
 FILES = {str(path.relative_to(SOURCE)): path.read_text()
          for folder in ("datafs", "fuse", "bindings", "shell") for path in (SOURCE / folder).rglob("*.[ch]pp")}
 
@@ -62,7 +63,7 @@ def test_public_headers_show_nothing_private():
 @pytest.mark.parametrize("layer", ["shell/", "bindings/c/", "bindings/python/"])
 def test_it_stands_on_the_public_layer(layer):
     assert [(path, name) for path, name in includes('"')
-            if path.startswith(layer) and not name.startswith(layer) and not is_public(name)] == []
+            if path.startswith(layer) and not name.startswith((layer, MODULES)) and not is_public(name)] == []
     assert [path for path, text in FILES.items() if path.startswith(layer) and re.search(r"\bdetail\b", text)] == []
 
 

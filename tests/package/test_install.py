@@ -92,3 +92,26 @@ def test_as_a_shared_subproject_without_fuse_or_other_formats():
     mine, = (command for command in commands if "simulation.dir" in command)
     assert re.findall(r" -[WOf]\S*| -DDATAFS\S*| -DNDEBUG", mine) == [" -ffast-math"]
     assert "datafs" not in sh("cmake --install build --prefix prefix")
+
+
+def test_the_libraries_of_other_formats_are_loaded_only_for_their_files(installed):
+    if option("BUILD_SHARED_LIBS") != "ON":
+        pytest.skip("a static build has no modules")
+
+    def loaded_by(command):
+        said = sh(f"LD_DEBUG=files {installed}/bin/datafs {command} 2>&1 >/dev/null")
+        return set(re.findall(r"file=lib(hdf5|archive|cpp-httplib|hwy)", said))
+
+    write("t.csv", "x\n1\n2\n")
+    sh("xz -k t.csv")
+    assert loaded_by("cp t.csv t.zip") == loaded_by("stats t.zip") == set()
+    assert loaded_by("cp t.csv t.h5") == {"hdf5"}
+    assert loaded_by("cat t.csv.xz") == {"archive"}
+
+
+def test_a_module_that_is_missing_is_named_and_nothing_is_written(installed):
+    if option("BUILD_SHARED_LIBS") != "ON":
+        pytest.skip("a static build has no modules")
+    write("t.csv", "x\n1\n2\n")
+    said = sh(f"cp -a {installed} copy && rm copy/lib*/datafs-*/hdf5.so && ! copy/bin/datafs cp t.csv t.h5 2>&1")
+    assert "t.h5" in said and "hdf5.so" in said and not os.path.exists("t.h5")

@@ -6,6 +6,7 @@
 
 #include "datafs/formats/archive/libarchive.hpp"
 #include "datafs/formats/archive/zstd.hpp"
+#include "datafs/formats/module.hpp"
 #include "datafs/formats/parts.hpp"
 
 namespace datafs::detail {
@@ -59,11 +60,7 @@ void unpack_gzip(const InputFile& file, Sink& sink) {
   }
 }
 
-void unpack_by_libarchive(const InputFile& file, Sink& sink) {
-  ArchiveReader reader(file, {archive_read_support_filter_bzip2, archive_read_support_filter_xz,
-                              archive_read_support_format_raw, archive_read_support_format_empty});
-  if (reader.next() != nullptr) reader.copy_to(sink);
-}
+void unpack_by_libarchive(const InputFile& file, Sink& sink) { DATAFS_MODULE(libarchive).unpack(file, sink); }
 
 struct Compression {
   const char* extension;

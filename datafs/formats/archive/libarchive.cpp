@@ -1,11 +1,38 @@
 #include "datafs/formats/archive/libarchive.hpp"
 
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <unordered_map>
+
 namespace datafs::detail {
 namespace {
 
 constexpr std::size_t archive_block = std::size_t{1} << 16;
 
-}  // namespace
+class ArchiveReader {
+ public:
+  /// Each of `supports` is one of libarchive's `archive_read_support_…`.
+  ArchiveReader(InputFile file, std::initializer_list<int (*)(archive*)> supports);
+
+  /// Null at the end.
+  archive_entry* next();
+  /// Where the content of that entry starts.
+  std::uint64_t position() const;
+  /// Writes its content.
+  void copy_to(Sink& sink);
+
+ private:
+  static la_ssize_t give_block(archive* reader, void* self, const void** block);
+  static la_int64_t skip_bytes(archive* reader, void* self, la_int64_t count);
+  [[noreturn]] void fail_reading() const;
+
+  InputFile file_;
+  std::uint64_t offset_ = 0;
+  std::string block_;
+  std::exception_ptr failure_;  // of reading the file, which must not pass through C
+  std::unique_ptr<archive, int (*)(archive*)> reader_;
+};
 
 ArchiveReader::ArchiveReader(InputFile file, std::initializer_list<int (*)(archive*)> supports)
     : file_(std::move(file)), reader_(archive_read_new(), archive_read_free) {
@@ -63,4 +90,40 @@ void ArchiveReader::copy_to(Sink& sink) {
   }
 }
 
+TarMembers tar_members(const InputFile& file) {
+  ArchiveReader reader(file, {archive_read_support_format_tar, archive_read_support_format_empty});
+  TarMembers members;
+  std::unordered_map<std::string, std::size_t> places;
+  while (archive_entry* entry = reader.next()) {
+    const char* path = archive_entry_pathname(entry);
+    if (path == nullptr || archive_entry_filetype(entry) == AE_IFDIR) continue;
+    const std::string name = path;
+    const std::string label =
+        (Path(file.name()) / name.substr(std::min(name.find_first_not_of('/'), name.size()))).string();
+    const char* link = archive_entry_hardlink(entry);
+    if (link != nullptr && places.contains(link)) {
+      const InputFile target = members[places[link]].second;
+      members.emplace_back(name, target.part(label, 0, target.size()));
+    } else if (link == nullptr && archive_entry_filetype(entry) == AE_IFREG && archive_entry_sparse_count(entry) == 0) {
+      members.emplace_back(name,
+                           file.part(label, reader.position(), static_cast<std::uint64_t>(archive_entry_size(entry))));
+    } else {
+      file.warn(fmt::format("'{}' is left out: it is a symbolic link, or a sparse or special file", label));
+      continue;
+    }
+    places[name] = members.size() - 1;
+  }
+  return members;
+}
+
+void unpack_bzip2_or_xz(const InputFile& file, Sink& sink) {
+  ArchiveReader reader(file, {archive_read_support_filter_bzip2, archive_read_support_filter_xz,
+                              archive_read_support_format_raw, archive_read_support_format_empty});
+  if (reader.next() != nullptr) reader.copy_to(sink);
+}
+
+}  // namespace
 }  // namespace datafs::detail
+
+const datafs::detail::LibarchiveModule datafs_libarchive = {datafs::detail::tar_members,
+                                                            datafs::detail::unpack_bzip2_or_xz};

@@ -1,6 +1,8 @@
 // Attributes as metadata, and back. What a plain attribute cannot say is in those whose names start with `datafs:`.
 #pragma once
 
+#include <functional>
+
 #include "datafs/formats/hdf5/library.hpp"
 #include "datafs/store/meta.hpp"
 

@@ -263,10 +263,6 @@ Pinned classic_node(const InputFile& file, ClassicVariable& variable, const RowP
 
 }  // namespace
 
-bool starts_as_classic(std::string_view start) {
-  return start.starts_with("CDF\1") || start.starts_with("CDF\2") || start.starts_with("CDF\5");
-}
-
 Pinned read_classic(const InputFile& file) {
   ClassicHeader header = HeaderReader(file).read();
   const Records records = records_of(header, file.size());

@@ -7,7 +7,6 @@
 
 namespace datafs::detail::hdf5 {
 
-bool starts_as_classic(std::string_view start);
 Pinned read_classic(const InputFile& file);
 
 }  // namespace datafs::detail::hdf5

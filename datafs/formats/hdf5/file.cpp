@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include "datafs/formats/hdf5/module.hpp"
+
 namespace datafs::detail::hdf5 {
 namespace {
 

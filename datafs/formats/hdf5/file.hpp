@@ -9,8 +9,6 @@
 
 namespace datafs::detail::hdf5 {
 
-inline constexpr std::string_view signature = "\x89HDF\r\n\x1A\n";
-
 /// Where an object lies in its file.
 using Address = hobj_ref_t;
 

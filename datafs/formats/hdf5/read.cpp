@@ -6,12 +6,10 @@
 
 #include "datafs/formats/hdf5/classic.hpp"
 #include "datafs/formats/hdf5/dataset.hpp"
+#include "datafs/formats/hdf5/module.hpp"
 #include "datafs/formats/hdf5/netcdf.hpp"
-#include "datafs/formats/hdf5/write.hpp"
-#include "datafs/formats/parts.hpp"
 
-namespace datafs::detail {
-namespace hdf5 {
+namespace datafs::detail::hdf5 {
 namespace {
 
 struct Link {
@@ -132,24 +130,6 @@ Pinned read(const InputFile& input, bool is_netcdf) {
 }
 
 }  // namespace
-}  // namespace hdf5
+}  // namespace datafs::detail::hdf5
 
-std::vector<Format> hdf5_formats() {
-  const auto recognises = [](std::string_view start) {
-    return start.starts_with(hdf5::signature) || hdf5::starts_as_classic(start);
-  };
-  std::vector<Format> all;
-  for (const std::string extension : {".h5", ".hdf5", ".nc", ".nc4"}) {
-    const bool is_netcdf = extension.starts_with(".nc");
-    all.push_back({.extension = extension,
-                   .read = [is_netcdf](const InputFile& file) { return hdf5::read(file, is_netcdf); },
-                   .write =
-                       [is_netcdf](const Pinned& node, const SaveOptions& options, Sink& sink) {
-                         hdf5::write(node, {options.compress, is_netcdf}, sink);
-                       },
-                   .recognises = recognises});
-  }
-  return all;
-}
-
-}  // namespace datafs::detail
+const datafs::detail::hdf5::Module datafs_hdf5 = {datafs::detail::hdf5::read, datafs::detail::hdf5::write};

@@ -1,6 +1,8 @@
 // HDF5's types as ours, and back.
 #pragma once
 
+#include <functional>
+
 #include "datafs/formats/hdf5/library.hpp"
 #include "datafs/store/meta.hpp"
 

@@ -1,4 +1,5 @@
-// Compiled once for each instruction set; Highway picks one at run time.
+// Compiled once for each instruction set, of which the best is chosen at run time. Only Highway's headers are used,
+// since its library measures the clock as it loads, which adds milliseconds to the start of every program.
 #include <algorithm>
 #include <array>
 
@@ -6,7 +7,7 @@
 #include "datafs/stats/detail/series.hpp"
 
 // Vectors of unknown size cannot be kept in arrays; such machines use their fixed-size set.
-#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3)
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3 | HWY_SSE4)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "datafs/stats/detail/kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -194,29 +195,47 @@ Moments of_floats(const float* x, std::size_t size) { return two_passes(x, size)
 }  // namespace datafs::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
+#if HWY_TARGET == HWY_AVX2
+namespace with_avx2 = datafs::detail::HWY_NAMESPACE;
+#elif HWY_TARGET == HWY_AVX3
+namespace with_avx512 = datafs::detail::HWY_NAMESPACE;
+#endif
+
 #if HWY_ONCE
 namespace datafs::detail {
 
-HWY_EXPORT(of_doubles);
-HWY_EXPORT(of_floats);
-HWY_EXPORT(bounds);
-HWY_EXPORT(update);
-HWY_EXPORT(initial_sequence);
+#if (HWY_TARGETS & HWY_AVX2) && (HWY_TARGETS & HWY_AVX3)
+namespace {
+
+template <class Function>
+Function best_of(Function plain, Function avx2, Function avx512) {
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw"))
+    return avx512;
+  const bool has_avx2 =
+      __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+  return has_avx2 ? avx2 : plain;
+}
+
+}  // namespace
+#define DATAFS_BEST(function) best_of(HWY_STATIC_DISPATCH(function), with_avx2::function, with_avx512::function)
+#else
+#define DATAFS_BEST(function) HWY_STATIC_DISPATCH(function)
+#endif
 
 std::optional<double> block_initial_sequence(std::span<const double> x, double mean, std::size_t most_lags) {
-  return HWY_DYNAMIC_DISPATCH(initial_sequence)(x.data(), x.size(), mean, most_lags);
+  return DATAFS_BEST(initial_sequence)(x.data(), x.size(), mean, most_lags);
 }
 
 void block_update(const double* x, std::size_t size, const std::array<double*, 5>& fields) {
-  HWY_DYNAMIC_DISPATCH(update)(x, size, fields);
+  DATAFS_BEST(update)(x, size, fields);
 }
 
 std::pair<std::int64_t, std::int64_t> block_bounds(const std::int64_t* x, std::size_t size) {
-  return HWY_DYNAMIC_DISPATCH(bounds)(x, size);
+  return DATAFS_BEST(bounds)(x, size);
 }
 
-Moments block_moments(const double* x, std::size_t size) { return HWY_DYNAMIC_DISPATCH(of_doubles)(x, size); }
-Moments block_moments(const float* x, std::size_t size) { return HWY_DYNAMIC_DISPATCH(of_floats)(x, size); }
+Moments block_moments(const double* x, std::size_t size) { return DATAFS_BEST(of_doubles)(x, size); }
+Moments block_moments(const float* x, std::size_t size) { return DATAFS_BEST(of_floats)(x, size); }
 
 }  // namespace datafs::detail
 #endif
