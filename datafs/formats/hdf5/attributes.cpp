@@ -1,3 +1,4 @@
+// `datafs:meta:N` holds, as a JSON object, the metadata that is no number, text or list of one of those.
 #include "datafs/formats/hdf5/attributes.hpp"
 
 #include <fmt/ranges.h>

@@ -1,4 +1,9 @@
 // Groups as lazy directories.
+// Children come in the order of their making if the file keeps that, and else in natural order. Two floats named `r`
+// and `i`, `re` and `im`, or `real` and `imag` are complex. An enumeration is bool as h5py writes it, or else its
+// integers with the metadata `labels`. Only floats can be missing in part of a row, so such integers become float64,
+// and are refused if that would round them. If a dataset's last chunk is unwritten, its fill value is missing in the
+// other chunks too, unless it is 0.
 #include <algorithm>
 #include <cstring>
 #include <map>

@@ -1,4 +1,6 @@
 // The scalars of a run's event files as one table by step.
+// `add_hparams` writes its results into a new folder, which therefore names no columns. Folders whose hparams differ
+// are different runs, and keep their names.
 #include <fmt/ranges.h>
 
 #include <algorithm>

@@ -1,4 +1,6 @@
 // A run in MLflow's file store: meta.yaml, and a file for each metric and each parameter.
+// MLflow keeps parameters as text. Numbers, `True` and `False` get their types back, `None` is missing, and `run_name`
+// is added.
 #include "datafs/formats/trackers/mlflow.hpp"
 
 #include <algorithm>

@@ -31,7 +31,7 @@ struct YamlNode {
   Children children;
 };
 
-/// Each document. Throws `Errc::malformed` with the line, or `Errc::too_large` past the limits in docs/folders.md.
+/// Each document. Throws `Errc::malformed` with the line, or `Errc::too_large` past the limits in parse.cpp.
 YamlNode::Children parse_yaml(std::string_view text);
 
 /// What stands for the Python object that PyYAML has written as `node`. `tag` is what follows "!!python/".

@@ -1,4 +1,4 @@
-// Cutting a text into blocks by the general rules, which docs/text.md gives.
+// Cutting a text into blocks by the general rules, which know no program's dialect.
 #pragma once
 
 #include "datafs/io/text/blocks.hpp"

@@ -1,3 +1,6 @@
+// The types are `$` string, `%` float32, `#` float64, `|` int64, `^` bool and `@` uint8. Every integer is written as
+// `|`, since Cogent Lab does not know `@`. A tensor's first field has its shape, and the following fields fill it
+// row-major whatever their labels say.
 #include "datafs/io/text/emer.hpp"
 
 #include <fmt/format.h>

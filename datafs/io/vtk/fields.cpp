@@ -1,3 +1,8 @@
+// A value is a series if its table's index or `time` counts its rows. It is one too if it has more dimensions than one
+// field, and a `.pvd` is asked for or the running program appends to it. It is one field if it has two dimensions, or
+// as many as the lists `spacing` and `origin` have numbers. One dimension more is that of components, which
+// `components` places unless exactly one end of the shape is at most 3. Three dimensions without a list may be a 3D
+// field or a series, and are refused, except in the row of a series if all three are above 3.
 #include "datafs/io/vtk/fields.hpp"
 
 #include <numeric>

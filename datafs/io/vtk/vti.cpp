@@ -1,4 +1,6 @@
 // ImageData, with its arrays appended raw, each after its size in 8 bytes.
+// Bool becomes UInt8, a complex number two components, and integers with missing rows float64 with NaN. The scalars,
+// vectors and text beside the fields become field data.
 #include <cstring>
 #include <mutex>
 

@@ -1,3 +1,12 @@
+// A plot may guess what to put along x, but a guess never decides which rows are averaged. x is the first there is of:
+// - the option or the hint;
+// - for a scatter plot the first column of numbers, and for bars the last key of statistics, the first text or the
+//   path;
+// - the column that has `plot.is_x`, or else the innermost counter of the index;
+// - for error bars, the last key of statistics or the first column;
+// - a guess, which is the last key of statistics or a first column that rises. Means then go by a row's number in its
+//   run, and are refused if those rows differ in x;
+// - the number of the row in its run.
 #include "datafs/plot/detail/roles.hpp"
 
 #include "datafs/model/detail/roles.hpp"

@@ -1,3 +1,9 @@
+// A run is incomplete in three cases, where "most" is more than half:
+// - It has no rows or lacks the table, and most runs have rows.
+// - It ends before the step at which most runs end, unless a parameter such as `epochs` names its end, or most seeds of
+//   its setting end there and none goes further.
+// - A column stops while its rows go on, and most runs have that column in their last row, unless it had as long a gap
+//   before.
 #include "datafs/query/detail/incomplete_runs.hpp"
 
 #include <cmath>

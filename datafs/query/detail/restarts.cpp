@@ -1,3 +1,11 @@
+// Within a run and a group, a step is repeated if the index goes back into its own range, or if a row has the step and
+// all the columns of one before it. These tables are no restarts:
+// - The index falls in a quarter of the rows or more, as in a table that is sorted by something else.
+// - It goes back to its start, and a column that was constant changes there, as a temperature would.
+// - A column changes where the index falls and not as it rises, as the name of a model does. But a restart may have
+//   changed it if a new value begins within the steps before it and gets further, or is a learning rate.
+// - The index never falls, and is a clock with ties, or a third of the rows or more share a step with the row before.
+// - A label with few values, such as `train` and `test`, tells the two rows of a step apart.
 #include "datafs/query/detail/restarts.hpp"
 
 #include <fmt/ranges.h>

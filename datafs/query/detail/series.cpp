@@ -1,3 +1,7 @@
+// A key without a role tells runs apart, unless it differs in every row of a run or is made from the index alone. It is
+// in doubt if its values come and go, as a measured state's do, or if many take turns with a few rows each. For `diff`
+// and its kin it is also in doubt if the index rises straight through its values, as under a schedule. An index that
+// goes back within a run is refused, since another run may begin there.
 #include "datafs/query/detail/series.hpp"
 
 #include <fmt/ranges.h>

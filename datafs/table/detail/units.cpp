@@ -1,3 +1,6 @@
+// Times since an origin become int64 if they stay whole, and else float64. Months, years, and calendars that do not
+// share their days are refused. Other integers stay integers in a finer unit, unless they would lose digits, which is
+// an error, and become float64 in a coarser one. An aggregate such as `E/mean` has the unit of its directory.
 #include "datafs/table/detail/units.hpp"
 
 #include <algorithm>
