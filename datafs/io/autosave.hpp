@@ -37,6 +37,10 @@ struct AutosaveOptions {
   std::function<void(const std::exception&)> on_error;
   /// The most memory for appended rows; by default a quarter of this task's share of the job's. Past a quarter of it,
   /// flushed rows stay only in the file. Before it is used up, appending waits for the disk, or throws if that fails.
+  ///
+  /// Each column takes 16 KiB more. Values that are overwritten, left out by `keep` or lent as a `std::span` stay in
+  /// memory, and an edit brings a value back. Rows in the file count against `ulimit -v`, and keep their space on disk
+  /// until the store is gone.
   std::uint64_t memory = 0;
   /// By default, a SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2 or SIGXCPU that the program neither handles nor ignores
   /// flushes, marks the run as interrupted, ends the program's mounts, closes if that takes only seconds, and then ends
@@ -52,6 +56,10 @@ struct AutosaveOptions {
 /// file. After any crash the file opens, with everything up to the last flush; see docs/durability.md. It holds the
 /// file's write lock. `exit` closes it, and an uncaught exception flushes it as failed. In a forked child it does
 /// nothing.
+///
+/// An edit guard holds up the thread's flush for at most a quarter of a second, after which the guarded value stays at
+/// an earlier version. The destructor and `exit` save what their own thread has under guard as it stands, and wait two
+/// seconds for other guards. `exit` in a signal handler that has cut into a datafs call counts as a kill.
 class Autosave {
  public:
   Autosave(const Dir& dir, const std::filesystem::path& path, const AutosaveOptions& options = {});

@@ -43,6 +43,9 @@ class Job {
  public:
   /// Collective. `IfExists::from_checkpoint` goes back to the newest checkpoint that every rank has; `IfExists::resume`
   /// is refused, since the ranks' last flushes are of different steps. If a restart throws, the files are as they were.
+  ///
+  /// If a row of a `Log` spans a restart with new files, it has the aggregates of placed stats and of those that were
+  /// equal on all ranks, and gaps for the others. A job without a checkpoint is moved into `aside-1` within its folder.
   Job(const Dir& dir, const std::filesystem::path& folder, std::unique_ptr<Ranks> ranks,
       const AutosaveOptions& options = {});
   Job(Job&&) noexcept;
@@ -68,6 +71,9 @@ class Job {
   void checkpoint();
   /// Collective. Gives every rank what has been written into rank 0's mount since the last call, and returns its paths.
   /// From the first call on, such a write takes effect only here, on rank 0 too.
+  ///
+  /// The first call also gives the others the values and files that were written before it. If any rank cannot take a
+  /// value, it throws on all, and none takes any. With nothing to give, it costs one small reduction.
   std::vector<Path> steer();
   /// Collective. The job has finished only if every rank gets here.
   void close();

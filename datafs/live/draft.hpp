@@ -5,6 +5,10 @@
 namespace datafs::detail {
 
 /// What has been written to one open file. The store sees it at `flush` or, when appending, a line at a time.
+///
+/// Text from a writer that is killed replaces no rows, though its whole lines go into an empty table. A kill cannot be
+/// seen through a pipe, as in `prog | cat`, so text that stops in mid-line is refused if it would remove over 1,000
+/// rows.
 class Draft {
  public:
   /// `flags` are those of `open`. `start` is what the file holds unless it is truncated or appended to.

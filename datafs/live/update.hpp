@@ -1,4 +1,9 @@
 // What the bytes that someone writes to a form do to its node.
+//
+// Text that replaces a table keeps its columns' types, metadata and handles, and its hidden values and plain files.
+// Columns that it leaves out are removed. A write that would round an integer is refused. Only the layout can be
+// removed or renamed, so renaming `t.tsv` to `t.tsv.bak`, as `sed -i.bak` does, makes a plain file and leaves the
+// table.
 #pragma once
 
 #include <mutex>

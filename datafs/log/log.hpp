@@ -185,6 +185,8 @@ class AnyStat : public detail::StatHandle {
 
 /// Counts values into fixed bins. Each row of its level has the counts since the last, and the levels above add them
 /// up.
+///
+/// Only `Log::end` commits the counts, and only a checkpoint keeps those of the open row.
 class Histogram {
  public:
   /// Bound to nothing until it is given what `Log::histogram` returns.
@@ -236,6 +238,14 @@ class StatValue {
 
 /// Nested loops as tables: a directory for each level, with its counters, its own stats and the aggregates of the
 /// level below. All its state is in the store, so a `Log` on a directory that holds one goes on where that stopped.
+///
+/// Use one `Log` for a directory at a time. A reducer must not call its own `Log`. A file has only the names of
+/// reducers, so a resumed column gets missing rows until its reducer is registered or its stat declared. If two threads
+/// assign to one stat in one row, the later value wins, with a warning.
+///
+/// It records the parameters of each row, except names that only say where or when a run was made, such as `out_dir`. A
+/// parameter is missing in a row whose lower rows had several values of it. `rewind` takes back the record, and leaves
+/// the parameters as they are.
 class Log {
  public:
   /// `levels` are outermost first.

@@ -18,6 +18,9 @@ struct ProvenanceOptions {
 ///
 /// Call it after opening the `Autosave`. A resumed run keeps its first record, and the later ones go into
 /// `provenance/resumed/1`, `provenance/resumed/2` and so on.
+///
+/// `git/dirty` says whether a tracked file differs from the commit, or the script is untracked. git changes nothing,
+/// fetches nothing, and runs no hook or filter. The record has no environment variables and no git remotes.
 void record_provenance(const Dir& dir, const ProvenanceOptions& options = {});
 
 }  // namespace datafs

@@ -34,6 +34,9 @@ struct ReducerDefinition {
 
 /// Turns rows into one row, cell by cell, skipping what is missing. What is made of a stat that was set to NaN is NaN.
 /// docs/tables.md defines the built-in ones.
+///
+/// They accumulate in double. Complex numbers take those that need no order, except `skew` and `kurtosis`. `mode` is
+/// the least of the commonest values. With weights w, (Σw)²/Σw² stands in place of n.
 class Reducer {
  public:
   /// Gets the values that are present, in row order.

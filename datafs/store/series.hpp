@@ -171,6 +171,9 @@ class AnySeries {
 
 /// Lets one thread write a value's elements in place, row-major. Views taken earlier do not change. Until the guard
 /// ends, other threads that use the value wait, and this thread gets `Errc::guarded`.
+///
+/// A missing row that is left at anything but 0 is missing no more. If the guards of several threads overlap and hold
+/// up a `pin`, `save` or `flush` for half a second, new guards keep a copy for it.
 template <detail::Number T>
 class Edit {
  public:

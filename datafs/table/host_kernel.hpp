@@ -92,6 +92,8 @@ inline std::size_t get_global_size(uint dimension) { return dimension < 3 ? deta
 }  // namespace kernel_names
 
 /// As `Kernel`, on the threads of `vectorize`.
+///
+/// The source must have the kernel once, with plain arguments. It may call the functions of `kernel_names`.
 class HostKernel {
  public:
   /// `source` is the text that `function` was compiled from, which gives the names of its arguments.

@@ -31,7 +31,11 @@ struct RankOptions {
 
 /// The rows, best first and passing before failing, with the columns `score` and `passes` added. The score is the
 /// weighted geometric mean of a row's ratios to the best row. A row in which an objective is a failed number comes
-/// last, with its group. docs/profiling.md has the details.
+/// last, with its group.
+///
+/// Rows are ordered by Σ ±weight × log(value). Model Analyzer compares pairs by Σ weight × (a − b) ÷ their mean, which
+/// is not transitive; log(a ÷ b) is that to second order. In a column that has 0 or less, value ÷ the column's mean
+/// magnitude stands in for the logarithm. A row with a missing objective comes after the others.
 Table rank(const Table& table, const RankOptions& options = {});
 
 }  // namespace datafs

@@ -96,6 +96,8 @@ struct TensorText {
 /// Holds one record at a time. Warns of a file that is not closed, and reads it as far as it is whole.
 Trace read_trace(const InputFile& file, const TraceOptions& options);
 /// Fills in front ends, spans and faults.
+///
+/// With `with_wait`, a gRPC request starts at `GRPC_WAITREAD_START`, as in Triton's script before 2024.
 void measure_spans(Trace& trace, bool with_wait);
 /// Throws if they do not fit its type and shape.
 Array tensor_elements(const TensorText& tensor);
@@ -111,6 +113,9 @@ std::string data_flow_text(const Trace& trace);
 /// A row for each request, with its spans in microseconds.
 Table request_table(const Trace& trace);
 /// A directory for each request that has tensors, and in it one for each activity.
+///
+/// Triton writes `UINT8`, `INT8` and `BYTES` as raw bytes, and no elements of `FP16`. A tensor that does not fit its
+/// type is kept as text.
 Pinned tensor_tree(const Trace& trace);
 
 }  // namespace datafs::shell

@@ -23,6 +23,9 @@ class Job(Saver[_core.Job]):
     `comm` is a communicator of mpi4py, by default `MPI.COMM_WORLD`. The options and endings are those of `Autosave`.
     All ranks make the job, and call `flush`, `checkpoint`, `steer` and `close` in the same order. If such a call fails
     on any rank, it raises the same error on all. A rank that fails between them makes the others' next call raise.
+
+    Outside a `with`, `raise SystemExit` fails an open job whatever its status, since only `sys.exit` tells the job
+    that.
     """
 
     def __init__(self, dir: Dir, folder: File, comm: Any = None, *,

@@ -51,6 +51,10 @@ class Dir(MutableMapping[str, Any]):
     """A directory of a store. Its keys are the names of its children, in insertion order, and any path works as one.
 
     A value is a read-only array that is no copy, or a scalar. A plain file is bytes.
+
+    Text and masks are made at each read. A scalar or a column of numbers widens when it must, unless `series` or C has
+    a handle on it. Any other value keeps its type until you `del` it. Dates become ISO text. A key with slashes is a
+    path, but in a mapping with a value `a`, the key `a/b` is named `a%2Fb`. A store does not pickle.
     """
 
     def __init__(self, core: _core.Dir) -> None:

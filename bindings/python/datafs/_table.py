@@ -24,7 +24,12 @@ def is_tabular(x: Any) -> bool:
 
 
 class Table:
-    """Named columns of one length, which never change. It is made from a mapping or a DataFrame, or by `table`."""
+    """Named columns of one length, which never change. It is made from a mapping or a DataFrame, or by `table`.
+
+    In Arrow, a gap is null, a failed number NaN, a tensor a list of fixed size, and a complex number a struct. From
+    Arrow, a `fixed_shape_tensor` or lists of one length become a tensor, and a time ISO text. From pandas, `x[0]`,
+    `x[1]`… join into a tensor, and the index becomes columns unless it is an unnamed 0, 1, 2…
+    """
 
     #: Set by `follow`: whether these rows start the table again.
     anew = False
@@ -129,7 +134,12 @@ class Table:
         return _frames.to_pandas(self._core)
 
     def to_xarray(self) -> Any:
-        """A Dataset along `row`, with what tells the rows apart as coordinates, and metadata as attributes."""
+        """A Dataset along `row`, with what tells the rows apart as coordinates, and metadata as attributes.
+
+        Integers with gaps become floats, and metadata that netCDF cannot hold becomes JSON. The attribute `datafs_name`
+        keeps each column's name, which comes back when the Dataset is stored. `to_netcdf` needs `auto_complex=True` for
+        complex numbers.
+        """
         meta = _core.directory_meta(self._recipe) if self._recipe and not self._recipe.with_source else {}
         return _xarray.to_dataset(self._core, self.roles, meta)
 

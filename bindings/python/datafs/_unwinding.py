@@ -1,4 +1,8 @@
-"""Finding the exception that cuts a run short when no `with` hands it over."""
+"""Finding the exception that cuts a run short when no `with` hands it over.
+
+Before Python 3.12, only a trace function can see an exception leave a function. That slows its pure Python code two to
+three times, and under a debugger or `coverage` a caught exception is missed.
+"""
 import dis
 import gc
 import inspect

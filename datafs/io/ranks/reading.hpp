@@ -1,4 +1,17 @@
-// A job's folder as one run. docs/jobs.md has the rules.
+// A job's folder as one run.
+//
+// A table of only placed series, counters and a `time` in which the ranks agree has one row for each step. Any other
+// has one for each step and rank, and leaves placed series out; the hidden `datafs.whole` then has rank 0's columns.
+// Beside other arrays, the ranks of a set value `x` are in the hidden `x.rank`. The lowest rank with a key of metadata
+// gives it.
+//
+// An unfinished job shows what its ranks have in common, and always the rows up to its last checkpoint. A rank without
+// rows of a table holds them all back, until a checkpoint shows that it does not log that table. Before the first
+// checkpoint, a table of rank 0 alone appears once each other rank has saved any rows. If the blocks of a field are of
+// different steps, all set values are as of the last checkpoint.
+//
+// The job is running while any rank is. Otherwise it has the first of failed, dead, interrupted and finished that a
+// rank has.
 #pragma once
 
 #include "datafs/io/disk/input.hpp"

@@ -25,6 +25,9 @@ struct MountOptions {
 
 /// Shows a directory of a store as a folder for as long as it lives, served by threads of its own. It takes no
 /// signals, `exit` and an uncaught exception unmount it, and in a forked child it does nothing.
+///
+/// The program may use files of its own mount, but `save` and `Autosave` into it are refused. A `.zip` form is made in
+/// `TMPDIR` when it is opened. `df` shows the memory that the numbers take, and what the job could still have.
 class Mount {
  public:
   /// Makes `folder` if need be, and clears a mount that a killed process left there. It must be empty.

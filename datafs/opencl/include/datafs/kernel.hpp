@@ -6,6 +6,11 @@
 namespace datafs {
 
 /// Copies are cheap, and any number of threads may run one.
+///
+/// `float2*` and `double2*` also take complex numbers, and `const uchar*` takes bool. A value with missing rows is
+/// refused. The host keeps its last copy of each value, and while a reader holds one, the next run writes to a copy on
+/// the device. An edit or an append waits for as long as another thread's runs keep writing the value. A forked child
+/// can use neither a kernel nor values that are only on the device.
 class Kernel {
  public:
   /// Builds the kernel of that name. Throws `Errc::malformed` with the compiler's log, and `std::errc::no_such_device`.
