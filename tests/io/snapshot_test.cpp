@@ -97,7 +97,7 @@ TEST_CASE("damage is an error that names the member, and spares the others") {
   write_bytes(scratch / "cut.zip", bytes.substr(0, 1000));
   CHECK(says(error_of([&] { load(scratch / "cut.zip"); }), "cut.zip': it is not a zip archive, or has lost its end"));
   CHECK(error_of([&] { load(scratch / "none.zip"); }).code() == std::errc::no_such_file_or_directory);
-  CHECK(says(error_of([&] { save(Store(), scratch / "no/folder.zip"); }), "no/folder.zip"));
+  CHECK(says(error_of([&] { save(Store(), scratch / "none.zip/log"); }), "there is no folder 'none.zip'"));
 }
 
 TEST_CASE("through text, no number and no string changes") {

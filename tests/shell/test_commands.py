@@ -205,6 +205,10 @@ def test_changing_an_archive_and_diff(sample):
     ("cp t.csv bad.csv .", "line 3"),
     ("cp run.zip x.npy", "holds one value"),
     ("cp t.csv t.csv both.zip", "occurs twice"),
+    ("cp run.zip new/deep/x.npy", "holds one value"),
+    ("rm new/a.zip/x", "No such file"),
+    ("cp t.csv new.h5/t", "there is no folder 'new.h5'"),
+    ("cp t.csv new/a.csv/a.zip/t", "there is no folder 'a.csv'"),
 ])
 def test_a_failed_command_leaves_everything_as_it_was(sample, command, cause):
     write("t.csv", "a\n1\n")
@@ -213,6 +217,15 @@ def test_a_failed_command_leaves_everything_as_it_was(sample, command, cause):
     before = files_in("."), sorted(os.listdir())
     assert cause in refused(*shlex.split(command))
     assert (files_in("."), sorted(os.listdir())) == before
+
+
+@pytest.mark.parametrize("command, written", [
+    ("cp t.csv {}", "new/deep/a.zip/log"), ("cp t.csv {}", "new/deep/a.tsv"), ("merge t.csv {}", "new/a.zip"),
+    ("cat t.csv -o {}", "new/a.zip/log"), ("cat t.csv -o {}", "new/a.csv"), ("set {}/a 1", "new/a.zip")])
+def test_a_command_makes_the_folder_of_what_it_writes(command, written):
+    write("t.csv", "a\n1\n")
+    datafs(*command.format(written).split())
+    assert frame("cat", written)["a"].tolist() == [1]
 
 
 def test_a_foreign_archive_may_be_changed_if_its_members_stay():

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "datafs/base/text.hpp"
+#include "datafs/io/archive/save.hpp"
 #include "datafs/io/disk/cancellable.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/npy/layout.hpp"
@@ -16,13 +17,12 @@ using namespace detail;
 
 std::optional<ArchivePath> find_archive(const fs::path& path) {
   SplitPath split = split_path(path);
-  if (split.is_folder && !split.inner.empty()) {
+  while (split.is_folder && !split.inner.empty()) {
     split.on_disk = split.on_disk == "." ? fs::path(split.inner.front()) : split.on_disk / split.inner.front();
+    split.is_folder = !is_zip_name(split.inner.front());
     split.inner.erase(split.inner.begin());
-  } else if (split.is_folder) {
-    return std::nullopt;
   }
-  if (!is_zip_name(split.on_disk.string())) return std::nullopt;
+  if (split.is_folder || !is_zip_name(split.on_disk.string())) return std::nullopt;
   ArchivePath found{split.on_disk, {}};
   for (const std::string& name : split.inner) found.inner /= name;
   return found;
@@ -41,6 +41,7 @@ void change_archive(const fs::path& archive, const ChangeOptions& options,
                     const std::function<void(const Dir&)>& change) {
   doing("change", archive.string(), [&] {
     const Cancellable cancellable;
+    const NewFolders folders(archive);
     const WriteLock lock(archive);
     Instants<Pinned> instants;
     Outcome outcome;

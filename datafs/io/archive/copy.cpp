@@ -175,6 +175,7 @@ void copy_to_disk(CopyRequest& request) {
   const Format* format = as_it_is ? nullptr : format_to_write(target);
   if (request.is_of_files && format != nullptr && format->text && format->text != TextStyle::json)
     warn_of_what_text_loses(content, request.load);
+  const NewFolders folders(target);
   const WriteLock lock(target);
   if (fs::exists(lock.target(), ignored) && !request.overwrite) fail_exists(target);
   if (format != nullptr && format->extension == ".pvd" && !request.overwrite) {

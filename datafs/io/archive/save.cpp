@@ -1,5 +1,6 @@
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +12,7 @@
 #include "datafs/io/format.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/npy/layout.hpp"
+#include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/io/vtk/write.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/store/detail/trees.hpp"
@@ -53,6 +55,23 @@ void save_folder(Pinned node, const fs::path& target, const SaveOptions& options
 }
 
 }  // namespace
+
+NewFolders::NewFolders(const fs::path& file) {
+  std::error_code error;
+  for (fs::path folder = writable_path(file).parent_path(); !fs::exists(folder, error) && !error;
+       folder = folder.parent_path()) {
+    const std::string name = folder.filename();
+    if (find_format(name) != nullptr || is_other_format(folder.extension()) || is_job_folder(folder.parent_path()))
+      fail(std::errc::no_such_file_or_directory, "there is no folder '{}', and a new one would pass for data", name);
+    innermost_first_.push_back(folder);
+  }
+  if (!innermost_first_.empty()) fs::create_directories(innermost_first_.front(), error);
+  if (error) fail(static_cast<std::errc>(error.value()), "its folder cannot be made: {}", error.message());
+}
+
+NewFolders::~NewFolders() {
+  for (const fs::path& folder : innermost_first_) rmdir(folder.c_str());
+}
 
 void detail::refuse_extension(const std::string& extension) {
   fail(Errc::unsupported,
@@ -97,6 +116,7 @@ void save(Pinned node, const fs::path& path, const SaveOptions& options) {
   doing("save", path.string(), [&] {
     const Cancellable cancellable;
     const Format* format = format_to_write(path);
+    const NewFolders folders(path);
     save_locked(std::move(node), format, WriteLock(path), options);
   });
 }
