@@ -139,7 +139,7 @@ Plot query_plot(Files& files, const Query& query, const PlotOptions& options = {
 Table query_plot_head(Files& files, const Query& query, const PlotOptions& options = {});
 /// `fit` of `query_table`. `Query::sort` and `Query::columns` apply to the result.
 Table query_fit(Files& files, const Query& query, const FitOptions& options);
-/// What `datafs status` prints: a row for each path, which must be a run's zip or go inside one.
+/// What `datafs status` prints: a row for each path that is or goes inside a run's zip, and for each zip in a folder.
 Table query_status(Files& files, const std::vector<std::string>& paths, const Progress& progress = {});
 
 }  // namespace datafs

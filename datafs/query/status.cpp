@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <fmt/ranges.h>
 
+#include "datafs/catalog/runs.hpp"
 #include "datafs/io/disk/input.hpp"
 #include "datafs/io/journal/job.hpp"
 #include "datafs/io/ranks/job_folder.hpp"
@@ -25,7 +26,8 @@ Table status_row(Files& files, const std::string& path) {
     files.open(path);  // says that it is not there
   const auto file = find_run_file(parts.on_disk);
   if (!file)
-    throw Error(make_error_code(std::errc::invalid_argument), "tell the state of", path, "it is not the .zip of a run");
+    throw Error(make_error_code(std::errc::invalid_argument), "tell the state of", path,
+                "it is neither the .zip of a run nor a folder of such");
   RunStatus status;
   std::string state;
   try {
@@ -47,15 +49,29 @@ Table status_row(Files& files, const std::string& path) {
                 {"message", status.message}});
 }
 
+std::vector<std::string> with_runs_for_folders(Files& files, const std::vector<std::string>& paths) {
+  std::vector<std::string> runs;
+  for (const std::string& path : paths) {
+    const std::size_t before = runs.size();
+    for (const std::string& run : find_runs(files, path)) {
+      const std::string inside = (Path(path) / run).string();
+      if (find_run_file(files.split(inside).on_disk)) runs.push_back(inside);
+    }
+    if (runs.size() == before) runs.push_back(path);
+  }
+  return runs;
+}
+
 }  // namespace
 
 Table query_status(Files& files, const std::vector<std::string>& paths, const Progress& progress) {
+  const std::vector<std::string> runs = with_runs_for_folders(files, paths);
   std::vector<Table> rows;
-  for (const std::string& path : paths) {
-    if (progress) progress(rows.size(), paths.size());
-    rows.push_back(status_row(files, path));
+  for (const std::string& run : runs) {
+    if (progress) progress(rows.size(), runs.size());
+    rows.push_back(status_row(files, run));
   }
-  return stack(rows, paths);
+  return stack(rows, runs);
 }
 
 }  // namespace datafs

@@ -1,4 +1,3 @@
-#include "datafs/io/status.hpp"
 #include "datafs/query/runs.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/queries.hpp"
@@ -8,17 +7,7 @@ namespace datafs::shell {
 
 int run_job_status(const Call& call) {
   const auto format = format_of(call);
-  std::vector<std::string> paths;
-  for (const std::string& path : call.paths()) {
-    const std::size_t before = paths.size();
-    if (find_run_file(path)) paths.push_back(path);
-    for (const std::string& run : find_runs(call.files(), path)) {
-      if (const std::string inside = (Path(path) / run).string(); find_run_file(inside)) paths.push_back(inside);
-    }
-    if (paths.size() == before)
-      throw UsageError(fmt::format("status takes the .zip files of runs and their folders, not '{}'", path));
-  }
-  print_table(query_status(call.files(), paths, show_progress), format, call.has("full"));
+  print_table(query_status(call.files(), call.paths(), show_progress), format, call.has("full"));
   return done;
 }
 

@@ -105,3 +105,17 @@ def test_each_face_names_the_options_that_settle_what_a_run_is():
 def test_python_rewrites_the_library_s_names_of_options():
     message = "say Query::index = 'a', Query::runs = 'b', Query::burn_in = 5 or Query::with"
     assert str(package._errors.exception("", 0, "", message)).endswith("index='a', runs='b', burn_in=5 or with_=")
+
+
+@pytest.fixture
+def small_sweep():
+    write("t.csv", "x,y\n1,2.5\n2,3.5\n3,6.5\n4,7.5\n")
+    for run in range(4):
+        package.save({"params": {"lr": run // 2, "seed": run % 2}, "log": {"step": [0, 1], "y": [0.5, run + 1.5]}},
+                     f"runs/{run}.zip")
+
+
+def test_status_takes_a_folder_in_both(small_sweep):
+    runs = [f"runs/{run}.zip" for run in range(4)]
+    assert frame("status", "runs")["source"].tolist() == package.status("runs")["source"].tolist() == runs
+    assert "nor a folder of such" in refused("status", "t.csv")

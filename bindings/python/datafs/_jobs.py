@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def status(paths: File | Iterable[File]) -> Table:
-    """What `datafs status` shows: for each run, its state and message, and where it has got to."""
+    """What `datafs status` shows: for each run, also in a folder, its state and message, and where it has got to."""
     return Table._of_core(watched(lambda show: _core.query_status(recipe_of(paths, {}), show)))
 
 
