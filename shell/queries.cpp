@@ -91,13 +91,9 @@ void copy_table(const Call& call, const Table& table, const std::string& name, c
   copy_nodes({std::move(node)}, destination, copy_options_of(call));
 }
 
-int print_made(const Call& call, const std::function<Table(const Query&)>& make) {
+void print_made(const Call& call, const std::vector<std::string>& read, const std::function<Table()>& make) {
   const auto format = format_of(call);
-  const Query query = query_of(call);
-  if (!call.has("output")) {
-    print_table(make(query), format, call.has("full"));
-    return done;
-  }
+  if (!call.has("output")) return print_table(make(), format, call.has("full"));
   const std::string output = call.path(call.value("output"));
   const std::string extension =
       std::map<std::string, std::string>{{"markdown", "md"}, {"latex", "tex"}}[call.value("format")];
@@ -106,8 +102,13 @@ int print_made(const Call& call, const std::function<Table(const Query&)>& make)
   if (find_format(output) == nullptr && !find_archive(output) && !is_typeset_file(output))
     throw UsageError(
         fmt::format("--output takes a data file, such as a .csv, .tsv or .zip, or a .md or .tex, not '{}'", output));
-  check_is_not_read(query.paths, output);
-  copy_table(call, make(query), "table", output);
+  check_is_not_read(read, output);
+  copy_table(call, make(), "table", output);
+}
+
+int print_made(const Call& call, const std::function<Table(const Query&)>& make) {
+  const Query query = query_of(call);
+  print_made(call, query.paths, [&] { return make(query); });
   return done;
 }
 

@@ -27,7 +27,9 @@ void check_is_not_read(const std::vector<std::string>& paths, const std::string&
 /// Copies a table as `cp` would a directory of that name, or typesets it.
 void copy_table(const Call& call, const Table& table, const std::string& name, const std::string& destination);
 
-/// Prints what `make` gives for the command's query, or writes it to `--output`.
+/// Prints what `make` gives, or writes it to `--output`, which must hold none of the paths that are `read`.
+void print_made(const Call& call, const std::vector<std::string>& read, const std::function<Table()>& make);
+/// The same for the command's query.
 int print_made(const Call& call, const std::function<Table(const Query&)>& make);
 
 /// The table of `Runs`, with the filter, order and columns of `query`.

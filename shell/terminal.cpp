@@ -86,7 +86,7 @@ std::string with_flags(std::string_view message) {
       {"TextOptions::decimal = '.'", "--decimal ."},
       {"TextOptions::header = true", "--header yes"},
       {"TextOptions::header = false", "--header no"},
-      {"CopyFilesOptions::overwrite", "-f"},
+      {"CopyFilesOptions::overwrite", "--force"},
       {"MountOptions::allow_other", "--allow-other"},
       {"datafs::copy_files", "`datafs cp`"},
       {"datafs::merge_files", "`datafs merge`"},

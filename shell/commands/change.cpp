@@ -76,7 +76,7 @@ int run_mv(const Call& call) {
       Path to = into ? inner.back() / from.filename() : inner.back();
       if (!into && top.status(from).kind == Kind::value && to.string().ends_with(".npy")) to = stem_of(to.string());
       if (top.exists(to) && to != from && !call.has("force"))
-        refuse(std::errc::file_exists, "move to", to, "it exists; -f replaces it");
+        refuse(std::errc::file_exists, "move to", to, "it exists; --force replaces it");
       top.rename(from, to);
     }
   });

@@ -1,5 +1,7 @@
 #include "shell/commands/commands.hpp"
 
+#include <algorithm>
+
 #include "datafs/formats/module.hpp"
 #include "shell/browse/module.hpp"
 
@@ -22,6 +24,9 @@ std::vector<Option> with_groups(std::vector<Option> options, const std::vector<G
 }
 
 std::vector<Option> with_printing_options(std::vector<Option> options) {
+  const bool has_f = std::ranges::any_of(options, [](const Option& option) { return option.names.starts_with("-f,"); });
+  options.push_back({"-o,--output", "FILE", "Write the table there, as its extension says"});
+  options.push_back({has_f ? "--force" : "-f,--force", "", "Replace what is there"});
   options.push_back({"--format", "FORMAT", "tsv, csv, json, emer, markdown or latex"});
   options.push_back({"--notation", "HOW", "Of errors in Markdown and LaTeX: parentheses or plus-minus"});
   options.push_back({"--full", "", "In a terminal, Markdown or LaTeX, all digits and all columns"});
@@ -42,7 +47,6 @@ const std::vector<Option>& reading_options() {
 const std::vector<Command>& commands() {
   const Option force = {"-f,--force", "", "Replace what is there"};
   const Option compress = {"--compress", "", "Deflate the members of a zip"};
-  const Option output = {"-o,--output", "FILE", "Write the table there, as its extension says"};
   const Option lines = {"-n,--lines", "N", "How many rows (10)"};
   static const std::vector<Command> table = {
       {"ls",
@@ -66,8 +70,7 @@ const std::vector<Command>& commands() {
         {"--meta", "KEY[=VALUE]", "It has this metadata; may be repeated"}},
        run_find},
       {"cat", "PATH...", "Print the table; several paths are stacked",
-       "cat run.zip/log/train/epoch --where 'run == 0' --columns epoch,sse", with_table_options({output, force}),
-       run_cat},
+       "cat run.zip/log/train/epoch --where 'run == 0' --columns epoch,sse", with_table_options({}), run_cat},
       {"head", "PATH...", "Print the first rows of the table", "head -n 3 trials.csv --sort -sse",
        with_table_options({lines}), run_head},
       {"tail", "PATH...", "Print the last rows of the table", "tail run.zip/log/train/epoch",
@@ -78,20 +81,17 @@ const std::vector<Command>& commands() {
        run_tail},
       {"stats", "PATH...", "Summarise columns, or groups of rows",
        "stats 'runs/*.zip/log/train/epoch' --by epoch --columns sse/mean --stat mean,sem,count",
-       with_table_options(with_groups({output, force}, {Group::stats, Group::grouping})), run_stats},
+       with_table_options(with_groups({}, {Group::stats, Group::grouping})), run_stats},
       {"acf", "PATH...", "The autocorrelation function of each column, averaged over runs",
        "acf 'runs/*.zip/log/sweep' --columns E --burn-in auto -o acf.svg",
        with_table_options({{"--by", "A,B", "A curve for each group; `source` is the path"},
-                           {"--lags", "N", "The greatest lag; by default about five times tau"},
-                           output,
-                           force}),
+                           {"--lags", "N", "The greatest lag; by default about five times tau"}}),
        run_acf},
       {"corr", "PATH...", "Correlate the numeric columns", "corr trials.csv --columns sse,rt,lrate",
        with_table_options({{"--method", "NAME", "pearson (default) or spearman"}}), run_corr},
       {"fit", "[PATH...]", "Fit a model by least squares; without PATH, to what is piped in",
        "fit chi.csv --model 'chi = a*L^g' --start a=1,g=2",
-       with_table_options(with_groups({{"--by", "A,B", "A fit for each group"}, output, force}, {Group::fit})),
-       run_fit},
+       with_table_options(with_groups({{"--by", "A,B", "A fit for each group"}}, {Group::fit})), run_fit},
       {"rank", "PATH...", "Order a sweep's rows by objectives, under constraints",
        "rank sweep.csv --max throughput:2 --min latency --require 'memory <= 4000' --top 3",
        with_table_options({{"--max", "A[:WEIGHT]", "More of it is better; may be repeated"},
@@ -104,9 +104,7 @@ const std::vector<Command>& commands() {
        run_rank},
       {"compare", "PATH...", "Say which setting is better, by how much, and how surely",
        "compare 'runs/*.zip/log/step' --per-run 'best=max(acc)' --by opt --baseline 'opt == \"sgd\"'",
-       with_table_options(with_groups({output,
-                                       force,
-                                       {"--by", "A,B", "The keys of the groups; by default the parameters that differ"},
+       with_table_options(with_groups({{"--by", "A,B", "The keys of the groups; by default the parameters that differ"},
                                        {"--weight", "EXPR", "Weigh the rows within each run"}},
                                       {Group::compare})),
        run_compare},
@@ -215,7 +213,13 @@ const std::vector<Command>& commands() {
         {"--allow-other", "", "Let other users in"},
         {"--foreground", "", "Stay until it is unmounted"}},
        run_mount},
-      {"unmount", "DIR", "End a mount", "unmount view", {{"--force", "", "Even if it is in use"}}, run_unmount, false},
+      {"unmount",
+       "DIR",
+       "End a mount",
+       "unmount view",
+       {{"-f,--force", "", "Even if it is in use"}},
+       run_unmount,
+       false},
       {"shell",
        "[PATH]",
        "Run these commands with cd, history and completion",

@@ -32,18 +32,14 @@ Table with_units_in_names(const Table& table) {
   return Table::of_values(std::move(values));
 }
 
-}  // namespace
-
-int run_rank(const Call& call) {
+Table ranked_table(const Call& call, Query query) {
   using Goal = Objective::Goal;
-  const auto format = format_of(call);
   RankOptions options{.require = call.values("require"),
                       .by = call.list("by"),
                       .top = call.count("top", 0),
                       .pareto = call.has("pareto"),
                       .warn = [&](const std::string& message) { call.files().warn(message); }};
   if (call.has("top") && options.top == 0) throw UsageError("--top takes a number from 1 up");
-  Query query = query_of(call);
   query.aligned = true;
   const std::vector<std::string> columns = std::exchange(query.columns, {});
   const std::vector<SortKey> sort = std::exchange(query.sort, {});
@@ -53,9 +49,16 @@ int run_rank(const Call& call) {
   }
   Table ranked = doing("rank", call.operands.front(), [&] { return rank(rows, options); });
   if (!sort.empty()) ranked = ranked.sort(sort);
-  if (!columns.empty()) ranked = ranked.select(columns);
-  print_table(!format && output_is_terminal() ? with_units_in_names(ranked) : ranked, format, call.has("full"));
-  return done;
+  return columns.empty() ? ranked : ranked.select(columns);
+}
+
+}  // namespace
+
+int run_rank(const Call& call) {
+  const bool is_for_the_eye = output_is_terminal() && !call.has("format") && !call.has("output");
+  return print_made(call, [&](const Query& query) {
+    return is_for_the_eye ? with_units_in_names(ranked_table(call, query)) : ranked_table(call, query);
+  });
 }
 
 }  // namespace datafs::shell

@@ -6,20 +6,18 @@
 namespace datafs::shell {
 
 int run_job_status(const Call& call) {
-  const auto format = format_of(call);
-  print_table(query_status(call.files(), call.paths(), show_progress), format, call.has("full"));
-  return done;
+  return print_made(call, [&](const Query& query) { return query_status(call.files(), query.paths, query.progress); });
 }
 
 int run_runs(const Call& call) {
   RunsOptions options{.with = call.list("with"), .progress = show_progress};
   if (call.has("table")) options.table = call.value("table");
-  const auto format = format_of(call);
   const Query query = query_of(call, {});
   const Runs runs = RunsReader(call.path(call.operands.front()), options).read(call.files());
   Query of_values = query;
   of_values.where.clear();
-  print_table(runs_view(with_values_per_run(call.files(), runs, of_values).table, query), format, call.has("full"));
+  print_made(call, runs.paths,
+             [&] { return runs_view(with_values_per_run(call.files(), runs, of_values).table, query); });
   for (const std::string& line : describe_problems(runs)) call.files().warn(line);
   return done;
 }

@@ -62,6 +62,7 @@ Table last_rows_of_each(const Call& call, Query query) {
 
 // Prints the rows that a file gains, until it is interrupted or, if asked, its job has ended.
 int follow(const Call& call, std::size_t lines) {
+  if (call.has("output")) throw UsageError("--follow only prints, so it takes no --output");
   const TableFormat chosen = format_of(call).value_or(TextFormat());
   if (!std::holds_alternative<TextFormat>(chosen)) throw UsageError("--follow prints neither Markdown nor LaTeX");
   const TextFormat format = std::get<TextFormat>(chosen);

@@ -1,4 +1,5 @@
 """The program and Python take their options from one table, and read them alike."""
+import io
 import re
 
 import numpy as np
@@ -107,12 +108,43 @@ def test_python_rewrites_the_library_s_names_of_options():
     assert str(package._errors.exception("", 0, "", message)).endswith("index='a', runs='b', burn_in=5 or with_=")
 
 
+TABLE_COMMANDS = ["cat t.csv", "head -n 2 t.csv", "tail -n 2 t.csv", "stats t.csv", "acf t.csv --lags 1", "corr t.csv",
+                  "fit t.csv --model y=a*x", "rank t.csv --max y", "runs runs", "status runs",
+                  "compare runs/*.zip/log --per-run best=max(y) --by lr"]
+
+
 @pytest.fixture
 def small_sweep():
     write("t.csv", "x,y\n1,2.5\n2,3.5\n3,6.5\n4,7.5\n")
     for run in range(4):
         package.save({"params": {"lr": run // 2, "seed": run % 2}, "log": {"step": [0, 1], "y": [0.5, run + 1.5]}},
                      f"runs/{run}.zip")
+
+
+@pytest.mark.parametrize("command", TABLE_COMMANDS)
+def test_every_table_can_be_written_as_it_is_printed(small_sweep, command):
+    def timeless(text):
+        return pd.read_csv(io.StringIO(text)).drop(columns="seconds_ago", errors="ignore")
+
+    words = command.split()
+    printed = timeless(datafs(*words, "--format", "csv", warns=""))
+    write("out.csv", "old\n")
+    assert "--force replaces it" in refused(*words, "-o", "out.csv")
+    assert datafs(*words, "-o", "out.csv", "--force", warns="") == ""
+    assert len(printed) > 0 and timeless(read("out.csv")).equals(printed)
+    datafs(*words, "-o", "out.tex", warns="")
+    assert "tabular" in read("out.tex")
+
+
+def test_no_command_has_a_format_but_no_output():
+    commands = re.findall(r"^  (\w+)  ", datafs("--help"), re.M)
+    assert {name for name in commands if "format" in flags_of(name)} == {line.split()[0] for line in TABLE_COMMANDS}
+
+
+@pytest.mark.parametrize("command, cause", [("runs runs", "is being read"), ("status runs/1.zip", "is being read"),
+                                            ("tail -f runs/0.zip/log", "takes no --output")])
+def test_an_output_does_not_replace_a_run(small_sweep, command, cause):
+    assert cause in refused(*command.split(), "-o", "runs/1.zip", "--force", status=2)
 
 
 def test_status_takes_a_folder_in_both(small_sweep):

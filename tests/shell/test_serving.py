@@ -38,7 +38,7 @@ def test_requests_and_tensors_are_kept_typed():
     p99 = frame("stats", "t.zip/requests", "--columns", "handler", "--stat", "p99")["p99"][0]
     assert p99 == pytest.approx(np.percentile([2220, 2175, 3075], 99))
     assert "handler (us)" in datafs("plot", "t.zip/requests")
-    assert "-f replaces it" in refused("trace", TRACE, "-o", "t.zip")
+    assert "--force replaces it" in refused("trace", TRACE, "-o", "t.zip")
     datafs("trace", TRACE, write("other.json", read(TRACE)), "-o", "t.csv")
     assert pd.read_csv("t.csv")["id"].tolist() == [1, 2, 3] * 2
 

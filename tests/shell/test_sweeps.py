@@ -194,7 +194,7 @@ def test_many_paths_are_reduced_one_at_a_time_to_the_same_results():
 def test_results_go_to_files(kept):
     printed = datafs(*DESIGN)
     assert datafs(*DESIGN, "-o", "out.tsv") == "" and read("out.tsv") == printed
-    assert "-f replaces" in refused(*DESIGN, "-o", "out.tsv")
+    assert "--force replaces" in refused(*DESIGN, "-o", "out.tsv")
     datafs(*DESIGN, "-o", "out.zip")
     assert np.load("out.zip")["E/count"].tolist() == [5, 5]
     assert "is being read" in refused("cat", "out.zip/T", "-f", "-o", "out.zip", status=2)
