@@ -243,7 +243,7 @@ def test_a_closed_pipe_ends_quietly_and_a_full_disk_does_not():
     assert result.returncode == 1 and "No space left" in result.stderr
 
 
-@pytest.mark.parametrize("name", ["r.mat", "r.xlsx", "r.PARQUET", "r.xdmf", "r.bp4", "r.7z"])
+@pytest.mark.parametrize("name", ["r.mat", "r.xlsx", "r.PARQUET", "r.xdmf", "r.bp4", "r.7z", "r.tex"])
 def test_a_format_that_is_not_written_is_refused(sample, name):
     assert "does not write" in refused("cp", sample, name) and os.listdir() == [sample]
     datafs("cp", write("bytes.md", "as it is"), name)

@@ -1,4 +1,5 @@
 """The program and Python take their options from one table, and read them alike."""
+import functools
 import io
 import re
 
@@ -151,3 +152,11 @@ def test_status_takes_a_folder_in_both(small_sweep):
     runs = [f"runs/{run}.zip" for run in range(4)]
     assert frame("status", "runs")["source"].tolist() == package.status("runs")["source"].tolist() == runs
     assert "nor a folder of such" in refused("status", "t.csv")
+
+
+@pytest.mark.parametrize("extension", ["csv", "md", "tex", "svg"])
+def test_python_saves_what_the_program_writes(small_sweep, extension):
+    command, result = ("plot", package.plot("t.csv")) if extension == "svg" else ("stats", package.stats("t.csv"))
+    datafs(command, "t.csv", "-o", f"program/t.{extension}", warns="")
+    (result.save if extension == "svg" else functools.partial(package.save, result))(f"python/t.{extension}")
+    assert read(f"python/t.{extension}") == read(f"program/t.{extension}")

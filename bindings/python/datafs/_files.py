@@ -1,5 +1,6 @@
 """Saving, loading, `Autosave` and `Mount`."""
 import errno
+import os
 import pathlib
 import sys
 from typing import TYPE_CHECKING, Any, Literal
@@ -31,11 +32,23 @@ add_help(load, READING)
 
 
 def save(content: Any, path: File, *, compress: bool = False) -> None:
-    """Writes a directory, a table, a DataFrame or a mapping. The extension chooses the format."""
-    if is_tabular(content):
+    """Writes a directory, a table, a DataFrame or a mapping. The extension chooses the format.
+
+    A table can also be typeset as .md or .tex.
+    """
+    typeset = {".md": Table.to_markdown, ".tex": Table.to_latex}.get(pathlib.Path(os.fsdecode(path)).suffix)
+    if is_tabular(content) and typeset:
+        write_text(path, typeset(Table(content)))
+    elif is_tabular(content):
         _core.save_table(Table(content)._core, path, compress)
     else:
         _core.save(as_dir(content)._core, path, compress)
+
+
+def write_text(path: File, text: str) -> None:
+    file = pathlib.Path(os.fsdecode(path))
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text, "utf-8")
 
 
 class Autosave(Saver[_core.Autosave]):

@@ -4,6 +4,7 @@ import pathlib
 from typing import TYPE_CHECKING, Any
 
 from . import _core
+from ._files import write_text
 from ._keywords import PlotOptions
 from ._options import PLOT, File, add_help, count, texts_of
 from ._progress import watched
@@ -41,7 +42,7 @@ class Plot:
         """Writes the picture as .svg, or the numbers of `to_table` as .csv or .tsv."""
         suffix = pathlib.Path(path).suffix.lower()
         if suffix == ".svg":
-            pathlib.Path(path).write_text(self.to_svg(width, height), "utf-8")
+            write_text(path, self.to_svg(width, height))
         elif suffix not in (".csv", ".tsv"):
             raise ValueError(f"a plot is saved as .svg, or its numbers as .csv or .tsv, and not as {path!r}")
         elif self._recipe.reads(path):

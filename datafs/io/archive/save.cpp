@@ -26,12 +26,12 @@ namespace {
 // A folder of such a name would pass for a file of that format.
 bool is_other_format(const std::string& extension) {
   static constexpr std::array known = {
-      ".h5",      ".hdf5",        ".hdf",  ".he5",   ".nc",     ".nc4",     ".cdf",     ".fits",   ".root",
-      ".bp",      ".zarr",        ".mat",  ".xlsx",  ".xls",    ".ods",     ".parquet", ".pq",     ".arrow",
-      ".feather", ".orc",         ".avro", ".db",    ".sqlite", ".sqlite3", ".pkl",     ".pickle", ".pt",
-      ".pth",     ".safetensors", ".rds",  ".rdata", ".jld2",   ".jsonl",   ".ndjson",  ".yaml",   ".yml",
-      ".toml",    ".xml",         ".html", ".vtk",   ".vtu",    ".png",     ".jpg",     ".pdf",    ".tif",
-      ".tiff",    ".tar",         ".tgz",  ".gz",    ".bz2",    ".xz",      ".zst",     ".7z"};
+      ".h5",    ".hdf5", ".hdf",    ".he5",     ".nc",   ".nc4",     ".cdf",  ".fits",  ".root",        ".bp",
+      ".zarr",  ".mat",  ".xlsx",   ".xls",     ".ods",  ".parquet", ".pq",   ".arrow", ".feather",     ".orc",
+      ".avro",  ".db",   ".sqlite", ".sqlite3", ".pkl",  ".pickle",  ".pt",   ".pth",   ".safetensors", ".rds",
+      ".rdata", ".jld2", ".jsonl",  ".ndjson",  ".yaml", ".yml",     ".toml", ".xml",   ".html",        ".vtk",
+      ".vtu",   ".png",  ".jpg",    ".pdf",     ".tif",  ".tiff",    ".tar",  ".tgz",   ".gz",          ".bz2",
+      ".xz",    ".zst",  ".7z",     ".md",      ".tex"};
   return std::ranges::any_of(known, [&](const char* other) { return strcasecmp(other, extension.c_str()) == 0; });
 }
 
