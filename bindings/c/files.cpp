@@ -83,7 +83,7 @@ int datafs_autosave_interrupt(datafs_autosave* autosave, const char* message) {
   return code_of([&] { use(autosave).interrupt(given(message, "the message")); });
 }
 
-int datafs_record_provenance(datafs_dir* dir) {
+int datafs_record_provenance(const datafs_dir* dir) {
   return code_of([&] { record_provenance(use(dir)); });
 }
 

@@ -104,6 +104,10 @@ int datafs_log_end_row(const datafs_log* log, size_t count, datafs_stat* const* 
   });
 }
 
+int datafs_log_end_rows(const datafs_log* log, const datafs_dir* columns) {
+  return code_of([&] { use(log).end_rows(values_below(use(columns))); });
+}
+
 int datafs_log_set(const datafs_log* log, const char* name, int dtype, int rank, const size_t* shape,
                    const void* data) {
   return code_of([&] { set_by_name(use(log), name, {dtype, rank, shape, data}); });

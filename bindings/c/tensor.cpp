@@ -29,6 +29,14 @@ Array Tensor::array() const {
   return Array(texts).reshaped(extents);
 }
 
+Row values_below(const Dir& dir, const Path& path) {
+  if (!dir.is_directory(path)) return {{path, dir.read(path)}};
+  Row row;
+  for (const DirEntry& entry : dir.list(path))
+    std::ranges::move(values_below(dir, path / entry.name), std::back_inserter(row));
+  return row;
+}
+
 void check_fits(const Array& array, const Shape& room) {
   const bool is_flat_fit = room.size() <= 1 && array.size() == (room.empty() ? 1 : room.front());
   if (!is_flat_fit && array.shape() != room)

@@ -42,6 +42,9 @@ struct Tensor {
   }
 };
 
+/// C gives a `Row` as a directory.
+Row values_below(const Dir& dir, const Path& path = {});
+
 /// A flat shape fits any with as many elements, but (3, 2) does not fit (2, 3).
 void check_fits(const Array& array, const Shape& room);
 

@@ -17,14 +17,6 @@ void copy_out(const Dir& dir, const char* path, DType dtype, const Shape& room, 
   copy_numbers(dir.read(given(path, "the path")), dir.path() / path, dtype, room, data);
 }
 
-void collect_values(const Dir& values, const Path& path, Row& row) {
-  if (!values.is_directory(path)) {
-    row.emplace_back(path, values.read(path));
-    return;
-  }
-  for (const DirEntry& entry : values.list(path)) collect_values(values, path / entry.name, row);
-}
-
 void copy_strings(const Array& array, std::size_t width, char* data) {
   for (const std::string_view text : View<std::string>(array)) {
     if (text.size() >= width)
@@ -66,11 +58,7 @@ int datafs_set_text(const datafs_dir* dir, const char* path, const char* text) {
 }
 
 int datafs_set_all(const datafs_dir* dir, const datafs_dir* values) {
-  return code_of([&] {
-    Row row;
-    collect_values(use(values), Path(), row);
-    use(dir).set_all(row);
-  });
+  return code_of([&] { use(dir).set_all(values_below(use(values))); });
 }
 
 int datafs_append(const datafs_dir* dir, const char* path, int dtype, int rank, const size_t* shape, const void* data) {
@@ -89,6 +77,14 @@ int datafs_append_i64(const datafs_dir* dir, const char* path, int64_t x) {
 
 int datafs_append_text(const datafs_dir* dir, const char* path, const char* text) {
   return code_of([&] { use(dir).append(given(path, "the path"), given(text, "the text")); });
+}
+
+int datafs_append_row(const datafs_dir* dir, const datafs_dir* row) {
+  return code_of([&] { use(dir).append_row(values_below(use(row))); });
+}
+
+int datafs_append_rows(const datafs_dir* dir, const datafs_dir* columns) {
+  return code_of([&] { use(dir).append_rows(values_below(use(columns))); });
 }
 
 int datafs_get(const datafs_dir* dir, const char* path, int dtype, int rank, const size_t* shape, void* data) {

@@ -177,6 +177,25 @@ TEST_CASE_METHOD(Both, "a log in C") {
   CHECK(failures == 0);
 }
 
+TEST_CASE_METHOD(Both, "C adds whole rows from a directory") {
+  const datafs::Store batch;
+  const datafs_dir* columns = own(datafs::to_c(batch));
+  batch.set("step", {10, 20});
+  batch.set("val/x", {1.5, 3.5});
+  const datafs_log* log = own(datafs_log_open(dir, "log", "block/step"));
+  const datafs_dir* table = own(datafs_dir_open(dir, "table"));
+  CHECK(datafs_log_end_rows(log, columns) + datafs_log_end(log, "block") + datafs_append_rows(table, columns) == 0);
+  CHECK(store.get<double>("log/block/val/x/mean") == 2.5);
+  batch.set("val/x", {1.5});
+  CHECK(datafs_log_end_rows(log, columns) == DATAFS_WRONG_SHAPE);
+  CHECK(store.get<std::vector<int>>("log/step/step") == std::vector{10, 20});
+  batch.remove_all("val");
+  batch.set("step", 30);
+  CHECK(datafs_append_row(table, columns) == 0);
+  CHECK(store.get<std::vector<int>>("table/step") == std::vector{10, 20, 30});
+  CHECK(store.read("table/val/x").is_missing(2));
+}
+
 TEST_CASE_METHOD(Both, "weights and failed numbers in C") {
   const datafs_log* log = own(datafs_log_open(dir, "log", "block/step"));
   const datafs_stat_options options = {.size = sizeof options, .is_weight = 1};

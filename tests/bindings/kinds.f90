@@ -19,6 +19,7 @@ program kinds
   call sections()
   call strings()
   call logging()
+  call whole_rows()
   call weighing()
   call errors()
   call store%save("kinds.zip")
@@ -154,6 +155,19 @@ contains
     call expect(abs(pair(2)%latest("block", "max") - 7) < 1d-9, "latest")
     call expect(stats%counter("block") == 1, "counter")
     call expect(all(stats%step() == [1_int64, stats%counter("step")]), "step")
+  end subroutine
+
+  subroutine whole_rows()
+    type(datafs_store) :: columns, table
+    type(datafs_log) :: stats
+    call columns%open()
+    call columns%set("v", reshape([1, 2, 3, 4, 5, 6], [2, 3]))
+    call stats%open(store, "batch", "step")
+    call stats%end_rows(columns)
+    call table%open(store, "table")
+    call table%append_rows(columns)
+    call columns%set("v", [7, 8])
+    call table%append_row(columns)
   end subroutine
 
   subroutine weighing()

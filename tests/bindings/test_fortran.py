@@ -17,7 +17,8 @@ EXPECTED = {
     "strided": M[::-1, ::2], "row": M[:, 1], "pointer": M[:, 1], "assumed": M[:, 2], "transposed": M.T,
     "picked": M[0, [3, 0]], "masses": [0.5, 1.5, 2.5], "names": ["H", "He", "Li"], "imaginary": [2.0, 4.0],
     "doubles": [[0.5, 2.5]], "foreign_bytes": [True, False, True], "foreign_words": [True, False, True],
-    "both/n": np.int32(1), "both/x": [0.5],
+    "both/n": np.int32(1), "both/x": [0.5], "batch/step/step": [0, 1, 2], "batch/step/v": M.reshape(6, 2)[:3],
+    "table/v": M.reshape(6, 2)[:4],
     "nothing": M[:0], "columns": np.stack([M[0], 0 * M[0], M[1], M[2]]), "text/padded": "  two words",
     "text/empty": "", "text/part": "two", "text/rows": ["größe", ""], "run/log/block/a/sum": [0.5],
     "run/log/block/pos/max": [[[2.0, 4, 6], [8, 10, 12]]], "run/log/block/speed/sum": [[1, 3]]}

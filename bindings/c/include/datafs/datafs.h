@@ -92,6 +92,10 @@ int datafs_append(const datafs_dir* dir, const char* path, int dtype, int rank, 
 int datafs_append_f64(const datafs_dir* dir, const char* path, double x);
 int datafs_append_i64(const datafs_dir* dir, const char* path, int64_t x);
 int datafs_append_text(const datafs_dir* dir, const char* path, const char* text);
+/** Adds the values below `row` to the table that `dir` is, as one commit. Its other columns get a gap. */
+int datafs_append_row(const datafs_dir* dir, const datafs_dir* row);
+/** The same for many rows. The first extent of each value counts them. */
+int datafs_append_rows(const datafs_dir* dir, const datafs_dir* columns);
 
 /** Copies numbers to `data`, as `dtype`. The shape must be the value's, or flat with as many elements. */
 int datafs_get(const datafs_dir* dir, const char* path, int dtype, int rank, const size_t* shape, void* data);
@@ -161,7 +165,7 @@ typedef struct datafs_log_options {
   size_t size;
   /** The aggregates of stats that name none, such as "mean,mcse,count". */
   const char* reducers;
-  /** Levels that keep only the rows of their open parent, such as "sweep". */
+  /** Levels that keep only the rows of their open parent, such as "sweep" or "block/sweep". */
   const char* keep_open_only;
 } datafs_log_options;
 
@@ -191,6 +195,9 @@ datafs_log* datafs_log_open_with(const datafs_dir* dir, const char* path, const 
 int datafs_log_end(const datafs_log* log, const char* level);
 /** Adds a whole row to the lowest level, as threads must. Each value is converted to its stat's type. */
 int datafs_log_end_row(const datafs_log* log, size_t count, datafs_stat* const* stats, const double* values);
+/** Adds many rows to the lowest level, as one commit. Each value below `columns` has the name of a stat, which is
+ * declared if need be, or of that level's counter. Its first extent counts the rows. */
+int datafs_log_end_rows(const datafs_log* log, const datafs_dir* columns);
 /** Sets a stat by its name. A new one is declared at the lowest level, with this value's type and shape. */
 int datafs_log_set(const datafs_log* log, const char* name, int dtype, int rank, const size_t* shape, const void* data);
 int datafs_log_set_f64(const datafs_log* log, const char* name, double x);
@@ -278,7 +285,7 @@ int datafs_autosave_fail(datafs_autosave* autosave, const char* message);
 int datafs_autosave_interrupt(datafs_autosave* autosave, const char* message);
 
 /** Makes the directory "provenance", which says where the run came from. Call it after opening the autosave. */
-int datafs_record_provenance(datafs_dir* dir);
+int datafs_record_provenance(const datafs_dir* dir);
 
 enum { DATAFS_RUN_RUNNING = 1, DATAFS_RUN_FINISHED, DATAFS_RUN_DEAD, DATAFS_RUN_FAILED, DATAFS_RUN_INTERRUPTED };
 
