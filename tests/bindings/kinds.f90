@@ -141,7 +141,7 @@ contains
     call stats%open(inner, "log", "block/step", reducers="mean,max")
     call pair(1)%open(stats, "a", reducers="block=sum")
     call pair(2)%open(stats, "b", DATAFS_INT32)
-    call speeds%open(stats, "speed", [0d0, 2d0, 9d0])
+    call speeds%open(stats, "speed", [0d0, 2d0, 9d0], reducers="block=sum,max", unit="m/s")
     do i = 1, 2
       pos = reshape([1, 2, 3, 4, 5, 6]*i, shape(pos))
       call stats%set("pos", pos)

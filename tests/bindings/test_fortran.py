@@ -21,7 +21,8 @@ EXPECTED = {
     "table/v": M.reshape(6, 2)[:4],
     "nothing": M[:0], "columns": np.stack([M[0], 0 * M[0], M[1], M[2]]), "text/padded": "  two words",
     "text/empty": "", "text/part": "two", "text/rows": ["größe", ""], "run/log/block/a/sum": [0.5],
-    "run/log/block/pos/max": [[[2.0, 4, 6], [8, 10, 12]]], "run/log/block/speed/sum": [[1, 3]]}
+    "run/log/block/pos/max": [[[2.0, 4, 6], [8, 10, 12]]], "run/log/block/speed/sum": [[1, 3]],
+    "run/log/block/speed/max": [[1, 2]]}
 
 
 def check_kinds():
@@ -33,6 +34,7 @@ def check_kinds():
         expected = np.asarray(expected)
         assert saved[name].tolist() == expected.tolist() and saved[name].shape == expected.shape, name
         assert saved[name].dtype == expected.dtype or expected.dtype.kind == "U", name
+    assert datafs("meta", "kinds.zip/run/log/step/speed", "unit") == "m/s\n"
     assert datafs("cat", "kinds.zip/notes.md") == "kept  "
     assert frame("cat", "kinds.zip/run/log/step").b.isna().tolist() == [True, True, False]
 

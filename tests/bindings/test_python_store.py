@@ -155,6 +155,16 @@ def test_a_row_is_whole_or_absent(store):
     assert store["step/level"].tolist() == [None, 7]
 
 
+def test_a_histogram_takes_a_stat_s_options(store):
+    with datafs.Log(store, ["block", "step"]) as log:
+        speeds = log.histogram("v", [0, 1, 2], reducers={"block": "max"}, unit="m/s", meta={"of": "ions"})
+        for values in [0.5, 0.5], [0.5, 1.5]:
+            speeds.add(values)
+            log.end("step")
+    assert store["block/v/max"].tolist() == [[2, 1]]
+    assert {"unit": "m/s", "of": "ions"}.items() <= store.meta("step/v").items()
+
+
 def test_a_resumed_log_keeps_its_types_and_reducers(store):
     first = datafs.Log(store, ["block", "step"])
     first.stat("x", np.float32, reducers={"block": "max"}, unit="m")

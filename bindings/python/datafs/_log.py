@@ -118,9 +118,11 @@ class Log(_core.Log):
         options = _options(level, cell, reducers, unit, meta, is_x, is_weight)
         return Stat(self._stat(name, _arrays.dtype_name(dtype), options))
 
-    def histogram(self, name: str, edges: Any, *, level: str = "") -> Histogram:
-        """A stat of counts, one for each bin between the rising edges."""
-        return Histogram(self._histogram(name, [float(edge) for edge in edges], _options(level)))
+    def histogram(self, name: str, edges: Any, *, level: str = "", reducers: Mapping[str, Names] | None = None,
+                  unit: str = "", meta: Mapping[str, Any] | None = None) -> Histogram:
+        """A stat of counts, one for each bin between the rising edges. The options are those of `stat`."""
+        options = _options(level, (), reducers, unit, meta)
+        return Histogram(self._histogram(name, [float(edge) for edge in edges], options))
 
     def latest(self, level: str, column: str) -> Any:
         """The last row of a column, such as `latest("block", "E/mean")`. It is missing if there is no row yet."""
@@ -142,8 +144,8 @@ class Log(_core.Log):
         self._rewind(step)
 
 
-def _options(level: str, cell: Sequence[int] = (), reducers: Mapping[str, Names] | None = None, unit: str = "",
-             meta: Mapping[str, Any] | None = None, is_x: bool = False, is_weight: bool = False) -> dict[str, Any]:
+def _options(level: str, cell: Sequence[int], reducers: Mapping[str, Names] | None, unit: str,
+             meta: Mapping[str, Any] | None, is_x: bool = False, is_weight: bool = False) -> dict[str, Any]:
     if not isinstance(reducers or {}, Mapping):
         raise TypeError("a stat's reducers map levels to names, as in {'block': 'mean,max'}")
     return {"level": level, "cell": list(cell), "meta": {**(meta or {}), **({"unit": unit} if unit else {})},
