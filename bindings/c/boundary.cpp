@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cstdio>
 
 #include "datafs/c.hpp"
@@ -10,10 +9,12 @@
 namespace datafs::c {
 namespace {
 
+using Message = std::array<char, 2048>;
+
 // It has no destructor, so it can be used from `atexit`, and it needs no memory, so it can tell of a lack of that.
 struct Failure {
   int code;
-  std::array<char, 2048> message;
+  Message message;
 };
 thread_local constinit Failure last_failure{};
 
@@ -24,21 +25,34 @@ int code_in_c(const std::error_code& code) {
 static_assert(static_cast<int>(Errc::too_large) - static_cast<int>(Errc::wrong_type) ==
               DATAFS_TOO_LARGE - DATAFS_WRONG_TYPE);
 
-// `IfExists::resume` becomes `DATAFS_RESUME`, which is shorter.
-void use_c_names(char* message) {
-  constexpr std::string_view in_cpp = "IfExists::", in_c = "DATAFS_";
-  for (char* at = message; (at = std::strstr(at, in_cpp.data())) != nullptr;) {
-    const char* rest = at + in_cpp.size();
-    at += in_c.copy(at, in_c.size());
-    std::memmove(at, rest, std::strlen(rest) + 1);
-    for (; (*at >= 'a' && *at <= 'z') || *at == '_'; ++at) *at = static_cast<char>(std::toupper(*at));
+// Where the library's advice names what only C++ has. Each comes before those that it begins with.
+constexpr std::array<std::pair<const char*, const char*>, 10> c_names = {{
+    {"IfExists::replace", "DATAFS_REPLACE"},
+    {"IfExists::resume", "DATAFS_RESUME"},
+    {"IfExists::from_checkpoint", "DATAFS_FROM_CHECKPOINT"},
+    {"AutosaveOptions::", "the option "},
+    {"MountOptions::", "the option "},
+    {"TextOptions::", "the datafs program's option "},
+    {"datafs::copy_files", "`datafs cp`"},
+    {"datafs::repair_file", "`datafs check --repair`"},
+    {"datafs::unmount with force", "`datafs unmount --force`"},
+    {"datafs::unmount", "`datafs unmount`"},
+}};
+
+void use_c_names(Message& message) {
+  for (const auto& [in_cpp, in_c] : c_names) {
+    while (const char* found = std::strstr(message.data(), in_cpp)) {
+      const Message before = message;
+      const auto at = static_cast<std::size_t>(found - message.data());
+      std::snprintf(&message.at(at), message.size() - at, "%s%s", in_c, &before.at(at + std::strlen(in_cpp)));
+    }
   }
 }
 
 int note(int code, const char* function, const char* message) {
   std::snprintf(last_failure.message.data(), last_failure.message.size(), "%s%s%s", function,
                 *function == '\0' ? "" : ": ", message);
-  use_c_names(last_failure.message.data());
+  use_c_names(last_failure.message);
   return last_failure.code = code;
 }
 

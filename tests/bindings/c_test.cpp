@@ -235,5 +235,17 @@ TEST_CASE_METHOD(Both, "the tree, metadata and files in C") {
   CHECK(said("if_exists to DATAFS_RESUME or DATAFS_REPLACE"));
 }
 
+TEST_CASE("advice in C names nothing of C++") {
+  const Scratch scratch;
+  write_bytes(scratch / "t.csv", "a,b,c\n1,2,3\n4,5\n6,7,8\n");
+  CHECK(datafs_load((scratch / "t.csv").c_str(), nullptr) == nullptr);
+  CHECK(said("the datafs program's option ragged reads"));
+  datafs_set_error(EINVAL, "use datafs::unmount with force or datafs::unmount");
+  CHECK(datafs_error() == std::string("use `datafs unmount --force` or `datafs unmount`"));
+  const std::string padding(2030, 'x');
+  datafs_set_error(EINVAL, (padding + "TextOptions::skip").c_str());
+  CHECK(datafs_error() == padding + "the datafs progra");
+}
+
 }  // namespace
 }  // namespace c_test

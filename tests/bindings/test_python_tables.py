@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+import zipfile
 
 import job
 import numpy as np
@@ -189,6 +190,16 @@ def test_errors_are_python_s_and_speak_of_its_options():
     with pytest.raises(FileExistsError, match="if_exists to 'resume'"):
         datafs.save(table, "run.zip")
         datafs.Autosave(datafs.Store(), "run.zip")
+
+
+def test_advice_is_python_that_can_be_typed():
+    with pytest.raises(ValueError, match="say error='dy', and else error='none'"):
+        datafs.fit({"x": [1, 2, 3], "y": [1.0, 2.5, 3.0], "dy": [0.1, 0.2, 0.1]}, "y = a*x")
+    datafs.save({"x": [1]}, "t.csv")
+    with zipfile.ZipFile("foreign.zip", "w") as foreign:
+        foreign.write("t.csv")
+    with pytest.raises(ValueError, match="`datafs cp` it"):
+        datafs.Autosave(datafs.Store(), "foreign.zip", if_exists="resume")
 
 
 def test_a_notebook_shows_text_as_text():

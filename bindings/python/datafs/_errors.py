@@ -17,11 +17,13 @@ _NUMBERS = {"removed": errno.ENOENT, "damaged": errno.EIO}
 _SPELLINGS = [(r"\bIfExists::(\w+)", r"'\1'"), (r"\bQuery::with\b", "Query::with_"),
               (r"((?:say|add|,) \w*Query::(?:runs|index|by|over|restarts|total|pool|pair_by|better)) ([^\s=]*[^\s=,;])",
                r"\1 = '\2'"),
+              (r"(FitOptions::error|Query::weight) (?!=)([\w/]+)(?=,|$)", r"\1 = '\2'"),
               (r"Query::per_run '([^=]+)=(.*)'", r"Query::per_run = {'\1': '\2'}"),
               (r"(::\w+) = true", r"\1 = True"), (r"(::\w+) = false", r"\1 = False"),
               (r"\b(?:\w*Query|\w+Options)::(\w+)(?: = )?", r"\1="),
               (r"\bLog::end_row\b", "Log.end(level, **values)"), ("datafs::repair_file", "`datafs check --repair`"),
-              ("datafs::unmount with force", "`datafs unmount --force`"), ("datafs::unmount", "`datafs unmount`")]
+              ("datafs::unmount with force", "`datafs unmount --force`"), ("datafs::unmount", "`datafs unmount`"),
+              ("datafs::copy_files", "`datafs cp`")]
 
 
 def keyword_of(option: str) -> str:
