@@ -100,6 +100,7 @@ if(TARGET datafs::fortran)
   target_link_libraries(released_sweep PRIVATE datafs::formats)
   add_executable(released_c released/program.c)
   datafs_configure_c(released_c)
+  target_include_directories(released_c BEFORE PRIVATE released/include)  # the header that old binaries were built with
   target_link_libraries(released_c PRIVATE datafs::c)
   add_executable(released_fortran released/program.f90)
   datafs_configure_fortran(released_fortran)

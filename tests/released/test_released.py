@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import PATIENCE, SOURCE, read
+from harness import BUILD, PATIENCE, SOURCE, option, read
 
 FROZEN = SOURCE / "tests/released"
 
@@ -37,6 +37,22 @@ def test_the_program_s_ranks():
     if not shutil.which("test_ranks"):
         pytest.skip("built without MPI")
     assert printed_by("released_program", "mpi") == read(FROZEN / "mpi.txt")
+
+
+def declarations_in(header):
+    """The text of each function, enum and struct. A struct's stops before its end, where it may grow."""
+    code = re.sub(r"/\*.*?\*/|^#.*?$", "", read(header), flags=re.S | re.M)
+    return re.findall(r"enum {.*?}|struct \w+ {[^}]*;|[\w *]+\(.*?\);", " ".join(code.split()))
+
+
+def test_the_c_library_has_all_that_a_released_binary_needs():
+    released = declarations_in(FROZEN / "include/datafs/datafs.h")
+    today = declarations_in(SOURCE / "bindings/c/include/datafs/datafs.h")
+    assert [old for old in released if not any(new.startswith(old) for new in today)] == []
+    library = BUILD / "bindings/c" / ("libdatafs_c.so.1" if option("BUILD_SHARED_LIBS") == "ON" else "libdatafs_c.a")
+    functions = set(re.findall(r"(\w+)\(", " ".join(released)))
+    assert len(functions) == 77
+    assert functions <= set(re.findall(r" T (\w+)", printed_by("nm", library)))
 
 
 def test_the_commands():
