@@ -73,9 +73,7 @@ Pinned pin_if_there(const Dir& dir, const Path& path) {
   return kind_at(dir, path) == Kind::none ? Pinned{.kind = Kind::none} : dir.pin(path);
 }
 
-std::string present_steps(const Dir& dir) try {
-  return fmt::format("{}", fmt::join(log_steps(dir.pin("/")), "; "));
-} catch (const Error&) {
+std::string present_steps(const Dir& dir) try { return log_steps(dir.pin("/")); } catch (const Error&) {
   return "";  // the change is made, and is noted without
 }
 

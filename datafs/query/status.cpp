@@ -1,11 +1,11 @@
 #include "datafs/io/status.hpp"
 
 #include <fmt/chrono.h>
-#include <fmt/ranges.h>
 
 #include "datafs/catalog/runs.hpp"
 #include "datafs/io/disk/input.hpp"
 #include "datafs/io/journal/job.hpp"
+#include "datafs/io/journal/run.hpp"
 #include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/query/query.hpp"
 
@@ -13,8 +13,9 @@ namespace datafs {
 namespace {
 
 // A run that cannot be read still has a state.
-std::string steps_of(Files& files, const std::string& path) try {
-  return fmt::format("{}", fmt::join(detail::log_steps(files.open(path)), "; "));
+std::string steps_of(Files& files, const std::string& path, const SplitPath& parts) try {
+  const auto noted = parts.is_folder || !parts.inner.empty() ? std::nullopt : detail::noted_steps(parts.on_disk);
+  return noted ? *noted : detail::log_steps(files.open(path));
 } catch (const Error& error) {
   files.warn(error.what());
   return "";
@@ -45,7 +46,7 @@ Table status_row(Files& files, const std::string& path) {
                 {"job", status.job},
                 {"flushed", fmt::format("{:%FT%TZ}", fmt::gmtime(Time::clock::to_time_t(status.flushed)))},
                 {"seconds_ago", std::max<std::int64_t>(idle.count(), 0)},
-                {"step", steps_of(files, path)},
+                {"step", steps_of(files, path, parts)},
                 {"message", status.message}});
 }
 

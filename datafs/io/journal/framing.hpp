@@ -70,6 +70,18 @@ struct RecordHeader {
   std::uint32_t crc = 0;
 };
 
+/// It lies after the last record that is synced, until the next takes its place. The text of `steps_to_note` follows.
+struct StepsNote {
+  static constexpr std::uint32_t most_size = 4096;
+  static StepsNote of(std::string_view text, const JournalHeader& header) {
+    const std::uint32_t before = crc32_of(bytes_of(header.synced), static_cast<std::uint32_t>(header.digest));
+    return {static_cast<std::uint32_t>(text.size()), crc32_of(text, before)};
+  }
+
+  std::uint32_t size = 0;
+  std::uint32_t crc = 0;
+};
+
 /// How far a journal has been written or read.
 struct JournalProgress {
   static JournalProgress at_first_record(std::uint64_t snapshot_size, std::uint64_t digest) {

@@ -77,6 +77,19 @@ FoundRecord record_at(RecordWindow& window, JournalMark at) {
   }
 }
 
+std::optional<JournalHeader> journal_header_of(const Reader& file) {
+  const std::optional<std::uint64_t> snapshot_size = RunEnd::of(file).snapshot_size;
+  return snapshot_size ? journal_header_at(file, journal_origin(*snapshot_size)) : std::nullopt;
+}
+
+// Another program may keep the comment as it changes the members, and then moves it.
+std::optional<std::string> steps_in_comment(const Reader& file) {
+  const std::optional<ZipComment> last = read_comment(file);
+  if (!last || !last->ends_file) return std::nullopt;
+  const RunComment comment = RunComment::parse(*last);
+  return comment.position == file.size() - last->text.size() ? comment.steps : std::nullopt;
+}
+
 }  // namespace
 
 RunEnd RunEnd::of(const Reader& file) {
@@ -92,9 +105,20 @@ RunEnd RunEnd::of(const Reader& file) {
 }
 
 std::optional<Time> time_of_last_flush(const Reader& file) {
-  const std::optional<std::uint64_t> snapshot_size = RunEnd::of(file).snapshot_size;
-  const auto header = snapshot_size ? journal_header_at(file, journal_origin(*snapshot_size)) : std::nullopt;
+  const std::optional<JournalHeader> header = journal_header_of(file);
   return header ? std::optional(Time(std::chrono::nanoseconds(header->time))) : std::nullopt;
+}
+
+std::optional<std::string> noted_steps(const Reader& file) {
+  const std::optional<JournalHeader> header = journal_header_of(file);
+  if (!header) return steps_in_comment(file);
+  RecordWindow window(file);
+  if (!window.has(header->synced, sizeof(StepsNote))) return std::nullopt;
+  const auto note = number_at<StepsNote>(window.read(header->synced, sizeof(StepsNote)).view(), 0);
+  const std::uint64_t begin = header->synced + sizeof note;
+  if (note.size == 0 || note.size > StepsNote::most_size || !window.has(begin, note.size)) return std::nullopt;
+  const std::string text(window.read(begin, note.size).view());
+  return StepsNote::of(text, *header).crc == note.crc ? std::optional(text) : std::nullopt;
 }
 
 JournalReader::JournalReader(const RunEnd& end, std::uint64_t digest)

@@ -18,6 +18,8 @@ struct RunEnd {
 
 /// Nothing unless the file has a journal.
 std::optional<Time> time_of_last_flush(const Reader& file);
+/// What the file notes of `steps_to_note`, if that is still true.
+std::optional<std::string> noted_steps(const Reader& file);
 
 /// Reads the records of a journal, to which a writer may be adding.
 class JournalReader {

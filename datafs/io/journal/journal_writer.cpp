@@ -160,6 +160,15 @@ void JournalWriter::mark(const Outcome& outcome) {
   has_failed_ = false;
 }
 
+void JournalWriter::note_steps(std::string_view text) {
+  const std::string note = std::string(bytes_of(StepsNote::of(text, header()))).append(text);
+  recover();
+  const std::uint64_t beyond = progress_.end.offset + note.size();
+  if (beyond > ending_) move_ending(beyond, 0);
+  disk().write(file_, progress_.end.offset, note);
+  has_failed_ = false;
+}
+
 JournalMark JournalWriter::write_record(const Flush& flush, std::uint64_t position) const {
   JournalMark at = progress_.end;
   if (position != at.offset) {

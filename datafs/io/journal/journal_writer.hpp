@@ -46,6 +46,8 @@ class JournalWriter {
   void append(const Flush& flush);
   /// Makes the file end in this outcome, and so be unfinished.
   void mark(const Outcome& outcome);
+  /// Writes a `StepsNote`. Readers can do without it, so it is not synced.
+  void note_steps(std::string_view text);
 
   /// Whether nobody else has cut the file or written to it.
   bool is_intact() const;

@@ -7,10 +7,14 @@ namespace datafs::detail {
 
 std::string RunComment::text() const {
   constexpr std::size_t longest_message = 1500;
-  if (outcome.state == RunState::finished && !snapshot_size) return "";
+  if (outcome.state == RunState::finished && !snapshot_size && !steps) return "";
   Meta comment = Meta::Object{{"datafs", format_version}, {"state", std::string(to_string(outcome.state))}};
   if (!outcome.message.empty()) comment.set("message", abridged(outcome.message, longest_message));
   if (snapshot_size) comment.set("snapshot", *snapshot_size);
+  if (steps) {
+    comment.set("steps", *steps);
+    comment.set("position", position);
+  }
   return to_json(comment);
 }
 
@@ -28,6 +32,10 @@ RunComment RunComment::parse(const ZipComment& last) {
   }
   if (comment.contains("message")) found.outcome.message = printable(comment["message"].as<std::string>());
   if (comment.contains("snapshot")) found.snapshot_size = comment["snapshot"].as<std::uint64_t>();
+  if (comment.contains("steps")) {
+    found.steps = comment["steps"].as<std::string>();
+    found.position = comment["position"].as<std::uint64_t>();
+  }
   return found;
 }
 

@@ -4,10 +4,13 @@
 
 #include <algorithm>
 
+#include "datafs/base/text.hpp"
 #include "datafs/io/format.hpp"
 #include "datafs/io/journal/checkpoint.hpp"
+#include "datafs/io/journal/job.hpp"
 #include "datafs/io/journal/version3/checkpoint.hpp"
 #include "datafs/io/npy/layout.hpp"
+#include "datafs/io/zip/ending.hpp"
 #include "datafs/store/detail/name.hpp"
 
 namespace datafs::detail {
@@ -231,6 +234,13 @@ Time last_flush_of(const fs::path& path) {
   }
 }
 
+std::optional<std::string> noted_steps(const fs::path& path) try {
+  const std::optional<std::string> steps = has_side_file(path) ? std::nullopt : noted_steps(Reader::at(path));
+  return steps && printable(*steps) == *steps ? steps : std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;  // opening it says what is wrong
+}
+
 bool is_unfinished(const fs::path& path) {
   const Import import({.map = false});
   if (has_side_file(path)) return Run(disk_file(path, import), import).has_journal();
@@ -238,7 +248,10 @@ bool is_unfinished(const fs::path& path) {
 }
 
 void write_closed_run(Replacement& file, Instants<Pinned> instants, const Outcome& outcome, bool compress) {
-  write_zip(snapshot_of(std::move(instants)), compress, file.sink(), RunComment{outcome}.text());
+  RunComment comment{.outcome = outcome, .steps = steps_to_note(instants.present)};
+  write_zip(snapshot_of(std::move(instants)), compress, file.sink());
+  comment.position = file.sink().position;
+  append_comment(file.sink(), comment.text());
 }
 
 void publish_run(Replacement& file) {

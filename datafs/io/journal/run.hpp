@@ -84,6 +84,8 @@ bool closed_run_lists(const fs::path& path, const std::string& node);
 Outcome stored_outcome(const fs::path& path);
 /// As its journal says, since a copy or a write that fails changes the file's own time.
 Time last_flush_of(const fs::path& path);
+/// What `log_steps` would give, if the file notes that. It reads only the note.
+std::optional<std::string> noted_steps(const fs::path& path);
 /// Whether it has a journal.
 bool is_unfinished(const fs::path& path);
 

@@ -1,6 +1,8 @@
 #include "datafs/io/journal/run_writer.hpp"
 
 #include "datafs/io/journal/checkpoint.hpp"
+#include "datafs/io/journal/job.hpp"
+#include "datafs/io/zip/ending.hpp"
 #include "datafs/store/detail/replica.hpp"
 #include "datafs/store/detail/trees.hpp"
 
@@ -25,12 +27,14 @@ RunWriter::RunWriter(Fd file, Run& run, ZipListing listing)
 // The snapshot's own comment says that a journal follows, should the file be cut there.
 RunWriter RunWriter::create(Replacement& file, Instants<Pinned> instants, bool compress, bool is_listed) {
   const Pinned now = instants.present;
-  write_zip(snapshot_of(std::move(instants)), compress, file.sink(), RunComment{{RunState::dead}, 0}.text());
+  write_zip(snapshot_of(std::move(instants)), compress, file.sink());
+  append_comment(file.sink(), RunComment{{RunState::dead}, 0}.text());
   file.sink().flush();
   const Reader written(SharedFile::of(duplicate(file.sink().file())));
   Run run = Run::of_snapshot(written, file.target().string());
   RunWriter writer(duplicate(file.sink().file()), run, is_listed ? read_listing(written) : ZipListing());
   writer.mark({RunState::dead});
+  writer.note_steps();
   writer.track(now);
   return writer;
 }
@@ -44,6 +48,13 @@ void RunWriter::append(const Flush& flush) {
   journal_.append(flush);
   history_.apply(Bytes::borrow(flush.record.data(), flush.record.size()), Time::clock::now());
   history_.prune();
+  note_steps();
+}
+
+void RunWriter::note_steps() try {
+  if (const auto steps = steps_to_note(history_.present(), piece_files())) journal_.note_steps(*steps);
+} catch (const std::exception&) {
+  return;  // the flush is on disk all the same
 }
 
 void RunWriter::return_to(const SavedTree& instant, std::uint64_t checkpoint) {

@@ -49,6 +49,7 @@ class RunWriter {
 
  private:
   void append(const Flush& flush);
+  void note_steps();
   bool is_at_last_checkpoint() const;
   void fill_withheld(Pinned& dir, const std::shared_ptr<const PieceFiles>& files) const;
 

@@ -109,10 +109,31 @@ const SavedNode& SavedTree::node(std::uint64_t number) const {
   return *found->second;
 }
 
+std::optional<std::uint64_t> SavedTree::child(std::uint64_t number, std::string_view name) const {
+  const NumberedChildren& children = node(number).children;
+  const auto found = std::ranges::find(children, name, &NumberedChildren::value_type::second);
+  return found != children.end() ? std::optional(found->first) : std::nullopt;
+}
+
+void SavedTree::find_logs(std::uint64_t number, const Path& path, std::vector<Log>& found) const {
+  if (is_log(node(number).meta)) found.push_back({path, number});
+  for (const auto& [child, name] : node(number).children) {
+    if (node(child).kind == Kind::directory) find_logs(child, path / name, found);
+  }
+}
+
+const std::vector<SavedTree::Log>& SavedTree::logs() const {
+  if (logs_) return *logs_;
+  std::vector<Log> found;
+  find_logs(0, {}, found);
+  return logs_.emplace(std::move(found));
+}
+
 void SavedTree::children(std::uint64_t number, std::size_t kept, const NumberedChildren& children) {
   const Edit dir(*this, number, Kind::directory);
   if (kept > dir->children.size()) fail(Errc::damaged, "a directory keeps more children than it has");
   may_have_orphans_ = may_have_orphans_ || kept < dir->children.size();
+  logs_.reset();
   dir->children.resize(kept);
   dir->snapshot_children = std::min(dir->snapshot_children, kept);
   for (const auto& child : children) check_name(dir->children.emplace_back(child).second);
@@ -136,7 +157,9 @@ void SavedTree::rows(std::uint64_t number, std::size_t count, std::string_view b
 void SavedTree::meta(std::uint64_t number, const Meta& meta) {
   check_meta(meta);
   const Edit node(*this, number, std::nullopt);
+  const bool was_log = is_log(node->meta);
   node->meta = meta.items().empty() ? nullptr : std::make_shared<const Meta>(meta);
+  if (is_log(node->meta) != was_log) logs_.reset();
   node->has_new_meta = true;
 }
 

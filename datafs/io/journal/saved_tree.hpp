@@ -24,6 +24,9 @@ struct SavedNode {
   std::uint64_t owner = 0;
 };
 
+/// Whether a directory with this metadata is a `Log`'s.
+inline bool is_log(const std::shared_ptr<const Meta>& meta) { return meta && !(*meta)["log"]["levels"].empty(); }
+
 /// What a file holds of a tree at one instant: its snapshot, with changes applied. It reads no element. A copy shares
 /// the nodes until they change.
 class SavedTree final : public Changes {
@@ -63,6 +66,14 @@ class SavedTree final : public Changes {
   void restate(Changes& out) const;
 
   const SavedNode& node(std::uint64_t number) const;
+  std::optional<std::uint64_t> child(std::uint64_t number, std::string_view name) const;
+  struct Log {
+    Path path;
+    std::uint64_t number;
+  };
+  /// Parents first. It searches again only if they may be others.
+  const std::vector<Log>& logs() const;
+  std::size_t size() const { return nodes_.size(); }
   std::uint64_t next_number() const { return next_number_; }
   bool is_as_snapshot() const { return sizes_.restated == 0; }
 
@@ -81,6 +92,7 @@ class SavedTree final : public Changes {
   Pinned build(std::uint64_t number, const std::string& path, const std::shared_ptr<const PieceFiles>& files,
                std::uint64_t least_size) const;
   void share() const;
+  void find_logs(std::uint64_t number, const Path& path, std::vector<Log>& found) const;
   using NumberPairs = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
   bool has_same_nodes(std::uint64_t number, const SavedTree& other, std::uint64_t others, NumberPairs& values) const;
 
@@ -89,6 +101,7 @@ class SavedTree final : public Changes {
   Sizes sizes_;
   Time time_;
   bool may_have_orphans_ = false;
+  mutable std::optional<std::vector<Log>> logs_;
   mutable std::uint64_t owner_ = 0;  // new whenever others may hold the nodes
 };
 

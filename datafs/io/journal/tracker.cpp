@@ -80,7 +80,7 @@ void Tracker::plan_rows(const Pinned& node, const Known* before, Update& update,
   const bool gains_pieces =
       std::ranges::any_of(plan.change.parts, [](const auto& part) { return !part.pieces.empty(); });
   if (gains_pieces || (!is_append && placed != placed_.end() && Builder(now).size_of_parts() >= large_value_size)) {
-    update.placed = {plan.rooms, Builder(now).size_of_parts(), plan.overwrites, round_};
+    update.placed = std::make_unique<Placed>(Placed{plan.rooms, Builder(now).size_of_parts(), plan.overwrites, round_});
   } else {
     update.has_lost_pieces = !is_append;
   }
@@ -134,8 +134,9 @@ std::uint64_t Tracker::compare(const Pinned& node, Search& search, bool has_gain
     search.found.changes.meta(now.number, node.meta());
     differs = true;
   }
-  if (differs) search.found.updates.push_back(update);
-  return now.number;
+  const std::uint64_t number = now.number;
+  if (differs) search.found.updates.push_back(std::move(update));
+  return number;
 }
 
 Tracker::Found Tracker::find_changes(const Instant& now, const History& disk,

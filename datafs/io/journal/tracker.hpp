@@ -31,7 +31,7 @@ class Tracker {
   struct Update {
     std::uint64_t id = 0;
     Known known;
-    std::optional<Placed> placed;
+    std::unique_ptr<Placed> placed;
     bool has_lost_pieces = false;
   };
 

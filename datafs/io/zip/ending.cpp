@@ -80,4 +80,10 @@ std::string zip_ending(const ZipListing& listing, const TextMember& member, std:
   return entries + end_records(count, entries.size(), file_size - size, is_zip64) + last;
 }
 
+void append_comment(Sink& sink, std::string_view comment) {
+  if (comment.empty()) return;
+  sink.position -= sizeof(std::uint16_t);
+  sink.write(Fields("").u16(comment.size()).bytes.append(comment));
+}
+
 }  // namespace datafs::detail

@@ -18,5 +18,7 @@ std::string local_record(const TextMember& member);
 /// The last bytes of a zip of `file_size` bytes that has the members of `listing`, and then `member`.
 std::string zip_ending(const ZipListing& listing, const TextMember& member, std::string_view comment,
                        std::uint64_t file_size);
+/// To the zip that `sink` has just got, which has none.
+void append_comment(Sink& sink, std::string_view comment);
 
 }  // namespace datafs::detail

@@ -199,7 +199,7 @@ class MemberSource final : public ZipCallbacks {
 
 }  // namespace
 
-std::uint64_t write_zip(const Pinned& dir, bool compress, Sink& sink, std::string_view comment) {
+std::uint64_t write_zip(const Pinned& dir, bool compress, Sink& sink) {
   std::exception_ptr failure;
   Output output(failure, sink);
   std::deque<MemberSource> members;
@@ -230,8 +230,6 @@ std::uint64_t write_zip(const Pinned& dir, bool compress, Sink& sink, std::strin
     const std::vector<zip_uint8_t> blank(member.plan.checksums_size);
     add_field(block_checksums_field, blank.data(), blank.size());
   }
-  if (!comment.empty())
-    check(zip_set_archive_comment(zip.get(), comment.data(), static_cast<zip_uint16_t>(comment.size())));
   check(zip_close(zip.get()));
   static_cast<void>(zip.release());
   if (failure) std::rethrow_exception(failure);

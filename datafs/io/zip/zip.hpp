@@ -40,7 +40,7 @@ void check_members_survive(const ZipArchive& zip, const Import& import);
 bool is_zip_name(std::string_view name);
 
 /// A snapshot of a loaded tree. Returns its digest.
-std::uint64_t write_zip(const Pinned& dir, bool compress, Sink& sink, std::string_view comment = {});
+std::uint64_t write_zip(const Pinned& dir, bool compress, Sink& sink);
 /// The size of the stored snapshot, without writing it; nothing if only writing can tell.
 std::optional<std::uint64_t> stored_zip_size(const Pinned& dir);
 
