@@ -36,7 +36,7 @@ Node* to_remove(Transaction& txn, DirNode& from, const Path& path) {
 Status Dir::status(const Path& path) const {
   Pinned pinned{.kind = Kind::none};
   Access::run(*this, "look up", path, [&](Transaction& txn, DirNode& from) {
-    if (Node* node = txn.find(from, path.string())) pinned = txn.pin(*node, 0, false);
+    if (Node* node = txn.find(from, path.string(), Transaction::Finding::to_read)) pinned = txn.pin(*node, 0, false);
   });
   Outline outline;
   if (pinned.kind == Kind::value || pinned.kind == Kind::file) {
@@ -192,7 +192,7 @@ void Dir::reorder(const Path& path, const std::vector<std::string>& first) const
 Kind detail::kind_at(const Dir& dir, const Path& path) {
   Kind kind = Kind::none;
   Access::run(dir, "look up", path, [&](Transaction& txn, DirNode& from) {
-    if (const Node* node = txn.find(from, path.string())) kind = node->kind;
+    if (const Node* node = txn.find(from, path.string(), Transaction::Finding::to_read)) kind = node->kind;
   });
   return kind;
 }

@@ -5,18 +5,21 @@
 
 #include "datafs/base/text.hpp"
 #include "datafs/store/detail/name.hpp"
+#include "datafs/store/detail/searching.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/store/limits.hpp"
 
 namespace datafs {
 namespace {
 
-void load_listing(Pinned& dir) {
-  if (!dir.is_directory() || !dir.source) return;
-  Pinned listing = dir.source->listing();
+void take_listing(Pinned& dir, Pinned&& listing, std::shared_ptr<const Source> rest) {
   dir.children = std::move(listing.children);
   if (listing.shared_meta) dir.shared_meta = std::move(listing.shared_meta);
-  dir.source = nullptr;
+  dir.source = std::move(rest);
+}
+
+void load_listing(Pinned& dir) {
+  if (dir.is_directory() && dir.source) take_listing(dir, dir.source->listing(), nullptr);
 }
 
 void load_below(Pinned& dir, const Path& path, const Filter& keep, std::size_t depth, std::size_t levels) {
@@ -75,6 +78,28 @@ void Pinned::expand(std::size_t depth) { load_below(*this, {}, {}, 0, depth); }
 const Pinned* Pinned::find(std::string_view child) const {
   const auto found = std::ranges::find(children, child, &Pinned::name);
   return found != children.end() ? &*found : nullptr;
+}
+
+bool detail::is_searchable(const Pinned& dir) {
+  return dynamic_cast<const SearchableSource*>(dir.source.get()) != nullptr;
+}
+
+void detail::open_directory(Pinned& dir) {
+  if (const auto* openable = dynamic_cast<const OpenableSource*>(dir.source.get())) {
+    Pinned opened = openable->opened();
+    std::shared_ptr<const Source> rest = std::move(opened.source);
+    take_listing(dir, std::move(opened), std::move(rest));
+  } else if (!is_searchable(dir)) {
+    load_listing(dir);
+  }
+}
+
+std::optional<Pinned> detail::search_or_list(Pinned& dir, std::string_view name) {
+  open_directory(dir);
+  const auto* searchable = dynamic_cast<const SearchableSource*>(dir.source.get());
+  std::optional<Pinned> child = searchable != nullptr ? searchable->child(name) : std::nullopt;
+  if (!child) load_listing(dir);
+  return child;
 }
 
 void detail::prune(Pinned& top, const Filter& keep) { load_below(top, {}, keep, 0, Pinned::all_levels); }

@@ -117,11 +117,13 @@ Array read_value(const Dir& dir, const Path& path, bool lends) {
   Array array;
   std::optional<Array> fetched;
   Access::run(dir, "read", path, [&](Transaction& txn, DirNode& from) {
-    if (ValueNode* value = lends ? nullptr : as_value(&txn.node(from, path.string()))) {
-      array = txn.read(*value, fetched);
+    ValueNode* found = as_value(txn.find(from, path.string(), Transaction::Finding::to_read));
+    ValueNode& value = found != nullptr ? *found : txn.value(from, path.string());
+    if (!lends) {
+      array = txn.read(value, fetched);
       return;
     }
-    ValueNode& value = txn.value(from, path.string());
+    txn.ready(value);
     const std::lock_guard lock(value.body.lock);
     array = value.body.pin();
     value.is_lent = true;

@@ -5,6 +5,7 @@
 
 #include "datafs/io/autosave.hpp"
 #include "datafs/log/log.hpp"
+#include "datafs/query/query.hpp"
 #include "tests/bench/job.hpp"
 
 namespace bench {
@@ -20,8 +21,8 @@ double bytes_to_disk() {
 }
 
 struct WideLog {
-  WideLog(std::size_t count, const AutosaveOptions& options)
-      : autosave(store, "run.zip", options), log(store.dir("log"), {"step"}) {
+  WideLog(std::size_t count, const AutosaveOptions& options, const std::vector<std::string>& levels = {"step"})
+      : autosave(store, "run.zip", options), log(store.dir("log"), levels) {
     for (std::size_t i = 0; i < count; ++i) stats.push_back(log.stat<double>(fmt::format("s{}", i)));
   }
   void add_rows(std::size_t rows) {
@@ -81,6 +82,43 @@ void slow_log(std::size_t earlier_rows) {
       growth <= most_growth ? "" : ", missed");
 }
 
+// The least of a few, in milliseconds.
+double time_of_status(const std::string& file, std::string_view step) {
+  double least = std::numeric_limits<double>::infinity();
+  for (int i = 0; i < 5; ++i) {
+    Files files;
+    const auto start = Clock::now();
+    const Table status = query_status(files, {file});
+    least = std::min(least, 1e3 * seconds_since(start));
+    if (status.column("step").text(0) != step) throw std::runtime_error("status gives a wrong step");
+  }
+  return least;
+}
+
+// A copy of a running job's file is what a kill would leave.
+void many_stats(std::size_t count, const std::vector<std::string>& levels) {
+  constexpr double target = 600e6;
+  const bool has_epochs = levels.size() == 2;
+  WideLog run(count, {}, levels);
+  for (int epoch = 0; epoch < 4; ++epoch) {
+    run.add_rows(10);
+    if (has_epochs) run.log.end("epoch");
+    run.autosave.flush();
+  }
+  const std::string_view step = has_epochs ? "log: epoch 3" : "log: step 39";
+  fs::copy_file("run.zip", "killed.zip");
+  const double running = time_of_status("run.zip", step);
+  run.autosave.close();
+  const double peak = memory("VmHWM");
+  const std::string verdict = fmt::format(" (target {:.0f}{})", target / 1e6, peak <= target ? "" : ", missed");
+  fmt::print(
+      "| {} stats of {} with 40 rows, to the close | at most {:.0f} MB{}; `status` takes {:.2f} ms while it runs, "
+      "{:.2f} "
+      "if it is killed and {:.2f} once it is closed |\n",
+      count, has_epochs ? "two levels" : "one level", peak / 1e6, has_epochs ? "" : verdict, running,
+      time_of_status("killed.zip", step), time_of_status("run.zip", step));
+}
+
 }  // namespace
 
 void report_long_runs() {
@@ -88,6 +126,11 @@ void report_long_runs() {
                                                        [] { wide_log(3000, 128 << 20); },
                                                        [] { wide_log(3000, 32 << 20); },
                                                        [] { wide_log(10000, 128 << 20); },
+                                                       [] { many_stats(10, {"step"}); },
+                                                       [] { many_stats(100000, {"step"}); },
+                                                       [] {
+                                                         many_stats(100000, {"epoch", "step"});
+                                                       },
                                                        [] { slow_log(0); },
                                                        [] { slow_log(140000); },
                                                        [] { slow_log(10 * million); }};

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import time
+import zipfile
 
 import numpy as np
 import pytest
@@ -63,6 +64,37 @@ def test_folding_a_killed_run_takes_little_memory():
     sh("test_long_run rows run.zip 256 32 die")
     in_little_memory("check --fold run.zip")
     assert os.listdir() == ["run.zip"] and np.load("run.zip")["log/step/f"][-1] == (256 << 14) + 4
+
+
+@pytest.mark.unsanitized
+def test_many_stats_take_at_most_6_kb_each():
+    stats = 20000
+    [peak] = figures(f"test_long_run wide run.zip {stats} close")
+    assert 40 * 8 * stats < peak < 6000 * stats
+
+
+@pytest.mark.parametrize("ending, state", [("close", "finished"), ("die", "dead")])
+def test_the_status_of_a_run_with_many_stats(ending, state):
+    sh(f"test_long_run wide run.zip 2000 {ending}")
+    assert frame("status", "run.zip")[["state", "step"]].values.tolist() == [[state, "log: step 39"]]
+    assert frame("status", "run.zip/log")["step"][0] == ".: step 39"
+    datafs("check", "--fold", "run.zip")
+    with np.load("run.zip") as run:
+        assert run["log/step/s1999"].tolist() == list(range(40))
+
+
+def test_status_follows_another_program_that_changes_a_run_with_many_stats():
+    sh("test_long_run wide run.zip 2000 close")
+    with zipfile.ZipFile("run.zip") as old, zipfile.ZipFile("changed.zip", "w") as new:
+        assert b"step 39" in old.comment
+        new.comment = old.comment
+        for name in old.namelist():
+            with new.open(name, "w") as member:
+                if name == "log/step/step.npy":
+                    np.save(member, np.arange(100, 140))
+                else:
+                    member.write(old.read(name))
+    assert frame("status", "changed.zip")["step"][0] == "log: step 139"
 
 
 def test_killed_at_random_moments_a_large_run_keeps_every_flushed_row(long_run):

@@ -6,6 +6,7 @@
 //   test_long_run signals FILE default|handler|none    logs one row, and waits for a signal
 //   test_long_run idle FILE NODES SECONDS              logs slowly beside idle nodes, and prints what that took
 //   test_long_run field FILE MIB SECONDS               edits all of a field at every step, and prints what that took
+//   test_long_run wide FILE STATS close|die            logs 40 rows of so many stats, and prints the memory that took
 //   test_long_run override FILE                        sets T, and resumes
 #include <unistd.h>
 
@@ -162,6 +163,23 @@ void field(const std::string& file, std::size_t mib, std::int64_t seconds) {
             << static_cast<double>(seconds) / static_cast<double>(steps.rows()) << std::endl;
 }
 
+void wide(const std::string& file, std::int64_t count, bool closes) {
+  const double before = figure("/proc/self/status", "VmHWM:");
+  const Store store;
+  Autosave autosave(store, file, {.interval = 1h});
+  Log log(store.dir("log"), {"step"});
+  std::vector<Stat<double>> stats;
+  for (std::int64_t i = 0; i < count; ++i) stats.push_back(log.stat<double>(fmt::format("s{}", i)));
+  for (int row = 0; row < 40; ++row) {
+    for (Stat<double>& stat : stats) stat = row;
+    log.end("step");
+    if (row % 4 == 3) autosave.flush();
+  }
+  if (closes) autosave.close();
+  std::cout << 1024 * (figure("/proc/self/status", "VmHWM:") - before) << std::endl;
+  if (!closes) _exit(0);
+}
+
 void resume_with_temperature(const std::string& file) {
   const Store store;
   store.set("T", 3.5);
@@ -176,6 +194,7 @@ int main(int argc, char** argv) try {
   if (words[0] == "rows") rows(file, std::stoll(words.at(2)), std::stoull(words.at(3)), words.at(4) == "close");
   if (words[0] == "mixed") mixed(file, std::stoll(words.at(2)), words.at(3));
   if (words[0] == "signals") signals(file, words.at(2));
+  if (words[0] == "wide") wide(file, std::stoll(words.at(2)), words.at(3) == "close");
   if (words[0] == "override") resume_with_temperature(file);
   if (words[0] == "idle") idle(file, std::stoll(words.at(2)), std::stoll(words.at(3)));
   if (words[0] == "field") field(file, std::stoull(words.at(2)), std::stoll(words.at(3)));

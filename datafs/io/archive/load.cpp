@@ -16,6 +16,7 @@
 #include "datafs/io/text/read.hpp"
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/store/detail/name.hpp"
+#include "datafs/store/detail/searching.hpp"
 
 namespace datafs {
 
@@ -93,6 +94,18 @@ bool is_listed_value(const SplitPath& split) {
 SplitPath from_its_folder(SplitPath split) {
   split.inner.insert(split.inner.begin(), split.on_disk.filename());
   return {split.on_disk.has_parent_path() ? split.on_disk.parent_path() : ".", true, std::move(split.inner)};
+}
+
+Pinned checked_node(const fs::path& path, const LoadOptions& options) {
+  Pinned node = Resolver(options).open(path, OpenAs::data);
+  doing("open", path.string(), [&] {
+    if (node.is_directory()) {
+      open_directory(node);
+    } else {
+      node.outline();
+    }
+  });
+  return node;
 }
 
 }  // namespace
@@ -221,9 +234,10 @@ bool Resolver::step_down(const SplitPath& split, std::size_t depth, IfAbsent if_
   Step& step = trail_[depth];
   if (step.node.kind == Kind::file && !step.entered) step.entered = entered(step.node, path_to(split, depth));
   Pinned& dir = step.entered ? *step.entered : step.node;
-  dir.expand(1);
-  if (const Pinned* child = find_child(dir, name)) {
-    Step below{name, *child};
+  std::optional<Pinned> child = search_or_list(dir, name);
+  if (const Pinned* listed = child ? nullptr : find_child(dir, name)) child = *listed;
+  if (child) {
+    Step below{name, std::move(*child)};
     declare_counters(below.node, dir.meta());
     trail_.resize(depth + 1);
     trail_.push_back(std::move(below));
@@ -251,7 +265,9 @@ std::optional<Pinned> Resolver::resolve(const SplitPath& split, bool tables, IfA
   for (std::size_t depth = 0; depth < split.inner.size(); ++depth) {
     if (!step_down(split, depth, if_absent)) return std::nullopt;
   }
-  return trail_[split.inner.size()].node;
+  Pinned& node = trail_[split.inner.size()].node;
+  if (is_searchable(node)) node.expand(1);  // once for all who ask
+  return node;
 }
 
 Pinned Resolver::resolve(const fs::path& path) { return resolve(split(path), false, IfAbsent::fail).value(); }
@@ -339,17 +355,11 @@ bool detail::may_stay_plain(std::string_view name) {
 }
 
 Pinned load_pinned(const fs::path& path, const LoadOptions& options) {
-  Pinned node = Resolver(options).open(path, OpenAs::data);
-  doing("open", path.string(), [&] {
-    if (node.is_directory()) {
-      node.expand(1);
-    } else {
-      node.outline();
-    }
-  });
+  Pinned node = checked_node(path, options);
+  doing("open", path.string(), [&] { node.expand(1); });
   return node;
 }
 
-Store load(const fs::path& path, const LoadOptions& options) { return Store(load_pinned(path, options)); }
+Store load(const fs::path& path, const LoadOptions& options) { return Store(checked_node(path, options)); }
 
 }  // namespace datafs

@@ -206,7 +206,10 @@ bool Import::is_fenced_off(const fs::path& path) const {
 
 bool has_extension(std::string_view name, std::string_view extension) {
   const std::size_t size = extension.size();
-  return name.size() >= size && strncasecmp(&name[name.size() - size], extension.data(), size) == 0;
+  constexpr char lower_case = 0x20;
+  // Most differ in their last letter, and each name is tried on every format.
+  if (name.size() < size || (size != 0 && (name.back() | lower_case) != (extension.back() | lower_case))) return false;
+  return strncasecmp(&name[name.size() - size], extension.data(), size) == 0;
 }
 
 Time time_of(const struct stat& status) {

@@ -52,6 +52,8 @@ class Folder {
   virtual std::string label() const = 0;
   virtual Time modified() const = 0;
   virtual std::vector<FolderEntry> list() const = 0;
+  /// Those of its entries whose names are `wanted`, if it is large and they are quicker to find than all. Else none.
+  virtual std::vector<FolderEntry> search(const std::function<bool(std::string_view)>& /*wanted*/) const { return {}; }
 };
 
 class MetaCache;

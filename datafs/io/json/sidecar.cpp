@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 
 #include "datafs/base/text.hpp"
 #include "datafs/io/json/json.hpp"
@@ -45,29 +46,51 @@ SidecarEntry parse_entry(JsonWithGaps& json, const Meta& child) {
   return entry;
 }
 
-// Reads the text that `write_sidecar` gives for plain names and no missing rows, many times quicker than JSON is read.
+constexpr std::size_t shortest_line = 36;
+
+// Reads the text that `write_sidecar` gives. Lines with plain names and no missing rows take a fraction of JSON's time.
 // Each function returns whether the text has gone on in that way.
 class UsualSidecar {
  public:
   UsualSidecar(std::string_view text, MetaCache* metas) : rest_(text), metas_(metas) {}
 
-  bool read(Sidecar& sidecar) try {
-    if (!take("{\n  \"datafs\": 1,\n  \"meta\": ") || !take_meta(sidecar.meta) || !take(",\n  \"children\": ["))
-      return false;
+  /// `use` gets each entry, and how much of the text was left before it.
+  template <class Use>
+  bool read(std::shared_ptr<const Meta>& meta, Use use) try {
+    if (!take("{\n  \"datafs\": ") || !(take("1") || take("2"))) return false;
+    if (!take(",\n  \"meta\": ") || !take_meta(meta) || !take(",\n  \"children\": [")) return false;
     if (rest_ == "]\n}\n") return true;
-    constexpr std::size_t shortest_line = 36;
-    sidecar.entries.reserve(std::min<std::size_t>(rest_.size() / shortest_line, 1024));
     do {
-      if (!take_entry(sidecar.entries.emplace_back())) return false;
+      const std::size_t left = rest_.size();
+      SidecarEntry entry;
+      if (!take_entry(entry)) return false;
+      use(entry, left);
     } while (take(","));
     return rest_ == "\n  ]\n}\n";
   } catch (const Error&) {
     return false;
   }
 
+  bool take_entry(SidecarEntry& entry) {
+    const std::string_view start = rest_;
+    if (take_plain_entry(entry)) return true;
+    rest_ = start;
+    if (!take("\n    ")) return false;
+    const std::string_view line = rest_of_line();
+    JsonWithGaps json(line, 1);
+    entry = parse_entry(json, json.top());
+    return take(line);
+  }
+
  private:
-  bool take(std::string_view text) {
-    if (!rest_.starts_with(text)) return false;
+  // Without its comma.
+  std::string_view rest_of_line() const {
+    const std::string_view line = rest_.substr(0, rest_.find('\n'));
+    return line.substr(0, line.size() - (line.ends_with(',') ? 1 : 0));
+  }
+
+  [[gnu::always_inline]] bool take(std::string_view text) {
+    if (rest_.size() < text.size() || std::memcmp(rest_.data(), text.data(), text.size()) != 0) return false;
     rest_.remove_prefix(text.size());
     return true;
   }
@@ -82,8 +105,7 @@ class UsualSidecar {
   // It goes on to the end of its line, but for a comma and `closing_braces`.
   bool take_meta(std::shared_ptr<const Meta>& meta, std::size_t closing_braces = 0) {
     if (take("{}")) return true;
-    std::string_view text = rest_.substr(0, rest_.find('\n'));
-    if (text.ends_with(',')) text.remove_suffix(1);
+    std::string_view text = rest_of_line();
     if (!text.starts_with('{')) return false;
     text.remove_suffix(closing_braces);
     rest_.remove_prefix(text.size());
@@ -103,7 +125,7 @@ class UsualSidecar {
     return take("]");
   }
 
-  bool take_entry(SidecarEntry& entry) {
+  bool take_plain_entry(SidecarEntry& entry) {
     if (!take("\n    {\"name\": \"")) return false;
     entry.name = take_word();
     if (!take(R"(", "type": ")")) return false;
@@ -133,6 +155,28 @@ std::shared_ptr<const Meta> MetaCache::parse(std::string_view text) {
   if (const auto found = known_.find(text); found != known_.end()) return found->second;
   if (known_.size() == most_texts) known_.clear();
   return known_.emplace(text, as_metadata(parse_json(text))).first->second;
+}
+
+std::optional<SidecarIndex> SidecarIndex::of(const Bytes& text, MetaCache* metas) {
+  SidecarIndex index;
+  index.text_ = text;
+  index.lines_.reserve(text.size() / shortest_line);
+  bool has_npy_name = false;
+  const bool is_usual = UsualSidecar(text.view(), metas).read(index.meta, [&](SidecarEntry& entry, std::size_t left) {
+    has_npy_name = has_npy_name || entry.name.ends_with(npy_suffix);
+    index.lines_.push_back({std::hash<std::string_view>()(entry.name), text.size() - left});
+  });
+  return is_usual && !has_npy_name ? std::optional(std::move(index)) : std::nullopt;
+}
+
+std::optional<SidecarEntry> SidecarIndex::find(std::string_view name) const {
+  const std::size_t hash = std::hash<std::string_view>()(name);
+  for (const Line& line : lines_) {
+    if (line.hash != hash) continue;
+    SidecarEntry entry;
+    if (UsualSidecar(text_.view().substr(line.offset), nullptr).take_entry(entry) && entry.name == name) return entry;
+  }
+  return std::nullopt;
 }
 
 Sidecar sidecar_of(const Pinned& dir) {
@@ -175,7 +219,10 @@ void check_version(std::uint64_t version) {
 }
 
 Sidecar parse_sidecar(std::string_view text, MetaCache* metas) {
-  if (Sidecar usual; UsualSidecar(text, metas).read(usual)) return usual;
+  Sidecar usual;
+  usual.entries.reserve(std::min<std::size_t>(text.size() / shortest_line, 1024));
+  const auto add = [&](SidecarEntry& entry, std::size_t) { usual.entries.push_back(std::move(entry)); };
+  if (UsualSidecar(text, metas).read(usual.meta, add)) return usual;
   JsonWithGaps json(text, 3);  // the top, its children, a child
   const Meta& top = json.top();
   const std::int64_t version = field<std::int64_t>(top, "datafs");

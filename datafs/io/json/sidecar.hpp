@@ -3,6 +3,7 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "datafs/io/json/saved_gaps.hpp"
 #include "datafs/store/pinned.hpp"
@@ -34,6 +35,25 @@ class MetaCache {
  private:
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const Meta>, std::less<>> known_;
+};
+
+/// A sidecar that has been checked whole, and whose entries are made only as they are asked for.
+class SidecarIndex {
+ public:
+  /// Nothing unless it is sound, is laid out as `write_sidecar` does that, and has no name that ends in .npy.
+  static std::optional<SidecarIndex> of(const Bytes& text, MetaCache* metas);
+  /// The first of that name.
+  std::optional<SidecarEntry> find(std::string_view name) const;
+
+  std::shared_ptr<const Meta> meta;
+
+ private:
+  struct Line {
+    std::size_t hash;  // of its name
+    std::size_t offset;
+  };
+  Bytes text_;
+  std::vector<Line> lines_;
 };
 
 /// `dir` must be listed.

@@ -1,5 +1,6 @@
 // Folders, on disk or in an archive, as lazy directories.
 #include <algorithm>
+#include <atomic>
 #include <unordered_map>
 
 #include "datafs/base/default_floats.hpp"
@@ -9,26 +10,37 @@
 #include "datafs/io/npy/layout.hpp"
 #include "datafs/io/npy/npy.hpp"
 #include "datafs/store/detail/name.hpp"
+#include "datafs/store/detail/searching.hpp"
 #include "datafs/table/detail/names.hpp"
 
 namespace datafs::detail {
 namespace {
 
-class LazyDirectory final : public Source {
+class LazyDirectory : public OpenableSource {
  public:
-  LazyDirectory(std::string label, std::function<Pinned()> list) : label_(std::move(label)), list_(std::move(list)) {}
   Pinned listing() const override {
-    return doing("read", label_, [&] {
-      Pinned dir = list_();
+    return reading([&] {
+      Pinned dir = read(false);
       dir.expand(1);
       return dir;
     });
   }
-  const std::string& label() const { return label_; }
+  Pinned opened() const override {
+    return reading([&] {
+      Pinned dir = read(true);
+      open_directory(dir);
+      return dir;
+    });
+  }
+  virtual std::string label() const = 0;
 
  private:
-  std::string label_;
-  std::function<Pinned()> list_;
+  virtual Pinned read(bool may_be_searched) const = 0;
+  template <class Read>
+  Pinned reading(Read work) const {
+    return doing(
+        "read", [&] { return label(); }, work);
+  }
 };
 
 class PlainFile final : public Source {
@@ -58,6 +70,32 @@ class Absent final : public Source {
   Error error_;
 };
 
+bool is_sidecar(const FolderEntry& entry) { return entry.file && entry.name == sidecar_name; }
+
+// The node that a sidecar lists, which takes its file or folder out of `entry`.
+std::optional<Pinned> take_listed(SidecarEntry& listed, FolderEntry& entry, const File& sidecar, const Folder& folder,
+                                  const Import& import) {
+  Pinned child;
+  std::string name = listed.name;
+  if (listed.kind == Kind::directory && entry.folder) {
+    child = import_folder(std::exchange(entry.folder, nullptr), import,
+                          sidecar.disk_path() == nullptr && !import.salvaging);
+  } else if (listed.kind == Kind::file && entry.file) {
+    child = import_plain_file(std::exchange(entry.file, nullptr));
+    child.shared_meta = listed.meta;
+  } else if (listed.kind == Kind::value && entry.file) {
+    child = import_listed_npy(entry.file, std::move(listed), entry.file->written_with(sidecar));
+    entry.file = nullptr;
+  } else if (sidecar.disk_path() != nullptr) {
+    return std::nullopt;  // people delete files from folders on purpose
+  } else {
+    const std::string label = folder.label() + '/' + layout_name(name, listed.kind);
+    child = {.kind = listed.kind, .source = std::make_shared<Absent>(label)};
+  }
+  child.name = std::move(name);
+  return child;
+}
+
 class FolderReader {
  public:
   FolderReader(const Folder& folder, const Import& import)
@@ -66,8 +104,7 @@ class FolderReader {
   Pinned read(bool needs_sidecar) && {
     if (auto job = needs_sidecar ? std::nullopt : open_if_job(folder_, entries_, import_)) return std::move(*job);
     dir_.children.reserve(entries_.size());
-    const auto sidecar = std::ranges::find_if(
-        entries_, [](const FolderEntry& entry) { return entry.file && entry.name == sidecar_name; });
+    const auto sidecar = std::ranges::find_if(entries_, is_sidecar);
     if (sidecar != entries_.end()) add_listed(std::exchange(sidecar->file, nullptr));
     if (sidecar == entries_.end() && needs_sidecar) fail(Errc::damaged, "it has lost its {}", sidecar_name);
     add_others();
@@ -82,28 +119,10 @@ class FolderReader {
     dir_.shared_meta = sidecar.meta;
     names_.reserve(sidecar.entries.size());
     for (SidecarEntry& listed : sidecar.entries) {
-      const std::string name = layout_name(listed.name, listed.kind);
       FolderEntry none;
-      FolderEntry* found = find(name);
-      FolderEntry& entry = found != nullptr ? *found : none;
-      Pinned child;
-      std::string own_name = listed.name;
-      if (listed.kind == Kind::directory && entry.folder) {
-        child = import_folder(std::exchange(entry.folder, nullptr), import_,
-                              file->disk_path() == nullptr && !import_.salvaging);
-      } else if (listed.kind == Kind::file && entry.file) {
-        child = import_plain_file(std::exchange(entry.file, nullptr));
-        child.shared_meta = listed.meta;
-      } else if (listed.kind == Kind::value && entry.file) {
-        child = import_listed_npy(entry.file, std::move(listed), entry.file->written_with(*file));
-        entry.file = nullptr;
-      } else if (file->disk_path() != nullptr) {
-        continue;  // people delete files from folders on purpose
-      } else {
-        child = {.kind = listed.kind, .source = std::make_shared<Absent>(folder_.label() + '/' + name)};
-      }
-      child.name = std::move(own_name);
-      names_.add(dir_, std::move(child));
+      FolderEntry* found = find(layout_name(listed.name, listed.kind));
+      if (auto child = take_listed(listed, found != nullptr ? *found : none, *file, folder_, import_))
+        names_.add(dir_, std::move(*child));
     }
   }
 
@@ -157,9 +176,68 @@ class FolderReader {
   NameSet names_;
 };
 
-Pinned lazy_directory(std::string label, Time modified, std::function<Pinned()> list) {
-  return {.modified = modified, .source = std::make_shared<LazyDirectory>(std::move(label), std::move(list))};
-}
+class SearchedFolder final : public SearchableSource {
+ public:
+  SearchedFolder(FolderPtr folder, Import import, FilePtr sidecar, SidecarIndex index)
+      : folder_(std::move(folder)),
+        import_(std::move(import)),
+        sidecar_(std::move(sidecar)),
+        index_(std::move(index)) {}
+
+  Pinned listing() const override { return import_folder(folder_, import_, true).source->listing(); }
+
+  // A name with a `~` may be one that the listing gives to a child whose own is taken.
+  std::optional<Pinned> child(std::string_view name) const override {
+    constexpr std::size_t searches_worth_a_listing = 32;
+    if (++searches_ > searches_worth_a_listing || name.find('~') != std::string_view::npos) return std::nullopt;
+    std::optional<SidecarEntry> listed = index_.find(name);
+    if (!listed) return std::nullopt;
+    const std::string file = layout_name(name, listed->kind);
+    std::vector<FolderEntry> found = folder_->search([&](std::string_view other) { return other == file; });
+    return found.size() == 1 ? take_listed(*listed, found.front(), *sidecar_, *folder_, import_) : std::nullopt;
+  }
+
+ private:
+  FolderPtr folder_;
+  Import import_;
+  FilePtr sidecar_;
+  SidecarIndex index_;
+  mutable std::atomic<std::size_t> searches_ = 0;
+};
+
+class LazyFolder final : public LazyDirectory {
+ public:
+  LazyFolder(FolderPtr folder, Import import, bool needs_sidecar)
+      : folder_(std::move(folder)), import_(std::move(import)), needs_sidecar_(needs_sidecar) {}
+  std::string label() const override { return folder_->label(); }
+
+ private:
+  Pinned read(bool may_be_searched) const override {
+    std::optional<Pinned> large = may_be_searched ? searched() : std::nullopt;
+    return large ? std::move(*large) : FolderReader(*folder_, import_).read(needs_sidecar_);
+  }
+
+  // Any other JSON file may be the manifest of a job.
+  std::optional<Pinned> searched() const {
+    constexpr std::uint64_t least_size = 64 << 10;
+    const std::vector<FolderEntry> found =
+        folder_->search([](std::string_view name) { return name.ends_with(".json"); });
+    const auto sidecar = std::ranges::find_if(found, is_sidecar);
+    if (sidecar == found.end() || sidecar->file->size() < least_size) return std::nullopt;
+    if (auto job = needs_sidecar_ ? std::nullopt : open_if_job(*folder_, found, import_)) return job;
+    const File& file = *sidecar->file;
+    std::optional<SidecarIndex> index =
+        doing("read", file.label(), [&] { return SidecarIndex::of(file.open().all(), import_.metas.get()); });
+    if (!index) return std::nullopt;
+    Pinned dir{.shared_meta = index->meta};
+    dir.source = std::make_shared<SearchedFolder>(folder_, import_, sidecar->file, std::move(*index));
+    return dir;
+  }
+
+  FolderPtr folder_;
+  Import import_;
+  bool needs_sidecar_;
+};
 
 Pinned read_checked(const Format& format, const InputFile& file) {
   const DefaultFloats floats;
@@ -168,6 +246,21 @@ Pinned read_checked(const Format& format, const InputFile& file) {
     fail(Errc::wrong_type, "the reader of {} made a {}; set Format::gives", format.extension, to_string(node.kind));
   return node;
 }
+
+// Each listing opens the file anew, so that the node holds none of its bytes.
+class LazyFile final : public LazyDirectory {
+ public:
+  LazyFile(Format format, const InputFile& file)
+      : format_(std::move(format)), file_(file.file()), import_(file.import()) {}
+  std::string label() const override { return file_->label(); }
+
+ private:
+  Pinned read(bool /*may_be_searched*/) const override { return read_checked(format_, {file_, import_}); }
+
+  Format format_;
+  FilePtr file_;
+  Import import_;
+};
 
 }  // namespace
 
@@ -178,8 +271,7 @@ std::string file_name_of(const Pinned& node) {
 }
 
 Pinned import_folder(const FolderPtr& folder, const Import& import, bool needs_sidecar) {
-  return lazy_directory(folder->label(), folder->modified(),
-                        [=] { return FolderReader(*folder, import).read(needs_sidecar); });
+  return {.modified = folder->modified(), .source = std::make_shared<LazyFolder>(folder, import, needs_sidecar)};
 }
 
 Pinned import_plain_file(const FilePtr& file) {
@@ -198,10 +290,7 @@ Pinned read_as(const Format& format, const InputFile& file) {
       [&] {
         if (!format.read) fail(Errc::unsupported, "datafs writes {} files, but does not read them", format.extension);
         if (format.gives != Kind::directory) return read_checked(format, file);
-        // Each listing opens the file anew, so that the node holds none of its bytes.
-        return lazy_directory(file.name(), file.file()->modified(), [format, file] {
-          return read_checked(format, {file.file(), file.import()});
-        });
+        return Pinned{.modified = file.file()->modified(), .source = std::make_shared<LazyFile>(format, file)};
       });
 }
 

@@ -28,20 +28,28 @@ class ZipFolder final : public Folder {
   std::string label() const override { return label_; }
   Time modified() const override { return archive_->modified; }
 
-  std::vector<FolderEntry> list() const override {
+  std::vector<FolderEntry> list() const override { return entries_named({}); }
+  std::vector<FolderEntry> search(const std::function<bool(std::string_view)>& wanted) const override {
+    constexpr std::size_t least_items = 1000;
+    return items.size() >= least_items ? entries_named(wanted) : std::vector<FolderEntry>();
+  }
+
+  std::vector<Item> items;
+
+ private:
+  std::vector<FolderEntry> entries_named(const std::function<bool(std::string_view)>& wanted) const {
     std::vector<FolderEntry> entries;
-    entries.reserve(items.size());
-    tsl::robin_map<std::string_view, std::size_t> files(2 * items.size());
+    if (!wanted) entries.reserve(items.size());
+    tsl::robin_map<std::string_view, std::size_t> files(2 * usual_items);
     tsl::robin_map<std::string_view, ZipFolder*> folders;
     for (const Item& item : items) {
       std::string_view rest = item.rest;
       std::string_view name = take_name(rest);
       while (name == "." && !rest.empty()) name = take_name(rest);
-      if (name.empty()) continue;
+      if (name.empty() || (wanted && !wanted(name))) continue;
       if (!rest.empty()) {
         ZipFolder*& folder = folders[name];
         if (folder == nullptr) {
-          constexpr std::size_t usual_items = 16;
           auto added = std::make_shared<ZipFolder>(archive_, (label_ + '/').append(name));
           added->items.reserve(usual_items);
           folder = added.get();
@@ -62,9 +70,7 @@ class ZipFolder final : public Folder {
     return entries;
   }
 
-  std::vector<Item> items;
-
- private:
+  static constexpr std::size_t usual_items = 16;
   std::shared_ptr<const Shared> archive_;
   std::string label_;
 };

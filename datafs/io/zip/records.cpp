@@ -136,7 +136,9 @@ std::optional<ZipComment> read_comment(const Reader& file) {
 ZipListing read_listing(const Reader& zip) {
   const Directory directory = find_directory(zip);
   // A copy, since the names must not change even if the file does.
-  return {Bytes::copy(zip.read(directory.offset, directory.size).view()), directory.count};
+  Buffer entries(directory.size);
+  zip.read(directory.offset, {entries.edit(), entries.size()});
+  return {entries.bytes(), directory.count};
 }
 
 Bytes read_entries(const Reader& zip, const std::function<void(const ZipEntry&)>& each) {

@@ -115,6 +115,12 @@ std::shared_ptr<Node> DirNode::detach(Node& child) {
 }
 
 void DirNode::take_children(DirNode& other) {
+  for (const std::shared_ptr<Node>& own : children_) {
+    Node* namesake = other.find(own->name);
+    Node* before = namesake != nullptr ? namesake->next : nullptr;
+    if (namesake != nullptr) other.detach(*namesake);
+    other.attach(own, before);
+  }
   children_.swap(other.children_);
   had_npy_name_ = other.had_npy_name_;
   std::swap(first_, other.first_);

@@ -142,7 +142,7 @@ struct DirNode : Node {
   /// Adds a child before `before`, or last.
   Node& attach(std::shared_ptr<Node> child, Node* before = nullptr);
   std::shared_ptr<Node> detach(Node& child);
-  /// Takes over the children of `other`; this has none.
+  /// Takes over the children of `other`. Those that a search has given this one stay, in place of their namesakes.
   void take_children(DirNode& other);
 
   Alarm* alarm = nullptr;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "datafs/store/detail/searching.hpp"
+
 namespace datafs::detail {
 
 struct Waiter {
@@ -36,19 +38,23 @@ void run_once(Tree& tree, const Waiter& job) {
   }
 }
 
-// What loads one node under no lock. Whoever loads it first wins.
-std::function<void()> loader(Tree& tree, const std::shared_ptr<Node>& shared) {
+// What loads one node under no lock. Whoever loads it first wins. With `wanted`, a directory may get only that child.
+std::function<void()> loader(Tree& tree, const std::shared_ptr<Node>& shared, std::string_view wanted = {}) {
   const std::size_t depth = depth_of(*shared);
-  return [&tree, depth, source = shared->source, node = shared] {
+  return [&tree, depth, source = shared->source, node = shared, wanted = std::string(wanted)] {
     if (DirNode* dir = as_dir(node.get())) {
-      Pinned listing = source->listing();
-      listing.source = nullptr;
+      Pinned listing{.source = source};
+      if (wanted.empty()) {
+        listing.expand(1);
+      } else if (std::optional<Pinned> child = search_or_list(listing, wanted)) {
+        listing.children.push_back(std::move(*child));
+      }
       const std::shared_ptr<Node> loaded = make_nodes(listing, "", depth);
       const std::lock_guard lock(tree.mutex);
       if (dir->source != source) return;
       dir->take_children(*as_dir(loaded.get()));
       if (loaded->meta) dir->meta = loaded->meta;
-      dir->source = nullptr;
+      dir->source = listing.source;
     } else {
       ValueNode& value = *as_value(node.get());
       Builder body(source->elements());
@@ -268,20 +274,22 @@ DirNode& Transaction::start(DirNode& from, std::string_view path) const {
   return path.starts_with('/') ? *tree_.root : from;
 }
 
-Node* Transaction::step(DirNode& dir, std::string_view name) {
+Node* Transaction::step(DirNode& dir, std::string_view name, Finding purpose) {
   if (name == ".") return &dir;
   if (name == "..") return dir.parent != nullptr ? dir.parent : &dir;
-  load(dir);
-  return dir.find(name);
+  if (purpose == Finding::to_change) load(dir);
+  Node* child = dir.find(name);
+  if (child == nullptr && dir.source) restart_after(loader(tree_, share(dir), name));
+  return child;
 }
 
-Node* Transaction::find(DirNode& from, std::string_view path) {
+Node* Transaction::find(DirNode& from, std::string_view path, Finding purpose) {
   Node* node = &start(from, path);
   if (node->removed) return nullptr;
   for (auto name = take_name(path); !name.empty(); name = take_name(path)) {
     DirNode* dir = as_dir(node);
     if (dir == nullptr) return nullptr;
-    node = step(*dir, name);
+    node = step(*dir, name, purpose);
   }
   return node;
 }

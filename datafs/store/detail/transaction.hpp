@@ -27,8 +27,10 @@ class Transaction {
   Transaction(Tree& tree, std::thread::id caller, std::vector<std::shared_ptr<void>>& garbage)
       : tree_(tree), caller_(caller), garbage_(garbage) {}
 
+  /// With `to_read`, the node's siblings may stay unlisted. So it must not be changed, moved or handed out.
+  enum class Finding { to_change, to_read };
   /// Null where the path leads nowhere.
-  Node* find(DirNode& from, std::string_view path);
+  Node* find(DirNode& from, std::string_view path, Finding purpose = Finding::to_change);
   /// Throws if the last name's parent is not there, unless `create` makes it.
   Place locate(DirNode& from, std::string_view path, bool create = false);
   Node& node(DirNode& from, std::string_view path);
@@ -89,7 +91,7 @@ class Transaction {
 
  private:
   bool should_be_passable(const ValueNode& value) const;
-  Node* step(DirNode& dir, std::string_view name);
+  Node* step(DirNode& dir, std::string_view name, Finding purpose = Finding::to_change);
   DirNode& start(DirNode& from, std::string_view path) const;
 
   Tree& tree_;
