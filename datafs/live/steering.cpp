@@ -1,7 +1,6 @@
 #include "datafs/live/steering.hpp"
 
 #include <fmt/chrono.h>
-#include <fmt/ranges.h>
 #include <tsl/robin_map.h>
 
 #include <algorithm>
@@ -73,8 +72,12 @@ Pinned pin_if_there(const Dir& dir, const Path& path) {
   return kind_at(dir, path) == Kind::none ? Pinned{.kind = Kind::none} : dir.pin(path);
 }
 
-std::string present_steps(const Dir& dir) try { return log_steps(dir.pin("/")); } catch (const Error&) {
-  return "";  // the change is made, and is noted without
+std::string present_steps(const Dir& dir) {
+  try {
+    return log_steps(dir.pin("/"));
+  } catch (const Error&) {
+    return "";  // the change is made, and is noted without
+  }
 }
 
 }  // namespace
