@@ -447,6 +447,7 @@ Pinned import_listed_npy(const FilePtr& file, SidecarEntry entry, bool sealed) {
 std::optional<StoredNumbers> stored_numbers(const Source& value, std::uint64_t least_size) try {
   const auto* npy = dynamic_cast<const ListedNumbers*>(&value);
   if (npy == nullptr) return std::nullopt;
+  if (has_nan(npy->known.dtype) && !npy->missing.empty()) return std::nullopt;  // loading makes those rows NaN
   const std::uint64_t size = count_of(npy->known.shape) * item_size(npy->known.dtype);
   const auto place = size >= least_size ? npy->file->place() : std::nullopt;
   if (!place || !npy->has_listed_header()) return std::nullopt;

@@ -275,6 +275,9 @@ ContentPtr npy_content(const Pinned& value) {
   if (const FilePtr stored = stored_text(value)) return copy_of_member(value, stored);
   if (!is_written_in_parts(value)) return npy_content(value.elements());
   if (value.outline().dtype == DType::string) return strings_content(ElementRanges(value));
+  // The bytes of a stored bool may be other than 0 and 1.
+  if (const auto stored = stored_numbers(*value.source, 0); stored && value.outline().dtype != DType::boolean)
+    return std::make_shared<MemberInParts>(stored->member);
   return std::make_shared<NumbersInParts>(value);
 }
 
