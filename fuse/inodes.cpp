@@ -1,6 +1,13 @@
 #include "fuse/inodes.hpp"
 
 namespace datafs::detail {
+namespace {
+
+bool holds_little(const Inode& inode) {
+  return inode.form.role == Form::Role::layout && inode.rendering && inode.rendering->size <= 4096;
+}
+
+}  // namespace
 
 InodeTable::InodeTable(Inode top) {
   top.lasting = true;
@@ -29,7 +36,7 @@ InodePtr InodeTable::give_out(InodePtr inode, std::uint64_t parent, const std::s
     by_number_.emplace(inode->number, inode);
     if (!inode->lasting) passing_.emplace(inode->number, inode);
   }
-  inode->used = Inode::Clock::now();
+  inode->used = last_lookup_ = Inode::Clock::now();
   inode->parent = parent;
   inode->name = name;
   if (!inode->is_directory()) superseded = std::exchange(by_name_[{parent, name}], inode);
@@ -57,8 +64,11 @@ std::vector<std::pair<std::uint64_t, std::string>> InodeTable::idle_names() {
   std::vector<std::pair<std::uint64_t, std::string>> names;
   const auto now = Inode::Clock::now();
   const std::lock_guard lock(mutex_);
+  const bool is_busy = now - last_lookup_ < std::chrono::seconds(1);
   for (const auto& [number, inode] : passing_) {
-    if (inode->opens != 0 || now - inode->used < std::chrono::seconds(1)) continue;
+    // Dropping a name holds up the lookups in its directory, and so a long listing.
+    const std::chrono::seconds patience(is_busy && holds_little(*inode) ? 30 : 1);
+    if (inode->opens != 0 || now - inode->used < patience) continue;
     inode->used = now;
     // Dropping a directory that is still there would break `pwd` for whoever stands in it.
     if (!inode->is_directory() || !inode->dir.exists({})) names.emplace_back(inode->parent, inode->name);

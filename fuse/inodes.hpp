@@ -5,10 +5,10 @@
 // file's size before it drops the zero-filled last page, so growth that another process caused could show those zeros.
 #pragma once
 
-#include <map>
 #include <mutex>
 #include <unordered_map>
 
+#include "datafs/base/hash.hpp"
 #include "datafs/live/forms.hpp"
 
 namespace datafs::detail {
@@ -39,6 +39,7 @@ struct Inode {
   pid_t sidecar_removed_by = 0;
   std::uint64_t lookups = 0;
   std::size_t opens = 0;
+  bool was_opened = false;
   Clock::time_point used;
   Clock::time_point refreshed;
 };
@@ -70,12 +71,18 @@ class InodeTable {
   std::vector<std::pair<std::uint64_t, std::string>> idle_names();
 
  private:
+  using Name = std::pair<std::uint64_t, std::string>;
+  struct NameHash {
+    std::size_t operator()(const Name& name) const { return mix(name.first, std::hash<std::string>()(name.second)); }
+  };
+
   mutable std::mutex mutex_;
+  Inode::Clock::time_point last_lookup_;
   std::uint64_t next_number_ = root;
   std::unordered_map<std::uint64_t, InodePtr> by_number_;
   std::unordered_map<std::uint64_t, InodePtr> directories_;  // by st_ino
   std::unordered_map<std::uint64_t, InodePtr> passing_;      // by number, those that are not lasting
-  std::map<std::pair<std::uint64_t, std::string>, InodePtr> by_name_;
+  std::unordered_map<Name, InodePtr, NameHash> by_name_;
 };
 
 }  // namespace datafs::detail
