@@ -13,12 +13,26 @@ namespace {
 // A command that prints the check, given a folder.
 using Tool = std::string (*)(const std::string&);
 
+fs::path in_memory(std::string_view name) { return fmt::format("/dev/shm/datafs-bench-{}-{}", getpid(), name); }
+
+std::shared_ptr<fs::path> removed_later(const fs::path& folder) {
+  return {new fs::path(folder), [](fs::path* path) {
+            fs::remove_all(*path);
+            delete path;
+          }};
+}
+
 std::string read_all(const std::string& folder) {
   return fmt::format("cat {0}/*.npy >/dev/null && tail -c 8 {0}/v0.npy | od -An -t f8", folder);
+}
+std::string copy_all(const std::string& folder) {
+  return fmt::format("cp {0}/*.npy {1} && tail -c 8 {1}/v0.npy | od -An -t f8", folder, in_memory("copies").string());
 }
 std::string list_all(const std::string& folder) { return fmt::format("ls -lR {} | grep -c npy", folder); }
 
 Result use(Tool tool, const std::string& folder) {
+  const auto copies = removed_later(in_memory("copies"));
+  fs::create_directory(*copies);
   return timed([&] { return std::stod(shell(tool(folder))); });
 }
 
@@ -41,11 +55,7 @@ Peer archivemount(Tool tool) { return {"archivemount", mounted(tool, "archivemou
 // Also leaves the store as input.zip.
 Peer tmpfs(Tool tool, const Store& store, double target) {
   save(store, "input.zip");
-  const std::shared_ptr<fs::path> folder(new fs::path(fmt::format("/dev/shm/datafs-bench-{}", getpid())),
-                                         [](fs::path* path) {
-                                           fs::remove_all(*path);
-                                           delete path;
-                                         });
+  const auto folder = removed_later(in_memory("input"));
   save(store, *folder);
   return {"tmpfs", [=] { return use(tool, *folder); }, target};
 }
@@ -76,6 +86,15 @@ std::vector<Job> mount_jobs() {
          const Store store = large_values(scale);
          return {live(read_all, store), {tmpfs(read_all, store, 2)}};
        }},
+      {"cp", "`cp` those values from a mounted snapshot to tmpfs",
+       [](std::size_t scale) -> Sides {
+         return {ours(copy_all, ""), {tmpfs(copy_all, large_values(scale), 2)}};
+       }},
+      {"cp-live", "the same from a live store",
+       [](std::size_t scale) -> Sides {
+         const Store store = large_values(scale);
+         return {live(copy_all, store), {tmpfs(copy_all, store, 2)}};
+       }},
       {"ls", "`ls -lR` of a mounted snapshot of 100,000 values, `--no-xattrs`",
        [](std::size_t scale) -> Sides {
          return {ours(list_all, "--no-xattrs"),
@@ -88,7 +107,7 @@ std::vector<Job> mount_jobs() {
       {"ls-live", "the same of a live store",
        [](std::size_t scale) -> Sides {
          const Store store = small_values(100000 * scale);
-         return {live(list_all, store), {tmpfs(list_all, store, 3)}};
+         return {live(list_all, store), {tmpfs(list_all, store, 2.5)}};
        }},
   };
 }
