@@ -1,6 +1,7 @@
 #include "datafs/live/growing.hpp"
 #include "datafs/base/hash.hpp"
 #include "datafs/io/text/write.hpp"
+#include "datafs/stats/detail/parallel.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -32,6 +33,24 @@ std::vector<ColumnKey> keys_of(const Table& table, std::size_t rows) {
   return keys;
 }
 
+using WrittenRuns = std::vector<std::pair<RowRange, std::shared_ptr<const std::string>>>;
+
+// The first few runs of `rows`, written side by side. A program that is running keeps a core for itself.
+WrittenRuns write_runs(const TextWriter& writer, RowRange rows, bool live) {
+  constexpr std::size_t most_threads = 8, runs_for_each = 4;
+  const std::size_t threads = std::clamp<std::size_t>(threads_to_use() - (live ? 1 : 0), 1, most_threads);
+  const std::size_t length = writer.run_length();
+  WrittenRuns runs;
+  for (; rows.begin < rows.end && runs.size() < threads * runs_for_each; rows.begin = runs.back().first.end)
+    runs.emplace_back(RowRange{rows.begin, std::min(rows.end, (rows.begin / length + 1) * length)}, nullptr);
+  std::atomic<std::size_t> next = 0;
+  parallel_for(std::min(threads, runs.size()), [&](std::size_t /*thread*/) {
+    for (std::size_t i = next++; i < runs.size(); i = next++)
+      runs[i].second = std::make_shared<const std::string>(writer.rows(runs[i].first.begin, runs[i].first.end));
+  });
+  return runs;
+}
+
 }  // namespace
 
 bool last_row_is_incomplete(const Table& table) {
@@ -53,9 +72,10 @@ struct TextCache::Index {
 
 class TextCache::Text final : public Content {
  public:
-  Text(std::shared_ptr<TextCache> cache, TextWriter writer, const Index& index)
+  Text(std::shared_ptr<TextCache> cache, TextWriter writer, const Index& index, bool live)
       : cache_(std::move(cache)),
         writer_(std::move(writer)),
+        live_(live),
         id_(index.id),
         rows_(index.rows),
         offsets_(index.offsets),
@@ -68,18 +88,39 @@ class TextCache::Text final : public Content {
     if (offset < header_.size()) return std::string_view(header_).substr(offset, most);
     if (offset >= end_) return std::string_view(footer_).substr(offset - end_, most);
     const auto run = static_cast<std::size_t>(std::ranges::upper_bound(offsets_, offset) - offsets_.begin()) - 1;
-    const RowRange rows{run * writer_.run_length(), std::min(rows_, (run + 1) * writer_.run_length())};
-    auto text = cache_->find_run(id_, rows);
-    if (!text) {
-      text = std::make_shared<const std::string>(writer_.rows(rows.begin, rows.end));
-      cache_->keep_run({id_, rows, text});
-    }
+    auto text = cache_->find_run(id_, rows_of(run, run + 1));
+    if (!text) text = write_from(run);
     return scratch.assign(*text, offset - offsets_[run], most);
   }
 
  private:
+  RowRange rows_of(std::size_t first_run, std::size_t end_run) const {
+    return {first_run * writer_.run_length(), std::min(rows_, end_run * writer_.run_length())};
+  }
+
+  // Writes that run and some that follow it.
+  std::shared_ptr<const std::string> write_from(std::size_t run) const {
+    const std::lock_guard lock(writing_);  // the kernel asks for neighbouring parts at once
+    if (auto text = cache_->find_run(id_, rows_of(run, run + 1))) return text;
+    const auto too_far = std::ranges::upper_bound(offsets_, offsets_[run] + most_run_bytes / 4);
+    const auto end_run = std::max(run + 1, static_cast<std::size_t>(too_far - offsets_.begin()) - 1);
+    const WrittenRuns runs = write_runs(writer_, rows_of(run, end_run), live_);
+    give_up_first(runs.front().first.begin);
+    for (const auto& [rows, text] : runs) cache_->keep_run({id_, rows, text});
+    return runs.front().second;
+  }
+
+  // The runs before `row` make room first, or a long reading would push out those that it has yet to come to.
+  void give_up_first(std::size_t row) const {
+    const std::lock_guard lock(cache_->mutex_);
+    std::stable_partition(cache_->runs_.begin(), cache_->runs_.end(),
+                          [&](const Run& run) { return run.index_id != id_ || run.rows.end >= row; });
+  }
+
+  mutable std::mutex writing_;
   std::shared_ptr<TextCache> cache_;
   TextWriter writer_;
+  bool live_;
   std::uint64_t id_;
   std::size_t rows_;
   std::vector<std::uint64_t> offsets_;
@@ -106,14 +147,14 @@ void TextCache::render(const std::function<Pinned()>& pin, std::uint64_t node_id
   const bool quiet = std::chrono::system_clock::now() - rendering.modified >= std::chrono::seconds(1);
   const std::size_t rows = whole.rows() - (live && !quiet && last_row_is_incomplete(whole) ? 1 : 0);
   if (rows != whole.rows()) rendering.state = 0;
-  const std::size_t run = writer.run_length();
   while (index.rows < rows) {
-    const RowRange added{index.rows, std::min(rows, (index.rows / run + 1) * run)};
-    auto text = std::make_shared<const std::string>(writer.rows(added.begin, added.end));
-    if (added.begin % run == 0) index.offsets.push_back(index.size);
-    index.size += text->size();
-    index.rows = added.end;
-    if (added.begin % run == 0) keep_run({index.id, added, std::move(text)});
+    for (const auto& [added, text] : write_runs(writer, {index.rows, rows}, live)) {
+      const bool begins_run = added.begin % writer.run_length() == 0;
+      if (begins_run) index.offsets.push_back(index.size);
+      index.size += text->size();
+      index.rows = added.end;
+      if (begins_run) keep_run({index.id, added, text});
+    }
     if (index.rows < rows && is_reader_interrupted && is_reader_interrupted()) break;
   }
   index.columns = keys_of(whole, index.rows);
@@ -122,7 +163,7 @@ void TextCache::render(const std::function<Pinned()>& pin, std::uint64_t node_id
   for (ValueVersion& value : rendering.values) value.rows = std::min(value.rows, rows);
   rendering.version = mix(index.id, index.rows);
   rendering.growth_id = writer.footer().empty() ? index.id : 0;
-  const ContentPtr text = std::make_shared<Text>(shared_from_this(), std::move(writer), index);
+  const ContentPtr text = std::make_shared<Text>(shared_from_this(), std::move(writer), index, live);
   rendering.size = text->size();
   rendering.open = [text] { return text; };
 }
