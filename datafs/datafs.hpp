@@ -17,6 +17,7 @@
 #include "datafs/query/autocorrelation.hpp"
 #include "datafs/query/compare.hpp"
 #include "datafs/query/follow.hpp"
+#include "datafs/query/labels.hpp"
 #include "datafs/query/options.hpp"
 #include "datafs/query/query.hpp"
 #include "datafs/query/runs.hpp"

@@ -69,6 +69,9 @@ class Files {
   SplitPath split(const std::filesystem::path& path) const;
   /// From now on, only regular files within `folder` are read, wherever links lead.
   void fence_in(const std::filesystem::path& folder);
+  /// From now on, queries keep the short tables that they read, in a bounded part of memory. A later query reads one
+  /// again only if `stat` shows that its file may have changed. No file is mapped any more.
+  void keep_tables();
 
   /// Another that finds the same nodes, whose warnings go to `warn`.
   Files for_another_thread(std::function<void(const std::string&)> warn) const;
@@ -77,6 +80,9 @@ class Files {
   Files with_tables_open(const std::vector<std::string>& paths);
   /// Passes a message to `LoadOptions::warn`.
   void warn(const std::string& message) const;
+
+  // For the library's own use.
+  detail::Resolver& resolver() { return *resolver_; }
 
  private:
   std::unique_ptr<detail::Resolver> resolver_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <set>
 
 #include "datafs/catalog/detail/parameters.hpp"
@@ -15,7 +16,9 @@
 #include "datafs/query/detail/failures.hpp"
 #include "datafs/query/detail/incomplete_runs.hpp"
 #include "datafs/query/labels.hpp"
+#include "datafs/stats/detail/pipeline.hpp"
 #include "datafs/stats/detail/warnings.hpp"
+#include "datafs/stats/threads.hpp"
 #include "datafs/table/detail/runs.hpp"
 #include "datafs/table/detail/steps.hpp"
 #include "datafs/table/detail/units.hpp"
@@ -172,6 +175,11 @@ Table held_out_rows(const Table& table) {
   return table;
 }
 
+// A run that lacks the table has not come far. Of one that cannot be read, nothing is known.
+std::shared_ptr<const RunReach> reach_after(const Error& error) {
+  return error.code() == std::errc::no_such_file_or_directory ? std::make_shared<RunReach>() : nullptr;
+}
+
 Pinned in_row_of_run(const Pinned& column, const Array& value) {
   Pinned cell = Pinned::value(column.name, value);
   label_with_unit(cell, column.meta());
@@ -243,41 +251,88 @@ void RunsReader::learn_layout_of(Files& files, const std::string& path) {
 
 // At first it looks at one run of each folder, and at more while it knows of no table or no parameters: a job that has
 // just started may have neither. Later it looks at each run that is new or has changed.
-void RunsReader::learn_layout(Files& files, const std::vector<std::string>& runs) {
+void RunsReader::learn_layout(Files& files, const std::vector<std::string>& runs, bool is_first) {
   constexpr std::size_t most_at_first = 20;
   const auto before = std::pair(options_.table, options_.with);
   const std::vector<std::string> folders = shared_among(parents_of(runs));
   std::set<std::string> folders_seen;
   std::size_t tried = 0;
   for (std::size_t r = 0; r < runs.size() && tried < most_at_first; ++r) {
-    const std::string path = (Path(folder_) / runs[r]).string();
+    const Row::Age age = rows_.at(runs[r]).age;
+    if (age == Row::Age::current) continue;
+    const std::string path = path_of(runs[r]);
     const bool is_known = !tables_.empty() && (!options_.with.empty() || is_table_file(path));
-    if (rows_.empty() && !folders_seen.insert(folders[r]).second && is_known) continue;
-    if (rows_.empty()) ++tried;
+    if (is_first && !folders_seen.insert(folders[r]).second && is_known) continue;
+    if (is_first) ++tried;
     try {
-      const std::uint64_t version = files.refresh(path, patience_with_runs);
-      const auto row = rows_.find(runs[r]);
-      const bool can_be_new =
-          row == rows_.end() || (row->second.version != version && !(is_known && is_table_file(path)));
-      if (can_be_new) learn_layout_of(files, path);
+      if (age == Row::Age::unread || !(is_known && is_table_file(path))) learn_layout_of(files, path);
     } catch (const Error&) {
       continue;  // its row says why
     }
   }
-  if (before != std::pair(options_.table, options_.with)) rows_.clear();
+  if (before == std::pair(options_.table, options_.with)) return;
+  for (auto& [run, row] : rows_) row.age = row.version != 0 ? Row::Age::unread : row.age;
 }
+
+std::string RunsReader::path_of(const std::string& run) const { return (Path(folder_) / run).string(); }
 
 std::string RunsReader::table_of(const std::string& run) const {
-  const Path path = Path(folder_) / run;
-  return (options_.table.value_or("").empty() ? path : path / *options_.table).string();
+  return options_.table.value_or("").empty() ? path_of(run) : (Path(path_of(run)) / *options_.table).string();
 }
 
-const RunsReader::Row& RunsReader::row_of(Files& files, const std::string& run) {
-  Row& row = rows_[run];
+void RunsReader::note_changes(Files& files, const std::vector<std::string>& runs) {
+  for (const std::string& run : runs) {
+    Row& row = rows_[run];
+    try {
+      const std::uint64_t version = files.refresh(path_of(run), patience_with_runs);
+      if (std::exchange(row.version, version) != version && row.age == Row::Age::current) row.age = Row::Age::outdated;
+    } catch (const Error& error) {
+      row = {.age = Row::Age::current, .error = error, .reach = reach_after(error)};
+    }
+  }
+}
+
+// On all cores. The warnings come in the order of the runs.
+void RunsReader::read_rows(Files& files, const std::vector<std::string>& runs) {
+  struct Worker {
+    std::optional<Files> files;
+    std::size_t run = 0;
+  };
+  std::vector<Worker> workers(max_threads());
+  std::mutex mutex;
+  std::multimap<std::size_t, std::string> warnings;
+  const auto read = [&](std::size_t r, std::size_t number) {
+    Worker& worker = workers.at(number);
+    worker.run = r;
+    if (!worker.files) {
+      worker.files = files.for_another_thread([&](const std::string& message) {
+        const std::lock_guard lock(mutex);
+        warnings.emplace(worker.run, message);
+      });
+    }
+    Row& row = rows_.at(runs[r]);
+    if (row.age != Row::Age::current) read_row(*worker.files, runs[r], row);
+    judge_health(*worker.files, runs[r], row);
+    return detail::Job{.prepare = [](std::size_t /*step*/) -> Consume { return [] { return true; }; }};
+  };
+  run_in_order(runs.size(), read, [&](std::size_t done) {
+    if (options_.progress && done < runs.size()) options_.progress(done, runs.size());
+  });
+  for (const auto& warning : warnings) files.warn(warning.second);
+}
+
+// A zip's table has the state that queries go by.
+void RunsReader::judge_health(Files& files, const std::string& run, Row& row) const {
+  const std::string path = row.has_table && is_zip_name(run) ? table_of(run) : path_of(run);
+  Health health = health_of(files, path, row.last_values, row.error);
+  row.state = std::move(health.state);
+  row.problem = std::move(health.problem);
+  row.reason = std::move(health.reason);
+}
+
+void RunsReader::read_row(Files& files, const std::string& run, Row& row) const {
   try {
-    const std::uint64_t version = files.refresh((Path(folder_) / run).string(), patience_with_runs);
-    if (version == row.version) return row;
-    row = {version};
+    row = {row.version, Row::Age::current};
     const Table whole = with_its_parameters(files, {.paths = {table_of(run)}, .with = options_.with});
     const Table all = held_out_rows(whole);
     const Schema schema = all.schema();
@@ -302,14 +357,12 @@ const RunsReader::Row& RunsReader::row_of(Files& files, const std::string& run) 
           row.measures.push_back(measure_of(field, all.source(c).meta()));
       }
     }
-    const auto has_state = [&] { return !health_of(files, (Path(folder_) / run).string(), {}, {}).state.empty(); };
+    const auto has_state = [&] { return !health_of(files, path_of(run), {}, {}).state.empty(); };
     row.reach = std::make_shared<RunReach>(reach_of(whole, schema, has_state));
     row.has_table = true;
   } catch (const Error& error) {
-    row = {.version = row.version, .error = error};
-    if (error.code() == std::errc::no_such_file_or_directory) row.reach = std::make_shared<RunReach>();
+    row = {.version = row.version, .age = Row::Age::current, .error = error, .reach = reach_after(error)};
   }
-  return row;
 }
 
 Runs RunsReader::read(Files& files) {
@@ -318,7 +371,10 @@ Runs RunsReader::read(Files& files) {
     throw Error(make_error_code(std::errc::no_such_file_or_directory), "find runs in", folder_,
                 find_run_file(folder_) ? "it is one run; name the folder that it is in"
                                        : "it is no folder that has snapshots, tables or the folders of runs");
-  learn_layout(files, runs);
+  const bool is_first = rows_.empty();
+  note_changes(files, runs);
+  learn_layout(files, runs, is_first);
+  read_rows(files, runs);
   return gather(files, runs, parents_of(runs));
 }
 
@@ -328,7 +384,11 @@ Runs RunsReader::of_tables(Files& files, const std::vector<std::string>& paths, 
   std::vector<std::string> on_disk;
   on_disk.reserve(paths.size());
   for (const std::string& path : paths) on_disk.push_back(files.split(path).on_disk.string());
-  return RunsReader("", {.with = std::move(with)}).gather(files, paths, parents_of(on_disk));
+  RunsReader reader("", {.with = std::move(with)});
+  const std::set<std::string> distinct(paths.begin(), paths.end());
+  reader.note_changes(files, paths);
+  reader.read_rows(files, {distinct.begin(), distinct.end()});
+  return reader.gather(files, paths, parents_of(on_disk));
 }
 
 Runs RunsReader::gather(Files& files, const std::vector<std::string>& runs, const std::vector<std::string>& folders) {
@@ -344,8 +404,7 @@ Runs RunsReader::gather(Files& files, const std::vector<std::string>& runs, cons
   std::map<std::string, Meta> units;
   Warnings warnings;
   for (const std::string& run : runs) {
-    if (options_.progress) options_.progress(rows.size(), runs.size());
-    const Row& row = row_of(files, run);
+    const Row& row = rows_.at(run);
     // The number of the row gives one to a run that has nothing else.
     std::vector<Pinned> values = {Pinned::value("", std::vector{rows.size()})};
     values.insert(values.end(), row.parameters.begin(), row.parameters.end());
@@ -367,10 +426,9 @@ Runs RunsReader::gather(Files& files, const std::vector<std::string>& runs, cons
     for (const Runs::Measure& measure : row.measures) {
       if (measures.insert(measure.name).second) result.measures.push_back(measure);
     }
-    const Health health = health_of(files, (Path(folder_) / run).string(), row.last_values, row.error);
-    states.push_back(health.state);
-    problems.push_back(health.problem);
-    reasons.push_back(health.reason);
+    states.push_back(row.state);
+    problems.push_back(row.problem);
+    reasons.push_back(row.reason);
     reaches.push_back(row.reach.get());
     result.has_table.push_back(row.has_table);
     result.paths.push_back(table_of(run));

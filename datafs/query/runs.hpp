@@ -83,7 +83,9 @@ class RunsReader {
 
  private:
   struct Row {
+    /// Of its run on disk, and whether the rest has been read from that, from an earlier one, or never.
     std::uint64_t version = 0;
+    enum class Age { unread, outdated, current } age = Age::unread;
     std::vector<Pinned> parameters, last_values;
     std::vector<Runs::Measure> measures;
     std::vector<std::string> changed;
@@ -93,11 +95,17 @@ class RunsReader {
     std::optional<Error> error;
     /// Null if the table is there but cannot be read.
     std::shared_ptr<const detail::RunReach> reach;
+    /// These may change while the run's files do not.
+    std::string state, problem, reason;
   };
-  void learn_layout(Files& files, const std::vector<std::string>& runs);
-  void learn_layout_of(Files& files, const std::string& path);
+  std::string path_of(const std::string& run) const;
   std::string table_of(const std::string& run) const;
-  const Row& row_of(Files& files, const std::string& run);
+  void note_changes(Files& files, const std::vector<std::string>& runs);
+  void learn_layout(Files& files, const std::vector<std::string>& runs, bool is_first);
+  void learn_layout_of(Files& files, const std::string& path);
+  void read_rows(Files& files, const std::vector<std::string>& runs);
+  void read_row(Files& files, const std::string& run, Row& row) const;
+  void judge_health(Files& files, const std::string& run, Row& row) const;
   Runs gather(Files& files, const std::vector<std::string>& runs, const std::vector<std::string>& folders);
 
   std::string folder_;

@@ -32,6 +32,7 @@ std::string ending_of(const std::string& run) try {
 Explorer::Explorer(std::string root, const Call& browse)
     : root_(std::move(root)), reading_options_(browse.options), files_(load_options(browse)) {
   while (root_.size() > 1 && root_.ends_with('/')) root_.pop_back();
+  files_.keep_tables();
   files_.open(root_);
   const SplitPath split = split_path(root_);
   files_.fence_in(split.is_folder ? split.on_disk : std::filesystem::canonical(split.on_disk).parent_path());
@@ -39,7 +40,6 @@ Explorer::Explorer(std::string root, const Call& browse)
 
 LoadOptions Explorer::load_options(const Call& browse) {
   LoadOptions options = browse.load_options();
-  options.map = false;  // a file may be overwritten while it is looked at
   options.warn = [this](const std::string& message) { warn(message); };
   return options;
 }
@@ -132,7 +132,8 @@ std::string Explorer::present_version(const Call& call) {
 std::string Explorer::key(const Call& call, const std::vector<std::string>& ignored) {
   auto options = call.options;
   for (const std::string& option : ignored) options.erase(option);
-  for (const char* option : {"first", "count", "form", "panel", "at-x", "at-y", "width", "height", "version"})
+  for (const char* option :
+       {"first", "count", "form", "panel", "at-x", "at-y", "width", "height", "version", "runs-sort", "rank-sort"})
     options.erase(option);
   return fmt::format("{} {}", version(call), options);
 }
@@ -141,6 +142,7 @@ std::unique_lock<std::mutex> Explorer::begin_question() {
   std::unique_lock lock(mutex_);
   version_.clear();
   warnings_.clear();
+  run_globs_.paths.clear();
   take_warnings();
   return lock;
 }

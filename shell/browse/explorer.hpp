@@ -86,12 +86,14 @@ class Explorer {
   Call command_of(const Call& call);
   std::vector<Condition> conditions_of(const Call& call, const Call& command);
   std::vector<std::string> parameter_names(const Call& call) const;
+  std::vector<std::string> as_paths_of_runs(const std::vector<std::string>& globs) const;
   Query query_of_view(const Call& command, const std::vector<Condition>& conditions);
   RunsView runs_view_of(const Call& call);
   Table offered_columns(const Call& call);
   const Table& table(const Call& call);
   Pinned node_to_download(const Call& call, const Format& format);
   PlotRequest request_of(const Call& call, const Call& command);
+  const Table& head_of_plot(const Call& call, const Call& command, const PlotRequest& request);
   const Plot& picture(const Call& call);
   Meta rows(const Call& call);
   Meta runs(const Call& call);
@@ -122,6 +124,7 @@ class Explorer {
   std::string runs_reader_key_;
   std::optional<RunsReader> runs_reader_;
   std::vector<std::string> unfinished_runs_;
+  RunGlobs run_globs_;
   Kept<Runs> runs_, runs_with_values_;
   Kept<Ranked> ranked_;
   Kept<Meta> labels_;
@@ -131,6 +134,7 @@ class Explorer {
   Meta table_facts_;  // what the page is told of that besides its rows
   Kept<std::vector<Condition>> conditions_;
   Kept<Plot> picture_;
+  Kept<Table> head_;
   Kept<Meta> picture_facts_;
 };
 

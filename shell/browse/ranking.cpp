@@ -86,7 +86,7 @@ std::vector<RankingColumn> ranking_columns(const Comparison& comparison, const R
 
 // Its warnings go with it, as notes. Those that matter most are in the list of the runs that went wrong.
 Explorer::Ranked Explorer::ranked(const Call& call) {
-  Call command = runs_view_of(call).ranking(files_);
+  Call command = runs_view_of(call).ranking();
   command.options.insert(reading_options_.begin(), reading_options_.end());
   const std::string name = command.has("better") ? "compare" : "stats";
   Ranked result = kept(ranked_, version(call) + command_line(name, command), [&] {
@@ -95,7 +95,8 @@ Explorer::Ranked Explorer::ranked(const Call& call) {
     Files files =
         files_.for_another_thread([notes](const std::string& note) { notes->push_back(shown(with_flags(note))); });
     const Query query = query_of_view(command, conditions_of(call, command));
-    const ParsedOptions options = command.parsed();
+    ParsedOptions options = command.parsed();
+    options.compare.incomplete = as_paths_of_runs(options.compare.incomplete);
     if (command.has("better")) {
       made.comparison = query_compare(files, query, options.compare);
     } else {

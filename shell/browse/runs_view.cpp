@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 #include <utility>
 
 #include "datafs/io/format.hpp"
@@ -38,10 +39,12 @@ std::string pattern_of(std::string_view run) {
 
 }  // namespace
 
-RunsView::RunsView(std::string folder, const Runs& runs, const Call& call)
+RunsView::RunsView(std::string folder, const Runs& runs, const Call& call, Files& files, RunGlobs& globs)
     : folder_(std::move(folder)),
       runs_(runs),
       call_(call),
+      files_(files),
+      globs_(globs),
       values_(runs, call),
       shown_(runs_view(runs.table, query_of(listing(), {}))) {
   const auto set_of = [&](const char* option) {
@@ -106,10 +109,13 @@ bool RunsView::listing_gives_its_values() const {
   return std::ranges::none_of(std::array{"where", "calc", "total", "restarts", "grid"}, is_given);
 }
 
-// With `*` wherever that matches just these.
-std::string RunsView::glob_of(Files& files, const std::vector<std::string>& runs) const {
+// With `*` wherever that matches just these. It puts them in the order in which the glob finds them.
+std::string RunsView::glob_of(std::vector<std::string>& runs) const {
   const auto matches_only = [&](const std::string& glob, std::size_t count) {
-    return count > 1 && files.glob(escaped_glob(folder_) + '/' + glob).size() == count;
+    if (count == 1) return false;
+    if (!globs_.counts.contains(glob))
+      globs_.counts.emplace(glob, files_.glob(escaped_glob(folder_) + '/' + glob).size());
+    return globs_.counts.at(glob) == count;
   };
   const std::string& first = runs.front();
   const std::string folder = first.substr(0, first.rfind('/') + 1);
@@ -121,7 +127,8 @@ std::string RunsView::glob_of(Files& files, const std::vector<std::string>& runs
   if (std::ranges::all_of(runs, is_beside_first) && matches_only(whole, runs.size())) return whole;
 
   std::vector<std::string> globs;
-  for (const std::vector<std::string>& alike : partitioned(runs, pattern_of)) {
+  for (const std::vector<std::string>& alike : partitioned(std::exchange(runs, {}), pattern_of)) {
+    runs.insert(runs.end(), alike.begin(), alike.end());
     const std::string& one = alike.front();
     const auto [begin, end] = own_part(one);
     const std::size_t after = one.size() - end;
@@ -135,7 +142,7 @@ std::string RunsView::glob_of(Files& files, const std::vector<std::string>& runs
   return any_of_globs(globs);
 }
 
-std::vector<std::string> RunsView::globs_of(Files& files, Among among) const {
+std::vector<std::string> RunsView::globs_of(Among among) const {
   std::set<std::string_view> chosen;
   const View<std::string> shown(shown_.column(Runs::source_place));
   const View<std::string> problems(shown_.column(Runs::problem_place));
@@ -146,9 +153,11 @@ std::vector<std::string> RunsView::globs_of(Files& files, Among among) const {
   // In the folder's own order, so that sorting the table changes no colour.
   std::vector<std::string> runs;
   std::map<std::string_view, std::string> folders;
+  std::unordered_map<std::string_view, std::string_view> paths;
   const View<std::string> all_runs(runs_.table.column(Runs::source_place));
   for (std::size_t row = 0; row < all_runs.rows(); ++row) {
     if (among == Among::all ? runs_.has_table[row] : chosen.contains(all_runs[row])) runs.emplace_back(all_runs[row]);
+    paths[all_runs[row]] = runs_.paths[row];
     if (groups_by(runs_.name_at(Runs::folder_place))) folders[all_runs[row]] = runs_.shared_folders[row];
   }
   const auto condition_of = [&](std::string_view run) {
@@ -156,8 +165,11 @@ std::vector<std::string> RunsView::globs_of(Files& files, Among among) const {
   };
   const std::string inner = runs_.chosen_table.empty() ? "" : '/' + escaped_glob(runs_.chosen_table);
   std::vector<std::string> all;
-  for (const std::vector<std::string>& condition : partitioned(runs, condition_of))
-    all.push_back(fmt::format("{}/{}{}", escaped_glob(folder_), glob_of(files, condition), inner));
+  for (std::vector<std::string>& condition : partitioned(runs, condition_of)) {
+    all.push_back(fmt::format("{}/{}{}", escaped_glob(folder_), glob_of(condition), inner));
+    for (std::string& run : condition) run = paths.at(run);
+    globs_.paths[all.back()] = std::move(condition);
+  }
   return all;
 }
 
@@ -180,9 +192,9 @@ std::string RunsView::run_of(std::string path) const {
   return path;
 }
 
-Call RunsView::of_runs(Files& files, Among among) const {
+Call RunsView::of_runs(Among among) const {
   Call call;
-  call.operands = globs_of(files, among);
+  call.operands = globs_of(among);
   if (call.operands.empty()) throw UsageError("No run is chosen.");
   for (const std::string& name : runs_.with) call.options["with"].push_back(quote_name(name));
   return call;
@@ -193,8 +205,8 @@ std::string RunsView::better() const {
   return std::array{"", "max", "min"}.at(static_cast<std::size_t>(values_.shown().front().better));
 }
 
-Call RunsView::ranking(Files& files) const {
-  Call call = of_runs(files, better().empty() ? runs_with_values() : Among::chosen);
+Call RunsView::ranking() const {
+  Call call = of_runs(better().empty() ? runs_with_values() : Among::chosen);
   if (values_.shown().empty()) throw UsageError("The runs have no column of numbers to be ranked by.");
   copy_options_of_rows(call_, call);
   call.options["per-run"] = values_.texts();
@@ -207,7 +219,7 @@ Call RunsView::ranking(Files& files) const {
   } else {
     call.options["better"] = {better()};
     call.options["pool"] = {"*"};
-    if (const auto incomplete = globs_of(files, Among::incomplete); !incomplete.empty() && !takes_unfinished())
+    if (const auto incomplete = globs_of(Among::incomplete); !incomplete.empty() && !takes_unfinished())
       call.options["incomplete"] = incomplete;
     copy_options(call_, call, {"baseline", "paired", "pair-by"});
   }
@@ -223,10 +235,10 @@ bool RunsView::draws_values() const {
          (call_.has("per-run") && x.empty() && (kind == "bar" || kind == "histogram"));
 }
 
-Call RunsView::plotting(Files& files) const {
-  Call call = of_runs(files, draws_values() ? runs_with_values() : Among::chosen);
+Call RunsView::plotting() const {
+  Call call = of_runs(draws_values() ? runs_with_values() : Among::chosen);
   if (std::ranges::count(is_chosen_, true) != std::ranges::count(runs_.has_table, true))
-    call.options["only"] = std::exchange(call.operands, globs_of(files, Among::all));
+    call.options["only"] = std::exchange(call.operands, globs_of(Among::all));
   OptionTexts asked = call_.options;
   for (const char* own : {"mean", "by", "with", "per-run", "unfinished", "columns", "only"}) asked.erase(own);
   call.options.merge(asked);

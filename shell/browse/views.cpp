@@ -92,7 +92,10 @@ RunsView Explorer::runs_view_of(const Call& call) {
     runs_ = {};
   }
   RunsReader& reader = *runs_reader_;
-  const Runs& runs = kept(runs_, version(call) + reader_key, [&] { return reader.read(files_); });
+  const Runs& runs = kept(runs_, version(call) + reader_key, [&] {
+    run_globs_.counts.clear();
+    return reader.read(files_);
+  });
   unfinished_runs_.clear();
   const View<std::string> names(runs.table.column(Runs::source_place));
   const View<std::string> states(runs.table.column(Runs::state_place));
@@ -113,7 +116,7 @@ RunsView Explorer::runs_view_of(const Call& call) {
       return runs;  // the ranking says why
     }
   });
-  return {folder, with_values, call};
+  return {folder, with_values, call, files_, run_globs_};
 }
 
 // They are looked for above each path too, where only the fence around a folder keeps them within the root.
@@ -130,7 +133,7 @@ std::vector<std::string> Explorer::parameter_names(const Call& call) const {
 Call Explorer::command_of(const Call& call) {
   Call command;
   if (call.value("view") == "runs") {
-    command = runs_view_of(call).plotting(files_);
+    command = runs_view_of(call).plotting();
     add_usual_looks(command, runs_.value, call);
   } else {
     command = on_its_level(call);
@@ -148,12 +151,20 @@ Call Explorer::command_of(const Call& call) {
 }
 
 std::vector<Condition> Explorer::conditions_of(const Call& call, const Call& command) {
-  return kept(conditions_, fmt::format("{} {}", version(call), command.operands), [&] {
+  const bool is_of_runs = call.value("view") == "runs";
+  return kept(conditions_, fmt::format("{} {} {}", version(call), is_of_runs, command.operands), [&] {
     std::vector<Condition> conditions;
     conditions.reserve(command.operands.size());
-    for (const std::string& operand : command.operands) conditions.push_back({operand, matches_of(operand)});
+    for (const std::string& operand : command.operands)
+      conditions.push_back({operand, is_of_runs ? as_paths_of_runs({operand}) : matches_of(operand)});
     return conditions;
   });
+}
+
+std::vector<std::string> Explorer::as_paths_of_runs(const std::vector<std::string>& globs) const {
+  std::vector<std::string> paths;
+  for (const std::string& glob : globs) std::ranges::copy(run_globs_.paths.at(glob), std::back_inserter(paths));
+  return paths;
 }
 
 Query Explorer::query_of_view(const Call& command, const std::vector<Condition>& conditions) {
@@ -164,6 +175,7 @@ Query Explorer::query_of_view(const Call& command, const std::vector<Condition>&
   }
   query.with_source = query.paths != std::vector{command.operands.front()};
   query.with = parameter_names(command);
+  query.only = as_paths_of_runs(query.only);
   return query;
 }
 
@@ -213,6 +225,18 @@ PlotRequest Explorer::request_of(const Call& call, const Call& command) {
   return {command, query_of_view(command, conditions), stats_query_of(command), conditions};
 }
 
+// It has the columns of all the paths, whichever of them are drawn and however.
+const Table& Explorer::head_of_plot(const Call& call, const Call& command, const PlotRequest& request) {
+  std::vector<std::string> elements = request.options().columns;
+  std::erase_if(elements, [](const std::string& name) { return !name.ends_with(']'); });
+  const std::string rows = key(call, {"columns", "log", "linear-x", "smooth", "x-range", "y-range"});
+  return kept(head_, fmt::format("{} {} {}", rows, elements, command.values("per-run")), [&] {
+    PlotOptions of_all = request.options();
+    of_all.columns.insert(of_all.columns.begin(), "*");  // a glob is looked for in every path
+    return query_plot_head(files_, request.query(), of_all);
+  });
+}
+
 // A zoom changes the ends of x, so it reads the rows again and keeps the points that are then in sight.
 const Plot& Explorer::picture(const Call& call) {
   constexpr std::size_t resolution = 4096;  // for any window, so that a change of its size reads nothing
@@ -252,7 +276,7 @@ Meta Explorer::runs(const Call& call) {
   Meta answer = view.describe();
   if (const std::string doubt = view.doubt(); !doubt.empty()) warnings_.push_back(doubt);
   Meta::List globs;
-  for (const std::string& glob : view.globs(files_))
+  for (const std::string& glob : view.globs())
     globs.emplace_back(shown(glob.substr(std::min(escaped_glob(root_).size() + 1, glob.size()))));
   answer.set("by", fmt::format("{}", fmt::join(view.keys_for(globs.size()), ",")));
   answer.set("globs", std::move(globs));
@@ -271,10 +295,8 @@ Meta Explorer::plot(const Call& call) {
   Meta answer = kept(picture_facts_, key(call, {}), [&]() -> Meta {
     const Call command = command_of(call);
     const PlotRequest request = request_of(call, command);
+    const Table& head = head_of_plot(call, command, request);
     PlotOptions of_all = request.options();
-    of_all.columns.insert(of_all.columns.begin(), "*");  // a glob is looked for in every path
-    const Table head = query_plot_head(files_, request.query(), of_all);
-    of_all.columns = request.options().columns;
     of_all.roles = {request.query().runs, request.query().index};
     Meta::List columns;
     for (const auto& [name, is_drawn] : plottable_columns(head, of_all))

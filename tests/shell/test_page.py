@@ -149,6 +149,7 @@ def test_views_keep_their_state_through_modes_tabs_history_and_a_reload(page, br
     page.settle()
     assert page.texts("[role=tab]") == titles and page.run("return document.documentElement.dataset.theme") == theme
     page.click("[role=tab]", titles[0])
+    page.find("#tree [aria-selected=true]")
     assert page.texts("svg text") == picture and len(page.texts("#tree [aria-selected=true]")) == 1
 
 

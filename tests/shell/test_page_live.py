@@ -87,10 +87,15 @@ def test_a_line_in_the_folder_of_a_run_counts_once_it_is_whole_or_quiet(browse):
     def last_loss():
         return answer(address, "rows", path="a/metrics")["cells"][-1][1]
 
+    def steady_version():
+        """That of a file which was written within the last tick of the clock changes once more."""
+        first, second = (answer(address, "version", view="runs") for _ in range(2))
+        return first == second and first
+
     def read_while_fresh():
         start = time.monotonic()
         write("runs/a/metrics.csv", "step,loss\n0,8\n1,7")
-        found = answer(address, "version", view="runs"), last_loss()
+        found = wait_until(steady_version), last_loss()
         return time.monotonic() - start < 1.5 and found
 
     version, loss = wait_until(read_while_fresh)

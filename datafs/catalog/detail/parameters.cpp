@@ -132,10 +132,25 @@ std::vector<std::string> usual_parameters(Files& files, const std::string& run, 
   return found;
 }
 
-std::vector<ParameterPlace> add_parameters(std::vector<Pinned>& columns, const ParameterSearch& search,
-                                           Warnings& warnings) {
-  const std::string& path = search.path;
-  if (search.names.empty() && search.path_fields.empty()) return {};
+std::vector<FoundParameters> find_parameters(const std::vector<Pinned>& columns, const ParameterSearch& search) {
+  if (search.names.empty()) return {};
+  std::vector<FoundParameters> all;
+  ParameterCache tried;
+  const PastParameters past(search.files, search.path, columns);
+  for (const std::string& name : search.names) {
+    FoundParameters& found = all.emplace_back(FoundParameters{name, look_up(name, search, tried)});
+    if (!found.place) continue;
+    for (Pinned& scalar : tried[found.place->path].value_or(std::vector<Pinned>()))
+      found.scalars.push_back(with_exponent_read(past.as_rows_were_made(std::move(scalar), found.place->path)));
+  }
+  search.cache = std::move(tried);
+  return all;
+}
+
+std::vector<ParameterPlace> add_parameters(std::vector<Pinned>& columns, std::vector<FoundParameters> found,
+                                           const PathInQuery& own, Warnings& warnings) {
+  const std::string& path = own.path;
+  if (found.empty() && own.path_fields.empty()) return {};
   std::unordered_set<std::string> taken;
   for (const Pinned& column : columns) taken.insert(column.name);
   const auto add = [&](Pinned scalar, const std::string& origin) {
@@ -145,25 +160,20 @@ std::vector<ParameterPlace> add_parameters(std::vector<Pinned>& columns, const P
       scalar.name = origin + '/' + scalar.name;
       if (!taken.insert(scalar.name).second) return;
     }
-    mark_as_parameter(columns.emplace_back(std::move(scalar)), search.is_for_a_plot);
+    mark_as_parameter(columns.emplace_back(std::move(scalar)), own.is_for_a_plot);
   };
   std::vector<ParameterPlace> places;
-  ParameterCache tried;
-  const PastParameters past = search.names.empty() ? PastParameters() : PastParameters(search.files, path, columns);
-  for (const std::string& name : search.names) {
-    const std::optional<ParameterPlace> place = look_up(name, search, tried);
-    if (!place) {
-      warnings.add(fmt::format("there is no '{}'", name), path);
+  for (FoundParameters& one : found) {
+    if (!one.place) {
+      warnings.add(fmt::format("there is no '{}'", one.name), path);
       continue;
     }
-    const std::string origin = Path(name).filename();
-    for (Pinned& scalar : tried[place->path].value_or(std::vector<Pinned>()))
-      add(with_exponent_read(past.as_rows_were_made(std::move(scalar), place->path)), origin);
-    places.push_back(*place);
+    const std::string origin = Path(one.name).filename();
+    for (Pinned& scalar : one.scalars) add(std::move(scalar), origin);
+    places.push_back(std::move(*one.place));
   }
-  search.cache = std::move(tried);
-  for (const Pinned& field : search.path_fields)
-    add(Pinned::value(field.name, field.array.slice(search.position, search.position + 1).reshaped({})), "path");
+  for (const Pinned& field : own.path_fields)
+    add(Pinned::value(field.name, field.array.slice(own.position, own.position + 1).reshaped({})), "path");
   return places;
 }
 

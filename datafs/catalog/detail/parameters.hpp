@@ -23,21 +23,35 @@ struct ParameterSearch {
   const std::string& path;
   /// As `Query::with`.
   const std::vector<std::string>& names;
+  /// Of the path's directory.
+  const Meta& table_meta;
+};
+
+/// What one name of `Query::with` gives. Each is a scalar, unless it has changed among a `Log`'s rows.
+struct FoundParameters {
+  std::string name;
+  /// None if it was not found.
+  std::optional<ParameterPlace> place;
+  std::vector<Pinned> scalars;
+};
+
+/// Where a path stands among those of a query.
+struct PathInQuery {
+  const std::string& path;
   /// What `Query::from_path` gives, with a row for each path, and the row of this one.
   const std::vector<Pinned>& path_fields;
   std::size_t position;
-  /// Whether a plot is to leave them out unless they are named.
+  /// Whether a plot is to leave its parameters out unless they are named.
   bool is_for_a_plot;
-  /// Of the path's directory.
-  const Meta& table_meta;
 };
 
 /// Those of `parameter_directories` that a run has, given the metadata of its table.
 std::vector<std::string> usual_parameters(Files& files, const std::string& run, const Meta& table_meta);
 
-/// Adds that path's parameters after its own columns. Each is a scalar, unless it has changed among a `Log`'s rows.
-std::vector<ParameterPlace> add_parameters(std::vector<Pinned>& columns, const ParameterSearch& search,
-                                           Warnings& warnings);
+std::vector<FoundParameters> find_parameters(const std::vector<Pinned>& columns, const ParameterSearch& search);
+/// Adds those, and the path's fields, after its own columns.
+std::vector<ParameterPlace> add_parameters(std::vector<Pinned>& columns, std::vector<FoundParameters> found,
+                                           const PathInQuery& own, Warnings& warnings);
 [[noreturn]] void fail_no_parameters(const std::string& name, const std::string& path);
 
 }  // namespace datafs::detail

@@ -73,6 +73,7 @@ void Files::start_in_folder(const fs::path& folder) { resolver_->start_in(fs::ab
 void Files::start_in_tree(Pinned top) { resolver_->start_in({}, std::move(top)); }
 SplitPath Files::split(const fs::path& path) const { return resolver_->split(path); }
 void Files::fence_in(const fs::path& folder) { resolver_->fence_in(folder); }
+void Files::keep_tables() { resolver_->keep_tables(); }
 Files Files::for_another_thread(std::function<void(const std::string&)> warn) const {
   Files other;
   *other.resolver_ = resolver_->for_another_thread(std::move(warn));

@@ -82,6 +82,7 @@ std::vector<Path> Resolver::glob(const Path& pattern) {
     try {
       split = this->split(path.string());
       if (split.inner.empty()) return true;
+      if (cache_ && held_open_.contains(split.on_disk)) refresh(path.string(), {});  // it may have got the node since
       if (!split.is_folder && !start_tree_ && find_format(split.on_disk.string()) == nullptr) return false;
       if (is_closed_to(pattern, path.parent_path())) return false;
       if (find(path.string(), OpenAs::named)) return true;

@@ -141,6 +141,7 @@ Resolver Resolver::for_another_thread(std::function<void(const std::string&)> wa
   other.import_.options = std::make_shared<const LoadOptions>(std::move(options));
   other.import_.metas = std::make_shared<MetaCache>();
   other.trail_.clear();
+  if (cache_) other.read_for_cache();
   return other;
 }
 
@@ -167,7 +168,7 @@ Pinned Resolver::open_outermost(const SplitPath& path, bool tables) const {
   if (open_files_.contains(path.on_disk)) return open_files_.at(path.on_disk);
   const auto followed = followed_.find(path.on_disk);
   Import import = import_;
-  import.following = followed != followed_.end() && followed->second.growing;
+  import.following = followed != followed_.end() && followed->second.stamp.is_recent;
   const std::string name = own_name(path);
   Pinned node;
   std::string_view stem = name;

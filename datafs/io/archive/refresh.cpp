@@ -1,40 +1,12 @@
 // `Resolver`: noticing that a file or folder has changed.
-#include <sys/stat.h>
-
-#include "datafs/base/hash.hpp"
 #include "datafs/io/archive/resolve.hpp"
 #include "datafs/io/archive/shared_run.hpp"
-#include "datafs/io/format.hpp"
 
 namespace datafs::detail {
-namespace {
-
-// Of all that a folder holds, and of which texts have become quiet. Of a very large one, it changes every few seconds
-// instead.
-FileStamp folder_stamp(const fs::path& folder, std::chrono::seconds patience) {
-  constexpr std::size_t most_entries = 20000;
-  std::size_t entries = 0;
-  std::uint64_t hash = 0;
-  std::error_code error;
-  for (fs::recursive_directory_iterator it(folder, fs::directory_options::skip_permission_denied, error), end;
-       !error && it != end; it.increment(error)) {
-    if (++entries > most_entries)
-      return {0, 0, std::chrono::floor<std::chrono::duration<int, std::deca>>(Time::clock::now())};
-    struct stat status {};
-    if (stat(it->path().c_str(), &status) != 0) continue;
-    hash = mix(mix(hash, fs::hash_value(it->path())), static_cast<std::uint64_t>(status.st_size));
-    hash = mix(hash, static_cast<std::uint64_t>(time_of(status).time_since_epoch().count()));
-    const Format* format = is_recent(time_of(status), patience) ? find_format(it->path().native()) : nullptr;
-    hash = mix(hash, format != nullptr && !is_zip_name(it->path().native()) ? 1 : 0);
-  }
-  return {hash, static_cast<off_t>(entries), {}};
-}
-
-}  // namespace
 
 // An open run reads only what is new, but holds descriptors. So a few are kept open, for as long as they are asked for.
 // One that has grown takes the place of one that has not.
-bool Resolver::may_hold_open(const fs::path& zip, bool has_grown) {
+bool Resolver::may_hold_open(const std::string& zip, bool has_grown) {
   constexpr std::size_t most_open = 64;
   constexpr std::chrono::seconds idle(30);
   const auto now = std::chrono::steady_clock::now();
@@ -52,21 +24,32 @@ bool Resolver::may_hold_open(const fs::path& zip, bool has_grown) {
   return held_open_.contains(zip);
 }
 
-bool Resolver::has_zip_changed(Followed& followed, const fs::path& zip) {
-  if (followed.run) {
+// Whoever keeps what it has made must also hear of a change within one tick of the clock.
+bool Resolver::differs(const Followed& followed, const DiskStamp& stamp) const {
+  return followed.version == 0 || stamp.hash != followed.stamp.hash || stamp.is_recent != followed.stamp.is_recent ||
+         (cache_ && !followed.stamp.is_settled);
+}
+
+// With a cache, a small zip that has no writer is not worth its descriptor.
+bool Resolver::has_zip_changed(Followed& followed, const std::string& zip) {
+  constexpr std::uint64_t large = std::uint64_t{64} << 20;
+  const DiskStamp stamp = stamp_of_file(zip, {});
+  if (followed.run && followed.run->has_journal()) {
     const std::uint64_t version = followed.run->refresh();
+    followed.stamp = stamp;
     if (std::exchange(followed.run_version, version) == version) return false;
   } else {
-    const FileStamp stamp = stamp_of(zip);
-    const FileStamp journal = stamp_if_there(version3::journal_path(zip));
-    if (followed.version != 0 && stamp == followed.stamp && journal == followed.journal_stamp) return false;
-    if (may_hold_open(zip, followed.version != 0)) {
+    if (!differs(followed, stamp)) return false;
+    followed.run = nullptr;
+    held_open_.erase(zip);
+    const bool is_worth_holding = !cache_ || !stamp.says_all || stamp.size >= large;
+    if (is_worth_holding && may_hold_open(zip, followed.version != 0)) {
       Import import = import_;
       import.reads_rows = import.options->map != true;
       followed.run = std::make_shared<SharedRun>(Run(disk_file(zip, import), import));
+      followed.run_version = 0;
     }
     followed.stamp = stamp;
-    followed.journal_stamp = journal;
   }
   followed.has_grown = followed.version != 0;
   if (const auto problem = followed.run ? followed.run->problem() : std::nullopt) import_.warn(*problem);
@@ -74,14 +57,14 @@ bool Resolver::has_zip_changed(Followed& followed, const fs::path& zip) {
 }
 
 bool Resolver::has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience) {
+  constexpr std::size_t most_entries = 20000;
   followed.last_asked = std::chrono::steady_clock::now();
   if (!split.is_folder && (followed.run || is_run_file(split.on_disk))) return has_zip_changed(followed, split.on_disk);
   if (split.is_folder) import_.patience = patience;
-  const FileStamp stamp = split.is_folder ? folder_stamp(split.on_disk, patience) : stamp_of(split.on_disk);
-  const bool growing = !split.is_folder && is_recent(std::get<Time>(stamp), patience);
-  const bool changed = followed.version == 0 || stamp != followed.stamp || growing != followed.growing;
+  const DiskStamp stamp =
+      split.is_folder ? stamp_of_folder(split.on_disk, patience, most_entries) : stamp_of_file(split.on_disk, patience);
+  const bool changed = differs(followed, stamp);
   followed.stamp = stamp;
-  followed.growing = growing;
   return changed;
 }
 

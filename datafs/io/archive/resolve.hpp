@@ -1,8 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <set>
 
+#include "datafs/io/archive/stamp.hpp"
 #include "datafs/io/disk/input.hpp"
 #include "datafs/io/files.hpp"
 
@@ -13,6 +15,7 @@ bool may_stay_plain(std::string_view name);
 
 bool says_it_is_absent(const Error& error);
 
+class FileCache;
 class SharedRun;
 
 /// What `Files` does. `tables` is `OpenAs::data` or `OpenAs::table`.
@@ -34,6 +37,7 @@ class Resolver {
   Resolver for_another_thread(std::function<void(const std::string&)> warn) const;
   SplitPath split(const fs::path& path) const;
   void fence_in(const fs::path& folder);
+  void keep_tables();
 
   /// `table` is what `opener` has just opened.
   void keep_open(const fs::path& path, Pinned table, const Resolver& opener);
@@ -42,6 +46,7 @@ class Resolver {
   const Import& import() const { return import_; }
 
  private:
+  friend class CacheSlot;
   struct Step {
     std::string name;  // of the first step, its whole path on disk
     Pinned node;
@@ -50,16 +55,17 @@ class Resolver {
   enum class IfAbsent { fail, give_nothing };
   struct Followed {
     std::uint64_t version = 0;
-    FileStamp stamp, journal_stamp;
+    DiskStamp stamp;
     std::chrono::steady_clock::time_point last_asked;
-    bool growing = false;
     std::shared_ptr<SharedRun> run;  // of a zip
     std::uint64_t run_version = 0;
     bool has_grown = false;  // whether that zip has changed while it was followed
   };
   bool has_changed(Followed& followed, const SplitPath& split, std::chrono::seconds patience);
-  bool has_zip_changed(Followed& followed, const fs::path& zip);
-  bool may_hold_open(const fs::path& zip, bool has_grown);
+  bool differs(const Followed& followed, const DiskStamp& stamp) const;
+  bool has_zip_changed(Followed& followed, const std::string& zip);
+  bool may_hold_open(const std::string& zip, bool has_grown);
+  void read_for_cache();
   bool is_closed_to(const Path& pattern, const Path& path);
   void check_fence(const SplitPath& split) const;
   Pinned open_outermost(const SplitPath& split, bool tables) const;
@@ -78,11 +84,15 @@ class Resolver {
   std::optional<Pinned> start_tree_;
   std::vector<Step> trail_;
   std::optional<fs::path> trail_file_;  // the first step, if that is a file on disk
-  std::map<fs::path, Followed> followed_;
-  std::set<fs::path> held_open_;  // those of them that have a `run`
+  std::map<std::string, Followed> followed_;
+  std::set<std::string> held_open_;  // those of them that have a `run`
   std::uint64_t changes_ = 0;
   // What `keep_open` has opened, and the files on disk that those are in.
   std::map<fs::path, Pinned> open_tables_, open_files_;
+  // With `keep_tables`. The trail is newer than the hash and the count in `before_trail_`.
+  std::shared_ptr<FileCache> cache_;
+  std::shared_ptr<std::atomic<std::size_t>> warning_count_;
+  std::pair<std::uint64_t, std::size_t> before_trail_;
 };
 
 }  // namespace datafs::detail

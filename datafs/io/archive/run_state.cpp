@@ -1,3 +1,4 @@
+#include "datafs/io/archive/cache.hpp"
 #include "datafs/io/folder_format.hpp"
 #include "datafs/io/format.hpp"
 #include "datafs/io/ranks/job_folder.hpp"
@@ -38,9 +39,8 @@ std::optional<RunState> state_in_folder(Files& files, const std::string& path, b
   }
 }
 
-}  // namespace
-
-std::optional<RunState> state_of_run(Files& files, const std::string& path) {
+// Without the folders that other programs keep around it.
+std::optional<RunState> own_state(Files& files, const std::string& path) {
   const SplitPath split = files.split(path);
   if (is_in_job(split)) return run_status(split.on_disk).state;
   const auto file = split.is_folder ? std::nullopt : find_run_file(split.on_disk);
@@ -53,8 +53,23 @@ std::optional<RunState> state_of_run(Files& files, const std::string& path) {
     dir->expand(1);
     if (const auto state = declared_state(dir->meta())) return state;
   }
-  const std::optional<RunState> recorded = state_in_folder(files, path, file.has_value());
+  const std::optional<RunState> recorded = file ? state_in_folder(files, path, true) : std::nullopt;
   return recorded ? recorded : of_file;
+}
+
+std::optional<RunState> kept_own_state(Files& files, const std::string& path) {
+  detail::CacheSlot slot(files, path, "state");
+  if (const auto kept = slot.kept<std::optional<RunState>>()) return *kept;
+  const std::optional<RunState> state = own_state(files, path);
+  if (state != RunState::running) slot.keep(state, 0);  // a job may have taken the lock just now
+  return state;
+}
+
+}  // namespace
+
+std::optional<RunState> state_of_run(Files& files, const std::string& path) {
+  const std::optional<RunState> own = kept_own_state(files, path);
+  return own ? own : state_in_folder(files, path, false);
 }
 
 }  // namespace datafs

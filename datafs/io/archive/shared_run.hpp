@@ -19,6 +19,10 @@ class SharedRun {
     const std::lock_guard lock(mutex_);
     return run_.refresh() ? ++version_ : version_;
   }
+  bool has_journal() {
+    const std::lock_guard lock(mutex_);
+    return run_.has_journal();
+  }
   std::optional<std::string> problem() {
     const std::lock_guard lock(mutex_);
     return run_.problem() ? std::optional(run_.label() + ": " + *run_.problem()) : std::nullopt;

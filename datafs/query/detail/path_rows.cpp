@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "datafs/catalog/detail/kept_table.hpp"
 #include "datafs/io/archive/above.hpp"
 #include "datafs/io/ranks/job_folder.hpp"
 #include "datafs/model/detail/grid.hpp"
@@ -19,23 +20,10 @@
 namespace datafs::detail {
 namespace {
 
-// Of a directory in a snapshot, or in a copy of one.
-Meta metadata_above(Files& files, const std::string& path) try {
-  const SplitPath split = files.split(path);
-  std::error_code ignored;
-  const bool is_in_copy = split.is_folder && std::filesystem::exists(split.on_disk / ".." / ".datafs.json", ignored);
-  if (split.inner.empty() && !is_in_copy) return {};
-  Pinned above = files.open(path + "/..");
-  above.expand(1);
-  return above.meta();
-} catch (const Error&) {
-  return {};  // hints are no reason to fail
-}
-
 void inherit_grid_of_path(Pinned& node, Files& files, const std::string& path) try {
   for (const Pinned& dir : directories_above(files, path)) inherit_grid(node, dir.meta());
 } catch (const Error&) {
-  return;  // as above
+  return;  // hints are no reason to fail
 }
 
 // A level of an old `Log` in a zip has got its roles from the path that leads to it, but not one in a folder.
@@ -62,23 +50,26 @@ bool is_readable(const Pinned& value, Warnings& warnings) try {
 
 std::vector<Pinned> PathRows::open(std::size_t position, Files& files, ParameterCache& parameters) {
   const std::string& path = query_.paths[position];
-  Pinned node = files.open_table(path, setup_.likely_columns);
+  const std::shared_ptr<const KeptTable> kept = kept_table(files, path, query_.with, parameters);
+  Pinned node = kept ? kept->node : files.open_table(path, setup_.likely_columns);
+  const auto above = [&] { return kept ? kept->above : metadata_above(files, path); };
   if (node.is_directory()) {
     node.expand(1);
     refuse_whole_columns(node, path, query_.columns);
-    if (may_be_level_in_folder(node)) declare_counters(node, metadata_above(files, path));
-    if (query_.plot_hints) inherit_hints(node, metadata_above(files, path));
+    if (may_be_level_in_folder(node)) declare_counters(node, above());
+    if (query_.plot_hints) inherit_hints(node, above());
   } else if (!setup_.paths_share_a_name && find_format(path) != nullptr && files.split(path).inner.empty()) {
     node.name = "value";  // values of many files, each under its own name, belong in one column
   }
   if (query_.plot_hints && query_.paths.size() == 1) inherit_grid_of_path(node, files, path);
   if (query_.plot_hints) pass_hints_down(node);
-  const Meta meta = query_.with.empty() ? Meta() : node.meta();
+  const Meta meta = query_.with.empty() || kept ? Meta() : node.meta();
   std::vector<Pinned> values = column_values(std::move(node), {});
   levels_ = Levels(values);
-  findings_.parameters = add_parameters(
-      values, {files, parameters, path, query_.with, setup_.path_fields, position, query_.plot_hints, meta},
-      findings_.warnings);
+  std::vector<FoundParameters> found =
+      kept ? kept->parameters : find_parameters(values, {files, parameters, path, query_.with, meta});
+  findings_.parameters = add_parameters(values, std::move(found),
+                                        {path, setup_.path_fields, position, query_.plot_hints}, findings_.warnings);
   for (const std::string& name : query_.with) {
     if (query_.paths.size() == 1 && std::ranges::count(findings_.parameters, name, &ParameterPlace::name) == 0)
       fail_no_parameters(name, path);

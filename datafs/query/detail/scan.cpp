@@ -85,10 +85,14 @@ bool pools_unknown_paths(const Query& query, const ScanPlan& plan) {
 }  // namespace
 
 std::vector<bool> paths_matching(Files& files, const Names& paths, const Names& globs, std::string_view option) {
-  const auto normal = [](const std::string& path) { return std::filesystem::path(path + "/").lexically_normal(); };
+  const auto normal = [](const std::string& path) {
+    const std::string whole = path + '/';
+    const bool is_normal = whole.find("./") == std::string::npos && whole.find("//") == std::string::npos;
+    return is_normal ? whole : std::filesystem::path(whole).lexically_normal().string();
+  };
   std::vector<bool> matches(paths.size());
   if (globs.empty()) return matches;
-  std::set<std::filesystem::path> known, wanted;
+  std::set<std::string> known, wanted;
   for (const std::string& path : paths) known.insert(normal(path));
   for (const std::string& glob : globs) {
     // Paths that are only listed need not be opened.
