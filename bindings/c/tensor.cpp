@@ -30,7 +30,11 @@ Array Tensor::array() const {
 }
 
 Row values_below(const Dir& dir, const Path& path) {
-  if (!dir.is_directory(path)) return {{path, dir.read(path)}};
+  if (!dir.is_directory(path)) {
+    // An array that was set has the caller's bits. Scalars and series tell their gaps from failed numbers already.
+    const Pinned value = dir.pin(path);
+    return {{path, value.elements().as_given(!value.is_series && !value.outline().shape.empty())}};
+  }
   Row row;
   for (const DirEntry& entry : dir.list(path))
     std::ranges::move(values_below(dir, path / entry.name), std::back_inserter(row));

@@ -78,11 +78,12 @@ std::string_view checked_numbers(DType dtype, const Shape& shape, const void* da
 }  // namespace
 
 Array Array::adopt(DType dtype, const Shape& shape, const void* data, std::shared_ptr<const void> owner) {
-  return from_bytes(dtype, shape, Bytes::adopt(std::move(owner), data, checked_numbers(dtype, shape, data).size()));
+  return from_bytes(dtype, shape, Bytes::adopt(std::move(owner), data, checked_numbers(dtype, shape, data).size()))
+      .as_given(true);
 }
 
 Array Array::copy_of(DType dtype, const Shape& shape, const void* data) {
-  return from_bytes(dtype, shape, Bytes::copy(checked_numbers(dtype, shape, data)));
+  return from_bytes(dtype, shape, Bytes::copy(checked_numbers(dtype, shape, data))).as_given(true);
 }
 
 Array Array::from_bytes(DType dtype, const Shape& shape, Bytes data, Bytes text) {
@@ -166,6 +167,7 @@ Array Array::with_gaps(const RowMarks& gaps) const {
       detail::fill_missing(dtype_, out + gap.begin * row_bytes, (gap.end - gap.begin) * cell_size_);
     }
     array.data_ = data.bytes();
+    array.is_given_ = false;
   }
   return array;
 }
@@ -202,7 +204,7 @@ Array Array::astype(DType dtype) const {
   visit(dtype_, [&]<class From>(std::type_identity<From>) {
     visit(dtype, [&]<class To>(std::type_identity<To>) { convert_all<To, From>(*this, data.edit()); });
   });
-  return from_bytes(dtype, shape(), data.bytes()).with_gaps(gaps_);
+  return from_bytes(dtype, shape(), data.bytes()).as_given(is_given_).with_gaps(gaps_);
 }
 
 Array Array::reshaped(const Shape& shape) const {

@@ -66,7 +66,7 @@ class Array {
   /// From a number, text, a range of either, or an xtensor expression. A moved vector or xtensor is not copied.
   template <detail::ArraySource T>
   Array(T&& x)  // NOLINT(*-forwarding-reference-overload)
-      : Array(detail::Converter<std::remove_cvref_t<T>>::borrow(std::forward<T>(x)).owned()) {}
+      : Array(detail::Converter<std::remove_cvref_t<T>>::borrow(std::forward<T>(x)).owned().as_given(true)) {}
 
   /// `rows` missing rows.
   static Array blank(DType dtype, std::size_t rows, const Shape& cell = {});
@@ -136,6 +136,13 @@ class Array {
   // For the library's own use: `missing_rows` and `with_missing` at one bit a row.
   const detail::RowMarks& gaps() const { return gaps_; }
   Array with_gaps(const detail::RowMarks& gaps) const;
+  // For the library's own use: whether these are a program's own numbers, in which a NaN has failed once it is
+  // appended. What is read from a store or a table is not, since it tells its gaps from its failed numbers already.
+  bool is_given() const { return is_given_; }
+  Array as_given(bool is_given) && {
+    is_given_ = is_given;
+    return std::move(*this);
+  }
 
  private:
   friend class detail::Builder;
@@ -144,6 +151,7 @@ class Array {
 
   DType dtype_ = DType::float64;
   bool scalar_ = false;
+  bool is_given_ = false;
   std::size_t rows_ = 0;
   Shape cell_;
   std::size_t cell_size_ = 1;

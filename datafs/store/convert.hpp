@@ -107,7 +107,11 @@ struct Converter<T> {
 
 template <ArrayLike T>
 Array borrow(T&& x) {
-  return Converter<std::remove_cvref_t<T>>::borrow(std::forward<T>(x));
+  if constexpr (std::is_base_of_v<Array, std::remove_cvref_t<T>>) {
+    return std::forward<T>(x);
+  } else {
+    return Converter<std::remove_cvref_t<T>>::borrow(std::forward<T>(x)).as_given(true);
+  }
 }
 
 /// How the shape of an appended array is understood.

@@ -54,7 +54,7 @@ class Dir {
   // Values. Writing makes the value and its parents if need be. A value keeps its type: numbers are converted when
   // nothing but floating-point rounding is lost, and otherwise throw `Errc::wrong_type`.
 
-  /// Replaces the elements and the shape.
+  /// Replaces the elements and the shape. A scalar NaN has failed, but an array keeps its bits, so there NaN is a gap.
   template <detail::ArrayLike T>
   void set(const Path& path, T&& x) const {
     at("set", path, [&] { set_array(path, detail::borrow(std::forward<T>(x))); });
@@ -201,7 +201,7 @@ class Dir {
   template <class T>
   bool try_append(std::string_view path, const T& x) const {
     if constexpr (detail::Number<T>) {
-      const Put put = [](detail::Slot& slot, const void* p) noexcept { slot.put(*static_cast<const T*>(p)); };
+      const Put put = [](detail::Slot& slot, const void* p) noexcept { slot.put_given(*static_cast<const T*>(p)); };
       return try_append(path, dtype_of<T>, put, &x);
     }
     return false;

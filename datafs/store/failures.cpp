@@ -17,6 +17,8 @@ bool holds_nan(const Array& array) {
 
 }  // namespace
 
+bool needs_marking(const Array& array, DType dtype) { return array.is_given() && has_nan(dtype) && holds_nan(array); }
+
 Array with_failures_marked(const Array& array) {
   if (!holds_nan(array)) return array;
   Builder copy(array);

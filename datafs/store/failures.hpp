@@ -1,4 +1,4 @@
-// Telling a NaN that a program has logged from a gap.
+// Telling a NaN that a program has given from a gap.
 #pragma once
 
 #include <cstring>
@@ -7,7 +7,7 @@
 
 namespace datafs {
 
-/// The bits of the NaN by which a binding leaves one element of a stat's array unset. It is stored as an ordinary gap.
+/// The bits of the NaN by which a binding leaves one element of a row unset. It is stored as an ordinary gap.
 template <std::floating_point T>
 inline constexpr auto unset_bits = detail::FloatBits<T>::quiet_nan |
                                    (detail::FloatBits<T>::failed ^ detail::FloatBits<T>::quiet_nan) << 1;
@@ -40,6 +40,15 @@ inline void mark_failures(DType dtype, void* elements, std::size_t size) noexcep
   visit(dtype, [&]<class T>(std::type_identity<T>) { mark_failures<T>(elements, size); });
 }
 
+/// `x`, or `failed_number` for a NaN.
+template <Number T>
+T with_failure_marked(T x) noexcept {
+  mark_failures<T>(&x, sizeof x);
+  return x;
+}
+
 Array with_failures_marked(const Array& array);
+/// Whether `array` must be marked before it is added to a value of type `dtype`. For text, NaN stands for a gap.
+bool needs_marking(const Array& array, DType dtype);
 
 }  // namespace datafs::detail

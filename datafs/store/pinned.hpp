@@ -77,7 +77,7 @@ struct Pinned {
   Outline outline() const { return source ? source->outline() : Outline{array.dtype(), array.shape()}; }
   std::vector<RowRange> missing_rows() const { return source ? source->missing_rows() : array.missing_rows(); }
   /// The elements. Those that come from a source are read at each call, and not kept.
-  Array elements() const { return source ? source->elements() : array; }
+  Array elements() const { return (source ? source->elements() : Array(array)).as_given(false); }
   /// Lists this directory if it is not loaded, and those below it, `depth` levels in all.
   void expand(std::size_t depth = all_levels);
   /// The child of that name in a loaded directory, or null.

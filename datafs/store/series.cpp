@@ -60,13 +60,17 @@ Array Handle::read() const {
   doing(
       "read", [&] { return path().string(); },
       [&] { transact(*tree_, [&](Transaction& txn) { array = txn.read(value, fetched); }); });
-  return array;
+  return std::move(array).as_given(false);
 }
 
 void Handle::append(const Array& input, Rows how) const {
   add_rows([&](Builder& body) {
-    if (input.dtype() == body.dtype() && input.cell() == body.cell() && how != Rows::one) return body.append(input);
-    body.append(as_rows(input, body.cell(), how).astype(body.dtype()));
+    const auto add = [&](const Array& rows) {
+      if (rows.dtype() == body.dtype() && rows.cell() == body.cell() && how != Rows::one) return body.append(rows);
+      body.append(as_rows(rows, body.cell(), how).astype(body.dtype()));
+    };
+    if (needs_marking(input, body.dtype())) return add(with_failures_marked(input));
+    add(input);
   });
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "datafs/store/convert.hpp"
+#include "datafs/store/failures.hpp"
 #include "datafs/store/lock.hpp"
 #include "datafs/store/path.hpp"
 
@@ -15,6 +16,11 @@ struct ValueNode;
 
 /// A value's elements, and the lock that guards them. It has no room while it is removed, edited or not loaded.
 struct Slot : Builder {
+  /// `put` of a number that a program has given.
+  template <Number T>
+  void put_given(T x) noexcept {
+    put(with_failure_marked(x));
+  }
   template <Number T>
   bool try_put(T x) noexcept {
     return try_put_biased(x) || try_put_locked(x);
@@ -25,7 +31,7 @@ struct Slot : Builder {
       const BiasedSection section(owner);
       if (section.holds(lock) && has_room()) [[likely]] {
         fetch_ahead();
-        put(x);
+        put_given(x);
         return true;
       }
     }
@@ -35,7 +41,7 @@ struct Slot : Builder {
   [[gnu::noinline]] bool try_put_locked(T x) noexcept {
     lock.lock();
     const bool fits = has_room();
-    if (fits) put(x);
+    if (fits) put_given(x);
     lock.favour_caller();
     lock.unlock();
     return fits;
@@ -86,6 +92,7 @@ class Series {
   explicit Series(detail::Handle handle) : handle_(std::move(handle)) {}
 
   /// Adds one row: a number, text, or a cell (shaped or flat). Something of shape `(n, cell…)` adds n rows.
+  /// A NaN has failed, but rows that were read from a store or a table keep their gaps.
   template <detail::ArrayLike U>
   void append(const U& x) const {
     if constexpr (detail::Number<T> && detail::Number<U>) {

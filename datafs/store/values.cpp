@@ -55,6 +55,16 @@ void find_columns(const DirNode& dir, std::vector<ValueNode*>& columns) {
   }
 }
 
+Array as_appended(const Array& array, DType dtype) {
+  return needs_marking(array, dtype) ? with_failures_marked(array) : array;
+}
+
+// A scalar is marked as a row is. An array keeps its bits.
+Builder body_to_set(const Array& array, DType dtype) {
+  if (array.is_scalar() && needs_marking(array, dtype)) return Builder(with_failures_marked(array).astype(dtype));
+  return dtype == array.dtype() ? Builder(array) : Builder(array.astype(dtype));
+}
+
 void commit_rows(Transaction& txn, DirNode& from, const Row& input, Rows how) {
   DirNode& dir = txn.dir(from, "");
   txn.load_below(dir, Pinned::all_levels);
@@ -62,7 +72,7 @@ void commit_rows(Transaction& txn, DirNode& from, const Row& input, Rows how) {
   std::vector<ValueNode*> columns;
   std::optional<std::size_t> count;
   for (const auto& entry : input) {
-    const Array array = how == Rows::one ? with_failures_marked(entry.second) : entry.second;
+    const Array& array = entry.second;
     const auto place = locate_value(txn, dir, entry.first);
     ValueNode& value = place.node != nullptr
                            ? value_at(txn, place)
@@ -72,7 +82,7 @@ void commit_rows(Transaction& txn, DirNode& from, const Row& input, Rows how) {
     lock.unlock();
     Array rows = doing(
         "append to", [&] { return path_of(value).string(); },
-        [&] { return as_rows(array, existing.cell(), how).astype(existing.dtype()); });
+        [&] { return as_rows(as_appended(array, existing.dtype()), existing.cell(), how).astype(existing.dtype()); });
     if (count && *count != rows.rows()) {
       fail(Errc::wrong_shape, "'{}' is given {} rows, and the columns before it {}", entry.first, rows.rows(), *count);
     }
@@ -128,13 +138,14 @@ Array read_value(const Dir& dir, const Path& path, bool lends) {
     array = value.body.pin();
     value.is_lent = true;
   });
-  return array;
+  return std::move(array).as_given(false);
 }
 
 }  // namespace
 
 void Dir::set_array(const Path& path, const Array& array, Kind kind) const {
-  Builder body(array);  // copies the caller's elements now, and takes the old ones away, under no lock
+  // It copies the caller's elements now, and takes the old ones away, under no lock.
+  Builder body = body_to_set(array, array.dtype());
   wait_for_disk(*this, "set", path);
   Access::run(*this, "set", path, [&](Transaction& txn, DirNode& from) {
     const auto place = locate_value(txn, from, path);
@@ -148,7 +159,7 @@ void Dir::set_array(const Path& path, const Array& array, Kind kind) const {
       fail(Errc::wrong_type, "it is a {}, not a {}", to_string(place.node->kind), to_string(kind));
     ValueNode& value = value_to_replace(txn, place);
     if (const DType dtype = dtype_in(value); dtype != body.dtype()) {
-      const auto convert = [&body, &array, dtype] { body = Builder(array.astype(dtype)); };
+      const auto convert = [&body, &array, dtype] { body = body_to_set(array, dtype); };
       if (array.size() > 1024) Transaction::restart_after(convert);
       convert();
     }
@@ -162,7 +173,7 @@ void Dir::set_array(const Path& path, const Array& array, Kind kind) const {
 void Dir::set_all(const Row& values) const {
   std::vector<Builder> bodies;
   bodies.reserve(values.size());
-  for (const auto& entry : values) bodies.emplace_back(entry.second);
+  for (const auto& entry : values) bodies.push_back(body_to_set(entry.second, entry.second.dtype()));
   wait_for_disk(*this, "set values in", {});
   Access::run(*this, "set values in", {}, [&](Transaction& txn, DirNode& from) {
     std::vector<ValueNode*> nodes;
@@ -176,7 +187,7 @@ void Dir::set_all(const Row& values) const {
       Builder& body = bodies[nodes.size()];
       if (const DType dtype = dtype_in(value); dtype != body.dtype()) {
         Transaction::restart_after([&body, &path = path, &array = array, dtype] {
-          body = doing("set", path.string(), [&] { return Builder(array.astype(dtype)); });
+          body = doing("set", path.string(), [&] { return body_to_set(array, dtype); });
         });
       }
       nodes.push_back(&value);
@@ -230,7 +241,8 @@ void Dir::append_array(const Path& path, const Array& array) const {
     if (place.node != nullptr) {
       existing = txn.handle(value_at(txn, place));
     } else {
-      txn.add(place, {.kind = Kind::value, .array = as_rows(array, array.shape(), Rows::one), .is_series = true});
+      const Array row = as_rows(as_appended(array, array.dtype()), array.shape(), Rows::one);
+      txn.add(place, {.kind = Kind::value, .array = row, .is_series = true});
     }
   });
   if (existing.slot() != nullptr) existing.append(array, Rows::one_or_n);

@@ -98,7 +98,8 @@ Array Table::column(std::size_t column) const {
   if (!it.index && !repeat_) {
     const bool reads_part = it.value.source && it.sliced;
     const std::size_t end = std::min(it.first + rows_, it.value.outline().rows()), begin = std::min(it.first, end);
-    const Array own = reads_part ? it.value.source->rows(begin, end) : it.value.elements().slice(begin, end);
+    const Array own =
+        reads_part ? it.value.source->rows(begin, end).as_given(false) : it.value.elements().slice(begin, end);
     if (own.rows() == rows_) return own;
     detail::Builder padded(own);
     padded.append_missing(rows_ - padded.rows());

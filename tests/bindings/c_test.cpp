@@ -72,6 +72,9 @@ TEST_CASE_METHOD(Both, "C gets a value only if all of it fits") {
   CHECK(datafs_get_i64(dir, "hits", &whole) == DATAFS_WRONG_TYPE);
   CHECK(datafs_get_f64(dir, "hits", out.data()) == 0);
   CHECK(std::isnan(out.front()));
+  const datafs_series* loss = own(datafs_series_open(dir, "loss", DATAFS_FLOAT64, 0, nullptr));
+  for (int i = 0; i < 300; ++i) CHECK(datafs_series_append_f64(loss, out.front()) == 0);
+  CHECK(datafs::detail::count_failed(store.read("loss")) == 300);
   CHECK(datafs_series_append_f64(hits, 2.5) == DATAFS_WRONG_TYPE);
   CHECK(datafs_series_append_i64(hits, 2) == 0);
   const datafs_array* array = own(datafs_read(dir, "hits"));
@@ -194,6 +197,13 @@ TEST_CASE_METHOD(Both, "C adds whole rows from a directory") {
   CHECK(datafs_append_row(table, columns) == 0);
   CHECK(store.get<std::vector<int>>("table/step") == std::vector{10, 20, 30});
   CHECK(store.read("table/val/x").is_missing(2));
+
+  batch.remove("step");
+  batch.set("diverged", {not_a_number});
+  batch.series<double>("rare").append_missing();
+  CHECK(datafs_append_rows(table, columns) == 0);
+  CHECK(datafs::detail::count_failed(store.read("table/diverged")) == 1);
+  CHECK(store.read("table/rare").is_missing(3));
 }
 
 TEST_CASE_METHOD(Both, "weights and failed numbers in C") {

@@ -294,8 +294,6 @@ TEST_CASE("NaN has failed, in whichever way it is given") {
   log.end_rows({{"x", Array::blank(DType::int32, 1)}});
   for (const char* name : {"x", "cell", "any"})
     CHECK(datafs::detail::count_failed(store.read(Path("step") / name)) == 2 * rounds + 2);
-  store.append("raw", nan);
-  CHECK(store.read("raw").is_missing(0));
 }
 
 TEST_CASE("a parameter that is edited in place is recorded, and its guard holds up no row") {

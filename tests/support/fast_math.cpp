@@ -45,6 +45,8 @@ int main() try {
     try_append<float>(store, "float", x);
   for (const double x : {huge, nan, tiny}) try_append<int>(store, "int", x);
   store.set_meta("float", "tiny", tiny);
+  const Series<double> diverged = store.series<double>("diverged");
+  for (int i = 0; i < 1000; ++i) diverged.append(i % 2 == 0 ? tiny : nan);
 
   const Log log(store.dir("log"), {"epoch", "trial"});
   auto x = log.stat<double>("x", {.reducers = {{"epoch", {"mean", "sd", "skew", "count", "max"}}}});

@@ -59,6 +59,11 @@ std::optional<Elements> elements_of(PyObject* x) {
       type->dtype, PyArray_DATA(array), {PyArray_DIMS(array), static_cast<std::size_t>(PyArray_NDIM(array))}};
 }
 
+PyObject* buffer_owner_of(PyObject* x) {
+  while (x != nullptr && PyObject_TypeCheck(x, ndarray)) x = PyArray_BASE(reinterpret_cast<PyArrayObject*>(x));
+  return x != nullptr && PyMemoryView_Check(x) ? PyMemoryView_GET_BASE(x) : nullptr;
+}
+
 py::object numpy_scalar_of(const Array& array) {
   const auto* const type = std::ranges::find(numpy_types, array.dtype(), &NumpyType::dtype);
   if (type == numpy_types.end() || !array.is_scalar() || array.has_missing_rows()) return {};

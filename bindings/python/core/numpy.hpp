@@ -18,6 +18,9 @@ struct Elements {
 void find_numpy();
 /// Of a scalar or a contiguous array of bools or real numbers. Nothing for any other object, or for a subclass.
 std::optional<Elements> elements_of(PyObject* x);
+/// The object whose buffer a numpy array shows, if it was made by `frombuffer`, or is a view of one that was. Else
+/// null.
+PyObject* buffer_owner_of(PyObject* x);
 /// For one number that is present. Null for any other array.
 py::object numpy_scalar_of(const Array& array);
 

@@ -82,10 +82,24 @@ void replace_directory(const HomedDir& self, Text path, const HomedDir& content)
 
 template <void (Dir::*Write)(const Row&) const>
 void write_row(const HomedDir& self, const py::dict& values) {
-  const Row row = row_of(values);
+  const Row row = row_of(values, Write == &Dir::set_all ? array_of : stat_array_of);
   if (Write == &Dir::set_all) end_row_of_run(self);
   for (const auto& [path, value] : row) widen_for(self, path, value);
   self.write([&] { (self.held.*Write)(row); });
+}
+
+void append_to(const HomedDir& self, Text path, const py::handle& x) {
+  if (is_absent(x)) {
+    if (const Status status = self.held.status(path); status.kind == Kind::value) {
+      const Shape cell(status.shape.begin() + (status.shape.empty() ? 0 : 1), status.shape.end());
+      return self.write([&] { self.held.any_series(path, status.dtype, cell).append_missing(); });
+    }
+  }
+  const auto append = [&](const auto& value) {
+    widen_for(self, path, value);
+    self.write([&] { self.held.append(path, value); });
+  };
+  give(x, append, stat_array_of);
 }
 
 py::tuple handle_for_c(const HomedDir& self) {
@@ -107,13 +121,7 @@ void define_values(py::class_<HomedDir>& dir) {
                self.write([&] { self.held.set(path, value); });
              });
            })
-      .def("append",
-           [](const HomedDir& self, Text path, const py::handle& x) {
-             give(x, [&](const auto& value) {
-               widen_for(self, path, value);
-               self.write([&] { self.held.append(path, value); });
-             });
-           })
+      .def("append", append_to)
       .def("set_all", write_row<&Dir::set_all>)
       .def("append_row", write_row<&Dir::append_row>)
       .def("append_rows", write_row<&Dir::append_rows>)
@@ -165,11 +173,12 @@ void define_store(py::module_& module) {
       .def("append",
            [](const HomedSeries& self, const py::handle& x) {
              if (is_absent(x)) return self.write([&] { self.held.append_missing(); });
-             give(x, [&](const auto& value) { self.write([&] { self.held.append(value); }); });
+             give(
+                 x, [&](const auto& value) { self.write([&] { self.held.append(value); }); }, stat_array_of);
            })
       .def("append_rows",
            [](const HomedSeries& self, const py::handle& x) {
-             const Array rows = array_of(x);
+             const Array rows = stat_array_of(x);
              self.write([&] { self.held.append_rows(rows); }, is_much(rows.size()));
            })
       .def("read", [](const HomedSeries& self) { return self.held.read(); })

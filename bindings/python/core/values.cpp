@@ -28,6 +28,12 @@ Array copy_of_elements(const Elements& plain) {
   return unlocked_if(is_much(size), [&] { return Array::copy_of(plain.dtype, shape, plain.data); });
 }
 
+// As `Array::is_given`. What is read from a store or a table is a view of an `Array`.
+bool is_given(const py::handle& x) {
+  const py::handle owner = buffer_owner_of(x.ptr());
+  return !owner || !py::isinstance<Array>(owner);
+}
+
 Array copy_of_strings(const Shape& shape, const py::list& strings) {
   std::vector<std::string> texts;
   texts.reserve(strings.size());
@@ -83,7 +89,7 @@ bool is_absent(const py::handle& x) {
 }
 
 Array array_of(const py::handle& x) {
-  if (const std::optional<Elements> plain = elements_of(x.ptr())) return copy_of_elements(*plain);
+  if (const std::optional<Elements> plain = elements_of(x.ptr())) return copy_of_elements(*plain).as_given(is_given(x));
   if (PyBool_Check(x.ptr())) return x.ptr() == Py_True;
   if (PyUnicode_Check(x.ptr())) return from_python(x);
   static const py::handle to_core = py::object(py::module_::import("datafs._arrays").attr("to_core")).release();
@@ -101,10 +107,11 @@ DType dtype_named(const std::string& name) {
   fail(Errc::wrong_type, "datafs has no type '{}'", name);
 }
 
-Row row_of(const py::dict& values) {
+Row row_of(const py::dict& values, Array (*convert)(const py::handle&)) {
   Row row;
   for (const auto& [path, x] : values)
-    give(x, [&, &path = path](auto value) { row.emplace_back(from_python(path), value); });
+    give(
+        x, [&, &path = path](auto value) { row.emplace_back(from_python(path), value); }, convert);
   return row;
 }
 
@@ -153,6 +160,7 @@ py::object object_of(const Meta& meta) {
 void define_array(py::module_& module) {
   find_numpy();
   module.def("is_absent", is_absent);
+  module.def("is_given", is_given);
   py::class_<Array>(module, "Array", py::buffer_protocol())
       .def_buffer([](const Array& array) {
         return py::buffer_info(reinterpret_cast<const std::uint8_t*>(array.bytes().data()),
@@ -161,6 +169,8 @@ void define_array(py::module_& module) {
       .def_static("of_numbers", copy_of_numbers)
       .def_static("of_strings", copy_of_strings)
       .def("with_missing", with_missing_rows)
+      .def("as_given", [](Array array, bool given) { return std::move(array).as_given(given); })
+      .def_property_readonly("is_given", &Array::is_given)
       .def("missing", missing_rows_of)
       .def("distinct_strings", distinct_strings)
       .def_property_readonly("dtype", [](const Array& array) { return to_string(array.dtype()); })

@@ -9,7 +9,7 @@ namespace datafs::python {
 bool is_absent(const py::handle& x);
 /// Anything that `datafs._arrays.to_core` takes.
 Array array_of(const py::handle& x);
-/// The same for a stat, which must tell the elements that are missing from those that are NaN.
+/// The same for a stat or for rows to append, which must tell the elements that are missing from those that are NaN.
 Array stat_array_of(const py::handle& x);
 
 /// Calls `take` with the number itself if `x` is a plain float or int, which is quicker, and else with an `Array`.
@@ -26,7 +26,7 @@ void give(const py::handle& x, Take take, Array (*convert)(const py::handle&) = 
 
 DType dtype_named(const std::string& name);
 /// Of a mapping from paths to values.
-Row row_of(const py::dict& values);
+Row row_of(const py::dict& values, Array (*convert)(const py::handle&) = array_of);
 
 Meta meta_of(const py::handle& x, std::size_t depth = 0);
 py::object object_of(const Meta& meta);

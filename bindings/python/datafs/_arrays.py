@@ -54,12 +54,14 @@ def to_core(x: Any) -> _core.Array:
     if isinstance(x, _core.Array):
         return x
     elements, mask = _elements_and_mask(x)
-    return _with_gaps(elements, mask) if mask is not None and mask.any() else _copy_of(elements)
+    if mask is not None and mask.any():
+        return _with_gaps(elements, mask).as_given(_is_for_a_stat.get())
+    return _copy_of(elements).as_given(_core.is_given(elements))
 
 
 @contextlib.contextmanager
 def gaps_as_unset() -> Iterator[None]:
-    """Within it, `to_core` gives a missing float the one NaN that a `Log` does not take for a failure."""
+    """Within it, `to_core` gives a missing float the one NaN that a `Log` and `append` do not take for a failure."""
     token = _is_for_a_stat.set(True)
     try:
         yield

@@ -181,7 +181,7 @@ class Dir(MutableMapping[str, Any]):
     # Values
 
     def append(self, path: Path, x: Any) -> None:
-        """Adds a row, or n rows if the shape is (n, *cell). For a new value it is the first row."""
+        """Adds a row, or n rows if the shape is (n, *cell). For a new value it is the first row. None is a gap."""
         self._core.append(path_text(path), x)
 
     def append_row(self, values: Mapping[str, Any] | None = None, /, **named: Any) -> None:
@@ -194,7 +194,12 @@ class Dir(MutableMapping[str, Any]):
 
     def append_rows(self, columns: Any) -> None:
         """The same for the rows of a table, a DataFrame or a mapping of columns."""
-        self._core.append_rows(Table(columns)._by_name())
+        if isinstance(columns, Table):
+            return self._core.append_rows(columns._by_name())
+        with _arrays.gaps_as_unset():
+            arrays = {name: array for name, array, _ in _frames.columns_of(columns)}
+        repeated = Table(arrays)._by_name()
+        self._core.append_rows({name: rows.as_given(arrays[name].is_given) for name, rows in repeated.items()})
 
     def set_all(self, values: Mapping[str, Any]) -> None:
         """Sets several values as one commit."""
