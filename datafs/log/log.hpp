@@ -186,7 +186,8 @@ class AnyStat : public detail::StatHandle {
 /// Counts values into fixed bins. Each row of its level has the counts since the last, and the levels above add them
 /// up.
 ///
-/// Only `Log::end` commits the counts, and only a checkpoint keeps those of the open row.
+/// The next row of its level takes the counts, whichever thread adds that row, and by `end`, `end_row` or `end_rows`.
+/// Only a checkpoint keeps those of the open row.
 class Histogram {
  public:
   /// Bound to nothing until it is given what `Log::histogram` returns.

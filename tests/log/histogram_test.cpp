@@ -1,3 +1,4 @@
+#include <numeric>
 #include <thread>
 
 #include "datafs/log/log.hpp"
@@ -23,6 +24,46 @@ TEST_CASE("a histogram counts into its bins, and the levels above add them up") 
   log.rewind({0, 1});
   log.end("run");
   CHECK(log.latest("run", "v/sum").as<Integers>() == Integers{2, 1, 1});
+}
+
+TEST_CASE("whole rows take a histogram's counts") {
+  const Store store;
+  const Log log(store, {"block", "step"});
+  const auto x = log.stat<double>("x");
+  const Histogram speeds = log.histogram("v", {0, 1, 2});
+  const Histogram slow = log.histogram("w", {0, 2}, {.level = "block"});
+  slow.add(1);
+  speeds.add_all(Doubles{0.5, 1.5, 1.5, 9});
+  CHECK(says(error_of([&] { log.end_row({{x, 1}, {x, 2}}); }), "given twice"));
+  log.end_row({{x, 1}});
+  log.end_row({{x, 2}});
+  speeds.add(0.5);
+  CHECK(says(error_of([&] { log.end_rows({{"v", Integers{1, 1}}}); }), "has counts for these rows too"));
+  log.end_rows({{"x", Doubles{3, 4}}});
+  log.end("block");
+  CHECK(text(table(store.dir("step"), {.columns = {"x", "v", "v_outside"}})) ==
+        "x v[0] v[1] v_outside[0] v_outside[1]|1 1 2 0 1|2 0 0 0 0|3 1 0 0 0|4 0 0 0 0|");
+  CHECK(log.latest("block", "v/sum").as<Integers>() == Integers{2, 2});
+  CHECK(log.latest("block", "w").as<Integers>() == Integers{1});
+}
+
+TEST_CASE("each count of threads that add whole rows is in one row") {
+  const Store store;
+  const Log log(store, {"step"});
+  const auto x = log.stat<double>("x");
+  const Histogram speeds = log.histogram("v", {0, 1});
+  const auto work = [&] {
+    for (int i = 0; i < 1000; ++i) {
+      speeds.add(0.5);
+      log.end_row({{x, i}});
+    }
+  };
+  work();
+  CHECK(store.get<Integers>("step/v") == Integers(1000, 1));
+  { const std::jthread one(work), other(work); }
+  const auto counts = store.get<Integers>("step/v");
+  CHECK(counts.size() == 3000);
+  CHECK(std::accumulate(counts.begin(), counts.end(), std::int64_t{0}) == 3000);
 }
 
 TEST_CASE("a histogram keeps its edges") {

@@ -178,6 +178,7 @@ std::size_t LogState::add_stat(std::unique_ptr<LogStat> stat, bool is_counts) {
   positions_.emplace(added.name, stats.size() - 1);
   if (is_counts) {
     added.counts.resize(count_of(added.column->cell));
+    if (added.level + 1 == levels.size()) lowest_counts_.push_back(&added);
   } else {
     levels[added.level].bind(*added.column, added.pending);
   }

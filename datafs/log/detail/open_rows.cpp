@@ -71,10 +71,10 @@ void restore_counts(LogStat& stat, const Meta& value) {
 }  // namespace
 
 // They are sorted by name, since a program that has resumed has its stats in another order.
-Meta LogState::waiting_values(std::optional<std::size_t> ending) {
+Meta LogState::waiting_values(const std::function<bool(const LogStat&)>& is_taken) {
   Meta::Object values;
   for (const auto& stat : stats) {
-    if (stat->level == ending) continue;
+    if (is_taken(*stat)) continue;
     if (has_value(*stat)) {
       values.emplace_back(stat->name, encoded_value(*stat));
     } else if (!stat->edges.empty() && !stat->lacks_counts) {
@@ -87,7 +87,10 @@ Meta LogState::waiting_values(std::optional<std::size_t> ending) {
 }
 
 Meta LogState::open_rows_after(std::optional<std::size_t> ending) {
-  return checkpoints_ != 0 ? waiting_values(ending) : Meta();
+  if (checkpoints_ == 0) return {};
+  return waiting_values([&](const LogStat& stat) {
+    return ending ? stat.level == *ending : std::ranges::count(lowest_counts_, &stat) != 0;
+  });
 }
 
 void LogState::store_open_rows(const Meta& open_rows) const {
@@ -101,7 +104,7 @@ void LogState::store_open_rows(const Meta& open_rows) const {
 
 void LogState::begin_checkpoint() {
   follow_edits();
-  Meta open_rows = waiting_values(std::nullopt);
+  Meta open_rows = waiting_values([](const LogStat&) { return false; });
   if (step() != step_after_rows()) open_rows.set("step", step());
   transact(*Access::tree(dir), [&](Transaction&) { store_open_rows(open_rows); });
   ++checkpoints_;

@@ -17,6 +17,22 @@ void LogStat::stage() {
   column->stage_bytes({reinterpret_cast<const char*>(counts.data()), column->row_size});
 }
 
+void LogStat::stage_counts_in_first_of(std::size_t rows) {
+  pending.times_staged = pending.times_set;
+  if (column->staged == LogColumn::Staged::nothing) {
+    std::vector<std::int64_t> all = counts;
+    all.resize(rows * counts.size());
+    column->stage(Array(std::move(all)).reshaped({rows, counts.size()}));
+  } else if (std::ranges::any_of(counts, [](std::int64_t count) { return count != 0; })) {
+    fail(Errc::bad_name, "'{}' is given, but its histogram has counts for these rows too", name);
+  }
+}
+
+void LogStat::clear_open_row() {
+  pending.times_taken.store(pending.times_staged, std::memory_order_relaxed);
+  std::ranges::fill(counts, 0);
+}
+
 bool LogState::has_open_rows_below(std::size_t level) const {
   return std::ranges::any_of(std::span(levels).subspan(level + 1),
                              [](const LogLevel& below) { return below.rows() > below.first_open; });
@@ -165,8 +181,7 @@ void LogState::end_one(std::size_t index) {
   }
   for (const auto& stat : stats) {
     if (stat->level != index) continue;
-    stat->pending.times_taken.store(stat->pending.times_staged, std::memory_order_relaxed);
-    std::ranges::fill(stat->counts, 0);
+    stat->clear_open_row();
     if (!std::exchange(stat->lacks_counts, false)) continue;
     print_warning(
         fmt::format("warning: the histogram '{}' went on in the middle of {} {}, so that row lacks its earlier counts",
@@ -195,8 +210,10 @@ void LogState::end_row(std::span<const StatValue> values) {
         column.stage(value.bits_);
       }
     }
+    for (LogStat* stat : lowest_counts_) stat->stage();
     note_parameters();
     commit_lowest_rows(1, waiting);
+    for (LogStat* stat : lowest_counts_) stat->clear_open_row();
   } catch (...) {
     level.unstage();
     throw;
@@ -208,7 +225,7 @@ bool LogState::try_end_row(std::span<const StatValue> values) noexcept {
   const std::uint16_t owner = mutex.owner();
   if (!BiasedSection::is_caller(owner)) return false;
   const BiasedSection section(owner);
-  if (!section.holds(mutex) || parameters_->may_be_behind()) return false;
+  if (!section.holds(mutex) || parameters_->may_be_behind() || !lowest_counts_.empty()) return false;
   const auto try_stage = [&, lowest = levels.size() - 1](const StatValue& value) {
     if (value.stat_->log_.get() != this || value.array() != nullptr) return false;
     const LogStat& stat = *stats[value.stat_->index_];
@@ -268,8 +285,10 @@ void LogState::end_rows(const Row& columns) {
       level.counters[k]->stage(Array(std::move(counts)));
     }
     for (std::size_t i = 0; i < batch.size(); ++i) targets[i]->stage(batch[i]);
+    for (LogStat* stat : lowest_counts_) stat->stage_counts_in_first_of(rows);
     const std::int64_t last = View<std::int64_t>(level.counters.back()->rows).back();
     commit_lowest_rows(rows, waiting);
+    for (LogStat* stat : lowest_counts_) stat->clear_open_row();
     level.counter = last + 1;
   } catch (...) {
     level.unstage();

@@ -44,6 +44,10 @@ struct LogStat {
   Array row_of(const Array& value) const;
   /// Stages in its column what it has for the open row.
   void stage();
+  /// The same for a histogram, unless its column has been given. The later rows count nothing.
+  void stage_counts_in_first_of(std::size_t rows);
+  /// After the commit of what it has staged.
+  void clear_open_row();
   void take_type_of_column();
 
   Pending pending;
@@ -138,9 +142,10 @@ class LogState {
   void widen(LogStat& stat, DType dtype);
 
   // open_rows.cpp
-  /// The stats' values that wait for their rows, but for those of the level `ending`.
-  Meta waiting_values(std::optional<std::size_t> ending);
-  /// What the metadata must hold of the open rows after the next commit; null but during a checkpoint.
+  /// The stats' values that wait for their rows, but for those that the next commit takes.
+  Meta waiting_values(const std::function<bool(const LogStat&)>& is_taken);
+  /// What the metadata must hold of the open rows after the next commit; null but during a checkpoint. Without
+  /// `ending`, that commit is of whole rows of the lowest level.
   Meta open_rows_after(std::optional<std::size_t> ending);
   /// Under the tree's mutex.
   void store_open_rows(const Meta& open_rows) const;
@@ -194,7 +199,8 @@ class LogState {
   std::vector<std::size_t> first_open() const;
 
   std::vector<Reducer> default_reducers_;
-  std::size_t checkpoints_ = 0;                             // that are being taken
+  std::vector<LogStat*> lowest_counts_;  // the histograms' stats at the lowest level, which whole rows take too
+  std::size_t checkpoints_ = 0;          // that are being taken
   std::unordered_map<std::string, std::size_t> positions_;  // in `stats`, by name
   std::optional<std::int64_t>
       begun_;  // the counter of the lowest level's row that `begin_row` has given its parameters
