@@ -1,11 +1,12 @@
 """Each step of a job counts once, no rank's share passes for the job's value, and `--total` sums the shares."""
 import json
+import re
 import urllib.request
 
 import numpy as np
 import pandas as pd
 import pytest
-from harness import datafs, frame, python_package, refused, write
+from harness import datafs, frame, python_package, read, refused, write
 from runs import save_run
 from series import autoregressive
 
@@ -81,6 +82,21 @@ def test_jobs_on_any_ranks_give_what_serial_runs_give(order):
         assert_same_numbers(ask(f"stats many/*.zip {query}"), ask(f"stats one/*.zip {query}"), query)
     for query in PLOTS:
         assert_same_numbers(drawn(f"many/*.zip {query}"), drawn(f"one/*.zip {query}"), query)
+
+
+@ORDERS
+def test_the_line_through_a_scatter_plot_counts_a_global_point_once(order):
+    rows = save("job.zip", job().assign(M=lambda rows: rows.E + np.sin(rows.step)), order)
+    save_serial("one.zip", rows.query("rank == 0")[["step", "E", "M"]])
+    save_serial("all.zip", rows[["E", "mass"]])
+
+    def line(path, x, y):
+        datafs("plot", path, "--kind", "scatter", "-x", x, "--columns", y, "-o", "drawn.svg", warns="")
+        return re.search(r"y = .*r = [-.\d]+", read("drawn.svg"))[0]
+
+    assert line("job.zip", "E", "M") == line("one.zip", "E", "M")
+    for x, y in ("E", "mass"), ("mass", "E"):
+        assert line("job.zip", x, y) == line("all.zip", x, y)
 
 
 @ORDERS

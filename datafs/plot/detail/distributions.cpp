@@ -45,14 +45,15 @@ struct SeriesPart {
 
 bool is_scalar_in(const Table& batch, const std::string& name) { return batch.is_constant(batch.position(name)); }
 
-// Calls `each` in the order of the rows. `counted` is as in `PlotRows::Wanted`.
-void scan_series(const PlotRows& rows, const Roles& roles, const Names& columns, const Names& counted, Numbering& found,
+// Calls `each` in the order of the rows. `counted` and `groups` are as in `PlotRows::Wanted`.
+void scan_series(const PlotRows& rows, const Roles& roles, const Names& columns, const Names& counted,
+                 const Names& groups, Numbering& found,
                  const std::function<void(const PlotBatch&, const std::vector<SeriesPart>&)>& each) {
   std::set<std::size_t> of_path;
   const PlotRows::Wanted wanted{.columns = union_of(roles.series, columns),
                                 .reduces = !rows.weight.empty(),
                                 .counted = counted,
-                                .groups = roles.series};
+                                .groups = groups};
   rows.scan(wanted, [&](const PlotBatch& batch) -> PlotRows::InOrder {
     return [&, batch, parts = parts_of(batch.table, roles.series)] {
       if (batch.starts_path) of_path.clear();
@@ -225,18 +226,19 @@ std::vector<Binned> empty_bins(const PlotRows& rows, const Selection& selection,
   }
   Aggregator aggregator({.reducers = {"mean", "median", "q1", "q3"}, .columns = names, .weight = rows.weight});
   Numbering unused;
-  scan_series(rows, {}, union_of(names, {rows.weight}), names, unused, [&](const PlotBatch& batch, const auto& parts) {
-    aggregator.merge(aggregator.prepare(batch.table, {}, batch.starts_path));
-    for (std::size_t c = 0; c < names.size() && !parts.empty(); ++c) {
-      const std::size_t size = parts.front().rows(is_scalar_in(batch.table, names[c])).size;
-      const View<double> values = batch.table.column<double>(names[c]);
-      for (const double value : std::span(values).first(size)) {
-        const double x = on_axis(value, spreads[c].log);
-        spreads[c].extent.add(x);
-        if (!is_nan(value)) ++(is_finite(x) ? spreads[c].count : spreads[c].placeless);
-      }
-    }
-  });
+  scan_series(rows, {}, union_of(names, {rows.weight}), names, {}, unused,
+              [&](const PlotBatch& batch, const auto& parts) {
+                aggregator.merge(aggregator.prepare(batch.table, {}, batch.starts_path));
+                for (std::size_t c = 0; c < names.size() && !parts.empty(); ++c) {
+                  const std::size_t size = parts.front().rows(is_scalar_in(batch.table, names[c])).size;
+                  const View<double> values = batch.table.column<double>(names[c]);
+                  for (const double value : std::span(values).first(size)) {
+                    const double x = on_axis(value, spreads[c].log);
+                    spreads[c].extent.add(x);
+                    if (!is_nan(value)) ++(is_finite(x) ? spreads[c].count : spreads[c].placeless);
+                  }
+                }
+              });
   Warnings warnings;
   const Table statistics = aggregator.finish(warnings);
   const std::string counted = rows.weight.empty() ? rows.noun() : "weight";
@@ -277,12 +279,17 @@ std::vector<Panel> scatter_panels(const PlotRows& rows, const Selection& selecti
   const Axis x_axis = overruled(selection.x_axis, options.x_axis);
   const bool fits = options.fit && options.best == Best::none && !selection.has_categories;
   Names needed = {selection.roles.x};
-  for (const Plotted& column : columns) needed = union_of(needed, {column.values, column.spread});
+  Names counted;
+  for (const Plotted& column : columns) {
+    needed = union_of(needed, {column.values, column.spread});
+    counted = union_of(counted, {column.values});
+  }
+  const Names places = union_of(selection.roles.series, {selection.roles.x});
   Numbering found;
   Numbering categories;
   Names failed;
   std::vector<Cloud> clouds;  // of each column, for each series in turn
-  scan_series(rows, selection.roles, needed, {}, found, [&](const PlotBatch& some, const auto& parts) {
+  scan_series(rows, selection.roles, needed, counted, places, found, [&](const PlotBatch& some, const auto& parts) {
     const Table& batch = some.table;
     const std::size_t known = clouds.size();
     while (clouds.size() < found.size() * columns.size()) {
@@ -343,32 +350,33 @@ std::vector<Panel> histogram_panels(const PlotRows& rows, const Selection& selec
   std::vector<std::size_t> rows_of_series;
   Names counted;
   for (const Plotted& column : selection.columns) counted = union_of(std::move(counted), {column.values});
-  scan_series(rows, selection.roles, needed, counted, found, [&](const PlotBatch& batch, const auto& parts) {
-    if (parts.empty()) return;
-    rows_of_series.resize(found.size());
-    const View<double> weights = numbers_if_named(batch.table, rows.weight);
-    for (Binned& binned : all) {
-      const View<double> values = batch.table.column<double>(binned.column->values);
-      const bool holds_counts = &binned >= all.data() + selection.columns.size();
-      const bool is_scalar = is_scalar_in(batch.table, binned.column->values);
-      const bool has_failed = !holds_counts && count_failed(values) != 0;
-      if (has_failed) failed = union_of(failed, {binned.column->values});
-      binned.counts.resize(found.size());
-      binned.failed.resize(found.size());
-      for (const SeriesPart& part : parts) {
-        std::vector<double>& counts = binned.counts[part.series];
-        if (has_failed) binned.failed[part.series] += count_failed_in(part.rows(is_scalar), values);
-        if (binned.edges.empty()) continue;
-        if (!holds_counts) {
-          count_in_bins(counts, binned.edges, binned.log, part.rows(is_scalar), values,
-                        is_scalar ? View<double>() : weights);
-        } else if (values.cell_size() + 1 == binned.edges.size()) {
-          add_counts(counts, part.all, values, rows_of_series[part.series], options.row);
-        }
-      }
-    }
-    for (const SeriesPart& part : parts) rows_of_series[part.series] += part.all.size;
-  });
+  scan_series(rows, selection.roles, needed, counted, selection.roles.series, found,
+              [&](const PlotBatch& batch, const auto& parts) {
+                if (parts.empty()) return;
+                rows_of_series.resize(found.size());
+                const View<double> weights = numbers_if_named(batch.table, rows.weight);
+                for (Binned& binned : all) {
+                  const View<double> values = batch.table.column<double>(binned.column->values);
+                  const bool holds_counts = &binned >= all.data() + selection.columns.size();
+                  const bool is_scalar = is_scalar_in(batch.table, binned.column->values);
+                  const bool has_failed = !holds_counts && count_failed(values) != 0;
+                  if (has_failed) failed = union_of(failed, {binned.column->values});
+                  binned.counts.resize(found.size());
+                  binned.failed.resize(found.size());
+                  for (const SeriesPart& part : parts) {
+                    std::vector<double>& counts = binned.counts[part.series];
+                    if (has_failed) binned.failed[part.series] += count_failed_in(part.rows(is_scalar), values);
+                    if (binned.edges.empty()) continue;
+                    if (!holds_counts) {
+                      count_in_bins(counts, binned.edges, binned.log, part.rows(is_scalar), values,
+                                    is_scalar ? View<double>() : weights);
+                    } else if (values.cell_size() + 1 == binned.edges.size()) {
+                      add_counts(counts, part.all, values, rows_of_series[part.series], options.row);
+                    }
+                  }
+                }
+                for (const SeriesPart& part : parts) rows_of_series[part.series] += part.all.size;
+              });
   const auto lacks_row = [&](std::size_t count) { return options.row && count <= *options.row; };
   if (!selection.counted.empty() && std::ranges::any_of(rows_of_series, lacks_row))
     fail(std::errc::result_out_of_range, "'{}' has no row {}", selection.counted.front().name, options.row.value_or(0));
