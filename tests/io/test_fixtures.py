@@ -63,6 +63,16 @@ def test_it_goes_back_to_its_checkpoint(runs, file, rows, folded):
     assert is_as_expected(file)
 
 
+@pytest.mark.parametrize("file, rows", [("closed.zip", 900), ("killed.zip", 900), ("killed_after_fold.zip", 600)])
+def test_a_copy_of_the_whole_run_keeps_its_checkpoint(runs, file, rows):
+    job("expected.zip", "fail", rows)
+    datafs("cp", file, "first.zip")
+    datafs("cp", "first.zip", "copy.zip", "--compress")
+    assert datafs("diff", file, "copy.zip") == "" and state("copy.zip") == state(file)
+    job("copy.zip", "from_checkpoint", 0, "kill")
+    assert is_as_expected("copy.zip")
+
+
 def test_a_run_without_a_checkpoint_is_set_aside_whole(runs):
     job("expected.zip", "fail", 150)
     job("killed_early.zip", "from_checkpoint", 10)

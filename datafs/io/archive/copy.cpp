@@ -12,6 +12,7 @@
 #include "datafs/io/archive/save.hpp"
 #include "datafs/io/disk/cancellable.hpp"
 #include "datafs/io/fields.hpp"
+#include "datafs/io/journal/checkpoint.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/json/sidecar.hpp"
 #include "datafs/io/npy/layout.hpp"
@@ -35,6 +36,8 @@ struct CopyRequest : CopyFilesOptions {
   Outcome outcome;
   /// Unlike the results of a query.
   bool is_of_files = false;
+  /// Of a whole run that has checkpoints, in place of the one source.
+  std::optional<Instants<Pinned>> run;
 };
 
 [[noreturn]] void fail_exists(const std::string& path) {
@@ -187,6 +190,12 @@ void copy_to_disk(CopyRequest& request) {
     layout_content(content)->write_to(file.sink());
     return file.publish();
   }
+  if (request.run) {
+    check_writable(lock.target());
+    Replacement file(lock.target());
+    write_closed_run(file, std::move(*request.run), request.outcome, request.save.compress);
+    return publish_run(file);
+  }
   save_locked(std::move(content), format, lock, request.save, request.outcome);
 }
 
@@ -283,6 +292,21 @@ Outcome outcome_of(const std::vector<std::string>& paths) {
   return !split.is_folder && is_run_file(split.on_disk) ? stored_outcome(split.on_disk) : Outcome();
 }
 
+// The run is read again, so that its values, its checkpoints and its state are of one instant.
+void keep_checkpoints(CopyRequest& request, const std::string& path) {
+  const SplitPath split = split_path(path);
+  if (split.is_folder || !split.inner.empty() || !is_run_file(split.on_disk)) return;
+  Import import({.map = false, .warn = [](const std::string&) {}});
+  import.reads_rows = true;
+  Run run(disk_file(split.on_disk, import), import);
+  if (!run.has_journal() && !run.is_of_version3() && !closed_run_lists(split.on_disk, std::string(checkpoints_name)))
+    return;
+  Instants<Pinned> instants = run.instants();
+  if (instants.checkpoints.empty()) return;
+  request.run = std::move(instants);
+  request.outcome = run.outcome();
+}
+
 }  // namespace
 
 void copy_nodes(std::vector<Pinned> nodes, const std::string& destination, const CopyFilesOptions& options) {
@@ -306,7 +330,10 @@ void copy_files(const std::vector<std::string>& paths, const std::string& destin
   const std::optional<ArchivePath> archive = find_archive(destination);
   const bool becomes_a_run = archive && archive->inner.empty() && !destination.ends_with('/');
   if (!becomes_a_run || outcome == Outcome()) keep_states_as_metadata(nodes, paths, options.load);
-  copy({options, std::move(nodes), destination, outcome, true});
+  CopyRequest request{options, std::move(nodes), destination, outcome, true};
+  if (becomes_a_run && paths.size() == 1 && !options.save.keep)
+    doing("open", paths.front(), [&] { keep_checkpoints(request, paths.front()); });
+  copy(std::move(request));
 }
 
 void merge_files(const std::vector<std::string>& paths, const std::string& destination,
