@@ -59,8 +59,8 @@ Sides open_small(std::size_t scale) {
 
 Sides write_csv(std::size_t scale) {
   return {saving(columns_of(16, 250000 * scale), "ours.csv"),
-          {{"polars", python("polars_write"), 0.9},
-           {"polars, then a sync", python("polars_write_synced")},
+          {{"polars", python("polars_write"), 0.8},
+           {"polars, then a sync", python("polars_write_synced"), 0.8},
            {"pandas", python("pandas_write")}}};
 }
 
@@ -71,7 +71,7 @@ Sides read_csv(std::size_t scale) {
     const Store store = load("input.csv");
     return Result{seconds_since(start), sum_of(store)};
   };
-  return {ours, {{"polars", python("polars_read"), 0.9}, {"pandas", python("pandas_read")}}};
+  return {ours, {{"polars", python("polars_read"), 0.8}, {"pandas", python("pandas_read")}}};
 }
 
 }  // namespace

@@ -8,19 +8,19 @@
 #include "datafs/io/json/json.hpp"
 #include "datafs/io/text/cells.hpp"
 #include "datafs/io/text/emer.hpp"
-#include "datafs/stats/detail/parallel.hpp"
+#include "datafs/stats/detail/pipeline.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/number_text.hpp"
 
 namespace datafs::detail {
 namespace {
 
-using WriteNumber = char* (*)(char*, const Array&, std::size_t);
+using WriteNumber = char* (*)(char* out, const char* number);
 
 WriteNumber number_writer(DType dtype) {
   return visit(dtype, []<class T>(std::type_identity<T>) -> WriteNumber {
     if constexpr (Number<T>)
-      return [](char* out, const Array& array, std::size_t i) { return write_number(out, array.numbers<T>()[i]); };
+      return [](char* out, const char* number) { return write_number(out, *reinterpret_cast<const T*>(number)); };
     return nullptr;
   });
 }
@@ -57,14 +57,16 @@ void TextWriter::append_text(std::string& out, std::string_view text, bool is_na
   const bool csv = format_.style == TextStyle::csv;
   const bool alone = fields_.size() == 1;
   const bool guarded = csv && format_.guard_formulas && looks_like_formula(text);
-  bool quoted = text.find_first_of(csv ? "\"\r\n,\t;" : "\"\r\n\t") != std::string_view::npos;
+  bool quoted = std::ranges::any_of(text, [csv](char c) {
+    return c == '"' || c == '\r' || c == '\n' || c == '\t' || (csv && (c == ',' || c == ';'));
+  });
   if (format_.style == TextStyle::bare && alone) {
     quoted = all_rows_ > 1 && (text.starts_with('"') || text.find_first_of("\r\n") != std::string_view::npos);
   } else if (format_.style == TextStyle::emer) {
     quoted = quoted || text.empty() || trimmed(text) != text || (!is_name && text.find_first_of("#@") == 0);
   } else {
     quoted = quoted || trimmed(text) != text || !reads_as_text(text) ||
-             text.find_first_of(is_name ? emer_sigils : "#@") == 0 ||
+             text.substr(0, 1).find_first_of(is_name ? emer_sigils : "#@") == 0 ||
              (alone && text.find_first_of(",; ") != std::string_view::npos);
   }
   if (quoted) out += '"';
@@ -90,8 +92,8 @@ std::string TextWriter::header() const {
 
 std::string TextWriter::footer() const { return format_.style == TextStyle::json ? "\n]\n" : ""; }
 
-std::size_t TextWriter::run_length() const {
-  return std::max<std::size_t>(1, 16384 / std::max<std::size_t>(1, fields_.size()));
+std::size_t TextWriter::run_length(std::size_t fields) const {
+  return std::max<std::size_t>(1, fields / std::max<std::size_t>(1, fields_.size()));
 }
 
 void TextWriter::append_element(std::string& out, const Array& array, std::size_t i, bool is_missing) const {
@@ -100,8 +102,9 @@ void TextWriter::append_element(std::string& out, const Array& array, std::size_
     out += "null";
   } else if (array.dtype() != DType::string) {
     std::array<char, longest_number + 1> digits;
+    const char* number = array.bytes().data() + i * item_size(array.dtype());
     const std::string_view text =
-        is_missing ? "NaN" : std::string_view(digits.data(), number_writer(array.dtype())(digits.data(), array, i));
+        is_missing ? "NaN" : std::string_view(digits.data(), number_writer(array.dtype())(digits.data(), number));
     if (json) return append_json_number(out, text, array.dtype());
     out += text;
   } else if (json && array.text(i) == "NaN") {
@@ -135,11 +138,11 @@ class TextWriter::Field {
   }
 
   void write(Buffer& out, std::size_t row) {
-    const bool is_missing = column_.has_missing_rows() && column_.is_missing(row);
+    const bool is_missing = has_missing_rows_ && column_.is_missing(row);
     if (write_number_ != nullptr && !is_missing) {
       out.reserve(longest_number + 1);
       char* start = out.extend(0);
-      char* end = write_number_(start, column_, index(row));
+      char* end = write_number_(start, first_ + row * stride_);
       *end++ = after_.front();
       out.extend(static_cast<std::size_t>(end - start));
       return;
@@ -157,13 +160,16 @@ class TextWriter::Field {
   std::size_t index(std::size_t row) const { return row * column_.cell_size() + element_; }
   std::string_view key(std::size_t row) const {
     if (column_.dtype() == DType::string) return column_.text(index(row));
-    return {column_.bytes().data() + index(row) * item_size_, item_size_};
+    return {first_ + row * stride_, item_size_};
   }
 
   const TextWriter& writer_;
   const Array& column_;
   std::size_t element_;
   std::size_t item_size_ = item_size(column_.dtype());
+  const char* first_ = column_.bytes().data() + element_ * item_size_;
+  std::size_t stride_ = column_.cell_size() * item_size_;
+  bool has_missing_rows_ = column_.has_missing_rows();
   WriteNumber write_number_ = nullptr;  // if set, numbers go straight into the rows
   std::string before_, after_, text_;
   std::string_view last_key_;
@@ -177,8 +183,8 @@ std::string TextWriter::rows(std::size_t begin, std::size_t end) const {
 }
 
 void TextWriter::append_rows(Buffer& out, std::size_t begin, std::size_t end) const {
-  if (fields_.empty() || begin >= end) return;
   const Table part = table_.slice(begin, end);
+  if (fields_.empty() || part.rows() == 0) return;
   std::vector<Array> columns;
   columns.reserve(part.columns());
   std::vector<Field> fields;
@@ -201,57 +207,33 @@ namespace datafs {
 
 using namespace detail;
 
-namespace {
-
-// Makes runs of text on all cores, while one of them writes the runs before. Its buffers are used again and again.
-class TextPipeline {
- public:
-  explicit TextPipeline(Sink& sink) : sink_(sink) {}
-
-  void add(const TextWriter& writer, std::size_t rows) {
-    const std::size_t run = writer.run_length();
-    for (std::size_t begin = 0; begin < rows; begin += batch * run) {
-      const std::size_t writers = ready_.front().size() == 0 ? 0 : 1;
-      parallel_for(writers + std::min(batch, (rows - begin + run - 1) / run), [&](std::size_t task) {
-        if (task < writers) return flush();
-        const std::size_t first = begin + (task - writers) * run;
-        Buffer text = std::move(next_.at(task - writers));  // so that threads share no cache line
-        writer.append_rows(text, first, first + run);
-        next_.at(task - writers) = std::move(text);
-      });
-      std::swap(ready_, next_);
-    }
-  }
-  void flush() {
-    for (Buffer& text : ready_) {
-      if (text.size() != 0) sink_.write(text.bytes().view());
-      text.truncate(0);
-    }
-  }
-
- private:
-  static constexpr std::size_t batch = 32;
-
-  Sink& sink_;
-  std::array<Buffer, batch> ready_, next_;
-};
-
-}  // namespace
-
+// Runs of text are made on all cores, and written in turn by whichever is free.
 void write_text(const Table& table, TextFormat format, Sink& sink) {
   constexpr std::size_t runs_in_a_slice = 64, longest_slice = 1 << 17;
+  constexpr std::size_t bytes_of_a_slice = 32 << 20;  // as `run_in_order` counts them, so that it holds only two
   const Table whole = table.loaded_for_slices();
   const TextWriter ends(whole, format, {0, 0});
+  // To begin a run costs as much as several of its rows, so a wide table has larger ones.
+  const std::size_t run = std::max(ends.run_length(), std::min<std::size_t>(16, ends.run_length(1 << 18)));
   // A power of two, so that slices begin where a file's blocks do.
   const std::size_t slice = std::min(longest_slice, std::bit_floor(runs_in_a_slice * ends.run_length()));
-  TextPipeline pipeline(sink);
-  for (std::size_t begin = 0; begin == 0 || begin < whole.rows(); begin += slice) {
-    const std::size_t end = std::min(begin + slice, whole.rows());
-    const TextWriter writer(whole, format, {begin, end});
-    if (begin == 0) sink.write(ends.header());  // not before the first rows have been read
-    pipeline.add(writer, end - begin);
-  }
-  pipeline.flush();
+  const auto count = [](std::size_t rows, std::size_t each) {
+    return std::max<std::size_t>((rows + each - 1) / each, 1);
+  };
+  run_in_order(count(whole.rows(), slice), [&](std::size_t job, std::size_t /*worker*/) {
+    const RowRange rows{job * slice, std::min((job + 1) * slice, whole.rows())};
+    const auto writer = std::make_shared<const TextWriter>(whole, format, rows);
+    const auto prepare = [&, writer, job](std::size_t step) -> Consume {
+      Buffer text;
+      if (job == 0 && step == 0) text.append(ends.header());
+      writer->append_rows(text, step * run, (step + 1) * run);
+      return [&sink, bytes = text.bytes()] {
+        sink.write(bytes.view());
+        return true;
+      };
+    };
+    return detail::Job{count(rows.end - rows.begin, run), prepare, bytes_of_a_slice};
+  });
   sink.write(ends.footer());
 }
 

@@ -17,8 +17,8 @@ class TextWriter {
   std::string rows(std::size_t begin, std::size_t end) const;
   void append_rows(Buffer& out, std::size_t begin, std::size_t end) const;
   std::string footer() const;
-  /// How many rows make a run of a handy size.
-  std::size_t run_length() const;
+  /// How many rows have so many fields, by default those of a run of a handy size. At least one.
+  std::size_t run_length(std::size_t fields = 16384) const;
 
  private:
   class Field;

@@ -4,11 +4,19 @@
 #include <fmt/compile.h>
 
 #include <algorithm>
+#include <array>
 
 #include "datafs/store/array.hpp"
 #include "datafs/table/elements.hpp"
 
 namespace datafs::detail {
+
+/// All that fit in 64 bits.
+inline constexpr auto powers_of_ten = [] {
+  std::array<std::uint64_t, 20> powers{1};
+  for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = 10 * powers[i - 1];
+  return powers;
+}();
 
 /// The room that `write_number` needs.
 inline constexpr std::size_t longest_number = 64;
