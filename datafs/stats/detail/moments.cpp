@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "datafs/stats/detail/parallel.hpp"
+#include "datafs/stats/detail/streamed.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -101,13 +102,14 @@ std::vector<Moments> moments_by_group(std::span<const double> x, std::span<const
   for (Sums& own : sums) own.centre = is_nan(own.centre) ? 0 : own.centre;
   std::vector<Moments> all(groups);
   for (bool is_first_pass = true;; is_first_pass = false) {
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      if (std::isnan(x[i]) && !is_failed(x[i])) continue;
-      Sums& own = sums[group_of_row[i]];
+    for_each_streamed(x, [x = x.data(), group = group_of_row.data(), sums = sums.data()](std::size_t i) {
+      if (std::isnan(x[i]) && !is_failed(x[i])) [[unlikely]]
+        return;
+      Sums& own = sums[group[i]];
       const double deviation = x[i] - own.centre;
       own.deviations += Pair{deviation, deviation * deviation};
       ++own.count;
-    }
+    });
     bool is_accurate = true;
     for (std::size_t g = 0; g < groups; ++g) {
       const auto [deviations, centre, count] = sums[g];

@@ -13,7 +13,9 @@ void for_each_batch(const Table& table, const std::function<Consume(const Table&
     widest = std::max(widest, count_of(value.outline().cell()));
     reads_in_part = reads_in_part && (!value.source || table.is_constant(c) || value.source->reads_in_part());
   }
-  const std::size_t rows = rows_in_a_batch(widest);
+  // Each batch finds and merges its groups anew, so a long table, which has enough to share, has longer ones.
+  const bool is_long = !holds_all_columns && table.rows() >= 64 * rows_in_a_batch(widest);
+  const std::size_t rows = rows_in_a_batch(widest) * (is_long ? 4 : 1);
   if (table.rows() <= rows) {
     prepare(table, true)();
     return;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datafs/stats/detail/moments.hpp"
+#include "datafs/stats/detail/streamed.hpp"
 #include "datafs/table/detail/batches.hpp"
 #include "datafs/table/detail/key_index.hpp"
 #include "datafs/table/elements.hpp"
@@ -15,19 +16,16 @@ std::optional<Groups> groups_in_range(std::span<const std::uint64_t> x, std::uin
   constexpr std::uint32_t unseen = std::numeric_limits<std::uint32_t>::max();
   if (range > x.size() + 1024 || x.size() >= unseen) return std::nullopt;
   Groups groups{.rows = x.size(), .of_row = std::vector<std::uint32_t>(x.size())};
-  std::vector<std::uint32_t> table(range + 1, unseen);
-  std::uint32_t* const seen = table.data();
-  std::uint32_t* const of_row = groups.of_row.data();
-  for (std::size_t row = 0; row < x.size(); ++row) {
-    const std::uint64_t place = x[row] - origin;
-    if (place > range) return std::nullopt;
-    if (seen[place] == unseen) [[unlikely]] {
-      seen[place] = static_cast<std::uint32_t>(groups.first_rows.size());
+  std::vector<std::uint32_t> table(range + 2, unseen);  // the last is for all that lie outside
+  for_each_streamed(x, [=, &groups, seen = table.data(), of_row = groups.of_row.data()](std::size_t row) {
+    std::uint32_t& group = seen[std::min(x[row] - origin, range + 1)];
+    if (group == unseen) [[unlikely]] {
+      group = static_cast<std::uint32_t>(groups.first_rows.size());
       groups.first_rows.push_back(std::size_t{row});
     }
-    of_row[row] = seen[place];
-  }
-  return groups;
+    of_row[row] = group;
+  });
+  return table.back() == unseen ? std::optional(std::move(groups)) : std::nullopt;
 }
 
 // For integers in a short range, such as counters, a plain table is much quicker than hashing. The first rows mostly
