@@ -16,8 +16,12 @@ using detail::fail;
 
 namespace {
 
-bool matches_nothing(const Array& key, std::size_t row) {
-  return key.is_missing(row) || (has_nan(key.dtype()) && detail::count_failed(key.slice(row, row + 1)) != 0);
+// Those that are missing or have failed.
+void mark_unmatchable(const Array& key, std::vector<bool>& rows) {
+  const bool any_failed = has_nan(key.dtype()) && detail::count_failed(key) != 0;
+  for (std::size_t row = 0; row < key.rows(); ++row) {
+    if (key.is_missing(row) || (any_failed && detail::count_failed(key.slice(row, row + 1)) != 0)) rows[row] = true;
+  }
 }
 
 }  // namespace
@@ -48,8 +52,10 @@ std::vector<std::size_t> detail::matching_rows(const Table& left, const Table& r
   const detail::Groups groups = detail::find_groups(keys, on);
   const std::vector<std::uint32_t> group_of = groups.all();
   std::vector<std::size_t> match(groups.first_rows.size(), Array::no_row);
+  std::vector<bool> matches_nothing(right.rows());
+  for (const auto& key : both) mark_unmatchable(key.second.slice(left.rows(), keys.rows()), matches_nothing);
   for (std::size_t row = left.rows(); row < keys.rows(); ++row) {
-    if (std::ranges::any_of(both, [&](const auto& key) { return matches_nothing(key.second, row); })) continue;
+    if (matches_nothing[row - left.rows()]) continue;
     if (std::exchange(match[group_of[row]], row - left.rows()) != Array::no_row)
       fail(Errc::wrong_shape, "several of its rows have {}; group them first", detail::keys_text(keys, on, row));
   }

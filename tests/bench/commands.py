@@ -3,7 +3,7 @@
     commands.py PROGRAM [WORD...]
 
 With words, it runs only the lines that have them all. Time should grow about ten times, and memory at most that.
-What follows => is done meanwhile: a script for a mount, and requests for a page.
+What follows => is done meanwhile: a script for a mount, and requests for a page. @FILE stands for its words.
 """
 import json
 import os
@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 import urllib.request
+from pathlib import Path
 
 import numpy as np
 
@@ -67,6 +68,15 @@ cat {0} --join {0} --on seed,step
 cat {0} --join {0}
 mount {0} out --foreground => cat out/.tsv out/.zip
 browse {0} => rows?path= rows?path=&view=summary plot?path= download?path=&form=.csv
+"""
+ON_FLOAT_KEYS = """
+stats {0} --join shuffled.npz --on key
+stats {0} --join narrow.npz --on key
+"""
+ON_CALCULATIONS = """
+cat one.zip @{0}
+stats one.zip --by key @{0}
+stats one.zip --where 'x > 0' @{0}
 """
 ON_PARAMETERS = """
 cat one.zip --with {0}
@@ -122,6 +132,14 @@ def write_inputs(program, scale):
         json.dump({f"p{i}": f"text{i}" for i in range(4000 * scale)}, parameters)
     with open("keys.csv", "w") as keys:
         keys.write("key,weight\n0,1\n1,2\n")
+    distinct = np.unique(np.random.default_rng(scale).normal(size=200000 * scale).astype(np.float32))
+    shuffled = np.random.default_rng(0).permutation(distinct)
+    np.savez("floats.npz", key=distinct.astype(float), x=distinct)
+    np.savez("shuffled.npz", key=shuffled.astype(float), y=shuffled)
+    np.savez("narrow.npz", key=shuffled, y=shuffled)
+    with open("calculations", "w") as calculations:
+        for i in range(500 * scale):
+            calculations.write(f"--calc a{i}=x+{i} --calc b{i}=a{i}-mean(y) --calc c{i}=step+{i}\n")
     write_trace("trace.json", 3000 * scale)
     with open("script", "w") as script:
         script.write("cd one.zip\nls\nstats .\ncd ..\n" * 200 * scale)
@@ -131,6 +149,7 @@ def lines():
     tables = ["wide.zip", "wide.csv", "wide.zip wide.csv", "long.zip", "long.csv", "'runs/*.zip'"]
     for text, inputs in [(ON_TABLES, tables), (ON_TREES, ["wide.zip", "long.zip", "runs"]),
                          (ON_ARCHIVES, ["wide.zip", "long.zip"]), (ON_PARAMETERS, ["params.json"]),
+                         (ON_FLOAT_KEYS, ["floats.npz"]), (ON_CALCULATIONS, ["calculations"]),
                          (ON_RUNS, ["runs"]), (ON_TRACES, ["trace.json"]), (ON_SCRIPTS, ["script"])]:
         yield from ((path, line.format(path)) for path in inputs for line in text.strip().splitlines())
 
@@ -160,7 +179,7 @@ def use_page(server, requests):
 def run(program, line):
     """The exit status, and KiB at the peak."""
     command, _, meanwhile = line.partition(" => ")
-    words = shlex.split(command)
+    words = shlex.split(re.sub(r"@(\w+)", lambda name: Path(name[1]).read_text(), command))
     if not meanwhile:
         status = run_patiently(program, *words)
         with open("peak") as peak:

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/query/detail/path_rows.hpp"
@@ -36,10 +37,12 @@ void PathRows::find_roles() {
   parts_ = run_keys(known, runs_, union_of(query_.runs, query_.index)).parts;
   steps_of_parts_ = parts_.empty() ? Names() : keys_of_steps().steps;
   counts_rows_ = union_of(schema.names(Role::index), {query_.grid.column});
+  std::unordered_set<std::string> counting(counts_rows_.begin(), counts_rows_.end());
   for (const Step& step : steps_) {
     const Names inputs = step.formula.columns(step.formula.last());
-    const auto counts_rows = [&](const std::string& name) { return is_among(counts_rows_, name); };
-    if (!inputs.empty() && std::ranges::all_of(inputs, counts_rows)) counts_rows_.push_back(values_[step.result].name);
+    const auto counts_rows = [&](const std::string& name) { return counting.contains(name); };
+    if (!inputs.empty() && std::ranges::all_of(inputs, counts_rows))
+      counting.insert(counts_rows_.emplace_back(values_[step.result].name));
   }
   for (const std::string& name : schema.index) {
     const Field& field = *schema.find(name);
@@ -191,9 +194,7 @@ void PathRows::check_levels(const Names& chosen) {
 // A filter on the result, as for outliers, is meant to come after the reducer.
 void PathRows::check_reducer_in_calculation(const Step& step, Warnings& warnings) const {
   const std::string& name = values_[step.result].name;
-  const auto is_calculated = [&](const std::string& column) {
-    return std::ranges::count(query_.calc, column, &Query::Calculation::name) != 0;
-  };
+  const auto is_calculated = [&](const std::string& column) { return calculated_.contains(column); };
   if (std::ranges::none_of(step.formula.steps, is_reducer) || !is_calculated(name)) return;
   const bool is_grouped = std::ranges::any_of(plan_.by, [&](const std::string& key) {
     return positions_.contains(key) && !values_[positions_.at(key)].outline().shape.empty();

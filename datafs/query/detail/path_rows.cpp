@@ -79,6 +79,7 @@ std::vector<Pinned> PathRows::open(std::size_t position, Files& files, Parameter
 
 PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, ParameterCache& parameters)
     : setup_(setup), query_(setup.query), plan_(setup.plan), position_(position) {
+  for (const Query::Calculation& calculation : query_.calc) calculated_.insert(calculation.name);
   if (query_.parts) {
     open_parts(files, parameters);
   } else {

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "datafs/catalog/detail/parameters.hpp"
 #include "datafs/model/detail/levels.hpp"
@@ -206,6 +207,7 @@ class PathRows {
   std::vector<Pinned> values_;
   std::unordered_map<std::string, std::size_t> positions_;
   std::vector<Step> steps_;
+  std::unordered_set<std::string_view> calculated_;
   std::vector<std::size_t> chosen_;
   Names compared_;
   /// The rows at which a later part of the run begins.

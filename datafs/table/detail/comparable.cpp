@@ -1,7 +1,8 @@
 // Whether numbers from different places mean the same.
+#include <tsl/robin_set.h>
+
 #include <algorithm>
 #include <charconv>
-#include <unordered_set>
 
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/units.hpp"
@@ -29,16 +30,18 @@ std::optional<std::string> why_incomparable(const Meta& a, const Meta& b) {
 void unify_float_keys(std::vector<Array>& parts) {
   const auto any_is = [&](DType dtype) { return std::ranges::count(parts, dtype, &Array::dtype) != 0; };
   if (!any_is(DType::float32) || !any_is(DType::float64)) return;
-  std::unordered_set<double> doubles;  // one of them may be a float32 that was widened
+  tsl::robin_set<float> widened;  // the doubles that may have been a float32
   for (const Array& part : parts) {
-    if (part.dtype() == DType::float64)
-      std::ranges::remove_copy_if(part.numbers<double>(), std::inserter(doubles, doubles.end()), is_nan<double>);
+    if (part.dtype() != DType::float64) continue;
+    for (const double x : part.numbers<double>()) {
+      if (float narrow = 0; convert_float(x, narrow) && narrow == x) widened.insert(narrow);
+    }
   }
   for (Array& part : parts) {
     if (part.dtype() != DType::float32) continue;
     std::vector<double> wide(part.size());
     std::ranges::transform(part.numbers<float>(), wide.begin(),
-                           [&](float x) { return doubles.contains(x) ? x : as_written(x); });
+                           [&](float x) { return widened.contains(x) ? x : as_written(x); });
     part = Array(std::move(wide)).reshaped(part.shape());
   }
 }

@@ -118,9 +118,15 @@ void KeyIndex::rehash() {
   const std::size_t slots = std::max<std::size_t>(4 * std::bit_floor(size_ + 1), 16);
   series_.clear();
   slots_.assign(slots, free_slot);
-  for (std::uint32_t group = 0; group < size_; ++group) {
+  const auto hash_of_group = [&](std::size_t group) {
     std::uint64_t hash = 0;
     for (const Key& key : keys_) hash = add_to_hash(hash, key.words[group]);
+    return hash;
+  };
+  for (std::uint32_t group = 0; group < size_; ++group) {
+    if (constexpr std::size_t ahead = 16; group + ahead < size_)
+      __builtin_prefetch(&slots_[hash_of_group(group + ahead) & (slots - 1)]);
+    std::uint64_t hash = hash_of_group(group);
     while (slots_[hash & (slots - 1)] != free_slot) ++hash;
     slots_[hash & (slots - 1)] = group;
   }
@@ -218,6 +224,7 @@ std::vector<std::uint32_t> KeyIndex::groups_of(std::span<const Array> keys, std:
     const auto stays = [&](const Key& key) {
       return key.step == 0 || key.batch_words[row] == key.batch_words[row - 1];
     };
+    fetch_ahead(row, rows);
     groups[row] = row != 0 && std::ranges::all_of(keys_, stays) ? groups[row - 1] : find_or_add(row);
   }
   return groups;
