@@ -4,7 +4,9 @@
 #include <fnmatch.h>
 #include <utf8.h>
 
+#include <algorithm>
 #include <clocale>
+#include <utility>
 
 namespace datafs::detail {
 
@@ -72,7 +74,15 @@ namespace datafs {
 using namespace detail;
 
 // Most data is ASCII, which vector instructions tell many times faster.
-bool is_utf8(std::string_view text) { return is_ascii(text) || utf8::is_valid(text.begin(), text.end()); }
+bool is_utf8(std::string_view text) {
+  if (is_ascii(text)) return true;
+  const auto is_wide = [](char byte) { return (byte & 0x80) != 0; };
+  for (const char* at = text.begin(); (at = std::find_if(at, text.end(), is_wide)) != text.end();) {
+    const char* const begin = std::exchange(at, std::find_if_not(at, text.end(), is_wide));
+    if (!utf8::is_valid(begin, at)) return false;
+  }
+  return true;
+}
 
 std::string printable(std::string_view text) {
   return escaped(text, 0, [](unsigned char byte) -> std::string {

@@ -27,6 +27,8 @@ TEST_CASE("floats are laid out as fmt lays out doubles") {
   }
   for (int i = 0; i < 100000; ++i) {
     samples.push_back(std::bit_cast<double>(random()));
+    const auto few_bits = static_cast<double>((random() | 1ULL << 63) >> (11 + random() % 53));  // for ties
+    samples.push_back(std::ldexp(few_bits, 4 - static_cast<int>(random() % 96)));
     samples.push_back(static_cast<double>(random() >> (random() % 64)) /
                       std::pow(10.0, static_cast<double>(random() % 24)));
   }
@@ -41,6 +43,32 @@ TEST_CASE("floats are laid out as fmt lays out doubles") {
   CHECK(wrong.empty());
   CHECK(written(std::complex(-1.2345678901234567e-300, -123456789012345.67)) ==
         "-1.2345678901234568e-300-123456789012345.67j");
+}
+
+TEST_CASE("the numbers of a long text are rounded as strtod rounds them") {
+  std::mt19937_64 random(3);
+  std::string csv = "x,n\n";
+  Doubles x;
+  Integers n;
+  for (int row = 0; row < 200000; ++row) {
+    std::string word = std::to_string(random() >> (random() % 64) | 1);
+    word.insert(1 + random() % word.size(), ".");
+    if (row % 3 == 0)
+      word += fmt::format(fmt::runtime(row % 2 == 0 ? "e{}" : "E{:+03}"), std::int64_t(random() % 580) - 295);
+    if (row % 4 == 1) {  // next to halfway between two doubles, where rounding twice goes wrong
+      const double low = std::stod(word);
+      word = fmt::format("{:.18Le}", (static_cast<long double>(low) + std::nextafter(low, HUGE_VAL)) / 2);
+    }
+    if (random() % 2 == 0) word.insert(0, "-");
+    x.push_back(std::stod(word));
+    n.push_back(static_cast<std::int64_t>(random()) >> (random() % 64));
+    csv += fmt::format("{},{}\n", word, n.back());
+  }
+  const Scratch scratch;
+  write_bytes(scratch / "t.csv", csv);
+  const Table read = datafs::table(load(scratch / "t.csv"));
+  CHECK(std::ranges::equal(read.column("x").bytes().view(), Array(x).bytes().view()));
+  CHECK(std::ranges::equal(read.column("n").bytes().view(), Array(n).bytes().view()));
 }
 
 TEST_CASE("a long CSV of numbers reads back whatever odd cell lies in it") {

@@ -8,6 +8,7 @@
 #include <atomic>
 
 #include "datafs/base/resources.hpp"
+#include "datafs/stats/detail/parallel.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -78,8 +79,12 @@ const Reader::Kept* Reader::kept_with(std::uint64_t offset, std::uint64_t size) 
 }
 
 Bytes Reader::copy(std::uint64_t offset, std::uint64_t size) const {
+  constexpr std::uint64_t piece = 4 << 20;  // most of the time goes to getting fresh pages, which all cores can do
   Buffer buffer(size);
-  read(offset, {buffer.edit(), size});
+  char* const out = buffer.edit();
+  parallel_for((size + piece - 1) / piece, [&](std::size_t i) {
+    read(offset + i * piece, {out + i * piece, std::min(piece, size - i * piece)});
+  });
   return buffer.bytes();
 }
 

@@ -24,6 +24,7 @@ bool have_same_columns(const Heading& a, const Heading& b) {
 bool TextStretch::take_on(const TextStretch& next) {
   if (next.block != block || next.text.data() != text.data() + text.size() || text.size() >= stretch_size) return false;
   text = {text.data(), text.size() + next.text.size()};
+  likely_rows += next.likely_rows;
   return true;
 }
 

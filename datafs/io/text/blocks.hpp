@@ -36,6 +36,8 @@ struct TextStretch {
   std::string_view text;
   std::size_t block = 0;
   std::int64_t stage = 1;
+  /// For making room.
+  std::size_t likely_rows = 1;
 };
 
 class Cut {

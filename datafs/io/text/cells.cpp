@@ -29,6 +29,15 @@ bool is_bare_exponent(std::string_view text) {
   return text.size() == 4 && (take(text, "-") || take(text, "+")) && text[0] != '0' && take_digits(text).size() == 3;
 }
 
+// As most words, dates and times show at once. Only `inf` and `nan` begin with a letter.
+bool is_plainly_no_number(std::string_view text) {
+  if (text.empty()) return true;
+  const char lower = static_cast<char>(text.front() | ' ');
+  if (lower >= 'a' && lower <= 'z') return lower != 'i' && lower != 'n';
+  const bool is_date = text.size() > 7 && text[4] == '-' && is_digit(text[6]) && text[7] == '-';
+  return is_date || text.find(':') != std::string_view::npos;
+}
+
 template <class T>
 std::errc parse_all(std::string_view text, T& number) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -57,9 +66,11 @@ std::string_view trimmed(std::string_view text) {
 }
 
 bool is_missing_mark(std::string_view text) {
-  static constexpr std::array<std::string_view, 13> marks = {"",     "NA",   "N/A",  "n/a",  "NaN",  "nan", "-nan",
+  static constexpr std::array<std::string_view, 12> marks = {"NA",   "N/A",  "n/a",  "NaN",  "nan",  "-nan",
                                                              "-NaN", "null", "NULL", "#N/A", "<NA>", "NAN"};
-  return text.size() <= 4 && std::ranges::find(marks, text) != marks.end();
+  if (text.empty()) return true;
+  const bool begins_as_one = text[0] == 'N' || text[0] == 'n' || text[0] == '-' || text[0] == '#' || text[0] == '<';
+  return text.size() <= 4 && begins_as_one && std::ranges::find(marks, text) != marks.end();
 }
 
 bool is_overflow(std::string_view text) {
@@ -101,31 +112,6 @@ PlainNumber parse_plain_number(std::string_view text) {
   if (error == std::errc::result_out_of_range && text.find('-', 1) != std::string_view::npos)
     return {NumberKind::real, 0, negative ? -0.0 : 0.0};
   return number;
-}
-
-bool take_numbers(std::string_view& text, char separator, std::span<PlainNumber> numbers) {
-  const char* at = text.data();
-  const char* const end = at + text.size();
-  for (PlainNumber& number : numbers) {
-    const char* begin = at;
-    if (at != end && *at == '-') ++at;
-    while (at != end && is_digit(*at)) ++at;
-    if (at == end) return false;
-    if (*at == '.' || *at == 'e' || *at == 'N') {
-      const auto parsed = std::from_chars(begin, end, number.real);
-      if (parsed.ec != std::errc() || parsed.ptr == end) return false;
-      number.kind = PlainNumber::Kind::real;
-      at = parsed.ptr;
-    } else if (number = parse_plain_number({begin, at}); number.kind == PlainNumber::Kind::none) {
-      if (at != begin || separator == ' ' || &number == numbers.data()) return false;
-      number = {PlainNumber::Kind::real, 0, std::numeric_limits<double>::quiet_NaN()};
-    }
-    const bool last = &number == &numbers.back();
-    if (last && *at == '\r' && at + 1 != end) ++at;
-    if (*at++ != (last ? '\n' : separator)) return false;
-  }
-  text = {at, end};
-  return true;
 }
 
 std::optional<bool> parse_bool(std::string_view text) {
@@ -180,6 +166,7 @@ std::optional<std::string> plain_form(std::string_view text, char decimal) {
 }
 
 bool looks_like_number(std::string_view text) {
+  if (is_plainly_no_number(text)) return false;
   return !is_missing_mark(text) && (parse_plain_number(text).kind != PlainNumber::Kind::none || plain_form(text, '.') ||
                                     plain_form(text, ',') || parse_complex(text));
 }
@@ -198,7 +185,8 @@ WordCount count_words(std::string_view text) {
 }
 
 bool reads_as_text(std::string_view text) {
-  return !is_missing_mark(text) && !parse_bool(text) && !looks_like_number(text) && !as_quantity(text);
+  if (is_missing_mark(text) || parse_bool(text)) return false;
+  return is_plainly_no_number(text) || (!looks_like_number(text) && !as_quantity(text));
 }
 
 bool looks_like_formula(std::string_view text) {

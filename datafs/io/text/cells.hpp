@@ -4,7 +4,6 @@
 #include <complex>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -41,9 +40,6 @@ struct PlainNumber {
 };
 
 PlainNumber parse_plain_number(std::string_view text);
-/// Takes a line off `text` if it is just so many plain numbers with single separators between them, and says whether
-/// it did. Most lines of a large file are, and this finds the fields by parsing them.
-bool take_numbers(std::string_view& text, char separator, std::span<PlainNumber> numbers);
 std::optional<bool> parse_bool(std::string_view text);
 /// `1+2j`, perhaps in brackets.
 std::optional<std::complex<double>> parse_complex(std::string_view text);

@@ -115,7 +115,10 @@ bool NumberColumn::add_other(const PlainNumber& number) {
     values_.append_missing(1);
     return true;
   }
-  any_ = true;
+  if (!std::exchange(any_, true) && values_.rows() == 0) {
+    if (number.kind == NumberKind::real) values_ = Builder(DType::float64);
+    values_.reserve(likely_rows_);
+  }
   if (number.kind == NumberKind::real) {
     if (!widen(DType::float64)) return false;
     values_.push(number.real);
@@ -156,6 +159,13 @@ Array NumberColumn::take() {
   return numbers;
 }
 
+FieldReader::FieldReader(const TextContext& context, const Heading& heading)
+    : context_(context),
+      heading_(heading),
+      header_has_bare_names_(!std::ranges::all_of(heading.header.fields, [](const TextField& name) {
+        return name.raw.empty() || (name.quoted && reads_as_text(name.raw));
+      })) {}
+
 void FieldReader::survey(std::span<const TextField> fields) {
   bool comma = false;
   bool point = false;
@@ -172,11 +182,9 @@ void FieldReader::survey(std::span<const TextField> fields) {
 }
 
 bool FieldReader::quoted_as_text(const TextField& field) const {
-  if (!field.quoted || field.raw.find(heading_.separator) != std::string_view::npos) return false;
-  if (heading_.separator == '\n' && field.raw.find(',') != std::string_view::npos) return false;
-  return !heading_.header.fields.empty() && !std::ranges::all_of(heading_.header.fields, [](const TextField& name) {
-    return name.raw.empty() || (name.quoted && reads_as_text(name.raw));
-  });
+  if (!field.quoted || !header_has_bare_names_) return false;
+  if (field.raw.find(heading_.separator) != std::string_view::npos) return false;
+  return heading_.separator != '\n' || field.raw.find(',') == std::string_view::npos;
 }
 
 Array FieldReader::text(std::span<const TextField> fields) const {
@@ -190,7 +198,9 @@ Array FieldReader::text(std::span<const TextField> fields) const {
       values.append_missing(1);
     } else {
       const bool unguard = guarded && field.raw.starts_with('\'') && looks_like_formula(field.raw);
-      values.push_text(std::string_view(field.text()).substr(unguard ? 1 : 0));
+      const TextField own{field.raw.substr(unguard ? 1 : 0), field.quoted};
+      const bool has_doubled_quotes = own.quoted && own.raw.find('"') != std::string_view::npos;
+      values.push_text(has_doubled_quotes ? std::string_view(own.text()) : own.raw);
     }
   }
   return values.pin();
@@ -322,17 +332,17 @@ std::optional<Pinned> FieldReader::dressed_values(std::span<const TextField> fie
 }
 
 std::optional<Array> FieldReader::read_part(std::span<const TextField> fields) const {
-  std::ptrdiff_t balance = 0;
-  std::string_view last_word;
+  if (std::ranges::all_of(fields, [](const TextField& field) { return !field.quoted && is_missing(field); }))
+    return Array::blank(DType::float64, fields.size());
+  std::ptrdiff_t balance = 0, left = std::ssize(fields);
   for (const TextField& field : fields) {
+    if (std::abs(balance) > left--) break;  // the rest cannot turn it
     const std::string_view raw = trimmed(field.raw);
-    if (raw != last_word && is_missing_among_numbers(raw)) continue;
-    if (raw != last_word && reads_as_text(raw) && !parse_complex(raw)) last_word = raw;
-    if (!raw.empty()) balance += raw == last_word ? 1 : -1;
+    if (!is_missing_among_numbers(raw)) balance += reads_as_text(raw) ? 1 : -1;
   }
   if (balance > 0) return text(fields);
-  if (std::ranges::any_of(fields, &TextField::quoted)) return std::nullopt;
-  if (std::ranges::all_of(fields, is_missing)) return Array::blank(DType::float64, fields.size());
+  if (balance == 0 || std::ranges::any_of(fields, [&](const TextField& field) { return quoted_as_text(field); }))
+    return std::nullopt;
   return parse_each(fields, DType::boolean, parse_bool);
 }
 

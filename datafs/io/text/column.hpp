@@ -9,13 +9,20 @@ namespace datafs::detail {
 /// Parses plain numbers as they come: int64 until one is not. The quick way, which most columns take.
 class NumberColumn {
  public:
+  explicit NumberColumn(std::size_t likely_rows = 0) : likely_rows_(likely_rows) {}
+
   /// False if the field is neither a plain number nor missing, or if the column's integers would not stay exact.
   bool add(std::string_view text);
   bool add(const PlainNumber& number) {
-    const bool usual =
-        number.kind == PlainNumber::Kind::real && values_.dtype() == DType::float64 && !is_nan(number.real);
-    if (!usual) return add_other(number);
-    values_.push(number.real);
+    if (!any_ || !values_.has_room()) return add_other(number);
+    const DType dtype = values_.dtype();
+    if (number.kind == PlainNumber::Kind::real && dtype == DType::float64 && !is_nan(number.real)) {
+      values_.put(number.real);
+    } else if (number.kind == PlainNumber::Kind::integer && dtype == DType::int64) {
+      values_.put(number.integer);
+    } else {
+      return add_other(number);
+    }
     return true;
   }
 
@@ -33,6 +40,7 @@ class NumberColumn {
   bool widen(DType dtype);
 
   Builder values_{DType::int64};
+  std::size_t likely_rows_;
   bool any_ = false;
   /// While the numbers are integers, which have only one kind of gap.
   std::vector<std::size_t> rows_of_written_nans_;
@@ -41,7 +49,7 @@ class NumberColumn {
 /// What the whole file says about its numbers, and what follows for each column that is not plain numbers.
 class FieldReader {
  public:
-  FieldReader(const TextContext& context, const Heading& heading) : context_(context), heading_(heading) {}
+  FieldReader(const TextContext& context, const Heading& heading);
 
   /// Takes note of numbers that can be read with only one decimal mark.
   void survey(std::span<const TextField> fields);
@@ -67,6 +75,7 @@ class FieldReader {
 
   const TextContext& context_;
   const Heading& heading_;
+  bool header_has_bare_names_;
   bool comma_ = false;
   bool point_ = false;
 };

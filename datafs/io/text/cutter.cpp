@@ -37,7 +37,7 @@ class Cutter {
   Cut cut() && {
     while (!lines_.done()) {
       const std::string_view line = lines_.next();
-      if (notes_.empty() && !lines_.had_quote() && is_plainly_a_row(line)) {
+      if (notes_.empty() && (!lines_.had_quote() || quotes_whole_fields(line)) && is_plainly_a_row(line)) {
         add_row();
       } else {
         weigh(line);
@@ -71,12 +71,26 @@ class Cutter {
     after_blank_ = false;
   }
 
+  // If so, its record ends with it.
+  bool quotes_whole_fields(std::string_view line) const {
+    bool is_within = false;
+    for (std::size_t at = 0; (at = line.find('"', at)) != std::string_view::npos; ++at) {
+      const std::size_t outside = std::exchange(is_within, !is_within) ? at + 1 : at - 1;
+      if (outside < line.size() && line[outside] != heading().separator && line[outside] != '"') return false;
+    }
+    return !is_within;
+  }
+
   // Whether it has a digit where the first number belongs.
   bool is_plainly_a_row(std::string_view line) const {
     if (value_fields_ == 0 || (first_value_ != 0 && is_comment(line))) return false;
     const char separator = heading().separator;
     const auto is_space = [&](char c) { return c == ' ' || (c == '\t' && separator != '\t'); };
-    const auto is_separator = [&](char c) { return c == separator || (separator == ' ' && c == '\t'); };
+    bool is_quoted = false;
+    const auto is_separator = [&](char c) {
+      is_quoted = is_quoted != (c == '"');
+      return !is_quoted && (c == separator || (separator == ' ' && c == '\t'));
+    };
     const char* at = std::find_if_not(line.begin(), line.end(), is_space);
     for (std::size_t field = 0; field < first_value_ && at != line.end(); ++field) {
       at = std::find_if(at, line.end(), is_separator);

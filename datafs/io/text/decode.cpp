@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
 #include "datafs/base/text.hpp"
 #include "datafs/io/text/binary.hpp"
 #include "datafs/io/text/context.hpp"
+#include "datafs/stats/detail/parallel.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -61,15 +63,21 @@ void refuse_binary(const Bytes& text) {
 
 // UTF-8 is read where it lies. It is checked in pieces, which may then leave memory.
 bool is_all_utf8(const TextContext& context) {
-  constexpr std::size_t piece_size = std::size_t{4} << 20;
-  for (std::string_view rest = context.text; !rest.empty();) {
-    const std::string_view piece =
-        rest.substr(0, rest.size() > piece_size ? character_start(rest, piece_size) : rest.size());
-    if (piece.empty() || !is_utf8(piece)) return false;
+  constexpr std::size_t piece_size = std::size_t{1} << 20, most_continuing_bytes = 3;
+  const std::string_view text = context.text;
+  const auto start_of = [&](std::size_t piece) {
+    std::size_t at = std::min(piece * piece_size, text.size());
+    for (std::size_t i = 0; i < most_continuing_bytes && at != 0 && at != text.size() && (text[at] & 0xC0) == 0x80; ++i)
+      --at;
+    return at;
+  };
+  std::atomic<bool> is_valid = true;
+  parallel_for(text.size() / piece_size + 1, [&](std::size_t i) {
+    const std::string_view piece = text.substr(start_of(i), start_of(i + 1) - start_of(i));
+    if (is_valid && !is_utf8(piece)) is_valid = false;
     context.let_go(piece);
-    rest.remove_prefix(piece.size());
-  }
-  return true;
+  });
+  return is_valid;
 }
 
 }  // namespace

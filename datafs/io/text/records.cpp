@@ -70,9 +70,10 @@ void skip_line_end(std::string_view& text) { text.remove_prefix(text.starts_with
 }  // namespace
 
 std::string TextField::text() const {
-  std::string out;
-  out.reserve(raw.size());
-  for (std::size_t i = 0; i < raw.size(); i += quoted && raw[i] == '"' ? 2 : 1) out += raw[i];
+  std::string out(raw);
+  std::size_t size = 0;
+  for (std::size_t i = 0; i < raw.size(); i += quoted && raw[i] == '"' ? 2 : 1) out[size++] = raw[i];
+  out.resize(size);
   return out;
 }
 
@@ -109,6 +110,14 @@ void take_record(std::string_view& text, char separator, Record& record) {
   record.text = {text.data(), scanner.at()};
   text.remove_prefix(record.text.size());
   skip_line_end(text);
+}
+
+[[gnu::flatten]] const char* parse_field(std::string_view text, char separator, TextField& field) {
+  Scanner scanner(text, separator);
+  bool open_quote = false;
+  scanner.skip_padding();
+  field = scanner.field(open_quote);
+  return open_quote ? nullptr : scanner.at();
 }
 
 bool is_comment(std::string_view line) {

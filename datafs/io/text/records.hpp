@@ -37,6 +37,8 @@ std::string_view take_line(std::string_view& text);
 /// Takes the next record off `text`, which must not be empty. The separator `' '` is any run of spaces and tabs, and
 /// `'\n'` is none.
 void take_record(std::string_view& text, char separator, Record& record);
+/// Reads the first field of `text`, and returns where its separator or the line's end is. Null if a quote never closes.
+const char* parse_field(std::string_view text, char separator, TextField& field);
 /// Whether a line starts with `#` or `@`, and not with a spreadsheet's error such as `#N/A`.
 bool is_comment(std::string_view line);
 /// Whether it is only a line drawn with `-`, `=` and the like.

@@ -7,6 +7,7 @@
 
 #include "datafs/base/resources.hpp"
 #include "datafs/io/text/column.hpp"
+#include "datafs/io/text/usual_rows.hpp"
 #include "datafs/stats/detail/parallel.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/convert.hpp"
@@ -19,13 +20,14 @@ namespace {
 struct Part {
   std::span<const TextStretch> stretches;
   std::vector<NumberColumn> numbers;
-  std::vector<Piece> spooled;  // in place of those, if the columns would not fit in memory
+  std::vector<Piece> spooled;          // in place of those, if the columns would not fit in memory
+  std::map<std::size_t, Piece> words;  // or bools, by position; null where the fields proved to be neither
   std::vector<std::string_view> cut_lines;
   std::string_view totals;
 };
 
-std::vector<Part> divide(std::span<const TextStretch> stretches) {
-  constexpr std::size_t part_size = std::size_t{1} << 20;
+std::vector<Part> divide(std::span<const TextStretch> stretches, std::size_t width) {
+  const std::size_t part_size = std::max(std::size_t{1} << 20, 256 * width);
   std::vector<Part> parts;
   do {
     std::size_t count = 0;
@@ -80,7 +82,7 @@ class RowReader {
         request_(request),
         heading_(request.heading),
         fields_(context, heading_),
-        parts_(divide(request.stretches)),
+        parts_(divide(request.stretches, heading_.width)),
         rows_of_stretch_(request.stretches.size()),
         unwanted_(heading_.width, true),
         slow_(heading_.width) {
@@ -120,7 +122,7 @@ class RowReader {
         std::ranges::any_of(heading_.columns, [](const TextColumn& column) { return column.dtype.has_value(); }) ||
         context_.options().all_text || context_.options().decimal == ',';
     if (!all_slow) read_numbers(values, done);
-    if (!all_slow && spool_) spool_words(values, done);
+    if (!all_slow) read_words(values, done);
     collect(done);
     for (std::size_t i = 0; i < heading_.width; ++i) {
       if (!done[i]) fields_.survey(collected_[i]);
@@ -148,29 +150,62 @@ class RowReader {
     });
   }
 
-  void read_numbers(std::vector<Pinned>& values, std::vector<bool>& done) {
+  // It reads words too, where the part's first row has them.
+  void read_part(Part& part) {
     const bool quick = heading_.width != 0 && !heading_.date_field &&
                        std::string_view(",\t; |\n").find(heading_.separator) != std::string_view::npos;
+    std::size_t likely_rows = 0;
+    for (const TextStretch& stretch : part.stretches) likely_rows += stretch.likely_rows;
+    part.numbers.reserve(heading_.width);
+    for (std::size_t i = 0; i < heading_.width; ++i) part.numbers.emplace_back(likely_rows);
+    std::vector<UsualField> usual;
+    std::vector<std::vector<TextField>> texts(heading_.width);
+    const auto add = [&](std::size_t i, const auto& field) {
+      if (!slow_[i].load(std::memory_order_relaxed) && !part.numbers[i].add(field)) slow_[i] = true;
+    };
+    const auto add_text = [&](std::size_t i, const TextField& field) {
+      if (!slow_[i].load(std::memory_order_relaxed)) add(i, fields_.quoted_as_text(field) ? "text" : field.raw);
+      if (usual[i].is_text && !unwanted_[i]) texts[i].push_back(field);
+    };
+    const auto use = [&](const Record& row) {
+      for (std::size_t i = 0; i < heading_.width; ++i) {
+        if (i == usual.size()) usual.push_back({.is_text = is_no_usual_number(row.fields[i])});
+        if (usual[i].is_text && !unwanted_[i] && texts[i].empty()) texts[i].reserve(likely_rows);
+        add_text(i, row.fields[i]);
+      }
+    };
+    const auto take_quickly = [&](std::string_view& text) {
+      if (!quick || usual.empty() || !take_usual_row(text, heading_.separator, usual)) return false;
+      for (std::size_t i = 0; i < heading_.width; ++i) {
+        if (usual[i].is_text) {
+          add_text(i, usual[i].text);
+        } else {
+          add(i, usual[i].number);
+        }
+      }
+      return true;
+    };
+    each_row(part, use, take_quickly);
+    for (std::size_t i = 0; i < heading_.width; ++i) {
+      if (slow_[i] && !texts[i].empty()) part.words[i] = words_in(texts[i]);
+      if (spool_) part.spooled.push_back(spool_->keep(part.numbers[i].take()));
+    }
+  }
+
+  static bool is_no_usual_number(const TextField& field) {
+    return field.quoted ||
+           (!is_missing_mark(field.raw) && parse_plain_number(field.raw).kind == PlainNumber::Kind::none);
+  }
+
+  Piece words_in(std::span<const TextField> fields) {
+    const std::optional<Array> rows = fields_.read_part(fields);
+    if (!rows) return nullptr;
+    return spool_ ? spool_->keep(*rows) : piece_in_memory(*rows);
+  }
+
+  void read_numbers(std::vector<Pinned>& values, std::vector<bool>& done) {
     for (std::size_t i = 0; i < heading_.width; ++i) slow_[i] = unwanted_[i];
-    parallel_for(parts_.size(), [&](std::size_t p) {
-      Part& part = parts_[p];
-      part.numbers.resize(heading_.width);
-      std::vector<PlainNumber> numbers(heading_.width);
-      const auto add = [&](std::size_t i, const auto& field) {
-        if (!slow_[i].load(std::memory_order_relaxed) && !part.numbers[i].add(field)) slow_[i] = true;
-      };
-      const auto use = [&](const Record& row) {
-        for (std::size_t i = 0; i < heading_.width; ++i) add(i, row.fields[i].quoted ? "text" : row.fields[i].raw);
-      };
-      const auto take_quickly = [&](std::string_view& text) {
-        if (!quick || !take_numbers(text, heading_.separator, numbers)) return false;
-        for (std::size_t i = 0; i < heading_.width; ++i) add(i, numbers[i]);
-        return true;
-      };
-      each_row(part, use, take_quickly);
-      if (!spool_) return;
-      for (NumberColumn& column : part.numbers) part.spooled.push_back(spool_->keep(column.take()));
-    });
+    parallel_for(parts_.size(), [&](std::size_t p) { read_part(parts_[p]); });
     if (spool_) return stack_numbers(values, done);
     std::vector<std::optional<Array>> joined(heading_.width);
     const auto join = [&](std::size_t i) {
@@ -187,42 +222,47 @@ class RowReader {
     }
   }
 
-  Pinned stack_spooled(std::size_t position) {
+  // `piece_of` gives each part's, which the part then holds no more.
+  template <class PieceOf>
+  Pinned stacked(PieceOf piece_of) {
     Stacker stacker;
     for (Part& part : parts_) {
-      const Piece piece = std::move(part.spooled[position]);
+      const Piece piece = std::exchange(piece_of(part), nullptr);
       stacker.add(Stacker::Part{{{"", nullptr, piece}}, piece->outline().rows()});
     }
-    return stacker.finish().source(0);
+    const Pinned all = stacker.finish().source(0);
+    return spool_ ? all : Pinned::value("", all.elements());
   }
 
   void stack_numbers(std::vector<Pinned>& values, std::vector<bool>& done) {
     for (std::size_t i = 0; i < heading_.width; ++i) {
       if (slow_[i]) continue;
-      values[i] = stack_spooled(i);
+      values[i] = stacked([i](Part& part) -> Piece& { return part.spooled[i]; });
       done[i] = values[i].outline().dtype != DType::string;  // as when integers would not stay exact
     }
   }
 
   // Reads the columns of words and those of bools a part at a time. Any other takes all its fields to understand.
-  void spool_words(std::vector<Pinned>& values, std::vector<bool>& done) {
+  void read_words(std::vector<Pinned>& values, std::vector<bool>& done) {
     if (std::ranges::count(done, false) == 0) return;
     parallel_for(parts_.size(), [&](std::size_t p) {
+      std::vector<bool> is_read = done;
+      for (const auto& words : parts_[p].words) is_read[words.first] = true;
+      if (std::ranges::count(is_read, false) == 0) return;
       std::vector<std::vector<TextField>> fields(heading_.width);
-      collect(parts_[p], done, fields);
+      collect(parts_[p], is_read, fields);
       for (std::size_t i = 0; i < heading_.width; ++i) {
-        const std::optional<Array> rows = done[i] ? std::nullopt : fields_.read_part(fields[i]);
-        parts_[p].spooled[i] = rows ? spool_->keep(*rows) : nullptr;
+        if (!is_read[i]) parts_[p].words[i] = words_in(fields[i]);
       }
     });
     for (std::size_t i = 0; i < heading_.width; ++i) {
-      if (done[i] || !std::ranges::all_of(parts_, [&](const Part& part) { return part.spooled[i] != nullptr; }))
-        continue;
+      const auto words_of_part = [i](Part& part) -> Piece& { return part.words.at(i); };
+      if (done[i] || std::ranges::count(parts_, nullptr, words_of_part) != 0) continue;
       const auto has = [&](DType dtype) {
-        return std::ranges::any_of(parts_, [&](const Part& part) { return part.spooled[i]->outline().dtype == dtype; });
+        return std::ranges::any_of(parts_, [&](Part& part) { return words_of_part(part)->outline().dtype == dtype; });
       };
       done[i] = has(DType::string) != has(DType::boolean);
-      if (done[i]) values[i] = stack_spooled(i);
+      if (done[i]) values[i] = stacked(words_of_part);
     }
   }
 
@@ -285,6 +325,7 @@ class RowReader {
       const bool ends_block = is_last || request_.stretches[position + 1].block != stretch.block;
       std::size_t rows = 0;
       for (std::string_view text = stretch.text; !text.empty();) {
+        const std::string_view from_row = text;
         if (!take_quickly(text)) {
           heading_.take_row(text, record);
           if ((record.open_quote || !heading_.fits(record)) && !complete(record, ends_block && text.empty())) {
@@ -292,8 +333,8 @@ class RowReader {
             continue;
           }
           use(record);
-          if (is_last && text.empty()) part.totals = word_for_totals(record);
         }
+        if (is_last && text.empty()) part.totals = word_for_totals(from_row);
         ++rows;
       }
       rows_of_stretch_[position] = rows;
@@ -301,7 +342,9 @@ class RowReader {
     }
   }
 
-  static std::string_view word_for_totals(const Record& row) {
+  std::string_view word_for_totals(std::string_view text) const {
+    Record row;
+    heading_.take_row(text, row);
     const auto found = std::ranges::find_if(row.fields, [](const TextField& field) {
       return (field.raw.size() == 5 || field.raw.size() == 6) &&
              strncasecmp(field.raw.data(), "totals", field.raw.size()) == 0;
