@@ -190,3 +190,83 @@ def test_public_simulator_logs():
     first, second = (frame("cat", DATA / f"emer/emer_simple_lines_5x5{end}.dat") for end in ("", "_rec"))
     pd.testing.assert_frame_equal(first, second)
     assert first.shape[1] == 51
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " "])
+def test_a_large_file_of_words_is_read_in_parts_that_agree(separator):
+    words = ["plain", f"a{separator}b", 'say "1"', "two\nlines", "Zoë", "2024-01-31", "x # y", "inner", "5"]
+    count = 90000
+    table = pd.DataFrame({"word": [words[i % len(words)] for i in range(count)], "i": range(count),
+                          "late": ["NA" if i < 50000 else f"w{i}" for i in range(count)],
+                          "truth": [i % 3 == 0 for i in range(count)], "x": [i / 8 for i in range(count)]})
+    table.to_csv("t.csv", sep=separator, index=False)
+    expected = table.assign(late=[None if word == "NA" else word for word in table["late"]]).to_dict("records")
+    assert json.loads(datafs("cat", "t.csv", "--format", "json")) == expected
+
+
+@pytest.mark.parametrize("before", [1, 2, 3])
+def test_a_character_may_lie_across_the_pieces_that_are_checked(before):
+    start = b"a,n\n" + b"x" * (2**20 - 4 - before)
+    assert rows(start + "😀,1\n".encode())[0]["a"].endswith("x😀")
+    assert "line 2: it is not UTF-8" in refused("cat", write("t.csv", start + "😀".encode()[:3] + b",1\n"))
+
+
+TITLED = {"t": [0, 1, 2], "T": [300, 290, 280]}
+
+
+def titled(top, separator=" "):
+    return top + "".join(f"{t}{separator}{value}\n" for t, value in zip(*TITLED.values()))
+
+
+@pytest.mark.parametrize("top, separator, names", [
+    ("Cooling curve\nt T\n", " ", "t T"),
+    ("cooling curve\nt T\n", " ", "t T"),
+    ("Time series\nt T\n", " ", "t T"),
+    ("Run A\nt T\ns K\n", " ", "t T"),
+    ("Cooling curve\nminute kelvin\n", " ", "minute kelvin"),
+    ("Cooling Curve\n\nMinute Kelvin\n", " ", "Minute Kelvin"),
+    ("Cooling Curve\n=============\nMinute Kelvin\n", " ", "Minute Kelvin"),
+    ("Cooling curve\nSecond oven\nt T\n", " ", "t T"),
+    ("Cooling curve\nfrom the second oven\nt T\n", " ", "t T"),
+    ("Cooling curve\n# t T\n", " ", "t T"),
+    ("Results, final\nt,T\n", ",", "t T"),
+    ("Cooling\nMinute Kelvin\n", " ", "Minute Kelvin"),
+    ("Time temperature\n", " ", "Time temperature"),
+    ("Minute Kelvin\n", " ", "Minute Kelvin"),
+    ("Frequency, amplitude\n", ",", "Frequency amplitude"),
+    ("t T\nt T\n", " ", "t T"),
+])
+def test_a_title_with_a_word_for_each_column_is_no_header(top, separator, names):
+    assert rows(titled(top, separator)) == [dict(zip(names.split(), row)) for row in zip(*TITLED.values())]
+
+
+@pytest.mark.parametrize("content, expected", [
+    ("My cooling curve\nt x y\n0 1 2\n", [{"t": 0, "x": 1, "y": 2}]),
+    ("Cooling curve\nname x\na 300\nb 290\n", [{"name": "a", "x": 300}, {"name": "b", "x": 290}]),
+    ("Cooling\nT\n300\n290\n", [{"T": 300}, {"T": 290}]),
+])
+def test_such_a_title_may_have_any_width(content, expected):
+    assert rows(content) == expected
+    assert json.loads(datafs("meta", "t.csv", "preamble")) == content.splitlines()[:1]
+
+
+@pytest.mark.parametrize("top, separator, names", [
+    ("Cooling curve\n", " ", "column1 column2"),
+    ("# Cooling curve\n", " ", "column1 column2"),
+    ("Sample 5\n", " ", "column1 column2"),
+    ("# Cooling curve\n", ",", "column1 column2"),
+    ("Cooling Curve\nMinute Kelvin\n", " ", "Minute Kelvin"),
+])
+def test_a_line_that_may_be_a_title_or_the_header_is_refused(top, separator, names):
+    message = refused("cat", write("t.csv", titled(top, separator)))
+    assert f"line 1: '{top.splitlines()[0]}' may be a title or the columns' names; --skip 1" in message
+    assert rows(titled(top, separator), "--skip", "1")[0] == dict(zip(names.split(), (0, 300)))
+
+
+def test_such_a_line_is_the_header_if_the_user_says_so():
+    assert rows(titled("Cooling curve\n"), "--header", "yes")[0] == {"Cooling": 0, "curve": 300}
+
+
+def test_a_message_or_a_bad_cell_below_the_header_is_no_header():
+    assert rows(titled("t T\nStarting run\n"), warns="is no row")[0] == {"t": 0, "T": 300}
+    assert rows("name score\nA absent\nB 2\nC 3\n", warns="is not a number")[0] == {"name": "A", "score": "absent"}

@@ -6,6 +6,7 @@
 #include "datafs/io/text/cells.hpp"
 #include "datafs/io/text/names.hpp"
 #include "datafs/io/text/table_start.hpp"
+#include "datafs/io/text/titles.hpp"
 #include "datafs/io/text/touching.hpp"
 #include "datafs/io/text/units.hpp"
 
@@ -74,6 +75,7 @@ class Finder {
 
   FirstHeading find() && {
     for (std::size_t i = 0; i < options_.skip && !text_.empty(); ++i) keep_above(take_line(text_));
+    skipped_lines_ = first_.preamble.size();
     take_excel_hint();
     if (!find_emer()) find_plain();
     make_names_distinct(heading_.columns);
@@ -154,9 +156,20 @@ class Finder {
       names = names_in_header({.record = &heading_.header});
     }
     if (names.empty() && !options_.header.has_value()) check_headless(sample, start);
+    if (!names.empty() && !options_.header.has_value()) look_for_a_title(start);
     names.resize(heading_.width);
     heading_.columns = columns_named(names);
     if (sample.layout.fields.size() == heading_.width) heading_.layout = sample.layout;
+  }
+
+  void look_for_a_title(const TableStart& start) {
+    if (heading_.width < 2 || heading_.value_fields() == 0 || start.lacks_first_name) return;
+    if (!start.is_header && !first_.naming_line) return;
+    const std::string_view line = start.is_header ? start.record->text : first_.preamble[*first_.naming_line];
+    const bool is_list = line.find_first_of(",;") != std::string_view::npos;
+    if (!start.is_in_doubt && (is_list || wording_of(line) != Wording::phrase)) return;
+    const std::string_view start_of_text(context_.text.data(), first_.body.data());
+    first_.possible_title = start.is_header ? line : start_of_text.substr(start_of_text.rfind(line), line.size());
   }
 
   // `0,1,2,target` is as pandas names columns, but `5,oops,7` may be a row.
@@ -169,6 +182,15 @@ class Finder {
         "it is read as a header, not a row; TextOptions::header = true or TextOptions::header = false settles that");
   }
 
+  // `A,absent` is a row, though it begins with a unit.
+  bool has_unit_above_values(const Record& row) const {
+    for (std::size_t i = 0; i < heading_.width; ++i) {
+      if (heading_.holds_values[i] && !units_in({row.fields[i].text()}).empty())
+        return !heading_.has_shape_of_rows(row);
+    }
+    return false;
+  }
+
   void take_units() {
     if (first_.body.empty() || heading_.value_fields() == 0) return;
     std::string_view rest = first_.body;
@@ -178,7 +200,7 @@ class Finder {
     std::vector<std::string> units =
         units_in(is_commented ? names_in(row.text, heading_.separator, heading_.width) : texts_of(row));
     const bool is_no_row =
-        is_commented ? surely_units(units, row.text) : heading_.fits(row) && !heading_.has_shape_of_rows(row);
+        is_commented ? surely_units(units, row.text) : heading_.fits(row) && has_unit_above_values(row);
     if ((units.empty() || !is_no_row) && !(heading_.fits(row) && says_no_units(row))) return;
     units.resize(heading_.width);
     heading_.units = std::move(units);
@@ -192,7 +214,7 @@ class Finder {
     if (std::vector<std::string> names = legend_names(lines, heading_.width); !names.empty()) return names;
     if (std::vector<std::string> names = numbered_names(lines, heading_.width); !names.empty()) return names;
     const std::optional<std::size_t> date_field = heading_.separator == ' ' ? date_field_of(row) : std::nullopt;
-    for (std::size_t i = lines.size(); i-- > 0;) {
+    for (std::size_t i = lines.size(); i-- > skipped_lines_;) {
       if (lines[i].find_first_not_of("#-= \t") == std::string::npos || labels_a_block(lines[i], first_.body)) continue;
       std::vector<std::string> names = names_in(without_note(lines[i]), heading_.separator, heading_.width);
       if (names.empty()) names = names_in(lines[i], heading_.separator, heading_.width);
@@ -257,6 +279,7 @@ class Finder {
   const TextOptions& options_;
   std::string_view text_;
   std::optional<char> separator_;
+  std::size_t skipped_lines_ = 0;  // of the preamble
   FirstHeading first_;
   Heading& heading_ = first_.heading;
 };

@@ -44,6 +44,8 @@ struct FirstHeading {
   std::string_view titles;
   /// The line of the preamble that gave the names, if any did.
   std::optional<std::size_t> naming_line;
+  /// That line or the header as it stands in the text, if it may as well be a title.
+  std::string_view possible_title;
   /// The row of units as it stands in the text.
   std::string_view units_line;
   /// The rows, and whatever lies among them.

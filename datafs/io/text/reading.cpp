@@ -38,6 +38,16 @@ Cut checked_cut(const TextContext& context, std::optional<FirstHeading>& first, 
   return cut;
 }
 
+void refuse_possible_title(const TextContext& context, std::optional<FirstHeading>& first) {
+  if (!first || first->possible_title.empty()) return;
+  const std::string_view line = first->possible_title;
+  first.reset();  // as no other separator would settle it
+  context.refuse(line.data(),
+                 "'{}' may be a title or the columns' names; TextOptions::skip = {} leaves it out, and "
+                 "TextOptions::header = true reads it as names",
+                 abridged(line, 60), line_number(context.text, line.data()));
+}
+
 Attempt try_reading(const TextContext& original, const TextOptions& text, const ColumnFilter& wanted, Purpose purpose) {
   Attempt attempt;
   Import recording = original.import;
@@ -47,6 +57,7 @@ Attempt try_reading(const TextContext& original, const TextOptions& text, const 
   try {
     attempt.reading.cut = std::make_shared<const Cut>(checked_cut(context, attempt.first, purpose));
     attempt.reading.columns = stack_blocks(context, *attempt.reading.cut, wanted, false);
+    refuse_possible_title(context, attempt.first);
     attempt.is_sound = purpose == Purpose::reading || could_be_advised(context, *attempt.reading.cut);
   } catch (const Error& error) {
     if (purpose == Purpose::reading && error.code() != Errc::malformed) throw;

@@ -75,7 +75,9 @@ bool spaces_make_a_table(const RecordSample& sample) {
   if (sample.records.size() == 1) return first_is_all_values;
   const auto is_row = [&](const Record& record) { return sample.fits(record) && has_value(record); };
   const auto rows = static_cast<std::size_t>(std::ranges::count_if(sample.records, is_row));
-  if (2 * rows < sample.count_fitting()) return false;
+  const bool ends_in_numbers =
+      is_row(sample.records.back()) && std::ranges::all_of(sample.records.back().fields, is_value);
+  if (2 * rows < sample.count_fitting() && !ends_in_numbers) return false;
   return first_is_all_values || sample.follows_r_header(first) || !has_value(first) || sample.is_first(first) ||
          date_field_of(first).has_value();
 }

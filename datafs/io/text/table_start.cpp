@@ -4,6 +4,7 @@
 
 #include "datafs/io/text/blocks.hpp"
 #include "datafs/io/text/cells.hpp"
+#include "datafs/io/text/titles.hpp"
 #include "datafs/io/text/units.hpp"
 
 namespace datafs::detail {
@@ -62,6 +63,7 @@ class HeaderSearch {
   /// Titles may be padded to the table's width, so this is the fullest record above the first row.
   const Record* header = nullptr;
   const Record* first_row = nullptr;
+  bool is_in_doubt = false;
 
  private:
   bool is_sparse(const Record& record) const {
@@ -138,12 +140,20 @@ class HeaderSearch {
     return std::any_of(header, &record, is_setting) && !is_setting(record) && units_in(texts_of(record)).empty();
   }
 
+  UpperLine weigh_header_against(const Record& record) const {
+    if (record.filled() > header->filled() || ends_the_settings(record)) return UpperLine::title;
+    if (first_row != nullptr || record.filled() < sample_.width || all_text_) return UpperLine::header;
+    return weigh_upper_line(sample_, holds_values_, *header, record);
+  }
+
   // These two return whether no later record can change the answer.
   bool weigh_as_header(const Record& record) {
-    if (header == nullptr || record.filled() > header->filled() || ends_the_settings(record)) {
+    const UpperLine upper = header != nullptr ? weigh_header_against(record) : UpperLine::title;
+    if (upper == UpperLine::title) {
       header = &record;
       first_row = nullptr;
     }
+    is_in_doubt = upper == UpperLine::in_doubt || (is_in_doubt && upper == UpperLine::header);
     return all_text_ && (record.used() > 1 || sample_.width == 1);
   }
 
@@ -162,6 +172,9 @@ class HeaderSearch {
 const Record* chosen_header(const HeaderSearch& search, const RecordSample& sample, const TextOptions& options) {
   if (options.header == false) return nullptr;
   if (options.header == true) return search.header;
+  if (search.header != nullptr && search.first_row == search.header + 1 &&
+      is_title_above_comment(sample, *search.header, *search.first_row))
+    return nullptr;
   if (sample.width > 1 || search.header == nullptr || search.first_row == nullptr) return search.header;
   return search.first_row - search.header > most_lines_from_lone_name_to_row ? nullptr : search.header;
 }
@@ -180,6 +193,7 @@ TableStart find_table_start(const RecordSample& sample, const TextOptions& optio
   if (const Record* header = chosen_header(search, sample, options)) {
     start.record = header;
     start.is_header = true;
+    start.is_in_doubt = search.is_in_doubt;
   } else if (const Record& row = first_row_without_header(search, sample, options);
              options.header != false && sample.follows_r_header(row)) {
     start.record = &row - 1;

@@ -10,6 +10,8 @@ struct TableStart {
   /// The header, or else the first row.
   const Record* record = nullptr;
   bool is_header = false;
+  /// Whether the header may as well be a title above another.
+  bool is_in_doubt = false;
   /// Whether the header lacks a field for the first column, as R's does.
   bool lacks_first_name = false;
   /// For each field, whether the rows have mostly numbers there.
