@@ -23,6 +23,7 @@ struct CompareQuery {
   /// Compares no groups, and gives the shares as `Comparison::table` too.
   bool shares = false;
   /// Globs of the paths whose runs have not finished, though they record no state. `Query::per_run` leaves them out.
+  /// By default they are judged by how far most runs have come.
   std::vector<std::string> incomplete;
 };
 

@@ -32,7 +32,7 @@ Table one_row_like(const Table& table) {
 }
 
 ScanPlan plan_of_parts(const Query& query) {
-  return {.columns = query.columns, .aligned = query.aligned, .whole_paths = true};
+  return {.columns = query.columns, .incomplete = IncompletePaths(), .aligned = query.aligned, .whole_paths = true};
 }
 
 }  // namespace

@@ -8,7 +8,6 @@
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/model/detail/run_names.hpp"
 #include "datafs/query/detail/compared_runs.hpp"
-#include "datafs/query/detail/failures.hpp"
 #include "datafs/query/detail/incomplete_runs.hpp"
 #include "datafs/query/detail/run_layout.hpp"
 #include "datafs/query/detail/run_rows.hpp"
@@ -173,18 +172,6 @@ Runs RunsReader::gather(Files& files, const std::vector<std::string>& runs, cons
   columns[Runs::problem_place] = Pinned::value(result.name_at(Runs::problem_place), problems);
   result.table = Table::of_values(std::move(columns));
   return result;
-}
-
-CompareQuery with_incomplete_runs(const Files& files, const Query& query, CompareQuery compare) {
-  const bool judges = !query.per_run.empty() && !query.unfinished && !query.parts && compare.incomplete.empty();
-  const auto can_be_judged = [](const std::string& path) { return is_table_file(path) && !is_read_only_once(path); };
-  if (!judges || query.paths.size() < 3 || !std::ranges::all_of(query.paths, can_be_judged)) return compare;
-  Files quiet = files.for_another_thread([](const std::string& /*message*/) {});
-  Runs runs = RunsReader::of_tables(quiet, query.paths, query.with);
-  std::erase_if(runs.problems, [](const Runs::Problem& problem) { return problem.kind != Runs::incomplete; });
-  for (const Runs::Problem& problem : runs.problems) compare.incomplete.push_back(problem.run);
-  for (const std::string& line : describe_problems(runs)) files.warn(line);
-  return compare;
 }
 
 Runs with_values_per_run(Files& files, Runs runs, Query query) {

@@ -115,10 +115,6 @@ class RunsReader {
   std::map<std::string, Row> rows_;
 };
 
-/// `compare` with the table files that are incomplete beside the query's others, unless it names some or takes all
-/// runs.
-CompareQuery with_incomplete_runs(const Files& files, const Query& query, CompareQuery compare);
-
 /// A line for each kind of problem, such as "2 diverged: a.zip (loss is NaN), b.zip (loss is inf)".
 std::vector<std::string> describe_problems(const Runs& runs);
 

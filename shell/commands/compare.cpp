@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "datafs/query/runs.hpp"
+#include "datafs/query/compare.hpp"
 #include "shell/aligned.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/differences.hpp"
@@ -92,9 +92,7 @@ void print_legend(const Comparison& comparison, const CompareQuery& compare) {
 
 int run_compare(const Call& call) {
   const CompareQuery compare = call.parsed().compare;
-  const auto compared = [&](const Query& query) {
-    return query_compare(call.files(), query, with_incomplete_runs(call.files(), query, compare));
-  };
+  const auto compared = [&](const Query& query) { return query_compare(call.files(), query, compare); };
   if (!output_is_terminal() || call.has("output") || call.has("format") || compare.shares) {
     return print_made(call, [&](const Query& query) {
       return compare.shares ? compared(query).table : table_for_output(compared(query), call);

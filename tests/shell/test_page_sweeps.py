@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from harness import frame, refused, sh, write
+from harness import datafs, frame, refused, sh, write
 from page import chromium, page  # noqa: F401
 
 RATES = 0.001, 0.01, 0.1
@@ -76,9 +76,49 @@ def test_an_incomplete_run_is_left_out_where_neither_way_is_better(page, browse)
 def test_compare_leaves_out_an_incomplete_run_unasked(table):
     write_sweep(table)
     asked = "compare", "top/*/metrics.csv", "--per-run", "x=last(val_loss)", "--better", "min"
-    found = frame(*asked, warns="1 incomplete: top/lr0.1_s0")
+    found = frame(*asked, warns=r"not finished.*--unfinished.*top/lr0.1_s0/metrics.csv \(it ")
     assert found[["lr", "x/count", "unfinished"]].values.tolist() == [[0.001, 3, 0], [0.01, 3, 0], [0.1, 2, 1]]
     assert frame(*asked, "--unfinished")["lr"][0] == 0.1
+
+
+@pytest.mark.parametrize("table", [stops_early, loses_its_loss])
+def test_every_command_leaves_out_an_incomplete_run(table):
+    write_sweep(lambda lr, seed: table(lr, seed).assign(other=seed))
+    asked = "top/*/metrics.csv", "--with", "config", "--per-run", "x=last(val_loss)"
+    named = r"^[^\n]*not finished[^\n]*top/lr0.1_s0/metrics.csv \(it [^\n]*epoch 7[^\n]*\n$"
+    last = {lr: [curve(lr, seed)["val_loss"].iloc[-1] for seed in range(lr == 0.1, 3)] for lr in RATES}
+    means = [np.mean(values) for values in last.values()]
+    for more in [], ["--over", "source"]:
+        found = frame("stats", *asked, "--by", "lr", *more, warns=named)
+        np.testing.assert_allclose(found[["x/mean", "x/count", "unfinished"]].T, [means, [3, 3, 2], [0, 0, 1]])
+    np.testing.assert_allclose(frame("cat", *asked, warns=named)["x"], np.concatenate(list(last.values())))
+    np.testing.assert_allclose(frame("tail", *asked, "-n", 3, warns=named)["x"], [last[0.01][2], *last[0.1]])
+    datafs("plot", *asked, "-x", "lr", "-o", "drawn.csv", warns=named)
+    np.testing.assert_allclose(pd.read_csv("drawn.csv")["mean"], means)
+    assert frame("stats", *asked[:3], "--per-run", "x=last(other)", warns=named)["mean"][0] == 9 / 8
+    assert frame("stats", *asked, "--unfinished")["count"][0] == 9
+
+
+def test_a_first_path_may_be_the_incomplete_one():
+    for seed, epochs in enumerate([3, 20, 20]):
+        write(f"{seed}.csv", curve(0.001, seed, epochs).to_csv(index=False))
+    found = frame("stats", "?.csv", "--per-run", "x=last(val_loss)", warns="0.csv .it ends at epoch 2, and most at 19")
+    np.testing.assert_allclose(found[["mean", "count", "unfinished"]], [[19.15, 2, 1]])
+
+
+def test_a_setting_that_only_the_query_knows_may_be_shorter():
+    for lr in RATES:
+        for seed in range(2):
+            write(f"lr{lr}_s{seed}.csv", curve(lr, seed, 10 if lr == 0.1 else 20).assign(rate=lr).to_csv(index=False))
+    for keys in ["--from-path", "lr{lr}_s{seed}.csv", "--by", "lr"], ["--by", "rate"]:
+        found = frame("stats", "*.csv", *keys, "--per-run", "x=last(val_loss)")
+        np.testing.assert_allclose(found["x/mean"], [19.05, 20.05, 11.05])
+
+
+def test_a_file_of_several_runs_is_not_judged_by_its_last():
+    for lr in RATES:
+        pd.concat(stops_early(lr, seed).assign(seed=seed) for seed in (1, 0)).to_csv(f"{lr}.csv", index=False)
+    assert frame("stats", "*.csv", "--per-run", "x=first(val_loss)")["count"][0] == 6
 
 
 def test_the_last_values_of_a_long_table_are_those_of_validation():
@@ -107,6 +147,9 @@ def validates_rarely(lr, seed):
 def test_runs_that_end_as_they_were_meant_to_are_complete(table):
     write_sweep(table)
     assert frame("runs", "top")["problem"].isna().all()
+    last = [table(lr, seed)["val_loss"].dropna().iloc[-1] for lr in RATES for seed in range(3)]
+    found = frame("stats", "top/*/metrics.csv", "--per-run", "x=last(val_loss)")
+    np.testing.assert_allclose(found[["mean", "count"]], [[np.mean(last), 9]])
 
 
 def test_a_parameter_may_say_that_a_run_is_shorter():

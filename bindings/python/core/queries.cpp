@@ -7,7 +7,6 @@
 #include "datafs/query/autocorrelation.hpp"
 #include "datafs/query/follow.hpp"
 #include "datafs/query/options.hpp"
-#include "datafs/query/runs.hpp"
 
 namespace datafs::python {
 namespace {
@@ -107,9 +106,8 @@ void define_queries(py::module_& module) {
   module.def("options", option_entries);
   module.def("split_names", split_names);
   module.def("query_compare", [](const py::handle& recipe, py::handle show) {
-    return cook(recipe, show, [](Files& files, Asked asked) {
-      return query_compare(files, asked.query, with_incomplete_runs(files, asked.query, asked.compare)).table;
-    });
+    return cook(recipe, show,
+                [](Files& files, Asked asked) { return query_compare(files, asked.query, asked.compare).table; });
   });
   module.def("query_table", [](const py::handle& recipe, py::handle show) {
     return cook(recipe, show, [](Files& files, Asked asked) { return query_table(files, asked.query); });

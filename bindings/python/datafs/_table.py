@@ -146,7 +146,7 @@ class Table:
     def to_dask(self) -> Any:
         """A Dask DataFrame with a partition for each path. The workers must see the files at the same paths."""
         import dask.dataframe
-        if self._recipe is None or not self._is_of_files:
+        if self._recipe is None or not self._is_of_files or "per-run" in self._options:  # runs are judged together
             return dask.dataframe.from_pandas(self.to_pandas(), npartitions=1)
         outline = Table._of_core(watched(functools.partial(_core.query_outline, self._recipe)))
         return dask.dataframe.from_map(functools.partial(_partition, outline=outline), self._recipe.parts(),

@@ -76,12 +76,22 @@ struct ScannedRuns {
   Names changed;
 };
 
+std::optional<IncompletePaths> named_incomplete(Files& files, const Query& query, const CompareQuery& compare) {
+  if (compare.incomplete.empty()) return std::nullopt;
+  const std::vector<bool> is_named = paths_matching(files, query.paths, compare.incomplete, "CompareQuery::incomplete");
+  IncompletePaths paths;
+  for (std::size_t position = 0; position < is_named.size(); ++position) {
+    if (is_named[position]) paths.emplace(position, "");
+  }
+  return paths;
+}
+
 ScannedRuns scan_runs(Files& files, const Query& query, const CompareQuery& compare) {
   Scan scan(files, query,
             {.keys = compare.pair_by,
              .by = compare.by,
              .is_by_parameters = compare.by.empty(),
-             .is_incomplete = paths_matching(files, query.paths, compare.incomplete, "CompareQuery::incomplete"),
+             .incomplete = named_incomplete(files, query, compare),
              .reduces = true});
   std::vector<Table> tables;
   Names changed;

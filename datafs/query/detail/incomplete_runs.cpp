@@ -8,8 +8,10 @@
 
 #include <cmath>
 
+#include "datafs/io/status.hpp"
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/model/detail/run_names.hpp"
+#include "datafs/query/detail/failures.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/rounded_keys.hpp"
 
@@ -45,7 +47,7 @@ std::optional<std::size_t> row_before_longest_gap(const Array& column) {
 
 class ReachJudge {
  public:
-  ReachJudge(const Runs& runs, const std::vector<const RunReach*>& reaches) : runs_(runs), reaches_(reaches) {
+  explicit ReachJudge(const std::vector<const RunReach*>& reaches) : reaches_(reaches) {
     std::map<End, std::size_t> ends;
     for (const RunReach* reach : reaches) {
       if (reach != nullptr) ++known_;
@@ -59,57 +61,73 @@ class ReachJudge {
     }
   }
 
-  std::string reason(std::size_t run) {
+  std::string reason(std::size_t run, const std::function<bool()>& was_meant_to_be_short) const {
     if (reaches_[run] == nullptr) return "";
     const RunReach& reach = *reaches_[run];
     if (!reach.end) return 2 * with_rows_ > known_ ? "it has no rows" : "";
     const bool is_short = usual_end_ && reach.counter == usual_end_->first && *reach.end < usual_end_->second;
-    if (is_short && !has_its_end_as_parameter(run) && !ends_as_its_setting_does(run))
+    if (is_short && !was_meant_to_be_short())
       return fmt::format("it ends at {} {}, and most at {}", reach.counter, *reach.end, usual_end_->second);
     for (const auto& [name, end] : reach.stopped) {
-      if (2 * with_last_value_[name] > with_rows_)
+      if (with_last_value_.contains(name) && 2 * with_last_value_.at(name) > with_rows_)
         return fmt::format("it has no {} after {} {}", name, reach.counter, end);
     }
     return "";
   }
 
- private:
-  using End = std::pair<std::string, double>;
-  static End end_of(const RunReach& reach) { return {reach.counter, reach.end.value_or(0)}; }
-
-  // Counting may begin at 0 or at 1.
-  bool has_its_end_as_parameter(std::size_t run) const {
-    const double end = end_of(*reaches_[run]).second;
-    return std::ranges::any_of(std::span(runs_.parameters).first(runs_.differing), [&](const std::string& name) {
-      if (!suggests_a_length(name) || !is_real(runs_.table.column(name).dtype())) return false;
-      const double length = runs_.table.column<double>(name)[run];
-      return length == end || length == end + 1;
-    });
-  }
-
   // Seeds that all end at one step were meant to, as with a larger batch.
-  bool ends_as_its_setting_does(std::size_t run) {
-    if (settings_.empty()) {
-      const Table table = runs_.table.with_column(runs_.name_at(Runs::folder_place), runs_.shared_folders);
-      settings_ = find_groups(table, usual_keys(runs_)).all();
-    }
+  bool ends_as_its_setting_does(std::size_t run, const std::vector<std::uint32_t>& settings) const {
     const End end = end_of(*reaches_[run]);
     std::size_t alike = 0, earlier = 0;
     for (std::size_t other = 0; other < reaches_.size(); ++other) {
-      if (settings_[other] != settings_[run] || reaches_[other] == nullptr || !reaches_[other]->end) continue;
+      if (settings[other] != settings[run] || reaches_[other] == nullptr || !reaches_[other]->end) continue;
       if (end_of(*reaches_[other]) > end) return false;
       ++(end_of(*reaches_[other]) == end ? alike : earlier);
     }
     return alike > 1 && alike > earlier;
   }
 
-  const Runs& runs_;
+ private:
+  using End = std::pair<std::string, double>;
+  static End end_of(const RunReach& reach) { return {reach.counter, reach.end.value_or(0)}; }
+
   const std::vector<const RunReach*>& reaches_;
   std::size_t known_ = 0, with_rows_ = 0;
   std::optional<End> usual_end_;
   std::map<std::string, std::size_t> with_last_value_;
-  std::vector<std::uint32_t> settings_;
 };
+
+// Counting may begin at 0 or at 1.
+bool has_as_its_length(const Runs& runs, std::size_t run, double end) {
+  return std::ranges::any_of(std::span(runs.parameters).first(runs.differing), [&](const std::string& name) {
+    if (!suggests_a_length(name) || !is_real(runs.table.column(name).dtype())) return false;
+    const double length = runs.table.column<double>(name)[run];
+    return length == end || length == end + 1;
+  });
+}
+
+std::vector<std::uint32_t> usual_settings(const Runs& runs) {
+  const Table table = runs.table.with_column(runs.name_at(Runs::folder_place), runs.shared_folders);
+  return find_groups(table, usual_keys(runs)).all();
+}
+
+// Those that fall short, going by what the scan has seen.
+std::map<std::string, std::size_t> doubtful_paths(const Query& query, const std::vector<ScannedReach>& scanned) {
+  std::vector<const RunReach*> reaches;
+  Names texts;
+  for (const auto& [reach, setting] : scanned) {
+    reaches.push_back(reach ? &*reach : nullptr);
+    texts.push_back(setting);
+  }
+  const std::vector<std::uint32_t> settings = find_groups(std::array{Array(texts)}, texts.size()).all();
+  const ReachJudge judge(reaches);
+  std::map<std::string, std::size_t> positions;
+  for (std::size_t run = 0; run < reaches.size(); ++run) {
+    if (!judge.reason(run, [&] { return judge.ends_as_its_setting_does(run, settings); }).empty())
+      positions.emplace(query.paths[run], run);
+  }
+  return positions;
+}
 
 }  // namespace
 
@@ -141,14 +159,41 @@ RunReach reach_of(const Table& table, const Schema& schema, const std::function<
 }
 
 Names reasons_of_incomplete_runs(const Runs& runs, const std::vector<const RunReach*>& reaches) {
-  ReachJudge judge(runs, reaches);
+  const ReachJudge judge(reaches);
+  std::vector<std::uint32_t> settings;
   const View<std::string> states(runs.table.column(Runs::state_place));
   const View<std::string> problems(runs.table.column(Runs::problem_place));
   Names reasons(reaches.size());
   for (std::size_t run = 0; run < reaches.size(); ++run) {
-    if (states[run].empty() && problems[run].empty()) reasons[run] = judge.reason(run);
+    if (!states[run].empty() || !problems[run].empty()) continue;
+    reasons[run] = judge.reason(run, [&] {
+      if (settings.empty()) settings = usual_settings(runs);
+      return has_as_its_length(runs, run, reaches[run]->end.value_or(0)) ||
+             judge.ends_as_its_setting_does(run, settings);
+    });
   }
   return reasons;
+}
+
+bool judges_paths(const Files& files, const Query& query) try {
+  constexpr std::size_t least_paths = 3;
+  if (query.per_run.empty() || query.unfinished || query.parts || query.paths.size() < least_paths) return false;
+  Files quiet = files.for_another_thread([](const std::string& /*message*/) {});
+  return !is_read_only_once(query.paths.front()) && !state_of_run(quiet, query.paths.front()) &&
+         std::ranges::none_of(query.paths, is_read_only_once);
+} catch (const Error&) {
+  return false;  // the scan says why
+}
+
+IncompletePaths incomplete_paths(const Files& files, const Query& query, const std::vector<ScannedReach>& scanned) {
+  const std::map<std::string, std::size_t> doubtful = doubtful_paths(query, scanned);
+  if (doubtful.empty()) return {};
+  Files quiet = files.for_another_thread([](const std::string& /*message*/) {});
+  IncompletePaths found;
+  for (const auto& [path, kind, reason] : RunsReader::of_tables(quiet, query.paths, query.with).problems) {
+    if (kind == Runs::incomplete && doubtful.contains(path)) found.emplace(doubtful.at(path), reason);
+  }
+  return found;
 }
 
 }  // namespace datafs::detail

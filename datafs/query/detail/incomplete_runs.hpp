@@ -2,6 +2,7 @@
 #pragma once
 
 #include "datafs/model/detail/names.hpp"
+#include "datafs/query/detail/plan.hpp"
 #include "datafs/query/runs.hpp"
 
 namespace datafs::detail {
@@ -22,5 +23,19 @@ RunReach reach_of(const Table& table, const Schema& schema, const std::function<
 
 /// For each run, why it is incomplete, or else nothing. A reach is null if nothing is known of the run.
 Names reasons_of_incomplete_runs(const Runs& runs, const std::vector<const RunReach*>& reaches);
+
+/// What a scan knows of a path that holds one run.
+struct ScannedReach {
+  /// Nothing if it holds several.
+  std::optional<RunReach> reach;
+  /// Its values of the query's own keys.
+  std::string setting;
+};
+
+/// Whether `Query::per_run` has to judge the paths by each other.
+bool judges_paths(const Files& files, const Query& query);
+/// Those that `RunsReader` takes for incomplete, unless they end as their setting does. It reads the paths again only
+/// if `scanned` gives it cause.
+IncompletePaths incomplete_paths(const Files& files, const Query& query, const std::vector<ScannedReach>& scanned);
 
 }  // namespace datafs::detail

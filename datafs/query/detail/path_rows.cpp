@@ -85,12 +85,12 @@ PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, P
   } else {
     values_ = open(position, files, parameters);
   }
+  if (setup.judges_paths) find_reach();
   settle_restarts();
   convert_units();
   if (setup.may_be_parts) find_span();
   if (setup.joiner) values_ = setup.joiner->join(std::move(values_), path());
   find_state(files);
-  if (!plan_.is_incomplete.empty() && plan_.is_incomplete[position] && !query_.unfinished) is_unfinished_ = true;
   index_names();
   if (!query_.total.empty()) take_totals();
   for (const Query::Calculation& calculation : std::span(query_.calc).subspan(calculations_before_totals()))

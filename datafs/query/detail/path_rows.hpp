@@ -7,6 +7,7 @@
 
 #include "datafs/catalog/detail/parameters.hpp"
 #include "datafs/model/detail/levels.hpp"
+#include "datafs/query/detail/incomplete_runs.hpp"
 #include "datafs/query/detail/joiner.hpp"
 #include "datafs/query/detail/per_run.hpp"
 #include "datafs/query/detail/restarts.hpp"
@@ -29,6 +30,8 @@ struct ScanSetup {
   bool paths_share_a_name = true;
   /// Whether the query asks for a column `state`.
   bool names_state = false;
+  /// Whether the incomplete paths are still to be found. Until then each gives its reach.
+  bool judges_paths = false;
   /// Those of the first path, which the others' are converted to.
   ColumnUnits units;
   /// The values of `Query::grid`.
@@ -71,6 +74,7 @@ struct PathFindings {
   bool is_weighted = false;
   std::size_t abandoned_rows = 0;
   std::optional<StepSpan> span;
+  ScannedReach reach;
 };
 
 /// Warns of a value that is not, such as a pickle, which should not keep its neighbours from being seen.
@@ -166,6 +170,7 @@ class PathRows {
   Table on_grid(const Table& table, const Names& series) const;
 
   // In path_runs.cpp.
+  void find_reach();
   void find_state(Files& files);
   std::string declared_weight() const;
   void find_weight();
@@ -179,6 +184,7 @@ class PathRows {
   Names keys_of_runs(const std::vector<Pinned>& values) const;
   Array may_match(std::vector<Pinned>& values, const Names& keys) const;
   std::function<PerRun::Standing(std::size_t)> standings(const std::vector<Pinned>& values, Warnings& warnings) const;
+  void warn_of_unfinished(const std::string& run, Warnings& warnings) const;
   std::string name_of_run(const Table& row) const;
   void reduce_to_runs(PerRun::Path runs, Batch& batch) const;
 
@@ -239,6 +245,7 @@ class PathRows {
   Names possible_labels_;
   /// Unless unfinished runs are taken too: whether the path is in one, and the column that `merge` has given its rows.
   bool is_unfinished_ = false;
+  std::string why_incomplete_;
   std::string state_;
   std::string states_of_merged_runs_;
 

@@ -3,14 +3,35 @@
 
 #include "datafs/io/status.hpp"
 #include "datafs/model/detail/roles.hpp"
+#include "datafs/query/detail/compared_runs.hpp"
 #include "datafs/query/detail/path_rows.hpp"
 #include "datafs/query/labels.hpp"
 #include "datafs/table/detail/aggregator.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
+#include "datafs/table/detail/runs.hpp"
 #include "datafs/table/detail/select.hpp"
 
 namespace datafs::detail {
+
+void PathRows::find_reach() {
+  std::vector<Pinned> values;
+  Warnings said_elsewhere;
+  std::ranges::copy_if(values_, std::back_inserter(values),
+                       [&](const Pinned& value) { return is_readable(value, said_elsewhere); });
+  const Table table = Table::of_values(std::move(values));
+  const Names runs = run_keys(table, run_columns(table, {query_.runs, query_.index})).runs;
+  if (!runs.empty() && count_settings(table, runs) > 1) return;
+  const Schema schema = table.schema();
+  Names keys;
+  for (const Field& field : schema.fields) {
+    const bool is_key =
+        is_among(plan_.by, field.name) || std::ranges::count(setup_.path_fields, field.name, &Pinned::name) != 0;
+    if (is_key && field.role != Role::index && !is_seed(field)) keys.push_back(field.name);
+  }
+  findings_.reach = {reach_of(table, schema, [] { return false; }),
+                     table.rows() == 0 ? "" : keys_text(table, keys, table.rows() - 1)};
+}
 
 void PathRows::find_state(Files& files) {
   const bool chooses_runs = !query_.per_run.empty() && !query_.unfinished;
@@ -31,6 +52,10 @@ void PathRows::find_state(Files& files) {
         "a run that has not finished counts like the others, which Query::where 'state == \"finished\"' prevents,",
         path());
   is_unfinished_ = chooses_runs && state.value_or(RunState::finished) != RunState::finished;
+  if (chooses_runs && plan_.incomplete && plan_.incomplete->contains(position_)) {
+    is_unfinished_ = true;
+    why_incomplete_ = plan_.incomplete->at(position_);
+  }
   for (const Pinned& value : values_) {
     if (chooses_runs && value.meta().contains(state_key)) states_of_merged_runs_ = value.name;
   }
@@ -241,7 +266,7 @@ std::function<PerRun::Standing(std::size_t)> PathRows::standings(const std::vect
         first.contains(states_of_merged_runs_) && !first.column(states_of_merged_runs_).is_missing(0);
     if (is_unfinished_ ||
         (has_state && first.column(states_of_merged_runs_).text(0) != to_string(RunState::finished))) {
-      warnings.add("a run that has not finished is left out, unless Query::unfinished is given,", name_of_run(first));
+      warn_of_unfinished(name_of_run(first), warnings);
       return PerRun::Standing::unfinished;
     }
     if (settings.empty() || (stretches.at(run_of_row[row]) == 1 && !PerRun::lacks_a_setting(first)))
@@ -253,6 +278,11 @@ std::function<PerRun::Standing(std::size_t)> PathRows::standings(const std::vect
         name_of_run(first));
     return PerRun::Standing::changed;
   };
+}
+
+void PathRows::warn_of_unfinished(const std::string& run, Warnings& warnings) const {
+  warnings.add("a run that has not finished is left out, unless Query::unfinished is given,",
+               why_incomplete_.empty() ? run : fmt::format("{} ({})", run, why_incomplete_));
 }
 
 std::string PathRows::name_of_run(const Table& row) const {

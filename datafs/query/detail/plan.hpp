@@ -5,6 +5,9 @@
 
 namespace datafs::detail {
 
+/// By their positions, the paths whose runs have not finished although they record no state, each with any reason.
+using IncompletePaths = std::map<std::size_t, std::string>;
+
 /// What a scan's rows are for.
 struct ScanPlan {
   /// As `Query::columns`, in whose place it stands.
@@ -21,8 +24,8 @@ struct ScanPlan {
   Names measured;
   /// Whether the groups will be by all the parameters, so that `Query::per_run` takes no run in which one has changed.
   bool is_by_parameters = false;
-  /// For each path, whether `Query::per_run` is to leave it out as unfinished, whatever its state. It may be empty.
-  std::vector<bool> is_incomplete;
+  /// `Query::per_run` leaves them out. Unless they are given, the scan reads all the paths, and then sets them.
+  std::optional<IncompletePaths> incomplete;
   /// Whether batches need `Batch::runs`.
   bool needs_runs = false;
   /// Whether they need `Batch::state`.

@@ -29,7 +29,7 @@ Names keys_of_runs(const Query& query, const PlotOptions& options) {
 // All the columns, and the elements of tensors that the options name.
 void scan_quietly(Files& files, const Query& query, const PlotOptions& options,
                   const std::function<Consume(Batch&)>& prepare) {
-  Scan scan(files, query, {.by = keys_of_runs(query, options), .is_quiet = true});
+  Scan scan(files, query, {.by = keys_of_runs(query, options), .incomplete = IncompletePaths(), .is_quiet = true});
   for (const std::string& name : union_of(union_of(options.columns, options.right), {options.x})) {
     if (name.ends_with(']') && scan.has(name.substr(0, name.rfind('[')))) scan.plan().keys.push_back(name);
   }
@@ -191,6 +191,7 @@ bool PlotScanner::scan(const PlotRows::Wanted& wanted, const PlotRows::Reader& r
     return unless_stopped([&, rows] { return read_in_slices(rows, read); });
   });
   has_warned_ = has_warned_ || goes_on;
+  incomplete_ = scan.plan().incomplete;
   if (goes_on) left_out_ = scan.left_out();
   return goes_on;
 }
@@ -212,6 +213,7 @@ ScanPlan PlotScanner::plan_for(const PlotRows::Wanted& wanted) const {
   ScanPlan plan{.takes_all = false,
                 .keys = wanted.columns,
                 .by = keys_of_runs(query_, options_),
+                .incomplete = incomplete_,
                 .needs_runs = wanted.runs,
                 .reduces = wanted.reduces || !query_.per_run.empty(),
                 .marks_steps = !wanted.counted.empty(),

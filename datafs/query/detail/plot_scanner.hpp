@@ -58,6 +58,7 @@ class PlotScanner {
   const Names& conditions_;
   std::string condition_key_;
   bool has_warned_ = false;
+  std::optional<IncompletePaths> incomplete_;  // as the first scan has found them
   std::vector<Table> left_out_;
 };
 

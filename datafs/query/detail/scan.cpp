@@ -137,7 +137,8 @@ Scan::Scan(Files& files, const Query& query, ScanPlan plan, std::size_t first)
   if (query.flatten && !query.per_run.empty())
     fail(std::errc::invalid_argument,
          "Query::flatten does not go with Query::per_run, whose reducers take whole tensors");
-  setup_.likely_columns = likely_columns(query, setup_.plan, named);
+  setup_.judges_paths = !setup_.plan.incomplete && judges_paths(files, query);
+  if (!setup_.judges_paths) setup_.likely_columns = likely_columns(query, setup_.plan, named);
   setup_.names_state = is_among(named, state_column);
   setup_.paths_share_a_name = std::ranges::all_of(query.paths, [&](const std::string& path) {
     return last_name_of_column(path) == last_name_of_column(query.paths.front());
@@ -167,9 +168,11 @@ Job Scan::job_of(const std::shared_ptr<PathRows>& rows, const std::function<Cons
     RunSteps steps = rows->steps_of_runs(batch);
     Consume use = prepare(batch);
     batch.warnings.merge(gathered.found);
-    return [this, rows, step, use = std::move(use), warnings = std::move(batch.warnings), dropped = batch.burn_in,
+    if (setup_.judges_paths) reaches_[batch.path] = std::move(rows->findings().reach);
+    return [this, found = step == 0 ? std::optional(rows->findings()) : std::nullopt, path = batch.path,
+            use = std::move(use), warnings = std::move(batch.warnings), dropped = batch.burn_in,
             rounds = std::move(batch.rounds), left_out = std::move(batch.left_out), steps = std::move(steps)] {
-      if (step == 0) take_in(rows->findings(), rows->path());
+      if (found) take_in(*found, query_.paths[path]);
       rounds_.go_on(rounds);
       compare_steps(steps);
       if (left_out.rows() != 0) left_out_.push_back(left_out);
@@ -181,11 +184,37 @@ Job Scan::job_of(const std::shared_ptr<PathRows>& rows, const std::function<Cons
   return {rows->batches(), of_step, rows->bytes_held()};
 }
 
+// Which runs are incomplete is known only once all are read. Each path is one small batch, so what is made of it waits
+// until then, and only that of an incomplete one is made anew.
+void Scan::judge_and_consume(const std::function<Job(std::size_t, std::size_t)>& open,
+                             const std::function<void(std::size_t)>& progress) {
+  std::vector<Consume> waiting;
+  const auto open_to_wait = [&](std::size_t job, std::size_t worker) {
+    Job opened = open(job, worker);
+    opened.prepare = [&waiting, prepare = std::move(opened.prepare)](std::size_t step) -> Consume {
+      return [&waiting, use = prepare(step)] {
+        waiting.push_back(use);
+        return true;
+      };
+    };
+    return opened;
+  };
+  reaches_.resize(query_.paths.size());
+  run_in_order(positions_.size(), open_to_wait, progress);
+  setup_.judges_paths = false;
+  const IncompletePaths& incomplete =
+      setup_.plan.incomplete.emplace(incomplete_paths(files_, query_, std::exchange(reaches_, {})));
+  for (std::size_t job = 0; job < waiting.size(); ++job) {
+    if (incomplete.contains(path_at(job))) waiting[job] = open(job, 0).prepare(0);
+    if (!std::exchange(waiting[job], nullptr)()) return;
+  }
+}
+
 void Scan::run(const std::function<Consume(Batch&)>& prepare) {
   const DefaultFloats floats;
   std::vector<std::optional<Opener>> openers(max_threads());
   const auto open = [&](std::size_t job, std::size_t worker) {
-    if (job == 0) return job_of(std::exchange(first_, nullptr), prepare);
+    if (job == 0 && first_) return job_of(std::exchange(first_, nullptr), prepare);
     std::optional<Opener>& slot = openers.at(worker);
     Opener& opener = slot ? *slot : slot.emplace(Opener{files_.for_another_thread(GatheredWarnings::add), {}});
     const GatheredWarnings gathered;
@@ -197,7 +226,11 @@ void Scan::run(const std::function<Consume(Batch&)>& prepare) {
   const auto progress = [&](std::size_t done) {
     if (query_.progress) query_.progress(done, positions_.size());
   };
-  run_in_order(positions_.size(), open, progress);
+  if (setup_.judges_paths) {
+    judge_and_consume(open, progress);
+  } else {
+    run_in_order(positions_.size(), open, progress);
+  }
   progress(positions_.size());
   check_names_were_found();
   if (setup_.may_be_parts && spans_.size() == positions_.size()) refuse_chain_of_parts(spans_, query_);

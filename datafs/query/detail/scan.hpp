@@ -40,6 +40,8 @@ class Scan {
  private:
   std::size_t path_at(std::size_t job) const;
   Job job_of(const std::shared_ptr<PathRows>& rows, const std::function<Consume(Batch&)>& prepare);
+  void judge_and_consume(const std::function<Job(std::size_t, std::size_t)>& open,
+                         const std::function<void(std::size_t)>& progress);
   void take_in(const PathFindings& found, const std::string& path);
   void compare_steps(const RunSteps& steps);
   void check_units(const Pinned& column, const std::string& path);
@@ -62,6 +64,7 @@ class Scan {
   std::size_t paths_read_ = 0;
   std::size_t abandoned_rows_ = 0;
   std::vector<StepSpan> spans_;
+  std::vector<ScannedReach> reaches_;  // of each path, while they are judged
   struct Lacked {
     std::size_t paths = 0;
     std::vector<std::string> columns;  // of the last of them
