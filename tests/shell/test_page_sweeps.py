@@ -140,7 +140,20 @@ def validates_rarely(lr, seed):
     return rows.assign(val_loss=rows["val_loss"].where(rows["epoch"] % (8 if (lr, seed) == (0.1, 0) else 5) == 0))
 
 
+def runs_out_of_patience(lr, seed):
+    """Most runs reach the last epoch. The others end three epochs after their best."""
+    best = 5 + RATES.index(lr) if seed == 0 else 17 + seed
+    rows = curve(lr, seed, min(best + 4, 20))
+    return rows.assign(val_loss=abs(rows["epoch"] - best) + lr)
+
+
+def test_a_run_that_breaks_off_among_early_stops_is_incomplete():
+    write_sweep(lambda lr, seed: runs_out_of_patience(lr, seed)[:4 if (lr, seed) == (0.1, 1) else None])
+    assert frame("runs", "top", warns="1 incomplete: lr0.1_s1")["problem"].count() == 1
+
+
 @pytest.mark.parametrize("table", [
+    runs_out_of_patience,
     lambda lr, seed: curve(lr, seed, 10 + 3 * RATES.index(lr) + min(seed, 1)),
     lambda lr, seed: curve(lr, seed, 10 if lr == 0.1 else 20),
     validates_rarely])

@@ -45,6 +45,18 @@ std::optional<std::size_t> row_before_longest_gap(const Array& column) {
   return gap > longest && gap < column.rows() ? std::optional(column.rows() - gap - 1) : std::nullopt;
 }
 
+std::size_t values_after_best(const View<double>& values, bool is_less_better) {
+  const double sign = is_less_better ? 1 : -1;
+  double least = HUGE_VAL;
+  std::size_t after = 0;
+  for (const double value : values) {
+    if (is_nan(value)) continue;
+    after = sign * value < least ? 0 : after + 1;
+    least = std::min(least, sign * value);
+  }
+  return after;
+}
+
 class ReachJudge {
  public:
   explicit ReachJudge(const std::vector<const RunReach*>& reaches) : reaches_(reaches) {
@@ -55,6 +67,7 @@ class ReachJudge {
       ++with_rows_;
       ++ends[end_of(*reach)];
       for (const std::string& name : reach->to_the_end) ++with_last_value_[name];
+      for (const auto& [name, count] : reach->since_best) ends_by_wait_[name][count].insert(*reach->end);
     }
     for (const auto& [end, count] : ends) {
       if (2 * count > with_rows_) usual_end_ = end;
@@ -66,7 +79,7 @@ class ReachJudge {
     const RunReach& reach = *reaches_[run];
     if (!reach.end) return 2 * with_rows_ > known_ ? "it has no rows" : "";
     const bool is_short = usual_end_ && reach.counter == usual_end_->first && *reach.end < usual_end_->second;
-    if (is_short && !was_meant_to_be_short())
+    if (is_short && !has_run_out_of_patience(reach) && !was_meant_to_be_short())
       return fmt::format("it ends at {} {}, and most at {}", reach.counter, *reach.end, usual_end_->second);
     for (const auto& [name, end] : reach.stopped) {
       if (with_last_value_.contains(name) && 2 * with_last_value_.at(name) > with_rows_)
@@ -91,10 +104,20 @@ class ReachJudge {
   using End = std::pair<std::string, double>;
   static End end_of(const RunReach& reach) { return {reach.counter, reach.end.value_or(0)}; }
 
+  // Early stopping ends runs at different steps, but equally long after their best, and lets none wait longer.
+  bool has_run_out_of_patience(const RunReach& reach) const {
+    return std::ranges::any_of(reach.since_best, [&](const auto& own) {
+      const auto& [longest, ends] = *ends_by_wait_.at(own.first).rbegin();
+      return own.second == longest && longest > 1 && ends.size() > 1;
+    });
+  }
+
   const std::vector<const RunReach*>& reaches_;
   std::size_t known_ = 0, with_rows_ = 0;
   std::optional<End> usual_end_;
   std::map<std::string, std::size_t> with_last_value_;
+  // For each measure and each `RunReach::since_best` of it, where those runs end.
+  std::map<std::string, std::map<std::size_t, std::set<double>>> ends_by_wait_;
 };
 
 // Counting may begin at 0 or at 1.
@@ -146,10 +169,15 @@ RunReach reach_of(const Table& table, const Schema& schema, const std::function<
   };
   RunReach reach{.counter = counter.empty() ? "row" : counter, .end = counter_at(table.rows() - 1)};
   Names lacking;
+  constexpr std::size_t rows_of_tail = 1024;
+  const Table tail = table.slice(table.rows() - std::min(table.rows(), rows_of_tail), table.rows());
   const Table last = table.slice(table.rows() - 1, table.rows());
   for (const Field& field : schema.fields) {
     if (field.role != Role::measure || !is_one_real_number(field)) continue;
     (last.column(field.name).is_missing(0) ? lacking : reach.to_the_end).push_back(field.name);
+    const std::string_view better = place_of_phase(field.name) == 0 ? suggested_better(field.name) : "";
+    if (!better.empty())
+      reach.since_best[field.name] = values_after_best(tail.column<double>(field.name), better == "min");
   }
   if (lacking.empty() || has_state()) return reach;
   for (const std::string& name : lacking) {

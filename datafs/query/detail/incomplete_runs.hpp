@@ -16,6 +16,8 @@ struct RunReach {
   Names to_the_end;
   /// Those that lack one for longer than they ever did before, and where on the counter their last value is.
   std::vector<std::pair<std::string, double>> stopped;
+  /// For each measure of validation, how many values follow its best.
+  std::map<std::string, std::size_t> since_best;
 };
 
 /// Of a run that has a state, `stopped` is not looked for.
