@@ -211,7 +211,6 @@ void check_option_pairs(const OptionTexts& given) {
         "--start and --error need --model");
   check(given.contains("interpolate") && !given.contains("on"),
         "--interpolate needs --join and --on, whose last key it goes along");
-  check(given.contains("unfinished") && !given.contains("per-run"), "--unfinished needs --per-run");
   check(given.contains("incomplete") && !given.contains("per-run"), "--incomplete needs --per-run");
   check(given.contains("mean") && (given.contains("over") || given.contains("derive")),
         "--mean goes with neither --over nor --derive, which average already");
@@ -317,7 +316,8 @@ const std::vector<QueryOption>& query_options() {
       {"per-run", Group::table, Form::formulas, "NAME=EXPR",
        "One value for each run, such as best=max(acc), in place of its rows; may be repeated",
        [](To to, Value value) { to.query.per_run = parse_calculations(value); }},
-      {"unfinished", Group::table, Form::flag, "", "With --per-run, also take the runs that have not finished",
+      {"unfinished", Group::table, Form::flag, "",
+       "Also take the per-run values and summaries of runs that have not finished",
        [](To to, Value) { to.query.unfinished = true; }},
       {"sort", Group::table, Form::names, "A,-B", "Sort the result; a minus reverses",
        [](To to, Value value) { to.query.sort = parse_sort_keys(value); }},

@@ -145,7 +145,7 @@ def test_a_logged_rate_and_a_crashed_summary_do_not_mislead():
     with pytest.raises(ValueError, match="group by params/lr"):
         len(datafs.stats("*.zip/log/step", with_="params", by="lr", per_run={"best": "max(acc)"}))
     assert len(frame("stats", "*.zip/log/step", "--with", "params", "--calc", "logged=lr", "--by", "logged", warns=""))
-    assert frame("stats", "*.zip/summary", warns="not finished.*b.zip")["count"][0] == 2
+    assert frame("stats", "*.zip/summary", warns="not finished.*b.zip")["count"][0] == 1
     assert frame("stats", "*.zip/summary", "--where", 'state == "finished"', "--columns", "best")["count"][0] == 1
 
 

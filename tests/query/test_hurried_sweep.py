@@ -3,6 +3,7 @@ import contextlib
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from harness import datafs, frame, python_package, write
 
@@ -109,3 +110,33 @@ def test_runs_are_listed_in_one_unit():
         package.save(store, write(f"runs/{name}.zip", ""))
     found = frame("runs", "runs").fillna(0)
     assert found[["t", "t [K]"]].to_numpy().tolist() == [[3, 0], [2, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("as_stored", [float, np.atleast_1d])
+def test_the_summary_of_an_unfinished_run_is_left_out_and_counted(as_stored):
+    runs = pd.DataFrame({"lr": [1, 1, 1, 2, 2, 3], "acc": [7.0, 9, 0.5, 4, 5, 0.25], "fails": [0, 0, 1, 0, 0, 1]})
+    for seed, lr, acc, fails in runs.itertuples():
+        with contextlib.suppress(MemoryError), package.Run(f"runs/{seed}.zip", params={"lr": lr, "seed": seed}) as run:
+            run.store["summary/acc"] = as_stored(acc)
+            run.log({"loss": acc}, step=0)
+            if fails:
+                raise MemoryError
+    whole = runs[runs["fails"] == 0]
+    asked = "runs/*.zip/summary", "--with", "params"
+    named = r"^[^\n]*not finished.*--unfinished.*runs/2.zip[^\n]* and 1 more\n$"
+    for words in [asked[0]], ["runs/*.zip", "--columns", "summary/acc"]:
+        found = frame("stats", *words, warns=named)
+        np.testing.assert_allclose(found[["mean", "err", "count", "unfinished"]],
+                                   [[whole["acc"].mean(), whole["acc"].sem(), 4, 2]])
+    for words in ["stats", "--by", "lr", "--columns", "acc", "--stat", "mean,count"], ["compare", "--better", "max"]:
+        found = frame(*words, *asked, warns=named)
+        np.testing.assert_allclose(found[["lr", "acc/mean", "acc/count", "unfinished"]],
+                                   [[1, 8, 2, 1], [2, 4.5, 2, 0], [3, np.nan, 0, 1]])
+    found = frame("fit", *asked, "--model", "acc = a*lr + b", warns=named)
+    np.testing.assert_allclose(found[["a", "b"]], [np.polyfit(whole["lr"], whole["acc"], 1)])
+    datafs("plot", *asked, "-x", "lr", "--columns", "acc", "--mean", "-o", "drawn.csv", warns=named)
+    assert pd.read_csv("drawn.csv")["mean"].tolist() == [8, 4.5]
+    for words in [asked[0], "--unfinished"], ["runs/*.zip/log/step", "--columns", "loss"]:
+        assert frame("stats", *words)["mean"][0] == pytest.approx(runs["acc"].mean())
+    assert frame("stats", asked[0], "--by", "state", "--stat", "count")["acc/count"].tolist() == [4, 2]
+    assert len(frame("cat", *asked)) == 6

@@ -89,7 +89,6 @@ def test_mistakes_name_their_cause(rows):
     assert "'step' varies within a run" in refused("cat", *RUNS, "--per-run", "a=max(val/acc)", "--columns", "step")
     assert "needs a reducer" in refused("stats", *RUNS, "--per-run", "a=diff(max(step))")
     assert "'ac'" in refused("stats", *RUNS, "--per-run", "a=max(ac)")
-    assert "needs --per-run" in refused("stats", *RUNS, "--unfinished", status=2)
     write("two.csv", "step,x\n0,1\n1,2\n0,3\n1,4\n")
     assert "goes back" in refused("stats", "two.csv", "--per-run", "a=max(x)")
 

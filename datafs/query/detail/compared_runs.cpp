@@ -74,6 +74,8 @@ struct ScannedRuns {
   std::string label;
   // The parameters that have changed in some run. `Query::runs` may name them, but they are no seeds.
   Names changed;
+  // For each row, whether it is the summary of a run that has not finished.
+  std::vector<bool> is_unfinished;
 };
 
 std::optional<IncompletePaths> named_incomplete(Files& files, const Query& query, const CompareQuery& compare) {
@@ -95,11 +97,13 @@ ScannedRuns scan_runs(Files& files, const Query& query, const CompareQuery& comp
              .reduces = true});
   std::vector<Table> tables;
   Names changed;
+  std::vector<bool> is_unfinished;
   std::set<std::string> keys(compare.by.begin(), compare.by.end());
   scan.run([&](Batch& batch) -> Consume {
     if (query.per_run.empty()) refuse_declared_series(batch.table, query, compare.by);
-    return [&, table = copy_of_rows(batch.table)] {
+    return [&, table = copy_of_rows(batch.table), is_left_out = query.per_run.empty() && batch.left_out.rows() != 0] {
       tables.push_back(table);
+      is_unfinished.insert(is_unfinished.end(), table.rows(), is_left_out);
       for (std::size_t c = 0; c < table.columns(); ++c) {
         if (declared_role(table.source(c)) == Role::parameter) keys.insert(table.source(c).name);
         if (has_changed_in_its_run(table.source(c))) changed = union_of(changed, {table.source(c).name});
@@ -110,7 +114,8 @@ ScannedRuns scan_runs(Files& files, const Query& query, const CompareQuery& comp
   if (query.per_run.empty() && !scan.weight().empty())
     fail(std::errc::invalid_argument,
          "all runs weigh the same, so a weight needs Query::per_run; Query::weight 1 sets it aside");
-  return {stack_keyed(tables, {keys.begin(), keys.end()}), stack(scan.left_out()), scan.label(), changed};
+  return {stack_keyed(tables, {keys.begin(), keys.end()}), stack(scan.left_out()), scan.label(), changed,
+          is_unfinished};
 }
 
 bool can_be_key(const Field& field) { return field.cell.empty() && !is_complex(field.type); }
@@ -167,7 +172,8 @@ void check_values(const ComparedRuns& runs, const Schema& schema) {
 }
 
 // `Query::per_run` counts its own gaps. In a table of results, a gap may be all that is left of a run that diverged.
-void warn_of_lacking_values(const Files& files, const Query& query, const ComparedRuns& runs, const Names& paths) {
+void warn_of_lacking_values(const Files& files, const Query& query, const ComparedRuns& runs, const Names& paths,
+                            const std::vector<bool>& is_unfinished) {
   static const Caveat run_has_gap = {"a run has no value, so its group's mean is that of the others", nullptr};
   const Names names = paths.empty() ? union_of(runs.parameters, runs.seeds) : paths;
   Warnings warnings;
@@ -176,19 +182,21 @@ void warn_of_lacking_values(const Files& files, const Query& query, const Compar
     for (std::size_t row = 0; row < values.size(); ++row) {
       const auto place = [&] { return fmt::format("'{}' at {}", name, keys_text(runs.rows, names, row)); };
       if (is_failed(values[row])) warnings.add(stat_has_failed, place);
-      if (values.is_missing(row) && query.per_run.empty()) warnings.add(run_has_gap, place);
+      if (values.is_missing(row) && query.per_run.empty() && !is_unfinished[row]) warnings.add(run_has_gap, place);
     }
   }
   report(warnings, files);
 }
 
 // The marks are of the runs that lack a value, in their order.
-Table marks_with_parameters(Table marks, const ComparedRuns& runs, const Names& results) {
+Table marks_with_parameters(const ScannedRuns& scanned, const ComparedRuns& runs, const Names& results) {
+  Table marks = scanned.left_out;
   if (marks.rows() == 0) return {};
   std::vector<Array> values;
   for (const std::string& name : results) values.push_back(runs.rows.column(name));
   const Table lacking = runs.rows.filter([&](std::size_t row) {
-    return std::ranges::any_of(values, [&](const Array& value) { return value.is_missing(row); });
+    return scanned.is_unfinished[row] ||
+           std::ranges::any_of(values, [&](const Array& value) { return value.is_missing(row); });
   });
   for (const std::string& name : runs.parameters) marks = marks.with_column(name, lacking.column(name));
   return marks;
@@ -267,8 +275,8 @@ ComparedRuns compared_runs(Files& files, Query query, const CompareQuery& compar
   const Names labels = labels_of_runs(runs, schema, compare.by);
   std::erase_if(runs.parameters, [&](const std::string& name) { return is_among(labels, name); });
   check_values(runs, schema);
-  warn_of_lacking_values(files, query, runs, paths);
-  runs.left_out = marks_with_parameters(scanned.left_out, runs, results);
+  warn_of_lacking_values(files, query, runs, paths, scanned.is_unfinished);
+  runs.left_out = marks_with_parameters(scanned, runs, results);
   return runs;
 }
 

@@ -66,6 +66,7 @@ std::vector<Pinned> PathRows::open(std::size_t position, Files& files, Parameter
   const Meta meta = query_.with.empty() || kept ? Meta() : node.meta();
   std::vector<Pinned> values = column_values(std::move(node), {});
   levels_ = Levels(values);
+  is_summary_ = is_summary(values);
   std::vector<FoundParameters> found =
       kept ? kept->parameters : find_parameters(values, {files, parameters, path, query_.with, meta});
   findings_.parameters = add_parameters(values, std::move(found),

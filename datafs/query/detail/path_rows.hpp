@@ -26,6 +26,8 @@ struct ScanSetup {
   std::string label;
   std::vector<Pinned> path_fields;
   std::optional<Joiner> joiner;
+  /// Whether the query names a column, or takes all.
+  ColumnFilter is_used;
   ColumnFilter likely_columns;
   bool paths_share_a_name = true;
   /// Whether the query asks for a column `state`.
@@ -171,7 +173,9 @@ class PathRows {
 
   // In path_runs.cpp.
   void find_reach();
+  bool is_summary(const std::vector<Pinned>& own) const;
   void find_state(Files& files);
+  void leave_out_summary(Batch& batch) const;
   std::string declared_weight() const;
   void find_weight();
   void find_weight_of_steps();
@@ -243,6 +247,8 @@ class PathRows {
   Names kept_by_run_;
   /// The text that nothing names, and the counters, if those repeat.
   Names possible_labels_;
+  /// Whether it is one row about its run, to be taken together with those of other runs.
+  bool is_summary_ = false;
   /// Unless unfinished runs are taken too: whether the path is in one, and the column that `merge` has given its rows.
   bool is_unfinished_ = false;
   std::string why_incomplete_;

@@ -33,24 +33,37 @@ void PathRows::find_reach() {
                      table.rows() == 0 ? "" : keys_text(table, keys, table.rows() - 1)};
 }
 
+// A log that has only its first step is none.
+bool PathRows::is_summary(const std::vector<Pinned>& own) const {
+  const bool is_pooled = (plan_.reduces || plan_.aligned || plan_.is_drawn) && query_.paths.size() > 1;
+  if (!is_pooled || !query_.per_run.empty() || query_.parts) return false;
+  const auto has_index = [&](const std::string& directory) {
+    return std::ranges::any_of(own, [&](const Pinned& other) {
+      return directory.starts_with(directory_of_column(other.name)) &&
+             declared_role(other).value_or(conventional_role(other.name)) == Role::index;
+    });
+  };
+  bool has_any = false, has_series = false;
+  for (const Pinned& value : own) {
+    Warnings said_elsewhere;
+    if (!setup_.is_used(value.name) || !is_readable(value, said_elsewhere)) continue;
+    const Outline outline = value.outline();
+    if (!outline.shape.empty() && outline.rows() != 1) return false;
+    has_any = true;
+    has_series = has_series || !outline.shape.empty();
+  }
+  return has_any && (!has_series || std::ranges::none_of(own, counts_rows));
+}
+
+// A query that names the state of summaries chooses among them itself.
 void PathRows::find_state(Files& files) {
-  const bool chooses_runs = !query_.per_run.empty() && !query_.unfinished;
+  const bool chooses_runs = (!query_.per_run.empty() || (is_summary_ && !setup_.names_state)) && !query_.unfinished;
   const auto is_its_own = [](const Pinned& value) { return selects(state_column, value.name); };
   const bool is_asked_for = setup_.names_state && std::ranges::none_of(values_, is_its_own);
-  const auto is_scalar = [](const Pinned& value) {
-    Warnings said_elsewhere;
-    return is_readable(value, said_elsewhere) && value.outline().shape.empty();
-  };
-  const bool is_a_summary = plan_.reduces && query_.per_run.empty() && query_.paths.size() > 1 && !setup_.names_state &&
-                            std::ranges::all_of(values_, is_scalar);
   const bool is_for_batches = plan_.needs_state && !query_.parts;  // a part may die, and its run go on
-  if (!chooses_runs && !is_asked_for && !is_a_summary && !is_for_batches) return;
+  if (!chooses_runs && !is_asked_for && !is_for_batches) return;
   const std::optional<RunState> state = state_of_run(files, path());
   if (state && is_for_batches) state_ = to_string(*state);
-  if (is_a_summary && state.value_or(RunState::finished) != RunState::finished)
-    findings_.warnings.add(
-        "a run that has not finished counts like the others, which Query::where 'state == \"finished\"' prevents,",
-        path());
   is_unfinished_ = chooses_runs && state.value_or(RunState::finished) != RunState::finished;
   if (chooses_runs && plan_.incomplete && plan_.incomplete->contains(position_)) {
     is_unfinished_ = true;
@@ -62,6 +75,23 @@ void PathRows::find_state(Files& files) {
   if (!is_asked_for) return;
   const Array text = state ? Array(to_string(*state)) : Array::blank(DType::string, 1).reshaped({});
   declare(values_.emplace_back(Pinned::value(state_column, text)), Role::parameter);
+}
+
+// Statistics still get its keys and parameters, so that its group has a row in which to count it.
+void PathRows::leave_out_summary(Batch& batch) const {
+  const Table& row = batch.table;
+  if (row.rows() == 0) return;
+  warn_of_unfinished(path(), batch.warnings);
+  batch.left_out = mark_of_unfinished(row, plan_.by);
+  const Names keys = union_of(union_of(plan_.by, plan_.over), union_of(query_.runs, {setup_.label, weight_}));
+  std::vector<Pinned> values;
+  for (std::size_t c = 0; c < row.columns(); ++c) {
+    Pinned& value = values.emplace_back(value_of_column(row, c));
+    if (is_among(keys, value.name) || declared_role(value) == Role::parameter) continue;
+    value.array = Array::blank(value.outline().dtype, 1, value.outline().cell());
+    value.source = nullptr;
+  }
+  batch.table = plan_.reduces && !plan_.is_drawn ? Table::of_values(std::move(values)) : row.slice(0, 0);
 }
 
 std::string PathRows::declared_weight() const {

@@ -43,6 +43,13 @@ Meta better_way(const Formula& formula, const Table& rows) {
   return keeps_kind && (top.name == "max" || top.name == "min") ? Meta(top.name) : Meta();
 }
 
+Table keys_to_mark(const Table& rows, const Names& keys) {
+  Table marks = Table({{PerRun::run_number, std::vector<bool>(rows.rows())}});
+  for (const std::string& key : keys)
+    marks = marks.with_column(key, rows.contains(key) ? rows.column(key) : Array::blank(DType::float32, rows.rows()));
+  return marks;
+}
+
 }  // namespace
 
 PerRun::PerRun(const std::vector<Query::Calculation>& asked, const std::function<bool(const std::string&)>& is_column) {
@@ -150,9 +157,7 @@ PerRun::Runs PerRun::rows(const Path& path, Warnings& warnings) const {
 
 Table PerRun::left_out(const Runs& runs, const Names& keys) const {
   const Table& rows = runs.rows;
-  Table marks = Table({{run_number, std::vector<bool>(rows.rows())}});
-  for (const std::string& key : keys)
-    marks = marks.with_column(key, rows.contains(key) ? rows.column(key) : Array::blank(DType::float32, rows.rows()));
+  Table marks = keys_to_mark(rows, keys);
   std::vector<bool> lacks_any(rows.rows());
   const auto mark = [&](const std::string& name, const auto& is_counted) {
     std::vector<std::int64_t> ones(rows.rows());
@@ -171,6 +176,10 @@ Table PerRun::left_out(const Runs& runs, const Names& keys) const {
   mark(unfinished_name, [&](std::size_t row) { return runs.standings[row] == Standing::unfinished; });
   mark(changed_name, [&](std::size_t row) { return runs.standings[row] == Standing::changed; });
   return marks.filter([&](std::size_t row) { return lacks_any[row]; });
+}
+
+Table mark_of_unfinished(const Table& row, const Names& keys) {
+  return keys_to_mark(row, keys).with_column(unfinished_name, std::vector<std::int64_t>{1});
 }
 
 Table with_runs_left_out(Table statistics, const std::vector<Table>& left_out, const Names& keys) {

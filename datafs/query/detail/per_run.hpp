@@ -52,6 +52,8 @@ class PerRun {
   std::vector<Formula> formulas_;
 };
 
+/// As `PerRun::left_out`, of a run that has its one row already.
+Table mark_of_unfinished(const Table& row, const Names& keys);
 /// Adds to a table of statistics how many runs each group has left out, if any has. `left_out` are from `PerRun`.
 Table with_runs_left_out(Table statistics, const std::vector<Table>& left_out, const Names& keys);
 

@@ -39,6 +39,8 @@ struct ScanPlan {
   /// Whether the rows will be reduced, and whether those of different paths will be taken together.
   bool reduces = false;
   bool pools = true;
+  /// Whether they will be drawn.
+  bool is_drawn = false;
   /// Whether batches need the marks of steps even if it does not reduce.
   bool marks_steps = false;
   /// The rows of each path that are wanted. Expressions still see the others.
@@ -75,7 +77,7 @@ struct Batch {
   /// The name of the state of the path's run, if that is known.
   std::string state;
   CounterRounds rounds;
-  /// As `PerRun::left_out`, if the rows will be reduced.
+  /// As `PerRun::left_out`, if the rows will be reduced or drawn.
   Table left_out;
   /// The scan reports them.
   Warnings warnings;

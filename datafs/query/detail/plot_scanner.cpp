@@ -124,7 +124,7 @@ void note_runs_left_out(Plot& picture, const std::vector<Table>& counts, const Q
     return total;
   };
   const auto runs = [](std::int64_t count) { return count == 1 ? "run" : "runs"; };
-  const std::int64_t unfinished = query.per_run.empty() ? 0 : total_of("unfinished");
+  const std::int64_t unfinished = total_of("unfinished");
   const std::int64_t changed = query.per_run.empty() ? 0 : total_of("changed");
   for (Panel& panel : picture.panels) {
     Names notes = {panel.note};
@@ -216,6 +216,7 @@ ScanPlan PlotScanner::plan_for(const PlotRows::Wanted& wanted) const {
                 .incomplete = incomplete_,
                 .needs_runs = wanted.runs,
                 .reduces = wanted.reduces || !query_.per_run.empty(),
+                .is_drawn = true,
                 .marks_steps = !wanted.counted.empty(),
                 .is_quiet = has_warned_};
   plan.needs_state = std::erase(plan.keys, state_of_path) != 0;

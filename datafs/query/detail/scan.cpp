@@ -137,6 +137,8 @@ Scan::Scan(Files& files, const Query& query, ScanPlan plan, std::size_t first)
   if (query.flatten && !query.per_run.empty())
     fail(std::errc::invalid_argument,
          "Query::flatten does not go with Query::per_run, whose reducers take whole tensors");
+  const bool takes_all = setup_.plan.columns.empty() && setup_.plan.takes_all;
+  setup_.is_used = [=, wanted = Selector(named)](const std::string& name) { return takes_all || wanted.selects(name); };
   setup_.judges_paths = !setup_.plan.incomplete && judges_paths(files, query);
   if (!setup_.judges_paths) setup_.likely_columns = likely_columns(query, setup_.plan, named);
   setup_.names_state = is_among(named, state_column);
