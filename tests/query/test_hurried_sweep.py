@@ -1,5 +1,6 @@
 """What a run's ending, failure, weight and units mean stays through the commands that come first to mind."""
 import contextlib
+import json
 import math
 
 import numpy as np
@@ -140,3 +141,16 @@ def test_the_summary_of_an_unfinished_run_is_left_out_and_counted(as_stored):
         assert frame("stats", *words)["mean"][0] == pytest.approx(runs["acc"].mean())
     assert frame("stats", asked[0], "--by", "state", "--stat", "count")["acc/count"].tolist() == [4, 2]
     assert len(frame("cat", *asked)) == 6
+
+
+@pytest.mark.parametrize("first, least", [(None, 2), (math.nan, math.nan)])
+def test_a_metric_that_is_not_yet_computed_is_a_gap_only_if_it_is_not_set(first, least):
+    losses = [first, 3.0, 2.0, 4.0]
+    with package.Run("run.zip") as run:
+        for step, loss in enumerate(losses):
+            run.log({"loss": loss}, step=step)
+    asked = "cat", "run.zip/log/step", "--per-run", "least=min(loss)", "--format", "json"
+    assert float(json.loads(datafs(*asked))[0]["least"]) == pytest.approx(least, nan_ok=True)
+    assert frame(*asked[:4], "--where", "not isnan(loss)")["least"][0] == np.min(losses[1:])
+    write("run.csv", "step,loss\n0,nan\n1,3\n2,2\n3,4\n")
+    assert frame("cat", "run.csv", *asked[2:4])["least"][0] == 2
