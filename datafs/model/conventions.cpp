@@ -6,6 +6,7 @@
 
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/model/detail/run_names.hpp"
+#include "datafs/model/detail/series_names.hpp"
 
 namespace datafs {
 namespace {
@@ -17,6 +18,8 @@ constexpr std::array run_names = {"run"sv, "seed"sv, "chain"sv, "replica"sv, "wa
 constexpr std::array counter_names = {"epoch"sv,       "block"sv, "sweep"sv, "iteration"sv,
                                       "global_step"sv, "steps"sv, "step"sv};
 constexpr std::array clock_names = {"time"sv};
+// Only in this case, since `T` is a temperature.
+constexpr std::array clock_symbols = {"t"sv};
 constexpr std::array error_names = {"err"sv, "sem"sv, "mcse"sv, "sd"sv};
 constexpr std::array validation_names = {"val"sv, "valid"sv, "validation"sv, "eval"sv, "dev"sv};
 constexpr std::array test_names = {"test"sv};
@@ -80,6 +83,10 @@ bool detail::suggests_a_clock(std::string_view name) {
   std::vector<std::string_view> words = words_of_name(name);
   if (!words.empty() && is_listed(units, words.back())) words.pop_back();
   return words.size() == 1 && is_listed(clock_names, words.front());
+}
+
+bool detail::suggests_a_time(std::string_view name) {
+  return suggests_a_clock(name) || std::ranges::count(clock_symbols, name) != 0;
 }
 
 bool detail::suggests_a_learning_rate(std::string_view name) {

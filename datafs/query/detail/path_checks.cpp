@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "datafs/model/detail/roles.hpp"
+#include "datafs/model/detail/series_names.hpp"
 #include "datafs/query/detail/path_rows.hpp"
 #include "datafs/query/detail/series.hpp"
 #include "datafs/table/detail/keys.hpp"
@@ -51,7 +52,7 @@ void PathRows::find_roles() {
         directory_of_column(name).empty())
       index_.push_back(name);
   }
-  const auto is_time = [](const std::string& name) { return name == "t" || may_be_steps(name); };
+  const auto is_time = [](const std::string& name) { return suggests_a_time(name) || may_be_steps(name); };
   if (index_.empty()) std::ranges::copy_if(axes_of_integrals(), std::back_inserter(index_), is_time);
   const auto is_key = [&](const std::string& name) { return is_among(plan_.by, name); };
   has_whole_index_ = !index_.empty() && std::ranges::all_of(index_, is_key);

@@ -1,0 +1,12 @@
+// What names suggest about a table's series. They may cause a refusal, but never change a number. The lists are in
+// conventions.cpp.
+#pragma once
+
+#include <string_view>
+
+namespace datafs::detail {
+
+/// Of a column that rows are followed along: a clock, or `t`.
+bool suggests_a_time(std::string_view name);
+
+}  // namespace datafs::detail
