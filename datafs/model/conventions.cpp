@@ -89,6 +89,13 @@ bool detail::suggests_a_time(std::string_view name) {
   return suggests_a_clock(name) || std::ranges::count(clock_symbols, name) != 0;
 }
 
+bool detail::suggests_a_split(std::string_view name) {
+  static constexpr std::array splits = {"split"sv, "phase"sv,  "mode"sv,    "stage"sv,
+                                        "set"sv,   "subset"sv, "dataset"sv, "partition"sv};
+  const std::vector<std::string_view> words = words_of_name(name);
+  return !words.empty() && is_listed(splits, words.back());
+}
+
 bool detail::suggests_a_learning_rate(std::string_view name) {
   static constexpr std::array marks = {"lr"sv, "learning"sv};
   return std::ranges::any_of(words_of_name(name), [](std::string_view word) { return is_listed(marks, word); });

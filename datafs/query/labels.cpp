@@ -62,8 +62,14 @@ std::vector<RowLabel> labels_within_steps(const Table& rows, const Names& measur
     // One that hardly recurs is a message or a date.
     if (2 * count_settings(rows, {field.name}) <= rows.rows() + 2) texts.push_back(field.name);
   }
+  const auto may_be_a_label = [&](const std::string& text) {
+    const auto splits = [&](const Names& keys) {
+      return count_settings(rows, union_of(keys, {text})) > count_settings(rows, keys);
+    };
+    return splits(runs) && (splits(steps) || label_of_rows(rows, text).has_held_out);
+  };
   std::vector<RowLabel> labels;
-  if (counters.empty() || texts.empty()) return labels;
+  if (counters.empty() || std::ranges::none_of(texts, may_be_a_label)) return labels;
   for (const std::string& name : measured) {
     if (!rows.contains(name) || is_among(steps, name)) continue;
     const Array values = rows.column(name);

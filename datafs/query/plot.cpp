@@ -4,6 +4,7 @@
 #include "datafs/plot/detail/roles.hpp"
 #include "datafs/plot/detail/selection.hpp"
 #include "datafs/query/detail/fitted_rows.hpp"
+#include "datafs/query/detail/labelled_series.hpp"
 #include "datafs/query/detail/nothing.hpp"
 #include "datafs/query/detail/plot_scanner.hpp"
 #include "datafs/query/detail/statistics_plot.hpp"
@@ -36,7 +37,8 @@ Plot plot_of_rows(Files& files, const PlotPaths& all, const PlotPaths& drawn, co
   const Query& query = drawn.query;
   const Names& conditions = drawn.conditions;
   const Table head = query_plot_head(files, query, asked);
-  PlotOptions options = doing("plot", query.paths.front(), [&] { return for_model(asked, head); });
+  PlotOptions options = doing("plot", query.paths.front(),
+                              [&] { return with_labels_apart(head, for_model(asked, head), all.query.paths.size()); });
   options.resolution = asked.resolution;
   PlotScanner scanner(files, query, options, head, conditions);
   PlotRows rows = scanner.rows();

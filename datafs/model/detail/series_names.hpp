@@ -8,5 +8,7 @@ namespace datafs::detail {
 
 /// Of a column that rows are followed along: a clock, or `t`.
 bool suggests_a_time(std::string_view name);
+/// Of a text that says whether a row is of training, validation or test, such as `split`.
+bool suggests_a_split(std::string_view name);
 
 }  // namespace datafs::detail

@@ -267,6 +267,7 @@ Batch PathRows::batch(std::size_t number) const {
   }
   const Table table =
       with_frames_counted_once(on_grid(filtered(table_of(std::move(values), rows), rows, batch), series));
+  refuse_mixed_splits(table);
   batch.table = query_.flatten ? flattened_table(table) : table;
   if (is_unfinished_) leave_out_summary(batch);
   if (batch.is_first && plan_.doubts_runs) check_runs(batch);

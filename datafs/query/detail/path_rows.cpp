@@ -296,7 +296,8 @@ void PathRows::bind() {
   Names chosen = union_of(chosen_names(), choose_for_grid());
   check_levels(chosen);
   if (per_run_ && !has_grid(query_)) possible_labels_ = choose_possible_labels();
-  chosen = union_of(std::move(chosen), possible_labels_);
+  if (!per_run_ && plan_.doubts_steps) splits_ = choose_splits();
+  chosen = union_of(union_of(std::move(chosen), possible_labels_), splits_);
   // A column that it lacks is missing in all its rows.
   const auto is_lacked = [&](const std::string& name) { return is_among(findings_.lacked, name); };
   if (std::ranges::any_of(plan_.columns, is_lacked) || (per_run_ && !findings_.lacked.empty())) {

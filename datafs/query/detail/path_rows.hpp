@@ -185,6 +185,8 @@ class PathRows {
   Names choose_for_per_run();
   Names choose_possible_labels() const;
   void refuse_mixed_labels(const Table& rows) const;
+  Names choose_splits() const;
+  void refuse_mixed_splits(const Table& rows) const;
   Names keys_of_runs(const std::vector<Pinned>& values) const;
   Array may_match(std::vector<Pinned>& values, const Names& keys) const;
   std::function<PerRun::Standing(std::size_t)> standings(const std::vector<Pinned>& values, Warnings& warnings) const;
@@ -247,6 +249,8 @@ class PathRows {
   Names kept_by_run_;
   /// The text that nothing names, and the counters, if those repeat.
   Names possible_labels_;
+  /// Without `Query::per_run`: the texts such as `split`, if the groups are steps.
+  Names splits_;
   /// Whether it is one row about its run, to be taken together with those of other runs.
   bool is_summary_ = false;
   /// Unless unfinished runs are taken too: whether the path is in one, and the column that `merge` has given its rows.

@@ -3,6 +3,7 @@
 
 #include "datafs/io/status.hpp"
 #include "datafs/model/detail/roles.hpp"
+#include "datafs/model/detail/series_names.hpp"
 #include "datafs/query/detail/compared_runs.hpp"
 #include "datafs/query/detail/path_rows.hpp"
 #include "datafs/query/labels.hpp"
@@ -239,6 +240,34 @@ void PathRows::refuse_mixed_labels(const Table& rows) const {
        "or "
        "keep them apart with StatsQuery::by {1}",
        path(), labels.front().column, labels.front().conditions.front());
+}
+
+// They go by their names, since a look at every column may mean reading it.
+Names PathRows::choose_splits() const {
+  Names splits;
+  if (query_.flatten || std::ranges::none_of(plan_.by, may_be_steps)) return splits;
+  for (const Pinned& value : values_) {
+    Warnings said_elsewhere;
+    if (!suggests_a_split(value.name) || !is_readable(value, said_elsewhere)) continue;
+    if (value.outline().dtype == DType::string && value.outline().shape.size() == 1) splits.push_back(value.name);
+  }
+  return splits;
+}
+
+void PathRows::refuse_mixed_splits(const Table& rows) const {
+  if (splits_.empty()) return;
+  Names keys = union_of(union_of(plan_.by, plan_.over), union_of(query_.runs, runs_)), measured;
+  std::erase_if(keys, [&](const std::string& name) { return !rows.contains(name); });
+  for (const Field& field : rows.schema().fields) {
+    if (field.role == Role::measure && is_real(field.type) && !is_step_mark(field.name)) measured.push_back(field.name);
+  }
+  for (const RowLabel& label : labels_within_steps(rows, measured, keys)) {
+    if (!label.has_held_out || !is_among(splits_, label.column)) continue;
+    fail(std::errc::invalid_argument,
+         "the rows of a step in '{0}' differ in '{1}', and a statistic would mix them; choose some with Query::where "
+         "'{2}', keep them apart by adding {1} to StatsQuery::by, or take them together with Query::runs {1}",
+         path(), label.column, label.conditions.front());
+  }
 }
 
 // The condition, if nothing is known of what the run measures.

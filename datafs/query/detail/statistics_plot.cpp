@@ -5,6 +5,7 @@
 #include "datafs/io/status.hpp"
 #include "datafs/plot/detail/run_survey.hpp"
 #include "datafs/plot/detail/selection.hpp"
+#include "datafs/query/detail/labelled_series.hpp"
 #include "datafs/query/detail/plot_scanner.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/formula.hpp"
@@ -15,7 +16,7 @@ namespace {
 
 // Fills in x and the columns as a plot of the rows would, since the statistics need to know them. If x is an inner
 // counter that starts again, `roles.index` gets all the counters.
-PlotOptions settled(const Table& head, PlotOptions options, const StatsQuery& stats) {
+PlotOptions settled(const Table& head, PlotOptions options, const StatsQuery& stats, std::size_t paths) {
   if (options.x.empty() && !options.by.empty() && !stats.derive.empty()) {
     options.x = options.by.back();
     options.by.pop_back();
@@ -25,6 +26,7 @@ PlotOptions settled(const Table& head, PlotOptions options, const StatsQuery& st
   if (!head.contains(options.x) && !head.contains(options.x + std::string(mean_suffix))) of_rows.x.clear();
   const Roles roles = RoleReader(head, of_rows).roles(PlotKind::line);
   options.roles = {};
+  options.by = union_of(options.by, with_labels_apart(head, of_rows, paths, stats.over).by);
   if (options.x.empty() && (roles.along == Along::rows || roles.along == Along::guess))
     fail(std::errc::invalid_argument,
          "no column is known to be the index; PlotOptions::x names the one along which to average");
@@ -54,7 +56,7 @@ class StatisticsPlot {
         query_(drawn.query),
         of_rows_(options),
         head_(first_rows(files, query_, {.x = query_.per_run.empty() ? "" : options.x, .by = options.by})),
-        options_(settled(head_, options, asked)),
+        options_(settled(head_, options, asked, query_.paths.size())),
         stats_{.carry = asked.carry, .over = asked.over, .derive = asked.derive},
         condition_key_(drawn.conditions.empty() ? "" : unused_name(source_column, {&head_, 1})) {
     std::erase_if(options_.roles.index, [&](const std::string& name) { return is_among(asked.over, name); });
