@@ -50,6 +50,14 @@ std::vector<std::string_view> words_of_name(std::string_view name) {
   return words_of_path(detail::last_name_of_column(name.substr(0, name.find_first_of("(["))));
 }
 
+// As `step` and `step_no` count steps.
+bool counts_one_of(std::span<const std::string_view> counted, std::string_view name) {
+  static constexpr std::array numbering = {"nr"sv, "no"sv, "num"sv, "number"sv, "idx"sv, "index"sv};
+  std::vector<std::string_view> words = words_of_name(name);
+  if (!words.empty() && is_listed(numbering, words.back())) words.pop_back();
+  return !words.empty() && is_listed(counted, words.back());
+}
+
 }  // namespace
 
 bool is_source_name(std::string_view name) {
@@ -72,10 +80,12 @@ bool detail::suggests_a_counter(std::string_view name) {
                                          "nstep"sv,      "it"sv,     "iter"sv,     "iteration"sv, "iterations"sv,
                                          "epoch"sv,      "sweep"sv,  "episode"sv,  "episodes"sv,  "cycle"sv,
                                          "generation"sv, "update"sv, "updates"sv};
-  static constexpr std::array numbering = {"nr"sv, "no"sv, "num"sv, "number"sv, "idx"sv, "index"sv};
-  std::vector<std::string_view> words = words_of_name(name);
-  if (!words.empty() && is_listed(numbering, words.back())) words.pop_back();
-  return !words.empty() && is_listed(counted, words.back());
+  return counts_one_of(counted, name);
+}
+
+bool detail::suggests_an_inner_counter(std::string_view name) {
+  static constexpr std::array counted = {"batch"sv, "minibatch"sv, "trial"sv, "substep"sv};
+  return counts_one_of(counted, name);
 }
 
 bool detail::suggests_a_clock(std::string_view name) {

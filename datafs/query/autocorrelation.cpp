@@ -170,6 +170,7 @@ Table query_acf(Files& files, const Query& query, const AcfOptions& options) {
             {.columns = query.columns,
              .by = options.by,
              .needs_runs = true,
+             .follows_rows = true,
              .doubts_runs = true,
              .aligned = true,
              .reduces = true,

@@ -68,6 +68,7 @@ class Grouping {
               {.columns = query.columns,
                .by = stats.by,
                .needs_runs = stats.carry || (any_is_of_runs(stats.reducers) && !query.flatten),
+               .follows_rows = any_studies_series(stats.reducers) && query.per_run.empty(),
                .doubts_runs = stats.carry || any_studies_series(stats.reducers),
                .doubts_steps = true,
                .aligned = !std::ranges::all_of(stats.by, is_source_name),

@@ -88,3 +88,39 @@ def test_python():
     curve = package.acf({"x": x}, lags=9)
     np.testing.assert_allclose(curve["x/mean"], textbook(x, 9), atol=1e-12)
     assert ">lag<" in package.plot(curve).to_svg()
+
+
+def write_particles(index="step", name="particle", values=(0, 1, 2)):
+    series = {value: chain(seed, 200) + 50 * seed for seed, value in enumerate(values)}
+    rows = pd.concat(pd.DataFrame({index: range(200), name: value, "x": x}) for value, x in series.items())
+    rows = rows.sort_values(index, kind="stable").reset_index(drop=True)
+    rows.to_csv("t.csv", index=False)
+    return series, rows
+
+
+@pytest.mark.parametrize("index, name, values", [("step", "particle", (0, 1, 2)), ("t", "T", (0.5, 1.5)),
+                                                 ("time", "id", (7, 3)), ("epoch", "split", ("train", "val"))])
+def test_series_that_share_their_steps_are_not_mixed(index, name, values):
+    series, rows = write_particles(index, name, values)
+    for words in [["acf"], ["cat", "--calc", "y=lag(x)"], ["cat", "--calc", "y=cumsum(x)", "--where", "x > 0"],
+                  ["stats", "--calc", "y=diff(x)", "--by", index], ["stats", "--stat", "mcse"],
+                  ["stats", "--burn-in", 10], ["cat", "--per-run", "y=mean(diff(x))"]]:
+        assert f"say --runs {name}, and" in refused(*words, "t.csv")
+    curves = [textbook(x, 5) for x in series.values()]
+    asked = "acf", "t.csv", "--columns", "x", "--lags", 5
+    np.testing.assert_allclose(frame(*asked, "--runs", name)["x/mean"], np.mean(curves, axis=0))
+    np.testing.assert_allclose(frame(*asked, "--by", name)["x/mean"], np.concatenate(curves))
+    np.testing.assert_allclose(frame(*asked, "--where", f"{name} == {values[0]!r}")["x/mean"], curves[0])
+    asked = "cat", "t.csv", "--calc", "y=lag(x)", "--runs"
+    np.testing.assert_allclose(frame(*asked, name)["y"], rows.groupby(name)["x"].shift())
+    np.testing.assert_allclose(frame(*asked, "source")["y"], rows["x"].shift())
+
+
+@pytest.mark.parametrize("columns", [
+    dict(epoch=np.arange(12) // 4), dict(epoch=np.arange(12) // 4, batch_idx=np.arange(12) % 4),
+    dict(epoch=np.arange(12) // 4, correct=[0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 1, 1]),
+    dict(step=np.arange(12) // 2, val=[np.nan, 1] * 6), dict(time=[0, 0, *range(1, 11)], kind=["in", "out"] * 6)])
+def test_rows_of_one_series_may_share_a_step(columns):
+    x = chain(1, 12)
+    pd.DataFrame({**columns, "x": x}).to_csv("t.csv", index=False)
+    np.testing.assert_allclose(frame("cat", "t.csv", "--calc", "y=diff(x)")["y"][1:], np.diff(x))

@@ -83,8 +83,10 @@ def test_runs_are_carried_along_their_index_whatever_the_order_of_the_keys():
 
 def test_an_index_that_goes_back_is_refused_where_runs_matter():
     write("a.csv", "rep,step,E\n" + "".join(f"{rep},{step},{step}\n" for rep in (1, 2) for step in range(5)))
+    write("unnamed.csv", "step,E\n" + "".join(f"{step % 5},{step}\n" for step in range(10)))
     for words in ["--burn-in", 2], ["--calc", "E=diff(E)"]:
-        assert "goes back to step = 0 in row 5" in refused("stats", "a.csv", *words)
+        assert "say --runs rep, and" in refused("stats", "a.csv", *words)
+        assert "goes back to step = 0 in row 5" in refused("stats", "unnamed.csv", *words)
     for runs, count in ("rep", 6), ("source", 8):
         assert frame("stats", "a.csv", "--burn-in", 2, "--runs", runs, warns="dropped")["count"][0] == count
     datafs("cat", "a.csv", "--runs", "rep", "-o", "a.zip")

@@ -48,7 +48,9 @@ def test_lag_of_any_type():
 
 def test_an_integral_spans_neither_two_series_nor_dropped_stretches():
     write("t.csv", "sample,t,v\nA,0,0\nA,1,1\nA,2,2\nB,0,10\nB,1,10\nB,2,10\n")
-    assert "goes back to t = 0" in refused("cat", "t.csv", "--calc", "i=integral(v, t)")
+    assert "say --runs sample" in refused("cat", "t.csv", "--calc", "i=integral(v, t)")
+    write("unnamed.csv", "t,v\n0,0\n1,1\n2,2\n0,3\n")
+    assert "goes back to t = 0" in refused("cat", "unnamed.csv", "--calc", "i=integral(v, t)")
     apart = frame("cat", "t.csv", "--calc", "i=integral(v, t)", "--runs", "sample")
     assert apart["i"].tolist() == [0, .5, 2, 0, 10, 20]
     total = ["cat", "t.csv", "--runs", "sample", "--per-run", "i=integral(v, t)", "--where"]

@@ -10,5 +10,7 @@ namespace datafs::detail {
 bool suggests_a_time(std::string_view name);
 /// Of a text that says whether a row is of training, validation or test, such as `split`.
 bool suggests_a_split(std::string_view name);
+/// Of a column that counts the rows within a step, such as `batch`.
+bool suggests_an_inner_counter(std::string_view name);
 
 }  // namespace datafs::detail

@@ -240,6 +240,24 @@ Table PathRows::filtered(Table table, RowRange rows, Batch& batch) const {
   return table;
 }
 
+// Of the plain columns that are as long as `counter`, also those that are not needed.
+Table PathRows::first_rows_along(const std::string& counter, bool are_filtered) const {
+  const Shape shape = values_[positions_.at(counter)].outline().shape;
+  const RowRange rows{0, std::min(shape.front(), batch_rows)};
+  Warnings said_elsewhere;
+  std::vector<Pinned> values, along;
+  for (const Pinned& value : values_)
+    values.push_back(is_readable(value, said_elsewhere) ? window_of(value, rows) : value);
+  if (are_filtered) compute(values, said_elsewhere);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!is_readable(values[i], said_elsewhere) || values[i].outline().shape != Shape{rows.end}) continue;
+    if (values_[i].outline().shape == shape || values_[i].outline().shape.empty()) along.push_back(values[i]);
+  }
+  const Table table = Table::of_values(std::move(along));
+  if (!table.contains(condition_name)) return table.loaded();
+  return rows_where(table, table.column(condition_name), query_.where).without(condition_name).loaded();
+}
+
 Batch PathRows::batch(std::size_t number) const {
   Batch batch{.path = position_,
               .is_first = number == 0,

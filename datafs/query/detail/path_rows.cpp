@@ -287,6 +287,7 @@ void PathRows::bind() {
         return positions_.contains(key) && !values_[positions_.at(key)].outline().shape.empty();
       });
   if (plan_.needs_runs || follows_series || may_have_counter_key) find_roles();
+  refuse_mixed_series();
   if (!plan_.needs_runs && !follows_series) runs_ = parts_ = steps_of_parts_ = {};
   if (!follows_series || query_.restarts == Query::Restarts::keep) index_.clear();
   declare_roles_of_options();

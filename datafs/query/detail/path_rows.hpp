@@ -142,6 +142,7 @@ class PathRows {
   void compute(std::vector<Pinned>& values, Warnings& warnings) const;
   Table table_of(std::vector<Pinned> values, RowRange rows) const;
   Table filtered(Table table, RowRange rows, Batch& batch) const;
+  Table first_rows_along(const std::string& counter, bool are_filtered) const;
   Table flattened_table(const Table& table) const;
   Names burn_in_voters(const Table& table) const;
 
@@ -193,6 +194,10 @@ class PathRows {
   void warn_of_unfinished(const std::string& run, Warnings& warnings) const;
   std::string name_of_run(const Table& row) const;
   void reduce_to_runs(PerRun::Path runs, Batch& batch) const;
+
+  // In path_series.cpp.
+  Names counters_of_series(bool are_times) const;
+  void refuse_mixed_series() const;
 
   // In path_checks.cpp.
   Table columns_that_may_have_roles(bool with_guesses = false) const;

@@ -30,6 +30,8 @@ struct ScanPlan {
   bool needs_runs = false;
   /// Whether they need `Batch::state`.
   bool needs_state = false;
+  /// Whether the rows of each run will be taken for one series, in their order.
+  bool follows_rows = false;
   /// Whether to warn of a column that has the name of a run, but may be none.
   bool doubts_runs = false;
   /// Whether to warn of runs that have few groups in common, since their steps differ.
