@@ -6,6 +6,7 @@
 #include "datafs/base/default_floats.hpp"
 #include "datafs/query/detail/scan.hpp"
 #include "datafs/stats/detail/series.hpp"
+#include "datafs/table/detail/acf_noise.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/parts.hpp"
@@ -148,7 +149,7 @@ Table averaged_curves(const Table& curves, const Names& by) {
     Pinned& value = values.emplace_back(Pinned::value(key, of_groups.column(key)));
     if (!is_source_name(key)) declare(value, Role::parameter);
   }
-  declare(values.emplace_back(Pinned::value("lag", of_groups.column<std::int64_t>(curve_lag))), Role::index);
+  declare(values.emplace_back(Pinned::value(lag_column, of_groups.column<std::int64_t>(curve_lag))), Role::index);
   for (const std::string& name : curves.names()) {
     if (is_among(keys, name) || name == curve_run) continue;
     values.push_back(Pinned::value(name + "/mean", of_groups.column(name + "/mean/mean")));

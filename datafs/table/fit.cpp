@@ -23,7 +23,7 @@ std::vector<FitModel::Fit> fit_each_group(const FitModel& model, const Table& ta
     const DefaultFloats floats;
     const RowRange range = groups.ranges[group];
     try {
-      fits[group] = model.fit(table.slice(range.begin, range.end), model.has_steps());
+      fits[group] = model.fit(table.slice(range.begin, range.end), model.kind_of_rows());
     } catch (const Error& error) {
       if (options.by.empty() || !error.action().empty()) throw;
       detail::raise(error.code(), fmt::format("for {}, {}", keys_text(table, options.by, range.begin), error.reason()));

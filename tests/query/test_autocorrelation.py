@@ -124,3 +124,31 @@ def test_rows_of_one_series_may_share_a_step(columns):
     x = chain(1, 12)
     pd.DataFrame({**columns, "x": x}).to_csv("t.csv", index=False)
     np.testing.assert_allclose(frame("cat", "t.csv", "--calc", "y=diff(x)")["y"][1:], np.diff(x))
+
+
+def test_the_errors_of_a_fit_to_the_curve_are_bartlett_s():
+    lags = np.arange(81)
+    m, k = np.arange(1, 400)[:, None], lags[None, 1:]
+    moves = 0.8 ** (m + k) + 0.8 ** abs(m - k) - 2 * 0.8 ** k * 0.8 ** m
+    covariance = moves.T @ moves / 1e4
+    errors = np.sqrt(np.diag(covariance))
+    pd.DataFrame({"lag": lags, "x/mean": 0.8 ** lags, "x/err": [0, *errors], "x/count": 9}).to_csv("t.csv", index=False)
+    slopes = np.stack([0.8 ** lags[1:], lags[1:] * 0.8 ** (lags[1:] - 1.0)], 1)
+    pulls = np.linalg.pinv(slopes / errors[:, None]) / errors
+    expected = np.sqrt(np.diag(pulls @ covariance @ pulls.T))
+    found = frame("fit", "t.csv", "--model", "x = a*r^lag", "--start", "a=1,r=0.5")
+    np.testing.assert_allclose(found[["a", "r", "a/err", "r/err", "dof"]], [[1, 0.8, *expected, 78]], rtol=1e-4)
+    datafs("plot", "t.csv", "--model", "x = a*r^lag", "--start", "a=1,r=0.5", "-o", "t.svg")
+    assert f"± {expected[1]:.1g}" in read("t.svg")
+
+
+@pytest.mark.parametrize("runs", [1, 6])
+@pytest.mark.parametrize("model, where", [("x = exp(-lag/tau)", "lag >= 0"), ("x = a*exp(-lag/tau)", "lag > 1"),
+                                          ("log(x) = -lag/tau", "lag <= 8")])
+def test_those_errors_are_as_large_as_the_scatter_of_such_fits(runs, model, where):
+    trials, rows = 150, 12000 // runs
+    np.savez("t.npz", x=np.concatenate([chain(seed, rows) for seed in range(trials * runs)]),
+             seed=np.arange(trials * runs).repeat(rows), group=np.arange(trials).repeat(runs * rows))
+    datafs("acf", "t.npz", "--by", "group", "--lags", 40, "-o", "acf.csv")
+    found = frame("fit", "acf.csv", "--by", "group", "--model", model, "--where", where, "--start", "tau=3", warns="")
+    assert np.sqrt(np.mean(found["tau/err"] ** 2)) == pytest.approx(found["tau"].std(), rel=0.25)

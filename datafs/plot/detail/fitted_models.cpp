@@ -30,7 +30,7 @@ Curve fitted_curve(const Curve& points, const Axis& axis, const FitModel& of_row
   if (!points.spread.empty())
     drawn = drawn.with_column((y.ends_with("/mean") ? stat_of(y) : y) + "/err", points.spread);
   const FitModel model(drawn, options);
-  const FitModel::Fit fit = model.fit(drawn, of_rows.has_steps());
+  const FitModel::Fit fit = model.fit(drawn, of_rows.kind_of_rows());
   Extent across;
   for (const double one : points.x) across.add(one);
   Curve curve{.label = (points.label.empty() ? "" : points.label + ": ") + parameters_text(model, fit),

@@ -8,6 +8,7 @@
 #include "datafs/model/detail/names.hpp"
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/stats/detail/series.hpp"
+#include "datafs/table/detail/acf_noise.hpp"
 #include "datafs/table/detail/batches.hpp"
 #include "datafs/table/detail/columns.hpp"
 #include "datafs/table/detail/error_column.hpp"
@@ -56,6 +57,21 @@ bool are_correlated(std::span<const double> residuals) {
   const double length = length_of(residuals);
   const double products = std::inner_product(residuals.begin() + 1, residuals.end(), residuals.begin(), 0.0);
   return products > length * length * std::max(least, sigmas / std::sqrt(static_cast<double>(residuals.size())));
+}
+
+// Cholesky's, of a square matrix row by row.
+std::vector<double> root_of_matrix(const std::vector<double>& matrix, std::size_t size) {
+  std::vector<double> root(size * size);
+  for (std::size_t i = 0; i < size; ++i) {
+    for (std::size_t j = 0; j <= i; ++j) {
+      const double* row = &root[i * size];
+      const double rest = matrix[i * size + j] - std::inner_product(row, row + j, &root[j * size], 0.0);
+      const double pivot = root[j * size + j];
+      if (i == j) root[i * size + j] = std::sqrt(std::max(rest, 0.0));
+      if (i != j && pivot > 0) root[i * size + j] = rest / pivot;
+    }
+  }
+  return root;
 }
 
 }  // namespace
@@ -143,6 +159,43 @@ class FitModel::Data {
     }
   }
 
+  /// Each source of the curve's noise moves all the parameters at once. The rows' errors say how large the sources
+  /// are, or else the residuals do.
+  void take_errors_of_acf(LeastSquares& found) const {
+    const std::size_t count = found.parameters.size(), size = y.size();
+    std::vector<double> columns((count + 1) * size);
+    fill(found.parameters, 0, columns);
+    const View<double> curve = rows.column<double>(model_.outputs().front()), lags = rows.column<double>(lag_column);
+    const Differentiable left(model_.left_, model_.scope_for(rows), model_.left_.columns(model_.left_.last()));
+    const Differentiable::Result of_left = left.at(std::vector<Array>{curve}, true);
+    std::vector<double> gains(size);  // from a point of the curve to its weighted residual
+    double squared_errors = 0;
+    for (std::size_t row = 0; row < size; ++row) {
+      gains[row] = weights_[row] * in_row(of_left.slopes.at(0), row);
+      squared_errors += std::pow(gains[row], -2);
+    }
+    const std::vector<double>& root = found.root_of_covariance;
+    std::vector<double> covariance(count * count);
+    double of_points = 0, of_residuals = 0;  // the sums of squares that sources of size 1 give
+    for_each_source_of_acf_noise(lags, curve, [&](std::size_t first, std::span<const double> moves) {
+      std::vector<double> pulls(count), taken_up(count), shifts(count);
+      for (std::size_t i = 0; i < moves.size(); ++i) {
+        const double residual = moves[i] * gains[first + i];
+        of_points += moves[i] * moves[i];
+        of_residuals += residual * residual;
+        for (std::size_t p = 0; p < count; ++p) pulls[p] += columns[p * size + first + i] * residual;
+      }
+      for (std::size_t i = 0; i < root.size(); ++i) taken_up[i % count] += root[i] * pulls[i / count];
+      for (std::size_t i = 0; i < root.size(); ++i) shifts[i / count] += root[i] * taken_up[i % count];
+      for (std::size_t i = 0; i < root.size(); ++i) covariance[i] += shifts[i / count] * shifts[i % count];
+      of_residuals -= std::pow(length_of(taken_up), 2);
+    });
+    const double from_residuals = size == count ? NAN : found.sum_of_squares / of_residuals;
+    const double scale = std::sqrt(has_errors_ ? squared_errors / of_points : from_residuals);
+    found.root_of_covariance = root_of_matrix(covariance, count);
+    for (double& element : found.root_of_covariance) element *= scale;
+  }
+
   Table rows;
   std::vector<double> y;
 
@@ -217,7 +270,8 @@ FitModel::FitModel(const Table& table, const FitOptions& options)
       fail(std::errc::invalid_argument, "the parameter '{}' is on the model's left side", name);
   }
   const Schema schema = table.schema();
-  has_steps_ = !schema.index.empty();
+  if (!schema.index.empty()) kind_of_rows_ = Rows::steps;
+  if (outputs().size() == 1 && has_columns_of_acf(schema, outputs().front())) kind_of_rows_ = Rows::lags;
   if (options.error.empty()) find_errors_of_columns(schema);
   for (const std::string& name : columns()) static_cast<void>(table.position(name));
 }
@@ -259,6 +313,7 @@ std::vector<std::string> FitModel::columns() const {
   std::vector<std::string> names = union_of(inputs(), columns_in(left_));
   if (error_) names = union_of(names, columns_in(*error_));
   for (const auto& [name, error] : errors_of_columns_) names = union_of(names, {error});
+  if (kind_of_rows_ == Rows::lags) names = union_of(names, {lag_column});
   return names;
 }
 
@@ -344,16 +399,30 @@ std::string FitModel::hint_on_names() const {
   return "";
 }
 
-FitModel::Fit FitModel::fit(const Table& all_rows, bool are_steps) const {
+bool FitModel::is_acf(const Table& rows) const {
+  return rows.contains(lag_column) &&
+         may_be_acf(rows.column<double>(lag_column), rows.column<double>(outputs().front()));
+}
+
+FitModel::Fit FitModel::fit(const Table& all_rows, Rows kind) const {
   Table rows = complete_rows(all_rows).loaded();
+  if (kind == Rows::lags && !is_acf(rows)) kind = Rows::steps;
+  if (kind == Rows::lags) {  // at lag 0 it is 1 by definition
+    const View<double> lags = rows.column<double>(lag_column);
+    rows = copy_of_rows(rows.filter([&](std::size_t row) { return lags[row] != 0; }));
+  }
   const std::size_t count = rows.rows();
   if (count < parameters_.size())
     fail(std::errc::argument_out_of_domain, "it has {} parameters, and only {} row{} with values", parameters_.size(),
          count, count == 1 ? "" : "s");
   const Data data(*this, std::move(rows));
   Fit fit{best_minimum(data), count - parameters_.size(), data.has_errors()};
+  if (kind == Rows::lags) {
+    data.take_errors_of_acf(fit.found);
+    return fit;
+  }
   fit.is_correlated = data.has_correlated_residuals(fit.found);
-  fit.is_widened = fit.is_correlated && are_steps && !fit.has_errors;
+  fit.is_widened = fit.is_correlated && kind == Rows::steps && !fit.has_errors;
   if (fit.is_widened) data.widen_errors(fit.found);
   const double scatter = fit.dof == 0 ? NAN : std::sqrt(fit.found.sum_of_squares / static_cast<double>(fit.dof));
   for (double& element : fit.found.root_of_covariance) element *= fit.has_errors ? 1 : scatter;

@@ -21,8 +21,9 @@ class FitModel {
   std::vector<std::string> outputs() const { return columns_in(left_); }
   /// That which holds the errors of `output`; empty if there is none.
   std::string error_column() const { return errors_of_columns_.empty() ? "" : errors_of_columns_.front().second; }
-  /// Whether the table has an index, so that its rows follow each other in time.
-  bool has_steps() const { return has_steps_; }
+  /// What the rows are, if that makes them correlated: the steps of an index, or the lags of `query_acf`.
+  enum class Rows { independent, steps, lags };
+  Rows kind_of_rows() const { return kind_of_rows_; }
   /// All the columns that `fit` reads.
   std::vector<std::string> columns() const;
 
@@ -35,9 +36,9 @@ class FitModel {
     /// Whether neighbouring rows miss the model alike, and whether the errors allow for that.
     bool is_correlated = false, is_widened = false;
   };
-  /// It leaves out the rows that have a gap. If they are steps without errors of their own, the errors of the
-  /// parameters allow for their correlation.
-  Fit fit(const Table& rows, bool are_steps) const;
+  /// It leaves out the rows that have a gap. If they are lags, or steps without errors of their own, the errors of
+  /// the parameters allow for their correlation.
+  Fit fit(const Table& rows, Rows kind) const;
   /// The right side at other rows, and how sure that is.
   std::pair<std::vector<double>, std::vector<double>> predict(const Fit& fit, const Table& rows) const;
 
@@ -50,6 +51,7 @@ class FitModel {
   Table complete_rows(const Table& rows) const;
   /// Empty if the rows have none.
   std::vector<double> errors_in(const Table& rows) const;
+  bool is_acf(const Table& rows) const;
   void find_errors_of_columns(const Schema& schema);
   std::optional<LeastSquares> from_another_start(const Data& data) const;
   LeastSquares best_minimum(const Data& data) const;
@@ -61,7 +63,7 @@ class FitModel {
   std::vector<std::string> parameters_;
   std::vector<double> start_;
   std::size_t starts_given_ = 0;
-  bool has_steps_ = false;
+  Rows kind_of_rows_ = Rows::independent;
   std::vector<std::pair<std::string, std::string>> errors_of_columns_;  // by their names on the left
 };
 
