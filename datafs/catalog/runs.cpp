@@ -2,6 +2,7 @@
 #include <map>
 #include <set>
 
+#include "datafs/catalog/detail/stray_zips.hpp"
 #include "datafs/catalog/runs.hpp"
 #include "datafs/io/disk/input.hpp"
 #include "datafs/io/folder_format.hpp"
@@ -64,6 +65,10 @@ bool leads_back_up(const Files& files, const Path& top, const Path& below) {
 }
 
 struct FoundRuns {
+  using Content = ZipContents::Content;
+
+  explicit FoundRuns(const Files& files) : zips(files) {}
+
   void look_in(Files& files, const Path& top, const Path& below) {
     if (leads_back_up(files, top, below)) return;
     const std::vector<DirEntry> entries = files.list(top / below);
@@ -89,7 +94,7 @@ struct FoundRuns {
     const bool is_whole = !below.empty() && std::ranges::any_of(entries, is_part_of_a_run, &DirEntry::name);
     if (!is_whole) look_in_folders(files, top, below, entries);
     if (below.empty()) return;
-    if (is_a_run) drop_arrays_of_run(first_snapshot, entries);
+    if (is_a_run) drop_arrays_of_run(top, first_snapshot, entries);
     const auto parameters = std::ranges::find_if(entries, is_file_of_parameters, &DirEntry::name);
     if (parameters == entries.end()) return;
     const Layout layout(below.names().size(), parameters->name);
@@ -101,12 +106,31 @@ struct FoundRuns {
   }
 
   // Predictions or weights that a run has saved are no runs. Several beside a table of their results are.
-  void drop_arrays_of_run(std::size_t first, const std::vector<DirEntry>& entries) {
+  void drop_arrays_of_run(const Path& top, std::size_t first, const std::vector<DirEntry>& entries) {
     const bool is_lone = snapshots.size() == first + 1 && !has_a_digit(Path(snapshots.back()).filename());
-    if (!is_lone && std::ranges::none_of(entries, is_log_of_a_run, &DirEntry::name)) return;
-    const auto is_npz = [](const std::string& name) { return has_extension(name, ".npz"); };
-    snapshots.erase(std::remove_if(snapshots.begin() + static_cast<std::ptrdiff_t>(first), snapshots.end(), is_npz),
-                    snapshots.end());
+    const bool has_log = std::ranges::any_of(entries, is_log_of_a_run, &DirEntry::name);
+    if (!is_lone && !has_log) return;
+    const auto is_of_the_run = [&](const std::string& name) {
+      return has_extension(name, ".npz") || (has_log && is_zip_name(name) && zips.of(top / name) != Content::run);
+    };
+    snapshots.erase(
+        std::remove_if(snapshots.begin() + static_cast<std::ptrdiff_t>(first), snapshots.end(), is_of_the_run),
+        snapshots.end());
+  }
+
+  // Nor is a zip that has no values, wherever it lies. It looks only where the folder's runs would else be hidden, or
+  // where each has a folder with several zips.
+  void drop_zips_of_plain_files(const Path& top) {
+    std::set<std::string> folders, names;
+    for (const std::string& zip : snapshots) {
+      folders.insert(Path(zip).parent_path().string());
+      names.insert(Path(zip).filename());
+    }
+    const bool are_alone = others.empty() && loose.empty();
+    if (are_alone && (names.size() == snapshots.size() || folders.size() == snapshots.size())) return;
+    std::erase_if(snapshots, [&](const std::string& name) {
+      return has_extension(name, ".zip") && zips.of(top / name) == Content::files;
+    });
   }
 
   // A folder that has only parameters is a run if it is laid out as others are, and lies within none.
@@ -143,6 +167,7 @@ struct FoundRuns {
     }
   }
 
+  ZipContents zips;
   std::vector<std::string> snapshots, others, loose;
   // How deep a run's folder is, and what its file of parameters is called.
   using Layout = std::pair<std::size_t, std::string>;
@@ -161,8 +186,9 @@ std::vector<std::string> find_runs(Files& files, const std::string& folder) {
   const SplitPath split = files.split(folder);
   if (!split.is_folder || !split.inner.empty() || is_in_job(split) || find_folder_format(files, folder) != nullptr)
     return {};
-  FoundRuns found;
+  FoundRuns found(files);
   found.look_in(files, folder, {});
+  found.drop_zips_of_plain_files(folder);
   found.drop_folders_unlike_runs();
   // A few archives among many other runs are more likely their summary.
   if (!found.snapshots.empty() && 2 * found.snapshots.size() >= found.others.size()) return found.snapshots;

@@ -1,6 +1,8 @@
 """Sweeps as people's own scripts write them: which runs there are, which are incomplete, and what is ranked."""
 import io
 import json
+import os
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -188,6 +190,39 @@ def test_arrays_in_the_folder_of_a_run_are_no_runs(page, browse, names):
                 np.savez(file, y=np.zeros(300))
     page.open(browse("top"))
     check_ranked_by_rate(page)
+
+
+def write_model(path):
+    with zipfile.ZipFile(write(path, ""), "w") as model:
+        model.writestr("data", "{}")
+        model.writestr("policy.pth", b"\x80\x02")
+
+
+def write_weights(path):
+    with write(path, "").open("wb") as file:
+        np.savez(file, y=np.zeros(300))
+
+
+@pytest.mark.parametrize("table, names, save", [
+    ("metrics.csv", ["model.zip"], write_model), ("monitor.csv", ["best.zip", "saved/1000_steps.zip"], write_model),
+    ("0.monitor.csv", ["model.zip"], write_model), ("metrics.csv", ["weights.zip"], write_weights)])
+def test_a_zip_in_the_folder_of_a_run_hides_no_table(table, names, save):
+    write_sweep(name=table)
+    for run in os.listdir("top"):
+        for name in names:
+            save(f"top/{run}/{name}")
+    np.testing.assert_allclose(sorted(frame("runs", "top")["val_loss"]),
+                               [curve(lr, seed)["val_loss"].iloc[-1] for lr in RATES for seed in range(3)])
+
+
+def test_a_zip_with_steps_is_the_run_of_its_folder():
+    write_sweep()
+    for run in os.listdir("top"):
+        datafs("cp", f"top/{run}/metrics.csv", f"top/{run}/run.zip/log")
+        write_model(f"top/{run}/model.zip")
+    assert [name.split("/")[1] for name in frame("runs", "top")["source"]] == ["run.zip"] * 9
+    sh("rm top/*/metrics.csv")
+    assert [name.split("/")[1] for name in frame("runs", "top")["source"]] == ["run.zip"] * 9
 
 
 def test_archives_beside_their_summary_are_runs():

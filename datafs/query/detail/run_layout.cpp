@@ -81,8 +81,10 @@ void RunsReader::learn_layout_of(Files& files, const std::string& path) {
   for (TableOfRun& table : tables) {
     const SplitPath split = quiet.split((Path(path) / table.name).string());
     std::error_code ignored;
-    table.is_in_archive =
-        !split.inner.empty() && std::filesystem::exists(split.on_disk / (split.inner.front() + ".npz"), ignored);
+    const auto is_there = [&](const char* extension) {
+      return std::filesystem::exists(split.on_disk / (split.inner.front() + extension), ignored);
+    };
+    table.is_in_archive = !split.inner.empty() && (is_there(".npz") || is_there(".zip"));
     if (!is_among(tables_, table.name)) tables_.push_back(table.name);
   }
   if (!options_.table && !tables.empty()) options_.table = std::ranges::min(tables, {}, unlikeliness_to_be_shown).name;
