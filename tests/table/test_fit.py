@@ -118,7 +118,7 @@ def test_gaps_are_left_out_and_exact_data_fits():
     (["--model", "y = x"], "no parameter"), (["--model", "z = a*x"], "'z'"), (["--model", "y = a*kind"], "text"),
     (["--model", "y = a*x", "--start", "A=2"], "--start has 'A'"), (["--model", "y = dof*x"], "two columns 'dof'"),
     (["--model", "y = a*x", "--error", "x - 1"], "the error is 0 in the row with x = 1"),
-    (["--model", "y = a*x + b", "--by", "kind"], "for kind = q, it has 2 parameters, and only 1 row"),
+    (["--model", "y = a*x + b", "--by", "x"], "for x = 1, it has 2 parameters, and only 1 row"),
     (["--model", "y = a*x", "--where", "x > 9"], "no rows")])
 def test_what_cannot_be_fitted_is_an_error(words, message):
     assert message in refused("fit", write("t.csv", "kind,x,y\np,1,2\np,2,4.1\np,3,5.9\nq,4,8\n"), *words)
@@ -215,3 +215,16 @@ def test_python_fits_a_frame(runs):
                                                "--start", "g=2", "--sort", "-g"), check_dtype=False)
     with pytest.raises(ValueError, match="start="):
         package.fit(runs, "chi = a*b*L")
+
+
+def test_a_group_that_cannot_be_fitted_has_a_row_of_nan():
+    y = 2 * X + noise(40)
+    save("t.csv", g=["a"] * 20 + ["lone"] + ["b"] * 19, x=X, y=y)
+    asked = "t.csv", "--model", "y = m*x + c", "--by", "g"
+    found = frame("fit", *asked, warns=r"cannot be fitted.*g = lone \(it has 2 parameters").set_index("g")
+    np.testing.assert_allclose(found.loc[["a", "b"], ["m", "c"]],
+                               [np.polyfit(X[rows], y[rows], 1) for rows in (slice(20), slice(21, 40))])
+    assert found.index.tolist() == ["a", "lone", "b"] and found.loc["lone"].isna().all()
+    datafs("plot", *asked, "-o", "t.svg")
+    assert "lone cannot be fitted" in read("t.svg") and read("t.svg").count("m = ") == 2
+    assert "for g = lone, it has 2" in refused("fit", *asked, "--where", "g == 'lone'")

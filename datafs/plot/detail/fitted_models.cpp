@@ -6,6 +6,7 @@
 
 #include "datafs/plot/detail/derived_curves.hpp"
 #include "datafs/plot/detail/roles.hpp"
+#include "datafs/plot/detail/selection.hpp"
 #include "datafs/table/rounding.hpp"
 
 namespace datafs::detail {
@@ -79,19 +80,27 @@ PlotOptions for_model(PlotOptions options, const Table& head) {
 
 void add_fitted_models(std::vector<Panel>& panels, const FitModel& model, const PlotOptions& asked) {
   bool has_place = false;
+  std::optional<Error> first_error;
   for (Panel& panel : panels) {
     std::vector<Curve> fitted;
     for (Curve& curve : panel.curves) {
       if (curve.role != CurveRole::data || (curve.mark != Mark::line && curve.mark != Mark::points)) continue;
       if (is_same_column(curve.column, model.output()) && panel.x.categories.empty()) {
         const std::string what = curve.label.empty() ? asked.model.model : curve.label;
-        fitted.push_back(doing("fit", what, [&] { return fitted_curve(curve, panel.x, model, asked.model); }));
+        try {
+          fitted.push_back(doing("fit", what, [&] { return fitted_curve(curve, panel.x, model, asked.model); }));
+        } catch (const Error& error) {
+          if (error.code() != std::errc::argument_out_of_domain) throw;
+          if (!first_error) first_error = error;
+          if (asked.notes) panel.note = joined_notes({panel.note, what + " cannot be fitted"});
+        }
       }
       if (asked.resolution != 0) thin_points(curve, panel, asked.resolution);
     }
     has_place = has_place || !fitted.empty();
     panel.curves.insert(panel.curves.end(), fitted.begin(), fitted.end());
   }
+  if (!has_place && first_error) throw Error(*first_error);
   if (!has_place)
     fail(std::errc::invalid_argument, "no panel shows '{}' against numbers, so the model has no place", model.output());
 }
