@@ -228,3 +228,11 @@ def test_a_group_that_cannot_be_fitted_has_a_row_of_nan():
     datafs("plot", *asked, "-o", "t.svg")
     assert "lone cannot be fitted" in read("t.svg") and read("t.svg").count("m = ") == 2
     assert "for g = lone, it has 2" in refused("fit", *asked, "--where", "g == 'lone'")
+
+
+@pytest.mark.parametrize("model", ["E/m^2 = a*x + b", "E/m/m = a*x + b", "E/mean/m^2 = a*x + b + 0*E/m"])
+def test_a_slash_after_the_name_of_a_mean_divides(model):
+    m, y, errors = 1 + X, 2 * X + 0.1 * noise(40), np.full(40, 0.1)
+    save("t.csv", x=X, m=m, **{"E/mean": y * m ** 2, "E/err": errors * m ** 2})
+    row = frame("fit", "t.csv", "--model", model, *["--error", "E/err/m^2"] * model.endswith("m")).iloc[0]
+    assert_equals_scipy(row, lambda x, a, b: a * x + b, X, y, {"a": 2, "b": 0}, errors)

@@ -32,6 +32,23 @@ std::size_t find_equals_sign(std::string_view model) {
   fail(Errc::malformed, "FitOptions::model takes an equation, such as 'y = a*x + b'");
 }
 
+// A name such as `E/L` that is no column divides `E/mean`. This puts a blank before the first such slash.
+std::optional<std::string> with_mean_divided(const Formula& formula, const Table& table) {
+  const auto stands_for_mean = [&](const std::string& name) { return table.contains(name + "/mean"); };
+  const auto goes_on_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.' || c >= 0x80; };
+  std::string text = formula.text;
+  for (const std::string& name : formula.columns(formula.last())) {
+    if (table.contains(name) || stands_for_mean(name)) continue;
+    std::string stat(directory_of_column(name));
+    while (!stat.empty() && !stands_for_mean(stat)) stat = std::string(directory_of_column(stat));
+    for (std::size_t at = text.find(name); !stat.empty() && at != std::string::npos; at = text.find(name, at + 1)) {
+      const char next = text[at + name.size()];
+      if (!goes_on_name(next) && next != '`') return text.insert(at + stat.size(), " ");
+    }
+  }
+  return std::nullopt;
+}
+
 std::vector<Array> as_scalars(std::span<const double> numbers) { return {numbers.begin(), numbers.end()}; }
 
 std::vector<double> in_each_row(const View<double>& numbers, std::size_t rows) {
@@ -247,7 +264,11 @@ FitModel::FitModel(const Table& table, const FitOptions& options)
            (std::ranges::none_of(names, is_below) && (!is_number || table.contains(name)));
   };
   const auto parse = [&](std::string_view text) {
-    return parse_formula(text, [&](const std::string& name) { return table.contains(name) || is_whole_name(name); });
+    const auto is_column = [&](const std::string& name) { return table.contains(name) || is_whole_name(name); };
+    Formula formula = parse_formula(text, is_column);
+    while (const std::optional<std::string> divided = with_mean_divided(formula, table))
+      formula = parse_formula(*divided, is_column);
+    return formula;
   };
   const std::size_t equals = find_equals_sign(options.model);
   left_ = parse(std::string_view(options.model).substr(0, equals));
