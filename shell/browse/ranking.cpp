@@ -1,11 +1,11 @@
 // The groups of a folder's runs, ranked: `datafs compare`, or `datafs stats` where nothing says which way is better.
 #include <cmath>
 
+#include "datafs/query/differences.hpp"
 #include "datafs/table/rounding.hpp"
 #include "shell/aligned.hpp"
 #include "shell/browse/explorer.hpp"
 #include "shell/browse/operands.hpp"
-#include "shell/differences.hpp"
 #include "shell/terminal.hpp"
 
 namespace datafs::shell {

@@ -3,43 +3,14 @@
 
 #include <cmath>
 
-#include "datafs/query/compare.hpp"
+#include "datafs/query/differences.hpp"
 #include "shell/aligned.hpp"
 #include "shell/commands/commands.hpp"
-#include "shell/differences.hpp"
 #include "shell/queries.hpp"
 #include "shell/terminal.hpp"
 
 namespace datafs::shell {
 namespace {
-
-// In place of the columns `diff`, `low`, `high` and `p` of a value.
-std::vector<Pinned> difference_columns(const Comparison& comparison, const std::string& value) {
-  const auto [differences, intervals, chances, has_intervals] = rounded_differences(comparison, value);
-  const std::string own = comparison.values.size() > 1 ? value + '/' : "";
-  const auto named = [&](const char* part, const std::vector<std::string>& texts) {
-    return Pinned::value(comparison.table.contains(own + part) ? own + part + ' ' : own + part, texts);
-  };
-  if (!has_intervals) return {named("diff", differences)};
-  return {named("diff", differences), named("95% interval", intervals), named("p", chances)};
-}
-
-Table table_at_a_glance(const Comparison& comparison) {
-  const Table& table = comparison.table;
-  std::vector<Pinned> columns;
-  for (std::size_t c = 0; c < table.columns(); ++c) {
-    const std::string& name = table.source(c).name;
-    const auto value =
-        std::ranges::find_if(comparison.values, [&](const std::string& one) { return name == one + "/diff"; });
-    if (value == comparison.values.end()) {
-      columns.emplace_back(Pinned::value(name, table.column(c))).shared_meta = table.source(c).shared_meta;
-      continue;
-    }
-    std::ranges::move(difference_columns(comparison, *value), std::back_inserter(columns));
-    c = table.position(*value + "/p");
-  }
-  return Table::of_values(std::move(columns));
-}
 
 // A paper gets the rounded differences, and a figure the means with their errors.
 Table table_for_output(const Comparison& comparison, const Call& call) {

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from harness import datafs, frame, read, refused, scene, write
+from harness import datafs, frame, python_package, read, refused, scene, write
 from runs import FAILED, save_run
 from scipy import optimize, stats
 
@@ -259,3 +259,14 @@ def test_a_parameter_that_was_not_added_gets_the_way_to_add_it():
         write(f"{run}/metrics.csv", "step,acc\n0,1\n")
         write(f"{run}/config.json", f'{{"lr": {run}}}')
     assert "--with config" in refused("stats", "*/metrics.csv", "--by", "lr")
+
+
+@pytest.mark.unsanitized
+def test_python_typesets_a_comparison_as_the_program_does():
+    write("t.csv", "opt,seed,acc\nsgd,1,70\nsgd,2,73\nsgd,3,76\nadam,1,74\nadam,2,78\nadam,3,79\n")
+    comparison = python_package().compare("t.csv", better="max")
+    asked = "compare", "t.csv", "--better", "max", "--format"
+    assert f"{comparison['acc/low'][1]:+.1f} … {comparison['acc/high'][1]:+.1f}" in comparison.to_markdown()
+    assert comparison.to_markdown() == datafs(*asked, "markdown")
+    assert comparison.to_latex() == datafs(*asked, "latex")
+    assert comparison.to_markdown(full=True) == datafs(*asked, "markdown", "--full")

@@ -5,6 +5,7 @@
 #include "datafs/io/archive.hpp"
 #include "datafs/io/status.hpp"
 #include "datafs/query/autocorrelation.hpp"
+#include "datafs/query/differences.hpp"
 #include "datafs/query/follow.hpp"
 #include "datafs/query/options.hpp"
 
@@ -106,8 +107,10 @@ void define_queries(py::module_& module) {
   module.def("options", option_entries);
   module.def("split_names", split_names);
   module.def("query_compare", [](const py::handle& recipe, py::handle show) {
-    return cook(recipe, show,
-                [](Files& files, Asked asked) { return query_compare(files, asked.query, asked.compare).table; });
+    return cook(recipe, show, [](Files& files, Asked asked) {
+      const Comparison comparison = query_compare(files, asked.query, asked.compare);
+      return std::pair(comparison.table, table_at_a_glance(comparison));
+    });
   });
   module.def("query_table", [](const py::handle& recipe, py::handle show) {
     return cook(recipe, show, [](Files& files, Asked asked) { return query_table(files, asked.query); });

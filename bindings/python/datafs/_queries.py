@@ -45,7 +45,10 @@ def compare(source: Any, **options: "Unpack[CompareOptions]") -> Table:
     `source` and the options are given as for `table`.
     """
     recipe = recipe_of(source, texts_of(options, COMPARE))
-    return Table._of_core(watched(lambda show: _core.query_compare(recipe, show)))
+    numbers, rounded = watched(lambda show: _core.query_compare(recipe, show))
+    comparison = Table._of_core(numbers)
+    comparison.__dict__["_rounded"] = rounded
+    return comparison
 
 
 def acf(source: Any, *, by: Names | None = None, lags: int | None = None, **options: "Unpack[TableOptions]") -> Table:

@@ -162,7 +162,8 @@ class Table:
 
     def _typeset(self, markup: str, notation: Notation | None, full: bool) -> str:
         chosen = None if notation is None else choice("notation", notation, ("parentheses", "plus-minus"))
-        return self._core.typeset(("markdown", "latex").index(markup), chosen, full)
+        shown: _core.Table = self._core if full else self.__dict__.get("_rounded", self._core)  # of a comparison
+        return shown.typeset(("markdown", "latex").index(markup), chosen, full)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self._core.arrow_stream()

@@ -3,7 +3,7 @@
 
 #include "datafs/query/compare.hpp"
 
-namespace datafs::shell {
+namespace datafs {
 
 /// A text for each group. It is empty where there is no such number.
 struct RoundedDifferences {
@@ -12,5 +12,7 @@ struct RoundedDifferences {
 };
 
 RoundedDifferences rounded_differences(const Comparison& comparison, const std::string& value);
+/// `Comparison::table` with those texts in place of the columns `diff`, `low`, `high` and `p`.
+Table table_at_a_glance(const Comparison& comparison);
 
-}  // namespace datafs::shell
+}  // namespace datafs
