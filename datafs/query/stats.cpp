@@ -71,6 +71,7 @@ class Grouping {
                .follows_rows = any_studies_series(stats.reducers) && query.per_run.empty(),
                .doubts_runs = stats.carry || any_studies_series(stats.reducers),
                .doubts_steps = true,
+               .doubts_settings = true,
                .aligned = !std::ranges::all_of(stats.by, is_source_name),
                .reduces = true,
                .whole_paths = stats.carry}) {}

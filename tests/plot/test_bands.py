@@ -96,12 +96,13 @@ def test_one_value_for_each_run_is_drawn_with_its_error_across_runs():
                        (["-x", "lr", "--kind", "errorbar"], ["lr"]), (["-x", "opt"], ["opt"]),
                        (["-x", "lr", "--over", "source"], ["lr"])):
         expected = rows.groupby(keys)["best"].agg(["mean", "sem", "count"])
-        np.testing.assert_allclose(drawn(*words, *more)[["mean", "error", "count"]], expected)
-    assert notes(*words, "-x", "lr") == "mean ± err of up to 6 runs"
+        found = drawn(*words, *more, warns="also differ in (opt|lr)," if len(keys) == 1 else None)
+        np.testing.assert_allclose(found[["mean", "error", "count"]], expected)
+    assert notes(*words, "-x", "lr", warns="also differ in opt") == "mean ± err of up to 6 runs"
     assert sorted(drawn(*words)["mean"]) == sorted(rows["best"])
     assert drawn(*words, "--kind", "histogram")["count"].sum() == 12
     never = ["runs/*.zip/log/step", "--with", "params", "-x", "lr", "--per-run", "best=max(y)", "--where", "y > 0.9"]
-    assert f"{sum(rows['best'] <= 0.9)} runs never had" in notes(*never)
+    assert f"{sum(rows['best'] <= 0.9)} runs never had" in notes(*never, warns="also differ in opt")
 
 
 def test_a_path_s_scalar_counts_once():

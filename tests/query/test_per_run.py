@@ -126,3 +126,20 @@ def test_a_label_may_be_a_key_or_be_settled_by_another_filter():
 def test_text_that_mixes_nothing_is_no_label(text):
     write("t.csv", text)
     assert frame("cat", "t.csv", "--per-run", "x=last(loss)")["x"].tolist() == [2]
+
+
+def test_a_parameter_that_a_group_goes_across_is_named():
+    runs = pd.DataFrame([(lr, wd, seed, lr + 10 * wd + seed / 7) for lr in (1, 2) for wd in (0, 1) for seed in (0, 1)],
+                        columns=["lr", "wd", "seed", "y"])
+    for run, lr, wd, seed, y in runs.itertuples():
+        save_run(f"runs/{run}.zip", params__lr=lr, params__wd=wd, params__seed=seed, params__name=f"run {run}",
+                 params__warmup=100 * lr, log__step=[0, 1], log__y=[0, y])
+    named = "^datafs: the runs of a group also differ in wd, .* add wd to --by\n$"
+    last = "--per-run", "y=last(y)"
+    for words in [*last], ["--by", "step", "--where", "step == 1"], [*last, "--over", "source"]:
+        found = frame("stats", *RUNS, "--by", "lr", "--columns", "y", *words, warns=named)
+        np.testing.assert_allclose(found[["y/mean", "y/err"]], runs.groupby("lr")["y"].agg(["mean", "sem"]))
+    datafs("plot", *RUNS, *last, "-x", "lr", warns=named)
+    for words in [["--by", "lr,wd"], ["--by", "source"], ["--by", "lr", "--over", "wd"],
+                  ["--by", "lr", "--where", "wd == 0"], []]:
+        datafs("stats", *RUNS, *last, *words)

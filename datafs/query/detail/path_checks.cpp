@@ -5,11 +5,14 @@
 #include <unordered_set>
 
 #include "datafs/model/detail/roles.hpp"
+#include "datafs/model/detail/run_names.hpp"
 #include "datafs/model/detail/series_names.hpp"
 #include "datafs/query/detail/path_rows.hpp"
 #include "datafs/query/detail/series.hpp"
 #include "datafs/table/detail/keys.hpp"
+#include "datafs/table/detail/rounded_keys.hpp"
 #include "datafs/table/detail/runs.hpp"
+#include "datafs/table/elements.hpp"
 
 namespace datafs::detail {
 
@@ -162,6 +165,33 @@ void PathRows::refuse_holes_in_integrals() const {
           name, query_.where);
     }
   }
+}
+
+// Only if each key is a stored scalar or a step is it known which group the path is in.
+void PathRows::find_settings() {
+  if (plan_.by.empty() || query_.paths.size() == 1 || (query_.with.empty() && query_.from_path.empty())) return;
+  const auto is_stored_scalar = [&](std::size_t i) {
+    return std::ranges::count(steps_, i, &Step::result) == 0 && values_[i].outline().shape.empty();
+  };
+  const auto text_of = [](const Pinned& scalar) {
+    const Array value = scalar.elements();
+    const bool may_be_rounded = is_float(value.dtype()) && !value.is_missing(0);
+    return element_text(may_be_rounded ? Array(without_rounding(value.as<double>())) : value, 0);
+  };
+  PathSettings found;
+  for (const std::string& key : plan_.by) {
+    if (is_among(counts_rows_, key)) continue;
+    if (!positions_.contains(key) || !is_stored_scalar(positions_.at(key))) return;
+    found.group += text_of(values_[positions_.at(key)]) + '\0';
+  }
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    const Pinned& value = values_[i];
+    const std::string_view name = last_name_of_column(value.name);
+    if (declared_role(value) != Role::parameter || is_seed_name(name) || is_bookkeeping_name(name)) continue;
+    if (setup_.is_named(value.name) || !is_stored_scalar(i)) continue;
+    (value.outline().dtype == DType::string ? found.texts : found.numbers).emplace(value.name, text_of(value));
+  }
+  findings_.settings = std::move(found);
 }
 
 // As a learning rate that is both set and logged. Its schedule would cut the runs into pieces.

@@ -293,6 +293,7 @@ void PathRows::bind() {
   declare_roles_of_options();
   refuse_holes_in_integrals();
   check_keys_are_not_parameters_too();
+  if (plan_.doubts_settings) find_settings();
   find_values_of_frames();
   Names chosen = union_of(chosen_names(), choose_for_grid());
   check_levels(chosen);

@@ -10,6 +10,7 @@
 #include "datafs/query/detail/incomplete_runs.hpp"
 #include "datafs/query/detail/joiner.hpp"
 #include "datafs/query/detail/per_run.hpp"
+#include "datafs/query/detail/pooled_settings.hpp"
 #include "datafs/query/detail/restarts.hpp"
 #include "datafs/table/detail/interpolation.hpp"
 #include "datafs/table/detail/scope.hpp"
@@ -26,8 +27,8 @@ struct ScanSetup {
   std::string label;
   std::vector<Pinned> path_fields;
   std::optional<Joiner> joiner;
-  /// Whether the query names a column, or takes all.
-  ColumnFilter is_used;
+  /// Whether the query names a column.
+  ColumnFilter is_named;
   ColumnFilter likely_columns;
   bool paths_share_a_name = true;
   /// Whether the query asks for a column `state`.
@@ -77,6 +78,7 @@ struct PathFindings {
   std::size_t abandoned_rows = 0;
   std::optional<StepSpan> span;
   ScannedReach reach;
+  PathSettings settings;
 };
 
 /// Warns of a value that is not, such as a pickle, which should not keep its neighbours from being seen.
@@ -208,6 +210,7 @@ class PathRows {
   void warn_of_failed_rows_left_out(const Scope& scope, const Formula& condition, Warnings& warnings) const;
   Names axes_of_integrals() const;
   void refuse_holes_in_integrals() const;
+  void find_settings();
   void check_keys_are_not_parameters_too() const;
   void check_levels(const Names& chosen);
   void check_reducer_in_calculation(const Step& step, Warnings& warnings) const;

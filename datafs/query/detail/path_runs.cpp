@@ -44,16 +44,18 @@ bool PathRows::is_summary(const std::vector<Pinned>& own) const {
              declared_role(other).value_or(conventional_role(other.name)) == Role::index;
     });
   };
-  bool has_any = false, has_series = false;
+  const bool takes_all = plan_.columns.empty() && plan_.takes_all;
+  std::set<std::string> with_series;  // directories
+  bool has_any = false;
   for (const Pinned& value : own) {
     Warnings said_elsewhere;
-    if (!setup_.is_used(value.name) || !is_readable(value, said_elsewhere)) continue;
+    if ((!takes_all && !setup_.is_named(value.name)) || !is_readable(value, said_elsewhere)) continue;
     const Outline outline = value.outline();
     if (!outline.shape.empty() && outline.rows() != 1) return false;
     has_any = true;
-    has_series = has_series || !outline.shape.empty();
+    if (!outline.shape.empty()) with_series.emplace(directory_of_column(value.name));
   }
-  return has_any && (!has_series || std::ranges::none_of(own, counts_rows));
+  return has_any && std::ranges::none_of(with_series, has_index);
 }
 
 // A query that names the state of summaries chooses among them itself.

@@ -36,6 +36,8 @@ struct ScanPlan {
   bool doubts_runs = false;
   /// Whether to warn of runs that have few groups in common, since their steps differ.
   bool doubts_steps = false;
+  /// Whether to say so if the runs of a group differ in a parameter that the query does not name.
+  bool doubts_settings = false;
   /// Whether the columns will be compared row by row.
   bool aligned = false;
   /// Whether the rows will be reduced, and whether those of different paths will be taken together.

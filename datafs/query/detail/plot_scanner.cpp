@@ -215,6 +215,7 @@ ScanPlan PlotScanner::plan_for(const PlotRows::Wanted& wanted) const {
                 .by = keys_of_runs(query_, options_),
                 .incomplete = incomplete_,
                 .needs_runs = wanted.runs,
+                .doubts_settings = wanted.reduces && options_.mean && !query_.per_run.empty() && conditions_.empty(),
                 .reduces = wanted.reduces || !query_.per_run.empty(),
                 .is_drawn = true,
                 .marks_steps = !wanted.counted.empty(),

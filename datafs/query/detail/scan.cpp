@@ -1,5 +1,7 @@
 #include "datafs/query/detail/scan.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "datafs/base/default_floats.hpp"
@@ -137,8 +139,7 @@ Scan::Scan(Files& files, const Query& query, ScanPlan plan, std::size_t first)
   if (query.flatten && !query.per_run.empty())
     fail(std::errc::invalid_argument,
          "Query::flatten does not go with Query::per_run, whose reducers take whole tensors");
-  const bool takes_all = setup_.plan.columns.empty() && setup_.plan.takes_all;
-  setup_.is_used = [=, wanted = Selector(named)](const std::string& name) { return takes_all || wanted.selects(name); };
+  setup_.is_named = [wanted = Selector(named)](const std::string& name) { return wanted.selects(name); };
   setup_.judges_paths = !setup_.plan.incomplete && judges_paths(files, query);
   if (!setup_.judges_paths) setup_.likely_columns = likely_columns(query, setup_.plan, named);
   setup_.names_state = is_among(named, state_column);
@@ -243,6 +244,12 @@ void Scan::run(const std::function<Consume(Batch&)>& prepare) {
     setup_.joiner->warn_of_unmatched(paths, warnings_);
   }
   report(warnings_, files_);
+  if (const Names pooled = settings_.names(); !pooled.empty()) {
+    remark(files_, query_,
+           fmt::format("the runs of a group also differ in {0}, and its mean and error go across that; to keep them "
+                       "apart, add {0} to StatsQuery::by",
+                       fmt::join(pooled, ",")));
+  }
   if (abandoned_rows_ != 0)
     remark(files_, query_, fmt::format("{} rows are left out, as later ones repeat their steps", abandoned_rows_));
   if (drops_first_rows(query_)) remark(files_, query_, burn_in_.summary());
@@ -257,6 +264,7 @@ Table Scan::first_path_alone(const std::string& label) {
 
 void Scan::take_in(const PathFindings& found, const std::string& path) {
   ++paths_read_;
+  settings_.add(found.settings);
   abandoned_rows_ += found.abandoned_rows;
   if (!found.span || (!spans_.empty() && spans_.back().first == found.span->first)) setup_.may_be_parts = false;
   if (found.span) spans_.push_back(*found.span);

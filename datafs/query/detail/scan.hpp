@@ -58,6 +58,7 @@ class Scan {
   std::optional<bool> is_weighted_;
   CounterRounds rounds_;
   Alignment alignment_;
+  PooledSettings settings_;
   std::vector<Table> left_out_;
   Warnings warnings_;
   BurnIn burn_in_;

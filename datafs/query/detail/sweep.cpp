@@ -37,6 +37,7 @@ ScanPlan plan_of_sweep(const Query& query, const StatsQuery& stats) {
                 .needs_runs = !query.flatten,
                 .doubts_runs = stats.over.empty(),
                 .doubts_steps = true,
+                .doubts_settings = true,
                 .aligned = true,
                 .reduces = true};
   for (const Query::Calculation& derived : stats.derive) plan.expressions.push_back(derived.expression);
