@@ -16,6 +16,7 @@
 #include "datafs/plot/plot.hpp"
 #include "datafs/query/autocorrelation.hpp"
 #include "datafs/query/compare.hpp"
+#include "datafs/query/correlation.hpp"
 #include "datafs/query/differences.hpp"
 #include "datafs/query/follow.hpp"
 #include "datafs/query/labels.hpp"

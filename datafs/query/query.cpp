@@ -71,18 +71,28 @@ Table scanned_rows(Scan& scan, const Query& query) {
   return query.sort.empty() ? stacked_rows(scan, query.limit) : sorted_in_parts(stacked_rows(scan, {}), query.sort);
 }
 
-}  // namespace
-
-Table query_table(Files& files, const Query& query) { return table_of_rows(files, query, ScanPlan().rows); }
-
-Table detail::table_of_rows(Files& files, const Query& query, RowRange rows) {
-  const DefaultFloats floats;
+ScanPlan plan_of_rows(const Query& query, RowRange rows) {
   ScanPlan plan{.columns = query.columns,
                 .aligned = query.aligned,
                 .rows = rows,
                 .backward = query.limit.from_end && query.sort.empty()};
   for (const SortKey& key : query.sort) plan.keys.push_back(key.column);
-  Scan scan(files, query, std::move(plan));
+  return plan;
+}
+
+}  // namespace
+
+Table detail::rows_with_their_keys(Files& files, const Query& query) {
+  const DefaultFloats floats;
+  Scan scan(files, query, plan_of_rows(query, ScanPlan().rows));
+  return limited(scanned_rows(scan, query), query.limit);
+}
+
+Table query_table(Files& files, const Query& query) { return table_of_rows(files, query, ScanPlan().rows); }
+
+Table detail::table_of_rows(Files& files, const Query& query, RowRange rows) {
+  const DefaultFloats floats;
+  Scan scan(files, query, plan_of_rows(query, rows));
   Table table = limited(scanned_rows(scan, query), query.limit);
   if (query.columns.empty()) return table;
   std::vector<std::string> columns = query.columns;

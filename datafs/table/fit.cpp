@@ -5,6 +5,7 @@
 #include "datafs/base/default_floats.hpp"
 #include "datafs/model/detail/names.hpp"
 #include "datafs/stats/detail/parallel.hpp"
+#include "datafs/table/detail/frames.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/model.hpp"
 #include "datafs/table/detail/runs.hpp"
@@ -84,7 +85,8 @@ void warn_of_fits(const std::vector<GroupFit>& fits, const std::function<std::st
 Table fit(const Table& all, const FitOptions& options) {
   return doing("fit", options.model, [&] {
     const FitModel model(all, options);
-    const Table table = with_global_steps_once(all, model.columns(), options.by);
+    const Table table =
+        with_global_steps_once(frames_as_rows(all, union_of(model.columns(), options.by)), model.columns(), options.by);
     if (table.rows() == 0) fail(std::errc::argument_out_of_domain, "there are no rows");
     const GroupedRows groups = rows_by_group(table, options.by);
     Table used = table.select(union_of(union_of(options.by, model.columns()), run_columns(table)));

@@ -7,8 +7,8 @@
 #include "datafs/io/format.hpp"
 #include "datafs/io/status.hpp"
 #include "datafs/query/autocorrelation.hpp"
+#include "datafs/query/correlation.hpp"
 #include "datafs/query/follow.hpp"
-#include "datafs/table/compare.hpp"
 #include "shell/commands/commands.hpp"
 #include "shell/queries.hpp"
 #include "shell/terminal.hpp"
@@ -93,18 +93,6 @@ int follow(const Call& call, std::size_t lines) {
   }
 }
 
-// A glob or a directory of columns may have others among its numbers, but a column that is named must not go missing.
-void check_can_correlate(const Table& table, const std::string& name) {
-  if (!table.contains(name)) return;
-  const Outline outline = table.source(table.position(name)).outline();
-  if (is_real(outline.dtype) && outline.cell().empty()) return;
-  const std::string_view held = outline.dtype == DType::string ? "text" : to_string(outline.dtype);
-  throw Error(Errc::wrong_type, "correlate", name,
-              outline.cell().empty()
-                  ? fmt::format("it holds {}, and not real numbers", held)
-                  : fmt::format("its rows have shape {}; name one element with --calc", to_string(outline.cell())));
-}
-
 }  // namespace
 
 int run_cat(const Call& call) {
@@ -160,12 +148,7 @@ int run_acf(const Call& call) {
 
 int run_corr(const Call& call) {
   const auto method = static_cast<Correlation>(call.choice("method", {"pearson", "spearman"}));
-  return print_made(call, [&](Query query) {
-    query.aligned = true;
-    const Table rows = query_table(call.files(), query);
-    for (const std::string& name : query.columns) check_can_correlate(rows, name);
-    return correlate(rows, method);
-  });
+  return print_made(call, [&](const Query& query) { return query_corr(call.files(), query, method); });
 }
 
 int run_fit(const Call& asked) {

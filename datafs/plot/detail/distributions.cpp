@@ -4,12 +4,14 @@
 #include <numeric>
 #include <set>
 
+#include "datafs/model/detail/roles.hpp"
 #include "datafs/plot/detail/derived_curves.hpp"
 #include "datafs/plot/detail/run_survey.hpp"
 #include "datafs/plot/detail/selection.hpp"
 #include "datafs/stats/detail/moments.hpp"
 #include "datafs/stats/detail/warnings.hpp"
 #include "datafs/table/detail/aggregator.hpp"
+#include "datafs/table/detail/frames.hpp"
 #include "datafs/table/rounding.hpp"
 
 namespace datafs::detail {
@@ -282,7 +284,9 @@ std::vector<Panel> scatter_panels(const PlotRows& rows, const Selection& selecti
   Names counted;
   for (const Plotted& column : columns) {
     needed = union_of(needed, {column.values, column.spread});
-    counted = union_of(counted, {column.values});
+    const bool is_for_each_atom =
+        is_per_frame(source_of(rows.head, column.values)) && !is_of_frames(rows.head, selection.roles.x);
+    if (!is_for_each_atom) counted = union_of(counted, {column.values});
   }
   const Names places = union_of(selection.roles.series, {selection.roles.x});
   Numbering found;

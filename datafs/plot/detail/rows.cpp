@@ -5,6 +5,7 @@
 #include <charconv>
 #include <numeric>
 
+#include "datafs/table/detail/frames.hpp"
 #include "datafs/table/detail/keys.hpp"
 #include "datafs/table/detail/parts.hpp"
 #include "datafs/table/detail/rounded_keys.hpp"
@@ -95,19 +96,23 @@ bool read_in_slices(const PlotBatch& batch, const PlotRows::Reader& read) {
   return true;
 }
 
+Table counted_once(const Table& rows, const PlotRows::Wanted& wanted) {
+  return with_frames_counted_once(with_steps_counted_once(rows, wanted.counted, wanted.groups), wanted.counted,
+                                  wanted.groups);
+}
+
 PlotRows rows_of(const Table& table, const RoleOptions& roles) {
   const Names weights = table.schema(roles).names(Role::weight);
   const std::string weight = weights.empty() ? "" : weights.front();
   const auto scan = [table, roles, weight](const PlotRows::Wanted& wanted, const PlotRows::Reader& read) {
     const Names runs = wanted.runs || !wanted.counted.empty() ? run_columns(table, roles) : Names();
     const RunKeys keys = run_keys(table, runs, roles.runs);
-    Table rows = table.select(union_of(wanted.columns, keys.all()));
+    Table rows = table.select(
+        union_of(union_of(wanted.columns, keys.all()), columns_of_frames(table, wanted.counted).value_or(Names())));
     for (const std::string& name : keys.runs) {  // an option may have overruled a declaration
       if (tells_parts_apart(source_of(rows, name))) rows = rows.with_column(name, rows.column(name));
     }
-    if (!wanted.counted.empty())
-      rows =
-          with_steps_counted_once(with_step_marks(rows, keys, wanted.counted, weight), wanted.counted, wanted.groups);
+    if (!wanted.counted.empty()) rows = counted_once(with_step_marks(rows, keys, wanted.counted, weight), wanted);
     return read_in_slices({rows, true, wanted.runs ? runs : Names()}, read);
   };
   return {table.slice(0, PlotRows::head_rows), scan, [table] { return table; }, weight};

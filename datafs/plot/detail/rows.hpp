@@ -25,7 +25,8 @@ struct PlotRows {
     bool runs = false;
     /// Whether the rows will be reduced to statistics.
     bool reduces = false;
-    /// Those of `counted` that the parts of a run agree in have gaps, but for one row of each step and group.
+    /// Those of `counted` that are values of frames, or that the parts of a run agree in, have gaps, but for one row of
+    /// each step and group.
     Names counted, groups;
   };
   /// Is called in the order of the rows, and says whether to go on.
@@ -63,6 +64,8 @@ struct PlotRows {
 /// For `PlotRows::how`.
 inline std::string how_interpolated(const std::string& x) { return "interpolated along " + x; }
 
+/// As `PlotRows::Wanted::counted` says. The rows have the marks of their steps.
+Table counted_once(const Table& rows, const PlotRows::Wanted& wanted);
 PlotRows rows_of(const Table& table, const RoleOptions& roles = {});
 /// Gives `read` one batch in slices of `PlotRows::rows_at_once`, and says whether it got to the end.
 bool read_in_slices(const PlotBatch& batch, const PlotRows::Reader& read);

@@ -9,6 +9,7 @@
 #include "datafs/plot/detail/line.hpp"
 #include "datafs/plot/detail/rounds.hpp"
 #include "datafs/table/detail/batches.hpp"
+#include "datafs/table/detail/frames.hpp"
 #include "datafs/table/detail/interpolation.hpp"
 
 namespace datafs::detail {
@@ -138,10 +139,11 @@ class Tracer {
     if (averager_) wanted.columns = union_of(wanted.columns, {weight()});
     for (const Plotted& column : selection_.columns)
       wanted.columns = union_of(std::move(wanted.columns), {column.spread, column.count});
-    if (averager_) {
-      for (const Plotted& column : selection_.columns) wanted.counted = union_of(wanted.counted, {column.values});
-      wanted.groups = union_of(roles_.series, {roles_.x});
+    for (const Plotted& column : selection_.columns) {
+      if (averager_ || is_of_frames(rows_.head, column.values))
+        wanted.counted = union_of(wanted.counted, {column.values});
     }
+    wanted.groups = union_of(roles_.series, {roles_.x});
     rows_.scan(wanted, [this](const PlotBatch& rows) -> PlotRows::InOrder {
       return [this, batch = std::make_shared<Batch>(prepare(rows))] { return take(*batch); };
     });

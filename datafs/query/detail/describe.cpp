@@ -2,10 +2,10 @@
 
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/query/detail/failures.hpp"
-#include "datafs/query/detail/frames.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/table/detail/aggregator.hpp"
 #include "datafs/table/detail/columns.hpp"
+#include "datafs/table/detail/frames.hpp"
 #include "datafs/table/detail/names.hpp"
 #include "datafs/table/detail/runs.hpp"
 

@@ -60,7 +60,7 @@ void PathRows::cut_into_batches() {
   };
   const bool cuts_blocks_by_step = !parts_.empty() && !plan_.expressions.empty();
   const bool needs_all_rows = plan_.whole_paths || cuts_blocks_by_step || per_run_ || !per_frame_.empty() ||
-                              settles_in_batch_ || has_grid(query_) || query_.flatten ||
+                              needs_whole_frames_ || settles_in_batch_ || has_grid(query_) || query_.flatten ||
                               query_.short_columns != ShortColumns::pad;
   if (needs_all_rows || std::ranges::count_if(values_, must_be_loaded) > most_loaded)
     batch_rows_ = std::max<std::size_t>(end_, 1);

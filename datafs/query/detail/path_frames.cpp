@@ -1,12 +1,12 @@
 // `PathRows`: the values of frames, which statistics take once for each frame.
 #include "datafs/model/detail/roles.hpp"
-#include "datafs/query/detail/frames.hpp"
 #include "datafs/query/detail/path_rows.hpp"
+#include "datafs/table/detail/frames.hpp"
 
 namespace datafs::detail {
 
 void PathRows::find_values_of_frames() {
-  if (!plan_.reduces && !per_run_) return;
+  if (!plan_.reduces && !per_run_ && !plan_.aligned && !plan_.is_drawn) return;
   for (const Pinned& value : values_) {
     if (!is_per_frame(value) || (!frames_of(value).empty() && !has(frames_of(value)))) continue;
     per_frame_.push_back(value.name);
@@ -25,6 +25,13 @@ void PathRows::find_values_of_frames() {
     std::erase(per_frame_, values_[step.result].name);
     if (is_of_frames) per_frame_.push_back(values_[step.result].name);
   }
+  if (!per_run_ && (plan_.is_drawn || !plan_.reduces)) {
+    for (const std::string& name : std::exchange(per_frame_, {})) {
+      needs_whole_frames_ = needs_whole_frames_ || (plan_.marks_steps && is_among(plan_.keys, name));
+      if (calculated_.contains(name)) marked_per_frame_.push_back(name);
+    }
+    return;
+  }
 
   // Keys, and what a later expression takes together with the atoms, are needed in every row.
   Names whole = union_of({weight_, condition_name}, plan_.expressions.empty() ? plan_.keys : Names());
@@ -42,12 +49,17 @@ void PathRows::find_values_of_frames() {
 }
 
 Table PathRows::with_frames_counted_once(const Table& table) const {
-  if (per_frame_.empty()) return table;
+  if (per_frame_.empty() && marked_per_frame_.empty()) return table;
   const Names keys = union_of(union_of(plan_.by, plan_.over), union_of(runs_, {frames_}));
   std::vector<Pinned> columns;
   for (std::size_t c = 0; c < table.columns(); ++c) {
     Pinned& column = columns.emplace_back(table.source(c));
     if (table.is_constant(c)) continue;
+    if (is_among(marked_per_frame_, column.name)) {
+      Meta meta = column.meta();
+      meta.set(per_frame_key, frames_);
+      column.set_meta(std::move(meta));
+    }
     column.array = is_among(per_frame_, column.name) ? once_per_frame(table, column.name, keys) : table.column(c);
     column.source = nullptr;
   }

@@ -247,6 +247,9 @@ class PathRows {
   bool has_whole_index_ = false;
   /// The columns that count once in each frame, and the one that numbers the frames.
   Names per_frame_;
+  /// A plot, a fit and a correlation count frames themselves. For them, these calculated columns are only marked.
+  Names marked_per_frame_;
+  bool needs_whole_frames_ = false;
   std::string frames_;
   std::string weight_;
   /// For the reducers in calculations and in the condition.

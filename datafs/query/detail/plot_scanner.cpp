@@ -29,7 +29,8 @@ Names keys_of_runs(const Query& query, const PlotOptions& options) {
 // All the columns, and the elements of tensors that the options name.
 void scan_quietly(Files& files, const Query& query, const PlotOptions& options,
                   const std::function<Consume(Batch&)>& prepare) {
-  Scan scan(files, query, {.by = keys_of_runs(query, options), .incomplete = IncompletePaths(), .is_quiet = true});
+  Scan scan(files, query,
+            {.by = keys_of_runs(query, options), .incomplete = IncompletePaths(), .is_drawn = true, .is_quiet = true});
   for (const std::string& name : union_of(union_of(options.columns, options.right), {options.x})) {
     if (name.ends_with(']') && scan.has(name.substr(0, name.rfind('[')))) scan.plan().keys.push_back(name);
   }
@@ -184,7 +185,7 @@ bool PlotScanner::scan(const PlotRows::Wanted& wanted, const PlotRows::Reader& r
     };
   };
   scan.run([&](Batch& batch) {
-    const Table table = with_steps_counted_once(completed(batch, wanted.columns), wanted.counted, wanted.groups);
+    const Table table = counted_once(completed(batch, wanted.columns), wanted);
     const PlotBatch rows{table, batch.is_first, wanted.runs ? batch.runs : Names()};
     if (rows.table.rows() <= PlotRows::rows_at_once(rows.table))
       return unless_stopped(read({rows.table.loaded(), rows.starts_path, rows.runs}));
