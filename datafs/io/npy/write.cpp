@@ -162,8 +162,15 @@ class PaddedStrings final : public Content {
   }
 
  private:
+  // Into zeros.
   void widen(std::string_view text, char* out) const {
-    for (std::size_t at = 0; !text.empty(); at += 4) {
+    std::size_t at = 0;
+    for (const char byte : text.substr(0, item_ / 4)) {
+      if ((byte & 0x80) != 0) break;
+      out[at] = byte;
+      at += 4;
+    }
+    for (text.remove_prefix(at / 4); !text.empty(); at += 4) {
       if (at == item_) strings_.fail_changed();
       const char32_t point = take_code_point(text).value_or(U'\uFFFD');
       std::memcpy(out + at, &point, 4);

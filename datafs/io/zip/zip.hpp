@@ -41,8 +41,8 @@ bool is_zip_name(std::string_view name);
 
 /// A snapshot of a loaded tree. Returns its digest.
 std::uint64_t write_zip(const Pinned& dir, bool compress, Sink& sink);
-/// The size of the stored snapshot, without writing it; nothing if only writing can tell.
-std::optional<std::uint64_t> stored_zip_size(const Pinned& dir);
+/// The size of the stored snapshot, without writing it.
+std::uint64_t stored_zip_size(const Pinned& dir);
 
 std::uint32_t crc32_of(std::string_view bytes, std::uint32_t before = 0);
 std::uint64_t crc64_of(std::string_view bytes, std::uint64_t before = 0);
