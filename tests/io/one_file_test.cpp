@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 
 #include <random>
+#include <set>
 
 #include "datafs/io/archive.hpp"
 #include "datafs/io/journal/saved_run.hpp"
@@ -212,6 +213,90 @@ TEST_CASE("a run that has no room to be closed in has finished all the same, unl
   fold_journal(path);
   save(store, scratch / "direct.zip");
   CHECK((read_bytes(path) == read_bytes(scratch / "direct.zip")));
+}
+
+TEST_CASE("a mostly unflushed run that has no room to be closed in gets its last flush") {
+  struct WithoutRoom final : detail::Disk {
+    detail::Fd create(const fs::path& /*path*/) override { detail::fail(std::errc::no_space_on_device, "it is full"); }
+  } disk;
+  const Scratch scratch;
+  const Store store;
+  Autosave autosave(store, scratch / "run.zip", untimed());
+  store.series<double>("x").append_rows(Doubles(20000, 2.5));
+  detail::use_disk(&disk);
+  CHECK(says(error_of([&] { autosave.close(); }), "full"));
+  detail::use_disk(nullptr);
+  CHECK(detail::stored_outcome(scratch / "run.zip").state == RunState::finished);
+  CHECK((without_warning(scratch / "run.zip").read("x") == store.read("x")));
+}
+
+TEST_CASE("closing writes a run that is mostly unflushed once, and flushes any other first") {
+  struct Counting final : detail::Disk {
+    void write(const detail::Fd& file, std::uint64_t offset, std::string_view bytes) override {
+      (file.is_at(path) ? into_journal : into_new_file) += bytes.size();
+      Disk::write(file, offset, bytes);
+    }
+    fs::path path;
+    std::size_t into_journal = 0, into_new_file = 0;
+  } disk;
+  const std::size_t flushed = GENERATE(0, 60000), unflushed = 20000;
+  const bool is_by_destructor = GENERATE(false, true);
+  const Scratch scratch;
+  disk.path = scratch / "run.zip";
+  const Store store;
+  std::optional<Autosave> autosave(std::in_place, store, disk.path, untimed());
+  store.series<double>("x").append_rows(Doubles(flushed, 1.5));
+  autosave->flush();
+  store.series<double>("x").append_rows(Doubles(unflushed, 2.5));
+  detail::use_disk(&disk);
+  if (!is_by_destructor) autosave->close();
+  autosave.reset();
+  detail::use_disk(nullptr);
+  CHECK((flushed == 0 ? disk.into_journal == 0 : disk.into_journal > unflushed * sizeof(double)));
+  CHECK(disk.into_new_file < fs::file_size(disk.path) + 4096);
+  save(store, scratch / "direct.zip");
+  CHECK((read_bytes(disk.path) == read_bytes(scratch / "direct.zip")));
+}
+
+TEST_CASE("whichever step of closing a mostly unflushed run fails, and whenever the power does, no flush is lost") {
+  constexpr std::size_t all_rows = 20001;
+  const bool keeps_failing = GENERATE(false, true);
+  std::size_t steps = 1;
+  for (std::size_t failing = 0; failing <= steps; ++failing) {
+    CAPTURE(keeps_failing, failing);
+    const Scratch scratch, after;
+    const Store store;
+    std::set<std::pair<std::string, std::size_t>> crashes;  // each with the rows that it must have
+    {
+      FaultyDisk disk(scratch.path);
+      const auto crash = [&](std::size_t least) {
+        for (const auto& files : disk.after_crash()) crashes.emplace(files.at("run.zip"), least);
+      };
+      store.append("x", 1.5);
+      Autosave autosave(store, scratch / "run.zip", untimed());
+      store.series<double>("x").append_rows(Doubles(all_rows - 1, 2.5));
+      std::size_t step = 0;
+      disk.before_step = [&] {
+        crash(1);
+        return ++step == failing || (keeps_failing && failing != 0 && step > failing);
+      };
+      if (keeps_failing && failing != 0) {
+        CHECK(says(error_of([&] { autosave.close(); }), "an injected fault"));
+        disk.before_step = [] { return false; };
+      }
+      autosave.close();
+      crash(all_rows);
+      if (failing == 0) steps = step;
+    }
+    save(store, after / "direct.zip");
+    CHECK((read_bytes(scratch / "run.zip") == read_bytes(after / "direct.zip")));
+    for (const auto& [bytes, least] : crashes) {
+      write_bytes(after / "run.zip", bytes);
+      const Array x = without_warning(after / "run.zip").read("x");
+      CHECK((x == store.read("x") || x == store.read("x").slice(0, least)));
+    }
+  }
+  CHECK(steps > 4);
 }
 
 TEST_CASE("a run without a checkpoint is set aside, and never dropped") {

@@ -79,6 +79,7 @@ class Autosave::Saver {
     saving([&] {
       write_held_back();
       mark_if_failing();
+      run_->try_close_without_flush();
       run_->flush_whole();
     });
     try {
@@ -105,6 +106,7 @@ class Autosave::Saver {
       saving([&] { write_held_back(); });
       end([&] {
         mark_if_failing();
+        run_->try_close_without_flush();
         run_->close(guards);
       });
     } catch (const std::exception& error) {

@@ -367,6 +367,13 @@ void SavedRun::replace_by_closed_file(Instant now) {
   folder_unsynced_ = true;
 }
 
+void SavedRun::leave_closed_file() {
+  closed_file_ = {stamp_of(target()), outcome_};
+  state_ = State::finished;
+  settle_folder();
+  lock_->release();
+}
+
 // 1. The old file gets the last changes. If there is no room for the new one, it says that the run has finished.
 // 2. The closed file takes its name. A crash before that leaves the old one, which is whole.
 // 3. The lock goes. A crash leaves its file, which holds nobody up.
@@ -390,11 +397,27 @@ bool SavedRun::save_closed(const AtGuards& guards) {
       throw;
     }
   }
-  closed_file_ = {stamp_of(target()), outcome_};
-  state_ = State::finished;
-  settle_folder();
-  lock_->release();
+  leave_closed_file();
   return true;
+}
+
+// A crash before the closed file has the name leaves the old one, with its last flush.
+void SavedRun::try_close_without_flush() {
+  const std::scoped_lock locks(folding_, mutex_);
+  try {
+    if (dir_.backlog().size() <= size_in_use_ || !has_file()) return;
+    tracked_ = 0;
+    std::optional<Instant> now = dir_.pin_if_unguarded();
+    if (!now) return;
+    Instant whole = prepared(*std::move(now));
+    if (unreadable_) return;
+    replace_by_closed_file(std::move(whole));
+    leave_closed_file();
+  } catch (const std::exception&) {
+    return;
+  }
+  state_ = State::closed;
+  writer_.reset();
 }
 
 }  // namespace datafs::detail

@@ -31,6 +31,9 @@ class SavedRun {
   void finish(const AtGuards& guards = {});
   /// `finish`, after which no call does anything.
   void close(const AtGuards& guards = {});
+  /// `close` without a last flush, if that would write most of the run, and so take about as long as closing. It leaves
+  /// guards and errors to `flush_whole` and `close`, which must follow.
+  void try_close_without_flush();
 
   /// Whether most of the file is no longer needed.
   bool journal_is_large() const { return unused_size_ > fold_at_; }
@@ -75,6 +78,7 @@ class SavedRun {
   void save_anew(const AtGuards& guards);
   bool replace_file(std::unique_lock<std::mutex>& lock, const AtGuards& guards, bool is_listed);
   void switch_to(Replacement& file, RunWriter writer, std::uint64_t tracked);
+  void leave_closed_file();
   bool save_closed(const AtGuards& guards);
   void settle_folder();
   const fs::path& target() const { return lock_->target(); }

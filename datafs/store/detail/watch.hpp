@@ -20,6 +20,10 @@ class Backlog {
  public:
   void add(std::uint64_t bytes) noexcept { added_.fetch_add(bytes, std::memory_order_relaxed); }
   std::uint64_t added() const { return added_; }
+  std::uint64_t size() const {
+    const std::uint64_t cleared = cleared_;
+    return added_.load(std::memory_order_relaxed) - cleared;
+  }
   bool is_pressing() const { return size() >= hurry_at_.load(std::memory_order_relaxed); }
   /// For a logger, under no lock of the store. Throws if it would have to wait for a disk that fails.
   void wait_for_room() {
@@ -40,10 +44,6 @@ class Backlog {
   void note_failure(const Error& error);
 
  private:
-  std::uint64_t size() const {
-    const std::uint64_t cleared = cleared_;
-    return added_.load(std::memory_order_relaxed) - cleared;
-  }
   void hurry_and_wait();
 
   std::atomic<std::uint64_t> added_ = 0, cleared_ = 0;
