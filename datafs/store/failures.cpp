@@ -7,12 +7,17 @@
 namespace datafs::detail {
 namespace {
 
+// Only a NaN's magnitude exceeds infinity's. Without a branch, the compiler makes vectors of this.
+template <std::floating_point T>
+bool holds_nan(std::span<const T> numbers) {
+  typename FloatBits<T>::Word differences = 0;
+  for (const T& x : numbers) differences |= FloatBits<T>::infinity - magnitude_bits(x);
+  return (differences & FloatBits<T>::sign) != 0;
+}
+
 bool holds_nan(const Array& array) {
-  return visit(array.dtype(), [&]<class T>(std::type_identity<T>) {
-    if constexpr (has_nan(dtype_of<T>))
-      return std::ranges::any_of(array.numbers<T>(), [](const T& x) { return is_nan(x); });
-    return false;
-  });
+  if (array.dtype() == DType::float32 || array.dtype() == DType::complex64) return holds_nan(array.bytes().as<float>());
+  return has_nan(array.dtype()) && holds_nan(array.bytes().as<double>());
 }
 
 }  // namespace
