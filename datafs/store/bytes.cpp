@@ -15,12 +15,6 @@ namespace datafs::detail {
 
 namespace {
 
-struct MappedBlock : Block {
-  MappedBlock() : Block(Kind::mapped) {}
-  char* base = nullptr;
-  std::size_t length = 0;
-};
-
 struct ForeignBlock : Block {
   explicit ForeignBlock(std::shared_ptr<const void> owner) : Block(Kind::foreign), owner(std::move(owner)) {}
   std::shared_ptr<const void> owner;
@@ -34,9 +28,7 @@ constexpr std::size_t largest_on_heap = granule / 2;
 std::size_t whole_granules(std::size_t size) { return (size + granule - 1) / granule * granule; }
 
 // Some kernels' huge pages are as large as 512 MiB.
-void choose_pages(const MappedBlock& block, std::size_t needed) {
-  madvise(block.base, block.length, needed > huge_page_size() / 2 ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-}
+bool suits_huge_pages(std::size_t size) { return size > huge_page_size() / 2; }
 
 // Calls `map(length)` with ever less headroom beyond `needed` until it succeeds. Returns null if it never does.
 template <class Map>
@@ -62,6 +54,39 @@ std::size_t next_stagger() {
 
 }  // namespace
 
+void fault_in(std::span<char> pages) noexcept {
+  constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which older headers lack
+  madvise(pages.data(), pages.size(), populate_write);
+}
+
+MappedBlock::~MappedBlock() {
+  faulter.reset();
+  if (base != nullptr) munmap(base, length);
+}
+
+void MappedBlock::choose_pages(bool huge) {
+  madvise(base, length, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  has_huge_pages = huge;
+}
+
+// The lead grows with the bytes, so that it adds little to their memory.
+void MappedBlock::fault_ahead(const Bytes& bytes) noexcept try {
+  const auto start = reinterpret_cast<std::uintptr_t>(base);
+  const auto end = reinterpret_cast<std::uintptr_t>(bytes.data()) + bytes.size();
+  const std::uintptr_t page = (end + std::min(bytes.size() / 8, granule)) / granule * granule;
+  if (!has_huge_pages || page < end || page + granule > start + length) return;
+  const std::lock_guard lock(asking);
+  if (is_faulting || faulted.data() == base + (page - start)) return;
+  faulted = {base + (page - start), granule};
+  is_faulting = true;
+  faulter.emplace(1, [this] {
+    fault_in(faulted);
+    is_faulting = false;
+  });
+} catch (const std::bad_alloc&) {
+  is_faulting = false;  // the append meets the fault itself
+}
+
 void retain(Block* block) noexcept { block->holders.fetch_add(1, std::memory_order_relaxed); }
 
 void release(Block* block) noexcept {
@@ -73,8 +98,7 @@ void release(Block* block) noexcept {
   } else if (block->kind == Block::Kind::backed) {
     delete_backed(block);
   } else {
-    const std::unique_ptr<MappedBlock> mapped(static_cast<MappedBlock*>(block));
-    munmap(mapped->base, mapped->length);
+    delete static_cast<MappedBlock*>(block);
   }
 }
 
@@ -131,13 +155,15 @@ void Buffer::grow(std::size_t needed) {
 bool Buffer::remap(std::size_t needed) noexcept {
   if (!exclusive() || bytes_.block_->kind != Block::Kind::mapped) return false;
   auto& block = static_cast<MappedBlock&>(*bytes_.block_);
+  block.faulter.reset();
+  block.is_faulting = false;
   const auto offset = static_cast<std::size_t>(bytes_.data_ - block.base);
   char* base = map_with_headroom(offset + needed, true, block.length, [&](std::size_t length) {
     return mremap(block.base, block.length, length, MREMAP_MAYMOVE);
   });
   if (base == nullptr) return false;
   block.base = base;
-  choose_pages(block, needed);
+  block.choose_pages(suits_huge_pages(needed));
   bytes_.data_ = base + offset;
   capacity_ = block.length - offset;
   return true;
@@ -146,13 +172,13 @@ bool Buffer::remap(std::size_t needed) noexcept {
 void Buffer::move_to(std::size_t needed, bool growing) {
   Buffer moved;
   if (needed > (growing ? largest_on_heap : 8 * granule)) {
-    auto block = std::make_unique<MappedBlock>();
+    auto block = std::make_unique<MappedBlock>(Block::Kind::mapped);
     const std::size_t stagger = next_stagger();
     block->base = map_with_headroom(stagger + needed, growing, block->length, [](std::size_t length) {
       return mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     });
     if (block->base != nullptr) {
-      choose_pages(*block, needed);
+      block->choose_pages(suits_huge_pages(needed));
       moved.bytes_.data_ = block->base + stagger;
       moved.capacity_ = block->length - stagger;
       moved.bytes_.block_ = block.release();

@@ -87,19 +87,61 @@ void summarising() {
              summary.column<double>("count").front(), seconds_since(start));
 }
 
+// What this thread has spent so far, in seconds.
+struct ThreadTimes {
+  ThreadTimes() {
+    std::ifstream("/proc/thread-self/schedstat").ignore(32, ' ') >> without_a_core;
+    without_a_core /= 1e9;
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    sleeps = usage.ru_nvcsw;
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    running = static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+  }
+
+  // Of the time since `before`, how long other programs, or the host of a virtual machine, have had its core. Nothing
+  // tells the host's share from a sleep, so that then counts as the thread's own.
+  double taken_since(const ThreadTimes& before) const {
+    if (sleeps != before.sleeps) return without_a_core - before.without_a_core;
+    return std::chrono::duration<double>(now - before.now).count() - (running - before.running);
+  }
+
+  double without_a_core = 0;
+  double running = 0;
+  long sleeps = 0;
+  Clock::time_point now = Clock::now();
+};
+
 template <class Append>
 void pauses(std::string_view title, Append append) {
-  double worst = 0;
+  constexpr double worth_a_look = 1e-4;
+  double worst = 0, worst_own = 0;
   std::size_t over = 0;
+  ThreadTimes before;
   auto last = Clock::now();
   for (std::size_t row = 0; row < 128 << 20; ++row) {
     append(static_cast<double>(row));
     const auto now = Clock::now();
     const double pause = std::chrono::duration<double>(now - std::exchange(last, now)).count();
+    if (pause < worth_a_look) continue;
+    const ThreadTimes after;
+    const double own = pause - after.taken_since(std::exchange(before, after));
     worst = std::max(worst, pause);
-    over += pause > 1e-3 ? 1 : 0;
+    worst_own = std::max(worst_own, own);
+    over += own > 1e-3 ? 1 : 0;
+    last = Clock::now();
   }
-  fmt::print("| worst pause in 128M appends, {} | {:.2f} ms; {} over 1 ms |\n", title, 1000 * worst, over);
+  fmt::print(
+      "| worst pause in 128M appends, {} | {:.2f} ms; {} over 1 ms. With the time that others had its core, {:.2f} ms "
+      "|\n",
+      title, 1000 * worst_own, over, 1000 * worst);
+}
+
+void saved_pauses(std::string_view title, const AutosaveOptions& options) {
+  const Store store;
+  const Autosave autosave(store, "run.zip", options);
+  pauses(title, [series = store.series<double>("x")](double x) { series.append(x); });
 }
 
 }  // namespace
@@ -118,11 +160,8 @@ void report_memory() {
       [] { saving("100,000 scalars", small_values(100000)); },
       summarising,
       [] { pauses("by handle", [series = Store().series<double>("x")](double x) { series.append(x); }); },
-      [] {
-        const Store store;
-        const Autosave autosave(store, "run.zip");
-        pauses("with `Autosave`", [series = store.series<double>("x")](double x) { series.append(x); });
-      },
+      [] { saved_pauses("with `Autosave`", {}); },
+      [] { saved_pauses("with `Autosave`, as rows leave its 2 GiB of memory", {.memory = std::uint64_t{2} << 30}); },
       [] { pauses("`push_back`", [numbers = std::vector<double>()](double x) mutable { numbers.push_back(x); }); },
   };
   fmt::print("\n| what | measured |\n| --- | --- |\n");

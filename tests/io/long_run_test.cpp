@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include <numeric>
 #include <random>
 #include <set>
@@ -119,6 +121,26 @@ TEST_CASE("rows leave memory at the same addresses, and some can be read without
     for (const char* name : {"n", "text"})
       CHECK(saved.slice(begin, end).column(name) == store.read(name).slice(begin, end));
   }
+}
+
+TEST_CASE("another thread takes the fault on the next huge page of a saved value") {
+  constexpr std::size_t huge_page = 2 << 20;
+  const Scratch scratch;
+  const Store store;
+  const Autosave autosave(store, scratch / "run.zip", {.interval = std::chrono::hours(1), .memory = 1 << 30});
+  store.series<double>("x").append_missing(huge_page);
+  const detail::Bytes bytes = store.read("x").bytes();
+  char* const end = const_cast<char*>(bytes.data()) + bytes.size();
+  char* const next = end + huge_page - reinterpret_cast<std::uintptr_t>(end) % huge_page;
+  const auto is_in_memory = [](char* page) {
+    unsigned char state = 0;
+    return mincore(page, 1, &state) == 0 && (state & 1) != 0;
+  };
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (!is_in_memory(next) && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  CHECK(is_in_memory(next));
+  CHECK(!is_in_memory(next + huge_page));
 }
 
 TEST_CASE("a flush writes only what has changed of a large value") {

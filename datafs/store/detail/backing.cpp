@@ -19,8 +19,6 @@ constexpr std::size_t most_mapped_at_once = std::size_t{4} << 20;
 // Beside those of its ranges, a block has one that can be written to, and perhaps one that is only reserved.
 constexpr std::size_t most_mappings_of_block = 2;
 
-constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which older headers lack
-
 std::atomic<std::size_t> mappings_in_use = 0;
 
 // Private, since some file systems refuse shared mappings. Nothing writes to it, so it shows the file all the same.
@@ -47,12 +45,13 @@ struct ListedRange {
   std::atomic<ListedRange*> next = nullptr;
 };
 
-struct BackedBlock : Block {
-  explicit BackedBlock(std::size_t step) : Block(Kind::backed), step(step) { count_mappings(is_all_writable ? 1 : 2); }
+struct BackedBlock : MappedBlock {
+  explicit BackedBlock(std::size_t step) : MappedBlock(Kind::backed), step(step) {
+    count_mappings(is_all_writable ? 1 : 2);
+  }
   BackedBlock(const BackedBlock&) = delete;
   BackedBlock& operator=(const BackedBlock&) = delete;
   ~BackedBlock() {
-    if (base != nullptr) munmap(base, length);
     for (ListedRange* it = head.next; it != nullptr;) delete std::exchange(it, it->next);
     mappings_in_use -= mappings;
   }
@@ -70,8 +69,6 @@ struct BackedBlock : Block {
   void list(const FileRange& range);
   FileRanges listed(std::size_t most) const;
 
-  char* base = nullptr;
-  std::size_t length = 0;
   char* data = nullptr;
   std::atomic<std::size_t> step;
   const bool is_all_writable = !address_space_is_scarce();
@@ -82,9 +79,9 @@ struct BackedBlock : Block {
 
 void BackedBlock::reserve(std::size_t needed) {
   constexpr std::size_t most_room = std::size_t{64} << 30;
-  const bool has_huge_pages = step >= Backing::huge_step;
+  const bool takes_huge_steps = step >= Backing::huge_step;
   // Small steps are for many blocks, each of which would need a page table of its own if they lay far apart.
-  const std::size_t least_room = has_huge_pages ? std::size_t{1} << 30 : std::size_t{16} << 20;
+  const std::size_t least_room = takes_huge_steps ? std::size_t{1} << 30 : std::size_t{16} << 20;
   constexpr std::size_t slack = std::size_t{4} << 20;  // for rounding to pages of either size
   rlimit addresses{RLIM_INFINITY, RLIM_INFINITY};
   getrlimit(RLIMIT_AS, &addresses);
@@ -99,7 +96,7 @@ void BackedBlock::reserve(std::size_t needed) {
     }
     if (room < slack) throw std::bad_alloc();
   }
-  madvise(base, length, has_huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  choose_pages(takes_huge_steps);
 }
 
 void BackedBlock::make_writable(char* begin, char* end) const {
@@ -116,9 +113,8 @@ char* BackedBlock::commit(char* begin, std::size_t needed) const {
   if (is_all_writable && !fills) return base + length;
   char* end = std::min(rounded_up(data + needed + 1, ahead), base + length);
   make_writable(begin, end);
-  // One call takes half the time of a fault for each page. An older kernel refuses it, which does no harm.
   char* first = rounded_up(begin, page_size());
-  if (fills && first < end) madvise(first, static_cast<std::size_t>(end - first), populate_write);
+  if (fills && first < end) fault_in({first, end});
   return end;
 }
 
@@ -257,6 +253,12 @@ bool Backing::is_on_heap(const Bytes& bytes) {
   return bytes.block_ != nullptr && bytes.block_->kind == Block::Kind::heap;
 }
 
+void Backing::fault_ahead(const Bytes& bytes) noexcept {
+  Block* block = bytes.block_;
+  if (block != nullptr && (block->kind == Block::Kind::mapped || block->kind == Block::Kind::backed))
+    static_cast<MappedBlock*>(block)->fault_ahead(bytes);
+}
+
 FileRanges Backing::of(const Bytes& bytes) {
   if (bytes.block_ == nullptr || bytes.block_->kind != Block::Kind::backed) return {};
   const auto& block = static_cast<const BackedBlock&>(*bytes.block_);
@@ -270,7 +272,7 @@ bool Backing::extend(const Bytes& bytes, const FileRanges& ranges, std::size_t s
   const std::size_t done = size_of(known);
   if (common_size(known, ranges) != std::min(done, size_of(ranges))) return false;
   if (ranges.size() > known.size() && !has_mappings_to_spare(ranges.size() - known.size())) return false;
-  if (block.step.exchange(step) >= huge_step && step < huge_step) madvise(block.base, block.length, MADV_NOHUGEPAGE);
+  if (block.step.exchange(step) >= huge_step && step < huge_step) block.choose_pages(false);
   std::size_t offset = 0;
   for (const FileRange& range : ranges) {
     if (offset + range.size > done) {

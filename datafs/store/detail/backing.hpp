@@ -44,6 +44,9 @@ class Backing {
   /// The same for one range that will only be read.
   static std::optional<Bytes> view(const FileRange& range);
   static bool is_on_heap(const Bytes& bytes);
+  /// For bytes that are being appended to. Another thread takes the fault on the huge page that they will soon reach,
+  /// which lasts milliseconds if the kernel must compact memory or a virtual machine must ask its host for it.
+  static void fault_ahead(const Bytes& bytes) noexcept;
   /// Where the first of `bytes` lie, if anywhere.
   static FileRanges of(const Bytes& bytes);
   /// Lets go of more of the memory of `bytes`, which `ranges` hold too, at the same addresses. Returns false if their

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
+#include <optional>
 
+#include "datafs/base/helpers.hpp"
 #include "datafs/store/bytes.hpp"
 
 namespace datafs::detail {
@@ -14,6 +17,28 @@ struct alignas(16) Block {
   Kind kind;
 };
 
+/// A block that has a range of addresses to itself.
+struct MappedBlock : Block {
+  using Block::Block;
+  MappedBlock(const MappedBlock&) = delete;
+  MappedBlock& operator=(const MappedBlock&) = delete;
+  ~MappedBlock();
+
+  void choose_pages(bool huge);
+  /// As `Backing::fault_ahead`.
+  void fault_ahead(const Bytes& bytes) noexcept;
+
+  char* base = nullptr;
+  std::size_t length = 0;
+  std::atomic<bool> has_huge_pages = false;
+  std::mutex asking;  // values may share the block
+  std::atomic<bool> is_faulting = false;
+  std::span<char> faulted;
+  std::optional<Helpers> faulter;  // must end before the addresses change
+};
+
 void delete_backed(Block* block) noexcept;
+/// One call takes half the time of a fault for each page. An older kernel refuses it, which does no harm.
+void fault_in(std::span<char> pages) noexcept;
 
 }  // namespace datafs::detail

@@ -71,6 +71,7 @@ void ValueNode::tell_watch_of_rows() noexcept {
     // On the heap a value has room for up to twice its rows, and leaves its earlier blocks behind.
     const std::size_t weight = Backing::is_on_heap(body.part(0)) ? 3 : 1;
     backlog.add(weight * (size - std::exchange(counted_bytes, size)));
+    for (std::size_t part = 0; part < Builder::parts; ++part) Backing::fault_ahead(body.part(part));
   }
   body.limit_room(step);
 }
