@@ -53,16 +53,43 @@ Result steps_in_memory(std::size_t rows) {
   return timed([&] { return log_steps<IsMixed>(store, rows); });
 }
 
-Result steps_on_disk(std::size_t rows) {
+Row mixed_batch(std::size_t first) {
+  Row batch;
+  for (std::size_t c = 0; c < columns; ++c) {
+    std::vector<double> numbers(batch_rows);
+    for (std::size_t i = 0; i < batch_rows; ++i) numbers[i] = number(first + i, c);
+    batch.emplace_back(fmt::format("stat{}", c), std::move(numbers));
+  }
+  std::vector<std::string_view> words(batch_rows);
+  std::vector<float> cells(4 * batch_rows);
+  std::vector<std::int64_t> integers(batch_rows);
+  std::vector<RowRange> unset;
+  for (std::size_t i = 0, row = first; i < batch_rows; ++i, ++row) {
+    words[i] = word(row);
+    std::ranges::copy(tensor(row), &cells[4 * i]);
+    if (has_integer(row)) integers[i] = static_cast<std::int64_t>(row);
+    if (!has_integer(row)) unset.push_back({i, i + 1});
+  }
+  batch.emplace_back("phase", words);
+  batch.emplace_back("position", Array(std::move(cells)).reshaped({batch_rows, 4}));
+  batch.emplace_back("accepted", Array(std::move(integers)).with_missing(unset));
+  return batch;
+}
+
+void log_batches(const Store& store, std::size_t rows) {
+  const Log log(store, {"step"});
+  for (std::size_t first = 0; first < rows; first += batch_rows) log.end_rows(mixed_batch(first));
+}
+
+Result steps_on_disk(std::size_t rows, const std::function<void(const Store&, std::size_t)>& log) {
   const Store store;
-  std::optional<Autosave> autosave;
-  const Result result = timed([&] {
-    autosave.emplace(store, "run.zip");
-    const double last = log_steps<true>(store, rows);
-    autosave->flush();
-    return last;
+  Result result = timed([&] {
+    Autosave autosave(store, "run.zip");
+    log(store, rows);
+    autosave.close();
+    return 0;
   });
-  autosave.reset();
+  result.check = load("run.zip").read<double>("step/stat15")[rows - 1];
   fs::remove("run.zip");
   return result;
 }
@@ -107,13 +134,18 @@ Side logger(std::string_view name, std::size_t rows, std::size_t batch) {
 
 Sides kept_rows(std::size_t scale) {
   const std::size_t rows = scale * 500000;
-  return {[=] { return steps_on_disk(rows); },
-          {{"HDF5 packet table, by rows", [=] { return hdf5_records(rows, 1); }, 0.25},
-           {"ADIOS2 BP5, by rows", logger("adios2", rows, 1), 0.25},
-           {"Rerun, by rows", logger("rerun", rows, 1)},
-           {"HDF5 packet table, in batches", [=] { return hdf5_records(rows, batch_rows); }, 1},
-           {"ADIOS2 BP5, in batches", logger("adios2", rows, batch_rows), 1},
-           {"Rerun, by columns", logger("rerun", rows, batch_rows), 1}}};
+  return {[=] { return steps_on_disk(rows, log_steps<true>); },
+          {{"HDF5 packet table, by rows", [=] { return hdf5_records(rows, 1); }, 0.5},
+           {"ADIOS2 BP5, by rows", logger("adios2", rows, 1), 0.5},
+           {"Rerun, by rows", logger("rerun", rows, 1)}}};
+}
+
+Sides kept_batches(std::size_t scale) {
+  const std::size_t rows = scale * 500000;
+  return {[=] { return steps_on_disk(rows, log_batches); },
+          {{"HDF5 packet table, in batches", [=] { return hdf5_records(rows, batch_rows); }, 0.5},
+           {"ADIOS2 BP5, in batches", logger("adios2", rows, batch_rows), 0.5},
+           {"Rerun, by columns", logger("rerun", rows, batch_rows), 0.5}}};
 }
 
 template <std::size_t... C>
@@ -186,7 +218,8 @@ std::vector<Job> row_jobs() {
          return {[=] { return steps_in_memory<true>(scale * million); },
                  {{"the floats alone", [=] { return steps_in_memory<false>(scale * million); }, 1.6}}};
        }},
-      {"kept", "500,000 such rows, until they are synced", kept_rows},
+      {"kept", "500,000 such rows, one at a time, to a closed file", kept_rows},
+      {"batches", "the same by `end_rows`, 10,000 at a time", kept_batches},
       {"threads", "two threads adding 1M whole rows of 16 floats to one `Log`",
        [](std::size_t scale) -> Sides {
          return {[=] { return whole_rows(scale * million, 2); },
