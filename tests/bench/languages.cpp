@@ -89,6 +89,7 @@ std::vector<Job> language_jobs() {
   jobs.push_back(in_python("string_rows", "the same of strings", "floats", "float_rows", 3));
   jobs.push_back(in_python("run_rows", "50,000 dicts of 8 floats through `Run.log`", "appending them to a list",
                            "list_of_dicts", 2));
+  jobs.push_back(in_python("nested_rows", "the same in two inner dicts", "flat dicts", "run_rows", 2));
   jobs.push_back(in_python("scalar_reads", "reading a scalar 50,000 times", "setting it", "scalar_sets", 2));
   jobs.push_back({"frame", "1,000 runs × 1,000 rows and their parameters, as one DataFrame", python_frame});
   return jobs;

@@ -268,6 +268,18 @@ def run_rows():
     return work, lambda _: run.step
 
 
+def nested_rows():
+    import datafs
+    run = datafs.Run("nested.zip", if_exists="replace")
+    steps = itertools.count()
+
+    def work():
+        for step in itertools.islice(steps, MANY_ROWS):
+            x = 0.37 * step
+            run.log({"train": {"a": x, "b": x, "c": x, "d": x}, "val": {"a": x, "b": x, "c": x, "d": x}}, step=step)
+    return work, lambda _: run.step
+
+
 def list_of_dicts():
     rows, steps = [], itertools.count()
 

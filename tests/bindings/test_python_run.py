@@ -42,6 +42,23 @@ def test_random_calls_flushes_and_resumes_give_the_rows_of_a_dict(seed):
                                   check_names=False, check_exact=True)
 
 
+def test_nested_dicts_of_known_stats_give_the_rows_of_their_flat_keys():
+    with datafs.Run("a.zip") as run:
+        for i in range(3):
+            run.log({"train": {"loss": i, "top": {"1": 2 * i}}, "lr": 0.5}, val={"loss": -i})
+        run.log({"val": {"loss": 7}, "train": {"top": {1: 8}, "loss": 9}})
+        run.log({"train/top": {"1": 10}, "val": {}, "train": {"loss": None}})
+        with pytest.raises(ValueError, match="'val/loss' is given twice"):
+            run.log({"val": {"loss": 1}, "val/loss": 2})
+        endless = {}
+        endless[""] = endless
+        with pytest.raises(RecursionError):
+            run.log(endless)
+    assert rows().astype(float).fillna(99).to_dict("list") == {
+        "step": [0, 1, 2, 3, 4], "train/loss": [0, 1, 2, 9, 99], "train/top/1": [0, 2, 4, 8, 10],
+        "lr": [0.5, 0.5, 0.5, 99, 99], "val/loss": [0, -1, -2, 7, 99]}
+
+
 def test_steps_count_on_and_never_go_back():
     with datafs.Run("deep/a.zip") as run:
         run.log(x=1)

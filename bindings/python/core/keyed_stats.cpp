@@ -15,6 +15,15 @@ std::optional<std::int64_t> plain_integer(PyObject* x) {
   return overflow == 0 ? std::optional(number) : std::nullopt;
 }
 
+std::optional<std::string_view> plain_text(PyObject* x) {
+  if (!PyUnicode_CheckExact(x)) return std::nullopt;
+  Py_ssize_t size = 0;
+  if (const char* text = PyUnicode_AsUTF8AndSize(x, &size))
+    return std::string_view(text, static_cast<std::size_t>(size));
+  PyErr_Clear();
+  return std::nullopt;
+}
+
 }  // namespace
 
 py::dict GivenValues::as_dict() const {
@@ -76,12 +85,9 @@ bool KeyedStats::Entry::try_note(PyObject* x) {
     return try_note_real(PyFloat_AS_DOUBLE(x));
   }
   if (const std::optional<std::int64_t> whole = plain_integer(x)) return try_note_whole(*whole);
-  if (PyUnicode_CheckExact(x)) {
-    Py_ssize_t size = 0;
-    const char* const text = PyUnicode_AsUTF8AndSize(x, &size);
-    if (text == nullptr) PyErr_Clear();
-    noted = std::string_view(text, text == nullptr ? 0 : static_cast<std::size_t>(size));
-    return text != nullptr && stat.dtype() == DType::string && cell.empty();
+  if (const std::optional<std::string_view> text = plain_text(x)) {
+    noted = *text;
+    return stat.dtype() == DType::string && cell.empty();
   }
   if (PyList_CheckExact(x) || PyTuple_CheckExact(x)) return try_note_list(x);
   const std::optional<Elements> plain = elements_of(x);
@@ -110,16 +116,43 @@ KeyedStats::Entry* KeyedStats::find(PyObject* key) {
   return position == nullptr ? nullptr : &entries_[PyLong_AsSize_t(position)];
 }
 
+bool KeyedStats::try_note_value(PyObject* x, std::string_view level) {
+  Entry* const entry = *expected_;
+  if (entry == nullptr || (!level.empty() && entry->level != level) || !entry->try_note(x)) return false;
+  if (std::exchange(entry->noted_in_row, rows_) == rows_) return false;  // it is given twice
+  noted_.push_back(entry);
+  expected_ = &entry->next;
+  return true;
+}
+
+bool KeyedStats::try_note_nested(PyObject* key, PyObject* x, std::string_view level) {
+  constexpr std::size_t longest_path = 1024;  // a dict may hold itself
+  const std::optional<std::string_view> name = plain_text(key);
+  if (!name || path_.size() > longest_path) return false;
+  path_ += *name;
+  if (!PyDict_CheckExact(x)) {
+    if (*expected_ == nullptr || (*expected_)->path != path_) *expected_ = find(py::str(path_).ptr());
+    return try_note_value(x, level);
+  }
+  const std::size_t prefix = (path_ += '/').size();
+  PyObject* inner = nullptr;
+  for (Py_ssize_t position = 0; PyDict_Next(x, &position, &key, &inner) != 0; path_.resize(prefix)) {
+    if (!try_note_nested(key, inner, level)) return false;
+  }
+  return true;
+}
+
 bool KeyedStats::try_note(const GivenValues& given, std::string_view level) {
   noted_.clear();
-  Entry** expected = &first_;
+  ++rows_;
+  expected_ = &first_;
   const auto try_one = [&](PyObject* key, PyObject* x) {
-    if (*expected == nullptr || (*expected)->key.ptr() != key) *expected = find(key);
-    Entry* const entry = *expected;
-    if (entry == nullptr || (!level.empty() && entry->level != level) || !entry->try_note(x)) return false;
-    noted_.push_back(entry);
-    expected = &entry->next;
-    return true;
+    if (PyDict_CheckExact(x)) [[unlikely]] {
+      path_.clear();
+      return try_note_nested(key, x, level);
+    }
+    if (*expected_ == nullptr || (*expected_)->key.ptr() != key) *expected_ = find(key);
+    return try_note_value(x, level);
   };
   if (given.mapping != Py_None) {
     if (!PyDict_Check(given.mapping)) return false;
@@ -162,7 +195,7 @@ std::vector<std::pair<AnyStat, Array>> KeyedStats::checked(const py::dict& value
     row.emplace_back(log_.stat_for(from_python(key), value, level), std::move(value));
     Entry* entry = find(key.ptr());
     if (entry == nullptr && PyUnicode_CheckExact(key.ptr())) {
-      entry = &entries_.emplace_back(Entry{.key = py::reinterpret_borrow<py::object>(key)});
+      entry = &entries_.emplace_back(Entry{.key = py::reinterpret_borrow<py::object>(key), .path = from_python(key)});
       positions_[key] = entries_.size() - 1;
     }
     if (entry != nullptr) entry->take(row.back().first);

@@ -26,7 +26,7 @@ class KeyedStats {
   explicit KeyedStats(Log log) : log_(std::move(log)) {}
 
   /// The quick way, which calls no Python code. It notes the values, if each is a plain number, string, array or list
-  /// that a known stat of `level` takes as it is. Otherwise it returns false.
+  /// that a known stat of `level` takes as it is, or a dict of such. Otherwise it returns false.
   bool try_note(const GivenValues& given, std::string_view level);
   /// Gives the stats what was noted last. No Python code may have run since.
   void set_noted() const;
@@ -43,6 +43,7 @@ class KeyedStats {
     bool try_note_list(PyObject* list);
 
     py::object key;
+    std::string path;  // the same text
     AnyStat stat;
     std::string level;
     Shape cell;
@@ -50,16 +51,25 @@ class KeyedStats {
     std::int64_t least = 0, most = -1;
     std::variant<std::monostate, double, std::int64_t, std::string_view, const void*> noted;
     std::vector<std::uint64_t> elements_of_list;
+    std::uint64_t noted_in_row = 0;
     /// The one whose key came next in the last row.
     Entry* next = nullptr;
   };
 
   Entry* find(PyObject* key);
+  /// For the entry that is expected.
+  bool try_note_value(PyObject* x, std::string_view level);
+  /// For an item of the dict at `path_`.
+  bool try_note_nested(PyObject* key, PyObject* x, std::string_view level);
 
   Log log_;
   std::deque<Entry> entries_;  // which stay where they are
   py::dict positions_;         // in `entries_`, by key
   Entry* first_ = nullptr;
+  // Of the row that is being noted.
+  std::uint64_t rows_ = 0;
+  Entry** expected_ = nullptr;
+  std::string path_;
   std::vector<const Entry*> noted_;
 };
 
