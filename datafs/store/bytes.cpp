@@ -28,7 +28,7 @@ constexpr std::size_t largest_on_heap = granule / 2;
 std::size_t whole_granules(std::size_t size) { return (size + granule - 1) / granule * granule; }
 
 // Some kernels' huge pages are as large as 512 MiB.
-bool suits_huge_pages(std::size_t size) { return size > huge_page_size() / 2; }
+std::size_t step_for(std::size_t size) { return size > huge_page_size() / 2 ? Backing::most_step : 0; }
 
 // Calls `map(length)` with ever less headroom beyond `needed` until it succeeds. Returns null if it never does.
 template <class Map>
@@ -64,23 +64,27 @@ MappedBlock::~MappedBlock() {
   if (base != nullptr) munmap(base, length);
 }
 
-void MappedBlock::choose_pages(bool huge) {
-  madvise(base, length, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-  has_huge_pages = huge;
+void MappedBlock::choose_pages(std::size_t step) {
+  madvise(base, length, step >= granule ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  most_lead = step >= granule ? step : 0;
 }
 
-// The lead grows with the bytes, so that it adds little to their memory.
+// The lead grows with the bytes, so that it adds little to their memory. A call for each page keeps the process's other
+// threads from waiting long to change its mappings.
 void MappedBlock::fault_ahead(const Bytes& bytes) noexcept try {
-  const auto start = reinterpret_cast<std::uintptr_t>(base);
-  const auto end = reinterpret_cast<std::uintptr_t>(bytes.data()) + bytes.size();
-  const std::uintptr_t page = (end + std::min(bytes.size() / 8, granule)) / granule * granule;
-  if (!has_huge_pages || page < end || page + granule > start + length) return;
+  const auto next_page = [&](std::size_t offset) {
+    const auto start = reinterpret_cast<std::uintptr_t>(base);
+    return whole_granules(start + offset) - start;
+  };
+  const auto used = static_cast<std::size_t>(bytes.data() - base) + bytes.size();
+  const std::size_t end = next_page(used + std::min(bytes.size() / 8, most_lead.load()));
   const std::lock_guard lock(asking);
-  if (is_faulting || faulted.data() == base + (page - start)) return;
-  faulted = {base + (page - start), granule};
+  const std::size_t begin = next_page(std::max(used, faulted));
+  if (is_faulting || begin >= end || end > length) return;
+  faulted = end;
   is_faulting = true;
-  faulter.emplace(1, [this] {
-    fault_in(faulted);
+  faulter.emplace(1, [this, begin, end] {
+    for (std::size_t at = begin; at < end; at += granule) fault_in({base + at, granule});
     is_faulting = false;
   });
 } catch (const std::bad_alloc&) {
@@ -163,7 +167,7 @@ bool Buffer::remap(std::size_t needed) noexcept {
   });
   if (base == nullptr) return false;
   block.base = base;
-  block.choose_pages(suits_huge_pages(needed));
+  block.choose_pages(step_for(needed));
   bytes_.data_ = base + offset;
   capacity_ = block.length - offset;
   return true;
@@ -178,7 +182,7 @@ void Buffer::move_to(std::size_t needed, bool growing) {
       return mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     });
     if (block->base != nullptr) {
-      block->choose_pages(suits_huge_pages(needed));
+      block->choose_pages(step_for(needed));
       moved.bytes_.data_ = block->base + stagger;
       moved.capacity_ = block->length - stagger;
       moved.bytes_.block_ = block.release();

@@ -40,9 +40,9 @@ void MemoryKeeper::let_go(const RunWriter& file) {
   for (const auto& [id, value] : values) flushed += value.is_overwritten ? 0 : value.size;
   if (!has_begun_ && !is_too_much(flushed)) return dir_.backlog().set_limits(memory_ / 8, memory_ / 2 - flushed);
 
-  // A value with huge pages may hold two: the one that it fills, and the next.
-  const std::size_t most_step = share > Backing::huge_step ? Backing::huge_step : Backing::huge_step / 2;
-  const std::size_t step = std::clamp<std::uint64_t>(share, page_size(), most_step);
+  // Beside its step, a value with huge pages holds the one that it is filling.
+  const std::size_t step =
+      std::clamp<std::uint64_t>(share < Backing::huge_step ? share : share / 2, page_size(), Backing::most_step);
   const std::shared_ptr<const PieceFiles> files = file.piece_files();
   std::erase_if(released_, [&](const auto& entry) { return !values.contains(entry.first); });
   std::uint64_t refused = 0;

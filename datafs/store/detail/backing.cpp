@@ -79,9 +79,9 @@ struct BackedBlock : MappedBlock {
 
 void BackedBlock::reserve(std::size_t needed) {
   constexpr std::size_t most_room = std::size_t{64} << 30;
-  const bool takes_huge_steps = step >= Backing::huge_step;
+  const bool has_huge_pages = step >= Backing::huge_step;
   // Small steps are for many blocks, each of which would need a page table of its own if they lay far apart.
-  const std::size_t least_room = takes_huge_steps ? std::size_t{1} << 30 : std::size_t{16} << 20;
+  const std::size_t least_room = has_huge_pages ? std::size_t{1} << 30 : std::size_t{16} << 20;
   constexpr std::size_t slack = std::size_t{4} << 20;  // for rounding to pages of either size
   rlimit addresses{RLIM_INFINITY, RLIM_INFINITY};
   getrlimit(RLIMIT_AS, &addresses);
@@ -96,7 +96,7 @@ void BackedBlock::reserve(std::size_t needed) {
     }
     if (room < slack) throw std::bad_alloc();
   }
-  choose_pages(takes_huge_steps);
+  choose_pages(step);
 }
 
 void BackedBlock::make_writable(char* begin, char* end) const {
@@ -272,7 +272,7 @@ bool Backing::extend(const Bytes& bytes, const FileRanges& ranges, std::size_t s
   const std::size_t done = size_of(known);
   if (common_size(known, ranges) != std::min(done, size_of(ranges))) return false;
   if (ranges.size() > known.size() && !has_mappings_to_spare(ranges.size() - known.size())) return false;
-  if (block.step.exchange(step) >= huge_step && step < huge_step) block.choose_pages(false);
+  if (block.step.exchange(step) > step) block.choose_pages(step);
   std::size_t offset = 0;
   for (const FileRange& range : ranges) {
     if (offset + range.size > done) {

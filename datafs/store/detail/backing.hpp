@@ -37,6 +37,8 @@ class Backing {
  public:
   /// How much memory a block makes ready ahead of its bytes. Less than this takes no huge pages.
   static constexpr std::size_t huge_step = std::size_t{2} << 20;
+  /// Enough for `fault_ahead` to stay ahead of a quick logger on a busy machine.
+  static constexpr std::size_t most_step = 4 * huge_step;
 
   /// The bytes of `ranges`, ready to be added to. `same`, if given, holds those bytes too, and spares reading.
   /// Nothing if they cannot be mapped.

@@ -24,16 +24,17 @@ struct MappedBlock : Block {
   MappedBlock& operator=(const MappedBlock&) = delete;
   ~MappedBlock();
 
-  void choose_pages(bool huge);
+  /// `step` is as in `Backing::map`.
+  void choose_pages(std::size_t step);
   /// As `Backing::fault_ahead`.
   void fault_ahead(const Bytes& bytes) noexcept;
 
   char* base = nullptr;
   std::size_t length = 0;
-  std::atomic<bool> has_huge_pages = false;
+  std::atomic<std::size_t> most_lead = 0;
   std::mutex asking;  // values may share the block
   std::atomic<bool> is_faulting = false;
-  std::span<char> faulted;
+  std::size_t faulted = 0;         // from `base`
   std::optional<Helpers> faulter;  // must end before the addresses change
 };
 
