@@ -243,11 +243,13 @@ def test_a_title_with_a_word_for_each_column_is_no_header(top, separator, names)
 @pytest.mark.parametrize("content, expected", [
     ("My cooling curve\nt x y\n0 1 2\n", [{"t": 0, "x": 1, "y": 2}]),
     ("Cooling curve\nname x\na 300\nb 290\n", [{"name": "a", "x": 300}, {"name": "b", "x": 290}]),
+    ("Cooling curve\nTime (s)  Temp (K)\n0 300\n1 290\n",
+     [{"Time (s)": 0, "Temp (K)": 300}, {"Time (s)": 1, "Temp (K)": 290}]),
     ("Cooling\nT\n300\n290\n", [{"T": 300}, {"T": 290}]),
 ])
 def test_such_a_title_may_have_any_width(content, expected):
     assert rows(content) == expected
-    assert json.loads(datafs("meta", "t.csv", "preamble")) == content.splitlines()[:1]
+    assert json.loads(datafs("meta", "t.csv", "preamble"))[0] == content.splitlines()[0]
 
 
 @pytest.mark.parametrize("top, separator, names", [

@@ -172,8 +172,8 @@ class HeaderSearch {
 const Record* chosen_header(const HeaderSearch& search, const RecordSample& sample, const TextOptions& options) {
   if (options.header == false) return nullptr;
   if (options.header == true) return search.header;
-  if (search.header != nullptr && search.first_row == search.header + 1 &&
-      is_title_above_comment(sample, *search.header, *search.first_row))
+  if (search.header != nullptr && search.first_row != nullptr &&
+      is_title_above_names(sample, *search.header, *search.first_row))
     return nullptr;
   if (sample.width > 1 || search.header == nullptr || search.first_row == nullptr) return search.header;
   return search.first_row - search.header > most_lines_from_lone_name_to_row ? nullptr : search.header;

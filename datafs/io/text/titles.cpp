@@ -88,14 +88,14 @@ UpperLine weigh_upper_line(const RecordSample& sample, const std::vector<bool>& 
   return above == below ? UpperLine::in_doubt : UpperLine::header;  // the lower may then be a message
 }
 
-bool is_title_above_comment(const RecordSample& sample, const Record& record, const Record& row) {
+bool is_title_above_names(const RecordSample& sample, const Record& record, const Record& row) {
   if (wording_of(record.text) != Wording::phrase) return false;
-  std::string_view comment;
+  std::string_view last;
   for (std::string_view lines = lines_between(record, row); !lines.empty();) {
-    if (const std::string_view line = trimmed(take_line(lines)); !line.empty() && !is_rule(line)) comment = line;
+    if (const std::string_view line = trimmed(take_line(lines)); !line.empty() && !is_rule(line)) last = line;
   }
-  return is_comment(comment) && wording_of(comment) != Wording::phrase &&
-         could_name_columns(names_in(comment, sample.separator, sample.width));
+  if (!is_comment(last) && (sample.separator != ' ' || words_of(last).fields.size() <= sample.width)) return false;
+  return wording_of(last) != Wording::phrase && could_name_columns(names_in(last, sample.separator, sample.width));
 }
 
 }  // namespace datafs::detail

@@ -20,7 +20,8 @@ enum class UpperLine { header, title, in_doubt };
 /// What `upper` is, of two records above the rows that could each be the header.
 UpperLine weigh_upper_line(const RecordSample& sample, const std::vector<bool>& holds_values, const Record& upper,
                            const Record& lower);
-/// Whether a record is a title, and the comment between it and the `row` names the columns.
-bool is_title_above_comment(const RecordSample& sample, const Record& record, const Record& row);
+/// Whether a record is a title, and the last line above the `row` names the columns although it is no header: it is a
+/// comment, or has more words than names, as `t (s)  T (K)` has.
+bool is_title_above_names(const RecordSample& sample, const Record& record, const Record& row);
 
 }  // namespace datafs::detail
