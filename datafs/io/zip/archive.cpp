@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "datafs/io/zip/vector_state.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/store/limits.hpp"
 
@@ -86,6 +87,7 @@ std::uint64_t add_to_digest(std::uint64_t digest, std::string_view name, std::ui
 }
 
 std::uint64_t crc64_of(std::string_view bytes, std::uint64_t before) {
+  const ClearVectorsAfter clear;
   return crc64_ecma_refl(before, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
 }
 

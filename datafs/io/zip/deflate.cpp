@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "datafs/io/zip/vector_state.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/stats/detail/parallel.hpp"
 
@@ -33,6 +34,7 @@ Bytes deflate_piece(std::string_view input, bool last) {
   stream->avail_in = static_cast<std::uint32_t>(input.size() - 1);
   stream->next_out = reinterpret_cast<std::uint8_t*>(out.edit() + head);
   stream->avail_out = static_cast<std::uint32_t>(out.size() - head);
+  const ClearVectorsAfter clear;
   int code = isal_deflate_set_dict(stream.get(), in, 1);
   if (code == COMP_OK) code = isal_deflate(stream.get());
   if (code != COMP_OK) fail(std::errc::io_error, "ISA-L failed with code {}", code);

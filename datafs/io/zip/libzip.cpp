@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "datafs/base/fork.hpp"
+#include "datafs/io/zip/vector_state.hpp"
 #include "datafs/io/zip/zip.hpp"
 
 namespace datafs::detail {
@@ -91,6 +92,7 @@ zip_int64_t ZipCallbacks::call(void* self, void* data, zip_uint64_t size, zip_so
 }
 
 std::uint32_t crc32_of(std::string_view bytes, std::uint32_t before) {
+  const ClearVectorsAfter clear;
   return crc32_gzip_refl(before, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
 }
 
