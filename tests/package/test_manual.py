@@ -7,7 +7,7 @@ import pytest
 from harness import SOURCE, datafs, sh, snippets, write
 from manual import run_page
 
-PAGES = ["README.md", *(f"docs/{page.name}" for page in sorted((SOURCE / "docs").glob("*.md")))]
+PAGES = ["README.md", "CHANGELOG.md", *(f"docs/{page.name}" for page in sorted((SOURCE / "docs").glob("*.md")))]
 
 
 @pytest.mark.parametrize("name", ["shell", "roles", "errors", "papers", "plots", "text", "dialects"])
