@@ -119,6 +119,7 @@ def test_series_that_share_their_steps_are_not_mixed(index, name, values):
 @pytest.mark.parametrize("columns", [
     dict(epoch=np.arange(12) // 4), dict(epoch=np.arange(12) // 4, batch_idx=np.arange(12) % 4),
     dict(epoch=np.arange(12) // 4, correct=[0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 1, 1]),
+    dict(step=np.arange(12) // 2, hits=np.arange(12) % 5),
     dict(step=np.arange(12) // 2, val=[np.nan, 1] * 6), dict(time=[0, 0, *range(1, 11)], kind=["in", "out"] * 6)])
 def test_rows_of_one_series_may_share_a_step(columns):
     x = chain(1, 12)

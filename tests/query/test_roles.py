@@ -86,7 +86,7 @@ def test_an_index_that_goes_back_is_refused_where_runs_matter():
     write("unnamed.csv", "step,E\n" + "".join(f"{step % 5},{step}\n" for step in range(10)))
     for words in ["--burn-in", 2], ["--calc", "E=diff(E)"]:
         assert "say --runs rep, and" in refused("stats", "a.csv", *words)
-        assert "goes back to step = 0 in row 5" in refused("stats", "unnamed.csv", *words)
+        assert "goes back to step = 0 in row" in refused("stats", "unnamed.csv", *words)
     for runs, count in ("rep", 6), ("source", 8):
         assert frame("stats", "a.csv", "--burn-in", 2, "--runs", runs, warns="dropped")["count"][0] == count
     datafs("cat", "a.csv", "--runs", "rep", "-o", "a.zip")

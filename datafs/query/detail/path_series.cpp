@@ -11,10 +11,12 @@ namespace datafs::detail {
 namespace {
 
 // The first columns whose values recur from step to step, and that together tell the rows of each step apart. Where
-// few rows share a step, only a text does, and not even that where times tie.
+// few rows share a step, only a text does, and not even that where times tie. Numbers that each come at
+// few of the steps are measured.
 Names columns_within_steps(const Table& rows, const Names& series, const Names& steps, bool are_times) {
   const Names known = union_of(series, steps);
-  std::size_t apart = count_settings(rows, known);
+  const std::size_t all_steps = count_settings(rows, known), runs = count_settings(rows, series);
+  std::size_t apart = all_steps;
   const bool are_many = 3 * apart <= 2 * rows.rows();
   Names found;
   for (std::size_t c = 0; c < rows.columns() && apart != rows.rows() && (are_many || !are_times); ++c) {
@@ -25,7 +27,10 @@ Names columns_within_steps(const Table& rows, const Names& series, const Names& 
     const Array column = rows.column(c);
     std::size_t row = 0;
     while (row < rows.rows() && !column.is_missing(row)) ++row;
-    if (row != rows.rows() || 2 * count_settings(rows, union_of(series, more)) > rows.rows()) continue;
+    if (row != rows.rows()) continue;
+    const std::size_t count_of_series = count_settings(rows, union_of(series, more));
+    const bool are_at_most_steps = count_of_series * all_steps <= 2 * rows.rows() * runs;
+    if (2 * count_of_series > rows.rows() || (type != DType::string && !are_at_most_steps)) continue;
     if (const std::size_t count = count_settings(rows, union_of(known, more)); count > apart)
       std::tie(found, apart) = std::pair(more, count);
   }
