@@ -167,8 +167,9 @@ void fills_disk(const std::string& way) {
   AutosaveOptions options = by_hand;
   if (way == "on_error") options.on_error = [](const std::exception&) {};
   static const Autosave other(Store(), "run.zip", by_hand);
-  const Autosave autosave(store, "disk/run.zip", options);
+  Autosave autosave(store, "disk/run.zip", options);
   store.set("x", std::vector<std::uint8_t>(way == "rewrite" ? 600'000 : 2'000'000, 1));
+  if (way == "rewrite") autosave.flush();
   std::cout << "buffered";
   if (way.starts_with("exit")) end_by(way);
 }
