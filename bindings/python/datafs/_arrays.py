@@ -215,7 +215,10 @@ def _leaves(x: Any, depth: int = 0) -> tuple[list[Any], tuple[int, ...]]:
         raise ValueError(f"a value has at most {most_axes} dimensions")
     if not _is_sequence(x):
         return [_element(x[()] if isinstance(x, np.ndarray) else x)], ()
-    if tensor_types := set(filter(_tensors.is_tensor_type, set(map(type, x)))):
+    types = set(map(type, x))
+    if types <= {str, float, int, bool, type(None)}:
+        return list(x), (len(x),)
+    if tensor_types := set(filter(_tensors.is_tensor_type, types)):
         x = [_as_array(one) if type(one) in tensor_types else one for one in x]
     if not any(map(_is_sequence, x)):
         return [_element(one) for one in x], (len(x),)
@@ -229,12 +232,12 @@ def _leaves(x: Any, depth: int = 0) -> tuple[list[Any], tuple[int, ...]]:
 
 def _of_objects(x: Any) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     """Unlike numpy, this never turns numbers into text, nor large integers into floats."""
-    if isinstance(x, (list, tuple)) and set(map(type, x)) <= {float}:
-        return np.array(x, float), None
+    if isinstance(x, (list, tuple)) and (types := set(map(type, x))) in (set(), {float}, {str}):
+        return np.array(x, object if str in types else float), None
     if isinstance(x, np.ndarray) and x.size > 0 and set(map(type, x.flat)) == {str}:
         return x, None
     leaves, shape = _leaves(x)
-    if any(isinstance(one, str) for one in leaves):
+    if any(issubclass(kind, str) for kind in set(map(type, leaves))):
         # pandas has NaN for missing text.
         leaves = [None if isinstance(one, float) and math.isnan(one) else one for one in leaves]
         if not all(one is None or isinstance(one, str) for one in leaves):
