@@ -91,27 +91,50 @@ void check_width(const NpyType& type, std::size_t count) {
   if (type.size == 0 && count > std::size_t{1} << 24) fail(Errc::too_large, "it claims {} strings of no width", count);
 }
 
+// Most text is ASCII, whose characters need only be narrowed.
+bool narrow_ascii(std::string_view wide, std::string& text) {
+  text.resize(wide.size() / sizeof(char32_t));
+  char* const narrow = text.data();
+  const std::size_t size = text.size();
+  char32_t all = 0;
+  std::size_t used = 0;
+  for (std::size_t i = 0; i < size; ++i) {
+    char32_t point = 0;
+    std::memcpy(&point, wide.data() + i * sizeof point, sizeof point);
+    narrow[i] = static_cast<char>(point);
+    all |= point;
+    used = point != 0 ? i + 1 : used;
+  }
+  text.resize(used);
+  return all < 0x80;
+}
+
+// Of characters that each take `unit` bytes, without the zeros that pad them.
+void decode_characters(std::string_view item, std::size_t unit, std::size_t number, std::string& text) {
+  if (unit == sizeof(char32_t) && narrow_ascii(item, text)) return;
+  text.clear();
+  const std::size_t used = item.find_last_not_of('\0') + 1;
+  for (std::size_t at = 0; at < used; at += unit) {
+    std::uint32_t point = 0;
+    std::memcpy(&point, &item[at], unit);
+    if (!append_code_point(text, point))
+      fail(Errc::malformed, "string {} has {:#x}, which is no character", number, point);
+  }
+}
+
 Array decode_strings(std::string_view bytes, const NpyType& type, std::size_t count) {
   check_width(type, count);
   Builder strings(DType::string);
   // Bytes that are not UTF-8 throughout are taken as Latin-1, which loses nothing.
   bool utf8 = type.kind == 'S';
   for (std::size_t i = 0; utf8 && i < count; ++i) utf8 = is_utf8(bytes.substr(i * type.size, type.size));
-  const std::size_t unit = type.kind == 'U' ? 4 : 1;
   std::string text;
   for (std::size_t i = 0; i < count; ++i) {
     const std::string_view item = bytes.substr(i * type.size, type.size);
-    if (i != 0 && item == bytes.substr((i - 1) * type.size, type.size)) {
-      strings.push_text(text);
-      continue;
-    }
-    const std::size_t used = item.find_last_not_of('\0') + 1;
-    text.assign(utf8 ? item.substr(0, used) : "");
-    for (std::size_t at = 0; !utf8 && at < used; at += unit) {
-      std::uint32_t point = 0;
-      std::memcpy(&point, &item[at], unit);
-      if (!append_code_point(text, point))
-        fail(Errc::malformed, "string {} has {:#x}, which is no character", i, point);
+    if (utf8) {
+      text = item.substr(0, item.find_last_not_of('\0') + 1);
+    } else if (i == 0 || item != bytes.substr((i - 1) * type.size, type.size)) {
+      decode_characters(item, type.kind == 'U' ? 4 : 1, i, text);
     }
     strings.push_text(text);
   }
