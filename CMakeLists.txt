@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(datafs VERSION 1.1.0 DESCRIPTION "/proc for a simulation" LANGUAGES CXX)
+project(datafs VERSION 2.0.0 DESCRIPTION "/proc for a simulation" LANGUAGES CXX)
 
 option(DATAFS_BUILD_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(DATAFS_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
