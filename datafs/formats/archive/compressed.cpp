@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "datafs/base/detail/vector_state.hpp"
 #include "datafs/formats/archive/libarchive.hpp"
 #include "datafs/formats/archive/zstd.hpp"
 #include "datafs/formats/module.hpp"
@@ -20,6 +21,7 @@ constexpr std::string_view gzip_mark = "\x1F\x8B\x08";
 void unpack_gzip(const InputFile& file, Sink& sink) {
   constexpr std::size_t block = std::size_t{1} << 18;
   const auto state = std::make_unique<inflate_state>();
+  const ClearVectorsAfter clear;
   isal_inflate_init(state.get());
   std::string input;
   std::span<char> rest;      // of `input`

@@ -9,6 +9,8 @@
 #include <cstring>
 #include <protozero/pbf_reader.hpp>
 
+#include "datafs/base/detail/vector_state.hpp"
+
 namespace datafs::detail {
 namespace {
 
@@ -204,6 +206,7 @@ constexpr std::size_t record_head = sizeof(std::uint64_t) + crc_size;
 // `framed` is some bytes and then their masked CRC-32C.
 bool has_right_crc(std::string_view framed) {
   constexpr std::uint32_t mask = 0xA282EAD8;
+  const ClearVectorsAfter clear;
   std::uint32_t crc = ~0U;
   for (std::string_view rest = framed.substr(0, framed.size() - crc_size); !rest.empty();) {
     const std::size_t size = std::min<std::size_t>(rest.size(), INT_MAX);

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "datafs/io/zip/vector_state.hpp"
+#include "datafs/base/detail/vector_state.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/store/limits.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "datafs/io/zip/vector_state.hpp"
+#include "datafs/base/detail/vector_state.hpp"
 #include "datafs/io/zip/zip.hpp"
 #include "datafs/stats/detail/parallel.hpp"
 
@@ -70,6 +70,7 @@ void Deflater::compress_batch() {
 
 bool inflate_into(std::string_view packed, std::span<char> out) {
   const auto state = std::make_unique<inflate_state>();
+  const ClearVectorsAfter clear;
   isal_inflate_init(state.get());
   auto* in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(packed.data()));
   auto* to = reinterpret_cast<std::uint8_t*>(out.data());

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <utility>
 
+#include "datafs/base/detail/vector_state.hpp"
 #include "datafs/base/fork.hpp"
-#include "datafs/io/zip/vector_state.hpp"
 #include "datafs/io/zip/zip.hpp"
 
 namespace datafs::detail {
