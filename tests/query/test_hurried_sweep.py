@@ -141,6 +141,12 @@ def test_the_summary_of_an_unfinished_run_is_left_out_and_counted(as_stored):
         assert frame("stats", *words)["mean"][0] == pytest.approx(runs["acc"].mean())
     assert frame("stats", asked[0], "--by", "state", "--stat", "count")["acc/count"].tolist() == [4, 2]
     assert len(frame("cat", *asked)) == 6
+    datafs("merge", "runs/*.zip", "all.zip")
+    for words in ["all.zip/summary"], ["all.zip", "--columns", "summary/acc"]:
+        found = frame("stats", *words, warns="not finished.*row 3 of all.zip")
+        np.testing.assert_allclose(found[["mean", "count"]], [[whole["acc"].mean(), 4]])
+    assert frame("stats", "all.zip/summary", "--unfinished")["mean"][0] == pytest.approx(runs["acc"].mean())
+    assert frame("cat", "all.zip/summary")["acc"].tolist() == runs["acc"].tolist()
 
 
 @pytest.mark.parametrize("first, least", [(None, 2), (math.nan, math.nan)])

@@ -45,16 +45,22 @@ void keep_states_as_metadata(std::vector<Pinned>& nodes, const std::vector<std::
 void add_state_to_tables(Pinned& dir, RunState state) {
   dir.expand(1);
   const std::optional<std::size_t> rows = own_rows(dir);
-  bool has_it = false;
+  bool has_it = false, has_values = false;
   for (Pinned& child : dir.children) {
     child.expand();
     has_it = has_it || (child.kind == Kind::value && child.meta().contains(state_key));
-    if (child.is_directory() && !is_columns_of(child, rows)) add_state_to_tables(child, state);
+    has_values = has_values || child.kind == Kind::value;
+    const bool is_parameters = std::ranges::count(parameter_directories(), child.name) != 0;
+    if (child.is_directory() && !is_parameters && !is_columns_of(child, rows)) add_state_to_tables(child, state);
   }
-  if (!rows || has_it) return;
+  if (!has_values || has_it) return;
+  const auto is_index = [](const Pinned& child) {
+    return declared_role(child).value_or(conventional_role(child.name)) == Role::index;
+  };
+  const bool is_summary = !rows || (rows == 1 && std::ranges::none_of(dir.children, is_index));
   Pinned column = Pinned::value("state", state_of_copy(state));
   while (dir.find(column.name) != nullptr) column.name.insert(0, "_");
-  column.set_meta(Meta::Object{{std::string(state_key), true}});
+  column.set_meta(Meta::Object{{std::string(state_key), is_summary ? Meta("summaries") : Meta(true)}});
   declare(column, Role::parameter);
   dir.children.push_back(std::move(column));
 }

@@ -2,6 +2,7 @@
 
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/query/detail/failures.hpp"
+#include "datafs/query/detail/merged_summaries.hpp"
 #include "datafs/store/detail/trees.hpp"
 #include "datafs/table/detail/aggregator.hpp"
 #include "datafs/table/detail/columns.hpp"
@@ -78,7 +79,7 @@ void count_frames_once(Pinned& dir) {
 
 // Directory by directory, each let go of before the next is opened.
 void for_each_value(Pinned dir, const std::string& path, const std::string& prefix, const Neighbours& above,
-                    const std::vector<Pinned>& values_above,
+                    const std::vector<Pinned>& values_above, Warnings& warnings,
                     const std::function<void(const Pinned&, const Neighbours&)>& use) {
   dir.expand(1);
   doing("reduce", path, [&] { refuse_restarts(dir, prefix, values_above); });
@@ -88,6 +89,7 @@ void for_each_value(Pinned dir, const std::string& path, const std::string& pref
                          [](const Pinned& child) { return child.kind == Kind::value; });
   const Neighbours neighbours = neighbours_in(dir, above);
   count_frames_once(dir);
+  leave_out_merged_summaries(dir.children, {}, path, warnings);
   for (Pinned& listed : dir.children) {
     Pinned child = std::move(listed);
     child.expand(1);
@@ -96,7 +98,7 @@ void for_each_value(Pinned dir, const std::string& path, const std::string& pref
     child.name = prefix + column_name(child);
     if (child.is_directory()) {
       const std::string below = child.name + '/';
-      for_each_value(std::move(child), path, below, neighbours, values, use);
+      for_each_value(std::move(child), path, below, neighbours, values, warnings, use);
     } else if (child.kind == Kind::value) {
       use(child, is_weight ? Neighbours{.runs = neighbours.runs, .steps = neighbours.steps} : neighbours);
     }
@@ -134,7 +136,7 @@ Aggregated described(const Pinned& value, const Neighbours& neighbours, const St
 bool takes_one_path_whole(const Query& query) {
   const bool adds = !query.join.path.empty() || !query.calc.empty() || !query.with.empty() || !query.from_path.empty();
   const bool drops = !query.where.empty() || !query.columns.empty() || drops_first_rows(query) ||
-                     !query.per_run.empty() || !query.total.empty();
+                     !query.per_run.empty() || !query.total.empty() || query.unfinished;
   const bool has_roles =
       !query.runs.empty() || !query.index.empty() || !query.weight.empty() || query.restarts != Query::Restarts::refuse;
   return query.paths.size() == 1 && !adds && !drops && !has_roles && query.short_columns == ShortColumns::pad;
@@ -156,7 +158,7 @@ std::optional<Table> describe_tree(Files& files, const Query& query, const Stats
     std::ranges::move(own.columns, std::back_inserter(all.columns));
   };
   if (top.is_directory()) {
-    for_each_value(std::move(top), query.paths.front(), "", {}, {},
+    for_each_value(std::move(top), query.paths.front(), "", {}, {}, warnings,
                    [&](const Pinned& value, const Neighbours& neighbours) {
                      if (is_readable(value, warnings)) add(value, neighbours);
                    });

@@ -10,6 +10,7 @@
 #include "datafs/model/detail/grid.hpp"
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/plot/detail/hints.hpp"
+#include "datafs/query/detail/merged_summaries.hpp"
 #include "datafs/query/options.hpp"
 #include "datafs/stats/reducer.hpp"
 #include "datafs/table/detail/aggregator.hpp"
@@ -90,6 +91,9 @@ PathRows::PathRows(const ScanSetup& setup, std::size_t position, Files& files, P
   settle_restarts();
   convert_units();
   if (setup.may_be_parts) find_span();
+  const bool is_pooled = (plan_.reduces || plan_.aligned || plan_.is_drawn) && query_.per_run.empty();
+  if (is_pooled && !setup_.names_state && !query_.unfinished)
+    leave_out_merged_summaries(values_, union_of(plan_.by, plan_.over), path(), findings_.warnings);
   if (setup.joiner) values_ = setup.joiner->join(std::move(values_), path());
   find_state(files);
   index_names();

@@ -5,6 +5,7 @@
 #include "datafs/model/detail/roles.hpp"
 #include "datafs/model/detail/series_names.hpp"
 #include "datafs/query/detail/compared_runs.hpp"
+#include "datafs/query/detail/merged_summaries.hpp"
 #include "datafs/query/detail/path_rows.hpp"
 #include "datafs/query/labels.hpp"
 #include "datafs/table/detail/aggregator.hpp"
@@ -342,7 +343,7 @@ std::function<PerRun::Standing(std::size_t)> PathRows::standings(const std::vect
 }
 
 void PathRows::warn_of_unfinished(const std::string& run, Warnings& warnings) const {
-  warnings.add("a run that has not finished is left out, unless Query::unfinished is given,",
+  warnings.add(std::string(unfinished_is_left_out),
                why_incomplete_.empty() ? run : fmt::format("{} ({})", run, why_incomplete_));
 }
 
