@@ -209,7 +209,7 @@ using namespace detail;
 
 // Runs of text are made on all cores, and written in turn by whichever is free.
 void write_text(const Table& table, TextFormat format, Sink& sink) {
-  constexpr std::size_t runs_in_a_slice = 64, longest_slice = 1 << 17;
+  constexpr std::size_t runs_in_a_slice = 64, longest_slice = 1 << 16;
   constexpr std::size_t bytes_of_a_slice = 32 << 20;  // as `run_in_order` counts them, so that it holds only two
   const Table whole = table.loaded_for_slices();
   const TextWriter ends(whole, format, {0, 0});
