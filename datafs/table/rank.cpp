@@ -104,9 +104,17 @@ class Standings {
   std::vector<double> gains_;
 };
 
-View<bool> passing(const Table& table, const std::vector<std::string>& conditions) {
+// A row passes if it has a value for each objective and meets each condition.
+View<bool> passing(const Table& table, const std::vector<Objective>& objectives,
+                   const std::vector<std::string>& conditions) {
   detail::LargeArray passes(DType::boolean, {table.rows()});
   std::fill_n(passes.data<bool>(), table.rows(), true);
+  for (std::size_t first = 0; first < table.rows(); first += detail::batch_rows) {
+    for (const Objective& objective : objectives) {
+      const View<double> x = numbers_of_objective(table.slice(first, first + detail::batch_rows), objective);
+      for (std::size_t row = 0; row < x.size(); ++row) passes.data<bool>()[first + row] &= !detail::is_nan(x[row]);
+    }
+  }
   for (const std::string& condition : conditions) {
     const View<bool> truth = detail::checked_truth(evaluate(table, condition), condition);
     for (std::size_t row = 0; row < table.rows(); ++row) passes.data<bool>()[row] &= truth[truth.is_scalar() ? 0 : row];
@@ -214,7 +222,7 @@ Table rank(const Table& table, const RankOptions& options) {
   const auto staying_in = [&](const Table& part) {
     return part.take(staying_rows(part, Standings(part, objectives, sizes), part.column<bool>(passes), options));
   };
-  Table candidates = table.with_column(passes, passing(table, options.require));
+  Table candidates = table.with_column(passes, passing(table, objectives, options.require));
   if (table.rows() > detail::batch_rows && (options.top != 0 || options.pareto || !options.by.empty())) {
     detail::Stacker of_batches;
     detail::for_each_batch(candidates, [&](const Table& batch, bool /*is_first*/) -> detail::Consume {

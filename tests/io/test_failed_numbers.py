@@ -81,6 +81,13 @@ def test_a_key_of_nan_matches_nothing() -> None:
     assert frame("cat", "a.npz", "--join", "b.npz", warns="2 of 3 rows")["v"].fillna(0).tolist() == [0, 0, 8]
 
 
+def test_a_row_without_an_objective_does_not_pass() -> None:
+    np.savez("a.npz", lr=[1, 2, 3, 4], loss=[FAILED, math.nan, 0.5, 0.3], speed=[1, 1, 1, 1])
+    for more, passing in ([], [4, 3]), (["--max", "speed"], [4, 3]), (["--require", "lr < 4"], [3]):
+        found = frame("rank", "a.npz", "--min", "loss", *more, warns="these rank last")
+        assert found["lr"][found["passes"]].tolist() == passing and found["lr"].tolist()[2:] == [2, 1]
+
+
 def test_what_has_failed_ranks_last_and_is_named() -> None:
     np.savez("a.npz", lr=[1, 1, 2, 3, 4], loss=[0.1, FAILED, 0.5, math.nan, 0.3])
 

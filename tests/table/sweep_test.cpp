@@ -33,8 +33,8 @@ TEST_CASE("rows are ranked by weighted objectives, passing before failing") {
   CHECK(order({.objectives = both, .pareto = true}) == "acb");
   CHECK(order({.objectives = both, .require = {"speed != 100"}, .pareto = true}) == "cbd");
   const Table ranked = rank(sweep(), {{{"speed", Goal::max}}, {"delay < 2"}});
-  CHECK(ranked.column<double>("score")[2] == Approx(4));
-  CHECK(ranked.column("passes").as<Integers>() == Integers{1, 1, 0, 0, 0});
+  CHECK(ranked.column<double>("score")[1] == Approx(4));
+  CHECK(ranked.column("passes").as<Integers>() == Integers{1, 0, 0, 0, 0});
 }
 
 TEST_CASE("the direction can come from metadata") {
