@@ -2,6 +2,7 @@
 
 #include "datafs/base/default_floats.hpp"
 #include "datafs/plot/detail/derived_curves.hpp"
+#include "datafs/plot/detail/diverged_curves.hpp"
 #include "datafs/plot/detail/fitted_models.hpp"
 #include "datafs/plot/detail/selection.hpp"
 #include "datafs/plot/detail/svg_file.hpp"
@@ -41,11 +42,12 @@ Plot detail::plot_rows(const PlotRows& rows, const PlotOptions& asked) {
   }
   if (made.panels.empty()) made.panels.push_back({.note = "no column of numbers to draw"});
   for (Panel& panel : made.panels) {
-    if (!options.notes) remove_notes(panel);
     panel.x = overruled(panel.x, options.x_axis);
     panel.y = overruled(panel.y, options.y_axis);
     panel.right = overruled(panel.right, options.right_axis);
     panel.references.insert(panel.references.end(), options.references.begin(), options.references.end());
+    cut_off_diverged_curves(panel);
+    if (!options.notes) remove_notes(panel);
   }
   for (std::size_t p = 0; p < std::min(options.y_labels.size(), made.panels.size()); ++p)
     made.panels[p].y.label = options.y_labels[p];

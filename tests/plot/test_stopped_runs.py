@@ -207,6 +207,48 @@ def test_a_run_that_has_diverged_is_marked_at_its_last_number(last):
     assert "b.zip (diverged)" in figure("?.zip", "--columns", "y")[0]
 
 
+def y_ends(*words):
+    datafs("plot", *words, "--columns", "y", "-o", "out.svg")
+    return [float(end) for end in ET.parse("out.svg").find(f"{SVG}rect[@class='frame']").get("data-y").split()[:2]]
+
+
+@pytest.mark.parametrize("last", [FAILED, np.inf])
+@pytest.mark.parametrize("words", [[], ["--with", "params", "--by", "lr"], ["--no-notes"], ["--log", "y"],
+                                   ["--y-range", "0:"], ["--kind", "errorbar"]])
+def test_the_axis_follows_the_curves_that_have_not_diverged(words, last):
+    save_run("a", [1, 2, 3, 4])
+    save_run("b", [2, 1e100, 1e200, last], lr=30)
+    low, high = y_ends("?.npz", *words)
+    assert 0 <= low <= 1 and 4 <= high <= 5 and marks("?.npz", *words) == [2, high]
+    said = notes("?.npz", "--columns", "y", *words)
+    assert bool(re.search("(b.npz|lr 30) goes beyond the axis", said)) == ("--no-notes" not in words)
+    assert "⊗" in datafs("plot", "?.npz", "--columns", "y", *words)
+    assert 1e200 in drawn("?.npz", "--columns", "y", *words)["mean"].tolist()
+
+
+def test_the_start_of_a_diverged_curve_stays_in_sight():
+    save_run("a", [3, 2, 1, 1, 1])
+    save_run("b", [8, 6, 20, 1e9, FAILED])
+    assert y_ends("?.npz") == [1, 8]
+
+
+def test_curves_that_diverge_either_way_are_cut_off_and_a_near_one_is_not():
+    for name, y in dict(a=[1, 2, 3], b=[2, 1e9, FAILED], c=[2, -1e9, FAILED], d=[2, 8, FAILED]).items():
+        save_run(name, y)
+    assert y_ends("?.npz") == [1, 8] and marks("?.npz") == [1, 8, 1, 1, 1, 8]
+    assert notes("?.npz", "--columns", "y").endswith("2 diverged curves go beyond the axis")
+
+
+@pytest.mark.parametrize("a, b, words", [([1, 2, FAILED], [1, 1e9, FAILED], []), ([1, 2, 3], [1, 1e9, 1e9], []),
+                                         ([1e8, 1.01e8, 1e8], [1e8, 1e9, FAILED], []),
+                                         ([1, 2, 3], [1, 1e9, FAILED], ["--y-range", "0:2e9"]),
+                                         ([1, 2, 3], [1, 1e9, FAILED], ["--y-range", "100:"])])
+def test_no_other_curve_is_cut_off(a, b, words):
+    save_run("a", a)
+    save_run("b", b)
+    assert y_ends("?.npz", *words)[1] >= 1e9 and "beyond" not in read("out.svg")
+
+
 @pytest.mark.parametrize("words", POOLINGS)
 def test_a_mean_is_marked_where_one_of_its_runs_died(words):
     save_ended("a.zip", [1, 2, 3, 4])

@@ -294,6 +294,13 @@ Reach::Reach(const Panel& panel) {
   }
 }
 
+Extent heights_of(const Panel& panel, const Curve& curve) {
+  Reach reach;
+  Stack stack;
+  add_curve(reach, panel, curve, stack);
+  return curve.right ? reach.right : reach.y;
+}
+
 Pen pen_of(const Panel& panel, const Curve& curve) {
   if (curve.role == CurveRole::formula) return {.dash = curve.style % dash_patterns};
   // One line over bars stands out best in the colour of the text.

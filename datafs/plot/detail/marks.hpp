@@ -7,6 +7,7 @@ namespace datafs::detail {
 
 /// How far a panel's curves, references or cells reach on each axis; of y, only within the fixed ends of x.
 struct Reach {
+  Reach() = default;
   /// Throws for a curve whose lengths disagree.
   explicit Reach(const Panel& panel);
   Extent x, y, right;
@@ -16,6 +17,8 @@ struct Reach {
   bool has_data = false;
 };
 
+/// How far one of its curves reaches on its y axis.
+Extent heights_of(const Panel& panel, const Curve& curve);
 bool is_heat(const Panel& panel);
 Pen pen_of(const Panel& panel, const Curve& curve);
 /// Of the panel's reference line number `index`.

@@ -137,6 +137,8 @@ std::string Stops::remark() const {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
+bool has_diverged(const Curve& curve) { return curve.remark.find(diverged) != std::string::npos; }
+
 RunSurvey RunSurvey::of(const PlotRows& rows, Plan plan) {
   RunSurvey survey(std::move(plan));
   rows.scan({survey.needed()}, [&](const PlotBatch& batch) -> PlotRows::InOrder {

@@ -42,6 +42,9 @@ struct Stops {
   std::size_t runs = 0;
 };
 
+/// Whether its remark tells of a run that has.
+bool has_diverged(const Curve& curve);
+
 class RunSurvey {
  public:
   struct Plan {
