@@ -11,7 +11,8 @@
 namespace datafs::detail {
 namespace {
 
-constexpr std::size_t batch_pieces = 32;
+// Enough to keep the threads busy, since all of them are held at once.
+std::size_t batch_pieces() { return std::min<std::size_t>(32, 6 * threads_to_use()); }
 
 // With no history, ISA-L 2.30 hashes the address of its stream in place of some input, so that equal pieces can give
 // different bytes. So the first byte goes into a stored block, and is the history of the rest.
@@ -51,8 +52,8 @@ std::string_view Deflater::next() {
 }
 
 void Deflater::compress_batch() {
-  const std::size_t count =
-      std::min<std::uint64_t>(batch_pieces, (content_->size() - offset_ + deflate_piece_size - 1) / deflate_piece_size);
+  const std::size_t count = std::min<std::uint64_t>(
+      batch_pieces(), (content_->size() - offset_ + deflate_piece_size - 1) / deflate_piece_size);
   std::vector<std::string> scratch(count);
   std::vector<std::string_view> input(count);
   batch_.assign(count, {});
