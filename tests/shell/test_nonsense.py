@@ -32,6 +32,7 @@ def test_rows_of_different_levels_are_not_matched(run, words):
 def test_levels_that_do_go_together(run):
     assert frame("stats", run, "--where", "log/sweep/block >= 1 and params/T > 1", "--columns", "log/sweep/E")[
         "mean"][0] == 3.5
+    assert frame("stats", run, "--burn-in", 1, "--columns", "log/sweep/E", warns="dropped")["count"][0] == 3
     assert len(frame("cat", run, "--where", "log/sweep/E > mean(log/block/E/mean)", "--columns", "log/sweep")) == 2
     assert frame("cat", run, "--where", "log/block/block == 1", "--columns", "test/block/y").iloc[0, 0] == 6
     assert len(frame("stats", run, "--columns", "log/block/E,log/sweep/E")) == 2

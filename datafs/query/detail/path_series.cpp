@@ -44,8 +44,9 @@ Names PathRows::counters_of_series(bool are_times) const {
   Names counters;
   std::size_t most_rows = 0;
   for (const Pinned& value : values_) {
-    const bool is_counter =
-        is_among(index_, value.name) || suggests_a_counter(value.name) || suggests_an_inner_counter(value.name);
+    const bool is_counter = is_among(index_, value.name) ||
+                            conventional_role(last_name_of_column(value.name)) == Role::index ||
+                            suggests_a_counter(value.name) || suggests_an_inner_counter(value.name);
     const bool is_time = suggests_a_time(value.name);
     Warnings said_elsewhere;
     if ((are_times ? !is_time : !is_counter || is_time) || !is_readable(value, said_elsewhere)) continue;
