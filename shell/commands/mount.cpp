@@ -12,6 +12,7 @@
 
 #include "datafs/io/archive.hpp"
 #include "datafs/io/autosave.hpp"
+#include "datafs/io/status.hpp"
 #include "datafs/mount.hpp"
 #include "shell/terminal.hpp"
 
@@ -34,7 +35,8 @@ class Backing {
     } else if (following_) {
       catch_up();
     } else {
-      store_ = load(call.path(call.operands[0]), unmapped(call));
+      state_ = state_of_run(files_, path_).value_or(RunState::finished);
+      store_ = state_ == RunState::finished ? load(call.path(call.operands[0]), unmapped(call)) : Store(with_state());
     }
   }
   Backing(const Backing&) = delete;
@@ -57,9 +59,12 @@ class Backing {
   }
 
   void catch_up() {
-    const std::uint64_t version = following_ ? files_.refresh(path_) : 0;
-    if (version == std::exchange(version_, version)) return;
-    mirror(store_, files_.open(path_));
+    if (!following_) return;
+    // The state comes first, since a run may finish while it is being read.
+    const RunState state = run_status(split_path(path_).on_disk).state;
+    const bool has_new_state = state != std::exchange(state_, state);
+    const std::uint64_t version = files_.refresh(path_);
+    if (version != std::exchange(version_, version) || has_new_state) mirror(store_, with_state());
   }
 
   void close() {
@@ -73,6 +78,17 @@ class Backing {
     LoadOptions options = call.load_options();
     options.map = false;
     return options;
+  }
+
+  // Whoever reads the mount cannot ask the file how its run has ended.
+  Pinned with_state() {
+    Pinned top = files_.open(path_, OpenAs::data);
+    if (state_ == RunState::finished || !top.is_directory()) return top;
+    top.expand(1);
+    Meta meta = top.meta();
+    meta.set(state_key, std::string(to_string(state_)));
+    top.set_meta(std::move(meta));
+    return top;
   }
 
   void open_for_writing(const Call& call) {
@@ -90,6 +106,7 @@ class Backing {
   Files files_;
   bool following_ = false;
   std::uint64_t version_ = 0;
+  RunState state_ = RunState::finished;
   Store store_;
   Path inner_;
   std::optional<Autosave> autosave_;

@@ -253,8 +253,8 @@ def test_no_other_curve_is_cut_off(a, b, words):
 def test_a_mean_is_marked_where_one_of_its_runs_died(words):
     save_ended("a.zip", [1, 2, 3, 4])
     save_ended("b.zip", [5, 6], "dead")
-    assert [1, 4] == marks("?.zip", *words)
-    assert "1 of 2 runs died" in read("out.svg") and "b.zip died at step 1" in notes("?.zip", "--columns", "y", *words)
+    assert [1, 4] == marks("?.zip", *words, warns=r"b.zip \(dead\)") and "1 of 2 runs died" in read("out.svg")
+    assert "b.zip died at step 1" in notes("?.zip", "--columns", "y", *words, "--unfinished")
 
 
 @pytest.mark.parametrize("rows", [5, 300_000])
@@ -267,4 +267,4 @@ def test_along_a_setting_no_mark_blames_other_runs():
     for name, y, state, lr in [("a", 1, "finished", 1), ("b", 2, "dead", 1), ("c", 3, "finished", 2),
                                ("d", np.inf, "finished", 3)]:
         save_ended(f"{name}.zip", [y, y], state, lr)
-    assert [1, 1.5] == marks("?.zip", "--with", "params", "-x", "lr", "--over", "source")
+    assert [1, 1.5] == marks("?.zip", "--with", "params", "-x", "lr", "--over", "source", "--unfinished")

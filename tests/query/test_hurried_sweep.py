@@ -137,8 +137,9 @@ def test_the_summary_of_an_unfinished_run_is_left_out_and_counted(as_stored):
     np.testing.assert_allclose(found[["a", "b"]], [np.polyfit(whole["lr"], whole["acc"], 1)])
     datafs("plot", *asked, "-x", "lr", "--columns", "acc", "--mean", "-o", "drawn.csv", warns=named)
     assert pd.read_csv("drawn.csv")["mean"].tolist() == [8, 4.5]
-    for words in [asked[0], "--unfinished"], ["runs/*.zip/log/step", "--columns", "loss"]:
-        assert frame("stats", *words)["mean"][0] == pytest.approx(runs["acc"].mean())
+    assert frame("stats", asked[0], "--unfinished")["mean"][0] == pytest.approx(runs["acc"].mean())
+    found = frame("stats", "runs/*.zip/log/step", "--columns", "loss", warns="are included.*2.zip.*5.zip")
+    assert found["mean"][0] == pytest.approx(runs["acc"].mean())
     assert frame("stats", asked[0], "--by", "state", "--stat", "count")["acc/count"].tolist() == [4, 2]
     assert len(frame("cat", *asked)) == 6
     datafs("merge", "runs/*.zip", "all.zip")

@@ -3,6 +3,7 @@
 #include "datafs/base/foreign.hpp"
 #include "datafs/io/disk/parts.hpp"
 #include "datafs/io/json/saved_gaps.hpp"
+#include "datafs/io/npy/layout.hpp"
 
 namespace datafs::detail {
 namespace {
@@ -13,6 +14,8 @@ class CheckedSource final : public Source {
  public:
   CheckedSource(std::shared_ptr<const Source> source, std::string label)
       : source_(std::move(source)), label_(std::move(label)) {}
+
+  const Source* checked() const { return source_.get(); }
 
   template <class Work>
   auto reading(Work work) const {
@@ -91,6 +94,11 @@ Pinned with_checked_sources(Pinned node, const std::string& label) {
 }
 
 }  // namespace
+
+const Source* without_checks(const Source* source) {
+  while (const auto* checks = dynamic_cast<const CheckedSource*>(source)) source = checks->checked();
+  return source;
+}
 
 Format with_checks(Format format) {
   if (format.read) {

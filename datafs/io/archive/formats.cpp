@@ -5,6 +5,7 @@
 #include "datafs/base/default_floats.hpp"
 #include "datafs/base/fork.hpp"
 #include "datafs/io/archive/checked_format.hpp"
+#include "datafs/io/archive/losses.hpp"
 #include "datafs/io/format.hpp"
 #include "datafs/io/journal/run.hpp"
 #include "datafs/io/npy/layout.hpp"
@@ -31,11 +32,15 @@ Pinned read_text_or_json(const InputFile& input) {
   return starts_as_json(input.file()->head(shown).view()) ? read_json(input) : read_text(input);
 }
 
-Pinned read_zip(const InputFile& input) {
+Pinned read_run(const InputFile& input, bool is_packed) {
   Run run(input.file(), input.import());
   run.warn_of_problem();
-  return run.tree();
+  Pinned top = run.tree();
+  if (is_packed) declare_state(top, run.outcome().state);
+  return top;
 }
+
+Pinned read_zip(const InputFile& input) { return read_run(input, input.file()->disk_path() == nullptr); }
 
 void write_snapshot(const Pinned& node, const SaveOptions& options, Sink& sink) {
   if (node.is_directory()) {
@@ -128,6 +133,12 @@ class FormatTable {
 };
 
 }  // namespace
+
+const Format& detail::packed_run_format() {
+  static const auto* const format =
+      new Format{.extension = ".zip", .read = [](const InputFile& input) { return read_run(input, true); }};
+  return *format;
+}
 
 void register_format(Format format) {
   doing("register the format", std::string(format.extension), [&] {

@@ -10,9 +10,7 @@ namespace datafs::detail {
 namespace {
 
 // No job writes a copy.
-std::string state_of_copy(RunState state) {
-  return std::string(to_string(state == RunState::running ? RunState::dead : state));
-}
+RunState state_of_copy(RunState state) { return state == RunState::running ? RunState::dead : state; }
 
 bool has_failed_rows(const Pinned& value) {
   const Outline outline = value.outline();
@@ -28,17 +26,20 @@ bool has_failed_rows(const Pinned& value) {
 
 }  // namespace
 
+void declare_state(Pinned& dir, RunState state) {
+  if (state == RunState::finished) return;
+  dir.expand(1);
+  Meta meta = dir.meta();
+  meta.set(state_key, std::string(to_string(state)));
+  dir.set_meta(std::move(meta));
+}
+
 void keep_states_as_metadata(std::vector<Pinned>& nodes, const std::vector<std::string>& paths,
                              const LoadOptions& options) {
   Files files = Files(options).for_another_thread([](const std::string&) {});
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     if (!nodes[i].is_directory()) continue;
-    const RunState state = state_of_run(files, paths[i]).value_or(RunState::finished);
-    if (state == RunState::finished) continue;
-    nodes[i].expand(1);
-    Meta meta = nodes[i].meta();
-    meta.set(state_key, state_of_copy(state));
-    nodes[i].set_meta(std::move(meta));
+    declare_state(nodes[i], state_of_copy(state_of_run(files, paths[i]).value_or(RunState::finished)));
   }
 }
 
@@ -58,7 +59,7 @@ void add_state_to_tables(Pinned& dir, RunState state) {
     return declared_role(child).value_or(conventional_role(child.name)) == Role::index;
   };
   const bool is_summary = !rows || (rows == 1 && std::ranges::none_of(dir.children, is_index));
-  Pinned column = Pinned::value("state", state_of_copy(state));
+  Pinned column = Pinned::value("state", std::string(to_string(state_of_copy(state))));
   while (dir.find(column.name) != nullptr) column.name.insert(0, "_");
   column.set_meta(Meta::Object{{std::string(state_key), is_summary ? Meta("summaries") : Meta(true)}});
   declare(column, Role::parameter);

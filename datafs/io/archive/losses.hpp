@@ -5,7 +5,9 @@
 
 namespace datafs::detail {
 
-/// Gives `state_key` to each directory whose path is in a run that has not finished.
+/// Gives `state_key` to a directory, unless the state is `finished`.
+void declare_state(Pinned& dir, RunState state);
+/// Gives it to each directory whose path is in a run that has not finished.
 void keep_states_as_metadata(std::vector<Pinned>& nodes, const std::vector<std::string>& paths,
                              const LoadOptions& options);
 /// Each table in and below `dir` gets it as a scalar, unless it has such a column from an earlier merge.

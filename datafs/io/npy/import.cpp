@@ -164,6 +164,7 @@ class FolderReader {
   static const Format* format_of(const FolderEntry& entry) {
     // Hidden files, such as the `._x.csv` that macOS leaves, are not data.
     const Format* format = entry.file && !entry.name.starts_with('.') ? find_format(entry.name) : nullptr;
+    if (format != nullptr && (format->extension == ".zip" || format->extension == ".npz")) return &packed_run_format();
     return format != nullptr && format->read != nullptr && !format->only_by_name ? format : nullptr;
   }
 
@@ -265,7 +266,7 @@ class LazyFile final : public LazyDirectory {
 }  // namespace
 
 std::string file_name_of(const Pinned& node) {
-  const auto* lazy = dynamic_cast<const LazyDirectory*>(node.source.get());
+  const auto* lazy = dynamic_cast<const LazyDirectory*>(without_checks(node.source.get()));
   const std::string file = lazy != nullptr ? Path(lazy->label()).filename() : layout_name(node.name, node.kind);
   return legal_name(stem_of(file)) == node.name ? node.name + file.substr(stem_of(file).size()) : node.name;
 }

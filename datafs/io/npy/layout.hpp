@@ -3,6 +3,7 @@
 
 #include "datafs/io/disk/content.hpp"
 #include "datafs/io/disk/input.hpp"
+#include "datafs/io/format.hpp"
 
 namespace datafs::detail {
 
@@ -28,6 +29,10 @@ void write_folder(const Pinned& dir, const fs::path& folder);
 Pinned import_folder(const FolderPtr& folder, const Import& import, bool needs_sidecar = false);
 /// The run that a folder within a larger tree is, if it is a job's. Like a format's reader, it is defined further down.
 std::optional<Pinned> open_if_job(const Folder& folder, std::span<const FolderEntry> entries, const Import& import);
+/// So is the format of a zip in such a tree, which gives `state_key` to a run that has not finished.
+const Format& packed_run_format();
+/// So is this, which gives a source as its format has made it.
+const Source* without_checks(const Source* source);
 Pinned import_plain_file(const FilePtr& file);
 /// The name of a listed node, with the extension of the file that it is read from.
 std::string file_name_of(const Pinned& node);

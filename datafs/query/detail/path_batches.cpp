@@ -288,6 +288,7 @@ Batch PathRows::batch(std::size_t number) const {
   refuse_mixed_splits(table);
   batch.table = query_.flatten ? flattened_table(table) : table;
   if (is_unfinished_) leave_out_summary(batch);
+  warn_of_doubtful_state(batch);
   if (batch.is_first && plan_.doubts_runs) check_runs(batch);
   return batch;
 }

@@ -193,6 +193,8 @@ class PathRows {
   Names keys_of_runs(const std::vector<Pinned>& values) const;
   Array may_match(std::vector<Pinned>& values, const Names& keys) const;
   std::function<PerRun::Standing(std::size_t)> standings(const std::vector<Pinned>& values, Warnings& warnings) const;
+  bool pools_runs_unasked() const;
+  void warn_of_doubtful_state(Batch& batch) const;
   void warn_of_unfinished(const std::string& run, Warnings& warnings) const;
   std::string name_of_run(const Table& row) const;
   void reduce_to_runs(PerRun::Path runs, Batch& batch) const;
@@ -268,6 +270,8 @@ class PathRows {
   bool is_unfinished_ = false;
   std::string why_incomplete_;
   std::string state_;
+  /// The state of a run that has ended unfinished, if its rows are pooled with those of others unasked.
+  std::string doubtful_state_;
   std::string states_of_merged_runs_;
 
   /// The rows that it has, and those that are read.

@@ -65,8 +65,11 @@ void PathRows::find_state(Files& files) {
   const auto is_its_own = [](const Pinned& value) { return selects(state_column, value.name); };
   const bool is_asked_for = setup_.names_state && std::ranges::none_of(values_, is_its_own);
   const bool is_for_batches = plan_.needs_state && !query_.parts;  // a part may die, and its run go on
-  if (!chooses_runs && !is_asked_for && !is_for_batches) return;
+  const bool is_pooled = !chooses_runs && pools_runs_unasked();
+  if (!chooses_runs && !is_asked_for && !is_for_batches && !is_pooled) return;
   const std::optional<RunState> state = state_of_run(files, path());
+  if (is_pooled && state && state != RunState::finished && state != RunState::running)
+    doubtful_state_ = to_string(*state);
   if (state && is_for_batches) state_ = to_string(*state);
   is_unfinished_ = chooses_runs && state.value_or(RunState::finished) != RunState::finished;
   if (chooses_runs && plan_.incomplete && plan_.incomplete->contains(position_)) {
@@ -79,6 +82,23 @@ void PathRows::find_state(Files& files) {
   if (!is_asked_for) return;
   const Array text = state ? Array(to_string(*state)) : Array::blank(DType::string, 1).reshaped({});
   declare(values_.emplace_back(Pinned::value(state_column, text)), Role::parameter);
+}
+
+// Whether the rows of several runs are taken together, and the query says nothing of their states.
+bool PathRows::pools_runs_unasked() const {
+  if (query_.paths.size() < 2 || query_.unfinished || query_.parts || setup_.names_state) return false;
+  const bool pools = plan_.is_drawn ? plan_.draws_means : plan_.reduces || plan_.aligned;
+  return pools && !is_among(plan_.by, source_column);
+}
+
+void PathRows::warn_of_doubtful_state(Batch& batch) const {
+  static constexpr Caveat unfinished{
+      "rows of runs that have not finished are included; Query::where 'state == \"finished\"' leaves them out",
+      nullptr};
+  if (doubtful_state_.empty() || !batch.is_first || (batch.is_last && batch.table.rows() == 0)) return;
+  Warnings named;
+  named.add(unfinished, [&] { return fmt::format("{} ({})", path(), doubtful_state_); });
+  batch.warnings.merge(named);
 }
 
 // Statistics still get its keys and parameters, so that its group has a row in which to count it.

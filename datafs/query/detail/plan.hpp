@@ -45,6 +45,8 @@ struct ScanPlan {
   bool pools = true;
   /// Whether they will be drawn.
   bool is_drawn = false;
+  /// Whether the plot shows means over runs.
+  bool draws_means = false;
   /// Whether batches need the marks of steps even if it does not reduce.
   bool marks_steps = false;
   /// The rows of each path that are wanted. Expressions still see the others.

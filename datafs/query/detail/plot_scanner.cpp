@@ -219,6 +219,7 @@ ScanPlan PlotScanner::plan_for(const PlotRows::Wanted& wanted) const {
                 .doubts_settings = wanted.reduces && options_.mean && !query_.per_run.empty() && conditions_.empty(),
                 .reduces = wanted.reduces || !query_.per_run.empty(),
                 .is_drawn = true,
+                .draws_means = options_.mean || !options_.by.empty(),
                 .marks_steps = !wanted.counted.empty(),
                 .is_quiet = has_warned_};
   plan.needs_state = std::erase(plan.keys, state_of_path) != 0;
