@@ -35,7 +35,11 @@ class Differ {
     found.push_back({path.empty() ? "." : path, fmt::format(what, std::forward<Args>(args)...)});
   }
 
-  void compare_meta(const Path& path, const Meta& a, const Meta& b) {
+  void compare_meta(const Path& path, Meta a, Meta b) {
+    // A run's own file has its state outside the tree, and must equal its copies.
+    for (Meta* meta : {&a, &b}) {
+      if (meta->contains("datafs.state")) meta->erase("datafs.state");
+    }
     const std::size_t before = found.size();
     for (const auto& [key, value] : a.items()) {
       if (!b.contains(key) || b[key] != value)

@@ -80,14 +80,15 @@ def test_a_mount_shows_the_state_of_its_run(run, state):
 
 @pytest.mark.usefixtures("fuse")
 def test_a_mount_follows_the_state_of_a_job():
-    with python_job("""if True:
+    script = """if True:
         import datafs, sys
         with datafs.Run("live.zip") as run:
             run.log({"loss": 1.0}, step=0)
             for line in sys.stdin:
                 run.flush()
                 print(flush=True)
-        """) as tell:
+        """
+    with python_job(script) as tell:
         tell("flush")
         datafs("mount", "live.zip", "mounted")
         assert state_in("mounted/log/step") == {"running"}
