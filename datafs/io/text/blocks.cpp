@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "datafs/base/strings.hpp"
 #include "datafs/io/text/cells.hpp"
 
 namespace datafs::detail {
