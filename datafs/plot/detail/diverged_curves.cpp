@@ -69,8 +69,10 @@ std::set<std::string> cut_off_on_side(Panel& panel, bool right) {
   if (cuts_below) axis.min = scale.low;
   if (cuts_above) axis.max = scale.high;
   for (const auto& [curve, own] : suspects) {
-    for (auto& [x, y] : curve->stops)
-      y = std::clamp(y, cuts_below ? scale.low : -HUGE_VAL, cuts_above ? scale.high : HUGE_VAL);
+    for (auto& [x, y] : curve->stops) {
+      if (cuts_below) y = std::max(y, scale.low);
+      if (cuts_above) y = std::min(y, scale.high);
+    }
   }
   return labels;
 }
