@@ -10,7 +10,6 @@
 #include "datafs/io/text.hpp"
 #include "datafs/live/draft.hpp"
 #include "datafs/live/inspect.hpp"
-#include "datafs/live/versions.hpp"
 #include "datafs/store/limits.hpp"
 
 namespace datafs::detail {
@@ -18,7 +17,6 @@ namespace {
 
 constexpr double forever = 86400;
 constexpr std::size_t block_size = 4096;
-constexpr std::size_t long_read = 64 << 10;
 constexpr std::uint64_t growing_ino = std::uint64_t{1} << 62;
 constexpr std::uint64_t draft_ino = std::uint64_t{1} << 61;
 constexpr std::uint64_t errors_ino = 1;
@@ -27,39 +25,6 @@ Inode directory_inode(const Dir& dir, bool lasting) {
   const Form form{Form::Role::layout, "", Kind::directory};
   return {.dir = dir, .form = form, .st_ino = st_ino_of(dir.status().id, form), .lasting = lasting};
 }
-
-// Filling the page cache takes longer than all the rest of a read. But programs that parse text ask for little at a
-// time, and gain more from the kernel's reading ahead.
-bool is_read_in_bulk(const Form& form, const Rendering& rendering) {
-  constexpr std::uint64_t least_size = 256 << 10;
-  return rendering.size >= least_size && (form.format != nullptr ? !form.format->text : form.kind == Kind::value);
-}
-
-// Does for short reads what the page cache would: a part of a snapshot costs all the blocks that it touches.
-class BufferedContent final : public Content {
- public:
-  explicit BufferedContent(ContentPtr content) : content_(std::move(content)) {}
-  std::uint64_t size() const override { return content_->size(); }
-  std::string_view piece(std::uint64_t offset, std::size_t most, std::string& scratch) const override {
-    constexpr std::size_t buffer_size = 256 << 10;
-    if (most >= long_read) return content_->piece(offset, most, scratch);
-    const std::uint64_t start = offset - offset % buffer_size;
-    const std::lock_guard lock(mutex_);
-    if (start_ != start) {
-      start_.reset();
-      bytes_ = content_->read(start, buffer_size, buffer_);
-      start_ = start;
-    }
-    return scratch = bytes_.substr(offset - start, most);
-  }
-
- private:
-  ContentPtr content_;
-  mutable std::mutex mutex_;
-  mutable std::optional<std::uint64_t> start_;
-  mutable std::string buffer_;
-  mutable std::string_view bytes_;
-};
 
 }  // namespace
 
@@ -261,17 +226,9 @@ std::unique_ptr<OpenFile> Filesystem::open(std::uint64_t number, bool with_conte
     file->content = rendering->open();
     if (file->content->size() != rendering->size) fail(Errc::damaged, "a file has changed on disk since it was opened");
   }
-  const bool is_better_uncached =
-      may_bypass_cache && file->content && short_reader_ != requester && is_read_in_bulk(file->inode->form, *rendering);
   inodes.with(*file->inode, [&](Inode& it) {
     if (file->content) it.content = file->content;
-    // Growing text is open twice only through /proc.
     file->may_cache = it.opens++ == 0 || !rendering || rendering->growth_id == 0 || options.frozen;
-    // A file that is opened again is worth caching.
-    if (!std::exchange(it.was_opened, true) && is_better_uncached) {
-      file->may_cache = false;
-      file->content = std::make_shared<BufferedContent>(file->content);
-    }
   });
   return file;
 }
@@ -280,9 +237,6 @@ std::string_view Filesystem::read(const OpenFile& file, std::uint64_t offset, st
   if (file.draft) return scratch = file.draft->read(offset, size);
   const auto rendering = inodes.with(*file.inode, [](const Inode& it) { return it.rendering; });
   if (options.writable && offset + size >= rendering->size) updater.note_read(*rendering);
-  // Others too read a header and an end in small steps.
-  if (!file.may_cache && size < long_read && offset > long_read && offset + size < rendering->size)
-    short_reader_ = requester;
   if (file.content) return file.content->read(offset, size, scratch);
   const ContentPtr text = rendering->open();
   const std::string_view bytes = text->read(offset, size, scratch);

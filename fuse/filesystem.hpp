@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-#include <atomic>
 #include <deque>
 
 #include "datafs/live/update.hpp"
@@ -79,7 +78,6 @@ class Filesystem {
   const MountOptions options;
   InodeTable inodes;
   Updater updater;
-  std::atomic<bool> may_bypass_cache = false;
 
  private:
   InodePtr file_inode(const Inode& parent, const Form& form, const InodePtr& known);
@@ -87,7 +85,6 @@ class Filesystem {
   InodePtr errors_inode(const Dir& dir);
 
   Renderer renderer_;
-  std::atomic<pid_t> short_reader_ = -1;  // the last to go through an uncached file in small steps, as tar does
   std::mutex mutex_;
   std::vector<std::weak_ptr<Draft>> drafts_;
   std::deque<std::string> errors_;

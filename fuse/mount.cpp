@@ -32,7 +32,6 @@ class Running {
         session_(operations_for(options), &served_, folder,
                  fmt::format("fsname={},subtype=datafs,{}{}", mount_source(), options.writable ? "rw" : "ro",
                              options.allow_other ? ",allow_other,default_permissions" : "")) {
-    served_.files.may_bypass_cache = session_.maps_uncached_files();
     observe(dir_);
     keeper_.emplace(std::chrono::milliseconds(250), [this] { keep_house(); });
     note_own_mount(folder_, true);

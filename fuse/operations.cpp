@@ -111,14 +111,14 @@ void open_file(Served& it, fuse_req_t request, fuse_ino_t number, fuse_file_info
   const auto draft = writing ? start_draft(it, *it.files.inodes.at(number), *info) : nullptr;
   auto file = it.files.open(number, !writing);
   file->draft = draft;
-  if (!file->may_cache) info->direct_io = 1;
+  if (!file->may_cache) info->direct_io = 1;  // growing text, opened again through /proc
   info->fh = it.hold(std::move(file));
   if (fuse_reply_open(request, info) != 0) it.files.close(*it.held<OpenFile>(info->fh, true));
 }
 
 void read_file(Served& it, fuse_req_t request, fuse_ino_t /*number*/, std::size_t size, off_t offset,
                fuse_file_info* info) {
-  thread_local std::string scratch;  // so that it is not cleared for each read
+  std::string scratch;
   const auto file = it.held<OpenFile>(info->fh);
   const std::string_view bytes = it.files.read(*file, static_cast<std::uint64_t>(offset), size, scratch);
   fuse_reply_buf(request, bytes.data(), bytes.size());

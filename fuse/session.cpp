@@ -21,21 +21,14 @@ namespace {
 
 constexpr std::size_t most_workers = 256;
 
-// Answers the kernel's first request. Before 3.17, libfuse passes on neither the wish for parallel lookups, without
-// which one that waits holds up its whole directory, nor that for shared mappings of files that bypass the page cache.
-// So its answer is caught in a pipe, and sent on with those flags. Returns whether such mappings have been agreed on.
-bool shake_hands(fuse_session* session, bool wants_mappings) {
-  // Older headers lack FUSE_INIT_EXT, FUSE_DIRECT_IO_ALLOW_MMAP and the fields `flags2`. Positions count words.
-  constexpr std::uint32_t has_flags2 = 1U << 30, allows_mappings = 1U << 4;
-  constexpr std::size_t offered = (sizeof(fuse_in_header) + offsetof(fuse_init_in, flags)) / 4, offered2 = offered + 1;
-  constexpr std::size_t wanted = (sizeof(fuse_out_header) + offsetof(fuse_init_out, flags)) / 4, wanted2 = wanted + 5;
+// Answers the kernel's first request. Before 3.17, libfuse never passes on the wish for parallel lookups, without which
+// one that waits holds up its whole directory. So its answer is caught in a pipe, and sent on with that flag.
+void shake_hands(fuse_session* session) {
   fuse_buf request{};
   const int size = fuse_session_receive_buf(session, &request);
   const std::unique_ptr<void, void (*)(void*)> memory(request.mem, std::free);
   if (size <= 0) fail(std::errc::io_error, "the kernel did not begin the mount");
-  const auto* offer = static_cast<const std::uint32_t*>(request.mem);
-  const bool maps = wants_mappings && (offer[offered] & has_flags2) != 0 && (offer[offered2] & allows_mappings) != 0;
-
+  if (fuse_version() >= FUSE_MAKE_VERSION(3, 17)) return fuse_session_process_buf(session, &request);
   const int device = fuse_session_fd(session);
   const Fd real(fcntl(device, F_DUPFD_CLOEXEC, 0));
   std::array<int, 2> ends{};
@@ -48,13 +41,8 @@ bool shake_hands(fuse_session* session, bool wants_mappings) {
 
   std::array<std::uint32_t, 256> answer{};
   const ssize_t length = read(from.get(), answer.data(), sizeof answer);
-  answer[wanted] |= FUSE_PARALLEL_DIROPS;
-  if (maps) {
-    answer[wanted] |= has_flags2;
-    answer[wanted2] |= allows_mappings;
-  }
+  answer[(sizeof(fuse_out_header) + offsetof(fuse_init_out, flags)) / sizeof answer[0]] |= FUSE_PARALLEL_DIROPS;
   if (length < 0 || write(device, answer.data(), static_cast<std::size_t>(length)) < 0) fail_errno();
-  return maps;
 }
 
 pid_t caller_of(const fuse_buf& request) {
@@ -92,8 +80,7 @@ Session::Session(const fuse_lowlevel_ops& operations, void* user_data, const fs:
   }
   const int device = fuse_session_fd(session_.get());
   close_in_children(device, true);  // or they would keep the mount alive, with nobody to serve it
-  // A file that is being written bypasses the cache too, and a mapping of it would put its bytes there.
-  maps_uncached_files_ = shake_hands(session_.get(), operations.write == nullptr);
+  shake_hands(session_.get());
   if (fcntl(device, F_SETFL, O_NONBLOCK) != 0) fail_errno();
   add_worker();
 }

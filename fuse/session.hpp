@@ -24,8 +24,6 @@ class Session {
   ~Session();
 
   bool is_mounted() const { return mounted_; }
-  /// Whether a file that bypasses the page cache can still be mapped. Linux offers that from 6.6 on.
-  bool maps_uncached_files() const { return maps_uncached_files_; }
   /// Has the kernel drop a name. Never call it from a handler: it waits for the handlers of that directory.
   void forget_name(fuse_ino_t parent, const std::string& name) const;
 
@@ -40,7 +38,6 @@ class Session {
 
   std::unique_ptr<fuse_session, Deleter> session_;
   Fd stop_;
-  bool maps_uncached_files_ = false;
   std::atomic<bool> mounted_ = true;
   std::atomic<std::size_t> idle_ = 0;
   std::mutex mutex_;

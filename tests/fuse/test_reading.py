@@ -1,9 +1,7 @@
 """Real mounts, read with the real tools."""
 import io
 import json
-import mmap
 import os
-import re
 import subprocess
 import time
 
@@ -142,44 +140,3 @@ def test_a_tensor_s_last_cell_is_a_matrix(fuse):
     datafs("mount", "a.npz", "view")
     assert read("view/field.last.txt") == "6\t7\t8\n9\t10\t11\n"
     assert not os.path.exists("view/field.last.csv")
-
-
-@pytest.mark.parametrize("options", [[], ["--write"]])
-def test_a_large_value_can_be_mapped_at_every_opening(options):
-    x = np.arange(300000.0)
-    np.savez("a.npz", x=x)
-    datafs("mount", "a.npz", "view", *options)
-    for _ in range(2):
-        with open("view/x.npy", "rb") as file, mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED, mmap.PROT_READ) as mapped:
-            assert mapped[128:] == file.read()[128:] == x.tobytes()
-
-
-def test_a_file_that_is_being_written_cannot_be_mapped(simulation):
-    simulation("mount", "live", "writable")("big x 300000")
-    with open("live/x.npy", "r+b") as file, pytest.raises(OSError, match="No such device"):
-        mmap.mmap(file.fileno(), 0)
-
-
-@pytest.mark.parametrize("options", [[], ["--compress"]])
-@pytest.mark.parametrize("step", [1000, 10240, 100001, 1 << 22])
-def test_reads_of_any_size_give_a_snapshot_s_bytes_and_do_not_multiply_its_reading(options, step):
-    x = np.random.default_rng(1).normal(size=300000)
-    np.savez("a.npz", x=x)
-    datafs("cp", "a.npz", "a.zip", *options)
-    datafs("mount", "a.zip", "view")
-    server = re.search(rf"datafs:(\d+) {re.escape(os.path.abspath('view'))} ", read("/proc/mounts")).group(1)
-    with open("view/x.npy", "rb", buffering=0) as file:
-        assert b"".join(iter(lambda: file.read(step), b""))[128:] == x.tobytes()
-    assert int(re.search(r"rchar: (\d+)", read(f"/proc/{server}/io")).group(1)) < 5 * x.nbytes
-
-
-def test_a_text_that_is_too_long_to_keep_reads_the_same_from_anywhere(monkeypatch):
-    monkeypatch.setenv("DATAFS_THREADS", "3")
-    np.savez("a.npz", x=np.arange(4500000) * 7, y=np.arange(4500000) % 1000)
-    datafs("cp", "a.npz", "a.tsv")
-    assert os.path.getsize("a.tsv") > 48 << 20
-    datafs("mount", "a.npz", "view")
-    with open("view/.tsv", "rb") as ours, open("a.tsv", "rb") as saved:
-        for offset in 9000001, 3, 50000000, 20000000:
-            assert os.pread(ours.fileno(), 500000, offset) == os.pread(saved.fileno(), 500000, offset)
-    sh("cmp view/.tsv a.tsv")
